@@ -1,0 +1,16 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace perfwrap {
+
+// perfwrap's own failures end with this status, as those of env and timeout do.
+inline constexpr int kOwnFailure = 125;
+
+// A failure to tell the user about: one line that names the cause and, if there is one, the remedy.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace perfwrap

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace perfwrap {
+
+using Strings = std::vector<std::string>;
+
+// The pieces between separators, without the empty ones.
+std::vector<std::string_view> split(std::string_view text, char separator);
+// Strings that each end with a NUL, as in /proc/PID/cmdline. Empty ones are kept.
+Strings split_at_nuls(std::string_view text);
+std::string join(const Strings& pieces, std::string_view separator);
+std::string_view trim(std::string_view text);
+std::string_view base_name(std::string_view path);
+bool contains(std::string_view text, std::string_view part);
+
+// The whole text as a decimal integer, blanks aside.
+std::optional<int64_t> parse_integer(std::string_view text);
+// The rest of the line that starts with `key`, trimmed.
+std::optional<std::string_view> line_value(std::string_view text, std::string_view key);
+// The integer that follows `key` at the start of a line.
+std::optional<int64_t> line_number(std::string_view text, std::string_view key);
+
+// The value of NAME among NAME=value entries.
+std::optional<std::string> find_setting(const Strings& settings, std::string_view name);
+
+// As a POSIX shell would need it typed, on one line.
+std::string shell_quote(std::string_view word);
+std::string shell_command(const Strings& words);
+
+// Shows control characters and invalid UTF-8 as \xNN, so that a job's text cannot steer a terminal.
+std::string printable(std::string_view text);
+
+}  // namespace perfwrap

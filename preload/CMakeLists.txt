@@ -1,0 +1,51 @@
+include("${PROJECT_SOURCE_DIR}/cmake/mpi_table.cmake")
+generate_mpi_table("${PROJECT_SOURCE_DIR}/schemas/mpi_functions.txt"
+                   "${PROJECT_BINARY_DIR}/generated/mpi_functions.inc")
+
+# The shim is linked as C, so that it needs glibc alone: MATLAB and conda bring their own libstdc++.
+add_library(perfwrap_shim SHARED
+  shim/agent_start.cpp shim/lifetime.cpp shim/mpi_completion.cpp shim/mpi_handles.cpp
+  shim/mpi_library.cpp shim/mpi_narrowing.cpp shim/mpi_recorder.cpp shim/mpi_wrappers.cpp
+  shim/session.cpp shim/system.cpp)
+target_compile_options(perfwrap_shim PRIVATE
+  -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables
+  -fno-stack-protector -U_FORTIFY_SOURCE)
+target_link_options(perfwrap_shim PRIVATE
+  -nodefaultlibs LINKER:--no-undefined LINKER:--as-needed LINKER:-z,nodelete
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/shim/exports.map")
+target_link_libraries(perfwrap_shim PRIVATE dl pthread c gcc)
+set_target_properties(perfwrap_shim PROPERTIES
+  OUTPUT_NAME perfwrap CXX_VISIBILITY_PRESET hidden LINKER_LANGUAGE C
+  LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/shim/exports.map"
+  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${PERFWRAP_PRIVATE_DIR}")
+
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2)
+if(PERFWRAP_PAPI)
+  pkg_check_modules(PAPI IMPORTED_TARGET papi)
+endif()
+add_library(perfwrap_agent_parts STATIC
+  agent/agent.cpp agent/cgroups.cpp agent/counters.cpp agent/cpu_use.cpp agent/job.cpp
+  agent/mpi_streams.cpp agent/neighbours.cpp agent/node.cpp agent/output.cpp agent/proc.cpp
+  agent/thread.cpp agent/tmpfs_files.cpp)
+target_link_libraries(perfwrap_agent_parts PUBLIC perfwrap_common PkgConfig::HWLOC Threads::Threads)
+if(PERFWRAP_PAPI AND PAPI_FOUND)
+  target_sources(perfwrap_agent_parts PRIVATE agent/papi_events.cpp)
+  target_link_libraries(perfwrap_agent_parts PRIVATE PkgConfig::PAPI)
+else()
+  message(STATUS "Building without PAPI: there will be no hardware counters")
+  target_sources(perfwrap_agent_parts PRIVATE agent/papi_absent.cpp)
+endif()
+add_executable(perfwrap-agent agent/main.cpp)
+target_link_libraries(perfwrap-agent PRIVATE perfwrap_agent_parts)
+set_target_properties(perfwrap-agent PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${PERFWRAP_PRIVATE_DIR}")
+
+add_library(perfwrap_launch STATIC
+  launch/child.cpp launch/environment.cpp launch/launch.cpp launch/local_agent.cpp
+  launch/run_folder.cpp)
+target_compile_definitions(perfwrap_launch
+  PUBLIC PERFWRAP_VERSION="${PROJECT_VERSION}"
+  PRIVATE PERFWRAP_BIN_TO_PRIVATE="../${PERFWRAP_PRIVATE_DIR}")
+target_link_libraries(perfwrap_launch PUBLIC perfwrap_common)
+
+install(TARGETS perfwrap_shim perfwrap-agent DESTINATION "${PERFWRAP_PRIVATE_DIR}")

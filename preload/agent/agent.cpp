@@ -1,0 +1,211 @@
+#include "preload/agent/agent.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <array>
+#include <random>
+
+#include "common/error.h"
+#include "preload/agent/cpu_use.h"
+#include "preload/agent/job.h"
+#include "preload/agent/neighbours.h"
+#include "preload/agent/node.h"
+#include "preload/agent/pace.h"
+#include "preload/agent/tmpfs_files.h"
+#include "preload/rendezvous.h"
+#include "schemas/settings.h"
+
+namespace perfwrap::agent {
+namespace {
+
+// A quarter of what the largest ring holds at the full rate.
+constexpr int64_t kDrainIntervalNs = 40 * kMillisecond;
+// An agent without a launcher must notice the job's end before the launcher stops waiting for it.
+constexpr int64_t kLongestSleepNs = 250 * kMillisecond;
+constexpr int64_t kStorageDeadlineNs = 2 * kSecond;
+// Past --max-size.
+constexpr int64_t kCoarseSampleIntervalNs = 30 * kSecond;
+// Limits rarely change, and the marker lives on shared storage.
+constexpr int64_t kRareCheckIntervalNs = 5 * kSecond;
+
+class Agent {
+ public:
+  Agent(const Options& options, journal::Journal& journal)
+      : options_(options),
+        journal_(journal),
+        scope_(options.journal_path.substr(options.journal_path.rfind('.') + 1)),
+        output_(options.run_folder + "/" + spool::kFolder + "/" + host_name() + "." + scope_ + "." +
+                std::to_string(getpid()) + spool::kExtension),
+        cgroups_(output_),
+        counters_(output_, options.counters),
+        streams_(output_, journal, options.journal_path),
+        job_(output_, journal, cgroups_, counters_, streams_),
+        cpu_use_(output_),
+        neighbours_(output_) {}
+
+  void run(const volatile std::sig_atomic_t& urgent) {
+    sample();
+    spool::Node node = describe_node();
+    node.scope = scope_;
+    node.local = options_.launcher_pid != 0 ? 1 : 0;
+    output_.add(node);
+    output_.add(probe_core_speed());
+    sample_cost_ns_ = 0;  // the first sample opened every file
+    next_sample_ns_ = now_ns() + sample_interval_ns(0, 0);
+    write(false);
+    remove_abandoned_files();
+    for (std::sig_atomic_t urgent_seen = 0;;) {
+      const uint32_t doorbell = journal_.doorbell.load();
+      const uint32_t joins = journal_.joins.load();
+      const uint32_t flushes = journal_.flushes_asked.load();
+      const bool asked = flushes != journal_.flushes_done.load();
+      const bool command_ended = journal_.command_ended.load() != 0;
+      const bool hurry = asked || command_ended || std::exchange(urgent_seen, +urgent) != urgent;
+      step(hurry);
+      if (command_ended || run_closed_ || job_has_ended(joins)) break;
+      if (hurry || now_ns() >= next_write_ns_) write(false);
+      if (asked) answer(flushes);
+      sleep(doorbell);
+    }
+    finish();
+  }
+
+ private:
+  void step(bool hurry) {
+    streams_.calibrate();
+    const int64_t now = now_ns();
+    if (hurry || now >= next_sample_ns_) {
+      sample();
+    } else {
+      job_.read_journal();
+    }
+    streams_.drain(is_coarse());
+  }
+
+  void sample() {
+    const int64_t cpu_before_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
+    job_.sample();
+    const int64_t now = now_ns();
+    cpu_use_.sample(now);
+    cgroups_.sample(now);
+    // One slow sample, such as that which starts PAPI, must not silence the next seconds.
+    const int64_t cost_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
+    sample_cost_ns_ += (std::min(cost_ns, 4 * sample_cost_ns_ + kMillisecond / 2) - sample_cost_ns_) / 3;
+    const int64_t interval_ns = is_coarse() ? kCoarseSampleIntervalNs
+                                            : sample_interval_ns(now - start_ns_, sample_cost_ns_);
+    // Jitter keeps the samples from locking on to the job's steps, or to a quota's period.
+    next_sample_ns_ = now + std::uniform_int_distribution(interval_ns * 4 / 5, interval_ns)(random_);
+    sampled_ns_ = now;
+  }
+
+  void write(bool last) {
+    const int64_t now = now_ns();
+    job_.sample_details();
+    streams_.write();
+    if (sampled_ns_ > neighbours_seen_ns_) {
+      const int64_t own_ns = now_ns(CLOCK_PROCESS_CPUTIME_ID);
+      neighbours_.update({sampled_ns_, cpu_use_.busy_ns(), job_.cpu_ns() + own_ns, job_.queue_ns()},
+                         job_.outside_pids());
+      neighbours_seen_ns_ = sampled_ns_;
+    }
+    if (now >= next_rare_check_ns_) {
+      next_rare_check_ns_ = now + kRareCheckIntervalNs;
+      cgroups_.reread_limits();
+      run_closed_ = !path_exists(options_.run_folder + "/" + kRecordingMarker) && errno == ENOENT;
+    }
+    write_losses();
+    output_.flush({sampled_ns_, now_ns(CLOCK_PROCESS_CPUTIME_ID), last ? 1 : 0});
+    next_write_ns_ = now + write_interval_ns(now - start_ns_);
+  }
+
+  void write_losses() {
+    const auto dropped = static_cast<int64_t>(journal_.events.dropped() + journal_.execs.dropped());
+    const std::array<spool::Loss, 7> losses = {{
+        {"starts, ends or mask changes that came faster than they could be read", dropped},
+        {"threads whose MPI calls found no room in /dev/shm", journal_.segments_refused.load()},
+        {"MPI receives whose size was never seen", streams_.unmeasured_receives()},
+        {"MPI communicators whose members were not stored", streams_.undescribed_communicators()},
+        {"busy threads without counters", counters_.uncounted_threads()},
+        {"blocks that could not be written to the RUN folder", output_.lost_blocks()},
+        {"agents that passed --max-size and coarsened their timeline", is_coarse() ? 1 : 0},
+    }};
+    for (const spool::Loss& loss : losses) {
+      if (loss.count != std::exchange(losses_written_[loss.what], loss.count)) output_.add(loss);
+    }
+  }
+
+  [[nodiscard]] bool is_coarse() const {
+    return options_.max_size_bytes > 0 && output_.bytes() > options_.max_size_bytes;
+  }
+
+  [[nodiscard]] bool has_launcher() const {
+    return options_.launcher_pid != 0 && getppid() == options_.launcher_pid;
+  }
+
+  // Closes the journal if so, unless a process has joined since `joins` was read.
+  bool job_has_ended(uint32_t joins) {
+    // The process that started this agent announces itself only afterwards.
+    const bool awaiting_first = joins == 0 && now_ns() - start_ns_ < kRareCheckIntervalNs;
+    return !has_launcher() && !awaiting_first && !job_.is_running() &&
+           journal_.joins.compare_exchange_strong(joins, joins | journal::kClosed);
+  }
+
+  void answer(uint32_t flushes) {
+    output_.wait_until_written(kStorageDeadlineNs);
+    journal_.flushes_done = flushes;
+    journal::wake_all(journal_.flushes_done);
+  }
+
+  void sleep(uint32_t doorbell) {
+    const int64_t now = now_ns();
+    const int64_t longest_ns = streams_.empty() ? kLongestSleepNs : kDrainIntervalNs;
+    const int64_t until_ns = std::min({next_sample_ns_, next_write_ns_, now + longest_ns});
+    if (until_ns > now) journal::wait_for_change(journal_.doorbell, doorbell, until_ns - now);
+  }
+
+  void finish() {
+    journal_.joins.fetch_or(journal::kClosed);
+    unlink(options_.journal_path.c_str());
+    job_.read_journal();
+    job_.sample_details();
+    job_.end_all();
+    streams_.close_all();
+    write(true);
+    answer(UINT32_MAX);
+  }
+
+  const Options& options_;
+  journal::Journal& journal_;
+  std::string scope_;
+  Output output_;
+  Cgroups cgroups_;
+  Counters counters_;
+  MpiStreams streams_;
+  Job job_;
+  CpuUse cpu_use_;
+  Neighbours neighbours_;
+  std::minstd_rand random_{static_cast<uint32_t>(getpid())};
+  std::map<std::string, int64_t> losses_written_;
+  int64_t start_ns_ = now_ns();
+  int64_t sampled_ns_ = 0, neighbours_seen_ns_ = 0, sample_cost_ns_ = 0;
+  int64_t next_sample_ns_ = 0, next_write_ns_ = 0;
+  int64_t next_rare_check_ns_ = start_ns_ + kRareCheckIntervalNs;
+  bool run_closed_ = false;
+};
+
+}  // namespace
+
+void run(const Options& options, const volatile std::sig_atomic_t& urgent) {
+  const File file(options.journal_path, O_RDWR | O_NOFOLLOW);
+  const Mapping mapping(file, true);
+  if (mapping.size() != sizeof(journal::Journal)) {
+    throw Error("cannot use the journal " + options.journal_path);
+  }
+  flock(file.fd(), LOCK_SH);  // tells other agents that the file is in use
+  auto& journal = *static_cast<journal::Journal*>(mapping.data());
+  journal.agent_pid = getpid();
+  Agent(options, journal).run(urgent);
+}
+
+}  // namespace perfwrap::agent

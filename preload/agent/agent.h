@@ -1,0 +1,19 @@
+// The agent's main loop: sleeps on the journal's doorbell, empties the MPI rings, samples, writes.
+#pragma once
+
+#include <csignal>
+#include <string>
+
+namespace perfwrap::agent {
+
+struct Options {
+  std::string journal_path, run_folder, counters;
+  int64_t max_size_bytes = 0;
+  int launcher_pid = 0;  // 0 for an agent that the shim started
+};
+
+// Returns when the command has ended or, without a launcher, when the job's last process here has.
+// A change of `urgent`, from a signal handler, makes it write at once.
+void run(const Options& options, const volatile std::sig_atomic_t& urgent);
+
+}  // namespace perfwrap::agent

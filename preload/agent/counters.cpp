@@ -1,0 +1,151 @@
+#include "preload/agent/counters.h"
+
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "common/clock.h"
+#include "common/file.h"
+#include "preload/agent/papi_events.h"
+
+namespace perfwrap::agent {
+namespace {
+
+constexpr std::string_view kNone = "none";
+// Shells and helpers stay below this, and counting slows each of a thread's context switches a little.
+constexpr int64_t kBusyCpuNs = 20 * kMillisecond;
+constexpr size_t kMaxAttachedThreads = 512;
+
+// Processors differ in which cache level they can count. The first that works is taken.
+const Strings& cache_miss_events() {
+  static const Strings events = {"PAPI_L3_TCM", "PAPI_L2_TCM", "PAPI_L2_DCM", "PAPI_L1_DCM",
+                                 "perf::CACHE-MISSES"};
+  return events;
+}
+
+// Asks the kernel directly, because PAPI lists presets that the machine cannot count, and its errors
+// do not name the cause.
+std::optional<std::string> why_no_counters(uint32_t type, uint64_t config) {
+  perf_event_attr event{};
+  event.size = sizeof(event);
+  event.type = type;
+  event.config = config;
+  event.disabled = 1;
+  event.exclude_kernel = 1;
+  event.exclude_hv = 1;
+  const File counter(static_cast<int>(syscall(SYS_perf_event_open, &event, 0, -1, -1, 0)));
+  if (counter) return std::nullopt;
+  const int error = errno;
+  if (error == EACCES || error == EPERM) {
+    const auto level = parse_integer(read_file("/proc/sys/kernel/perf_event_paranoid").value_or(""));
+    if (level && *level > 2) {
+      return "perf_event_paranoid is " + std::to_string(*level) +
+             "; an administrator can set it to 2";
+    }
+    return "perf_event_open is forbidden here, as it is in most containers";
+  }
+  if (error == ENOENT || error == ENODEV || error == EOPNOTSUPP) {
+    return "the processor offers none here, which is usual in a virtual machine";
+  }
+  return std::string("perf_event_open failed: ") + strerror(error);
+}
+
+std::optional<std::string> why_no_hardware_counters() {
+  return why_no_counters(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
+}
+
+// Adds the event if it can be counted beside those already chosen.
+bool try_to_add(Strings& events, const std::string& event) {
+  events.push_back(event);
+  const int event_set = papi::attach(getpid(), events);
+  if (event_set < 0) events.pop_back();
+  papi::detach(event_set);
+  return event_set >= 0;
+}
+
+spool::Counters choose(const std::string& list) {
+  if (list == kNone) return {{}, "turned off with --counters none"};
+  // Named events may be the kernel's own, which need no hardware.
+  auto problem = list.empty() ? why_no_hardware_counters()
+                              : why_no_counters(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
+  if (!problem) problem = papi::start();
+  if (problem) return {{}, *problem};
+
+  Strings events;
+  Strings missing;
+  for (const std::string_view name : split(list.empty() ? "PAPI_TOT_CYC,PAPI_TOT_INS" : list, ',')) {
+    const std::string event(trim(name));
+    if (!try_to_add(events, event)) missing.push_back(event);
+  }
+  if (list.empty()) {
+    bool added = false;
+    for (const std::string& event : cache_miss_events()) added = added || try_to_add(events, event);
+    if (!added) missing.emplace_back("cache misses");
+  }
+  if (missing.empty()) return {events, ""};
+  return {events, join(missing, ", ") + ": " +
+                      why_no_hardware_counters().value_or(
+                          "PAPI cannot count that on this processor, or not all at once")};
+}
+
+}  // namespace
+
+std::optional<std::string> check_counter_names(const std::string& list) {
+  if (list == kNone) return std::nullopt;
+  const auto names = split(list, ',');
+  if (names.empty()) return "--counters needs a list such as PAPI_TOT_CYC,PAPI_TOT_INS, or none";
+  if (auto problem = papi::start(); problem && !papi::knows_names()) return problem;
+  for (const std::string_view name : names) {
+    if (!papi::may_exist(std::string(trim(name)))) {
+      return "unknown counter '" + printable(name) +
+             "': papi_avail and papi_native_avail list the names";
+    }
+  }
+  return std::nullopt;
+}
+
+Counters::Counters(Output& output, std::string list) : output_(output), list_(std::move(list)) {}
+
+Counters::~Counters() {
+  for (const auto& [thread, attachment] : attachments_) papi::detach(attachment.event_set);
+}
+
+void Counters::choose_events() {
+  const spool::Counters chosen = choose(list_);
+  events_ = chosen.events;
+  output_.add(chosen);
+}
+
+void Counters::consider(int64_t thread, int tid, int64_t cpu_ns) {
+  if (cpu_ns < kBusyCpuNs || attachments_.contains(thread)) return;
+  if (!events_) choose_events();
+  if (events_->empty()) return;
+  const int event_set = attachments_.size() < kMaxAttachedThreads ? papi::attach(tid, *events_) : -1;
+  if (event_set < 0) ++uncounted_threads_;
+  attachments_[thread] = {event_set, cpu_ns, cpu_ns};
+}
+
+void Counters::sample(int64_t thread, int64_t time_ns, int64_t cpu_ns) {
+  const auto found = attachments_.find(thread);
+  if (found == attachments_.end()) return;
+  Attachment& attachment = found->second;
+  if (attachment.event_set < 0 || attachment.last_cpu_ns == cpu_ns) return;
+  attachment.last_cpu_ns = cpu_ns;
+  if (auto values = papi::read(attachment.event_set, events_->size())) {
+    output_.add(spool::CounterSample{thread, time_ns, cpu_ns - attachment.first_cpu_ns, *values});
+  }
+}
+
+void Counters::close(int64_t thread, int64_t time_ns, int64_t cpu_ns) {
+  const auto found = attachments_.find(thread);
+  if (found == attachments_.end()) return;
+  found->second.last_cpu_ns = -1;
+  sample(thread, time_ns, cpu_ns);
+  papi::detach(found->second.event_set);
+  attachments_.erase(found);
+}
+
+}  // namespace perfwrap::agent

@@ -1,0 +1,77 @@
+// The job's processes and threads on this node. It learns of them in two ways: the shim announces them
+// in the journal, and /proc shows the children of those known, which covers static programs and those
+// that dropped the preload.
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "preload/agent/cgroups.h"
+#include "preload/agent/counters.h"
+#include "preload/agent/mpi_streams.h"
+#include "preload/agent/thread.h"
+
+namespace perfwrap::agent {
+
+class Job {
+ public:
+  Job(Output& output, journal::Journal& journal, Cgroups& cgroups, Counters& counters,
+      MpiStreams& streams);
+
+  void read_journal();
+  // Looks for new processes, then samples every thread.
+  void sample();
+  // What costs more or changes slowly: I/O, memory, counters and cgroups.
+  void sample_details();
+  void end_all();
+
+  // Whether any process is left that has not announced its end.
+  [[nodiscard]] bool is_running() const;
+  [[nodiscard]] const std::vector<int>& outside_pids() const { return outside_pids_; }
+  [[nodiscard]] int64_t cpu_ns() const { return cpu_ns_; }
+  [[nodiscard]] int64_t queue_ns() const { return queue_ns_; }
+
+ private:
+  struct Process {
+    int64_t id = 0;
+    int pid = 0;
+    std::map<int, Thread> threads;
+    spool::ProcessSample latest;
+    std::set<int64_t> cgroups;
+    std::string executable;
+    std::string name;  // of its main thread, which changes at exec
+    uint64_t pid_namespace = 0;  // read on demand, like the next
+    int inner_pid = 0;
+    bool placed = false, ran = false, announced_end = false;
+  };
+
+  void apply(const journal::Event& event, const journal::ExecEvent* exec);
+  Process* process_of(const journal::Event& event);
+  Thread* thread_of(Process& process, const journal::Event& event, int tid);
+  Thread* find_thread(int tid);
+  Process& add_process(int pid, int parent_pid, int64_t start_ns);
+  Thread& add_thread(Process& process, int tid, int64_t start_ns);
+  void describe_if_unannounced(Process& process, int64_t time_ns);
+  void discover(const std::vector<int>& pids);
+  void sample(Process& process);
+  std::optional<Stat> sample(Process& process, Thread& thread);
+  void release(Thread& thread);
+  void forget_ended();
+
+  Output& output_;
+  journal::Journal& journal_;
+  Cgroups& cgroups_;
+  Counters& counters_;
+  MpiStreams& streams_;
+  uint64_t pid_namespace_;
+  std::map<int, Process> processes_;
+  std::map<int, Thread*> threads_;  // every thread, by its tid
+  std::vector<int> outside_pids_;
+  ProcFile load_average_{"/proc/loadavg"};
+  int64_t newest_pid_ = 0, first_pid_ = 0;
+  int64_t last_process_id_ = 0, last_thread_id_ = 0;
+  int64_t cpu_ns_ = 0, queue_ns_ = 0;
+};
+
+}  // namespace perfwrap::agent

@@ -1,0 +1,88 @@
+// perfwrap-agent JOURNAL [LAUNCHER_PID]      records one node and step; started by perfwrap or the shim
+// perfwrap-agent --check-counters LIST       prints why the list cannot be used, if it cannot
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+
+#include "common/cpu_set.h"
+#include "common/error.h"
+#include "preload/agent/agent.h"
+#include "preload/agent/counters.h"
+#include "schemas/settings.h"
+
+namespace perfwrap::agent {
+namespace {
+
+volatile std::sig_atomic_t warnings = 0;
+
+// Slurm signals every process of a step, and SIGKILL follows. Until then the job is still to be recorded.
+void outlive_signals() {
+  struct sigaction action {};
+  action.sa_handler = [](int) { warnings = warnings + 1; };
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU}) {
+    sigaction(signal, &action, nullptr);
+  }
+  action.sa_handler = SIG_IGN;
+  for (const int signal : {SIGPIPE, SIGXFSZ, SIGTSTP}) sigaction(signal, &action, nullptr);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+void shed_inherited_limits() {
+  // The kernel narrows this to the cpuset.
+  std::array<uint64_t, CpuSet::kMaxCpus / 64> all;
+  all.fill(UINT64_MAX);
+  syscall(SYS_sched_setaffinity, 0, sizeof(all), all.data());
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  const rlimit no_core{};
+  setrlimit(RLIMIT_CORE, &no_core);
+  // A working folder that is held open cannot be unmounted.
+  if (chdir("/") != 0) throw Error("cannot leave the working folder");
+}
+
+std::string variable(const char* name) {
+  const char* value = getenv(name);
+  return value != nullptr ? value : "";
+}
+
+int main(const Strings& arguments) {
+  if (arguments.size() == 2 && arguments[0] == "--check-counters") {
+    const auto problem = check_counter_names(arguments[1]);
+    if (problem) puts(problem->c_str());
+    return problem ? 1 : 0;
+  }
+  if (arguments.empty() || arguments.size() > 2 || variable(kRunVariable).empty()) {
+    throw Error("this program is started by perfwrap, not by hand");
+  }
+  outlive_signals();
+  shed_inherited_limits();
+  const auto launcher = arguments.size() == 2 ? parse_integer(arguments[1]) : std::nullopt;
+  run({.journal_path = arguments[0],
+       .run_folder = variable(kRunVariable),
+       .counters = variable(kCountersVariable),
+       .max_size_bytes = parse_integer(variable(kMaxSizeVariable)).value_or(0),
+       .launcher_pid = static_cast<int>(launcher.value_or(0))},
+      warnings);
+  return 0;
+}
+
+}  // namespace
+}  // namespace perfwrap::agent
+
+int main(int argc, char** argv) {
+  try {
+    return perfwrap::agent::main({argv + 1, argv + argc});
+  } catch (const std::exception& error) {
+    fprintf(stderr, "perfwrap-agent: %s\n", error.what());
+    return perfwrap::kOwnFailure;
+  }
+}

@@ -1,0 +1,243 @@
+#include "preload/agent/mpi_streams.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "common/clock.h"
+#include "preload/agent/proc.h"
+#include "schemas/mpi_functions.h"
+
+namespace perfwrap::agent {
+namespace {
+
+// Small enough to stay in the cache while it is compressed, and for a viewer to load one at a time.
+constexpr int64_t kEventsPerBlock = 32768;
+
+int64_t as_signed(uint64_t value) {
+  return static_cast<int64_t>(value & INT64_MAX);
+}
+
+}  // namespace
+
+TickClock::TickClock() : first_(read()), last_(first_) {}
+
+// The tightest of a few tries, since we may be preempted between the two clocks.
+TickClock::Reading TickClock::read() {
+  Reading best{};
+  uint64_t best_error = UINT64_MAX;
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    const uint64_t before = mpi::read_ticks();
+    const int64_t ns = now_ns();
+    const uint64_t error = mpi::read_ticks() - before;
+    if (error < best_error) best = {before + error / 2, ns};
+    best_error = std::min(best_error, error);
+  }
+  return best;
+}
+
+void TickClock::calibrate() {
+  last_ = read();
+  if (last_.ticks <= first_.ticks) return;
+  ns_per_tick_ =
+      static_cast<double>(last_.ns - first_.ns) / static_cast<double>(last_.ticks - first_.ticks);
+}
+
+int64_t TickClock::time_ns(uint64_t ticks) const {
+  return last_.ns +
+         std::llround(static_cast<double>(static_cast<int64_t>(ticks - last_.ticks)) * ns_per_tick_);
+}
+
+int64_t TickClock::span_ns(uint64_t ticks) const {
+  return std::llround(static_cast<double>(ticks) * ns_per_tick_);
+}
+
+MpiStream::MpiStream(Output& output, const TickClock& clock, Mapping mapping, int64_t id,
+                     int64_t thread, std::string directory)
+    : output_(output),
+      clock_(clock),
+      mapping_(std::move(mapping)),
+      header_(static_cast<mpi::Header*>(mapping_.data())),
+      capacity_(mapping_.size() >= sizeof(mpi::Header) ? header_->capacity : 0),
+      directory_(std::move(directory)),
+      record_{.id = id, .thread = thread} {}
+
+bool MpiStream::is_sound() const {
+  return std::has_single_bit(capacity_) && mpi::segment_size(capacity_) == mapping_.size();
+}
+
+void MpiStream::drain(bool coarse) {
+  const uint64_t head = header_->head.get();
+  if (head - tail_ > capacity_) tail_ = head;  // the job has overwritten its own segment
+  while (tail_ != head) {
+    const uint64_t at = tail_ & (capacity_ - 1);
+    const uint64_t count = std::min(head - tail_, capacity_ - at);
+    take({header_->ring() + at, count}, coarse);
+    tail_ += count;
+  }
+  header_->tail.set(tail_);
+  if (block_.events() >= kEventsPerBlock) write_calls();
+}
+
+void MpiStream::take(std::span<const mpi::Event> events, bool coarse) {
+  using enum mpi::EventKind;
+  uint64_t start = 0;
+  uint64_t end = 0;
+  uint64_t calls = 0;
+  uint64_t ticks = 0;
+  size_t first = 0;
+  for (size_t i = 0; i < events.size(); ++i) {
+    const mpi::Event& event = events[i];
+    if (event.kind() == Members) {
+      if (!coarse) block_.add(events.subspan(first, i - first));
+      first = i + 1;
+      output_.add(spool::MpiMembers{record_.id, event.comm(), as_signed(event.ticks()), event.peer,
+                                    event.tag, as_signed(event.bytes())});
+    } else if (coarse && (event.kind() == Call || event.kind() == Fold)) {
+      if (calls == 0) start = event.start;
+      end = event.start + event.ticks();
+      calls += event.kind() == Call ? 1 : event.bytes();
+      ticks += event.kind() == Call ? event.ticks() : event.folded_ticks();
+    }
+  }
+  if (!coarse) block_.add(events.subspan(first));
+  if (calls > 0) block_.add(std::array{mpi::Event::fold(start, end, calls, ticks)});
+}
+
+void MpiStream::write_calls() {
+  if (block_.events() == 0) return;
+  spool::MpiCalls calls{
+      .stream = record_.id,
+      .start_ns = clock_.time_ns(block_.origin() != 0 ? block_.origin() : header_->last_end.get()),
+      .tick_fs = std::llround(clock_.ns_per_tick() * 1e6),
+      .events = block_.events(),
+      .unfolded_calls = block_.unfolded_calls(),
+      .folded_calls = block_.folded_calls()};
+  calls.data = block_.finish();
+  output_.add(std::move(calls));
+}
+
+void MpiStream::write_site(uint32_t index) {
+  const mpi::Site& site = header_->sites[index];
+  spool::MpiSite record{.stream = record_.id, .site = index};
+  const uint16_t function = site.function;
+  const auto module = static_cast<uint16_t>(site.module);
+  record.function = function < mpi::kFunctionCount ? mpi::kFunctions[function].name : "unknown";
+  if (module < mpi::kMaxModules) {
+    record.module = bounded_text(header_->modules[module]);
+    if (!record.module.starts_with('/')) record.module = directory_ + "/" + record.module;
+    record.offset = as_signed(site.offset);
+    struct stat info {};
+    if (stat(record.module.c_str(), &info) == 0) {
+      record.module_bytes = info.st_size;
+      record.module_modified_s = info.st_mtime;
+    }
+  }
+  output_.add(record);
+}
+
+void MpiStream::write() {
+  spool::MpiStream record = record_;
+  record.world_size = header_->world_size.get();
+  record.world_rank = record.world_size > 0 ? header_->world_rank.get() : -1;
+  record.library = bounded_text(header_->library);
+  record.decodes_arguments = header_->decodes_arguments;
+  record.off_cpu_in_mpi_ns = as_signed(header_->off_cpu_in_mpi_ns.get());
+  const uint64_t since = header_->in_call_since.get();
+  record.current_site = since != 0 ? int64_t{header_->current_site.get()} : -1;
+  record.in_call_since_ns = since != 0 ? clock_.time_ns(since) : 0;
+  if (totals_.empty() || record.fields() != record_.fields()) output_.add(record);
+  record_ = record;
+
+  const uint32_t count = std::min(header_->site_count.get(), mpi::kMaxSites);
+  for (uint32_t index = 1; index < count; ++index) {
+    if (index > totals_.size()) {
+      write_site(index);
+      totals_.push_back({.stream = record_.id, .site = index});
+    }
+    const mpi::Site& site = header_->sites[index];
+    spool::MpiTotal& total = totals_[index - 1];
+    const int64_t calls = as_signed(site.calls.get());
+    const int64_t bytes = as_signed(site.bytes.get());
+    const int64_t received = as_signed(site.received_bytes.get());
+    const int64_t time_ns = clock_.span_ns(site.ticks.get());
+    // The time alone moves a little with each calibration.
+    const bool same_time = std::abs(time_ns - total.time_ns) <= time_ns / 10'000;
+    if (calls == total.calls && bytes == total.bytes && received == total.received_bytes &&
+        same_time) {
+      continue;
+    }
+    total = {record_.id, index, calls, time_ns, bytes, received};
+    output_.add(total);
+  }
+  write_calls();
+}
+
+void MpiStream::finish() {
+  drain(false);
+  if (const uint64_t calls = header_->fold_calls.get(); calls != 0) {
+    block_.add(std::array{mpi::Event::fold(header_->fold_start.get(), header_->last_end.get(),
+                                           calls, header_->fold_ticks.get())});
+  }
+  write();
+}
+
+int64_t MpiStream::mpi_ns() const {
+  // In this order a call that ends in between is missed for once, and never counted twice.
+  uint64_t ticks = header_->ticks_in_mpi.get();
+  const uint64_t since = header_->in_call_since.get();
+  const uint64_t now = mpi::read_ticks();
+  if (since != 0 && since < now) ticks += now - since;
+  return clock_.span_ns(ticks);
+}
+
+MpiStreams::MpiStreams(Output& output, journal::Journal& journal, std::string journal_path)
+    : output_(output), journal_(journal), journal_path_(std::move(journal_path)) {}
+
+void MpiStreams::open(int serial, int pid, int64_t thread) {
+  const std::string path = journal_path_ + "." + std::to_string(serial);
+  const File file(path, O_RDWR | O_NOFOLLOW);
+  struct stat info {};
+  if (!file || fstat(file.fd(), &info) != 0 || info.st_uid != geteuid()) return;
+  // Nameless from here on, it cannot be left behind, whoever is killed.
+  unlink(path.c_str());
+  auto stream = std::make_unique<MpiStream>(output_, clock_, Mapping(file, true), ++last_id_, thread,
+                                            read_link(proc_path(pid, "cwd")));
+  if (!stream->is_sound()) return;
+  close(thread);  // from before an exec
+  streams_[thread] = std::move(stream);
+}
+
+void MpiStreams::close(int64_t thread) {
+  const auto found = streams_.find(thread);
+  if (found == streams_.end()) return;
+  MpiStream& stream = *found->second;
+  stream.finish();
+  unmeasured_receives_ += as_signed(stream.header().unmeasured_receives.get());
+  undescribed_communicators_ += as_signed(stream.header().undescribed_communicators.get());
+  journal_.segment_bytes.fetch_sub(stream.size());
+  streams_.erase(found);
+}
+
+void MpiStreams::close_all() {
+  while (!streams_.empty()) close(streams_.begin()->first);
+}
+
+void MpiStreams::drain(bool coarse) {
+  for (auto& [thread, stream] : streams_) stream->drain(coarse);
+}
+
+void MpiStreams::write() {
+  for (auto& [thread, stream] : streams_) stream->write();
+}
+
+int64_t MpiStreams::mpi_ns(int64_t thread) const {
+  const auto found = streams_.find(thread);
+  return found != streams_.end() ? found->second->mpi_ns() : 0;
+}
+
+}  // namespace perfwrap::agent

@@ -1,0 +1,100 @@
+// Empties the MPI segments of the job's threads into the spool.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "common/call_block.h"
+#include "common/file.h"
+#include "preload/agent/output.h"
+#include "schemas/journal.h"
+
+namespace perfwrap::agent {
+
+// Converts ticks of the cycle counter to CLOCK_MONOTONIC, more exactly the longer it runs.
+class TickClock {
+ public:
+  TickClock();
+  void calibrate();
+  [[nodiscard]] int64_t time_ns(uint64_t ticks) const;
+  [[nodiscard]] int64_t span_ns(uint64_t ticks) const;
+  [[nodiscard]] double ns_per_tick() const { return ns_per_tick_; }
+
+ private:
+  struct Reading {
+    uint64_t ticks;
+    int64_t ns;
+  };
+  static Reading read();
+  Reading first_, last_;
+  double ns_per_tick_ = 1;
+};
+
+class MpiStream {
+ public:
+  MpiStream(Output& output, const TickClock& clock, Mapping mapping, int64_t id, int64_t thread,
+            std::string directory);
+
+  // With `coarse`, all that is drained becomes one fold.
+  void drain(bool coarse);
+  // Writes the calls drained so far, and the totals that have changed.
+  void write();
+  // Once the thread is gone: takes the fold that it left open as well.
+  void finish();
+
+  // The time in MPI so far, with the call under way.
+  [[nodiscard]] int64_t mpi_ns() const;
+  [[nodiscard]] const mpi::Header& header() const { return *header_; }
+  [[nodiscard]] size_t size() const { return mapping_.size(); }
+  [[nodiscard]] bool is_sound() const;
+
+ private:
+  void take(std::span<const mpi::Event> events, bool coarse);
+  void write_calls();
+  void write_site(uint32_t index);
+
+  Output& output_;
+  const TickClock& clock_;
+  Mapping mapping_;
+  mpi::Header* header_;
+  uint64_t capacity_, tail_ = 0;
+  std::string directory_;
+  spool::MpiStream record_;
+  mpi::CallBlockWriter block_;
+  std::vector<spool::MpiTotal> totals_;
+};
+
+class MpiStreams {
+ public:
+  MpiStreams(Output& output, journal::Journal& journal, std::string journal_path);
+
+  void open(int serial, int pid, int64_t thread);
+  void close(int64_t thread);
+  void close_all();
+  void drain(bool coarse);
+  void write();
+  void calibrate() { clock_.calibrate(); }
+
+  [[nodiscard]] int64_t mpi_ns(int64_t thread) const;
+  [[nodiscard]] bool empty() const { return streams_.empty(); }
+  [[nodiscard]] int64_t unmeasured_receives() const { return unmeasured_receives_; }
+  [[nodiscard]] int64_t undescribed_communicators() const { return undescribed_communicators_; }
+
+ private:
+  Output& output_;
+  journal::Journal& journal_;
+  std::string journal_path_;
+  TickClock clock_;
+  std::map<int64_t, std::unique_ptr<MpiStream>> streams_;  // by thread
+  int64_t last_id_ = 0, unmeasured_receives_ = 0, undescribed_communicators_ = 0;
+};
+
+// Text from shared memory, which may lack its NUL.
+template <size_t Size>
+std::string bounded_text(const std::array<char, Size>& text) {
+  const std::string_view all(text.data(), Size);
+  return std::string(all.substr(0, all.find('\0')));
+}
+
+}  // namespace perfwrap::agent

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "schemas/spool.h"
+
+namespace perfwrap::agent {
+
+// The machine, through hwloc. Call it with the mask widened: the allowed CPUs are read from it.
+spool::Node describe_node();
+
+// Times a short fixed kernel in this thread's CPU time, so that the cores of two machines can be
+// compared without counters. Takes about 2 ms.
+spool::Probe probe_core_speed();
+
+}  // namespace perfwrap::agent

@@ -1,0 +1,46 @@
+// The agent's spool file. A thread of its own does the writing, so that slow shared storage never
+// keeps the agent from emptying the job's buffers.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "schemas/spool.h"
+
+namespace perfwrap::agent {
+
+class Output {
+ public:
+  explicit Output(std::string path);
+
+  void add(const spool::Record& record);
+  // Hands what was added to the writer, followed by `checkpoint` in a block of its own.
+  void flush(const spool::Checkpoint& checkpoint);
+  // Waits until all that was flushed is in the file, or the time is up.
+  void wait_until_written(int64_t timeout_ns);
+
+  [[nodiscard]] int64_t bytes() const { return bytes_; }
+  [[nodiscard]] int64_t lost_blocks() const;
+
+ private:
+  // Shared with the writer, which is never joined: it may be stuck on a stalled disk.
+  struct Queue {
+    std::mutex mutex;
+    std::condition_variable changed;
+    std::deque<std::string> blocks;
+    size_t waiting_bytes = 0;
+    int64_t lost_blocks = 0;
+  };
+  static void write_forever(const std::string& path, const std::shared_ptr<Queue>& queue);
+  std::string take_blocks();
+  void enqueue(std::string blocks);
+
+  std::shared_ptr<Queue> queue_ = std::make_shared<Queue>();
+  std::string records_, packed_records_;  // the latter are compressed already
+  int64_t bytes_ = 0;
+};
+
+}  // namespace perfwrap::agent

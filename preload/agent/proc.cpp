@@ -1,0 +1,152 @@
+#include "preload/agent/proc.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "common/clock.h"
+
+namespace perfwrap::agent {
+namespace {
+
+// Descriptors above this are not kept, so that a job with many threads leaves some for other uses.
+int highest_kept_fd() {
+  constexpr rlim_t kReserve = 128;
+  static const int highest = [] {
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return static_cast<int>(std::min<rlim_t>(limit.rlim_cur, 1 << 20) * 3 / 4) - int{kReserve};
+  }();
+  return highest;
+}
+
+// Fields that are not numbers, or too large, stay 0.
+template <size_t Count>
+size_t parse_fields(std::string_view text, std::array<int64_t, Count>& fields) {
+  size_t count = 0;
+  const char* end = text.data() + text.size();
+  for (const char* at = text.data(); at < end && count < Count; ++count) {
+    at = std::from_chars(at, end, fields[count]).ptr;
+    while (at < end && *at++ != ' ') {
+    }
+  }
+  return count;
+}
+
+bool mentions_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::any_of(parts.begin(), parts.end(), [&](auto part) { return contains(text, part); });
+}
+
+}  // namespace
+
+std::string_view ProcFile::read() {
+  static std::vector<char> buffer(4096);
+  if (!file_) file_ = File(path_, O_RDONLY);
+  ssize_t size = 0;
+  while ((size = pread(file_.fd(), buffer.data(), buffer.size(), 0)) ==
+         static_cast<ssize_t>(buffer.size())) {
+    buffer.resize(2 * buffer.size());
+  }
+  if (file_.fd() > highest_kept_fd()) file_ = File();
+  return {buffer.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};
+}
+
+std::optional<SchedStat> parse_schedstat(std::string_view text) {
+  std::array<int64_t, 3> field{};
+  if (parse_fields(text, field) < field.size()) return std::nullopt;
+  return SchedStat{field[0], field[1], field[2]};
+}
+
+std::optional<Stat> parse_stat(std::string_view text) {
+  // The name may itself hold spaces and parentheses.
+  const size_t open = text.find('(');
+  const size_t close = text.rfind(')');
+  if (open == std::string_view::npos || close == std::string_view::npos || close < open ||
+      close + 2 >= text.size()) {
+    return std::nullopt;
+  }
+  std::array<int64_t, 37> fields{};
+  if (parse_fields(text.substr(close + 2), fields) < fields.size()) return std::nullopt;
+  const auto field = [&](size_t number) { return fields[number - 3]; };  // as proc(5) counts
+  static const int64_t page_bytes = sysconf(_SC_PAGESIZE);
+  return Stat{.name = std::string(text.substr(open + 1, close - open - 1)),
+              .state = text[close + 2],
+              .parent_pid = static_cast<int>(field(4)),
+              .threads = static_cast<int>(field(20)),
+              .last_cpu = static_cast<int>(field(39)),
+              .user_ns = field(14) * clock_tick_ns(),
+              .kernel_ns = field(15) * clock_tick_ns(),
+              .children_cpu_ns = (field(16) + field(17)) * clock_tick_ns(),
+              .start_boot_ns = field(22) * clock_tick_ns(),
+              .memory_bytes = field(24) * page_bytes};
+}
+
+std::optional<Stat> read_stat(int pid) {
+  return parse_stat(ProcFile(proc_path(pid, "stat")).read());
+}
+
+std::optional<spool::ThreadIo> parse_io(std::string_view text) {
+  const auto read = line_number(text, "rchar:");
+  if (!read) return std::nullopt;
+  return spool::ThreadIo{0, *read, line_number(text, "wchar:").value_or(0),
+                         line_number(text, "read_bytes:").value_or(0),
+                         line_number(text, "write_bytes:").value_or(0)};
+}
+
+// The names differ between kernels, hence the parts of names.
+spool::State classify_wait(char state, std::string_view wchan) {
+  using enum spool::State;
+  if (state == 'R') return Runnable;
+  if (state == 'T' || state == 't') return Asleep;
+  if (mentions_any(wchan, {"futex", "lock_inode_wait", "flock", "fcntl_setlk", "semtimedop",
+                           "rwsem", "mutex"})) {
+    return OnLock;
+  }
+  if (mentions_any(wchan, {"pipe", "poll", "select", "unix_", "sk_wait", "skb_", "sock_", "inet_",
+                           "tcp_", "wait_woken", "do_wait", "kernel_wait", "kernel_clone", "vfork",
+                           "msgrcv", "eventfd", "wait_for_partner"})) {
+    return OnWorker;
+  }
+  if (mentions_any(wchan, {"nanosleep", "pause", "sigsuspend", "sigtimedwait", "timerfd"})) {
+    return Asleep;
+  }
+  if (state == 'D' || mentions_any(wchan, {"nfs", "rpc_", "fuse", "request_wait_answer", "p9_",
+                                           "ptlrpc", "io_getevents", "io_cqring", "folio_wait"})) {
+    return OnStorage;
+  }
+  return Unknown;
+}
+
+std::vector<int> list_ids(const std::string& folder) {
+  std::vector<int> ids;
+  for (const std::string& name : list_folder(folder)) {
+    if (const auto id = parse_integer(name)) ids.push_back(static_cast<int>(*id));
+  }
+  std::sort(ids.begin(), ids.end());
+  return ids;
+}
+
+std::string proc_path(int pid, std::string_view file) {
+  return "/proc/" + std::to_string(pid) + "/" + std::string(file);
+}
+
+std::string task_path(int pid, int tid, std::string_view file) {
+  return proc_path(pid, "task/" + std::to_string(tid) + "/" + std::string(file));
+}
+
+int inner_id(const std::string& status_path) {
+  const std::string status = read_file(status_path).value_or("");
+  const std::string_view ids = line_value(status, "NSpid:").value_or("");
+  return static_cast<int>(parse_integer(ids.substr(ids.rfind('\t') + 1)).value_or(0));
+}
+
+int64_t clock_tick_ns() {
+  static const int64_t tick_ns = kSecond / sysconf(_SC_CLK_TCK);
+  return tick_ns;
+}
+
+}  // namespace perfwrap::agent

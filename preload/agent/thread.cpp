@@ -1,0 +1,130 @@
+#include "preload/agent/thread.h"
+
+#include <algorithm>
+
+namespace perfwrap::agent {
+
+Thread::Thread(Output& output, int pid, spool::Thread record)
+    : output_(output),
+      pid_(pid),
+      record_(std::move(record)),
+      schedstat_(task_path(pid, tid(), "schedstat")),
+      stat_(task_path(pid, tid(), "stat")),
+      wchan_(task_path(pid, tid(), "wchan")) {
+  last_.thread = id();
+  last_.time_ns = record_.start_ns;
+  output_.add(record_);
+}
+
+std::optional<Stat> Thread::sample(int64_t time_ns, int64_t mpi_ns) {
+  if (ended_) return std::nullopt;
+  spool::ThreadSample sample = last_;
+  sample.time_ns = time_ns;
+  sample.mpi_ns = mpi_ns;
+  const auto times = parse_schedstat(schedstat_.read());
+  if (times && last_.state != spool::State::Runnable && times->slices == last_schedstat_.slices &&
+      times->cpu_ns == last_schedstat_.cpu_ns && times->slices != 0 && mpi_ns <= last_.mpi_ns) {
+    last_.time_ns = time_ns;
+    last_written_ = false;
+    return std::nullopt;
+  }
+  auto stat = parse_stat(stat_.read());
+  if (!stat) {
+    end();
+    return std::nullopt;
+  }
+  // A kernel built without scheduler statistics has only the coarse times.
+  last_schedstat_ = times.value_or(SchedStat{});
+  sample.cpu_ns = last_schedstat_.slices != 0 ? times->cpu_ns : stat->user_ns + stat->kernel_ns;
+  sample.queue_ns = last_schedstat_.queue_ns;
+  sample.slices = last_schedstat_.slices;
+  sample.kernel_ns = stat->kernel_ns;
+  sample.last_cpu = stat->last_cpu;
+  if (stat->state == 'Z' || stat->state == 'X') {
+    // A zombie's totals are final, but it may have been waiting for its parent for long.
+    if (announced_) sample.time_ns = last_.time_ns;
+    announced_ = true;
+    write(sample);
+    sample_io();
+    end();
+    return stat;
+  }
+  sample.state = classify_wait(stat->state, stat->state == 'R' ? "" : wchan_.read());
+  write(sample);
+  if (stat->name != record_.name) {
+    record_.name = stat->name;
+    output_.add(record_);
+  }
+  const std::string mask = CpuSet::of_thread(tid()).text();
+  if (mask != mask_) set_mask({.time_ns = has_mask() ? time_ns : record_.start_ns, .cpus = mask});
+  return stat;
+}
+
+// A run of equal samples is written as its first and last.
+void Thread::write(spool::ThreadSample sample) {
+  if (!last_written_ && last_.time_ns < sample.time_ns) output_.add(last_);
+  for (auto total : {&spool::ThreadSample::time_ns, &spool::ThreadSample::cpu_ns,
+                     &spool::ThreadSample::queue_ns, &spool::ThreadSample::kernel_ns,
+                     &spool::ThreadSample::slices, &spool::ThreadSample::mpi_ns}) {
+    sample.*total = std::max(sample.*total, last_.*total);
+  }
+  last_ = sample;
+  last_written_ = true;
+  output_.add(last_);
+}
+
+void Thread::sample_io() {
+  if (ended_ || last_.cpu_ns == io_read_at_cpu_ns_) return;
+  io_read_at_cpu_ns_ = last_.cpu_ns;
+  // The thread's own file: that of the process also counts the children it has waited for.
+  if (const auto io = parse_io(ProcFile(task_path(pid_, tid(), "io")).read())) write_io(*io);
+}
+
+void Thread::write_io(spool::ThreadIo io) {
+  io.thread = id();
+  if (io.fields() == io_.fields()) return;
+  io_ = io;
+  output_.add(io);
+}
+
+void Thread::set_origin(int64_t creator, std::string library, std::string start_library) {
+  record_.creator = creator;
+  record_.library = std::move(library);
+  record_.start_library = std::move(start_library);
+  output_.add(record_);
+}
+
+void Thread::set_mask(spool::Mask mask) {
+  if (mask.cpus.empty() || (mask.cpus == mask_ && mask.call.empty())) return;
+  mask.thread = id();
+  mask_ = mask.cpus;
+  output_.add(mask);
+}
+
+void Thread::announce_end(int64_t time_ns, const journal::Totals& totals, int64_t mpi_ns) {
+  const auto signed_ = [](uint64_t value) { return static_cast<int64_t>(value & INT64_MAX); };
+  spool::ThreadSample sample = last_;
+  sample.time_ns = time_ns;
+  sample.cpu_ns = signed_(totals.cpu_ns);
+  sample.queue_ns = signed_(totals.queue_ns);
+  sample.kernel_ns = signed_(totals.kernel_ns);
+  sample.slices = signed_(totals.slices);
+  sample.mpi_ns = mpi_ns;
+  write(sample);
+  write_io({0, signed_(totals.read_bytes), signed_(totals.written_bytes),
+            signed_(totals.storage_read_bytes), signed_(totals.storage_written_bytes)});
+  announced_ = true;
+  if (ended_) output_.add(spool::ThreadEnd{id(), last_.time_ns, 1});
+}
+
+void Thread::end() {
+  if (ended_) return;
+  if (!last_written_) output_.add(last_);
+  last_written_ = ended_ = true;
+  schedstat_ = {};
+  stat_ = {};
+  wchan_ = {};
+  output_.add(spool::ThreadEnd{id(), last_.time_ns, announced_ ? 1 : 0});
+}
+
+}  // namespace perfwrap::agent

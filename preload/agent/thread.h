@@ -1,0 +1,51 @@
+// One thread of the job: samples it from /proc and writes what changed.
+#pragma once
+
+#include <string>
+
+#include "common/cpu_set.h"
+#include "preload/agent/output.h"
+#include "preload/agent/proc.h"
+#include "schemas/journal.h"
+
+namespace perfwrap::agent {
+
+class Thread {
+ public:
+  Thread(Output& output, int pid, spool::Thread record);
+
+  // Costs one read for a thread that has not run, and up to three for one that has, whose stat it
+  // then returns.
+  std::optional<Stat> sample(int64_t time_ns, int64_t mpi_ns);
+  // Dearer, and so less often.
+  void sample_io();
+
+  void set_origin(int64_t creator, std::string library, std::string start_library);
+  void set_mask(spool::Mask mask);
+  // The thread has reported these as its last totals. It may still run exit code for a while.
+  void announce_end(int64_t time_ns, const journal::Totals& totals, int64_t mpi_ns);
+  void end();
+
+  [[nodiscard]] int64_t id() const { return record_.id; }
+  [[nodiscard]] int tid() const { return static_cast<int>(record_.tid); }
+  [[nodiscard]] bool ended() const { return ended_; }
+  [[nodiscard]] bool has_mask() const { return !mask_.empty(); }
+  [[nodiscard]] const spool::ThreadSample& last() const { return last_; }
+
+ private:
+  void write(spool::ThreadSample sample);
+  void write_io(spool::ThreadIo io);
+
+  Output& output_;
+  int pid_;
+  spool::Thread record_;
+  ProcFile schedstat_, stat_, wchan_;
+  spool::ThreadSample last_;
+  spool::ThreadIo io_;
+  SchedStat last_schedstat_{-1, -1, -1};
+  std::string mask_;
+  int64_t io_read_at_cpu_ns_ = 0;
+  bool last_written_ = true, announced_ = false, ended_ = false;
+};
+
+}  // namespace perfwrap::agent

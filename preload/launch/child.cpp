@@ -1,0 +1,102 @@
+#include "preload/launch/child.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <thread>
+
+#include "common/clock.h"
+#include "common/file.h"
+
+namespace perfwrap::launch {
+namespace {
+
+std::vector<char*> pointers_to(const Strings& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& each : strings) pointers.push_back(const_cast<char*>(each.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+}  // namespace
+
+Started start(const Strings& command, const Strings& environment,
+              const std::function<void()>& prepare) {
+  const std::vector<char*> arguments = pointers_to(command);
+  const std::vector<char*> variables = pointers_to(environment);
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return {-1, errno};
+  const File reading(ends[0]);
+  File writing(ends[1]);
+  const pid_t pid = fork();
+  if (pid < 0) return {-1, errno};
+  if (pid == 0) {
+    // Out of the way of the standard three, which perfwrap may have been started without.
+    const int report = fcntl(writing.fd(), F_DUPFD_CLOEXEC, 3);
+    prepare();
+    execvpe(arguments[0], arguments.data(), variables.data());
+    const int error = errno;
+    _exit(write(report, &error, sizeof(error)) > 0 ? 127 : 126);
+  }
+  writing = File();
+  int error = 0;
+  if (TEMP_FAILURE_RETRY(read(reading.fd(), &error, sizeof(error))) <= 0) return {pid, 0};
+  waitpid(pid, nullptr, 0);
+  return {-1, error};
+}
+
+SignalRelay::SignalRelay() {
+  sigemptyset(&relayed_);
+  for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD}) {
+    sigaddset(&relayed_, signal);
+  }
+  sigprocmask(SIG_BLOCK, &relayed_, &mask_before_);
+  // With SIGCHLD ignored the command's status would be thrown away.
+  struct sigaction action {};
+  sigaction(SIGCHLD, &action, &on_child_before_);
+  action.sa_handler = SIG_IGN;
+  sigaction(SIGXFSZ, &action, &on_file_size_before_);
+}
+
+// Signals that came after the command ended were meant for it, and must not replace its status.
+SignalRelay::~SignalRelay() {
+  const timespec no_wait{};
+  while (sigtimedwait(&relayed_, nullptr, &no_wait) > 0) {
+  }
+  sigprocmask(SIG_SETMASK, &mask_before_, nullptr);
+}
+
+void SignalRelay::restore() const {
+  sigaction(SIGCHLD, &on_child_before_, nullptr);
+  sigaction(SIGXFSZ, &on_file_size_before_, nullptr);
+  sigprocmask(SIG_SETMASK, &mask_before_, nullptr);
+}
+
+siginfo_t SignalRelay::wait_for(pid_t child) const {
+  for (;;) {
+    siginfo_t ended{};
+    const int result = waitid(P_PID, child, &ended, WEXITED | WNOHANG | WNOWAIT);
+    if (result != 0 || ended.si_pid == child) return ended;
+    siginfo_t received{};
+    if (sigwaitinfo(&relayed_, &received) < 0 || received.si_signo == SIGCHLD) continue;
+    // The terminal sends Ctrl-C to the command as well, and a second one would make srun abort.
+    const bool from_keyboard = received.si_code == SI_KERNEL &&
+                               (received.si_signo == SIGINT || received.si_signo == SIGQUIT);
+    if (!from_keyboard && received.si_pid != child) kill(child, received.si_signo);
+  }
+}
+
+bool wait_with_deadline(pid_t child, int64_t timeout_ns) {
+  const int64_t deadline_ns = now_ns() + timeout_ns;
+  while (waitpid(child, nullptr, WNOHANG) == 0) {
+    if (now_ns() > deadline_ns) return false;
+    std::this_thread::sleep_for(std::chrono::microseconds(500));
+  }
+  return true;
+}
+
+}  // namespace perfwrap::launch

@@ -1,0 +1,44 @@
+// Starting other programs, and standing in for the user's command towards whoever started perfwrap.
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <functional>
+
+#include "common/text.h"
+
+namespace perfwrap::launch {
+
+struct Started {
+  pid_t pid = -1;
+  int error = 0;  // errno of the fork or exec that failed
+};
+
+// `prepare` runs in the child before the exec. The program is looked up in PATH.
+Started start(const Strings& command, const Strings& environment,
+              const std::function<void()>& prepare);
+
+// While it exists, signals meant for the command wait here instead of ending perfwrap.
+class SignalRelay {
+ public:
+  SignalRelay();
+  SignalRelay(const SignalRelay&) = delete;
+  SignalRelay& operator=(const SignalRelay&) = delete;
+  ~SignalRelay();
+
+  // For the command's process: gives it the mask and dispositions that perfwrap was started with.
+  void restore() const;
+  // Passes signals on until the child has ended. It is left a zombie, whose totals can still be read.
+  [[nodiscard]] siginfo_t wait_for(pid_t child) const;
+
+ private:
+  sigset_t relayed_{}, mask_before_{};
+  struct sigaction on_child_before_ {
+  }, on_file_size_before_{};
+};
+
+// Reaps the child if it ends in time.
+bool wait_with_deadline(pid_t child, int64_t timeout_ns);
+
+}  // namespace perfwrap::launch

@@ -1,0 +1,30 @@
+// The job's environment. perfwrap injects itself here and never rewrites the command, so that it also
+// reaches launchers that a script starts.
+#pragma once
+
+#include <string>
+
+#include "common/text.h"
+
+namespace perfwrap::launch {
+
+// NAME=value entries, in their original order.
+class Environment {
+ public:
+  static Environment current();
+  explicit Environment(Strings entries) : entries_(std::move(entries)) {}
+
+  void set(const std::string& name, const std::string& value);
+  void unset(const std::string& name);
+  // Puts `item` at the front of a colon-separated list.
+  void prepend(const std::string& name, const std::string& item);
+  [[nodiscard]] const Strings& entries() const { return entries_; }
+
+ private:
+  Strings entries_;
+};
+
+// Preloads `shim` ahead of the user's own preloads. Throws Error if the loader could not take its path.
+void add_preload(Environment& environment, const std::string& shim);
+
+}  // namespace perfwrap::launch

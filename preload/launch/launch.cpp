@@ -1,0 +1,111 @@
+#include "preload/launch/launch.h"
+
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <optional>
+#include <random>
+
+#include "common/clock.h"
+#include "common/cpu_set.h"
+#include "common/error.h"
+#include "preload/launch/child.h"
+#include "preload/launch/local_agent.h"
+#include "preload/launch/run_folder.h"
+#include "schemas/settings.h"
+
+namespace perfwrap::launch {
+namespace {
+
+constexpr int kCannotRun = 126, kNotFound = 127, kSignalBase = 128;
+
+std::string random_id() {
+  std::random_device random;
+  return std::to_string(random()) + std::to_string(random());
+}
+
+Environment recording_environment(const Request& request, const RunFolder& folder,
+                                  const std::string& run_id) {
+  Environment environment = Environment::current();
+  environment.set(kRunVariable, folder.path());
+  environment.set(kIdVariable, run_id);
+  environment.set(kCountersVariable, request.counters);
+  environment.set(kMaxSizeVariable, std::to_string(request.max_size_bytes));
+  environment.set(kLibraryPathVariable,
+                  find_setting(environment.entries(), "LD_LIBRARY_PATH").value_or(""));
+  return environment;
+}
+
+spool::Launch describe(const Request& request) {
+  spool::Launch launch{.version = PERFWRAP_VERSION,
+                       .directory = read_link("/proc/self/cwd"),
+                       .host = host_name(),
+                       .cpus = CpuSet::of_thread(0).text(),
+                       .command = request.command,
+                       .settings = Environment::current().entries(),
+                       .start_epoch_ns = now_ns(CLOCK_REALTIME)};
+  std::erase_if(launch.settings, [](const auto& entry) { return !is_recorded_setting(entry); });
+  return launch;
+}
+
+}  // namespace
+
+Outcome record(const Request& request) {
+  const std::string shim = installed_file("libperfwrap.so");
+  if (!request.counters.empty()) check_counters(request.counters);
+  const SignalRelay signals;
+  RunFolder folder(request.run_folder);
+  const std::string run_id = random_id();
+  const Environment agent_environment = recording_environment(request, folder, run_id);
+  Environment environment = agent_environment;
+  add_preload(environment, shim);
+
+  std::optional<LocalAgent> agent(std::in_place, run_id, agent_environment);
+  const int64_t start_ns = now_ns();
+  if (!folder.write(describe(request))) {
+    throw Error("cannot write in the folder " + printable(folder.name()) + ": " + strerror(errno));
+  }
+  const Started command = start(request.command, environment.entries(), [&] {
+    agent->announce_command();
+    signals.restore();
+  });
+  if (command.pid < 0) {
+    return {.exit_status = command.error == ENOENT ? kNotFound : kCannotRun,
+            .problem = "cannot run " + shell_quote(request.command[0]) + ": " +
+                       (command.error == ENOENT ? "no such command" : strerror(command.error))};
+  }
+  folder.keep();
+
+  const siginfo_t ended = signals.wait_for(command.pid);
+  const int64_t wall_ns = now_ns() - start_ns;
+  Outcome outcome{.run_folder = folder.name(), .problem = agent->problem()};
+  outcome.signal = ended.si_code == CLD_EXITED ? 0 : ended.si_status;
+  outcome.exit_status = outcome.signal != 0 ? kSignalBase + outcome.signal : ended.si_status;
+  if (!folder.write(spool::LaunchEnd{wall_ns, outcome.exit_status, outcome.signal})) {
+    outcome.problem = "cannot write in " + printable(folder.name()) + ": " + strerror(errno);
+  }
+  folder.close();
+  agent.reset();
+  waitpid(command.pid, nullptr, 0);
+  folder.wait_for_agents();
+  return outcome;
+}
+
+void end_like(const Outcome& outcome) {
+  fflush(nullptr);
+  if (outcome.signal != 0) {
+    const rlimit no_core{};  // ours would overwrite the command's
+    setrlimit(RLIMIT_CORE, &no_core);
+    signal(outcome.signal, SIG_DFL);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, outcome.signal);
+    sigprocmask(SIG_UNBLOCK, &only, nullptr);
+    raise(outcome.signal);
+  }
+  _exit(outcome.exit_status);
+}
+
+}  // namespace perfwrap::launch

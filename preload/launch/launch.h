@@ -1,0 +1,30 @@
+// Runs the user's command with the shim preloaded, and records it into a new RUN folder.
+#pragma once
+
+#include <string>
+
+#include "common/text.h"
+
+namespace perfwrap::launch {
+
+struct Request {
+  Strings command;
+  std::string run_folder;  // empty: choose a name
+  std::string counters;    // empty: the default set
+  int64_t max_size_bytes = 0;
+};
+
+struct Outcome {
+  std::string run_folder;  // empty if the command could not be started
+  int exit_status = 0;     // as a shell would give it
+  int signal = 0;          // that killed the command, or 0
+  std::string problem;     // to tell the user, if anything went wrong
+};
+
+// Throws Error only before the command has started, and then leaves nothing behind.
+Outcome record(const Request& request);
+
+// Ends this process as the command ended.
+[[noreturn]] void end_like(const Outcome& outcome);
+
+}  // namespace perfwrap::launch

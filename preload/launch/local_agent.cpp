@@ -1,0 +1,114 @@
+#include "preload/launch/local_agent.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+
+#include <cstring>
+#include <filesystem>
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "preload/launch/child.h"
+#include "preload/rendezvous.h"
+#include "schemas/settings.h"
+
+namespace perfwrap::launch {
+namespace {
+
+constexpr const char* kAgent = "perfwrap-agent";
+// Far more than a last sample and write take, unless the storage has stalled.
+constexpr int64_t kAgentEndDeadlineNs = 20 * kSecond;
+
+// The agent must not hold the job's pipes open, nor get the terminal's signals.
+void detach(int output_fd) {
+  setsid();
+  const int null = open("/dev/null", O_RDWR);
+  dup2(output_fd >= 0 ? output_fd : null, STDOUT_FILENO);
+  dup2(null, STDIN_FILENO);
+  dup2(null, STDERR_FILENO);
+  for (const std::string& name : list_folder("/proc/self/fd")) {
+    const auto fd = static_cast<int>(parse_integer(name).value_or(0));
+    if (fd > STDERR_FILENO) fcntl(fd, F_SETFD, FD_CLOEXEC);
+  }
+}
+
+// Without the id, a shim that an outer perfwrap has preloaded does nothing in the agent.
+Strings agent_environment(Environment environment) {
+  environment.unset(kIdVariable);
+  return environment.entries();
+}
+
+}  // namespace
+
+std::string installed_file(const std::string& name) {
+  const auto bin = std::filesystem::path(read_link("/proc/self/exe")).parent_path();
+  std::string path = (bin / PERFWRAP_BIN_TO_PRIVATE / name).lexically_normal();
+  if (!path_exists(path)) throw Error("perfwrap's installation lacks " + printable(path));
+  return path;
+}
+
+void check_counters(const std::string& list) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return;
+  const File reading(ends[0]);
+  File writing(ends[1]);
+  const Started agent =
+      start({installed_file(kAgent), "--check-counters", list},
+            agent_environment(Environment::current()), [&] { detach(writing.fd()); });
+  writing = File();
+  if (agent.pid < 0) return;
+  std::array<char, 1024> answer{};
+  const ssize_t size = read(reading.fd(), answer.data(), answer.size());
+  waitpid(agent.pid, nullptr, 0);
+  if (size > 0) throw Error(std::string(trim({answer.data(), static_cast<size_t>(size)})));
+}
+
+LocalAgent::LocalAgent(const std::string& run_id, const Environment& environment)
+    : journal_path_(journal::path_for(run_id.c_str()).data()) {
+  const std::string program = installed_file(kAgent);
+  const File file(journal_path_, O_RDWR | O_CREAT | O_EXCL | O_NOFOLLOW);
+  int error = file ? posix_fallocate(file.fd(), 0, sizeof(journal::Journal)) : errno;
+  if (error == 0) mapping_ = Mapping(file, true);
+  if (error == 0 && journal() == nullptr) error = errno;
+  std::string culprit = journal::kDirectory;
+  if (error == 0) {
+    const Started agent = start({program, journal_path_, std::to_string(getpid())},
+                                agent_environment(environment), [] { detach(-1); });
+    pid_ = agent.pid;
+    error = agent.error;
+    culprit = program;
+  }
+  if (error == 0) return;
+  if (journal() != nullptr) journal()->agent_pid = -1;
+  problem_ = "this node is not recorded: " + printable(culprit) + ": " + strerror(error);
+}
+
+LocalAgent::~LocalAgent() {
+  if (pid_ > 0) {
+    journal()->command_ended = 1;
+    journal::wake_agent(*journal());
+    if (!wait_with_deadline(pid_, kAgentEndDeadlineNs)) kill(pid_, SIGKILL);
+  }
+  // Whatever a killed agent left behind.
+  const std::string own(base_name(journal_path_));
+  for (const std::string& name : list_folder(journal::kDirectory)) {
+    if (name == own || name.starts_with(own + ".")) {
+      unlink((std::string(journal::kDirectory) + "/" + name).c_str());
+    }
+  }
+}
+
+void LocalAgent::announce_command() const {
+  if (journal() == nullptr) return;
+  journal::Event event{};
+  event.kind = journal::Kind::Fork;
+  event.pid = event.tid = getpid();
+  event.parent_pid = getppid();
+  event.pid_namespace = journal::own_pid_namespace();
+  event.time_ns = now_ns();
+  syscall(SYS_sched_getaffinity, 0, sizeof(event.mask), event.mask.data());
+  journal()->events.post(event);
+  journal()->joins.fetch_add(1);
+}
+
+}  // namespace perfwrap::launch

@@ -1,0 +1,42 @@
+// The agent for the launcher's own node. It is the command's sibling and not its parent, so that
+// nothing that befalls the agent can touch the command or lose its exit status.
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/file.h"
+#include "preload/launch/environment.h"
+#include "schemas/journal.h"
+
+namespace perfwrap::launch {
+
+// The path of one of perfwrap's own files, found from where this program is. Throws Error if missing.
+std::string installed_file(const std::string& name);
+
+// Throws Error for a counter that PAPI does not know.
+void check_counters(const std::string& list);
+
+class LocalAgent {
+ public:
+  // If it cannot start, problem() says why: the command is worth running all the same.
+  LocalAgent(const std::string& run_id, const Environment& environment);
+  LocalAgent(const LocalAgent&) = delete;
+  LocalAgent& operator=(const LocalAgent&) = delete;
+  // Has the agent take its last sample, and waits for it to end.
+  ~LocalAgent();
+
+  // For the command's process, before its exec: a static program has no shim to do this.
+  void announce_command() const;
+  [[nodiscard]] const std::string& problem() const { return problem_; }
+
+ private:
+  [[nodiscard]] journal::Journal* journal() const {
+    return static_cast<journal::Journal*>(mapping_.data());
+  }
+
+  std::string journal_path_, problem_;
+  Mapping mapping_;
+  pid_t pid_ = -1;
+};
+
+}  // namespace perfwrap::launch

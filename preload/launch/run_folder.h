@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+
+#include "schemas/spool.h"
+
+namespace perfwrap::launch {
+
+// A new RUN folder, private to its owner. Unless keep() is called it is removed again.
+class RunFolder {
+ public:
+  // With an empty name, takes the first free one from the Slurm job's id or the time.
+  // Throws Error if the folder exists or cannot be written.
+  explicit RunFolder(const std::string& name);
+  RunFolder(const RunFolder&) = delete;
+  RunFolder& operator=(const RunFolder&) = delete;
+  ~RunFolder();
+
+  void keep() { keep_ = true; }
+  // Appends to the launcher's own spool file.
+  [[nodiscard]] bool write(const spool::Record& record) const;
+  // From here on no new agent starts, and those still running end.
+  void close() const;
+  // Waits briefly until every agent has written its last block.
+  void wait_for_agents() const;
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+ private:
+  std::string name_, path_;
+  bool keep_ = false;
+};
+
+}  // namespace perfwrap::launch

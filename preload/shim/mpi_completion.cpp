@@ -1,0 +1,97 @@
+#include "preload/shim/mpi_completion.h"
+
+#include <cstdlib>
+
+namespace perfwrap::shim {
+namespace {
+
+constexpr uint32_t kNone = RequestTable::kNone;
+
+void remove(uint32_t slot) {
+  if (void* arrays = (*requests)[slot].arrays) free(arrays);
+  requests->remove(slot);
+}
+
+}  // namespace
+
+void track_request(Recorder& recorder, Word handle, const Request& request) {
+  if (!requests->add(handle, request)) recorder.header().unmeasured_receives.add(1);
+}
+
+uint64_t start_requests(Recorder& recorder, Word handles, int count, uint64_t site_key) {
+  uint64_t bytes = 0;
+  for (int i = 0; i < count; ++i) {
+    const uint32_t slot = requests->find(abi.handle_at(handles, i));
+    if (slot == kNone) continue;
+    Request& request = (*requests)[slot];
+    request.active = true;
+    request.site_key = site_key;
+    if (request.receive) continue;
+    bytes += request.bytes;
+    recorder.message(mpi::EventKind::Sent, recorder.site(site_key),
+                     {request.bytes, request.comm, request.peer, request.tag});
+  }
+  return bytes;
+}
+
+void forget_request(Recorder& recorder, Word handle) {
+  const uint32_t slot = requests->find(handle);
+  if (slot == kNone) return;
+  const Request& request = (*requests)[slot];
+  if (request.receive && request.active) recorder.header().unmeasured_receives.add(1);
+  remove(slot);
+}
+
+Completion::Completion(Recorder& recorder, Word handles, int count, Word& statuses)
+    : recorder_(recorder), handles_(handles), count_(count) {
+  if (handles == 0 || count <= 0) return;
+  auto* tracked = static_cast<Tracked*>(recorder.scratch(count * (sizeof(Tracked) + kMaxStatusSize)));
+  if (tracked == nullptr) return;
+  for (int i = 0; i < count; ++i) {
+    const Word handle = abi.handle_at(handles, i);
+    tracked[i] = {handle, requests->find(handle)};
+    if (tracked[i].slot == kNone) continue;
+    requests->hide(tracked[i].slot);
+    tracked_ = tracked;
+  }
+  if (tracked_ != nullptr && statuses == abi.status_ignore) {
+    statuses = reinterpret_cast<Word>(tracked + count);
+  }
+  statuses_ = statuses;
+}
+
+void Completion::complete(int request_index, int status_index) {
+  if (request_index < 0 || request_index >= count_) return;  // MPI_UNDEFINED
+  const uint32_t slot = tracked_[request_index].slot;
+  if (slot == kNone) return;
+  Request& request = (*requests)[slot];
+  const bool arrived = request.receive && request.active;
+  request.active = false;
+  if (!arrived) return;
+  const Status status = abi.status_at(statuses_, status_index);
+  if (status.cancelled) return;
+  const uint32_t site = recorder_.site(request.site_key);
+  mpi::Site& totals = recorder_.header().sites[site];
+  totals.bytes.add(status.bytes);
+  totals.received_bytes.add(status.bytes);
+  // The status of a file read has no source or tag.
+  const bool from_file = request.peer == mpi::kNoPeer;
+  recorder_.message(
+      mpi::EventKind::Received, site,
+      {status.bytes, request.comm, from_file ? mpi::kNoPeer : status.source, from_file ? 0 : status.tag});
+}
+
+// MPI overwrites the handle of a request that is gone, also when the call reports an error.
+void Completion::finish() {
+  for (int i = 0; i < count_; ++i) {
+    const auto [handle, slot] = tracked_[i];
+    if (slot == kNone) continue;
+    if (abi.handle_at(handles_, i) == handle) {
+      requests->show(slot, handle);
+    } else {
+      remove(slot);
+    }
+  }
+}
+
+}  // namespace perfwrap::shim

@@ -1,0 +1,272 @@
+#include "preload/shim/mpi_recorder.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/statvfs.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "preload/shim/mpi_requests.h"
+#include "preload/shim/session.h"
+
+namespace perfwrap::shim {
+
+PW_THREAD_LOCAL ThreadState thread_state;
+RequestTable* requests;
+
+namespace {
+
+// The promise is 200,000 calls a second; the margin covers the calibration of the cycle counter.
+constexpr double kMaxEventsPerSecond = 210'000;
+// Calls this long cannot come fast enough to flood the ring, so they are never folded.
+constexpr double kLongCallNs = 20'000;
+// Reading the CPU clock takes about 0.3 µs, a thousandth of such a stretch.
+constexpr double kLongStretchNs = 250'000;
+constexpr double kFoldSpanNs = 1'000'000;
+
+// The largest ring holds 160 ms at the full rate. Rings shrink as the node's allowance is used up.
+constexpr uint64_t kMaxRingEvents = 32768, kMinRingEvents = 256;
+constexpr uint64_t kNodeAllowanceBytes = 128 << 20;
+constexpr uint64_t kShareOfRemainder = 32;
+
+double ns_per_tick;
+pthread_once_t process_once = PTHREAD_ONCE_INIT;
+
+// Only thresholds depend on this, so a percent is close enough. The agent converts the times.
+double measure_ns_per_tick() {
+  constexpr uint64_t kSpanNs = 50'000;
+  struct Reading {
+    uint64_t ticks, ns, error_ticks;
+  };
+  const auto read_both = [] {
+    Reading best{0, 0, ~0ULL};
+    for (int attempt = 0; attempt < 4; ++attempt) {
+      const uint64_t before = mpi::read_ticks();
+      const uint64_t ns = clock_ns(CLOCK_MONOTONIC);
+      const uint64_t error = mpi::read_ticks() - before;
+      if (error < best.error_ticks) best = {before, ns, error};
+    }
+    return best;
+  };
+  const Reading first = read_both();
+  Reading last = first;
+  while (last.ns - first.ns < kSpanNs || last.ticks == first.ticks) last = read_both();
+  return static_cast<double>(last.ns - first.ns) / static_cast<double>(last.ticks - first.ticks);
+}
+
+void prepare_process() {
+  ns_per_tick = measure_ns_per_tick();
+  requests = static_cast<RequestTable*>(map_memory(sizeof(RequestTable)));
+}
+
+// 0 if even the smallest ring would crowd tmpfs, which the job may need for itself.
+uint64_t choose_capacity(const journal::Journal& journal) {
+  struct statvfs space {};
+  if (statvfs(journal::kDirectory, &space) != 0) return 0;
+  const uint64_t used = journal.segment_bytes.load();
+  const uint64_t allowance =
+      std::min<uint64_t>(kNodeAllowanceBytes, (space.f_bavail * space.f_frsize + used) / 4);
+  if (used + mpi::segment_size(kMinRingEvents) > allowance) return 0;
+  uint64_t capacity = kMaxRingEvents;
+  while (capacity > kMinRingEvents &&
+         capacity * sizeof(mpi::Event) > (allowance - used) / kShareOfRemainder) {
+    capacity /= 2;
+  }
+  return capacity;
+}
+
+mpi::Header* create_segment(journal::Journal& journal) {
+  const uint64_t capacity = choose_capacity(journal);
+  if (capacity == 0) return nullptr;
+  const uint32_t serial = journal.next_segment.fetch_add(1);
+  Text<200> path;
+  path << journal_path() << "." << uint64_t{serial};
+  const uint64_t size = mpi::segment_size(capacity);
+  auto* header = static_cast<mpi::Header*>(create_shared_file(path.c_str(), size));
+  if (header == nullptr) return nullptr;
+  journal.segment_bytes.fetch_add(size);
+  // Takes the page faults now, rather than in the middle of timed calls.
+  memset(static_cast<void*>(header->ring()), 0, capacity * sizeof(mpi::Event));
+  header->capacity = capacity;
+  header->decodes_arguments = abi.family != Family::Unknown ? 1 : 0;
+  copy_text(header->library, library_version());
+  header->site_count.set(1);  // site 0 is what empty slots of the index point at
+  journal::Event event = make_event(journal::Kind::MpiSegment);
+  event.other = static_cast<int32_t>(serial);
+  post(event);
+  return header;
+}
+
+}  // namespace
+
+Recorder* Recorder::create() {
+  journal::Journal* journal = join();
+  if (journal == nullptr || journal->agent_pid < 0 || (journal->joins & journal::kClosed) != 0 ||
+      !load_library()) {
+    return nullptr;
+  }
+  pthread_once(&process_once, prepare_process);
+  auto* self = static_cast<Recorder*>(requests != nullptr ? map_memory(sizeof(Recorder)) : nullptr);
+  mpi::Header* header = self != nullptr ? create_segment(*journal) : nullptr;
+  if (header == nullptr) {
+    if (self != nullptr) munmap(self, sizeof(Recorder));
+    journal->segments_refused.fetch_add(1);
+    return nullptr;
+  }
+  const auto ticks = [](double ns) { return static_cast<uint64_t>(ns / ns_per_tick); };
+  self->header_ = header;
+  self->ring_mask_ = header->capacity - 1;
+  self->ns_per_tick_ = ns_per_tick;
+  self->long_call_ticks_ = ticks(kLongCallNs);
+  self->long_stretch_ticks_ = ticks(kLongStretchNs);
+  self->fold_span_ticks_ = ticks(kFoldSpanNs);
+  self->event_ticks_ = ticks(1e9 / kMaxEventsPerSecond);
+  self->burst_ticks_ = self->event_ticks_ * header->capacity / 2;
+  self->clock_read_ns_ = clock_ns(CLOCK_MONOTONIC);
+  self->clock_read_cpu_ns_ = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+  header->last_end.set(mpi::read_ticks());
+  mark_as_rank();
+  return self;
+}
+
+void Recorder::destroy() {
+  if (scratch_ != nullptr) munmap(scratch_, scratch_size_);
+  munmap(header_, mpi::segment_size(ring_mask_ + 1));
+  munmap(this, sizeof(Recorder));
+}
+
+uint32_t Recorder::find_site(uint64_t key) {
+  uint32_t at = slot(key);
+  for (; index_[at] != 0; at = (at + 1) % index_.size()) {
+    if (header_->sites[index_[at]].key == key) return index_[at];
+  }
+  // The last places are kept for one site a function, so that its totals stay exact.
+  const uint64_t anywhere = site_key(static_cast<mpi::Id>(key & 0xff), this);
+  const uint32_t count = header_->site_count.get();
+  if (count >= mpi::kMaxSites - mpi::kFunctionCount && key != anywhere) return find_site(anywhere);
+  describe_site(header_->sites[count], key);
+  header_->site_count.set(count + 1);
+  index_[at] = count;
+  return count;
+}
+
+void Recorder::describe_site(mpi::Site& site, uint64_t key) {
+  site.key = key;
+  site.function = key & 0xff;
+  site.module = -1;
+  const Module module = module_at(as_pointer<void>(key >> 8));
+  if (module.path == nullptr) return;
+  const char* path = *module.path != 0 ? module.path : executable_path();
+  const uint32_t count = header_->module_count.get();
+  uint32_t found = 0;
+  while (found < count && strcmp(header_->modules[found].data(), path) != 0) ++found;
+  if (found == mpi::kMaxModules) return;
+  if (found == count) {
+    copy_text(header_->modules[count], path);
+    header_->module_count.set(count + 1);
+  }
+  site.module = static_cast<int16_t>(found);
+  site.offset = (key >> 8) - module.base;
+}
+
+void Recorder::keep(mpi::Event call) {
+  const uint64_t ticks = call.ticks();
+  if (ticks > long_stretch_ticks_) [[unlikely]] {
+    account_off_cpu(ticks, true);
+  }
+  if (fold_until_ != 0) [[unlikely]] {
+    keep_while_folding(call);
+    return;
+  }
+  // Each call spends event_ticks_ of a budget that time refills.
+  budget_spent_until_ = std::max(budget_spent_until_, call.start) + event_ticks_;
+  const bool affordable = budget_spent_until_ <= call.start + burst_ticks_;
+  if ((affordable || ticks >= long_call_ticks_) && push(call)) [[likely]] {
+    __builtin_prefetch(&header_->ring()[(header_->head.get() + 4) & ring_mask_], 1);
+    return;
+  }
+  rate_window_start_ = call.start;
+  calls_in_window_ = 0;
+  fold(call);
+  fold_until_ = call.start + fold_span_ticks_;
+}
+
+void Recorder::fold(const mpi::Event& call) {
+  if (header_->fold_calls.get() == 0) header_->fold_start.set(call.start);
+  header_->fold_calls.add(1);
+  header_->fold_ticks.add(call.ticks());
+}
+
+// Reached by a long call, and by the first call after the fold's span.
+void Recorder::keep_while_folding(const mpi::Event& call) {
+  const uint64_t stop = call.start + call.ticks();
+  if (!has_room(2)) {
+    fold(call);
+    fold_until_ = stop + fold_span_ticks_;
+    return;
+  }
+  if (const uint64_t calls = header_->fold_calls.get(); calls != 0) {
+    const uint64_t ticks = header_->fold_ticks.get();
+    header_->fold_calls.set(0);
+    header_->fold_ticks.set(0);
+    push(mpi::Event::fold(header_->fold_start.get(), header_->last_end.get(), calls, ticks));
+    calls_in_window_ += calls;
+  }
+  push(call);
+  header_->fold_start.set(stop);
+  if (stop < fold_until_) return;
+  const bool still_too_fast = calls_in_window_ * event_ticks_ > stop - rate_window_start_;
+  fold_until_ = still_too_fast ? stop + fold_span_ticks_ : 0;
+  rate_window_start_ = stop;
+  calls_in_window_ = 0;
+}
+
+// Time off the CPU since the last reading fell in the long stretch that just ended, as far as it fits.
+// The rest was lost in short stretches, which in practice means yielding inside MPI.
+void Recorder::account_off_cpu(uint64_t stretch_ticks, bool in_mpi) {
+  const uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+  const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+  auto off_ns = static_cast<int64_t>((now_ns - clock_read_ns_) - (cpu_ns - clock_read_cpu_ns_));
+  clock_read_ns_ = now_ns;
+  clock_read_cpu_ns_ = cpu_ns;
+  if (!in_mpi) off_ns -= static_cast<int64_t>(static_cast<double>(stretch_ticks) * ns_per_tick_);
+  if (off_ns > 0) header_->off_cpu_in_mpi_ns.add(off_ns);
+}
+
+void Recorder::members(const Communicator& comm, int first, int stride, int count) {
+  if (!push(mpi::Event::make(mpi::EventKind::Members, 0, comm.peers, 0, count, comm.id, first,
+                             stride))) {
+    header_->undescribed_communicators.add(1);
+  }
+}
+
+void* Recorder::grow_scratch(size_t size) {
+  const KeepErrno keep;
+  size = std::max<size_t>(2 * size, 4096);
+  void* larger = map_memory(size);
+  if (larger == nullptr) return nullptr;
+  if (scratch_ != nullptr) munmap(scratch_, scratch_size_);
+  scratch_size_ = size;
+  return scratch_ = larger;
+}
+
+Recorder* start_recorder() {
+  if (thread_state.unrecorded) return nullptr;
+  const KeepErrno keep;
+  thread_state.recorder = Recorder::create();
+  thread_state.unrecorded = thread_state.recorder == nullptr;
+  if (thread_state.recorder != nullptr) describe_world(*thread_state.recorder);
+  return thread_state.recorder;
+}
+
+void release_recorder() {
+  if (thread_state.recorder != nullptr) thread_state.recorder->destroy();
+  thread_state.recorder = nullptr;
+}
+
+void forget_recorder() {
+  thread_state.recorder = nullptr;
+}
+
+}  // namespace perfwrap::shim

@@ -1,0 +1,153 @@
+// One thread's MPI recorder, which writes that thread's segment (schemas/mpi_segment.h).
+//
+// begin() and end() are the hot path: two reads of the cycle counter and a few stores, with no lock,
+// allocation or system call. Totals are exact. The timeline has every call while the thread stays under
+// kMaxEventsPerSecond, or bursts for less than half a ring; beyond that, or when the ring is full, short
+// calls fold into counted blocks. Nothing ever waits for the agent.
+//
+// After a stretch of kLongStretchNs or more, inside MPI or out, the recorder reads the thread's CPU clock.
+// That tells on which side of the call the thread lost its CPU, which /proc cannot: a rank that
+// spins in MPI and one that yields there look the same from outside.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "preload/shim/mpi_handles.h"
+#include "preload/shim/system.h"
+#include "schemas/mpi_functions.h"
+#include "schemas/mpi_segment.h"
+
+namespace perfwrap::shim {
+
+struct Payload {
+  uint64_t bytes = 0;
+  uint32_t comm = 0;
+  int32_t peer = mpi::kNoPeer, tag = 0;
+};
+
+class Recorder {
+ public:
+  // Null if there is no room, or nothing to record into.
+  static Recorder* create();
+  void destroy();
+
+  // User-space addresses have at most 56 bits, and the table has fewer than 256 rows.
+  static uint64_t site_key(mpi::Id function, const void* caller) {
+    static_assert(mpi::kFunctionCount <= 256);
+    return reinterpret_cast<uint64_t>(caller) << 8 | static_cast<uint64_t>(function);
+  }
+
+  uint32_t site(uint64_t key) {
+    const uint32_t index = index_[slot(key)];
+    if (header_->sites[index].key == key) [[likely]] {
+      return index;
+    }
+    return find_site(key);
+  }
+
+  [[gnu::always_inline]] uint64_t begin(uint32_t site) {
+    mpi::Header& header = *header_;
+    header.current_site.set(site);
+    const uint64_t start = mpi::read_ticks();
+    header.in_call_since.set(start);
+    const uint64_t gap = start - header.last_end.get();
+    if (gap > long_stretch_ticks_) [[unlikely]] {
+      account_off_cpu(gap, false);
+    }
+    return start;
+  }
+
+  [[gnu::always_inline]] void end(uint32_t site, uint64_t start, uint64_t stop, Payload payload) {
+    mpi::Header& header = *header_;
+    // Counters of two sockets can disagree by a little.
+    const uint64_t ticks = stop > start ? stop - start : 0;
+    mpi::Site& totals = header.sites[site];
+    totals.calls.add(1);
+    totals.ticks.add(ticks);
+    totals.bytes.add(payload.bytes);
+    header.in_call_since.set(0);
+    header.ticks_in_mpi.add(ticks);
+    if (stop < fold_until_ && ticks < long_call_ticks_) {
+      header.fold_calls.add(1);
+      header.fold_ticks.add(ticks);
+    } else {
+      keep(mpi::Event::make(mpi::EventKind::Call, start, ticks, site, payload.bytes, payload.comm,
+                            payload.peer, payload.tag));
+    }
+    header.last_end.set(stop);
+  }
+
+  // A message that belongs to the call under way.
+  void message(mpi::EventKind kind, uint32_t site, Payload payload) {
+    if (fold_until_ != 0) return;
+    push(mpi::Event::make(kind, 0, 0, site, payload.bytes, payload.comm, payload.peer,
+                          payload.tag));
+  }
+  void members(const Communicator& comm, int first, int stride, int count);
+
+  uint64_t type_size(Word type) { return handles_.type_size(abi.handle(type)); }
+  Communicator& communicator(Word comm) { return handles_.communicator(abi.handle(comm), *this); }
+  mpi::Header& header() { return *header_; }
+
+  // Memory for the call under way. It is allocated only when a call needs more than any before.
+  void* scratch(size_t size) { return size <= scratch_size_ ? scratch_ : grow_scratch(size); }
+
+ private:
+  static constexpr uint32_t kIndexBits = 12;
+  static uint32_t slot(uint64_t key) { return key * 0x9e3779b97f4a7c15ULL >> (64 - kIndexBits); }
+
+  bool has_room(uint64_t events) {
+    const uint64_t needed = header_->head.get() + events;
+    if (needed > head_limit_) head_limit_ = header_->tail.get() + ring_mask_ + 1;
+    return needed <= head_limit_;
+  }
+
+  bool push(const mpi::Event& event) {
+    if (!has_room(1)) return false;
+    const uint64_t head = header_->head.get();
+    header_->ring()[head & ring_mask_] = event;
+    header_->head.set(head + 1);
+    return true;
+  }
+
+  uint32_t find_site(uint64_t key);
+  void describe_site(mpi::Site& site, uint64_t key);
+  void keep(mpi::Event call);
+  void keep_while_folding(const mpi::Event& call);
+  void fold(const mpi::Event& call);
+  void account_off_cpu(uint64_t stretch_ticks, bool in_mpi);
+  void* grow_scratch(size_t size);
+
+  mpi::Header* header_;
+  uint64_t fold_until_;  // 0 while every call is kept
+  uint64_t long_call_ticks_, long_stretch_ticks_;
+  uint64_t head_limit_, ring_mask_;
+  uint64_t budget_spent_until_, event_ticks_, burst_ticks_;
+  uint64_t fold_span_ticks_, rate_window_start_, calls_in_window_;
+  double ns_per_tick_;
+  uint64_t clock_read_ns_, clock_read_cpu_ns_;
+  void* scratch_;
+  size_t scratch_size_;
+  HandleCache handles_;
+  std::array<uint16_t, 1U << kIndexBits> index_;
+};
+
+struct ThreadState {
+  Recorder* recorder;
+  // The stack frame of the wrapper under way. Deeper wrappers are MPI calling itself. A frame, unlike
+  // a depth, recovers when an error handler throws or jumps out of the call.
+  uintptr_t outer_frame;
+  const void* fortran_caller;
+  bool unrecorded;
+};
+extern PW_THREAD_LOCAL ThreadState thread_state;
+
+// Gives this thread a recorder, at its first MPI call. Null if it is not to have one.
+Recorder* start_recorder();
+// At the end of a thread.
+void release_recorder();
+// In a child of fork, which must not write into its parent's segment.
+void forget_recorder();
+
+}  // namespace perfwrap::shim

@@ -1,0 +1,264 @@
+// The exported MPI functions, generated from schemas/mpi_functions.txt.
+//
+// Both MPI_ and PMPI_ names are wrapped, because Fortran bindings call the latter; only the outermost
+// wrapper of a call records. Each forwards to the next symbol of its own name, so that other PMPI tools
+// keep working. The Fortran wrappers record nothing: they only tell the C wrapper who really called.
+#include <atomic>
+#include <string_view>
+#include <utility>
+
+#include "preload/shim/mpi_completion.h"
+#include "preload/shim/mpi_narrowing.h"
+#include "preload/shim/mpi_payload.h"
+#include "preload/shim/session.h"
+
+namespace perfwrap::shim {
+namespace {
+
+using mpi::Id;
+using mpi::Shape;
+
+// What a caller gets who found our symbol in a process that has no MPI.
+constexpr int kNoLibrary = 15;
+
+// Remembers absence as well, since a search of all modules is slow.
+char absent;
+
+[[gnu::cold]] void* resolve(std::atomic<void*>& cache, const char* name) {
+  if (cache.load(std::memory_order_relaxed) == &absent) return nullptr;
+  void* symbol = next_symbol(name);
+  if (symbol != nullptr || next_symbol("PMPI_Init") != nullptr) {
+    cache.store(symbol != nullptr ? symbol : &absent, std::memory_order_relaxed);
+  }
+  return symbol;
+}
+
+[[gnu::always_inline]] inline void* next(std::atomic<void*>& cache, const char* name) {
+  void* symbol = cache.load(std::memory_order_relaxed);
+  return symbol != nullptr && symbol != &absent ? symbol : resolve(cache, name);
+}
+
+template <size_t... Index>
+[[gnu::always_inline]] inline int invoke(void* symbol, [[maybe_unused]] const Word* words,
+                                         std::index_sequence<Index...> /*positions*/) {
+  return reinterpret_cast<int (*)(decltype(Word{Index})...)>(symbol)(words[Index]...);
+}
+
+// One recorded call: what happens before MPI sees it, and after.
+template <Id Function, bool Large>
+class Call {
+  using Args = Arguments<Function, Large>;
+  static constexpr Shape kShape = Args::kShape;
+  template <char Letter>
+  static constexpr bool kHas = Args::template kHas<Letter>;
+
+ public:
+  [[gnu::noinline]] static int run(Word* words, void* symbol, const void* caller) {
+    if constexpr (kShape == Shape::FreeType) {
+      forget_types();
+      return forward(symbol, words);
+    }
+    if constexpr (kShape == Shape::FreeCommunicator) {
+      if (abi.family != Family::Unknown && words[0] != 0) {
+        forget_communicator(abi.handle_at(words[0], 0));
+      }
+    }
+    ThreadState& state = thread_state;
+    const auto frame = reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa());
+    if (frame < state.outer_frame) return forward(symbol, words);
+    Recorder* recorder = state.recorder;
+    if (recorder == nullptr) [[unlikely]] {
+      recorder = start_recorder();
+      if (recorder == nullptr) return forward(symbol, words);
+    }
+    state.outer_frame = frame;
+    if (state.fortran_caller != nullptr) caller = state.fortran_caller;
+    const int result = Call(*recorder, words, Recorder::site_key(Function, caller)).record(symbol);
+    state.outer_frame = 0;
+    return result;
+  }
+
+ private:
+  [[gnu::always_inline]] Call(Recorder& recorder, Word* words, uint64_t key)
+      : recorder_(recorder), args_(recorder, words), words_(words), key_(key), site_(recorder.site(key)) {}
+
+  [[gnu::always_inline]] static int forward(void* symbol, const Word* words) {
+    constexpr size_t kArity = __builtin_strlen(Args::kFunction.letters);
+    return invoke(symbol, words, std::make_index_sequence<kArity>());
+  }
+
+  [[gnu::always_inline]] int timed(void* symbol) {
+    start_ = recorder_.begin(site_);
+    if constexpr (kShape == Shape::Abort) wait_for_last_block();
+    const int result = forward(symbol, words_);
+    stop_ = mpi::read_ticks();
+    return result;
+  }
+
+  [[gnu::always_inline]] int record(void* symbol) {
+    int result = 0;
+    Payload payload;
+    if (abi.family == Family::Unknown) [[unlikely]] {
+      result = timed(symbol);
+    } else if constexpr (kHas<'R'> && kHas<'s'>) {
+      result = complete(symbol);
+    } else {
+      [[maybe_unused]] std::array<uint64_t, kMaxStatusSize / 8> status;
+      if constexpr (kHas<'s'>) {
+        if (word<'s'>() == abi.status_ignore) word<'s'>() = reinterpret_cast<Word>(&status);
+      } else if constexpr (kShape == Shape::FreeRequest) {
+        if (word<'R'>() != 0) forget_request(recorder_, abi.handle_at(word<'R'>(), 0));
+      }
+      result = timed(symbol);
+      if (result == 0) [[likely]] {
+        payload = args_.payload();
+        follow_up(payload);
+      }
+    }
+    recorder_.end(site_, start_, stop_, payload);
+    return result;
+  }
+
+  [[gnu::always_inline]] void follow_up([[maybe_unused]] Payload& payload) {
+    constexpr bool kReceives = kShape == Shape::Receive;
+    if constexpr (kHas<'s'>) {
+      received(payload);
+    } else if constexpr (kHas<'P'> || (kHas<'r'> && kReceives)) {
+      // All receives from MPI_PROC_NULL may share one handle, and they bring nothing.
+      if (!kReceives || !kHas<'p'> || payload.peer != mpi::kNoPeer) {
+        constexpr char kLetter = kHas<'P'> ? 'P' : 'r';
+        const int32_t peer = kHas<'p'> || is_file_call() ? payload.peer : mpi::kAnyPeer;
+        track_request(recorder_, abi.handle_at(word<kLetter>(), 0),
+                      {key_, payload.bytes, nullptr, payload.comm, peer, payload.tag, kReceives,
+                       !kHas<'P'>});
+      }
+      payload.bytes = 0;
+    } else if constexpr (kShape == Shape::Start) {
+      payload.bytes = start_requests(recorder_, word<'R'>(), request_count(), key_);
+    } else if constexpr (kShape == Shape::Init) {
+      describe_world(recorder_);
+    } else if constexpr (kHas<'w'>) {
+      const Word created = abi.handle_at(word<'w'>(), 0);
+      if (created != abi.null_communicator) recorder_.communicator(created);
+    }
+  }
+
+  [[gnu::always_inline]] void received(Payload& payload) {
+    const Status status = abi.status_at(word<'s'>(), 0);
+    recorder_.header().sites[site_].received_bytes.add(status.bytes);
+    const Payload got{status.bytes, payload.comm, status.source, status.tag};
+    if constexpr (kShape == Shape::Exchange) {
+      recorder_.message(mpi::EventKind::Received, site_, got);
+    } else if constexpr (is_file_call()) {
+      payload.bytes = status.bytes;
+    } else {
+      payload = got;
+    }
+  }
+
+  int complete(void* symbol) {
+    Completion completion(recorder_, word<'R'>(), request_count(), word<'s'>());
+    const int result = timed(symbol);
+    if (!completion.tracks_any()) return result;
+    bool done = result == 0;
+    if constexpr (kHas<'f'>) done = done && *as_pointer<int>(word<'f'>()) != 0;
+    if (done) {
+      if constexpr (kShape == Shape::CompleteAll) {
+        for (int i = 0; i < request_count(); ++i) completion.complete(i, i);
+      } else if constexpr (kShape == Shape::CompleteAny) {
+        completion.complete(*as_pointer<int>(word<'i'>()), 0);
+      } else {
+        for (int i = 0; i < *as_pointer<int>(word<'o'>()); ++i) {
+          completion.complete(as_pointer<int>(word<'i'>())[i], i);
+        }
+      }
+    }
+    completion.finish();
+    return result;
+  }
+
+  static constexpr bool is_file_call() {
+    return std::string_view(Args::kFunction.name).starts_with("MPI_File_");
+  }
+
+  [[nodiscard]] int request_count() const {
+    if constexpr (kHas<'k'>) return as_int(word<'k'>());
+    return 1;
+  }
+
+  template <char Letter>
+  [[nodiscard]] Word& word() const {
+    return args_.template word<Letter>();
+  }
+
+  Recorder& recorder_;
+  Args args_;
+  Word* words_;
+  uint64_t key_;
+  uint32_t site_;
+  uint64_t start_ = 0, stop_ = 0;
+};
+
+template <Id Function>
+int call_small_twin(Word* words, const void* caller) {
+  static std::atomic<void*> cache;
+  void* symbol = next(cache, mpi::kFunctions[static_cast<size_t>(Function)].name);
+  return symbol != nullptr ? Call<Function, false>::run(words, symbol, caller) : kNoLibrary;
+}
+
+template <Id Function, bool Large, class... Words>
+[[gnu::always_inline]] inline int enter(void* symbol, const void* caller, Words... arguments) {
+  std::array<Word, sizeof...(Words) + 1> words;
+  [[maybe_unused]] size_t i = 0;
+  ((words[i++] = arguments), ...);
+  if (symbol != nullptr) [[likely]] {
+    return Call<Function, Large>::run(words.data(), symbol, caller);
+  }
+  if constexpr (Large) {
+    return call_narrowed(mpi::kFunctions[static_cast<size_t>(Function)], words.data(),
+                         call_small_twin<Function>, caller);
+  }
+  return kNoLibrary;
+}
+
+template <class... Words>
+[[gnu::noinline]] void enter_fortran(std::atomic<void*>& cache, const char* name, const void* caller,
+                                     Words... arguments) {
+  void* symbol = next(cache, name);
+  if (symbol == nullptr) return;
+  const void* outer = thread_state.fortran_caller;
+  if (outer == nullptr) thread_state.fortran_caller = caller;
+  reinterpret_cast<void (*)(Words...)>(symbol)(arguments...);
+  thread_state.fortran_caller = outer;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define PW_REST(...) __VA_OPT__(, ) __VA_ARGS__
+#define PW_C_WRAPPER(symbol, name, large, parameters, arguments)                      \
+  PW_EXPORT int symbol parameters {                                                   \
+    static std::atomic<void*> cache;                                                  \
+    return enter<Id::name, large>(next(cache, #symbol),                               \
+                                  __builtin_return_address(0) PW_REST arguments);     \
+  }
+#define PW_FORTRAN_WRAPPER(symbol, parameters, arguments)                         \
+  PW_EXPORT void symbol parameters {                                              \
+    static std::atomic<void*> cache;                                              \
+    enter_fortran(cache, #symbol, __builtin_return_address(0) PW_REST arguments); \
+  }
+
+#define PW_FUNCTION(name, shape, letters, parameters, arguments) \
+  PW_C_WRAPPER(MPI_##name, name, false, parameters, arguments)   \
+  PW_C_WRAPPER(PMPI_##name, name, false, parameters, arguments)
+#define PW_LARGE(name, parameters, arguments)                     \
+  PW_C_WRAPPER(MPI_##name##_c, name, true, parameters, arguments) \
+  PW_C_WRAPPER(PMPI_##name##_c, name, true, parameters, arguments)
+#define PW_FORTRAN(name, parameters, arguments)                \
+  PW_FORTRAN_WRAPPER(mpi_##name##_, parameters, arguments)     \
+  PW_FORTRAN_WRAPPER(mpi_##name##_f08_, parameters, arguments) \
+  PW_FORTRAN_WRAPPER(mpi_##name##_f08ts_, parameters, arguments)
+#include "mpi_functions.inc"
+// NOLINTEND(bugprone-macro-parentheses)
+
+}  // namespace perfwrap::shim

@@ -1,0 +1,113 @@
+// The journal: one file in tmpfs for each node and step, mapped by the agent and by every process of
+// the job there. Processes post what sampling would miss: starts, ends and changes of CPU mask.
+//
+// Sharing one file makes a new process cheap, and a child of fork or vfork can post at once. A writer
+// claims a slot with one compare-and-swap and never waits. One that dies mid-write costs that slot and
+// nothing else. Slots have no order: the agent sorts by time. All zeros is the valid empty state.
+// Posting is async-signal-safe. The agent trusts no length or text in here.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+namespace perfwrap::journal {
+
+// Files are named <kDirectory>/<kPrefix><run id>.<scope>, and MPI segments add ".<serial>".
+inline constexpr const char* kDirectory = "/dev/shm";
+inline constexpr const char* kPrefix = "perfwrap.";
+
+enum class Kind : uint32_t { Exec, Fork, ThreadStart, MaskChange, ThreadEnd, ProcessEnd, MpiSegment };
+enum class MaskCall : uint32_t { SchedSetaffinity, PthreadSetaffinity, PthreadAttribute };
+
+using Mask = std::array<uint64_t, 16>;
+using Name = std::array<char, 48>;
+
+struct Totals {
+  uint64_t cpu_ns, queue_ns, slices, kernel_ns;
+  uint64_t read_bytes, written_bytes, storage_read_bytes, storage_written_bytes;
+};
+
+struct Event {
+  Kind kind;
+  int32_t pid, parent_pid, tid;
+  // Fork, ThreadStart: the creating thread. MaskChange: the thread changed. MpiSegment: the serial.
+  int32_t other;
+  MaskCall call;
+  uint64_t pid_namespace;  // pids mean nothing outside it
+  uint64_t time_ns;        // CLOCK_MONOTONIC
+  // Exec: cpu_ns alone. ThreadEnd: the thread's. ProcessEnd: cpu_ns of all threads there ever were.
+  Totals totals;
+  uint64_t children_cpu_ns, peak_memory_bytes;  // ProcessEnd
+  Mask mask;                                    // Exec, Fork, ThreadStart, MaskChange
+  Name library;        // ThreadStart: who called pthread_create. MaskChange: who changed it.
+  Name start_library;  // ThreadStart: where the thread's function lives
+};
+
+struct ExecEvent {
+  Event event;
+  uint32_t arguments_size, settings_size;
+  uint32_t arguments_cut;
+  std::array<char, 256> executable;
+  std::array<char, 1536> arguments;  // each ends with a NUL
+  std::array<char, 1280> settings;   // NAME=value, likewise
+};
+
+template <class Slot, uint32_t Size>
+class Pool {
+ public:
+  static constexpr uint32_t kSize = Size;
+
+  // Copies `slot` in, or counts it as dropped when the pool is full. Returns how many slots are in use.
+  uint32_t post(const Slot& slot) {
+    // Searching from the start keeps the few pages in use warm, in every process.
+    for (uint32_t i = 0; i < Size; ++i) {
+      uint8_t expected = kFree;
+      if (states_[i].load(std::memory_order_relaxed) == kFree &&
+          states_[i].compare_exchange_strong(expected, kWriting, std::memory_order_acquire)) {
+        slots_[i] = slot;
+        states_[i].store(kReady, std::memory_order_release);
+        return i + 1;
+      }
+    }
+    dropped_.fetch_add(1, std::memory_order_relaxed);
+    return Size;
+  }
+
+  // For the one reader.
+  template <class Visit>
+  void drain(Visit visit) {
+    for (uint32_t i = 0; i < Size; ++i) {
+      if (states_[i].load(std::memory_order_acquire) != kReady) continue;
+      visit(slots_[i]);
+      states_[i].store(kFree, std::memory_order_release);
+    }
+  }
+
+  [[nodiscard]] uint64_t dropped() const { return dropped_.load(std::memory_order_relaxed); }
+
+ private:
+  static constexpr uint8_t kFree = 0, kWriting = 1, kReady = 2;
+  std::atomic<uint64_t> dropped_;
+  std::array<std::atomic<uint8_t>, Size> states_;
+  std::array<Slot, Size> slots_;
+};
+
+// Set in Journal::joins by an agent that is about to end. A process that then joins starts a new one.
+inline constexpr uint32_t kClosed = 1U << 31;
+
+struct Journal {
+  std::atomic<uint32_t> doorbell;  // futex on which the agent sleeps
+  std::atomic<uint32_t> flushes_asked;
+  std::atomic<uint32_t> flushes_done;  // futex on which an ending task waits
+  std::atomic<uint32_t> joins;         // counts programs started, plus kClosed
+  std::atomic<int32_t> agent_pid;      // 0 while it starts, -1 if it could not
+  std::atomic<uint32_t> command_ended;  // set by the launcher, for its own agent
+  std::atomic<uint32_t> next_segment;
+  std::atomic<uint32_t> segments_refused;  // threads whose MPI calls found no room in tmpfs
+  std::atomic<uint64_t> segment_bytes;
+  Pool<Event, 2048> events;
+  Pool<ExecEvent, 320> execs;
+};
+
+}  // namespace perfwrap::journal

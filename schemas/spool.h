@@ -1,0 +1,224 @@
+// The spool: RUN/spool/*.spool, one file from the launcher and one from each agent, only ever appended to.
+//
+//   file    = block...
+//   block   = "PWSP" version:u16 packing:u16 size:u32 crc32:u32 payload[size]      (little-endian)
+//   payload = record..., as they are (packing 0) or in one zstd frame (packing 1)
+//   record  = type:varint size:varint field...
+//
+// The CRC covers version, packing, size and payload. Integers are varints (signed ones zigzag), and strings
+// and lists start with their length. A record's type is its position in `Record`. Types and fields are only
+// ever added at the end: a reader skips what it does not know, and leaves missing fields at their defaults.
+// Samples are running totals, so a lost block costs resolution and never the sum.
+// An agent's times are its node's CLOCK_MONOTONIC; its ids count from 1 and hold within its file.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+namespace perfwrap::spool {
+
+inline constexpr uint16_t kVersion = 1;
+inline constexpr const char* kFolder = "spool";
+inline constexpr const char* kExtension = ".spool";
+
+using Strings = std::vector<std::string>;
+using Numbers = std::vector<int64_t>;
+
+#define PW_FIELDS(...)                            \
+  auto fields() { return std::tie(__VA_ARGS__); } \
+  [[nodiscard]] auto fields() const { return std::tie(__VA_ARGS__); }
+
+struct Launch {
+  std::string version, directory, host, cpus;
+  Strings command, settings;
+  int64_t start_epoch_ns = 0;
+  PW_FIELDS(version, directory, host, cpus, command, settings, start_epoch_ns)
+};
+
+struct LaunchEnd {
+  int64_t wall_ns = 0, exit_status = 0, signal = 0;
+  PW_FIELDS(wall_ns, exit_status, signal)
+};
+
+struct Node {
+  std::string host, boot_id, scope, kernel, cpu_model, topology_xml;
+  std::string allowed_cpus;  // what the cpuset permits, whatever the mask
+  Numbers cpus, cores, packages, numa_nodes;  // one entry for each hardware thread
+  int64_t local = 0;                          // 1 if the launcher started this agent
+  int64_t time_ns = 0, epoch_ns = 0;          // one instant on both clocks
+  int64_t memory_bytes = 0, has_queue_times = 0;
+  PW_FIELDS(host, boot_id, scope, kernel, cpu_model, topology_xml, allowed_cpus, cpus, cores,
+            packages, numa_nodes, local, time_ns, epoch_ns, memory_bytes, has_queue_times)
+};
+
+struct Probe {
+  int64_t kernel_version = 0, cpu_ns = 0;
+  PW_FIELDS(kernel_version, cpu_ns)
+};
+
+// In milliseconds since the agent's first sample; `taken` is interrupts and the hypervisor.
+struct CpuSample {
+  int64_t time_ns = 0, agent_cpu_ns = 0;
+  Numbers cpus, idle_ms, taken_ms;
+  PW_FIELDS(time_ns, agent_cpu_ns, cpus, idle_ms, taken_ms)
+};
+
+// A cgroup that limits the job, written again when a limit changes. 0 is no limit.
+struct Cgroup {
+  int64_t id = 0;
+  std::string path;
+  int64_t version = 0, quota_us = 0, period_us = 0, memory_limit_bytes = 0;
+  PW_FIELDS(id, path, version, quota_us, period_us, memory_limit_bytes)
+};
+
+struct CgroupSample {
+  int64_t cgroup = 0, time_ns = 0, throttled_ns = 0, throttled_periods = 0, periods = 0;
+  PW_FIELDS(cgroup, time_ns, throttled_ns, throttled_periods, periods)
+};
+
+struct CgroupMember {
+  int64_t cgroup = 0, process = 0;
+  PW_FIELDS(cgroup, process)
+};
+
+struct Process {
+  int64_t id = 0, pid = 0, parent_pid = 0, start_ns = 0;
+  int64_t parent = 0;  // 0 if it is not of the job
+  PW_FIELDS(id, pid, parent_pid, start_ns, parent)
+};
+
+// An exec. A process with none runs what its parent ran.
+struct Program {
+  int64_t process = 0, time_ns = 0;
+  std::string executable;
+  Strings arguments, settings;
+  int64_t arguments_cut = 0, has_shim = 0;
+  PW_FIELDS(process, time_ns, executable, arguments, settings, arguments_cut, has_shim)
+};
+
+// -1 is not measured. `cpu_ns` counts ended threads too; `children_cpu_ns` all descendants waited for.
+struct ProcessSample {
+  int64_t process = 0, time_ns = 0, memory_bytes = -1, peak_memory_bytes = -1;
+  int64_t cpu_ns = -1, children_cpu_ns = -1;
+  PW_FIELDS(process, time_ns, memory_bytes, peak_memory_bytes, cpu_ns, children_cpu_ns)
+};
+
+// Written again when more is known, such as its name.
+struct Thread {
+  int64_t id = 0, process = 0, tid = 0, start_ns = 0;
+  int64_t creator = 0;  // a thread; 0 if unknown
+  std::string name, library, start_library;
+  PW_FIELDS(id, process, tid, start_ns, creator, name, library, start_library)
+};
+
+enum class State : uint8_t { Runnable, OnWorker, OnLock, OnStorage, Asleep, Unknown };
+
+struct ThreadSample {
+  int64_t thread = 0, time_ns = 0, cpu_ns = 0, queue_ns = 0, kernel_ns = 0, slices = 0, mpi_ns = 0;
+  int64_t last_cpu = -1;
+  State state = State::Unknown;
+  PW_FIELDS(thread, time_ns, cpu_ns, queue_ns, kernel_ns, slices, mpi_ns, last_cpu, state)
+};
+
+struct ThreadIo {
+  int64_t thread = 0, read_bytes = 0, written_bytes = 0;
+  int64_t storage_read_bytes = 0, storage_written_bytes = 0;
+  PW_FIELDS(thread, read_bytes, written_bytes, storage_read_bytes, storage_written_bytes)
+};
+
+struct ThreadEnd {
+  int64_t thread = 0, time_ns = 0;
+  int64_t announced = 0;  // 0: it vanished, and what it did after its last sample is unknown
+  PW_FIELDS(thread, time_ns, announced)
+};
+
+// `call` is empty for a mask that was merely found: at a thread's start, or changed behind the shim's back.
+struct Mask {
+  int64_t thread = 0, time_ns = 0;
+  std::string cpus, call, library;
+  int64_t setter = 0;  // a process
+  PW_FIELDS(thread, time_ns, cpus, call, library, setter)
+};
+
+// One thread's MPI calls. Written again whenever something in it has changed.
+struct MpiStream {
+  int64_t id = 0, thread = 0, world_rank = -1, world_size = 0;
+  std::string library;
+  int64_t decodes_arguments = 0, off_cpu_in_mpi_ns = 0;
+  int64_t current_site = -1, in_call_since_ns = 0;
+  PW_FIELDS(id, thread, world_rank, world_size, library, decodes_arguments, off_cpu_in_mpi_ns,
+            current_site, in_call_since_ns)
+};
+
+// The module's size and time tell whether the file is still the one that ran.
+struct MpiSite {
+  int64_t stream = 0, site = 0;
+  std::string function, module;
+  int64_t offset = 0, module_bytes = 0, module_modified_s = 0;
+  PW_FIELDS(stream, site, function, module, offset, module_bytes, module_modified_s)
+};
+
+struct MpiTotal {
+  int64_t stream = 0, site = 0, calls = 0, time_ns = 0, bytes = 0, received_bytes = 0;
+  PW_FIELDS(stream, site, calls, time_ns, bytes, received_bytes)
+};
+
+// `count` world ranks from `first` on, `stride` apart, follow the communicator's members so far.
+struct MpiMembers {
+  int64_t stream = 0, comm = 0, size = 0, first = 0, stride = 0, count = 0;
+  PW_FIELDS(stream, comm, size, first, stride, count)
+};
+
+// `data` is described in common/call_block.h. Its times count ticks of `tick_fs` from `start_ns`.
+struct MpiCalls {
+  int64_t stream = 0, start_ns = 0, tick_fs = 0, events = 0, unfolded_calls = 0, folded_calls = 0;
+  std::string data;
+  PW_FIELDS(stream, start_ns, tick_fs, events, unfolded_calls, folded_calls, data)
+};
+
+// The events that CounterSample::values stand for, and why any or all are missing.
+struct Counters {
+  Strings events;
+  std::string problem;
+  PW_FIELDS(events, problem)
+};
+
+struct CounterSample {
+  int64_t thread = 0, time_ns = 0;
+  int64_t cpu_ns = 0;  // that the thread has used since counting began
+  Numbers values;
+  PW_FIELDS(thread, time_ns, cpu_ns, values)
+};
+
+// A process outside the job that was seen to use `cpu_ns` in `span_ns`.
+struct Neighbour {
+  int64_t pid = 0, same_user = 0, cpu_ns = 0, span_ns = 0, last_cpu = 0;
+  std::string name;
+  PW_FIELDS(pid, same_user, cpu_ns, span_ns, last_cpu, name)
+};
+
+// How many of something went unrecorded so far.
+struct Loss {
+  std::string what;
+  int64_t count = 0;
+  PW_FIELDS(what, count)
+};
+
+// All that the agent knew at this time is in the file. Unless `last` is set, more was to follow.
+struct Checkpoint {
+  int64_t time_ns = 0, agent_cpu_ns = 0, last = 0;
+  PW_FIELDS(time_ns, agent_cpu_ns, last)
+};
+
+#undef PW_FIELDS
+
+using Record =
+    std::variant<Launch, LaunchEnd, Node, Probe, CpuSample, Cgroup, CgroupSample, CgroupMember,
+                 Process, Program, ProcessSample, Thread, ThreadSample, ThreadIo, ThreadEnd, Mask,
+                 MpiStream, MpiSite, MpiTotal, MpiMembers, MpiCalls, Counters, CounterSample,
+                 Neighbour, Loss, Checkpoint>;
+
+}  // namespace perfwrap::spool
