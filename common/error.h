@@ -13,4 +13,10 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// A file that a later release wrote.
+class NewerVersion : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace perfwrap

@@ -117,7 +117,7 @@ size_t read_block(std::string_view bytes, const std::function<void(Record&&)>& v
   const std::string_view payload = bytes.substr(sizeof(header), header.size);
   if (payload.size() != header.size || checksum(header, payload) != header.crc) return 0;
   if (header.version > kVersion) {
-    throw Error("the recording has format version " + std::to_string(header.version) +
+    throw NewerVersion("the recording has format version " + std::to_string(header.version) +
                 ", and this perfwrap reads up to " + std::to_string(kVersion) +
                 ": use a newer perfwrap");
   }

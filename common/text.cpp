@@ -7,10 +7,10 @@
 namespace perfwrap {
 namespace {
 
-// The length of the printable UTF-8 character that `text` starts with, or 0.
-size_t printable_length(std::string_view text) {
+// The length of the UTF-8 character that `text` starts with, or 0 if it must be escaped.
+size_t character_length(std::string_view text, bool keep_controls) {
   const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
+  if (lead < 0x80) return keep_controls || (lead >= 0x20 && lead != 0x7f) ? 1 : 0;
   if (lead < 0xc2 || lead > 0xf4) return 0;
   const size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
   if (text.size() < length) return 0;
@@ -20,9 +20,25 @@ size_t printable_length(std::string_view text) {
     if ((next & 0xc0) != 0x80) return 0;
     code = code << 6 | (next & 0x3f);
   }
-  const uint32_t smallest = length == 2 ? 0xa0 : length == 3 ? 0x800 : 0x10000;
+  const uint32_t smallest = length == 2 ? (keep_controls ? 0x80 : 0xa0) : length == 3 ? 0x800 : 0x10000;
   const bool surrogate = code >= 0xd800 && code <= 0xdfff;
   return code >= smallest && code <= 0x10ffff && !surrogate ? length : 0;
+}
+
+std::string escaped(std::string_view text, bool keep_controls) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string shown;
+  while (!text.empty()) {
+    const size_t length = character_length(text, keep_controls);
+    if (length > 0) {
+      shown += text.substr(0, length);
+    } else {
+      const auto byte = static_cast<unsigned char>(text[0]);
+      shown += {'\\', 'x', kDigits[byte >> 4], kDigits[byte & 15]};
+    }
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return shown;
 }
 
 }  // namespace
@@ -128,19 +144,11 @@ std::string shell_command(const Strings& words) {
 }
 
 std::string printable(std::string_view text) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string shown;
-  while (!text.empty()) {
-    const size_t length = printable_length(text);
-    if (length > 0) {
-      shown += text.substr(0, length);
-    } else {
-      const auto byte = static_cast<unsigned char>(text[0]);
-      shown += {'\\', 'x', kDigits[byte >> 4], kDigits[byte & 15]};
-    }
-    text.remove_prefix(std::max<size_t>(length, 1));
-  }
-  return shown;
+  return escaped(text, false);
+}
+
+std::string valid_utf8(std::string_view text) {
+  return escaped(text, true);
 }
 
 }  // namespace perfwrap

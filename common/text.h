@@ -36,4 +36,7 @@ std::string shell_command(const Strings& words);
 // Shows control characters and invalid UTF-8 as \xNN, so that a job's text cannot steer a terminal.
 std::string printable(std::string_view text);
 
+// Shows only invalid UTF-8 that way.
+std::string valid_utf8(std::string_view text);
+
 }  // namespace perfwrap

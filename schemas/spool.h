@@ -23,6 +23,7 @@ namespace perfwrap::spool {
 inline constexpr uint16_t kVersion = 1;
 inline constexpr const char* kFolder = "spool";
 inline constexpr const char* kExtension = ".spool";
+inline constexpr const char* kLaunchFile = "launch.spool";
 
 using Strings = std::vector<std::string>;
 using Numbers = std::vector<int64_t>;

@@ -82,7 +82,7 @@ void Thread::sample_io() {
 
 void Thread::write_io(spool::ThreadIo io) {
   io.thread = id();
-  if (io.fields() == io_.fields()) return;
+  if (io.fields() == io_.fields() || io.read_bytes < io_.read_bytes) return;
   io_ = io;
   output_.add(io);
 }

@@ -93,6 +93,16 @@ Outcome record(const Request& request) {
   return outcome;
 }
 
+void run_apart(const std::function<void()>& work) {
+  const pid_t child = fork();
+  if (child > 0) {
+    TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
+    return;
+  }
+  work();
+  if (child == 0) _exit(0);
+}
+
 void end_like(const Outcome& outcome) {
   fflush(nullptr);
   if (outcome.signal != 0) {

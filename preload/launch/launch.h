@@ -1,6 +1,7 @@
 // Runs the user's command with the shim preloaded, and records it into a new RUN folder.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "common/text.h"
@@ -23,6 +24,9 @@ struct Outcome {
 
 // Throws Error only before the command has started, and then leaves nothing behind.
 Outcome record(const Request& request);
+
+// Does the work in a child process and waits for it, however it ends.
+void run_apart(const std::function<void()>& work);
 
 // Ends this process as the command ended.
 [[noreturn]] void end_like(const Outcome& outcome);

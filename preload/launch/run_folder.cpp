@@ -19,7 +19,6 @@
 namespace perfwrap::launch {
 namespace {
 
-constexpr std::string_view kOwnSpool = "launch";
 // An agent on another node sees its last process end within a quarter of a second. One that was
 // killed never writes a last block, so this is also the delay after a crash.
 constexpr int64_t kAgentsDeadlineNs = 1500 * kMillisecond;
@@ -83,7 +82,7 @@ bool RunFolder::write(const spool::Record& record) const {
   std::string payload;
   spool::append_record(payload, record);
   const std::string path =
-      path_ + "/" + spool::kFolder + "/" + std::string(kOwnSpool) + spool::kExtension;
+      path_ + "/" + spool::kFolder + "/" + spool::kLaunchFile;
   const File file(path, O_WRONLY | O_CREAT | O_APPEND);
   return file && file.write(spool::make_block(payload, spool::Packing::None));
 }
@@ -95,7 +94,7 @@ void RunFolder::close() const {
 void RunFolder::wait_for_agents() const {
   const std::string folder = path_ + "/" + spool::kFolder + "/";
   Strings waiting = list_folder(folder);
-  std::erase(waiting, std::string(kOwnSpool) + spool::kExtension);
+  std::erase(waiting, spool::kLaunchFile);
   for (const int64_t deadline_ns = now_ns() + kAgentsDeadlineNs; now_ns() < deadline_ns;) {
     std::erase_if(waiting, [&](const std::string& name) { return has_last_block(folder + name); });
     if (waiting.empty()) return;

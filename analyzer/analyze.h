@@ -1,0 +1,14 @@
+// From a RUN to its report: runs ingest, the model and the rules, and stores the result.
+#pragma once
+
+#include <string>
+
+#include "analyzer/store/database.h"
+
+namespace perfwrap {
+
+// `run` is a RUN folder or a report.db. A folder's report is built first if it is missing or stale.
+// It appears whole or not at all; in a folder that cannot be written it is built and not kept.
+store::Database open_run(const std::string& run);
+
+}  // namespace perfwrap

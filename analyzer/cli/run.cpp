@@ -1,0 +1,47 @@
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "analyzer/analyze.h"
+#include "analyzer/cli/verbs.h"
+#include "analyzer/render/text.h"
+
+namespace perfwrap::cli {
+namespace {
+
+// A closed or full stderr must not change how the run ends.
+void say(const std::string& text) {
+  fputs(text.c_str(), stderr);
+}
+
+std::string verdict_on(const std::string& folder) {
+  const std::string name = shell_quote(folder);
+  try {
+    const store::Report report = store::read_report(open_run(folder));
+    return fmt::format("\n{}Saved in {}.\nNext: perfwrap report {}\n",
+                       render::report_text(report, {.unicode = render::locale_is_utf8()}), name, name);
+  } catch (const std::exception& error) {
+    return fmt::format("perfwrap: the run is saved in {}, but its analysis failed: {}\n", name, error.what());
+  }
+}
+
+}  // namespace
+
+int run(const launch::Request& request, bool quiet) {
+  if (base_name(request.command[0]) == "sbatch") advise_on_sbatch(request.command);
+  const launch::Outcome outcome = launch::record(request);
+  signal(SIGPIPE, SIG_IGN);
+  if (outcome.run_folder.empty()) {
+    say("perfwrap: " + outcome.problem + "\n");
+    return outcome.exit_status;
+  }
+  const std::string problem = outcome.problem.empty() ? "" : "perfwrap: " + outcome.problem + "\n";
+  // In a process of its own, so that not even a crash or the OOM killer can change the exit status.
+  launch::run_apart([&] {
+    const std::string verdict = verdict_on(outcome.run_folder);
+    if (!quiet) say(problem + verdict);
+  });
+  launch::end_like(outcome);
+}
+
+}  // namespace perfwrap::cli

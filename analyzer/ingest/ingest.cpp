@@ -1,0 +1,126 @@
+#include "analyzer/ingest/ingest.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "analyzer/ingest/merge.h"
+#include "analyzer/ingest/symbols.h"
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/file.h"
+
+namespace perfwrap::ingest {
+namespace {
+
+Mapping map_spool(const std::string& run_folder, const std::string& name) {
+  return {File(run_folder + "/" + spool::kFolder + "/" + name, O_RDONLY | O_NONBLOCK), false};
+}
+
+void lose(Recording& recording, std::string what, std::string why) {
+  recording.complete = false;
+  recording.gaps.push_back({std::move(what), std::move(why)});
+}
+
+// A process that changed its Slurm variables announces itself to a second agent of the same node,
+// while the first follows it as a child. Its time must count once.
+void drop_second_sightings(Recording& recording) {
+  constexpr int64_t kSameBirthNs = 50 * kMillisecond;
+  std::map<std::pair<int, int>, int> seen;
+  for (int i = 0; i < count_of(recording.threads); ++i) {
+    Thread& thread = recording.threads[i];
+    const auto [first, is_new] = seen.try_emplace({recording.process_of(i).node, thread.tid}, i);
+    Thread& earlier = recording.threads[first->second];
+    if (is_new || std::abs(earlier.start_ns() - thread.start_ns()) > kSameBirthNs) continue;
+    (earlier.end_announced && !thread.uses_mpi ? thread : earlier).samples.resize(1);
+  }
+}
+
+void check_ranks(Recording& recording) {
+  std::map<int, std::set<int>> ranks_by_size;
+  bool undecoded = false;
+  for (const MpiStream& stream : recording.streams) {
+    const Process& process = recording.process_of(stream.thread);
+    if (process.rank) ranks_by_size[process.world_size].insert(*process.rank);
+    undecoded = undecoded || stream.description.decodes_arguments == 0;
+  }
+  for (const auto& [size, ranks] : ranks_by_size) {
+    if (count_of(ranks) >= size) continue;
+    lose(recording, fmt::format("{} of {} MPI ranks", size - count_of(ranks), size),
+         "they started without perfwrap's environment, or on nodes that cannot see perfwrap or the "
+         "RUN folder");
+  }
+  if (undecoded) {
+    recording.gaps.push_back({"MPI ranks, peers and bytes",
+                              "the library is neither Open MPI nor of the MPICH family, so calls "
+                              "were only counted and timed"});
+  }
+}
+
+}  // namespace
+
+Strings spool_files(const std::string& run_folder) {
+  Strings names = list_folder(run_folder + "/" + spool::kFolder);
+  std::erase_if(names, [](const std::string& name) { return !name.ends_with(spool::kExtension); });
+  return names;
+}
+
+Recording read_recording(const std::string& run_folder, const CallSink& sink) {
+  const SpoolFile own = read_spool_file(map_spool(run_folder, spool::kLaunchFile).bytes());
+  if (!own.launch) {
+    throw Error(fmt::format("{}/{}/{} is missing or damaged, so the run cannot be read",
+                            printable(run_folder), spool::kFolder, spool::kLaunchFile));
+  }
+  Recording recording{.launch = *own.launch, .end = own.end};
+  if (!own.end) lose(recording, "the end of the run", "it is still going, or perfwrap was killed");
+
+  std::map<std::string, int64_t> losses;
+  std::set<std::string> cut_short;
+  for (const std::string& name : spool_files(run_folder)) {
+    if (name == spool::kLaunchFile) continue;
+    const Mapping bytes = map_spool(run_folder, name);
+    SpoolFile file = read_spool_file(bytes.bytes());
+    if (!file.node) {
+      lose(recording, "all of " + name, "the file is empty, unreadable or damaged at its start");
+      continue;
+    }
+    const Merged merged = merge(recording, file);
+    if (file.damage.places > 0 || merged.orphans > 0) {
+      lose(recording, "part of " + name, fmt::format("{} bytes are damaged", file.damage.bytes));
+    }
+    if (!file.checkpoint || file.checkpoint->last == 0) cut_short.insert(file.node->host);
+    if (file.checkpoint) {
+      recording.recorder_cpu_ns += file.checkpoint->agent_cpu_ns;
+      recording.wall_ns = std::max(recording.wall_ns, file.checkpoint->time_ns + merged.offset_ns);
+    }
+    for (const auto& [what, count] : file.losses) losses[what] += count;
+    if (merged.streams.empty()) continue;
+    read_calls(bytes.bytes(), [&](spool::MpiCalls& calls) {
+      const auto stream = merged.streams.find(calls.stream);
+      if (stream == merged.streams.end()) return;
+      calls.stream = stream->second;
+      calls.start_ns += merged.offset_ns;
+      sink(calls);
+    });
+  }
+  if (own.end) recording.wall_ns = own.end->wall_ns;
+  if (own.end && !cut_short.empty()) {
+    lose(recording, "the end of the run on " + join({cut_short.begin(), cut_short.end()}, ", "),
+         "the recorder there was killed, or could not write");
+  }
+  if (std::none_of(recording.nodes.begin(), recording.nodes.end(),
+                   [](const Node& node) { return node.description.local != 0; })) {
+    lose(recording, "the processes on " + recording.launch.host, "no recorder wrote from there");
+  }
+  for (const auto& [what, count] : losses) {
+    recording.gaps.push_back({what, fmt::format("{} of them", count)});
+  }
+  drop_second_sightings(recording);
+  check_ranks(recording);
+  resolve_call_sites(recording);
+  return recording;
+}
+
+}  // namespace perfwrap::ingest

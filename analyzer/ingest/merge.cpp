@@ -1,0 +1,232 @@
+#include "analyzer/ingest/merge.h"
+
+#include <algorithm>
+
+#include "common/clock.h"
+
+namespace perfwrap::ingest {
+namespace {
+
+using Indices = std::map<int64_t, int>;
+
+int index_of(const Indices& indices, int64_t id) {
+  const auto found = indices.find(id);
+  return found != indices.end() ? found->second : kNone;
+}
+
+// Wall clocks give the offset. One so wrong that the agent would have run outside the run is pulled in.
+int64_t clock_offset_ns(const Recording& recording, const SpoolFile& file) {
+  const spool::Node& node = *file.node;
+  int64_t start_ns = node.epoch_ns - recording.launch.start_epoch_ns;
+  if (node.local == 0) {
+    if (recording.end && file.checkpoint) {
+      const int64_t life_ns = file.checkpoint->time_ns - node.time_ns;
+      if (start_ns + life_ns > recording.end->wall_ns + kSecond) {
+        start_ns = recording.end->wall_ns - life_ns;
+      }
+    }
+    start_ns = std::max<int64_t>(start_ns, 0);
+  }
+  return start_ns - node.time_ns;
+}
+
+std::vector<Cpu> cpus_of(const spool::Node& node) {
+  std::map<int64_t, Cpu> cpus;
+  // Without hwloc's answer each CPU counts as a core of its own.
+  for (const int cpu : CpuSet::parse(node.allowed_cpus)) cpus[cpu] = {cpu, -1 - cpu, 0, 0};
+  const size_t count = std::min(
+      {node.cpus.size(), node.cores.size(), node.packages.size(), node.numa_nodes.size()});
+  for (size_t i = 0; i < count; ++i) {
+    if (node.cpus[i] < 0 || node.cpus[i] >= CpuSet::kMaxCpus) continue;
+    const auto id = static_cast<int>(node.cpus[i]);
+    cpus[id] = {id, node.cores[i] >= 0 ? static_cast<int>(node.cores[i]) : -1 - id,
+                static_cast<int>(node.packages[i]), static_cast<int>(node.numa_nodes[i])};
+  }
+  std::vector<Cpu> ordered;
+  ordered.reserve(cpus.size());
+  for (const auto& [id, cpu] : cpus) ordered.push_back(cpu);
+  return ordered;
+}
+
+class Merger {
+ public:
+  Merger(Recording& recording, SpoolFile& file) : recording_(recording), file_(file) {}
+
+  Merged run() {
+    merged_.offset_ns = clock_offset_ns(recording_, file_);
+    add_node();
+    for (auto& [id, cgroup] : file_.cgroups) add_cgroup(id, cgroup);
+    for (auto& [id, process] : file_.processes) add_process(id, process);
+    for (auto& [id, thread] : file_.threads) add_thread(id, thread);
+    for (auto& [id, stream] : file_.streams) add_stream(id, stream);
+    return merged_;
+  }
+
+ private:
+  void add_node() {
+    const spool::Node& description = *file_.node;
+    auto& nodes = recording_.nodes;
+    const auto known = std::find_if(nodes.begin(), nodes.end(), [&](const Node& node) {
+      return node.description.host == description.host &&
+             node.description.boot_id == description.boot_id;
+    });
+    node_ = static_cast<int>(known - nodes.begin());
+    if (known == nodes.end()) nodes.push_back({description, cpus_of(description)});
+    Node& node = nodes[node_];
+    node.description.local |= description.local;
+    node.permitted.add(CpuSet::parse(description.allowed_cpus));
+    node.cpu_samples.push_back(file_.cpu_samples.take(merged_.offset_ns));
+    node.neighbours.insert(node.neighbours.end(), file_.neighbours.begin(), file_.neighbours.end());
+    if (file_.counters) node.counters = file_.counters;
+    if (file_.probe && (!node.probe || file_.probe->cpu_ns < node.probe->cpu_ns)) {
+      node.probe = file_.probe;
+    }
+  }
+
+  // Two agents of one node see the same ancestors. Their counters are the kernel's, so they interleave.
+  void add_cgroup(int64_t id, SpoolFile::Cgroup& from) {
+    auto& cgroups = recording_.cgroups;
+    const auto known = std::find_if(cgroups.begin(), cgroups.end(), [&](const Cgroup& cgroup) {
+      return cgroup.node == node_ && cgroup.limits.path == from.record.path;
+    });
+    cgroups_[id] = static_cast<int>(known - cgroups.begin());
+    if (known == cgroups.end()) cgroups.push_back({node_, from.record});
+    auto& samples = cgroups[cgroups_[id]].samples;
+    for (const auto& sample : from.samples.take(merged_.offset_ns)) samples.push_back(sample);
+    std::stable_sort(samples.begin(), samples.end(),
+                     [](const auto& a, const auto& b) { return a.time_ns < b.time_ns; });
+  }
+
+  void add_process(int64_t id, SpoolFile::Process& from) {
+    if (!from.record) return;
+    Process process{.node = node_,
+                    .parent = index_of(processes_, from.record->parent),
+                    .pid = static_cast<int>(from.record->pid),
+                    .parent_pid = static_cast<int>(from.record->parent_pid),
+                    .samples = from.samples.take(merged_.offset_ns),
+                    .totals = from.totals};
+    if (process.parent != kNone) {
+      process.programs.push_back(
+          program_at(recording_.processes[process.parent], from.record->start_ns + merged_.offset_ns));
+    }
+    process.forked_only = from.programs.empty();
+    for (spool::Program& program : from.programs) {
+      program.time_ns += merged_.offset_ns;
+      // The agent may have read /proc just before the shim spoke for the same program.
+      const bool repeats = !process.programs.empty() && process.programs.back().has_shim == 0 &&
+                           process.programs.back().process == id &&
+                           process.programs.back().executable == program.executable;
+      if (repeats) process.programs.pop_back();
+      process.programs.push_back(std::move(program));
+    }
+    if (process.programs.empty()) {
+      process.programs.emplace_back();
+      if (file_.node->local != 0) process.programs[0].arguments = recording_.launch.command;
+    }
+    for (const int64_t cgroup : from.cgroups) {
+      if (cgroups_.contains(cgroup)) process.cgroups.push_back(cgroups_[cgroup]);
+    }
+    // One that ended before the agent looked was most likely where its parent is.
+    if (process.samples.empty() && process.cgroups.empty() && process.parent != kNone) {
+      process.cgroups = recording_.processes[process.parent].cgroups;
+    }
+    processes_[id] = count_of(recording_.processes);
+    recording_.processes.push_back(std::move(process));
+  }
+
+  static const spool::Program& program_at(const Process& process, int64_t time_ns) {
+    const spool::Program* current = &process.programs.front();
+    // Start times from /proc are rounded down to 10 ms.
+    for (const spool::Program& program : process.programs) {
+      if (program.time_ns <= time_ns + 10 * kMillisecond) current = &program;
+    }
+    return *current;
+  }
+
+  void add_thread(int64_t id, SpoolFile::Thread& from) {
+    const int process = from.record ? index_of(processes_, from.record->process) : kNone;
+    if (process == kNone) {
+      ++merged_.orphans;
+      return;
+    }
+    Thread thread{.process = process,
+                  .creator = index_of(threads_, from.record->creator),
+                  .tid = static_cast<int>(from.record->tid),
+                  .name = from.record->name,
+                  .library = from.record->library,
+                  .start_library = from.record->start_library,
+                  .end_announced = from.end && from.end->announced != 0,
+                  .samples = samples_of(from),
+                  .io = from.io,
+                  .counter_samples = from.counters.take(merged_.offset_ns)};
+    if (file_.counters) thread.counter_events = file_.counters->events;
+    std::erase_if(thread.counter_samples, [&](const spool::CounterSample& sample) {
+      return sample.values.size() != thread.counter_events.size();
+    });
+    for (const spool::Mask& mask : from.masks) {
+      thread.masks.push_back({mask.time_ns + merged_.offset_ns, CpuSet::parse(mask.cpus), mask.call,
+                              mask.library, index_of(processes_, mask.setter)});
+    }
+    std::stable_sort(thread.masks.begin(), thread.masks.end(),
+                     [](const auto& a, const auto& b) { return a.time_ns < b.time_ns; });
+    threads_[id] = count_of(recording_.threads);
+    recording_.processes[process].threads.push_back(threads_[id]);
+    recording_.threads.push_back(std::move(thread));
+  }
+
+  std::vector<spool::ThreadSample> samples_of(SpoolFile::Thread& from) const {
+    std::vector<spool::ThreadSample> samples = from.samples.take(merged_.offset_ns);
+    spool::ThreadSample birth{.time_ns = from.record->start_ns + merged_.offset_ns};
+    if (!samples.empty()) birth.time_ns = std::min(birth.time_ns, samples.front().time_ns);
+    samples.insert(samples.begin(), birth);
+    // A thread without an end was still there, unchanged, when the agent last wrote.
+    if (!from.end && file_.checkpoint && file_.damage.places == 0) {
+      spool::ThreadSample last = samples.back();
+      last.time_ns = file_.checkpoint->time_ns + merged_.offset_ns;
+      if (last.state != spool::State::Runnable && last.time_ns > samples.back().time_ns) {
+        samples.push_back(last);
+      }
+    }
+    return samples;
+  }
+
+  void add_stream(int64_t id, SpoolFile::Stream& from) {
+    MpiStream stream{index_of(threads_, from.record.thread), from.record, {}, from.members};
+    if (stream.thread == kNone) {
+      ++merged_.orphans;
+      return;
+    }
+    stream.description.in_call_since_ns += merged_.offset_ns;
+    Thread& thread = recording_.threads[stream.thread];
+    thread.uses_mpi = true;
+    thread.off_cpu_in_mpi_ns += from.record.off_cpu_in_mpi_ns;
+    for (const auto& [index, site] : from.sites) {
+      const spool::MpiTotal& total = from.totals[index];
+      stream.sites[index] = {site, total};
+      thread.mpi_calls += total.calls;
+      thread.mpi_bytes += total.bytes;
+    }
+    Process& process = recording_.processes[thread.process];
+    process.mpi_library = from.record.library;
+    if (from.record.world_size > 0) {
+      process.rank = static_cast<int>(from.record.world_rank);
+      process.world_size = static_cast<int>(from.record.world_size);
+    }
+    merged_.streams[id] = count_of(recording_.streams);
+    recording_.streams.push_back(std::move(stream));
+  }
+
+  Recording& recording_;
+  SpoolFile& file_;
+  Merged merged_;
+  int node_ = kNone;
+  Indices cgroups_, processes_, threads_;
+};
+
+}  // namespace
+
+Merged merge(Recording& recording, SpoolFile& file) {
+  return Merger(recording, file).run();
+}
+
+}  // namespace perfwrap::ingest

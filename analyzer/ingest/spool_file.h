@@ -1,0 +1,87 @@
+// The contents of one spool file, still in its agent's ids and on its node's clock.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "common/spool_codec.h"
+
+namespace perfwrap::ingest {
+
+// Running totals, thinned evenly so that memory stays bounded however long the run. The last is kept.
+template <class Sample>
+class Series {
+ public:
+  void add(Sample sample) {
+    if (!samples_.empty() && sample.time_ns < samples_.back().time_ns) {
+      sample.time_ns = samples_.back().time_ns;
+    }
+    const size_t size = samples_.size();
+    if (size >= 2 && sample.time_ns - samples_[size - 2].time_ns < spacing_ns_) samples_.pop_back();
+    samples_.push_back(std::move(sample));
+    if (samples_.size() < kMaxSamples) return;
+    spacing_ns_ = (samples_.back().time_ns - samples_.front().time_ns) / (kMaxSamples / 4) + 1;
+    for (Sample& each : std::exchange(samples_, {})) add(std::move(each));
+  }
+
+  std::vector<Sample> take(int64_t offset_ns) {
+    for (Sample& sample : samples_) sample.time_ns += offset_ns;
+    return std::move(samples_);
+  }
+
+ private:
+  static constexpr int64_t kMaxSamples = 2048;
+  std::vector<Sample> samples_;
+  int64_t spacing_ns_ = 0;
+};
+
+struct SpoolFile {
+  struct Process {
+    std::optional<spool::Process> record;
+    std::vector<spool::Program> programs;
+    Series<spool::ProcessSample> samples;
+    spool::ProcessSample totals;
+    spool::Numbers cgroups;
+  };
+  struct Thread {
+    std::optional<spool::Thread> record;
+    Series<spool::ThreadSample> samples;
+    Series<spool::CounterSample> counters;
+    std::vector<spool::Mask> masks;
+    std::optional<spool::ThreadIo> io;
+    std::optional<spool::ThreadEnd> end;
+  };
+  struct Cgroup {
+    spool::Cgroup record;
+    Series<spool::CgroupSample> samples;
+  };
+  struct Stream {
+    spool::MpiStream record;
+    std::map<int64_t, spool::MpiSite> sites;
+    std::map<int64_t, spool::MpiTotal> totals;
+    std::vector<spool::MpiMembers> members;
+  };
+
+  std::optional<spool::Launch> launch;
+  std::optional<spool::LaunchEnd> end;
+  std::optional<spool::Node> node;
+  std::optional<spool::Probe> probe;
+  std::optional<spool::Counters> counters;
+  std::optional<spool::Checkpoint> checkpoint;
+  Series<spool::CpuSample> cpu_samples;
+  std::map<int64_t, Process> processes;
+  std::map<int64_t, Thread> threads;
+  std::map<int64_t, Cgroup> cgroups;
+  std::map<int64_t, Stream> streams;
+  std::vector<spool::Neighbour> neighbours;
+  std::map<std::string, int64_t> losses;
+  spool::Damage damage;
+};
+
+// Leaves out the MPI calls, which can be far larger than memory: read_calls() gives those.
+SpoolFile read_spool_file(std::string_view bytes);
+void read_calls(std::string_view bytes, const std::function<void(spool::MpiCalls&)>& visit);
+
+}  // namespace perfwrap::ingest

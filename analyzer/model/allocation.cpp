@@ -1,0 +1,95 @@
+#include "analyzer/model/allocation.h"
+
+#include <algorithm>
+#include <set>
+
+#include "analyzer/model/slurm.h"
+
+namespace perfwrap::model {
+namespace {
+
+// The CPUs that the job's first processes on the node were started with.
+CpuSet given_cpus(const Recording& recording, int node) {
+  CpuSet cpus;
+  for (const Process& process : recording.processes) {
+    if (process.node != node || process.parent != kNone || process.threads.empty()) continue;
+    const Thread& main = recording.threads[process.threads[0]];
+    if (!main.masks.empty()) cpus.add(main.masks.front().cpus);
+  }
+  return cpus;
+}
+
+void add_idlest(const Node& node, int wanted, CpuSet& cpus) {
+  std::map<int, int64_t> idle_ms;
+  for (const auto& series : node.cpu_samples) {
+    if (series.empty()) continue;
+    for (size_t i = 0; i < series.back().cpus.size(); ++i) {
+      idle_ms[static_cast<int>(series.back().cpus[i])] += series.back().idle_ms[i];
+    }
+  }
+  std::vector<int> rest;
+  for (const Cpu& cpu : node.cpus) {
+    if (!cpus.contains(cpu.id)) rest.push_back(cpu.id);
+  }
+  std::stable_sort(rest.begin(), rest.end(), [&](int a, int b) {
+    return std::pair(node.permitted.contains(a), idle_ms[a]) >
+           std::pair(node.permitted.contains(b), idle_ms[b]);
+  });
+  for (size_t i = 0; i < rest.size() && cpus.size() < wanted; ++i) cpus.add(rest[i]);
+}
+
+bool under_other_scheduler(const Process& process) {
+  return process.setting("PBS_JOBID") || process.setting("LSB_JOBID") || process.setting("SGE_TASK_ID");
+}
+
+Allocation find_allocation(const Recording& recording, int index, const Process* worker) {
+  const Node& node = recording.nodes[index];
+  const CpuSet given = given_cpus(recording, index);
+  Allocation allocation{.cpus = node.permitted, .has_workers = worker != nullptr};
+  allocation.offered = given.empty() ? node.permitted : given;
+  allocation.cpus.add(given);
+  if (worker == nullptr) return allocation;
+
+  auto slurm_cpus = slurm_cpus_on_node(worker->program().settings, node.description.host);
+  if (!slurm_cpus && node.description.local != 0) {
+    slurm_cpus = slurm_cpus_on_node(recording.launch.settings, node.description.host);
+  }
+  if (slurm_cpus) {
+    allocation.source = Allocation::Source::Slurm;
+    allocation.cpus = allocation.offered;
+    allocation.assumed = allocation.cpus.size() < *slurm_cpus && *slurm_cpus < count_of(node.cpus) &&
+                         *slurm_cpus != node.permitted.size();
+    add_idlest(node, *slurm_cpus, allocation.cpus);
+    allocation.offered = allocation.cpus;
+  } else if (under_other_scheduler(*worker)) {
+    allocation.source = Allocation::Source::OtherScheduler;
+    allocation.cpus = allocation.offered;
+  }
+  return allocation;
+}
+
+}  // namespace
+
+std::vector<Allocation> find_allocations(const Recording& recording, const Workers& workers) {
+  std::vector<const Process*> first_worker(recording.nodes.size());
+  for (const Worker& worker : workers.list) {
+    const Process& process = recording.processes[worker.process];
+    if (first_worker[process.node] == nullptr) first_worker[process.node] = &process;
+  }
+  std::vector<Allocation> allocations;
+  allocations.reserve(recording.nodes.size());
+  for (int node = 0; node < count_of(recording.nodes); ++node) {
+    allocations.push_back(find_allocation(recording, node, first_worker[node]));
+  }
+  return allocations;
+}
+
+int count_cores(const Node& node, const CpuSet& cpus) {
+  std::set<int> cores;
+  for (const Cpu& cpu : node.cpus) {
+    if (cpus.contains(cpu.id)) cores.insert(cpu.core);
+  }
+  return count_of(cores);
+}
+
+}  // namespace perfwrap::model

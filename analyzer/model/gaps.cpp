@@ -1,0 +1,74 @@
+#include "analyzer/model/gaps.h"
+
+#include <algorithm>
+#include <set>
+
+#include "analyzer/model/programs.h"
+#include "analyzer/model/words.h"
+
+namespace perfwrap::model {
+namespace {
+
+// Every process spends a moment on a CPU after its last totals.
+constexpr double kUnseenShare = 0.02, kUnseenAtLeastS = 0.1;
+
+// An srun starts its tasks elsewhere, so they are seen only if they load the shim.
+bool has_unrecorded_step(const Recording& recording) {
+  bool has_srun = false;
+  bool has_task = false;
+  for (const Process& process : recording.processes) {
+    has_srun = has_srun || launcher_of(process.program()) == Launcher::Srun;
+    has_task = has_task || (process.parent == kNone && process.setting("SLURM_STEP_ID") &&
+                            launcher_of(process.program()) != Launcher::Srun);
+  }
+  return has_srun && !has_task;
+}
+
+}  // namespace
+
+Gaps find_gaps(const Model& model) {
+  const Recording& recording = model.recording;
+  Gaps gaps{recording.gaps, recording.complete};
+  if (has_unrecorded_step(recording)) {
+    gaps.complete = false;
+    gaps.list.push_back({"the tasks of srun",
+                         "none loaded perfwrap: they did not start, are static, lost the environment to --export, "
+                         "or their nodes cannot see perfwrap or the RUN folder"});
+  }
+
+  std::set<std::string> counter_problems;
+  bool counted = false;
+  double cpu_s = 0;
+  double unseen_s = 0;
+  for (int node = 0; node < count_of(recording.nodes); ++node) {
+    cpu_s += model.ledger.allocations[node].job_s;
+    unseen_s += model.ledger.unseen_cpu_s[node];
+    if (!model.allocations[node].has_workers) continue;
+    const Node& machine = recording.nodes[node];
+    if (machine.counters && !machine.counters->problem.empty()) counter_problems.insert(machine.counters->problem);
+    if (machine.description.has_queue_times == 0) {
+      gaps.list.push_back({"time queued for a CPU on " + machine.description.host,
+                           "its kernel does not count it, so it shows as blocked"});
+    }
+  }
+  for (const Thread& thread : recording.threads) counted = counted || !thread.counter_samples.empty();
+  if (!counted && counter_problems.empty()) counter_problems.insert("no thread was busy for long enough");
+  for (const std::string& problem : counter_problems) {
+    gaps.list.push_back({counted ? "some hardware counters" : "hardware counters", problem});
+  }
+
+  if (unseen_s > std::max(kUnseenShare * cpu_s, kUnseenAtLeastS)) {
+    gaps.list.push_back({"which threads used " + duration_text(unseen_s) + " of the job's CPU time",
+                         "they were killed, or ended between two samples"});
+  }
+  const auto& workers = model.workers.list;
+  if (std::any_of(workers.begin(), workers.end(), [&](const Worker& worker) {
+        return recording.processes[worker.process].program().has_shim == 0;
+      })) {
+    gaps.list.push_back({"MPI calls and the origins of threads and masks in some workers",
+                         "they are static programs, or dropped LD_PRELOAD"});
+  }
+  return gaps;
+}
+
+}  // namespace perfwrap::model

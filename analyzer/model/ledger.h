@@ -1,0 +1,90 @@
+// The ledger: the run cut into equal windows, with each thread's account and each CPU's in every one.
+#pragma once
+
+#include <vector>
+
+#include "analyzer/ingest/recording.h"
+#include "analyzer/model/account.h"
+#include "analyzer/model/allocation.h"
+
+namespace perfwrap::model {
+
+struct Windows {
+  int count = 1;
+  double length_s = 0;
+
+  // Calls visit(window, share) for each window that the span touches. The shares add up to 1, since
+  // what lies before the run or after it counts in the first window or the last.
+  template <class Visit>
+  void spread(int64_t from_ns, int64_t to_ns, Visit visit) const {
+    const double from = static_cast<double>(from_ns) / 1e9 / length_s;
+    const double to = static_cast<double>(to_ns) / 1e9 / length_s;
+    const int first = index_at(from);
+    const int last = index_at(to);
+    if (first >= last) return visit(first, 1.0);
+    for (int window = first; window <= last; ++window) {
+      visit(window, ((window == last ? to : window + 1) - (window == first ? from : window)) / (to - from));
+    }
+  }
+
+ private:
+  [[nodiscard]] int index_at(double position) const {
+    return position <= 0 ? 0 : position >= count ? count - 1 : static_cast<int>(position);
+  }
+};
+
+// One thread in one window.
+struct Slice {
+  int thread = kNone;
+  Account account;
+  double mpi_s = 0;          // inside MPI, on a CPU or not
+  double mpi_waiting_s = 0;  // the part of kInMpi that moved no data
+  double time_slices = 0;
+  const CpuSet* mask = nullptr;
+
+  // CPU time that the job needs wherever it runs.
+  [[nodiscard]] double useful_s() const {
+    return account.cpu_s() - mpi_waiting_s - account.in[kSpinning];
+  }
+};
+
+struct CpuUse {
+  double job_s = 0;  // by where its threads were last seen, so only sums over a mask are exact
+  double idle_s = 0, taken_s = 0;
+  double rest_s = 0;  // what the job does not explain; noise can make it negative
+};
+
+struct Throttling {
+  double throttled_s = 0;  // summed over CPUs
+  double periods = 0, throttled_periods = 0;
+};
+
+struct NodeWindow {
+  std::vector<Slice> slices;
+  std::vector<CpuUse> cpus;  // indexed by the CPU's id
+  double observed_s = 0;     // how much of the window an agent watched the CPUs
+  double others_s = 0;       // on the whole node
+  std::map<int, Throttling> throttling;  // by cgroup
+
+  [[nodiscard]] double idle_s(const CpuSet& set) const;
+  [[nodiscard]] double others_on(const CpuSet& set) const;
+  [[nodiscard]] double job_s(const CpuSet& set) const;
+};
+
+// Each second of each allocated CPU is in exactly one of these.
+struct AllocationAccount {
+  double job_s = 0, others_s = 0, taken_s = 0, idle_s = 0, unattributed_s = 0;
+};
+
+struct Ledger {
+  Windows windows;
+  std::vector<std::vector<NodeWindow>> nodes;  // by node, then window
+  std::vector<AllocationAccount> allocations;  // by node
+  std::vector<Account> threads;
+  // CPU time that the job's own totals show but no thread does: lives too short to be seen. By node.
+  std::vector<double> unseen_cpu_s;
+};
+
+Ledger make_ledger(const Recording& recording, const std::vector<Allocation>& allocations);
+
+}  // namespace perfwrap::model

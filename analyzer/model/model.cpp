@@ -1,0 +1,33 @@
+#include "analyzer/model/model.h"
+
+namespace perfwrap::model {
+
+Model::Model(Recording from)
+    : recording(std::move(from)),
+      workers(find_workers(recording)),
+      allocations(find_allocations(recording, workers)),
+      ledger(make_ledger(recording, allocations)) {}
+
+Account Model::workers_account() const {
+  Account total;
+  for (size_t thread = 0; thread < ledger.threads.size(); ++thread) {
+    if (workers.is_active[thread]) total.add(ledger.threads[thread]);
+  }
+  return total;
+}
+
+int Model::cores() const {
+  int total = 0;
+  for (size_t node = 0; node < allocations.size(); ++node) {
+    if (allocations[node].has_workers) total += count_cores(recording.nodes[node], allocations[node].cpus);
+  }
+  return total;
+}
+
+int Model::cpus() const {
+  int total = 0;
+  for (const Allocation& allocation : allocations) total += allocation.has_workers ? allocation.cpus.size() : 0;
+  return total;
+}
+
+}  // namespace perfwrap::model

@@ -1,0 +1,38 @@
+// Everything that the rules may look at.
+#pragma once
+
+#include "analyzer/model/ledger.h"
+#include "analyzer/model/workers.h"
+
+namespace perfwrap::model {
+
+// Its parts point at each other, so it stays where it is made.
+struct Model {
+  explicit Model(Recording from);
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+  ~Model() = default;
+
+  const Recording recording;
+  const Workers workers;
+  const std::vector<Allocation> allocations;
+  const Ledger ledger;
+
+  [[nodiscard]] double wall_s() const { return ledger.windows.count * ledger.windows.length_s; }
+  // Of the threads that do the workers' work.
+  [[nodiscard]] Account workers_account() const;
+  // In the allocations of the nodes that have workers.
+  [[nodiscard]] int cores() const;
+  [[nodiscard]] int cpus() const;
+
+  // Calls visit(node, window) for every window of every node that has workers.
+  template <class Visit>
+  void each_window(Visit visit) const {
+    for (int node = 0; node < count_of(ledger.nodes); ++node) {
+      if (!allocations[node].has_workers) continue;
+      for (const NodeWindow& window : ledger.nodes[node]) visit(node, window);
+    }
+  }
+};
+
+}  // namespace perfwrap::model

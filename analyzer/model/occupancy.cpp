@@ -1,0 +1,86 @@
+#include "analyzer/model/occupancy.h"
+
+#include <algorithm>
+
+namespace perfwrap::model {
+namespace {
+
+constexpr double kBusyShare = 0.25;
+// Dispatching and collecting leave even a well-fed worker idle now and then.
+constexpr double kSaturatedShare = 0.8;
+
+}  // namespace
+
+Sharing measure_sharing(const Model& model, int node, const NodeWindow& window) {
+  struct Core {
+    double busy_s = 0, job_s = 0;
+    bool allocated = false;
+  };
+  std::map<int, Core> cores;
+  for (const Cpu& cpu : model.recording.nodes[node].cpus) {
+    const CpuUse& use = window.cpus[cpu.id];
+    const double busy_s = window.observed_s - use.idle_s - use.taken_s;
+    Core& core = cores[cpu.core];
+    core.busy_s += busy_s;
+    core.job_s += busy_s - std::clamp(use.rest_s, 0.0, std::min(busy_s, window.others_s));
+    core.allocated = core.allocated || model.allocations[node].cpus.contains(cpu.id);
+  }
+  Sharing sharing;
+  for (const auto& [id, core] : cores) {
+    sharing.job_s += core.job_s;
+    sharing.shared_s += std::max(core.job_s - window.observed_s, 0.0);
+    (core.allocated ? sharing.free_allocated_s : sharing.free_elsewhere_s) +=
+        std::max(window.observed_s - core.busy_s, 0.0);
+  }
+  // Threads that are queued now would take free cores first. A scheduler can also give whole cores
+  // elsewhere, however full this node is.
+  double queued_s = 0;
+  for (const Slice& slice : window.slices) queued_s += slice.account.queue_s();
+  double free_s = sharing.free_allocated_s + sharing.free_elsewhere_s;
+  if (model.allocations[node].source != Allocation::Source::Machine) {
+    free_s = count_of(cores) * window.observed_s - (sharing.job_s - sharing.shared_s);
+  }
+  sharing.avoidable_s = std::clamp(free_s - queued_s, 0.0, sharing.shared_s);
+  return sharing;
+}
+
+Occupancy measure_occupancy(const Model& model, int node, const NodeWindow& window) {
+  const double length_s = model.ledger.windows.length_s;
+  std::map<int, double> runnable_s;  // by worker
+  double demand_s = 0;
+  double alive_s = 0;
+  double at_work_s = 0;
+  for (const Slice& slice : window.slices) {
+    demand_s += slice.account.runnable_s();
+    if (!model.workers.is_active[slice.thread]) continue;
+    runnable_s[model.workers.worker_of[slice.thread]] += slice.account.runnable_s();
+    alive_s += slice.account.alive_s();
+    at_work_s += std::min(slice.account.runnable_s(), slice.account.alive_s() - slice.mpi_s);
+  }
+  Occupancy occupancy;
+  for (const auto& [worker, each_s] : runnable_s) {
+    occupancy.busy_workers += each_s > kBusyShare * length_s ? 1 : 0;
+  }
+  occupancy.threads = std::max(demand_s, alive_s) / length_s;
+  occupancy.saturated = occupancy.busy_workers >= 2 && at_work_s >= kSaturatedShare * alive_s;
+  const CpuSet& offered = model.allocations[node].offered;
+  occupancy.free_cores =
+      count_cores(model.recording.nodes[node], offered) - window.others_on(offered) / length_s;
+  if (const auto quota = quota_on(model, node)) occupancy.free_cores = std::min(occupancy.free_cores, *quota);
+  return occupancy;
+}
+
+std::optional<double> quota_on(const Model& model, int node) {
+  std::optional<double> smallest;
+  if (model.recording.cgroups.empty()) return smallest;
+  for (const Worker& worker : model.workers.list) {
+    const Process& process = model.recording.processes[worker.process];
+    for (const int cgroup : process.cgroups) {
+      const double quota = model.recording.cgroups[cgroup].quota();
+      if (process.node == node && quota > 0) smallest = std::min(smallest.value_or(quota), quota);
+    }
+  }
+  return smallest;
+}
+
+}  // namespace perfwrap::model

@@ -1,0 +1,30 @@
+// Well-known programs and libraries. Their names say who is no worker and how to word a fix.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "analyzer/ingest/recording.h"
+
+namespace perfwrap::model {
+
+enum class Launcher : uint8_t { None, Srun, OpenMpi4, OpenMpi5, Hydra, Other };
+
+// Also for a launcher's daemons on other nodes.
+Launcher launcher_of(const spool::Program& program);
+bool is_launcher_daemon(const spool::Program& program);
+
+bool is_matlab_worker(const spool::Program& program);
+bool is_python(const spool::Program& program);
+bool is_octave(const spool::Program& program);
+
+// A library that keeps a pool of threads which work in lockstep and spin while they wait.
+struct Runtime {
+  std::string_view file_part, name;
+  std::string_view variable;  // that sets its number of threads
+  bool is_openmp;
+};
+std::optional<Runtime> runtime_in(std::string_view library_file);
+std::optional<Runtime> runtime_of(const Thread& thread);
+
+}  // namespace perfwrap::model

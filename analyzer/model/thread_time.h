@@ -1,0 +1,17 @@
+// Turns one thread's samples into slices. All queueing is left under kBehindOwn, and all spinning in
+// runtimes under kWorking and kInKernel: splitting those takes the rest of the node.
+#pragma once
+
+#include "analyzer/model/ledger.h"
+
+namespace perfwrap::model {
+
+struct ThreadWindow {
+  Slice slice;
+  std::map<int, double> cpu_s;  // by the CPU that it was seen on; -1 if never seen
+};
+
+// By window.
+std::map<int, ThreadWindow> slice_thread(const Recording& recording, int index, const Windows& windows);
+
+}  // namespace perfwrap::model

@@ -1,0 +1,46 @@
+// The one model that turns changes into wall time. docs/model.md explains it at length.
+//
+// In each window the job needs at least as long as its busiest thread, and as any set of threads needs
+// on the CPU time open to that set. A change lowers this bound, and the window shrinks by as much.
+// The rest of the window (sleep, dependencies) stays, and no window gains more than its threads queued.
+#pragma once
+
+#include <bitset>
+
+#include "analyzer/model/model.h"
+
+namespace perfwrap::model {
+
+// In the order in which they are applied: root causes before their symptoms.
+enum class Change : uint8_t {
+  LiftQuota,
+  WidenMasks,
+  RemoveOthers,
+  OneThreadEach,
+  FewerWorkers,
+  WholeCores,
+  MoreWorkers,
+  Count
+};
+
+class Changes {
+ public:
+  [[nodiscard]] Changes with(Change change) const {
+    Changes more = *this;
+    more.bits_.set(static_cast<size_t>(change));
+    return more;
+  }
+  [[nodiscard]] bool has(Change change) const { return bits_.test(static_cast<size_t>(change)); }
+
+ private:
+  std::bitset<static_cast<size_t>(Change::Count)> bits_;
+};
+
+// The run's wall time after the changes, under three sets of assumptions.
+struct Prediction {
+  double cautious_s = 0, expected_s = 0, hopeful_s = 0;
+};
+
+Prediction predict(const Model& model, Changes changes);
+
+}  // namespace perfwrap::model

@@ -1,0 +1,37 @@
+#include "analyzer/model/words.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace perfwrap {
+
+std::string duration_text(double seconds) {
+  if (seconds < 0.9995) return fmt::format("{:.0f} ms", seconds * 1000);
+  if (seconds < 59.95) return fmt::format("{:.1f} s", seconds);
+  const int64_t whole = std::llround(seconds);
+  if (whole < 3600) return fmt::format("{} min {} s", whole / 60, whole % 60);
+  const int64_t minutes = (whole + 30) / 60;
+  return fmt::format("{} h {} min", minutes / 60, minutes % 60);
+}
+
+std::string percent_text(double part, double whole) {
+  return fmt::format("{:.0f}%", whole > 0 ? 100 * part / whole : 0);
+}
+
+std::string factor_text(double factor) {
+  return fmt::format("{:.{}f}x", factor, factor < 1.295 ? 2 : factor < 9.95 ? 1 : 0);
+}
+
+std::string count_text(double count, std::string_view noun) {
+  const double rounded = std::round(count * 10) / 10;
+  const char* ending = noun.ends_with('s') ? "es" : "s";
+  return fmt::format("{:.{}f} {}{}", rounded, rounded == std::round(rounded) ? 0 : 1, noun,
+                     rounded == 1 ? "" : ending);
+}
+
+std::string cpus_text(const CpuSet& cpus) {
+  return (cpus.size() == 1 ? "CPU " : "CPUs ") + cpus.text();
+}
+
+}  // namespace perfwrap

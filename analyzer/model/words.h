@@ -1,0 +1,21 @@
+// Figures as a reader wants them. The rules and the renderers word things the same way.
+#pragma once
+
+#include <string>
+
+#include "common/cpu_set.h"
+
+namespace perfwrap {
+
+// "40 ms", "3.2 s", "9 min 40 s", "2 h 5 min".
+std::string duration_text(double seconds);
+// "88%"
+std::string percent_text(double part, double whole);
+// "1.25x", "3.4x", "11x"
+std::string factor_text(double factor);
+// "1 core", "2 cores", "0.5 cores"
+std::string count_text(double count, std::string_view noun);
+// "CPU 0", "CPUs 0-3"
+std::string cpus_text(const CpuSet& cpus);
+
+}  // namespace perfwrap

@@ -1,0 +1,303 @@
+#include "analyzer/model/workers.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "analyzer/model/programs.h"
+#include "analyzer/model/words.h"
+
+namespace perfwrap::model {
+namespace {
+
+// What wanted a CPU for less than a tenth of the time that the busiest did is a helper.
+constexpr int64_t kHelperDivisor = 10;
+
+// Processes or threads that are alike and come from the same parent.
+struct Group {
+  std::vector<int> members;
+  std::vector<std::vector<int>> slots;  // members that replaced each other share a slot
+  int64_t demand_ns = 0;                // of the busiest slot
+};
+
+struct Member {
+  int64_t start_ns = INT64_MAX, end_ns = INT64_MIN, demand_ns = 0;
+};
+
+Member member_of(const Recording& recording, const std::vector<int>& threads) {
+  Member member;
+  for (const int index : threads) {
+    const Thread& thread = recording.threads[index];
+    member.start_ns = std::min(member.start_ns, thread.start_ns());
+    member.end_ns = std::max(member.end_ns, thread.end_ns());
+    member.demand_ns += thread.totals().cpu_ns + thread.totals().queue_ns;
+  }
+  return member;
+}
+
+// `facts` is indexed by what the group's members are indices of.
+void fill_slots(Group& group, const std::vector<Member>& facts) {
+  std::stable_sort(group.members.begin(), group.members.end(),
+                   [&](int a, int b) { return facts[a].start_ns < facts[b].start_ns; });
+  std::vector<int64_t> demands;
+  for (const int index : group.members) {
+    size_t slot = 0;
+    while (slot < group.slots.size() && facts[group.slots[slot].back()].end_ns > facts[index].start_ns) {
+      ++slot;
+    }
+    if (slot == group.slots.size()) {
+      group.slots.emplace_back();
+      demands.push_back(0);
+    }
+    group.slots[slot].push_back(index);
+    demands[slot] += facts[index].demand_ns;
+    group.demand_ns = std::max(group.demand_ns, demands[slot]);
+  }
+}
+
+// Workers of one pool often differ in a number: a descriptor, a seed, a port.
+std::string command_shape(const spool::Program& program) {
+  std::string shape = program.executable + " " + join(program.arguments, " ");
+  std::erase_if(shape, [](char c) { return c >= '0' && c <= '9'; });
+  return shape;
+}
+
+class Finder {
+ public:
+  explicit Finder(const Recording& recording) : recording_(recording) {
+    const size_t threads = recording.threads.size();
+    result_.worker_of.assign(threads, kNone);
+    result_.role_of.assign(threads, Role::Helper);
+    result_.is_active.assign(threads, false);
+    for (const Process& process : recording.processes) {
+      processes_.push_back(member_of(recording, process.threads));
+    }
+    for (int i = 0; i < count_of(recording.threads); ++i) threads_.push_back(member_of(recording, {i}));
+  }
+
+  Workers run() {
+    std::vector<std::vector<int>> slots = busy_slots();
+    remove_coordinators(slots);
+    for (const std::vector<int>& slot : slots) add_process_worker(slot);
+    if (result_.list.size() == 1 && recording_.processes[result_.list[0].process].world_size <= 1) {
+      split_into_threads();
+    }
+    name_workers();
+    for (int i = 0; i < count_of(result_.list); ++i) assign(i);
+    return std::move(result_);
+  }
+
+ private:
+  void set_role(int process, Role role) {
+    for (const int thread : recording_.processes[process].threads) result_.role_of[thread] = role;
+  }
+
+  // A pool's idle members are workers too: they may be starving.
+  std::vector<std::vector<int>> busy_slots() {
+    std::map<std::tuple<int, int, std::string>, Group> groups;
+    std::vector<bool> has_matlab_below(processes_.size());
+    for (int i = count_of(processes_) - 1; i >= 0; --i) {
+      const Process& process = recording_.processes[i];
+      const bool matlab = is_matlab_worker(process.program());
+      if (process.parent != kNone && (matlab || has_matlab_below[i])) {
+        has_matlab_below[process.parent] = true;
+      }
+      if (launcher_of(process.program()) != Launcher::None) {
+        set_role(i, Role::Launcher);
+      } else if (!process.threads.empty() && !(matlab && has_matlab_below[i])) {  // a start script
+        const std::string shape =
+            process.rank ? fmt::format("rank {}", *process.rank) : command_shape(process.program());
+        groups[{process.node, process.parent, shape}].members.push_back(i);
+      }
+    }
+    int64_t busiest_ns = 0;
+    for (auto& [key, group] : groups) {
+      std::reverse(group.members.begin(), group.members.end());
+      fill_slots(group, processes_);
+      busiest_ns = std::max(busiest_ns, group.demand_ns);
+    }
+    std::vector<std::vector<int>> slots;
+    for (const auto& [key, group] : groups) {
+      const Process& first = recording_.processes[group.members[0]];
+      // A pool behind a busy parent is a pool, however little it gets to do.
+      const bool forked_pool = first.forked_only && group.slots.size() > 1 && !is_shell(first);
+      if (first.rank || is_matlab_worker(first.program()) || forked_pool ||
+          group.demand_ns * kHelperDivisor >= busiest_ns) {
+        slots.insert(slots.end(), group.slots.begin(), group.slots.end());
+      }
+    }
+    std::sort(slots.begin(), slots.end());
+    return slots;
+  }
+
+  static bool is_shell(const Process& process) {
+    const std::string_view name = base_name(process.program().executable);
+    return name == "sh" || name == "bash" || name == "dash" || name == "zsh" || name == "tcsh";
+  }
+
+  void remove_coordinators(std::vector<std::vector<int>>& slots) {
+    std::vector<int> slots_below(processes_.size());
+    for (const std::vector<int>& slot : slots) {
+      for (int above = recording_.processes[slot[0]].parent; above != kNone;
+           above = recording_.processes[above].parent) {
+        ++slots_below[above];
+      }
+    }
+    const auto coordinates = [&](int index) {
+      const Process& process = recording_.processes[index];
+      if (process.world_size > 1) return false;
+      return slots_below[index] >= 2 || (slots_below[index] == 1 && is_shell(process));
+    };
+    for (int i = 0; i < count_of(processes_); ++i) {
+      const Process& process = recording_.processes[i];
+      if (coordinates(i) && launcher_of(process.program()) == Launcher::None) {
+        set_role(i, is_shell(process) ? Role::Launcher : Role::Coordinator);
+      }
+    }
+    std::erase_if(slots, [&](const std::vector<int>& slot) {
+      return std::any_of(slot.begin(), slot.end(), coordinates);
+    });
+  }
+
+  void add_process_worker(const std::vector<int>& slot) {
+    const Process& first = recording_.processes[slot[0]];
+    Worker worker{.process = slot[0]};
+    if (first.rank) worker.kind = WorkerKind::Rank;
+    if (is_matlab_worker(first.program())) worker.kind = WorkerKind::Matlab;
+    for (const int process : slot) {
+      const std::vector<int>& threads = recording_.processes[process].threads;
+      worker.threads.insert(worker.threads.end(), threads.begin(), threads.end());
+    }
+    result_.list.push_back(std::move(worker));
+  }
+
+  // In a job of one process, a pool of threads is what the user calls its workers.
+  void split_into_threads() {
+    const Worker whole = result_.list[0];
+    std::map<std::string, Group> groups;
+    Group mains;
+    for (const int index : whole.threads) {
+      const Thread& thread = recording_.threads[index];
+      const bool is_main = thread.tid == recording_.process_of(index).pid;
+      (is_main ? mains : groups[thread.start_library]).members.push_back(index);
+    }
+    fill_slots(mains, threads_);
+    int64_t busiest_ns = mains.demand_ns;
+    for (auto& [library, group] : groups) {
+      fill_slots(group, threads_);
+      busiest_ns = std::max(busiest_ns, group.demand_ns);
+    }
+    std::vector<std::vector<int>> slots;
+    bool main_takes_part = false;  // as it does in OpenMP and BLAS
+    for (const auto& [library, group] : groups) {
+      if (group.demand_ns * kHelperDivisor < busiest_ns) continue;
+      slots.insert(slots.end(), group.slots.begin(), group.slots.end());
+      main_takes_part = main_takes_part || runtime_of(recording_.threads[group.members[0]]);
+    }
+    if ((main_takes_part || slots.size() == 1) && mains.demand_ns * kHelperDivisor >= busiest_ns) {
+      slots.push_back(mains.members);
+    }
+    if (slots.size() < 2) return;
+    std::sort(slots.begin(), slots.end());
+    for (const int main : mains.members) result_.role_of[main] = Role::Coordinator;
+    result_.list.clear();
+    for (const std::vector<int>& slot : slots) {
+      result_.list.push_back({"", WorkerKind::Thread, whole.process, slot});
+    }
+  }
+
+  // The first setting that tells all the workers of a pool apart.
+  [[nodiscard]] const char* numbering_setting() const {
+    for (const char* name : {"RANK", "RANK_ID", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+      std::set<std::string> values;
+      size_t workers = 0;
+      for (const Worker& worker : result_.list) {
+        if (worker.kind != WorkerKind::Process) continue;
+        ++workers;
+        if (const auto value = recording_.processes[worker.process].setting(name)) values.insert(*value);
+      }
+      if (workers > 1 && values.size() == workers) return name;
+    }
+    return nullptr;
+  }
+
+  void name_workers() {
+    const char* setting = numbering_setting();
+    const auto number_of = [&](const Worker& worker) -> int64_t {
+      const Process& process = recording_.processes[worker.process];
+      if (worker.kind == WorkerKind::Rank) return *process.rank;
+      if (worker.kind != WorkerKind::Process || setting == nullptr) return 0;
+      return parse_integer(*process.setting(setting)).value_or(0);
+    };
+    std::stable_sort(result_.list.begin(), result_.list.end(), [&](const Worker& a, const Worker& b) {
+      return std::pair(a.kind, number_of(a)) < std::pair(b.kind, number_of(b));
+    });
+    std::map<WorkerKind, int> counts;
+    std::map<std::string, int> uses;
+    for (Worker& worker : result_.list) {
+      const Process& process = recording_.processes[worker.process];
+      const int number = ++counts[worker.kind];
+      if (worker.kind == WorkerKind::Rank) {
+        worker.name = fmt::format("rank {}", *process.rank);
+      } else if (worker.kind == WorkerKind::Matlab) {
+        worker.name = fmt::format("MATLAB worker {}", number);
+      } else if (worker.kind == WorkerKind::Thread) {
+        worker.name = fmt::format("thread {}", number);
+      } else if (setting != nullptr) {
+        const bool is_task = std::string_view(setting) == "SLURM_PROCID";
+        worker.name = fmt::format("{} {}", is_task ? "task" : "rank", *process.setting(setting));
+      } else {
+        worker.name = result_.list.size() > 1 ? fmt::format("worker {}", number)
+                                              : program_name(process.program());
+      }
+      // Two launchers in one run each have a rank 0.
+      if (const int use = ++uses[worker.name]; use > 1) worker.name += fmt::format(" ({})", use);
+    }
+  }
+
+  void assign(int index) {
+    const Worker& worker = result_.list[index];
+    // Threads that replace each other are judged together.
+    std::map<std::string, Group> groups;
+    for (const int thread : worker.threads) {
+      result_.worker_of[thread] = index;
+      result_.role_of[thread] = Role::Worker;
+      const bool is_main = recording_.threads[thread].tid == recording_.process_of(thread).pid;
+      groups[is_main ? "/" : recording_.threads[thread].start_library].members.push_back(thread);
+    }
+    int64_t busiest_ns = 0;
+    for (auto& [library, group] : groups) {
+      fill_slots(group, threads_);
+      busiest_ns = std::max(busiest_ns, group.demand_ns);
+    }
+    for (const auto& [library, group] : groups) {
+      for (const std::vector<int>& slot : group.slots) {
+        const bool active = member_of(recording_, slot).demand_ns * kHelperDivisor >= busiest_ns;
+        for (const int thread : slot) result_.is_active[thread] = active;
+      }
+    }
+  }
+
+  const Recording& recording_;
+  std::vector<Member> processes_, threads_;
+  Workers result_;
+};
+
+}  // namespace
+
+Workers find_workers(const Recording& recording) {
+  return Finder(recording).run();
+}
+
+std::string workers_text(const Workers& workers, int count) {
+  const auto all_are = [&](WorkerKind kind) {
+    return !workers.list.empty() && std::all_of(workers.list.begin(), workers.list.end(),
+                                                [&](const Worker& each) { return each.kind == kind; });
+  };
+  if (all_are(WorkerKind::Matlab)) return count_text(count, "MATLAB worker");
+  if (all_are(WorkerKind::Thread)) return count_text(count, "worker thread");
+  return count_text(count, "worker");
+}
+
+}  // namespace perfwrap::model

@@ -1,0 +1,33 @@
+// Who the job's workers are: MPI ranks, the processes of a pool, or the threads of a pool.
+// Launchers, shells and idle helpers are none, and a pool's parent is its coordinator.
+#pragma once
+
+#include "analyzer/ingest/recording.h"
+
+namespace perfwrap::model {
+
+enum class WorkerKind : uint8_t { Rank, Process, Matlab, Thread };
+enum class Role : uint8_t { Helper, Launcher, Coordinator, Worker };
+
+struct Worker {
+  std::string name;  // unique in the run
+  WorkerKind kind = WorkerKind::Process;
+  int process = kNone;  // the first, where short-lived ones replaced each other
+  std::vector<int> threads;
+};
+
+struct Workers {
+  std::vector<Worker> list;
+  // By thread:
+  std::vector<int> worker_of;
+  std::vector<Role> role_of;
+  // Whether it is one of the threads that do its worker's work, and no idle helper beside them.
+  std::vector<bool> is_active;
+};
+
+Workers find_workers(const Recording& recording);
+
+// "12 workers", "12 MATLAB workers", "4 worker threads"
+std::string workers_text(const Workers& workers, int count);
+
+}  // namespace perfwrap::model

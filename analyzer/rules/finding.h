@@ -1,0 +1,47 @@
+// What the rules conclude, as it is stored and shown.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/text.h"
+
+namespace perfwrap {
+
+struct Fix {
+  std::string text;
+  std::map<std::string, std::string> env;  // to set for the next run
+  std::optional<Strings> command;          // to run instead, if the fix changes the command
+  std::string paste;  // one line that applies it, where there is one; the end of `text` repeats it
+};
+
+struct Speedup {
+  double low = 1, expected = 1, high = 1;
+};
+
+// Without a cost, it is a note.
+struct Finding {
+  std::string rule, summary;
+  Strings evidence;
+  std::string basis;  // "measured", "modelled" or "upper_bound"
+  Fix fix;
+  std::optional<double> lost_s;
+  std::optional<Speedup> speedup;
+};
+
+struct NotJudged {
+  std::string rule, reason;
+};
+
+struct Verdict {
+  std::vector<Finding> findings;  // the largest loss first
+  std::vector<Finding> notes;
+  std::vector<NotJudged> not_judged;
+  int64_t judged = 0;  // how many rules could answer
+  // By rule, also below the threshold of a finding. Upper bounds are left out: they are not losses.
+  std::map<std::string, double> lost_s;
+};
+
+}  // namespace perfwrap

@@ -1,0 +1,84 @@
+// idle-cores: too few workers for the allocation. A finding only where a whole pool is saturated or the
+// CPUs were requested from a scheduler; a serial program on a laptop gets a note.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "analyzer/model/occupancy.h"
+#include "analyzer/model/words.h"
+#include "analyzer/rules/pool_size.h"
+#include "analyzer/rules/rule.h"
+
+namespace perfwrap::rules {
+namespace {
+
+// A job that hardly computes has no use for more cores.
+constexpr double kComputingShare = 0.3;
+
+// Nodes that Slurm gave the job, and on which no worker ran.
+int unused_nodes(const Model& model, int used) {
+  const Process& worker = model.recording.processes[model.workers.list[0].process];
+  const auto allocated = parse_integer(worker.setting("SLURM_JOB_NUM_NODES").value_or(""));
+  return model.recording.complete ? static_cast<int>(std::clamp<int64_t>(allocated.value_or(0) - used, 0, INT32_MAX)) : 0;
+}
+
+}  // namespace
+
+Answer idle_cores(const Model& model) {
+  // Each node's mean while its workers run.
+  struct Use {
+    double weight = 0, threads = 0, free_cores = 0, saturated = 0;
+  };
+  std::map<int, Use> uses;
+  model.each_window([&](int node, const model::NodeWindow& window) {
+    const model::Occupancy occupancy = model::measure_occupancy(model, node, window);
+    const double weight = occupancy.busy_workers;
+    Use& use = uses[node];
+    use = {use.weight + weight, use.threads + weight * occupancy.threads, use.free_cores + weight * occupancy.free_cores,
+           use.saturated + (occupancy.saturated ? weight : 0)};
+  });
+  double threads = 0;
+  double free_cores = 0;
+  bool saturated = false;
+  bool scheduled = false;
+  for (const auto& [node, use] : uses) {
+    if (use.weight <= 0) continue;
+    threads += use.threads / use.weight;
+    free_cores += use.free_cores / use.weight;
+    saturated = saturated || use.saturated > use.weight / 2;
+    scheduled = scheduled || model.allocations[node].source != model::Allocation::Source::Machine;
+  }
+  const model::Account account = model.workers_account();
+  const int workers = count_of(model.workers.list);
+  const auto idle = static_cast<int>(std::lround(free_cores - std::max(threads, 1.0)));
+  const int spare_nodes = unused_nodes(model, count_of(uses));
+  if (account.runnable_s() < kComputingShare * model.wall_s() || (idle < 1 && spare_nodes == 0)) return Clear{};
+
+  const std::string nodes_text = fmt::format("Slurm gave the job {} on which no worker ran.", count_text(spare_nodes, "more node"));
+  if (idle < 1) {
+    return Found{.note = Finding{.summary = nodes_text, .basis = kUpperBound,
+                                 .fix = {"A pool stays on the node where it starts. Ask for fewer nodes, or start tasks on all of them with srun."}}};
+  }
+  const auto cores = static_cast<int>(std::lround(free_cores));
+  const int fitting = std::max(workers * cores / std::max(static_cast<int>(std::lround(threads)), 1), workers + 1);
+  Finding finding{.summary = fmt::format("{} {} {} of the {} idle.", model::workers_text(model.workers, workers),
+                                         workers == 1 ? "leaves" : "leave", idle,
+                                         count_text(cores, "core") + (scheduled ? " that you asked for" : "")),
+                  .evidence = {fmt::format("{} busy {} of the time.", workers == 1 ? "It was" : "They were",
+                                           percent_text(account.runnable_s(), account.alive_s())),
+                               "More workers help only if the work can be split further."},
+                  .basis = kUpperBound};
+  if (spare_nodes > 0) finding.evidence.push_back(nodes_text);
+  const std::string release = scheduled ? "Ask for fewer cores, which costs less and starts sooner." : "";
+  finding.fix = workers > 1 || model.workers.list[0].kind != model::WorkerKind::Process
+                    ? pool_size_fix(model, fitting, release)
+                    : Fix{std::string(trim(release + " To use more cores, the program has to split its work between processes or threads."))};
+  if (!saturated && !scheduled) {
+    if (workers > 1) finding.fix = {"The workers are not busy all the time, so more of them would probably not help."};
+    return Found{.note = finding};
+  }
+  return Found{model::Change::MoreWorkers, finding, finding};
+}
+
+}  // namespace perfwrap::rules

@@ -1,0 +1,162 @@
+#include "analyzer/rules/launcher_line.h"
+
+#include <algorithm>
+
+namespace perfwrap::rules {
+namespace {
+
+using model::Launcher;
+
+// Launchers have too many options to list. Their own end where the words that a task was given begin.
+std::optional<size_t> find_program(const Strings& words, const Process& task) {
+  for (const spool::Program& program : task.programs) {
+    if (model::launcher_of(program) != Launcher::None || program.arguments_cut != 0) continue;
+    const Strings& given = program.arguments;
+    // A script's interpreter, and one option of it, come before what the launcher was told.
+    for (size_t skip = 0; skip < std::min<size_t>(given.size(), 3); ++skip) {
+      const size_t count = given.size() - skip;
+      if (count >= words.size()) continue;
+      const size_t at = words.size() - count;
+      if (base_name(words[at]) == base_name(given[skip]) &&
+          std::equal(words.begin() + static_cast<ptrdiff_t>(at) + 1, words.end(),
+                     given.begin() + static_cast<ptrdiff_t>(skip) + 1)) {
+        return at;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<LauncherLine> line_of(const Recording& recording, const Process& launcher, const Process& task) {
+  const spool::Program& program = launcher.program();
+  const Strings& command = recording.launch.command;
+  const bool is_root = launcher.parent == kNone && recording.nodes[launcher.node].description.local != 0;
+  // Open MPI 5's mpirun turns into prterun, under that name.
+  const bool is_whole = is_root && !launcher.programs.empty() &&
+                        model::launcher_of(launcher.programs.front()) != Launcher::None;
+  Strings words = is_whole ? command : program.arguments;
+  if (!is_whole && program.arguments_cut != 0) return std::nullopt;
+  if (!words.empty() && base_name(words[0]) == "prterun") words[0] = "mpirun";
+  const auto at = find_program(words, task);
+  // After a colon comes a second program with options of its own.
+  if (!at || std::find(words.begin(), words.begin() + static_cast<ptrdiff_t>(*at), ":") !=
+                 words.begin() + static_cast<ptrdiff_t>(*at)) {
+    return std::nullopt;
+  }
+  return LauncherLine(model::launcher_of(program), std::move(words), *at, is_whole);
+}
+
+bool is_user_launcher(const Process& process) {
+  const Launcher launcher = model::launcher_of(process.program());
+  return launcher != Launcher::None && launcher != Launcher::Other && !process.forked_only &&
+         !model::is_launcher_daemon(process.program());
+}
+
+}  // namespace
+
+std::optional<LauncherLine> LauncherLine::find(const Recording& recording, int process) {
+  const Process* task = &recording.processes[process];
+  while (task->parent != kNone &&
+         model::launcher_of(recording.processes[task->parent].program()) == Launcher::None) {
+    task = &recording.processes[task->parent];
+  }
+  for (int above = task->parent; above != kNone; above = recording.processes[above].parent) {
+    if (is_user_launcher(recording.processes[above])) return line_of(recording, recording.processes[above], *task);
+  }
+  // The launcher ran elsewhere: it is the one that was given this task's words.
+  for (const Process& candidate : recording.processes) {
+    if (!is_user_launcher(candidate)) continue;
+    if (auto line = line_of(recording, candidate, *task)) return line;
+  }
+  return std::nullopt;
+}
+
+void LauncherLine::erase(size_t at, size_t count) {
+  count = std::min(count, program_at_ - at);
+  words_.erase(words_.begin() + static_cast<ptrdiff_t>(at), words_.begin() + static_cast<ptrdiff_t>(at + count));
+  program_at_ -= count;
+}
+
+bool LauncherLine::remove(std::initializer_list<Option> options) {
+  const size_t before = program_at_;
+  for (size_t at = 1; at < program_at_;) {
+    const std::string_view word = words_[at];
+    const size_t dashes = std::min(word.find_first_not_of('-'), word.size());
+    const std::string_view rest = word.substr(dashes);
+    size_t length = 0;
+    for (const Option& option : options) {
+      if (dashes == 0 || !rest.starts_with(option.name)) continue;
+      const bool joined_letter = launcher_ == Launcher::Srun && dashes == 1 && option.name.size() == 1;
+      if (rest == option.name) {
+        length = 1 + option.values;
+      } else if (rest[option.name.size()] == '=' || joined_letter) {
+        length = 1;
+      }
+    }
+    erase(at, length);
+    if (length == 0) ++at;
+  }
+  return program_at_ != before;
+}
+
+bool LauncherLine::remove_parameter(std::string_view name) {
+  for (size_t at = 1; at + 2 < program_at_; ++at) {
+    if (words_[at].starts_with('-') && words_[at].ends_with("mca") && words_[at + 1] == name) {
+      erase(at, 3);
+      return true;
+    }
+  }
+  return false;
+}
+
+bool LauncherLine::remove_with_value(std::string_view name, std::initializer_list<std::string_view> parts) {
+  LauncherLine edited = *this;
+  if (!edited.remove({{name, 1}})) return false;
+  const auto first = std::mismatch(edited.words_.begin(), edited.words_.end(), words_.begin()).second;
+  std::string removed = join({first, first + static_cast<ptrdiff_t>(program_at_ - edited.program_at_)}, " ");
+  for (char& c : removed) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  if (std::none_of(parts.begin(), parts.end(), [&](auto part) { return contains(removed, part); })) return false;
+  // Open MPI 5 spells --oversubscribe as a modifier of this option too.
+  if (contains(removed, "oversubscribe")) edited.add({"--oversubscribe"});
+  *this = std::move(edited);
+  return true;
+}
+
+void LauncherLine::add(const Strings& words) {
+  words_.insert(words_.begin() + 1, words.begin(), words.end());
+  program_at_ += words.size();
+}
+
+bool LauncherLine::set_task_count(int count) {
+  if (launcher_ == Launcher::Srun) {
+    if (remove({{"ntasks-per-node", 1}})) return false;
+    remove({{"n", 1}, {"ntasks", 1}, {"O", 0}, {"overcommit", 0}});
+    add({"--ntasks=" + std::to_string(count)});
+    return true;
+  }
+  if (!remove({{"n", 1}, {"np", 1}})) return false;
+  add({launcher_ == Launcher::Hydra ? "-n" : "-np", std::to_string(count)});
+  return true;
+}
+
+Fix LauncherLine::as_fix(const std::string& advice) const {
+  Fix fix = paste_fix(is_whole_command_ ? advice : advice + " Where your script starts " + name() + ", write:",
+                      shell_command(words_));
+  if (is_whole_command_) fix.command = words_;
+  return fix;
+}
+
+Fix paste_fix(const std::string& advice, const std::string& paste) {
+  return {.text = advice + "\n" + paste, .paste = paste};
+}
+
+Fix environment_fix(const Recording& recording, const std::string& advice,
+                    const std::map<std::string, std::string>& env) {
+  std::string line;
+  for (const auto& [name, value] : env) line += name + "=" + shell_quote(value) + " ";
+  Fix fix = paste_fix(advice, line + shell_command(recording.launch.command));
+  fix.env = env;
+  return fix;
+}
+
+}  // namespace perfwrap::rules

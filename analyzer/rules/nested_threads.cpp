@@ -1,0 +1,120 @@
+// nested-threads: each worker runs its own BLAS, OpenMP or torch pool.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "analyzer/model/occupancy.h"
+#include "analyzer/model/spin.h"
+#include "analyzer/model/words.h"
+#include "analyzer/rules/launcher_line.h"
+#include "analyzer/rules/rule.h"
+
+namespace perfwrap::rules {
+namespace {
+
+// A runtime's new threads spin for a moment even if they never get work.
+constexpr double kNestedShareOfTime = 0.15;
+
+struct Nesting {
+  double time_s = 0;  // summed over nodes; all that follows is weighted by it
+  double threads = 0, workers = 0, cpus = 0;
+  model::Account account;
+  double time_slices = 0, yielding_s = 0;
+  std::map<int, double> runnable_s;  // by inner thread
+};
+
+// Windows in which two or more workers had several busy threads each, and the CPUs did not suffice.
+Nesting measure(const Model& model) {
+  const double length_s = model.ledger.windows.length_s;
+  Nesting nesting;
+  model.each_window([&](int node, const model::NodeWindow& window) {
+    std::map<int, std::vector<const model::Slice*>> by_worker;
+    double demand = 0;
+    for (const model::Slice& slice : window.slices) {
+      if (!model.workers.is_active[slice.thread]) continue;
+      by_worker[model.workers.worker_of[slice.thread]].push_back(&slice);
+      demand += slice.account.runnable_s() / length_s;
+    }
+    const int workers = model::measure_occupancy(model, node, window).busy_workers;
+    const double cpus = std::min<double>(model.allocations[node].cpus.size(), model::quota_on(model, node).value_or(1e9));
+    if (workers < 2 || demand < std::max<double>(cpus, workers) + 0.5) return;
+    nesting.time_s += length_s;
+    nesting.threads += length_s * demand;
+    nesting.workers += length_s * workers;
+    nesting.cpus += length_s * cpus;
+    for (const auto& [worker, slices] : by_worker) {
+      for (const model::Slice* slice : slices) {
+        nesting.account.add(slice->account);
+        nesting.time_slices += slice->time_slices;
+        if (model::yields_constantly(*slice)) nesting.yielding_s += slice->account.runnable_s();
+        const Thread& thread = model.recording.threads[slice->thread];
+        if (thread.tid != model.recording.processes[thread.process].pid) {
+          nesting.runnable_s[slice->thread] += slice->account.runnable_s();
+        }
+      }
+    }
+  });
+  return nesting;
+}
+
+Fix nesting_fix(const Model& model, const Thread& inner, int threads) {
+  const Process& process = model.recording.processes[inner.process];
+  const std::string each = count_text(threads, "thread");
+  if (model::is_matlab_worker(process.program())) {
+    return paste_fix(fmt::format("Give each worker {}. In MATLAB, before the pool starts:", each),
+                     fmt::format("c = parcluster; c.NumThreads = {}; parpool(c, {})", threads, model.workers.list.size()));
+  }
+  const auto runtime = model::runtime_of(inner);
+  if (!runtime) return {fmt::format("Give each worker {}, with the setting that the program or that library has for it.", each)};
+  const std::string count = std::to_string(threads);
+  std::map<std::string, std::string> env = {{std::string(runtime->variable), count}};
+  // BLAS libraries that are built on OpenMP obey their own variable first.
+  for (const char* name : {"MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"}) {
+    if (runtime->is_openmp && process.setting(name)) env[name] = count;
+  }
+  std::string advice = fmt::format("Give each worker {}.", each);
+  const auto& roles = model.workers.role_of;
+  for (size_t thread = 0; thread < roles.size(); ++thread) {
+    // One thread everywhere would starve a learner.
+    if (roles[thread] == model::Role::Coordinator && model::runtime_of(model.recording.threads[thread]) &&
+        model.ledger.threads[thread].runnable_s() > kNestedShareOfTime * model.wall_s()) {
+      advice += " Their parent computes with threads too: to keep those, set the limit inside the workers instead, "
+                "as threadpoolctl does for Python.";
+      break;
+    }
+  }
+  return environment_fix(model.recording, advice, env);
+}
+
+}  // namespace
+
+Answer nested_threads(const Model& model) {
+  const Nesting nesting = measure(model);
+  if (nesting.time_s < kNestedShareOfTime * model.wall_s() || nesting.runnable_s.empty()) return Clear{};
+  const Thread& inner = model.recording.threads[std::max_element(nesting.runnable_s.begin(), nesting.runnable_s.end(),
+                                                                 [](const auto& a, const auto& b) { return a.second < b.second; })->first];
+  const auto runtime = model::runtime_of(inner);
+  const auto mean = [&](double sum) { return static_cast<int>(std::lround(sum / nesting.time_s)); };
+  const std::string source = runtime ? std::string(runtime->name) + " " : "";
+  const model::Account& account = nesting.account;
+
+  Finding finding{.summary = fmt::format("Each worker runs its own pool of {}threads, so {} busy threads compete for {}.", source,
+                                         mean(nesting.threads), count_text(nesting.cpus / nesting.time_s, "CPU")),
+                  .basis = kModelled,
+                  .fix = nesting_fix(model, inner, std::max(mean(nesting.cpus) / mean(nesting.workers), 1))};
+  if (!inner.start_library.empty()) finding.evidence.push_back(fmt::format("The threads come from {}.", inner.start_library));
+  finding.evidence.push_back(fmt::format("They queued for a CPU {} of the time.", percent_text(account.queue_s(), account.alive_s())));
+  Finding note = finding;
+  note.evidence.emplace_back("It cost this run little, as far as perfwrap can tell; with smaller tasks it costs much.");
+  if (nesting.yielding_s > kNestedShareOfTime * account.runnable_s()) {
+    finding.evidence.push_back(fmt::format("They changed places {:.0f} times a second, which is how threads wait for each other: "
+                                           "about {} of their CPU time was spinning.",
+                                           nesting.time_slices / nesting.time_s, percent_text(account.in[model::kSpinning], account.cpu_s())));
+  } else {
+    finding.evidence.emplace_back("Such threads spin while they wait for each other. That cannot be seen from outside, so the gain is an estimate.");
+  }
+  return Found{model::Change::OneThreadEach, finding, note};
+}
+
+}  // namespace perfwrap::rules

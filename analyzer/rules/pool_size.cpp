@@ -1,0 +1,55 @@
+#include "analyzer/rules/pool_size.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analyzer/rules/launcher_line.h"
+
+namespace perfwrap::rules {
+namespace {
+
+// Whether each worker is a task of its own, and not one of a pool inside a task.
+bool launcher_counts_workers(const model::Model& model) {
+  const model::Worker& first = model.workers.list[0];
+  return first.kind == model::WorkerKind::Rank ||
+         (first.kind == model::WorkerKind::Process &&
+          (first.name.starts_with("rank ") || first.name.starts_with("task ")));
+}
+
+}  // namespace
+
+Fix pool_size_fix(const model::Model& model, int workers, const std::string& alternative) {
+  const model::Worker& first = model.workers.list[0];
+  const spool::Program& program = model.recording.processes[first.process].program();
+  const std::string advice =
+      fmt::format("{}{}se {}. That can change the results, if the batch size or the seeds follow the "
+                  "number of workers.",
+                  alternative, alternative.empty() ? "U" : " Or u", model::workers_text(model.workers, workers));
+  if (first.kind == model::WorkerKind::Matlab) {
+    // parpool refuses more workers than the profile allows.
+    return paste_fix(advice + " In MATLAB:",
+                     fmt::format("c = parcluster; c.NumWorkers = {0}; parpool(c, {0})", workers));
+  }
+  if (launcher_counts_workers(model)) {
+    auto line = LauncherLine::find(model.recording, first.process);
+    if (line && line->set_task_count(workers)) return line->as_fix(advice);
+    return {.text = advice + " Give that number to the launcher."};
+  }
+  if (first.kind == model::WorkerKind::Thread) {
+    const auto runtime = model::runtime_of(model.recording.threads[model.workers.list.back().threads[0]]);
+    if (runtime) {
+      return environment_fix(model.recording, advice, {{std::string(runtime->variable), std::to_string(workers)}});
+    }
+  }
+  if (model::is_octave(program)) {
+    return paste_fix(advice + " In Octave:", fmt::format("pararrayfun({}, ...)", workers));
+  }
+  if (model::is_python(program) && first.kind == model::WorkerKind::Process) {
+    return paste_fix(advice + " Set it where the pool is made, for example:",
+                     fmt::format("multiprocessing.Pool({})", workers));
+  }
+  return {.text = advice + " Set it where the program starts its workers."};
+}
+
+}  // namespace perfwrap::rules

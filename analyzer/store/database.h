@@ -1,0 +1,97 @@
+// A thin owner of SQLite's handles. Every failure is an Error.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace perfwrap::store {
+
+struct Blob {
+  std::string_view bytes;
+};
+
+class Statement {
+ public:
+  explicit Statement(sqlite3_stmt* handle);
+
+  // True while there is a row.
+  bool step();
+
+  [[nodiscard]] bool is_null(int column) const;
+  [[nodiscard]] int64_t integer(int column) const;
+  [[nodiscard]] double real(int column) const;
+  [[nodiscard]] std::string text(int column) const;
+  [[nodiscard]] std::string_view blob(int column) const;
+  [[nodiscard]] std::optional<int64_t> optional_integer(int column) const;
+  [[nodiscard]] std::optional<double> optional_real(int column) const;
+  [[nodiscard]] std::optional<std::string> optional_text(int column) const;
+
+  // Binds the next parameters. An empty optional is NULL.
+  template <class... Values>
+  Statement& bind(const Values&... values) {
+    (bind_one(values), ...);
+    return *this;
+  }
+  // Runs the statement with its last parameters, and makes it ready for the next row.
+  template <class... Values>
+  void insert(const Values&... values) {
+    bind(values...).step();
+    reset();
+  }
+
+  [[nodiscard]] sqlite3_stmt* handle() const { return handle_.get(); }
+
+ private:
+  template <class T>
+  void bind_one(const T& value) {
+    if constexpr (requires { value.has_value(); }) {
+      value ? bind_one(*value) : bind_null();
+    } else if constexpr (std::is_integral_v<T>) {
+      bind_integer(static_cast<int64_t>(value));
+    } else if constexpr (std::is_floating_point_v<T>) {
+      bind_real(value);
+    } else if constexpr (std::is_same_v<T, Blob>) {
+      bind_blob(value.bytes);
+    } else {
+      bind_text(value);
+    }
+  }
+  void bind_null();
+  void bind_integer(int64_t value);
+  void bind_real(double value);
+  void bind_text(std::string_view value);
+  void bind_blob(std::string_view value);
+  void reset();
+
+  std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> handle_;
+  int bound_ = 0;
+};
+
+class Database {
+ public:
+  // A new, empty report.
+  static Database create(const std::string& path);
+  // Read-only. Refuses what is not a report, or is one of a newer version.
+  static Database open(const std::string& path);
+
+  void execute(const char* sql);
+  // If `rest` is given, it gets what follows the first statement.
+  [[nodiscard]] Statement prepare(std::string_view sql, std::string_view* rest = nullptr) const;
+  // INSERT for all columns of a table.
+  [[nodiscard]] Statement inserter(const std::string& table) const;
+
+  [[nodiscard]] sqlite3* handle() const { return handle_.get(); }
+
+ private:
+  Database(const std::string& path, int flags);
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+};
+
+}  // namespace perfwrap::store

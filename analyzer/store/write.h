@@ -1,0 +1,31 @@
+// Fills the tables of schemas/report.sql. Row ids are the model's indices.
+#pragma once
+
+#include "analyzer/model/model.h"
+#include "analyzer/rules/finding.h"
+#include "analyzer/store/database.h"
+
+namespace perfwrap::store {
+
+// What was recorded: nodes, processes, threads, MPI.
+void write_recording(const Database& database, const model::Model& model);
+// What was made of it: the run's totals, workers, the ledger, findings.
+void write_analysis(const Database& database, const model::Model& model, const Verdict& verdict,
+                    const std::string& source);
+
+// NULL for the empty text.
+inline std::optional<std::string_view> unless_empty(const std::string& text) {
+  return text.empty() ? std::nullopt : std::optional<std::string_view>(text);
+}
+
+template <class T>
+std::optional<T> only_if(bool known, T value) {
+  return known ? std::optional(value) : std::nullopt;
+}
+
+template <class T>
+std::optional<T> unless_negative(T value) {
+  return only_if(value >= 0, value);
+}
+
+}  // namespace perfwrap::store

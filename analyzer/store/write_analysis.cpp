@@ -1,0 +1,130 @@
+#include <algorithm>
+
+#include "analyzer/model/gaps.h"
+#include "analyzer/model/masks.h"
+#include "analyzer/store/json_text.h"
+#include "analyzer/store/write.h"
+#include "common/clock.h"
+
+namespace perfwrap::store {
+namespace {
+
+void write_run(const Database& database, const model::Model& model, const Verdict& verdict, bool complete, const std::string& source) {
+  const Recording& recording = model.recording;
+  const model::Windows& windows = model.ledger.windows;
+  double cpu_s = 0;
+  double useful_s = 0;
+  std::vector<double> runnable_s(windows.count);
+  double probe_ns = 0;
+  int probes = 0;
+  int64_t probe_version = 0;
+  for (int node = 0; node < count_of(recording.nodes); ++node) {
+    const bool has_workers = model.allocations[node].has_workers;
+    for (int at = 0; at < windows.count; ++at) {
+      for (const model::Slice& slice : model.ledger.nodes[node][at].slices) {
+        cpu_s += has_workers ? slice.account.cpu_s() : 0;
+        useful_s += slice.useful_s();
+        runnable_s[at] += slice.account.runnable_s();
+      }
+    }
+    if (const auto& probe = recording.nodes[node].probe; probe && has_workers) {
+      probe_ns += static_cast<double>(probe->cpu_ns);
+      probe_version = probe->kernel_version;
+      ++probes;
+    }
+  }
+  double stalled_s = 0;
+  for (const double each_s : runnable_s) stalled_s += std::max(windows.length_s - each_s, 0.0);
+  database.inserter("run").insert(
+      to_json_text(recording.launch.command), recording.launch.directory, recording.launch.host,
+      to_seconds(recording.launch.start_epoch_ns), to_seconds(recording.wall_ns),
+      recording.end ? std::optional(recording.end->exit_status) : std::nullopt, complete,
+      to_seconds(recording.recorder_cpu_ns), model::workers_text(model.workers, count_of(model.workers.list)),
+      model.cores(), model.cpus(), cpu_s, useful_s, stalled_s, only_if(probes > 0, probe_ns / std::max(probes, 1)),
+      only_if(probes > 0, probe_version), verdict.judged, recording.launch.version, source);
+}
+
+void write_workers(const Database& database, const model::Model& model) {
+  Statement workers = database.inserter("workers");
+  for (int id = 0; id < count_of(model.workers.list); ++id) {
+    const model::Worker& worker = model.workers.list[id];
+    const Process& process = model.recording.processes[worker.process];
+    const spool::Node& node = model.recording.nodes[process.node].description;
+    model::Account all;
+    double blocked_s = 0;
+    int64_t mpi_ns = 0;
+    CpuSet cpus;
+    for (const int index : worker.threads) {
+      const Thread& thread = model.recording.threads[index];
+      all.add(model.ledger.threads[index]);
+      mpi_ns += thread.totals().mpi_ns;
+      if (!model.workers.is_active[index]) continue;
+      blocked_s += model.ledger.threads[index].blocked_s();
+      if (const CpuSet* mask = model::usual_mask(thread)) cpus.add(*mask);
+    }
+    workers.insert(id, worker.name, node.host, process.pid, process.rank, only_if(!cpus.empty(), cpus.text()), all.cpu_s(),
+                   only_if(node.has_queue_times != 0, all.queue_s()), only_if(node.has_queue_times != 0, blocked_s),
+                   only_if(process.program().has_shim != 0, to_seconds(mpi_ns)));
+  }
+}
+
+void write_ledger(const Database& database, const model::Model& model) {
+  const model::Windows& windows = model.ledger.windows;
+  Statement spans = database.inserter("windows");
+  for (int at = 0; at < windows.count; ++at) spans.insert(at, at * windows.length_s, (at + 1) * windows.length_s);
+  Statement ledger = database.inserter("ledger");
+  Statement cpu_use = database.inserter("cpu_use");
+  for (int node = 0; node < count_of(model.ledger.nodes); ++node) {
+    const bool queues = model.recording.nodes[node].description.has_queue_times != 0;
+    for (int at = 0; at < windows.count; ++at) {
+      const model::NodeWindow& window = model.ledger.nodes[node][at];
+      for (const model::Slice& slice : window.slices) {
+        ledger.bind(slice.thread, at);
+        for (size_t state = 0; state < model::kStateCount; ++state) {
+          ledger.bind(only_if(queues || !model::is_queued(state), slice.account.in[state]));
+        }
+        ledger.insert();
+      }
+      if (window.observed_s <= 0) continue;
+      for (const Cpu& cpu : model.recording.nodes[node].cpus) {
+        const model::CpuUse& use = window.cpus[cpu.id];
+        cpu_use.insert(node, cpu.id, at, window.observed_s, use.idle_s, use.taken_s, use.job_s);
+      }
+    }
+  }
+}
+
+void write_findings(const Database& database, const std::string& table, const std::vector<Finding>& findings) {
+  Statement rows = database.inserter(table);
+  int position = 0;
+  for (const Finding& finding : findings) {
+    const Fix& fix = finding.fix;
+    rows.bind(++position, finding.rule, finding.summary, to_json_text(finding.evidence), finding.basis, fix.text,
+              unless_empty(fix.paste), to_json_text(fix.env),
+              fix.command ? std::optional(to_json_text(*fix.command)) : std::nullopt);
+    if (finding.speedup) {
+      rows.bind(finding.lost_s, finding.speedup->low, finding.speedup->expected, finding.speedup->high);
+    }
+    rows.insert();
+  }
+}
+
+}  // namespace
+
+void write_analysis(const Database& database, const model::Model& model, const Verdict& verdict,
+                    const std::string& source) {
+  const model::Gaps gaps = model::find_gaps(model);
+  write_run(database, model, verdict, gaps.complete, source);
+  write_workers(database, model);
+  write_ledger(database, model);
+  write_findings(database, "findings", verdict.findings);
+  write_findings(database, "notes", verdict.notes);
+  Statement losses = database.inserter("losses");
+  for (const auto& [rule, lost_s] : verdict.lost_s) losses.insert(rule, lost_s);
+  Statement not_judged = database.inserter("not_judged");
+  for (const NotJudged& each : verdict.not_judged) not_judged.insert(each.rule, each.reason);
+  Statement not_measured = database.inserter("not_measured");
+  for (const Gap& gap : gaps.list) not_measured.insert(gap.what, gap.why);
+}
+
+}  // namespace perfwrap::store
