@@ -17,6 +17,7 @@ add_library(perfwrap_analyzer STATIC
   model/occupancy.cpp model/programs.cpp model/slurm.cpp model/spin.cpp model/thread_time.cpp
   model/what_if.cpp model/words.cpp model/workers.cpp
   rules/judge.cpp rules/launcher_line.cpp rules/mask_advice.cpp rules/pool_size.cpp
+  rules/situation.cpp
   rules/binding.cpp rules/cpu_quota.cpp rules/idle_cores.cpp rules/nested_threads.cpp
   rules/outside_load.cpp rules/smt_sharing.cpp rules/too_many_workers.cpp
   store/database.cpp store/json_text.cpp store/mpi_calls_table.cpp store/query.cpp store/report.cpp

@@ -71,8 +71,8 @@ Comparison compare(const store::Report& a, const store::Report& b, std::optional
     result.causes.push_back({rule, seconds, seconds > 0 ? rule_summary(rule, b, "B") : rule_summary(rule, a, "A")});
   }
   result.causes.push_back({"parallelism", first.useful_s / second.cpus - first.useful_s / first.cpus,
-                           fmt::format("Apart from the other causes, B keeps {} at work and A {:.1f}.",
-                                       count_text(second.cpus, "CPU"), first.cpus)});
+                           fmt::format("Apart from the other causes, B keeps {:.2f} CPUs at work and A {:.2f}.",
+                                       second.cpus, first.cpus)});
 
   // Of the difference in CPU time, only what the probes bear out is put down to the cores.
   const double more_cpu_s = second.useful_s - first.useful_s;

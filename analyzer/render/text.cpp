@@ -71,10 +71,10 @@ std::string headline(const store::Report& report) {
 std::string gain_text(const Finding& finding) {
   const Speedup& speedup = *finding.speedup;
   const std::string lost = duration_text(finding.lost_s.value_or(0));
-  if (finding.basis == "upper_bound") return fmt::format("at most {} faster ({}).", factor_text(speedup.high), lost);
+  if (finding.basis == "upper_bound") return fmt::format("at most {} faster, saving up to {}.", factor_text(speedup.high), lost);
   const std::string low = factor_text(speedup.low);
   const std::string high = factor_text(speedup.high);
-  return fmt::format("{} faster, about {}{}.", low == high ? low : low + " to " + high, lost,
+  return fmt::format("{} faster, saving about {}{}.", low == high ? low : low + " to " + high, lost,
                      finding.basis == "modelled" ? " (from a model)" : "");
 }
 

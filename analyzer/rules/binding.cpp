@@ -88,12 +88,13 @@ std::string summarise(const Model& model, const Crowd& crowd) {
 
 }  // namespace
 
-Answer binding(const Model& model) {
+Answer binding(const Situation& situation) {
+  const Model& model = situation.model;
   const auto crowd = find_crowd(model);
   if (!crowd) return Clear{};
   model::Account account;
   for (const int thread : crowd->threads) account.add(model.ledger.threads[thread]);
-  const MaskAdvice advice = advise_on_mask(model, crowd->thread, crowd->time_ns);
+  const MaskAdvice advice = advise_on_mask(situation, crowd->thread, crowd->time_ns);
   Finding finding{.summary = summarise(model, *crowd), .evidence = advice.causes, .basis = kMeasured, .fix = advice.fix};
   finding.evidence.push_back(fmt::format("{} queued for a CPU {} of the time.", crowd->threads.size() > 1 ? "They" : "It",
                                          percent_text(account.queue_s(), account.alive_s())));

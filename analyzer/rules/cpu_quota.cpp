@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "analyzer/model/words.h"
-#include "analyzer/rules/launcher_line.h"
 #include "analyzer/rules/rule.h"
 
 namespace perfwrap::rules {
@@ -46,7 +45,8 @@ bool queues_beside_idle_cpus(const Model& model) {
 
 }  // namespace
 
-Answer cpu_quota(const Model& model) {
+Answer cpu_quota(const Situation& situation) {
+  const Model& model = situation.model;
   std::map<int, model::Throttling> totals;
   std::map<int, double> most_demand;
   model.each_window([&](int /*node*/, const model::NodeWindow& window) {

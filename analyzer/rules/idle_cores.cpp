@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analyzer/model/masks.h"
 #include "analyzer/model/occupancy.h"
 #include "analyzer/model/words.h"
+#include "analyzer/rules/mask_advice.h"
 #include "analyzer/rules/pool_size.h"
 #include "analyzer/rules/rule.h"
 
@@ -23,9 +25,38 @@ int unused_nodes(const Model& model, int used) {
   return model.recording.complete ? static_cast<int>(std::clamp<int64_t>(allocated.value_or(0) - used, 0, INT32_MAX)) : 0;
 }
 
+// A pool that sizes itself by its mask never queues, so binding finds nothing; yet the mask is the cause.
+void blame_mask(const Situation& situation, Finding& finding) {
+  const Model& model = situation.model;
+  const model::Worker& first = model.workers.list[0];
+  const Process& process = model.recording.processes[first.process];
+  if (situation.changes.has(model::Change::WidenMasks) || process.world_size > 1) return;
+  CpuSet reach;
+  for (int thread = 0; thread < count_of(model.recording.threads); ++thread) {
+    const CpuSet* mask = model::usual_mask(model.recording.threads[thread]);
+    if (model.workers.is_active[thread] && mask != nullptr && model.recording.process_of(thread).node == process.node) {
+      reach.add(*mask);
+    }
+  }
+  const Thread& thread = model.recording.threads[first.threads[0]];
+  const CpuSet* own = model::usual_mask(thread);
+  const Node& node = model.recording.nodes[process.node];
+  // Workers that are pinned one by one say nothing about how the pool was sized.
+  if (own == nullptr || !(*own == reach) ||
+      model::count_cores(node, reach) >= model::count_cores(node, model.allocations[process.node].offered)) {
+    return;
+  }
+  const MaskAdvice advice = advise_on_mask(situation, first.threads[0], (thread.start_ns() + thread.end_ns()) / 2);
+  finding.evidence.push_back(fmt::format("The job may use only {}, and many libraries size their pool by that.", cpus_text(reach)));
+  finding.evidence.insert(finding.evidence.end(), advice.causes.begin(), advice.causes.end());
+  finding.fix = advice.fix;
+  finding.fix.text = "More workers need a wider mask first. " + finding.fix.text;
+}
+
 }  // namespace
 
-Answer idle_cores(const Model& model) {
+Answer idle_cores(const Situation& situation) {
+  const Model& model = situation.model;
   // Each node's mean while its workers run.
   struct Use {
     double weight = 0, threads = 0, free_cores = 0, saturated = 0;
@@ -72,12 +103,14 @@ Answer idle_cores(const Model& model) {
   if (spare_nodes > 0) finding.evidence.push_back(nodes_text);
   const std::string release = scheduled ? "Ask for fewer cores, which costs less and starts sooner." : "";
   finding.fix = workers > 1 || model.workers.list[0].kind != model::WorkerKind::Process
-                    ? pool_size_fix(model, fitting, release)
+                    ? pool_size_fix(situation, fitting, release)
                     : Fix{std::string(trim(release + " To use more cores, the program has to split its work between processes or threads."))};
   if (!saturated && !scheduled) {
     if (workers > 1) finding.fix = {"The workers are not busy all the time, so more of them would probably not help."};
+    if (workers == 1) blame_mask(situation, finding);
     return Found{.note = finding};
   }
+  blame_mask(situation, finding);
   return Found{model::Change::MoreWorkers, finding, finding};
 }
 

@@ -8,7 +8,7 @@ namespace {
 
 struct Rule {
   const char* name;
-  Answer (*ask)(const Model&);
+  Answer (*ask)(const Situation&);
   bool needs_queue_times;
 };
 
@@ -55,12 +55,13 @@ Speedup speedup_between(const model::Prediction& before, const model::Prediction
 
 Verdict judge(const Model& model) {
   Verdict verdict;
+  Situation situation{model, model.recording.launch.command};
   model::Changes changes;
   model::Prediction before{model.wall_s(), model.wall_s(), model.wall_s()};
   Strings fixed_first;
   for (const Rule& rule : kRules) {
     const auto obstacle = why_not_judged(model, rule);
-    Answer answer = obstacle ? Answer(CannotJudge{*obstacle}) : rule.ask(model);
+    Answer answer = obstacle ? Answer(CannotJudge{*obstacle}) : rule.ask(situation);
     if (const auto* cannot = std::get_if<CannotJudge>(&answer)) {
       verdict.not_judged.push_back({rule.name, cannot->reason});
       continue;
@@ -83,6 +84,8 @@ Verdict judge(const Model& model) {
           finding.evidence.push_back("The gain comes on top of fixing " + join(fixed_first, " and ") + ".");
         }
         fixed_first.emplace_back(rule.name);
+        situation.apply(finding.fix);
+        situation.changes = situation.changes.with(*found->change);
         verdict.findings.push_back(std::move(finding));
         continue;
       }

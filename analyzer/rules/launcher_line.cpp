@@ -27,13 +27,14 @@ std::optional<size_t> find_program(const Strings& words, const Process& task) {
   return std::nullopt;
 }
 
-std::optional<LauncherLine> line_of(const Recording& recording, const Process& launcher, const Process& task) {
+std::optional<LauncherLine> line_of(const Situation& situation, const Process& launcher, const Process& task) {
   const spool::Program& program = launcher.program();
-  const Strings& command = recording.launch.command;
-  const bool is_root = launcher.parent == kNone && recording.nodes[launcher.node].description.local != 0;
+  const Recording& recording = situation.model.recording;
+  const Strings& command = situation.command;
+  const bool is_root = !command.empty() && launcher.parent == kNone && recording.nodes[launcher.node].description.local != 0;
   // Open MPI 5's mpirun turns into prterun, under that name.
-  const bool is_whole = is_root && !launcher.programs.empty() &&
-                        model::launcher_of(launcher.programs.front()) != Launcher::None;
+  const bool is_whole = is_root && model::launcher_of(launcher.programs.front()) != Launcher::None &&
+                        command[0] == recording.launch.command[0];
   Strings words = is_whole ? command : program.arguments;
   if (!is_whole && program.arguments_cut != 0) return std::nullopt;
   if (!words.empty() && base_name(words[0]) == "prterun") words[0] = "mpirun";
@@ -54,19 +55,20 @@ bool is_user_launcher(const Process& process) {
 
 }  // namespace
 
-std::optional<LauncherLine> LauncherLine::find(const Recording& recording, int process) {
+std::optional<LauncherLine> LauncherLine::find(const Situation& situation, int process) {
+  const Recording& recording = situation.model.recording;
   const Process* task = &recording.processes[process];
   while (task->parent != kNone &&
          model::launcher_of(recording.processes[task->parent].program()) == Launcher::None) {
     task = &recording.processes[task->parent];
   }
   for (int above = task->parent; above != kNone; above = recording.processes[above].parent) {
-    if (is_user_launcher(recording.processes[above])) return line_of(recording, recording.processes[above], *task);
+    if (is_user_launcher(recording.processes[above])) return line_of(situation, recording.processes[above], *task);
   }
   // The launcher ran elsewhere: it is the one that was given this task's words.
   for (const Process& candidate : recording.processes) {
     if (!is_user_launcher(candidate)) continue;
-    if (auto line = line_of(recording, candidate, *task)) return line;
+    if (auto line = line_of(situation, candidate, *task)) return line;
   }
   return std::nullopt;
 }
@@ -139,24 +141,9 @@ bool LauncherLine::set_task_count(int count) {
   return true;
 }
 
-Fix LauncherLine::as_fix(const std::string& advice) const {
-  Fix fix = paste_fix(is_whole_command_ ? advice : advice + " Where your script starts " + name() + ", write:",
-                      shell_command(words_));
-  if (is_whole_command_) fix.command = words_;
-  return fix;
-}
-
-Fix paste_fix(const std::string& advice, const std::string& paste) {
-  return {.text = advice + "\n" + paste, .paste = paste};
-}
-
-Fix environment_fix(const Recording& recording, const std::string& advice,
-                    const std::map<std::string, std::string>& env) {
-  std::string line;
-  for (const auto& [name, value] : env) line += name + "=" + shell_quote(value) + " ";
-  Fix fix = paste_fix(advice, line + shell_command(recording.launch.command));
-  fix.env = env;
-  return fix;
+Fix LauncherLine::as_fix(const Situation& situation, const std::string& advice) const {
+  if (is_whole_command_) return situation.run_instead(advice, words_);
+  return paste_fix(advice + " Where your script starts " + name() + ", write:", shell_command(words_));
 }
 
 }  // namespace perfwrap::rules

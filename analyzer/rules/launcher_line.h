@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "analyzer/model/programs.h"
-#include "analyzer/rules/finding.h"
+#include "analyzer/rules/situation.h"
 
 namespace perfwrap::rules {
 
@@ -21,7 +21,7 @@ class LauncherLine {
 
   // The nearest launcher above this process, or the srun that started its step. Nothing if there is
   // none, or if its options cannot be told from its program's.
-  static std::optional<LauncherLine> find(const Recording& recording, int process);
+  static std::optional<LauncherLine> find(const Situation& situation, int process);
 
   // Takes the forms -x V, --x V, --x=V and, for srun's single letters, -xV. Returns whether any was there.
   bool remove(std::initializer_list<Option> options);
@@ -40,7 +40,7 @@ class LauncherLine {
   [[nodiscard]] bool is_whole_command() const { return is_whole_command_; }
 
   // The edited line as a fix, after `advice`.
-  [[nodiscard]] Fix as_fix(const std::string& advice) const;
+  [[nodiscard]] Fix as_fix(const Situation& situation, const std::string& advice) const;
 
  private:
   void erase(size_t at, size_t count);
@@ -50,11 +50,5 @@ class LauncherLine {
   size_t program_at_;
   bool is_whole_command_;
 };
-
-// A fix that runs the recorded command with these settings.
-Fix environment_fix(const Recording& recording, const std::string& advice,
-                    const std::map<std::string, std::string>& env);
-// A fix that ends with a line to paste.
-Fix paste_fix(const std::string& advice, const std::string& paste);
 
 }  // namespace perfwrap::rules

@@ -16,15 +16,15 @@ using model::Launcher;
 using model::MaskOrigin;
 
 struct Case {
-  const model::Model& model;
+  const Situation& situation;
   int thread;
   MaskOrigin origin;
 
-  [[nodiscard]] const Recording& recording() const { return model.recording; }
+  [[nodiscard]] const Recording& recording() const { return situation.model.recording; }
   [[nodiscard]] int process() const { return recording().threads[thread].process; }
   [[nodiscard]] const Process& owner() const { return recording().process_of(origin.thread); }
   [[nodiscard]] const CpuSet& mask() const { return origin.entry->cpus; }
-  [[nodiscard]] const CpuSet& allocated() const { return model.allocations[owner().node].cpus; }
+  [[nodiscard]] const CpuSet& allocated() const { return situation.model.allocations[owner().node].cpus; }
 };
 
 // What the setter was running when it set the mask: often a launcher's child before its exec.
@@ -47,7 +47,7 @@ int slurm_tasks_on_node(const Case& it) {
 }
 
 MaskAdvice from_slurm(const Case& it) {
-  auto line = LauncherLine::find(it.recording(), it.process());
+  auto line = LauncherLine::find(it.situation, it.process());
   if (line && line->launcher() != Launcher::Srun) line.reset();
   const int share = it.allocated().size() / std::max(slurm_tasks_on_node(it), 1);
   const auto requested = parse_integer(find_setting(it.recording().launch.settings, "SLURM_CPUS_PER_TASK").value_or(""));
@@ -72,13 +72,13 @@ MaskAdvice from_slurm(const Case& it) {
     return advice;
   }
   line->add(option);
-  advice.fix = line->as_fix(what);
+  advice.fix = line->as_fix(it.situation, what);
   return advice;
 }
 
 MaskAdvice from_mpirun(const Case& it, Launcher launcher) {
   const bool hydra = launcher == Launcher::Hydra;
-  auto line = LauncherLine::find(it.recording(), it.process());
+  auto line = LauncherLine::find(it.situation, it.process());
   bool asked = false;
   if (line) {
     asked = line->remove({{"bind-to", 1}, {"cpu-set", 1}, {"cpu-list", 1}, {"rankfile", 1}, {"rf", 1},
@@ -91,7 +91,7 @@ MaskAdvice from_mpirun(const Case& it, Launcher launcher) {
     line->add({hydra ? "-bind-to" : "--bind-to", "none"});
   }
   const std::string name = line ? line->name() : "mpirun";
-  MaskAdvice advice{{fmt::format("{} bound the rank to {}{}.", name, cpus_text(it.mask()),
+  MaskAdvice advice{{fmt::format("{} set the mask to {}{}.", name, cpus_text(it.mask()),
                                  asked ? ", as its options asked" : hydra || !line ? "" : ", as Open MPI does by default")}};
   const auto& processes = it.recording().processes;
   const auto launchers = std::count_if(processes.begin(), processes.end(), [&](const Process& process) {
@@ -103,12 +103,12 @@ MaskAdvice from_mpirun(const Case& it, Launcher launcher) {
   }
   const std::string what = "Turn the launcher's binding off.";
   if (line && (asked || line->is_whole_command())) {
-    advice.fix = line->as_fix(what);
+    advice.fix = line->as_fix(it.situation, what);
   } else {
     const char* variable = hydra                            ? "HYDRA_BINDING"
                            : launcher == Launcher::OpenMpi5 ? "PRTE_MCA_hwloc_default_binding_policy"
                                                             : "OMPI_MCA_hwloc_base_binding_policy";
-    advice.fix = environment_fix(it.recording(), what + " Add --bind-to none to each of its lines, or run:", {{variable, "none"}});
+    advice.fix = it.situation.run_with(what + " Add --bind-to none to each of its lines, or run:", {{variable, "none"}});
   }
   return advice;
 }
@@ -132,7 +132,7 @@ MaskAdvice from_openmp(const Case& it, const std::string& who) {
   if (asked.empty()) {
     advice.fix = paste_fix("The program turns OpenMP's pinning on by itself. Where it does, set instead:", "OMP_PROC_BIND=false");
   } else {
-    advice.fix = environment_fix(it.recording(), "Turn OpenMP's pinning off.", openmp_unbinding(it.owner()));
+    advice.fix = it.situation.run_with("Turn OpenMP's pinning off.", openmp_unbinding(it.owner()));
   }
   return advice;
 }
@@ -155,8 +155,7 @@ MaskAdvice from_program(const Case& it) {
     MaskAdvice advice{{fmt::format("{} set the mask to {}.", name, cpus_text(it.mask()))},
                       {fmt::format("Remove {} from the line that starts the workers, or give it {}.", name, cpus_text(it.allocated()))}};
     if (const auto rest = command_behind_tool(it)) {
-      advice.fix = paste_fix("Run without " + name + ".", shell_command(*rest));
-      advice.fix.command = rest;
+      advice.fix = it.situation.run_instead("Run without " + name + ".", *rest);
     }
     return advice;
   }
@@ -175,10 +174,7 @@ MaskAdvice from_program(const Case& it) {
 
 MaskAdvice from_outside(const Case& it) {
   MaskAdvice advice{{fmt::format("perfwrap itself was started with a mask of {}, by your shell, taskset or a launcher.", cpus_text(it.mask()))}};
-  Strings command = {"taskset", "-c", it.allocated().text()};
-  command.insert(command.end(), it.recording().launch.command.begin(), it.recording().launch.command.end());
-  advice.fix = paste_fix("If the other CPUs are yours to use, start the job with all of them.", shell_command(command));
-  advice.fix.command = command;
+  advice.fix = it.situation.run_on("If the other CPUs are yours to use, start the job with all of them.", it.allocated());
   return advice;
 }
 
@@ -207,8 +203,9 @@ MaskAdvice advise(const Case& it) {
 
 }  // namespace
 
-MaskAdvice advise_on_mask(const model::Model& model, int thread, int64_t time_ns) {
-  const Case it{model, thread, model::origin_of_mask(model.recording, thread, time_ns)};
+MaskAdvice advise_on_mask(const Situation& situation, int thread, int64_t time_ns) {
+  const Model& model = situation.model;
+  const Case it{situation, thread, model::origin_of_mask(model.recording, thread, time_ns)};
   MaskAdvice advice = advise(it);
   if (&it.owner() != &model.recording.process_of(thread)) {
     advice.causes.push_back(fmt::format("The workers inherited the mask from their parent, {}.", program_name(it.owner().program())));

@@ -1,8 +1,7 @@
 // Names who set a thread's mask, and how to stop them, in their own words.
 #pragma once
 
-#include "analyzer/model/model.h"
-#include "analyzer/rules/finding.h"
+#include "analyzer/rules/situation.h"
 
 namespace perfwrap::rules {
 
@@ -12,6 +11,6 @@ struct MaskAdvice {
 };
 
 // For the mask that the thread had at this time.
-MaskAdvice advise_on_mask(const model::Model& model, int thread, int64_t time_ns);
+MaskAdvice advise_on_mask(const Situation& situation, int thread, int64_t time_ns);
 
 }  // namespace perfwrap::rules

@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "analyzer/model/occupancy.h"
+#include "analyzer/model/programs.h"
 #include "analyzer/model/spin.h"
 #include "analyzer/model/words.h"
-#include "analyzer/rules/launcher_line.h"
 #include "analyzer/rules/rule.h"
 
 namespace perfwrap::rules {
@@ -58,7 +58,8 @@ Nesting measure(const Model& model) {
   return nesting;
 }
 
-Fix nesting_fix(const Model& model, const Thread& inner, int threads) {
+Fix nesting_fix(const Situation& situation, const Thread& inner, int threads) {
+  const Model& model = situation.model;
   const Process& process = model.recording.processes[inner.process];
   const std::string each = count_text(threads, "thread");
   if (model::is_matlab_worker(process.program())) {
@@ -84,12 +85,13 @@ Fix nesting_fix(const Model& model, const Thread& inner, int threads) {
       break;
     }
   }
-  return environment_fix(model.recording, advice, env);
+  return situation.run_with(advice, env);
 }
 
 }  // namespace
 
-Answer nested_threads(const Model& model) {
+Answer nested_threads(const Situation& situation) {
+  const Model& model = situation.model;
   const Nesting nesting = measure(model);
   if (nesting.time_s < kNestedShareOfTime * model.wall_s() || nesting.runnable_s.empty()) return Clear{};
   const Thread& inner = model.recording.threads[std::max_element(nesting.runnable_s.begin(), nesting.runnable_s.end(),
@@ -102,7 +104,7 @@ Answer nested_threads(const Model& model) {
   Finding finding{.summary = fmt::format("Each worker runs its own pool of {}threads, so {} busy threads compete for {}.", source,
                                          mean(nesting.threads), count_text(nesting.cpus / nesting.time_s, "CPU")),
                   .basis = kModelled,
-                  .fix = nesting_fix(model, inner, std::max(mean(nesting.cpus) / mean(nesting.workers), 1))};
+                  .fix = nesting_fix(situation, inner, std::max(mean(nesting.cpus) / mean(nesting.workers), 1))};
   if (!inner.start_library.empty()) finding.evidence.push_back(fmt::format("The threads come from {}.", inner.start_library));
   finding.evidence.push_back(fmt::format("They queued for a CPU {} of the time.", percent_text(account.queue_s(), account.alive_s())));
   Finding note = finding;

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "analyzer/model/words.h"
-#include "analyzer/rules/launcher_line.h"
 #include "analyzer/rules/rule.h"
 
 namespace perfwrap::rules {
@@ -42,7 +41,8 @@ Fix outside_fix(const Model& model, int node, bool all_yours) {
 
 }  // namespace
 
-Answer outside_load(const Model& model) {
+Answer outside_load(const Situation& situation) {
+  const Model& model = situation.model;
   std::vector<double> behind_s(model.allocations.size());
   model.each_window([&](int node, const model::NodeWindow& window) {
     for (const model::Slice& slice : window.slices) behind_s[node] += slice.account.in[model::kBehindOthers];

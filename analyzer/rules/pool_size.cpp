@@ -19,7 +19,8 @@ bool launcher_counts_workers(const model::Model& model) {
 
 }  // namespace
 
-Fix pool_size_fix(const model::Model& model, int workers, const std::string& alternative) {
+Fix pool_size_fix(const Situation& situation, int workers, const std::string& alternative) {
+  const Model& model = situation.model;
   const model::Worker& first = model.workers.list[0];
   const spool::Program& program = model.recording.processes[first.process].program();
   const std::string advice =
@@ -32,14 +33,14 @@ Fix pool_size_fix(const model::Model& model, int workers, const std::string& alt
                      fmt::format("c = parcluster; c.NumWorkers = {0}; parpool(c, {0})", workers));
   }
   if (launcher_counts_workers(model)) {
-    auto line = LauncherLine::find(model.recording, first.process);
-    if (line && line->set_task_count(workers)) return line->as_fix(advice);
+    auto line = LauncherLine::find(situation, first.process);
+    if (line && line->set_task_count(workers)) return line->as_fix(situation, advice);
     return {.text = advice + " Give that number to the launcher."};
   }
   if (first.kind == model::WorkerKind::Thread) {
     const auto runtime = model::runtime_of(model.recording.threads[model.workers.list.back().threads[0]]);
     if (runtime) {
-      return environment_fix(model.recording, advice, {{std::string(runtime->variable), std::to_string(workers)}});
+      return situation.run_with(advice, {{std::string(runtime->variable), std::to_string(workers)}});
     }
   }
   if (model::is_octave(program)) {

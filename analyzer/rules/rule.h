@@ -4,13 +4,9 @@
 
 #include <variant>
 
-#include "analyzer/model/model.h"
-#include "analyzer/model/what_if.h"
-#include "analyzer/rules/finding.h"
+#include "analyzer/rules/situation.h"
 
 namespace perfwrap::rules {
-
-using model::Model;
 
 inline constexpr const char* kMeasured = "measured";
 inline constexpr const char* kModelled = "modelled";
@@ -30,13 +26,13 @@ struct Found {
 
 using Answer = std::variant<Clear, CannotJudge, Found>;
 
-Answer cpu_quota(const Model& model);
-Answer binding(const Model& model);
-Answer outside_load(const Model& model);
-Answer nested_threads(const Model& model);
-Answer too_many_workers(const Model& model);
-Answer smt_sharing(const Model& model);
-Answer idle_cores(const Model& model);
+Answer cpu_quota(const Situation& situation);
+Answer binding(const Situation& situation);
+Answer outside_load(const Situation& situation);
+Answer nested_threads(const Situation& situation);
+Answer too_many_workers(const Situation& situation);
+Answer smt_sharing(const Situation& situation);
+Answer idle_cores(const Situation& situation);
 
 // Runs every rule, and charges each lost second to one of them.
 Verdict judge(const Model& model);

@@ -7,7 +7,6 @@
 
 #include "analyzer/model/occupancy.h"
 #include "analyzer/model/words.h"
-#include "analyzer/rules/launcher_line.h"
 #include "analyzer/rules/mask_advice.h"
 #include "analyzer/rules/rule.h"
 
@@ -36,10 +35,11 @@ std::optional<std::pair<int, int64_t>> confined_thread(const Model& model, int n
   return found;
 }
 
-void advise(const Model& model, int node, bool free_in_allocation, Finding& finding) {
+void advise(const Situation& situation, int node, bool free_in_allocation, Finding& finding) {
+  const Model& model = situation.model;
   const auto confined = free_in_allocation ? confined_thread(model, node) : std::nullopt;
   if (confined) {
-    const MaskAdvice advice = advise_on_mask(model, confined->first, confined->second);
+    const MaskAdvice advice = advise_on_mask(situation, confined->first, confined->second);
     finding.evidence.insert(finding.evidence.end(), advice.causes.begin(), advice.causes.end());
     finding.fix = advice.fix;
   } else if (model.allocations[node].source == model::Allocation::Source::Slurm) {
@@ -53,16 +53,14 @@ void advise(const Model& model, int node, bool free_in_allocation, Finding& find
     for (const Cpu& cpu : model.recording.nodes[node].cpus) {
       if (model.allocations[node].cpus.contains(cpu.id) && cores.insert(cpu.core).second) one_each.add(cpu.id);
     }
-    Strings command = {"taskset", "-c", one_each.text()};
-    command.insert(command.end(), model.recording.launch.command.begin(), model.recording.launch.command.end());
-    finding.fix = paste_fix("Keep the job to one hyperthread of each core.", shell_command(command));
-    finding.fix.command = command;
+    finding.fix = situation.run_on("Keep the job to one hyperthread of each core.", one_each);
   }
 }
 
 }  // namespace
 
-Answer smt_sharing(const Model& model) {
+Answer smt_sharing(const Situation& situation) {
+  const Model& model = situation.model;
   std::vector<model::Sharing> totals(model.allocations.size());
   std::vector<double> span_s(totals.size());
   model.each_window([&](int node, const model::NodeWindow& window) {
@@ -93,7 +91,7 @@ Answer smt_sharing(const Model& model) {
                   .basis = kModelled};
   Finding note = finding;
   note.fix = {"Nothing, unless you can get more cores: expect each worker to be slower than on a core of its own."};
-  advise(model, node, free_in_allocation, finding);
+  advise(situation, node, free_in_allocation, finding);
   if (worst->avoidable_s > worst->shared_s / 2) note.fix = finding.fix;
   return Found{model::Change::WholeCores, finding, note};
 }

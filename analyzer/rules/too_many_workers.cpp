@@ -7,7 +7,6 @@
 
 #include "analyzer/model/occupancy.h"
 #include "analyzer/model/words.h"
-#include "analyzer/rules/launcher_line.h"
 #include "analyzer/rules/pool_size.h"
 #include "analyzer/rules/rule.h"
 
@@ -34,7 +33,8 @@ std::optional<Fix> ask_slurm_for_more(const Model& model, int node, int workers)
 
 }  // namespace
 
-Answer too_many_workers(const Model& model) {
+Answer too_many_workers(const Situation& situation) {
+  const Model& model = situation.model;
   std::map<int, int> most_workers;  // by crowded node
   std::map<int, double> crowded_s;
   model.each_window([&](int node, const model::NodeWindow& window) {
@@ -62,10 +62,10 @@ Answer too_many_workers(const Model& model) {
                   .evidence = {fmt::format("They queued for a CPU {} of the time.", percent_text(account.queue_s(), account.alive_s()))},
                   .basis = kMeasured,
                   .fix = fitting < count_of(model.workers.list)
-                             ? pool_size_fix(model, fitting)
+                             ? pool_size_fix(situation, fitting)
                              : Fix{"The job has enough CPUs in all: spread the workers evenly over its nodes."}};
   Finding note = finding;
-  note.evidence.emplace_back("Fewer would finish no sooner, and would need less memory. More CPUs would be faster.");
+  note.evidence.emplace_back("Fewer would finish about as soon, and need less memory. Only more CPUs would be faster.");
   if (const auto more = ask_slurm_for_more(model, node, most_workers[node])) note.fix = *more;
 
   if (account.in[model::kInMpi] >= account.in[model::kSpinning] && account.in[model::kInMpi] > 0) {

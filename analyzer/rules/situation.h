@@ -1,0 +1,29 @@
+// What a rule sees: the model, and the job as it would be started once the fixes before it are applied.
+// A gain comes on top of those fixes, so a line to paste has them too.
+#pragma once
+
+#include "analyzer/model/what_if.h"
+#include "analyzer/rules/finding.h"
+
+namespace perfwrap::rules {
+
+using model::Model;
+
+struct Situation {
+  const Model& model;
+  Strings command;
+  std::map<std::string, std::string> env;
+  model::Changes changes;  // of the findings so far
+
+  // Fixes that run the job again, with another command or with more settings.
+  [[nodiscard]] Fix run_instead(const std::string& advice, const Strings& new_command) const;
+  [[nodiscard]] Fix run_with(const std::string& advice, std::map<std::string, std::string> more) const;
+  [[nodiscard]] Fix run_on(const std::string& advice, const CpuSet& cpus) const;
+
+  void apply(const Fix& fix);
+};
+
+// A fix that ends with a line to paste.
+Fix paste_fix(const std::string& advice, const std::string& paste);
+
+}  // namespace perfwrap::rules

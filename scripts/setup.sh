@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# Sourced by examples/demo, tests/run and .ci/run: installs Debian packages and builds the project.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=${PERFWRAP_BUILD:-$root/build}
+
+# shellcheck disable=SC2034 # read by the scripts that source this
+demo_packages=(g++ cmake ninja-build pkg-config libcli11-dev libdw-dev libfmt-dev libhwloc-dev
+  libpapi-dev libsqlite3-dev libzstd-dev nlohmann-json3-dev zlib1g-dev libopenmpi-dev openmpi-bin)
+
+# Installs those of the packages that are missing. Without root or sudo it names them and fails.
+install_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian or Ubuntu. If the build fails, install your system's forms of: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    as_root=(sudo)
+    if ! sudo -n true 2>/dev/null && ! { [[ -t 0 ]] && command -v sudo >/dev/null && sudo -v; }; then
+      echo "Packages are missing, and installing them needs root. Ask an administrator to run:" >&2
+      echo "  apt-get install ${missing[*]}" >&2
+      return 1
+    fi
+  fi
+  echo "Installing ${missing[*]}" >&2
+  quietly "${as_root[@]}" apt-get update
+  quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install --yes --no-install-recommends "${missing[@]}"
+}
+
+# Runs a command, and shows its output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1) || { echo "$output" >&2; return 1; }
+}
+
+# Arguments are CMake's. A folder that is configured already keeps its generator.
+build_project() {
+  local generator=()
+  [[ -e $build/CMakeCache.txt ]] || generator=(-G Ninja)
+  echo "Building in $build" >&2
+  quietly cmake -S "$root" -B "$build" "${generator[@]}" "$@"
+  quietly cmake --build "$build" --parallel "$(nproc)"
+}

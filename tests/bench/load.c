@@ -1,0 +1,48 @@
+// Jobs for measuring what perfwrap costs outside MPI.
+//
+//   load threads N SECONDS    N threads compute
+//   load spawn N              starts /bin/true N times, and prints the mean time of one in ns
+#include <pthread.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+
+extern char **environ;
+
+static double now_s(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static void *compute(void *end_s) {
+  while (now_s() < *(double *)end_s) {
+  }
+  return NULL;
+}
+
+int main(int argc, char **argv) {
+  if (argc < 3) return 2;
+  long count = strtol(argv[2], NULL, 10);
+  double start_s = now_s();
+  if (strcmp(argv[1], "spawn") == 0) {
+    char *command[] = {"/bin/true", NULL};
+    for (long i = 0; i < count; i++) {
+      pid_t child = 0;
+      if (posix_spawn(&child, command[0], NULL, NULL, command, environ) != 0) return 1;
+      waitpid(child, NULL, 0);
+    }
+    printf("ns_per_call %.0f\n", (now_s() - start_s) * 1e9 / (double)count);
+    return 0;
+  }
+  static double end_s;
+  end_s = start_s + (argc > 3 ? strtod(argv[3], NULL) : 1);
+  for (long i = 1; i < count; i++) {
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, compute, &end_s) != 0) return 1;
+  }
+  compute(&end_s);
+}
