@@ -9,7 +9,7 @@ add_library(perfwrap_shim SHARED
   shim/session.cpp shim/system.cpp)
 target_compile_options(perfwrap_shim PRIVATE
   -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables
-  -fno-stack-protector -U_FORTIFY_SOURCE)
+  -fno-stack-protector -fno-tree-vectorize -U_FORTIFY_SOURCE)
 target_link_options(perfwrap_shim PRIVATE
   -nodefaultlibs LINKER:--no-undefined LINKER:--as-needed LINKER:-z,nodelete
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/shim/exports.map")

@@ -170,7 +170,7 @@ void Recorder::describe_site(mpi::Site& site, uint64_t key) {
   site.offset = (key >> 8) - module.base;
 }
 
-void Recorder::keep(mpi::Event call) {
+void Recorder::keep_or_fold(const mpi::Event& call) {
   const uint64_t ticks = call.ticks();
   if (ticks > long_stretch_ticks_) [[unlikely]] {
     account_off_cpu(ticks, true);
@@ -179,13 +179,8 @@ void Recorder::keep(mpi::Event call) {
     keep_while_folding(call);
     return;
   }
-  // Each call spends event_ticks_ of a budget that time refills.
-  budget_spent_until_ = std::max(budget_spent_until_, call.start) + event_ticks_;
-  const bool affordable = budget_spent_until_ <= call.start + burst_ticks_;
-  if ((affordable || ticks >= long_call_ticks_) && push(call)) [[likely]] {
-    __builtin_prefetch(&header_->ring()[(header_->head.get() + 4) & ring_mask_], 1);
-    return;
-  }
+  const bool affordable = budget_spent_until_ + event_ticks_ <= call.start + burst_ticks_;
+  if ((affordable || ticks >= long_call_ticks_) && push(call)) return;
   rate_window_start_ = call.start;
   calls_in_window_ = 0;
   fold(call);

@@ -10,6 +10,7 @@
 // spins in MPI and one that yields there look the same from outside.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -72,8 +73,21 @@ class Recorder {
       header.fold_calls.add(1);
       header.fold_ticks.add(ticks);
     } else {
-      keep(mpi::Event::make(mpi::EventKind::Call, start, ticks, site, payload.bytes, payload.comm,
-                            payload.peer, payload.tag));
+      const auto call = [&] {
+        return mpi::Event::make(mpi::EventKind::Call, start, ticks, site, payload.bytes, payload.comm,
+                                payload.peer, payload.tag);
+      };
+      // Each call spends event_ticks_ of a budget that time refills.
+      const uint64_t spent_until = std::max(budget_spent_until_, start) + event_ticks_;
+      const uint64_t head = header.head.get();
+      if (fold_until_ == 0 && ticks <= long_stretch_ticks_ && spent_until <= start + burst_ticks_ &&
+          head < head_limit_) [[likely]] {
+        budget_spent_until_ = spent_until;
+        header.ring()[head & ring_mask_] = call();
+        header.head.set(head + 1);
+      } else {
+        keep_or_fold(call());
+      }
     }
     header.last_end.set(stop);
   }
@@ -111,12 +125,12 @@ class Recorder {
     return true;
   }
 
-  uint32_t find_site(uint64_t key);
+  [[gnu::cold]] uint32_t find_site(uint64_t key);
   void describe_site(mpi::Site& site, uint64_t key);
-  void keep(mpi::Event call);
+  void keep_or_fold(const mpi::Event& call);
   void keep_while_folding(const mpi::Event& call);
   void fold(const mpi::Event& call);
-  void account_off_cpu(uint64_t stretch_ticks, bool in_mpi);
+  [[gnu::cold]] void account_off_cpu(uint64_t stretch_ticks, bool in_mpi);
   void* grow_scratch(size_t size);
 
   mpi::Header* header_;

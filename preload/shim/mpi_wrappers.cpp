@@ -21,21 +21,22 @@ using mpi::Shape;
 // What a caller gets who found our symbol in a process that has no MPI.
 constexpr int kNoLibrary = 15;
 
-// Remembers absence as well, since a search of all modules is slow.
-char absent;
+// Absence is remembered as well, since a search of all modules is slow.
+constexpr uintptr_t kAbsent = 1;
+using Cache = std::atomic<uintptr_t>;
 
-[[gnu::cold]] void* resolve(std::atomic<void*>& cache, const char* name) {
-  if (cache.load(std::memory_order_relaxed) == &absent) return nullptr;
+[[gnu::cold]] void* resolve(Cache& cache, const char* name) {
+  if (cache.load(std::memory_order_relaxed) == kAbsent) return nullptr;
   void* symbol = next_symbol(name);
   if (symbol != nullptr || next_symbol("PMPI_Init") != nullptr) {
-    cache.store(symbol != nullptr ? symbol : &absent, std::memory_order_relaxed);
+    cache.store(symbol != nullptr ? reinterpret_cast<uintptr_t>(symbol) : kAbsent, std::memory_order_relaxed);
   }
   return symbol;
 }
 
-[[gnu::always_inline]] inline void* next(std::atomic<void*>& cache, const char* name) {
-  void* symbol = cache.load(std::memory_order_relaxed);
-  return symbol != nullptr && symbol != &absent ? symbol : resolve(cache, name);
+[[gnu::always_inline]] inline void* next(Cache& cache, const char* name) {
+  const uintptr_t symbol = cache.load(std::memory_order_relaxed);
+  return symbol > kAbsent ? as_pointer<void>(symbol) : resolve(cache, name);
 }
 
 template <size_t... Index>
@@ -53,7 +54,14 @@ class Call {
   static constexpr bool kHas = Args::template kHas<Letter>;
 
  public:
+  // Calls that can be over in nanoseconds get a copy of their own in the wrapper that C programs use.
+  static constexpr bool kCanBeShort = !Large && kHas<'g'> && !kHas<'P'>;
+
   [[gnu::noinline]] static int run(Word* words, void* symbol, const void* caller) {
+    return run_inline(words, symbol, caller);
+  }
+
+  [[gnu::always_inline]] static int run_inline(Word* words, void* symbol, const void* caller) {
     if constexpr (kShape == Shape::FreeType) {
       forget_types();
       return forward(symbol, words);
@@ -65,7 +73,9 @@ class Call {
     }
     ThreadState& state = thread_state;
     const auto frame = reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa());
-    if (frame < state.outer_frame) return forward(symbol, words);
+    if (frame < state.outer_frame) [[unlikely]] {
+ return forward(symbol, words);
+}
     Recorder* recorder = state.recorder;
     if (recorder == nullptr) [[unlikely]] {
       recorder = start_recorder();
@@ -201,18 +211,20 @@ class Call {
 
 template <Id Function>
 int call_small_twin(Word* words, const void* caller) {
-  static std::atomic<void*> cache;
+  static Cache cache;
   void* symbol = next(cache, mpi::kFunctions[static_cast<size_t>(Function)].name);
   return symbol != nullptr ? Call<Function, false>::run(words, symbol, caller) : kNoLibrary;
 }
 
-template <Id Function, bool Large, class... Words>
+template <Id Function, bool Large, bool Profiling, class... Words>
 [[gnu::always_inline]] inline int enter(void* symbol, const void* caller, Words... arguments) {
   std::array<Word, sizeof...(Words) + 1> words;
   [[maybe_unused]] size_t i = 0;
   ((words[i++] = arguments), ...);
   if (symbol != nullptr) [[likely]] {
-    return Call<Function, Large>::run(words.data(), symbol, caller);
+    using Recorded = Call<Function, Large>;
+    if constexpr (Recorded::kCanBeShort && !Profiling) return Recorded::run_inline(words.data(), symbol, caller);
+    return Recorded::run(words.data(), symbol, caller);
   }
   if constexpr (Large) {
     return call_narrowed(mpi::kFunctions[static_cast<size_t>(Function)], words.data(),
@@ -222,7 +234,7 @@ template <Id Function, bool Large, class... Words>
 }
 
 template <class... Words>
-[[gnu::noinline]] void enter_fortran(std::atomic<void*>& cache, const char* name, const void* caller,
+[[gnu::noinline]] void enter_fortran(Cache& cache, const char* name, const void* caller,
                                      Words... arguments) {
   void* symbol = next(cache, name);
   if (symbol == nullptr) return;
@@ -238,13 +250,13 @@ template <class... Words>
 #define PW_REST(...) __VA_OPT__(, ) __VA_ARGS__
 #define PW_C_WRAPPER(symbol, name, large, parameters, arguments)                      \
   PW_EXPORT int symbol parameters {                                                   \
-    static std::atomic<void*> cache;                                                  \
-    return enter<Id::name, large>(next(cache, #symbol),                               \
+    static Cache cache;                                                  \
+    return enter<Id::name, large, #symbol[0] == 'P'>(next(cache, #symbol),                               \
                                   __builtin_return_address(0) PW_REST arguments);     \
   }
 #define PW_FORTRAN_WRAPPER(symbol, parameters, arguments)                         \
   PW_EXPORT void symbol parameters {                                              \
-    static std::atomic<void*> cache;                                              \
+    static Cache cache;                                              \
     enter_fortran(cache, #symbol, __builtin_return_address(0) PW_REST arguments); \
   }
 
