@@ -1,0 +1,174 @@
+"""Runs the built perfwrap on real programs, and reads what it recorded."""
+
+import json
+import os
+import shutil
+import signal
+import sqlite3
+import subprocess
+import time
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("PERFWRAP_BUILD", ROOT / "build"))
+PERFWRAP = BUILD / "bin/perfwrap"
+PROGRAMS = BUILD / "tests/programs"
+EXAMPLES = ROOT / "examples"
+TESTBEDS = ROOT / "tests/testbeds"
+PYTHON = "/usr/bin/python3"
+CPUS = sorted(os.sched_getaffinity(0))
+TIME_LIMIT_S = 120
+
+# MPI stays in shared memory, and its launcher on loopback.
+LOCAL_MPI = {
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "^tcp,ofi,openib,uct",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "PRTE_MCA_prte_if_include": "lo",
+    "UCX_TLS": "self,sm",
+    "FI_PROVIDER": "sockets",
+    "FI_SOCKETS_IFACE": "lo",
+    "HYDRA_IFACE": "lo",
+}
+ENVIRONMENT = {
+    **{name: os.environ[name] for name in ("PATH", "HOME", "TMPDIR") if name in os.environ},
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    **LOCAL_MPI,
+}
+
+
+def need(condition, reason):
+    if not condition:
+        pytest.skip(reason)
+
+
+def need_two_cpus():
+    need(len(CPUS) >= 2, "needs two CPUs")
+
+
+def program(name):
+    need((PROGRAMS / name).exists(), f"{name} was not built: its compiler is missing")
+    return PROGRAMS / name
+
+
+def tool(name):
+    need(shutil.which(name), f"{name} is not installed")
+    return name
+
+
+def mpirun(library, ranks):
+    if library == "mpich":
+        return [tool("mpiexec.mpich"), "-n", ranks]
+    return [tool("mpirun.openmpi"), "--oversubscribe", "-np", ranks]
+
+
+@contextmanager
+def started(command, env=None, **options):
+    """A process in a group of its own, which is gone afterwards."""
+    merged = {k: str(v) for k, v in {**ENVIRONMENT, **(env or {})}.items() if v is not None}
+    options.setdefault("stdin", subprocess.DEVNULL)
+    with subprocess.Popen(
+        [str(word) for word in command],
+        env=merged,
+        start_new_session=True,
+        text=True,
+        errors="backslashreplace",
+        **options,
+    ) as process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                # A launcher needs SIGTERM to take its ranks along.
+                for ending in (signal.SIGTERM, signal.SIGKILL):
+                    with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+                        os.killpg(process.pid, ending)
+                        process.wait(5)
+
+
+def run(*command, env=None, text_in="", limit_s=TIME_LIMIT_S, **options):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with started(command, env, **pipes, **options) as process:
+        out, err = process.communicate(text_in, timeout=limit_s)
+    return subprocess.CompletedProcess(command, process.returncode, out, err)
+
+
+def succeed(*command, **options):
+    result = run(*command, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + TIME_LIMIT_S
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.05)
+    return value
+
+
+class Run:
+    """A RUN folder."""
+
+    def __init__(self, path, result=None):
+        self.path = Path(path)
+        self.result = result
+        self.report = json.loads(succeed(PERFWRAP, "report", path, "--format", "json").stdout)
+        self.workers = self.report["workers"]
+        self.rules = [finding["rule"] for finding in self.report["findings"]]
+        self.noted = [note["rule"] for note in self.report["notes"]]
+        self.gaps = {gap["what"]: gap["reason"] for gap in self.report["not_measured"]}
+
+    def first(self, rule):
+        """The first finding, which must be of this rule."""
+        assert self.rules[:1] == [rule], self.text()
+        finding = self.report["findings"][0]
+        speedup = finding["speedup"]
+        assert 1 <= speedup["low"] <= speedup["expected"] <= speedup["high"]
+        assert 0 < finding["lost_s"] < self.report["run"]["wall_s"]
+        assert finding["evidence"]
+        return finding
+
+    def text(self):
+        return succeed(PERFWRAP, "report", self.path).stdout
+
+    def sql(self, query, *values):
+        """With stock SQLite."""
+        with closing(sqlite3.connect(self.path / "report.db")) as database:
+            return database.execute(query, values).fetchall()
+
+    def query(self, query):
+        """With perfwrap query."""
+        output = succeed(PERFWRAP, "query", self.path, query, "--format", "json").stdout
+        return [tuple(row.values()) for row in json.loads(output)]
+
+    def profile(self):
+        rows = self.sql("SELECT rank, function, calls, bytes FROM mpi_profile")
+        return {(rank, function): (calls, size) for rank, function, calls, size in rows}
+
+    def fixed(self, env=None):
+        """Records the job again with its first finding's fix."""
+        fix = self.report["findings"][0]["fix"]
+        assert fix["command"] or fix["env"], fix
+        command = fix["command"] or self.report["run"]["command"]
+        return record(*command, env={**(env or {}), **fix["env"]})
+
+
+def new_run_name():
+    return f"run{len(list(Path().glob('run*')))}"
+
+
+def record(*command, env=None, options=(), before=()):
+    name = new_run_name()
+    return Run(name, succeed(*before, PERFWRAP, "-o", name, *options, *command, env=env))
+
+
+def expected_profile():
+    """What a test program wrote with tally.h."""
+    rows = [line.split() for f in Path().glob("expected.*") for line in f.read_text().splitlines()]
+    assert rows
+    return {(int(rank), function): (int(calls), int(size)) for rank, function, calls, size in rows}

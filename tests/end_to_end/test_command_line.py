@@ -1,0 +1,209 @@
+"""Bad input gets one clear line, and report, query and compare keep their contract."""
+
+import csv
+import io
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import BUILD, CPUS, PERFWRAP, Run, need, need_two_cpus, program, record, run, succeed
+
+TOUCH = ["touch", "ran"]
+
+
+def refused(*arguments, status=125):
+    before = sorted(Path().rglob("*"))
+    result = run(PERFWRAP, *arguments)
+    assert (result.returncode, result.stdout) == (status, "")
+    assert len(result.stderr.splitlines()) == 1
+    assert sorted(Path().rglob("*")) == before
+    return result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--frobnicate", *TOUCH], "unknown option --frobnicate"),
+        ([], "no command"),
+        (["-o", "run", "--"], "no command"),
+        (["-o"], "--output"),
+        (["-o", "", *TOUCH], "--output"),
+        (["-o", "no/such/run", *TOUCH], "cannot create the folder no/such/run"),
+        (["-o", "/proc/run", *TOUCH], "cannot create the folder /proc/run"),
+        (["--counters", "PAPI_TOT_CYC,PAPI_NONSENSE", *TOUCH], "PAPI_NONSENSE"),
+        (["--counters", ",", *TOUCH], "--counters"),
+        (["--max-size", "lots", *TOUCH], "--max-size"),
+        (["--max-size", "0", *TOUCH], "--max-size"),
+        (["report"], "RUN"),
+        (["report", "nowhere"], "nowhere"),
+        (["report", "."], "neither a RUN folder"),
+        (["report", "/etc/passwd"], "not a perfwrap report"),
+        (["report", ".", "--format", "yaml"], "yaml"),
+        (["compare", ".", ".", "--work", "1,x"], "--work"),
+        (["compare", ".", ".", "--work", "5"], "--work"),
+    ],
+)
+def test_bad_input(arguments, cause):
+    assert cause in refused(*arguments)
+
+
+def test_a_command_that_cannot_run():
+    assert "no such command" in refused("no-such-program", status=127)
+    Path("plain").write_text("")
+    assert "Permission denied" in refused("./plain", status=126)
+
+
+def test_an_existing_folder_is_left_alone():
+    Path("run").mkdir()
+    Path("run/mine").write_text("precious")
+    assert "already exists" in refused("-o", "run", *TOUCH)
+    assert Path("run/mine").read_text() == "precious"
+
+
+def test_options_after_the_command_are_the_commands():
+    result = succeed(PERFWRAP, "run", "-q", "--output=run", "echo", "-o", "x", "--quiet", "--", "--help")
+    assert (result.stdout, result.stderr) == ("-o x --quiet -- --help\n", "")
+
+
+def test_default_folders_are_private_and_never_collide():
+    for _ in range(2):
+        succeed(PERFWRAP, "true", env={"SLURM_JOB_ID": "4711"})
+    assert sorted(os.listdir()) == ["perfwrap-4711", "perfwrap-4711-2"]
+    assert Path("perfwrap-4711").stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_sbatch_only_shows_the_line(line_end):
+    lines = ["#!/bin/sh", "#SBATCH -c 28", "# srun old", "  srun matlab -r train", ""]
+    Path("job.sh").write_bytes(line_end.join(lines).encode())
+    result = run(PERFWRAP, "sbatch", "--wait", "job.sh")
+    assert result.returncode == 125
+    assert "make line 4:\n  perfwrap srun matlab -r train\n" in result.stderr
+    assert os.listdir() == ["job.sh"]
+
+
+def test_an_installation_can_move_even_to_a_path_with_spaces():
+    succeed("cmake", "--install", BUILD, "--prefix", "first")
+    moved = Path("first").rename("second place").resolve()
+    result = succeed(moved / "bin/perfwrap", "-o", "run", "cat", "/proc/self/maps")
+    assert f"{moved}/lib/perfwrap/libperfwrap.so" in result.stdout
+    assert Run("run").report["run"]["complete"]
+
+
+def test_the_json_has_the_contracts_keys():
+    need_two_cpus()
+    report = record("taskset", "-c", CPUS[0], program("pool"), "fork", 2, 0.6).report
+    assert report["schema"] == 1
+    assert report.keys() >= {"run", "workers", "findings", "notes", "not_judged"}
+    assert report["run"].keys() >= {"command", "exit_status", "wall_s", "complete", "recorder_cpu_s"}
+    assert report["workers"][0].keys() >= set("name host pid rank cpus cpu_s queue_s blocked_s mpi_s".split())
+    finding = report["findings"][0]
+    assert finding.keys() == {"rule", "summary", "evidence", "lost_s", "basis", "speedup", "fix"}
+    assert finding["fix"].keys() == {"text", "env", "command"}
+
+
+def test_a_report_is_rebuilt_when_missing_or_damaged_and_can_travel_alone():
+    recorded = record(program("pool"), "fork", 1, 0.3)
+    database = recorded.path / "report.db"
+    database.unlink()
+    assert Run(recorded.path).report == recorded.report
+    database.write_text("not a database")
+    assert Run(recorded.path).report == recorded.report
+    shutil.move(database, "alone.db")
+    shutil.rmtree(recorded.path)
+    assert Run("alone.db").report == recorded.report
+
+
+def test_a_newer_report_is_refused_and_kept():
+    recorded = record("true")
+    recorded.sql("PRAGMA user_version = 99")
+    assert "version 99" in refused("report", recorded.path)
+
+
+def test_a_cut_spool_gives_an_incomplete_report():
+    recorded = record(program("pool"), "fork", 2, 1)
+    (spool,) = recorded.path.glob("spool/*.main.*")
+    os.truncate(spool, spool.stat().st_size - 200)
+    damaged = Run(recorded.path)
+    assert not damaged.report["run"]["complete"]
+    assert len(damaged.workers) == 2
+
+
+def test_query_formats():
+    path = record("true").path
+    sql = "SELECT 1 AS n, 2.5 AS x, 'a,\"b\"' AS t, NULL AS u, '=cmd()' AS f, -3 AS m"
+
+    def shown(form):
+        return succeed(PERFWRAP, "query", path, sql, "--format", form).stdout
+
+    assert json.loads(shown("json")) == [{"n": 1, "x": 2.5, "t": 'a,"b"', "u": None, "f": "=cmd()", "m": -3}]
+    assert list(csv.reader(io.StringIO(shown("csv"))))[1] == ["1", "2.5", 'a,"b"', "", "'=cmd()", "-3"]
+    assert shown("table").splitlines()[1].split() == ["1", "2.5", 'a,"b"', "NULL", "=cmd()", "-3"]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "DELETE FROM run",
+        "CREATE TEMP TABLE t (x)",
+        "ATTACH 'other.db' AS other",
+        "VACUUM INTO 'copy.db'",
+        "SELECT 1; DELETE FROM run",
+        "SELECT load_extension('x')",
+        "SELEC",
+        "",
+    ],
+)
+def test_a_query_can_only_read(sql):
+    recorded = record("true")
+    before = (recorded.path / "report.db").read_bytes()
+    refused("query", recorded.path, sql)
+    assert (recorded.path / "report.db").read_bytes() == before
+
+
+def test_the_jobs_words_stay_text():
+    need_two_cpus()
+    word = "it's $(touch hacked) \x1b[31m\n"
+    job = ["sh", "-c", f'printf %s "$0" > got; exec {program("pool")} fork 2 0.6', word]
+    recorded = record("taskset", "-c", CPUS[0], *job)
+    assert "\x1b" not in recorded.result.stderr
+    assert recorded.report["run"]["command"][-1] == word
+    Path("got").unlink()
+    succeed("bash", "-c", recorded.first("binding")["fix"]["text"].splitlines()[-1])
+    assert Path("got").read_text() == word
+    assert not Path("hacked").exists()
+
+
+def test_arguments_that_are_not_utf8():
+    recorded = record("true", os.fsdecode(b"caf\xe9"))
+    assert recorded.sql("SELECT command ->> 1 FROM run") == [("caf\\xe9",)]
+
+
+def test_compare_adds_up_and_puts_the_cause_first():
+    need_two_cpus()
+    job = [program("pool"), "lockstep", 2, 2]
+    free, crowded = record(*job).path, record("taskset", "-c", CPUS[0], *job).path
+
+    def compared(*arguments):
+        result = json.loads(succeed(PERFWRAP, "compare", *arguments, "--format", "json").stdout)
+        explained_s = sum(cause["seconds"] for cause in result["causes"])
+        assert explained_s + result["unexplained_s"] == pytest.approx(result["difference_s"])
+        return result
+
+    forward, backward = compared(free, crowded), compared(crowded, free / "report.db")
+    assert forward["causes"][0]["cause"] == backward["causes"][0]["cause"] == "binding"
+    assert forward["difference_s"] == -backward["difference_s"]
+    same = compared(free, free)
+    assert (same["difference_s"], same["causes"]) == (0, [])
+    wall_s = Run(free).report["run"]["wall_s"]
+    assert compared(free, free, "--work", "1,2")["difference_s"] == pytest.approx(-wall_s / 2)
+
+
+def test_a_run_folder_that_cannot_be_written_is_still_reported():
+    need(run("unshare", "-rm", "true").returncode == 0, "needs user namespaces")
+    path = record("true").path
+    (path / "report.db").unlink()
+    script = f"mount --bind -o ro {path} {path} && {PERFWRAP} report {path}"
+    assert "1 worker" in succeed("unshare", "-rm", "sh", "-c", script).stdout

@@ -1,0 +1,71 @@
+"""Machines with many cores or hyperthreads: recordings kept from the guest, and under --full new ones."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import BUILD, ROOT, Run, succeed, tool
+
+FIXTURES = ROOT / "tests/fixtures"
+
+
+@pytest.fixture(scope="module", params=["kept", pytest.param("new", marks=pytest.mark.full)])
+def recordings(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("guests")
+    if request.param == "kept":
+        shutil.copytree(FIXTURES / "guests", folder, dirs_exist_ok=True)
+    else:
+        tool("qemu-system-x86_64")
+        succeed(FIXTURES / "record-guests", folder, env={"PERFWRAP_BUILD": BUILD}, limit_s=3600)
+    return Path(folder)
+
+
+def test_plain_srun_leaves_cores_idle(recordings):
+    recorded = Run(recordings / "plain-srun")
+    finding = recorded.first("idle-cores")
+    assert recorded.rules == ["idle-cores"]
+    assert "12 MATLAB workers leave 16 of the 28 cores" in finding["summary"]
+    assert "parpool(c, 28)" in finding["fix"]["text"]
+    assert finding["basis"] == "upper_bound"
+
+
+def test_cpu_bind_crowds_the_pool_onto_one_core(recordings):
+    recorded = Run(recordings / "cpu-bind")
+    finding = recorded.first("binding")
+    assert "All 12 MATLAB workers share CPU 0" in finding["summary"]
+    assert finding["fix"]["command"][:3] == ["srun", "--cpus-per-task=28", "--cpu-bind=cores"]
+    assert 6 < finding["speedup"]["expected"] <= 12.5
+
+
+def test_the_printed_fix_frees_the_pool(recordings):
+    assert Run(recordings / "cpu-bind-fixed").rules == ["idle-cores"]
+
+
+@pytest.mark.parametrize("name", ["plain-srun", "cpu-bind"])
+def test_an_ordinary_user_on_a_locked_down_node_loses_only_counters(recordings, name):
+    recorded = Run(recordings / name)
+    assert recorded.report["run"]["complete"]
+    assert "perf_event_paranoid is 3" in recorded.gaps["hardware counters"]
+    assert recorded.sql("SELECT count(DISTINCT package), count(*) FROM cpus") == [(2, 28)]
+
+
+def test_four_workers_on_two_cores(recordings):
+    recorded = Run(recordings / "two-cores")
+    finding = recorded.first("smt-sharing")
+    assert "4 busy threads share 2 cores" in finding["summary"]
+    assert "2 whole cores free" in finding["summary"]
+    assert finding["basis"] == "modelled"
+
+
+def test_four_workers_on_four_cores(recordings):
+    recorded = Run(recordings / "four-cores")
+    assert recorded.rules + recorded.noted == []
+
+
+def test_eight_workers_on_four_cores_have_no_better_place(recordings):
+    recorded = Run(recordings / "all-hyperthreads")
+    assert (recorded.rules, recorded.noted) == ([], ["smt-sharing"])
+
+
+def test_a_quota_of_cgroup_version_2(recordings):
+    assert "cpu.max" in Run(recordings / "quota-v2").first("cpu-quota")["fix"]["text"]

@@ -1,0 +1,193 @@
+"""Every process and thread is recorded, with who made it, where it ran and what it used."""
+
+import xml.etree.ElementTree as ET
+from pathlib import Path
+
+import pytest
+from harness import CPUS, PERFWRAP, PROGRAMS, PYTHON, Run, need, program, record, run, succeed
+
+WAYS = ["thread", "pthread_exit", "pinning", "pinned", "fork", "exec", "vfork", "spawn"]
+BUSY = ["fork", 2, 1]
+
+
+def lives():
+    recorded = record(program("lives"))
+    return recorded, {way: int(tid) for way, tid in map(str.split, recorded.result.stdout.splitlines())}
+
+
+def test_short_lives_have_their_totals_and_creators():
+    recorded, tids = lives()
+    for way in WAYS:
+        ((cpu_s, end_seen, creator),) = recorded.sql(
+            "SELECT t.cpu_s, t.end_seen, coalesce(c.tid, parent.pid) FROM threads t "
+            "LEFT JOIN threads c ON c.id = t.creator JOIN processes p ON p.id = t.process "
+            "LEFT JOIN processes parent ON parent.id = p.parent WHERE t.tid = ?",
+            tids[way],
+        )
+        assert (cpu_s, end_seen, creator) == (pytest.approx(0.035, abs=0.0051), 1, tids["main"]), way
+    assert recorded.sql("SELECT created_by FROM threads WHERE tid = ?", tids["thread"]) == [("lives",)]
+    assert recorded.sql("SELECT command ->> 1 FROM processes WHERE pid = ?", tids["spawn"]) == [("spawn",)]
+
+
+def test_mask_changes_name_their_author():
+    recorded, tids = lives()
+    rows = recorded.sql(
+        "SELECT tid, set_by_call, set_by_library, masks.cpus FROM masks "
+        "JOIN threads ON id = thread WHERE set_by_call IS NOT NULL ORDER BY time_s"
+    )
+    assert [row[:3] for row in rows] == [
+        (tids["pinning"], "pthread_setaffinity_np", "lives"),
+        (tids["pinned"], "pthread_attr_setaffinity_np", "lives"),
+    ]
+    assert all(int(row[3]) in CPUS for row in rows)
+
+
+def test_memory_and_io():
+    recorded, tids = lives()
+    ((peak, written),) = recorded.sql(
+        "SELECT peak_memory_bytes, written_bytes FROM threads "
+        "JOIN processes ON processes.id = process WHERE tid = ?",
+        tids["memory"],
+    )
+    assert 63 << 20 < peak < 80 << 20
+    assert 64 << 20 <= written < 65 << 20
+
+
+def test_the_cpu_that_a_thread_ran_on():
+    recorded = record("taskset", "-c", CPUS[-1], program("pool"), "fork", 1, 0.5)
+    assert recorded.sql(
+        "SELECT DISTINCT last_cpu FROM thread_samples JOIN threads ON id = thread "
+        "WHERE role = 'worker' AND last_cpu IS NOT NULL"
+    ) == [(CPUS[-1],)]
+    assert recorded.workers[0]["cpus"] == str(CPUS[-1])
+
+
+def test_blocked_time_is_split_by_what_is_waited_for():
+    script = """if True:
+        import os, threading, time
+        event, (reading, writing) = threading.Event(), os.pipe()
+        threading.Thread(target=event.wait).start()
+        threading.Thread(target=os.read, args=(reading, 1)).start()
+        time.sleep(1)
+        event.set(), os.write(writing, b"x")"""
+    rows = record(PYTHON, "-c", script).sql(
+        "SELECT sum(asleep_s), sum(on_lock_s), sum(on_worker_s) FROM ledger GROUP BY thread"
+    )
+    assert [[part > 0.8 for part in row] for row in rows] == [
+        [True, False, False],
+        [False, True, False],
+        [False, False, True],
+    ]
+
+
+def test_both_accounts_add_up():
+    recorded = record(program("pool"), "lockstep", 3, 1)
+    states = " + ".join(recorded.report["ledger"])
+    for ledger_s, life_s in recorded.sql(
+        f"SELECT sum({states}), end_s - start_s FROM ledger JOIN threads ON id = thread GROUP BY id"
+    ):
+        assert ledger_s == pytest.approx(life_s, abs=0.02)
+    ((parts_s,),) = recorded.sql("SELECT job_s + others_s + taken_s + idle_s + unattributed_s FROM nodes")
+    run_info = recorded.report["run"]
+    assert parts_s == pytest.approx(run_info["wall_s"] * run_info["cpus"])
+    # 250 steps of 2 ms each.
+    assert [worker["cpu_s"] for worker in recorded.workers] == [pytest.approx(0.53, abs=0.04)] * 3
+
+
+@pytest.mark.parametrize(
+    ("kind", "names"),
+    [
+        ("fork", ["worker 1", "worker 2"]),
+        ("threads", ["thread 1", "thread 2"]),
+        ("churn", ["worker 1", "worker 2"]),
+    ],
+)
+def test_workers_are_the_pool_and_not_its_parents(kind, names):
+    recorded = record("sh", "-c", f"{program('pool')} {kind} 2 0.6; true")
+    assert [worker["name"] for worker in recorded.workers] == names
+    assert recorded.sql("SELECT role FROM threads ORDER BY id LIMIT 2")[1] == ("coordinator",)
+
+
+def test_workers_take_their_names_from_rank_variables():
+    one = f"{program('pool')} threads 1 0.5"
+    recorded = record("sh", "-c", f"RANK=1 {one} & RANK=0 {one}; wait")
+    assert [worker["name"] for worker in recorded.workers] == ["rank 0", "rank 1"]
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_python_pools(method):
+    Path("job.py").write_text(
+        "import multiprocessing as m\n"
+        "def work(n): return sum(range(n))\n"
+        "if __name__ == '__main__':\n"
+        f"    with m.get_context('{method}').Pool(3) as p: p.map(work, [5_000_000] * 18, 1)\n"
+    )
+    assert len(record(PYTHON, "job.py").workers) == 3
+
+
+def test_a_program_that_drops_the_preload_is_still_seen():
+    recorded = record("env", "-i", program("pool"), *BUSY)
+    assert len(recorded.workers) == 2
+    assert recorded.sql("SELECT DISTINCT name FROM processes") == [("pool",)]
+
+
+def test_the_node_is_described():
+    recorded = record("true")
+    ((xml, probe_ns),) = recorded.sql("SELECT topology_xml, probe_ns FROM nodes")
+    in_xml = {int(o.get("os_index")) for o in ET.fromstring(xml).iter("object") if o.get("type") == "PU"}
+    assert {cpu for (cpu,) in recorded.sql("SELECT cpu FROM cpus")} == in_xml >= set(CPUS)
+    assert probe_ns > 0
+
+
+def test_only_listed_settings_are_stored():
+    env = {"OMP_NUM_THREADS": "3", "API_TOKEN": "hunter2", "OMP_NUM_THREADS_KEY": "hunter2"}
+    recorded = record("sh", "-c", f"{program('pool_static')} fork 1 0.3; true", env=env)
+    assert recorded.sql("SELECT DISTINCT name, value FROM settings") == [("OMP_NUM_THREADS", "3")]
+    assert b"hunter2" not in (recorded.path / "report.db").read_bytes()
+
+
+def test_counters_attach_to_each_busy_worker():
+    """soft_pmu makes every counter read its thread's CPU time, so a wrong attach shows."""
+    recorded = record(program("pool"), *BUSY, env={"LD_PRELOAD": PROGRAMS / "soft_pmu.so"})
+    gap = recorded.gaps.get("hardware counters", "")
+    need("PAPI" not in gap and "perf_event" not in gap, f"PAPI cannot attach here: {gap}")
+    for worker in recorded.workers:
+        values = dict(recorded.sql("SELECT event, value FROM counters WHERE worker = ?", worker["name"]))
+        assert len(values) == 3
+        for event in ("PAPI_TOT_CYC", "PAPI_TOT_INS"):
+            assert 0.6 * worker["cpu_s"] < values[event] / 1e9 < 1.2 * worker["cpu_s"]
+    assert recorded.sql("SELECT count(DISTINCT time_s) > 4 FROM counter_samples") == [(1,)]
+
+
+def test_counters_can_be_chosen():
+    recorded = record(program("pool"), *BUSY, options=["--counters", "perf::TASK-CLOCK"])
+    gap = recorded.gaps.get("hardware counters", "")
+    need("perf_event" not in gap, f"no perf events here: {gap}")
+    assert recorded.sql("SELECT event, count(*) FROM counters GROUP BY event") == [("perf::TASK-CLOCK", 2)]
+
+
+def test_real_counters():
+    recorded = record(program("pool"), *BUSY)
+    reason = recorded.gaps.get("hardware counters")
+    if reason:
+        assert recorded.sql("SELECT * FROM counters") == []
+        assert "Not measured: hardware counters" in recorded.result.stderr
+        pytest.skip(f"no hardware counters: {reason}")
+    totals = dict(recorded.sql("SELECT event, sum(value) FROM counters GROUP BY event"))
+    assert 0.05 < totals["PAPI_TOT_INS"] / totals["PAPI_TOT_CYC"] < 10
+
+
+def test_counters_can_be_turned_off():
+    env = {"LD_PRELOAD": PROGRAMS / "soft_pmu.so"}
+    recorded = record(program("pool"), "fork", 1, 0.4, options=["--counters", "none"], env=env)
+    assert "--counters none" in recorded.gaps["hardware counters"]
+    assert recorded.sql("SELECT * FROM counters") == []
+
+
+def test_a_process_in_another_pid_namespace():
+    enter = ["unshare", "--user", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+    need(run(*enter, "true").returncode == 0, "needs user namespaces")
+    succeed(PERFWRAP, "-o", "run", *enter, program("pool"), *BUSY)
+    recorded = Run("run")
+    assert len(recorded.workers) == 2
+    assert all(worker["pid"] > 10 and worker["cpu_s"] > 0.2 for worker in recorded.workers)

@@ -1,0 +1,112 @@
+"""Under a real Slurm, whose nodes share this machine's CPUs."""
+
+import os
+from pathlib import Path
+
+import pytest
+from harness import (
+    CPUS,
+    LOCAL_MPI,
+    PERFWRAP,
+    TESTBEDS,
+    Run,
+    expected_profile,
+    need,
+    need_two_cpus,
+    program,
+    run,
+    succeed,
+    tool,
+)
+
+# Inside the testbed MPI may use its network, which reaches nothing else.
+TESTBED_MPI = dict.fromkeys(LOCAL_MPI) | {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader,tcp"}
+
+
+@pytest.fixture(autouse=True)
+def _cluster():
+    tool("slurmctld")
+    need_two_cpus()
+    can_unshare = os.geteuid() == 0 and run("unshare", "--net", "--time", "true").returncode == 0
+    need(can_unshare, "the cluster testbed needs root and namespaces")
+
+
+def on_cluster(script, nodes=1):
+    prelude = f"set -e; PATH={PERFWRAP.parent}:$PATH; "
+    return succeed(TESTBEDS / "cluster", "--nodes", nodes, "bash", "-c", prelude + script, env=TESTBED_MPI)
+
+
+def batch(options, line, nodes=1):
+    Path("job.sh").write_text(f"#!/bin/bash\n#SBATCH {options}\n{line}\n")
+    on_cluster("sbatch --wait -o job.out job.sh || { cat job.out; false; }", nodes)
+
+
+def assert_four_ranks_on_two_nodes(recorded):
+    assert recorded.profile() == expected_profile()
+    assert [worker["host"] for worker in recorded.workers] == ["node1", "node1", "node2", "node2"]
+    assert recorded.report["run"]["complete"], recorded.text()
+
+
+def test_counts_are_exact_to_the_last_call_on_two_nodes():
+    counts = program("mpi_counts_openmpi")
+    result = on_cluster(
+        f"perfwrap -o run srun -N 2 -n 4 --ntasks-per-node 2 -O --mpi=pmix {counts} messages\n"
+        "srun -N 2 ls /dev/shm",
+        nodes=2,
+    )
+    recorded = Run("run")
+    assert_four_ranks_on_two_nodes(recorded)
+    assert len(list(Path("run/spool").iterdir())) == 4  # the launcher's, and one for each node
+    assert recorded.sql("SELECT host FROM nodes WHERE NOT has_workers") == [("login",)]
+    assert "perfwrap" not in result.stdout
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "sh -c 'srun -O --mpi=pmix sh -c \"{openmpi} messages; true\"'",
+        "mpirun.openmpi --oversubscribe --map-by ppr:2:node {openmpi} messages",
+    ],
+    ids=["srun in a script", "mpirun"],
+)
+def test_counts_are_exact_from_a_batch_script(line):
+    line = line.format(openmpi=program("mpi_counts_openmpi"))
+    batch("-N 2 --ntasks-per-node 2 -O", f"perfwrap -o run {line}", nodes=2)
+    assert_four_ranks_on_two_nodes(Run("run"))
+
+
+def test_srun_crowds_a_pool_and_the_printed_fix_frees_it():
+    job = f"srun --cpu-bind=threads {program('pool')} matlab 2 2"
+    paste = "perfwrap query slow 'SELECT fix_paste FROM findings LIMIT 1' | tail -n 1"
+    batch(f"-n 1 -c {len(CPUS)}", f'perfwrap -o slow {job} && eval "perfwrap -o fixed $({paste})"')
+    slow = Run("slow")
+    need(slow.workers[0]["cpus"].isdigit(), "this Slurm passes -c on to srun")
+    assert f"--cpus-per-task={len(CPUS)}" in slow.first("binding")["fix"]["command"]
+    assert "binding" not in Run("fixed").rules
+
+
+def test_cpus_that_slurm_did_not_give_are_not_the_jobs():
+    on_cluster(f"perfwrap -o run srun -n 1 -c 1 --cpu-bind=threads {program('pool')} fork 2 1.5")
+    recorded = Run("run")
+    need(recorded.report["run"]["cpus"] == 1, "Slurm gives whole cores of two hyperthreads here")
+    assert recorded.rules == []
+    assert "--cpus-per-task=2" in recorded.report["notes"][0]["fix"]["text"]
+
+
+def test_requested_cores_that_idle_are_a_finding():
+    on_cluster(f"perfwrap -o run srun -n 1 -c {len(CPUS)} {program('pool')} fork 1 1.5")
+    assert Run("run").first("idle-cores")["basis"] == "upper_bound"
+
+
+def test_tasks_without_mpi_and_one_that_fails():
+    task = f"{program('pool')} threads 1 0.5; exit $SLURM_PROCID"
+    result = on_cluster(f"perfwrap -q -o run srun -N 2 sh -c '{task}' || echo status $?", nodes=2)
+    assert result.stdout == "status 1\n"
+    assert [(w["name"], w["host"]) for w in Run("run").workers] == [("task 0", "node1"), ("task 1", "node2")]
+
+
+def test_tasks_that_lost_the_environment_are_reported_missing():
+    on_cluster("perfwrap -o run srun --export=NONE /bin/sleep 0.3")
+    recorded = Run("run")
+    assert "the tasks of srun" in recorded.gaps
+    assert not recorded.report["run"]["complete"]
