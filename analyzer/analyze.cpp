@@ -65,7 +65,8 @@ void build(const std::string& folder, const std::string& source, const std::stri
   store::Database database = store::Database::create(path);
   store::Statement blocks = database.inserter("mpi_call_blocks");
   const model::Model model(ingest::read_recording(folder, [&](const spool::MpiCalls& calls) {
-    blocks.insert(calls.stream, calls.start_ns, calls.tick_fs, calls.unfolded_calls, calls.folded_calls, store::Blob{calls.data});
+    blocks.insert(calls.stream, calls.start_ns, calls.tick_fs, calls.unfolded_calls,
+                  calls.folded_calls, store::Blob{calls.data});
   }));
   store::write_recording(database, model);
   store::write_analysis(database, model, rules::judge(model), source);
@@ -75,7 +76,8 @@ void build(const std::string& folder, const std::string& source, const std::stri
 void keep(const std::string& built, const std::string& folder, const std::string& path) {
   const Draft copy({folder});
   std::error_code error;
-  if (!copy.path().empty() && fs::copy_file(built, copy.path(), fs::copy_options::overwrite_existing, error)) {
+  if (!copy.path().empty() &&
+      fs::copy_file(built, copy.path(), fs::copy_options::overwrite_existing, error)) {
     fs::rename(copy.path(), path, error);
   }
 }

@@ -1,12 +1,13 @@
 // A block of one thread's MPI events, as stored in the spool and in report.db.
 //
 //   block  = zstd(size of shapes:varint, shapes, times)
-//   shapes = for each event: site << 4 | kind << 1 | changed, then if changed: bytes, comm, peer, tag step
-//   times  = for a call or a fold: start minus the previous end, ticks
+//   shapes = for each event: site << 4 | kind << 1 | changed, then if changed: bytes, comm, peer,
+//   tag step times  = for a call or a fold: start minus the previous end, ticks
 //
-// All are varints; peer, tag step and the gap are zigzag. An event has not changed if its bytes, comm, peer
-// and tag step equal those of the last event of its site and kind, which in a loop they nearly always do.
-// The noisy times are kept apart so that they do not spoil the compression of the shapes.
+// All are varints; peer, tag step and the gap are zigzag. An event has not changed if its bytes,
+// comm, peer and tag step equal those of the last event of its site and kind, which in a loop they
+// nearly always do. The noisy times are kept apart so that they do not spoil the compression of the
+// shapes.
 #pragma once
 
 #include <optional>

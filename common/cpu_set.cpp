@@ -17,7 +17,8 @@ CpuSet CpuSet::parse(std::string_view list) {
   for (const std::string_view range : split(list, ',')) {
     const size_t dash = range.find('-');
     const auto first = parse_integer(range.substr(0, dash));
-    const auto last = dash == std::string_view::npos ? first : parse_integer(range.substr(dash + 1));
+    const auto last =
+        dash == std::string_view::npos ? first : parse_integer(range.substr(dash + 1));
     if (!first || !last || *last >= kMaxCpus) continue;
     for (int64_t cpu = *first; cpu <= *last; ++cpu) set.add(static_cast<int>(cpu));
   }

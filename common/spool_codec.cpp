@@ -91,8 +91,9 @@ bool read_record(uint64_t type, std::string_view in, const std::function<void(Re
   } else {
     if (type != Type) return read_record<Type + 1>(type, in, visit);
     std::variant_alternative_t<Type, Record> record;
-    const bool sound = std::apply(
-        [&](auto&... fields) { return ((in.empty() || take(in, fields)) && ...); }, record.fields());
+    const bool sound =
+        std::apply([&](auto&... fields) { return ((in.empty() || take(in, fields)) && ...); },
+                   record.fields());
     if (sound) visit(std::move(record));
     return sound;
   }
@@ -118,8 +119,8 @@ size_t read_block(std::string_view bytes, const std::function<void(Record&&)>& v
   if (payload.size() != header.size || checksum(header, payload) != header.crc) return 0;
   if (header.version > kVersion) {
     throw NewerVersion("the recording has format version " + std::to_string(header.version) +
-                ", and this perfwrap reads up to " + std::to_string(kVersion) +
-                ": use a newer perfwrap");
+                       ", and this perfwrap reads up to " + std::to_string(kVersion) +
+                       ": use a newer perfwrap");
   }
   bool sound = false;
   if (header.packing == Packing::None) {

@@ -20,7 +20,9 @@ size_t character_length(std::string_view text, bool keep_controls) {
     if ((next & 0xc0) != 0x80) return 0;
     code = code << 6 | (next & 0x3f);
   }
-  const uint32_t smallest = length == 2 ? (keep_controls ? 0x80 : 0xa0) : length == 3 ? 0x800 : 0x10000;
+  const uint32_t smallest = length == 2   ? (keep_controls ? 0x80 : 0xa0)
+                            : length == 3 ? 0x800
+                                          : 0x10000;
   const bool surrogate = code >= 0xd800 && code <= 0xdfff;
   return code >= smallest && code <= 0x10ffff && !surrogate ? length : 0;
 }

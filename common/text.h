@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -12,6 +13,9 @@ using Strings = std::vector<std::string>;
 
 // The pieces between separators, without the empty ones.
 std::vector<std::string_view> split(std::string_view text, char separator);
+// The pieces would outlive their text.
+template <std::same_as<std::string> Temporary>
+void split(Temporary&& text, char separator) = delete;
 // Strings that each end with a NUL, as in /proc/PID/cmdline. Empty ones are kept.
 Strings split_at_nuls(std::string_view text);
 std::string join(const Strings& pieces, std::string_view separator);

@@ -1,4 +1,4 @@
-add_mpi_program(cartpole "${MPICXX_openmpi}" cartpole.cpp -std=c++20 -Wall -Wextra)
+add_mpi_program(cartpole "${MPICXX_openmpi}" cartpole.cpp -std=c++20 -DOMPI_SKIP_MPICXX -Wall -Wextra)
 
 find_package(OpenMP COMPONENTS CXX)
 if(OpenMP_CXX_FOUND)

@@ -2,8 +2,8 @@
 //
 //   mpirun -np N cartpole [GENERATIONS] [STEPS]
 //
-// Each generation tries 120 variations of the network for STEPS steps each. The ranks share these out,
-// so the work and the result are the same for any N.
+// Each generation tries 120 variations of the network for STEPS steps each. The ranks share these
+// out, so the work and the result are the same for any N.
 #include <mpi.h>
 
 #include <algorithm>
@@ -38,7 +38,8 @@ bool step(State& state, bool right) {
   auto& [position, speed, angle, turning] = state;
   const double cosine = std::cos(angle);
   const double sine = std::sin(angle);
-  const double push = ((right ? 10 : -10) + kPoleMass * kHalfLength * turning * turning * sine) / kMass;
+  const double push =
+      ((right ? 10 : -10) + kPoleMass * kHalfLength * turning * turning * sine) / kMass;
   const double torque = (kGravity * sine - cosine * push) /
                         (kHalfLength * (4.0 / 3 - kPoleMass * cosine * cosine / kMass));
   position += kDt * speed;
@@ -77,7 +78,8 @@ std::array<Weights, kPopulation> draw_variations(std::mt19937& random) {
 }
 
 // Returns the population's mean reward.
-double train_one_generation(Weights& weights, std::mt19937& random, int steps, int rank, int ranks) {
+double train_one_generation(Weights& weights, std::mt19937& random, int steps, int rank,
+                            int ranks) {
   const auto variations = draw_variations(random);
   const unsigned seed = random() % 1'000'000;
   std::array<double, kPopulation> rewards{};
@@ -92,7 +94,8 @@ double train_one_generation(Weights& weights, std::mt19937& random, int steps, i
                                       [&](double other) { return other < rewards[member]; });
     const double standing = static_cast<double>(beaten) / kPopulation - 0.5;
     for (int i = 0; i < kWeights; ++i) {
-      weights[i] += kLearningRate / kNoise * standing * variations[member][i] / std::sqrt(kPopulation);
+      weights[i] +=
+          kLearningRate / kNoise * standing * variations[member][i] / std::sqrt(kPopulation);
     }
   }
   return std::accumulate(rewards.begin(), rewards.end(), 0.0) / kPopulation;
@@ -122,8 +125,8 @@ int main(int argc, char** argv) {
     if (generation == 0) first = last;
   }
   if (rank == 0) {
-    std::printf("cartpole: mean reward went from %.1f to %.1f of %d in %d generations\n", first, last,
-                kLongestEpisode, generations);
+    std::printf("cartpole: mean reward went from %.1f to %.1f of %d in %d generations\n", first,
+                last, kLongestEpisode, generations);
   }
   MPI_Finalize();
 }

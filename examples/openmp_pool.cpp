@@ -2,10 +2,9 @@
 //
 //   openmp_pool WORKERS [SWEEPS]
 //
-// Slow:  OMP_NUM_THREADS=1 OMP_PROC_BIND=true openmp_pool 2   the workers inherit the parent's one CPU
-// Fixed: OMP_NUM_THREADS=1 OMP_PROC_BIND=false openmp_pool 2
-// Slow:  openmp_pool $(nproc)                                 every worker starts a thread for each CPU
-// Fixed: OMP_NUM_THREADS=1 openmp_pool $(nproc)
+// Slow:  OMP_NUM_THREADS=1 OMP_PROC_BIND=true openmp_pool 2   the workers inherit the parent's one
+// CPU Fixed: OMP_NUM_THREADS=1 OMP_PROC_BIND=false openmp_pool 2 Slow:  openmp_pool $(nproc) every
+// worker starts a thread for each CPU Fixed: OMP_NUM_THREADS=1 openmp_pool $(nproc)
 #include <sys/wait.h>
 #include <unistd.h>
 

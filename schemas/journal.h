@@ -1,10 +1,10 @@
-// The journal: one file in tmpfs for each node and step, mapped by the agent and by every process of
-// the job there. Processes post what sampling would miss: starts, ends and changes of CPU mask.
+// The journal: one file in tmpfs for each node and step, mapped by the agent and by every process
+// of the job there. Processes post what sampling would miss: starts, ends and changes of CPU mask.
 //
-// Sharing one file makes a new process cheap, and a child of fork or vfork can post at once. A writer
-// claims a slot with one compare-and-swap and never waits. One that dies mid-write costs that slot and
-// nothing else. Slots have no order: the agent sorts by time. All zeros is the valid empty state.
-// Posting is async-signal-safe. The agent trusts no length or text in here.
+// Sharing one file makes a new process cheap, and a child of fork or vfork can post at once. A
+// writer claims a slot with one compare-and-swap and never waits. One that dies mid-write costs
+// that slot and nothing else. Slots have no order: the agent sorts by time. All zeros is the valid
+// empty state. Posting is async-signal-safe. The agent trusts no length or text in here.
 #pragma once
 
 #include <array>
@@ -17,7 +17,15 @@ namespace perfwrap::journal {
 inline constexpr const char* kDirectory = "/dev/shm";
 inline constexpr const char* kPrefix = "perfwrap.";
 
-enum class Kind : uint32_t { Exec, Fork, ThreadStart, MaskChange, ThreadEnd, ProcessEnd, MpiSegment };
+enum class Kind : uint32_t {
+  Exec,
+  Fork,
+  ThreadStart,
+  MaskChange,
+  ThreadEnd,
+  ProcessEnd,
+  MpiSegment
+};
 enum class MaskCall : uint32_t { SchedSetaffinity, PthreadSetaffinity, PthreadAttribute };
 
 using Mask = std::array<uint64_t, 16>;
@@ -58,7 +66,8 @@ class Pool {
  public:
   static constexpr uint32_t kSize = Size;
 
-  // Copies `slot` in, or counts it as dropped when the pool is full. Returns how many slots are in use.
+  // Copies `slot` in, or counts it as dropped when the pool is full. Returns how many slots are in
+  // use.
   uint32_t post(const Slot& slot) {
     // Searching from the start keeps the few pages in use warm, in every process.
     for (uint32_t i = 0; i < Size; ++i) {
@@ -93,15 +102,16 @@ class Pool {
   std::array<Slot, Size> slots_;
 };
 
-// Set in Journal::joins by an agent that is about to end. A process that then joins starts a new one.
+// Set in Journal::joins by an agent that is about to end. A process that then joins starts a new
+// one.
 inline constexpr uint32_t kClosed = 1U << 31;
 
 struct Journal {
   std::atomic<uint32_t> doorbell;  // futex on which the agent sleeps
   std::atomic<uint32_t> flushes_asked;
-  std::atomic<uint32_t> flushes_done;  // futex on which an ending task waits
-  std::atomic<uint32_t> joins;         // counts programs started, plus kClosed
-  std::atomic<int32_t> agent_pid;      // 0 while it starts, -1 if it could not
+  std::atomic<uint32_t> flushes_done;   // futex on which an ending task waits
+  std::atomic<uint32_t> joins;          // counts programs started, plus kClosed
+  std::atomic<int32_t> agent_pid;       // 0 while it starts, -1 if it could not
   std::atomic<uint32_t> command_ended;  // set by the launcher, for its own agent
   std::atomic<uint32_t> next_segment;
   std::atomic<uint32_t> segments_refused;  // threads whose MPI calls found no room in tmpfs

@@ -1,6 +1,7 @@
-// An MPI segment: one file in tmpfs for each thread that calls MPI, a Header and then a ring of Events.
-// The thread is the only writer of everything but `tail`; the agent is the only reader. The file outlives
-// the thread, so every finished call survives SIGKILL. Times are ticks of the cycle counter.
+// An MPI segment: one file in tmpfs for each thread that calls MPI, a Header and then a ring of
+// Events. The thread is the only writer of everything but `tail`; the agent is the only reader. The
+// file outlives the thread, so every finished call survives SIGKILL. Times are ticks of the cycle
+// counter.
 #pragma once
 
 #include <array>
@@ -44,7 +45,8 @@ enum class EventKind : uint8_t {
   Fold,      // `bytes` calls between start and start + ticks; peer and tag hold their ticks in MPI
   Sent,      // a persistent send that the next Call started
   Received,  // a receive that the next Call completed; `site` is where it was posted
-  Members,   // of a communicator: `bytes` world ranks from `peer` on, `tag` apart; `ticks` is its size
+  Members,   // of a communicator: `bytes` world ranks from `peer` on, `tag` apart; `ticks` is its
+             // size
 };
 
 struct Event {
@@ -96,8 +98,8 @@ struct Header {
 
   alignas(64) Published<uint64_t> tail;  // the agent's
 
-  alignas(64) uint32_t capacity;  // of the ring; a power of two
-  uint32_t decodes_arguments;     // 0 for an unknown ABI: timing only
+  alignas(64) uint32_t capacity;              // of the ring; a power of two
+  uint32_t decodes_arguments;                 // 0 for an unknown ABI: timing only
   Published<int32_t> world_rank, world_size;  // size 0 until MPI_Init has returned
   Published<uint64_t> off_cpu_in_mpi_ns;
   Published<uint64_t> unmeasured_receives, undescribed_communicators;

@@ -279,7 +279,7 @@ CREATE TABLE mpi_sites (            -- exact totals for each function and place 
 
 CREATE VIEW mpi_profile (rank, function, calls, time_ns, bytes) AS
   SELECT rank, function, sum(calls), sum(time_ns), sum(bytes)
-  FROM mpi_sites WHERE calls > 0 GROUP BY rank, function;
+  FROM mpi_sites GROUP BY rank, function HAVING sum(calls) > 0;
 
 CREATE TABLE mpi_communicators (    -- peers in order: `count` world ranks from `first` on, `stride` apart
   process INTEGER NOT NULL REFERENCES processes,

@@ -1,5 +1,6 @@
-// The environment variables that perfwrap reads and sets. Only those listed in kRecordedSettings are
-// ever stored. The list has whole names, not prefixes, because launchers keep keys under theirs.
+// The environment variables that perfwrap reads and sets. Only those listed in kRecordedSettings
+// are ever stored. The list has whole names, not prefixes, because launchers keep keys under
+// theirs.
 #pragma once
 
 #include <array>
@@ -11,7 +12,8 @@ inline constexpr const char* kRunVariable = "PERFWRAP_RUN";  // absolute path of
 inline constexpr const char* kIdVariable = "PERFWRAP_ID";    // random, names the tmpfs files
 inline constexpr const char* kCountersVariable = "PERFWRAP_COUNTERS";
 inline constexpr const char* kMaxSizeVariable = "PERFWRAP_MAX_SIZE";
-// LD_LIBRARY_PATH as perfwrap found it. MATLAB and conda change theirs, which would break the agent.
+// LD_LIBRARY_PATH as perfwrap found it. MATLAB and conda change theirs, which would break the
+// agent.
 inline constexpr const char* kLibraryPathVariable = "PERFWRAP_LIBRARY_PATH";
 
 // Exists in the RUN folder while the command runs. No agent starts, or stays, without it.

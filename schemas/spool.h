@@ -1,15 +1,17 @@
-// The spool: RUN/spool/*.spool, one file from the launcher and one from each agent, only ever appended to.
+// The spool: RUN/spool/*.spool, one file from the launcher and one from each agent, only ever
+// appended to.
 //
 //   file    = block...
 //   block   = "PWSP" version:u16 packing:u16 size:u32 crc32:u32 payload[size]      (little-endian)
 //   payload = record..., as they are (packing 0) or in one zstd frame (packing 1)
 //   record  = type:varint size:varint field...
 //
-// The CRC covers version, packing, size and payload. Integers are varints (signed ones zigzag), and strings
-// and lists start with their length. A record's type is its position in `Record`. Types and fields are only
-// ever added at the end: a reader skips what it does not know, and leaves missing fields at their defaults.
-// Samples are running totals, so a lost block costs resolution and never the sum.
-// An agent's times are its node's CLOCK_MONOTONIC; its ids count from 1 and hold within its file.
+// The CRC covers version, packing, size and payload. Integers are varints (signed ones zigzag), and
+// strings and lists start with their length. A record's type is its position in `Record`. Types and
+// fields are only ever added at the end: a reader skips what it does not know, and leaves missing
+// fields at their defaults. Samples are running totals, so a lost block costs resolution and never
+// the sum. An agent's times are its node's CLOCK_MONOTONIC; its ids count from 1 and hold within
+// its file.
 #pragma once
 
 #include <cstdint>
@@ -28,9 +30,13 @@ inline constexpr const char* kLaunchFile = "launch.spool";
 using Strings = std::vector<std::string>;
 using Numbers = std::vector<int64_t>;
 
-#define PW_FIELDS(...)                            \
-  auto fields() { return std::tie(__VA_ARGS__); } \
-  [[nodiscard]] auto fields() const { return std::tie(__VA_ARGS__); }
+#define PW_FIELDS(...)                \
+  auto fields() {                     \
+    return std::tie(__VA_ARGS__);     \
+  }                                   \
+  [[nodiscard]] auto fields() const { \
+    return std::tie(__VA_ARGS__);     \
+  }
 
 struct Launch {
   std::string version, directory, host, cpus;
@@ -46,7 +52,7 @@ struct LaunchEnd {
 
 struct Node {
   std::string host, boot_id, scope, kernel, cpu_model, topology_xml;
-  std::string allowed_cpus;  // what the cpuset permits, whatever the mask
+  std::string allowed_cpus;                   // what the cpuset permits, whatever the mask
   Numbers cpus, cores, packages, numa_nodes;  // one entry for each hardware thread
   int64_t local = 0;                          // 1 if the launcher started this agent
   int64_t time_ns = 0, epoch_ns = 0;          // one instant on both clocks
@@ -100,7 +106,8 @@ struct Program {
   PW_FIELDS(process, time_ns, executable, arguments, settings, arguments_cut, has_shim)
 };
 
-// -1 is not measured. `cpu_ns` counts ended threads too; `children_cpu_ns` all descendants waited for.
+// -1 is not measured. `cpu_ns` counts ended threads too; `children_cpu_ns` all descendants waited
+// for.
 struct ProcessSample {
   int64_t process = 0, time_ns = 0, memory_bytes = -1, peak_memory_bytes = -1;
   int64_t cpu_ns = -1, children_cpu_ns = -1;
@@ -136,7 +143,8 @@ struct ThreadEnd {
   PW_FIELDS(thread, time_ns, announced)
 };
 
-// `call` is empty for a mask that was merely found: at a thread's start, or changed behind the shim's back.
+// `call` is empty for a mask that was merely found: at a thread's start, or changed behind the
+// shim's back.
 struct Mask {
   int64_t thread = 0, time_ns = 0;
   std::string cpus, call, library;
@@ -216,10 +224,9 @@ struct Checkpoint {
 
 #undef PW_FIELDS
 
-using Record =
-    std::variant<Launch, LaunchEnd, Node, Probe, CpuSample, Cgroup, CgroupSample, CgroupMember,
-                 Process, Program, ProcessSample, Thread, ThreadSample, ThreadIo, ThreadEnd, Mask,
-                 MpiStream, MpiSite, MpiTotal, MpiMembers, MpiCalls, Counters, CounterSample,
-                 Neighbour, Loss, Checkpoint>;
+using Record = std::variant<Launch, LaunchEnd, Node, Probe, CpuSample, Cgroup, CgroupSample,
+                            CgroupMember, Process, Program, ProcessSample, Thread, ThreadSample,
+                            ThreadIo, ThreadEnd, Mask, MpiStream, MpiSite, MpiTotal, MpiMembers,
+                            MpiCalls, Counters, CounterSample, Neighbour, Loss, Checkpoint>;
 
 }  // namespace perfwrap::spool

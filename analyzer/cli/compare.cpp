@@ -32,11 +32,14 @@ double work_ratio(const std::string& work) {
 
 }  // namespace
 
-int compare(const std::string& a, const std::string& b, const std::string& work, const std::string& format) {
+int compare(const std::string& a, const std::string& b, const std::string& work,
+            const std::string& format) {
   const auto ratio = work.empty() ? std::nullopt : std::optional(work_ratio(work));
   const store::Report first = store::read_report(open_run(a));
-  const compare::Comparison comparison = compare::compare(first, store::read_report(open_run(b)), ratio);
-  fmt::print("{}", format == "json" ? render::comparison_json(comparison) : render::comparison_text(comparison));
+  const compare::Comparison comparison =
+      compare::compare(first, store::read_report(open_run(b)), ratio);
+  fmt::print("{}", format == "json" ? render::comparison_json(comparison)
+                                    : render::comparison_text(comparison));
   return 0;
 }
 

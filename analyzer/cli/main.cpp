@@ -56,7 +56,8 @@ Strings::const_iterator find_command(const CLI::App& app, const Strings& argumen
     const bool is_long = at->starts_with("--");
     const std::string name = at->substr(0, is_long ? at->find('=') : 2);
     const CLI::Option* option = app.get_option_no_throw(name);
-    if (option == nullptr) throw Error("unknown option " + shell_quote(*at) + "; see perfwrap --help");
+    if (option == nullptr)
+      throw Error("unknown option " + shell_quote(*at) + "; see perfwrap --help");
     if (option->get_items_expected() > 0 && name == *at && at + 1 != arguments.end()) ++at;
   }
   return at;
@@ -68,7 +69,9 @@ int run_verb(const Strings& arguments) {
   bool quiet = false;
   bool help = false;
   bool version = false;
-  const auto not_empty = [](const std::string& value) { return value.empty() ? "it needs a value" : ""; };
+  const auto not_empty = [](const std::string& value) {
+    return value.empty() ? "it needs a value" : "";
+  };
   CLI::App app("", "perfwrap");
   app.set_help_flag();
   app.add_flag("-h,--help", help);
@@ -86,7 +89,8 @@ int run_verb(const Strings& arguments) {
   if (request.max_size_bytes <= 0) throw Error("--max-size needs a size such as 200MB");
   if (command != arguments.end() && *command == "--") ++command;
   request.command.assign(command, arguments.end());
-  if (request.command.empty()) throw Error("no command to run, as in: perfwrap python train.py; see perfwrap --help");
+  if (request.command.empty())
+    throw Error("no command to run, as in: perfwrap python train.py; see perfwrap --help");
   return run(request, quiet);
 }
 
@@ -95,10 +99,12 @@ int reading_verb(const std::string& verb, const Strings& arguments) {
   std::string first;
   std::string second;
   std::string work;
-  const Strings formats = verb == "query" ? Strings{"table", "csv", "json"} : Strings{"text", "json"};
+  const Strings formats =
+      verb == "query" ? Strings{"table", "csv", "json"} : Strings{"text", "json"};
   std::string format = formats[0];
   app.add_option("--format", format)->check(CLI::IsMember(formats))->capture_default_str();
-  app.add_option(verb == "compare" ? "A" : "RUN", first, "a RUN folder, or a report.db")->required();
+  app.add_option(verb == "compare" ? "A" : "RUN", first, "a RUN folder, or a report.db")
+      ->required();
   if (verb == "report") {
     app.description("Prints the report of a run, also of one that was killed or is still going.");
     return parse(app, arguments) ? report(first, format) : 0;
@@ -122,7 +128,8 @@ int dispatch(const Strings& arguments) {
   // Reserved, so that no script comes to rely on recording a program of such a name (view is vim).
   for (const char* reserved : {"view", "export", "verify", "sweep", "check", "attach", "explain"}) {
     if (verb == reserved) {
-      throw Error("this version has no verb " + verb + "; to record a program of that name, put -- before it");
+      throw Error("this version has no verb " + verb +
+                  "; to record a program of that name, put -- before it");
     }
   }
   return run_verb(verb == "run" ? rest : arguments);
@@ -134,7 +141,8 @@ int dispatch(const Strings& arguments) {
 int main(int argc, char** argv) {
   try {
     const int status = perfwrap::cli::dispatch({argv + 1, argv + argc});
-    if (fflush(stdout) != 0) throw perfwrap::Error(std::string("cannot write the output: ") + strerror(errno));
+    if (fflush(stdout) != 0)
+      throw perfwrap::Error(std::string("cannot write the output: ") + strerror(errno));
     return status;
   } catch (const std::exception& error) {
     fprintf(stderr, "perfwrap: %s\n", error.what());

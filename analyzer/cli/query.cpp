@@ -7,7 +7,9 @@ namespace perfwrap::cli {
 int query(const std::string& run, const std::string& sql, const std::string& format) {
   const store::Database database = open_run(run);
   store::Query rows(database, sql);
-  (format == "csv" ? render::write_csv : format == "json" ? render::write_json : render::write_table)(rows, stdout);
+  (format == "csv"    ? render::write_csv
+   : format == "json" ? render::write_json
+                      : render::write_table)(rows, stdout);
   return 0;
 }
 

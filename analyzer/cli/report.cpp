@@ -9,8 +9,9 @@ namespace perfwrap::cli {
 
 int report(const std::string& run, const std::string& format) {
   const store::Report stored = store::read_report(open_run(run));
-  fmt::print("{}", format == "json" ? render::report_json(stored)
-                                    : render::report_text(stored, {render::locale_is_utf8(), true}));
+  fmt::print("{}", format == "json"
+                       ? render::report_json(stored)
+                       : render::report_text(stored, {render::locale_is_utf8(), true}));
   return 0;
 }
 

@@ -19,9 +19,11 @@ std::string verdict_on(const std::string& folder) {
   try {
     const store::Report report = store::read_report(open_run(folder));
     return fmt::format("\n{}Saved in {}.\nNext: perfwrap report {}\n",
-                       render::report_text(report, {.unicode = render::locale_is_utf8()}), name, name);
+                       render::report_text(report, {.unicode = render::locale_is_utf8()}), name,
+                       name);
   } catch (const std::exception& error) {
-    return fmt::format("perfwrap: the run is saved in {}, but its analysis failed: {}\n", name, error.what());
+    return fmt::format("perfwrap: the run is saved in {}, but its analysis failed: {}\n", name,
+                       error.what());
   }
 }
 

@@ -24,10 +24,12 @@ std::optional<std::string> advice_for_script(const std::string& path) {
     start = end + 1;
     ++number;
     const std::string_view program = base_name(line.substr(0, line.find_first_of(" \t")));
-    if (!line.starts_with('#') && (program == "srun" || program == "mpirun" || program == "mpiexec")) {
+    if (!line.starts_with('#') &&
+        (program == "srun" || program == "mpirun" || program == "mpiexec")) {
       std::string shown(line);
       std::replace(shown.begin(), shown.end(), '\t', ' ');
-      return fmt::format("In {}, make line {}:\n  perfwrap {}", shell_quote(path), number, printable(shown));
+      return fmt::format("In {}, make line {}:\n  perfwrap {}", shell_quote(path), number,
+                         printable(shown));
     }
   }
   return std::nullopt;
@@ -39,7 +41,8 @@ void advise_on_sbatch(const Strings& command) {
   std::optional<std::string> advice;
   for (size_t i = 1; i < command.size() && !advice; ++i) advice = advice_for_script(command[i]);
   throw Error("nothing was submitted: perfwrap goes inside the batch script.\n" +
-              advice.value_or("Put it before the line that does the work, as in:\n  perfwrap srun ./program") +
+              advice.value_or(
+                  "Put it before the line that does the work, as in:\n  perfwrap srun ./program") +
               "\nThen submit as usual: " + shell_command(command));
 }
 

@@ -1,4 +1,5 @@
-// What each verb does, once main.cpp has read the command line. Each throws Error or returns its exit status.
+// What each verb does, once main.cpp has read the command line. Each throws Error or returns its
+// exit status.
 #pragma once
 
 #include "preload/launch/launch.h"
@@ -12,7 +13,8 @@ int run(const launch::Request& request, bool quiet);
 
 int report(const std::string& run, const std::string& format);
 // `work` is "NA,NB", or empty.
-int compare(const std::string& a, const std::string& b, const std::string& work, const std::string& format);
+int compare(const std::string& a, const std::string& b, const std::string& work,
+            const std::string& format);
 int query(const std::string& run, const std::string& sql, const std::string& format);
 
 }  // namespace perfwrap::cli

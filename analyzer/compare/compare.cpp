@@ -45,21 +45,25 @@ std::string rule_summary(const std::string& rule, const store::Report& worse, co
 
 // How much more CPU time B's cores need for the same work, if the probes show a difference.
 std::optional<double> core_time_ratio(const store::Report::Run& a, const store::Report::Run& b) {
-  if (!a.probe_ns || !b.probe_ns || a.probe_version != b.probe_version || *a.probe_ns <= 0) return std::nullopt;
+  if (!a.probe_ns || !b.probe_ns || a.probe_version != b.probe_version || *a.probe_ns <= 0)
+    return std::nullopt;
   const double ratio = *b.probe_ns / *a.probe_ns;
   return std::abs(ratio - 1) > kProbeNoise ? std::optional(ratio) : std::nullopt;
 }
 
 void warn(const store::Report& report, const char* name, Strings& warnings) {
-  if (!report.run.complete) warnings.push_back(fmt::format("The recording of {} is incomplete.", name));
+  if (!report.run.complete)
+    warnings.push_back(fmt::format("The recording of {} is incomplete.", name));
   if (report.run.exit_status.value_or(0) != 0) {
-    warnings.push_back(fmt::format("{} ended with status {}, so it may not have done all its work.", name, *report.run.exit_status));
+    warnings.push_back(fmt::format("{} ended with status {}, so it may not have done all its work.",
+                                   name, *report.run.exit_status));
   }
 }
 
 }  // namespace
 
-Comparison compare(const store::Report& a, const store::Report& b, std::optional<double> work_ratio) {
+Comparison compare(const store::Report& a, const store::Report& b,
+                   std::optional<double> work_ratio) {
   const double scale = work_ratio.value_or(1);
   Comparison result{a.run.wall_s, b.run.wall_s * scale, a.run.workers, b.run.workers};
   const Parts first = parts_of(a, 1);
@@ -68,11 +72,13 @@ Comparison compare(const store::Report& a, const store::Report& b, std::optional
   std::map<std::string, double> by_rule = second.lost_s;
   for (const auto& [rule, lost_s] : first.lost_s) by_rule[rule] -= lost_s;
   for (const auto& [rule, seconds] : by_rule) {
-    result.causes.push_back({rule, seconds, seconds > 0 ? rule_summary(rule, b, "B") : rule_summary(rule, a, "A")});
+    result.causes.push_back(
+        {rule, seconds, seconds > 0 ? rule_summary(rule, b, "B") : rule_summary(rule, a, "A")});
   }
-  result.causes.push_back({"parallelism", first.useful_s / second.cpus - first.useful_s / first.cpus,
-                           fmt::format("Apart from the other causes, B keeps {:.2f} CPUs at work and A {:.2f}.",
-                                       second.cpus, first.cpus)});
+  result.causes.push_back(
+      {"parallelism", first.useful_s / second.cpus - first.useful_s / first.cpus,
+       fmt::format("Apart from the other causes, B keeps {:.2f} CPUs at work and A {:.2f}.",
+                   second.cpus, first.cpus)});
 
   // Of the difference in CPU time, only what the probes bear out is put down to the cores.
   const double more_cpu_s = second.useful_s - first.useful_s;
@@ -80,23 +86,29 @@ Comparison compare(const store::Report& a, const store::Report& b, std::optional
   if (const auto ratio = core_time_ratio(a.run, b.run)) {
     const double expected_s = first.useful_s * (*ratio - 1);
     from_cores_s = std::clamp(more_cpu_s, std::min(expected_s, 0.0), std::max(expected_s, 0.0));
-    result.causes.push_back({"core-speed", from_cores_s / second.cpus,
-                             fmt::format("B's cores are {} {} on a fixed test.", factor_text(std::max(*ratio, 1 / *ratio)),
-                                         *ratio > 1 ? "slower" : "faster")});
+    result.causes.push_back(
+        {"core-speed", from_cores_s / second.cpus,
+         fmt::format("B's cores are {} {} on a fixed test.",
+                     factor_text(std::max(*ratio, 1 / *ratio)), *ratio > 1 ? "slower" : "faster")});
   }
 
   const double smallest_s = kSmallestShare * std::max(result.a_s, result.b_s);
-  std::erase_if(result.causes, [&](const Cause& cause) { return std::abs(cause.seconds) <= smallest_s; });
+  std::erase_if(result.causes,
+                [&](const Cause& cause) { return std::abs(cause.seconds) <= smallest_s; });
   const double sign = result.difference_s() < 0 ? -1 : 1;
-  std::stable_sort(result.causes.begin(), result.causes.end(),
-                   [&](const Cause& x, const Cause& y) { return x.seconds * sign > y.seconds * sign; });
+  std::stable_sort(result.causes.begin(), result.causes.end(), [&](const Cause& x, const Cause& y) {
+    return x.seconds * sign > y.seconds * sign;
+  });
   result.unexplained_s = result.difference_s();
   for (const Cause& cause : result.causes) result.unexplained_s -= cause.seconds;
 
-  if (!work_ratio) result.warnings.emplace_back("Both runs are taken to do the same work; if not, give --work NA,NB.");
+  if (!work_ratio)
+    result.warnings.emplace_back(
+        "Both runs are taken to do the same work; if not, give --work NA,NB.");
   if (std::abs(more_cpu_s - from_cores_s) > std::max(kUnlikeWork * first.useful_s, smallest_s)) {
-    result.warnings.push_back(fmt::format("B computed for {} and A for {}, which the speed of their cores does not explain.",
-                                          duration_text(second.useful_s), duration_text(first.useful_s)));
+    result.warnings.push_back(fmt::format(
+        "B computed for {} and A for {}, which the speed of their cores does not explain.",
+        duration_text(second.useful_s), duration_text(first.useful_s)));
   }
   warn(a, "A", result.warnings);
   warn(b, "B", result.warnings);

@@ -1,7 +1,8 @@
 // Splits the difference between two runs into causes whose seconds add up.
 //
-// A run's time is its rules' losses, plus the time in which nothing ran, plus its useful CPU time over
-// the number of CPUs that it would keep busy without those losses. Each term's difference is a cause.
+// A run's time is its rules' losses, plus the time in which nothing ran, plus its useful CPU time
+// over the number of CPUs that it would keep busy without those losses. Each term's difference is a
+// cause.
 #pragma once
 
 #include "analyzer/store/report.h"
@@ -25,6 +26,7 @@ struct Comparison {
 };
 
 // `work_ratio` is A's amount of work over B's; without it the two are taken as equal.
-Comparison compare(const store::Report& a, const store::Report& b, std::optional<double> work_ratio);
+Comparison compare(const store::Report& a, const store::Report& b,
+                   std::optional<double> work_ratio);
 
 }  // namespace perfwrap::compare

@@ -14,7 +14,8 @@ int index_of(const Indices& indices, int64_t id) {
   return found != indices.end() ? found->second : kNone;
 }
 
-// Wall clocks give the offset. One so wrong that the agent would have run outside the run is pulled in.
+// Wall clocks give the offset. One so wrong that the agent would have run outside the run is pulled
+// in.
 int64_t clock_offset_ns(const Recording& recording, const SpoolFile& file) {
   const spool::Node& node = *file.node;
   int64_t start_ns = node.epoch_ns - recording.launch.start_epoch_ns;
@@ -34,8 +35,8 @@ std::vector<Cpu> cpus_of(const spool::Node& node) {
   std::map<int64_t, Cpu> cpus;
   // Without hwloc's answer each CPU counts as a core of its own.
   for (const int cpu : CpuSet::parse(node.allowed_cpus)) cpus[cpu] = {cpu, -1 - cpu, 0, 0};
-  const size_t count = std::min(
-      {node.cpus.size(), node.cores.size(), node.packages.size(), node.numa_nodes.size()});
+  const size_t count =
+      std::min({node.cpus.size(), node.cores.size(), node.packages.size(), node.numa_nodes.size()});
   for (size_t i = 0; i < count; ++i) {
     if (node.cpus[i] < 0 || node.cpus[i] >= CpuSet::kMaxCpus) continue;
     const auto id = static_cast<int>(node.cpus[i]);
@@ -83,7 +84,8 @@ class Merger {
     }
   }
 
-  // Two agents of one node see the same ancestors. Their counters are the kernel's, so they interleave.
+  // Two agents of one node see the same ancestors. Their counters are the kernel's, so they
+  // interleave.
   void add_cgroup(int64_t id, SpoolFile::Cgroup& from) {
     auto& cgroups = recording_.cgroups;
     const auto known = std::find_if(cgroups.begin(), cgroups.end(), [&](const Cgroup& cgroup) {
@@ -106,8 +108,8 @@ class Merger {
                     .samples = from.samples.take(merged_.offset_ns),
                     .totals = from.totals};
     if (process.parent != kNone) {
-      process.programs.push_back(
-          program_at(recording_.processes[process.parent], from.record->start_ns + merged_.offset_ns));
+      process.programs.push_back(program_at(recording_.processes[process.parent],
+                                            from.record->start_ns + merged_.offset_ns));
     }
     process.forked_only = from.programs.empty();
     for (spool::Program& program : from.programs) {

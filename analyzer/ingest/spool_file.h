@@ -10,7 +10,8 @@
 
 namespace perfwrap::ingest {
 
-// Running totals, thinned evenly so that memory stays bounded however long the run. The last is kept.
+// Running totals, thinned evenly so that memory stays bounded however long the run. The last is
+// kept.
 template <class Sample>
 class Series {
  public:

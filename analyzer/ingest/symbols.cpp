@@ -42,7 +42,8 @@ class Binary {
  private:
   SourcePlace look_up(Dwarf_Addr address) {
     SourcePlace place;
-    if (const char* symbol = dwfl_module_addrname(module_, address)) place.function = demangled(symbol);
+    if (const char* symbol = dwfl_module_addrname(module_, address))
+      place.function = demangled(symbol);
     Dwarf_Addr bias = 0;
     Dwarf_Die* unit = unit_at(address, bias);
     Dwarf_Line* line = unit != nullptr ? dwarf_getsrc_die(unit, address - bias) : nullptr;
@@ -72,7 +73,8 @@ class Binary {
     const Malloced<Dwarf_Die> scopes(raw, free);
     for (int i = 0; i < count; ++i) {
       const int tag = dwarf_tag(&raw[i]);
-      if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_subprogram) return dwarf_diename(&raw[i]);
+      if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_subprogram)
+        return dwarf_diename(&raw[i]);
     }
     return nullptr;
   }

@@ -39,7 +39,8 @@ void add_idlest(const Node& node, int wanted, CpuSet& cpus) {
 }
 
 bool under_other_scheduler(const Process& process) {
-  return process.setting("PBS_JOBID") || process.setting("LSB_JOBID") || process.setting("SGE_TASK_ID");
+  return process.setting("PBS_JOBID") || process.setting("LSB_JOBID") ||
+         process.setting("SGE_TASK_ID");
 }
 
 Allocation find_allocation(const Recording& recording, int index, const Process* worker) {
@@ -57,8 +58,8 @@ Allocation find_allocation(const Recording& recording, int index, const Process*
   if (slurm_cpus) {
     allocation.source = Allocation::Source::Slurm;
     allocation.cpus = allocation.offered;
-    allocation.assumed = allocation.cpus.size() < *slurm_cpus && *slurm_cpus < count_of(node.cpus) &&
-                         *slurm_cpus != node.permitted.size();
+    allocation.assumed = allocation.cpus.size() < *slurm_cpus &&
+                         *slurm_cpus < count_of(node.cpus) && *slurm_cpus != node.permitted.size();
     add_idlest(node, *slurm_cpus, allocation.cpus);
     allocation.offered = allocation.cpus;
   } else if (under_other_scheduler(*worker)) {

@@ -31,9 +31,10 @@ Gaps find_gaps(const Model& model) {
   Gaps gaps{recording.gaps, recording.complete};
   if (has_unrecorded_step(recording)) {
     gaps.complete = false;
-    gaps.list.push_back({"the tasks of srun",
-                         "none loaded perfwrap: they did not start, are static, lost the environment to --export, "
-                         "or their nodes cannot see perfwrap or the RUN folder"});
+    gaps.list.push_back(
+        {"the tasks of srun",
+         "none loaded perfwrap: they did not start, are static, lost the environment to --export, "
+         "or their nodes cannot see perfwrap or the RUN folder"});
   }
 
   std::set<std::string> counter_problems;
@@ -45,14 +46,17 @@ Gaps find_gaps(const Model& model) {
     unseen_s += model.ledger.unseen_cpu_s[node];
     if (!model.allocations[node].has_workers) continue;
     const Node& machine = recording.nodes[node];
-    if (machine.counters && !machine.counters->problem.empty()) counter_problems.insert(machine.counters->problem);
+    if (machine.counters && !machine.counters->problem.empty())
+      counter_problems.insert(machine.counters->problem);
     if (machine.description.has_queue_times == 0) {
       gaps.list.push_back({"time queued for a CPU on " + machine.description.host,
                            "its kernel does not count it, so it shows as blocked"});
     }
   }
-  for (const Thread& thread : recording.threads) counted = counted || !thread.counter_samples.empty();
-  if (!counted && counter_problems.empty()) counter_problems.insert("no thread was busy for long enough");
+  for (const Thread& thread : recording.threads)
+    counted = counted || !thread.counter_samples.empty();
+  if (!counted && counter_problems.empty())
+    counter_problems.insert("no thread was busy for long enough");
   for (const std::string& problem : counter_problems) {
     gaps.list.push_back({counted ? "some hardware counters" : "hardware counters", problem});
   }

@@ -9,7 +9,8 @@
 namespace perfwrap::model {
 namespace {
 
-// /proc/stat counts in steps of 10 ms and a quota's period is 100 ms, so shorter windows would be noise.
+// /proc/stat counts in steps of 10 ms and a quota's period is 100 ms, so shorter windows would be
+// noise.
 constexpr double kShortestWindowS = 0.25;
 constexpr int kMostWindows = 200;
 
@@ -25,7 +26,8 @@ void add_threads(const Recording& recording, const std::vector<Allocation>& allo
     const int node = recording.process_of(index).node;
     for (auto& [at, part] : slice_thread(recording, index, ledger.windows)) {
       NodeWindow& window = ledger.nodes[node][at];
-      if (part.slice.mask == nullptr || part.slice.mask->empty()) part.slice.mask = &allocations[node].cpus;
+      if (part.slice.mask == nullptr || part.slice.mask->empty())
+        part.slice.mask = &allocations[node].cpus;
       const CpuSet& mask = *part.slice.mask;
       for (const auto& [seen_on, cpu_s] : part.cpu_s) {
         const bool known = mask.contains(seen_on);
@@ -46,7 +48,8 @@ std::vector<double> find_unseen_cpu(const Recording& recording) {
   for (int i = count_of(recording.processes) - 1; i >= 0; --i) {
     const Process& process = recording.processes[i];
     double seen_s = 0;
-    for (const int thread : process.threads) seen_s += to_seconds(recording.threads[thread].totals().cpu_ns);
+    for (const int thread : process.threads)
+      seen_s += to_seconds(recording.threads[thread].totals().cpu_ns);
     const double own_s = std::max(seen_s, to_seconds(process.totals.cpu_ns));
     const double children_s = std::max(below_s[i], to_seconds(process.totals.children_cpu_ns));
     unseen_s[process.node] += own_s - seen_s + children_s - below_s[i];
@@ -151,7 +154,8 @@ void split_queueing(const Recording& recording, const Allocation& allocation, No
   std::map<int, std::vector<Slice*>> by_cgroup;
   for (Slice& slice : window.slices) {
     by_mask[*slice.mask].push_back(&slice);
-    for (const int cgroup : recording.process_of(slice.thread).cgroups) by_cgroup[cgroup].push_back(&slice);
+    for (const int cgroup : recording.process_of(slice.thread).cgroups)
+      by_cgroup[cgroup].push_back(&slice);
   }
   for (const auto& [cgroup, throttling] : window.throttling) {
     blame(by_cgroup[cgroup], throttling.throttled_s, kThrottled);
@@ -200,7 +204,8 @@ double NodeWindow::others_on(const CpuSet& set) const {
 Ledger make_ledger(const Recording& recording, const std::vector<Allocation>& allocations) {
   const double wall_s = to_seconds(std::max<int64_t>(recording.wall_ns, 1));
   Ledger ledger;
-  ledger.windows.count = static_cast<int>(std::clamp<double>(wall_s / kShortestWindowS, 1, kMostWindows));
+  ledger.windows.count =
+      static_cast<int>(std::clamp<double>(wall_s / kShortestWindowS, 1, kMostWindows));
   ledger.windows.length_s = wall_s / ledger.windows.count;
   for (const Node& node : recording.nodes) {
     NodeWindow empty;
@@ -212,7 +217,8 @@ Ledger make_ledger(const Recording& recording, const std::vector<Allocation>& al
   ledger.unseen_cpu_s = find_unseen_cpu(recording);
   ledger.threads.resize(recording.threads.size());
   for (int node = 0; node < count_of(recording.nodes); ++node) {
-    add_cpu_use(recording.nodes[node], ledger.windows, ledger.unseen_cpu_s[node], ledger.nodes[node]);
+    add_cpu_use(recording.nodes[node], ledger.windows, ledger.unseen_cpu_s[node],
+                ledger.nodes[node]);
     for (NodeWindow& window : ledger.nodes[node]) {
       infer_spinning(recording, window);
       split_queueing(recording, allocations[node], window);

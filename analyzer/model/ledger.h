@@ -1,4 +1,5 @@
-// The ledger: the run cut into equal windows, with each thread's account and each CPU's in every one.
+// The ledger: the run cut into equal windows, with each thread's account and each CPU's in every
+// one.
 #pragma once
 
 #include <vector>
@@ -23,7 +24,8 @@ struct Windows {
     const int last = index_at(to);
     if (first >= last) return visit(first, 1.0);
     for (int window = first; window <= last; ++window) {
-      visit(window, ((window == last ? to : window + 1) - (window == first ? from : window)) / (to - from));
+      visit(window,
+            ((window == last ? to : window + 1) - (window == first ? from : window)) / (to - from));
     }
   }
 
@@ -61,9 +63,9 @@ struct Throttling {
 
 struct NodeWindow {
   std::vector<Slice> slices;
-  std::vector<CpuUse> cpus;  // indexed by the CPU's id
-  double observed_s = 0;     // how much of the window an agent watched the CPUs
-  double others_s = 0;       // on the whole node
+  std::vector<CpuUse> cpus;              // indexed by the CPU's id
+  double observed_s = 0;                 // how much of the window an agent watched the CPUs
+  double others_s = 0;                   // on the whole node
   std::map<int, Throttling> throttling;  // by cgroup
 
   [[nodiscard]] double idle_s(const CpuSet& set) const;
@@ -81,7 +83,8 @@ struct Ledger {
   std::vector<std::vector<NodeWindow>> nodes;  // by node, then window
   std::vector<AllocationAccount> allocations;  // by node
   std::vector<Account> threads;
-  // CPU time that the job's own totals show but no thread does: lives too short to be seen. By node.
+  // CPU time that the job's own totals show but no thread does: lives too short to be seen. By
+  // node.
   std::vector<double> unseen_cpu_s;
 };
 

@@ -7,8 +7,8 @@
 namespace perfwrap::model {
 namespace {
 
-// hwloc and BLAS libraries visit each CPU to probe it, and then put the mask back. Such a visit is over
-// within this time, even on a crowded node, and sets nothing.
+// hwloc and BLAS libraries visit each CPU to probe it, and then put the mask back. Such a visit is
+// over within this time, even on a crowded node, and sets nothing.
 constexpr int64_t kProbeNs = 500 * kMillisecond;
 
 int entry_at(const Thread& thread, int64_t time_ns) {
@@ -54,7 +54,8 @@ const CpuSet* usual_mask(const Thread& thread) {
   const CpuSet* usual = nullptr;
   for (size_t i = 0; i < thread.masks.size(); ++i) {
     const MaskEntry& entry = thread.masks[i];
-    const int64_t until_ns = i + 1 < thread.masks.size() ? thread.masks[i + 1].time_ns : thread.end_ns();
+    const int64_t until_ns =
+        i + 1 < thread.masks.size() ? thread.masks[i + 1].time_ns : thread.end_ns();
     held_ns[entry.cpus] += until_ns - entry.time_ns;
     if (usual == nullptr || held_ns[entry.cpus] >= held_ns[*usual]) usual = &entry.cpus;
   }

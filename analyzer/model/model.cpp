@@ -19,14 +19,16 @@ Account Model::workers_account() const {
 int Model::cores() const {
   int total = 0;
   for (size_t node = 0; node < allocations.size(); ++node) {
-    if (allocations[node].has_workers) total += count_cores(recording.nodes[node], allocations[node].cpus);
+    if (allocations[node].has_workers)
+      total += count_cores(recording.nodes[node], allocations[node].cpus);
   }
   return total;
 }
 
 int Model::cpus() const {
   int total = 0;
-  for (const Allocation& allocation : allocations) total += allocation.has_workers ? allocation.cpus.size() : 0;
+  for (const Allocation& allocation : allocations)
+    total += allocation.has_workers ? allocation.cpus.size() : 0;
   return total;
 }
 

@@ -66,7 +66,8 @@ Occupancy measure_occupancy(const Model& model, int node, const NodeWindow& wind
   const CpuSet& offered = model.allocations[node].offered;
   occupancy.free_cores =
       count_cores(model.recording.nodes[node], offered) - window.others_on(offered) / length_s;
-  if (const auto quota = quota_on(model, node)) occupancy.free_cores = std::min(occupancy.free_cores, *quota);
+  if (const auto quota = quota_on(model, node))
+    occupancy.free_cores = std::min(occupancy.free_cores, *quota);
   return occupancy;
 }
 

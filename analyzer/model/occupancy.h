@@ -1,4 +1,5 @@
-// How the job filled one node's cores in one window. The rules and the what-if model share these measures.
+// How the job filled one node's cores in one window. The rules and the what-if model share these
+// measures.
 #pragma once
 
 #include "analyzer/model/model.h"
@@ -17,8 +18,10 @@ Sharing measure_sharing(const Model& model, int node, const NodeWindow& window);
 
 struct Occupancy {
   int busy_workers = 0;  // that wanted a CPU for a fair part of the window
-  double threads = 0;    // of the workers, idle helpers aside; or the demand for CPUs, if that is more
-  double free_cores = 0;  // that the job could have filled: offered, within its quota, not used by others
+  double threads =
+      0;  // of the workers, idle helpers aside; or the demand for CPUs, if that is more
+  double free_cores =
+      0;  // that the job could have filled: offered, within its quota, not used by others
   bool saturated = false;  // a pool of two or more, all at work nearly all the time
 };
 Occupancy measure_occupancy(const Model& model, int node, const NodeWindow& window);

@@ -66,13 +66,16 @@ Strings expand_host_list(std::string_view list) {
 }
 
 std::optional<int> slurm_cpus_on_node(const Strings& settings, const std::string& host) {
-  const auto value = [&](std::string_view name) { return find_setting(settings, name).value_or(""); };
+  const auto value = [&](std::string_view name) {
+    return find_setting(settings, name).value_or("");
+  };
   const Strings hosts = expand_host_list(value("SLURM_JOB_NODELIST"));
   // The host's own name first: mpirun hands its node's variables to ranks on other nodes.
   auto node = std::find(hosts.begin(), hosts.end(), host.substr(0, host.find('.')));
   if (node == hosts.end()) node = std::find(hosts.begin(), hosts.end(), value("SLURMD_NODENAME"));
-  auto count = node != hosts.end() ? count_at(value("SLURM_JOB_CPUS_PER_NODE"), node - hosts.begin())
-                                   : std::nullopt;
+  auto count = node != hosts.end()
+                   ? count_at(value("SLURM_JOB_CPUS_PER_NODE"), node - hosts.begin())
+                   : std::nullopt;
   if (!count) count = parse_integer(value("SLURM_CPUS_ON_NODE"));
   if (!count || *count <= 0 || *count > CpuSet::kMaxCpus) return std::nullopt;
   return static_cast<int>(*count);

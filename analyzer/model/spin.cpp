@@ -56,7 +56,8 @@ void infer_spinning(const Recording& recording, NodeWindow& window) {
     // A loop of sched_yield spends about as long outside the kernel as inside.
     if (yields) share = 2 * total.in[kInKernel] / total.cpu_s();
     for (Slice* slice : slices) {
-      move_to_spinning(*slice, std::min(share, most) * (slice->account.cpu_s() - slice->account.in[kInMpi]));
+      move_to_spinning(
+          *slice, std::min(share, most) * (slice->account.cpu_s() - slice->account.in[kInMpi]));
     }
   }
 }

@@ -1,4 +1,5 @@
-// Infers how much of a thread runtime's CPU time is spinning. /proc cannot see it, so this is a model.
+// Infers how much of a thread runtime's CPU time is spinning. /proc cannot see it, so this is a
+// model.
 #pragma once
 
 #include "analyzer/model/ledger.h"

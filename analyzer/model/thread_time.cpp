@@ -106,10 +106,12 @@ std::map<int, ThreadWindow> slice_thread(const Recording& recording, int index,
     const spool::ThreadSample& from = thread.samples[i];
     const spool::ThreadSample& to = thread.samples[i + 1];
     Account account;
-    account.in[kInMpi] = interval.least_mpi_cpu_s() * (1 - filled) + interval.most_mpi_cpu_s() * filled;
+    account.in[kInMpi] =
+        interval.least_mpi_cpu_s() * (1 - filled) + interval.most_mpi_cpu_s() * filled;
     // Kernel time goes to MPI first: that is where a rank yields and polls.
     account.in[kInKernel] = std::max(interval.kernel_s - account.in[kInMpi], 0.0);
-    account.in[kWorking] = std::max(interval.cpu_s - account.in[kInMpi] - account.in[kInKernel], 0.0);
+    account.in[kWorking] =
+        std::max(interval.cpu_s - account.in[kInMpi] - account.in[kInKernel], 0.0);
     account.in[kBehindOwn] = interval.queue_s;
     const double blocked_s = std::max(interval.length_s - interval.cpu_s - interval.queue_s, 0.0);
     const spool::State seen = to.state != spool::State::Runnable || i == 0 ? to.state : from.state;
@@ -129,7 +131,8 @@ std::map<int, ThreadWindow> slice_thread(const Recording& recording, int index,
   }
   for (auto& [window, part] : result) {
     const auto edge_ns = [&](int at) {
-      return std::clamp(static_cast<int64_t>(at * windows.length_s * 1e9), thread.start_ns(), thread.end_ns());
+      return std::clamp(static_cast<int64_t>(at * windows.length_s * 1e9), thread.start_ns(),
+                        thread.end_ns());
     };
     part.slice.thread = index;
     part.slice.mask = mask_at(thread, (edge_ns(window) + edge_ns(window + 1)) / 2);

@@ -1,5 +1,5 @@
-// Turns one thread's samples into slices. All queueing is left under kBehindOwn, and all spinning in
-// runtimes under kWorking and kInKernel: splitting those takes the rest of the node.
+// Turns one thread's samples into slices. All queueing is left under kBehindOwn, and all spinning
+// in runtimes under kWorking and kInKernel: splitting those takes the rest of the node.
 #pragma once
 
 #include "analyzer/model/ledger.h"
@@ -12,6 +12,7 @@ struct ThreadWindow {
 };
 
 // By window.
-std::map<int, ThreadWindow> slice_thread(const Recording& recording, int index, const Windows& windows);
+std::map<int, ThreadWindow> slice_thread(const Recording& recording, int index,
+                                         const Windows& windows);
 
 }  // namespace perfwrap::model

@@ -23,7 +23,8 @@ constexpr Assumptions kCautious{0.5, 0.2, 0.5, 0.75, true, false, false};
 constexpr Assumptions kExpected{0, 1, 1, 0.625, true, false, true};
 constexpr Assumptions kHopeful{0, 2, 1, 0.55, false, true, true};
 
-// Spinning costs nothing on a CPU that nobody else wants, and in full once this many threads lack one.
+// Spinning costs nothing on a CPU that nobody else wants, and in full once this many threads lack
+// one.
 constexpr double kCrowdedThreads = 0.5;
 // A thread that is runnable for less of a window than this does not hold the job up.
 constexpr double kNegligibleShare = 0.05;
@@ -45,7 +46,11 @@ struct Load {
 class Bound {
  public:
   Bound(const Model& model, int node, const NodeWindow& window, const Assumptions& assume)
-      : model_(model), node_(node), window_(window), assume_(assume), length_s_(model.ledger.windows.length_s) {
+      : model_(model),
+        node_(node),
+        window_(window),
+        assume_(assume),
+        length_s_(model.ledger.windows.length_s) {
     // How many seconds threads queue for each that they run, when they do. Weighted by queue time.
     double weighted = 0;
     double weights = 0;
@@ -53,7 +58,8 @@ class Bound {
       weighted += slice.account.queue_s() * slice.account.queue_s();
       weights += slice.account.queue_s() * slice.account.cpu_s();
       if (model.workers.is_active[slice.thread]) {
-        workers_resting_s_ = std::clamp(length_s_ - slice.account.runnable_s(), 0.0, workers_resting_s_);
+        workers_resting_s_ =
+            std::clamp(length_s_ - slice.account.runnable_s(), 0.0, workers_resting_s_);
       }
     }
     queue_ratio_ = weights > 0 ? weighted / weights : 0;
@@ -66,7 +72,8 @@ class Bound {
     for (const Slice& slice : window_.slices) {
       const Load load = load_of(slice, changes);
       by_mask[*slice.mask].add(load);
-      for (const int cgroup : model_.recording.process_of(slice.thread).cgroups) by_cgroup[cgroup].add(load);
+      for (const int cgroup : model_.recording.process_of(slice.thread).cgroups)
+        by_cgroup[cgroup].add(load);
       if (assume_.coordinator_serial || model_.workers.is_active[slice.thread]) {
         bound_s = std::max(bound_s, load.needed_s);
       }
@@ -94,8 +101,11 @@ class Bound {
     const double spin_s = std::min(account.in[kSpinning] * assume_.spin_factor,
                                    (outside_mpi_s + account.in[kSpinning]) / 2);
     const double useful_s = outside_mpi_s - spin_s;
-    const double wait_s = std::max(slice.mpi_waiting_s - assume_.mpi_wait_kept * useful_s, slice.mpi_waiting_s / 2);
-    Load load{.needed_s = account.cpu_s() - spin_s - wait_s, .demand_s = account.runnable_s(), .cpu_s = account.cpu_s()};
+    const double wait_s =
+        std::max(slice.mpi_waiting_s - assume_.mpi_wait_kept * useful_s, slice.mpi_waiting_s / 2);
+    Load load{.needed_s = account.cpu_s() - spin_s - wait_s,
+              .demand_s = account.runnable_s(),
+              .cpu_s = account.cpu_s()};
     if (!changes.has(Change::FewerWorkers)) {
       load.waste_s = wait_s + (changes.has(Change::OneThreadEach) ? 0 : spin_s);
     }
@@ -108,7 +118,8 @@ class Bound {
   }
 
   // Each mask that holds real work, and all of them together.
-  [[nodiscard]] std::vector<CpuSet> contended_sets(const std::map<CpuSet, Load>& by_mask, Changes changes) const {
+  [[nodiscard]] std::vector<CpuSet> contended_sets(const std::map<CpuSet, Load>& by_mask,
+                                                   Changes changes) const {
     std::vector<CpuSet> sets;
     CpuSet all;
     for (const auto& [mask, load] : by_mask) {
@@ -131,7 +142,8 @@ class Bound {
 
   [[nodiscard]] double time_for(const Load& load, double capacity_s) const {
     if (capacity_s <= 0) return 0;
-    const double crowding = std::clamp((load.demand_s - capacity_s) / (kCrowdedThreads * length_s_), 0.0, 1.0);
+    const double crowding =
+        std::clamp((load.demand_s - capacity_s) / (kCrowdedThreads * length_s_), 0.0, 1.0);
     const double work_s = load.needed_s + crowding * load.waste_s;
     const double cpus = capacity_s / length_s_;
     const double serial_s = cpus > 1 ? load.serial_s : 0;
@@ -139,13 +151,16 @@ class Bound {
   }
 
   // While a group is throttled, what it got is all that it could get: others may share its quota.
-  [[nodiscard]] std::optional<double> quota_capacity_s(int cgroup, const Load& load, Changes changes) const {
+  [[nodiscard]] std::optional<double> quota_capacity_s(int cgroup, const Load& load,
+                                                       Changes changes) const {
     const double quota_s = model_.recording.cgroups[cgroup].quota() * length_s_;
     const auto found = window_.throttling.find(cgroup);
     const Throttling throttling = found != window_.throttling.end() ? found->second : Throttling{};
     if (quota_s <= 0 || load.cpu_s <= 0) return std::nullopt;
     if (throttling.throttled_periods > 0 && changes.has(Change::LiftQuota)) return std::nullopt;
-    const double share = throttling.periods > 0 ? std::min(throttling.throttled_periods / throttling.periods, 1.0) : 0;
+    const double share = throttling.periods > 0
+                             ? std::min(throttling.throttled_periods / throttling.periods, 1.0)
+                             : 0;
     return std::max(load.cpu_s, share * load.cpu_s + (1 - share) * quota_s);
   }
 
@@ -157,7 +172,8 @@ class Bound {
   double queue_ratio_ = 0, workers_resting_s_ = length_s_;
 };
 
-// Workers in lockstep take whole rounds: three on two CPUs need two, and leave one CPU idle in the second.
+// Workers in lockstep take whole rounds: three on two CPUs need two, and leave one CPU idle in the
+// second.
 double uneven_rounds_s(const Model& model, int node, const NodeWindow& window) {
   const CpuSet& allocated = model.allocations[node].cpus;
   const double workers = measure_occupancy(model, node, window).busy_workers;
@@ -169,7 +185,9 @@ double uneven_rounds_s(const Model& model, int node, const NodeWindow& window) {
   if (workers <= cpus || total.in[kThrottled] > 0) return 0;
   const double most_s = total.cpu_s() / cpus * (std::ceil(workers / cpus) * cpus / workers - 1);
   const double waited_s = total.blocked_s() - total.in[kAsleep] - total.in[kOnStorage];
-  return std::max(std::min({most_s, (window.idle_s(allocated) - total.in[kMasked]) / cpus, waited_s / cpus}), 0.0);
+  return std::max(
+      std::min({most_s, (window.idle_s(allocated) - total.in[kMasked]) / cpus, waited_s / cpus}),
+      0.0);
 }
 
 // By how much the changes that do not touch queueing shorten a node's busy time.
@@ -180,14 +198,17 @@ double speed_factor(const Model& model, int node, const NodeWindow& window, Chan
     const Sharing sharing = measure_sharing(model, node, window);
     if (sharing.avoidable_s > 0) {
       // In lockstep the slowest sets the pace, so freeing every core gains in full.
-      const double slowed = assume.slack_shrinks ? sharing.avoidable_s / sharing.shared_s * std::min(sharing.shared_s / window.observed_s, 1.0)
-                                                 : 2 * sharing.avoidable_s / sharing.job_s;
+      const double slowed = assume.slack_shrinks
+                                ? sharing.avoidable_s / sharing.shared_s *
+                                      std::min(sharing.shared_s / window.observed_s, 1.0)
+                                : 2 * sharing.avoidable_s / sharing.job_s;
       factor *= 1 - std::min(slowed, 1.0) * (1 - assume.shared_core_speed);
     }
   }
   if (changes.has(Change::MoreWorkers) && assume.more_workers_help) {
     const Occupancy occupancy = measure_occupancy(model, node, window);
-    const bool wanted = occupancy.saturated || model.allocations[node].source != Allocation::Source::Machine;
+    const bool wanted =
+        occupancy.saturated || model.allocations[node].source != Allocation::Source::Machine;
     const double threads = std::max(occupancy.threads, 1.0);
     if (wanted && occupancy.free_cores > threads + 0.5) factor *= threads / occupancy.free_cores;
   }
@@ -210,7 +231,8 @@ double predict_window(const Model& model, int at, Changes changes, const Assumpt
     const bool has_workers = model.allocations[node].has_workers;
     before_s = std::max(before_s, now_s);
     placed_s = std::max(placed_s, then_s);
-    after_s = std::max(after_s, then_s * (has_workers ? speed_factor(model, node, window, changes, assume) : 1));
+    after_s = std::max(
+        after_s, then_s * (has_workers ? speed_factor(model, node, window, changes, assume) : 1));
     for (const Slice& slice : window.slices) queued_s += slice.account.queue_s();
     if (has_workers && changes.has(Change::FewerWorkers)) {
       rounds_s = std::max(rounds_s, assume.lockstep_share * uneven_rounds_s(model, node, window));
@@ -218,7 +240,8 @@ double predict_window(const Model& model, int at, Changes changes, const Assumpt
   }
   if (placed_s <= 0) return length_s;
   const double scale = assume.slack_shrinks ? length_s / before_s : 1;
-  const double won_s = std::min((before_s - placed_s) * scale + std::min(rounds_s, length_s - before_s), queued_s);
+  const double won_s =
+      std::min((before_s - placed_s) * scale + std::min(rounds_s, length_s - before_s), queued_s);
   const double left_s = std::max(length_s - won_s, placed_s);
   return left_s - std::min(placed_s * scale, left_s) * (1 - after_s / placed_s);
 }

@@ -1,8 +1,9 @@
 // The one model that turns changes into wall time. docs/model.md explains it at length.
 //
-// In each window the job needs at least as long as its busiest thread, and as any set of threads needs
-// on the CPU time open to that set. A change lowers this bound, and the window shrinks by as much.
-// The rest of the window (sleep, dependencies) stays, and no window gains more than its threads queued.
+// In each window the job needs at least as long as its busiest thread, and as any set of threads
+// needs on the CPU time open to that set. A change lowers this bound, and the window shrinks by as
+// much. The rest of the window (sleep, dependencies) stays, and no window gains more than its
+// threads queued.
 #pragma once
 
 #include <bitset>

@@ -13,6 +13,8 @@ namespace {
 
 // What wanted a CPU for less than a tenth of the time that the busiest did is a helper.
 constexpr int64_t kHelperDivisor = 10;
+// What wanted one for less than a third of its life mostly sleeps.
+constexpr int64_t kSleeperDivisor = 3;
 
 // Processes or threads that are alike and come from the same parent.
 struct Group {
@@ -43,7 +45,8 @@ void fill_slots(Group& group, const std::vector<Member>& facts) {
   std::vector<int64_t> demands;
   for (const int index : group.members) {
     size_t slot = 0;
-    while (slot < group.slots.size() && facts[group.slots[slot].back()].end_ns > facts[index].start_ns) {
+    while (slot < group.slots.size() &&
+           facts[group.slots[slot].back()].end_ns > facts[index].start_ns) {
       ++slot;
     }
     if (slot == group.slots.size()) {
@@ -73,7 +76,8 @@ class Finder {
     for (const Process& process : recording.processes) {
       processes_.push_back(member_of(recording, process.threads));
     }
-    for (int i = 0; i < count_of(recording.threads); ++i) threads_.push_back(member_of(recording, {i}));
+    for (int i = 0; i < count_of(recording.threads); ++i)
+      threads_.push_back(member_of(recording, {i}));
   }
 
   Workers run() {
@@ -123,12 +127,21 @@ class Finder {
       // A pool behind a busy parent is a pool, however little it gets to do.
       const bool forked_pool = first.forked_only && group.slots.size() > 1 && !is_shell(first);
       if (first.rank || is_matlab_worker(first.program()) || forked_pool ||
-          group.demand_ns * kHelperDivisor >= busiest_ns) {
+          is_busy(group, busiest_ns)) {
         slots.insert(slots.end(), group.slots.begin(), group.slots.end());
       }
     }
     std::sort(slots.begin(), slots.end());
     return slots;
+  }
+
+  // A process on its own that mostly sleeps is a helper too, though its start-up may weigh in a
+  // short run.
+  [[nodiscard]] bool is_busy(const Group& group, int64_t busiest_ns) const {
+    const Member& first = processes_[group.members[0]];
+    const bool sleeps = group.members.size() == 1 &&
+                        first.demand_ns * kSleeperDivisor < first.end_ns - first.start_ns;
+    return group.demand_ns * (sleeps ? 2 : kHelperDivisor) >= busiest_ns;
   }
 
   static bool is_shell(const Process& process) {
@@ -209,13 +222,15 @@ class Finder {
 
   // The first setting that tells all the workers of a pool apart.
   [[nodiscard]] const char* numbering_setting() const {
-    for (const char* name : {"RANK", "RANK_ID", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+    for (const char* name :
+         {"RANK", "RANK_ID", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"}) {
       std::set<std::string> values;
       size_t workers = 0;
       for (const Worker& worker : result_.list) {
         if (worker.kind != WorkerKind::Process) continue;
         ++workers;
-        if (const auto value = recording_.processes[worker.process].setting(name)) values.insert(*value);
+        if (const auto value = recording_.processes[worker.process].setting(name))
+          values.insert(*value);
       }
       if (workers > 1 && values.size() == workers) return name;
     }
@@ -230,9 +245,10 @@ class Finder {
       if (worker.kind != WorkerKind::Process || setting == nullptr) return 0;
       return parse_integer(*process.setting(setting)).value_or(0);
     };
-    std::stable_sort(result_.list.begin(), result_.list.end(), [&](const Worker& a, const Worker& b) {
-      return std::pair(a.kind, number_of(a)) < std::pair(b.kind, number_of(b));
-    });
+    std::stable_sort(result_.list.begin(), result_.list.end(),
+                     [&](const Worker& a, const Worker& b) {
+                       return std::pair(a.kind, number_of(a)) < std::pair(b.kind, number_of(b));
+                     });
     std::map<WorkerKind, int> counts;
     std::map<std::string, int> uses;
     for (Worker& worker : result_.list) {
@@ -292,8 +308,9 @@ Workers find_workers(const Recording& recording) {
 
 std::string workers_text(const Workers& workers, int count) {
   const auto all_are = [&](WorkerKind kind) {
-    return !workers.list.empty() && std::all_of(workers.list.begin(), workers.list.end(),
-                                                [&](const Worker& each) { return each.kind == kind; });
+    return !workers.list.empty() &&
+           std::all_of(workers.list.begin(), workers.list.end(),
+                       [&](const Worker& each) { return each.kind == kind; });
   };
   if (all_are(WorkerKind::Matlab)) return count_text(count, "MATLAB worker");
   if (all_are(WorkerKind::Thread)) return count_text(count, "worker thread");

@@ -76,8 +76,10 @@ std::string report_json(const store::Report& report) {
   run["cpu_s"] = report.run.cpu_s;
   Json& ledger = json["ledger"];
   for (size_t state = 0; state < model::kStateCount; ++state) {
-    const bool measured = !report.workers.empty() && (report.has_queue_times || !model::is_queued(state));
-    ledger[std::string(model::kStateNames[state])] = measured ? Json(report.ledger.in[state]) : Json();
+    const bool measured =
+        !report.workers.empty() && (report.has_queue_times || !model::is_queued(state));
+    ledger[std::string(model::kStateNames[state])] =
+        measured ? Json(report.ledger.in[state]) : Json();
   }
   json["workers"] = workers_json(report.workers);
   json["findings"] = findings_json(report.verdict.findings, true);
@@ -100,7 +102,8 @@ std::string comparison_json(const compare::Comparison& comparison) {
   json["unexplained_s"] = comparison.unexplained_s;
   json["causes"] = Json::array();
   for (const compare::Cause& cause : comparison.causes) {
-    json["causes"].push_back({{"cause", cause.cause}, {"seconds", cause.seconds}, {"summary", cause.summary}});
+    json["causes"].push_back(
+        {{"cause", cause.cause}, {"seconds", cause.seconds}, {"summary", cause.summary}});
   }
   json["warnings"] = comparison.warnings;
   return dump(json, 2) + "\n";

@@ -54,7 +54,8 @@ void write_table(store::Query& query, FILE* out) {
   for (const std::vector<Value>& row : first) {
     for (size_t i = 0; i < row.size(); ++i) {
       widths[i] = std::max(widths[i], table_cell(row[i]).size());
-      numeric[i] = numeric[i] || std::holds_alternative<int64_t>(row[i]) || std::holds_alternative<double>(row[i]);
+      numeric[i] = numeric[i] || std::holds_alternative<int64_t>(row[i]) ||
+                   std::holds_alternative<double>(row[i]);
     }
   }
   const auto write = [&](const std::vector<Value>& row) {

@@ -45,8 +45,10 @@ std::string ledger_bars(const store::Report& report, TextStyle style) {
   const model::Account& ledger = report.ledger;
   const double whole_s = ledger.alive_s();
   if (!(whole_s > 0)) return "";
-  std::string out = bar("working", ledger.in[model::kWorking] + ledger.in[model::kInKernel], whole_s, style);
-  if (ledger.in[model::kInMpi] > 0) out += bar("inside MPI", ledger.in[model::kInMpi], whole_s, style);
+  std::string out =
+      bar("working", ledger.in[model::kWorking] + ledger.in[model::kInKernel], whole_s, style);
+  if (ledger.in[model::kInMpi] > 0)
+    out += bar("inside MPI", ledger.in[model::kInMpi], whole_s, style);
   if (ledger.in[model::kSpinning] >= whole_s / 200) {
     out += bar("spinning", ledger.in[model::kSpinning], whole_s, style);
     out.insert(out.size() - 1, "  (inferred)");
@@ -57,13 +59,18 @@ std::string ledger_bars(const store::Report& report, TextStyle style) {
 
 std::string headline(const store::Report& report) {
   const store::Report::Run& run = report.run;
-  std::string text = fmt::format("the job ran for {}, and no worker was recorded.", duration_text(run.wall_s));
+  std::string text =
+      fmt::format("the job ran for {}, and no worker was recorded.", duration_text(run.wall_s));
   if (!report.workers.empty() && run.wall_s > 0) {
-    const std::string of = run.cpus == run.cores ? count_text(static_cast<double>(run.cores), "core")
-                                                 : fmt::format("{} hyperthreads ({})", run.cpus, count_text(static_cast<double>(run.cores), "core"));
-    text = fmt::format("{} kept {:.1f} of {} busy for {}.", run.workers, run.cpu_s / run.wall_s, of, duration_text(run.wall_s));
+    const std::string of = run.cpus == run.cores
+                               ? count_text(static_cast<double>(run.cores), "core")
+                               : fmt::format("{} hyperthreads ({})", run.cpus,
+                                             count_text(static_cast<double>(run.cores), "core"));
+    text = fmt::format("{} kept {:.1f} of {} busy for {}.", run.workers, run.cpu_s / run.wall_s, of,
+                       duration_text(run.wall_s));
   }
-  if (run.exit_status.value_or(0) != 0) text += fmt::format(" The job ended with status {}.", *run.exit_status);
+  if (run.exit_status.value_or(0) != 0)
+    text += fmt::format(" The job ended with status {}.", *run.exit_status);
   if (!run.complete) text += " The recording is incomplete.";
   return paragraph("perfwrap: ", text) + "\n";
 }
@@ -71,7 +78,8 @@ std::string headline(const store::Report& report) {
 std::string gain_text(const Finding& finding) {
   const Speedup& speedup = *finding.speedup;
   const std::string lost = duration_text(finding.lost_s.value_or(0));
-  if (finding.basis == "upper_bound") return fmt::format("at most {} faster, saving up to {}.", factor_text(speedup.high), lost);
+  if (finding.basis == "upper_bound")
+    return fmt::format("at most {} faster, saving up to {}.", factor_text(speedup.high), lost);
   const std::string low = factor_text(speedup.low);
   const std::string high = factor_text(speedup.high);
   return fmt::format("{} faster, saving about {}{}.", low == high ? low : low + " to " + high, lost,
@@ -85,22 +93,28 @@ std::string finding_text(const std::string& lead, const Finding& finding) {
   if (finding.speedup) out += paragraph(indent + "Gain: ", gain_text(finding));
   const Fix& fix = finding.fix;
   const bool pastes = !fix.paste.empty() && fix.text.ends_with("\n" + fix.paste);
-  out += paragraph(indent + "Fix:  ", pastes ? fix.text.substr(0, fix.text.size() - fix.paste.size() - 1) : fix.text);
+  out += paragraph(indent + "Fix:  ",
+                   pastes ? fix.text.substr(0, fix.text.size() - fix.paste.size() - 1) : fix.text);
   if (pastes) out += indent + "        " + printable(fix.paste) + "\n";
   return out + "\n";
 }
 
 std::string workers_table(const store::Report& report) {
-  const auto seconds = [](std::optional<double> value) { return value ? fmt::format("{:.2f}", *value) : "-"; };
+  const auto seconds = [](std::optional<double> value) {
+    return value ? fmt::format("{:.2f}", *value) : "-";
+  };
   constexpr std::string_view kRow = "  {:<17} {:<10} {:<9} {:>9} {:>9} {:>9} {:>9}\n";
-  std::string out = fmt::format(kRow, "worker", "host", "CPUs", "on CPU s", "queued s", "blocked s", "in MPI s");
+  std::string out =
+      fmt::format(kRow, "worker", "host", "CPUs", "on CPU s", "queued s", "blocked s", "in MPI s");
   for (size_t i = 0; i < std::min(report.workers.size(), kMostWorkersListed); ++i) {
     const store::Report::Worker& worker = report.workers[i];
-    out += fmt::format(kRow, printable(worker.name), printable(worker.host), printable(worker.cpus.value_or("-")),
-                       seconds(worker.cpu_s), seconds(worker.queue_s), seconds(worker.blocked_s), seconds(worker.mpi_s));
+    out += fmt::format(kRow, printable(worker.name), printable(worker.host),
+                       printable(worker.cpus.value_or("-")), seconds(worker.cpu_s),
+                       seconds(worker.queue_s), seconds(worker.blocked_s), seconds(worker.mpi_s));
   }
   if (report.workers.size() > kMostWorkersListed) {
-    out += fmt::format("  and {} more: --format json has them all\n", report.workers.size() - kMostWorkersListed);
+    out += fmt::format("  and {} more: --format json has them all\n",
+                       report.workers.size() - kMostWorkersListed);
   }
   return out + "\n";
 }
@@ -109,7 +123,8 @@ std::string not_judged_text(const std::vector<NotJudged>& list) {
   std::map<std::string, Strings> by_reason;
   for (const NotJudged& each : list) by_reason[each.reason].push_back(each.rule);
   std::string out;
-  for (const auto& [reason, rules] : by_reason) out += paragraph("Not judged: ", join(rules, ", ") + " (" + reason + ").");
+  for (const auto& [reason, rules] : by_reason)
+    out += paragraph("Not judged: ", join(rules, ", ") + " (" + reason + ").");
   return out;
 }
 
@@ -130,30 +145,36 @@ bool locale_is_utf8() {
 std::string report_text(const store::Report& report, TextStyle style) {
   const Verdict& verdict = report.verdict;
   std::string out = headline(report) + ledger_bars(report, style);
-  for (size_t i = 0; i < verdict.findings.size(); ++i) out += finding_text(fmt::format("{}. ", i + 1), verdict.findings[i]);
+  for (size_t i = 0; i < verdict.findings.size(); ++i)
+    out += finding_text(fmt::format("{}. ", i + 1), verdict.findings[i]);
   if (verdict.findings.empty() && verdict.judged > 0) {
-    out += paragraph("", verdict.not_judged.empty() ? "Found nothing worth fixing in how the job uses its CPUs."
-                                                    : "Found nothing worth fixing in what could be judged.") + "\n";
+    out += paragraph("", verdict.not_judged.empty()
+                             ? "Found nothing worth fixing in how the job uses its CPUs."
+                             : "Found nothing worth fixing in what could be judged.") +
+           "\n";
   }
   for (const Finding& note : verdict.notes) out += finding_text("Note: ", note);
   if (style.with_workers && !report.workers.empty()) out += workers_table(report);
   out += not_judged_text(verdict.not_judged);
-  for (const auto& gap : report.not_measured) out += paragraph("Not measured: ", gap.what + " (" + gap.reason + ").");
+  for (const auto& gap : report.not_measured)
+    out += paragraph("Not measured: ", gap.what + " (" + gap.reason + ").");
   return out;
 }
 
 std::string comparison_text(const compare::Comparison& comparison) {
   const double difference_s = comparison.difference_s();
-  std::string out = paragraph(
-      "perfwrap: ",
-      fmt::format("B ({}, {}) took {} {} than A ({}, {}).", comparison.b_workers, duration_text(comparison.b_s),
-                  duration_text(std::abs(difference_s)), difference_s < 0 ? "less" : "longer", comparison.a_workers,
-                  duration_text(comparison.a_s)));
+  std::string out =
+      paragraph("perfwrap: ",
+                fmt::format("B ({}, {}) took {} {} than A ({}, {}).", comparison.b_workers,
+                            duration_text(comparison.b_s), duration_text(std::abs(difference_s)),
+                            difference_s < 0 ? "less" : "longer", comparison.a_workers,
+                            duration_text(comparison.a_s)));
   out += "\n";
   const auto row = [](double seconds, const std::string& cause) {
     return fmt::format("{:>12}  {:<17}", signed_duration(seconds), printable(cause));
   };
-  for (const compare::Cause& cause : comparison.causes) out += paragraph(row(cause.seconds, cause.cause), cause.summary);
+  for (const compare::Cause& cause : comparison.causes)
+    out += paragraph(row(cause.seconds, cause.cause), cause.summary);
   out += fmt::format("{:>12}  unexplained\n", signed_duration(comparison.unexplained_s));
   if (!comparison.warnings.empty()) out += "\n" + paragraph("", join(comparison.warnings, " "));
   return out;

@@ -19,7 +19,7 @@ struct Crowd {
   int thread = kNone, node = kNone;  // the thread that suffered most
   int64_t time_ns = 0;               // when it did
   std::set<int> workers, threads, nodes;
-  CpuSet cpus;  // that the crowded threads of `node` were held on
+  CpuSet cpus;                            // that the crowded threads of `node` were held on
   double idle_cpus = 0, others_cpus = 0;  // on that node, while they queued
 };
 
@@ -42,7 +42,8 @@ std::optional<Crowd> find_crowd(const Model& model) {
     double weight_s = 0;
     for (const model::Slice& slice : window.slices) {
       const double here_s = slice.account.in[model::kMasked];
-      if (here_s <= 0 || masked_s(slice.thread) < kCrowdedShareOfWorst * masked_s(crowd.thread)) continue;
+      if (here_s <= 0 || masked_s(slice.thread) < kCrowdedShareOfWorst * masked_s(crowd.thread))
+        continue;
       crowd.threads.insert(slice.thread);
       crowd.nodes.insert(node);
       crowd.workers.insert(model.workers.worker_of[slice.thread]);
@@ -56,7 +57,8 @@ std::optional<Crowd> find_crowd(const Model& model) {
     }
     if (node != crowd.node || weight_s <= 0 || window.observed_s <= 0) return;
     crowd.cpus.add(held_on);
-    crowd.idle_cpus += weight_s * window.idle_s(model.allocations[node].cpus.without(held_on)) / window.observed_s;
+    crowd.idle_cpus +=
+        weight_s * window.idle_s(model.allocations[node].cpus.without(held_on)) / window.observed_s;
     crowd.others_cpus += weight_s * window.others_on(held_on) / window.observed_s;
     weights_s += weight_s;
   });
@@ -71,18 +73,26 @@ std::string summarise(const Model& model, const Crowd& crowd) {
   const int crowded = count_of(crowd.workers);
   const int all = count_of(model.workers.list);
   const bool one_node = crowd.nodes.size() == 1;
-  const std::string place = one_node ? cpus_text(crowd.cpus) : count_text(crowd.cpus.size(), "CPU") + " a node";
+  const std::string place =
+      one_node ? cpus_text(crowd.cpus) : count_text(crowd.cpus.size(), "CPU") + " a node";
   const int idle = std::max(static_cast<int>(std::lround(crowd.idle_cpus)), 1);
-  const std::string rest = fmt::format("while {} {} idle{}.", count_text(idle, model.cpus() == model.cores() ? "core" : "CPU"),
-                                       idle == 1 ? "sits" : "sit", one_node ? "" : " on each");
+  const std::string rest = fmt::format(
+      "while {} {} idle{}.", count_text(idle, model.cpus() == model.cores() ? "core" : "CPU"),
+      idle == 1 ? "sits" : "sit", one_node ? "" : " on each");
   if (crowded == all && all > 1) {
-    return fmt::format("{} {} share {} {}", all == 2 ? "Both" : "All", all == 2 ? model::workers_text(model.workers, 2).substr(2)
-                                                                                  : model::workers_text(model.workers, all), place, rest);
+    return fmt::format("{} {} share {} {}", all == 2 ? "Both" : "All",
+                       all == 2 ? model::workers_text(model.workers, 2).substr(2)
+                                : model::workers_text(model.workers, all),
+                       place, rest);
   }
-  if (crowded > 1) return fmt::format("{} of {} share {} {}", crowded, model::workers_text(model.workers, all), place, rest);
-  const std::string who = crowded == 1 ? model.workers.list[*crowd.workers.begin()].name
-                                       : program_name(model.recording.process_of(crowd.thread).program());
-  if (crowd.threads.size() > 1) return fmt::format("{} threads of {} share {} {}", crowd.threads.size(), who, place, rest);
+  if (crowded > 1)
+    return fmt::format("{} of {} share {} {}", crowded, model::workers_text(model.workers, all),
+                       place, rest);
+  const std::string who = crowded == 1
+                              ? model.workers.list[*crowd.workers.begin()].name
+                              : program_name(model.recording.process_of(crowd.thread).program());
+  if (crowd.threads.size() > 1)
+    return fmt::format("{} threads of {} share {} {}", crowd.threads.size(), who, place, rest);
   return fmt::format("A mask holds {} on the busy {} {}", who, place, rest);
 }
 
@@ -95,15 +105,21 @@ Answer binding(const Situation& situation) {
   model::Account account;
   for (const int thread : crowd->threads) account.add(model.ledger.threads[thread]);
   const MaskAdvice advice = advise_on_mask(situation, crowd->thread, crowd->time_ns);
-  Finding finding{.summary = summarise(model, *crowd), .evidence = advice.causes, .basis = kMeasured, .fix = advice.fix};
-  finding.evidence.push_back(fmt::format("{} queued for a CPU {} of the time.", crowd->threads.size() > 1 ? "They" : "It",
+  Finding finding{.summary = summarise(model, *crowd),
+                  .evidence = advice.causes,
+                  .basis = kMeasured,
+                  .fix = advice.fix};
+  finding.evidence.push_back(fmt::format("{} queued for a CPU {} of the time.",
+                                         crowd->threads.size() > 1 ? "They" : "It",
                                          percent_text(account.queue_s(), account.alive_s())));
   if (crowd->others_cpus > 0.25) {
-    finding.evidence.push_back(fmt::format("Processes outside the job used {} there, perhaps bound the same way.",
-                                           count_text(crowd->others_cpus, "CPU")));
+    finding.evidence.push_back(
+        fmt::format("Processes outside the job used {} there, perhaps bound the same way.",
+                    count_text(crowd->others_cpus, "CPU")));
   }
   if (model.allocations[crowd->node].assumed) {
-    finding.evidence.emplace_back("Slurm says how many CPUs the job has but not which, so the node's idlest stand in.");
+    finding.evidence.emplace_back(
+        "Slurm says how many CPUs the job has but not which, so the node's idlest stand in.");
   }
   return Found{model::Change::WidenMasks, finding};
 }

@@ -12,17 +12,22 @@ namespace {
 
 Fix quota_fix(const Cgroup& cgroup, int cpus) {
   const std::string& path = cgroup.limits.path;
-  if (contains(path, "slurm")) return {fmt::format("Ask Slurm for {} on each node.", count_text(cpus, "CPU"))};
-  if (contains(path, "kubepods")) return {fmt::format("Set the pod's resources.limits.cpu to {}.", cpus)};
+  if (contains(path, "slurm"))
+    return {fmt::format("Ask Slurm for {} on each node.", count_text(cpus, "CPU"))};
+  if (contains(path, "kubepods"))
+    return {fmt::format("Set the pod's resources.limits.cpu to {}.", cpus)};
   if (contains(path, "user.slice")) {
-    return {"This machine limits each user, as login nodes do: submit the job to the scheduler, or ask an "
-            "administrator to raise CPUQuota."};
+    return {
+        "This machine limits each user, as login nodes do: submit the job to the scheduler, or ask "
+        "an "
+        "administrator to raise CPUQuota."};
   }
   const char* file = cgroup.limits.version == 2 ? "/cpu.max" : "/cpu.cfs_quota_us";
-  return paste_fix(fmt::format("Raise the quota to {}: --cpus={} for Docker, resources.limits.cpu for "
-                               "Kubernetes. Elsewhere it needs an administrator, who can run:",
-                               count_text(cpus, "CPU"), cpus),
-                   fmt::format("echo {} > {}", cpus * cgroup.limits.period_us, shell_quote(path + file)));
+  return paste_fix(
+      fmt::format("Raise the quota to {}: --cpus={} for Docker, resources.limits.cpu for "
+                  "Kubernetes. Elsewhere it needs an administrator, who can run:",
+                  count_text(cpus, "CPU"), cpus),
+      fmt::format("echo {} > {}", cpus * cgroup.limits.period_us, shell_quote(path + file)));
 }
 
 // Threads that queue while the CPUs open to them are idle are held back by something.
@@ -59,30 +64,35 @@ Answer cpu_quota(const Situation& situation) {
       most_demand[cgroup] = std::max(most_demand[cgroup], demand_s / model.ledger.windows.length_s);
     }
   });
-  const auto worst = std::max_element(totals.begin(), totals.end(), [](const auto& a, const auto& b) {
-    return a.second.throttled_s < b.second.throttled_s;
-  });
+  const auto worst = std::max_element(
+      totals.begin(), totals.end(),
+      [](const auto& a, const auto& b) { return a.second.throttled_s < b.second.throttled_s; });
   if (worst == totals.end() || worst->second.throttled_s <= 0) {
     if (!queues_beside_idle_cpus(model)) return Clear{};
-    return CannotJudge{"workers queued while their CPUs were idle, as under a quota, but none is visible from "
-                       "inside the job; a container can hide one"};
+    return CannotJudge{
+        "workers queued while their CPUs were idle, as under a quota, but none is visible from "
+        "inside the job; a container can hide one"};
   }
 
   const Cgroup& cgroup = model.recording.cgroups[worst->first];
   const model::Account account = model.workers_account();
   const int allocated = model.allocations[cgroup.node].cpus.size();
-  const int wanted = std::max(std::min(static_cast<int>(std::lround(most_demand[worst->first])), allocated),
-                              static_cast<int>(cgroup.quota()) + 1);
+  const int wanted =
+      std::max(std::min(static_cast<int>(std::lround(most_demand[worst->first])), allocated),
+               static_cast<int>(cgroup.quota()) + 1);
   return Found{
       model::Change::LiftQuota,
       Finding{.summary = fmt::format("A quota holds the job to {}, although it sees {}.",
                                      count_text(cgroup.quota(), "CPU"), allocated),
-              .evidence = {fmt::format("The cgroup {} allows {:g} ms of CPU time in every {:g} ms.", cgroup.limits.path,
+              .evidence = {fmt::format("The cgroup {} allows {:g} ms of CPU time in every {:g} ms.",
+                                       cgroup.limits.path,
                                        static_cast<double>(cgroup.limits.quota_us) / 1e3,
                                        static_cast<double>(cgroup.limits.period_us) / 1e3),
-                           fmt::format("It stopped the job in {} of those periods, and the workers queued for {} of their time.",
-                                       percent_text(worst->second.throttled_periods, worst->second.periods),
-                                       percent_text(account.queue_s(), account.alive_s()))},
+                           fmt::format(
+                               "It stopped the job in {} of those periods, and the workers queued "
+                               "for {} of their time.",
+                               percent_text(worst->second.throttled_periods, worst->second.periods),
+                               percent_text(account.queue_s(), account.alive_s()))},
               .basis = kMeasured,
               .fix = quota_fix(cgroup, wanted)}};
 }

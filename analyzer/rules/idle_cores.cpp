@@ -1,5 +1,5 @@
-// idle-cores: too few workers for the allocation. A finding only where a whole pool is saturated or the
-// CPUs were requested from a scheduler; a serial program on a laptop gets a note.
+// idle-cores: too few workers for the allocation. A finding only where a whole pool is saturated or
+// the CPUs were requested from a scheduler; a serial program on a laptop gets a note.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -22,10 +22,13 @@ constexpr double kComputingShare = 0.3;
 int unused_nodes(const Model& model, int used) {
   const Process& worker = model.recording.processes[model.workers.list[0].process];
   const auto allocated = parse_integer(worker.setting("SLURM_JOB_NUM_NODES").value_or(""));
-  return model.recording.complete ? static_cast<int>(std::clamp<int64_t>(allocated.value_or(0) - used, 0, INT32_MAX)) : 0;
+  return model.recording.complete
+             ? static_cast<int>(std::clamp<int64_t>(allocated.value_or(0) - used, 0, INT32_MAX))
+             : 0;
 }
 
-// A pool that sizes itself by its mask never queues, so binding finds nothing; yet the mask is the cause.
+// A pool that sizes itself by its mask never queues, so binding finds nothing; yet the mask is the
+// cause.
 void blame_mask(const Situation& situation, Finding& finding) {
   const Model& model = situation.model;
   const model::Worker& first = model.workers.list[0];
@@ -34,7 +37,8 @@ void blame_mask(const Situation& situation, Finding& finding) {
   CpuSet reach;
   for (int thread = 0; thread < count_of(model.recording.threads); ++thread) {
     const CpuSet* mask = model::usual_mask(model.recording.threads[thread]);
-    if (model.workers.is_active[thread] && mask != nullptr && model.recording.process_of(thread).node == process.node) {
+    if (model.workers.is_active[thread] && mask != nullptr &&
+        model.recording.process_of(thread).node == process.node) {
       reach.add(*mask);
     }
   }
@@ -43,11 +47,14 @@ void blame_mask(const Situation& situation, Finding& finding) {
   const Node& node = model.recording.nodes[process.node];
   // Workers that are pinned one by one say nothing about how the pool was sized.
   if (own == nullptr || !(*own == reach) ||
-      model::count_cores(node, reach) >= model::count_cores(node, model.allocations[process.node].offered)) {
+      model::count_cores(node, reach) >=
+          model::count_cores(node, model.allocations[process.node].offered)) {
     return;
   }
-  const MaskAdvice advice = advise_on_mask(situation, first.threads[0], (thread.start_ns() + thread.end_ns()) / 2);
-  finding.evidence.push_back(fmt::format("The job may use only {}, and many libraries size their pool by that.", cpus_text(reach)));
+  const MaskAdvice advice =
+      advise_on_mask(situation, first.threads[0], (thread.start_ns() + thread.end_ns()) / 2);
+  finding.evidence.push_back(fmt::format(
+      "The job may use only {}, and many libraries size their pool by that.", cpus_text(reach)));
   finding.evidence.insert(finding.evidence.end(), advice.causes.begin(), advice.causes.end());
   finding.fix = advice.fix;
   finding.fix.text = "More workers need a wider mask first. " + finding.fix.text;
@@ -66,7 +73,8 @@ Answer idle_cores(const Situation& situation) {
     const model::Occupancy occupancy = model::measure_occupancy(model, node, window);
     const double weight = occupancy.busy_workers;
     Use& use = uses[node];
-    use = {use.weight + weight, use.threads + weight * occupancy.threads, use.free_cores + weight * occupancy.free_cores,
+    use = {use.weight + weight, use.threads + weight * occupancy.threads,
+           use.free_cores + weight * occupancy.free_cores,
            use.saturated + (occupancy.saturated ? weight : 0)};
   });
   double threads = 0;
@@ -84,29 +92,40 @@ Answer idle_cores(const Situation& situation) {
   const int workers = count_of(model.workers.list);
   const auto idle = static_cast<int>(std::lround(free_cores - std::max(threads, 1.0)));
   const int spare_nodes = unused_nodes(model, count_of(uses));
-  if (account.runnable_s() < kComputingShare * model.wall_s() || (idle < 1 && spare_nodes == 0)) return Clear{};
+  if (account.runnable_s() < kComputingShare * model.wall_s() || (idle < 1 && spare_nodes == 0))
+    return Clear{};
 
-  const std::string nodes_text = fmt::format("Slurm gave the job {} on which no worker ran.", count_text(spare_nodes, "more node"));
+  const std::string nodes_text = fmt::format("Slurm gave the job {} on which no worker ran.",
+                                             count_text(spare_nodes, "more node"));
   if (idle < 1) {
-    return Found{.note = Finding{.summary = nodes_text, .basis = kUpperBound,
-                                 .fix = {"A pool stays on the node where it starts. Ask for fewer nodes, or start tasks on all of them with srun."}}};
+    return Found{.note = Finding{.summary = nodes_text,
+                                 .basis = kUpperBound,
+                                 .fix = {"A pool stays on the node where it starts. Ask for fewer "
+                                         "nodes, or start tasks on all of them with srun."}}};
   }
   const auto cores = static_cast<int>(std::lround(free_cores));
-  const int fitting = std::max(workers * cores / std::max(static_cast<int>(std::lround(threads)), 1), workers + 1);
-  Finding finding{.summary = fmt::format("{} {} {} of the {} idle.", model::workers_text(model.workers, workers),
-                                         workers == 1 ? "leaves" : "leave", idle,
-                                         count_text(cores, "core") + (scheduled ? " that you asked for" : "")),
-                  .evidence = {fmt::format("{} busy {} of the time.", workers == 1 ? "It was" : "They were",
-                                           percent_text(account.runnable_s(), account.alive_s())),
-                               "More workers help only if the work can be split further."},
-                  .basis = kUpperBound};
+  const int fitting =
+      std::max(workers * cores / std::max(static_cast<int>(std::lround(threads)), 1), workers + 1);
+  Finding finding{
+      .summary =
+          fmt::format("{} {} {} of the {} idle.", model::workers_text(model.workers, workers),
+                      workers == 1 ? "leaves" : "leave", idle,
+                      count_text(cores, "core") + (scheduled ? " that you asked for" : "")),
+      .evidence = {fmt::format("{} busy {} of the time.", workers == 1 ? "It was" : "They were",
+                               percent_text(account.runnable_s(), account.alive_s())),
+                   "More workers help only if the work can be split further."},
+      .basis = kUpperBound};
   if (spare_nodes > 0) finding.evidence.push_back(nodes_text);
-  const std::string release = scheduled ? "Ask for fewer cores, which costs less and starts sooner." : "";
+  const std::string release =
+      scheduled ? "Ask for fewer cores, which costs less and starts sooner." : "";
   finding.fix = workers > 1 || model.workers.list[0].kind != model::WorkerKind::Process
                     ? pool_size_fix(situation, fitting, release)
-                    : Fix{std::string(trim(release + " To use more cores, the program has to split its work between processes or threads."))};
+                    : Fix{std::string(trim(release + " To use more cores, the program has to split "
+                                                     "its work between processes or threads."))};
   if (!saturated && !scheduled) {
-    if (workers > 1) finding.fix = {"The workers are not busy all the time, so more of them would probably not help."};
+    if (workers > 1)
+      finding.fix = {
+          "The workers are not busy all the time, so more of them would probably not help."};
     if (workers == 1) blame_mask(situation, finding);
     return Found{.note = finding};
   }

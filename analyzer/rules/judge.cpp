@@ -34,14 +34,16 @@ std::optional<std::string> why_not_judged(const Model& model, const Rule& rule) 
   if (model.wall_s() < kShortestRunS) return "the run was too short to measure";
   for (size_t node = 0; node < model.allocations.size(); ++node) {
     const spool::Node& description = model.recording.nodes[node].description;
-    if (rule.needs_queue_times && model.allocations[node].has_workers && description.has_queue_times == 0) {
+    if (rule.needs_queue_times && model.allocations[node].has_workers &&
+        description.has_queue_times == 0) {
       return "the kernel of " + description.host + " does not count the time that threads queue";
     }
   }
   return std::nullopt;
 }
 
-Speedup speedup_between(const model::Prediction& before, const model::Prediction& after, bool is_bound) {
+Speedup speedup_between(const model::Prediction& before, const model::Prediction& after,
+                        bool is_bound) {
   const double expected = before.expected_s / after.expected_s;
   const double cautious = before.cautious_s / after.cautious_s;
   const double hopeful = before.hopeful_s / after.hopeful_s;
@@ -81,7 +83,8 @@ Verdict judge(const Model& model) {
       if (finding.basis != kUpperBound) verdict.lost_s[rule.name] = *finding.lost_s;
       if (*finding.lost_s >= kFindingShare * model.wall_s()) {
         if (!fixed_first.empty()) {
-          finding.evidence.push_back("The gain comes on top of fixing " + join(fixed_first, " and ") + ".");
+          finding.evidence.push_back("The gain comes on top of fixing " +
+                                     join(fixed_first, " and ") + ".");
         }
         fixed_first.emplace_back(rule.name);
         situation.apply(finding.fix);

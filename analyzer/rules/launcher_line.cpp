@@ -7,7 +7,8 @@ namespace {
 
 using model::Launcher;
 
-// Launchers have too many options to list. Their own end where the words that a task was given begin.
+// Launchers have too many options to list. Their own end where the words that a task was given
+// begin.
 std::optional<size_t> find_program(const Strings& words, const Process& task) {
   for (const spool::Program& program : task.programs) {
     if (model::launcher_of(program) != Launcher::None || program.arguments_cut != 0) continue;
@@ -27,13 +28,16 @@ std::optional<size_t> find_program(const Strings& words, const Process& task) {
   return std::nullopt;
 }
 
-std::optional<LauncherLine> line_of(const Situation& situation, const Process& launcher, const Process& task) {
+std::optional<LauncherLine> line_of(const Situation& situation, const Process& launcher,
+                                    const Process& task) {
   const spool::Program& program = launcher.program();
   const Recording& recording = situation.model.recording;
   const Strings& command = situation.command;
-  const bool is_root = !command.empty() && launcher.parent == kNone && recording.nodes[launcher.node].description.local != 0;
+  const bool is_root = !command.empty() && launcher.parent == kNone &&
+                       recording.nodes[launcher.node].description.local != 0;
   // Open MPI 5's mpirun turns into prterun, under that name.
-  const bool is_whole = is_root && model::launcher_of(launcher.programs.front()) != Launcher::None &&
+  const bool is_whole = is_root &&
+                        model::launcher_of(launcher.programs.front()) != Launcher::None &&
                         command[0] == recording.launch.command[0];
   Strings words = is_whole ? command : program.arguments;
   if (!is_whole && program.arguments_cut != 0) return std::nullopt;
@@ -63,7 +67,8 @@ std::optional<LauncherLine> LauncherLine::find(const Situation& situation, int p
     task = &recording.processes[task->parent];
   }
   for (int above = task->parent; above != kNone; above = recording.processes[above].parent) {
-    if (is_user_launcher(recording.processes[above])) return line_of(situation, recording.processes[above], *task);
+    if (is_user_launcher(recording.processes[above]))
+      return line_of(situation, recording.processes[above], *task);
   }
   // The launcher ran elsewhere: it is the one that was given this task's words.
   for (const Process& candidate : recording.processes) {
@@ -75,7 +80,8 @@ std::optional<LauncherLine> LauncherLine::find(const Situation& situation, int p
 
 void LauncherLine::erase(size_t at, size_t count) {
   count = std::min(count, program_at_ - at);
-  words_.erase(words_.begin() + static_cast<ptrdiff_t>(at), words_.begin() + static_cast<ptrdiff_t>(at + count));
+  words_.erase(words_.begin() + static_cast<ptrdiff_t>(at),
+               words_.begin() + static_cast<ptrdiff_t>(at + count));
   program_at_ -= count;
 }
 
@@ -88,7 +94,8 @@ bool LauncherLine::remove(std::initializer_list<Option> options) {
     size_t length = 0;
     for (const Option& option : options) {
       if (dashes == 0 || !rest.starts_with(option.name)) continue;
-      const bool joined_letter = launcher_ == Launcher::Srun && dashes == 1 && option.name.size() == 1;
+      const bool joined_letter =
+          launcher_ == Launcher::Srun && dashes == 1 && option.name.size() == 1;
       if (rest == option.name) {
         length = 1 + option.values;
       } else if (rest[option.name.size()] == '=' || joined_letter) {
@@ -111,13 +118,17 @@ bool LauncherLine::remove_parameter(std::string_view name) {
   return false;
 }
 
-bool LauncherLine::remove_with_value(std::string_view name, std::initializer_list<std::string_view> parts) {
+bool LauncherLine::remove_with_value(std::string_view name,
+                                     std::initializer_list<std::string_view> parts) {
   LauncherLine edited = *this;
   if (!edited.remove({{name, 1}})) return false;
-  const auto first = std::mismatch(edited.words_.begin(), edited.words_.end(), words_.begin()).second;
-  std::string removed = join({first, first + static_cast<ptrdiff_t>(program_at_ - edited.program_at_)}, " ");
+  const auto first =
+      std::mismatch(edited.words_.begin(), edited.words_.end(), words_.begin()).second;
+  std::string removed =
+      join({first, first + static_cast<ptrdiff_t>(program_at_ - edited.program_at_)}, " ");
   for (char& c : removed) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  if (std::none_of(parts.begin(), parts.end(), [&](auto part) { return contains(removed, part); })) return false;
+  if (std::none_of(parts.begin(), parts.end(), [&](auto part) { return contains(removed, part); }))
+    return false;
   // Open MPI 5 spells --oversubscribe as a modifier of this option too.
   if (contains(removed, "oversubscribe")) edited.add({"--oversubscribe"});
   *this = std::move(edited);
@@ -143,7 +154,8 @@ bool LauncherLine::set_task_count(int count) {
 
 Fix LauncherLine::as_fix(const Situation& situation, const std::string& advice) const {
   if (is_whole_command_) return situation.run_instead(advice, words_);
-  return paste_fix(advice + " Where your script starts " + name() + ", write:", shell_command(words_));
+  return paste_fix(advice + " Where your script starts " + name() + ", write:",
+                   shell_command(words_));
 }
 
 }  // namespace perfwrap::rules

@@ -17,13 +17,17 @@ class LauncherLine {
  public:
   // `program_at` is where the launcher's own options end.
   LauncherLine(model::Launcher launcher, Strings words, size_t program_at, bool is_whole_command)
-      : launcher_(launcher), words_(std::move(words)), program_at_(program_at), is_whole_command_(is_whole_command) {}
+      : launcher_(launcher),
+        words_(std::move(words)),
+        program_at_(program_at),
+        is_whole_command_(is_whole_command) {}
 
   // The nearest launcher above this process, or the srun that started its step. Nothing if there is
   // none, or if its options cannot be told from its program's.
   static std::optional<LauncherLine> find(const Situation& situation, int process);
 
-  // Takes the forms -x V, --x V, --x=V and, for srun's single letters, -xV. Returns whether any was there.
+  // Takes the forms -x V, --x V, --x=V and, for srun's single letters, -xV. Returns whether any was
+  // there.
   bool remove(std::initializer_list<Option> options);
   // Removes "--mca NAME VALUE".
   bool remove_parameter(std::string_view name);

@@ -25,7 +25,8 @@ struct Nesting {
 };
 
 // Windows in which two or more workers had several busy threads each, and the CPUs did not suffice.
-Nesting measure(const Model& model) {
+Nesting measure(const Situation& situation) {
+  const Model& model = situation.model;
   const double length_s = model.ledger.windows.length_s;
   Nesting nesting;
   model.each_window([&](int node, const model::NodeWindow& window) {
@@ -37,7 +38,7 @@ Nesting measure(const Model& model) {
       demand += slice.account.runnable_s() / length_s;
     }
     const int workers = model::measure_occupancy(model, node, window).busy_workers;
-    const double cpus = std::min<double>(model.allocations[node].cpus.size(), model::quota_on(model, node).value_or(1e9));
+    const double cpus = situation.usable_cpus(node);
     if (workers < 2 || demand < std::max<double>(cpus, workers) + 0.5) return;
     nesting.time_s += length_s;
     nesting.threads += length_s * demand;
@@ -64,10 +65,14 @@ Fix nesting_fix(const Situation& situation, const Thread& inner, int threads) {
   const std::string each = count_text(threads, "thread");
   if (model::is_matlab_worker(process.program())) {
     return paste_fix(fmt::format("Give each worker {}. In MATLAB, before the pool starts:", each),
-                     fmt::format("c = parcluster; c.NumThreads = {}; parpool(c, {})", threads, model.workers.list.size()));
+                     fmt::format("c = parcluster; c.NumThreads = {}; parpool(c, {})", threads,
+                                 model.workers.list.size()));
   }
   const auto runtime = model::runtime_of(inner);
-  if (!runtime) return {fmt::format("Give each worker {}, with the setting that the program or that library has for it.", each)};
+  if (!runtime)
+    return {fmt::format(
+        "Give each worker {}, with the setting that the program or that library has for it.",
+        each)};
   const std::string count = std::to_string(threads);
   std::map<std::string, std::string> env = {{std::string(runtime->variable), count}};
   // BLAS libraries that are built on OpenMP obey their own variable first.
@@ -78,10 +83,13 @@ Fix nesting_fix(const Situation& situation, const Thread& inner, int threads) {
   const auto& roles = model.workers.role_of;
   for (size_t thread = 0; thread < roles.size(); ++thread) {
     // One thread everywhere would starve a learner.
-    if (roles[thread] == model::Role::Coordinator && model::runtime_of(model.recording.threads[thread]) &&
+    if (roles[thread] == model::Role::Coordinator &&
+        model::runtime_of(model.recording.threads[thread]) &&
         model.ledger.threads[thread].runnable_s() > kNestedShareOfTime * model.wall_s()) {
-      advice += " Their parent computes with threads too: to keep those, set the limit inside the workers instead, "
-                "as threadpoolctl does for Python.";
+      advice +=
+          " Their parent computes with threads too: to keep those, set the limit inside the "
+          "workers instead, "
+          "as threadpoolctl does for Python.";
       break;
     }
   }
@@ -92,29 +100,43 @@ Fix nesting_fix(const Situation& situation, const Thread& inner, int threads) {
 
 Answer nested_threads(const Situation& situation) {
   const Model& model = situation.model;
-  const Nesting nesting = measure(model);
-  if (nesting.time_s < kNestedShareOfTime * model.wall_s() || nesting.runnable_s.empty()) return Clear{};
-  const Thread& inner = model.recording.threads[std::max_element(nesting.runnable_s.begin(), nesting.runnable_s.end(),
-                                                                 [](const auto& a, const auto& b) { return a.second < b.second; })->first];
+  const Nesting nesting = measure(situation);
+  if (nesting.time_s < kNestedShareOfTime * model.wall_s() || nesting.runnable_s.empty())
+    return Clear{};
+  const Thread& inner =
+      model.recording.threads[std::max_element(
+                                  nesting.runnable_s.begin(), nesting.runnable_s.end(),
+                                  [](const auto& a, const auto& b) { return a.second < b.second; })
+                                  ->first];
   const auto runtime = model::runtime_of(inner);
   const auto mean = [&](double sum) { return static_cast<int>(std::lround(sum / nesting.time_s)); };
   const std::string source = runtime ? std::string(runtime->name) + " " : "";
   const model::Account& account = nesting.account;
 
-  Finding finding{.summary = fmt::format("Each worker runs its own pool of {}threads, so {} busy threads compete for {}.", source,
-                                         mean(nesting.threads), count_text(nesting.cpus / nesting.time_s, "CPU")),
-                  .basis = kModelled,
-                  .fix = nesting_fix(situation, inner, std::max(mean(nesting.cpus) / mean(nesting.workers), 1))};
-  if (!inner.start_library.empty()) finding.evidence.push_back(fmt::format("The threads come from {}.", inner.start_library));
-  finding.evidence.push_back(fmt::format("They queued for a CPU {} of the time.", percent_text(account.queue_s(), account.alive_s())));
+  Finding finding{
+      .summary = fmt::format(
+          "Each worker runs its own pool of {}threads, so {} busy threads compete for {}.", source,
+          mean(nesting.threads), count_text(nesting.cpus / nesting.time_s, "CPU")),
+      .basis = kModelled,
+      .fix =
+          nesting_fix(situation, inner, std::max(mean(nesting.cpus) / mean(nesting.workers), 1))};
+  if (!inner.start_library.empty())
+    finding.evidence.push_back(fmt::format("The threads come from {}.", inner.start_library));
+  finding.evidence.push_back(fmt::format("They queued for a CPU {} of the time.",
+                                         percent_text(account.queue_s(), account.alive_s())));
   Finding note = finding;
-  note.evidence.emplace_back("It cost this run little, as far as perfwrap can tell; with smaller tasks it costs much.");
+  note.evidence.emplace_back(
+      "It cost this run little, as far as perfwrap can tell; with smaller tasks it costs much.");
   if (nesting.yielding_s > kNestedShareOfTime * account.runnable_s()) {
-    finding.evidence.push_back(fmt::format("They changed places {:.0f} times a second, which is how threads wait for each other: "
-                                           "about {} of their CPU time was spinning.",
-                                           nesting.time_slices / nesting.time_s, percent_text(account.in[model::kSpinning], account.cpu_s())));
+    finding.evidence.push_back(fmt::format(
+        "They changed places {:.0f} times a second, which is how threads wait for each other: "
+        "about {} of their CPU time was spinning.",
+        nesting.time_slices / nesting.time_s,
+        percent_text(account.in[model::kSpinning], account.cpu_s())));
   } else {
-    finding.evidence.emplace_back("Such threads spin while they wait for each other. That cannot be seen from outside, so the gain is an estimate.");
+    finding.evidence.emplace_back(
+        "Such threads spin while they wait for each other. That cannot be seen from outside, so "
+        "the gain is an estimate.");
   }
   return Found{model::Change::OneThreadEach, finding, note};
 }

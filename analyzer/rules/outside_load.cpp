@@ -12,7 +12,8 @@ namespace {
 constexpr size_t kNamedNeighbours = 3;
 
 double cpus_used(const spool::Neighbour& neighbour) {
-  return static_cast<double>(neighbour.cpu_ns) / static_cast<double>(std::max<int64_t>(neighbour.span_ns, 1));
+  return static_cast<double>(neighbour.cpu_ns) /
+         static_cast<double>(std::max<int64_t>(neighbour.span_ns, 1));
 }
 
 // The busiest first, each once, and only those seen on the job's CPUs.
@@ -31,12 +32,16 @@ std::vector<spool::Neighbour> busiest_neighbours(const Node& node, const CpuSet&
 }
 
 Fix outside_fix(const Model& model, int node, bool all_yours) {
-  if (all_yours) return {"Those processes are your own: let them finish, or stop them, before you run the job."};
+  if (all_yours)
+    return {"Those processes are your own: let them finish, or stop them, before you run the job."};
   if (model.allocations[node].source != model::Allocation::Source::Slurm) {
-    return {"Run when the machine is free, or on one that is yours alone. On a cluster, submit the job to the scheduler."};
+    return {
+        "Run when the machine is free, or on one that is yours alone. On a cluster, submit the job "
+        "to the scheduler."};
   }
-  return paste_fix("Slurm gave these CPUs to your job, so tell an administrator. Meanwhile ask for whole nodes:",
-                   "#SBATCH --exclusive");
+  return paste_fix(
+      "Slurm gave these CPUs to your job, so tell an administrator. Meanwhile ask for whole nodes:",
+      "#SBATCH --exclusive");
 }
 
 }  // namespace
@@ -45,29 +50,35 @@ Answer outside_load(const Situation& situation) {
   const Model& model = situation.model;
   std::vector<double> behind_s(model.allocations.size());
   model.each_window([&](int node, const model::NodeWindow& window) {
-    for (const model::Slice& slice : window.slices) behind_s[node] += slice.account.in[model::kBehindOthers];
+    for (const model::Slice& slice : window.slices)
+      behind_s[node] += slice.account.in[model::kBehindOthers];
   });
-  const auto node = static_cast<int>(std::max_element(behind_s.begin(), behind_s.end()) - behind_s.begin());
+  const auto node =
+      static_cast<int>(std::max_element(behind_s.begin(), behind_s.end()) - behind_s.begin());
   if (behind_s[node] <= 0) return Clear{};
 
   const CpuSet& cpus = model.allocations[node].cpus;
   const model::Account account = model.workers_account();
-  Finding finding{
-      .summary = fmt::format("Other processes took {:.1f} of the job's {} on {}.",
-                             model.ledger.allocations[node].others_s / model.wall_s(), count_text(cpus.size(), "CPU"),
-                             model.recording.nodes[node].description.host),
-      .evidence = {fmt::format("The workers queued for a CPU {} of the time.", percent_text(account.queue_s(), account.alive_s()))},
-      .basis = kMeasured};
+  Finding finding{.summary = fmt::format("Other processes took {:.1f} of the job's {} on {}.",
+                                         model.ledger.allocations[node].others_s / model.wall_s(),
+                                         count_text(cpus.size(), "CPU"),
+                                         model.recording.nodes[node].description.host),
+                  .evidence = {fmt::format("The workers queued for a CPU {} of the time.",
+                                           percent_text(account.queue_s(), account.alive_s()))},
+                  .basis = kMeasured};
   const auto neighbours = busiest_neighbours(model.recording.nodes[node], cpus);
   for (const spool::Neighbour& each : neighbours) {
     finding.evidence.push_back(fmt::format("{} (pid {}, {}) used {}.", each.name, each.pid,
-                                           each.same_user != 0 ? "yours" : "another user's", count_text(cpus_used(each), "CPU")));
+                                           each.same_user != 0 ? "yours" : "another user's",
+                                           count_text(cpus_used(each), "CPU")));
   }
   if (neighbours.empty()) {
-    finding.evidence.emplace_back("perfwrap could not see which: they were short-lived, hidden, or in another container.");
+    finding.evidence.emplace_back(
+        "perfwrap could not see which: they were short-lived, hidden, or in another container.");
   }
-  const bool all_yours = !neighbours.empty() && std::all_of(neighbours.begin(), neighbours.end(),
-                                                            [](const auto& each) { return each.same_user != 0; });
+  const bool all_yours =
+      !neighbours.empty() && std::all_of(neighbours.begin(), neighbours.end(),
+                                         [](const auto& each) { return each.same_user != 0; });
   finding.fix = outside_fix(model, node, all_yours);
   return Found{model::Change::RemoveOthers, finding};
 }

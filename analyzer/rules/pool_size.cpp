@@ -23,10 +23,11 @@ Fix pool_size_fix(const Situation& situation, int workers, const std::string& al
   const Model& model = situation.model;
   const model::Worker& first = model.workers.list[0];
   const spool::Program& program = model.recording.processes[first.process].program();
-  const std::string advice =
-      fmt::format("{}{}se {}. That can change the results, if the batch size or the seeds follow the "
-                  "number of workers.",
-                  alternative, alternative.empty() ? "U" : " Or u", model::workers_text(model.workers, workers));
+  const std::string advice = fmt::format(
+      "{}{}se {}. That can change the results, if the batch size or the seeds follow the "
+      "number of workers.",
+      alternative, alternative.empty() ? "U" : " Or u",
+      model::workers_text(model.workers, workers));
   if (first.kind == model::WorkerKind::Matlab) {
     // parpool refuses more workers than the profile allows.
     return paste_fix(advice + " In MATLAB:",
@@ -38,9 +39,11 @@ Fix pool_size_fix(const Situation& situation, int workers, const std::string& al
     return {.text = advice + " Give that number to the launcher."};
   }
   if (first.kind == model::WorkerKind::Thread) {
-    const auto runtime = model::runtime_of(model.recording.threads[model.workers.list.back().threads[0]]);
+    const auto runtime =
+        model::runtime_of(model.recording.threads[model.workers.list.back().threads[0]]);
     if (runtime) {
-      return situation.run_with(advice, {{std::string(runtime->variable), std::to_string(workers)}});
+      return situation.run_with(advice,
+                                {{std::string(runtime->variable), std::to_string(workers)}});
     }
   }
   if (model::is_octave(program)) {

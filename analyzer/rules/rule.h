@@ -1,5 +1,5 @@
-// A rule looks at the model and answers found, clear, or could not judge. It does not price its finding:
-// it names the change that its fix makes, and the what-if model says what that is worth.
+// A rule looks at the model and answers found, clear, or could not judge. It does not price its
+// finding: it names the change that its fix makes, and the what-if model says what that is worth.
 #pragma once
 
 #include <variant>

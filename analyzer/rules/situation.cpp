@@ -1,5 +1,10 @@
 #include "analyzer/rules/situation.h"
 
+#include <algorithm>
+#include <cmath>
+
+#include "analyzer/model/occupancy.h"
+
 namespace perfwrap::rules {
 
 Fix paste_fix(const std::string& advice, const std::string& paste) {
@@ -24,6 +29,13 @@ Fix Situation::run_on(const std::string& advice, const CpuSet& cpus) const {
   Strings pinned = {"taskset", "-c", cpus.text()};
   pinned.insert(pinned.end(), command.begin(), command.end());
   return run_instead(advice, pinned);
+}
+
+int Situation::usable_cpus(int node) const {
+  const int allocated = std::max(model.allocations[node].cpus.size(), 1);
+  const auto quota =
+      changes.has(model::Change::LiftQuota) ? std::nullopt : model::quota_on(model, node);
+  return quota ? static_cast<int>(std::clamp<double>(std::ceil(*quota), 1, allocated)) : allocated;
 }
 
 void Situation::apply(const Fix& fix) {

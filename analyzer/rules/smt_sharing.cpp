@@ -29,7 +29,8 @@ std::optional<std::pair<int, int64_t>> confined_thread(const Model& model, int n
         continue;
       }
       most_s = slice.account.cpu_s();
-      found = {slice.thread, static_cast<int64_t>((at + 0.5) * model.ledger.windows.length_s * 1e9)};
+      found = {slice.thread,
+               static_cast<int64_t>((at + 0.5) * model.ledger.windows.length_s * 1e9)};
     }
   }
   return found;
@@ -43,15 +44,20 @@ void advise(const Situation& situation, int node, bool free_in_allocation, Findi
     finding.evidence.insert(finding.evidence.end(), advice.causes.begin(), advice.causes.end());
     finding.fix = advice.fix;
   } else if (model.allocations[node].source == model::Allocation::Source::Slurm) {
-    finding.fix = paste_fix("Slurm counts each hyperthread as a CPU. Ask for whole cores, which uses more of your allowance:",
-                            "#SBATCH --hint=nomultithread");
+    finding.fix = paste_fix(
+        "Slurm counts each hyperthread as a CPU. Ask for whole cores, which uses more of your "
+        "allowance:",
+        "#SBATCH --hint=nomultithread");
   } else if (!free_in_allocation) {
-    finding.fix = {"The job is confined to hyperthreads of the same cores. Give its container or cpuset one hyperthread of more cores."};
+    finding.fix = {
+        "The job is confined to hyperthreads of the same cores. Give its container or cpuset one "
+        "hyperthread of more cores."};
   } else {
     CpuSet one_each;
     std::set<int> cores;
     for (const Cpu& cpu : model.recording.nodes[node].cpus) {
-      if (model.allocations[node].cpus.contains(cpu.id) && cores.insert(cpu.core).second) one_each.add(cpu.id);
+      if (model.allocations[node].cpus.contains(cpu.id) && cores.insert(cpu.core).second)
+        one_each.add(cpu.id);
     }
     finding.fix = situation.run_on("Keep the job to one hyperthread of each core.", one_each);
   }
@@ -66,31 +72,43 @@ Answer smt_sharing(const Situation& situation) {
   model.each_window([&](int node, const model::NodeWindow& window) {
     const model::Sharing sharing = model::measure_sharing(model, node, window);
     if (sharing.shared_s < kSharedShareOfTime * window.observed_s) return;
-    for (auto part : {&model::Sharing::job_s, &model::Sharing::shared_s, &model::Sharing::free_allocated_s,
-                      &model::Sharing::free_elsewhere_s, &model::Sharing::avoidable_s}) {
+    for (auto part :
+         {&model::Sharing::job_s, &model::Sharing::shared_s, &model::Sharing::free_allocated_s,
+          &model::Sharing::free_elsewhere_s, &model::Sharing::avoidable_s}) {
       totals[node].*part += sharing.*part;
     }
     span_s[node] += window.observed_s;
   });
-  const auto worst = std::max_element(totals.begin(), totals.end(),
-                                      [](const auto& a, const auto& b) { return a.shared_s < b.shared_s; });
+  const auto worst =
+      std::max_element(totals.begin(), totals.end(),
+                       [](const auto& a, const auto& b) { return a.shared_s < b.shared_s; });
   const auto node = static_cast<int>(worst - totals.begin());
   if (worst->shared_s < kSharedShareOfTime * model.wall_s()) {
-    const Node& machine = model.recording.nodes[model.recording.processes[model.workers.list[0].process].node];
-    if (machine.description.cpus.empty()) return CannotJudge{"hwloc could not read the node's cores"};
+    const Node& machine =
+        model.recording.nodes[model.recording.processes[model.workers.list[0].process].node];
+    if (machine.description.cpus.empty())
+      return CannotJudge{"hwloc could not read the node's cores"};
     return Clear{};
   }
 
   const auto mean = [&](double sum_s) { return std::round(sum_s / span_s[node]); };
   const bool free_in_allocation = worst->free_allocated_s > worst->shared_s / 2;
-  const std::string crowd = fmt::format("{} share {}, as hyperthreads", count_text(std::max(mean(worst->job_s), 2.0), "busy thread"),
-                                        count_text(std::max(mean(worst->job_s - worst->shared_s), 1.0), "core"));
-  Finding finding{.summary = crowd + (free_in_allocation ? fmt::format(", and leave {} free.", count_text(std::max(mean(worst->free_allocated_s), 1.0), "whole core"))
-                                                         : "; no whole core of the job's was free."),
-                  .evidence = {"Two hyperthreads of one core do about 1.1 to 1.5 times the work of one, not twice."},
-                  .basis = kModelled};
+  const std::string crowd = fmt::format(
+      "{} share {}, as hyperthreads", count_text(std::max(mean(worst->job_s), 2.0), "busy thread"),
+      count_text(std::max(mean(worst->job_s - worst->shared_s), 1.0), "core"));
+  Finding finding{
+      .summary = crowd + (free_in_allocation
+                              ? fmt::format(", and leave {} free.",
+                                            count_text(std::max(mean(worst->free_allocated_s), 1.0),
+                                                       "whole core"))
+                              : "; no whole core of the job's was free."),
+      .evidence =
+          {"Two hyperthreads of one core do about 1.1 to 1.5 times the work of one, not twice."},
+      .basis = kModelled};
   Finding note = finding;
-  note.fix = {"Nothing, unless you can get more cores: expect each worker to be slower than on a core of its own."};
+  note.fix = {
+      "Nothing, unless you can get more cores: expect each worker to be slower than on a core of "
+      "its own."};
   advise(situation, node, free_in_allocation, finding);
   if (worst->avoidable_s > worst->shared_s / 2) note.fix = finding.fix;
   return Found{model::Change::WholeCores, finding, note};

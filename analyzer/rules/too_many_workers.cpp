@@ -1,5 +1,5 @@
-// too-many-workers: more busy workers than CPUs, at a cost. Independent workers that merely take turns
-// finish no later than fewer would, and get a note.
+// too-many-workers: more busy workers than CPUs, at a cost. Independent workers that merely take
+// turns finish no later than fewer would, and get a note.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -16,15 +16,11 @@ namespace {
 // Workers that start or end together crowd any machine for a moment.
 constexpr double kCrowdedShareOfTime = 0.1;
 
-int usable_cpus(const Model& model, int node) {
-  const double quota = model::quota_on(model, node).value_or(CpuSet::kMaxCpus);
-  return std::clamp(static_cast<int>(std::ceil(quota)), 1, std::max(model.allocations[node].cpus.size(), 1));
-}
-
 // The classic slip: a pool inside one Slurm task that was given the default of one CPU.
 std::optional<Fix> ask_slurm_for_more(const Model& model, int node, int workers) {
   if (model.allocations[node].source != model::Allocation::Source::Slurm ||
-      model.workers.list[0].kind == model::WorkerKind::Rank || workers > count_of(model.recording.nodes[node].cpus)) {
+      model.workers.list[0].kind == model::WorkerKind::Rank ||
+      workers > count_of(model.recording.nodes[node].cpus)) {
     return std::nullopt;
   }
   return paste_fix("Ask Slurm for a CPU for each worker, on the sbatch line and on the srun line:",
@@ -39,44 +35,56 @@ Answer too_many_workers(const Situation& situation) {
   std::map<int, double> crowded_s;
   model.each_window([&](int node, const model::NodeWindow& window) {
     const int workers = model::measure_occupancy(model, node, window).busy_workers;
-    if (workers <= usable_cpus(model, node)) return;
+    if (workers <= situation.usable_cpus(node)) return;
     most_workers[node] = std::max(most_workers[node], workers);
     crowded_s[node] += model.ledger.windows.length_s;
   });
-  const auto worst = std::max_element(crowded_s.begin(), crowded_s.end(),
-                                      [](const auto& a, const auto& b) { return a.second < b.second; });
-  if (worst == crowded_s.end() || worst->second < kCrowdedShareOfTime * model.wall_s()) return Clear{};
+  const auto worst =
+      std::max_element(crowded_s.begin(), crowded_s.end(),
+                       [](const auto& a, const auto& b) { return a.second < b.second; });
+  if (worst == crowded_s.end() || worst->second < kCrowdedShareOfTime * model.wall_s())
+    return Clear{};
 
   const int node = worst->first;
   int fitting = 0;
   int nodes = 0;
   for (int each = 0; each < count_of(model.allocations); ++each) {
     if (!model.allocations[each].has_workers) continue;
-    fitting += usable_cpus(model, each);
+    fitting += situation.usable_cpus(each);
     ++nodes;
   }
   const model::Account account = model.workers_account();
-  Finding finding{.summary = fmt::format("{} take turns on {}{}.", model::workers_text(model.workers, most_workers[node]),
-                                         count_text(usable_cpus(model, node), "CPU"),
-                                         nodes > 1 ? " of " + model.recording.nodes[node].description.host : ""),
-                  .evidence = {fmt::format("They queued for a CPU {} of the time.", percent_text(account.queue_s(), account.alive_s()))},
-                  .basis = kMeasured,
-                  .fix = fitting < count_of(model.workers.list)
-                             ? pool_size_fix(situation, fitting)
-                             : Fix{"The job has enough CPUs in all: spread the workers evenly over its nodes."}};
+  Finding finding{
+      .summary = fmt::format(
+          "{} take turns on {}{}.", model::workers_text(model.workers, most_workers[node]),
+          count_text(situation.usable_cpus(node), "CPU"),
+          nodes > 1 ? " of " + model.recording.nodes[node].description.host : ""),
+      .evidence = {fmt::format("They queued for a CPU {} of the time.",
+                               percent_text(account.queue_s(), account.alive_s()))},
+      .basis = kMeasured,
+      .fix =
+          fitting < count_of(model.workers.list)
+              ? pool_size_fix(situation, fitting)
+              : Fix{"The job has enough CPUs in all: spread the workers evenly over its nodes."}};
   Finding note = finding;
-  note.evidence.emplace_back("Fewer would finish about as soon, and need less memory. Only more CPUs would be faster.");
+  note.evidence.emplace_back(
+      "Fewer would finish about as soon, and need less memory. Only more CPUs would be faster.");
   if (const auto more = ask_slurm_for_more(model, node, most_workers[node])) note.fix = *more;
 
   if (account.in[model::kInMpi] >= account.in[model::kSpinning] && account.in[model::kInMpi] > 0) {
-    finding.evidence.push_back(fmt::format("{} of their CPU time went to MPI, where a waiting rank keeps the CPU from the rank it waits for.",
-                                           percent_text(account.in[model::kInMpi], account.cpu_s())));
+    finding.evidence.push_back(
+        fmt::format("{} of their CPU time went to MPI, where a waiting rank keeps the CPU from the "
+                    "rank it waits for.",
+                    percent_text(account.in[model::kInMpi], account.cpu_s())));
   } else if (account.in[model::kSpinning] > 0) {
     finding.basis = kModelled;
-    finding.evidence.push_back(fmt::format("An estimated {} of their CPU time was spinning while they waited for each other.",
-                                           percent_text(account.in[model::kSpinning], account.cpu_s())));
+    finding.evidence.push_back(fmt::format(
+        "An estimated {} of their CPU time was spinning while they waited for each other.",
+        percent_text(account.in[model::kSpinning], account.cpu_s())));
   } else {
-    finding.evidence.emplace_back("They wait for each other at every step, and the last round of each step leaves CPUs idle.");
+    finding.evidence.emplace_back(
+        "They wait for each other at every step, and the last round of each step leaves CPUs "
+        "idle.");
   }
   return Found{model::Change::FewerWorkers, finding, note};
 }

@@ -89,7 +89,8 @@ void Statement::bind_text(std::string_view value) {
 }
 
 void Statement::bind_blob(std::string_view value) {
-  sqlite3_bind_blob64(handle(), ++bound_, value.empty() ? "" : value.data(), value.size(), SQLITE_TRANSIENT);
+  sqlite3_bind_blob64(handle(), ++bound_, value.empty() ? "" : value.data(), value.size(),
+                      SQLITE_TRANSIENT);
 }
 
 Database::Database(const std::string& path, int flags) : handle_(nullptr, sqlite3_close_v2) {
@@ -99,7 +100,8 @@ Database::Database(const std::string& path, int flags) : handle_(nullptr, sqlite
   const std::string name = path.starts_with('/') ? path : "./" + path;
   const int result = sqlite3_open_v2(name.c_str(), &raw, flags | SQLITE_OPEN_NOMUTEX, "unix-none");
   handle_.reset(raw);
-  if (result != SQLITE_OK) throw Error(fmt::format("cannot open {}: {}", printable(path), sqlite3_errstr(result)));
+  if (result != SQLITE_OK)
+    throw Error(fmt::format("cannot open {}: {}", printable(path), sqlite3_errstr(result)));
 }
 
 Database Database::create(const std::string& path) {
@@ -123,8 +125,9 @@ Database Database::open(const std::string& path) {
   }
   if (id != kApplicationId) throw Error(printable(path) + " is not a perfwrap report");
   if (const int64_t version = pragma(database, "user_version"); version > kVersion) {
-    throw NewerVersion(fmt::format("{} has format version {}, and this perfwrap reads up to {}: use a newer perfwrap",
-                                   printable(path), version, kVersion));
+    throw NewerVersion(fmt::format(
+        "{} has format version {}, and this perfwrap reads up to {}: use a newer perfwrap",
+        printable(path), version, kVersion));
   }
   return database;
 }
@@ -136,7 +139,9 @@ void Database::execute(const char* sql) {
 Statement Database::prepare(std::string_view sql, std::string_view* rest) const {
   sqlite3_stmt* raw = nullptr;
   const char* tail = nullptr;
-  if (sqlite3_prepare_v2(handle(), sql.data(), static_cast<int>(sql.size()), &raw, &tail) != SQLITE_OK) fail(handle());
+  if (sqlite3_prepare_v2(handle(), sql.data(), static_cast<int>(sql.size()), &raw, &tail) !=
+      SQLITE_OK)
+    fail(handle());
   if (rest != nullptr) *rest = sql.substr(tail - sql.data());
   return Statement(raw);
 }

@@ -13,18 +13,38 @@ namespace perfwrap::store {
 namespace {
 
 constexpr const char* kDeclaration =
-    "CREATE TABLE x (rank INTEGER, thread INTEGER, stream INTEGER, site INTEGER, kind TEXT, function TEXT, "
-    "start_ns INTEGER, end_ns INTEGER, time_ns INTEGER, calls INTEGER, bytes INTEGER, comm INTEGER, peer INTEGER, "
+    "CREATE TABLE x (rank INTEGER, thread INTEGER, stream INTEGER, site INTEGER, kind TEXT, "
+    "function TEXT, "
+    "start_ns INTEGER, end_ns INTEGER, time_ns INTEGER, calls INTEGER, bytes INTEGER, comm "
+    "INTEGER, peer INTEGER, "
     "tag INTEGER)";
-enum Column : uint8_t { kRank, kThread, kStream, kSite, kKind, kFunction, kStart, kEnd, kTime, kCalls, kBytes, kComm, kPeer, kTag };
+enum Column : uint8_t {
+  kRank,
+  kThread,
+  kStream,
+  kSite,
+  kKind,
+  kFunction,
+  kStart,
+  kEnd,
+  kTime,
+  kCalls,
+  kBytes,
+  kComm,
+  kPeer,
+  kTag
+};
 
 // Walks over the events of all blocks, holding one block at a time.
 class Events {
  public:
   explicit Events(const Database& database)
-      : blocks_(database.prepare("SELECT rank, thread, stream, start_ns, tick_fs, data FROM mpi_call_blocks "
-                                 "JOIN mpi_streams ON id = stream ORDER BY stream, mpi_call_blocks.rowid")) {
-    for (Statement row = database.prepare("SELECT stream, site, function, bytes IS NOT NULL FROM mpi_sites"); row.step();) {
+      : blocks_(database.prepare(
+            "SELECT rank, thread, stream, start_ns, tick_fs, data FROM mpi_call_blocks "
+            "JOIN mpi_streams ON id = stream ORDER BY stream, mpi_call_blocks.rowid")) {
+    for (Statement row =
+             database.prepare("SELECT stream, site, function, bytes IS NOT NULL FROM mpi_sites");
+         row.step();) {
       sites_[{row.integer(0), row.integer(1)}] = {row.text(2), row.integer(3) != 0};
     }
     load();
@@ -39,11 +59,14 @@ class Events {
   }
 
   void column(sqlite3_context* context, int column) const {
-    constexpr std::array<const char*, 8> kKinds = {"call", "folded", "sent", "received", "", "", "", ""};
+    constexpr std::array<const char*, 8> kKinds = {"call", "folded", "sent", "received",
+                                                   "",     "",       "",     ""};
     if (column == kKind) {
-      sqlite3_result_text(context, kKinds[static_cast<size_t>(events_[at_].kind())], -1, SQLITE_STATIC);
+      sqlite3_result_text(context, kKinds[static_cast<size_t>(events_[at_].kind())], -1,
+                          SQLITE_STATIC);
     } else if (column == kFunction) {
-      if (const Site* site = current_site()) sqlite3_result_text(context, site->function.c_str(), -1, SQLITE_STATIC);
+      if (const Site* site = current_site())
+        sqlite3_result_text(context, site->function.c_str(), -1, SQLITE_STATIC);
     } else if (const auto value = number(column)) {
       sqlite3_result_int64(context, *value);
     }
@@ -90,7 +113,8 @@ class Events {
     if (column == kSite) return event.site();
     if (!site->decoded) return std::nullopt;
     if (column == kBytes) return event.bytes();
-    if (column == kComm) return event.comm() != 0 ? std::optional<int64_t>(event.comm()) : std::nullopt;
+    if (column == kComm)
+      return event.comm() != 0 ? std::optional<int64_t>(event.comm()) : std::nullopt;
     if (column == kPeer) return event.peer >= 0 ? std::optional<int64_t>(event.peer) : std::nullopt;
     return event.comm() != 0 && event.tag >= 0 ? std::optional<int64_t>(event.tag) : std::nullopt;
   }
@@ -128,7 +152,8 @@ int guarded(sqlite3_vtab_cursor* cursor, Action action) {
 
 sqlite3_module make_module() {
   sqlite3_module module{};
-  module.xConnect = [](sqlite3* handle, void* database, int, const char* const*, sqlite3_vtab** table, char**) {
+  module.xConnect = [](sqlite3* handle, void* database, int, const char* const*,
+                       sqlite3_vtab** table, char**) {
     const int result = sqlite3_declare_vtab(handle, kDeclaration);
     if (result == SQLITE_OK) *table = new Table{{}, static_cast<const Database*>(database)};
     return result;
@@ -155,7 +180,9 @@ sqlite3_module make_module() {
       static_cast<Cursor*>(cursor)->events.emplace(*static_cast<Table*>(cursor->pVtab)->database);
     });
   };
-  module.xNext = [](sqlite3_vtab_cursor* cursor) { return guarded(cursor, [&] { events_of(cursor).next(); }); };
+  module.xNext = [](sqlite3_vtab_cursor* cursor) {
+    return guarded(cursor, [&] { events_of(cursor).next(); });
+  };
   module.xEof = [](sqlite3_vtab_cursor* cursor) { return events_of(cursor).done() ? 1 : 0; };
   module.xColumn = [](sqlite3_vtab_cursor* cursor, sqlite3_context* context, int column) {
     events_of(cursor).column(context, column);

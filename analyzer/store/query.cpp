@@ -15,16 +15,19 @@ Statement prepare_reading(const Database& database, const std::string& sql) {
   Statement statement = database.prepare(sql, &rest);
   if (statement.handle() == nullptr) throw Error("the query is empty");
   // ATTACH, BEGIN and most PRAGMAs count as reading, but return no columns.
-  if (sqlite3_stmt_readonly(statement.handle()) == 0 || sqlite3_column_count(statement.handle()) == 0) {
+  if (sqlite3_stmt_readonly(statement.handle()) == 0 ||
+      sqlite3_column_count(statement.handle()) == 0) {
     throw Error("a query can only read: use SELECT");
   }
-  if (!rest.empty() && database.prepare(rest).handle() != nullptr) throw Error("give one SQL statement at a time");
+  if (!rest.empty() && database.prepare(rest).handle() != nullptr)
+    throw Error("give one SQL statement at a time");
   return statement;
 }
 
 }  // namespace
 
-Query::Query(const Database& database, const std::string& sql) : statement_(prepare_reading(database, sql)) {}
+Query::Query(const Database& database, const std::string& sql)
+    : statement_(prepare_reading(database, sql)) {}
 
 Strings Query::columns() const {
   Strings names;
@@ -44,7 +47,8 @@ std::optional<std::vector<Value>> Query::next_row() {
     if (type == SQLITE_TEXT) row[i] = statement_.text(i);
     if (type == SQLITE_BLOB) {
       std::string hex;
-      for (const char byte : statement_.blob(i)) hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+      for (const char byte : statement_.blob(i))
+        hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
       row[i] = hex;
     }
   }

@@ -11,19 +11,35 @@ Report::Run read_run(const Database& database) {
       "SELECT command, wall_s, exit_status, complete, recorder_cpu_s, workers, cores, cpus, cpu_s, "
       "useful_cpu_s, stalled_s, probe_ns, probe_version FROM run");
   if (!row.step()) throw Error("the report is damaged: its table run is empty");
-  return {list_from_json(row.text(0)), row.real(1), row.optional_integer(2), row.integer(3) != 0, row.real(4),
-          row.text(5), row.integer(6), row.integer(7), row.real(8), row.real(9), row.real(10), row.optional_real(11),
+  return {list_from_json(row.text(0)),
+          row.real(1),
+          row.optional_integer(2),
+          row.integer(3) != 0,
+          row.real(4),
+          row.text(5),
+          row.integer(6),
+          row.integer(7),
+          row.real(8),
+          row.real(9),
+          row.real(10),
+          row.optional_real(11),
           row.optional_integer(12)};
 }
 
 // `cost` stands for the four columns that notes lack.
-std::vector<Finding> read_findings(const Database& database, const std::string& table, const std::string& cost) {
+std::vector<Finding> read_findings(const Database& database, const std::string& table,
+                                   const std::string& cost) {
   std::vector<Finding> findings;
-  Statement row = database.prepare("SELECT rule, summary, evidence, basis, fix_text, fix_env, fix_command, fix_paste, " +
-                                   cost + " FROM " + table + " ORDER BY position");
+  Statement row = database.prepare(
+      "SELECT rule, summary, evidence, basis, fix_text, fix_env, fix_command, fix_paste, " + cost +
+      " FROM " + table + " ORDER BY position");
   while (row.step()) {
-    Finding finding{row.text(0), row.text(1), list_from_json(row.text(2)), row.text(3),
-                    Fix{row.text(4), map_from_json(row.text(5)), std::nullopt, row.text(7)}, row.optional_real(8)};
+    Finding finding{row.text(0),
+                    row.text(1),
+                    list_from_json(row.text(2)),
+                    row.text(3),
+                    Fix{row.text(4), map_from_json(row.text(5)), std::nullopt, row.text(7)},
+                    row.optional_real(8)};
     if (!row.is_null(6)) finding.fix.command = list_from_json(row.text(6));
     if (!row.is_null(9)) finding.speedup = Speedup{row.real(9), row.real(10), row.real(11)};
     findings.push_back(std::move(finding));
@@ -33,11 +49,13 @@ std::vector<Finding> read_findings(const Database& database, const std::string& 
 
 void read_ledger(const Database& database, Report& report) {
   Strings sums;
-  for (const std::string_view name : model::kStateNames) sums.push_back("sum(" + std::string(name) + ")");
+  for (const std::string_view name : model::kStateNames)
+    sums.push_back("sum(" + std::string(name) + ")");
   Statement row = database.prepare("SELECT " + join(sums, ", ") +
                                    " FROM ledger JOIN threads ON threads.id = thread WHERE active");
   row.step();
-  for (int state = 0; state < model::kStateCount; ++state) report.ledger.in[state] = row.real(state);
+  for (int state = 0; state < model::kStateCount; ++state)
+    report.ledger.in[state] = row.real(state);
   report.has_queue_times = !row.is_null(model::kBehindOwn);
 }
 
@@ -45,15 +63,19 @@ void read_ledger(const Database& database, Report& report) {
 
 Report read_report(const Database& database) {
   Report report{.run = read_run(database)};
-  for (Statement row = database.prepare("SELECT name, host, pid, rank, cpus, cpu_s, queue_s, blocked_s, mpi_s "
-                                        "FROM workers ORDER BY id");
+  for (Statement row =
+           database.prepare("SELECT name, host, pid, rank, cpus, cpu_s, queue_s, blocked_s, mpi_s "
+                            "FROM workers ORDER BY id");
        row.step();) {
-    report.workers.push_back({row.text(0), row.text(1), row.integer(2), row.optional_integer(3), row.optional_text(4),
-                              row.real(5), row.optional_real(6), row.optional_real(7), row.optional_real(8)});
+    report.workers.push_back({row.text(0), row.text(1), row.integer(2), row.optional_integer(3),
+                              row.optional_text(4), row.real(5), row.optional_real(6),
+                              row.optional_real(7), row.optional_real(8)});
   }
   read_ledger(database, report);
-  if (Statement row = database.prepare("SELECT rules_judged FROM run"); row.step()) report.verdict.judged = row.integer(0);
-  report.verdict.findings = read_findings(database, "findings", "lost_s, speedup_low, speedup_expected, speedup_high");
+  if (Statement row = database.prepare("SELECT rules_judged FROM run"); row.step())
+    report.verdict.judged = row.integer(0);
+  report.verdict.findings =
+      read_findings(database, "findings", "lost_s, speedup_low, speedup_expected, speedup_high");
   report.verdict.notes = read_findings(database, "notes", "NULL, NULL, NULL, NULL");
   for (Statement row = database.prepare("SELECT rule, reason FROM not_judged"); row.step();) {
     report.verdict.not_judged.push_back({row.text(0), row.text(1)});

@@ -9,7 +9,8 @@
 namespace perfwrap::store {
 namespace {
 
-void write_run(const Database& database, const model::Model& model, const Verdict& verdict, bool complete, const std::string& source) {
+void write_run(const Database& database, const model::Model& model, const Verdict& verdict,
+               bool complete, const std::string& source) {
   const Recording& recording = model.recording;
   const model::Windows& windows = model.ledger.windows;
   double cpu_s = 0;
@@ -39,8 +40,9 @@ void write_run(const Database& database, const model::Model& model, const Verdic
       to_json_text(recording.launch.command), recording.launch.directory, recording.launch.host,
       to_seconds(recording.launch.start_epoch_ns), to_seconds(recording.wall_ns),
       recording.end ? std::optional(recording.end->exit_status) : std::nullopt, complete,
-      to_seconds(recording.recorder_cpu_ns), model::workers_text(model.workers, count_of(model.workers.list)),
-      model.cores(), model.cpus(), cpu_s, useful_s, stalled_s, only_if(probes > 0, probe_ns / std::max(probes, 1)),
+      to_seconds(recording.recorder_cpu_ns),
+      model::workers_text(model.workers, count_of(model.workers.list)), model.cores(), model.cpus(),
+      cpu_s, useful_s, stalled_s, only_if(probes > 0, probe_ns / std::max(probes, 1)),
       only_if(probes > 0, probe_version), verdict.judged, recording.launch.version, source);
 }
 
@@ -62,8 +64,10 @@ void write_workers(const Database& database, const model::Model& model) {
       blocked_s += model.ledger.threads[index].blocked_s();
       if (const CpuSet* mask = model::usual_mask(thread)) cpus.add(*mask);
     }
-    workers.insert(id, worker.name, node.host, process.pid, process.rank, only_if(!cpus.empty(), cpus.text()), all.cpu_s(),
-                   only_if(node.has_queue_times != 0, all.queue_s()), only_if(node.has_queue_times != 0, blocked_s),
+    workers.insert(id, worker.name, node.host, process.pid, process.rank,
+                   only_if(!cpus.empty(), cpus.text()), all.cpu_s(),
+                   only_if(node.has_queue_times != 0, all.queue_s()),
+                   only_if(node.has_queue_times != 0, blocked_s),
                    only_if(process.program().has_shim != 0, to_seconds(mpi_ns)));
   }
 }
@@ -71,7 +75,8 @@ void write_workers(const Database& database, const model::Model& model) {
 void write_ledger(const Database& database, const model::Model& model) {
   const model::Windows& windows = model.ledger.windows;
   Statement spans = database.inserter("windows");
-  for (int at = 0; at < windows.count; ++at) spans.insert(at, at * windows.length_s, (at + 1) * windows.length_s);
+  for (int at = 0; at < windows.count; ++at)
+    spans.insert(at, at * windows.length_s, (at + 1) * windows.length_s);
   Statement ledger = database.inserter("ledger");
   Statement cpu_use = database.inserter("cpu_use");
   for (int node = 0; node < count_of(model.ledger.nodes); ++node) {
@@ -94,16 +99,18 @@ void write_ledger(const Database& database, const model::Model& model) {
   }
 }
 
-void write_findings(const Database& database, const std::string& table, const std::vector<Finding>& findings) {
+void write_findings(const Database& database, const std::string& table,
+                    const std::vector<Finding>& findings) {
   Statement rows = database.inserter(table);
   int position = 0;
   for (const Finding& finding : findings) {
     const Fix& fix = finding.fix;
-    rows.bind(++position, finding.rule, finding.summary, to_json_text(finding.evidence), finding.basis, fix.text,
-              unless_empty(fix.paste), to_json_text(fix.env),
+    rows.bind(++position, finding.rule, finding.summary, to_json_text(finding.evidence),
+              finding.basis, fix.text, unless_empty(fix.paste), to_json_text(fix.env),
               fix.command ? std::optional(to_json_text(*fix.command)) : std::nullopt);
     if (finding.speedup) {
-      rows.bind(finding.lost_s, finding.speedup->low, finding.speedup->expected, finding.speedup->high);
+      rows.bind(finding.lost_s, finding.speedup->low, finding.speedup->expected,
+                finding.speedup->high);
     }
     rows.insert();
   }

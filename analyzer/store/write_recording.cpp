@@ -21,14 +21,16 @@ void write_nodes(const Database& database, const model::Model& model) {
     nodes.insert(id, about.host, about.kernel, unless_empty(about.cpu_model), about.memory_bytes,
                  only_if(node.probe.has_value(), node.probe.value_or(spool::Probe{}).cpu_ns),
                  unless_empty(about.topology_xml), allocation.has_workers,
-                 kSources[static_cast<size_t>(allocation.source)], allocation.cpus.text(), account.job_s,
-                 account.others_s, account.taken_s, account.idle_s, account.unattributed_s);
+                 kSources[static_cast<size_t>(allocation.source)], allocation.cpus.text(),
+                 account.job_s, account.others_s, account.taken_s, account.idle_s,
+                 account.unattributed_s);
     for (const Cpu& cpu : node.cpus) {
       cpus.insert(id, cpu.id, unless_negative(cpu.core), only_if(cpu.core >= 0, cpu.package),
                   only_if(cpu.core >= 0, cpu.numa_node), allocation.cpus.contains(cpu.id));
     }
     for (const spool::Neighbour& each : node.neighbours) {
-      neighbours.insert(id, each.pid, each.name, each.same_user, to_seconds(each.cpu_ns), to_seconds(each.span_ns));
+      neighbours.insert(id, each.pid, each.name, each.same_user, to_seconds(each.cpu_ns),
+                        to_seconds(each.span_ns));
     }
   }
   Statement cgroups = database.inserter("cgroups");
@@ -36,7 +38,8 @@ void write_nodes(const Database& database, const model::Model& model) {
     const bool sampled = !cgroup.samples.empty();
     const spool::CgroupSample first = sampled ? cgroup.samples.front() : spool::CgroupSample{};
     const spool::CgroupSample last = sampled ? cgroup.samples.back() : first;
-    cgroups.insert(cgroup.node, cgroup.limits.path, cgroup.limits.version, only_if(cgroup.quota() > 0, cgroup.quota()),
+    cgroups.insert(cgroup.node, cgroup.limits.path, cgroup.limits.version,
+                   only_if(cgroup.quota() > 0, cgroup.quota()),
                    only_if(cgroup.limits.memory_limit_bytes > 0, cgroup.limits.memory_limit_bytes),
                    only_if(sampled, to_seconds(last.throttled_ns - first.throttled_ns)),
                    only_if(sampled, last.throttled_periods - first.throttled_periods));
@@ -57,11 +60,13 @@ void write_processes(const Database& database, const Recording& recording) {
   write_settings(kNone, recording.launch.settings);
   for (int id = 0; id < count_of(recording.processes); ++id) {
     const Process& process = recording.processes[id];
-    processes.insert(id, process.node, process.pid, unless_negative(process.parent), program_name(process.program()),
-                     to_json_text(process.program().arguments), process.rank,
-                     only_if(process.rank.has_value(), process.world_size), unless_empty(process.mpi_library),
+    processes.insert(id, process.node, process.pid, unless_negative(process.parent),
+                     program_name(process.program()), to_json_text(process.program().arguments),
+                     process.rank, only_if(process.rank.has_value(), process.world_size),
+                     unless_empty(process.mpi_library),
                      unless_negative(process.totals.peak_memory_bytes));
-    const int64_t born_ns = process.threads.empty() ? 0 : recording.threads[process.threads[0]].start_ns();
+    const int64_t born_ns =
+        process.threads.empty() ? 0 : recording.threads[process.threads[0]].start_ns();
     for (const spool::Program& program : process.programs) {
       programs.insert(id, to_seconds(std::max(program.time_ns, born_ns)), program.executable,
                       to_json_text(program.arguments), program.arguments_cut, program.has_shim);
@@ -74,17 +79,20 @@ void write_processes(const Database& database, const Recording& recording) {
 }
 
 void write_thread_series(const Database& database, const Recording& recording) {
-  constexpr std::array<const char*, 6> kStates = {"runnable", "on_worker", "on_lock", "on_storage", "asleep", ""};
+  constexpr std::array<const char*, 6> kStates = {"runnable",   "on_worker", "on_lock",
+                                                  "on_storage", "asleep",    ""};
   Statement samples = database.inserter("thread_samples");
   Statement masks = database.inserter("masks");
   Statement counters = database.inserter("counter_samples");
   for (int id = 0; id < count_of(recording.threads); ++id) {
     const Thread& thread = recording.threads[id];
-    const bool queues = recording.nodes[recording.process_of(id).node].description.has_queue_times != 0;
+    const bool queues =
+        recording.nodes[recording.process_of(id).node].description.has_queue_times != 0;
     for (const spool::ThreadSample& sample : thread.samples) {
-      samples.insert(id, to_seconds(sample.time_ns), to_seconds(sample.cpu_ns), only_if(queues, to_seconds(sample.queue_ns)),
-                     unless_negative(sample.last_cpu),
-                     only_if(sample.state != spool::State::Unknown, kStates[static_cast<size_t>(sample.state)]));
+      samples.insert(id, to_seconds(sample.time_ns), to_seconds(sample.cpu_ns),
+                     only_if(queues, to_seconds(sample.queue_ns)), unless_negative(sample.last_cpu),
+                     only_if(sample.state != spool::State::Unknown,
+                             kStates[static_cast<size_t>(sample.state)]));
     }
     for (const MaskEntry& mask : thread.masks) {
       masks.insert(id, to_seconds(mask.time_ns), mask.cpus.text(), unless_negative(mask.setter),
@@ -92,7 +100,8 @@ void write_thread_series(const Database& database, const Recording& recording) {
     }
     for (const spool::CounterSample& sample : thread.counter_samples) {
       for (size_t i = 0; i < sample.values.size(); ++i) {
-        counters.insert(id, to_seconds(sample.time_ns), to_seconds(sample.cpu_ns), thread.counter_events[i], sample.values[i]);
+        counters.insert(id, to_seconds(sample.time_ns), to_seconds(sample.cpu_ns),
+                        thread.counter_events[i], sample.values[i]);
       }
     }
   }
@@ -111,13 +120,15 @@ void write_threads(const Database& database, const model::Model& model) {
     threads.bind(id, thread.process, process.pid, thread.tid, unless_empty(thread.name),
                  kRoles[static_cast<size_t>(model.workers.role_of[id])],
                  worker != kNone ? unless_empty(model.workers.list[worker].name) : std::nullopt,
-                 static_cast<bool>(model.workers.is_active[id]), unless_negative(thread.creator), unless_empty(thread.library),
-                 unless_empty(thread.start_library), to_seconds(thread.start_ns()), to_seconds(thread.end_ns()),
-                 thread.end_announced, mask != nullptr ? std::optional(mask->text()) : std::nullopt, account.cpu_s(),
+                 static_cast<bool>(model.workers.is_active[id]), unless_negative(thread.creator),
+                 unless_empty(thread.library), unless_empty(thread.start_library),
+                 to_seconds(thread.start_ns()), to_seconds(thread.end_ns()), thread.end_announced,
+                 mask != nullptr ? std::optional(mask->text()) : std::nullopt, account.cpu_s(),
                  only_if(queues, account.queue_s()), only_if(queues, account.blocked_s()),
                  to_seconds(thread.totals().mpi_ns), thread.totals().slices);
-    for (auto part : {&spool::ThreadIo::read_bytes, &spool::ThreadIo::written_bytes,
-                      &spool::ThreadIo::storage_read_bytes, &spool::ThreadIo::storage_written_bytes}) {
+    for (auto part :
+         {&spool::ThreadIo::read_bytes, &spool::ThreadIo::written_bytes,
+          &spool::ThreadIo::storage_read_bytes, &spool::ThreadIo::storage_written_bytes}) {
       threads.bind(only_if(thread.io.has_value(), thread.io.value_or(spool::ThreadIo{}).*part));
     }
     threads.insert();
@@ -136,13 +147,16 @@ void write_mpi(const Database& database, const Recording& recording) {
     streams.insert(id, stream.thread, rank, unless_negative(about.current_site),
                    only_if(about.current_site >= 0, to_seconds(about.in_call_since_ns)));
     for (const auto& [index, call] : stream.sites) {
-      sites.insert(id, index, rank, call.site.function, unless_empty(call.place.function), unless_empty(call.place.file),
-                   only_if(call.place.line > 0, call.place.line), unless_empty(call.site.module),
-                   only_if(!call.site.module.empty(), call.site.offset), call.total.calls, call.total.time_ns,
-                   only_if(decoded, call.total.bytes), only_if(decoded, call.total.received_bytes));
+      sites.insert(id, index, rank, call.site.function, unless_empty(call.place.function),
+                   unless_empty(call.place.file), only_if(call.place.line > 0, call.place.line),
+                   unless_empty(call.site.module),
+                   only_if(!call.site.module.empty(), call.site.offset), call.total.calls,
+                   call.total.time_ns, only_if(decoded, call.total.bytes),
+                   only_if(decoded, call.total.received_bytes));
     }
     for (const spool::MpiMembers& run : stream.members) {
-      members.insert(recording.threads[stream.thread].process, run.comm, run.size, run.first, run.stride, run.count);
+      members.insert(recording.threads[stream.thread].process, run.comm, run.size, run.first,
+                     run.stride, run.count);
     }
   }
 }

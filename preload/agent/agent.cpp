@@ -91,11 +91,13 @@ class Agent {
     cgroups_.sample(now);
     // One slow sample, such as that which starts PAPI, must not silence the next seconds.
     const int64_t cost_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
-    sample_cost_ns_ += (std::min(cost_ns, 4 * sample_cost_ns_ + kMillisecond / 2) - sample_cost_ns_) / 3;
+    sample_cost_ns_ +=
+        (std::min(cost_ns, 4 * sample_cost_ns_ + kMillisecond / 2) - sample_cost_ns_) / 3;
     const int64_t interval_ns = is_coarse() ? kCoarseSampleIntervalNs
                                             : sample_interval_ns(now - start_ns_, sample_cost_ns_);
     // Jitter keeps the samples from locking on to the job's steps, or to a quota's period.
-    next_sample_ns_ = now + std::uniform_int_distribution(interval_ns * 4 / 5, interval_ns)(random_);
+    next_sample_ns_ =
+        now + std::uniform_int_distribution(interval_ns * 4 / 5, interval_ns)(random_);
     sampled_ns_ = now;
   }
 

@@ -87,8 +87,8 @@ spool::Cgroup read_cgroup_limits(const CgroupFolder& folder) {
 
 spool::CgroupSample parse_cpu_stat(std::string_view text) {
   const auto microseconds = line_number(text, "throttled_usec ");
-  return {.throttled_ns =
-              microseconds ? *microseconds * 1000 : line_number(text, "throttled_time ").value_or(0),
+  return {.throttled_ns = microseconds ? *microseconds * 1000
+                                       : line_number(text, "throttled_time ").value_or(0),
           .throttled_periods = line_number(text, "nr_throttled ").value_or(0),
           .periods = line_number(text, "nr_periods ").value_or(0)};
 }

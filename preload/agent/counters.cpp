@@ -14,8 +14,9 @@
 namespace perfwrap::agent {
 namespace {
 
-constexpr std::string_view kNone = "none";
-// Shells and helpers stay below this, and counting slows each of a thread's context switches a little.
+constexpr std::string_view kNone = "none", kCyclesAndInstructions = "PAPI_TOT_CYC,PAPI_TOT_INS";
+// Shells and helpers stay below this, and counting slows each of a thread's context switches a
+// little.
 constexpr int64_t kBusyCpuNs = 20 * kMillisecond;
 constexpr size_t kMaxAttachedThreads = 512;
 
@@ -26,13 +27,13 @@ const Strings& cache_miss_events() {
   return events;
 }
 
-// Asks the kernel directly, because PAPI lists presets that the machine cannot count, and its errors
-// do not name the cause.
-std::optional<std::string> why_no_counters(uint32_t type, uint64_t config) {
+// Asks the kernel directly, because PAPI lists presets that the machine cannot count, and its
+// errors do not name the cause.
+std::optional<std::string> why_no_counters() {
   perf_event_attr event{};
   event.size = sizeof(event);
-  event.type = type;
-  event.config = config;
+  event.type = PERF_TYPE_HARDWARE;
+  event.config = PERF_COUNT_HW_INSTRUCTIONS;
   event.disabled = 1;
   event.exclude_kernel = 1;
   event.exclude_hv = 1;
@@ -40,7 +41,8 @@ std::optional<std::string> why_no_counters(uint32_t type, uint64_t config) {
   if (counter) return std::nullopt;
   const int error = errno;
   if (error == EACCES || error == EPERM) {
-    const auto level = parse_integer(read_file("/proc/sys/kernel/perf_event_paranoid").value_or(""));
+    const auto level =
+        parse_integer(read_file("/proc/sys/kernel/perf_event_paranoid").value_or(""));
     if (level && *level > 2) {
       return "perf_event_paranoid is " + std::to_string(*level) +
              "; an administrator can set it to 2";
@@ -51,10 +53,6 @@ std::optional<std::string> why_no_counters(uint32_t type, uint64_t config) {
     return "the processor offers none here, which is usual in a virtual machine";
   }
   return std::string("perf_event_open failed: ") + strerror(error);
-}
-
-std::optional<std::string> why_no_hardware_counters() {
-  return why_no_counters(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
 }
 
 // Adds the event if it can be counted beside those already chosen.
@@ -68,15 +66,13 @@ bool try_to_add(Strings& events, const std::string& event) {
 
 spool::Counters choose(const std::string& list) {
   if (list == kNone) return {{}, "turned off with --counters none"};
-  // Named events may be the kernel's own, which need no hardware.
-  auto problem = list.empty() ? why_no_hardware_counters()
-                              : why_no_counters(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
+  auto problem = why_no_counters();
   if (!problem) problem = papi::start();
   if (problem) return {{}, *problem};
 
   Strings events;
   Strings missing;
-  for (const std::string_view name : split(list.empty() ? "PAPI_TOT_CYC,PAPI_TOT_INS" : list, ',')) {
+  for (const std::string_view name : split(list.empty() ? kCyclesAndInstructions : list, ',')) {
     const std::string event(trim(name));
     if (!try_to_add(events, event)) missing.push_back(event);
   }
@@ -86,9 +82,8 @@ spool::Counters choose(const std::string& list) {
     if (!added) missing.emplace_back("cache misses");
   }
   if (missing.empty()) return {events, ""};
-  return {events, join(missing, ", ") + ": " +
-                      why_no_hardware_counters().value_or(
-                          "PAPI cannot count that on this processor, or not all at once")};
+  return {events,
+          join(missing, ", ") + ": PAPI cannot count that on this processor, or not all at once"};
 }
 
 }  // namespace
@@ -123,7 +118,8 @@ void Counters::consider(int64_t thread, int tid, int64_t cpu_ns) {
   if (cpu_ns < kBusyCpuNs || attachments_.contains(thread)) return;
   if (!events_) choose_events();
   if (events_->empty()) return;
-  const int event_set = attachments_.size() < kMaxAttachedThreads ? papi::attach(tid, *events_) : -1;
+  const int event_set =
+      attachments_.size() < kMaxAttachedThreads ? papi::attach(tid, *events_) : -1;
   if (event_set < 0) ++uncounted_threads_;
   attachments_[thread] = {event_set, cpu_ns, cpu_ns};
 }

@@ -10,8 +10,8 @@
 
 namespace perfwrap::agent {
 
-// Why `list`, as given to --counters, cannot be used. Nothing if it can, or if this machine cannot tell:
-// a login node without counters says nothing about the compute nodes.
+// Why `list`, as given to --counters, cannot be used. Nothing if it can, or if this machine cannot
+// tell: a login node without counters says nothing about the compute nodes.
 std::optional<std::string> check_counter_names(const std::string& list);
 
 class Counters {

@@ -8,7 +8,8 @@
 
 namespace perfwrap::agent {
 
-// Idle time is used rather than busy time because tickless kernels measure it, and only sample the rest.
+// Idle time is used rather than busy time because tickless kernels measure it, and only sample the
+// rest.
 spool::CpuSample parse_cpu_times(std::string_view proc_stat);
 
 class CpuUse {

@@ -105,12 +105,12 @@ void Job::apply(const journal::Event& event, const journal::ExecEvent* exec) {
     }
     case Kind::ProcessEnd:
       process->announced_end = true;
-      output_.add(spool::ProcessSample{
-          .process = process->id,
-          .time_ns = time_ns,
-          .peak_memory_bytes = static_cast<int64_t>(event.peak_memory_bytes),
-          .cpu_ns = static_cast<int64_t>(event.totals.cpu_ns),
-          .children_cpu_ns = static_cast<int64_t>(event.children_cpu_ns)});
+      output_.add(
+          spool::ProcessSample{.process = process->id,
+                               .time_ns = time_ns,
+                               .peak_memory_bytes = static_cast<int64_t>(event.peak_memory_bytes),
+                               .cpu_ns = static_cast<int64_t>(event.totals.cpu_ns),
+                               .children_cpu_ns = static_cast<int64_t>(event.children_cpu_ns)});
       break;
     case Kind::MpiSegment:
       streams_.open(event.other, process->pid, thread->id());
@@ -203,7 +203,8 @@ void Job::describe_if_unannounced(Process& process, int64_t time_ns) {
   if (!program.arguments.empty()) output_.add(std::move(program));
 }
 
-// /proc/PID/task/TID/children would be cheaper, but it can omit live children and many kernels lack it.
+// /proc/PID/task/TID/children would be cheaper, but it can omit live children and many kernels lack
+// it.
 void Job::discover(const std::vector<int>& pids) {
   // A login node has thousands of processes, and those much older than the job are not its own.
   constexpr int kOlderSiblings = 4096;
@@ -214,7 +215,8 @@ void Job::discover(const std::vector<int>& pids) {
     if (processes_.contains(pid)) continue;
     outside.push_back(pid);
     if (std::binary_search(outside_pids_.begin(), outside_pids_.end(), pid)) continue;
-    if (skip_old && (pid < first_pid_ - kOlderSiblings || pid > newest_pid_ + kOlderSiblings)) continue;
+    if (skip_old && (pid < first_pid_ - kOlderSiblings || pid > newest_pid_ + kOlderSiblings))
+      continue;
     if (auto stat = read_stat(pid); stat && stat->state != 'Z') unknown.emplace_back(pid, *stat);
   }
   outside_pids_ = std::move(outside);

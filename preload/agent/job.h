@@ -1,6 +1,6 @@
-// The job's processes and threads on this node. It learns of them in two ways: the shim announces them
-// in the journal, and /proc shows the children of those known, which covers static programs and those
-// that dropped the preload.
+// The job's processes and threads on this node. It learns of them in two ways: the shim announces
+// them in the journal, and /proc shows the children of those known, which covers static programs
+// and those that dropped the preload.
 #pragma once
 
 #include <map>
@@ -40,7 +40,7 @@ class Job {
     spool::ProcessSample latest;
     std::set<int64_t> cgroups;
     std::string executable;
-    std::string name;  // of its main thread, which changes at exec
+    std::string name;            // of its main thread, which changes at exec
     uint64_t pid_namespace = 0;  // read on demand, like the next
     int inner_pid = 0;
     bool placed = false, ran = false, announced_end = false;

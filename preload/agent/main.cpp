@@ -1,5 +1,5 @@
-// perfwrap-agent JOURNAL [LAUNCHER_PID]      records one node and step; started by perfwrap or the shim
-// perfwrap-agent --check-counters LIST       prints why the list cannot be used, if it cannot
+// perfwrap-agent JOURNAL [LAUNCHER_PID]      records one node and step; started by perfwrap or the
+// shim perfwrap-agent --check-counters LIST       prints why the list cannot be used, if it cannot
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -20,7 +20,8 @@ namespace {
 
 volatile std::sig_atomic_t warnings = 0;
 
-// Slurm signals every process of a step, and SIGKILL follows. Until then the job is still to be recorded.
+// Slurm signals every process of a step, and SIGKILL follows. Until then the job is still to be
+// recorded.
 void outlive_signals() {
   struct sigaction action {};
   action.sa_handler = [](int) { warnings = warnings + 1; };

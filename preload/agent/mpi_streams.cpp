@@ -48,8 +48,8 @@ void TickClock::calibrate() {
 }
 
 int64_t TickClock::time_ns(uint64_t ticks) const {
-  return last_.ns +
-         std::llround(static_cast<double>(static_cast<int64_t>(ticks - last_.ticks)) * ns_per_tick_);
+  return last_.ns + std::llround(static_cast<double>(static_cast<int64_t>(ticks - last_.ticks)) *
+                                 ns_per_tick_);
 }
 
 int64_t TickClock::span_ns(uint64_t ticks) const {
@@ -205,8 +205,8 @@ void MpiStreams::open(int serial, int pid, int64_t thread) {
   if (!file || fstat(file.fd(), &info) != 0 || info.st_uid != geteuid()) return;
   // Nameless from here on, it cannot be left behind, whoever is killed.
   unlink(path.c_str());
-  auto stream = std::make_unique<MpiStream>(output_, clock_, Mapping(file, true), ++last_id_, thread,
-                                            read_link(proc_path(pid, "cwd")));
+  auto stream = std::make_unique<MpiStream>(output_, clock_, Mapping(file, true), ++last_id_,
+                                            thread, read_link(proc_path(pid, "cwd")));
   if (!stream->is_sound()) return;
   close(thread);  // from before an exec
   streams_[thread] = std::move(stream);

@@ -18,9 +18,10 @@ namespace {
 using Topology = std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)>;
 
 Topology load_topology() {
-  // The x86 back end rebinds its caller, the plug-ins load GPU libraries that can hang, and the job's
-  // own settings could describe another machine.
-  for (const char* name : {"HWLOC_XMLFILE", "HWLOC_SYNTHETIC", "HWLOC_FSROOT", "HWLOC_CPUID_PATH"}) {
+  // The x86 back end rebinds its caller, the plug-ins load GPU libraries that can hang, and the
+  // job's own settings could describe another machine.
+  for (const char* name :
+       {"HWLOC_XMLFILE", "HWLOC_SYNTHETIC", "HWLOC_FSROOT", "HWLOC_CPUID_PATH"}) {
     unsetenv(name);
   }
   setenv("HWLOC_COMPONENTS", "-x86,-gl", 1);

@@ -21,9 +21,10 @@ constexpr int64_t sample_interval_ns(int64_t elapsed_ns, int64_t cost_ns) {
   constexpr int64_t kUsualDivisor = 250;
   // With thousands of threads it may take 3% rather than sample less than once a write.
   constexpr int64_t kLargeJobDivisor = 33;
-  // A run of any length gets a few dozen samples at least; one of ten minutes needs no more than 600.
-  const int64_t wanted_ns =
-      std::max(std::clamp(elapsed_ns / 20, 20 * kMillisecond, 100 * kMillisecond), elapsed_ns / 600);
+  // A run of any length gets a few dozen samples at least; one of ten minutes needs no more than
+  // 600.
+  const int64_t wanted_ns = std::max(
+      std::clamp(elapsed_ns / 20, 20 * kMillisecond, 100 * kMillisecond), elapsed_ns / 600);
   const int64_t usual_ns = std::max(wanted_ns, cost_ns * kUsualDivisor);
   return std::max(std::min(usual_ns, write_interval_ns(elapsed_ns)), cost_ns * kLargeJobDivisor);
 }

@@ -25,7 +25,8 @@ bool is_preset(const std::string& event) {
 std::optional<std::string> start() {
   if (!knows_names()) {
     const int version = PAPI_library_init(PAPI_VER_CURRENT);
-    if (version != PAPI_VER_CURRENT) return "PAPI did not start (error " + std::to_string(version) + ")";
+    if (version != PAPI_VER_CURRENT)
+      return "PAPI did not start (error " + std::to_string(version) + ")";
   }
   const PAPI_component_info_t* component = PAPI_get_component_info(kCpuComponent);
   if (component == nullptr) return "PAPI has no CPU component";
@@ -48,20 +49,21 @@ int attach(int tid, const Strings& events) {
   int event_set = PAPI_NULL;
   if (PAPI_create_eventset(&event_set) != PAPI_OK) return -1;
   // After a failed attach the set would count the agent instead.
-  const bool running = PAPI_assign_eventset_component(event_set, kCpuComponent) == PAPI_OK &&
-                       PAPI_attach(event_set, tid) == PAPI_OK &&
-                       std::all_of(events.begin(), events.end(),
-                                   [&](const std::string& event) {
-                                     return PAPI_add_named_event(event_set, event.c_str()) == PAPI_OK;
-                                   }) &&
-                       PAPI_start(event_set) == PAPI_OK;
+  const bool running =
+      PAPI_assign_eventset_component(event_set, kCpuComponent) == PAPI_OK &&
+      PAPI_attach(event_set, tid) == PAPI_OK &&
+      std::all_of(events.begin(), events.end(),
+                  [&](const std::string& event) {
+                    return PAPI_add_named_event(event_set, event.c_str()) == PAPI_OK;
+                  }) &&
+      PAPI_start(event_set) == PAPI_OK;
   if (running) return event_set;
   detach(event_set);
   return -1;
 }
 
 std::optional<spool::Numbers> read(int event_set, size_t events) {
-  std::vector<long long> values(events);  // NOLINT(google-runtime-int): PAPI's type
+  std::vector<long long> values(events);
   if (PAPI_read(event_set, values.data()) != PAPI_OK) return std::nullopt;
   return spool::Numbers(values.begin(), values.end());
 }

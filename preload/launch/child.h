@@ -29,7 +29,8 @@ class SignalRelay {
 
   // For the command's process: gives it the mask and dispositions that perfwrap was started with.
   void restore() const;
-  // Passes signals on until the child has ended. It is left a zombie, whose totals can still be read.
+  // Passes signals on until the child has ended. It is left a zombie, whose totals can still be
+  // read.
   [[nodiscard]] siginfo_t wait_for(pid_t child) const;
 
  private:

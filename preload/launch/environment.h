@@ -1,5 +1,5 @@
-// The job's environment. perfwrap injects itself here and never rewrites the command, so that it also
-// reaches launchers that a script starts.
+// The job's environment. perfwrap injects itself here and never rewrites the command, so that it
+// also reaches launchers that a script starts.
 #pragma once
 
 #include <string>
@@ -24,7 +24,8 @@ class Environment {
   Strings entries_;
 };
 
-// Preloads `shim` ahead of the user's own preloads. Throws Error if the loader could not take its path.
+// Preloads `shim` ahead of the user's own preloads. Throws Error if the loader could not take its
+// path.
 void add_preload(Environment& environment, const std::string& shim);
 
 }  // namespace perfwrap::launch

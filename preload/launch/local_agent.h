@@ -10,7 +10,8 @@
 
 namespace perfwrap::launch {
 
-// The path of one of perfwrap's own files, found from where this program is. Throws Error if missing.
+// The path of one of perfwrap's own files, found from where this program is. Throws Error if
+// missing.
 std::string installed_file(const std::string& name);
 
 // Throws Error for a counter that PAPI does not know.

@@ -81,8 +81,7 @@ RunFolder::~RunFolder() {
 bool RunFolder::write(const spool::Record& record) const {
   std::string payload;
   spool::append_record(payload, record);
-  const std::string path =
-      path_ + "/" + spool::kFolder + "/" + spool::kLaunchFile;
+  const std::string path = path_ + "/" + spool::kFolder + "/" + spool::kLaunchFile;
   const File file(path, O_WRONLY | O_CREAT | O_APPEND);
   return file && file.write(spool::make_block(payload, spool::Packing::None));
 }

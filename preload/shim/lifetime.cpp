@@ -24,7 +24,8 @@ constexpr int kMaxThreadsReadAtExit = 256;
 PW_THREAD_LOCAL int32_t forking_tid;
 std::atomic<int32_t> ended_pid;
 
-// Old glibc's dlsym returns a symbol's oldest version, which for the affinity calls has other arguments.
+// Old glibc's dlsym returns a symbol's oldest version, which for the affinity calls has other
+// arguments.
 template <class Function>
 Function next_definition(std::atomic<Function>& cache, const char* name,
                          const char* version = nullptr) {
@@ -208,7 +209,6 @@ __attribute__((destructor)) void on_unload() {
 
 }  // namespace
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,bugprone-reserved-identifier)
 PW_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
                              void* (*function)(void*), void* argument) noexcept {
   static std::atomic<int (*)(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*)> cache;
@@ -259,6 +259,5 @@ PW_EXPORT void _exit(int status) {
 PW_EXPORT void _Exit(int status) noexcept {
   _exit(status);
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name,bugprone-reserved-identifier)
 
 }  // namespace perfwrap::shim

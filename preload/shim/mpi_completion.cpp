@@ -45,7 +45,8 @@ void forget_request(Recorder& recorder, Word handle) {
 Completion::Completion(Recorder& recorder, Word handles, int count, Word& statuses)
     : recorder_(recorder), handles_(handles), count_(count) {
   if (handles == 0 || count <= 0) return;
-  auto* tracked = static_cast<Tracked*>(recorder.scratch(count * (sizeof(Tracked) + kMaxStatusSize)));
+  auto* tracked =
+      static_cast<Tracked*>(recorder.scratch(count * (sizeof(Tracked) + kMaxStatusSize)));
   if (tracked == nullptr) return;
   for (int i = 0; i < count; ++i) {
     const Word handle = abi.handle_at(handles, i);
@@ -69,16 +70,16 @@ void Completion::complete(int request_index, int status_index) {
   request.active = false;
   if (!arrived) return;
   const Status status = abi.status_at(statuses_, status_index);
-  if (status.cancelled) return;
+  // The status of a file read has only its count set.
+  const bool from_file = request.peer == mpi::kNoPeer;
+  if (status.cancelled && !from_file) return;
   const uint32_t site = recorder_.site(request.site_key);
   mpi::Site& totals = recorder_.header().sites[site];
   totals.bytes.add(status.bytes);
   totals.received_bytes.add(status.bytes);
-  // The status of a file read has no source or tag.
-  const bool from_file = request.peer == mpi::kNoPeer;
-  recorder_.message(
-      mpi::EventKind::Received, site,
-      {status.bytes, request.comm, from_file ? mpi::kNoPeer : status.source, from_file ? 0 : status.tag});
+  recorder_.message(mpi::EventKind::Received, site,
+                    {status.bytes, request.comm, from_file ? mpi::kNoPeer : status.source,
+                     from_file ? 0 : status.tag});
 }
 
 // MPI overwrites the handle of a request that is gone, also when the call reports an error.

@@ -1,8 +1,8 @@
 // What the shim knows of datatypes and communicators. Each thread caches it, and since handles are
 // reused, freeing any handle empties every cache.
 //
-// Ask only about arguments that are significant on this rank, and only after the call has succeeded:
-// an invalid handle would abort the job.
+// Ask only about arguments that are significant on this rank, and only after the call has
+// succeeded: an invalid handle would abort the job.
 #pragma once
 
 #include <array>
@@ -63,13 +63,15 @@ class HandleCache {
     uint64_t generation;
     Value value;
     [[nodiscard]] bool holds(Word wanted) const {
-      return ((handle ^ wanted) | (generation ^ handle_generation.load(std::memory_order_acquire))) == 0;
+      return ((handle ^ wanted) |
+              (generation ^ handle_generation.load(std::memory_order_acquire))) == 0;
     }
   };
 
   static uint32_t slot(Word handle) { return handle * 0x9e3779b97f4a7c15ULL >> 58; }
   [[gnu::cold]] static void load_type(Entry<uint64_t>& entry, Word handle);
-  [[gnu::cold]] Communicator& load_communicator(Entry<Communicator*>& entry, Word handle, Recorder& recorder);
+  [[gnu::cold]] Communicator& load_communicator(Entry<Communicator*>& entry, Word handle,
+                                                Recorder& recorder);
 
   std::array<Entry<uint64_t>, 64> types_;
   std::array<Entry<Communicator*>, 64> communicators_;

@@ -1,5 +1,5 @@
-// The MPI library that this process has loaded: where its functions are, and how to read its handles,
-// statuses and constants. Nothing here communicates.
+// The MPI library that this process has loaded: where its functions are, and how to read its
+// handles, statuses and constants. Nothing here communicates.
 #pragma once
 
 #include <array>
@@ -82,7 +82,7 @@ bool query_words(const char* name, void*& cache, Word a, Word b, Word c, Word d,
 template <size_t Size>
 struct QueryName {
   std::array<char, Size> text{};
-  constexpr QueryName(const char (&name)[Size]) {  // NOLINT(google-explicit-constructor)
+  constexpr QueryName(const char (&name)[Size]) {
     for (size_t i = 0; i < Size; ++i) text[i] = name[i];
   }
 };
@@ -90,7 +90,7 @@ struct QueryName {
 template <QueryName Name, class... Arguments>
 bool query(Arguments... arguments) {
   static void* cache;
-  const std::array<Word, 5> words = {(Word)arguments...};  // NOLINT(google-readability-casting)
+  const std::array<Word, 5> words = {(Word)arguments...};
   return query_words(Name.text.data(), cache, words[0], words[1], words[2], words[3], words[4]);
 }
 

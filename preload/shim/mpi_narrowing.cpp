@@ -32,7 +32,8 @@ Lengths array_lengths(const mpi::Function& function, const Word* words) {
   return {in_place ? 0 : comm.peers, comm.peers};
 }
 
-// MPI may read the arrays until the request is gone. Where that cannot be followed they stay allocated.
+// MPI may read the arrays until the request is gone. Where that cannot be followed they stay
+// allocated.
 void free_with_request(Word handle, void* arrays) {
   if (thread_state.recorder == nullptr) return;
   const uint32_t slot = requests->find(handle);
@@ -58,7 +59,8 @@ int call_narrowed(const mpi::Function& function, Word* words, CallWithWords call
   if (!load_library() || abi.family == Family::Unknown) return kErrorCount;
 
   const Lengths lengths = array_lengths(function, words);
-  auto* arrays = static_cast<int*>(calloc(2 * (lengths.sending + lengths.receiving) + 1, sizeof(int)));
+  auto* arrays =
+      static_cast<int*>(calloc(2 * (lengths.sending + lengths.receiving) + 1, sizeof(int)));
   if (arrays == nullptr) return kErrorCount;
   int* next = arrays;
   bool all_fit = true;
@@ -67,7 +69,8 @@ int call_narrowed(const mpi::Function& function, Word* words, CallWithWords call
     Word& word = words[function.at(letter)];
     const auto* wide = as_pointer<int64_t>(word);
     word = reinterpret_cast<Word>(next);
-    for (int i = 0; i < (letter == 'N' || letter == 'D' ? lengths.sending : lengths.receiving); ++i) {
+    for (int i = 0; i < (letter == 'N' || letter == 'D' ? lengths.sending : lengths.receiving);
+         ++i) {
       all_fit = all_fit && fits(wide[i]);
       *next++ = static_cast<int>(wide[i]);
     }

@@ -1,6 +1,6 @@
-// Programs such as mpi4py 4 test for MPI_Send_c and its like with weak references. They find the shim's
-// even when the library is too old to have them. Such a call must work all the same, so it is turned
-// into a call of the function with int counts.
+// Programs such as mpi4py 4 test for MPI_Send_c and its like with weak references. They find the
+// shim's even when the library is too old to have them. Such a call must work all the same, so it
+// is turned into a call of the function with int counts.
 #pragma once
 
 #include "preload/shim/mpi_library.h"

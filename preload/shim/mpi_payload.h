@@ -1,5 +1,5 @@
-// How many bytes a successful MPI call gave, from its arguments. Everything about the function is known
-// at compile time, so each wrapper keeps only the few instructions that apply to it.
+// How many bytes a successful MPI call gave, from its arguments. Everything about the function is
+// known at compile time, so each wrapper keeps only the few instructions that apply to it.
 #pragma once
 
 #include "preload/shim/mpi_recorder.h"

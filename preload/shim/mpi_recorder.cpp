@@ -217,10 +217,11 @@ void Recorder::keep_while_folding(const mpi::Event& call) {
   calls_in_window_ = 0;
 }
 
-// Time off the CPU since the last reading fell in the long stretch that just ended, as far as it fits.
-// The rest was lost in short stretches, which in practice means yielding inside MPI.
+// Time off the CPU since the last reading fell in the long stretch that just ended, as far as it
+// fits. The rest was lost in short stretches, which in practice means yielding inside MPI.
 void Recorder::account_off_cpu(uint64_t stretch_ticks, bool in_mpi) {
-  // The wall clock first: the other is a system call, on whose return the thread is often preempted.
+  // The wall clock first: the other is a system call, on whose return the thread is often
+  // preempted.
   const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
   const uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
   auto off_ns = static_cast<int64_t>((now_ns - clock_read_ns_) - (cpu_ns - clock_read_cpu_ns_));

@@ -1,13 +1,13 @@
 // One thread's MPI recorder, which writes that thread's segment (schemas/mpi_segment.h).
 //
-// begin() and end() are the hot path: two reads of the cycle counter and a few stores, with no lock,
-// allocation or system call. Totals are exact. The timeline has every call while the thread stays under
-// kMaxEventsPerSecond, or bursts for less than half a ring; beyond that, or when the ring is full, short
-// calls fold into counted blocks. Nothing ever waits for the agent.
+// begin() and end() are the hot path: two reads of the cycle counter and a few stores, with no
+// lock, allocation or system call. Totals are exact. The timeline has every call while the thread
+// stays under kMaxEventsPerSecond, or bursts for less than half a ring; beyond that, or when the
+// ring is full, short calls fold into counted blocks. Nothing ever waits for the agent.
 //
-// After a stretch of kLongStretchNs or more, inside MPI or out, the recorder reads the thread's CPU clock.
-// That tells on which side of the call the thread lost its CPU, which /proc cannot: a rank that
-// spins in MPI and one that yields there look the same from outside.
+// After a stretch of kLongStretchNs or more, inside MPI or out, the recorder reads the thread's CPU
+// clock. That tells on which side of the call the thread lost its CPU, which /proc cannot: a rank
+// that spins in MPI and one that yields there look the same from outside.
 #pragma once
 
 #include <algorithm>
@@ -74,8 +74,8 @@ class Recorder {
       header.fold_ticks.add(ticks);
     } else {
       const auto call = [&] {
-        return mpi::Event::make(mpi::EventKind::Call, start, ticks, site, payload.bytes, payload.comm,
-                                payload.peer, payload.tag);
+        return mpi::Event::make(mpi::EventKind::Call, start, ticks, site, payload.bytes,
+                                payload.comm, payload.peer, payload.tag);
       };
       // Each call spends event_ticks_ of a budget that time refills.
       const uint64_t spent_until = std::max(budget_spent_until_, start) + event_ticks_;
@@ -95,8 +95,8 @@ class Recorder {
   // A message that belongs to the call under way.
   void message(mpi::EventKind kind, uint32_t site, Payload payload) {
     if (fold_until_ != 0) return;
-    push(mpi::Event::make(kind, 0, 0, site, payload.bytes, payload.comm, payload.peer,
-                          payload.tag));
+    push(
+        mpi::Event::make(kind, 0, 0, site, payload.bytes, payload.comm, payload.peer, payload.tag));
   }
   void members(const Communicator& comm, int first, int stride, int count);
 
@@ -149,8 +149,8 @@ class Recorder {
 
 struct ThreadState {
   Recorder* recorder;
-  // The stack frame of the wrapper under way. Deeper wrappers are MPI calling itself. A frame, unlike
-  // a depth, recovers when an error handler throws or jumps out of the call.
+  // The stack frame of the wrapper under way. Deeper wrappers are MPI calling itself. A frame,
+  // unlike a depth, recovers when an error handler throws or jumps out of the call.
   uintptr_t outer_frame;
   const void* fortran_caller;
   bool unrecorded;

@@ -1,8 +1,10 @@
-// Requests whose bytes are counted later: receives, at completion, and persistent ones, at each start.
+// Requests whose bytes are counted later: receives, at completion, and persistent ones, at each
+// start.
 //
 // One table serves all threads, because any thread may complete a request, and it needs no lock.
-// MPI may reuse a handle the moment its request completes, before the completing thread is back here.
-// So that thread hides the entry before it calls MPI, and afterwards shows it again or removes it.
+// MPI may reuse a handle the moment its request completes, before the completing thread is back
+// here. So that thread hides the entry before it calls MPI, and afterwards shows it again or
+// removes it.
 #pragma once
 
 #include <array>

@@ -1,8 +1,9 @@
 // The exported MPI functions, generated from schemas/mpi_functions.txt.
 //
-// Both MPI_ and PMPI_ names are wrapped, because Fortran bindings call the latter; only the outermost
-// wrapper of a call records. Each forwards to the next symbol of its own name, so that other PMPI tools
-// keep working. The Fortran wrappers record nothing: they only tell the C wrapper who really called.
+// Both MPI_ and PMPI_ names are wrapped, because Fortran bindings call the latter; only the
+// outermost wrapper of a call records. Each forwards to the next symbol of its own name, so that
+// other PMPI tools keep working. The Fortran wrappers record nothing: they only tell the C wrapper
+// who really called.
 #include <atomic>
 #include <string_view>
 #include <utility>
@@ -29,7 +30,8 @@ using Cache = std::atomic<uintptr_t>;
   if (cache.load(std::memory_order_relaxed) == kAbsent) return nullptr;
   void* symbol = next_symbol(name);
   if (symbol != nullptr || next_symbol("PMPI_Init") != nullptr) {
-    cache.store(symbol != nullptr ? reinterpret_cast<uintptr_t>(symbol) : kAbsent, std::memory_order_relaxed);
+    cache.store(symbol != nullptr ? reinterpret_cast<uintptr_t>(symbol) : kAbsent,
+                std::memory_order_relaxed);
   }
   return symbol;
 }
@@ -54,7 +56,8 @@ class Call {
   static constexpr bool kHas = Args::template kHas<Letter>;
 
  public:
-  // Calls that can be over in nanoseconds get a copy of their own in the wrapper that C programs use.
+  // Calls that can be over in nanoseconds get a copy of their own in the wrapper that C programs
+  // use.
   static constexpr bool kCanBeShort = !Large && kHas<'g'> && !kHas<'P'>;
 
   [[gnu::noinline]] static int run(Word* words, void* symbol, const void* caller) {
@@ -74,8 +77,8 @@ class Call {
     ThreadState& state = thread_state;
     const auto frame = reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa());
     if (frame < state.outer_frame) [[unlikely]] {
- return forward(symbol, words);
-}
+      return forward(symbol, words);
+    }
     Recorder* recorder = state.recorder;
     if (recorder == nullptr) [[unlikely]] {
       recorder = start_recorder();
@@ -90,7 +93,11 @@ class Call {
 
  private:
   [[gnu::always_inline]] Call(Recorder& recorder, Word* words, uint64_t key)
-      : recorder_(recorder), args_(recorder, words), words_(words), key_(key), site_(recorder.site(key)) {}
+      : recorder_(recorder),
+        args_(recorder, words),
+        words_(words),
+        key_(key),
+        site_(recorder.site(key)) {}
 
   [[gnu::always_inline]] static int forward(void* symbol, const Word* words) {
     constexpr size_t kArity = __builtin_strlen(Args::kFunction.letters);
@@ -138,9 +145,9 @@ class Call {
       if (!kReceives || !kHas<'p'> || payload.peer != mpi::kNoPeer) {
         constexpr char kLetter = kHas<'P'> ? 'P' : 'r';
         const int32_t peer = kHas<'p'> || is_file_call() ? payload.peer : mpi::kAnyPeer;
-        track_request(recorder_, abi.handle_at(word<kLetter>(), 0),
-                      {key_, payload.bytes, nullptr, payload.comm, peer, payload.tag, kReceives,
-                       !kHas<'P'>});
+        track_request(
+            recorder_, abi.handle_at(word<kLetter>(), 0),
+            {key_, payload.bytes, nullptr, payload.comm, peer, payload.tag, kReceives, !kHas<'P'>});
       }
       payload.bytes = 0;
     } else if constexpr (kShape == Shape::Start) {
@@ -223,7 +230,8 @@ template <Id Function, bool Large, bool Profiling, class... Words>
   ((words[i++] = arguments), ...);
   if (symbol != nullptr) [[likely]] {
     using Recorded = Call<Function, Large>;
-    if constexpr (Recorded::kCanBeShort && !Profiling) return Recorded::run_inline(words.data(), symbol, caller);
+    if constexpr (Recorded::kCanBeShort && !Profiling)
+      return Recorded::run_inline(words.data(), symbol, caller);
     return Recorded::run(words.data(), symbol, caller);
   }
   if constexpr (Large) {
@@ -248,15 +256,15 @@ template <class... Words>
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define PW_REST(...) __VA_OPT__(, ) __VA_ARGS__
-#define PW_C_WRAPPER(symbol, name, large, parameters, arguments)                      \
-  PW_EXPORT int symbol parameters {                                                   \
-    static Cache cache;                                                  \
-    return enter<Id::name, large, #symbol[0] == 'P'>(next(cache, #symbol),                               \
-                                  __builtin_return_address(0) PW_REST arguments);     \
+#define PW_C_WRAPPER(symbol, name, large, parameters, arguments)              \
+  PW_EXPORT int symbol parameters {                                           \
+    static Cache cache;                                                       \
+    return enter<Id::name, large, #symbol[0] == 'P'>(                         \
+        next(cache, #symbol), __builtin_return_address(0) PW_REST arguments); \
   }
 #define PW_FORTRAN_WRAPPER(symbol, parameters, arguments)                         \
   PW_EXPORT void symbol parameters {                                              \
-    static Cache cache;                                              \
+    static Cache cache;                                                           \
     enter_fortran(cache, #symbol, __builtin_return_address(0) PW_REST arguments); \
   }
 

@@ -24,8 +24,8 @@ void post(const journal::Event& event);
 // Makes wait_for_last_block() wait in this process, although it is not the Slurm task itself.
 void mark_as_rank();
 
-// Slurm kills the agent when the step's last task ends. So a task or rank in a step waits here, with
-// a deadline, until the agent has written all it knows. Elsewhere this returns at once.
+// Slurm kills the agent when the step's last task ends. So a task or rank in a step waits here,
+// with a deadline, until the agent has written all it knows. Elsewhere this returns at once.
 void wait_for_last_block();
 
 }  // namespace perfwrap::shim

@@ -120,7 +120,9 @@ def bench_calls(programs: Path, contenders: dict[str, Wrap], rounds: int) -> Non
         }
         print(f"  {pattern}")
         for name, own in times.items():
-            line = f"    {name:12} {statistics.median(own):8.1f}  ({min(own):.1f} to {max(own):.1f})"
+            line = (
+                f"    {name:12} {statistics.median(own):8.1f}  ({min(own):.1f} to {max(own):.1f})"
+            )
             if name != "bare":
                 line = f"{line:48} {added[name]:+8.1f}"
             if has_floor and name not in ("bare", "floor"):

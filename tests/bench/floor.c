@@ -1,5 +1,5 @@
-// The least that timing a call can cost: two reads of the cycle counter and one store. The benchmark
-// preloads it under mpi_cost.
+// The least that timing a call can cost: two reads of the cycle counter and one store. The
+// benchmark preloads it under mpi_cost.
 #include <mpi.h>
 #include <stdint.h>
 
@@ -10,7 +10,7 @@ struct event {
 } floor_events[4096];
 static unsigned next;
 
-int MPI_Send(const void *buffer, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm) {
+int MPI_Send(const void* buffer, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm) {
   uint64_t start = read_ticks();
   int result = PMPI_Send(buffer, count, type, peer, tag, comm);
   floor_events[next++ % 4096] = (struct event){start, read_ticks() - start};

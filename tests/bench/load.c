@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
-extern char **environ;
+extern char** environ;
 
 static double now_s(void) {
   struct timespec now;
@@ -18,18 +18,18 @@ static double now_s(void) {
   return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-static void *compute(void *end_s) {
-  while (now_s() < *(double *)end_s) {
+static void* compute(void* end_s) {
+  while (now_s() < *(double*)end_s) {
   }
   return NULL;
 }
 
-int main(int argc, char **argv) {
+int main(int argc, char** argv) {
   if (argc < 3) return 2;
   long count = strtol(argv[2], NULL, 10);
   double start_s = now_s();
   if (strcmp(argv[1], "spawn") == 0) {
-    char *command[] = {"/bin/true", NULL};
+    char* command[] = {"/bin/true", NULL};
     for (long i = 0; i < count; i++) {
       pid_t child = 0;
       if (posix_spawn(&child, command[0], NULL, NULL, command, environ) != 0) return 1;

@@ -1,5 +1,5 @@
-// Prints the mean time of one MPI call, in ns, for one pattern. Run it on two ranks, bare and under a
-// tool: the difference is what the tool adds, its flushes and helper processes included.
+// Prints the mean time of one MPI call, in ns, for one pattern. Run it on two ranks, bare and under
+// a tool: the difference is what the tool adds, its flushes and helper processes included.
 //
 //   mpi_cost null_send|allreduce|exchange|paced CALLS
 #include <mpi.h>
@@ -56,7 +56,7 @@ static double paced_ns(long calls) {
   return (double)total * ns_per_tick / (double)calls;
 }
 
-int main(int argc, char **argv) {
+int main(int argc, char** argv) {
   if (argc != 3) return 2;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);

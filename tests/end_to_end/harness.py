@@ -27,7 +27,6 @@ LOCAL_MPI = {
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "^tcp,ofi,openib,uct",
     "OMPI_MCA_oob_tcp_if_include": "lo",
-    "PRTE_MCA_prte_if_include": "lo",
     "UCX_TLS": "self,sm",
     "FI_PROVIDER": "sockets",
     "FI_SOCKETS_IFACE": "lo",

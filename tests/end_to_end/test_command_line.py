@@ -63,7 +63,9 @@ def test_an_existing_folder_is_left_alone():
 
 
 def test_options_after_the_command_are_the_commands():
-    result = succeed(PERFWRAP, "run", "-q", "--output=run", "echo", "-o", "x", "--quiet", "--", "--help")
+    result = succeed(
+        PERFWRAP, "run", "-q", "--output=run", "echo", "-o", "x", "--quiet", "--", "--help"
+    )
     assert (result.stdout, result.stderr) == ("-o x --quiet -- --help\n", "")
 
 
@@ -97,8 +99,16 @@ def test_the_json_has_the_contracts_keys():
     report = record("taskset", "-c", CPUS[0], program("pool"), "fork", 2, 0.6).report
     assert report["schema"] == 1
     assert report.keys() >= {"run", "workers", "findings", "notes", "not_judged"}
-    assert report["run"].keys() >= {"command", "exit_status", "wall_s", "complete", "recorder_cpu_s"}
-    assert report["workers"][0].keys() >= set("name host pid rank cpus cpu_s queue_s blocked_s mpi_s".split())
+    assert report["run"].keys() >= {
+        "command",
+        "exit_status",
+        "wall_s",
+        "complete",
+        "recorder_cpu_s",
+    }
+    assert report["workers"][0].keys() >= set(
+        "name host pid rank cpus cpu_s queue_s blocked_s mpi_s".split()
+    )
     finding = report["findings"][0]
     assert finding.keys() == {"rule", "summary", "evidence", "lost_s", "basis", "speedup", "fix"}
     assert finding["fix"].keys() == {"text", "env", "command"}
@@ -138,8 +148,17 @@ def test_query_formats():
     def shown(form):
         return succeed(PERFWRAP, "query", path, sql, "--format", form).stdout
 
-    assert json.loads(shown("json")) == [{"n": 1, "x": 2.5, "t": 'a,"b"', "u": None, "f": "=cmd()", "m": -3}]
-    assert list(csv.reader(io.StringIO(shown("csv"))))[1] == ["1", "2.5", 'a,"b"', "", "'=cmd()", "-3"]
+    assert json.loads(shown("json")) == [
+        {"n": 1, "x": 2.5, "t": 'a,"b"', "u": None, "f": "=cmd()", "m": -3}
+    ]
+    assert list(csv.reader(io.StringIO(shown("csv"))))[1] == [
+        "1",
+        "2.5",
+        'a,"b"',
+        "",
+        "'=cmd()",
+        "-3",
+    ]
     assert shown("table").splitlines()[1].split() == ["1", "2.5", 'a,"b"', "NULL", "=cmd()", "-3"]
 
 

@@ -1,4 +1,4 @@
-"""Machines with many cores or hyperthreads: recordings kept from the guest, and under --full new ones."""
+"""Many cores and hyperthreads: recordings kept from the guest, and under --full new ones."""
 
 import shutil
 from pathlib import Path

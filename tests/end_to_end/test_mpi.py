@@ -101,14 +101,16 @@ def test_mpi4py(library):
 def test_sites_timeline_and_communicators(library):
     recorded = record(*mpirun(library, 4), program(f"mpi_counts_{library}"))
     assert recorded.sql(
-        "SELECT DISTINCT caller, file, line FROM mpi_sites WHERE function = 'MPI_Send' AND bytes > 0"
+        "SELECT DISTINCT caller, file, line FROM mpi_sites WHERE function = 'MPI_Send' AND bytes"
     ) == [("blocking_messages", str(SOURCES / "mpi_counts.c"), marked_line("mpi_counts.c"))]
 
     # Every call is in the timeline once, alone or in a fold.
     timeline = recorded.query("SELECT rank, sum(calls), sum(time_ns) FROM mpi_calls GROUP BY rank")
     totals = recorded.sql("SELECT rank, sum(calls), sum(time_ns) FROM mpi_profile GROUP BY rank")
     assert timeline == [(rank, calls, pytest.approx(ns, rel=0.01)) for rank, calls, ns in totals]
-    assert recorded.query("SELECT count(DISTINCT rank) FROM mpi_calls WHERE kind = 'folded'") == [(4,)]
+    assert recorded.query("SELECT count(DISTINCT rank) FROM mpi_calls WHERE kind = 'folded'") == [
+        (4,)
+    ]
     ((first_ns, last_ns),) = recorded.query("SELECT min(start_ns), max(end_ns) FROM mpi_calls")
     assert 0 < first_ns < last_ns < recorded.report["run"]["wall_s"] * 1e9
 
@@ -172,7 +174,9 @@ def test_serial_stubs_are_left_alone():
 
 def test_a_rank_without_the_shim_is_reported_missing():
     steps = [program("mpi_steps_openmpi"), 3, 1]
-    recorded = record(*mpirun("openmpi", 1), *steps, ":", "-np", 1, "env", "-u", "LD_PRELOAD", *steps)
+    recorded = record(
+        *mpirun("openmpi", 1), *steps, ":", "-np", 1, "env", "-u", "LD_PRELOAD", *steps
+    )
     assert recorded.profile()[0, "MPI_Allreduce"] == (3, 24)
     assert "1 of 2 MPI ranks" in recorded.gaps
     assert not recorded.report["run"]["complete"]
@@ -197,7 +201,9 @@ C_TYPES = {
 
 
 def test_the_table_of_functions_agrees_with_mpichs_header():
-    header = run(mpirun("mpich", 1)[0].replace("mpiexec", "mpicc"), "-E", "-", text_in="#include <mpi.h>\n")
+    header = run(
+        mpirun("mpich", 1)[0].replace("mpiexec", "mpicc"), "-E", "-", text_in="#include <mpi.h>\n"
+    )
     text = re.sub(r"\s+", " ", header.stdout)
     prototypes = dict(re.findall(r"int MPI_(\w+) ?\(([^()]*)\)", text))
     need("Send_c" in prototypes, "MPICH is older than MPI 4")

@@ -8,10 +8,23 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PERFWRAP, PYTHON, Run, need, program, record, run, started, succeed, wait_until
+from harness import (
+    BUILD,
+    PERFWRAP,
+    PYTHON,
+    Run,
+    need,
+    program,
+    record,
+    run,
+    started,
+    succeed,
+    wait_until,
+)
 
 SHIM = BUILD / "lib/perfwrap/libperfwrap.so"
 
+PROBE = 'import ctypes; print(hasattr(ctypes.CDLL(None), "MPI_Initialized"))'
 SAME_AS_BARE = {
     "output and status": "echo out; echo err >&2; exit 3",
     "stdin": "tr a-z A-Z",
@@ -24,7 +37,7 @@ SAME_AS_BARE = {
     "unshare -U": "unshare -U id -u",
     "a tiny file size limit": "ulimit -f 1; /bin/echo fine",
     "few descriptors": "ulimit -n 4; /bin/echo fine",
-    "a probe for MPI": f'{PYTHON} -c "import ctypes; ctypes.CDLL(None).MPI_Initialized" 2>&1 | grep -c Attr',
+    "a probe for MPI": f"{PYTHON} -c '{PROBE}'",
 }
 
 
@@ -33,8 +46,14 @@ def test_the_job_behaves_as_it_does_bare(script):
     job = ["sh", "-c", f"ulimit -c 0; {script}"]
     bare = run(*job, text_in="words\n")
     wrapped = run(PERFWRAP, "--quiet", "-o", "run", *job, text_in="words\n")
-    assert (wrapped.stdout, wrapped.stderr, wrapped.returncode) == (bare.stdout, bare.stderr, bare.returncode)
-    assert Run("run").report["run"]["exit_status"] == (bare.returncode if bare.returncode >= 0 else 139)
+    assert (wrapped.stdout, wrapped.stderr, wrapped.returncode) == (
+        bare.stdout,
+        bare.stderr,
+        bare.returncode,
+    )
+    assert Run("run").report["run"]["exit_status"] == (
+        bare.returncode if bare.returncode >= 0 else 139
+    )
 
 
 def test_the_users_preload_is_kept():
@@ -102,7 +121,9 @@ def test_a_daemon_neither_delays_the_end_nor_starts_an_agent():
 
 def test_a_full_tmpfs():
     need(run("unshare", "-rm", "true").returncode == 0, "needs user namespaces")
-    script = f"mount -t tmpfs -o size=64k tmpfs /dev/shm && {PERFWRAP} -o run sh -c 'echo fine; exit 4'"
+    script = (
+        f"mount -t tmpfs -o size=64k tmpfs /dev/shm && {PERFWRAP} -o run sh -c 'echo fine; exit 4'"
+    )
     result = run("unshare", "-rm", "sh", "-c", script)
     assert (result.stdout, result.returncode) == ("fine\n", 4)
     assert "/dev/shm: No space left" in result.stderr

@@ -1,5 +1,6 @@
 """Every process and thread is recorded, with who made it, where it ran and what it used."""
 
+import re
 import xml.etree.ElementTree as ET
 from pathlib import Path
 
@@ -7,12 +8,15 @@ import pytest
 from harness import CPUS, PERFWRAP, PROGRAMS, PYTHON, Run, need, program, record, run, succeed
 
 WAYS = ["thread", "pthread_exit", "pinning", "pinned", "fork", "exec", "vfork", "spawn"]
+SOFT_PMU = {"LD_PRELOAD": PROGRAMS / "soft_pmu.so"}
 BUSY = ["fork", 2, 1]
 
 
 def lives():
     recorded = record(program("lives"))
-    return recorded, {way: int(tid) for way, tid in map(str.split, recorded.result.stdout.splitlines())}
+    return recorded, {
+        way: int(tid) for way, tid in map(str.split, recorded.result.stdout.splitlines())
+    }
 
 
 def test_short_lives_have_their_totals_and_creators():
@@ -24,9 +28,15 @@ def test_short_lives_have_their_totals_and_creators():
             "LEFT JOIN processes parent ON parent.id = p.parent WHERE t.tid = ?",
             tids[way],
         )
-        assert (cpu_s, end_seen, creator) == (pytest.approx(0.035, abs=0.0051), 1, tids["main"]), way
-    assert recorded.sql("SELECT created_by FROM threads WHERE tid = ?", tids["thread"]) == [("lives",)]
-    assert recorded.sql("SELECT command ->> 1 FROM processes WHERE pid = ?", tids["spawn"]) == [("spawn",)]
+        assert (cpu_s, end_seen, creator) == (pytest.approx(0.035, abs=0.0051), 1, tids["main"]), (
+            way
+        )
+    assert recorded.sql("SELECT created_by FROM threads WHERE tid = ?", tids["thread"]) == [
+        ("lives",)
+    ]
+    assert recorded.sql("SELECT command ->> 1 FROM processes WHERE pid = ?", tids["spawn"]) == [
+        ("spawn",)
+    ]
 
 
 def test_mask_changes_name_their_author():
@@ -87,7 +97,9 @@ def test_both_accounts_add_up():
         f"SELECT sum({states}), end_s - start_s FROM ledger JOIN threads ON id = thread GROUP BY id"
     ):
         assert ledger_s == pytest.approx(life_s, abs=0.02)
-    ((parts_s,),) = recorded.sql("SELECT job_s + others_s + taken_s + idle_s + unattributed_s FROM nodes")
+    ((parts_s,),) = recorded.sql(
+        "SELECT job_s + others_s + taken_s + idle_s + unattributed_s FROM nodes"
+    )
     run_info = recorded.report["run"]
     assert parts_s == pytest.approx(run_info["wall_s"] * run_info["cpus"])
     # 250 steps of 2 ms each.
@@ -134,7 +146,9 @@ def test_a_program_that_drops_the_preload_is_still_seen():
 def test_the_node_is_described():
     recorded = record("true")
     ((xml, probe_ns),) = recorded.sql("SELECT topology_xml, probe_ns FROM nodes")
-    in_xml = {int(o.get("os_index")) for o in ET.fromstring(xml).iter("object") if o.get("type") == "PU"}
+    in_xml = {
+        int(o.get("os_index")) for o in ET.fromstring(xml).iter("object") if o.get("type") == "PU"
+    }
     assert {cpu for (cpu,) in recorded.sql("SELECT cpu FROM cpus")} == in_xml >= set(CPUS)
     assert probe_ns > 0
 
@@ -146,13 +160,24 @@ def test_only_listed_settings_are_stored():
     assert b"hunter2" not in (recorded.path / "report.db").read_bytes()
 
 
-def test_counters_attach_to_each_busy_worker():
-    """soft_pmu makes every counter read its thread's CPU time, so a wrong attach shows."""
-    recorded = record(program("pool"), *BUSY, env={"LD_PRELOAD": PROGRAMS / "soft_pmu.so"})
+def record_with_soft_pmu(*options):
+    """Every counter then reads its thread's CPU time, so a wrong attach shows."""
+    recorded = record(program("pool"), *BUSY, options=options, env=SOFT_PMU)
     gap = recorded.gaps.get("hardware counters", "")
-    need("PAPI" not in gap and "perf_event" not in gap, f"PAPI cannot attach here: {gap}")
+    need(not re.search("perf_event|PAPI cannot count here|without PAPI", gap), gap)
+    return recorded
+
+
+def test_counters_attach_to_each_busy_worker():
+    recorded = record_with_soft_pmu()
+    gap = recorded.gaps.get("some hardware counters", "")
+    need(
+        not gap.startswith("PAPI_TOT_CYC, PAPI_TOT_INS:"), "PAPI has no presets for this processor"
+    )
     for worker in recorded.workers:
-        values = dict(recorded.sql("SELECT event, value FROM counters WHERE worker = ?", worker["name"]))
+        values = dict(
+            recorded.sql("SELECT event, value FROM counters WHERE worker = ?", worker["name"])
+        )
         assert len(values) == 3
         for event in ("PAPI_TOT_CYC", "PAPI_TOT_INS"):
             assert 0.6 * worker["cpu_s"] < values[event] / 1e9 < 1.2 * worker["cpu_s"]
@@ -160,10 +185,11 @@ def test_counters_attach_to_each_busy_worker():
 
 
 def test_counters_can_be_chosen():
-    recorded = record(program("pool"), *BUSY, options=["--counters", "perf::TASK-CLOCK"])
-    gap = recorded.gaps.get("hardware counters", "")
-    need("perf_event" not in gap, f"no perf events here: {gap}")
-    assert recorded.sql("SELECT event, count(*) FROM counters GROUP BY event") == [("perf::TASK-CLOCK", 2)]
+    recorded = record_with_soft_pmu("--counters", "perf::CYCLES")
+    rows = recorded.sql("SELECT worker, event, value / 1e9 FROM counters")
+    assert rows == [
+        (w["name"], "perf::CYCLES", pytest.approx(w["cpu_s"], rel=0.4)) for w in recorded.workers
+    ]
 
 
 def test_real_counters():
@@ -178,8 +204,7 @@ def test_real_counters():
 
 
 def test_counters_can_be_turned_off():
-    env = {"LD_PRELOAD": PROGRAMS / "soft_pmu.so"}
-    recorded = record(program("pool"), "fork", 1, 0.4, options=["--counters", "none"], env=env)
+    recorded = record_with_soft_pmu("--counters", "none")
     assert "--counters none" in recorded.gaps["hardware counters"]
     assert recorded.sql("SELECT * FROM counters") == []
 

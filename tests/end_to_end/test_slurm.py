@@ -33,7 +33,9 @@ def _cluster():
 
 def on_cluster(script, nodes=1):
     prelude = f"set -e; PATH={PERFWRAP.parent}:$PATH; "
-    return succeed(TESTBEDS / "cluster", "--nodes", nodes, "bash", "-c", prelude + script, env=TESTBED_MPI)
+    return succeed(
+        TESTBEDS / "cluster", "--nodes", nodes, "bash", "-c", prelude + script, env=TESTBED_MPI
+    )
 
 
 def batch(options, line, nodes=1):
@@ -102,7 +104,10 @@ def test_tasks_without_mpi_and_one_that_fails():
     task = f"{program('pool')} threads 1 0.5; exit $SLURM_PROCID"
     result = on_cluster(f"perfwrap -q -o run srun -N 2 sh -c '{task}' || echo status $?", nodes=2)
     assert result.stdout == "status 1\n"
-    assert [(w["name"], w["host"]) for w in Run("run").workers] == [("task 0", "node1"), ("task 1", "node2")]
+    assert [(w["name"], w["host"]) for w in Run("run").workers] == [
+        ("task 0", "node1"),
+        ("task 1", "node2"),
+    ]
 
 
 def test_tasks_that_lost_the_environment_are_reported_missing():

@@ -16,7 +16,7 @@ static MPI_Request request;
 // Receives ask for more than is sent, so only the status can give their size.
 static void blocking_messages(void) {
   static char buffer[4096];
-  void *detached = NULL;
+  void* detached = NULL;
   int length = 0;
   MPI_Status status;
   MPI_Buffer_attach(buffer, sizeof(buffer));
@@ -125,7 +125,7 @@ static void collectives(void) {
   const int root = rank == 1;
   MPI_Datatype at_root = root ? MPI_INT : MPI_DATATYPE_NULL;
   MPI_Datatype elsewhere = root ? MPI_DATATYPE_NULL : MPI_INT;
-  void *given = root ? MPI_IN_PLACE : out;
+  void* given = root ? MPI_IN_PLACE : out;
   BOTH(0, Barrier, Ibarrier, WORLD);
   BOTH(12, Bcast, Ibcast, in, 3, MPI_INT, 1, WORLD);
   BOTH(16, Reduce, Ireduce, given, in, 4, MPI_INT, MPI_SUM, 1, WORLD);
@@ -138,14 +138,16 @@ static void collectives(void) {
   BOTH(4 * own, Gatherv, Igatherv, given, rank + 1, elsewhere, in, root ? counts : NULL,
        root ? places : NULL, at_root, 1, WORLD);
   BOTH(8, Allgather, Iallgather, MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, in, 2, MPI_INT, WORLD);
-  BOTH(4 * own, Allgatherv, Iallgatherv, out, rank + 1, MPI_INT, in, counts, places, MPI_INT, WORLD);
+  BOTH(4 * own, Allgatherv, Iallgatherv, out, rank + 1, MPI_INT, in, counts, places, MPI_INT,
+       WORLD);
   BOTH(root ? 12L * size : 12, Scatter, Iscatter, out, 3, at_root, root ? MPI_IN_PLACE : in, 3,
        elsewhere, 1, WORLD);
   BOTH(4 * (root ? all : own), Scatterv, Iscatterv, out, root ? counts : NULL, root ? places : NULL,
        at_root, in, rank + 1, MPI_INT, 1, WORLD);
   BOTH(8L * size, Alltoall, Ialltoall, out, 2, MPI_INT, in, 2, MPI_INT, WORLD);
   CALL(12L * size, Alltoall, MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, in, 3, MPI_INT, WORLD);
-  BOTH(4 * all, Alltoallv, Ialltoallv, out, counts, places, MPI_INT, in, same, places, MPI_INT, WORLD);
+  BOTH(4 * all, Alltoallv, Ialltoallv, out, counts, places, MPI_INT, in, same, places, MPI_INT,
+       WORLD);
   BOTH(2 * all, Alltoallw, Ialltoallw, out, counts, places, types, in, same, places, types, WORLD);
 }
 
@@ -158,14 +160,16 @@ static void neighbours(void) {
   MPI_Comm ring;
   CALL(0, Cart_create, WORLD, 1, &size, &periodic, 0, &ring);
   BOTH(8, Neighbor_allgather, Ineighbor_allgather, out, 2, MPI_INT, in, 2, MPI_INT, ring);
-  BOTH(12, Neighbor_allgatherv, Ineighbor_allgatherv, out, 3, MPI_INT, in, counts, places, MPI_INT, ring);
+  BOTH(12, Neighbor_allgatherv, Ineighbor_allgatherv, out, 3, MPI_INT, in, counts, places, MPI_INT,
+       ring);
   BOTH(16, Neighbor_alltoall, Ineighbor_alltoall, out, 2, MPI_INT, in, 2, MPI_INT, ring);
-  BOTH(24, Neighbor_alltoallv, Ineighbor_alltoallv, out, counts, places, MPI_INT, in, counts, places,
-       MPI_INT, ring);
-  BOTH(12, Neighbor_alltoallw, Ineighbor_alltoallw, out, counts, offsets, types, in, counts, offsets,
-       types, ring);
+  BOTH(24, Neighbor_alltoallv, Ineighbor_alltoallv, out, counts, places, MPI_INT, in, counts,
+       places, MPI_INT, ring);
+  BOTH(12, Neighbor_alltoallw, Ineighbor_alltoallw, out, counts, offsets, types, in, counts,
+       offsets, types, ring);
   CALL(0, Comm_free, &ring);
-  CALL(0, Dist_graph_create_adjacent, WORLD, 1, &left, counts, 1, &right, counts, MPI_INFO_NULL, 0, &ring);
+  CALL(0, Dist_graph_create_adjacent, WORLD, 1, &left, counts, 1, &right, counts, MPI_INFO_NULL, 0,
+       &ring);
   CALL(20, Neighbor_alltoall, out, 5, MPI_INT, in, 5, MPI_INT, ring);
   CALL(0, Comm_free, &ring);
 }
@@ -188,7 +192,7 @@ static void communicators(void) {
 
 static void windows(void) {
   MPI_Win window;
-  int *memory = NULL;
+  int* memory = NULL;
   CALL(0, Win_allocate, 1024, 4, MPI_INFO_NULL, WORLD, &memory, &window);
   CALL(0, Win_fence, 0, window);
   CALL(12, Put, out, 3, MPI_INT, right, 0, 3, MPI_INT, window);
@@ -197,8 +201,10 @@ static void windows(void) {
   CALL(0, Win_fence, MPI_MODE_NOSUCCEED, window);
   CALL(0, Win_lock, MPI_LOCK_SHARED, right, 0, window);
   CALL(4, Fetch_and_op, out, in, MPI_INT, right, 30, MPI_SUM, window);
-  CALL(8, Get_accumulate, out, 2, MPI_INT, more, 2, MPI_INT, right, 40, 2, MPI_INT, MPI_SUM, window);
-  CALL(24, Get_accumulate, NULL, 0, MPI_INT, &in[8], 6, MPI_INT, right, 50, 6, MPI_INT, MPI_NO_OP, window);
+  CALL(8, Get_accumulate, out, 2, MPI_INT, more, 2, MPI_INT, right, 40, 2, MPI_INT, MPI_SUM,
+       window);
+  CALL(24, Get_accumulate, NULL, 0, MPI_INT, &in[8], 6, MPI_INT, right, 50, 6, MPI_INT, MPI_NO_OP,
+       window);
   CALL(28, Rput, out, 7, MPI_INT, right, 60, 7, MPI_INT, window, &request);
   WAIT(&request);
   CALL(0, Win_flush, right, window);
@@ -227,7 +233,7 @@ static void files(void) {
   CALL(0, File_close, &file);
 }
 
-int main(int argc, char **argv) {
+int main(int argc, char** argv) {
   CALL(0, Init, &argc, &argv);
   MPI_Comm_rank(WORLD, &rank);
   MPI_Comm_size(WORLD, &size);

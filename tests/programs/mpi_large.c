@@ -3,17 +3,17 @@
 #include "tally.h"
 
 #if MPI_VERSION < 4
-int MPI_Bcast_c(void *, MPI_Count, MPI_Datatype, int, MPI_Comm);
-int MPI_Gatherv_c(const void *, MPI_Count, MPI_Datatype, void *, const MPI_Count *, const MPI_Aint *,
+int MPI_Bcast_c(void*, MPI_Count, MPI_Datatype, int, MPI_Comm);
+int MPI_Gatherv_c(const void*, MPI_Count, MPI_Datatype, void*, const MPI_Count*, const MPI_Aint*,
                   MPI_Datatype, int, MPI_Comm);
-int MPI_Iallgatherv_c(const void *, MPI_Count, MPI_Datatype, void *, const MPI_Count *,
-                      const MPI_Aint *, MPI_Datatype, MPI_Comm, MPI_Request *);
+int MPI_Iallgatherv_c(const void*, MPI_Count, MPI_Datatype, void*, const MPI_Count*,
+                      const MPI_Aint*, MPI_Datatype, MPI_Comm, MPI_Request*);
 #pragma weak MPI_Bcast_c
 #pragma weak MPI_Gatherv_c
 #pragma weak MPI_Iallgatherv_c
 #endif
 
-int main(int argc, char **argv) {
+int main(int argc, char** argv) {
   CALL(0, Init, &argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);

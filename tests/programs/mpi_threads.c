@@ -12,9 +12,9 @@ static struct Lane {
   MPI_Request last;
 } lanes[kThreads];
 
-static void *exchange(void *data) {
+static void* exchange(void* data) {
   static const char out[64];
-  struct Lane *lane = data;
+  struct Lane* lane = data;
   for (int round = 1; round <= kRounds; round++) {
     MPI_Irecv(lane->in, 64, MPI_CHAR, 1 - rank, lane->tag, MPI_COMM_WORLD, &lane->last);
     MPI_Send(out, round, MPI_CHAR, 1 - rank, lane->tag, MPI_COMM_WORLD);
@@ -23,7 +23,7 @@ static void *exchange(void *data) {
   return NULL;
 }
 
-int main(int argc, char **argv) {
+int main(int argc, char** argv) {
   int provided = 0;
   CALL(0, Init_thread, &argc, &argv, MPI_THREAD_MULTIPLE, &provided);
   check(provided == MPI_THREAD_MULTIPLE, "MPI_THREAD_MULTIPLE");

@@ -1,23 +1,23 @@
-// With -DLIBRARY, a one-rank "MPI" of no known ABI, with a profiling interface if -DPROFILING is given.
-// Otherwise a program that uses it, and passes handles that no real library would accept.
+// With -DLIBRARY, a one-rank "MPI" of no known ABI, with a profiling interface if -DPROFILING is
+// given. Otherwise a program that uses it, and passes handles that no real library would accept.
 #include <stdio.h>
 
-int MPI_Init(void *argc, void *argv);
-int MPI_Bcast(void *buffer, int count, int type, int root, int comm);
+int MPI_Init(void* argc, void* argv);
+int MPI_Bcast(void* buffer, int count, int type, int root, int comm);
 
 #ifdef LIBRARY
 #ifdef PROFILING
-int PMPI_Init(void *argc, void *argv) {
+int PMPI_Init(void* argc, void* argv) {
   return argc != argv;
 }
 #endif
 
-int MPI_Init(void *argc, void *argv) {
+int MPI_Init(void* argc, void* argv) {
   return argc != argv;
 }
 
-int MPI_Bcast(void *buffer, int count, int type, int root, int comm) {
-  *(int *)buffer += count + type + root + comm;
+int MPI_Bcast(void* buffer, int count, int type, int root, int comm) {
+  *(int*)buffer += count + type + root + comm;
   return 0;
 }
 #else

@@ -31,13 +31,13 @@ static void compute(clockid_t clock, double span_s) {
   }
 }
 
-static void *work(void *unused) {
+static void* work(void* unused) {
   compute(CLOCK_MONOTONIC, seconds);
   return unused;
 }
 
-static pthread_barrier_t *shared_barrier(int workers) {
-  pthread_barrier_t *barrier =
+static pthread_barrier_t* shared_barrier(int workers) {
+  pthread_barrier_t* barrier =
       mmap(NULL, sizeof(*barrier), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   pthread_barrierattr_t attributes;
   pthread_barrierattr_init(&attributes);
@@ -46,8 +46,8 @@ static pthread_barrier_t *shared_barrier(int workers) {
   return barrier;
 }
 
-static void be_worker(char **argv, int index, pthread_barrier_t *barrier) {
-  const char *kind = argv[1];
+static void be_worker(char** argv, int index, pthread_barrier_t* barrier) {
+  const char* kind = argv[1];
   if (strcmp(kind, "matlab") == 0) {
     execl("/proc/self/exe", "MATLAB", "-dmlworker", "-noFigureWindows", argv[3], NULL);
   } else if (strcmp(kind, "pinned") == 0) {
@@ -67,7 +67,7 @@ static void be_worker(char **argv, int index, pthread_barrier_t *barrier) {
   _exit(0);
 }
 
-int main(int argc, char **argv) {
+int main(int argc, char** argv) {
   if (argc != 4) return 2;
   seconds = strtod(argv[3], NULL);
   if (strcmp(argv[1], "-dmlworker") == 0) return work(NULL) != NULL;
@@ -78,7 +78,7 @@ int main(int argc, char **argv) {
     for (int i = 0; i < workers; i++) pthread_join(threads[i], NULL);
     return 0;
   }
-  pthread_barrier_t *barrier = shared_barrier(workers);
+  pthread_barrier_t* barrier = shared_barrier(workers);
   double end_s = now_s(CLOCK_MONOTONIC) + seconds;
   int failed = 0;
   do {

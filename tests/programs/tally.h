@@ -8,12 +8,12 @@
 #include <string.h>
 
 static struct {
-  const char *function;
+  const char* function;
   long calls, bytes;
 } tallies[256];
 static int rank, size;
 
-static void tally(const char *function, long calls, long bytes) {
+static void tally(const char* function, long calls, long bytes) {
   int i = 0;
   while (tallies[i].function != NULL && strcmp(tallies[i].function, function) != 0) i++;
   tallies[i].function = function;
@@ -21,7 +21,7 @@ static void tally(const char *function, long calls, long bytes) {
   tallies[i].bytes += bytes;
 }
 
-static void check(int condition, const char *what) {
+static void check(int condition, const char* what) {
   if (condition) return;
   fprintf(stderr, "failed: %s\n", what);
   exit(1);
@@ -36,7 +36,7 @@ static void finish(void) {
   MPI_Finalize();
   char name[32];
   snprintf(name, sizeof(name), "expected.%d", rank);
-  FILE *file = fopen(name, "w");
+  FILE* file = fopen(name, "w");
   for (int i = 0; tallies[i].function != NULL; i++) {
     fprintf(file, "%d %s %ld %ld\n", rank, tallies[i].function, tallies[i].calls, tallies[i].bytes);
   }

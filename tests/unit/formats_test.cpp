@@ -1,0 +1,118 @@
+#include <gtest/gtest.h>
+#include <zlib.h>
+
+#include <random>
+
+#include "analyzer/ingest/spool_file.h"
+#include "common/call_block.h"
+#include "common/cpu_set.h"
+#include "common/error.h"
+#include "common/spool_codec.h"
+#include "common/text.h"
+
+namespace perfwrap {
+namespace {
+
+std::string block_with(int64_t count, spool::Packing packing = spool::Packing::Zstd) {
+  std::string payload;
+  spool::append_record(payload, spool::Loss{"PWSP", count});
+  return spool::make_block(payload, packing);
+}
+
+spool::Numbers counts_in(std::string_view bytes) {
+  spool::Numbers counts;
+  spool::read_blocks(bytes, [&](spool::Record&& record) {
+    counts.push_back(std::get<spool::Loss>(record).count);
+  });
+  return counts;
+}
+
+TEST(Spool, ACutAtAnyByteKeepsTheBlocksBeforeIt) {
+  const std::string first = block_with(-1);
+  const std::string file = first + block_with(INT64_MAX, spool::Packing::None);
+  for (size_t size = 0; size < file.size(); ++size) {
+    EXPECT_EQ(counts_in(file.substr(0, size)),
+              size < first.size() ? spool::Numbers{} : spool::Numbers{-1});
+  }
+  EXPECT_EQ(counts_in(file), (spool::Numbers{-1, INT64_MAX}));
+}
+
+TEST(Spool, AFlippedBitCostsOnlyItsBlock) {
+  const std::string middle = block_with(2);
+  for (size_t bit = 0; bit < 8 * middle.size(); ++bit) {
+    std::string damaged = middle;
+    damaged[bit / 8] = static_cast<char>(damaged[bit / 8] ^ (1 << bit % 8));
+    EXPECT_EQ(counts_in(block_with(1) + damaged + block_with(3)), (spool::Numbers{1, 3})) << bit;
+  }
+}
+
+TEST(Spool, RecordsAndFieldsOfOtherReleasesAreTolerated) {
+  const auto loss = static_cast<char>(spool::Record(spool::Loss{}).index());
+  const std::string unknown_type = {120, 1, 9};
+  const std::string extra_field = {loss, 3, 0, 14, 99};
+  const std::string missing_field = {loss, 1, 0};
+  EXPECT_EQ(counts_in(spool::make_block(unknown_type + extra_field + missing_field,
+                                        spool::Packing::None)),
+            (spool::Numbers{7, 0}));
+}
+
+TEST(Spool, ANewerVersionIsRefused) {
+  std::string block = block_with(1);
+  block[4] = spool::kVersion + 1;
+  const std::string covered = block.substr(4, 8) + block.substr(16);
+  const auto crc = static_cast<uint32_t>(
+      crc32_z(0, reinterpret_cast<const Bytef*>(covered.data()), covered.size()));
+  block.replace(12, 4, reinterpret_cast<const char*>(&crc), 4);
+  EXPECT_THROW(counts_in(block), NewerVersion);
+}
+
+TEST(Series, ALongRunIsThinnedEvenlyAndKeepsItsLastTotals) {
+  ingest::Series<spool::ThreadSample> series;
+  for (int64_t i = 0; i <= 200'000; ++i) series.add({.time_ns = 1000 * i, .cpu_ns = i});
+  const auto samples = series.take(0);
+  ASSERT_LT(samples.size(), 2048U);
+  EXPECT_EQ(samples.back().cpu_ns, 200'000);
+  for (size_t i = 1; i < samples.size(); ++i)
+    EXPECT_LT(samples[i].cpu_ns - samples[i - 1].cpu_ns, 1000);
+}
+
+TEST(CallBlock, EventsComeBackAsTheyWere) {
+  std::mt19937_64 random(1);
+  const auto any = [&] { return random() >> (random() % 64); };
+  std::vector<mpi::Event> events = {mpi::Event::fold(5000, 6000, 77, 1ULL << 40)};
+  for (int i = 0; i < 5000; ++i) {
+    const bool repeats = i % 3 != 0;
+    events.push_back(mpi::Event::make(
+        mpi::EventKind::Call, any(), any(), i % 7, repeats ? 8 : any(), repeats ? 1 : any(),
+        repeats ? -1 : static_cast<int32_t>(any()), repeats ? i : static_cast<int32_t>(any())));
+  }
+  mpi::CallBlockWriter writer;
+  writer.add(events);
+  EXPECT_EQ(writer.unfolded_calls(), 5000);
+  EXPECT_EQ(writer.folded_calls(), 77);
+  const std::string block = writer.finish();
+  const auto read = mpi::read_call_block(block).value();
+  ASSERT_EQ(read.size(), events.size());
+  for (size_t i = 0; i < events.size(); ++i) {
+    ASSERT_EQ(std::tuple(read[i].start + 5000, read[i].ticks_site_kind, read[i].bytes_comm,
+                         read[i].peer, read[i].tag),
+              std::tuple(events[i].start, events[i].ticks_site_kind, events[i].bytes_comm,
+                         events[i].peer, events[i].tag));
+  }
+  EXPECT_EQ(read[0].folded_ticks(), 1ULL << 40);
+  EXPECT_FALSE(mpi::read_call_block(block.substr(0, block.size() / 2)));
+}
+
+TEST(CpuSet, ListsAndWords) {
+  EXPECT_EQ(CpuSet::parse("8,0-2,3,x,5-4,0-999999999\n").text(), "0-3,8");
+  EXPECT_EQ(CpuSet::from_words(std::array<uint64_t, 2>{1ULL << 63, 1}).text(), "63-64");
+}
+
+TEST(Text, QuotingAndEscaping) {
+  EXPECT_EQ(shell_command({"a=b", "", "it's", "a\nb'"}), R"(a=b '' 'it'\''s' $'a\x0ab\'')");
+  EXPECT_EQ(printable("é\x1b\xc2\x9b\xff"), R"(é\x1b\xc2\x9b\xff)");
+  EXPECT_EQ(valid_utf8("é\n\xff"), "é\n\\xff");
+}
+
+}  // namespace
+}  // namespace perfwrap

@@ -1,0 +1,84 @@
+#include <gtest/gtest.h>
+
+#include "analyzer/model/masks.h"
+#include "analyzer/model/model.h"
+#include "analyzer/model/slurm.h"
+#include "analyzer/model/words.h"
+#include "tests/unit/scene.h"
+
+namespace perfwrap::model {
+namespace {
+
+TEST(Ledger, QueueTimeThatIsReportedLateGoesBackToWhenItPassed) {
+  Scene scene(1);
+  scene.add_workers(1, {});
+  std::vector<spool::ThreadSample>& samples = scene.recording.threads[1].samples;
+  for (int second = 5; second <= 10; ++second) samples[second].queue_ns = 4 * kSecond;
+  const Model model(scene.finish());
+  for (int at = 0; at < model.ledger.windows.count; ++at) {
+    const double time_s = (at + 0.5) * model.ledger.windows.length_s;
+    EXPECT_NEAR(model.ledger.nodes[0][at].slices[1].account.queue_s(),
+                time_s > 1 && time_s < 5 ? model.ledger.windows.length_s : 0, 1e-9);
+  }
+}
+
+TEST(Ledger, ARankThatYieldsInMpiIsNotTakenToSpin) {
+  Scene scene(1);
+  scene.add_ranks(1, {0.5, 0.5, "", 0.25});
+  scene.recording.threads[1].off_cpu_in_mpi_ns = 5 * kSecond;
+  EXPECT_NEAR(Model(scene.finish()).ledger.threads[1].in[kInMpi], 0, 1e-6);
+}
+
+TEST(Workers, LaunchersHelpersAndParentsAreNone) {
+  Scene scene(4);
+  const int parent = scene.add_process(scene.add_process(0, "orterun", {0.3}), "python3", {0.9});
+  scene.add_process(parent, "tracker", {0.01});
+  scene.add_process(parent, "actor", {0.9});
+  scene.add_process(parent, "actor", {0});
+  const Workers workers = find_workers(scene.finish());
+  EXPECT_EQ(workers.role_of, (std::vector{Role::Coordinator, Role::Launcher, Role::Coordinator,
+                                          Role::Helper, Role::Worker, Role::Worker}));
+}
+
+TEST(Masks, AProbeThatPutsTheMaskBackIsNotItsAuthor) {
+  Scene scene(2);
+  const int parent = scene.add_process(0, "parent", {});
+  const int child = scene.add_process(parent, "child", {1, 0, "0"});
+  const auto set = [](int64_t ms, const char* cpus, const char* library) {
+    return MaskEntry{ms * kMillisecond, CpuSet::parse(cpus), "sched_setaffinity", library};
+  };
+  scene.recording.threads[parent].masks.push_back(set(-900, "0", "libgomp.so.1"));
+  scene.recording.threads[parent].masks[0].time_ns = -kSecond;
+  for (const MaskEntry& entry : {set(100, "1", "libhwloc.so"), set(101, "0", "libhwloc.so")}) {
+    scene.recording.threads[child].masks.push_back(entry);
+  }
+  const MaskOrigin origin = origin_of_mask(scene.recording, child, kSecond);
+  EXPECT_EQ(origin.thread, parent);
+  EXPECT_EQ(origin.entry->library, "libgomp.so.1");
+}
+
+TEST(Slurm, HostLists) {
+  EXPECT_EQ(expand_host_list("n[08-10,3],gpu1,r[1-2]x[5]"),
+            (Strings{"n08", "n09", "n10", "n3", "gpu1", "r1x5", "r2x5"}));
+  for (const char* bad : {"n[1-", "n[a]", "n[1-99999999999]"})
+    EXPECT_EQ(expand_host_list(bad), Strings{}) << bad;
+}
+
+TEST(Slurm, CpusOnEachNode) {
+  const Strings job = {"SLURM_JOB_NODELIST=n[1-3]", "SLURM_JOB_CPUS_PER_NODE=28(x2),14"};
+  EXPECT_EQ(slurm_cpus_on_node(job, "n2.example.org"), 28);
+  EXPECT_EQ(slurm_cpus_on_node(job, "n3"), 14);
+  EXPECT_EQ(slurm_cpus_on_node(job, "login"), std::nullopt);
+}
+
+TEST(Words, FiguresRoundIntoTheNextUnit) {
+  EXPECT_EQ(duration_text(0.9999), "1.0 s");
+  EXPECT_EQ(duration_text(59.99), "1 min 0 s");
+  EXPECT_EQ(duration_text(580), "9 min 40 s");
+  EXPECT_EQ(duration_text(7199), "2 h 0 min");
+  EXPECT_EQ(count_text(0.98, "core"), "1 core");
+  EXPECT_EQ(factor_text(9.97), "10x");
+}
+
+}  // namespace
+}  // namespace perfwrap::model
