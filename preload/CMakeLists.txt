@@ -8,7 +8,7 @@ add_library(perfwrap_shim SHARED
   shim/mpi_library.cpp shim/mpi_narrowing.cpp shim/mpi_recorder.cpp shim/mpi_wrappers.cpp
   shim/session.cpp shim/system.cpp)
 target_compile_options(perfwrap_shim PRIVATE
-  -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables
+  -O2 -fno-exceptions -fno-rtti -fasynchronous-unwind-tables
   -fno-stack-protector -fno-tree-vectorize -U_FORTIFY_SOURCE)
 target_link_options(perfwrap_shim PRIVATE
   -nodefaultlibs LINKER:--no-undefined LINKER:--as-needed LINKER:-z,nodelete

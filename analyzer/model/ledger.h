@@ -39,8 +39,9 @@ struct Windows {
 struct Slice {
   int thread = kNone;
   Account account;
-  double mpi_s = 0;          // inside MPI, on a CPU or not
-  double mpi_waiting_s = 0;  // the part of kInMpi that moved no data
+  double mpi_s = 0;            // inside MPI, on a CPU or not
+  double mpi_waiting_s = 0;    // the part of kInMpi that moved no data
+  double most_spinning_s = 0;  // kSpinning is inferred; this much would still fit what was seen
   double time_slices = 0;
   const CpuSet* mask = nullptr;
 

@@ -11,6 +11,8 @@ namespace {
 constexpr double kYieldingTurnS = 300e-6;
 // A thread that is runnable for less of its time than this is not taking part in a pool's work.
 constexpr double kTakingPart = 0.2;
+// A pool that spins without yielding can burn a whole time slice for each short step of work.
+constexpr double kUnseenSpinFactor = 4, kMostSpinning = 0.9;
 
 bool takes_part(const Slice& slice) {
   return slice.account.runnable_s() > kTakingPart * slice.account.alive_s();
@@ -50,14 +52,15 @@ void infer_spinning(const Recording& recording, NodeWindow& window) {
     const auto threads = static_cast<double>(slices.size());
     // All threads but one may be waiting.
     const double most = 1 - 1 / threads;
-    // A pool in lockstep waits for whichever thread is queued. Without a sign of how it waits, half
-    // of that time is taken as spinning.
+    // A pool in lockstep waits for whichever thread is queued.
     double share = has_runtime ? most * total.queue_s() / total.runnable_s() : 0;
     // A loop of sched_yield spends about as long outside the kernel as inside.
     if (yields) share = 2 * total.in[kInKernel] / total.cpu_s();
     for (Slice* slice : slices) {
-      move_to_spinning(
-          *slice, std::min(share, most) * (slice->account.cpu_s() - slice->account.in[kInMpi]));
+      const double outside_mpi_s = slice->account.cpu_s() - slice->account.in[kInMpi];
+      slice->most_spinning_s =
+          std::min(share * (yields ? 2 : kUnseenSpinFactor), kMostSpinning) * outside_mpi_s;
+      move_to_spinning(*slice, std::min(share, most) * outside_mpi_s);
     }
   }
 }

@@ -9,8 +9,9 @@ namespace perfwrap::model {
 namespace {
 
 struct Assumptions {
-  double mpi_wait_kept;      // as a share of the useful time: waiting that better placement leaves
-  double spin_factor;        // on the inferred spinning in thread runtimes
+  double mpi_wait_kept;  // as a share of the useful time: waiting that better placement leaves
+                         // On the inferred spinning in thread runtimes. None: the most that fits.
+  std::optional<double> spin_factor;
   double lockstep_share;     // of the idle time that uneven rounds explain, how much is won back
   double shared_core_speed;  // of a thread whose core runs another
   bool coordinator_serial;   // its uncontended work cannot overlap with the workers'
@@ -21,7 +22,7 @@ struct Assumptions {
 // Two busy hyperthreads typically get 1.1 to 1.5 times one thread's work out of their core.
 constexpr Assumptions kCautious{0.5, 0.2, 0.5, 0.75, true, false, false};
 constexpr Assumptions kExpected{0, 1, 1, 0.625, true, false, true};
-constexpr Assumptions kHopeful{0, 2, 1, 0.55, false, true, true};
+constexpr Assumptions kHopeful{0, std::nullopt, 1, 0.55, false, true, true};
 
 // Spinning costs nothing on a CPU that nobody else wants, and in full once this many threads lack
 // one.
@@ -97,9 +98,9 @@ class Bound {
   [[nodiscard]] Load load_of(const Slice& slice, Changes changes) const {
     const Account& account = slice.account;
     const double outside_mpi_s = account.cpu_s() - slice.mpi_waiting_s;
-    // However wrong the inference is, the thread did some work.
-    const double spin_s = std::min(account.in[kSpinning] * assume_.spin_factor,
-                                   (outside_mpi_s + account.in[kSpinning]) / 2);
+    const double spin_s = assume_.spin_factor
+                              ? *assume_.spin_factor * account.in[kSpinning]
+                              : std::max(slice.most_spinning_s, account.in[kSpinning]);
     const double useful_s = outside_mpi_s - spin_s;
     const double wait_s =
         std::max(slice.mpi_waiting_s - assume_.mpi_wait_kept * useful_s, slice.mpi_waiting_s / 2);

@@ -55,7 +55,7 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-int main(const Strings& arguments) {
+int dispatch(const Strings& arguments) {
   if (arguments.size() == 2 && arguments[0] == "--check-counters") {
     const auto problem = check_counter_names(arguments[1]);
     if (problem) puts(problem->c_str());
@@ -81,7 +81,7 @@ int main(const Strings& arguments) {
 
 int main(int argc, char** argv) {
   try {
-    return perfwrap::agent::main({argv + 1, argv + argc});
+    return perfwrap::agent::dispatch({argv + 1, argv + argc});
   } catch (const std::exception& error) {
     fprintf(stderr, "perfwrap-agent: %s\n", error.what());
     return perfwrap::kOwnFailure;

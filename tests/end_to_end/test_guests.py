@@ -34,7 +34,8 @@ def test_cpu_bind_crowds_the_pool_onto_one_core(recordings):
     finding = recorded.first("binding")
     assert "All 12 MATLAB workers share CPU 0" in finding["summary"]
     assert finding["fix"]["command"][:3] == ["srun", "--cpus-per-task=28", "--cpu-bind=cores"]
-    assert 6 < finding["speedup"]["expected"] <= 12.5
+    on_one_core_s = sum(worker["cpu_s"] for worker in recorded.workers)
+    assert finding["lost_s"] == pytest.approx(on_one_core_s * 11 / 12, rel=0.1)
 
 
 def test_the_printed_fix_frees_the_pool(recordings):
