@@ -17,7 +17,11 @@ namespace perfwrap {
 File::File(const std::string& path, int flags) : fd_(open(path.c_str(), flags | O_CLOEXEC, 0600)) {}
 
 File::~File() {
-  if (fd_ >= 0) close(fd_);
+  if (fd_ >= 0) ::close(fd_);
+}
+
+bool File::close() {
+  return ::close(std::exchange(fd_, -1)) == 0;
 }
 
 bool File::write(std::string_view bytes) const {

@@ -26,6 +26,8 @@ class File {
   explicit operator bool() const { return fd_ >= 0; }
   [[nodiscard]] int fd() const { return fd_; }
   [[nodiscard]] bool write(std::string_view bytes) const;
+  // For a writer that needs to know whether it worked.
+  [[nodiscard]] bool close();
 
  private:
   int fd_ = -1;

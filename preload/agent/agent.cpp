@@ -23,7 +23,8 @@ namespace {
 constexpr int64_t kDrainIntervalNs = 40 * kMillisecond;
 // An agent without a launcher must notice the job's end before the launcher stops waiting for it.
 constexpr int64_t kLongestSleepNs = 250 * kMillisecond;
-constexpr int64_t kStorageDeadlineNs = 2 * kSecond;
+// How long a stalled disk may hold up a task that is ending, and then the agent itself.
+constexpr int64_t kStorageDeadlineNs = 2 * kSecond, kLastWriteDeadlineNs = 15 * kSecond;
 // Past --max-size.
 constexpr int64_t kCoarseSampleIntervalNs = 30 * kSecond;
 // Limits rarely change, and the marker lives on shared storage.
@@ -123,8 +124,9 @@ class Agent {
 
   void write_losses() {
     const auto dropped = static_cast<int64_t>(journal_.events.dropped() + journal_.execs.dropped());
-    const std::array<spool::Loss, 7> losses = {{
+    const std::array<spool::Loss, 8> losses = {{
         {"starts, ends or mask changes that came faster than they could be read", dropped},
+        {"starts, ends or mask changes in other pid namespaces", job_.unmatched_events()},
         {"threads whose MPI calls found no room in /dev/shm", journal_.segments_refused.load()},
         {"MPI receives whose size was never seen", streams_.unmeasured_receives()},
         {"MPI communicators whose members were not stored", streams_.undescribed_communicators()},
@@ -175,6 +177,7 @@ class Agent {
     streams_.close_all();
     write(true);
     answer(UINT32_MAX);
+    output_.wait_until_written(kLastWriteDeadlineNs);
   }
 
   const Options& options_;

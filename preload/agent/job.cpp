@@ -13,6 +13,8 @@ namespace {
 
 using journal::Kind;
 
+constexpr size_t kMostUnmatched = 1024;
+
 const char* call_name(journal::MaskCall call) {
   switch (call) {
     case journal::MaskCall::PthreadSetaffinity:
@@ -59,13 +61,28 @@ void Job::read_journal() {
   std::stable_sort(ordered.begin(), ordered.end(), [](const auto& a, const auto& b) {
     return a.first->time_ns < b.first->time_ns;
   });
-  for (const auto& [event, exec] : ordered) apply(*event, exec);
+  for (const auto& [event, exec] : ordered) {
+    if (apply(*event, exec)) continue;
+    if (unmatched_.size() < kMostUnmatched) {
+      unmatched_.push_back(exec != nullptr ? *exec : journal::ExecEvent{*event});
+    } else {
+      ++unmatched_events_;
+    }
+  }
 }
 
-void Job::apply(const journal::Event& event, const journal::ExecEvent* exec) {
+// An event from another pid namespace finds its process only once /proc has shown it.
+void Job::retry_unmatched(size_t count) {
+  for (size_t i = 0; i < count; ++i) {
+    if (!apply(unmatched_[i].event, &unmatched_[i])) ++unmatched_events_;
+  }
+  unmatched_.erase(unmatched_.begin(), unmatched_.begin() + static_cast<ptrdiff_t>(count));
+}
+
+bool Job::apply(const journal::Event& event, const journal::ExecEvent* exec) {
   Process* process = process_of(event);
   Thread* thread = process != nullptr ? thread_of(*process, event, event.tid) : nullptr;
-  if (thread == nullptr) return;
+  if (thread == nullptr) return false;
   // A process in a time namespace of its own has another clock.
   const int64_t time_ns = std::min(static_cast<int64_t>(event.time_ns & INT64_MAX), now_ns());
   const bool same_namespace = event.pid_namespace == pid_namespace_;
@@ -116,6 +133,7 @@ void Job::apply(const journal::Event& event, const journal::ExecEvent* exec) {
       streams_.open(event.other, process->pid, thread->id());
       break;
   }
+  return true;
 }
 
 Job::Process* Job::process_of(const journal::Event& event) {
@@ -236,6 +254,7 @@ void Job::sample() {
   const std::string_view load = load_average_.read();
   const int64_t newest = parse_integer(load.substr(load.rfind(' ') + 1)).value_or(0);
   const bool births = newest != newest_pid_ || newest == 0;
+  const size_t waiting = unmatched_.size();
   // Listed before the journal is read, so that the parent of each is known by then.
   const std::vector<int> pids = births ? list_ids("/proc") : std::vector<int>();
   read_journal();
@@ -244,6 +263,7 @@ void Job::sample() {
     newest_pid_ = newest;
     discover(pids);
   }
+  retry_unmatched(waiting);
   for (auto& [pid, process] : processes_) sample(process);
 }
 

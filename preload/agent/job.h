@@ -29,6 +29,7 @@ class Job {
   // Whether any process is left that has not announced its end.
   [[nodiscard]] bool is_running() const;
   [[nodiscard]] const std::vector<int>& outside_pids() const { return outside_pids_; }
+  [[nodiscard]] int64_t unmatched_events() const { return unmatched_events_; }
   [[nodiscard]] int64_t cpu_ns() const { return cpu_ns_; }
   [[nodiscard]] int64_t queue_ns() const { return queue_ns_; }
 
@@ -46,7 +47,9 @@ class Job {
     bool placed = false, ran = false, announced_end = false;
   };
 
-  void apply(const journal::Event& event, const journal::ExecEvent* exec);
+  void retry_unmatched(size_t count);
+  // False if the event's process or thread cannot be found.
+  bool apply(const journal::Event& event, const journal::ExecEvent* exec);
   Process* process_of(const journal::Event& event);
   Thread* thread_of(Process& process, const journal::Event& event, int tid);
   Thread* find_thread(int tid);
@@ -68,6 +71,8 @@ class Job {
   std::map<int, Process> processes_;
   std::map<int, Thread*> threads_;  // every thread, by its tid
   std::vector<int> outside_pids_;
+  std::vector<journal::ExecEvent> unmatched_;
+  int64_t unmatched_events_ = 0;
   ProcFile load_average_{"/proc/loadavg"};
   int64_t newest_pid_ = 0, first_pid_ = 0;
   int64_t last_process_id_ = 0, last_thread_id_ = 0;

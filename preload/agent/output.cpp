@@ -1,6 +1,7 @@
 #include "preload/agent/output.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <thread>
 
@@ -13,6 +14,17 @@ namespace {
 constexpr size_t kBlockBytes = 1 << 20;
 // The agent's memory counts against the job's limit.
 constexpr size_t kMaxWaitingBytes = 64 << 20;
+
+// All or nothing. The file is closed each time, since NFS shows the data to other nodes, and
+// reports a full quota, only then.
+bool append(const std::string& path, const std::string& blocks) {
+  File file(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW);
+  const off_t size = file ? lseek(file.fd(), 0, SEEK_END) : -1;
+  if (size < 0) return false;
+  if (file.write(blocks) && file.close()) return true;
+  [[maybe_unused]] const int undone = truncate(path.c_str(), size);
+  return false;
+}
 
 }  // namespace
 
@@ -43,6 +55,8 @@ std::string Output::take_blocks() {
 
 void Output::enqueue(std::string blocks) {
   const std::lock_guard lock(queue_->mutex);
+  queue_->failing = false;
+  queue_->changed.notify_all();
   if (queue_->waiting_bytes > kMaxWaitingBytes) {
     ++queue_->lost_blocks;
     return;
@@ -50,13 +64,12 @@ void Output::enqueue(std::string blocks) {
   bytes_ += static_cast<int64_t>(blocks.size());
   queue_->waiting_bytes += blocks.size();
   queue_->blocks.push_back(std::move(blocks));
-  queue_->changed.notify_all();
 }
 
 void Output::wait_until_written(int64_t timeout_ns) {
   std::unique_lock lock(queue_->mutex);
   queue_->changed.wait_for(lock, std::chrono::nanoseconds(timeout_ns),
-                           [this] { return queue_->waiting_bytes == 0; });
+                           [this] { return queue_->waiting_bytes == 0 || queue_->failing; });
 }
 
 int64_t Output::lost_blocks() const {
@@ -68,15 +81,19 @@ void Output::write_forever(const std::string& path, const std::shared_ptr<Queue>
   std::unique_lock lock(queue->mutex);
   for (;;) {
     queue->changed.wait(lock, [&] { return !queue->blocks.empty(); });
-    const std::string blocks = std::move(queue->blocks.front());
-    queue->blocks.pop_front();
+    const std::string& blocks = queue->blocks.front();
     lock.unlock();
-    // Other nodes see what was written to NFS only once the file is closed.
-    const bool written = File(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW).write(blocks);
+    const bool written = append(path, blocks);
     lock.lock();
-    if (!written) ++queue->lost_blocks;
-    queue->waiting_bytes -= blocks.size();
+    queue->failing = !written;
+    if (written) {
+      queue->waiting_bytes -= blocks.size();
+      queue->blocks.pop_front();
+    }
     queue->changed.notify_all();
+    // Much is written only once, so a block waits for the disk to recover. A new one is a new
+    // attempt.
+    if (!written) queue->changed.wait(lock, [&] { return !queue->failing; });
   }
 }
 

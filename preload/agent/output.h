@@ -19,7 +19,7 @@ class Output {
   void add(const spool::Record& record);
   // Hands what was added to the writer, followed by `checkpoint` in a block of its own.
   void flush(const spool::Checkpoint& checkpoint);
-  // Waits until all that was flushed is in the file, or the time is up.
+  // Waits until all that was flushed is in the file, a write fails, or the time is up.
   void wait_until_written(int64_t timeout_ns);
 
   [[nodiscard]] int64_t bytes() const { return bytes_; }
@@ -33,6 +33,7 @@ class Output {
     std::deque<std::string> blocks;
     size_t waiting_bytes = 0;
     int64_t lost_blocks = 0;
+    bool failing = false;
   };
   static void write_forever(const std::string& path, const std::shared_ptr<Queue>& queue);
   std::string take_blocks();

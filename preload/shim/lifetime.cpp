@@ -24,19 +24,41 @@ constexpr int kMaxThreadsReadAtExit = 256;
 PW_THREAD_LOCAL int32_t forking_tid;
 std::atomic<int32_t> ended_pid;
 
-// Old glibc's dlsym returns a symbol's oldest version, which for the affinity calls has other
-// arguments.
+// The definition that a wrapper stands in front of. All are looked up as the shim loads: dlsym
+// takes the loader's lock, which a library's constructor may hold while it waits for the calling
+// thread.
 template <class Function>
-Function next_definition(std::atomic<Function>& cache, const char* name,
-                         const char* version = nullptr) {
-  Function function = cache.load(std::memory_order_relaxed);
-  if (function != nullptr) return function;
-  const KeepErrno keep;
-  void* symbol = version != nullptr ? dlvsym(RTLD_NEXT, name, version) : nullptr;
-  if (symbol == nullptr) symbol = dlsym(RTLD_NEXT, name);
-  cache = reinterpret_cast<Function>(symbol);
-  return cache;
-}
+struct Next {
+  const char* name;
+  // Old glibc's dlsym returns a symbol's oldest version, which for the affinity calls has other
+  // arguments.
+  const char* version = nullptr;
+  std::atomic<Function*> function = nullptr;
+
+  Function* get() {
+    if (function.load(std::memory_order_relaxed) == nullptr) {
+      const KeepErrno keep;
+      void* symbol = version != nullptr ? dlvsym(RTLD_NEXT, name, version) : nullptr;
+      function = reinterpret_cast<Function*>(symbol != nullptr ? symbol : dlsym(RTLD_NEXT, name));
+    }
+    return function;
+  }
+};
+
+// Other architectures came later, and have one version only.
+#if defined(__x86_64__)
+constexpr const char* kAffinityVersion = "GLIBC_2.3.4";
+#else
+constexpr const char* kAffinityVersion = nullptr;
+#endif
+
+constinit Next<int(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*)> next_create{
+    "pthread_create"};
+constinit Next<int(pid_t, size_t, const cpu_set_t*)> next_set_mask{"sched_setaffinity",
+                                                                   kAffinityVersion};
+constinit Next<int(pthread_t, size_t, const cpu_set_t*)> next_set_thread_mask{
+    "pthread_setaffinity_np", kAffinityVersion};
+constinit Next<void(int)> next_exit{"_exit"};
 
 void name_library(journal::Name& name, const void* address) {
   const char* path = module_at(address).path;
@@ -157,6 +179,23 @@ struct Birth {
   bool pinned;
 };
 
+// Not from malloc: a free() in the new thread would make glibc reserve a 64 MB arena for it.
+std::array<Birth, 1024> births;
+std::array<std::atomic<bool>, births.size()> birth_taken;
+
+// Null if that many threads are waiting to run. The agent then finds this one in /proc.
+Birth* claim_birth() {
+  for (size_t i = 0; i < births.size(); ++i) {
+    if (!birth_taken[i].load(std::memory_order_relaxed) && !birth_taken[i].exchange(true))
+      return &births[i];
+  }
+  return nullptr;
+}
+
+void release_birth(const Birth* birth) {
+  birth_taken[birth - births.data()] = false;
+}
+
 // glibc reports every CPU for an attribute whose mask was never set.
 bool sets_mask(const pthread_attr_t* attributes) {
   journal::Mask mask{};
@@ -194,39 +233,40 @@ void make_thread_end_key() {
 
 void* run_thread(void* data) {
   const Birth birth = *static_cast<Birth*>(data);
-  free(data);
+  release_birth(static_cast<Birth*>(data));
   announce_thread(birth);
   return birth.function(birth.argument);
 }
 
 __attribute__((constructor)) void on_load() {
-  if (join() != nullptr) pthread_atfork([] { forking_tid = own_tid(); }, nullptr, announce_fork);
-}
-
-__attribute__((destructor)) void on_unload() {
-  announce_process_end();
+  next_create.get();
+  next_set_mask.get();
+  next_set_thread_mask.get();
+  next_exit.get();
+  if (join() == nullptr) return;
+  pthread_atfork([] { forking_tid = own_tid(); }, nullptr, announce_fork);
+  // Unlike a destructor this runs after those of all libraries, which may still call MPI.
+  on_exit([](int, void*) { announce_process_end(); }, nullptr);
 }
 
 }  // namespace
 
 PW_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
                              void* (*function)(void*), void* argument) noexcept {
-  static std::atomic<int (*)(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*)> cache;
-  const auto create = next_definition(cache, "pthread_create");
+  const auto create = next_create.get();
   if (create == nullptr) return EAGAIN;
-  auto* birth = join() != nullptr ? static_cast<Birth*>(malloc(sizeof(Birth))) : nullptr;
+  Birth* birth = join() != nullptr ? claim_birth() : nullptr;
   if (birth == nullptr) return create(thread, attributes, function, argument);
   pthread_once(&thread_end_once, make_thread_end_key);
   *birth = {function, argument, __builtin_return_address(0), own_tid(), sets_mask(attributes)};
   const int result = create(thread, attributes, run_thread, birth);
-  if (result != 0) free(birth);
+  if (result != 0) release_birth(birth);
   return result;
 }
 
 PW_EXPORT int sched_setaffinity(pid_t tid, size_t size, const cpu_set_t* mask) noexcept {
-  static std::atomic<int (*)(pid_t, size_t, const cpu_set_t*)> cache;
   const bool recorded = join() != nullptr;
-  const int result = next_definition(cache, "sched_setaffinity", "GLIBC_2.3.4")(tid, size, mask);
+  const int result = next_set_mask.get()(tid, size, mask);
   if (result == 0 && recorded) {
     const KeepErrno keep;
     post_mask_change(journal::MaskCall::SchedSetaffinity, tid, __builtin_return_address(0));
@@ -236,10 +276,8 @@ PW_EXPORT int sched_setaffinity(pid_t tid, size_t size, const cpu_set_t* mask) n
 
 PW_EXPORT int pthread_setaffinity_np(pthread_t thread, size_t size,
                                      const cpu_set_t* mask) noexcept {
-  static std::atomic<int (*)(pthread_t, size_t, const cpu_set_t*)> cache;
   const bool recorded = join() != nullptr;
-  const int result =
-      next_definition(cache, "pthread_setaffinity_np", "GLIBC_2.3.4")(thread, size, mask);
+  const int result = next_set_thread_mask.get()(thread, size, mask);
   clockid_t clock = 0;
   if (result == 0 && recorded && pthread_getcpuclockid(thread, &clock) == 0) {
     const KeepErrno keep;
@@ -250,9 +288,10 @@ PW_EXPORT int pthread_setaffinity_np(pthread_t thread, size_t size,
   return result;
 }
 
-// Pool workers and some shells end this way, which runs no destructor.
+// Pool workers and some shells end this way, which runs no exit handler.
 PW_EXPORT void _exit(int status) {
   announce_process_end();
+  if (const auto next = next_exit.function.load()) next(status);
   for (;;) syscall(SYS_exit_group, status);
 }
 

@@ -7,8 +7,10 @@ namespace {
 
 constexpr uint32_t kNone = RequestTable::kNone;
 
-void remove(uint32_t slot) {
-  if (void* arrays = (*requests)[slot].arrays) free(arrays);
+void remove(Recorder& recorder, uint32_t slot) {
+  const Request& request = (*requests)[slot];
+  if (request.receive && request.active) recorder.header().unmeasured_receives.add(1);
+  if (request.arrays != nullptr) free(request.arrays);
   requests->remove(slot);
 }
 
@@ -36,10 +38,7 @@ uint64_t start_requests(Recorder& recorder, Word handles, int count, uint64_t si
 
 void forget_request(Recorder& recorder, Word handle) {
   const uint32_t slot = requests->find(handle);
-  if (slot == kNone) return;
-  const Request& request = (*requests)[slot];
-  if (request.receive && request.active) recorder.header().unmeasured_receives.add(1);
-  remove(slot);
+  if (slot != kNone) remove(recorder, slot);
 }
 
 Completion::Completion(Recorder& recorder, Word handles, int count, Word& statuses)
@@ -90,7 +89,7 @@ void Completion::finish() {
     if (abi.handle_at(handles_, i) == handle) {
       requests->show(slot, handle);
     } else {
-      remove(slot);
+      remove(recorder_, slot);
     }
   }
 }

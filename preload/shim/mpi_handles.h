@@ -68,7 +68,7 @@ class HandleCache {
     }
   };
 
-  static uint32_t slot(Word handle) { return handle * 0x9e3779b97f4a7c15ULL >> 58; }
+  static uint32_t slot(Word handle) { return hash_bits(handle, 6); }
   [[gnu::cold]] static void load_type(Entry<uint64_t>& entry, Word handle);
   [[gnu::cold]] Communicator& load_communicator(Entry<Communicator*>& entry, Word handle,
                                                 Recorder& recorder);

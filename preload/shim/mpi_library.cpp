@@ -26,16 +26,6 @@ struct ModuleSearch {
   std::array<char, 1024> path;
 };
 
-// The handle stays open on success, so that the library cannot be unloaded under a cached pointer.
-void* symbol_in(const char* path, const char* name) {
-  void* handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
-  if (handle == nullptr) return nullptr;
-  void* symbol = dlsym(handle, name);
-  if (symbol != nullptr && !is_ours(symbol)) return symbol;
-  dlclose(handle);
-  return nullptr;
-}
-
 // For a library loaded with RTLD_LOCAL. dlopen must not be called from inside dl_iterate_phdr.
 void* symbol_in_any_module(const char* name) {
   const auto pick = [](dl_phdr_info* info, size_t, void* data) {
@@ -108,6 +98,15 @@ void identify() {
 }
 
 }  // namespace
+
+void* symbol_in(const char* path, const char* name) {
+  void* handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+  if (handle == nullptr) return nullptr;
+  void* symbol = dlsym(handle, name);
+  if (symbol != nullptr && !is_ours(symbol)) return symbol;
+  dlclose(handle);
+  return nullptr;
+}
 
 void* next_symbol(const char* name) {
   const KeepErrno keep;

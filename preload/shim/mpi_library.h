@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "preload/shim/system.h"
 #include "schemas/mpi_segment.h"
 
 namespace perfwrap::shim {
@@ -73,7 +74,10 @@ extern Abi abi;
 bool load_library();
 const char* library_version();
 
-// The definition that the caller would have reached without the shim, or null.
+// A definition in this loaded module or those it needs, or null. On success the module stays
+// loaded, so that the pointer can be cached.
+void* symbol_in(const char* path, const char* name);
+// The next global definition, else the first in any module, or null.
 void* next_symbol(const char* name);
 
 // Calls one of the library's local queries by name. Returns whether it succeeded.

@@ -109,7 +109,7 @@ class Recorder {
 
  private:
   static constexpr uint32_t kIndexBits = 12;
-  static uint32_t slot(uint64_t key) { return key * 0x9e3779b97f4a7c15ULL >> (64 - kIndexBits); }
+  static uint32_t slot(uint64_t key) { return hash_bits(key, kIndexBits); }
 
   bool has_room(uint64_t events) {
     const uint64_t needed = header_->head.get() + events;
@@ -149,9 +149,11 @@ class Recorder {
 
 struct ThreadState {
   Recorder* recorder;
-  // The stack frame of the wrapper under way. Deeper wrappers are MPI calling itself. A frame,
-  // unlike a depth, recovers when an error handler throws or jumps out of the call.
-  uintptr_t outer_frame;
+  // The stack frame of the wrapper under way, and the word at its top. Deeper wrappers are MPI
+  // calling itself. Unlike a depth, this recovers when an error handler throws or jumps out of the
+  // call.
+  const uintptr_t* outer_frame;
+  uintptr_t outer_word;
   const void* fortran_caller;
   bool unrecorded;
 };

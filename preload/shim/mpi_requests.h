@@ -67,7 +67,7 @@ class RequestTable {
   static constexpr uint32_t kBits = 18, kSize = 1U << kBits, kMaxProbes = 64;
   static constexpr Word kEmpty = 0, kHidden = 1;
 
-  static uint32_t home(Word handle) { return handle * 0x9e3779b97f4a7c15ULL >> (64 - kBits); }
+  static uint32_t home(Word handle) { return hash_bits(handle, kBits); }
 
   std::atomic<uint32_t> longest_probe_;
   std::array<std::atomic<Word>, kSize> keys_;

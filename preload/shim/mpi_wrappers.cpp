@@ -11,6 +11,7 @@
 #include "preload/shim/mpi_completion.h"
 #include "preload/shim/mpi_narrowing.h"
 #include "preload/shim/mpi_payload.h"
+#include "preload/shim/mpi_targets.h"
 #include "preload/shim/session.h"
 
 namespace perfwrap::shim {
@@ -22,29 +23,19 @@ using mpi::Shape;
 // What a caller gets who found our symbol in a process that has no MPI.
 constexpr int kNoLibrary = 15;
 
-// Absence is remembered as well, since a search of all modules is slow.
-constexpr uintptr_t kAbsent = 1;
-using Cache = std::atomic<uintptr_t>;
-
-[[gnu::cold]] void* resolve(Cache& cache, const char* name) {
-  if (cache.load(std::memory_order_relaxed) == kAbsent) return nullptr;
-  void* symbol = next_symbol(name);
-  if (symbol != nullptr || next_symbol("PMPI_Init") != nullptr) {
-    cache.store(symbol != nullptr ? reinterpret_cast<uintptr_t>(symbol) : kAbsent,
-                std::memory_order_relaxed);
-  }
-  return symbol;
-}
-
-[[gnu::always_inline]] inline void* next(Cache& cache, const char* name) {
-  const uintptr_t symbol = cache.load(std::memory_order_relaxed);
-  return symbol > kAbsent ? as_pointer<void>(symbol) : resolve(cache, name);
-}
-
 template <size_t... Index>
 [[gnu::always_inline]] inline int invoke(void* symbol, [[maybe_unused]] const Word* words,
                                          std::index_sequence<Index...> /*positions*/) {
   return reinterpret_cast<int (*)(decltype(Word{Index})...)>(symbol)(words[Index]...);
+}
+
+// On x86-64 the word is the return address, which stays as it is for as long as the call lasts.
+bool outer_call_is_live([[maybe_unused]] const ThreadState& state) {
+#if defined(__x86_64__)
+  return *state.outer_frame == state.outer_word;
+#else
+  return true;
+#endif
 }
 
 // One recorded call: what happens before MPI sees it, and after.
@@ -75,8 +66,8 @@ class Call {
       }
     }
     ThreadState& state = thread_state;
-    const auto frame = reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa());
-    if (frame < state.outer_frame) [[unlikely]] {
+    const auto* frame = static_cast<const uintptr_t*>(__builtin_dwarf_cfa()) - 1;
+    if (frame < state.outer_frame && outer_call_is_live(state)) [[unlikely]] {
       return forward(symbol, words);
     }
     Recorder* recorder = state.recorder;
@@ -85,10 +76,16 @@ class Call {
       if (recorder == nullptr) return forward(symbol, words);
     }
     state.outer_frame = frame;
+    state.outer_word = *frame;
     if (state.fortran_caller != nullptr) caller = state.fortran_caller;
     const int result = Call(*recorder, words, Recorder::site_key(Function, caller)).record(symbol);
-    state.outer_frame = 0;
+    state.outer_frame = nullptr;
     return result;
+  }
+
+  [[gnu::always_inline]] static int forward(void* symbol, const Word* words) {
+    constexpr size_t kArity = __builtin_strlen(Args::kFunction.letters);
+    return invoke(symbol, words, std::make_index_sequence<kArity>());
   }
 
  private:
@@ -98,11 +95,6 @@ class Call {
         words_(words),
         key_(key),
         site_(recorder.site(key)) {}
-
-  [[gnu::always_inline]] static int forward(void* symbol, const Word* words) {
-    constexpr size_t kArity = __builtin_strlen(Args::kFunction.letters);
-    return invoke(symbol, words, std::make_index_sequence<kArity>());
-  }
 
   [[gnu::always_inline]] int timed(void* symbol) {
     start_ = recorder_.begin(site_);
@@ -216,23 +208,34 @@ class Call {
   uint64_t start_ = 0, stop_ = 0;
 };
 
+template <Id Function, bool Large, bool Inline>
+[[gnu::always_inline]] inline int call(Target target, Word* words, const void* caller) {
+  using Recorded = Call<Function, Large>;
+  if (!target.recorded) [[unlikely]] {
+    return Recorded::forward(target.symbol, words);
+  }
+  if constexpr (Inline && Recorded::kCanBeShort)
+    return Recorded::run_inline(words, target.symbol, caller);
+  return Recorded::run(words, target.symbol, caller);
+}
+
 template <Id Function>
 int call_small_twin(Word* words, const void* caller) {
-  static Cache cache;
-  void* symbol = next(cache, mpi::kFunctions[static_cast<size_t>(Function)].name);
-  return symbol != nullptr ? Call<Function, false>::run(words, symbol, caller) : kNoLibrary;
+  static TargetCache cache;
+  const Target target = cache.find(mpi::kFunctions[static_cast<size_t>(Function)].name, caller);
+  return target.symbol != nullptr ? call<Function, false, false>(target, words, caller)
+                                  : kNoLibrary;
 }
 
 template <Id Function, bool Large, bool Profiling, class... Words>
-[[gnu::always_inline]] inline int enter(void* symbol, const void* caller, Words... arguments) {
+[[gnu::always_inline]] inline int enter(TargetCache& cache, const char* name, const void* caller,
+                                        Words... arguments) {
+  const Target target = cache.find(name, caller);
   std::array<Word, sizeof...(Words) + 1> words;
   [[maybe_unused]] size_t i = 0;
   ((words[i++] = arguments), ...);
-  if (symbol != nullptr) [[likely]] {
-    using Recorded = Call<Function, Large>;
-    if constexpr (Recorded::kCanBeShort && !Profiling)
-      return Recorded::run_inline(words.data(), symbol, caller);
-    return Recorded::run(words.data(), symbol, caller);
+  if (target.symbol != nullptr) [[likely]] {
+    return call<Function, Large, !Profiling>(target, words.data(), caller);
   }
   if constexpr (Large) {
     return call_narrowed(mpi::kFunctions[static_cast<size_t>(Function)], words.data(),
@@ -242,9 +245,9 @@ template <Id Function, bool Large, bool Profiling, class... Words>
 }
 
 template <class... Words>
-[[gnu::noinline]] void enter_fortran(Cache& cache, const char* name, const void* caller,
+[[gnu::noinline]] void enter_fortran(TargetCache& cache, const char* name, const void* caller,
                                      Words... arguments) {
-  void* symbol = next(cache, name);
+  void* symbol = cache.find(name, caller).symbol;
   if (symbol == nullptr) return;
   const void* outer = thread_state.fortran_caller;
   if (outer == nullptr) thread_state.fortran_caller = caller;
@@ -256,15 +259,15 @@ template <class... Words>
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define PW_REST(...) __VA_OPT__(, ) __VA_ARGS__
-#define PW_C_WRAPPER(symbol, name, large, parameters, arguments)              \
-  PW_EXPORT int symbol parameters {                                           \
-    static Cache cache;                                                       \
-    return enter<Id::name, large, #symbol[0] == 'P'>(                         \
-        next(cache, #symbol), __builtin_return_address(0) PW_REST arguments); \
+#define PW_C_WRAPPER(symbol, name, large, parameters, arguments)        \
+  PW_EXPORT int symbol parameters {                                     \
+    static TargetCache cache;                                           \
+    return enter<Id::name, large, #symbol[0] == 'P'>(                   \
+        cache, #symbol, __builtin_return_address(0) PW_REST arguments); \
   }
 #define PW_FORTRAN_WRAPPER(symbol, parameters, arguments)                         \
   PW_EXPORT void symbol parameters {                                              \
-    static Cache cache;                                                           \
+    static TargetCache cache;                                                     \
     enter_fortran(cache, #symbol, __builtin_return_address(0) PW_REST arguments); \
   }
 

@@ -19,7 +19,8 @@ using journal::Journal;
 // Long enough for an agent that is still starting on a loaded node; the usual wait is milliseconds.
 constexpr uint64_t kLastBlockDeadlineNs = 5'000'000'000;
 constexpr int64_t kLivenessCheckNs = 50'000'000;
-constexpr int kJoinAttempts = 20;
+// With a pause that doubles from 0.2 ms, these take 0.2 s.
+constexpr int kJoinAttempts = 10;
 
 std::atomic<bool> tried_to_join;
 std::atomic<Journal*> the_journal;
@@ -97,11 +98,11 @@ Journal* connect(const char* run) {
       journal = create_journal(the_path.data());
     }
     if (journal == nullptr) return nullptr;
-    post_to(*journal, journal->execs, exec_event);
+    if ((journal->joins & journal::kClosed) == 0) post_to(*journal, journal->execs, exec_event);
     if ((journal->joins.fetch_add(1) & journal::kClosed) == 0) return journal;
     // That agent is ending and is about to remove the file.
     munmap(journal, sizeof(Journal));
-    const timespec pause{0, 200'000};
+    const timespec pause{0, 200'000L << attempt};
     syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &pause, nullptr);
   }
   return nullptr;

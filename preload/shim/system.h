@@ -82,6 +82,11 @@ inline int32_t own_tid() {
   return static_cast<int32_t>(syscall(SYS_gettid));
 }
 
+// A table index of this many bits, well spread even for aligned addresses.
+constexpr uint32_t hash_bits(uint64_t key, uint32_t bits) {
+  return key * 0x9e3779b97f4a7c15ULL >> (64 - bits);
+}
+
 const char* base_name(const char* path);
 
 // Reads up to size - 1 bytes and adds a NUL. False if nothing could be read.

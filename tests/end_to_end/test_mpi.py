@@ -161,7 +161,7 @@ def test_a_hung_job_shows_its_call_while_it_runs_and_after_it_is_killed():
 
 def test_an_unknown_abi_is_counted_and_timed_only():
     recorded = record(program("uses_unknown_mpi"))
-    assert recorded.result.stdout == "12963\n"
+    assert recorded.result.stdout == "162963\n"
     assert recorded.profile() == {(None, "MPI_Init"): (1, None), (None, "MPI_Bcast"): (3, None)}
     assert "MPI ranks, peers and bytes" in recorded.gaps
 
@@ -217,3 +217,8 @@ def test_the_table_of_functions_agrees_with_mpichs_header():
             pattern = next(value for key, value in C_TYPES.items() if letter in key)
             assert re.search(pattern, parameter.strip()), (name, letter, parameter)
         assert not large or f"{name}_c" in prototypes, name
+
+
+def test_calls_after_a_jump_out_of_mpi_and_in_a_destructor_count():
+    profile = record(*mpirun("openmpi", 1), program("mpi_escapes_openmpi")).profile()
+    assert (profile[0, "MPI_Barrier"], profile[0, "MPI_Finalize"]) == ((5, 0), (1, 0))

@@ -56,6 +56,17 @@ def test_the_job_behaves_as_it_does_bare(script):
     )
 
 
+def test_a_constructor_that_waits_for_a_pinning_thread():
+    load = f"import ctypes; ctypes.CDLL('{program('libpinning_plugin.so')}'); print('loaded')"
+    assert record(PYTHON, "-c", load).result.stdout == "loaded\n"
+
+
+def test_two_private_mpi_libraries_each_get_their_own_calls():
+    plugins = [str(program(f"libplugin_{kind}_mpi.so")) for kind in ("unknown", "serial")]
+    job = [PYTHON, "-c", f"import ctypes\nfor each in {plugins}: ctypes.CDLL(each).main()"]
+    assert record(*job).result.stdout == succeed(*job).stdout == "162963\n12963\n"
+
+
 def test_the_users_preload_is_kept():
     own = program("soft_pmu.so")
     maps = record("cat", "/proc/self/maps", env={"LD_PRELOAD": own}).result.stdout

@@ -17,6 +17,9 @@ int MPI_Init(void* argc, void* argv) {
 }
 
 int MPI_Bcast(void* buffer, int count, int type, int root, int comm) {
+#ifdef PROFILING
+  *(int*)buffer += 50000;  // tells the two libraries apart
+#endif
   *(int*)buffer += count + type + root + comm;
   return 0;
 }
@@ -25,5 +28,6 @@ int main(void) {
   int sum = MPI_Init(NULL, NULL);
   for (int i = 0; i < 3; i++) MPI_Bcast(&sum, 1, 20, 300, 4000);
   printf("%d\n", sum);
+  return 0;
 }
 #endif
