@@ -15,7 +15,7 @@ add_library(perfwrap_analyzer STATIC
   ingest/ingest.cpp ingest/merge.cpp ingest/spool_file.cpp ingest/symbols.cpp
   model/allocation.cpp model/gaps.cpp model/ledger.cpp model/masks.cpp model/model.cpp
   model/occupancy.cpp model/programs.cpp model/slurm.cpp model/spin.cpp model/thread_time.cpp
-  model/what_if.cpp model/words.cpp model/workers.cpp
+  model/what_if.cpp model/words.cpp model/workers.cpp model/worlds.cpp
   rules/judge.cpp rules/launcher_line.cpp rules/mask_advice.cpp rules/pool_size.cpp
   rules/situation.cpp
   rules/binding.cpp rules/cpu_quota.cpp rules/idle_cores.cpp rules/nested_threads.cpp

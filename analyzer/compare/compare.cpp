@@ -23,14 +23,22 @@ struct Parts {
   double cpus = 1;  // kept busy with useful work, once the losses are gone
 };
 
+bool judged(const store::Report& report, const std::string& rule) {
+  const auto& list = report.verdict.not_judged;
+  return std::none_of(list.begin(), list.end(),
+                      [&](const NotJudged& each) { return each.rule == rule; });
+}
+
 Parts parts_of(const store::Report& report, double scale) {
   Parts parts{.useful_s = report.run.useful_cpu_s * scale};
   double active_s = report.run.wall_s - report.run.stalled_s;
   for (const auto& [rule, lost_s] : report.verdict.lost_s) {
     parts.lost_s[rule] = lost_s * scale;
     active_s -= lost_s;
+    // A shared core's loss is CPU time too, which must not be charged again.
+    if (rule == "smt-sharing") parts.useful_s *= active_s > 0 ? active_s / (active_s + lost_s) : 1;
   }
-  if (active_s > 0 && report.run.useful_cpu_s > 0) parts.cpus = report.run.useful_cpu_s / active_s;
+  if (active_s > 0 && parts.useful_s > 0) parts.cpus = parts.useful_s / scale / active_s;
   return parts;
 }
 
@@ -72,6 +80,14 @@ Comparison compare(const store::Report& a, const store::Report& b,
   std::map<std::string, double> by_rule = second.lost_s;
   for (const auto& [rule, lost_s] : first.lost_s) by_rule[rule] -= lost_s;
   for (const auto& [rule, seconds] : by_rule) {
+    if (!judged(a, rule) || !judged(b, rule)) {
+      if (std::abs(seconds) > kSmallestShare * result.a_s) {
+        result.warnings.push_back(
+            fmt::format("{} could not be judged in {}, so it is left unexplained.", rule,
+                        judged(a, rule) ? "B" : "A"));
+      }
+      continue;
+    }
     result.causes.push_back(
         {rule, seconds, seconds > 0 ? rule_summary(rule, b, "B") : rule_summary(rule, a, "A")});
   }

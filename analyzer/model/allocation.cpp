@@ -38,6 +38,27 @@ void add_idlest(const Node& node, int wanted, CpuSet& cpus) {
   for (size_t i = 0; i < rest.size() && cpus.size() < wanted; ++i) cpus.add(rest[i]);
 }
 
+// A Slurm that confines nothing lets the job see the whole node. It is credited with `wanted` CPUs
+// of those, or with as many as it really used.
+CpuSet busiest(const Recording& recording, int node, const CpuSet& open, int wanted) {
+  std::map<int, int64_t> cpu_ns;
+  int64_t total_ns = 0;
+  for (const Thread& thread : recording.threads) {
+    if (recording.processes[thread.process].node != node) continue;
+    total_ns += thread.totals().cpu_ns;
+    for (size_t i = 1; i < thread.samples.size(); ++i)
+      cpu_ns[static_cast<int>(thread.samples[i].last_cpu)] +=
+          thread.samples[i].cpu_ns - thread.samples[i - 1].cpu_ns;
+  }
+  const int64_t wall_ns = std::max<int64_t>(recording.wall_ns, 1);
+  const int64_t count = std::max<int64_t>(wanted, (total_ns + wall_ns / 2) / wall_ns);
+  std::vector<int> order(open.begin(), open.end());
+  std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return cpu_ns[a] > cpu_ns[b]; });
+  CpuSet cpus;
+  for (int i = 0; i < std::min<int64_t>(count, count_of(order)); ++i) cpus.add(order[i]);
+  return cpus;
+}
+
 bool under_other_scheduler(const Process& process) {
   return process.setting("PBS_JOBID") || process.setting("LSB_JOBID") ||
          process.setting("SGE_TASK_ID");
@@ -60,9 +81,13 @@ Allocation find_allocation(const Recording& recording, int index, const Process*
     allocation.cpus = allocation.offered;
     allocation.assumed = allocation.cpus.size() < *slurm_cpus &&
                          *slurm_cpus < count_of(node.cpus) && *slurm_cpus != node.permitted.size();
+    if (allocation.cpus.size() > *slurm_cpus && *slurm_cpus > 0) {
+      allocation.cpus = busiest(recording, index, allocation.cpus, *slurm_cpus);
+      allocation.assumed = true;
+    }
     add_idlest(node, *slurm_cpus, allocation.cpus);
     allocation.offered = allocation.cpus;
-  } else if (under_other_scheduler(*worker)) {
+  } else if (under_other_scheduler(*worker) && allocation.offered.size() < count_of(node.cpus)) {
     allocation.source = Allocation::Source::OtherScheduler;
     allocation.cpus = allocation.offered;
   }

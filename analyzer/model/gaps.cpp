@@ -12,6 +12,8 @@ namespace {
 // Every process spends a moment on a CPU after its last totals.
 constexpr double kUnseenShare = 0.02, kUnseenAtLeastS = 0.1;
 
+}  // namespace
+
 // An srun starts its tasks elsewhere, so they are seen only if they load the shim.
 bool has_unrecorded_step(const Recording& recording) {
   bool has_srun = false;
@@ -24,8 +26,6 @@ bool has_unrecorded_step(const Recording& recording) {
   return has_srun && !has_task;
 }
 
-}  // namespace
-
 Gaps find_gaps(const Model& model) {
   const Recording& recording = model.recording;
   Gaps gaps{recording.gaps, recording.complete};
@@ -35,6 +35,12 @@ Gaps find_gaps(const Model& model) {
         {"the tasks of srun",
          "none loaded perfwrap: they did not start, are static, lost the environment to --export, "
          "or their nodes cannot see perfwrap or the RUN folder"});
+  }
+
+  if (recording.nodes.size() == 1 &&
+      std::any_of(recording.processes.begin(), recording.processes.end(),
+                  [](const Process& each) { return program_name(each.program()) == "ssh"; })) {
+    gaps.list.push_back({"what the job ran over ssh", "ssh does not pass the environment on"});
   }
 
   std::set<std::string> counter_problems;

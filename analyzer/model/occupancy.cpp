@@ -8,6 +8,7 @@ namespace {
 constexpr double kBusyShare = 0.25;
 // Dispatching and collecting leave even a well-fed worker idle now and then.
 constexpr double kSaturatedShare = 0.8;
+constexpr double kServerShare = 0.02;
 
 }  // namespace
 
@@ -46,23 +47,42 @@ Sharing measure_sharing(const Model& model, int node, const NodeWindow& window) 
 
 Occupancy measure_occupancy(const Model& model, int node, const NodeWindow& window) {
   const double length_s = model.ledger.windows.length_s;
-  std::map<int, double> runnable_s;  // by worker
-  double demand_s = 0;
-  double alive_s = 0;
-  double at_work_s = 0;
-  for (const Slice& slice : window.slices) {
-    demand_s += slice.account.runnable_s();
-    if (!model.workers.is_active[slice.thread]) continue;
-    runnable_s[model.workers.worker_of[slice.thread]] += slice.account.runnable_s();
-    alive_s += slice.account.alive_s();
-    at_work_s += std::min(slice.account.runnable_s(), slice.account.alive_s() - slice.mpi_s);
-  }
+  struct Use {
+    double runnable_s = 0, alive_s = 0, at_work_s = 0;
+  };
+  std::map<int, Use> by_worker;
   Occupancy occupancy;
-  for (const auto& [worker, each_s] : runnable_s) {
-    occupancy.busy_workers += each_s > kBusyShare * length_s ? 1 : 0;
+  double alive_s = 0;
+  for (const Slice& slice : window.slices) {
+    occupancy.demand += slice.account.runnable_s() / length_s;
+    if (!model.workers.is_active[slice.thread]) continue;
+    Use& use = by_worker[model.workers.worker_of[slice.thread]];
+    use.runnable_s += slice.account.runnable_s();
+    use.alive_s += slice.account.alive_s();
+    use.at_work_s += std::min(slice.account.runnable_s(), slice.account.alive_s() - slice.mpi_s);
+    alive_s += slice.account.alive_s();
   }
-  occupancy.threads = std::max(demand_s, alive_s) / length_s;
-  occupancy.saturated = occupancy.busy_workers >= 2 && at_work_s >= kSaturatedShare * alive_s;
+  struct Pool {
+    int busy = 0;
+    double alive_s = 0, at_work_s = 0, idle_member_s = 0;
+  };
+  std::map<int, Pool> pools;
+  for (const auto& [worker, use] : by_worker) {
+    Pool& pool = pools[model.workers.list[worker].pool];
+    pool.busy += use.runnable_s > kBusyShare * length_s ? 1 : 0;
+    pool.alive_s += use.alive_s;
+    pool.at_work_s += use.at_work_s;
+    // One member that never works is a server forked beside the pool, such as Python's Manager.
+    if (use.runnable_s < kServerShare * use.alive_s) pool.idle_member_s = use.alive_s;
+  }
+  for (const auto& [id, pool] : pools) {
+    occupancy.busy_workers += pool.busy;
+    if (pool.busy < 2 || pool.at_work_s < kSaturatedShare * (pool.alive_s - pool.idle_member_s))
+      continue;
+    occupancy.saturated = true;
+    alive_s -= pool.idle_member_s;
+  }
+  occupancy.threads = std::max(occupancy.demand, alive_s / length_s);
   const CpuSet& offered = model.allocations[node].offered;
   occupancy.free_cores =
       count_cores(model.recording.nodes[node], offered) - window.others_on(offered) / length_s;

@@ -18,10 +18,11 @@ Sharing measure_sharing(const Model& model, int node, const NodeWindow& window);
 
 struct Occupancy {
   int busy_workers = 0;  // that wanted a CPU for a fair part of the window
-  double threads =
-      0;  // of the workers, idle helpers aside; or the demand for CPUs, if that is more
-  double free_cores =
-      0;  // that the job could have filled: offered, within its quota, not used by others
+  double demand = 0;     // for CPUs, of all the job's threads
+  // Of the workers, idle helpers aside; or the demand, if that is more.
+  double threads = 0;
+  // That the job could have filled: offered, within its quota, not used by others.
+  double free_cores = 0;
   bool saturated = false;  // a pool of two or more, all at work nearly all the time
 };
 Occupancy measure_occupancy(const Model& model, int node, const NodeWindow& window);

@@ -61,6 +61,17 @@ bool is_launcher_daemon(const spool::Program& program) {
   return known != nullptr && known->daemon;
 }
 
+bool is_user_launcher(const Process& process) {
+  const Launcher launcher = launcher_of(process.program());
+  return launcher != Launcher::None && launcher != Launcher::Other && !process.forked_only &&
+         !is_launcher_daemon(process.program());
+}
+
+bool is_shell(const spool::Program& program) {
+  const std::string_view name = base_name(program.executable);
+  return name == "sh" || name == "bash" || name == "dash" || name == "zsh" || name == "tcsh";
+}
+
 bool is_matlab_worker(const spool::Program& program) {
   return std::find(program.arguments.begin(), program.arguments.end(), "-dmlworker") !=
          program.arguments.end();

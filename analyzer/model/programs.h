@@ -13,6 +13,9 @@ enum class Launcher : uint8_t { None, Srun, OpenMpi4, OpenMpi5, Hydra, Other };
 // Also for a launcher's daemons on other nodes.
 Launcher launcher_of(const spool::Program& program);
 bool is_launcher_daemon(const spool::Program& program);
+// An srun or mpirun that the user or a script ran.
+bool is_user_launcher(const Process& process);
+bool is_shell(const spool::Program& program);
 
 bool is_matlab_worker(const spool::Program& program);
 bool is_python(const spool::Program& program);

@@ -14,6 +14,15 @@ constexpr double kTakingPart = 0.2;
 // A pool that spins without yielding can burn a whole time slice for each short step of work.
 constexpr double kUnseenSpinFactor = 4, kMostSpinning = 0.9;
 
+// With no sign of it, no more than this share of CPU time is expected to be spinning.
+constexpr double kMostUnseenSpinning = 0.5;
+
+bool told_not_to_spin(const Process& process) {
+  const std::string policy = process.setting("OMP_WAIT_POLICY").value_or("");
+  return policy == "passive" || policy == "PASSIVE" || process.setting("KMP_BLOCKTIME") == "0" ||
+         process.setting("GOMP_SPINCOUNT") == "0";
+}
+
 bool takes_part(const Slice& slice) {
   return slice.account.runnable_s() > kTakingPart * slice.account.alive_s();
 }
@@ -39,8 +48,8 @@ void infer_spinning(const Recording& recording, NodeWindow& window) {
   for (Slice& slice : window.slices) {
     if (takes_part(slice)) pools[recording.threads[slice.thread].process].push_back(&slice);
   }
+  std::erase_if(pools, [](const auto& pool) { return pool.second.size() < 2; });
   for (const auto& [process, slices] : pools) {
-    if (slices.size() < 2) continue;
     Account total;
     bool yields = false;
     bool has_runtime = false;
@@ -49,18 +58,26 @@ void infer_spinning(const Recording& recording, NodeWindow& window) {
       yields = yields || (slice->mpi_s == 0 && yields_constantly(*slice));
       has_runtime = has_runtime || runtime_of(recording.threads[slice->thread]);
     }
-    const auto threads = static_cast<double>(slices.size());
+    if (total.cpu_s() <= 0) continue;
     // All threads but one may be waiting.
-    const double most = 1 - 1 / threads;
-    // A pool in lockstep waits for whichever thread is queued.
-    double share = has_runtime ? most * total.queue_s() / total.runnable_s() : 0;
-    // A loop of sched_yield spends about as long outside the kernel as inside.
-    if (yields) share = 2 * total.in[kInKernel] / total.cpu_s();
+    const double most = 1 - 1 / static_cast<double>(slices.size());
+    double share = 0;
+    double most_share = 0;
+    if (yields) {
+      // A loop of sched_yield spends about as long outside the kernel as inside.
+      share = std::min(2 * total.in[kInKernel] / total.cpu_s(), most);
+      most_share = 4 * total.in[kInKernel] / total.cpu_s();
+    } else if (has_runtime && !told_not_to_spin(recording.processes[process])) {
+      // A pool in lockstep waits for whichever thread is queued. But a runtime that sees its own
+      // threads crowded hardly spins: it is the other pools that it cannot see.
+      const double waiting = most * total.queue_s() / total.runnable_s();
+      share = pools.size() > 1 ? std::min(waiting, kMostUnseenSpinning) : 0;
+      most_share = waiting * (pools.size() > 1 ? kUnseenSpinFactor : 1);
+    }
     for (Slice* slice : slices) {
       const double outside_mpi_s = slice->account.cpu_s() - slice->account.in[kInMpi];
-      slice->most_spinning_s =
-          std::min(share * (yields ? 2 : kUnseenSpinFactor), kMostSpinning) * outside_mpi_s;
-      move_to_spinning(*slice, std::min(share, most) * outside_mpi_s);
+      slice->most_spinning_s = std::min(most_share, kMostSpinning) * outside_mpi_s;
+      move_to_spinning(*slice, share * outside_mpi_s);
     }
   }
 }

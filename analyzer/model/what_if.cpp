@@ -9,8 +9,9 @@ namespace perfwrap::model {
 namespace {
 
 struct Assumptions {
-  double mpi_wait_kept;  // as a share of the useful time: waiting that better placement leaves
-                         // On the inferred spinning in thread runtimes. None: the most that fits.
+  // As a share of the useful time: waiting that better placement leaves.
+  double mpi_wait_kept;
+  // On the inferred spinning in thread runtimes. None: the most that fits.
   std::optional<double> spin_factor;
   double lockstep_share;     // of the idle time that uneven rounds explain, how much is won back
   double shared_core_speed;  // of a thread whose core runs another
@@ -43,6 +44,23 @@ struct Load {
   }
 };
 
+// The threads of one process. If they wait for a lock more than for a CPU, they run one at a time
+// wherever they are: what queueing they show is the hand-over.
+struct Turns {
+  Account total;
+  int threads = 0;
+
+  void add(const Account& account) {
+    total.add(account);
+    ++threads;
+  }
+  [[nodiscard]] double serial_s() const {
+    const bool by_lock =
+        threads > 1 && total.in[kOnLock] > total.queue_s() && total.queue_s() < total.cpu_s();
+    return by_lock ? total.cpu_s() / std::max(total.cpu_s() * threads / total.alive_s(), 1.0) : 0;
+  }
+};
+
 // The least time that one node needs for one window's work.
 class Bound {
  public:
@@ -59,6 +77,7 @@ class Bound {
       weighted += slice.account.queue_s() * slice.account.queue_s();
       weights += slice.account.queue_s() * slice.account.cpu_s();
       if (model.workers.is_active[slice.thread]) {
+        turns_[model.recording.threads[slice.thread].process].add(slice.account);
         workers_resting_s_ =
             std::clamp(length_s_ - slice.account.runnable_s(), 0.0, workers_resting_s_);
       }
@@ -79,6 +98,7 @@ class Bound {
         bound_s = std::max(bound_s, load.needed_s);
       }
     }
+    for (const auto& [process, turns] : turns_) bound_s = std::max(bound_s, turns.serial_s());
     for (const CpuSet& cpus : contended_sets(by_mask, changes)) {
       Load load;
       for (const auto& [mask, each] : by_mask) {
@@ -108,7 +128,9 @@ class Bound {
               .demand_s = account.runnable_s(),
               .cpu_s = account.cpu_s()};
     if (!changes.has(Change::FewerWorkers)) {
-      load.waste_s = wait_s + (changes.has(Change::OneThreadEach) ? 0 : spin_s);
+      load.waste_s = wait_s;
+      // Only inferred, so no other fix is credited with ending it.
+      if (!changes.has(Change::OneThreadEach)) load.needed_s += spin_s;
     }
     if (assume_.coordinator_serial && model_.workers.role_of[slice.thread] == Role::Coordinator) {
       const double contended_s = queue_ratio_ > 0 ? account.queue_s() / queue_ratio_ : 0;
@@ -170,6 +192,7 @@ class Bound {
   const NodeWindow& window_;
   const Assumptions& assume_;
   double length_s_;
+  std::map<int, Turns> turns_;  // by process
   double queue_ratio_ = 0, workers_resting_s_ = length_s_;
 };
 
@@ -186,9 +209,11 @@ double uneven_rounds_s(const Model& model, int node, const NodeWindow& window) {
   if (workers <= cpus || total.in[kThrottled] > 0) return 0;
   const double most_s = total.cpu_s() / cpus * (std::ceil(workers / cpus) * cpus / workers - 1);
   const double waited_s = total.blocked_s() - total.in[kAsleep] - total.in[kOnStorage];
-  return std::max(
-      std::min({most_s, (window.idle_s(allocated) - total.in[kMasked]) / cpus, waited_s / cpus}),
-      0.0);
+  const double idle_s = (window.idle_s(allocated) - total.in[kMasked]) / cpus;
+  // Far more idle time than rounds can leave has another cause, such as a straggler.
+  constexpr double kBeyondRounds = 1.5;
+  if (idle_s > kBeyondRounds * most_s) return 0;
+  return std::max(std::min({most_s, idle_s, waited_s / cpus}), 0.0);
 }
 
 // By how much the changes that do not touch queueing shorten a node's busy time.
@@ -209,7 +234,8 @@ double speed_factor(const Model& model, int node, const NodeWindow& window, Chan
   if (changes.has(Change::MoreWorkers) && assume.more_workers_help) {
     const Occupancy occupancy = measure_occupancy(model, node, window);
     const bool wanted =
-        occupancy.saturated || model.allocations[node].source != Allocation::Source::Machine;
+        occupancy.saturated || (model.allocations[node].source != Allocation::Source::Machine &&
+                                occupancy.busy_workers > 0);
     const double threads = std::max(occupancy.threads, 1.0);
     if (wanted && occupancy.free_cores > threads + 0.5) factor *= threads / occupancy.free_cores;
   }

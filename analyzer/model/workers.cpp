@@ -7,6 +7,7 @@
 
 #include "analyzer/model/programs.h"
 #include "analyzer/model/words.h"
+#include "analyzer/model/worlds.h"
 
 namespace perfwrap::model {
 namespace {
@@ -60,11 +61,25 @@ void fill_slots(Group& group, const std::vector<Member>& facts) {
 }
 
 // Workers of one pool often differ in a number: a descriptor, a seed, a port.
-std::string command_shape(const spool::Program& program) {
-  std::string shape = program.executable + " " + join(program.arguments, " ");
-  std::erase_if(shape, [](char c) { return c >= '0' && c <= '9'; });
-  return shape;
+std::string without_digits(std::string text) {
+  std::erase_if(text, [](char c) { return c >= '0' && c <= '9'; });
+  return text;
 }
+
+std::string command_shape(const spool::Program& program) {
+  return without_digits(program.executable + " " + join(program.arguments, " "));
+}
+
+// A runtime such as the JVM starts its own threads and the user's from one library.
+std::string thread_shape(const Thread& thread) {
+  return thread.start_library + " " + (runtime_of(thread) ? "" : without_digits(thread.name));
+}
+
+// Processes that replaced each other in one place of a pool.
+struct Slot {
+  std::vector<int> processes;
+  int pool = 0;
+};
 
 class Finder {
  public:
@@ -81,9 +96,10 @@ class Finder {
   }
 
   Workers run() {
-    std::vector<std::vector<int>> slots = busy_slots();
+    std::vector<Slot> slots = busy_slots();
+    remove_waiting_parents(slots);
     remove_coordinators(slots);
-    for (const std::vector<int>& slot : slots) add_process_worker(slot);
+    for (const Slot& slot : slots) add_process_worker(slot);
     if (result_.list.size() == 1 && recording_.processes[result_.list[0].process].world_size <= 1) {
       split_into_threads();
     }
@@ -98,16 +114,20 @@ class Finder {
   }
 
   // A pool's idle members are workers too: they may be starving.
-  std::vector<std::vector<int>> busy_slots() {
+  std::vector<Slot> busy_slots() {
     std::map<std::tuple<int, int, std::string>, Group> groups;
     std::vector<bool> has_matlab_below(processes_.size());
+    std::vector<bool> has_launcher_below(processes_.size());
     for (int i = count_of(processes_) - 1; i >= 0; --i) {
       const Process& process = recording_.processes[i];
       const bool matlab = is_matlab_worker(process.program());
-      if (process.parent != kNone && (matlab || has_matlab_below[i])) {
-        has_matlab_below[process.parent] = true;
+      const bool launches = launcher_of(process.program()) != Launcher::None ||
+                            (has_launcher_below[i] && is_shell(process.program()));
+      if (process.parent != kNone) {
+        if (matlab || has_matlab_below[i]) has_matlab_below[process.parent] = true;
+        if (launches) has_launcher_below[process.parent] = true;
       }
-      if (launcher_of(process.program()) != Launcher::None) {
+      if (launches) {
         set_role(i, Role::Launcher);
       } else if (!process.threads.empty() && !(matlab && has_matlab_below[i])) {  // a start script
         const std::string shape =
@@ -121,17 +141,29 @@ class Finder {
       fill_slots(group, processes_);
       busiest_ns = std::max(busiest_ns, group.demand_ns);
     }
-    std::vector<std::vector<int>> slots;
+    const std::vector<World> worlds = find_worlds(recording_);
+    std::map<int, int> world_of;
+    for (int world = 0; world < count_of(worlds); ++world) {
+      for (const auto& [rank, process] : worlds[world].processes) world_of[process] = world;
+    }
+    std::map<std::pair<int, std::string>, int> pools;  // a step's tasks are one, on all its nodes
+    std::vector<Slot> slots;
     for (const auto& [key, group] : groups) {
       const Process& first = recording_.processes[group.members[0]];
       // A pool behind a busy parent is a pool, however little it gets to do.
-      const bool forked_pool = first.forked_only && group.slots.size() > 1 && !is_shell(first);
-      if (first.rank || is_matlab_worker(first.program()) || forked_pool ||
-          is_busy(group, busiest_ns)) {
-        slots.insert(slots.end(), group.slots.begin(), group.slots.end());
+      const bool forked_pool =
+          first.forked_only && group.slots.size() > 1 && !is_shell(first.program());
+      if (!first.rank && !is_matlab_worker(first.program()) && !forked_pool &&
+          !is_busy(group, busiest_ns)) {
+        continue;
       }
+      const auto [pool, added] =
+          pools.try_emplace({first.parent, std::get<2>(key)}, count_of(worlds) + count_of(pools));
+      for (const std::vector<int>& slot : group.slots)
+        slots.push_back({slot, first.rank ? world_of[slot[0]] : pool->second});
     }
-    std::sort(slots.begin(), slots.end());
+    std::sort(slots.begin(), slots.end(),
+              [](const Slot& a, const Slot& b) { return a.processes < b.processes; });
     return slots;
   }
 
@@ -144,41 +176,79 @@ class Finder {
     return group.demand_ns * (sleeps ? 2 : kHelperDivisor) >= busiest_ns;
   }
 
-  static bool is_shell(const Process& process) {
-    const std::string_view name = base_name(process.program().executable);
-    return name == "sh" || name == "bash" || name == "dash" || name == "zsh" || name == "tcsh";
+  [[nodiscard]] int64_t demand_ns(const Slot& slot) const {
+    int64_t total_ns = 0;
+    for (const int process : slot.processes) total_ns += processes_[process].demand_ns;
+    return total_ns;
   }
 
-  void remove_coordinators(std::vector<std::vector<int>>& slots) {
-    std::vector<int> slots_below(processes_.size());
-    for (const std::vector<int>& slot : slots) {
-      for (int above = recording_.processes[slot[0]].parent; above != kNone;
+  // For each process, the slots that descend from it.
+  [[nodiscard]] std::vector<std::vector<int>> slots_below(const std::vector<Slot>& slots) const {
+    std::vector<std::vector<int>> below(processes_.size());
+    for (int slot = 0; slot < count_of(slots); ++slot) {
+      for (int above = recording_.processes[slots[slot].processes[0]].parent; above != kNone;
            above = recording_.processes[above].parent) {
-        ++slots_below[above];
+        below[above].push_back(slot);
       }
     }
+    return below;
+  }
+
+  // A pool's member that only runs a simulator and waits for it gives that its place.
+  void remove_waiting_parents(std::vector<Slot>& slots) {
+    const auto below = slots_below(slots);
+    for (Slot& slot : slots) {
+      const int first = slot.processes[0];
+      if (below[first].size() != 1 || recording_.processes[first].rank) continue;
+      Slot& child = slots[below[first][0]];
+      if (demand_ns(slot) * kSleeperDivisor >= demand_ns(child)) continue;
+      child.pool = slot.pool;
+      for (const int process : slot.processes) set_role(process, Role::Launcher);
+      slot.processes.clear();
+    }
+    std::erase_if(slots, [](const Slot& slot) { return slot.processes.empty(); });
+  }
+
+  // As each process of distributed training is, whatever loaders it has below it.
+  [[nodiscard]] bool is_numbered_peer(const Process& process) const {
+    const auto size = process.setting("WORLD_SIZE") ? process.setting("WORLD_SIZE")
+                                                    : process.setting("RANK_SIZE");
+    const auto number = [](const Process& each) {
+      return std::pair(each.setting("RANK"), each.setting("RANK_ID"));
+    };
+    return parse_integer(size.value_or("")).value_or(0) > 1 && !is_shell(process.program()) &&
+           (process.setting("RANK") || process.setting("RANK_ID")) &&
+           (process.parent == kNone || is_shell(recording_.processes[process.parent].program()) ||
+            number(recording_.processes[process.parent]) != number(process));
+  }
+
+  void remove_coordinators(std::vector<Slot>& slots) {
+    const auto below = slots_below(slots);
     const auto coordinates = [&](int index) {
       const Process& process = recording_.processes[index];
-      if (process.world_size > 1) return false;
-      return slots_below[index] >= 2 || (slots_below[index] == 1 && is_shell(process));
+      if (process.world_size > 1 || is_numbered_peer(process)) return false;
+      return below[index].size() >= 2 || (below[index].size() == 1 && is_shell(process.program()));
     };
     for (int i = 0; i < count_of(processes_); ++i) {
       const Process& process = recording_.processes[i];
       if (coordinates(i) && launcher_of(process.program()) == Launcher::None) {
-        set_role(i, is_shell(process) ? Role::Launcher : Role::Coordinator);
+        set_role(i, is_shell(process.program()) ? Role::Launcher : Role::Coordinator);
       }
     }
-    std::erase_if(slots, [&](const std::vector<int>& slot) {
-      return std::any_of(slot.begin(), slot.end(), coordinates);
+    std::erase_if(slots, [&](const Slot& slot) {
+      return std::any_of(slot.processes.begin(), slot.processes.end(), coordinates);
     });
   }
 
-  void add_process_worker(const std::vector<int>& slot) {
-    const Process& first = recording_.processes[slot[0]];
-    Worker worker{.process = slot[0]};
+  void add_process_worker(const Slot& slot) {
+    const Process& first = recording_.processes[slot.processes[0]];
+    Worker worker{.process = slot.processes[0], .pool = slot.pool};
     if (first.rank) worker.kind = WorkerKind::Rank;
-    if (is_matlab_worker(first.program())) worker.kind = WorkerKind::Matlab;
-    for (const int process : slot) {
+    if (is_matlab_worker(first.program())) {
+      worker.kind = WorkerKind::Matlab;
+      worker.pool = -1;  // each has a start script of its own for a parent
+    }
+    for (const int process : slot.processes) {
       const std::vector<int>& threads = recording_.processes[process].threads;
       worker.threads.insert(worker.threads.end(), threads.begin(), threads.end());
     }
@@ -193,7 +263,7 @@ class Finder {
     for (const int index : whole.threads) {
       const Thread& thread = recording_.threads[index];
       const bool is_main = thread.tid == recording_.process_of(index).pid;
-      (is_main ? mains : groups[thread.start_library]).members.push_back(index);
+      (is_main ? mains : groups[thread_shape(thread)]).members.push_back(index);
     }
     fill_slots(mains, threads_);
     int64_t busiest_ns = mains.demand_ns;
@@ -280,7 +350,7 @@ class Finder {
       result_.worker_of[thread] = index;
       result_.role_of[thread] = Role::Worker;
       const bool is_main = recording_.threads[thread].tid == recording_.process_of(thread).pid;
-      groups[is_main ? "/" : recording_.threads[thread].start_library].members.push_back(thread);
+      groups[is_main ? "/" : thread_shape(recording_.threads[thread])].members.push_back(thread);
     }
     int64_t busiest_ns = 0;
     for (auto& [library, group] : groups) {
@@ -304,6 +374,27 @@ class Finder {
 
 Workers find_workers(const Recording& recording) {
   return Finder(recording).run();
+}
+
+PoolShape pool_shape(const Recording& recording, const Workers& workers) {
+  std::map<int, std::vector<int>> threads;  // by pool
+  std::map<int, int> sizes;
+  PoolShape shape;
+  for (const Worker& worker : workers.list) {
+    threads[worker.pool].insert(threads[worker.pool].end(), worker.threads.begin(),
+                                worker.threads.end());
+    shape.workers = std::max(shape.workers, ++sizes[worker.pool]);
+  }
+  Group like_largest;
+  std::vector<Member> lives;
+  for (const auto& [pool, members] : threads) {
+    if (sizes[pool] != shape.workers) continue;
+    like_largest.members.push_back(count_of(lives));
+    lives.push_back(member_of(recording, members));
+  }
+  fill_slots(like_largest, lives);
+  shape.pools = count_of(like_largest.slots);
+  return shape;
 }
 
 std::string workers_text(const Workers& workers, int count) {

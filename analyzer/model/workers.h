@@ -14,6 +14,7 @@ struct Worker {
   WorkerKind kind = WorkerKind::Process;
   int process = kNone;  // the first, where short-lived ones replaced each other
   std::vector<int> threads;
+  int pool = 0;  // shared by the ranks of one world, or the like children of one parent
 };
 
 struct Workers {
@@ -26,6 +27,12 @@ struct Workers {
 };
 
 Workers find_workers(const Recording& recording);
+
+// How many workers the largest pool has, and how many pools ever lived at once.
+struct PoolShape {
+  int workers = 0, pools = 0;
+};
+PoolShape pool_shape(const Recording& recording, const Workers& workers);
 
 // "12 workers", "12 MATLAB workers", "4 worker threads"
 std::string workers_text(const Workers& workers, int count);

@@ -16,11 +16,10 @@ Fix quota_fix(const Cgroup& cgroup, int cpus) {
     return {fmt::format("Ask Slurm for {} on each node.", count_text(cpus, "CPU"))};
   if (contains(path, "kubepods"))
     return {fmt::format("Set the pod's resources.limits.cpu to {}.", cpus)};
-  if (contains(path, "user.slice")) {
+  if (base_name(path).starts_with("user") && path.ends_with(".slice")) {
     return {
         "This machine limits each user, as login nodes do: submit the job to the scheduler, or ask "
-        "an "
-        "administrator to raise CPUQuota."};
+        "an administrator to raise CPUQuota."};
   }
   const char* file = cgroup.limits.version == 2 ? "/cpu.max" : "/cpu.cfs_quota_us";
   return paste_fix(

@@ -89,7 +89,8 @@ Answer idle_cores(const Situation& situation) {
     scheduled = scheduled || model.allocations[node].source != model::Allocation::Source::Machine;
   }
   const model::Account account = model.workers_account();
-  const int workers = count_of(model.workers.list);
+  const model::PoolShape shape = model::pool_shape(model.recording, model.workers);
+  const int workers = shape.workers * shape.pools;
   const auto idle = static_cast<int>(std::lround(free_cores - std::max(threads, 1.0)));
   const int spare_nodes = unused_nodes(model, count_of(uses));
   if (account.runnable_s() < kComputingShare * model.wall_s() || (idle < 1 && spare_nodes == 0))
@@ -122,14 +123,15 @@ Answer idle_cores(const Situation& situation) {
                     ? pool_size_fix(situation, fitting, release)
                     : Fix{std::string(trim(release + " To use more cores, the program has to split "
                                                      "its work between processes or threads."))};
-  if (!saturated && !scheduled) {
-    if (workers > 1)
-      finding.fix = {
-          "The workers are not busy all the time, so more of them would probably not help."};
-    if (workers == 1) blame_mask(situation, finding);
-    return Found{.note = finding};
+  const bool more_could_help = saturated || workers == 1;
+  if (more_could_help) {
+    blame_mask(situation, finding);
+  } else {
+    finding.fix = {std::string(
+        trim(release +
+             " The workers are not busy all the time, so more of them would probably not help."))};
   }
-  blame_mask(situation, finding);
+  if (!saturated && !scheduled) return Found{.note = finding};
   return Found{model::Change::MoreWorkers, finding, finding};
 }
 

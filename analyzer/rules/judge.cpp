@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "analyzer/model/gaps.h"
 #include "analyzer/rules/rule.h"
 
 namespace perfwrap::rules {
@@ -31,6 +32,7 @@ constexpr double kGainNoise = 0.1;
 
 std::optional<std::string> why_not_judged(const Model& model, const Rule& rule) {
   if (model.workers.list.empty()) return "no worker was recorded";
+  if (model::has_unrecorded_step(model.recording)) return "the tasks of srun were not recorded";
   if (model.wall_s() < kShortestRunS) return "the run was too short to measure";
   for (size_t node = 0; node < model.allocations.size(); ++node) {
     const spool::Node& description = model.recording.nodes[node].description;

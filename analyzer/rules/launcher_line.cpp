@@ -5,6 +5,7 @@
 namespace perfwrap::rules {
 namespace {
 
+using model::is_user_launcher;
 using model::Launcher;
 
 // Launchers have too many options to list. Their own end where the words that a task was given
@@ -49,12 +50,6 @@ std::optional<LauncherLine> line_of(const Situation& situation, const Process& l
     return std::nullopt;
   }
   return LauncherLine(model::launcher_of(program), std::move(words), *at, is_whole);
-}
-
-bool is_user_launcher(const Process& process) {
-  const Launcher launcher = model::launcher_of(process.program());
-  return launcher != Launcher::None && launcher != Launcher::Other && !process.forked_only &&
-         !model::is_launcher_daemon(process.program());
 }
 
 }  // namespace
@@ -140,12 +135,26 @@ void LauncherLine::add(const Strings& words) {
   program_at_ += words.size();
 }
 
-bool LauncherLine::set_task_count(int count) {
+bool LauncherLine::set_task_count(int count, bool grows) {
   if (launcher_ == Launcher::Srun) {
     if (remove({{"ntasks-per-node", 1}})) return false;
     remove({{"n", 1}, {"ntasks", 1}, {"O", 0}, {"overcommit", 0}});
     add({"--ntasks=" + std::to_string(count)});
     return true;
+  }
+  // These say how many ranks fit where, and a launcher refuses more.
+  if (grows && (LauncherLine(*this).remove({{"H", 1},
+                                            {"host", 1},
+                                            {"hosts", 1},
+                                            {"hostfile", 1},
+                                            {"machinefile", 1},
+                                            {"npernode", 1},
+                                            {"N", 1},
+                                            {"ppn", 1},
+                                            {"rankfile", 1},
+                                            {"rf", 1}}) ||
+                LauncherLine(*this).remove_with_value("map-by", {"ppr:", "pe=", "rankfile"}))) {
+    return false;
   }
   if (!remove({{"n", 1}, {"np", 1}})) return false;
   add({launcher_ == Launcher::Hydra ? "-n" : "-np", std::to_string(count)});

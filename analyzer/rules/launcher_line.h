@@ -35,7 +35,7 @@ class LauncherLine {
   bool remove_with_value(std::string_view name, std::initializer_list<std::string_view> parts);
   void add(const Strings& words);
   // Asks for this many ranks or tasks instead. False if the line does not simply say how many.
-  bool set_task_count(int count);
+  bool set_task_count(int count, bool grows);
 
   [[nodiscard]] model::Launcher launcher() const { return launcher_; }
   [[nodiscard]] const Strings& words() const { return words_; }

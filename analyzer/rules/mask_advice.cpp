@@ -41,12 +41,20 @@ const spool::Program& setting_program(const Case& it) {
   return *program;
 }
 
+// Of its own step, and of the steps that ran beside it.
 int slurm_tasks_on_node(const Case& it) {
-  const auto& processes = it.recording().processes;
-  return static_cast<int>(
-      std::count_if(processes.begin(), processes.end(), [&](const Process& process) {
-        return process.node == it.owner().node && process.parent == kNone &&
-               process.setting("SLURM_STEP_ID") == it.owner().setting("SLURM_STEP_ID");
+  const Recording& recording = it.recording();
+  const Thread& own = recording.threads[it.owner().threads[0]];
+  const int64_t middle_ns = (own.start_ns() + own.end_ns()) / 2;
+  return static_cast<int>(std::count_if(
+      recording.processes.begin(), recording.processes.end(), [&](const Process& process) {
+        const auto step = process.setting("SLURM_STEP_ID");
+        if (process.node != it.owner().node || process.parent != kNone || process.threads.empty() ||
+            !step)
+          return false;
+        const Thread& main = recording.threads[process.threads[0]];
+        return step == it.owner().setting("SLURM_STEP_ID") ||
+               (main.start_ns() < middle_ns && middle_ns < main.end_ns());
       }));
 }
 

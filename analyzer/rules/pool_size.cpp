@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analyzer/model/words.h"
 #include "analyzer/rules/launcher_line.h"
 
 namespace perfwrap::rules {
@@ -19,15 +20,21 @@ bool launcher_counts_workers(const model::Model& model) {
 
 }  // namespace
 
-Fix pool_size_fix(const Situation& situation, int workers, const std::string& alternative) {
+Fix pool_size_fix(const Situation& situation, int total, const std::string& alternative) {
   const Model& model = situation.model;
+  const model::PoolShape shape = model::pool_shape(model.recording, model.workers);
+  const int workers = std::max(total / shape.pools, 1);
+  if (shape.pools > total) {
+    return {fmt::format("Run no more than {} of the {} at once.", total,
+                        count_text(shape.pools, shape.workers > 1 ? "pool" : "program"))};
+  }
   const model::Worker& first = model.workers.list[0];
   const spool::Program& program = model.recording.processes[first.process].program();
   const std::string advice = fmt::format(
-      "{}{}se {}. That can change the results, if the batch size or the seeds follow the "
+      "{}{}se {}{}. That can change the results, if the batch size or the seeds follow the "
       "number of workers.",
-      alternative, alternative.empty() ? "U" : " Or u",
-      model::workers_text(model.workers, workers));
+      alternative, alternative.empty() ? "U" : " Or u", model::workers_text(model.workers, workers),
+      shape.pools > 1 ? fmt::format(" in each of the {} pools", shape.pools) : "");
   if (first.kind == model::WorkerKind::Matlab) {
     // parpool refuses more workers than the profile allows.
     return paste_fix(advice + " In MATLAB:",
@@ -35,7 +42,14 @@ Fix pool_size_fix(const Situation& situation, int workers, const std::string& al
   }
   if (launcher_counts_workers(model)) {
     auto line = LauncherLine::find(situation, first.process);
-    if (line && line->set_task_count(workers)) return line->as_fix(situation, advice);
+    const bool grows = workers > shape.workers;
+    // Slurm holds a launcher to the tasks that the job asked for, whatever CPUs they have.
+    if (grows && model.recording.processes[first.process].setting("SLURM_JOB_ID")) {
+      return paste_fix(
+          advice + " Ask Slurm for as many tasks, and give the launcher no smaller count:",
+          fmt::format("#SBATCH --ntasks={} --cpus-per-task=1", total));
+    }
+    if (line && line->set_task_count(workers, grows)) return line->as_fix(situation, advice);
     return {.text = advice + " Give that number to the launcher."};
   }
   if (first.kind == model::WorkerKind::Thread) {

@@ -5,6 +5,6 @@
 namespace perfwrap::rules {
 
 // How to run with this many workers in all, in the words of whatever started the present ones.
-Fix pool_size_fix(const Situation& situation, int workers, const std::string& alternative = "");
+Fix pool_size_fix(const Situation& situation, int total, const std::string& alternative = "");
 
 }  // namespace perfwrap::rules

@@ -1,11 +1,25 @@
 #include "analyzer/rules/situation.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "analyzer/model/occupancy.h"
 
 namespace perfwrap::rules {
+
+namespace {
+
+bool job_sets(const Model& model, const std::string& name) {
+  const auto given = find_setting(model.recording.launch.settings, name);
+  return std::any_of(model.workers.list.begin(), model.workers.list.end(), [&](const auto& worker) {
+    const auto got = model.recording.processes[worker.process].setting(name);
+    return got && got != given;
+  });
+}
+
+}  // namespace
 
 Fix paste_fix(const std::string& advice, const std::string& paste) {
   return {.text = advice + "\n" + paste, .paste = paste};
@@ -21,8 +35,26 @@ Fix Situation::run_instead(const std::string& advice, const Strings& new_command
 }
 
 Fix Situation::run_with(const std::string& advice, std::map<std::string, std::string> more) const {
+  // What the job sets for itself wins over the environment that it is started with.
+  Strings edited = command;
+  Strings in_script;
+  for (const auto& [name, value] : more) {
+    const auto word = std::find_if(
+        edited.begin(), edited.end(),
+        [prefix = name + "="](const std::string& each) { return each.starts_with(prefix); });
+    if (word != edited.end()) {
+      *word = fmt::format("{}={}", name, value);
+    } else if (job_sets(model, name)) {
+      in_script.push_back(fmt::format("{}={}", name, value));
+    }
+  }
+  if (!in_script.empty()) {
+    return paste_fix(
+        advice + " The job sets this itself, in a script or in its code. Change it there to:",
+        join(in_script, " "));
+  }
   more.insert(env.begin(), env.end());
-  return Situation{model, command, more}.run_instead(advice, command);
+  return Situation{model, command, more}.run_instead(advice, edited);
 }
 
 Fix Situation::run_on(const std::string& advice, const CpuSet& cpus) const {

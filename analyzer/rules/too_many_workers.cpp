@@ -16,6 +16,9 @@ namespace {
 // Workers that start or end together crowd any machine for a moment.
 constexpr double kCrowdedShareOfTime = 0.1;
 
+// In CPUs. Workers that wait for a lock or for each other can outnumber the CPUs and not want them.
+constexpr double kSurplusDemand = 0.15;
+
 // The classic slip: a pool inside one Slurm task that was given the default of one CPU.
 std::optional<Fix> ask_slurm_for_more(const Model& model, int node, int workers) {
   if (model.allocations[node].source != model::Allocation::Source::Slurm ||
@@ -34,8 +37,10 @@ Answer too_many_workers(const Situation& situation) {
   std::map<int, int> most_workers;  // by crowded node
   std::map<int, double> crowded_s;
   model.each_window([&](int node, const model::NodeWindow& window) {
-    const int workers = model::measure_occupancy(model, node, window).busy_workers;
-    if (workers <= situation.usable_cpus(node)) return;
+    const model::Occupancy occupancy = model::measure_occupancy(model, node, window);
+    const int workers = occupancy.busy_workers;
+    const int cpus = situation.usable_cpus(node);
+    if (workers <= cpus || occupancy.demand < cpus + kSurplusDemand) return;
     most_workers[node] = std::max(most_workers[node], workers);
     crowded_s[node] += model.ledger.windows.length_s;
   });

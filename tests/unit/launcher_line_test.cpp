@@ -34,9 +34,10 @@ TEST(LauncherLine, AMappingGoesOnlyIfItBinds) {
 
 TEST(LauncherLine, TaskCounts) {
   LauncherLine mpirun = line(Launcher::OpenMpi4, "mpirun -npersocket 9 -n 12 app -n 5");
-  EXPECT_TRUE(mpirun.set_task_count(6));
+  EXPECT_TRUE(mpirun.set_task_count(6, false));
   EXPECT_EQ(join(mpirun.words(), " "), "mpirun -np 6 -npersocket 9 app -n 5");
-  EXPECT_FALSE(line(Launcher::OpenMpi4, "mpirun --map-by ppr:4:node app").set_task_count(6));
+  EXPECT_FALSE(line(Launcher::OpenMpi4, "mpirun --map-by ppr:4:node app").set_task_count(6, false));
+  EXPECT_FALSE(line(Launcher::OpenMpi4, "mpirun -np 2 --host a:2 app").set_task_count(6, true));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "analyzer/model/model.h"
 #include "analyzer/model/slurm.h"
 #include "analyzer/model/words.h"
+#include "analyzer/model/worlds.h"
 #include "tests/unit/scene.h"
 
 namespace perfwrap::model {
@@ -38,6 +39,43 @@ TEST(Workers, LaunchersHelpersAndParentsAreNone) {
   const Workers workers = find_workers(scene.finish());
   EXPECT_EQ(workers.role_of, (std::vector{Role::Coordinator, Role::Launcher, Role::Coordinator,
                                           Role::Helper, Role::Worker, Role::Worker}));
+}
+
+TEST(Workers, APoolsMemberThatWaitsForItsSimulatorIsNone) {
+  Scene scene(4);
+  for (int i = 0; i < 3; ++i) {
+    const int member = scene.add_process(0, "python3", {0.01});
+    scene.recording.processes[member].forked_only = true;
+    scene.add_process(member, "simulator", {0.9});
+  }
+  const Workers workers = find_workers(scene.finish());
+  ASSERT_EQ(workers.list.size(), 3U);
+  EXPECT_EQ(pool_shape(scene.recording, workers).workers, 3);
+}
+
+TEST(Workers, ATrainerWithARankStaysOneAboveItsLoaders) {
+  Scene scene(8);
+  for (const char* rank : {"RANK=0", "RANK=1"}) {
+    const int trainer = scene.add_process(0, "python3", {0.9});
+    scene.recording.processes[trainer].programs[0].settings = {rank, "WORLD_SIZE=2"};
+    for (int i = 0; i < 2; ++i) scene.add_process(trainer, "loader", {0.5});
+  }
+  EXPECT_EQ(find_workers(scene.finish()).role_of[1], Role::Worker);
+}
+
+TEST(Worlds, TwoLaunchersOfOneSizeAreKeptApart) {
+  Scene scene(4);
+  const std::array launchers = {scene.add_process(0, "orterun", {}),
+                                scene.add_process(0, "orterun", {})};
+  for (const auto& [launcher, rank] : {std::pair{0, 0}, {1, 1}, {1, 0}, {0, 1}}) {
+    Process& process =
+        scene.recording.processes[scene.add_process(launchers[launcher], "rank", {1})];
+    process.rank = rank;
+    process.world_size = 2;
+  }
+  const std::vector<World> worlds = find_worlds(scene.finish());
+  ASSERT_EQ(worlds.size(), 2U);
+  EXPECT_EQ(worlds[0].processes, (std::map<int, int>{{0, 3}, {1, 6}}));
 }
 
 TEST(Masks, AProbeThatPutsTheMaskBackIsNotItsAuthor) {

@@ -205,6 +205,71 @@ TEST(IdleCores, ASaturatedPoolIsAFindingAndAStarvedOneIsNot) {
   EXPECT_EQ(rules_of(judged(starved).findings), Strings{});
 }
 
+TEST(IdleCores, AnIdleServerBesideASaturatedPoolHidesNothing) {
+  Scene scene(8);
+  scene.add_workers(2, {1});
+  scene.add_workers(1, {0.001});
+  EXPECT_EQ(rules_of(judged(scene).findings), Strings{"idle-cores"});
+}
+
+TEST(IdleCores, TwoUnlikeProgramsAreNoPool) {
+  Scene scene(8);
+  scene.add_process(0, "gzip", {1});
+  scene.add_process(0, "sort", {1});
+  EXPECT_EQ(rules_of(judged(scene).findings), Strings{});
+}
+
+TEST(IdleCores, TheCoresAreSharedBetweenPools) {
+  Scene scene(8);
+  for (const char* name : {"first", "second"}) {
+    const int parent = scene.add_process(0, name, {});
+    for (int i = 0; i < 2; ++i) scene.add_process(parent, "actor", {1});
+  }
+  EXPECT_TRUE(contains(judged(scene).findings.at(0).fix.text, "4 workers in each of the 2 pools"));
+}
+
+TEST(IdleCores, ASlurmThatConfinesNothingGaveOnlyWhatItCounts) {
+  Scene scene(16);
+  scene.recording.launch.settings = {"SLURM_CPUS_ON_NODE=2"};
+  scene.add_workers(2, {1});
+  EXPECT_EQ(rules_of(judged(scene).findings), Strings{});
+}
+
+TEST(Binding, ThreadsThatPassALockAroundGainNothingFromMoreCpus) {
+  Scene scene(4);
+  const int process = scene.add_process(0, "python", {});
+  for (int i = 0; i < 4; ++i)
+    scene.add_thread(process, "python",
+                     {.cpu = 0.25, .queue = 0.1, .mask = "0", .waits = spool::State::OnLock});
+  const Strings rules = rules_of(judged(scene).findings);
+  EXPECT_EQ(std::count(rules.begin(), rules.end(), "binding"), 0);
+}
+
+TEST(NestedThreads, AVariableThatTheJobSetsItselfIsChangedThere) {
+  for (const bool on_the_line : {false, true}) {
+    Scene scene(2);
+    if (on_the_line) scene.recording.launch.command = {"env", "OMP_NUM_THREADS=2", "job"};
+    for (int i = 0; i < 2; ++i) {
+      const int worker = scene.add_process(0, "worker", {0.5, 0.5});
+      scene.recording.processes[worker].programs[0].settings = {"OMP_NUM_THREADS=2"};
+      scene.add_thread(worker, "libgomp.so.1", {0.5, 0.5});
+    }
+    const Fix fix = judged(scene).findings.at(0).fix;
+    EXPECT_EQ(fix.paste,
+              on_the_line ? "OMP_NUM_THREADS=1 env OMP_NUM_THREADS=1 job" : "OMP_NUM_THREADS=1");
+  }
+}
+
+TEST(NestedThreads, PoolsThatAreToldNotToSpinAreNotTakenTo) {
+  Scene scene(2);
+  for (int i = 0; i < 2; ++i) {
+    const int worker = scene.add_process(0, "worker", {0.5, 0.5});
+    scene.recording.processes[worker].programs[0].settings = {"OMP_WAIT_POLICY=passive"};
+    scene.add_thread(worker, "libgomp.so.1", {0.5, 0.5});
+  }
+  EXPECT_EQ(rules_of(judged(scene).findings), Strings{});
+}
+
 TEST(Judge, AKernelWithoutQueueTimesIsNotJudgedOnThem) {
   Scene scene(2);
   scene.recording.nodes[0].description.has_queue_times = 0;

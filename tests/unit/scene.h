@@ -14,6 +14,7 @@ struct Behaviour {
   double cpu = 0, queue = 0;
   std::string mask;    // empty: all CPUs
   double mpi_cpu = 0;  // of a rank
+  spool::State waits = spool::State::OnWorker;
 };
 
 class Scene {
@@ -73,7 +74,7 @@ class Scene {
                                 .cpu_ns = ns(behaviour.cpu * second),
                                 .queue_ns = ns(behaviour.queue * second),
                                 .mpi_ns = ns(mpi * second),
-                                .state = spool::State::OnWorker});
+                                .state = behaviour.waits});
     }
     thread.off_cpu_in_mpi_ns = ns((mpi - behaviour.mpi_cpu) * kSeconds);
     for (const int cpu : mask) busy_[cpu] += behaviour.cpu / mask.size();

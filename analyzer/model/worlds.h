@@ -1,0 +1,19 @@
+// Which ranks belong to one MPI_COMM_WORLD. The shim sends nothing, so they are joined here: by
+// their launcher or Slurm step, their world's size, and when they lived.
+#pragma once
+
+#include "analyzer/ingest/recording.h"
+
+namespace perfwrap::model {
+
+struct World {
+  int size = 0;
+  std::map<int, int> processes;  // by rank; one that was not recorded is missing
+};
+
+std::vector<World> find_worlds(const Recording& recording);
+
+// The nearest launcher above the process that a user ran, or kNone.
+int launcher_above(const Recording& recording, int process);
+
+}  // namespace perfwrap::model
