@@ -10,20 +10,20 @@ file(READ "${schema_file}" schema)
 file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/generated/report_schema.h" @ONLY
      CONTENT "#pragma once\ninline constexpr const char* kReportSchema = R\"sql(@schema@)sql\";\n")
 
-add_library(perfwrap_analyzer STATIC
-  analyze.cpp
-  ingest/ingest.cpp ingest/merge.cpp ingest/spool_file.cpp ingest/symbols.cpp
-  model/allocation.cpp model/gaps.cpp model/ledger.cpp model/masks.cpp model/model.cpp
-  model/occupancy.cpp model/programs.cpp model/slurm.cpp model/spin.cpp model/thread_time.cpp
-  model/what_if.cpp model/words.cpp model/workers.cpp model/worlds.cpp
-  rules/judge.cpp rules/launcher_line.cpp rules/mask_advice.cpp rules/pool_size.cpp
-  rules/situation.cpp
-  rules/binding.cpp rules/cpu_quota.cpp rules/idle_cores.cpp rules/nested_threads.cpp
-  rules/outside_load.cpp rules/smt_sharing.cpp rules/too_many_workers.cpp
-  store/database.cpp store/json_text.cpp store/mpi_calls_table.cpp store/query.cpp store/report.cpp
-  store/write_analysis.cpp store/write_recording.cpp
-  compare/compare.cpp
-  render/json.cpp render/rows.cpp render/text.cpp)
+# perfwrap explain prints the manual's own pages.
+file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/docs/rules/*.md")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
+set(entries "")
+foreach(page IN LISTS pages)
+  cmake_path(GET page STEM rule)
+  file(READ "${page}" text)
+  string(APPEND entries "{\"${rule}\", R\"page(${text})page\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/generated/rule_pages.inc" CONTENT "@entries@" @ONLY)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS
+  compare/*.cpp ingest/*.cpp model/*.cpp render/*.cpp rules/*.cpp store/*.cpp)
+add_library(perfwrap_analyzer STATIC analyze.cpp ${sources})
 target_link_libraries(perfwrap_analyzer
   PUBLIC perfwrap_common fmt::fmt
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::SQLITE PkgConfig::LIBDW)
@@ -31,7 +31,7 @@ set_source_files_properties(analyze.cpp PROPERTIES
   COMPILE_DEFINITIONS PERFWRAP_VERSION="${PROJECT_VERSION}")
 
 add_executable(perfwrap
-  cli/main.cpp cli/compare.cpp cli/query.cpp cli/report.cpp cli/run.cpp cli/sbatch.cpp)
+  cli/main.cpp cli/compare.cpp cli/explain.cpp cli/query.cpp cli/report.cpp cli/run.cpp cli/sbatch.cpp)
 target_link_libraries(perfwrap PRIVATE perfwrap_analyzer perfwrap_launch CLI11::CLI11)
 set_target_properties(perfwrap PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 add_dependencies(perfwrap perfwrap_shim perfwrap-agent)

@@ -63,11 +63,7 @@ std::optional<store::Database> open_if_current(const std::string& path, const st
 
 void build(const std::string& folder, const std::string& source, const std::string& path) {
   store::Database database = store::Database::create(path);
-  store::Statement blocks = database.inserter("mpi_call_blocks");
-  const model::Model model(ingest::read_recording(folder, [&](const spool::MpiCalls& calls) {
-    blocks.insert(calls.stream, calls.start_ns, calls.tick_fs, calls.unfolded_calls,
-                  calls.folded_calls, store::Blob{calls.data});
-  }));
+  const model::Model model(ingest::read_recording(folder));
   store::write_recording(database, model);
   store::write_analysis(database, model, rules::judge(model), source);
   database.execute("COMMIT");

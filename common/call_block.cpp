@@ -64,46 +64,52 @@ std::string CallBlockWriter::finish() {
   return block;
 }
 
+CallBlockReader::CallBlockReader(std::string_view block) : bytes_(decompress(block).value_or("")) {
+  const uint64_t size = take(shape_at_, bytes_.size());
+  damaged_ = damaged_ || size > bytes_.size() - shape_at_;
+  shapes_end_ = time_at_ = shape_at_ + (damaged_ ? 0 : size);
+}
+
+uint64_t CallBlockReader::take(size_t& at, size_t end) {
+  std::string_view rest(bytes_.data() + at, end - at);
+  const auto value = take_varint(rest);
+  at = end - rest.size();
+  damaged_ = damaged_ || !value;
+  return value.value_or(0);
+}
+
+std::optional<Event> CallBlockReader::next() {
+  if (damaged_ || shape_at_ == shapes_end_) return std::nullopt;
+  const auto shape = [this] { return take(shape_at_, shapes_end_); };
+  const auto time = [this] { return take(time_at_, bytes_.size()); };
+  const uint64_t head = shape();
+  const uint32_t site_kind = (head >> 1) & 0xffff;
+  ShapeHistory::Entry& last = history_[site_kind];
+  if ((head & 1) != 0) {
+    last.bytes_comm = shape() << 24;
+    last.bytes_comm |= shape() & 0xffffff;
+    last.peer = static_cast<int32_t>(unzigzag(shape()));
+    last.tag_step = static_cast<uint32_t>(unzigzag(shape()));
+  }
+  last.tag += last.tag_step;
+  Event event{last_end_, site_kind, last.bytes_comm, last.peer, static_cast<int32_t>(last.tag)};
+  if (is_timed(event.kind())) {
+    event.start += static_cast<uint64_t>(unzigzag(time()));
+    event.ticks_site_kind |= time() << 16;
+    last_end_ = event.start + event.ticks();
+  }
+  return damaged_ ? std::nullopt : std::optional(event);
+}
+
 std::optional<std::vector<Event>> read_call_block(std::string_view block) {
   constexpr size_t kMaxEvents = 1 << 20;  // far more than an agent puts in a block
-  const auto bytes = decompress(block);
-  if (!bytes) return std::nullopt;
-  std::string_view times = *bytes;
-  const auto size = take_varint(times);
-  if (!size || *size > times.size()) return std::nullopt;
-  std::string_view shapes = times.substr(0, *size);
-  times.remove_prefix(*size);
-
-  bool sound = true;
-  const auto next = [&sound](std::string_view& from) {
-    const auto value = take_varint(from);
-    sound = sound && value.has_value();
-    return value.value_or(0);
-  };
+  CallBlockReader reader(block);
   std::vector<Event> events;
-  ShapeHistory history;
-  uint64_t last_end = 0;
-  while (sound && !shapes.empty() && events.size() < kMaxEvents) {
-    const uint64_t head = next(shapes);
-    const uint32_t site_kind = (head >> 1) & 0xffff;
-    ShapeHistory::Entry& last = history[site_kind];
-    if ((head & 1) != 0) {
-      last.bytes_comm = next(shapes) << 24;
-      last.bytes_comm |= next(shapes) & 0xffffff;
-      last.peer = static_cast<int32_t>(unzigzag(next(shapes)));
-      last.tag_step = static_cast<uint32_t>(unzigzag(next(shapes)));
-    }
-    last.tag += last.tag_step;
-    Event event{last_end, site_kind, last.bytes_comm, last.peer, static_cast<int32_t>(last.tag)};
-    if (is_timed(event.kind())) {
-      event.start += static_cast<uint64_t>(unzigzag(next(times)));
-      event.ticks_site_kind |= next(times) << 16;
-      last_end = event.start + event.ticks();
-    }
-    events.push_back(event);
+  while (const auto event = reader.next()) {
+    if (events.size() == kMaxEvents) return std::nullopt;
+    events.push_back(*event);
   }
-  if (!sound || !shapes.empty()) return std::nullopt;
-  return events;
+  return reader.damaged() ? std::nullopt : std::optional(std::move(events));
 }
 
 }  // namespace perfwrap::mpi

@@ -56,7 +56,27 @@ class CallBlockWriter {
   int64_t events_ = 0, unfolded_calls_ = 0, folded_calls_ = 0;
 };
 
-// Starts count from the block's origin. Nothing if the block is damaged.
+// Gives a block's events one at a time. Starts count from the block's origin.
+class CallBlockReader {
+ public:
+  CallBlockReader() = default;
+  explicit CallBlockReader(std::string_view block);
+
+  // Nothing at the end, or from where the block is damaged.
+  std::optional<Event> next();
+  [[nodiscard]] bool damaged() const { return damaged_; }
+
+ private:
+  uint64_t take(size_t& at, size_t end);
+
+  std::string bytes_;
+  size_t shape_at_ = 0, shapes_end_ = 0, time_at_ = 0;
+  ShapeHistory history_;
+  uint64_t last_end_ = 0;
+  bool damaged_ = false;
+};
+
+// All at once. Nothing if the block is damaged.
 std::optional<std::vector<Event>> read_call_block(std::string_view block);
 
 }  // namespace perfwrap::mpi

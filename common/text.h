@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <cstdint>
 #include <optional>
@@ -22,6 +23,13 @@ std::string join(const Strings& pieces, std::string_view separator);
 std::string_view trim(std::string_view text);
 std::string_view base_name(std::string_view path);
 bool contains(std::string_view text, std::string_view part);
+
+// Text from shared memory, which may lack its NUL.
+template <size_t Size>
+std::string bounded_text(const std::array<char, Size>& text) {
+  const std::string_view all(text.data(), Size);
+  return std::string(all.substr(0, all.find('\0')));
+}
 
 // The whole text as a decimal integer, blanks aside.
 std::optional<int64_t> parse_integer(std::string_view text);

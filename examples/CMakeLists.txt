@@ -5,3 +5,7 @@ if(OpenMP_CXX_FOUND)
   add_executable(openmp_pool openmp_pool.cpp)
   target_link_libraries(openmp_pool PRIVATE OpenMP::OpenMP_CXX)
 endif()
+
+foreach(name checkpoints replay_buffer)
+  add_executable(${name} ${name}.cpp)
+endforeach()

@@ -4,7 +4,7 @@ generate_mpi_table("${PROJECT_SOURCE_DIR}/schemas/mpi_functions.txt"
 
 # The shim is linked as C, so that it needs glibc alone: MATLAB and conda bring their own libstdc++.
 add_library(perfwrap_shim SHARED
-  shim/agent_start.cpp shim/lifetime.cpp shim/mpi_completion.cpp shim/mpi_handles.cpp
+  shim/agent_start.cpp shim/lifetime.cpp shim/marks.cpp shim/mpi_completion.cpp shim/mpi_handles.cpp
   shim/mpi_library.cpp shim/mpi_narrowing.cpp shim/mpi_recorder.cpp shim/mpi_targets.cpp
   shim/mpi_wrappers.cpp shim/session.cpp shim/system.cpp)
 target_compile_options(perfwrap_shim PRIVATE
@@ -23,11 +23,16 @@ pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2)
 if(PERFWRAP_PAPI)
   pkg_check_modules(PAPI IMPORTED_TARGET papi)
 endif()
+pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
 add_library(perfwrap_agent_parts STATIC
-  agent/agent.cpp agent/cgroups.cpp agent/counters.cpp agent/cpu_use.cpp agent/job.cpp
-  agent/mpi_streams.cpp agent/neighbours.cpp agent/node.cpp agent/output.cpp agent/proc.cpp
-  agent/thread.cpp agent/tmpfs_files.cpp)
-target_link_libraries(perfwrap_agent_parts PUBLIC perfwrap_common PkgConfig::HWLOC Threads::Threads)
+  agent/agent.cpp agent/cgroups.cpp agent/counters.cpp agent/cpu_use.cpp agent/frames.cpp
+  agent/job.cpp agent/mark_lines.cpp agent/memory.cpp agent/memory_map.cpp agent/mounts.cpp
+  agent/mpi_streams.cpp agent/native_sampler.cpp agent/neighbours.cpp agent/node.cpp
+  agent/output.cpp agent/perf_event.cpp agent/proc.cpp agent/remote_memory.cpp agent/stacks.cpp
+  agent/thread.cpp agent/tmpfs_files.cpp
+  agent/python/binary.cpp agent/python/code.cpp agent/python/interpreter.cpp)
+target_link_libraries(perfwrap_agent_parts
+  PUBLIC perfwrap_common PkgConfig::HWLOC Threads::Threads PRIVATE PkgConfig::LIBELF)
 if(PERFWRAP_PAPI AND PAPI_FOUND)
   target_sources(perfwrap_agent_parts PRIVATE agent/papi_events.cpp)
   target_link_libraries(perfwrap_agent_parts PRIVATE PkgConfig::PAPI)

@@ -16,6 +16,7 @@ namespace perfwrap::journal {
 // Files are named <kDirectory>/<kPrefix><run id>.<scope>, and MPI segments add ".<serial>".
 inline constexpr const char* kDirectory = "/dev/shm";
 inline constexpr const char* kPrefix = "perfwrap.";
+inline constexpr const char* kMarksScope = "marks";  // of the file that takes lines of marks
 
 enum class Kind : uint32_t {
   Exec,
@@ -33,7 +34,7 @@ using Name = std::array<char, 48>;
 
 struct Totals {
   uint64_t cpu_ns, queue_ns, slices, kernel_ns;
-  uint64_t read_bytes, written_bytes, storage_read_bytes, storage_written_bytes;
+  uint64_t read_bytes, written_bytes, writes, storage_read_bytes, storage_written_bytes;
 };
 
 struct Event {
@@ -48,8 +49,10 @@ struct Event {
   Totals totals;
   uint64_t children_cpu_ns, peak_memory_bytes;  // ProcessEnd
   Mask mask;                                    // Exec, Fork, ThreadStart, MaskChange
-  Name library;        // ThreadStart: who called pthread_create. MaskChange: who changed it.
-  Name start_library;  // ThreadStart: where the thread's function lives
+  Name library;           // ThreadStart: who called pthread_create. MaskChange: who changed it.
+  Name start_library;     // ThreadStart: where the thread's function lives
+  uint64_t start_offset;  // and where in it
+  uint64_t handle;  // Exec, Fork, ThreadStart: pthread_self(), by which CPython knows the thread
 };
 
 struct ExecEvent {
@@ -61,22 +64,34 @@ struct ExecEvent {
   std::array<char, 1280> settings;   // NAME=value, likewise
 };
 
+// The numbers are those of marks/perfwrap.h.
+enum class MarkKind : uint32_t { Step, Begin, End, Work, Count };
+
+struct Mark {
+  MarkKind kind;
+  int32_t pid, tid;
+  uint64_t pid_namespace, time_ns;
+  double amount;
+  std::array<char, 64> name;
+};
+
 template <class Slot, uint32_t Size>
 class Pool {
  public:
   static constexpr uint32_t kSize = Size;
 
-  // Copies `slot` in, or counts it as dropped when the pool is full. Returns how many slots are in
-  // use.
-  uint32_t post(const Slot& slot) {
-    // Searching from the start keeps the few pages in use warm, in every process.
-    for (uint32_t i = 0; i < Size; ++i) {
+  // Copies `slot` into the first free place from `first` on, or counts it as dropped when the pool
+  // is full. Returns how many places it tried. Searching from the start keeps the few pages in use
+  // warm, in every process.
+  uint32_t post(const Slot& slot, uint32_t first = 0) {
+    for (uint32_t tried = 1; tried <= Size; ++tried) {
+      const uint32_t i = (first + tried - 1) % Size;
       uint8_t expected = kFree;
       if (states_[i].load(std::memory_order_relaxed) == kFree &&
           states_[i].compare_exchange_strong(expected, kWriting, std::memory_order_acquire)) {
         slots_[i] = slot;
         states_[i].store(kReady, std::memory_order_release);
-        return i + 1;
+        return tried;
       }
     }
     dropped_.fetch_add(1, std::memory_order_relaxed);
@@ -109,15 +124,18 @@ inline constexpr uint32_t kClosed = 1U << 31;
 struct Journal {
   std::atomic<uint32_t> doorbell;  // futex on which the agent sleeps
   std::atomic<uint32_t> flushes_asked;
-  std::atomic<uint32_t> flushes_done;   // futex on which an ending task waits
-  std::atomic<uint32_t> joins;          // counts programs started, plus kClosed
-  std::atomic<int32_t> agent_pid;       // 0 while it starts, -1 if it could not
+  std::atomic<uint32_t> flushes_done;  // futex on which an ending task waits
+  std::atomic<uint32_t> joins;         // counts programs started, plus kClosed
+  std::atomic<int32_t> agent_pid;      // 0 while it starts, -1 if it could not
+  std::atomic<uint64_t> agent_pid_namespace;
+  std::atomic<uint32_t> marks_claimed, marks_posted;
   std::atomic<uint32_t> command_ended;  // set by the launcher, for its own agent
   std::atomic<uint32_t> next_segment;
   std::atomic<uint32_t> segments_refused;  // threads whose MPI calls found no room in tmpfs
   std::atomic<uint64_t> segment_bytes;
   Pool<Event, 2048> events;
   Pool<ExecEvent, 320> execs;
+  Pool<Mark, 4096> marks;  // apart, so that a flood of them displaces nothing
 };
 
 }  // namespace perfwrap::journal

@@ -40,13 +40,19 @@ class Published {
 inline constexpr int32_t kNoPeer = -1;  // also MPI_PROC_NULL
 inline constexpr int32_t kAnyPeer = -2;
 
+// Libraries buffer a smaller message at once, so its sender does not wait for the receiver.
+inline constexpr uint64_t kLeastAwaitedBytes = 4096;
+
 enum class EventKind : uint8_t {
   Call,      // a collective's tag is its sequence number on the communicator
   Fold,      // `bytes` calls between start and start + ticks; peer and tag hold their ticks in MPI
   Sent,      // a persistent send that the next Call started
   Received,  // a receive that the next Call completed; `site` is where it was posted
-  Members,   // of a communicator: `bytes` world ranks from `peer` on, `tag` apart; `ticks` is its
-             // size
+  // Of a communicator: `bytes` world ranks from `peer` on, `tag` apart. `ticks` is its size, and
+  // `start` its handle.
+  Members,
+  // A large send or a collective that the next Call completed; `site` is where it was started.
+  Finished,
 };
 
 struct Event {
@@ -95,6 +101,8 @@ struct Header {
   Published<uint64_t> head;
   Published<uint64_t> fold_start, fold_calls, fold_ticks;  // the fold still open
   Published<uint32_t> current_site;
+  // Of the call under way, if it takes them: the low halves of its communicator and its peer.
+  Published<uint64_t> current_target;
 
   alignas(64) Published<uint64_t> tail;  // the agent's
 

@@ -24,6 +24,8 @@ CREATE TABLE run (                  -- one row
   probe_ns REAL,                    -- the core-speed probe, as a mean over the nodes that have workers
   probe_version INTEGER,            -- only equal versions can be compared
   rules_judged INTEGER NOT NULL,    -- how many rules could answer; not_judged has the others
+  spinning_inferred INTEGER NOT NULL,  -- 1 if most of it comes from a model and not from native samples
+  gil_inferred INTEGER NOT NULL,    -- likewise, for lack of Python stacks
   perfwrap_version TEXT NOT NULL,   -- that recorded the run
   source TEXT NOT NULL              -- identifies the spool files and the analyzer, to tell when this is stale
 );
@@ -38,7 +40,7 @@ CREATE TABLE findings (
   fix_paste TEXT,                   -- the last line of fix_text, if that is one to paste
   fix_env TEXT NOT NULL,            -- JSON object
   fix_command TEXT,                 -- JSON
-  lost_s REAL,
+  lost_s REAL,                      -- these four are NULL for a failure, such as an OOM kill
   speedup_low REAL,
   speedup_expected REAL,
   speedup_high REAL
@@ -222,7 +224,7 @@ CREATE TABLE ledger (               -- the states add up to the time that the th
   -- On a CPU:
   working_s REAL NOT NULL,
   mpi_cpu_s REAL NOT NULL,
-  spinning_s REAL NOT NULL,         -- in a thread runtime; inferred, not measured
+  spinning_s REAL NOT NULL,         -- in a thread runtime; see run.spinning_inferred
   kernel_s REAL NOT NULL,
   -- Queued for one:
   throttled_s REAL,                 -- by a quota
@@ -232,6 +234,7 @@ CREATE TABLE ledger (               -- the states add up to the time that the th
   -- Blocked, split by where samples caught it:
   on_worker_s REAL NOT NULL,        -- a pipe, a socket or a child
   on_lock_s REAL NOT NULL,
+  on_gil_s REAL NOT NULL,           -- see run.gil_inferred
   on_storage_s REAL NOT NULL,
   asleep_s REAL NOT NULL,
   blocked_unknown_s REAL NOT NULL
@@ -274,6 +277,8 @@ CREATE TABLE mpi_sites (            -- exact totals for each function and place 
   time_ns INTEGER NOT NULL,
   bytes INTEGER,                    -- what the rank gave or, for a receive, got; see docs/mpi.md
   received_bytes INTEGER,           -- by receives and file reads, and by MPI_Sendrecv
+  waiting_ns INTEGER,               -- the parts of time_ns, as in mpi_waits
+  transfer_ns INTEGER,
   PRIMARY KEY (stream, site)
 );
 
@@ -297,4 +302,189 @@ CREATE TABLE mpi_call_blocks (      -- compressed; `perfwrap query` shows them a
   unfolded_calls INTEGER NOT NULL,
   folded_calls INTEGER NOT NULL,
   data BLOB NOT NULL                -- described in common/call_block.h
+);
+
+CREATE VIEW mpi_site_profile (function, caller, file, line, module, ranks, calls, time_ns, waiting_ns, transfer_ns, bytes) AS
+  SELECT function, caller, file, line, module, count(DISTINCT rank), sum(calls), sum(time_ns), sum(waiting_ns),
+         sum(transfer_ns), sum(bytes)
+  FROM mpi_sites GROUP BY function, module, module_offset HAVING sum(calls) > 0;
+
+CREATE TABLE mpi_waits (            -- the first five times add up to the rank's time in the calls that ended
+  process INTEGER PRIMARY KEY REFERENCES processes,
+  rank INTEGER,
+  waiting_s REAL NOT NULL,          -- for a peer that had not yet come
+  transfer_s REAL NOT NULL,
+  unsplit_s REAL NOT NULL,          -- either of the two; see docs/mpi.md
+  setup_s REAL NOT NULL,            -- MPI_Init and MPI_Finalize
+  file_s REAL NOT NULL,
+  caused_s REAL NOT NULL            -- of the others' waiting
+);
+
+CREATE TABLE mpi_matrix (           -- from rank to rank, by their numbers in MPI_COMM_WORLD
+  sender INTEGER,
+  receiver INTEGER,
+  sender_process INTEGER NOT NULL REFERENCES processes,
+  receiver_process INTEGER NOT NULL REFERENCES processes,
+  messages INTEGER NOT NULL,        -- point-to-point, outside folds
+  bytes INTEGER NOT NULL,
+  waited_s REAL NOT NULL            -- by `receiver` for `sender`, in any call
+);
+
+CREATE TABLE last_calls (           -- only if some rank was inside a call when it was last seen
+  process INTEGER PRIMARY KEY REFERENCES processes,
+  rank INTEGER,
+  inside INTEGER NOT NULL,          -- 0: the call is the last that it finished
+  function TEXT,
+  place TEXT,                       -- that called it, in words
+  for_s REAL NOT NULL,              -- how long it had been inside, or outside
+  missing TEXT NOT NULL,            -- JSON: the ranks that had not come to the call
+  doing TEXT                        -- outside MPI, in words
+);
+
+CREATE TABLE clocks (               -- the agents whose times were moved to fit another's MPI calls
+  node INTEGER NOT NULL REFERENCES nodes,
+  reference INTEGER NOT NULL REFERENCES nodes,
+  offset_ns INTEGER NOT NULL,       -- added at the start of the run
+  drift_ppm REAL NOT NULL,          -- and in each second, in microseconds
+  error_ns INTEGER NOT NULL         -- no rank is blamed for less
+);
+
+CREATE TABLE efficiency (           -- the POP figures of each MPI world and pool; see docs/model.md
+  position INTEGER PRIMARY KEY,     -- from 1, the one that set the pace for longest first
+  first_worker TEXT NOT NULL,
+  workers INTEGER NOT NULL,
+  span_s REAL NOT NULL,
+  load_balance REAL NOT NULL,
+  communication_efficiency REAL NOT NULL,
+  parallel_efficiency REAL NOT NULL,
+  cpu_availability REAL
+);
+
+CREATE TABLE late_workers (         -- of the first world or pool: those that the others waited for
+  position INTEGER PRIMARY KEY,
+  worker TEXT NOT NULL,
+  caused_s REAL NOT NULL,           -- summed over those who waited
+  always INTEGER NOT NULL,          -- 1 if it hardly ever waited itself
+  cause TEXT NOT NULL,              -- work, shared-cpu, outside-load, quota, storage, sleep or unknown
+  reason TEXT                       -- in words
+);
+
+CREATE TABLE delays (               -- what the average worker lost inside the program, before any pricing
+  window_id INTEGER NOT NULL REFERENCES windows,
+  cause TEXT NOT NULL,              -- peer, feeder, transfer, storage, memory, gil, start, restart or unexplained
+  lost_s REAL NOT NULL
+);
+
+CREATE TABLE frames (
+  id INTEGER PRIMARY KEY,
+  language TEXT NOT NULL,           -- python or native
+  function TEXT,
+  file TEXT,
+  line INTEGER,
+  module TEXT,                      -- of native code, with the offset in that file
+  module_offset INTEGER
+);
+
+CREATE TABLE stacks (               -- of Python. Follow `caller` for the outer frames
+  id INTEGER PRIMARY KEY,
+  caller INTEGER REFERENCES stacks,
+  frame INTEGER NOT NULL REFERENCES frames
+);
+
+CREATE TABLE stack_samples (        -- samples in a row that found a Python thread alike
+  thread INTEGER NOT NULL REFERENCES threads,
+  start_s REAL NOT NULL,            -- of the first and the last
+  end_s REAL NOT NULL,
+  samples INTEGER NOT NULL,
+  weight_s REAL NOT NULL,           -- the time that they stand for
+  stack INTEGER NOT NULL REFERENCES stacks,
+  state TEXT,                       -- as in thread_samples
+  gil TEXT                          -- holds or waits
+);
+
+CREATE TABLE native_samples (       -- taken since the thread's previous end_s
+  thread INTEGER NOT NULL REFERENCES threads,
+  end_s REAL NOT NULL,
+  frame INTEGER REFERENCES frames,  -- NULL for code without a file
+  samples INTEGER NOT NULL,
+  period_ns INTEGER NOT NULL        -- the CPU time that one stands for
+);
+
+CREATE TABLE thread_profile (       -- CPU time outside MPI by function, of Python if the thread runs any
+  thread INTEGER NOT NULL REFERENCES threads,
+  frame INTEGER NOT NULL REFERENCES frames,  -- the function's busiest line
+  cpu_s REAL NOT NULL,
+  samples INTEGER NOT NULL
+);
+
+CREATE VIEW profile (worker, role, language, function, file, line, module, cpu_s, samples) AS
+  SELECT worker, role, language, function, file, line, module, sum(thread_profile.cpu_s), sum(samples)
+  FROM thread_profile JOIN threads ON threads.id = thread JOIN frames ON frames.id = frame
+  GROUP BY worker, role, frame;
+
+CREATE VIEW counter_rates (worker, ipc, misses_per_1000_instructions) AS
+  SELECT worker,
+         1.0 * sum(CASE WHEN event = 'PAPI_TOT_INS' THEN value END) / sum(CASE WHEN event = 'PAPI_TOT_CYC' THEN value END),
+         1e3 * min(CASE WHEN event GLOB 'PAPI_L?_?CM' OR event GLOB '*CACHE-MISSES' THEN value END)
+           / sum(CASE WHEN event = 'PAPI_TOT_INS' THEN value END)
+  FROM counters GROUP BY worker;
+
+CREATE TABLE storage_waits (        -- as far as samples caught them
+  thread INTEGER NOT NULL REFERENCES threads,
+  mount TEXT NOT NULL,
+  type TEXT NOT NULL,
+  source TEXT NOT NULL,
+  exact INTEGER NOT NULL,           -- 0: only where its process had a file open
+  waited_s REAL NOT NULL
+);
+
+CREATE TABLE page_samples (         -- of large processes on machines with several NUMA nodes
+  process INTEGER NOT NULL REFERENCES processes,
+  time_s REAL NOT NULL,
+  numa_node INTEGER NOT NULL,
+  pages INTEGER NOT NULL            -- of at most 512, picked at random
+);
+
+-- The program's own marks. A line of marks has no thread, and without @PID no process.
+
+CREATE TABLE progress (             -- one row if there are steps or work
+  steps INTEGER NOT NULL,           -- of whoever marked most
+  work REAL,                        -- of all together
+  work_per_s REAL,                  -- over run.wall_s
+  step_median_s REAL,
+  step_p90_s REAL,
+  step_p99_s REAL,
+  step_max_s REAL
+);
+
+CREATE TABLE steps (
+  process INTEGER REFERENCES processes,
+  thread INTEGER REFERENCES threads,
+  end_s REAL NOT NULL,
+  duration_s REAL,                  -- NULL for the first
+  work REAL NOT NULL
+);
+
+CREATE TABLE phase_spans (
+  process INTEGER REFERENCES processes,
+  thread INTEGER REFERENCES threads,
+  phase TEXT NOT NULL,
+  depth INTEGER NOT NULL,           -- from 0
+  start_s REAL NOT NULL,
+  end_s REAL NOT NULL
+);
+
+CREATE TABLE phases (               -- each includes the phases inside it
+  position INTEGER PRIMARY KEY,     -- from 1, the longest first
+  name TEXT NOT NULL,
+  count INTEGER NOT NULL,
+  time_s REAL NOT NULL,             -- the mean of those who marked it
+  samples INTEGER NOT NULL,         -- that fell inside it; with fewer than 5 it has no ledger
+  busy_cpus REAL                    -- of the whole job
+);
+
+CREATE TABLE phase_ledger (         -- the workers' active threads during a phase
+  phase TEXT NOT NULL,
+  state TEXT NOT NULL,              -- a column of the table ledger
+  time_s REAL NOT NULL
 );

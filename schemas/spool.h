@@ -42,7 +42,8 @@ struct Launch {
   std::string version, directory, host, cpus;
   Strings command, settings;
   int64_t start_epoch_ns = 0;
-  PW_FIELDS(version, directory, host, cpus, command, settings, start_epoch_ns)
+  Strings launchers;  // if the command is an mpiexec: each one on the PATH, then what it links to
+  PW_FIELDS(version, directory, host, cpus, command, settings, start_epoch_ns, launchers)
 };
 
 struct LaunchEnd {
@@ -119,22 +120,38 @@ struct Thread {
   int64_t id = 0, process = 0, tid = 0, start_ns = 0;
   int64_t creator = 0;  // a thread; 0 if unknown
   std::string name, library, start_library;
-  PW_FIELDS(id, process, tid, start_ns, creator, name, library, start_library)
+  int64_t start_offset = 0;  // of its function in start_library
+  PW_FIELDS(id, process, tid, start_ns, creator, name, library, start_library, start_offset)
 };
 
 enum class State : uint8_t { Runnable, OnWorker, OnLock, OnStorage, Asleep, Unknown };
 
+enum Flag : uint8_t {
+  kGilSeen = 1,  // the next two were read, whichever way
+  kHoldsGil = 2,
+  kWaitsForGil = 4,
+  kInMpiCall = 8,
+  kMayWaitOutside = 16,  // in a poll or on the network, so perhaps for nothing of the job's
+};
+
+// The agent samples all threads in one round, then writes a CpuSample. A thread without a sample in
+// a round is as it was.
 struct ThreadSample {
   int64_t thread = 0, time_ns = 0, cpu_ns = 0, queue_ns = 0, kernel_ns = 0, slices = 0, mpi_ns = 0;
   int64_t last_cpu = -1;
   State state = State::Unknown;
-  PW_FIELDS(thread, time_ns, cpu_ns, queue_ns, kernel_ns, slices, mpi_ns, last_cpu, state)
+  int64_t flags = 0, major_faults = 0;
+  int64_t stack = 0,
+          mount = 0;  // its Python stack, and the storage that it waits for; 0 if unknown
+  PW_FIELDS(thread, time_ns, cpu_ns, queue_ns, kernel_ns, slices, mpi_ns, last_cpu, state, flags,
+            major_faults, stack, mount)
 };
 
 struct ThreadIo {
   int64_t thread = 0, read_bytes = 0, written_bytes = 0;
   int64_t storage_read_bytes = 0, storage_written_bytes = 0;
-  PW_FIELDS(thread, read_bytes, written_bytes, storage_read_bytes, storage_written_bytes)
+  int64_t writes = 0;
+  PW_FIELDS(thread, read_bytes, written_bytes, storage_read_bytes, storage_written_bytes, writes)
 };
 
 struct ThreadEnd {
@@ -158,8 +175,9 @@ struct MpiStream {
   std::string library;
   int64_t decodes_arguments = 0, off_cpu_in_mpi_ns = 0;
   int64_t current_site = -1, in_call_since_ns = 0;
+  int64_t current_handle = 0, current_peer = -1;  // where that site's function takes them
   PW_FIELDS(id, thread, world_rank, world_size, library, decodes_arguments, off_cpu_in_mpi_ns,
-            current_site, in_call_since_ns)
+            current_site, in_call_since_ns, current_handle, current_peer)
 };
 
 // The module's size and time tell whether the file is still the one that ran.
@@ -178,7 +196,8 @@ struct MpiTotal {
 // `count` world ranks from `first` on, `stride` apart, follow the communicator's members so far.
 struct MpiMembers {
   int64_t stream = 0, comm = 0, size = 0, first = 0, stride = 0, count = 0;
-  PW_FIELDS(stream, comm, size, first, stride, count)
+  int64_t handle = 0;  // its low half
+  PW_FIELDS(stream, comm, size, first, stride, count, handle)
 };
 
 // `data` is described in common/call_block.h. Its times count ticks of `tick_fs` from `start_ns`.
@@ -222,11 +241,85 @@ struct Checkpoint {
   PW_FIELDS(time_ns, agent_cpu_ns, last)
 };
 
+// A file with native code. Its size and time tell whether it is still the one that ran.
+struct Module {
+  int64_t id = 0;
+  std::string path;
+  int64_t bytes = 0, modified_s = 0;
+  PW_FIELDS(id, path, bytes, modified_s)
+};
+
+// A line of Python or, with a module, an offset in that file.
+struct Frame {
+  int64_t id = 0;
+  std::string function, file;
+  int64_t line = 0, module = 0, offset = 0;
+  int64_t first_line = 0;  // of the function, which tells it from others of its name
+  PW_FIELDS(id, function, file, line, module, offset, first_line)
+};
+
+struct Stack {
+  int64_t id = 0, caller = 0, frame = 0;  // `caller` is a stack, or 0
+  PW_FIELDS(id, caller, frame)
+};
+
+// Where the thread was after each `period_ns` of its CPU time outside the kernel, up to `time_ns`.
+// A frame of 0 is code without a file.
+struct NativeSamples {
+  int64_t thread = 0, time_ns = 0, period_ns = 0;
+  Numbers frames;
+  PW_FIELDS(thread, time_ns, period_ns, frames)
+};
+
+// Something that cannot be recorded here, with what would allow it.
+struct Obstacle {
+  std::string what, why;
+  PW_FIELDS(what, why)
+};
+
+// Unless `exact` is set, it is only where the waiting process had files open.
+struct Mount {
+  int64_t id = 0;
+  std::string point, type, source, file;  // the first file that was waited for
+  int64_t exact = 0;
+  PW_FIELDS(id, point, type, source, file, exact)
+};
+
+// Of a cgroup, or with 0 of the node. `reclaims` counts allocations that had to free memory first.
+// -1 is not measured.
+struct MemorySample {
+  int64_t cgroup = 0, time_ns = 0, oom_kills = -1, reclaims = -1, swap_ins = -1, stall_ns = -1;
+  PW_FIELDS(cgroup, time_ns, oom_kills, reclaims, swap_ins, stall_ns)
+};
+
+// How many of a random sample of the process's own pages lie on each NUMA node.
+struct PageSample {
+  int64_t process = 0, time_ns = 0;
+  Numbers pages;
+  PW_FIELDS(process, time_ns, pages)
+};
+
+// `kind` is a journal::MarkKind, and `amount` the bits of a double.
+struct Mark {
+  int64_t thread = 0, time_ns = 0, kind = 0, amount = 0;
+  std::string name;
+  PW_FIELDS(thread, time_ns, kind, amount, name)
+};
+
+// A line of the marks file. All agents of a node see it, under the same `file` and `offset`.
+struct MarkLine {
+  int64_t file = 0, offset = 0, time_ns = 0;
+  std::string text;
+  PW_FIELDS(file, offset, time_ns, text)
+};
+
 #undef PW_FIELDS
 
-using Record = std::variant<Launch, LaunchEnd, Node, Probe, CpuSample, Cgroup, CgroupSample,
-                            CgroupMember, Process, Program, ProcessSample, Thread, ThreadSample,
-                            ThreadIo, ThreadEnd, Mask, MpiStream, MpiSite, MpiTotal, MpiMembers,
-                            MpiCalls, Counters, CounterSample, Neighbour, Loss, Checkpoint>;
+using Record =
+    std::variant<Launch, LaunchEnd, Node, Probe, CpuSample, Cgroup, CgroupSample, CgroupMember,
+                 Process, Program, ProcessSample, Thread, ThreadSample, ThreadIo, ThreadEnd, Mask,
+                 MpiStream, MpiSite, MpiTotal, MpiMembers, MpiCalls, Counters, CounterSample,
+                 Neighbour, Loss, Checkpoint, Module, Frame, Stack, NativeSamples, Obstacle, Mount,
+                 MemorySample, PageSample, Mark, MarkLine>;
 
 }  // namespace perfwrap::spool

@@ -15,6 +15,7 @@ constexpr const char* kUsage = R"(perfwrap explains why a parallel job is slow, 
   perfwrap report RUN                  print the report of a recorded run
   perfwrap compare A B                 explain B's time against A's
   perfwrap query RUN SQL               read the report's tables
+  perfwrap explain [RULE]              what a finding means, and how to fix it
 
 Options for recording:
   -o, --output RUN    the new folder to record into (default: perfwrap-JOBID
@@ -22,6 +23,7 @@ Options for recording:
   -q, --quiet         print nothing of perfwrap's own once the job has started
   --counters LIST     PAPI events, with commas between, or "none"
                       (default: cycles, instructions and cache misses)
+  --stacks KIND       all, python, native or none (default: all)
   --max-size SIZE     past this much from one node, coarsen the timeline and
                       keep the totals exact (default: 1GB)
   --version
@@ -79,6 +81,8 @@ int run_verb(const Strings& arguments) {
   app.add_flag("-q,--quiet", quiet);
   app.add_option("-o,--output", request.run_folder)->check(not_empty);
   app.add_option("--counters", request.counters)->check(not_empty);
+  app.add_option("--stacks", request.stacks)
+      ->check(CLI::IsMember({"all", "python", "native", "none"}));
   app.add_option("--max-size", request.max_size_bytes)->transform(CLI::AsSizeValue(false));
   auto command = find_command(app, arguments);
   parse(app, {arguments.begin(), command});
@@ -125,8 +129,15 @@ int dispatch(const Strings& arguments) {
   const std::string verb = arguments.empty() ? "" : arguments[0];
   const Strings rest(arguments.begin() + (arguments.empty() ? 0 : 1), arguments.end());
   if (verb == "report" || verb == "compare" || verb == "query") return reading_verb(verb, rest);
+  if (verb == "explain") {
+    CLI::App app("Prints a rule's page: what it means, how it is measured, and how to fix it.",
+                 "perfwrap explain");
+    std::string rule;
+    app.add_option("RULE", rule, "as a report names it in brackets; without one, all are listed");
+    return parse(app, rest) ? explain(rule) : 0;
+  }
   // Reserved, so that no script comes to rely on recording a program of such a name (view is vim).
-  for (const char* reserved : {"view", "export", "verify", "sweep", "check", "attach", "explain"}) {
+  for (const char* reserved : {"view", "export", "verify", "sweep", "check", "attach"}) {
     if (verb == reserved) {
       throw Error("this version has no verb " + verb +
                   "; to record a program of that name, put -- before it");

@@ -18,9 +18,11 @@ std::string verdict_on(const std::string& folder) {
   const std::string name = shell_quote(folder);
   try {
     const store::Report report = store::read_report(open_run(folder));
-    return fmt::format("\n{}Saved in {}.\nNext: perfwrap report {}\n",
+    const auto& findings = report.verdict.findings;
+    return fmt::format("\n{}Saved in {}.\nNext: perfwrap report {}\n{}",
                        render::report_text(report, {.unicode = render::locale_is_utf8()}), name,
-                       name);
+                       name,
+                       findings.empty() ? "" : "      perfwrap explain " + findings[0].rule + "\n");
   } catch (const std::exception& error) {
     return fmt::format("perfwrap: the run is saved in {}, but its analysis failed: {}\n", name,
                        error.what());

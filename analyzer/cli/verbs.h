@@ -15,6 +15,8 @@ int report(const std::string& run, const std::string& format);
 // `work` is "NA,NB", or empty.
 int compare(const std::string& a, const std::string& b, const std::string& work,
             const std::string& format);
+// An empty name lists the rules.
+int explain(const std::string& rule);
 int query(const std::string& run, const std::string& sql, const std::string& format);
 
 }  // namespace perfwrap::cli

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <set>
 
+#include "analyzer/ingest/frame_table.h"
+#include "analyzer/ingest/mark_reader.h"
 #include "analyzer/ingest/merge.h"
 #include "analyzer/ingest/symbols.h"
 #include "common/clock.h"
@@ -67,7 +69,7 @@ Strings spool_files(const std::string& run_folder) {
   return names;
 }
 
-Recording read_recording(const std::string& run_folder, const CallSink& sink) {
+Recording read_recording(const std::string& run_folder) {
   const SpoolFile own = read_spool_file(map_spool(run_folder, spool::kLaunchFile).bytes());
   if (!own.launch) {
     throw Error(fmt::format("{}/{}/{} is missing or damaged, so the run cannot be read",
@@ -78,6 +80,9 @@ Recording read_recording(const std::string& run_folder, const CallSink& sink) {
 
   std::map<std::string, int64_t> losses;
   std::set<std::string> cut_short;
+  std::set<std::pair<std::string, std::string>> obstacles;
+  FrameTable frames(recording);
+  MarkReader marks(recording);
   for (const std::string& name : spool_files(run_folder)) {
     if (name == spool::kLaunchFile) continue;
     const Mapping bytes = map_spool(run_folder, name);
@@ -86,7 +91,9 @@ Recording read_recording(const std::string& run_folder, const CallSink& sink) {
       lose(recording, "all of " + name, "the file is empty, unreadable or damaged at its start");
       continue;
     }
-    const Merged merged = merge(recording, file);
+    const FrameTable::Ids ids = frames.add(file);
+    const Merged merged = merge(recording, file, ids.frames, ids.stacks);
+    marks.add(file, merged);
     if (file.damage.places > 0 || merged.orphans > 0) {
       lose(recording, "part of " + name, fmt::format("{} bytes are damaged", file.damage.bytes));
     }
@@ -96,14 +103,7 @@ Recording read_recording(const std::string& run_folder, const CallSink& sink) {
       recording.wall_ns = std::max(recording.wall_ns, file.checkpoint->time_ns + merged.offset_ns);
     }
     for (const auto& [what, count] : file.losses) losses[what] += count;
-    if (merged.streams.empty()) continue;
-    read_calls(bytes.bytes(), [&](spool::MpiCalls& calls) {
-      const auto stream = merged.streams.find(calls.stream);
-      if (stream == merged.streams.end()) return;
-      calls.stream = stream->second;
-      calls.start_ns += merged.offset_ns;
-      sink(calls);
-    });
+    for (const spool::Obstacle& each : file.obstacles) obstacles.emplace(each.what, each.why);
   }
   if (own.end) recording.wall_ns = own.end->wall_ns;
   if (own.end && !cut_short.empty()) {
@@ -114,12 +114,14 @@ Recording read_recording(const std::string& run_folder, const CallSink& sink) {
                    [](const Node& node) { return node.description.local != 0; })) {
     lose(recording, "the processes on " + recording.launch.host, "no recorder wrote from there");
   }
+  for (const auto& [what, why] : obstacles) recording.gaps.push_back({what, why});
+  marks.finish();
   for (const auto& [what, count] : losses) {
     recording.gaps.push_back({what, fmt::format("{} of them", count)});
   }
   drop_second_sightings(recording);
   check_ranks(recording);
-  resolve_call_sites(recording);
+  resolve_symbols(recording);
   return recording;
 }
 

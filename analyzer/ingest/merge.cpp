@@ -7,13 +7,6 @@
 namespace perfwrap::ingest {
 namespace {
 
-using Indices = std::map<int64_t, int>;
-
-int index_of(const Indices& indices, int64_t id) {
-  const auto found = indices.find(id);
-  return found != indices.end() ? found->second : kNone;
-}
-
 // Wall clocks give the offset. One so wrong that the agent would have run outside the run is pulled
 // in.
 int64_t clock_offset_ns(const Recording& recording, const SpoolFile& file) {
@@ -51,15 +44,23 @@ std::vector<Cpu> cpus_of(const spool::Node& node) {
 
 class Merger {
  public:
-  Merger(Recording& recording, SpoolFile& file) : recording_(recording), file_(file) {}
+  Merger(Recording& recording, SpoolFile& file, const Indices& frames, const Indices& stacks)
+      : recording_(recording), file_(file), frames_(frames), stacks_(stacks) {}
 
   Merged run() {
     merged_.offset_ns = clock_offset_ns(recording_, file_);
     add_node();
+    add_agent();
+    for (const spool::Mount& mount : file_.mounts) {
+      mounts_[mount.id] = count_of(recording_.mounts);
+      recording_.mounts.push_back(mount);
+    }
     for (auto& [id, cgroup] : file_.cgroups) add_cgroup(id, cgroup);
     for (auto& [id, process] : file_.processes) add_process(id, process);
     for (auto& [id, thread] : file_.threads) add_thread(id, thread);
-    for (auto& [id, stream] : file_.streams) add_stream(id, stream);
+    for (auto& [id, stream] : file_.streams) add_stream(stream);
+    merged_.node = node_;
+    merged_.threads = std::move(threads_);
     return merged_;
   }
 
@@ -76,12 +77,34 @@ class Merger {
     Node& node = nodes[node_];
     node.description.local |= description.local;
     node.permitted.add(CpuSet::parse(description.allowed_cpus));
-    node.cpu_samples.push_back(file_.cpu_samples.take(merged_.offset_ns));
+
     node.neighbours.insert(node.neighbours.end(), file_.neighbours.begin(), file_.neighbours.end());
     if (file_.counters) node.counters = file_.counters;
     if (file_.probe && (!node.probe || file_.probe->cpu_ns < node.probe->cpu_ns)) {
       node.probe = file_.probe;
     }
+  }
+
+  void add_agent() {
+    Agent agent{node_,
+                file_.node->local != 0,
+                {},
+                file_.cpu_samples.take(merged_.offset_ns),
+                file_.memory.take(merged_.offset_ns)};
+    agent.clock.reference = count_of(recording_.agents);
+    const std::vector<int64_t>& times = file_.rounds_ns;
+    for (size_t i = 0; i < times.size(); ++i) {
+      const int64_t span_ns = times[std::min(i + 1, times.size() - 1)] - times[i > 0 ? i - 1 : 0];
+      agent.rounds.push_back({times[i] + merged_.offset_ns, to_seconds(span_ns) / 2});
+    }
+    recording_.agents.push_back(std::move(agent));
+  }
+
+  template <class Sample>
+  void interleave(std::vector<Sample>& samples, Series<Sample>& more) const {
+    for (const Sample& sample : more.take(merged_.offset_ns)) samples.push_back(sample);
+    std::stable_sort(samples.begin(), samples.end(),
+                     [](const auto& a, const auto& b) { return a.time_ns < b.time_ns; });
   }
 
   // Two agents of one node see the same ancestors. Their counters are the kernel's, so they
@@ -93,10 +116,8 @@ class Merger {
     });
     cgroups_[id] = static_cast<int>(known - cgroups.begin());
     if (known == cgroups.end()) cgroups.push_back({node_, from.record});
-    auto& samples = cgroups[cgroups_[id]].samples;
-    for (const auto& sample : from.samples.take(merged_.offset_ns)) samples.push_back(sample);
-    std::stable_sort(samples.begin(), samples.end(),
-                     [](const auto& a, const auto& b) { return a.time_ns < b.time_ns; });
+    interleave(cgroups[cgroups_[id]].samples, from.samples);
+    interleave(cgroups[cgroups_[id]].memory_samples, from.memory);
   }
 
   void add_process(int64_t id, SpoolFile::Process& from) {
@@ -106,7 +127,9 @@ class Merger {
                     .pid = static_cast<int>(from.record->pid),
                     .parent_pid = static_cast<int>(from.record->parent_pid),
                     .samples = from.samples.take(merged_.offset_ns),
-                    .totals = from.totals};
+                    .totals = from.totals,
+                    .agent = count_of(recording_.agents) - 1,
+                    .page_samples = from.pages.take(merged_.offset_ns)};
     if (process.parent != kNone) {
       process.programs.push_back(program_at(recording_.processes[process.parent],
                                             from.record->start_ns + merged_.offset_ns));
@@ -160,7 +183,9 @@ class Merger {
                   .end_announced = from.end && from.end->announced != 0,
                   .samples = samples_of(from),
                   .io = from.io,
-                  .counter_samples = from.counters.take(merged_.offset_ns)};
+                  .counter_samples = from.counters.take(merged_.offset_ns),
+                  .start_offset = from.record->start_offset};
+    add_sightings(thread, from);
     if (file_.counters) thread.counter_events = file_.counters->events;
     std::erase_if(thread.counter_samples, [&](const spool::CounterSample& sample) {
       return sample.values.size() != thread.counter_events.size();
@@ -174,6 +199,19 @@ class Merger {
     threads_[id] = count_of(recording_.threads);
     recording_.processes[process].threads.push_back(threads_[id]);
     recording_.threads.push_back(std::move(thread));
+  }
+
+  void add_sightings(Thread& thread, const SpoolFile::Thread& from) const {
+    for (const RawSighting& seen : from.sightings) {
+      thread.sightings.push_back({static_cast<int>(seen.round / file_.round_stride), seen.state,
+                                  seen.flags, index_of(stacks_, seen.stack),
+                                  index_of(mounts_, seen.mount)});
+    }
+    for (const spool::NativeSamples& samples : from.native) {
+      NativeSpan& span = thread.native.emplace_back(
+          NativeSpan{samples.time_ns + merged_.offset_ns, samples.period_ns});
+      for (const int64_t frame : samples.frames) span.frames.push_back(index_of(frames_, frame));
+    }
   }
 
   std::vector<spool::ThreadSample> samples_of(SpoolFile::Thread& from) const {
@@ -192,13 +230,18 @@ class Merger {
     return samples;
   }
 
-  void add_stream(int64_t id, SpoolFile::Stream& from) {
-    MpiStream stream{index_of(threads_, from.record.thread), from.record, {}, from.members};
+  void add_stream(SpoolFile::Stream& from) {
+    MpiStream stream{index_of(threads_, from.record.thread),
+                     from.record,
+                     {},
+                     from.members,
+                     std::move(from.blocks)};
     if (stream.thread == kNone) {
       ++merged_.orphans;
       return;
     }
     stream.description.in_call_since_ns += merged_.offset_ns;
+    for (spool::MpiCalls& block : stream.blocks) block.start_ns += merged_.offset_ns;
     Thread& thread = recording_.threads[stream.thread];
     thread.uses_mpi = true;
     thread.off_cpu_in_mpi_ns += from.record.off_cpu_in_mpi_ns;
@@ -214,21 +257,22 @@ class Merger {
       process.rank = static_cast<int>(from.record.world_rank);
       process.world_size = static_cast<int>(from.record.world_size);
     }
-    merged_.streams[id] = count_of(recording_.streams);
+
     recording_.streams.push_back(std::move(stream));
   }
 
   Recording& recording_;
   SpoolFile& file_;
+  const Indices &frames_, &stacks_;
   Merged merged_;
   int node_ = kNone;
-  Indices cgroups_, processes_, threads_;
+  Indices cgroups_, processes_, threads_, mounts_;
 };
 
 }  // namespace
 
-Merged merge(Recording& recording, SpoolFile& file) {
-  return Merger(recording, file).run();
+Merged merge(Recording& recording, SpoolFile& file, const Indices& frames, const Indices& stacks) {
+  return Merger(recording, file, frames, stacks).run();
 }
 
 }  // namespace perfwrap::ingest

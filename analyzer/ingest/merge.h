@@ -6,13 +6,22 @@
 
 namespace perfwrap::ingest {
 
+// The agent's ids to indices.
+using Indices = std::map<int64_t, int>;
+
+inline int index_of(const Indices& indices, int64_t id) {
+  const auto found = indices.find(id);
+  return found != indices.end() ? found->second : kNone;
+}
+
 struct Merged {
-  int64_t offset_ns = 0;           // from the agent's clock to the run's
-  std::map<int64_t, int> streams;  // the agent's ids to indices
-  int64_t orphans = 0;             // threads and streams whose owner was in a lost block
+  int node = kNone;
+  int64_t offset_ns = 0;  // from the agent's clock to the run's
+  Indices threads;
+  int64_t orphans = 0;  // threads and streams whose owner was in a lost block
 };
 
-// `file.node` must be there.
-Merged merge(Recording& recording, SpoolFile& file);
+// `file.node` must be there. `frames` and `stacks` are the file's.
+Merged merge(Recording& recording, SpoolFile& file, const Indices& frames, const Indices& stacks);
 
 }  // namespace perfwrap::ingest

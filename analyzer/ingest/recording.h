@@ -9,6 +9,7 @@
 
 #include "common/cpu_set.h"
 #include "common/text.h"
+#include "schemas/journal.h"
 #include "schemas/spool.h"
 
 namespace perfwrap {
@@ -19,12 +20,35 @@ struct Cpu {
   int id = 0, core = 0, package = 0, numa_node = 0;
 };
 
+// One instant at which an agent looked at all its threads. It stands for the time around it.
+struct Round {
+  int64_t time_ns = 0;
+  double weight_s = 0;
+};
+
+// The recorder of one node and step, which has a clock of its own.
+struct Agent {
+  int node = kNone;
+  bool local = false;
+  std::vector<Round> rounds;
+  std::vector<spool::CpuSample> cpu_samples;
+  std::vector<spool::MemorySample> memory_samples;
+  // Agents with the same `reference` were aligned by their MPI calls, to within the errors of both.
+  // Others are only as close as their wall clocks.
+  struct Clock {
+    int reference = kNone;
+    int64_t offset_ns = 0, error_ns = 0;  // the offset was added, at the start of the run
+    double drift = 0;                     // and this much more in each second
+  };
+  Clock clock;
+};
+
 struct Node {
   spool::Node description;
   std::vector<Cpu> cpus;  // by id
   CpuSet permitted;       // by the cpusets of its agents
   std::optional<spool::Probe> probe;
-  std::vector<std::vector<spool::CpuSample>> cpu_samples;  // a series from each agent
+
   std::vector<spool::Neighbour> neighbours;
   std::optional<spool::Counters> counters;
 };
@@ -33,6 +57,7 @@ struct Cgroup {
   int node = kNone;
   spool::Cgroup limits;
   std::vector<spool::CgroupSample> samples;
+  std::vector<spool::MemorySample> memory_samples;
 
   // In CPUs; 0 is no quota.
   [[nodiscard]] double quota() const {
@@ -54,6 +79,8 @@ struct Process {
   std::optional<int> rank;
   int world_size = 0;
   std::string mpi_library;
+  int agent = 0;
+  std::vector<spool::PageSample> page_samples;
 
   [[nodiscard]] const spool::Program& program() const { return programs.back(); }
   [[nodiscard]] std::optional<std::string> setting(std::string_view name) const {
@@ -68,6 +95,22 @@ struct MaskEntry {
   int setter = kNone;         // a process
 };
 
+// How a thread was found, from this round of its agent's on.
+struct Sighting {
+  int round = 0;
+  spool::State state = spool::State::Unknown;
+  uint8_t flags = 0;
+  int stack = kNone, mount = kNone;
+
+  [[nodiscard]] bool has(spool::Flag flag) const { return (flags & flag) != 0; }
+};
+
+// Where its native code was after each period of its CPU time. A frame of kNone is in no file.
+struct NativeSpan {
+  int64_t end_ns = 0, period_ns = 0;
+  std::vector<int> frames;
+};
+
 struct Thread {
   int process = kNone, creator = kNone, tid = 0;
   std::string name, library, start_library;
@@ -80,6 +123,9 @@ struct Thread {
   std::vector<spool::CounterSample> counter_samples;
   bool uses_mpi = false;
   int64_t off_cpu_in_mpi_ns = 0, mpi_calls = 0, mpi_bytes = 0;
+  int64_t start_offset = 0;
+  std::vector<Sighting> sightings;
+  std::vector<NativeSpan> native;
 
   [[nodiscard]] int64_t start_ns() const { return samples.front().time_ns; }
   [[nodiscard]] int64_t end_ns() const { return samples.back().time_ns; }
@@ -89,6 +135,29 @@ struct Thread {
 struct SourcePlace {
   std::string function, file;  // empty if unknown
   int line = 0;
+};
+
+// A line of Python or, with a module, a place in native code.
+struct Frame {
+  SourcePlace place;
+  int module = kNone;
+  int64_t offset = 0;
+  int64_t first_line = 0;      // of a Python function
+  bool is_lost = false;        // its file is gone, or has changed since the run
+  bool follows_pause = false;  // the instruction before is the one that spin loops use
+};
+
+struct Stack {
+  int caller = kNone, frame = kNone;  // a caller comes before what it calls
+};
+
+struct Mark {
+  int node = kNone;
+  int process = kNone, thread = kNone;  // a line names no thread, and perhaps no process
+  int64_t time_ns = 0;
+  journal::MarkKind kind = journal::MarkKind::Step;
+  double amount = 0;
+  int name = kNone;  // in Recording::phase_names
 };
 
 struct CallSite {
@@ -102,6 +171,7 @@ struct MpiStream {
   spool::MpiStream description;
   std::map<int64_t, CallSite> sites;
   std::vector<spool::MpiMembers> members;
+  std::vector<spool::MpiCalls> blocks;  // still compressed
 };
 
 // Something that the report would have, had it been measured.
@@ -120,9 +190,34 @@ struct Recording {
   std::vector<Process> processes;  // a parent comes before its children
   std::vector<Thread> threads;     // a creator before what it created
   std::vector<MpiStream> streams;
+  std::vector<Agent> agents;
+  std::vector<spool::Module> modules;
+  std::vector<Frame> frames;
+  std::vector<Stack> stacks;
+  std::vector<spool::Mount> mounts;
+  std::vector<Mark> marks;  // by time
+  Strings phase_names;
 
   [[nodiscard]] const Process& process_of(int thread) const {
     return processes[threads[thread].process];
+  }
+  [[nodiscard]] bool is_main(int thread) const {
+    return threads[thread].tid == process_of(thread).pid;
+  }
+  [[nodiscard]] const Agent& agent_of(int thread) const { return agents[process_of(thread).agent]; }
+
+  // Calls visit(round, sighting) for each round in which the thread was alive and had been seen.
+  template <class Visit>
+  void each_sighting(int thread, Visit visit) const {
+    const std::vector<Sighting>& seen = threads[thread].sightings;
+    const std::vector<Round>& rounds = agent_of(thread).rounds;
+    for (size_t i = 0; i < seen.size(); ++i) {
+      const size_t next = i + 1 < seen.size() ? seen[i + 1].round : rounds.size();
+      for (size_t at = seen[i].round; at < next && at < rounds.size(); ++at) {
+        if (rounds[at].time_ns > threads[thread].end_ns()) return;
+        visit(rounds[at], seen[i]);
+      }
+    }
   }
 };
 

@@ -5,6 +5,32 @@
 namespace perfwrap::ingest {
 namespace {
 
+// A change shows from the next round that is kept.
+void add_sighting(std::vector<RawSighting>& seen, RawSighting next, int64_t stride) {
+  next.round = (next.round + stride - 1) / stride * stride;
+  if (!seen.empty() && seen.back().round == next.round) seen.pop_back();
+  const auto looks = [](const RawSighting& each) {
+    return std::tie(each.stack, each.mount, each.state, each.flags);
+  };
+  if (seen.empty() || looks(seen.back()) != looks(next)) seen.push_back(next);
+}
+
+void end_round(SpoolFile& file, int64_t time_ns) {
+  constexpr size_t kMostRounds = 2048;
+  if (file.rounds++ % file.round_stride != 0) return;
+  file.rounds_ns.push_back(file.rounds_ns.empty() ? time_ns
+                                                  : std::max(time_ns, file.rounds_ns.back()));
+  if (file.rounds_ns.size() < kMostRounds) return;
+  file.round_stride *= 2;
+  for (size_t i = 0; i < kMostRounds / 2; ++i) file.rounds_ns[i] = file.rounds_ns[2 * i];
+  file.rounds_ns.resize(kMostRounds / 2);
+  for (auto& [id, thread] : file.threads) {
+    for (const RawSighting& each : std::exchange(thread.sightings, {})) {
+      add_sighting(thread.sightings, each, file.round_stride);
+    }
+  }
+}
+
 // Later records replace or extend earlier ones.
 struct Collector {
   SpoolFile& file;
@@ -18,6 +44,7 @@ struct Collector {
   void operator()(spool::Neighbour&& r) const { file.neighbours.push_back(std::move(r)); }
   void operator()(spool::Loss&& r) const { file.losses[r.what] = r.count; }
   void operator()(spool::CpuSample&& r) const {
+    end_round(file, r.time_ns);
     if (r.idle_ms.size() == r.cpus.size() && r.taken_ms.size() == r.cpus.size()) {
       file.cpu_samples.add(std::move(r));
     }
@@ -41,7 +68,14 @@ struct Collector {
   }
 
   void operator()(spool::Thread&& r) const { file.threads[r.id].record = r; }
-  void operator()(spool::ThreadSample&& r) const { file.threads[r.thread].samples.add(r); }
+  void operator()(spool::ThreadSample&& r) const {
+    SpoolFile::Thread& thread = file.threads[r.thread];
+    thread.samples.add(r);
+    if (r.last_cpu < 0) return;  // only its last totals: the agent never saw it
+    add_sighting(thread.sightings,
+                 {file.rounds, r.stack, r.mount, r.state, static_cast<uint8_t>(r.flags)},
+                 file.round_stride);
+  }
   void operator()(spool::ThreadIo&& r) const { file.threads[r.thread].io = r; }
   void operator()(spool::ThreadEnd&& r) const { file.threads[r.thread].end = r; }
   void operator()(spool::Mask&& r) const { file.threads[r.thread].masks.push_back(r); }
@@ -51,7 +85,25 @@ struct Collector {
   void operator()(spool::MpiSite&& r) const { file.streams[r.stream].sites[r.site] = r; }
   void operator()(spool::MpiTotal&& r) const { file.streams[r.stream].totals[r.site] = r; }
   void operator()(spool::MpiMembers&& r) const { file.streams[r.stream].members.push_back(r); }
-  void operator()(spool::MpiCalls&& /*calls*/) const {}
+  void operator()(spool::MpiCalls&& r) const {
+    file.streams[r.stream].blocks.push_back(std::move(r));
+  }
+  void operator()(spool::Module&& r) const { file.modules.push_back(std::move(r)); }
+  void operator()(spool::Frame&& r) const { file.frames.push_back(std::move(r)); }
+  void operator()(spool::Stack&& r) const { file.stacks.push_back(r); }
+  void operator()(spool::NativeSamples&& r) const {
+    file.threads[r.thread].native.push_back(std::move(r));
+  }
+  void operator()(spool::Obstacle&& r) const { file.obstacles.push_back(std::move(r)); }
+  void operator()(spool::Mount&& r) const { file.mounts.push_back(std::move(r)); }
+  void operator()(spool::MemorySample&& r) const {
+    (r.cgroup != 0 ? file.cgroups[r.cgroup].memory : file.memory).add(r);
+  }
+  void operator()(spool::PageSample&& r) const {
+    file.processes[r.process].pages.add(std::move(r));
+  }
+  void operator()(spool::Mark&& r) const { file.marks.push_back(std::move(r)); }
+  void operator()(spool::MarkLine&& r) const { file.mark_lines.push_back(std::move(r)); }
 };
 
 }  // namespace
@@ -61,12 +113,6 @@ SpoolFile read_spool_file(std::string_view bytes) {
   file.damage = spool::read_blocks(
       bytes, [&](spool::Record&& record) { std::visit(Collector{file}, std::move(record)); });
   return file;
-}
-
-void read_calls(std::string_view bytes, const std::function<void(spool::MpiCalls&)>& visit) {
-  spool::read_blocks(bytes, [&](spool::Record&& record) {
-    if (auto* calls = std::get_if<spool::MpiCalls>(&record)) visit(*calls);
-  });
 }
 
 }  // namespace perfwrap::ingest

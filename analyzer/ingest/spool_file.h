@@ -38,6 +38,13 @@ class Series {
   int64_t spacing_ns_ = 0;
 };
 
+// How a thread was found, from a round on. Rounds are counted as the agent made them.
+struct RawSighting {
+  int64_t round = 0, stack = 0, mount = 0;
+  spool::State state = spool::State::Unknown;
+  uint8_t flags = 0;
+};
+
 struct SpoolFile {
   struct Process {
     std::optional<spool::Process> record;
@@ -45,6 +52,7 @@ struct SpoolFile {
     Series<spool::ProcessSample> samples;
     spool::ProcessSample totals;
     spool::Numbers cgroups;
+    Series<spool::PageSample> pages;
   };
   struct Thread {
     std::optional<spool::Thread> record;
@@ -53,16 +61,20 @@ struct SpoolFile {
     std::vector<spool::Mask> masks;
     std::optional<spool::ThreadIo> io;
     std::optional<spool::ThreadEnd> end;
+    std::vector<RawSighting> sightings;
+    std::vector<spool::NativeSamples> native;
   };
   struct Cgroup {
     spool::Cgroup record;
     Series<spool::CgroupSample> samples;
+    Series<spool::MemorySample> memory;
   };
   struct Stream {
     spool::MpiStream record;
     std::map<int64_t, spool::MpiSite> sites;
     std::map<int64_t, spool::MpiTotal> totals;
     std::vector<spool::MpiMembers> members;
+    std::vector<spool::MpiCalls> blocks;
   };
 
   std::optional<spool::Launch> launch;
@@ -78,11 +90,20 @@ struct SpoolFile {
   std::map<int64_t, Stream> streams;
   std::vector<spool::Neighbour> neighbours;
   std::map<std::string, int64_t> losses;
+  Series<spool::MemorySample> memory;
+  // Of a long run only every so many rounds are kept, the same for all threads.
+  std::vector<int64_t> rounds_ns;
+  int64_t rounds = 0, round_stride = 1;
+  std::vector<spool::Module> modules;
+  std::vector<spool::Frame> frames;
+  std::vector<spool::Stack> stacks;
+  std::vector<spool::Mount> mounts;
+  std::vector<spool::Obstacle> obstacles;
+  std::vector<spool::Mark> marks;
+  std::vector<spool::MarkLine> mark_lines;
   spool::Damage damage;
 };
 
-// Leaves out the MPI calls, which can be far larger than memory: read_calls() gives those.
 SpoolFile read_spool_file(std::string_view bytes);
-void read_calls(std::string_view bytes, const std::function<void(spool::MpiCalls&)>& visit);
 
 }  // namespace perfwrap::ingest

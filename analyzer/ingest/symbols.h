@@ -4,8 +4,8 @@
 
 namespace perfwrap::ingest {
 
-// Gives each MPI call site its function, file and line, as far as its binary tells. A binary that
-// has changed since the run is not used, and becomes a gap.
-void resolve_call_sites(Recording& recording);
+// Gives each MPI call site and native frame its function, file and line, as far as its binary
+// tells. A binary that has changed since the run is not used, and becomes a gap.
+void resolve_symbols(Recording& recording);
 
 }  // namespace perfwrap::ingest

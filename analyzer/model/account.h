@@ -11,7 +11,7 @@ enum State : uint8_t {
   // On a CPU.
   kWorking,
   kInMpi,
-  kSpinning,  // in a thread runtime; inferred
+  kSpinning,  // in a thread runtime
   kInKernel,
   // Queued for a CPU.
   kThrottled,
@@ -21,6 +21,7 @@ enum State : uint8_t {
   // Blocked.
   kOnWorker,
   kOnLock,
+  kOnGil,
   kOnStorage,
   kAsleep,
   kBlockedUnknown,  // between samples, or in a wait that the kernel does not name
@@ -29,9 +30,9 @@ enum State : uint8_t {
 
 // As columns of report.db and keys in JSON.
 inline constexpr std::array<std::string_view, kStateCount> kStateNames = {
-    "working_s",    "mpi_cpu_s",       "spinning_s",       "kernel_s",    "throttled_s",
-    "masked_s",     "behind_others_s", "behind_own_s",     "on_worker_s", "on_lock_s",
-    "on_storage_s", "asleep_s",        "blocked_unknown_s"};
+    "working_s", "mpi_cpu_s",       "spinning_s",   "kernel_s",         "throttled_s",
+    "masked_s",  "behind_others_s", "behind_own_s", "on_worker_s",      "on_lock_s",
+    "on_gil_s",  "on_storage_s",    "asleep_s",     "blocked_unknown_s"};
 
 constexpr bool is_queued(size_t state) {
   return state >= kThrottled && state < kOnWorker;

@@ -19,10 +19,12 @@ CpuSet given_cpus(const Recording& recording, int node) {
   return cpus;
 }
 
-void add_idlest(const Node& node, int wanted, CpuSet& cpus) {
+void add_idlest(const Recording& recording, int index, int wanted, CpuSet& cpus) {
+  const Node& node = recording.nodes[index];
   std::map<int, int64_t> idle_ms;
-  for (const auto& series : node.cpu_samples) {
-    if (series.empty()) continue;
+  for (const Agent& agent : recording.agents) {
+    const auto& series = agent.cpu_samples;
+    if (agent.node != index || series.empty()) continue;
     for (size_t i = 0; i < series.back().cpus.size(); ++i) {
       idle_ms[static_cast<int>(series.back().cpus[i])] += series.back().idle_ms[i];
     }
@@ -85,7 +87,7 @@ Allocation find_allocation(const Recording& recording, int index, const Process*
       allocation.cpus = busiest(recording, index, allocation.cpus, *slurm_cpus);
       allocation.assumed = true;
     }
-    add_idlest(node, *slurm_cpus, allocation.cpus);
+    add_idlest(recording, index, *slurm_cpus, allocation.cpus);
     allocation.offered = allocation.cpus;
   } else if (under_other_scheduler(*worker) && allocation.offered.size() < count_of(node.cpus)) {
     allocation.source = Allocation::Source::OtherScheduler;

@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include <fmt/core.h>
+
+#include "analyzer/model/mpi/worlds.h"
+#include "analyzer/model/profile.h"
 #include "analyzer/model/programs.h"
 #include "analyzer/model/words.h"
 
@@ -11,6 +15,52 @@ namespace {
 
 // Every process spends a moment on a CPU after its last totals.
 constexpr double kUnseenShare = 0.02, kUnseenAtLeastS = 0.1;
+
+void add_nameless_code(const Model& model, Gaps& gaps) {
+  // Every program spends a moment in stubs and start-up code that have no names.
+  constexpr double kShareWorthAGap = 0.1;
+  const Recording& recording = model.recording;
+  std::map<std::pair<int, bool>, ProfileRow> by_module;
+  double total_s = 0;
+  for (const ProfileRow& row : make_profile(model)) {
+    const Frame& frame = recording.frames[row.frame];
+    total_s += row.cpu_s;
+    if (frame.module == kNone || !frame.place.function.empty() ||
+        !recording.modules[frame.module].path.starts_with('/') ||
+        native_code_at(recording, row.frame) == NativeCode::RuntimeWait) {
+      continue;
+    }
+    by_module[{frame.module, frame.is_lost}].cpu_s += row.cpu_s;
+    by_module[{frame.module, frame.is_lost}].samples += row.samples;
+  }
+  for (const auto& [key, row] : by_module) {
+    if (row.cpu_s < kShareWorthAGap * total_s) continue;
+    gaps.list.push_back({fmt::format("the functions of {} native samples in {}", row.samples,
+                                     base_name(recording.modules[key.first].path)),
+                         key.second ? "the file is gone, or has changed since the run"
+                                    : "it is stripped of their names"});
+  }
+}
+
+void add_mpi_gaps(const Model& model, Gaps& gaps) {
+  const Recording& recording = model.recording;
+  if (model.mpi.folded_calls > 0) {
+    gaps.list.push_back(
+        {fmt::format("the peers and times of {} short MPI calls", model.mpi.folded_calls),
+         "they came too fast and were folded, so the rank-to-rank matrix lacks them; the totals "
+         "are exact"});
+  }
+  for (const World& world : find_worlds(recording)) {
+    const int first = world.processes.begin()->second;
+    if (std::all_of(world.processes.begin(), world.processes.end(), [&](const auto& rank) {
+          return clock_error_ns(recording, first, rank.second).has_value();
+        }))
+      continue;
+    gaps.list.push_back({"who waited for whom across some nodes",
+                         "no collective and no exchange of messages relates their clocks"});
+    return;
+  }
+}
 
 }  // namespace
 
@@ -26,7 +76,7 @@ bool has_unrecorded_step(const Recording& recording) {
   return has_srun && !has_task;
 }
 
-Gaps find_gaps(const Model& model) {
+Gaps find_gaps(const Model& model, const Marks& marks) {
   const Recording& recording = model.recording;
   Gaps gaps{recording.gaps, recording.complete};
   if (has_unrecorded_step(recording)) {
@@ -77,6 +127,22 @@ Gaps find_gaps(const Model& model) {
       })) {
     gaps.list.push_back({"MPI calls and the origins of threads and masks in some workers",
                          "they are static programs, or dropped LD_PRELOAD"});
+  }
+  add_mpi_gaps(model, gaps);
+  add_nameless_code(model, gaps);
+  if (marks.unbalanced > 0) {
+    gaps.list.push_back(
+        {"phases without a begin or an end",
+         fmt::format(
+             "{} of them; one that was left open ends with the phase around it, or with its thread",
+             marks.unbalanced)});
+  }
+  // That Python's stacks cannot be read is no loss to a job without Python.
+  if (std::none_of(recording.processes.begin(), recording.processes.end(),
+                   [](const Process& each) { return is_python(each.program()); })) {
+    std::erase_if(gaps.list, [](const Gap& gap) {
+      return gap.what == "Python stacks" && gap.why.starts_with("turned off");
+    });
   }
   return gaps;
 }

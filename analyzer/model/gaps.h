@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analyzer/model/marks.h"
 #include "analyzer/model/model.h"
 
 namespace perfwrap::model {
@@ -12,6 +13,6 @@ struct Gaps {
 bool has_unrecorded_step(const Recording& recording);
 
 // All that was not measured: what ingest found missing, and what only the whole picture shows.
-Gaps find_gaps(const Model& model);
+Gaps find_gaps(const Model& model, const Marks& marks);
 
 }  // namespace perfwrap::model

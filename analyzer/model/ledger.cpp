@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/model/gil.h"
 #include "analyzer/model/spin.h"
 #include "analyzer/model/thread_time.h"
 #include "common/clock.h"
@@ -24,7 +25,10 @@ void add_threads(const Recording& recording, const std::vector<Allocation>& allo
                  Ledger& ledger) {
   for (int index = 0; index < count_of(recording.threads); ++index) {
     const int node = recording.process_of(index).node;
+    const SampledSpin spin(recording, index, ledger.windows);
+    std::map<int, int>& places = ledger.slice_index.emplace_back();
     for (auto& [at, part] : slice_thread(recording, index, ledger.windows)) {
+      part.slice.sampled_spinning_s = spin.in(at, part.slice.account);
       NodeWindow& window = ledger.nodes[node][at];
       if (part.slice.mask == nullptr || part.slice.mask->empty())
         part.slice.mask = &allocations[node].cpus;
@@ -36,6 +40,7 @@ void add_threads(const Recording& recording, const std::vector<Allocation>& allo
           window.cpus[cpu].job_s += known ? cpu_s : cpu_s / mask.size();
         }
       }
+      places[at] = count_of(window.slices);
       window.slices.push_back(part.slice);
     }
   }
@@ -83,12 +88,13 @@ std::vector<Watched> watch(const std::vector<spool::CpuSample>& series, const Wi
 }
 
 // Where several agents watched one node, each window takes the one that saw most of it.
-void add_cpu_use(const Node& node, const Windows& windows, double unseen_s,
+void add_cpu_use(const Recording& recording, int node, const Windows& windows, double unseen_s,
                  std::vector<NodeWindow>& ledger) {
   std::vector<Watched> best(windows.count);
   std::vector<double> agents_s(windows.count);
-  for (const auto& series : node.cpu_samples) {
-    std::vector<Watched> watched = watch(series, windows);
+  for (const Agent& agent : recording.agents) {
+    if (agent.node != node) continue;
+    std::vector<Watched> watched = watch(agent.cpu_samples, windows);
     for (int at = 0; at < windows.count; ++at) {
       agents_s[at] += watched[at].agent_s;
       if (watched[at].observed_s > best[at].observed_s) best[at] = std::move(watched[at]);
@@ -216,16 +222,22 @@ Ledger make_ledger(const Recording& recording, const std::vector<Allocation>& al
   add_throttling(recording, ledger);
   ledger.unseen_cpu_s = find_unseen_cpu(recording);
   ledger.threads.resize(recording.threads.size());
+  double inferred_spinning_s = 0;
+  double inferred_gil_s = 0;
   for (int node = 0; node < count_of(recording.nodes); ++node) {
-    add_cpu_use(recording.nodes[node], ledger.windows, ledger.unseen_cpu_s[node],
-                ledger.nodes[node]);
+    add_cpu_use(recording, node, ledger.windows, ledger.unseen_cpu_s[node], ledger.nodes[node]);
     for (NodeWindow& window : ledger.nodes[node]) {
-      infer_spinning(recording, window);
+      inferred_spinning_s += find_spinning(recording, window);
+      inferred_gil_s += infer_gil_waits(recording, window, ledger.windows.length_s);
       split_queueing(recording, allocations[node], window);
       for (const Slice& slice : window.slices) ledger.threads[slice.thread].add(slice.account);
     }
     ledger.allocations.push_back(account_for(allocations[node], ledger.nodes[node], wall_s));
   }
+  Account total;
+  for (const Account& account : ledger.threads) total.add(account);
+  ledger.spinning_inferred = 2 * inferred_spinning_s > total.in[kSpinning];
+  ledger.gil_inferred = 2 * inferred_gil_s > total.in[kOnGil];
   return ledger;
 }
 

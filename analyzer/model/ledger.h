@@ -2,6 +2,7 @@
 // one.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "analyzer/ingest/recording.h"
@@ -29,6 +30,16 @@ struct Windows {
     }
   }
 
+  [[nodiscard]] int at(int64_t time_ns) const {
+    return index_at(static_cast<double>(time_ns) / 1e9 / length_s);
+  }
+  // How much of the span lies in the window.
+  [[nodiscard]] double overlap_s(int window, int64_t from_ns, int64_t to_ns) const {
+    return std::max(std::min(static_cast<double>(to_ns) / 1e9, (window + 1) * length_s) -
+                        std::max(static_cast<double>(from_ns) / 1e9, window * length_s),
+                    0.0);
+  }
+
  private:
   [[nodiscard]] int index_at(double position) const {
     return position <= 0 ? 0 : position >= count ? count - 1 : static_cast<int>(position);
@@ -39,9 +50,11 @@ struct Windows {
 struct Slice {
   int thread = kNone;
   Account account;
-  double mpi_s = 0;            // inside MPI, on a CPU or not
-  double mpi_waiting_s = 0;    // the part of kInMpi that moved no data
-  double most_spinning_s = 0;  // kSpinning is inferred; this much would still fit what was seen
+  double mpi_s = 0;          // inside MPI, on a CPU or not
+  double mpi_waiting_s = 0;  // the part of kInMpi that moved no data
+  std::optional<double>
+      sampled_spinning_s;      // by native samples; without them kSpinning is inferred
+  double most_spinning_s = 0;  // this much would still fit what was seen
   double time_slices = 0;
   const CpuSet* mask = nullptr;
 
@@ -87,6 +100,9 @@ struct Ledger {
   // CPU time that the job's own totals show but no thread does: lives too short to be seen. By
   // node.
   std::vector<double> unseen_cpu_s;
+  // By thread and window: where its slice is among those of its node.
+  std::vector<std::map<int, int>> slice_index;
+  bool spinning_inferred = false, gil_inferred = false;  // for a part that matters
 };
 
 Ledger make_ledger(const Recording& recording, const std::vector<Allocation>& allocations);

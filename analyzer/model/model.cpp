@@ -1,12 +1,24 @@
 #include "analyzer/model/model.h"
 
+#include "analyzer/model/mpi/clocks.h"
+
 namespace perfwrap::model {
 
 Model::Model(Recording from)
-    : recording(std::move(from)),
-      workers(find_workers(recording)),
+    : recording(align_clocks(std::move(from))),
+      stacks(describe_stacks(recording)),
+      workers(find_workers(recording, stacks)),
       allocations(find_allocations(recording, workers)),
-      ledger(make_ledger(recording, allocations)) {}
+      ledger(make_ledger(recording, allocations)),
+      communicators(recording),
+      mpi(find_mpi_waits(recording, communicators, ledger.windows)),
+      delays(find_delays(*this)) {}
+
+const Slice* Model::slice(int thread, int window) const {
+  const auto found = ledger.slice_index[thread].find(window);
+  if (found == ledger.slice_index[thread].end()) return nullptr;
+  return &ledger.nodes[recording.process_of(thread).node][window].slices[found->second];
+}
 
 Account Model::workers_account() const {
   Account total;

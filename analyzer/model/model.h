@@ -1,7 +1,9 @@
 // Everything that the rules may look at.
 #pragma once
 
+#include "analyzer/model/delays.h"
 #include "analyzer/model/ledger.h"
+#include "analyzer/model/mpi/waits.h"
 #include "analyzer/model/workers.h"
 
 namespace perfwrap::model {
@@ -14,11 +16,17 @@ struct Model {
   ~Model() = default;
 
   const Recording recording;
+  const PythonStacks stacks;
   const Workers workers;
   const std::vector<Allocation> allocations;
   const Ledger ledger;
+  const Communicators communicators;
+  const MpiWaits mpi;
+  const Delays delays;  // made last, from all the above
 
   [[nodiscard]] double wall_s() const { return ledger.windows.count * ledger.windows.length_s; }
+  // Null if the thread did not live in that window.
+  [[nodiscard]] const Slice* slice(int thread, int window) const;
   // Of the threads that do the workers' work.
   [[nodiscard]] Account workers_account() const;
   // In the allocations of the nodes that have workers.

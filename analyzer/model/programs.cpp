@@ -49,6 +49,10 @@ constexpr std::array<Runtime, 8> kRuntimes = {{
     {"libtorch", "PyTorch", "OMP_NUM_THREADS", false},
 }};
 
+bool mentions_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::any_of(parts.begin(), parts.end(), [&](auto part) { return contains(text, part); });
+}
+
 }  // namespace
 
 Launcher launcher_of(const spool::Program& program) {
@@ -95,6 +99,41 @@ std::optional<Runtime> runtime_in(std::string_view library_file) {
 std::optional<Runtime> runtime_of(const Thread& thread) {
   const auto runtime = runtime_in(thread.start_library);
   return runtime ? runtime : runtime_in(thread.library);
+}
+
+NativeCode native_code_at(const Recording& recording, int index) {
+  const Frame& frame = recording.frames[index];
+  if (frame.module == kNone) return NativeCode::Work;
+  const std::string_view library = base_name(recording.modules[frame.module].path);
+  const std::string& function = frame.place.function;
+  if (function.ends_with("sched_yield")) return NativeCode::Yield;
+  if (const auto runtime = runtime_in(library)) {
+    // An OpenMP runtime computes nothing itself. A BLAS library does.
+    const bool waits = runtime->is_openmp || frame.follows_pause ||
+                       function == "blas_thread_server" || function == "exec_blas_async_wait" ||
+                       function == "bli_thrcomm_barrier";
+    return waits              ? NativeCode::RuntimeWait
+           : function.empty() ? NativeCode::Unreadable
+                              : NativeCode::Work;
+  }
+  if (frame.follows_pause) return NativeCode::Pause;
+  if (!mentions_any(library, {"libmpi.", "libmpich", "libopen-pal", "mca_", "libucp", "libuct",
+                              "libucs", "libfabric"})) {
+    return NativeCode::Work;
+  }
+  return contains(function, "progress") ? NativeCode::Pause : NativeCode::Mpi;
+}
+
+bool is_library_file(std::string_view file) {
+  return file.starts_with("<frozen ") || mentions_any(file, {"/site-packages/", "/dist-packages/",
+                                                             "/lib/python3", "/lib64/python3"});
+}
+
+bool is_plumbing_file(std::string_view file) {
+  return is_library_file(file) &&
+         mentions_any(file, {"/multiprocessing/", "/multiprocess/", "/concurrent/futures/",
+                             "/joblib/", "/loky/", "/zmq/", "/queue.py", "/threading.py",
+                             "/selectors.py", "/socket.py", "/subprocess.py", "pickle", "/dill/"});
 }
 
 }  // namespace perfwrap::model

@@ -30,4 +30,19 @@ struct Runtime {
 std::optional<Runtime> runtime_in(std::string_view library_file);
 std::optional<Runtime> runtime_of(const Thread& thread);
 
+enum class NativeCode : uint8_t {
+  Work,
+  RuntimeWait,  // a thread runtime waits there for its other threads
+  Pause,        // a spin loop anywhere else
+  Yield,
+  Mpi,
+  Unreadable,  // a runtime's code without a name, which may be either
+};
+NativeCode native_code_at(const Recording& recording, int frame);
+
+// Of Python: the standard library or an installed package, and so not the user's own.
+bool is_library_file(std::string_view file);
+// Code that hands tasks and results from one process or thread to another, or starts those.
+bool is_plumbing_file(std::string_view file);
+
 }  // namespace perfwrap::model

@@ -17,6 +17,11 @@ constexpr double kUnseenSpinFactor = 4, kMostSpinning = 0.9;
 // With no sign of it, no more than this share of CPU time is expected to be spinning.
 constexpr double kMostUnseenSpinning = 0.5;
 
+// Fewer samples than this give no share worth the name.
+constexpr double kLeastSamples = 10;
+// With this share of its samples in sched_yield, a thread is in the kernel for that call's sake.
+constexpr double kYieldingShare = 0.05;
+
 bool told_not_to_spin(const Process& process) {
   const std::string policy = process.setting("OMP_WAIT_POLICY").value_or("");
   return policy == "passive" || policy == "PASSIVE" || process.setting("KMP_BLOCKTIME") == "0" ||
@@ -38,12 +43,46 @@ void move_to_spinning(Slice& slice, double spin_s) {
 
 }  // namespace
 
+SampledSpin::SampledSpin(const Recording& recording, int index, const Windows& windows) {
+  const Thread& thread = recording.threads[index];
+  int64_t start_ns = thread.start_ns();
+  for (const NativeSpan& span : thread.native) {
+    for (int i = 0; i < count_of(span.frames); ++i) {
+      const NativeCode code =
+          span.frames[i] != kNone ? native_code_at(recording, span.frames[i]) : NativeCode::Work;
+      // The shim has timed what a rank does inside MPI, where it also yields and pauses.
+      if (thread.uses_mpi && code != NativeCode::Work && code != NativeCode::RuntimeWait &&
+          code != NativeCode::Unreadable)
+        continue;
+      const int64_t time_ns = start_ns + (span.end_ns - start_ns) / count_of(span.frames) * (i + 1);
+      for (Counts* counts : {&windows_[windows.at(time_ns)], &total_}) {
+        ++counts->all;
+        if (code == NativeCode::Unreadable) ++counts->unreadable;
+        if (code == NativeCode::Yield) ++counts->yielding;
+        if (code != NativeCode::Work && code != NativeCode::Mpi && code != NativeCode::Unreadable)
+          ++counts->spinning;
+      }
+    }
+    start_ns = span.end_ns;
+  }
+}
+
+std::optional<double> SampledSpin::in(int window, const Account& account) const {
+  if (total_.all < kLeastSamples || 2 * total_.unreadable > total_.all) return std::nullopt;
+  const auto found = windows_.find(window);
+  const Counts& counts =
+      found != windows_.end() && 2 * found->second.all >= kLeastSamples ? found->second : total_;
+  return account.in[kWorking] * counts.spinning / counts.all +
+         (counts.yielding >= kYieldingShare * counts.all ? account.in[kInKernel] : 0);
+}
+
 bool yields_constantly(const Slice& slice) {
   return slice.account.cpu_s() < slice.time_slices * kYieldingTurnS &&
          slice.account.blocked_s() < slice.account.runnable_s();
 }
 
-void infer_spinning(const Recording& recording, NodeWindow& window) {
+double find_spinning(const Recording& recording, NodeWindow& window) {
+  std::map<const Slice*, double> inferred_s;
   std::map<int, std::vector<Slice*>> pools;  // by process
   for (Slice& slice : window.slices) {
     if (takes_part(slice)) pools[recording.threads[slice.thread].process].push_back(&slice);
@@ -55,7 +94,13 @@ void infer_spinning(const Recording& recording, NodeWindow& window) {
     bool has_runtime = false;
     for (const Slice* slice : slices) {
       total.add(slice->account);
-      yields = yields || (slice->mpi_s == 0 && yields_constantly(*slice));
+      // Threads that pass messages have short turns too, and Python's own never yield in a loop.
+      const bool may_yield =
+          slice->sampled_spinning_s
+              ? *slice->sampled_spinning_s > kYieldingShare * slice->account.cpu_s()
+              : runtime_of(recording.threads[slice->thread]) ||
+                    !is_python(recording.processes[process].program());
+      yields = yields || (may_yield && slice->mpi_s == 0 && yields_constantly(*slice));
       has_runtime = has_runtime || runtime_of(recording.threads[slice->thread]);
     }
     if (total.cpu_s() <= 0) continue;
@@ -76,10 +121,21 @@ void infer_spinning(const Recording& recording, NodeWindow& window) {
     }
     for (Slice* slice : slices) {
       const double outside_mpi_s = slice->account.cpu_s() - slice->account.in[kInMpi];
+      // A loop around sched_yield has no pause in it, and often no name.
+      if (slice->sampled_spinning_s &&
+          (!yields || *slice->sampled_spinning_s >= share * outside_mpi_s))
+        continue;
+      slice->sampled_spinning_s.reset();
       slice->most_spinning_s = std::min(most_share, kMostSpinning) * outside_mpi_s;
-      move_to_spinning(*slice, share * outside_mpi_s);
+      inferred_s[slice] = share * outside_mpi_s;
     }
   }
+  double total_inferred_s = 0;
+  for (Slice& slice : window.slices) {
+    total_inferred_s += inferred_s[&slice];
+    move_to_spinning(slice, slice.sampled_spinning_s.value_or(inferred_s[&slice]));
+  }
+  return total_inferred_s;
 }
 
 }  // namespace perfwrap::model

@@ -50,12 +50,30 @@ std::vector<Interval> intervals_of(const Thread& thread) {
   return intervals;
 }
 
-State blocked_state(spool::State state) {
+// Shares of one second, as the thread was caught waiting over its whole life.
+Account usual_waits(const Thread& thread) {
+  Account seen;
+  for (size_t i = 1; i < thread.samples.size(); ++i) {
+    const spool::ThreadSample& sample = thread.samples[i];
+    if (sample.state != spool::State::Runnable)
+      seen.in[blocked_state(sample.state, sample.flags)] += 1;
+  }
+  // The kernel names no wait for a moment after a thread has blocked.
+  if (2 * seen.in[kBlockedUnknown] < seen.blocked_s()) seen.in[kBlockedUnknown] = 0;
+  if (seen.blocked_s() == 0) seen.in[kBlockedUnknown] = 1;
+  Account shares;
+  shares.add(seen, 1 / seen.blocked_s());
+  return shares;
+}
+
+}  // namespace
+
+State blocked_state(spool::State state, int64_t flags) {
   switch (state) {
     case spool::State::OnWorker:
       return kOnWorker;
     case spool::State::OnLock:
-      return kOnLock;
+      return (flags & spool::kWaitsForGil) != 0 ? kOnGil : kOnLock;
     case spool::State::OnStorage:
       return kOnStorage;
     case spool::State::Asleep:
@@ -64,21 +82,6 @@ State blocked_state(spool::State state) {
       return kBlockedUnknown;
   }
 }
-
-// Shares of one second, as the thread was caught waiting over its whole life.
-Account usual_waits(const Thread& thread) {
-  Account seen;
-  for (size_t i = 1; i < thread.samples.size(); ++i) {
-    const spool::State state = thread.samples[i].state;
-    if (state != spool::State::Runnable) seen.in[blocked_state(state)] += 1;
-  }
-  if (seen.blocked_s() == 0) seen.in[kBlockedUnknown] = 1;
-  Account shares;
-  shares.add(seen, 1 / seen.blocked_s());
-  return shares;
-}
-
-}  // namespace
 
 std::map<int, ThreadWindow> slice_thread(const Recording& recording, int index,
                                          const Windows& windows) {
@@ -114,11 +117,12 @@ std::map<int, ThreadWindow> slice_thread(const Recording& recording, int index,
         std::max(interval.cpu_s - account.in[kInMpi] - account.in[kInKernel], 0.0);
     account.in[kBehindOwn] = interval.queue_s;
     const double blocked_s = std::max(interval.length_s - interval.cpu_s - interval.queue_s, 0.0);
-    const spool::State seen = to.state != spool::State::Runnable || i == 0 ? to.state : from.state;
-    if (seen == spool::State::Runnable) {
+    const spool::ThreadSample& seen = to.state != spool::State::Runnable || i == 0 ? to : from;
+    if (seen.state == spool::State::Runnable ||
+        (seen.state == spool::State::Unknown && interval.time_slices > 0)) {
       account.add(waits, blocked_s);
     } else {
-      account.in[blocked_state(seen)] = blocked_s;
+      account.in[blocked_state(seen.state, seen.flags)] = blocked_s;
     }
     windows.spread(from.time_ns, to.time_ns, [&](int window, double share) {
       ThreadWindow& part = result[window];

@@ -11,6 +11,9 @@ struct ThreadWindow {
   std::map<int, double> cpu_s;  // by the CPU that it was seen on; -1 if never seen
 };
 
+// Of a thread that was not runnable.
+State blocked_state(spool::State state, int64_t flags);
+
 // By window.
 std::map<int, ThreadWindow> slice_thread(const Recording& recording, int index,
                                          const Windows& windows);

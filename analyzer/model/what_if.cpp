@@ -18,18 +18,23 @@ struct Assumptions {
   bool coordinator_serial;   // its uncontended work cannot overlap with the workers'
   bool slack_shrinks;        // the window's unexplained rest shrinks with the bound
   bool more_workers_help;
+  double sampled_spin_factor;
+  double Saving::*saving_factor;  // none: all of it
 };
 
 // Two busy hyperthreads typically get 1.1 to 1.5 times one thread's work out of their core.
-constexpr Assumptions kCautious{0.5, 0.2, 0.5, 0.75, true, false, false};
-constexpr Assumptions kExpected{0, 1, 1, 0.625, true, false, true};
-constexpr Assumptions kHopeful{0, std::nullopt, 1, 0.55, false, true, true};
+constexpr Assumptions kCautious{0.5, 0.2, 0.5, 0.75, true, false, false, 0.75, &Saving::cautious};
+constexpr Assumptions kExpected{0, 1, 1, 0.625, true, false, true, 1, nullptr};
+constexpr Assumptions kHopeful{0, std::nullopt, 1, 0.55, false, true, true, 1.1, &Saving::hopeful};
 
 // Spinning costs nothing on a CPU that nobody else wants, and in full once this many threads lack
 // one.
 constexpr double kCrowdedThreads = 0.5;
 // A thread that is runnable for less of a window than this does not hold the job up.
 constexpr double kNegligibleShare = 0.05;
+
+// No fix makes a part of the run vanish altogether.
+constexpr double kLeastLeftShare = 0.002;
 
 // Threads that draw on the same CPU time.
 struct Load {
@@ -55,8 +60,8 @@ struct Turns {
     ++threads;
   }
   [[nodiscard]] double serial_s() const {
-    const bool by_lock =
-        threads > 1 && total.in[kOnLock] > total.queue_s() && total.queue_s() < total.cpu_s();
+    const bool by_lock = threads > 1 && total.in[kOnLock] + total.in[kOnGil] > total.queue_s() &&
+                         total.queue_s() < total.cpu_s();
     return by_lock ? total.cpu_s() / std::max(total.cpu_s() * threads / total.alive_s(), 1.0) : 0;
   }
 };
@@ -85,7 +90,7 @@ class Bound {
     queue_ratio_ = weights > 0 ? weighted / weights : 0;
   }
 
-  [[nodiscard]] double with(Changes changes) const {
+  [[nodiscard]] double with(const Changes& changes) const {
     std::map<CpuSet, Load> by_mask;
     std::map<int, Load> by_cgroup;
     double bound_s = 0;
@@ -114,12 +119,31 @@ class Bound {
     return bound_s;
   }
 
+  // The useful work, and the CPUs that it could be spread over.
+  [[nodiscard]] std::pair<double, double> work_and_cpus(const Changes& changes) const {
+    CpuSet open = changes.has(Change::WidenMasks) ? model_.allocations[node_].cpus : CpuSet();
+    Load all;
+    double useful_s = 0;
+    for (const Slice& slice : window_.slices) {
+      if (model_.workers.is_active[slice.thread] ||
+          slice.account.runnable_s() >= kNegligibleShare * length_s_)
+        open.add(*slice.mask);
+      all.cpu_s += slice.account.cpu_s();
+      useful_s += slice.useful_s();
+    }
+    double cpus = std::max(capacity_s(open, all, changes) / length_s_, 1.0);
+    const auto quota = changes.has(Change::LiftQuota) ? std::nullopt : quota_on(model_, node_);
+    return {useful_s, quota ? std::min(cpus, *quota) : cpus};
+  }
+
  private:
-  [[nodiscard]] Load load_of(const Slice& slice, Changes changes) const {
+  [[nodiscard]] Load load_of(const Slice& slice, const Changes& changes) const {
     const Account& account = slice.account;
     const double outside_mpi_s = account.cpu_s() - slice.mpi_waiting_s;
-    const double spin_s = assume_.spin_factor
-                              ? *assume_.spin_factor * account.in[kSpinning]
+    const double spin_s =
+        slice.sampled_spinning_s
+            ? std::min(assume_.sampled_spin_factor * account.in[kSpinning], outside_mpi_s)
+        : assume_.spin_factor ? *assume_.spin_factor * account.in[kSpinning]
                               : std::max(slice.most_spinning_s, account.in[kSpinning]);
     const double useful_s = outside_mpi_s - spin_s;
     const double wait_s =
@@ -129,7 +153,8 @@ class Bound {
               .cpu_s = account.cpu_s()};
     if (!changes.has(Change::FewerWorkers)) {
       load.waste_s = wait_s;
-      // Only inferred, so no other fix is credited with ending it.
+      // A pool spins on when its threads are placed better, so no other fix is credited with ending
+      // it.
       if (!changes.has(Change::OneThreadEach)) load.needed_s += spin_s;
     }
     if (assume_.coordinator_serial && model_.workers.role_of[slice.thread] == Role::Coordinator) {
@@ -142,7 +167,7 @@ class Bound {
 
   // Each mask that holds real work, and all of them together.
   [[nodiscard]] std::vector<CpuSet> contended_sets(const std::map<CpuSet, Load>& by_mask,
-                                                   Changes changes) const {
+                                                   const Changes& changes) const {
     std::vector<CpuSet> sets;
     CpuSet all;
     for (const auto& [mask, load] : by_mask) {
@@ -155,7 +180,8 @@ class Bound {
     return sets;
   }
 
-  [[nodiscard]] double capacity_s(const CpuSet& cpus, const Load& load, Changes changes) const {
+  [[nodiscard]] double capacity_s(const CpuSet& cpus, const Load& load,
+                                  const Changes& changes) const {
     // An agent that started late, or was killed, saw only a part of the window.
     const double scale = window_.observed_s > 0 ? length_s_ / window_.observed_s : 0;
     double spare_s = window_.idle_s(cpus);
@@ -175,7 +201,7 @@ class Bound {
 
   // While a group is throttled, what it got is all that it could get: others may share its quota.
   [[nodiscard]] std::optional<double> quota_capacity_s(int cgroup, const Load& load,
-                                                       Changes changes) const {
+                                                       const Changes& changes) const {
     const double quota_s = model_.recording.cgroups[cgroup].quota() * length_s_;
     const auto found = window_.throttling.find(cgroup);
     const Throttling throttling = found != window_.throttling.end() ? found->second : Throttling{};
@@ -217,7 +243,7 @@ double uneven_rounds_s(const Model& model, int node, const NodeWindow& window) {
 }
 
 // By how much the changes that do not touch queueing shorten a node's busy time.
-double speed_factor(const Model& model, int node, const NodeWindow& window, Changes changes,
+double speed_factor(const Model& model, int node, const NodeWindow& window, const Changes& changes,
                     const Assumptions& assume) {
   double factor = 1;
   if (changes.has(Change::WholeCores)) {
@@ -242,8 +268,33 @@ double speed_factor(const Model& model, int node, const NodeWindow& window, Chan
   return factor;
 }
 
+// What is left of a window of `left_s` after the savings.
+double after_savings(const Model& model, int at, const Changes& changes, const Assumptions& assume,
+                     double left_s, double speed) {
+  const double length_s = model.ledger.windows.length_s;
+  Cost saved;
+  for (const auto& saving : changes.savings()) {
+    const double factor = assume.saving_factor != nullptr ? (*saving).*assume.saving_factor : 1;
+    saved = {saved.wall_s + factor * saving->windows[at].wall_s,
+             saved.cpu_s + factor * saving->windows[at].cpu_s};
+  }
+  if (saved.wall_s <= 0) return left_s;
+  double work_s = -saved.cpu_s;
+  double cpus = 0;
+  for (int node = 0; node < count_of(model.ledger.nodes); ++node) {
+    if (!model.allocations[node].has_workers) continue;
+    const auto [useful_s, open] =
+        Bound(model, node, model.ledger.nodes[node][at], assume).work_and_cpus(changes);
+    work_s += useful_s;
+    cpus += open;
+  }
+  const double least_s = std::max(cpus > 0 ? work_s * speed / cpus : 0, kLeastLeftShare * left_s);
+  return std::min(left_s, std::max(left_s * (1 - saved.wall_s / length_s), least_s));
+}
+
 // Nodes are taken to wait for each other, so the slowest counts.
-double predict_window(const Model& model, int at, Changes changes, const Assumptions& assume) {
+double predict_window(const Model& model, int at, const Changes& changes,
+                      const Assumptions& assume) {
   const double length_s = model.ledger.windows.length_s;
   double before_s = 0;
   double placed_s = 0;
@@ -265,17 +316,19 @@ double predict_window(const Model& model, int at, Changes changes, const Assumpt
       rounds_s = std::max(rounds_s, assume.lockstep_share * uneven_rounds_s(model, node, window));
     }
   }
-  if (placed_s <= 0) return length_s;
+  if (placed_s <= 0) return after_savings(model, at, changes, assume, length_s, 1);
   const double scale = assume.slack_shrinks ? length_s / before_s : 1;
   const double won_s =
       std::min((before_s - placed_s) * scale + std::min(rounds_s, length_s - before_s), queued_s);
   const double left_s = std::max(length_s - won_s, placed_s);
-  return left_s - std::min(placed_s * scale, left_s) * (1 - after_s / placed_s);
+  const double speed = after_s / placed_s;
+  return after_savings(model, at, changes, assume,
+                       left_s - std::min(placed_s * scale, left_s) * (1 - speed), speed);
 }
 
 }  // namespace
 
-Prediction predict(const Model& model, Changes changes) {
+Prediction predict(const Model& model, const Changes& changes) {
   Prediction prediction;
   for (int at = 0; at < model.ledger.windows.count; ++at) {
     prediction.cautious_s += predict_window(model, at, changes, kCautious);

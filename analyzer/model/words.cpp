@@ -2,11 +2,17 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
+
+#include "common/text.h"
 
 namespace perfwrap {
 
 std::string duration_text(double seconds) {
+  if (seconds > 0 && seconds < 0.00095)
+    return fmt::format("{:.2g} ms", std::max(seconds * 1000, 0.001));
+  if (seconds > 0 && seconds < 0.00995) return fmt::format("{:.1f} ms", seconds * 1000);
   if (seconds < 0.9995) return fmt::format("{:.0f} ms", seconds * 1000);
   if (seconds < 59.95) return fmt::format("{:.1f} s", seconds);
   const int64_t whole = std::llround(seconds);
@@ -28,6 +34,27 @@ std::string count_text(double count, std::string_view noun) {
   const char* ending = noun.ends_with('s') ? "es" : "s";
   return fmt::format("{:.{}f} {}{}", rounded, rounded == std::round(rounded) ? 0 : 1, noun,
                      rounded == 1 ? "" : ending);
+}
+
+std::string bytes_text(double bytes) {
+  for (const char* unit : {"bytes", "kB", "MB", "GB"}) {
+    if (bytes < 999.5)
+      return fmt::format("{:.{}f} {}", bytes, bytes < 9.95 && *unit != 'b' ? 1 : 0, unit);
+    bytes /= 1024;
+  }
+  return fmt::format("{:.1f} TB", bytes);
+}
+
+std::string capitalised(std::string name) {
+  if (contains(name, " ")) name[0] = static_cast<char>(toupper(name[0]));
+  return name;
+}
+
+std::string without_parameters(std::string function) {
+  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+  for (size_t at = 0; (at = function.find(kAnonymous)) != std::string::npos;)
+    function.erase(at, kAnonymous.size());
+  return function.substr(0, function.find('('));
 }
 
 std::string cpus_text(const CpuSet& cpus) {

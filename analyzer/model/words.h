@@ -15,6 +15,12 @@ std::string percent_text(double part, double whole);
 std::string factor_text(double factor);
 // "1 core", "2 cores", "0.5 cores"
 std::string count_text(double count, std::string_view noun);
+// "512 bytes", "1.5 MB", "64 GB"
+std::string bytes_text(double bytes);
+// "Rank 3". A name of one word is a program's, and stays as it is.
+std::string capitalised(std::string name);
+// A C++ function's parameters say little, and can fill a page.
+std::string without_parameters(std::string function);
 // "CPU 0", "CPUs 0-3"
 std::string cpus_text(const CpuSet& cpus);
 

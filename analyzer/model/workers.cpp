@@ -4,75 +4,22 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
+#include "analyzer/model/groups.h"
+#include "analyzer/model/mpi/worlds.h"
 #include "analyzer/model/programs.h"
+#include "analyzer/model/thread_pools.h"
 #include "analyzer/model/words.h"
-#include "analyzer/model/worlds.h"
 
 namespace perfwrap::model {
 namespace {
 
-// What wanted a CPU for less than a tenth of the time that the busiest did is a helper.
-constexpr int64_t kHelperDivisor = 10;
-// What wanted one for less than a third of its life mostly sleeps.
+// What wanted a CPU for less than a third of its life mostly sleeps.
 constexpr int64_t kSleeperDivisor = 3;
-
-// Processes or threads that are alike and come from the same parent.
-struct Group {
-  std::vector<int> members;
-  std::vector<std::vector<int>> slots;  // members that replaced each other share a slot
-  int64_t demand_ns = 0;                // of the busiest slot
-};
-
-struct Member {
-  int64_t start_ns = INT64_MAX, end_ns = INT64_MIN, demand_ns = 0;
-};
-
-Member member_of(const Recording& recording, const std::vector<int>& threads) {
-  Member member;
-  for (const int index : threads) {
-    const Thread& thread = recording.threads[index];
-    member.start_ns = std::min(member.start_ns, thread.start_ns());
-    member.end_ns = std::max(member.end_ns, thread.end_ns());
-    member.demand_ns += thread.totals().cpu_ns + thread.totals().queue_ns;
-  }
-  return member;
-}
-
-// `facts` is indexed by what the group's members are indices of.
-void fill_slots(Group& group, const std::vector<Member>& facts) {
-  std::stable_sort(group.members.begin(), group.members.end(),
-                   [&](int a, int b) { return facts[a].start_ns < facts[b].start_ns; });
-  std::vector<int64_t> demands;
-  for (const int index : group.members) {
-    size_t slot = 0;
-    while (slot < group.slots.size() &&
-           facts[group.slots[slot].back()].end_ns > facts[index].start_ns) {
-      ++slot;
-    }
-    if (slot == group.slots.size()) {
-      group.slots.emplace_back();
-      demands.push_back(0);
-    }
-    group.slots[slot].push_back(index);
-    demands[slot] += facts[index].demand_ns;
-    group.demand_ns = std::max(group.demand_ns, demands[slot]);
-  }
-}
-
-// Workers of one pool often differ in a number: a descriptor, a seed, a port.
-std::string without_digits(std::string text) {
-  std::erase_if(text, [](char c) { return c >= '0' && c <= '9'; });
-  return text;
-}
 
 std::string command_shape(const spool::Program& program) {
   return without_digits(program.executable + " " + join(program.arguments, " "));
-}
-
-// A runtime such as the JVM starts its own threads and the user's from one library.
-std::string thread_shape(const Thread& thread) {
-  return thread.start_library + " " + (runtime_of(thread) ? "" : without_digits(thread.name));
 }
 
 // Processes that replaced each other in one place of a pool.
@@ -83,7 +30,8 @@ struct Slot {
 
 class Finder {
  public:
-  explicit Finder(const Recording& recording) : recording_(recording) {
+  Finder(const Recording& recording, const PythonStacks& stacks)
+      : recording_(recording), entries_(find_entries(recording, stacks)) {
     const size_t threads = recording.threads.size();
     result_.worker_of.assign(threads, kNone);
     result_.role_of.assign(threads, Role::Helper);
@@ -113,9 +61,34 @@ class Finder {
     for (const int thread : recording_.processes[process].threads) result_.role_of[thread] = role;
   }
 
+  using Groups = std::map<std::tuple<int, int, std::string>, Group>;  // by node, parent and shape
+
+  // Children of one Python differ in nothing but the function that they were started to run.
+  void split_by_entry(Groups& groups) const {
+    for (const auto& [key, group] : std::exchange(groups, {})) {
+      const auto entry_of = [&](int process) {
+        return entries_[recording_.processes[process].threads[0]];
+      };
+      for (auto& [entry, members] : split_by(group.members, entry_of)) {
+        const auto& [node, parent, shape] = key;
+        groups[{node, parent, fmt::format("{} {}", shape, entry)}].members = std::move(members);
+      }
+    }
+  }
+
+  [[nodiscard]] bool is_starving_pool(const Group& group) const {
+    const Process& first = recording_.processes[group.members[0]];
+    if (group.slots.size() < 2 || is_shell(first.program())) return false;
+    std::vector<int> mains;
+    for (const int process : group.members)
+      mains.push_back(recording_.processes[process].threads[0]);
+    return first.forked_only ||
+           (entries_[mains[0]] != kNone && works_throughout(recording_, mains));
+  }
+
   // A pool's idle members are workers too: they may be starving.
   std::vector<Slot> busy_slots() {
-    std::map<std::tuple<int, int, std::string>, Group> groups;
+    Groups groups;
     std::vector<bool> has_matlab_below(processes_.size());
     std::vector<bool> has_launcher_below(processes_.size());
     for (int i = count_of(processes_) - 1; i >= 0; --i) {
@@ -135,9 +108,10 @@ class Finder {
         groups[{process.node, process.parent, shape}].members.push_back(i);
       }
     }
+    split_by_entry(groups);
     int64_t busiest_ns = 0;
     for (auto& [key, group] : groups) {
-      std::reverse(group.members.begin(), group.members.end());
+      std::sort(group.members.begin(), group.members.end());
       fill_slots(group, processes_);
       busiest_ns = std::max(busiest_ns, group.demand_ns);
     }
@@ -151,9 +125,7 @@ class Finder {
     for (const auto& [key, group] : groups) {
       const Process& first = recording_.processes[group.members[0]];
       // A pool behind a busy parent is a pool, however little it gets to do.
-      const bool forked_pool =
-          first.forked_only && group.slots.size() > 1 && !is_shell(first.program());
-      if (!first.rank && !is_matlab_worker(first.program()) && !forked_pool &&
+      if (!first.rank && !is_matlab_worker(first.program()) && !is_starving_pool(group) &&
           !is_busy(group, busiest_ns)) {
         continue;
       }
@@ -171,9 +143,13 @@ class Finder {
   // short run.
   [[nodiscard]] bool is_busy(const Group& group, int64_t busiest_ns) const {
     const Member& first = processes_[group.members[0]];
-    const bool sleeps = group.members.size() == 1 &&
-                        first.demand_ns * kSleeperDivisor < first.end_ns - first.start_ns;
-    return group.demand_ns * (sleeps ? 2 : kHelperDivisor) >= busiest_ns;
+    const int64_t life_ns = first.end_ns - first.start_ns;
+    if (group.members.size() > 1 || 3 * first.demand_ns > 2 * life_ns)
+      return group.demand_ns * kHelperDivisor >= busiest_ns;
+    if (!works_throughout(recording_, recording_.processes[group.members[0]].threads))
+      return group.demand_ns >= busiest_ns;
+    return group.demand_ns * (first.demand_ns * kSleeperDivisor < life_ns ? 2 : kHelperDivisor) >=
+           busiest_ns;
   }
 
   [[nodiscard]] int64_t demand_ns(const Slot& slot) const {
@@ -242,11 +218,11 @@ class Finder {
 
   void add_process_worker(const Slot& slot) {
     const Process& first = recording_.processes[slot.processes[0]];
-    Worker worker{.process = slot.processes[0], .pool = slot.pool};
+    Worker worker{.process = slot.processes[0], .pool = slot.pool, .team = slot.pool};
     if (first.rank) worker.kind = WorkerKind::Rank;
     if (is_matlab_worker(first.program())) {
       worker.kind = WorkerKind::Matlab;
-      worker.pool = -1;  // each has a start script of its own for a parent
+      worker.pool = worker.team = -1;  // each has a start script of its own for a parent
     }
     for (const int process : slot.processes) {
       const std::vector<int>& threads = recording_.processes[process].threads;
@@ -258,36 +234,17 @@ class Finder {
   // In a job of one process, a pool of threads is what the user calls its workers.
   void split_into_threads() {
     const Worker whole = result_.list[0];
-    std::map<std::string, Group> groups;
-    Group mains;
-    for (const int index : whole.threads) {
-      const Thread& thread = recording_.threads[index];
-      const bool is_main = thread.tid == recording_.process_of(index).pid;
-      (is_main ? mains : groups[thread_shape(thread)]).members.push_back(index);
-    }
-    fill_slots(mains, threads_);
-    int64_t busiest_ns = mains.demand_ns;
-    for (auto& [library, group] : groups) {
-      fill_slots(group, threads_);
-      busiest_ns = std::max(busiest_ns, group.demand_ns);
-    }
-    std::vector<std::vector<int>> slots;
-    bool main_takes_part = false;  // as it does in OpenMP and BLAS
-    for (const auto& [library, group] : groups) {
-      if (group.demand_ns * kHelperDivisor < busiest_ns) continue;
-      slots.insert(slots.end(), group.slots.begin(), group.slots.end());
-      main_takes_part = main_takes_part || runtime_of(recording_.threads[group.members[0]]);
-    }
-    if ((main_takes_part || slots.size() == 1) && mains.demand_ns * kHelperDivisor >= busiest_ns) {
-      slots.push_back(mains.members);
-    }
-    if (slots.size() < 2) return;
-    std::sort(slots.begin(), slots.end());
-    for (const int main : mains.members) result_.role_of[main] = Role::Coordinator;
+    const ThreadPools found = find_thread_pools(recording_, whole.threads, entries_);
+    if (found.pools.empty()) return;
+    for (const int thread : found.coordinators) result_.role_of[thread] = Role::Coordinator;
     result_.list.clear();
-    for (const std::vector<int>& slot : slots) {
-      result_.list.push_back({"", WorkerKind::Thread, whole.process, slot});
+    for (int team = 0; team < count_of(found.pools); ++team) {
+      for (const std::vector<int>& slot : found.pools[team]) {
+        result_.list.push_back({"", WorkerKind::Thread, whole.process, slot, 0, team});
+      }
     }
+    std::sort(result_.list.begin(), result_.list.end(),
+              [](const Worker& a, const Worker& b) { return a.threads < b.threads; });
   }
 
   // The first setting that tells all the workers of a pool apart.
@@ -366,14 +323,15 @@ class Finder {
   }
 
   const Recording& recording_;
+  std::vector<int> entries_;
   std::vector<Member> processes_, threads_;
   Workers result_;
 };
 
 }  // namespace
 
-Workers find_workers(const Recording& recording) {
-  return Finder(recording).run();
+Workers find_workers(const Recording& recording, const PythonStacks& stacks) {
+  return Finder(recording, stacks).run();
 }
 
 PoolShape pool_shape(const Recording& recording, const Workers& workers) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyzer/ingest/recording.h"
+#include "analyzer/model/python_stacks.h"
 
 namespace perfwrap::model {
 
@@ -15,6 +16,7 @@ struct Worker {
   int process = kNone;  // the first, where short-lived ones replaced each other
   std::vector<int> threads;
   int pool = 0;  // shared by the ranks of one world, or the like children of one parent
+  int team = 0;  // the same, but that threads which run different functions are apart
 };
 
 struct Workers {
@@ -26,7 +28,7 @@ struct Workers {
   std::vector<bool> is_active;
 };
 
-Workers find_workers(const Recording& recording);
+Workers find_workers(const Recording& recording, const PythonStacks& stacks);
 
 // How many workers the largest pool has, and how many pools ever lived at once.
 struct PoolShape {

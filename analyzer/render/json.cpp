@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "analyzer/store/json_text.h"
+
 namespace perfwrap::render {
 namespace {
 
@@ -56,8 +58,49 @@ Json workers_json(const std::vector<store::Report::Worker>& workers) {
     json["queue_s"] = or_null(worker.queue_s);
     json["blocked_s"] = or_null(worker.blocked_s);
     json["mpi_s"] = or_null(worker.mpi_s);
+    json["mpi_waiting_s"] = or_null(worker.mpi_waiting_s);
+    json["mpi_transfer_s"] = or_null(worker.mpi_transfer_s);
+    json["ipc"] = or_null(worker.ipc);
+    json["misses_per_1000_instructions"] = or_null(worker.misses_per_1000_instructions);
   }
   return list;
+}
+
+Json object_of(const store::Row& row) {
+  Json json = Json::object();
+  for (const auto& [name, value] : row.cells) {
+    Json& cell = json[name];
+    if (const auto* integer = std::get_if<int64_t>(&value)) cell = *integer;
+    if (const auto* real = std::get_if<double>(&value)) cell = *real;
+    if (const auto* text = std::get_if<std::string>(&value)) cell = *text;
+    if (name == "always" || name == "inside") cell = row.number(name) != 0;
+    if (name == "missing") cell = store::numbers_from_json(row.text(name));
+  }
+  return json;
+}
+
+void add_inside(Json& json, const store::Inside& inside) {
+  const auto list_of = [](const store::Rows& rows) {
+    Json list = Json::array();
+    for (const store::Row& row : rows) list.push_back(object_of(row));
+    return list;
+  };
+  json["efficiency"] = inside.efficiency ? object_of(*inside.efficiency) : Json();
+  json["mpi"] = inside.mpi ? object_of(*inside.mpi) : Json();
+  json["mpi_sites"] = list_of(inside.mpi_sites);
+  json["late_workers"] = list_of(inside.late_workers);
+  json["last_calls"] = list_of(inside.last_calls);
+  json["functions"] = list_of(inside.functions);
+  json["progress"] = inside.progress ? object_of(*inside.progress) : Json();
+  json["phases"] = list_of(inside.phases);
+  for (size_t i = 0; i < inside.phases.size(); ++i) {
+    Json& ledger = json["phases"][i]["ledger"];
+    const auto found = inside.phase_ledgers.find(inside.phases[i].text("name"));
+    for (size_t state = 0; state < model::kStateCount && found != inside.phase_ledgers.end();
+         ++state) {
+      ledger[std::string(model::kStateNames[state])] = found->second.in[state];
+    }
+  }
 }
 
 }  // namespace
@@ -84,6 +127,7 @@ std::string report_json(const store::Report& report) {
   json["workers"] = workers_json(report.workers);
   json["findings"] = findings_json(report.verdict.findings, true);
   json["notes"] = findings_json(report.verdict.notes, false);
+  add_inside(json, report.inside);
   json["not_judged"] = Json::array();
   for (const NotJudged& each : report.verdict.not_judged) {
     json["not_judged"].push_back({{"rule", each.rule}, {"reason", each.reason}});

@@ -7,30 +7,14 @@
 #include <cstdlib>
 
 #include "analyzer/model/words.h"
+#include "analyzer/render/inside_text.h"
+#include "analyzer/render/paragraph.h"
 
 namespace perfwrap::render {
 namespace {
 
-constexpr size_t kWidth = 80;
 constexpr int kBarWidth = 32;
 constexpr size_t kMostWorkersListed = 16;
-
-// `lead` starts the first line, and as many blanks start the others.
-std::string paragraph(const std::string& lead, const std::string& text) {
-  const std::string shown = printable(text);
-  std::string out = lead;
-  size_t column = lead.size();
-  for (const std::string_view word : split(shown, ' ')) {
-    if (column > lead.size()) {
-      const bool fits = column + 1 + word.size() <= kWidth;
-      out += fits ? " " : "\n" + std::string(lead.size(), ' ');
-      column = fits ? column + 1 : lead.size();
-    }
-    out += word;
-    column += word.size();
-  }
-  return out + "\n";
-}
 
 std::string bar(const char* label, double part_s, double whole_s, TextStyle style) {
   const auto filled = std::lround(kBarWidth * part_s / whole_s);
@@ -51,7 +35,7 @@ std::string ledger_bars(const store::Report& report, TextStyle style) {
     out += bar("inside MPI", ledger.in[model::kInMpi], whole_s, style);
   if (ledger.in[model::kSpinning] >= whole_s / 200) {
     out += bar("spinning", ledger.in[model::kSpinning], whole_s, style);
-    out.insert(out.size() - 1, "  (inferred)");
+    if (report.spinning_inferred) out.insert(out.size() - 1, "  (inferred)");
   }
   if (report.has_queue_times) out += bar("queued", ledger.queue_s(), whole_s, style);
   return out + bar("blocked", ledger.blocked_s(), whole_s, style) + "\n";
@@ -103,20 +87,28 @@ std::string workers_table(const store::Report& report) {
   const auto seconds = [](std::optional<double> value) {
     return value ? fmt::format("{:.2f}", *value) : "-";
   };
-  constexpr std::string_view kRow = "  {:<17} {:<10} {:<9} {:>9} {:>9} {:>9} {:>9}\n";
+  constexpr std::string_view kRow = "  {:<15} {:<9} {:<7} {:>9} {:>9} {:>9} {:>9}\n";
   std::string out =
       fmt::format(kRow, "worker", "host", "CPUs", "on CPU s", "queued s", "blocked s", "in MPI s");
+  std::string rates;
   for (size_t i = 0; i < std::min(report.workers.size(), kMostWorkersListed); ++i) {
     const store::Report::Worker& worker = report.workers[i];
     out += fmt::format(kRow, printable(worker.name), printable(worker.host),
                        printable(worker.cpus.value_or("-")), seconds(worker.cpu_s),
                        seconds(worker.queue_s), seconds(worker.blocked_s), seconds(worker.mpi_s));
+    if (!worker.ipc && !worker.misses_per_1000_instructions) continue;
+    constexpr std::string_view kRates = "  {:<15} {:>22} {:>35}\n";
+    if (rates.empty())
+      rates = fmt::format(kRates, "worker", "instructions a cycle",
+                          "cache misses in 1,000 instructions");
+    rates += fmt::format(kRates, printable(worker.name), seconds(worker.ipc),
+                         seconds(worker.misses_per_1000_instructions));
   }
   if (report.workers.size() > kMostWorkersListed) {
     out += fmt::format("  and {} more: --format json has them all\n",
                        report.workers.size() - kMostWorkersListed);
   }
-  return out + "\n";
+  return out + "\n" + (rates.empty() ? "" : rates + "\n");
 }
 
 std::string not_judged_text(const std::vector<NotJudged>& list) {
@@ -144,17 +136,23 @@ bool locale_is_utf8() {
 
 std::string report_text(const store::Report& report, TextStyle style) {
   const Verdict& verdict = report.verdict;
-  std::string out = headline(report) + ledger_bars(report, style);
+  std::string out = headline(report) + ledger_bars(report, style) + progress_text(report.inside) +
+                    last_calls_text(report.inside);
   for (size_t i = 0; i < verdict.findings.size(); ++i)
     out += finding_text(fmt::format("{}. ", i + 1), verdict.findings[i]);
   if (verdict.findings.empty() && verdict.judged > 0) {
     out += paragraph("", verdict.not_judged.empty()
-                             ? "Found nothing worth fixing in how the job uses its CPUs."
+                             ? "Found nothing worth fixing."
                              : "Found nothing worth fixing in what could be judged.") +
            "\n";
   }
   for (const Finding& note : verdict.notes) out += finding_text("Note: ", note);
-  if (style.with_workers && !report.workers.empty()) out += workers_table(report);
+  const bool names_the_late =
+      std::any_of(verdict.findings.begin(), verdict.findings.end(),
+                  [](const Finding& each) { return each.rule == "imbalance"; });
+  if (!names_the_late) out += lateness_text(report);
+  if (style.with_details && !report.workers.empty())
+    out += workers_table(report) + details_text(report);
   out += not_judged_text(verdict.not_judged);
   for (const auto& gap : report.not_measured)
     out += paragraph("Not measured: ", gap.what + " (" + gap.reason + ").");

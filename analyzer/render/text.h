@@ -8,7 +8,7 @@ namespace perfwrap::render {
 
 struct TextStyle {
   bool unicode = false;
-  bool with_workers = false;  // adds a table of them
+  bool with_details = false;  // adds the workers, MPI and the functions
 };
 
 // Whether the user's locale is UTF-8.

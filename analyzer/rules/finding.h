@@ -21,7 +21,7 @@ struct Speedup {
   double low = 1, expected = 1, high = 1;
 };
 
-// Without a cost, it is a note.
+// A note has no cost, and neither has the finding of a failure.
 struct Finding {
   std::string rule, summary;
   Strings evidence;
@@ -40,7 +40,7 @@ struct Verdict {
   std::vector<Finding> notes;
   std::vector<NotJudged> not_judged;
   int64_t judged = 0;  // how many rules could answer
-  // By rule, also below the threshold of a finding. Upper bounds are left out: they are not losses.
+  // By rule, also below the threshold of a finding. Idle cores are left out: they are no loss.
   std::map<std::string, double> lost_s;
 };
 

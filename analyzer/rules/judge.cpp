@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "analyzer/model/gaps.h"
 #include "analyzer/rules/rule.h"
@@ -7,24 +8,39 @@
 namespace perfwrap::rules {
 namespace {
 
+constexpr double kFindingShare = 0.05;
+
 struct Rule {
   const char* name;
   Answer (*ask)(const Situation&);
-  bool needs_queue_times;
+  bool needs_queue_times = false;
+  // Of the run. Every parallel program has some imbalance, a serial part and a start, so those must
+  // cost more than a fault does before they are worth anyone's time.
+  double least_share = kFindingShare;
 };
 
 // In the order in which their changes are applied: root causes before their symptoms.
-constexpr std::array<Rule, 7> kRules = {{
+constexpr auto kRules = std::to_array<Rule>({
     {"cpu-quota", cpu_quota, true},
     {"binding", binding, true},
     {"outside-load", outside_load, true},
     {"nested-threads", nested_threads, true},
     {"too-many-workers", too_many_workers, true},
-    {"smt-sharing", smt_sharing, false},
-    {"idle-cores", idle_cores, false},
-}};
+    {"smt-sharing", smt_sharing},
+    {"duplicated-job", duplicated_job},
+    {"memory-pressure", memory_pressure},
+    {"slow-io", slow_io, false, 0.1},
+    {"gil", gil, true, 0.1},
+    {"worker-churn", worker_churn, true, 0.15},
+    {"communication", communication, true, 0.25},
+    {"serial-bottleneck", serial_bottleneck, true, 0.25},
+    {"imbalance", imbalance, true, 0.12},
+    {"memory-contention", memory_contention, false, 0.1},
+    {"remote-memory", remote_memory},
+    {"startup", startup, false, 0.3},
+    {"idle-cores", idle_cores},
+});
 
-constexpr double kFindingShare = 0.05;
 // The kernel counts idle time in steps of 10 ms, so a shorter run cannot be judged to within 5%.
 constexpr double kShortestRunS = 0.2;
 // Two runs of one job differ by about this share of any gain.
@@ -33,7 +49,9 @@ constexpr double kGainNoise = 0.1;
 std::optional<std::string> why_not_judged(const Model& model, const Rule& rule) {
   if (model.workers.list.empty()) return "no worker was recorded";
   if (model::has_unrecorded_step(model.recording)) return "the tasks of srun were not recorded";
-  if (model.wall_s() < kShortestRunS) return "the run was too short to measure";
+  const bool failed = model.recording.end && model.recording.end->exit_status != 0;
+  if (model.wall_s() < kShortestRunS && !(failed && rule.ask == memory_pressure))
+    return "the run was too short to measure";
   for (size_t node = 0; node < model.allocations.size(); ++node) {
     const spool::Node& description = model.recording.nodes[node].description;
     if (rule.needs_queue_times && model.allocations[node].has_workers &&
@@ -55,54 +73,101 @@ Speedup speedup_between(const model::Prediction& before, const model::Prediction
           is_bound ? expected : 1 + (high - 1) * (1 + kGainNoise)};
 }
 
+class Judge {
+ public:
+  explicit Judge(const Model& model) : model_(model) {}
+
+  Verdict run() {
+    for (const Rule& rule : kRules) {
+      const auto obstacle = why_not_judged(model_, rule);
+      Answer answer = obstacle ? Answer(CannotJudge{*obstacle}) : rule.ask(situation_);
+      if (const auto* cannot = std::get_if<CannotJudge>(&answer)) {
+        verdict_.not_judged.push_back({rule.name, cannot->reason});
+        continue;
+      }
+      ++verdict_.judged;
+      auto* found = std::get_if<Found>(&answer);
+      if (found == nullptr || (found->finding && weigh(rule, *found)) || !found->note) continue;
+      found->note->rule = rule.name;
+      verdict_.notes.push_back(std::move(*found->note));
+    }
+    // No gain above counts on these, but a comparison wants them.
+    for (auto& [rule, saving] : small_savings_) charge(rule, losses_.with(std::move(saving)));
+    std::stable_sort(verdict_.findings.begin(), verdict_.findings.end(),
+                     [](const Finding& a, const Finding& b) {
+                       return a.lost_s.value_or(INFINITY) > b.lost_s.value_or(INFINITY);
+                     });
+    return std::move(verdict_);
+  }
+
+ private:
+  [[nodiscard]] model::Prediction predict_after(const model::Changes& changes) const {
+    model::Prediction after = predict(model_, changes);
+    after.expected_s = std::min(after.expected_s, before_.expected_s);
+    return after;
+  }
+
+  void charge(const std::string& rule, const model::Changes& changes) {
+    charge(rule, changes, predict_after(changes));
+  }
+
+  void charge(const std::string& rule, const model::Changes& changes,
+              const model::Prediction& after) {
+    verdict_.lost_s[rule] = before_.expected_s - after.expected_s;
+    losses_ = changes;
+    before_ = after;
+  }
+
+  // Returns whether it is a finding.
+  bool weigh(const Rule& rule, Found& found) {
+    Finding& finding = *found.finding;
+    finding.rule = rule.name;
+    if (!found.change && !found.saving) {
+      verdict_.findings.push_back(std::move(finding));
+      return true;
+    }
+    const model::Changes changes =
+        found.change ? losses_.with(*found.change) : losses_.with(*found.saving);
+    const model::Prediction after = predict_after(changes);
+    finding.lost_s = before_.expected_s - after.expected_s;
+    finding.speedup = speedup_between(before_, after, finding.basis == kUpperBound);
+    const bool matters = !found.too_short && *finding.lost_s >= rule.least_share * model_.wall_s();
+    if (found.saving && !matters) {
+      small_savings_.emplace_back(rule.name, std::move(*found.saving));
+    } else if (found.change != model::Change::MoreWorkers) {  // idle cores are no loss
+      charge(rule.name, changes, after);
+    }
+    if (!matters) return false;
+    if (!fixed_first_.empty()) {
+      finding.evidence.push_back("The gain comes on top of fixing " + join(fixed_first_, " and ") +
+                                 ".");
+    }
+    fixed_first_.emplace_back(rule.name);
+    situation_.apply(finding.fix);
+    if (found.change) situation_.changes = situation_.changes.with(*found.change);
+    verdict_.findings.push_back(std::move(finding));
+    return true;
+  }
+
+  const Model& model_;
+  Situation situation_{model_, model_.recording.launch.command};
+  model::Changes losses_;
+  model::Prediction before_{model_.wall_s(), model_.wall_s(), model_.wall_s()};
+  std::vector<std::pair<std::string, model::Saving>> small_savings_;
+  Strings fixed_first_;
+  Verdict verdict_;
+};
+
 }  // namespace
 
 Verdict judge(const Model& model) {
-  Verdict verdict;
-  Situation situation{model, model.recording.launch.command};
-  model::Changes changes;
-  model::Prediction before{model.wall_s(), model.wall_s(), model.wall_s()};
-  Strings fixed_first;
-  for (const Rule& rule : kRules) {
-    const auto obstacle = why_not_judged(model, rule);
-    Answer answer = obstacle ? Answer(CannotJudge{*obstacle}) : rule.ask(situation);
-    if (const auto* cannot = std::get_if<CannotJudge>(&answer)) {
-      verdict.not_judged.push_back({rule.name, cannot->reason});
-      continue;
-    }
-    ++verdict.judged;
-    auto* found = std::get_if<Found>(&answer);
-    if (found == nullptr) continue;
-    if (found->change && found->finding) {
-      Finding& finding = *found->finding;
-      changes = changes.with(*found->change);
-      model::Prediction after = predict(model, changes);
-      after.expected_s = std::min(after.expected_s, before.expected_s);
-      finding.rule = rule.name;
-      finding.lost_s = before.expected_s - after.expected_s;
-      finding.speedup = speedup_between(before, after, finding.basis == kUpperBound);
-      before = after;
-      if (finding.basis != kUpperBound) verdict.lost_s[rule.name] = *finding.lost_s;
-      if (*finding.lost_s >= kFindingShare * model.wall_s()) {
-        if (!fixed_first.empty()) {
-          finding.evidence.push_back("The gain comes on top of fixing " +
-                                     join(fixed_first, " and ") + ".");
-        }
-        fixed_first.emplace_back(rule.name);
-        situation.apply(finding.fix);
-        situation.changes = situation.changes.with(*found->change);
-        verdict.findings.push_back(std::move(finding));
-        continue;
-      }
-    }
-    if (found->note) {
-      found->note->rule = rule.name;
-      verdict.notes.push_back(std::move(*found->note));
-    }
-  }
-  std::stable_sort(verdict.findings.begin(), verdict.findings.end(),
-                   [](const Finding& a, const Finding& b) { return a.lost_s > b.lost_s; });
-  return verdict;
+  return Judge(model).run();
+}
+
+Strings rule_names() {
+  Strings names;
+  for (const Rule& rule : kRules) names.emplace_back(rule.name);
+  return names;
 }
 
 }  // namespace perfwrap::rules

@@ -161,6 +161,16 @@ bool LauncherLine::set_task_count(int count, bool grows) {
   return true;
 }
 
+bool LauncherLine::replace_launcher(Launcher launcher, const Strings& words) {
+  remove({{"n", 1}, {"np", 1}});
+  const bool had_options = program_at_ > 1;
+  erase(0, program_at_);
+  words_.insert(words_.begin(), words.begin(), words.end());
+  program_at_ = words.size();
+  launcher_ = launcher;
+  return had_options;
+}
+
 Fix LauncherLine::as_fix(const Situation& situation, const std::string& advice) const {
   if (is_whole_command_) return situation.run_instead(advice, words_);
   return paste_fix(advice + " Where your script starts " + name() + ", write:",

@@ -37,6 +37,10 @@ class LauncherLine {
   // Asks for this many ranks or tasks instead. False if the line does not simply say how many.
   bool set_task_count(int count, bool grows);
 
+  // Starts the same program with another launcher and options. Returns whether any were dropped,
+  // other than the count.
+  bool replace_launcher(model::Launcher launcher, const Strings& words);
+
   [[nodiscard]] model::Launcher launcher() const { return launcher_; }
   [[nodiscard]] const Strings& words() const { return words_; }
   [[nodiscard]] std::string name() const { return std::string(base_name(words_[0])); }

@@ -18,12 +18,14 @@ struct CannotJudge {
   std::string reason;
 };
 
+// With neither a change nor a saving, a finding is a failure, which has no price.
 struct Found {
-  std::optional<model::Change> change;  // none: a risk with no known cost
-  std::optional<Finding> finding;       // if the change is worth enough
+  std::optional<model::Change> change;  // to where the job runs
+  std::optional<Finding> finding;       // if the fix is worth enough
   std::optional<Finding> note;          // otherwise
+  std::optional<model::Saving> saving;  // by a change to the program
+  bool too_short = false;               // to be worth fixing, whatever its share of the run
 };
-
 using Answer = std::variant<Clear, CannotJudge, Found>;
 
 Answer cpu_quota(const Situation& situation);
@@ -32,9 +34,21 @@ Answer outside_load(const Situation& situation);
 Answer nested_threads(const Situation& situation);
 Answer too_many_workers(const Situation& situation);
 Answer smt_sharing(const Situation& situation);
+Answer duplicated_job(const Situation& situation);
+Answer memory_pressure(const Situation& situation);
+Answer slow_io(const Situation& situation);
+Answer gil(const Situation& situation);
+Answer worker_churn(const Situation& situation);
+Answer communication(const Situation& situation);
+Answer serial_bottleneck(const Situation& situation);
+Answer imbalance(const Situation& situation);
+Answer memory_contention(const Situation& situation);
+Answer remote_memory(const Situation& situation);
+Answer startup(const Situation& situation);
 Answer idle_cores(const Situation& situation);
 
 // Runs every rule, and charges each lost second to one of them.
 Verdict judge(const Model& model);
+Strings rule_names();
 
 }  // namespace perfwrap::rules

@@ -24,6 +24,14 @@ Strings list_from_json(const std::string& text) {
   }
 }
 
+std::vector<int64_t> numbers_from_json(const std::string& text) {
+  try {
+    return nlohmann::json::parse(text).get<std::vector<int64_t>>();
+  } catch (const nlohmann::json::exception&) {
+    return {};
+  }
+}
+
 StringMap map_from_json(const std::string& text) {
   try {
     return nlohmann::json::parse(text).get<StringMap>();

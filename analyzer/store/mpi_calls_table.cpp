@@ -59,8 +59,8 @@ class Events {
   }
 
   void column(sqlite3_context* context, int column) const {
-    constexpr std::array<const char*, 8> kKinds = {"call", "folded", "sent", "received",
-                                                   "",     "",       "",     ""};
+    constexpr std::array<const char*, 8> kKinds = {"call", "folded",   "sent", "received",
+                                                   "",     "finished", "",     ""};
     if (column == kKind) {
       sqlite3_result_text(context, kKinds[static_cast<size_t>(events_[at_].kind())], -1,
                           SQLITE_STATIC);

@@ -63,17 +63,26 @@ void read_ledger(const Database& database, Report& report) {
 
 Report read_report(const Database& database) {
   Report report{.run = read_run(database)};
-  for (Statement row =
-           database.prepare("SELECT name, host, pid, rank, cpus, cpu_s, queue_s, blocked_s, mpi_s "
-                            "FROM workers ORDER BY id");
+  for (Statement row = database.prepare(
+           "SELECT name, host, workers.pid, workers.rank, cpus, cpu_s, queue_s, blocked_s, mpi_s, "
+           "waiting_s, transfer_s, ipc, misses_per_1000_instructions "
+           "FROM workers LEFT JOIN counter_rates ON counter_rates.worker = name "
+           "LEFT JOIN (SELECT worker AS owner, min(process) AS own FROM threads GROUP BY worker) "
+           "ON owner = name "
+           "LEFT JOIN mpi_waits ON process = own AND mpi_s > 0 ORDER BY id");
        row.step();) {
     report.workers.push_back({row.text(0), row.text(1), row.integer(2), row.optional_integer(3),
                               row.optional_text(4), row.real(5), row.optional_real(6),
-                              row.optional_real(7), row.optional_real(8)});
+                              row.optional_real(7), row.optional_real(8), row.optional_real(9),
+                              row.optional_real(10), row.optional_real(11), row.optional_real(12)});
   }
   read_ledger(database, report);
-  if (Statement row = database.prepare("SELECT rules_judged FROM run"); row.step())
+  report.inside = read_inside(database);
+  if (Statement row = database.prepare("SELECT rules_judged, spinning_inferred FROM run");
+      row.step()) {
     report.verdict.judged = row.integer(0);
+    report.spinning_inferred = row.integer(1) != 0;
+  }
   report.verdict.findings =
       read_findings(database, "findings", "lost_s, speedup_low, speedup_expected, speedup_high");
   report.verdict.notes = read_findings(database, "notes", "NULL, NULL, NULL, NULL");

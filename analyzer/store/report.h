@@ -4,6 +4,7 @@
 #include "analyzer/model/account.h"
 #include "analyzer/rules/finding.h"
 #include "analyzer/store/database.h"
+#include "analyzer/store/inside.h"
 
 namespace perfwrap::store {
 
@@ -28,6 +29,7 @@ struct Report {
     std::optional<std::string> cpus;
     double cpu_s = 0;
     std::optional<double> queue_s, blocked_s, mpi_s;
+    std::optional<double> mpi_waiting_s, mpi_transfer_s, ipc, misses_per_1000_instructions;
   };
   struct NotMeasured {
     std::string what, reason;
@@ -36,7 +38,8 @@ struct Report {
   Run run;
   std::vector<Worker> workers;
   model::Account ledger;  // of the workers' active threads
-  bool has_queue_times = true;
+  bool has_queue_times = true, spinning_inferred = false;
+  Inside inside;
   Verdict verdict;
   std::vector<NotMeasured> not_measured;
 };

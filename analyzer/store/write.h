@@ -1,6 +1,7 @@
 // Fills the tables of schemas/report.sql. Row ids are the model's indices.
 #pragma once
 
+#include "analyzer/model/marks.h"
 #include "analyzer/model/model.h"
 #include "analyzer/rules/finding.h"
 #include "analyzer/store/database.h"
@@ -12,6 +13,15 @@ void write_recording(const Database& database, const model::Model& model);
 // What was made of it: the run's totals, workers, the ledger, findings.
 void write_analysis(const Database& database, const model::Model& model, const Verdict& verdict,
                     const std::string& source);
+
+// Who waited for whom: in MPI, and in pools.
+void write_waits(const Database& database, const model::Model& model);
+// Frames, stacks, samples and the profile.
+void write_stacks(const Database& database, const model::Model& model);
+void write_marks(const Database& database, const model::Model& model, const model::Marks& marks);
+
+// As report.db names it. NULL for an unknown one.
+std::optional<const char*> state_name(spool::State state);
 
 // NULL for the empty text.
 inline std::optional<std::string_view> unless_empty(const std::string& text) {

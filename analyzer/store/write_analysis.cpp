@@ -43,7 +43,8 @@ void write_run(const Database& database, const model::Model& model, const Verdic
       to_seconds(recording.recorder_cpu_ns),
       model::workers_text(model.workers, count_of(model.workers.list)), model.cores(), model.cpus(),
       cpu_s, useful_s, stalled_s, only_if(probes > 0, probe_ns / std::max(probes, 1)),
-      only_if(probes > 0, probe_version), verdict.judged, recording.launch.version, source);
+      only_if(probes > 0, probe_version), verdict.judged, model.ledger.spinning_inferred,
+      model.ledger.gil_inferred, recording.launch.version, source);
 }
 
 void write_workers(const Database& database, const model::Model& model) {
@@ -108,9 +109,10 @@ void write_findings(const Database& database, const std::string& table,
     rows.bind(++position, finding.rule, finding.summary, to_json_text(finding.evidence),
               finding.basis, fix.text, unless_empty(fix.paste), to_json_text(fix.env),
               fix.command ? std::optional(to_json_text(*fix.command)) : std::nullopt);
-    if (finding.speedup) {
-      rows.bind(finding.lost_s, finding.speedup->low, finding.speedup->expected,
-                finding.speedup->high);
+    const Speedup speedup = finding.speedup.value_or(Speedup{});
+    for (const double value :
+         {finding.lost_s.value_or(0), speedup.low, speedup.expected, speedup.high}) {
+      if (table == "findings") rows.bind(only_if(finding.speedup.has_value(), value));
     }
     rows.insert();
   }
@@ -120,10 +122,13 @@ void write_findings(const Database& database, const std::string& table,
 
 void write_analysis(const Database& database, const model::Model& model, const Verdict& verdict,
                     const std::string& source) {
-  const model::Gaps gaps = model::find_gaps(model);
+  const model::Marks marks = model::read_marks(model.recording);
+  const model::Gaps gaps = model::find_gaps(model, marks);
   write_run(database, model, verdict, gaps.complete, source);
   write_workers(database, model);
   write_ledger(database, model);
+  write_waits(database, model);
+  write_marks(database, model, marks);
   write_findings(database, "findings", verdict.findings);
   write_findings(database, "notes", verdict.notes);
   Statement losses = database.inserter("losses");

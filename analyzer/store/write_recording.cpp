@@ -1,4 +1,5 @@
 #include <array>
+#include <cmath>
 
 #include "analyzer/model/masks.h"
 #include "analyzer/store/json_text.h"
@@ -51,6 +52,7 @@ void write_processes(const Database& database, const Recording& recording) {
   Statement programs = database.inserter("programs");
   Statement settings = database.inserter("settings");
   Statement memory = database.inserter("memory_samples");
+  Statement pages = database.inserter("page_samples");
   const auto write_settings = [&](int process, const Strings& entries) {
     for (const std::string_view entry : entries) {
       const size_t equals = entry.find('=');
@@ -72,6 +74,10 @@ void write_processes(const Database& database, const Recording& recording) {
                       to_json_text(program.arguments), program.arguments_cut, program.has_shim);
     }
     write_settings(id, process.program().settings);
+    for (const spool::PageSample& sample : process.page_samples) {
+      for (size_t node = 0; node < sample.pages.size(); ++node)
+        pages.insert(id, to_seconds(sample.time_ns), node, sample.pages[node]);
+    }
     for (const spool::ProcessSample& sample : process.samples) {
       memory.insert(id, to_seconds(sample.time_ns), sample.memory_bytes);
     }
@@ -79,8 +85,6 @@ void write_processes(const Database& database, const Recording& recording) {
 }
 
 void write_thread_series(const Database& database, const Recording& recording) {
-  constexpr std::array<const char*, 6> kStates = {"runnable",   "on_worker", "on_lock",
-                                                  "on_storage", "asleep",    ""};
   Statement samples = database.inserter("thread_samples");
   Statement masks = database.inserter("masks");
   Statement counters = database.inserter("counter_samples");
@@ -91,8 +95,7 @@ void write_thread_series(const Database& database, const Recording& recording) {
     for (const spool::ThreadSample& sample : thread.samples) {
       samples.insert(id, to_seconds(sample.time_ns), to_seconds(sample.cpu_ns),
                      only_if(queues, to_seconds(sample.queue_ns)), unless_negative(sample.last_cpu),
-                     only_if(sample.state != spool::State::Unknown,
-                             kStates[static_cast<size_t>(sample.state)]));
+                     state_name(sample.state));
     }
     for (const MaskEntry& mask : thread.masks) {
       masks.insert(id, to_seconds(mask.time_ns), mask.cpus.text(), unless_negative(mask.setter),
@@ -135,7 +138,9 @@ void write_threads(const Database& database, const model::Model& model) {
   }
 }
 
-void write_mpi(const Database& database, const Recording& recording) {
+void write_mpi(const Database& database, const model::Model& model) {
+  const Recording& recording = model.recording;
+  Statement blocks = database.inserter("mpi_call_blocks");
   Statement streams = database.inserter("mpi_streams");
   Statement sites = database.inserter("mpi_sites");
   Statement members = database.inserter("mpi_communicators");
@@ -146,13 +151,20 @@ void write_mpi(const Database& database, const Recording& recording) {
     const bool decoded = about.decodes_arguments != 0;
     streams.insert(id, stream.thread, rank, unless_negative(about.current_site),
                    only_if(about.current_site >= 0, to_seconds(about.in_call_since_ns)));
+    for (const spool::MpiCalls& calls : stream.blocks) {
+      blocks.insert(id, calls.start_ns, calls.tick_fs, calls.unfolded_calls, calls.folded_calls,
+                    Blob{calls.data});
+    }
     for (const auto& [index, call] : stream.sites) {
+      const model::MpiTime& time = model.mpi.sites[id].at(index);
       sites.insert(id, index, rank, call.site.function, unless_empty(call.place.function),
                    unless_empty(call.place.file), only_if(call.place.line > 0, call.place.line),
                    unless_empty(call.site.module),
                    only_if(!call.site.module.empty(), call.site.offset), call.total.calls,
                    call.total.time_ns, only_if(decoded, call.total.bytes),
-                   only_if(decoded, call.total.received_bytes));
+                   only_if(decoded, call.total.received_bytes),
+                   only_if(decoded, std::llround(time.waiting_s * 1e9)),
+                   only_if(decoded, std::llround(time.transfer_s * 1e9)));
     }
     for (const spool::MpiMembers& run : stream.members) {
       members.insert(recording.threads[stream.thread].process, run.comm, run.size, run.first,
@@ -163,12 +175,20 @@ void write_mpi(const Database& database, const Recording& recording) {
 
 }  // namespace
 
+std::optional<const char*> state_name(spool::State state) {
+  constexpr std::array<const char*, 5> kStates = {"runnable", "on_worker", "on_lock", "on_storage",
+                                                  "asleep"};
+  if (state >= spool::State::Unknown) return std::nullopt;
+  return kStates[static_cast<size_t>(state)];
+}
+
 void write_recording(const Database& database, const model::Model& model) {
   write_nodes(database, model);
   write_processes(database, model.recording);
   write_threads(database, model);
   write_thread_series(database, model.recording);
-  write_mpi(database, model.recording);
+  write_mpi(database, model);
+  write_stacks(database, model);
 }
 
 }  // namespace perfwrap::store

@@ -9,6 +9,7 @@
 #include "common/error.h"
 #include "preload/agent/cpu_use.h"
 #include "preload/agent/job.h"
+#include "preload/agent/mark_lines.h"
 #include "preload/agent/neighbours.h"
 #include "preload/agent/node.h"
 #include "preload/agent/pace.h"
@@ -38,10 +39,14 @@ class Agent {
         scope_(options.journal_path.substr(options.journal_path.rfind('.') + 1)),
         output_(options.run_folder + "/" + spool::kFolder + "/" + host_name() + "." + scope_ + "." +
                 std::to_string(getpid()) + spool::kExtension),
-        cgroups_(output_),
-        counters_(output_, options.counters),
-        streams_(output_, journal, options.journal_path),
-        job_(output_, journal, cgroups_, counters_, streams_),
+        sources_{Cgroups(output_),
+                 Counters(output_, options.counters),
+                 MpiStreams(output_, journal, options.journal_path),
+                 Stacks(output_, options.stacks),
+                 Mounts(output_),
+                 Memory(output_)},
+        job_(output_, journal, sources_),
+        mark_lines_(output_, options.marks_path),
         cpu_use_(output_),
         neighbours_(output_) {}
 
@@ -74,14 +79,14 @@ class Agent {
 
  private:
   void step(bool hurry) {
-    streams_.calibrate();
+    sources_.streams.calibrate();
     const int64_t now = now_ns();
     if (hurry || now >= next_sample_ns_) {
       sample();
     } else {
       job_.read_journal();
     }
-    streams_.drain(is_coarse());
+    sources_.streams.drain(is_coarse());
   }
 
   void sample() {
@@ -89,7 +94,11 @@ class Agent {
     job_.sample();
     const int64_t now = now_ns();
     cpu_use_.sample(now);
-    cgroups_.sample(now);
+    sources_.cgroups.sample(now);
+    // Slurm removes a step's cgroup, and its count of OOM kills, soon after the task has died.
+    if (std::exchange(killed_seen_, job_.killed_processes()) != job_.killed_processes())
+      sources_.cgroups.sample_memory();
+    mark_lines_.write();
     // One slow sample, such as that which starts PAPI, must not silence the next seconds.
     const int64_t cost_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
     sample_cost_ns_ +=
@@ -105,7 +114,10 @@ class Agent {
   void write(bool last) {
     const int64_t now = now_ns();
     job_.sample_details();
-    streams_.write();
+    sources_.streams.write();
+    sources_.memory.sample_node();
+    sources_.cgroups.sample_memory();
+    mark_lines_.write();
     if (sampled_ns_ > neighbours_seen_ns_) {
       const int64_t own_ns = now_ns(CLOCK_PROCESS_CPUTIME_ID);
       neighbours_.update({sampled_ns_, cpu_use_.busy_ns(), job_.cpu_ns() + own_ns, job_.queue_ns()},
@@ -114,7 +126,7 @@ class Agent {
     }
     if (now >= next_rare_check_ns_) {
       next_rare_check_ns_ = now + kRareCheckIntervalNs;
-      cgroups_.reread_limits();
+      sources_.cgroups.reread_limits();
       run_closed_ = !path_exists(options_.run_folder + "/" + kRecordingMarker) && errno == ENOENT;
     }
     write_losses();
@@ -124,13 +136,19 @@ class Agent {
 
   void write_losses() {
     const auto dropped = static_cast<int64_t>(journal_.events.dropped() + journal_.execs.dropped());
-    const std::array<spool::Loss, 8> losses = {{
+    const auto dropped_marks = static_cast<int64_t>(journal_.marks.dropped());
+    const std::array<spool::Loss, 12> losses = {{
         {"starts, ends or mask changes that came faster than they could be read", dropped},
         {"starts, ends or mask changes in other pid namespaces", job_.unmatched_events()},
         {"threads whose MPI calls found no room in /dev/shm", journal_.segments_refused.load()},
-        {"MPI receives whose size was never seen", streams_.unmeasured_receives()},
-        {"MPI communicators whose members were not stored", streams_.undescribed_communicators()},
-        {"busy threads without counters", counters_.uncounted_threads()},
+        {"MPI receives whose size was never seen", sources_.streams.unmeasured_receives()},
+        {"MPI communicators whose members were not stored",
+         sources_.streams.undescribed_communicators()},
+        {"busy threads without counters", sources_.counters.uncounted_threads()},
+        {"busy threads without native samples", sources_.stacks.unsampled_threads()},
+        {"Python stacks that changed while they were read", sources_.stacks.torn_stacks()},
+        {"frames and stacks beyond the recorder's limit", sources_.stacks.refused_frames()},
+        {"marks that came faster than they could be read", dropped_marks + job_.unmatched_marks()},
         {"blocks that could not be written to the RUN folder", output_.lost_blocks()},
         {"agents that passed --max-size and coarsened their timeline", is_coarse() ? 1 : 0},
     }};
@@ -163,7 +181,7 @@ class Agent {
 
   void sleep(uint32_t doorbell) {
     const int64_t now = now_ns();
-    const int64_t longest_ns = streams_.empty() ? kLongestSleepNs : kDrainIntervalNs;
+    const int64_t longest_ns = sources_.streams.empty() ? kLongestSleepNs : kDrainIntervalNs;
     const int64_t until_ns = std::min({next_sample_ns_, next_write_ns_, now + longest_ns});
     if (until_ns > now) journal::wait_for_change(journal_.doorbell, doorbell, until_ns - now);
   }
@@ -174,7 +192,8 @@ class Agent {
     job_.read_journal();
     job_.sample_details();
     job_.end_all();
-    streams_.close_all();
+    sources_.streams.close_all();
+    mark_lines_.finish();
     write(true);
     answer(UINT32_MAX);
     output_.wait_until_written(kLastWriteDeadlineNs);
@@ -184,15 +203,15 @@ class Agent {
   journal::Journal& journal_;
   std::string scope_;
   Output output_;
-  Cgroups cgroups_;
-  Counters counters_;
-  MpiStreams streams_;
+  Sources sources_;
   Job job_;
+  MarkLines mark_lines_;
   CpuUse cpu_use_;
   Neighbours neighbours_;
   std::minstd_rand random_{static_cast<uint32_t>(getpid())};
   std::map<std::string, int64_t> losses_written_;
   int64_t start_ns_ = now_ns();
+  int64_t killed_seen_ = 0;
   int64_t sampled_ns_ = 0, neighbours_seen_ns_ = 0, sample_cost_ns_ = 0;
   int64_t next_sample_ns_ = 0, next_write_ns_ = 0;
   int64_t next_rare_check_ns_ = start_ns_ + kRareCheckIntervalNs;

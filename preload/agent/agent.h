@@ -7,7 +7,7 @@
 namespace perfwrap::agent {
 
 struct Options {
-  std::string journal_path, run_folder, counters;
+  std::string journal_path, run_folder, counters, stacks, marks_path;
   int64_t max_size_bytes = 0;
   int launcher_pid = 0;  // 0 for an agent that the shim started
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/clock.h"
+#include "preload/agent/memory.h"
 #include "preload/agent/output.h"
 
 namespace perfwrap::agent {
@@ -76,7 +78,11 @@ spool::Cgroup read_cgroup_limits(const CgroupFolder& folder) {
       limits.quota_us = limit_in(parts[0]);
       if (limits.quota_us > 0) limits.period_us = limit_in(parts[1]);
     }
-    limits.memory_limit_bytes = limit_in(text("/memory.max"));
+    for (const char* name : {"/memory.max", "/memory.high"}) {
+      const int64_t limit = limit_in(text(name));
+      if (limit > 0 && (limits.memory_limit_bytes == 0 || limit < limits.memory_limit_bytes))
+        limits.memory_limit_bytes = limit;
+    }
   } else {
     limits.quota_us = limit_in(text("/cpu.cfs_quota_us"));
     if (limits.quota_us > 0) limits.period_us = limit_in(text("/cpu.cfs_period_us"));
@@ -125,6 +131,19 @@ void Cgroups::update(Group& group) {
   if (limits.fields() == group.limits.fields()) return;
   group.limits = limits;
   output_.add(limits);
+  sample_memory(group);
+}
+
+void Cgroups::sample_memory(const Group& group) {
+  if (group.limits.memory_limit_bytes == 0) return;
+  spool::MemorySample sample = read_cgroup_memory(group.folder);
+  sample.cgroup = group.limits.id;
+  sample.time_ns = now_ns();
+  if (sample.reclaims >= 0) output_.add(sample);
+}
+
+void Cgroups::sample_memory() {
+  for (const auto& [path, group] : groups_) sample_memory(group);
 }
 
 void Cgroups::reread_limits() {

@@ -38,6 +38,7 @@ class Cgroups {
   // Notes which limits apply to this process now. `known` holds those already written for it.
   void place(int pid, int64_t process, std::set<int64_t>& known);
   void sample(int64_t time_ns);
+  void sample_memory();
   // Limits can be set or changed while the job runs.
   void reread_limits();
 
@@ -48,6 +49,7 @@ class Cgroups {
     ProcFile cpu_stat;
   };
   void update(Group& group);
+  void sample_memory(const Group& group);
 
   Output& output_;
   std::vector<CgroupMount> mounts_;

@@ -1,23 +1,17 @@
 #include "preload/agent/counters.h"
 
-#include <linux/perf_event.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstring>
 
-#include "common/clock.h"
-#include "common/file.h"
+#include "preload/agent/pace.h"
 #include "preload/agent/papi_events.h"
+#include "preload/agent/perf_event.h"
 
 namespace perfwrap::agent {
 namespace {
 
 constexpr std::string_view kNone = "none", kCyclesAndInstructions = "PAPI_TOT_CYC,PAPI_TOT_INS";
-// Shells and helpers stay below this, and counting slows each of a thread's context switches a
-// little.
-constexpr int64_t kBusyCpuNs = 20 * kMillisecond;
 constexpr size_t kMaxAttachedThreads = 512;
 
 // Processors differ in which cache level they can count. The first that works is taken.
@@ -31,28 +25,11 @@ const Strings& cache_miss_events() {
 // errors do not name the cause.
 std::optional<std::string> why_no_counters() {
   perf_event_attr event{};
-  event.size = sizeof(event);
   event.type = PERF_TYPE_HARDWARE;
   event.config = PERF_COUNT_HW_INSTRUCTIONS;
   event.disabled = 1;
-  event.exclude_kernel = 1;
-  event.exclude_hv = 1;
-  const File counter(static_cast<int>(syscall(SYS_perf_event_open, &event, 0, -1, -1, 0)));
-  if (counter) return std::nullopt;
-  const int error = errno;
-  if (error == EACCES || error == EPERM) {
-    const auto level =
-        parse_integer(read_file("/proc/sys/kernel/perf_event_paranoid").value_or(""));
-    if (level && *level > 2) {
-      return "perf_event_paranoid is " + std::to_string(*level) +
-             "; an administrator can set it to 2";
-    }
-    return "perf_event_open is forbidden here, as it is in most containers";
-  }
-  if (error == ENOENT || error == ENODEV || error == EOPNOTSUPP) {
-    return "the processor offers none here, which is usual in a virtual machine";
-  }
-  return std::string("perf_event_open failed: ") + strerror(error);
+  if (open_perf_event(event, 0)) return std::nullopt;
+  return why_perf_failed(errno);
 }
 
 // Adds the event if it can be counted beside those already chosen.

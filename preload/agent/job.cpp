@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "common/clock.h"
 #include "preload/rendezvous.h"
@@ -39,19 +40,20 @@ int64_t start_ns_of(const Stat& stat) {
 
 }  // namespace
 
-Job::Job(Output& output, journal::Journal& journal, Cgroups& cgroups, Counters& counters,
-         MpiStreams& streams)
+Job::Job(Output& output, journal::Journal& journal, Sources& sources)
     : output_(output),
       journal_(journal),
-      cgroups_(cgroups),
-      counters_(counters),
-      streams_(streams),
+      sources_(sources),
       pid_namespace_(journal::own_pid_namespace()) {}
 
 void Job::read_journal() {
   std::vector<journal::Event> events;
   std::vector<journal::ExecEvent> execs;
-  // In this order, no event is read before the exec that preceded it.
+  std::vector<journal::Mark> marks;
+  // In this order, nothing is read before the birth or the exec that preceded it.
+  if (const uint32_t posted = journal_.marks_posted; std::exchange(marks_read_, posted) != posted) {
+    journal_.marks.drain([&](const journal::Mark& mark) { marks.push_back(mark); });
+  }
   journal_.events.drain([&](const journal::Event& event) { events.push_back(event); });
   journal_.execs.drain([&](const journal::ExecEvent& exec) { execs.push_back(exec); });
   std::vector<std::pair<const journal::Event*, const journal::ExecEvent*>> ordered;
@@ -68,6 +70,27 @@ void Job::read_journal() {
     } else {
       ++unmatched_events_;
     }
+  }
+  add_marks(marks);
+}
+
+void Job::add_marks(std::vector<journal::Mark>& marks) {
+  std::stable_sort(marks.begin(), marks.end(),
+                   [](const auto& a, const auto& b) { return a.time_ns < b.time_ns; });
+  for (const journal::Mark& mark : marks) {
+    const journal::Event by{.pid = mark.pid,
+                            .tid = mark.tid,
+                            .pid_namespace = mark.pid_namespace,
+                            .time_ns = mark.time_ns};
+    Process* process = process_of(by);
+    const Thread* thread = process != nullptr ? thread_of(*process, by, mark.tid) : nullptr;
+    if (thread == nullptr) {
+      ++unmatched_marks_;
+      continue;
+    }
+    output_.add(spool::Mark{thread->id(), static_cast<int64_t>(mark.time_ns & INT64_MAX),
+                            static_cast<int64_t>(mark.kind), std::bit_cast<int64_t>(mark.amount),
+                            bounded_text(mark.name)});
   }
 }
 
@@ -96,13 +119,18 @@ bool Job::apply(const journal::Event& event, const journal::ExecEvent* exec) {
                                  strings_in(exec->settings, exec->settings_size),
                                  exec->arguments_cut, 1});
       process->placed = process->announced_end = false;
+      sources_.stacks.on_exec(process->id);
+      thread->set_handle(event.handle);
       thread->set_mask(mask);
       break;
     case Kind::Fork:
     case Kind::ThreadStart: {
       const Thread* creator = same_namespace ? find_thread(event.other) : nullptr;
-      thread->set_origin(creator != nullptr ? creator->id() : 0, bounded_text(event.library),
-                         bounded_text(event.start_library));
+      thread->set_origin(creator != nullptr ? creator->id() : 0, event);
+      thread->set_handle(event.handle);
+      if (event.kind == Kind::Fork && creator != nullptr) {
+        sources_.stacks.on_fork(process->id, process->pid, creator->process());
+      }
       if (!thread->has_mask()) thread->set_mask(mask);
       break;
     }
@@ -115,7 +143,7 @@ bool Job::apply(const journal::Event& event, const journal::ExecEvent* exec) {
       break;
     case Kind::ThreadEnd: {
       const spool::ThreadSample before = thread->last();
-      thread->announce_end(time_ns, event.totals, streams_.mpi_ns(thread->id()));
+      thread->announce_end(time_ns, event.totals, sources_.streams.mpi_ns(thread->id()));
       cpu_ns_ += thread->last().cpu_ns - before.cpu_ns;
       queue_ns_ += thread->last().queue_ns - before.queue_ns;
       break;
@@ -130,7 +158,7 @@ bool Job::apply(const journal::Event& event, const journal::ExecEvent* exec) {
                                .children_cpu_ns = static_cast<int64_t>(event.children_cpu_ns)});
       break;
     case Kind::MpiSegment:
-      streams_.open(event.other, process->pid, thread->id());
+      sources_.streams.open(event.other, process->pid, thread->id());
       break;
   }
   return true;
@@ -215,6 +243,7 @@ void Job::describe_if_unannounced(Process& process, int64_t time_ns) {
   program.executable = read_link(proc_path(process.pid, "exe"));
   if (program.executable == process.executable) return;
   process.executable = program.executable;
+  sources_.stacks.on_exec(process.id);
   program.arguments = split_at_nuls(read_file(proc_path(process.pid, "cmdline")).value_or(""));
   program.settings = split_at_nuls(read_file(proc_path(process.pid, "environ")).value_or(""));
   std::erase_if(program.settings, [](const auto& entry) { return !is_recorded_setting(entry); });
@@ -264,6 +293,7 @@ void Job::sample() {
     discover(pids);
   }
   retry_unmatched(waiting);
+  sources_.stacks.start_round();
   for (auto& [pid, process] : processes_) sample(process);
 }
 
@@ -282,14 +312,22 @@ void Job::sample(Process& process) {
       if (stat) sample(process, add_thread(process, tid, start_ns_of(*stat)));
     }
   }
-  if (alive > 0 && !process.placed) cgroups_.place(process.pid, process.id, process.cgroups);
+  if (alive > 0 && !process.placed)
+    sources_.cgroups.place(process.pid, process.id, process.cgroups);
   process.placed = true;
 }
 
 std::optional<Stat> Job::sample(Process& process, Thread& thread) {
   const spool::ThreadSample before = thread.last();
   const int64_t time_ns = now_ns();
-  auto stat = thread.sample(time_ns, streams_.mpi_ns(thread.id()));
+  auto stat = thread.sample(time_ns, sources_.streams.mpi_ns(thread.id()),
+                            [&](spool::ThreadSample& sample) {
+                              if (sources_.streams.is_in_call(thread.id()))
+                                sample.flags |= spool::kInMpiCall;
+                              if (sample.state == spool::State::OnStorage)
+                                sample.mount = sources_.mounts.awaited_by(thread);
+                              sources_.stacks.look(thread, sample);
+                            });
   if (!stat) return stat;
   cpu_ns_ += thread.last().cpu_ns - before.cpu_ns;
   queue_ns_ += thread.last().queue_ns - before.queue_ns;
@@ -299,7 +337,7 @@ std::optional<Stat> Job::sample(Process& process, Thread& thread) {
   if (thread.ended()) return stat;
   process.latest.memory_bytes = stat->memory_bytes;
   process.latest.peak_memory_bytes = std::max(process.latest.peak_memory_bytes, stat->memory_bytes);
-  counters_.consider(thread.id(), thread.tid(), thread.last().cpu_ns);
+  sources_.counters.consider(thread.id(), thread.tid(), thread.last().cpu_ns);
   if (thread.tid() == process.pid && stat->name != process.name) {
     process.name = stat->name;
     describe_if_unannounced(process, time_ns);
@@ -307,22 +345,41 @@ std::optional<Stat> Job::sample(Process& process, Thread& thread) {
   return stat;
 }
 
+// One process at a time, and each less often as the run gets long.
+void Job::sample_pages() {
+  const int64_t now = now_ns();
+  Process* due = nullptr;
+  for (auto& [pid, process] : processes_) {
+    if (process.ran && process.pages_due_ns <= now &&
+        sources_.memory.can_be_remote(process.latest.memory_bytes) &&
+        (due == nullptr || process.pages_due_ns < due->pages_due_ns)) {
+      due = &process;
+    }
+  }
+  if (due == nullptr) return;
+  sources_.memory.sample_pages(due->pid, due->id);
+  due->pages_due_ns = now + (now - start_ns_) / 4;
+}
+
 void Job::sample_details() {
+  sample_pages();
+  sources_.stacks.write();
   for (auto& [pid, process] : processes_) {
     if (!std::exchange(process.ran, false)) continue;
     output_.add(process.latest);
     process.placed = false;
     for (auto& [tid, thread] : process.threads) {
       thread.sample_io();
-      counters_.sample(thread.id(), thread.last().time_ns, thread.last().cpu_ns);
+      sources_.counters.sample(thread.id(), thread.last().time_ns, thread.last().cpu_ns);
     }
   }
 }
 
 void Job::release(Thread& thread) {
   thread.end();
-  counters_.close(thread.id(), thread.last().time_ns, thread.last().cpu_ns);
-  streams_.close(thread.id());
+  sources_.counters.close(thread.id(), thread.last().time_ns, thread.last().cpu_ns);
+  sources_.streams.close(thread.id());
+  sources_.stacks.forget_thread(thread);
   if (find_thread(thread.tid()) == &thread) threads_.erase(thread.tid());
 }
 
@@ -341,7 +398,11 @@ void Job::forget_ended() {
       release(thread->second);
       thread = threads.erase(thread);
     }
-    if (all_ended && process->second.ran) output_.add(process->second.latest);
+    if (all_ended) {
+      if (process->second.ran) output_.add(process->second.latest);
+      if (!process->second.announced_end) ++killed_processes_;
+      sources_.stacks.forget_process(process->second.id);
+    }
     process = all_ended ? processes_.erase(process) : std::next(process);
   }
 }

@@ -7,17 +7,30 @@
 #include <set>
 #include <vector>
 
+#include "common/clock.h"
 #include "preload/agent/cgroups.h"
 #include "preload/agent/counters.h"
+#include "preload/agent/memory.h"
+#include "preload/agent/mounts.h"
 #include "preload/agent/mpi_streams.h"
+#include "preload/agent/stacks.h"
 #include "preload/agent/thread.h"
 
 namespace perfwrap::agent {
 
+// What else is recorded of each process and thread.
+struct Sources {
+  Cgroups cgroups;
+  Counters counters;
+  MpiStreams streams;
+  Stacks stacks;
+  Mounts mounts;
+  Memory memory;
+};
+
 class Job {
  public:
-  Job(Output& output, journal::Journal& journal, Cgroups& cgroups, Counters& counters,
-      MpiStreams& streams);
+  Job(Output& output, journal::Journal& journal, Sources& sources);
 
   void read_journal();
   // Looks for new processes, then samples every thread.
@@ -30,6 +43,9 @@ class Job {
   [[nodiscard]] bool is_running() const;
   [[nodiscard]] const std::vector<int>& outside_pids() const { return outside_pids_; }
   [[nodiscard]] int64_t unmatched_events() const { return unmatched_events_; }
+  [[nodiscard]] int64_t unmatched_marks() const { return unmatched_marks_; }
+  // That ended without saying so.
+  [[nodiscard]] int64_t killed_processes() const { return killed_processes_; }
   [[nodiscard]] int64_t cpu_ns() const { return cpu_ns_; }
   [[nodiscard]] int64_t queue_ns() const { return queue_ns_; }
 
@@ -44,9 +60,12 @@ class Job {
     std::string name;            // of its main thread, which changes at exec
     uint64_t pid_namespace = 0;  // read on demand, like the next
     int inner_pid = 0;
+    int64_t pages_due_ns = 0;
     bool placed = false, ran = false, announced_end = false;
   };
 
+  void add_marks(std::vector<journal::Mark>& marks);
+  void sample_pages();
   void retry_unmatched(size_t count);
   // False if the event's process or thread cannot be found.
   bool apply(const journal::Event& event, const journal::ExecEvent* exec);
@@ -64,15 +83,15 @@ class Job {
 
   Output& output_;
   journal::Journal& journal_;
-  Cgroups& cgroups_;
-  Counters& counters_;
-  MpiStreams& streams_;
+  Sources& sources_;
   uint64_t pid_namespace_;
   std::map<int, Process> processes_;
   std::map<int, Thread*> threads_;  // every thread, by its tid
   std::vector<int> outside_pids_;
   std::vector<journal::ExecEvent> unmatched_;
-  int64_t unmatched_events_ = 0;
+  int64_t unmatched_events_ = 0, unmatched_marks_ = 0, killed_processes_ = 0;
+  uint32_t marks_read_ = 0;
+  int64_t start_ns_ = now_ns();
   ProcFile load_average_{"/proc/loadavg"};
   int64_t newest_pid_ = 0, first_pid_ = 0;
   int64_t last_process_id_ = 0, last_thread_id_ = 0;

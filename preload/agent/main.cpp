@@ -70,6 +70,8 @@ int dispatch(const Strings& arguments) {
   run({.journal_path = arguments[0],
        .run_folder = variable(kRunVariable),
        .counters = variable(kCountersVariable),
+       .stacks = variable(kStacksVariable),
+       .marks_path = variable(kMarksVariable),
        .max_size_bytes = parse_integer(variable(kMaxSizeVariable)).value_or(0),
        .launcher_pid = static_cast<int>(launcher.value_or(0))},
       warnings);

@@ -96,7 +96,8 @@ void MpiStream::take(std::span<const mpi::Event> events, bool coarse) {
       if (!coarse) block_.add(events.subspan(first, i - first));
       first = i + 1;
       output_.add(spool::MpiMembers{record_.id, event.comm(), as_signed(event.ticks()), event.peer,
-                                    event.tag, as_signed(event.bytes())});
+                                    event.tag, as_signed(event.bytes()),
+                                    static_cast<uint32_t>(event.start)});
     } else if (coarse && (event.kind() == Call || event.kind() == Fold)) {
       if (calls == 0) start = event.start;
       end = event.start + event.ticks();
@@ -150,6 +151,9 @@ void MpiStream::write() {
   const uint64_t since = header_->in_call_since.get();
   record.current_site = since != 0 ? int64_t{header_->current_site.get()} : -1;
   record.in_call_since_ns = since != 0 ? clock_.time_ns(since) : 0;
+  const uint64_t target = since != 0 ? header_->current_target.get() : 0;
+  record.current_handle = static_cast<int64_t>(target >> 32);
+  record.current_peer = static_cast<int32_t>(target);
   if (totals_.empty() || record.fields() != record_.fields()) output_.add(record);
   record_ = record;
 
@@ -233,6 +237,11 @@ void MpiStreams::drain(bool coarse) {
 
 void MpiStreams::write() {
   for (auto& [thread, stream] : streams_) stream->write();
+}
+
+bool MpiStreams::is_in_call(int64_t thread) const {
+  const auto found = streams_.find(thread);
+  return found != streams_.end() && found->second->header().in_call_since.get() != 0;
 }
 
 int64_t MpiStreams::mpi_ns(int64_t thread) const {

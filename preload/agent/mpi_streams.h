@@ -77,6 +77,7 @@ class MpiStreams {
   void calibrate() { clock_.calibrate(); }
 
   [[nodiscard]] int64_t mpi_ns(int64_t thread) const;
+  [[nodiscard]] bool is_in_call(int64_t thread) const;
   [[nodiscard]] bool empty() const { return streams_.empty(); }
   [[nodiscard]] int64_t unmeasured_receives() const { return unmeasured_receives_; }
   [[nodiscard]] int64_t undescribed_communicators() const { return undescribed_communicators_; }
@@ -89,12 +90,5 @@ class MpiStreams {
   std::map<int64_t, std::unique_ptr<MpiStream>> streams_;  // by thread
   int64_t last_id_ = 0, unmeasured_receives_ = 0, undescribed_communicators_ = 0;
 };
-
-// Text from shared memory, which may lack its NUL.
-template <size_t Size>
-std::string bounded_text(const std::array<char, Size>& text) {
-  const std::string_view all(text.data(), Size);
-  return std::string(all.substr(0, all.find('\0')));
-}
 
 }  // namespace perfwrap::agent

@@ -82,7 +82,8 @@ std::optional<Stat> parse_stat(std::string_view text) {
               .kernel_ns = field(15) * clock_tick_ns(),
               .children_cpu_ns = (field(16) + field(17)) * clock_tick_ns(),
               .start_boot_ns = field(22) * clock_tick_ns(),
-              .memory_bytes = field(24) * page_bytes};
+              .memory_bytes = field(24) * page_bytes,
+              .major_faults = field(12)};
 }
 
 std::optional<Stat> read_stat(int pid) {
@@ -92,9 +93,12 @@ std::optional<Stat> read_stat(int pid) {
 std::optional<spool::ThreadIo> parse_io(std::string_view text) {
   const auto read = line_number(text, "rchar:");
   if (!read) return std::nullopt;
-  return spool::ThreadIo{0, *read, line_number(text, "wchar:").value_or(0),
+  return spool::ThreadIo{0,
+                         *read,
+                         line_number(text, "wchar:").value_or(0),
                          line_number(text, "read_bytes:").value_or(0),
-                         line_number(text, "write_bytes:").value_or(0)};
+                         line_number(text, "write_bytes:").value_or(0),
+                         line_number(text, "syscw:").value_or(0)};
 }
 
 // The names differ between kernels, hence the parts of names.
@@ -119,6 +123,22 @@ spool::State classify_wait(char state, std::string_view wchan) {
     return OnStorage;
   }
   return Unknown;
+}
+
+bool may_wait_outside(std::string_view wchan) {
+  return mentions_any(wchan, {"poll", "select", "sk_wait", "skb_", "inet_", "tcp_", "wait_woken"});
+}
+
+std::optional<SystemCall> parse_system_call(std::string_view text) {
+  const auto words = split(text, ' ');
+  const auto number = words.size() > 3 ? parse_integer(words[0]) : std::nullopt;
+  if (!number) return std::nullopt;  // it runs again, or is in a page fault
+  SystemCall call{*number};
+  for (size_t i = 0; i < call.arguments.size(); ++i) {
+    const std::string_view word = words[i + 1].substr(words[i + 1].find('x') + 1);
+    std::from_chars(word.data(), word.data() + word.size(), call.arguments[i], 16);
+  }
+  return call;
 }
 
 std::vector<int> list_ids(const std::string& folder) {

@@ -1,6 +1,7 @@
 // Reading and parsing the files under /proc that describe a task. None of them needs privileges.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -39,7 +40,7 @@ struct Stat {
   char state = '?';
   int parent_pid = 0, threads = 0, last_cpu = -1;
   int64_t user_ns = 0, kernel_ns = 0, children_cpu_ns = 0;
-  int64_t start_boot_ns = 0, memory_bytes = 0;
+  int64_t start_boot_ns = 0, memory_bytes = 0, major_faults = 0;
 };
 std::optional<Stat> parse_stat(std::string_view text);
 std::optional<Stat> read_stat(int pid);
@@ -48,6 +49,16 @@ std::optional<spool::ThreadIo> parse_io(std::string_view text);
 
 // What a blocked thread waits for, from the kernel function that it sleeps in.
 spool::State classify_wait(char state, std::string_view wchan);
+
+// Whether that wait could be for something outside the job.
+bool may_wait_outside(std::string_view wchan);
+
+// What a blocked thread asked the kernel for. Reading it takes the right to trace the thread.
+struct SystemCall {
+  int64_t number = 0;
+  std::array<uint64_t, 2> arguments{};
+};
+std::optional<SystemCall> parse_system_call(std::string_view text);
 
 // The entries of a folder that are numbers, ascending.
 std::vector<int> list_ids(const std::string& folder);

@@ -10,20 +10,36 @@ Thread::Thread(Output& output, int pid, spool::Thread record)
       record_(std::move(record)),
       schedstat_(task_path(pid, tid(), "schedstat")),
       stat_(task_path(pid, tid(), "stat")),
-      wchan_(task_path(pid, tid(), "wchan")) {
+      wchan_(task_path(pid, tid(), "wchan")),
+      system_call_(task_path(pid, tid(), "syscall")) {
   last_.thread = id();
   last_.time_ns = record_.start_ns;
   output_.add(record_);
 }
 
-std::optional<Stat> Thread::sample(int64_t time_ns, int64_t mpi_ns) {
+void Thread::find_wait(char state, spool::ThreadSample& sample) {
+  const std::string_view wchan = state == 'R' ? "" : wchan_.read();
+  sample.state = classify_wait(state, wchan);
+  sample.flags = sample.stack = sample.mount = 0;
+  // A thread that has only just blocked has no wchan yet.
+  look_again_ = wchan == "0" && !look_again_;
+  if (sample.state != spool::State::OnWorker || !may_wait_outside(wchan)) return;
+  sample.flags = spool::kMayWaitOutside;
+  // Python before 3.11 sleeps in a select on no descriptors.
+  const auto call =
+      contains(wchan, "select") || contains(wchan, "poll_schedule") ? system_call() : std::nullopt;
+  if (call && call->arguments == std::array<uint64_t, 2>{}) sample.state = spool::State::Asleep;
+}
+
+std::optional<Stat> Thread::sample(int64_t time_ns, int64_t mpi_ns, const Inspect& inspect) {
   if (ended_) return std::nullopt;
   spool::ThreadSample sample = last_;
   sample.time_ns = time_ns;
   sample.mpi_ns = mpi_ns;
   const auto times = parse_schedstat(schedstat_.read());
-  if (times && last_.state != spool::State::Runnable && times->slices == last_schedstat_.slices &&
-      times->cpu_ns == last_schedstat_.cpu_ns && times->slices != 0 && mpi_ns <= last_.mpi_ns) {
+  if (times && !look_again_ && last_.state != spool::State::Runnable &&
+      times->slices == last_schedstat_.slices && times->cpu_ns == last_schedstat_.cpu_ns &&
+      times->slices != 0 && mpi_ns <= last_.mpi_ns) {
     last_.time_ns = time_ns;
     last_written_ = false;
     return std::nullopt;
@@ -40,6 +56,7 @@ std::optional<Stat> Thread::sample(int64_t time_ns, int64_t mpi_ns) {
   sample.slices = last_schedstat_.slices;
   sample.kernel_ns = stat->kernel_ns;
   sample.last_cpu = stat->last_cpu;
+  sample.major_faults = stat->major_faults;
   if (stat->state == 'Z' || stat->state == 'X') {
     // A zombie's totals are final, but it may have been waiting for its parent for long.
     if (announced_) sample.time_ns = last_.time_ns;
@@ -49,12 +66,13 @@ std::optional<Stat> Thread::sample(int64_t time_ns, int64_t mpi_ns) {
     end();
     return stat;
   }
-  sample.state = classify_wait(stat->state, stat->state == 'R' ? "" : wchan_.read());
-  write(sample);
+  find_wait(stat->state, sample);
   if (stat->name != record_.name) {
     record_.name = stat->name;
     output_.add(record_);
   }
+  inspect(sample);
+  write(sample);
   const std::string mask = CpuSet::of_thread(tid()).text();
   if (mask != mask_) set_mask({.time_ns = has_mask() ? time_ns : record_.start_ns, .cpus = mask});
   return stat;
@@ -87,10 +105,11 @@ void Thread::write_io(spool::ThreadIo io) {
   output_.add(io);
 }
 
-void Thread::set_origin(int64_t creator, std::string library, std::string start_library) {
+void Thread::set_origin(int64_t creator, const journal::Event& birth) {
   record_.creator = creator;
-  record_.library = std::move(library);
-  record_.start_library = std::move(start_library);
+  record_.library = bounded_text(birth.library);
+  record_.start_library = bounded_text(birth.start_library);
+  record_.start_offset = static_cast<int64_t>(birth.start_offset & INT64_MAX);
   output_.add(record_);
 }
 
@@ -112,7 +131,8 @@ void Thread::announce_end(int64_t time_ns, const journal::Totals& totals, int64_
   sample.mpi_ns = mpi_ns;
   write(sample);
   write_io({0, signed_(totals.read_bytes), signed_(totals.written_bytes),
-            signed_(totals.storage_read_bytes), signed_(totals.storage_written_bytes)});
+            signed_(totals.storage_read_bytes), signed_(totals.storage_written_bytes),
+            signed_(totals.writes)});
   announced_ = true;
   if (ended_) output_.add(spool::ThreadEnd{id(), last_.time_ns, 1});
 }
@@ -124,6 +144,7 @@ void Thread::end() {
   schedstat_ = {};
   stat_ = {};
   wchan_ = {};
+  system_call_ = {};
   output_.add(spool::ThreadEnd{id(), last_.time_ns, announced_ ? 1 : 0});
 }
 

@@ -1,6 +1,7 @@
 // One thread of the job: samples it from /proc and writes what changed.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "common/cpu_set.h"
@@ -14,13 +15,18 @@ class Thread {
  public:
   Thread(Output& output, int pid, spool::Thread record);
 
+  // Adds what only others can tell to a sample, before it is written.
+  using Inspect = std::function<void(spool::ThreadSample&)>;
+
   // Costs one read for a thread that has not run, and up to three for one that has, whose stat it
   // then returns.
-  std::optional<Stat> sample(int64_t time_ns, int64_t mpi_ns);
+  std::optional<Stat> sample(int64_t time_ns, int64_t mpi_ns, const Inspect& inspect);
+  std::optional<SystemCall> system_call() { return parse_system_call(system_call_.read()); }
   // Dearer, and so less often.
   void sample_io();
 
-  void set_origin(int64_t creator, std::string library, std::string start_library);
+  void set_origin(int64_t creator, const journal::Event& birth);
+  void set_handle(uint64_t handle) { handle_ = handle; }
   void set_mask(spool::Mask mask);
   // The thread has reported these as its last totals. It may still run exit code for a while.
   void announce_end(int64_t time_ns, const journal::Totals& totals, int64_t mpi_ns);
@@ -28,24 +34,31 @@ class Thread {
 
   [[nodiscard]] int64_t id() const { return record_.id; }
   [[nodiscard]] int tid() const { return static_cast<int>(record_.tid); }
+  [[nodiscard]] int64_t process() const { return record_.process; }
+  [[nodiscard]] int pid() const { return pid_; }
+  [[nodiscard]] const std::string& name() const { return record_.name; }
+  // Its pthread_t, or 0 if the shim has not told.
+  [[nodiscard]] uint64_t handle() const { return handle_; }
   [[nodiscard]] bool ended() const { return ended_; }
   [[nodiscard]] bool has_mask() const { return !mask_.empty(); }
   [[nodiscard]] const spool::ThreadSample& last() const { return last_; }
 
  private:
+  void find_wait(char state, spool::ThreadSample& sample);
   void write(spool::ThreadSample sample);
   void write_io(spool::ThreadIo io);
 
   Output& output_;
   int pid_;
   spool::Thread record_;
-  ProcFile schedstat_, stat_, wchan_;
+  ProcFile schedstat_, stat_, wchan_, system_call_;
+  uint64_t handle_ = 0;
   spool::ThreadSample last_;
   spool::ThreadIo io_;
   SchedStat last_schedstat_{-1, -1, -1};
   std::string mask_;
   int64_t io_read_at_cpu_ns_ = 0;
-  bool last_written_ = true, announced_ = false, ended_ = false;
+  bool look_again_ = false, last_written_ = true, announced_ = false, ended_ = false;
 };
 
 }  // namespace perfwrap::agent

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <filesystem>
 #include <optional>
 #include <random>
 
@@ -14,6 +15,7 @@
 #include "preload/launch/child.h"
 #include "preload/launch/local_agent.h"
 #include "preload/launch/run_folder.h"
+#include "schemas/journal.h"
 #include "schemas/settings.h"
 
 namespace perfwrap::launch {
@@ -32,10 +34,28 @@ Environment recording_environment(const Request& request, const RunFolder& folde
   environment.set(kRunVariable, folder.path());
   environment.set(kIdVariable, run_id);
   environment.set(kCountersVariable, request.counters);
+  environment.set(kStacksVariable, request.stacks);
+  environment.set(kMarksVariable, std::string(journal::kDirectory) + "/" + journal::kPrefix +
+                                      run_id + "." + journal::kMarksScope);
   environment.set(kMaxSizeVariable, std::to_string(request.max_size_bytes));
   environment.set(kLibraryPathVariable,
                   find_setting(environment.entries(), "LD_LIBRARY_PATH").value_or(""));
   return environment;
+}
+
+// If the ranks turn out to belong to another MPI than their mpiexec, the fix names the right one.
+Strings launchers_on_path() {
+  Strings found;
+  const std::string path = find_setting(Environment::current().entries(), "PATH").value_or("");
+  for (const std::string_view folder : split(path, ':')) {
+    for (const char* name : {"mpiexec", "mpiexec.openmpi", "mpiexec.mpich"}) {
+      const auto file = std::filesystem::path(folder) / name;
+      std::error_code error;
+      const auto target = std::filesystem::canonical(file, error);
+      if (!error) found.insert(found.end(), {file, target});
+    }
+  }
+  return found;
 }
 
 spool::Launch describe(const Request& request) {
@@ -44,9 +64,9 @@ spool::Launch describe(const Request& request) {
                        .host = host_name(),
                        .cpus = CpuSet::of_thread(0).text(),
                        .command = request.command,
-                       .settings = Environment::current().entries(),
-                       .start_epoch_ns = now_ns(CLOCK_REALTIME)};
+                       .settings = Environment::current().entries()};
   std::erase_if(launch.settings, [](const auto& entry) { return !is_recorded_setting(entry); });
+  if (base_name(request.command[0]).starts_with("mpi")) launch.launchers = launchers_on_path();
   return launch;
 }
 
@@ -63,8 +83,10 @@ Outcome record(const Request& request) {
   add_preload(environment, shim);
 
   std::optional<LocalAgent> agent(std::in_place, run_id, agent_environment);
+  spool::Launch launch = describe(request);
   const int64_t start_ns = now_ns();
-  if (!folder.write(describe(request))) {
+  launch.start_epoch_ns = now_ns(CLOCK_REALTIME);
+  if (!folder.write(launch)) {
     throw Error("cannot write in the folder " + printable(folder.name()) + ": " + strerror(errno));
   }
   const Started command = start(request.command, environment.entries(), [&] {

@@ -13,6 +13,7 @@ struct Request {
   std::string run_folder;  // empty: choose a name
   std::string counters;    // empty: the default set
   int64_t max_size_bytes = 0;
+  std::string stacks = "all";
 };
 
 struct Outcome {

@@ -78,7 +78,11 @@ LocalAgent::LocalAgent(const std::string& run_id, const Environment& environment
     error = agent.error;
     culprit = program;
   }
-  if (error == 0) return;
+  if (error == 0) {
+    journal()->agent_pid_namespace = journal::own_pid_namespace();
+    journal()->agent_pid = pid_;
+    return;
+  }
   if (journal() != nullptr) journal()->agent_pid = -1;
   problem_ = "this node is not recorded: " + printable(culprit) + ": " + strerror(error);
 }
@@ -91,8 +95,9 @@ LocalAgent::~LocalAgent() {
   }
   // Whatever a killed agent left behind.
   const std::string own(base_name(journal_path_));
+  const std::string marks = own.substr(0, own.rfind('.') + 1) + journal::kMarksScope;
   for (const std::string& name : list_folder(journal::kDirectory)) {
-    if (name == own || name.starts_with(own + ".")) {
+    if (name == own || name.starts_with(own + ".") || name == marks) {
       unlink((std::string(journal::kDirectory) + "/" + name).c_str());
     }
   }

@@ -84,11 +84,12 @@ void start_agent(const char* journal_path, journal::Journal& journal) {
   const long middle = bare_fork();
   if (middle == 0) {
     const long agent = bare_fork();
-    if (agent > 0) leave();
-    if (agent == 0) {
-      journal.agent_pid = static_cast<int32_t>(syscall(SYS_getpid));
-      become_agent(journal_path);
+    if (agent > 0) {
+      int32_t starting = 0;
+      journal.agent_pid.compare_exchange_strong(starting, static_cast<int32_t>(agent));
+      leave();
     }
+    if (agent == 0) become_agent(journal_path);
     journal.agent_pid = -1;
     leave();
   }

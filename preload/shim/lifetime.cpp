@@ -98,7 +98,7 @@ void post_thread_end(int32_t tid) {
     totals.read_bytes = next_number(text);
     totals.written_bytes = next_number(text);
     next_number(text);
-    next_number(text);
+    totals.writes = next_number(text);
     totals.storage_read_bytes = next_number(text);
     totals.storage_written_bytes = next_number(text);
   }
@@ -159,6 +159,7 @@ void announce_fork() {
   event.other = forking_tid;
   read_own_mask(event.mask);
   post(event);
+  let_agent_read_memory();
 }
 
 void post_mask_change(journal::MaskCall call, int32_t tid, const void* caller) {
@@ -225,7 +226,9 @@ void make_thread_end_key() {
   event.other = birth.creator;
   read_own_mask(event.mask);
   name_library(event.library, birth.caller);
-  name_library(event.start_library, reinterpret_cast<void*>(birth.function));
+  const auto* function = reinterpret_cast<void*>(birth.function);
+  name_library(event.start_library, function);
+  event.start_offset = reinterpret_cast<uintptr_t>(function) - module_at(function).base;
   post(event);
   if (birth.pinned) post_mask_change(journal::MaskCall::PthreadAttribute, 0, birth.caller);
   if (has_thread_end_key) pthread_setspecific(thread_end_key, &thread_end_key);
@@ -244,6 +247,7 @@ __attribute__((constructor)) void on_load() {
   next_set_thread_mask.get();
   next_exit.get();
   if (join() == nullptr) return;
+  let_agent_read_memory();
   pthread_atfork([] { forking_tid = own_tid(); }, nullptr, announce_fork);
   // Unlike a destructor this runs after those of all libraries, which may still call MPI.
   on_exit([](int, void*) { announce_process_end(); }, nullptr);

@@ -17,7 +17,10 @@ void remove(Recorder& recorder, uint32_t slot) {
 }  // namespace
 
 void track_request(Recorder& recorder, Word handle, const Request& request) {
-  if (!requests->add(handle, request)) recorder.header().unmeasured_receives.add(1);
+  const bool counts_bytes = request.receive || !request.active;
+  // Sends that were complete at once may all share one handle.
+  if (!counts_bytes && requests->find(handle) != kNone) return;
+  if (!requests->add(handle, request) && counts_bytes) recorder.header().unmeasured_receives.add(1);
 }
 
 uint64_t start_requests(Recorder& recorder, Word handles, int count, uint64_t site_key) {
@@ -66,6 +69,10 @@ void Completion::complete(int request_index, int status_index) {
   if (slot == kNone) return;
   Request& request = (*requests)[slot];
   const bool arrived = request.receive && request.active;
+  if (request.awaited && request.active) {
+    recorder_.message(mpi::EventKind::Finished, recorder_.site(request.site_key),
+                      {request.bytes, request.comm, request.peer, request.tag});
+  }
   request.active = false;
   if (!arrived) return;
   const Status status = abi.status_at(statuses_, status_index);

@@ -232,8 +232,8 @@ void Recorder::account_off_cpu(uint64_t stretch_ticks, bool in_mpi) {
 }
 
 void Recorder::members(const Communicator& comm, int first, int stride, int count) {
-  if (!push(mpi::Event::make(mpi::EventKind::Members, 0, comm.peers, 0, count, comm.id, first,
-                             stride))) {
+  if (!push(mpi::Event::make(mpi::EventKind::Members, comm.handle, comm.peers, 0, count, comm.id,
+                             first, stride))) {
     header_->undescribed_communicators.add(1);
   }
 }

@@ -1,5 +1,5 @@
-// Requests whose bytes are counted later: receives, at completion, and persistent ones, at each
-// start.
+// Requests that matter after the call that made them: receives and whatever else can wait for a
+// peer, at completion, and persistent ones, at each start.
 //
 // One table serves all threads, because any thread may complete a request, and it needs no lock.
 // MPI may reuse a handle the moment its request completes, before the completing thread is back
@@ -22,6 +22,7 @@ struct Request {
   uint32_t comm;
   int32_t peer, tag;
   bool receive, active;
+  bool awaited;  // no receive, but its completion can wait for a peer
 };
 
 class RequestTable {

@@ -97,6 +97,11 @@ class Call {
         site_(recorder.site(key)) {}
 
   [[gnu::always_inline]] int timed(void* symbol) {
+    if constexpr (kHas<'c'>) {
+      uint64_t target = word<'c'>() << 32;
+      if constexpr (kHas<'p'>) target |= static_cast<uint32_t>(word<'p'>());
+      recorder_.header().current_target.set(target);
+    }
     start_ = recorder_.begin(site_);
     if constexpr (kShape == Shape::Abort) wait_for_last_block();
     const int result = forward(symbol, words_);
@@ -136,12 +141,18 @@ class Call {
       // All receives from MPI_PROC_NULL may share one handle, and they bring nothing.
       if (!kReceives || !kHas<'p'> || payload.peer != mpi::kNoPeer) {
         constexpr char kLetter = kHas<'P'> ? 'P' : 'r';
-        const int32_t peer = kHas<'p'> || is_file_call() ? payload.peer : mpi::kAnyPeer;
-        track_request(
-            recorder_, abi.handle_at(word<kLetter>(), 0),
-            {key_, payload.bytes, nullptr, payload.comm, peer, payload.tag, kReceives, !kHas<'P'>});
+        const int32_t peer = kHas<'g'> || is_file_call() ? payload.peer : mpi::kAnyPeer;
+        track_request(recorder_, abi.handle_at(word<kLetter>(), 0),
+                      {key_, payload.bytes, nullptr, payload.comm, peer, payload.tag, kReceives,
+                       !kHas<'P'>, send_can_wait(payload)});
       }
       payload.bytes = 0;
+    } else if constexpr (kHas<'r'> && kHas<'c'>) {
+      if (Args::kFunction.collective() || send_can_wait(payload)) [[unlikely]] {
+        track_request(recorder_, abi.handle_at(word<'r'>(), 0),
+                      {key_, payload.bytes, nullptr, payload.comm, payload.peer, payload.tag, false,
+                       true, true});
+      }
     } else if constexpr (kShape == Shape::Start) {
       payload.bytes = start_requests(recorder_, word<'R'>(), request_count(), key_);
     } else if constexpr (kShape == Shape::Init) {
@@ -184,6 +195,12 @@ class Call {
     }
     completion.finish();
     return result;
+  }
+
+  static bool send_can_wait(const Payload& payload) {
+    if constexpr (kShape != Shape::Send || !kHas<'g'>) return false;
+    return payload.peer >= 0 && (Function == Id::Issend || Function == Id::Ssend_init ||
+                                 payload.bytes >= mpi::kLeastAwaitedBytes);
   }
 
   static constexpr bool is_file_call() {

@@ -1,8 +1,10 @@
 #include "preload/shim/session.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include <csignal>
 #include <cstring>
@@ -27,7 +29,7 @@ std::atomic<Journal*> the_journal;
 journal::Path the_path;
 uint64_t pid_namespace;
 int32_t joined_pid;
-bool in_step;
+bool in_step, reads_python;
 std::atomic<int32_t> waiting_pid;
 journal::ExecEvent exec_event;  // not on the stack, which may be small
 std::array<char, 512> executable;
@@ -54,6 +56,7 @@ Journal* create_journal(const char* path) {
     return open_journal(path);
   }
   auto* journal = static_cast<Journal*>(memory);
+  journal->agent_pid_namespace = pid_namespace;
   start_agent(path, *journal);
   return journal;
 }
@@ -91,6 +94,11 @@ void post_to(Journal& journal, Pool& pool, const Slot& slot) {
   if (pool.post(slot) % (Pool::kSize / 4) == 0) journal::wake_agent(journal);
 }
 
+void back_off(int attempt) {
+  const timespec pause{0, 200'000L << attempt};
+  syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &pause, nullptr);
+}
+
 Journal* connect(const char* run) {
   for (int attempt = 0; attempt < kJoinAttempts; ++attempt) {
     Journal* journal = open_journal(the_path.data());
@@ -102,8 +110,7 @@ Journal* connect(const char* run) {
     if ((journal->joins.fetch_add(1) & journal::kClosed) == 0) return journal;
     // That agent is ending and is about to remove the file.
     munmap(journal, sizeof(Journal));
-    const timespec pause{0, 200'000L << attempt};
-    syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &pause, nullptr);
+    back_off(attempt);
   }
   return nullptr;
 }
@@ -127,6 +134,8 @@ Journal* join() {
   pid_namespace = journal::own_pid_namespace();
   joined_pid = getpid();
   in_step = getenv("SLURM_STEP_ID") != nullptr;
+  const char* stacks = getenv(kStacksVariable);
+  reads_python = stacks != nullptr && wants_stacks(stacks, "python");
   const char* task = getenv("SLURM_TASK_PID");
   if (task != nullptr) waiting_pid = static_cast<int32_t>(strtol(task, nullptr, 10));
   describe_program(exec_event);
@@ -146,14 +155,33 @@ const char* executable_path() {
   return executable.data();
 }
 
+uint64_t pid_namespace_of(int32_t own_pid) {
+  // A child may have been born into a new namespace.
+  return own_pid == joined_pid ? pid_namespace : journal::own_pid_namespace();
+}
+
+void let_agent_read_memory() {
+  const Journal* journal = joined();
+  if (journal == nullptr || !reads_python) return;
+  const KeepErrno keep;
+  if (prctl(PR_SET_PTRACER, 0) != 0) return;  // no Yama
+  // The task that won the race for the journal may still be starting the agent.
+  for (int attempt = 0; attempt < kJoinAttempts && journal->agent_pid == 0; ++attempt)
+    back_off(attempt);
+  const int32_t agent = journal->agent_pid;
+  if (agent > 0 && journal->agent_pid_namespace == pid_namespace_of(getpid())) {
+    prctl(PR_SET_PTRACER, static_cast<unsigned long>(agent));
+  }
+}
+
 journal::Event make_event(journal::Kind kind) {
   journal::Event event{};
   event.kind = kind;
   event.pid = getpid();
   event.parent_pid = getppid();
   event.tid = own_tid();
-  // A child may have been born into a new namespace.
-  event.pid_namespace = event.pid == joined_pid ? pid_namespace : journal::own_pid_namespace();
+  event.pid_namespace = pid_namespace_of(event.pid);
+  event.handle = pthread_self();
   event.time_ns = clock_ns(CLOCK_MONOTONIC);
   return event;
 }

@@ -16,6 +16,13 @@ journal::Journal* joined();
 const char* journal_path();
 const char* executable_path();
 
+uint64_t pid_namespace_of(int32_t own_pid);
+
+// Yama lets only ancestors read a process's memory, and whoever the process names. This names the
+// agent. Call it only as a process starts: it replaces an earlier choice, and Open MPI makes its
+// own.
+void let_agent_read_memory();
+
 // An event that says who and when.
 journal::Event make_event(journal::Kind kind);
 void read_own_mask(journal::Mask& mask);

@@ -6,6 +6,7 @@ import shutil
 import signal
 import sqlite3
 import subprocess
+import tempfile
 import time
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -108,6 +109,29 @@ def wait_until(condition):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.05)
     return value
+
+
+@contextmanager
+def cgroup_with(controller, file_in_version_1, file_in_version_2, value):
+    """Yields a command prefix that enters a new cgroup with this limit, and the limit's file."""
+    version_1 = Path(f"/sys/fs/cgroup/{controller}/{file_in_version_1}").exists()
+    root = f"/sys/fs/cgroup/{controller}" if version_1 else "/sys/fs/cgroup"
+    need(os.access(root, os.W_OK), "needs root and writable cgroups")
+    outer = Path(tempfile.mkdtemp(prefix="perfwrap-test.", dir=root))
+    inner = outer / "job"  # an ancestor holds the limit
+    inner.mkdir()
+    try:
+        limit = outer / (file_in_version_1 if version_1 else file_in_version_2)
+        need(limit.exists(), f"the {controller} controller is not enabled")
+        limit.write_text(str(value))
+        yield ["sh", "-c", f'echo $$ > {inner}/cgroup.procs && exec "$@"', "sh"], limit
+    finally:
+        inner.rmdir()
+        outer.rmdir()
+
+
+def said(finding):
+    return " ".join([finding["summary"], *finding["evidence"]])
 
 
 class Run:

@@ -1,10 +1,7 @@
 """Real programs get the right first finding, and their fixed runs do not."""
 
-import os
 import shlex
-import tempfile
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from contextlib import ExitStack
 
 import pytest
 from harness import (
@@ -12,12 +9,14 @@ from harness import (
     CPUS,
     EXAMPLES,
     PYTHON,
+    cgroup_with,
     mpirun,
     need,
     need_two_cpus,
     program,
     record,
     run,
+    said,
     started,
     tool,
 )
@@ -32,27 +31,8 @@ def _two_cpus():
     need_two_cpus()
 
 
-def said(finding):
-    return " ".join([finding["summary"], *finding["evidence"]])
-
-
-@contextmanager
 def quota_of(cpus):
-    """Yields a command prefix that enters a new cgroup with this quota, and the quota's file."""
-    version_1 = Path("/sys/fs/cgroup/cpu/cpu.cfs_quota_us").exists()
-    root = "/sys/fs/cgroup/cpu" if version_1 else "/sys/fs/cgroup"
-    need(os.access(root, os.W_OK), "needs root and writable cgroups")
-    outer = Path(tempfile.mkdtemp(prefix="perfwrap-test.", dir=root))
-    inner = outer / "job"  # an ancestor holds the quota
-    inner.mkdir()
-    try:
-        limit = outer / ("cpu.cfs_quota_us" if version_1 else "cpu.max")
-        need(limit.exists(), "the cpu controller is not enabled")
-        limit.write_text(str(int(cpus * 100_000)))
-        yield ["sh", "-c", f'echo $$ > {inner}/cgroup.procs && exec "$@"', "sh"], limit
-    finally:
-        inner.rmdir()
-        outer.rmdir()
+    return cgroup_with("cpu", "cpu.cfs_quota_us", "cpu.max", int(cpus * 100_000))
 
 
 def test_a_healthy_job_has_nothing_worth_fixing():
@@ -227,5 +207,5 @@ def test_a_serial_program_gets_a_note():
 
 def test_a_short_run_is_not_judged():
     recorded = record("true")
-    assert len(recorded.report["not_judged"]) == 7
+    assert len(recorded.report["not_judged"]) == 18
     assert "nothing worth fixing" not in recorded.result.stderr

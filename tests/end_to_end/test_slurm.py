@@ -115,3 +115,56 @@ def test_tasks_that_lost_the_environment_are_reported_missing():
     recorded = Run("run")
     assert "the tasks of srun" in recorded.gaps
     assert not recorded.report["run"]["complete"]
+
+
+@pytest.mark.parametrize("pattern", ["allreduce", "ring"])
+def test_waits_across_nodes_whose_clocks_differ_and_drift(pattern):
+    """Node 2 is 3 s ahead and gains 2 ms a second, against waits of 5 ms."""
+    skew = f"[ $SLURM_PROCID = 0 ] || export LD_PRELOAD={program('libskewed_clock.so')}:$PRELOAD"
+    Path("task").write_text(
+        f"#!/bin/bash\nexport LD_PRELOAD=$PRELOAD\n{skew}\n"
+        f"exec taskset -c $((SLURM_PROCID ? {CPUS[1]} : {CPUS[0]})) {program('mpi_waits_openmpi')} {pattern} -1 600 5\n"
+    )
+    # The agent must start with the skewed clock, so the task loads perfwrap only once that is set.
+    start = "PRELOAD=$LD_PRELOAD LD_PRELOAD= exec srun -N 2 --mpi=pmix bash task"
+    on_cluster(f"perfwrap -o run sh -c '{start}'", nodes=2)
+    recorded = Run("run")
+    [(node, drift_ppm, error_ns)] = recorded.sql(
+        "SELECT host, drift_ppm, error_ns FROM clocks JOIN nodes ON id = node"
+    )
+    assert drift_ppm == pytest.approx(-2000 if node == "node2" else 2000, abs=100)
+    assert 0 < error_ns < 1_000_000
+    # Each is late for 300 steps, and the other waits for as long as it was outside MPI.
+    for rank, waiting_s, caused_s in recorded.sql(
+        "SELECT rank, waiting_s, caused_s FROM mpi_waits"
+    ):
+        outside_s = recorded.report["efficiency"]["span_s"] - sum(
+            recorded.sql(
+                "SELECT waiting_s, transfer_s, unsplit_s FROM mpi_waits WHERE rank = ?", rank
+            )[0]
+        )
+        assert caused_s == pytest.approx(outside_s, rel=0.1)
+        assert waiting_s > 300 * 0.005 * 0.9
+    assert "communication" not in recorded.rules
+
+
+def test_tasks_that_srun_did_not_introduce_to_each_other():
+    job = f"srun -n 2 {program('mpi_steps_mpich')} 100 10"
+    result = on_cluster(f"UCX_TLS=self,sm perfwrap -o run {job}")
+    assert Run("run", result).first("duplicated-job")["fix"]["command"][:2] == [
+        "srun",
+        "--mpi=pmi2",
+    ]
+
+
+def test_lines_of_marks_from_tasks_on_two_nodes():
+    mark = 'echo step 1 >>"$PERFWRAP_MARKS"; sleep 0.2; echo step 1 >>"$PERFWRAP_MARKS"'
+    result = on_cluster(f"perfwrap -o run srun -N 2 sh -c '{mark}'; srun -N 2 ls /dev/shm", nodes=2)
+    progress = Run("run").report["progress"]
+    assert (progress["steps"], progress["work"]) == (2, 4)
+    assert "perfwrap" not in result.stdout
+
+
+def test_a_step_beside_the_batch_script_reads_each_line_once():
+    batch("-n 1", """perfwrap -o run srun sh -c 'sleep 0.1; echo work 1 >>"$PERFWRAP_MARKS"'""")
+    assert Run("run").report["progress"]["work"] == 1

@@ -1,7 +1,11 @@
-foreach(name pool lives)
+foreach(name pool lives marked no_peeking)
   add_executable(${name} ${name}.c)
   target_link_libraries(${name} PRIVATE Threads::Threads)
 endforeach()
+target_link_libraries(marked PRIVATE dl)
+# Where a weak symbol would fail.
+target_compile_options(marked PRIVATE -fno-pie)
+target_link_options(marked PRIVATE -no-pie)
 add_executable(pool_static pool.c)
 target_link_libraries(pool_static PRIVATE Threads::Threads -static)
 
@@ -10,6 +14,12 @@ target_link_libraries(soft_pmu PRIVATE dl)
 set_target_properties(soft_pmu PROPERTIES PREFIX "")
 
 add_library(pinning_plugin MODULE pinning_plugin.c)
+add_library(skewed_clock MODULE skewed_clock.c)
+
+find_package(OpenMP COMPONENTS CXX REQUIRED)
+add_executable(hot hot.cpp)
+target_compile_options(hot PRIVATE -g)
+target_link_libraries(hot PRIVATE OpenMP::OpenMP_CXX Threads::Threads)
 
 foreach(kind unknown serial)
   add_library(${kind}_mpi SHARED other_mpi.c)
@@ -22,7 +32,7 @@ endforeach()
 
 foreach(mpi openmpi mpich)
   if(MPICC_${mpi})
-    foreach(name mpi_counts mpi_threads mpi_large mpi_steps mpi_escapes)
+    foreach(name mpi_counts mpi_threads mpi_large mpi_steps mpi_escapes mpi_waits)
       add_mpi_program(${name}_${mpi} "${MPICC_${mpi}}" ${name}.c -pthread -w)
     endforeach()
     add_mpi_program(mpi_counts_cxx_${mpi} "${MPICXX_${mpi}}" mpi_counts.c -w)

@@ -2,9 +2,9 @@
 
 #include "analyzer/model/masks.h"
 #include "analyzer/model/model.h"
+#include "analyzer/model/mpi/worlds.h"
 #include "analyzer/model/slurm.h"
 #include "analyzer/model/words.h"
-#include "analyzer/model/worlds.h"
 #include "tests/unit/scene.h"
 
 namespace perfwrap::model {
@@ -36,7 +36,7 @@ TEST(Workers, LaunchersHelpersAndParentsAreNone) {
   scene.add_process(parent, "tracker", {0.01});
   scene.add_process(parent, "actor", {0.9});
   scene.add_process(parent, "actor", {0});
-  const Workers workers = find_workers(scene.finish());
+  const Workers workers = find_workers(scene.finish(), {});
   EXPECT_EQ(workers.role_of, (std::vector{Role::Coordinator, Role::Launcher, Role::Coordinator,
                                           Role::Helper, Role::Worker, Role::Worker}));
 }
@@ -48,7 +48,7 @@ TEST(Workers, APoolsMemberThatWaitsForItsSimulatorIsNone) {
     scene.recording.processes[member].forked_only = true;
     scene.add_process(member, "simulator", {0.9});
   }
-  const Workers workers = find_workers(scene.finish());
+  const Workers workers = find_workers(scene.finish(), {});
   ASSERT_EQ(workers.list.size(), 3U);
   EXPECT_EQ(pool_shape(scene.recording, workers).workers, 3);
 }
@@ -60,7 +60,7 @@ TEST(Workers, ATrainerWithARankStaysOneAboveItsLoaders) {
     scene.recording.processes[trainer].programs[0].settings = {rank, "WORLD_SIZE=2"};
     for (int i = 0; i < 2; ++i) scene.add_process(trainer, "loader", {0.5});
   }
-  EXPECT_EQ(find_workers(scene.finish()).role_of[1], Role::Worker);
+  EXPECT_EQ(find_workers(scene.finish(), {}).role_of[1], Role::Worker);
 }
 
 TEST(Worlds, TwoLaunchersOfOneSizeAreKeptApart) {

@@ -31,6 +31,7 @@ class Scene {
     node.description.host = "node";
     node.description.local = node.description.has_queue_times = 1;
     recording.nodes.push_back(node);
+    recording.agents.push_back({.node = 0, .local = true, .clock = {.reference = 0}});
     recording.wall_ns = kSeconds * kSecond;
     recording.launch.command = {"job"};
     recording.end = spool::LaunchEnd{recording.wall_ns};
@@ -107,7 +108,7 @@ class Scene {
                                  kMillisecond);
       }
     }
-    recording.nodes[0].cpu_samples = {series};
+    recording.agents[0].cpu_samples = series;
     return recording;
   }
 

@@ -1,4 +1,4 @@
-#include "analyzer/model/worlds.h"
+#include "analyzer/model/mpi/worlds.h"
 
 #include <algorithm>
 

@@ -1,0 +1,43 @@
+#include "analyzer/ingest/frame_table.h"
+
+namespace perfwrap::ingest {
+namespace {
+
+template <class Map, class Item>
+int find_or_add(Map& known, const typename Map::key_type& key, std::vector<Item>& items,
+                Item item) {
+  const auto [entry, is_new] = known.try_emplace(key, count_of(items));
+  if (is_new) items.push_back(std::move(item));
+  return entry->second;
+}
+
+}  // namespace
+
+FrameTable::Ids FrameTable::add(const SpoolFile& file) {
+  Indices modules;
+  for (const spool::Module& module : file.modules) {
+    modules[module.id] = find_or_add(modules_, {module.path, module.bytes, module.modified_s},
+                                     recording_.modules, module);
+  }
+  Ids ids;
+  for (const spool::Frame& frame : file.frames) {
+    const int module = index_of(modules, frame.module);
+    if (module == kNone && frame.module != 0) continue;
+    ids.frames[frame.id] = find_or_add(
+        frames_, {module, module == kNone ? frame.line : frame.offset, frame.function, frame.file},
+        recording_.frames,
+        Frame{{frame.function, frame.file, static_cast<int>(frame.line)},
+              module,
+              frame.offset,
+              frame.first_line});
+  }
+  for (const spool::Stack& stack : file.stacks) {
+    const Stack joined{index_of(ids.stacks, stack.caller), index_of(ids.frames, stack.frame)};
+    if (joined.frame == kNone || (joined.caller == kNone && stack.caller != 0)) continue;
+    ids.stacks[stack.id] =
+        find_or_add(stacks_, {joined.caller, joined.frame}, recording_.stacks, joined);
+  }
+  return ids;
+}
+
+}  // namespace perfwrap::ingest

@@ -1,0 +1,16 @@
+// The CPU time that a pool spends on handing over tasks and results. It counts only in a pool that
+// does so all the time: with very short turns, or with much data for its work.
+#pragma once
+
+#include "analyzer/model/model.h"
+
+namespace perfwrap::model {
+
+struct Dispatch {
+  double messages = 0;           // 0 if the pool is not such a one
+  std::map<int, double> shares;  // of each member's and feeder's CPU time, by thread
+};
+
+Dispatch measure_dispatch(const Model& model, const Team& team, const std::vector<int>& feeders);
+
+}  // namespace perfwrap::model

@@ -1,0 +1,140 @@
+#include "analyzer/model/hot_spots.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "analyzer/model/programs.h"
+#include "analyzer/model/words.h"
+
+namespace perfwrap::model {
+namespace {
+
+struct Function {
+  double seconds = 0, own_s = 0, depth = 0;  // the depth is weighted by the seconds
+  Weights lines, callees;                    // by frame
+};
+
+int heaviest(const Weights& weights) {
+  return std::max_element(weights.begin(), weights.end(),
+                          [](const auto& a, const auto& b) { return a.second < b.second; })
+      ->first;
+}
+
+// A comprehension is part of the function around it.
+bool is_named(const SourcePlace& place) {
+  return !place.function.starts_with('<') || place.function == "<module>";
+}
+
+void add_stack(const Model& model, int stack, double seconds, std::map<int, Function>& functions) {
+  const Recording& recording = model.recording;
+  const StackFacts& facts = model.stacks.facts[stack];
+  std::set<int> seen;
+  int callee = kNone;
+  for (int depth = facts.depth; depth > 0; --depth, stack = recording.stacks[stack].caller) {
+    const int frame = recording.stacks[stack].frame;
+    const SourcePlace& place = recording.frames[frame].place;
+    const bool is_users = !is_library_file(place.file);
+    if (is_named(place) && (is_users || facts.user_frame == kNone) &&
+        seen.insert(model.stacks.function_of[frame]).second) {
+      Function& function = functions[model.stacks.function_of[frame]];
+      function.seconds += seconds;
+      function.own_s += seen.size() == 1 ? seconds : 0;
+      function.depth += seconds * depth;
+      function.lines[frame] += seconds;
+      if (callee != kNone && seen.size() == 1)
+        function.callees[model.stacks.function_of[callee]] += seconds;
+    }
+    callee = is_users || !is_named(place) ? kNone : frame;
+  }
+}
+
+std::optional<HotSpot> hottest_natively(const Model& model, const Weights& threads) {
+  const Recording& recording = model.recording;
+  std::map<int, Weights> by_function;
+  Weights seconds;
+  double total_s = 0;
+  for (const auto& [index, weight] : threads) {
+    const Thread& thread = recording.threads[index];
+    double count = 0;
+    for (const NativeSpan& span : thread.native) count += count_of(span.frames);
+    for (const NativeSpan& span : thread.native) {
+      for (const int frame : span.frames) {
+        const NativeCode code =
+            frame != kNone ? native_code_at(recording, frame) : NativeCode::Work;
+        if (code != NativeCode::Work && code != NativeCode::Unreadable) continue;
+        total_s += weight / count;
+        if (frame == kNone) continue;
+        seconds[model.stacks.function_of[frame]] += weight / count;
+        by_function[model.stacks.function_of[frame]][frame] += weight / count;
+      }
+    }
+  }
+  if (seconds.empty() || total_s <= 0) return std::nullopt;
+  const int function = heaviest(seconds);
+  const Frame& frame = recording.frames[heaviest(by_function[function])];
+  return HotSpot{frame.place, frame.module != kNone ? recording.modules[frame.module].path : "", "",
+                 seconds[function] / total_s};
+}
+
+}  // namespace
+
+std::optional<HotSpot> hottest_in_stacks(const Model& model, const Weights& stacks) {
+  std::map<int, Function> functions;
+  double total_s = 0;
+  for (const auto& [stack, seconds] : stacks) {
+    add_stack(model, stack, seconds, functions);
+    total_s += seconds;
+  }
+  if (functions.empty() || total_s <= 0) return std::nullopt;
+  const auto rank = [&](const Function& each) {
+    const bool has_half = 2 * each.seconds > total_s;
+    return std::pair(has_half, has_half ? each.depth / each.seconds : each.own_s);
+  };
+  const Function& best =
+      std::max_element(functions.begin(), functions.end(), [&](const auto& a, const auto& b) {
+        return rank(a.second) < rank(b.second);
+      })->second;
+  HotSpot spot{model.recording.frames[heaviest(best.lines)].place, "", "", best.seconds / total_s};
+  if (!best.callees.empty() && 2 * best.callees.at(heaviest(best.callees)) > best.seconds) {
+    spot.callee = model.recording.frames[heaviest(best.callees)].place.function;
+  }
+  return spot;
+}
+
+Weights working_stacks(const Model& model, int thread) {
+  Weights stacks;
+  model.recording.each_sighting(thread, [&](const Round& round, const Sighting& seen) {
+    if (seen.stack != kNone && seen.state == spool::State::Runnable && !seen.has(spool::kInMpiCall))
+      stacks[seen.stack] += round.weight_s;
+  });
+  return stacks;
+}
+
+std::optional<HotSpot> hottest_of(const Model& model, const Weights& threads,
+                                  const Weights& stacks) {
+  if (auto spot = hottest_in_stacks(model, stacks)) return spot;
+  Weights all;
+  for (const auto& [thread, weight] : threads) {
+    for (const auto& [stack, seconds] : working_stacks(model, thread)) {
+      if (!model.stacks.facts[stack].importing) all[stack] += seconds;
+    }
+  }
+  if (auto spot = hottest_in_stacks(model, all)) return spot;
+  // The interpreter's own functions would tell a Python programmer nothing.
+  auto spot = hottest_natively(model, threads);
+  return spot && !contains(base_name(spot->module), "python") ? spot : std::nullopt;
+}
+
+std::string hot_spot_text(const HotSpot& spot) {
+  const SourcePlace& place = spot.place;
+  if (place.function.empty()) return fmt::format("unnamed code of {}", base_name(spot.module));
+  std::string where(base_name(place.file.empty() ? spot.module : place.file));
+  if (place.line > 0) where += fmt::format(":{}", place.line);
+  const std::string name = without_parameters(place.function);
+  const std::string callee = spot.callee.empty() ? "" : fmt::format(", calling `{}`", spot.callee);
+  return name == "<module>" ? fmt::format("the top level of {}{}", where, callee)
+                            : fmt::format("`{}` ({}){}", name, where, callee);
+}
+
+}  // namespace perfwrap::model

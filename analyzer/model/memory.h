@@ -1,0 +1,22 @@
+// Where and when memory was short.
+#pragma once
+
+#include "analyzer/model/model.h"
+
+namespace perfwrap::model {
+
+// What one limit's counters gained, in a window or in the whole run.
+struct Shortage {
+  int node = kNone, cgroup = kNone;  // no cgroup: the node's own memory
+  double reclaims = 0, swap_ins = 0, oom_kills = 0;
+  std::optional<double> stall_s;
+  int64_t kill_from_ns = 0, kill_until_ns = 0;  // between which the first kill fell
+};
+
+// Of each node and each cgroup with a limit, between two times.
+std::vector<Shortage> find_shortages(const Recording& recording, int64_t from_ns, int64_t until_ns);
+
+// The process of the job that the first kill most likely hit, or kNone.
+int find_oom_victim(const Recording& recording, const Shortage& shortage);
+
+}  // namespace perfwrap::model

@@ -1,0 +1,15 @@
+// Puts the agents of an MPI job on one clock. Their wall clocks are only the first guess.
+//
+// Ranks leave a collective that synchronises at nearly the same moment, and a message cannot arrive
+// before it was sent. Each part of the run gives the best such comparison of two agents, and a line
+// through those gives the offset and the drift.
+#pragma once
+
+#include "analyzer/ingest/recording.h"
+
+namespace perfwrap::model {
+
+// Moves every time of each agent, and fills in Agent::clock.
+Recording align_clocks(Recording recording);
+
+}  // namespace perfwrap::model

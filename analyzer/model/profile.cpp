@@ -1,0 +1,77 @@
+#include "analyzer/model/profile.h"
+
+#include "analyzer/model/programs.h"
+
+namespace perfwrap::model {
+namespace {
+
+struct Counts {
+  std::map<int, Weights> by_function;
+  std::map<int, int64_t> samples;
+  double total = 0;
+
+  void add(const Model& model, int frame, double weight) {
+    total += weight;
+    if (frame == kNone) return;
+    by_function[model.stacks.function_of[frame]][frame] += weight;
+    ++samples[model.stacks.function_of[frame]];
+  }
+};
+
+int frame_to_show(const Model& model, int stack) {
+  const Recording& recording = model.recording;
+  const StackFacts& facts = model.stacks.facts[stack];
+  int at = stack;
+  for (int depth = facts.depth; depth > 0 && facts.user_frame != kNone;
+       --depth, at = recording.stacks[at].caller) {
+    const SourcePlace& place = recording.frames[recording.stacks[at].frame].place;
+    if (!is_library_file(place.file) &&
+        (!place.function.starts_with('<') || place.function == "<module>"))
+      return recording.stacks[at].frame;
+  }
+  return recording.stacks[stack].frame;
+}
+
+}  // namespace
+
+std::vector<ProfileRow> make_profile(const Model& model) {
+  const Recording& recording = model.recording;
+  std::vector<ProfileRow> rows;
+  for (int index = 0; index < count_of(recording.threads); ++index) {
+    const Thread& thread = recording.threads[index];
+    Counts counts;
+    recording.each_sighting(index, [&](const Round& round, const Sighting& seen) {
+      if (seen.stack == kNone || seen.state != spool::State::Runnable ||
+          seen.has(spool::kInMpiCall))
+        return;
+      counts.add(model, frame_to_show(model, seen.stack), round.weight_s);
+    });
+    const bool is_python = counts.total > 0;
+    for (const NativeSpan& span : thread.native) {
+      for (const int frame : span.frames) {
+        const NativeCode code =
+            frame != kNone ? native_code_at(recording, frame) : NativeCode::Work;
+        const bool in_mpi =
+            thread.uses_mpi &&
+            (code == NativeCode::Mpi || code == NativeCode::Pause || code == NativeCode::Yield);
+        if (!is_python && !in_mpi) counts.add(model, frame, static_cast<double>(span.period_ns));
+      }
+    }
+    const Account& account = model.ledger.threads[index];
+    const double cpu_s =
+        account.cpu_s() - account.in[kInMpi] - (is_python ? 0 : account.in[kInKernel]);
+    for (const auto& [function, lines] : counts.by_function) {
+      ProfileRow row{index, kNone, 0, counts.samples[function]};
+      double most = -1;
+      for (const auto& [frame, weight] : lines) {
+        row.cpu_s += counts.total > 0 ? cpu_s * weight / counts.total : 0;
+        if (weight > most) row.frame = frame;
+        most = std::max(most, weight);
+      }
+      rows.push_back(row);
+    }
+  }
+  return rows;
+}
+
+}  // namespace perfwrap::model

@@ -1,0 +1,32 @@
+// What a Python stack says about the thread that had it.
+#pragma once
+
+#include "analyzer/ingest/recording.h"
+
+namespace perfwrap::model {
+
+struct StackFacts {
+  // A forked child has its parent's frames below its own. Only its own count, here and below.
+  int depth = 0;
+  int entry = kNone;  // the frame of the function that the thread or process was started to run
+  int user_frame = kNone;  // the innermost that is not a library's
+  bool importing = false;
+  bool in_plumbing = false;
+};
+
+struct PythonStacks {
+  std::vector<StackFacts> facts;  // by stack
+  std::vector<int> function_of;   // by frame: the first frame of the same function
+
+  [[nodiscard]] const StackFacts& of(const Sighting& sighting) const {
+    static constexpr StackFacts kUnknown;
+    return sighting.stack != kNone ? facts[sighting.stack] : kUnknown;
+  }
+};
+
+PythonStacks describe_stacks(const Recording& recording);
+
+// By thread: the function that it was started to run, or kNone.
+std::vector<int> find_entries(const Recording& recording, const PythonStacks& stacks);
+
+}  // namespace perfwrap::model

@@ -1,0 +1,18 @@
+// The pools among the threads of one process, and the threads that serve them.
+#pragma once
+
+#include "analyzer/ingest/recording.h"
+
+namespace perfwrap::model {
+
+struct ThreadPools {
+  using Slot = std::vector<int>;         // threads that replaced each other
+  std::vector<std::vector<Slot>> pools;  // none if the process has fewer than two workers
+  std::vector<int> coordinators;
+};
+
+// `entries` is from find_entries().
+ThreadPools find_thread_pools(const Recording& recording, const std::vector<int>& threads,
+                              const std::vector<int>& entries);
+
+}  // namespace perfwrap::model

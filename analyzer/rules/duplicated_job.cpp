@@ -1,0 +1,132 @@
+// duplicated-job: every rank believes that it is rank 0 of 1.
+#include <fmt/core.h>
+
+#include "analyzer/model/mpi/worlds.h"
+#include "analyzer/model/programs.h"
+#include "analyzer/model/words.h"
+#include "analyzer/rules/delay_words.h"
+#include "analyzer/rules/launcher_line.h"
+
+namespace perfwrap::rules {
+namespace {
+
+using model::Launcher;
+
+// The number that a launcher gave the process, whether or not its MPI understood.
+std::optional<std::string> given_rank(const Process& process) {
+  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"}) {
+    if (auto rank = process.setting(name)) return rank;
+  }
+  return std::nullopt;
+}
+
+// The largest set of lone ranks that one launcher or step started as different ranks of one
+// program.
+std::vector<int> find_copies(const Recording& recording) {
+  std::map<std::pair<std::string, Strings>, std::map<std::string, int>> sets;
+  for (int index = 0; index < count_of(recording.processes); ++index) {
+    const Process& process = recording.processes[index];
+    const auto rank = process.world_size == 1 ? given_rank(process) : std::nullopt;
+    if (rank)
+      sets[{process.setting("SLURM_STEP_ID").value_or(""), process.program().arguments}]
+          .try_emplace(*rank, index);
+  }
+  std::vector<int> copies;
+  for (const auto& [key, by_rank] : sets) {
+    if (by_rank.size() <= copies.size()) continue;
+    copies.clear();
+    for (const auto& [rank, process] : by_rank) copies.push_back(process);
+  }
+  return copies;
+}
+
+bool communicates(const Recording& recording, int process) {
+  for (const MpiStream& stream : recording.streams) {
+    for (const auto& [number, call] : stream.sites) {
+      if (recording.threads[stream.thread].process == process && call.total.calls > 0 &&
+          call.total.bytes > 0)
+        return true;
+    }
+  }
+  return false;
+}
+
+Fix launcher_fix(const Situation& situation, const std::vector<int>& copies, bool is_open_mpi) {
+  auto line = LauncherLine::find(situation, copies[0]);
+  const std::string changes = " The ranks then work together, so the results change.";
+  if (line && line->launcher() == Launcher::Srun) {
+    line->remove({{"mpi", 1}});
+    line->add({is_open_mpi ? "--mpi=pmix" : "--mpi=pmi2"});
+    return line->as_fix(
+        situation,
+        "Tell srun how this MPI finds its ranks; srun --mpi=list shows the choices." + changes);
+  }
+  const std::string advice =
+      fmt::format("Start it with the mpiexec of {}, the one that it was built with.",
+                  is_open_mpi ? "Open MPI" : "MPICH");
+  const Strings& found = situation.model.recording.launch.launchers;
+  for (size_t i = 0; line && i + 1 < found.size(); i += 2) {
+    const Launcher kind = model::launcher_of({.executable = found[i + 1]});
+    if (is_open_mpi ? kind != Launcher::OpenMpi4 && kind != Launcher::OpenMpi5
+                    : kind != Launcher::Hydra)
+      continue;
+    const bool dropped =
+        line->replace_launcher(kind, {found[i], "-n", std::to_string(copies.size())});
+    return line->as_fix(
+        situation,
+        advice + changes + (dropped ? " Its options have other names, so add yours again." : ""));
+  }
+  return {advice + changes};
+}
+
+}  // namespace
+
+Answer duplicated_job(const Situation& situation) {
+  const Model& model = situation.model;
+  const Recording& recording = model.recording;
+  const std::vector<int> copies = find_copies(recording);
+  if (copies.size() < 2) return Clear{};
+  const Process& first = recording.processes[copies[0]];
+  const bool is_open_mpi = contains(first.mpi_library, "Open MPI");
+  const int launcher = model::launcher_above(recording, copies[0]);
+  Finding finding{
+      .summary = fmt::format(
+          "Each of the {} ranks believes that it is rank 0 of 1, so each does the whole job alone.",
+          copies.size()),
+      .evidence = {fmt::format(
+                       "They use {}, which does not understand {}.",
+                       is_open_mpi ? "Open MPI" : "MPICH",
+                       launcher != kNone
+                           ? "the launcher " + program_name(recording.processes[launcher].program())
+                           : "how they were started"),
+                   "They exchange nothing, and may overwrite each other's files."},
+      .basis = kModelled,
+      .fix = launcher_fix(situation, copies, is_open_mpi)};
+  // Tasks of srun may only have imported MPI, and split the work by SLURM_PROCID.
+  if (launcher == kNone && !first.setting("PMI_RANK") && !first.setting("OMPI_COMM_WORLD_RANK") &&
+      !communicates(recording, copies[0])) {
+    finding.summary = fmt::format("Each of the {} tasks is rank 0 of 1 to MPI.", copies.size());
+    finding.evidence.back() =
+        "They made no call that sends data, so this matters only if the program splits its work by "
+        "MPI rank.";
+    return Found{.note = finding};
+  }
+  const model::Windows& windows = model.ledger.windows;
+  const double count = count_of(copies);
+  model::Saving saving{std::vector<model::Cost>(windows.count), 0.7, 1};
+  for (const int process : copies) {
+    const auto rank = model.mpi.ranks.find(process);
+    for (int at = 0; at < windows.count && rank != model.mpi.ranks.end(); ++at) {
+      const double share = windows.overlap_s(at, rank->second.start_ns, rank->second.end_ns) /
+                           windows.length_s * (1 - 1 / count);
+      saving.windows[at].wall_s += share * windows.length_s / count;
+      for (const int thread : recording.processes[process].threads) {
+        if (const model::Slice* slice = model.slice(thread, at))
+          saving.windows[at].cpu_s += share * slice->useful_s();
+      }
+    }
+  }
+  return Found{.finding = finding, .note = finding, .saving = saving};
+}
+
+}  // namespace perfwrap::rules

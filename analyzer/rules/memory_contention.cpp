@@ -1,0 +1,158 @@
+// memory-contention: counters show each worker slowing as more of them share a cache or memory bus.
+#include <fmt/core.h>
+
+#include "analyzer/model/occupancy.h"
+#include "analyzer/model/words.h"
+#include "analyzer/rules/delay_words.h"
+
+namespace perfwrap::rules {
+namespace {
+
+// Each side of the comparison needs this much of a thread's CPU time.
+constexpr double kLeastCpuS = 1;
+// A program with fewer misses in 1,000 instructions hardly waits for memory, whoever else runs.
+constexpr double kLeastMisses = 1;
+constexpr double kLeastSlowdown = 1.15;
+// The same work misses no less when it is crowded. Less, or far more, is another phase of the
+// program.
+constexpr double kLeastMissRatio = 0.8, kMostMissRatio = 5;
+
+struct Counts {
+  double cycles = 0, instructions = 0, misses = 0, cpu_s = 0, company = 0;
+
+  [[nodiscard]] double miss_rate() const { return 1000 * misses / instructions; }
+};
+
+// How many of the job's threads were on a CPU, on average. Nothing while cores ran two of them:
+// that is smt-sharing.
+std::optional<double> company_at(const Model& model, int node, int64_t from_ns, int64_t until_ns) {
+  constexpr double kLittleSharing = 0.1;
+  double company = 0;
+  bool shared = false;
+  model.ledger.windows.spread(from_ns, until_ns, [&](int at, double share) {
+    const model::NodeWindow& window = model.ledger.nodes[node][at];
+    const model::Sharing sharing = model::measure_sharing(model, node, window);
+    for (const model::Slice& slice : window.slices)
+      company += share * slice.useful_s() / model.ledger.windows.length_s;
+    shared = shared || sharing.shared_s > kLittleSharing * sharing.job_s;
+  });
+  return shared ? std::nullopt : std::optional(company);
+}
+
+struct Stretch {
+  int64_t from_ns = 0, until_ns = 0;
+  Counts counts;
+};
+
+std::vector<Stretch> stretches_of(const Model& model, int index) {
+  const Thread& thread = model.recording.threads[index];
+  const Strings& events = thread.counter_events;
+  const auto column = [&](auto matches) {
+    return std::find_if(events.begin(), events.end(), matches) - events.begin();
+  };
+  const auto cycles = column([](const auto& name) { return name == "PAPI_TOT_CYC"; });
+  const auto instructions = column([](const auto& name) { return name == "PAPI_TOT_INS"; });
+  const auto misses = column(
+      [](const auto& name) { return name.ends_with("CM") || contains(name, "CACHE-MISSES"); });
+  std::vector<Stretch> stretches;
+  for (size_t i = 1; i < thread.counter_samples.size() &&
+                     std::max({cycles, instructions, misses}) < count_of(events);
+       ++i) {
+    const spool::CounterSample& from = thread.counter_samples[i - 1];
+    const spool::CounterSample& to = thread.counter_samples[i];
+    const auto grown = [&](ptrdiff_t at) {
+      return static_cast<double>(to.values[at]) - static_cast<double>(from.values[at]);
+    };
+    const auto company =
+        company_at(model, model.recording.process_of(index).node, from.time_ns, to.time_ns);
+    if (!company || grown(instructions) <= 0 || grown(cycles) <= 0) continue;
+    stretches.push_back({from.time_ns,
+                         to.time_ns,
+                         {grown(cycles), grown(instructions), grown(misses),
+                          static_cast<double>(to.cpu_ns - from.cpu_ns) / 1e9, *company}});
+  }
+  return stretches;
+}
+
+void add(Counts& to, const Counts& more) {
+  to = {to.cycles + more.cycles, to.instructions + more.instructions, to.misses + more.misses,
+        to.cpu_s + more.cpu_s, to.company + more.company * more.cpu_s};
+}
+
+}  // namespace
+
+Answer memory_contention(const Situation& situation) {
+  const Model& model = situation.model;
+  if (model.workers.list.size() < 2) return Clear{};
+  std::map<int, std::vector<Stretch>> by_thread;
+  double most_company = 0;
+  for (int thread = 0; thread < count_of(model.recording.threads); ++thread) {
+    if (!model.workers.is_active[thread]) continue;
+    for (const Stretch& each : by_thread[thread] = stretches_of(model, thread))
+      most_company = std::max(most_company, each.counts.company);
+  }
+  if (most_company == 0)
+    return CannotJudge{
+        "it needs counters of cycles, instructions and cache misses, on cores that run one thread "
+        "each"};
+  const auto is_crowded = [&](const Stretch& each) {
+    return each.counts.company >= 0.8 * most_company;
+  };
+  Counts all;
+  Counts quiet;
+  Counts crowded;
+  for (const auto& [thread, stretches] : by_thread) {
+    std::array<Counts, 2> own;
+    for (const Stretch& each : stretches) {
+      add(all, each.counts);
+      if (is_crowded(each) || each.counts.company <= 0.55 * most_company)
+        add(own[is_crowded(each) ? 1 : 0], each.counts);
+    }
+    if (std::min(own[0].cpu_s, own[1].cpu_s) < kLeastCpuS) continue;
+    for (Counts& each : own) each.company /= each.cpu_s;
+    add(quiet, own[0]);
+    add(crowded, own[1]);
+  }
+  if (all.miss_rate() < kLeastMisses) return Clear{};
+  if (quiet.cpu_s == 0)
+    return CannotJudge{
+        "the workers miss the cache often, but none ran both in a crowd and nearly alone; compare "
+        "a run with fewer"};
+  const double slowdown =
+      crowded.cycles / crowded.instructions / (quiet.cycles / quiet.instructions);
+  if (slowdown < kLeastSlowdown ||
+      crowded.miss_rate() < std::max(kLeastMisses, kLeastMissRatio * quiet.miss_rate()))
+    return Clear{};
+  if (crowded.miss_rate() > kMostMissRatio * quiet.miss_rate())
+    return CannotJudge{
+        "the workers did other work while few of them ran, so the two cannot be compared"};
+  model::Saving saving{std::vector<model::Cost>(model.ledger.windows.count), 0.5, 1};
+  for (const auto& [thread, stretches] : by_thread) {
+    for (const Stretch& each : stretches) {
+      if (!is_crowded(each)) continue;
+      model.ledger.windows.spread(each.from_ns, each.until_ns, [&](int at, double share) {
+        const double lost_s = share * each.counts.cpu_s * (1 - 1 / slowdown);
+        saving.windows[at].cpu_s += lost_s;
+        saving.windows[at].wall_s += lost_s / count_of(model.workers.list);
+      });
+    }
+  }
+  return Found{
+      .finding =
+          Finding{.summary = fmt::format("Each worker runs {} slower when {:.0f} of them share the "
+                                         "caches and memory than when {:.0f} do.",
+                                         factor_text(slowdown), crowded.company / crowded.cpu_s,
+                                         std::max(quiet.company / quiet.cpu_s, 1.0)),
+                  .evidence = {fmt::format(
+                      "The same threads then finish {:.2f} instructions a cycle instead of {:.2f}, "
+                      "and miss the cache {:.1f} times in 1,000 "
+                      "instructions against {:.1f}.",
+                      crowded.instructions / crowded.cycles, quiet.instructions / quiet.cycles,
+                      crowded.miss_rate(), quiet.miss_rate())},
+                  .basis = kModelled,
+                  .fix = {"Spread the workers over more sockets or nodes, or shrink the data that "
+                          "each one goes through. More workers on this node will gain little."}},
+      .saving = saving};
+}
+
+}  // namespace perfwrap::rules

@@ -1,0 +1,137 @@
+// remote-memory: threads run far from their pages.
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "analyzer/model/words.h"
+#include "analyzer/rules/delay_words.h"
+
+namespace perfwrap::rules {
+namespace {
+
+// A page on another socket takes about half as long again to reach. How much of its time a program
+// waits for memory is unknown without counters: a third is usual for one that has this much.
+constexpr double kRemotePenalty = 0.5, kUsualMemoryShare = 1.0 / 3;
+// Of a process's pages. Shared libraries and a few moves by the scheduler leave some remote anyway.
+constexpr double kLeastRemoteShare = 0.4;
+constexpr double kLeastPages = 20;
+
+// Shares of the process's CPU time between two times, by NUMA node.
+model::Weights where_it_ran(const Model& model, const Process& process, int64_t from_ns,
+                            int64_t until_ns) {
+  std::map<int64_t, int> node_of;
+  for (const Cpu& cpu : model.recording.nodes[process.node].cpus) node_of[cpu.id] = cpu.numa_node;
+  model::Weights nodes;
+  double total = 0;
+  for (const int thread : process.threads) {
+    const auto& samples = model.recording.threads[thread].samples;
+    for (size_t i = 1; i < samples.size(); ++i) {
+      if (samples[i].time_ns <= from_ns || samples[i].time_ns > until_ns ||
+          !node_of.contains(samples[i].last_cpu))
+        continue;
+      const auto ran = static_cast<double>(samples[i].cpu_ns - samples[i - 1].cpu_ns);
+      nodes[node_of[samples[i].last_cpu]] += ran;
+      total += ran;
+    }
+  }
+  for (auto& [node, share] : nodes) share = total > 0 ? share / total : 0;
+  return total > 0 ? nodes : model::Weights{};
+}
+
+struct Distance {
+  int64_t from_ns = 0, until_ns = 0;
+  double remote = 0;  // the least share of pages that cannot be near whoever uses them
+  int ran_on = 0, pages_on = 0;
+};
+
+std::vector<Distance> distances_of(const Model& model, const Process& process) {
+  std::vector<Distance> distances;
+  const auto& samples = process.page_samples;
+  for (size_t i = 0; i < samples.size(); ++i) {
+    const spool::Numbers& pages = samples[i].pages;
+    const double all = std::accumulate(pages.begin(), pages.end(), 0.0);
+    Distance distance{samples[i].time_ns,
+                      i + 1 < samples.size() ? samples[i + 1].time_ns
+                                             : model.recording.threads[process.threads[0]].end_ns(),
+                      1};
+    const model::Weights ran = where_it_ran(model, process, distance.from_ns, distance.until_ns);
+    if (all < kLeastPages || ran.empty()) continue;
+    double most_excess = 0;
+    for (const auto& [node, share] : ran) {
+      const double near = std::min(
+          share, node >= 0 && node < count_of(pages) ? static_cast<double>(pages[node]) / all : 0);
+      distance.remote -= near;
+      if (share - near > most_excess) distance.ran_on = node;
+      most_excess = std::max(most_excess, share - near);
+    }
+    distance.pages_on =
+        static_cast<int>(std::max_element(pages.begin(), pages.end()) - pages.begin());
+    if (distance.remote >= kLeastRemoteShare) distances.push_back(distance);
+  }
+  return distances;
+}
+
+}  // namespace
+
+Answer remote_memory(const Situation& situation) {
+  const Model& model = situation.model;
+  const model::Windows& windows = model.ledger.windows;
+  constexpr double kSlowdown = kUsualMemoryShare * kRemotePenalty;
+  constexpr double kUsualLoss = kSlowdown / (1 + kSlowdown),
+                   kMostLoss = kRemotePenalty / (1 + kRemotePenalty);
+  model::Saving saving{std::vector<model::Cost>(windows.count), 0.1, kMostLoss / kUsualLoss};
+  std::map<int, std::vector<Distance>> by_process;
+  double worst_s = 0;
+  std::pair<const model::Worker*, Distance> worst;
+  for (const model::Worker& worker : model.workers.list) {
+    for (const int thread : worker.threads) {
+      const int process = model.recording.threads[thread].process;
+      if (!model.workers.is_active[thread]) continue;
+      if (!by_process.contains(process))
+        by_process[process] = distances_of(model, model.recording.processes[process]);
+      for (const Distance& distance : by_process[process]) {
+        double lost_s = 0;
+        for (int at = windows.at(distance.from_ns); at <= windows.at(distance.until_ns); ++at) {
+          const model::Slice* slice = model.slice(thread, at);
+          if (slice == nullptr) continue;
+          const double own_s = slice->account.in[model::kWorking] *
+                               windows.overlap_s(at, distance.from_ns, distance.until_ns) /
+                               windows.length_s * distance.remote * kUsualLoss;
+          saving.windows[at].cpu_s += own_s;
+          lost_s += own_s;
+        }
+        if (lost_s > worst_s) worst = {&worker, distance};
+        worst_s = std::max(worst_s, lost_s);
+      }
+    }
+  }
+  if (worst.first == nullptr) return Clear{};
+  for (int at = 0; at < windows.count; ++at) {
+    double busy = 0;
+    for (int thread = 0; thread < count_of(model.recording.threads); ++thread) {
+      if (model.workers.is_active[thread] && model.slice(thread, at) != nullptr) ++busy;
+    }
+    saving.windows[at].wall_s = saving.windows[at].cpu_s / std::max(busy, 1.0);
+  }
+  const auto& [worker, distance] = worst;
+  const Process& process = model.recording.processes[worker->process];
+  Finding finding{
+      .summary = fmt::format(
+          "{} runs far from its memory: at least {} of its pages are on another NUMA node.",
+          worker->kind == model::WorkerKind::Thread ? program_name(process.program())
+                                                    : capitalised(worker->name),
+          percent_text(distance.remote, 1)),
+      .evidence = {fmt::format("It ran on NUMA node {}, and most of its {} lie on node {}.",
+                               distance.ran_on,
+                               bytes_text(static_cast<double>(process.totals.peak_memory_bytes)),
+                               distance.pages_on),
+                   "A page stays where it was first written. What that costs depends on how much "
+                   "of the time the program waits for memory."},
+      .basis = kModelled,
+      .fix = {"Bind each worker to its cores before it allocates, and let it fill its own data. "
+              "For data that all of them "
+              "share, spread the pages with numactl --interleave=all."}};
+  return Found{.finding = finding, .saving = saving};
+}
+
+}  // namespace perfwrap::rules

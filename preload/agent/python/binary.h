@@ -1,0 +1,41 @@
+// Finds CPython in a process, be it linked statically or as libpython, and tells its version.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "preload/agent/memory_map.h"
+#include "preload/agent/python/layout.h"
+
+namespace perfwrap::agent::python {
+
+// Addresses are the process's.
+struct Runtime {
+  Layout layout;
+  uint64_t address = 0, code_type = 0;
+};
+
+struct NoPython {};
+struct Unreadable {
+  std::string why;
+};
+
+class Binaries {
+ public:
+  std::variant<NoPython, Unreadable, Runtime> find(int pid, const MemoryMap& map);
+
+  // Addresses count from the start of the file's first mapping; 0 is a missing symbol.
+  struct Symbols {
+    uint64_t runtime = 0, code_type = 0, version = 0;
+    bool has_3_9_api = false, has_3_10_api = false;
+  };
+
+ private:
+  std::optional<Symbols> symbols_of(const std::string& path);
+
+  std::map<std::pair<uint64_t, uint64_t>, Symbols> by_inode_;
+};
+
+}  // namespace perfwrap::agent::python

@@ -1,0 +1,33 @@
+// A CPython code object: its name, its file, and the line of each instruction.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+
+#include "preload/agent/python/binary.h"
+#include "preload/agent/remote_memory.h"
+
+namespace perfwrap::agent::python {
+
+// CPython reuses the address of a code object that it has freed, but not with all of these.
+struct CodeKey {
+  uint64_t name = 0, file = 0, lines = 0;
+  int first_line = 0;
+  bool operator==(const CodeKey&) const = default;
+};
+
+struct Code {
+  CodeKey key;
+  std::string name, file, lines;
+};
+
+// Nothing if there is no sound code object at the address.
+std::optional<CodeKey> read_code_key(RemoteMemory& memory, const Runtime& runtime,
+                                     uint64_t address);
+std::optional<Code> read_code(RemoteMemory& memory, const Layout& layout, const CodeKey& key);
+
+// The line of the instruction `offset` bytes into the code, or 0 if it has none.
+int line_at(int minor_version, std::string_view table, int first_line, int64_t offset);
+
+}  // namespace perfwrap::agent::python

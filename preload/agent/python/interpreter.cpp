@@ -1,0 +1,173 @@
+#include "preload/agent/python/interpreter.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace perfwrap::agent::python {
+namespace {
+
+constexpr size_t kMostInterpreters = 64, kMostThreads = 4096, kMostCodes = 8192;
+// Of a deeper stack only the innermost frames are kept.
+constexpr size_t kDeepestStack = 256;
+// Threads of native libraries are never found, so they are looked for ever more rarely.
+constexpr int64_t kMostRoundsBetweenSearches = 64;
+// From 3.14 on, the low bits of a frame's reference to its code are tags.
+constexpr uint64_t kTagBits = 3;
+constexpr int kAttempts = 4;
+
+}  // namespace
+
+Interpreter::Interpreter(Frames& frames, const Runtime& runtime, int pid)
+    : frames_(&frames),
+      runtime_(runtime),
+      pid_(pid),
+      codes_(std::make_shared<std::unordered_map<uint64_t, KnownCode>>()) {}
+
+Interpreter Interpreter::for_child(int pid) const {
+  Interpreter child(*frames_, runtime_, pid);
+  child.codes_ = codes_;
+  return child;
+}
+
+void Interpreter::list_states() {
+  const Layout& layout = runtime_.layout;
+  RemoteMemory memory(pid_);
+  states_.clear();
+  uint64_t interpreter = memory.pointer(runtime_.address + layout.first_interpreter);
+  for (size_t count = 0; interpreter != 0 && count < kMostInterpreters; ++count) {
+    const uint64_t gil = layout.minor_version >= 12 ? memory.pointer(interpreter + layout.gil)
+                                                    : runtime_.address + layout.gil;
+    for (uint64_t at = memory.pointer(interpreter + layout.first_thread);
+         at != 0 && states_.size() < kMostThreads; at = memory.pointer(at + layout.next_thread)) {
+      if (memory.pointer(at + layout.thread_interpreter) != interpreter) break;
+      states_.push_back({at, interpreter, memory.pointer(at + layout.thread_handle),
+                         layout.thread_tid >= 0 ? memory.pointer(at + layout.thread_tid) : 0, gil});
+    }
+    interpreter = memory.pointer(interpreter + layout.next_interpreter);
+  }
+}
+
+bool Interpreter::find_state(Thread& thread, int tid, uint64_t handle, int64_t round) {
+  if (round < thread.next_search_round) return false;
+  if (std::exchange(listed_in_round_, round) != round) list_states();
+  // A thread that is starting still has its creator's ids, and newer states come first.
+  const auto found = std::find_if(states_.rbegin(), states_.rend(), [&](const State& state) {
+    if (handle != 0) return state.handle == handle;
+    if (state.tid != 0) return state.tid == static_cast<uint64_t>(tid);
+    return tid == pid_ && &state == &states_.back();
+  });
+  thread.steps.clear();
+  thread.state = found != states_.rend() ? *found : State{};
+  thread.misses = found != states_.rend() ? 0 : thread.misses + 1;
+  thread.next_search_round = round + std::min(thread.misses, kMostRoundsBetweenSearches);
+  return found != states_.rend();
+}
+
+bool Interpreter::is_current(RemoteMemory& memory, const State& state) const {
+  const Layout& layout = runtime_.layout;
+  return state.address != 0 &&
+         memory.pointer(state.address + layout.thread_interpreter) == state.interpreter &&
+         memory.pointer(state.address + layout.thread_handle) == state.handle;
+}
+
+std::optional<std::vector<Interpreter::Step>> Interpreter::walk(RemoteMemory& memory,
+                                                                const State& state) const {
+  const Layout& layout = runtime_.layout;
+  uint64_t frame = memory.pointer(state.address + layout.thread_frame);
+  if (layout.c_frame_frame >= 0 && frame != 0) frame = memory.pointer(frame + layout.c_frame_frame);
+  std::vector<Step> steps;
+  std::vector<uint64_t> visited;
+  for (; frame != 0 && visited.size() < kDeepestStack;
+       frame = memory.pointer(frame + layout.frame_caller)) {
+    if (std::find(visited.begin(), visited.end(), frame) != visited.end()) return std::nullopt;
+    visited.push_back(frame);
+    if (layout.frame_owner >= 0 &&
+        memory.read<uint8_t>(frame + layout.frame_owner) > layout.last_python_owner) {
+      continue;
+    }
+    Step& step = steps.emplace_back();
+    step.code = memory.pointer(frame + layout.frame_code) & ~kTagBits;
+    if (layout.code_instructions >= 0) {
+      step.offset = static_cast<int64_t>(memory.pointer(frame + layout.frame_position) - step.code -
+                                         layout.code_instructions);
+    } else {
+      // 3.9 counts bytes, and 3.10 instructions.
+      step.offset = int64_t{memory.read<int32_t>(frame + layout.frame_position)} *
+                    (layout.minor_version == 10 ? 2 : 1);
+    }
+  }
+  if (memory.failed()) return std::nullopt;
+  std::reverse(steps.begin(), steps.end());
+  return steps;
+}
+
+std::optional<int64_t> Interpreter::frame_of(RemoteMemory& memory, const Step& step) {
+  constexpr int64_t kBeforeFirstInstruction = -2, kLongestCode = 1 << 26;
+  if (step.offset < kBeforeFirstInstruction || step.offset > kLongestCode) return std::nullopt;
+  const auto key = read_code_key(memory, runtime_, step.code);
+  if (!key) return std::nullopt;
+  if (codes_->size() > kMostCodes) codes_->clear();
+  KnownCode& known = (*codes_)[step.code];
+  if (!(known.code.key == *key)) {
+    auto code = read_code(memory, runtime_.layout, *key);
+    if (!code) return std::nullopt;
+    known = {std::move(*code)};
+  }
+  const auto [frame, is_new] = known.frames.try_emplace(step.offset);
+  if (is_new) {
+    const Code& code = known.code;
+    frame->second = frames_->python(
+        code.name, code.file, key->first_line,
+        line_at(runtime_.layout.minor_version, code.lines, key->first_line, step.offset));
+  }
+  return frame->second;
+}
+
+// Outer frames rarely change, and what is as it was last time need not be read again.
+std::optional<int64_t> Interpreter::intern(RemoteMemory& memory, std::vector<Step>& steps,
+                                           const std::vector<Step>& last) {
+  int64_t stack = 0;
+  bool same = true;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    same = same && i < last.size() && steps[i].code == last[i].code &&
+           steps[i].offset == last[i].offset;
+    const auto frame = same ? std::nullopt : frame_of(memory, steps[i]);
+    if (!same && !frame) return std::nullopt;
+    stack = steps[i].stack = same ? last[i].stack : frames_->stack(stack, *frame);
+    if (stack == 0) break;
+  }
+  return stack;
+}
+
+Sighting Interpreter::look(int tid, uint64_t handle, int64_t round) {
+  Thread& thread = threads_[tid];
+  Sighting sighting;
+  // A stack that was caught changing is usually whole a microsecond later.
+  for (int attempt = 1; attempt <= kAttempts; ++attempt) {
+    RemoteMemory memory(pid_);
+    if (!is_current(memory, thread.state)) {
+      if (!find_state(thread, tid, handle, round)) return {};
+      memory = RemoteMemory(pid_);
+    }
+    const Layout& layout = runtime_.layout;
+    const State& state = thread.state;
+    sighting = {.is_python = true, .gil_start = state.gil, .gil_end = state.gil + layout.gil_size};
+    auto steps = walk(memory, state);
+    // A generator that has just yielded has no caller, and would pass for a whole stack.
+    const bool has_new_root = steps && !steps->empty() && !thread.steps.empty() &&
+                              steps->front().code != thread.steps.front().code;
+    if (has_new_root && attempt < kAttempts) continue;
+    const auto stack = steps ? intern(memory, *steps, thread.steps) : std::nullopt;
+    if (memory.error() == ESRCH) return {};
+    sighting.torn = !stack;
+    if (!stack) continue;
+    sighting.stack = *stack;
+    sighting.holds_gil = memory.read<int32_t>(state.gil + layout.gil_locked) == 1 &&
+                         memory.pointer(state.gil + layout.gil_holder) == state.address;
+    thread.steps = std::move(*steps);
+    break;
+  }
+  return sighting;
+}
+
+}  // namespace perfwrap::agent::python

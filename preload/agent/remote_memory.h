@@ -1,0 +1,49 @@
+// Reads another process's memory without stopping it. Nothing in there can be trusted: it changes
+// while it is read, and a pointer may lead anywhere.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <string>
+
+namespace perfwrap::agent {
+
+class RemoteMemory {
+ public:
+  // Keeps the last few pages that it read, so make a new one for each look.
+  explicit RemoteMemory(int pid) : pid_(pid) {}
+
+  // 0 if it cannot be read, and failed() is then set.
+  template <class T>
+  T read(uint64_t address) {
+    T value{};
+    copy(address, reinterpret_cast<char*>(&value), sizeof(value));
+    return value;
+  }
+  uint64_t pointer(uint64_t address) { return read<uint64_t>(address); }
+  std::string bytes(uint64_t address, size_t size);
+  // Up to its NUL, or `most` bytes.
+  std::string text(uint64_t address, size_t most);
+
+  [[nodiscard]] bool failed() const { return error_ != 0; }
+  [[nodiscard]] int error() const { return error_; }
+
+ private:
+  // A part of a page costs half as much as all of it, and holds several of CPython's frames.
+  static constexpr size_t kPieceBytes = 1024;
+  struct Piece {
+    uint64_t address = 1;  // no piece starts there
+    std::array<char, kPieceBytes> data;
+  };
+
+  void copy(uint64_t address, char* to, size_t size);
+
+  int pid_;
+  int error_ = 0;
+  std::array<Piece, 8> pieces_;
+  size_t next_piece_ = 0;
+};
+
+}  // namespace perfwrap::agent

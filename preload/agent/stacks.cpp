@@ -1,0 +1,157 @@
+#include "preload/agent/stacks.h"
+
+#include <sys/syscall.h>
+
+#include "common/clock.h"
+#include "preload/agent/pace.h"
+#include "preload/agent/perf_event.h"
+#include "schemas/settings.h"
+
+namespace perfwrap::agent {
+namespace {
+
+constexpr const char* kPython = "Python stacks";
+constexpr const char* kNative = "native samples";
+// Each takes a descriptor and two locked pages.
+constexpr int64_t kMostSamplers = 256;
+
+}  // namespace
+
+Stacks::Stacks(Output& output, const std::string& choice)
+    : output_(output),
+      frames_(output),
+      reads_python_(wants_stacks(choice, "python")),
+      reads_native_(wants_stacks(choice, "native")),
+      start_ns_(now_ns()) {
+  if (!reads_python_) report(kPython, "turned off with --stacks " + choice);
+  if (!reads_native_) report(kNative, "turned off with --stacks " + choice);
+}
+
+void Stacks::report(const std::string& what, const std::string& why) {
+  if (reported_.insert(what + why).second) output_.add(spool::Obstacle{what, why});
+}
+
+void Stacks::on_fork(int64_t child, int pid, int64_t parent) {
+  const auto found = processes_.find(parent);
+  if (found == processes_.end() || processes_.contains(child)) return;
+  Process& process = processes_[child];
+  process.code = found->second.code;
+  process.may_be_python = found->second.may_be_python;
+  if (found->second.python) process.python = found->second.python->for_child(pid);
+}
+
+void Stacks::on_exec(int64_t process) {
+  // What the rings hold is of the old program, whose map is gone.
+  for (auto& [thread, sampled] : sampled_) {
+    if (sampled.process == process && sampled.sampler) sampled.sampler->take();
+  }
+  processes_.erase(process);
+}
+
+void Stacks::examine(Process& process, int pid) {
+  process.mapped_in_round = round_;
+  MemoryMap map = read_memory_map(pid);
+  if (map.empty()) return;
+  if (reads_python_ && process.may_be_python && !process.python) {
+    const auto found = binaries_.find(pid, map);
+    if (const auto* runtime = std::get_if<python::Runtime>(&found)) {
+      process.python.emplace(frames_, *runtime, pid);
+    } else if (const auto* unreadable = std::get_if<python::Unreadable>(&found)) {
+      report(kPython, unreadable->why);
+      process.may_be_python = false;
+    }
+  }
+  std::erase_if(map, [](const Region& region) { return !region.executable; });
+  process.code = std::make_shared<const MemoryMap>(std::move(map));
+}
+
+void Stacks::look_at_python(Process& process, Thread& thread, spool::ThreadSample& sample) {
+  const python::Sighting seen = process.python->look(thread.tid(), thread.handle(), round_);
+  if (!seen.is_python) return;
+  torn_stacks_ += seen.torn ? 1 : 0;
+  sample.stack = seen.stack;
+  sample.flags |= spool::kGilSeen | (seen.holds_gil ? spool::kHoldsGil : 0);
+  if (sample.state != spool::State::OnLock || !process.python->has_several_threads()) return;
+  const auto call = thread.system_call();
+  if (call && call->number == SYS_futex && call->arguments[0] >= seen.gil_start &&
+      call->arguments[0] < seen.gil_end) {
+    sample.flags |= spool::kWaitsForGil;
+  }
+}
+
+void Stacks::start_sampling(const Thread& thread) {
+  Sampled& sampled = sampled_[thread.id()];
+  sampled = {thread.process(), thread.pid()};
+  if (samplers_ >= kMostSamplers) {
+    ++unsampled_threads_;
+    return;
+  }
+  auto sampler =
+      std::make_unique<NativeSampler>(thread.tid(), native_period_ns(now_ns() - start_ns_));
+  const int error = errno;
+  if (*sampler) {
+    sampled.sampler = std::move(sampler);
+    ++samplers_;
+  } else if (error != ESRCH && samplers_ > 0) {
+    ++unsampled_threads_;
+  } else if (error != ESRCH && !NativeSampler(0, kSecond)) {
+    report(kNative, why_perf_failed(errno));
+    reads_native_ = false;
+  }
+}
+
+void Stacks::look(Thread& thread, spool::ThreadSample& sample) {
+  if (!reads_python_ && !reads_native_) return;
+  const bool busy = sample.cpu_ns >= kBusyCpuNs;
+  Process& process = processes_[thread.process()];
+  // A Python that is blocked before it has proved busy would never be looked at again.
+  const bool awaits_python = reads_python_ && process.may_be_python && !process.python &&
+                             thread.name().starts_with("python") &&
+                             round_ < process.mapped_in_round + 4;
+  const bool is_new = !process.code && (busy || thread.name().starts_with("python"));
+  if ((is_new || (awaits_python && !busy)) && process.mapped_in_round != round_) {
+    examine(process, thread.pid());
+  }
+  if (process.python) look_at_python(process, thread, sample);
+  if (reads_native_ && busy && !sampled_.contains(thread.id())) start_sampling(thread);
+}
+
+void Stacks::write(int64_t thread, Sampled& sampled) {
+  const std::vector<uint64_t> addresses = sampled.sampler->take();
+  if (addresses.empty()) return;
+  Process& process = processes_[sampled.process];
+  spool::NativeSamples record{thread, now_ns(), sampled.sampler->period_ns()};
+  for (const uint64_t address : addresses) {
+    const auto find = [&] { return process.code ? region_at(*process.code, address) : nullptr; };
+    // A library that was loaded since, which may also be libpython.
+    if (find() == nullptr && process.mapped_in_round != round_) examine(process, sampled.pid);
+    const Region* region = find();
+    record.frames.push_back(
+        region != nullptr && !region->path.empty() ? frames_.native(*region, address) : 0);
+  }
+  output_.add(record);
+}
+
+void Stacks::write() {
+  const int64_t period_ns = native_period_ns(now_ns() - start_ns_);
+  for (auto& [thread, sampled] : sampled_) {
+    if (!sampled.sampler) continue;
+    write(thread, sampled);
+    sampled.sampler->set_period(period_ns);
+  }
+}
+
+void Stacks::forget_thread(const Thread& thread) {
+  if (const auto found = sampled_.find(thread.id()); found != sampled_.end()) {
+    if (found->second.sampler) {
+      write(thread.id(), found->second);
+      --samplers_;
+    }
+    sampled_.erase(found);
+  }
+  const auto process = processes_.find(thread.process());
+  if (process != processes_.end() && process->second.python)
+    process->second.python->forget(thread.tid());
+}
+
+}  // namespace perfwrap::agent

@@ -1,0 +1,192 @@
+"""Who waited for whom in MPI, and where the ranks of a hung job were."""
+
+import re
+import signal
+from pathlib import Path
+
+import pytest
+from harness import (
+    CPUS,
+    PERFWRAP,
+    PYTHON,
+    Run,
+    mpirun,
+    need_two_cpus,
+    program,
+    record,
+    run,
+    started,
+    wait_until,
+)
+
+SLEPT_S = 20 * 0.03
+GIVE_WAY = {"OMPI_MCA_mpi_yield_when_idle": "1"}
+
+
+def waits(pattern, late, *more, ranks=4, library="openmpi"):
+    return record(
+        *mpirun(library, ranks), program(f"mpi_waits_{library}"), pattern, late, *more, env=GIVE_WAY
+    )
+
+
+def long_waits(recorded):
+    """Who waited for whom for most of the time that the late rank slept."""
+    return set(
+        recorded.sql("SELECT receiver, sender FROM mpi_matrix WHERE waited_s > ?", 0.7 * SLEPT_S)
+    )
+
+
+@pytest.mark.parametrize(
+    ("pattern", "waiters"),
+    [
+        ("allreduce", [0, 2, 3]),
+        ("iallreduce", [0, 2, 3]),
+        ("bcast", [0, 2, 3]),
+        ("half", [3]),
+        ("recv", [2]),
+        ("irecv", [2]),
+        ("mprobe", [2]),
+        ("send", [2]),
+        ("isend", [2]),
+        ("folded", [2]),
+    ],
+)
+def test_the_late_rank_is_named(pattern, waiters):
+    recorded = waits(pattern, 1)
+    blamed = long_waits(recorded)
+    # The others reach MPI_Finalize early, and what they wait there is not split.
+    assert blamed == {(rank, 1) for rank in waiters}, recorded.text()
+    late = recorded.report["late_workers"][0]
+    assert (late["worker"], late["always"], late["cause"]) == ("rank 1", True, "sleep")
+    for rank, total_s in recorded.sql(
+        "SELECT rank, sum(time_ns) / 1e9 FROM mpi_profile GROUP BY 1"
+    ):
+        [(parts_s,)] = recorded.sql(
+            "SELECT waiting_s + transfer_s + unsplit_s + setup_s + file_s FROM mpi_waits WHERE rank = ?",
+            rank,
+        )
+        assert parts_s == pytest.approx(total_s, rel=0.01)
+
+
+def test_an_intercommunicator():
+    assert {(0, 1), (2, 1)} <= long_waits(waits("across", 1))
+
+
+@pytest.mark.parametrize("pattern", ["allreduce", "irecv", "isend"])
+def test_mpich(pattern):
+    need_two_cpus()
+    assert long_waits(waits(pattern, 1, ranks=2, library="mpich")) == {(0, 1)}
+
+
+def test_the_matrix_and_the_profile_by_call_site():
+    recorded = waits("ring", 1)
+    assert set(
+        recorded.sql("SELECT sender, receiver, messages, bytes FROM mpi_matrix WHERE messages")
+    ) == {(rank, (rank + 1) % 4, 20, 160) for rank in range(4)}
+    site = recorded.report["mpi_sites"][0]
+    assert (site["function"], site["caller"], site["calls"]) == ("MPI_Sendrecv", "step_once", 80)
+    assert site["waiting_s"] > 0.8 * site["time_s"]
+    # Ranks 2 and 3 only pass the delay on.
+    assert [late["worker"] for late in recorded.report["late_workers"]] == ["rank 1"]
+
+
+def test_polling_is_not_called_transfer():
+    need_two_cpus()
+    recorded = waits("poll", 1, ranks=2)
+    [(unsplit_s, transfer_s)] = recorded.sql(
+        "SELECT unsplit_s, transfer_s FROM mpi_waits WHERE rank = 0"
+    )
+    assert unsplit_s > 10 * transfer_s
+    assert "communication" not in recorded.rules
+
+
+def test_a_straggler_that_changes():
+    need_two_cpus()
+    recorded = waits("allreduce", -1, 40, ranks=2)
+    assert "a different one each time" in recorded.first("imbalance")["summary"]
+    efficiency = recorded.report["efficiency"]
+    assert efficiency["load_balance"] > 0.9
+    assert efficiency["communication_efficiency"] == pytest.approx(0.5, abs=0.1)
+    assert efficiency["parallel_efficiency"] == pytest.approx(
+        efficiency["load_balance"] * efficiency["communication_efficiency"]
+    )
+
+
+def test_a_root_that_keeps_all_waiting():
+    need_two_cpus()
+    assert "for rank 0" in waits("bcast", 0, 40, ranks=2).first("serial-bottleneck")["summary"]
+
+
+def test_large_messages_with_nobody_late():
+    need_two_cpus()
+    finding = waits("huge", 0, 200, 0, ranks=2).first("communication")
+    assert "16 MB at a time" in finding["evidence"][0]
+    assert "MPI_Allreduce in `step_once`" in finding["evidence"][1]
+
+
+def test_a_rank_that_is_late_because_it_shares_a_core():
+    need_two_cpus()
+    place = f"exec taskset -c $((OMPI_COMM_WORLD_RANK ? {CPUS[1]} : {CPUS[0]})) {program('mpi_steps_openmpi')} 100 24"
+    recorded = record(*mpirun("openmpi", 3), "--bind-to", "none", "sh", "-c", place, env=GIVE_WAY)
+    late = recorded.report["late_workers"][0]
+    other = {"rank 1": "rank 2", "rank 2": "rank 1"}[late["worker"]]
+    assert late["cause"] == "shared-cpu"
+    assert late["reason"].startswith(f"it shared a core with {other}")
+    assert "imbalance" not in recorded.rules
+    assert recorded.report["efficiency"]["cpu_availability"] < 0.8
+
+
+def killed_while_hung(command, inside):
+    def hangs():
+        sql = "SELECT count(*) FROM last_calls WHERE inside AND for_s > 0.5 AND function NOT LIKE 'MPI_Init%'"
+        return run(PERFWRAP, "query", "run", sql).stdout.split()[-1:] == [str(inside)]
+
+    with started([PERFWRAP, "-q", "-o", "run", *command], GIVE_WAY) as job:
+        wait_until(hangs)
+        job.send_signal(signal.SIGTERM)
+        job.wait(60)
+    return Run("run")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "function", "stuck"),
+    [
+        ("hang-all", "MPI_Allreduce", [0, 2, 3]),
+        ("hang-half", "MPI_Barrier", [3]),
+        ("hang-wait", "MPI_Wait", [0, 2, 3]),
+    ],
+)
+def test_a_hung_job_shows_who_never_arrived(pattern, function, stuck):
+    recorded = killed_while_hung(
+        [*mpirun("openmpi", 4), program("mpi_waits_openmpi"), pattern, 1], len(stuck)
+    )
+    calls = recorded.report["last_calls"]
+    assert [(c["rank"], c["function"], c["missing"]) for c in calls if c["inside"]] == [
+        (rank, function, [1]) for rank in stuck
+    ]
+    assert (calls[1]["function"], calls[1]["doing"]) == ("MPI_Intercomm_create", "was asleep")
+    text = re.sub(r"\s+", " ", recorded.text())
+    assert f"in {function} from `hang` (mpi_waits.c:" in text
+    assert "Rank 1 never arrived." in text
+
+
+def test_a_hung_mpi4py_job_shows_the_python_lines():
+    Path("stuck.py").write_text(
+        "import time\nfrom mpi4py import MPI\n"
+        "def load(): time.sleep(1000)\n"
+        "def exchange(): MPI.COMM_WORLD.Recv(bytearray(1), source=1)\n"
+        "load() if MPI.COMM_WORLD.rank else exchange()\n"
+    )
+    first, second = killed_while_hung([*mpirun("openmpi", 2), PYTHON, "stuck.py"], 1).report[
+        "last_calls"
+    ]
+    assert (first["function"], first["place"], first["missing"]) == (
+        "MPI_Recv",
+        "`exchange` (stuck.py:4)",
+        [1],
+    )
+    assert second["doing"] == "was asleep in `load` (stuck.py:3)"
+
+
+def test_a_job_that_ended_has_no_last_calls():
+    assert waits("allreduce", 0, 1).report["last_calls"] == []
