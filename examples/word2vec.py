@@ -28,14 +28,14 @@ class Corpus:
 
 
 def main() -> None:
-    stop_words = {"list": list, "set": set}[sys.argv[1]](f"stop{n}" for n in range(1000))
+    stop_words = {"list": list, "set": set}[sys.argv[1]](f"stop{n}" for n in range(2500))
     workers = int(sys.argv[2]) if len(sys.argv) > 2 else 32
-    sentences = int(sys.argv[3]) if len(sys.argv) > 3 else 2000
+    sentences = int(sys.argv[3]) if len(sys.argv) > 3 else 1200
     generator = random.Random(1)
     words = [f"Word{n}" for n in range(2000)]
     lines = [" ".join(generator.choices(words, k=30)) for _ in range(sentences)]
     model = Word2Vec(
-        Corpus(lines, stop_words), workers=workers, epochs=6, vector_size=300, negative=60
+        Corpus(lines, stop_words), workers=workers, epochs=6, vector_size=300, negative=40
     )
     print(f"learned {len(model.wv)} words")
 

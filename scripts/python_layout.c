@@ -1,5 +1,4 @@
 // Prints the Layout (preload/agent/python/layout.h) of the CPython whose headers it is built with.
-// NOLINTBEGIN
 #define Py_BUILD_CORE 1
 #include <Python.h>
 #include <frameobject.h>
@@ -120,4 +119,3 @@ int main(void) {
   print_published();
   puts("},");
 }
-// NOLINTEND

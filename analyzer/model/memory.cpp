@@ -52,6 +52,22 @@ std::vector<Shortage> find_shortages(const Recording& recording, int64_t from_ns
   for (const Agent& agent : recording.agents) {
     shortages.emplace_back(shortage_in(agent.memory_samples, from_ns, until_ns)).node = agent.node;
   }
+  // Version 1 counts a kill only in the victim's own group, which need not be the one with the
+  // limit.
+  for (Shortage& group : shortages) {
+    if (group.cgroup == kNone || group.oom_kills > 0 ||
+        recording.cgroups[group.cgroup].limits.version != 1)
+      continue;
+    for (const Shortage& node : shortages) {
+      if (node.cgroup != kNone || node.node != group.node || node.oom_kills <= 0) continue;
+      const double reclaims = shortage_in(recording.cgroups[group.cgroup].memory_samples,
+                                          node.kill_from_ns, node.kill_until_ns)
+                                  .reclaims;
+      if (reclaims > 0)
+        group = {group.node,     group.cgroup, group.reclaims,    0,
+                 node.oom_kills, std::nullopt, node.kill_from_ns, node.kill_until_ns};
+    }
+  }
   return shortages;
 }
 

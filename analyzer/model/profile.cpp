@@ -46,7 +46,7 @@ std::vector<ProfileRow> make_profile(const Model& model) {
         return;
       counts.add(model, frame_to_show(model, seen.stack), round.weight_s);
     });
-    const bool is_python = counts.total > 0;
+    const bool is_python = (thread.totals().flags & spool::kGilSeen) != 0 || counts.total > 0;
     for (const NativeSpan& span : thread.native) {
       for (const int frame : span.frames) {
         const NativeCode code =

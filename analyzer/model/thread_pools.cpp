@@ -8,8 +8,9 @@
 namespace perfwrap::model {
 namespace {
 
-// Shares of a thread's life in which it wants a CPU.
-constexpr double kProducerShare = 0.6, kStarvingShare = 0.3;
+// A producer wants a CPU for this much of its life, and those that it starves for this much of
+// that.
+constexpr double kProducerShare = 0.6, kStarvingShare = 0.5;
 // Of the busiest thread's time. Without stacks, less than this may be heartbeats.
 constexpr double kLeastStarvingWork = 0.003;
 

@@ -31,7 +31,7 @@ struct Slot {
 class Finder {
  public:
   Finder(const Recording& recording, const PythonStacks& stacks)
-      : recording_(recording), entries_(find_entries(recording, stacks)) {
+      : recording_(recording), stacks_(stacks), entries_(find_entries(recording, stacks)) {
     const size_t threads = recording.threads.size();
     result_.worker_of.assign(threads, kNone);
     result_.role_of.assign(threads, Role::Helper);
@@ -139,6 +139,16 @@ class Finder {
     return slots;
   }
 
+  [[nodiscard]] bool only_imports(int thread) const {
+    int importing = 0;
+    int working = 0;
+    recording_.each_sighting(thread, [&](const Round&, const Sighting& seen) {
+      if (seen.state == spool::State::Runnable)
+        ++(stacks_.of(seen).importing ? importing : working);
+    });
+    return importing > 2 * working;
+  }
+
   // A process on its own that mostly sleeps is a helper too, though its start-up may weigh in a
   // short run.
   [[nodiscard]] bool is_busy(const Group& group, int64_t busiest_ns) const {
@@ -146,7 +156,8 @@ class Finder {
     const int64_t life_ns = first.end_ns - first.start_ns;
     if (group.members.size() > 1 || 3 * first.demand_ns > 2 * life_ns)
       return group.demand_ns * kHelperDivisor >= busiest_ns;
-    if (!works_throughout(recording_, recording_.processes[group.members[0]].threads))
+    const std::vector<int>& threads = recording_.processes[group.members[0]].threads;
+    if (!works_throughout(recording_, threads) || only_imports(threads[0]))
       return group.demand_ns >= busiest_ns;
     return group.demand_ns * (first.demand_ns * kSleeperDivisor < life_ns ? 2 : kHelperDivisor) >=
            busiest_ns;
@@ -323,6 +334,7 @@ class Finder {
   }
 
   const Recording& recording_;
+  const PythonStacks& stacks_;
   std::vector<int> entries_;
   std::vector<Member> processes_, threads_;
   Workers result_;

@@ -137,21 +137,23 @@ Answer memory_contention(const Situation& situation) {
       });
     }
   }
+  const double few = quiet.company / quiet.cpu_s;
   return Found{
       .finding =
-          Finding{.summary = fmt::format("Each worker runs {} slower when {:.0f} of them share the "
-                                         "caches and memory than when {:.0f} do.",
-                                         factor_text(slowdown), crowded.company / crowded.cpu_s,
-                                         std::max(quiet.company / quiet.cpu_s, 1.0)),
-                  .evidence = {fmt::format(
-                      "The same threads then finish {:.2f} instructions a cycle instead of {:.2f}, "
-                      "and miss the cache {:.1f} times in 1,000 "
-                      "instructions against {:.1f}.",
-                      crowded.instructions / crowded.cycles, quiet.instructions / quiet.cycles,
-                      crowded.miss_rate(), quiet.miss_rate())},
-                  .basis = kModelled,
-                  .fix = {"Spread the workers over more sockets or nodes, or shrink the data that "
-                          "each one goes through. More workers on this node will gain little."}},
+          Finding{
+              .summary = fmt::format("Each worker runs {} slower when {:.0f} of them share the "
+                                     "caches and memory than when {}.",
+                                     factor_text(slowdown), crowded.company / crowded.cpu_s,
+                                     few < 1.5 ? "1 runs alone" : fmt::format("{:.0f} do", few)),
+              .evidence = {fmt::format(
+                  "The same threads then finish {:.2f} instructions a cycle instead of {:.2f}, "
+                  "and miss the cache {:.1f} times in 1,000 "
+                  "instructions against {:.1f}.",
+                  crowded.instructions / crowded.cycles, quiet.instructions / quiet.cycles,
+                  crowded.miss_rate(), quiet.miss_rate())},
+              .basis = kModelled,
+              .fix = {"Spread the workers over more sockets or nodes, or shrink the data that "
+                      "each one goes through. More workers on this node will gain little."}},
       .saving = saving};
 }
 

@@ -117,10 +117,10 @@ Answer remote_memory(const Situation& situation) {
   const Process& process = model.recording.processes[worker->process];
   Finding finding{
       .summary = fmt::format(
-          "{} runs far from its memory: at least {} of its pages are on another NUMA node.",
+          "{} runs far from its memory: {} of its pages are on another NUMA node.",
           worker->kind == model::WorkerKind::Thread ? program_name(process.program())
                                                     : capitalised(worker->name),
-          percent_text(distance.remote, 1)),
+          distance.remote > 0.99 ? "all" : "at least " + percent_text(distance.remote, 1)),
       .evidence = {fmt::format("It ran on NUMA node {}, and most of its {} lie on node {}.",
                                distance.ran_on,
                                bytes_text(static_cast<double>(process.totals.peak_memory_bytes)),

@@ -132,7 +132,7 @@ Answer serial_bottleneck(const Situation& situation) {
   if (is_negligible(model, kForFeeder) || !leaves_cpus_idle(model)) return sleeping_stage(model);
   const model::Team& team = model.delays.worst_team(kForFeeder);
   const model::Weights& threads = team.threads[kForFeeder];
-  if (threads.empty()) return Clear{};
+  if (threads.empty() || (team.members.size() == 1 && !team.consumes)) return Clear{};
   const int feeder =
       std::max_element(threads.begin(), threads.end(), [](const auto& a, const auto& b) {
         return a.second < b.second;

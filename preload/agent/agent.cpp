@@ -103,8 +103,10 @@ class Agent {
     const int64_t cost_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
     sample_cost_ns_ +=
         (std::min(cost_ns, 4 * sample_cost_ns_ + kMillisecond / 2) - sample_cost_ns_) / 3;
-    const int64_t interval_ns = is_coarse() ? kCoarseSampleIntervalNs
-                                            : sample_interval_ns(now - start_ns_, sample_cost_ns_);
+    // Emptying MPI's rings takes half of the budget, and their calls tell more than samples would.
+    const int64_t counted_ns = sample_cost_ns_ * (sources_.streams.empty() ? 1 : 2);
+    const int64_t interval_ns =
+        is_coarse() ? kCoarseSampleIntervalNs : sample_interval_ns(now - start_ns_, counted_ns);
     // Jitter keeps the samples from locking on to the job's steps, or to a quota's period.
     next_sample_ns_ =
         now + std::uniform_int_distribution(interval_ns * 4 / 5, interval_ns)(random_);

@@ -2,6 +2,8 @@
 
 #include <sys/syscall.h>
 
+#include <algorithm>
+
 #include "common/clock.h"
 #include "preload/agent/pace.h"
 #include "preload/agent/perf_event.h"
@@ -14,6 +16,9 @@ constexpr const char* kPython = "Python stacks";
 constexpr const char* kNative = "native samples";
 // Each takes a descriptor and two locked pages.
 constexpr int64_t kMostSamplers = 256;
+// Each time a sampled thread gets its CPU, the kernel starts a timer: 2 µs in a virtual machine.
+constexpr double kSwitchesPerSecond = 2000;
+constexpr int64_t kLoadedCpuNs = 5 * kMillisecond;
 
 }  // namespace
 
@@ -32,9 +37,11 @@ void Stacks::report(const std::string& what, const std::string& why) {
 }
 
 void Stacks::on_fork(int64_t child, int pid, int64_t parent) {
-  const auto found = processes_.find(parent);
-  if (found == processes_.end() || processes_.contains(child)) return;
+  if (processes_.contains(child)) return;
   Process& process = processes_[child];
+  process.is_forked = true;
+  const auto found = processes_.find(parent);
+  if (found == processes_.end()) return;
   process.code = found->second.code;
   process.may_be_python = found->second.may_be_python;
   if (found->second.python) process.python = found->second.python->for_child(pid);
@@ -79,9 +86,32 @@ void Stacks::look_at_python(Process& process, Thread& thread, spool::ThreadSampl
   }
 }
 
-void Stacks::start_sampling(const Thread& thread) {
-  Sampled& sampled = sampled_[thread.id()];
-  sampled = {thread.process(), thread.pid()};
+void Stacks::pace_sampling(const Thread& thread, const spool::ThreadSample& sample) {
+  const spool::ThreadSample& before = thread.last();
+  Sampled& sampled =
+      sampled_.try_emplace(thread.id(), Sampled{thread.process(), thread.pid()}).first->second;
+  const auto switches = static_cast<double>(sample.slices - before.slices);
+  sampled.switches_left += kSwitchesPerSecond * to_seconds(sample.time_ns - before.time_ns) -
+                           (sampled.sampler ? switches : 0);
+  sampled.switches_left =
+      std::min(sampled.switches_left, std::max(2 * switches, kSwitchesPerSecond));
+  // It will probably make as many until the next look.
+  if (sampled.switches_left < (sampled.sampler ? 0 : switches)) {
+    stop_sampling(thread.id(), sampled);
+  } else if (!sampled.sampler && !sampled.refused) {
+    start_sampling(thread, sampled);
+  }
+}
+
+void Stacks::stop_sampling(int64_t thread, Sampled& sampled) {
+  if (!sampled.sampler) return;
+  write(thread, sampled);
+  sampled.sampler.reset();
+  --samplers_;
+}
+
+void Stacks::start_sampling(const Thread& thread, Sampled& sampled) {
+  sampled.refused = true;
   if (samplers_ >= kMostSamplers) {
     ++unsampled_threads_;
     return;
@@ -91,6 +121,7 @@ void Stacks::start_sampling(const Thread& thread) {
   const int error = errno;
   if (*sampler) {
     sampled.sampler = std::move(sampler);
+    sampled.refused = false;
     ++samplers_;
   } else if (error != ESRCH && samplers_ > 0) {
     ++unsampled_threads_;
@@ -102,18 +133,15 @@ void Stacks::start_sampling(const Thread& thread) {
 
 void Stacks::look(Thread& thread, spool::ThreadSample& sample) {
   if (!reads_python_ && !reads_native_) return;
-  const bool busy = sample.cpu_ns >= kBusyCpuNs;
+
   Process& process = processes_[thread.process()];
-  // A Python that is blocked before it has proved busy would never be looked at again.
-  const bool awaits_python = reads_python_ && process.may_be_python && !process.python &&
-                             thread.name().starts_with("python") &&
-                             round_ < process.mapped_in_round + 4;
-  const bool is_new = !process.code && (busy || thread.name().starts_with("python"));
-  if ((is_new || (awaits_python && !busy)) && process.mapped_in_round != round_) {
+  // A Python that blocks before it has proved busy would never be looked at again. Its library is
+  // there once it has run for a moment, and at once in a forked child.
+  const bool is_loaded = sample.cpu_ns >= kLoadedCpuNs || process.is_forked;
+  if (!process.code && is_loaded && process.mapped_in_round != round_)
     examine(process, thread.pid());
-  }
   if (process.python) look_at_python(process, thread, sample);
-  if (reads_native_ && busy && !sampled_.contains(thread.id())) start_sampling(thread);
+  if (reads_native_ && sample.cpu_ns >= kBusyCpuNs) pace_sampling(thread, sample);
 }
 
 void Stacks::write(int64_t thread, Sampled& sampled) {
@@ -143,10 +171,7 @@ void Stacks::write() {
 
 void Stacks::forget_thread(const Thread& thread) {
   if (const auto found = sampled_.find(thread.id()); found != sampled_.end()) {
-    if (found->second.sampler) {
-      write(thread.id(), found->second);
-      --samplers_;
-    }
+    stop_sampling(thread.id(), found->second);
     sampled_.erase(found);
   }
   const auto process = processes_.find(thread.process());

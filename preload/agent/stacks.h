@@ -39,17 +39,22 @@ class Stacks {
     std::shared_ptr<const MemoryMap> code;  // its executable regions
     std::optional<python::Interpreter> python;
     int64_t mapped_in_round = -1;
-    bool may_be_python = true;
+    bool may_be_python = true, is_forked = false;
   };
   struct Sampled {
     int64_t process = 0;
     int pid = 0;
-    std::unique_ptr<NativeSampler> sampler;  // null if it could not have one
+    std::unique_ptr<NativeSampler> sampler;  // null while it has none
+    bool refused = false;
+
+    double switches_left = 0;  // that it may make while it is sampled
   };
 
   void examine(Process& process, int pid);
   void look_at_python(Process& process, Thread& thread, spool::ThreadSample& sample);
-  void start_sampling(const Thread& thread);
+  void pace_sampling(const Thread& thread, const spool::ThreadSample& sample);
+  void start_sampling(const Thread& thread, Sampled& sampled);
+  void stop_sampling(int64_t thread, Sampled& sampled);
   void write(int64_t thread, Sampled& sampled);
   void report(const std::string& what, const std::string& why);
 

@@ -36,7 +36,7 @@ class Thread {
   [[nodiscard]] int tid() const { return static_cast<int>(record_.tid); }
   [[nodiscard]] int64_t process() const { return record_.process; }
   [[nodiscard]] int pid() const { return pid_; }
-  [[nodiscard]] const std::string& name() const { return record_.name; }
+
   // Its pthread_t, or 0 if the shim has not told.
   [[nodiscard]] uint64_t handle() const { return handle_; }
   [[nodiscard]] bool ended() const { return ended_; }

@@ -23,6 +23,7 @@ constexpr int kMaxThreadsReadAtExit = 256;
 
 PW_THREAD_LOCAL int32_t forking_tid;
 std::atomic<int32_t> ended_pid;
+std::atomic<bool> has_made_threads;
 
 // The definition that a wrapper stands in front of. All are looked up as the shim loads: dlsym
 // takes the loader's lock, which a library's constructor may hold while it waits for the calling
@@ -122,6 +123,7 @@ void post_all_thread_ends() {
   constexpr size_t kNameOffset = 19;
   const int32_t self = own_tid();
   post_thread_end(self);
+  if (!has_made_threads) return;
   const File folder("/proc/self/task", O_RDONLY | O_DIRECTORY);
   alignas(Entry) std::array<char, 512> buffer;
   for (int threads = 0; folder && threads < kMaxThreadsReadAtExit;) {
@@ -259,6 +261,7 @@ PW_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes
                              void* (*function)(void*), void* argument) noexcept {
   const auto create = next_create.get();
   if (create == nullptr) return EAGAIN;
+  has_made_threads = true;
   Birth* birth = join() != nullptr ? claim_birth() : nullptr;
   if (birth == nullptr) return create(thread, attributes, function, argument);
   pthread_once(&thread_end_once, make_thread_end_key);

@@ -14,7 +14,7 @@ struct Entry {
   Target target;
 };
 constexpr uint32_t kBits = 11, kMaxProbes = 16;
-std::array<Entry, 1U << kBits> entries;
+constinit std::array<Entry, 1U << kBits> entries{};
 
 Entry& entry_at(const void* caller, uint32_t probe) {
   return entries[(hash_bits(reinterpret_cast<uintptr_t>(caller), kBits) + probe) % entries.size()];

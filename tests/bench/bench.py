@@ -10,6 +10,7 @@ import shutil
 import sqlite3
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -135,12 +136,15 @@ def bench_agent(perfwrap: str, programs: Path, rounds: int, seconds: int) -> Non
     print(f"The agent, from outside, start-up included: median of {rounds} runs of {seconds} s")
     threads = [str(programs / "load"), "threads", "32", str(seconds)]
     paced = [*MPIRUN, str(programs / "mpi_cost"), "paced", str(seconds * 100_000)]
-    plain, with_calls = [], []
+    in_python = [sys.executable, str(Path(__file__).with_name("load.py")), "32", str(seconds)]
+    plain, with_stacks, with_calls = [], [], []
     for _ in range(rounds):
         plain.append(watch_agent(perfwrap, threads))
+        with_stacks.append(watch_agent(perfwrap, in_python))
         with_calls.append(watch_agent(perfwrap, paced))
-    share = statistics.median(100 * run.cpu_s / run.wall_s for run in plain)
-    print(f"  32 busy threads      {judged(share, 1, '%')} of one CPU")
+    for name, runs in (("32 busy threads", plain), ("32 Python threads", with_stacks)):
+        share = statistics.median(100 * run.cpu_s / run.wall_s for run in runs)
+        print(f"  {name:20} {judged(share, 1, '%')} of one CPU")
     share = statistics.median(100 * run.cpu_s / run.wall_s for run in with_calls)
     allowed = statistics.median(1 + 100 * 50e-9 * r.unfolded_calls / r.wall_s for r in with_calls)
     print(f"  2 paced ranks        {judged(share, round(allowed, 2), '%')} of one CPU")
@@ -166,6 +170,25 @@ def bench_starts(perfwrap: str, programs: Path, rounds: int) -> None:
     print(f"  one more process     {judged(statistics.median(added_ms), 0.5, ' ms')}")
 
 
+def bench_switches(perfwrap: str, programs: Path, rounds: int) -> None:
+    """Native sampling starts a timer each time a thread gets its CPU."""
+    print(f"Two threads that only wake each other, on one CPU: median of {rounds} rounds")
+    cpu = str(min(os.sched_getaffinity(0)))
+    job = ["taskset", "-c", cpu, str(programs / "load"), "switch", "500000"]
+    ways = {
+        "bare": job,
+        "perfwrap": [perfwrap, "--quiet", *job],
+        "--stacks python": [perfwrap, "--quiet", "--stacks", "python", *job],
+    }
+    times: dict[str, list[float]] = {name: [] for name in ways}
+    for _ in range(rounds):
+        for name, command in ways.items():
+            times[name].append(ns_per_call(command))
+    for name, own in times.items():
+        ratio = statistics.median(t / bare for t, bare in zip(own, times["bare"], strict=True))
+        print(f"  {name:20} {statistics.median(own):.0f} ns a switch, {ratio:.2f}x", flush=True)
+
+
 def preloading(library: Path) -> Wrap:
     if not library.is_file():
         raise SystemExit(f"no such library: {library}")
@@ -178,7 +201,7 @@ def main() -> None:
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--seconds", type=int, default=10, help="of each run for the agent")
-    parser.add_argument("--only", choices=["calls", "agent", "starts"])
+    parser.add_argument("--only", choices=["calls", "agent", "starts", "switches"])
     options = parser.parse_args()
     os.environ.update(ON_THIS_MACHINE_ONLY)
     perfwrap = str(options.build / "bin/perfwrap")
@@ -201,6 +224,8 @@ def main() -> None:
         bench_agent(perfwrap, programs, min(options.rounds, 3), options.seconds)
     if options.only in (None, "starts"):
         bench_starts(perfwrap, programs, options.rounds)
+    if options.only in (None, "switches"):
+        bench_switches(perfwrap, programs, options.rounds)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,10 @@
 //
 //   load threads N SECONDS    N threads compute
 //   load spawn N              starts /bin/true N times, and prints the mean time of one in ns
+//   load switch N             two threads wake each other N times, and it prints the mean time of a
+//   switch
 #include <pthread.h>
+#include <semaphore.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,6 +27,13 @@ static void* compute(void* end_s) {
   return NULL;
 }
 
+static sem_t ping, pong;
+
+static void* answer(void* unused) {
+  while (sem_wait(&ping) == 0) sem_post(&pong);
+  return unused;
+}
+
 int main(int argc, char** argv) {
   if (argc < 3) return 2;
   long count = strtol(argv[2], NULL, 10);
@@ -36,6 +46,18 @@ int main(int argc, char** argv) {
       waitpid(child, NULL, 0);
     }
     printf("ns_per_call %.0f\n", (now_s() - start_s) * 1e9 / (double)count);
+    return 0;
+  }
+  if (strcmp(argv[1], "switch") == 0) {
+    pthread_t other;
+    sem_init(&ping, 0, 0);
+    sem_init(&pong, 0, 0);
+    if (pthread_create(&other, NULL, answer, NULL) != 0) return 1;
+    for (long i = 0; i < count; i++) {
+      sem_post(&ping);
+      sem_wait(&pong);
+    }
+    printf("ns_per_call %.0f\n", (now_s() - start_s) * 1e9 / 2 / (double)count);
     return 0;
   }
   static double end_s;

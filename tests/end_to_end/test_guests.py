@@ -1,4 +1,4 @@
-"""Many cores and hyperthreads: recordings kept from the guest, and under --full new ones."""
+"""Machines that we lack: recordings kept from the guest, and under --full new ones."""
 
 import shutil
 from pathlib import Path
@@ -70,3 +70,34 @@ def test_eight_workers_on_four_cores_have_no_better_place(recordings):
 
 def test_a_quota_of_cgroup_version_2(recordings):
     assert "cpu.max" in Run(recordings / "quota-v2").first("cpu-quota")["fix"]["text"]
+
+
+def test_gensim_as_an_ordinary_user_under_srun_and_yama(recordings):
+    recorded = Run(recordings / "gensim")
+    assert "`clean_data` (word2vec.py:" in recorded.first("serial-bottleneck")["summary"]
+    assert "gil" not in recorded.rules
+    assert "Python stacks" not in recorded.gaps
+    assert "perf_event_paranoid is 3" in recorded.gaps["native samples"]
+
+
+def test_pages_on_the_other_socket(recordings):
+    finding = Run(recordings / "remote-pages").first("remote-memory")
+    assert "ran on NUMA node 1" in finding["evidence"][0]
+    assert "lie on node 0" in finding["evidence"][0]
+    local = Run(recordings / "local-pages")
+    assert local.sql("SELECT count(*) > 0 FROM page_samples") == [(1,)]
+    assert local.rules == []
+
+
+def test_waits_for_a_network_file_system(recordings):
+    finding = Run(recordings / "flushing").first("slow-io")
+    assert finding["summary"].endswith(", on /mnt/shared (9p).")
+    assert "$TMPDIR" in finding["fix"]["text"]
+    assert "slow-io" not in Run(recordings / "flushing-rarely").rules
+
+
+def test_an_oom_kill_in_cgroup_version_2(recordings):
+    killed = Run(recordings / "out-of-memory")
+    assert (killed.rules[0], killed.report["run"]["exit_status"]) == ("memory-pressure", 137)
+    assert "the kernel killed replay_buffer" in killed.report["findings"][0]["summary"]
+    assert "memory-pressure" not in Run(recordings / "enough-memory").rules

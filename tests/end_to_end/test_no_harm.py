@@ -173,4 +173,12 @@ def test_the_shim_needs_glibc_alone_and_exports_only_wrappers():
         "sched_setaffinity",
         "_exit",
         "_Exit",
+        "perfwrap_mark_1",
     }
+
+
+def test_the_shim_initialises_no_variable_at_run_time():
+    """That would cost every process page faults, and undo what an earlier constructor stored."""
+    symbols = succeed("nm", SHIM).stdout
+    assert "on_load" in symbols
+    assert "_GLOBAL__sub_I" not in symbols

@@ -222,6 +222,22 @@ def test_an_oom_kill():
     assert "memory-pressure" not in fixed.rules
 
 
+def test_a_mapped_file_that_does_not_fit():
+    code = (
+        "import mmap, os, random, time\n"
+        "with open('data', 'w+b') as file:\n"
+        "    for _ in range(40): file.write(bytes(4 << 20)); file.flush(); os.fsync(file)\n"
+        "    data = mmap.mmap(file.fileno(), 0)\n"
+        "data.madvise(mmap.MADV_RANDOM)\n"
+        "end = time.monotonic() + 2.5\n"
+        "while time.monotonic() < end: data[random.randrange(len(data))]\n"
+    )
+    need(succeed("stat", "-f", "-c", "%T", ".").stdout.strip() != "tmpfs", "needs a disk")
+    with cgroup_with("memory", "memory.limit_in_bytes", "memory.max", 40 << 20) as (enter, _):
+        short = record(*enter, PYTHON, "-c", code)
+    assert "limits it to 40 MB" in said(short.first("memory-pressure"))
+
+
 def test_a_plain_kill_is_no_lack_of_memory():
     run(PERFWRAP, "-o", "run", "sh", "-c", "sleep 0.3; kill -KILL $$")
     assert Run("run").rules == []
@@ -234,9 +250,9 @@ def test_slow_imports():
 
 def test_workers_that_set_themselves_up_again_and_again():
     recorded = script(
-        "def make_world(): burn(0.12)\n"
+        "def make_world(): burn(0.2)\n"
         "for _ in range(12):\n"
-        "    with mp.Pool(2, make_world) as pool: pool.map(burn, [0.02] * 4, 1)\n"
+        "    with mp.Pool(2, make_world) as pool: pool.map(burn, [0.05] * 4, 1)\n"
     )
     assert "first runs `burn`" in said(recorded.first("worker-churn"))
 

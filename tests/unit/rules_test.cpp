@@ -3,21 +3,10 @@
 
 #include <random>
 
-#include "analyzer/rules/rule.h"
 #include "tests/unit/scene.h"
 
 namespace perfwrap {
 namespace {
-
-Verdict judged(Scene& scene) {
-  return rules::judge(model::Model(scene.finish()));
-}
-
-Strings rules_of(const std::vector<Finding>& findings) {
-  Strings rules;
-  for (const Finding& finding : findings) rules.push_back(finding.rule);
-  return rules;
-}
 
 TEST(Binding, TwelveWorkersOnOneOfManyCoresGainTwelvefold) {
   Scene scene(28);
@@ -275,7 +264,7 @@ TEST(Judge, AKernelWithoutQueueTimesIsNotJudgedOnThem) {
   scene.recording.nodes[0].description.has_queue_times = 0;
   scene.add_workers(2, {0.5, 0, "0"});
   const Verdict verdict = judged(scene);
-  EXPECT_EQ(verdict.not_judged.size(), 5U);
+  EXPECT_EQ(verdict.not_judged.size(), 11U);
   EXPECT_EQ(rules_of(verdict.findings), Strings{});
 }
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "analyzer/ingest/recording.h"
+#include "analyzer/rules/rule.h"
 #include "common/clock.h"
 
 namespace perfwrap {
@@ -119,5 +119,15 @@ class Scene {
   std::vector<double> busy_;
   int ranks_ = 0;
 };
+
+inline Verdict judged(Scene& scene) {
+  return rules::judge(model::Model(scene.finish()));
+}
+
+inline Strings rules_of(const std::vector<Finding>& findings) {
+  Strings rules;
+  for (const Finding& finding : findings) rules.push_back(finding.rule);
+  return rules;
+}
 
 }  // namespace perfwrap

@@ -88,6 +88,12 @@ void add_pool_delays(TeamWindows& part, const OwnDelays& own) {
     double spinning_s = 0;
     for (const MemberTime& time : members)
       spinning_s += part.team.of_threads ? time.account.in[kSpinning] / part.size() : 0;
+    // No round sees a spinning thread wait. Those that spin least are the ones waited for.
+    for (size_t i = 0; i < members.size() && part.team.of_threads; ++i) {
+      const double own_s = members[i].account.in[kSpinning];
+      part.team.members[i].waited_s += own_s;
+      part.team.members[i].caused_s += std::max(spinning_s - own_s, 0.0) * part.size();
+    }
     const double waiting_s = std::max(mean_waiting_s(part, window, tallies) - spinning_s, 0.0);
     const auto found = tallies.windows.find(window);
     const bool is_over = windows.overlap_s(window, part.team.start_ns, part.team.end_ns) == 0;

@@ -14,7 +14,7 @@ using spool::State;
 // A feeder that is this busy sets the pace even while some members work.
 constexpr double kSaturatedShare = 0.8;
 // A thread that wakes less often than this, each second, is no producer that sleeps between items.
-constexpr double kLeastWakings = 2;
+constexpr double kLeastWakings = 2, kWakingsOfAnyThread = 10;
 
 struct Seen {
   int thread = kNone;
@@ -87,7 +87,8 @@ class Judge {
     return feeder.sighting->state == State::Asleep &&
            !model_.stacks.of(*feeder.sighting).in_plumbing &&
            static_cast<double>(thread.totals().slices) >=
-               kLeastWakings * to_seconds(thread.end_ns() - thread.start_ns());
+               kWakingsOfAnyThread +
+                   kLeastWakings * to_seconds(thread.end_ns() - thread.start_ns());
   }
 
   void judge_round(const Round& round, const std::vector<Seen>& seen, std::vector<Status> status) {

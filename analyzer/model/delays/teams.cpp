@@ -72,10 +72,9 @@ std::optional<Team> find_consumer(const Model& model, const std::vector<Team>& s
                 &process == &own};
   }
   const std::vector<int>& threads = consumer.members[0].threads;
-  const bool consumes =
-      useful_s(model, threads) >= kLeastConsumerWork * useful_s(model, producing) &&
-      works_throughout(recording, threads);
-  return consumes ? std::optional(consumer) : std::nullopt;
+  consumer.consumes = useful_s(model, threads) >= kLeastConsumerWork * useful_s(model, producing) &&
+                      works_throughout(recording, threads);
+  return consumer.consumes ? std::optional(consumer) : std::nullopt;
 }
 
 }  // namespace

@@ -56,6 +56,10 @@ class Comparisons : public MatchListener {
       span.start_ns = std::max(span.start_ns, each.start_ns);
       span.end_ns = std::min(span.end_ns, each.end_ns);
     }
+    // What the collective itself takes, and so how far apart ranks may leave it.
+    double cost_ns = INFINITY;
+    for (const auto& [agent, span] : spans)
+      cost_ns = std::min(cost_ns, std::abs(static_cast<double>(span.end_ns - span.start_ns)));
     const auto& [first_agent, first] = *spans.begin();
     for (const auto& [agent, span] : spans) {
       Part* part = part_of({first_agent, agent}, span.end_ns);
@@ -64,8 +68,7 @@ class Comparisons : public MatchListener {
       if (part == nullptr || own_ns + first_ns >= part->narrowest_ns) continue;
       part->narrowest_ns = own_ns + first_ns;
       part->by_collective = {static_cast<double>(span.end_ns),
-                             static_cast<double>(first.end_ns - span.end_ns),
-                             std::min(own_ns, first_ns)};
+                             static_cast<double>(first.end_ns - span.end_ns), cost_ns};
     }
   }
 
