@@ -38,8 +38,9 @@ class Samples:
 def main() -> None:
     way = sys.argv[1]
     torch.set_num_threads(1)
-    samples = Samples(decode if way == "decode" else functools.cache(decode))
+    samples = Samples(decode)
     if way != "decode":
+        samples.load = functools.cache(decode)
         for index in range(len(samples)):
             samples[index]
     is_short = way in ("restart", "persist")

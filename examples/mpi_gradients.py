@@ -1,6 +1,6 @@
 """Fits a line by gradient descent. Each rank takes its share of the data, and they average.
 
-Slow:  mpiexec.mpich -n 2 python3 mpi_gradients.py      if mpi4py was built for Open MPI, as Debian's is
+Slow:  mpiexec.mpich -n 2 python3 mpi_gradients.py      Debian's mpi4py is built for Open MPI
 Fixed: mpiexec.openmpi -n 2 python3 mpi_gradients.py
 """
 

@@ -2,7 +2,7 @@
 
     python3 word2vec.py list|set [WORKERS] [SENTENCES]
 
-Slow:  python3 word2vec.py list    clean_data looks each word up in a long list, and the workers starve
+Slow:  python3 word2vec.py list    clean_data searches a long list, and the workers starve
 Fixed: python3 word2vec.py set
 """
 

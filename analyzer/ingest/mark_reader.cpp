@@ -132,6 +132,11 @@ void MarkReader::finish() {
                                            "[NUMBER], work NUMBER, begin NAME or end NAME",
                                            bad_lines, first_bad)});
   }
+  if (std::any_of(lines_.begin(), lines_.end(),
+                  [](const auto& each) { return each.second.file < 0; })) {
+    recording_.gaps.push_back(
+        {"lines of marks that were overwritten", "append them with >>, not >"});
+  }
   if (bad_calls_ > 0) {
     recording_.gaps.push_back(
         {"marks that make no sense",

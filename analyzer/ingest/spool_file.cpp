@@ -1,6 +1,7 @@
 #include "analyzer/ingest/spool_file.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace perfwrap::ingest {
 namespace {
@@ -29,6 +30,28 @@ void end_round(SpoolFile& file, int64_t time_ns) {
       add_sighting(thread.sightings, each, file.round_stride);
     }
   }
+}
+
+// Two spans become one, with every other sample.
+void add_native(std::vector<spool::NativeSamples>& spans, spool::NativeSamples next) {
+  constexpr size_t kMostSpans = 1024;
+  spans.push_back(std::move(next));
+  if (spans.size() < kMostSpans) return;
+  for (size_t i = 0; i < kMostSpans / 2; ++i) {
+    spool::NativeSamples both{.time_ns = spans[2 * i + 1].time_ns};
+    double cpu_ns = 0;
+    size_t count = 0;
+    for (const spool::NativeSamples* span : {&spans[2 * i], &spans[2 * i + 1]}) {
+      cpu_ns += static_cast<double>(span->period_ns) * static_cast<double>(span->frames.size());
+      for (const int64_t frame : span->frames) {
+        if (count++ % 2 == 0) both.frames.push_back(frame);
+      }
+    }
+    both.period_ns =
+        std::llround(cpu_ns / static_cast<double>(std::max<size_t>(both.frames.size(), 1)));
+    spans[i] = std::move(both);
+  }
+  spans.resize(kMostSpans / 2);
 }
 
 // Later records replace or extend earlier ones.
@@ -92,7 +115,7 @@ struct Collector {
   void operator()(spool::Frame&& r) const { file.frames.push_back(std::move(r)); }
   void operator()(spool::Stack&& r) const { file.stacks.push_back(r); }
   void operator()(spool::NativeSamples&& r) const {
-    file.threads[r.thread].native.push_back(std::move(r));
+    add_native(file.threads[r.thread].native, std::move(r));
   }
   void operator()(spool::Obstacle&& r) const { file.obstacles.push_back(std::move(r)); }
   void operator()(spool::Mount&& r) const { file.mounts.push_back(std::move(r)); }

@@ -46,7 +46,7 @@ std::string without_digits(std::string text) {
 std::string thread_shape(const Thread& thread) {
   if (runtime_of(thread)) return thread.start_library;
   // Python names a thread for its function from 3.14 on, but only once it runs.
-  const bool is_pythons = contains(thread.start_library, "python");
+  const bool is_pythons = is_interpreter_file(thread.start_library);
   return thread.start_library + " " + std::to_string(thread.start_offset) +
          (is_pythons ? "" : " " + without_digits(thread.name));
 }

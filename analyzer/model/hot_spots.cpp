@@ -123,7 +123,7 @@ std::optional<HotSpot> hottest_of(const Model& model, const Weights& threads,
   if (auto spot = hottest_in_stacks(model, all)) return spot;
   // The interpreter's own functions would tell a Python programmer nothing.
   auto spot = hottest_natively(model, threads);
-  return spot && !contains(base_name(spot->module), "python") ? spot : std::nullopt;
+  return spot && !is_interpreter_file(spot->module) ? spot : std::nullopt;
 }
 
 std::string hot_spot_text(const HotSpot& spot) {

@@ -38,45 +38,64 @@ Weights cpus_of(const Model& model, const std::vector<int>& threads) {
   return cpus;
 }
 
-// The worker that ran most on the member's CPUs or, with `as_hyperthreads`, on their twins.
-std::optional<std::string> core_mate(const Model& model, const TeamMember& member,
-                                     bool as_hyperthreads) {
-  const int node = model.recording.processes[member.process].node;
-  Weights own = cpus_of(model, member.threads);
-  if (as_hyperthreads) {
-    const auto& cpus = model.recording.nodes[node].cpus;
-    Weights twins;
+// Who ran where, for finding those who shared a core.
+class Neighbourhood {
+ public:
+  explicit Neighbourhood(const Model& model) : model_(model) {
+    for (const Worker& worker : model.workers.list) {
+      const int node = model.recording.processes[worker.process].node;
+      for (const auto& [cpu, share] : cpus_of(model, worker.threads))
+        users_[{node, cpu}].emplace_back(&worker, share);
+    }
+  }
+
+  // The worker that ran most on the member's CPUs or, with `as_hyperthreads`, on their twins.
+  [[nodiscard]] std::optional<std::string> mate_of(const TeamMember& member,
+                                                   bool as_hyperthreads) const {
+    const int node = model_.recording.processes[member.process].node;
+    const std::vector<Cpu>& cpus = model_.recording.nodes[node].cpus;
+    const Weights own = cpus_of(model_, member.threads);
+    std::map<std::string_view, double> shared;
     for (const Cpu& cpu : cpus) {
-      for (const Cpu& twin : cpus) {
-        if (twin.core == cpu.core && twin.id != cpu.id && own.contains(cpu.id))
-          twins[twin.id] += own[cpu.id];
+      if (!own.contains(cpu.id)) continue;
+      for (const Cpu& other : cpus) {
+        if (other.core != cpu.core || (other.id != cpu.id) != as_hyperthreads ||
+            !users_.contains({node, other.id}))
+          continue;
+        for (const auto& [worker, share] : users_.at({node, other.id}))
+          shared[worker->name] += std::min(share, own.at(cpu.id));
       }
     }
-    own = twins;
+    shared.erase(member.name);
+    const auto most =
+        std::max_element(shared.begin(), shared.end(),
+                         [](const auto& a, const auto& b) { return a.second < b.second; });
+    return most != shared.end() && most->second > 0.5 ? std::optional(std::string(most->first))
+                                                      : std::nullopt;
   }
-  std::optional<std::string> mate;
-  double most = 0.5;
-  for (const Worker& worker : model.workers.list) {
-    if (worker.name == member.name || model.recording.processes[worker.process].node != node)
-      continue;
-    double shared = 0;
-    for (const auto& [cpu, share] : cpus_of(model, worker.threads))
-      shared += std::min(share, own.contains(cpu) ? own[cpu] : 0);
-    if (shared > most) mate = worker.name;
-    most = std::max(most, shared);
-  }
-  return mate;
-}
 
-std::string work_reason(const Model& model, const Team& team, const TeamMember& member,
-                        double own_s, double others_s) {
+  bool some_have_whole_cores(const Team& team) {
+    if (!whole_cores_) {
+      whole_cores_ = std::any_of(team.members.begin(), team.members.end(),
+                                 [&](const TeamMember& each) { return !mate_of(each, true); });
+    }
+    return *whole_cores_;
+  }
+
+ private:
+  const Model& model_;
+  std::map<std::pair<int, int>, std::vector<std::pair<const Worker*, double>>>
+      users_;  // by node and CPU
+  std::optional<bool> whole_cores_;
+};
+
+std::string work_reason(const Model& model, Neighbourhood& neighbours, const Team& team,
+                        const TeamMember& member, double own_s, double others_s) {
   std::string reason = fmt::format("it computed for {}, and the others for {}",
                                    duration_text(own_s), duration_text(others_s));
-  const auto mate = core_mate(model, member, true);
+  const auto mate = neighbours.mate_of(member, true);
   // Sharing a core makes the same work take up to twice the CPU time.
-  if (mate && own_s < 2 * others_s &&
-      std::any_of(team.members.begin(), team.members.end(),
-                  [&](const TeamMember& other) { return !core_mate(model, other, true); })) {
+  if (mate && own_s < 2 * others_s && neighbours.some_have_whole_cores(team)) {
     return fmt::format("it shared a core with {}, as hyperthreads, so {}", *mate, reason);
   }
   Weights threads;
@@ -87,7 +106,8 @@ std::string work_reason(const Model& model, const Team& team, const TeamMember& 
   return reason;
 }
 
-void explain(const Model& model, const Team& team, const Account& all, Lateness& late) {
+void explain(const Model& model, Neighbourhood& neighbours, const Team& team, const Account& all,
+             Lateness& late) {
   const TeamMember& member = *late.member;
   const Account own = account_of(model, member);
   const auto peers = static_cast<double>(team.members.size() - 1);
@@ -112,9 +132,9 @@ void explain(const Model& model, const Team& team, const Account& all, Lateness&
   late.cause = cause;
   const std::string queue = duration_text(own.queue_s());
   if (cause == "work") {
-    late.reason = work_reason(model, team, member, own_work_s, own_work_s - work_s);
+    late.reason = work_reason(model, neighbours, team, member, own_work_s, own_work_s - work_s);
   } else if (cause == "shared-cpu") {
-    const auto mate = core_mate(model, member, false);
+    const auto mate = neighbours.mate_of(member, false);
     late.reason = fmt::format("it shared a core with {}, and queued for {}",
                               mate.value_or("other threads of the job"), queue);
   } else if (cause == "outside-load") {
@@ -156,7 +176,8 @@ std::vector<Lateness> find_late_members(const Model& model, const Team& team) {
     return a.member->caused_s > b.member->caused_s;
   });
   list.resize(std::min(list.size(), kMostNamed));
-  for (Lateness& late : list) explain(model, team, all, late);
+  Neighbourhood neighbours(model);
+  for (Lateness& late : list) explain(model, neighbours, team, all, late);
   return list;
 }
 

@@ -92,4 +92,19 @@ int find_oom_victim(const Recording& recording, const Shortage& shortage) {
   return victim;
 }
 
+std::optional<CounterColumns> find_counter_columns(const Thread& thread) {
+  const Strings& events = thread.counter_events;
+  const auto column = [&](auto matches) {
+    return std::find_if(events.begin(), events.end(), matches) - events.begin();
+  };
+  const CounterColumns columns{column([](const auto& name) { return name == "PAPI_TOT_CYC"; }),
+                               column([](const auto& name) { return name == "PAPI_TOT_INS"; }),
+                               column([](const auto& name) {
+                                 return name.ends_with("CM") || contains(name, "CACHE-MISSES");
+                               })};
+  if (std::max({columns.cycles, columns.instructions, columns.misses}) == count_of(events))
+    return std::nullopt;
+  return columns;
+}
+
 }  // namespace perfwrap::model

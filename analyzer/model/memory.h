@@ -1,4 +1,4 @@
-// Where and when memory was short.
+// Where and when memory was short, and how often threads missed the cache.
 #pragma once
 
 #include "analyzer/model/model.h"
@@ -18,5 +18,11 @@ std::vector<Shortage> find_shortages(const Recording& recording, int64_t from_ns
 
 // The process of the job that the first kill most likely hit, or kNone.
 int find_oom_victim(const Recording& recording, const Shortage& shortage);
+
+// Where a thread's counter samples have these. Nothing unless they have all three.
+struct CounterColumns {
+  ptrdiff_t cycles = 0, instructions = 0, misses = 0;
+};
+std::optional<CounterColumns> find_counter_columns(const Thread& thread);
 
 }  // namespace perfwrap::model

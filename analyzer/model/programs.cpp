@@ -124,6 +124,10 @@ NativeCode native_code_at(const Recording& recording, int index) {
   return contains(function, "progress") ? NativeCode::Pause : NativeCode::Mpi;
 }
 
+bool is_interpreter_file(std::string_view path) {
+  return base_name(path).starts_with("python") || base_name(path).starts_with("libpython");
+}
+
 bool is_library_file(std::string_view file) {
   return file.starts_with("<frozen ") || mentions_any(file, {"/site-packages/", "/dist-packages/",
                                                              "/lib/python3", "/lib64/python3"});

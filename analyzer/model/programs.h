@@ -40,6 +40,8 @@ enum class NativeCode : uint8_t {
 };
 NativeCode native_code_at(const Recording& recording, int frame);
 
+// CPython's own program or library, and no extension module.
+bool is_interpreter_file(std::string_view path);
 // Of Python: the standard library or an installed package, and so not the user's own.
 bool is_library_file(std::string_view file);
 // Code that hands tasks and results from one process or thread to another, or starts those.

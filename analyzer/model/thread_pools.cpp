@@ -13,6 +13,8 @@ namespace {
 constexpr double kProducerShare = 0.6, kStarvingShare = 0.5;
 // Of the busiest thread's time. Without stacks, less than this may be heartbeats.
 constexpr double kLeastStarvingWork = 0.003;
+// A serial program's main thread often has loggers and uploaders beside it.
+constexpr double kLeastWorkBesideMain = 0.04;
 
 class Search {
  public:
@@ -36,6 +38,7 @@ class Search {
            split_by(members, [&](int thread) { return entries_[thread]; }))
         add_group(part, entry);
     }
+    main_is_busiest_ = busiest_ns_ == mains.demand_ns;
     return choose(mains);
   }
 
@@ -71,7 +74,7 @@ class Search {
   // others that mostly wait is their producer, unless it is seen to do what they do.
   void add_group(const std::vector<int>& members, int entry) {
     const Thread& first = recording_.threads[members[0]];
-    const bool is_pythons = contains(first.start_library, "python");
+    const bool is_pythons = is_interpreter_file(first.start_library);
     std::vector<int> busy;
     std::vector<int> rest;
     for (const int thread : members)
@@ -99,12 +102,14 @@ class Search {
   [[nodiscard]] bool is_starving(const Group& group) const {
     const int first = group.members[0];
     const std::string& library = recording_.threads[first].start_library;
-    const bool is_users = contains(library, "python") || library.starts_with("libstdc++") ||
+    const bool is_users = is_interpreter_file(library) || library.starts_with("libstdc++") ||
                           library == base_name(recording_.process_of(first).program().executable);
     const auto work_ns = static_cast<double>(member_of(recording_, group.members).demand_ns);
+    const double least = main_is_busiest_           ? kLeastWorkBesideMain
+                         : entries_[first] != kNone ? 0
+                                                    : kLeastStarvingWork;
     return is_users && group.slots.size() > 1 && works_throughout(recording_, group.members) &&
-           (entries_[first] != kNone ||
-            work_ns >= kLeastStarvingWork * static_cast<double>(busiest_ns_));
+           work_ns >= least * static_cast<double>(busiest_ns_);
   }
 
   [[nodiscard]] ThreadPools choose(const Group& mains) const {
@@ -147,6 +152,7 @@ class Search {
   std::vector<Member> facts_;
   std::vector<Group> groups_;
   int64_t busiest_ns_ = 0;
+  bool main_is_busiest_ = false;
 };
 
 }  // namespace

@@ -135,7 +135,10 @@ std::string last_calls_text(const store::Inside& inside) {
     const Row& row = *group.row;
     const std::string call =
         row.text("function") + (row.has("place") ? " from " + row.text("place") : "");
-    std::string text = capitalised(ranks_text(group.ranks)) + ": ";
+    std::string text =
+        (row.has("rank") ? capitalised(ranks_text(group.ranks))
+                         : count_text(static_cast<double>(group.ranks.size()), "process")) +
+        ": ";
     if (row.number("inside") != 0) {
       const auto missing = store::numbers_from_json(row.text("missing"));
       text += fmt::format(

@@ -12,21 +12,13 @@ namespace {
 
 using model::Launcher;
 
-// The number that a launcher gave the process, whether or not its MPI understood.
-std::optional<std::string> given_rank(const Process& process) {
-  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"}) {
-    if (auto rank = process.setting(name)) return rank;
-  }
-  return std::nullopt;
-}
-
 // The largest set of lone ranks that one launcher or step started as different ranks of one
 // program.
 std::vector<int> find_copies(const Recording& recording) {
   std::map<std::pair<std::string, Strings>, std::map<std::string, int>> sets;
   for (int index = 0; index < count_of(recording.processes); ++index) {
     const Process& process = recording.processes[index];
-    const auto rank = process.world_size == 1 ? given_rank(process) : std::nullopt;
+    const auto rank = process.world_size == 1 ? model::given_rank(process) : std::nullopt;
     if (rank)
       sets[{process.setting("SLURM_STEP_ID").value_or(""), process.program().arguments}]
           .try_emplace(*rank, index);
@@ -102,13 +94,14 @@ Answer duplicated_job(const Situation& situation) {
                    "They exchange nothing, and may overwrite each other's files."},
       .basis = kModelled,
       .fix = launcher_fix(situation, copies, is_open_mpi)};
-  // Tasks of srun may only have imported MPI, and split the work by SLURM_PROCID.
+  // Tasks of srun may only have imported MPI and split the work by SLURM_PROCID, or a script may
+  // have given each a folder of its own.
+  const bool by_script = model::is_shell(first.programs.front());
   if (launcher == kNone && !first.setting("PMI_RANK") && !first.setting("OMPI_COMM_WORLD_RANK") &&
-      !communicates(recording, copies[0])) {
+      (by_script || !communicates(recording, copies[0]))) {
     finding.summary = fmt::format("Each of the {} tasks is rank 0 of 1 to MPI.", copies.size());
     finding.evidence.back() =
-        "They made no call that sends data, so this matters only if the program splits its work by "
-        "MPI rank.";
+        "That is as it should be if they are separate runs, or split their work without MPI.";
     return Found{.note = finding};
   }
   const model::Windows& windows = model.ledger.windows;

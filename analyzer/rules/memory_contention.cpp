@@ -1,6 +1,7 @@
 // memory-contention: counters show each worker slowing as more of them share a cache or memory bus.
 #include <fmt/core.h>
 
+#include "analyzer/model/memory.h"
 #include "analyzer/model/occupancy.h"
 #include "analyzer/model/words.h"
 #include "analyzer/rules/delay_words.h"
@@ -25,16 +26,24 @@ struct Counts {
 
 // How many of the job's threads were on a CPU, on average. Nothing while cores ran two of them:
 // that is smt-sharing.
-std::optional<double> company_at(const Model& model, int node, int64_t from_ns, int64_t until_ns) {
+using Company = std::map<std::pair<int, int>, std::optional<double>>;  // by node and window
+std::optional<double> company_at(const Model& model, Company& known, int node, int64_t from_ns,
+                                 int64_t until_ns) {
   constexpr double kLittleSharing = 0.1;
   double company = 0;
   bool shared = false;
   model.ledger.windows.spread(from_ns, until_ns, [&](int at, double share) {
-    const model::NodeWindow& window = model.ledger.nodes[node][at];
-    const model::Sharing sharing = model::measure_sharing(model, node, window);
-    for (const model::Slice& slice : window.slices)
-      company += share * slice.useful_s() / model.ledger.windows.length_s;
-    shared = shared || sharing.shared_s > kLittleSharing * sharing.job_s;
+    const auto [entry, is_new] = known.try_emplace({node, at});
+    if (is_new) {
+      const model::NodeWindow& window = model.ledger.nodes[node][at];
+      const model::Sharing sharing = model::measure_sharing(model, node, window);
+      double useful_s = 0;
+      for (const model::Slice& slice : window.slices) useful_s += slice.useful_s();
+      if (sharing.shared_s <= kLittleSharing * sharing.job_s)
+        entry->second = useful_s / model.ledger.windows.length_s;
+    }
+    company += share * entry->second.value_or(0);
+    shared = shared || !entry->second;
   });
   return shared ? std::nullopt : std::optional(company);
 }
@@ -44,27 +53,20 @@ struct Stretch {
   Counts counts;
 };
 
-std::vector<Stretch> stretches_of(const Model& model, int index) {
+std::vector<Stretch> stretches_of(const Model& model, Company& known, int index) {
   const Thread& thread = model.recording.threads[index];
-  const Strings& events = thread.counter_events;
-  const auto column = [&](auto matches) {
-    return std::find_if(events.begin(), events.end(), matches) - events.begin();
-  };
-  const auto cycles = column([](const auto& name) { return name == "PAPI_TOT_CYC"; });
-  const auto instructions = column([](const auto& name) { return name == "PAPI_TOT_INS"; });
-  const auto misses = column(
-      [](const auto& name) { return name.ends_with("CM") || contains(name, "CACHE-MISSES"); });
+  const auto columns = model::find_counter_columns(thread);
+  if (!columns) return {};
+  const auto [cycles, instructions, misses] = *columns;
   std::vector<Stretch> stretches;
-  for (size_t i = 1; i < thread.counter_samples.size() &&
-                     std::max({cycles, instructions, misses}) < count_of(events);
-       ++i) {
+  for (size_t i = 1; i < thread.counter_samples.size(); ++i) {
     const spool::CounterSample& from = thread.counter_samples[i - 1];
     const spool::CounterSample& to = thread.counter_samples[i];
     const auto grown = [&](ptrdiff_t at) {
       return static_cast<double>(to.values[at]) - static_cast<double>(from.values[at]);
     };
     const auto company =
-        company_at(model, model.recording.process_of(index).node, from.time_ns, to.time_ns);
+        company_at(model, known, model.recording.process_of(index).node, from.time_ns, to.time_ns);
     if (!company || grown(instructions) <= 0 || grown(cycles) <= 0) continue;
     stretches.push_back({from.time_ns,
                          to.time_ns,
@@ -85,10 +87,11 @@ Answer memory_contention(const Situation& situation) {
   const Model& model = situation.model;
   if (model.workers.list.size() < 2) return Clear{};
   std::map<int, std::vector<Stretch>> by_thread;
+  Company company;
   double most_company = 0;
   for (int thread = 0; thread < count_of(model.recording.threads); ++thread) {
     if (!model.workers.is_active[thread]) continue;
-    for (const Stretch& each : by_thread[thread] = stretches_of(model, thread))
+    for (const Stretch& each : by_thread[thread] = stretches_of(model, company, thread))
       most_company = std::max(most_company, each.counts.company);
   }
   if (most_company == 0)

@@ -3,6 +3,7 @@
 
 #include <numeric>
 
+#include "analyzer/model/memory.h"
 #include "analyzer/model/words.h"
 #include "analyzer/rules/delay_words.h"
 
@@ -15,6 +16,12 @@ constexpr double kRemotePenalty = 0.5, kUsualMemoryShare = 1.0 / 3;
 // Of a process's pages. Shared libraries and a few moves by the scheduler leave some remote anyway.
 constexpr double kLeastRemoteShare = 0.4;
 constexpr double kLeastPages = 20;
+// Pages that are spread more evenly were interleaved, or first written by the threads that use
+// them.
+constexpr double kLeastOnOneSocket = 0.7;
+// In 1,000 instructions. A thread that misses the cache less often does not care where its pages
+// are.
+constexpr double kLeastMisses = 1;
 
 // Shares of the process's CPU time between two times, by NUMA node.
 model::Weights where_it_ran(const Model& model, const Process& process, int64_t from_ns,
@@ -38,6 +45,14 @@ model::Weights where_it_ran(const Model& model, const Process& process, int64_t 
   return total > 0 ? nodes : model::Weights{};
 }
 
+bool may_wait_for_memory(const Thread& thread) {
+  const auto columns = model::find_counter_columns(thread);
+  if (!columns || thread.counter_samples.empty()) return true;
+  const spool::Numbers& totals = thread.counter_samples.back().values;
+  return 1000 * static_cast<double>(totals[columns->misses]) >=
+         kLeastMisses * static_cast<double>(totals[columns->instructions]);
+}
+
 struct Distance {
   int64_t from_ns = 0, until_ns = 0;
   double remote = 0;  // the least share of pages that cannot be near whoever uses them
@@ -46,6 +61,11 @@ struct Distance {
 
 std::vector<Distance> distances_of(const Model& model, const Process& process) {
   std::vector<Distance> distances;
+  const auto socket_of = [&cpus = model.recording.nodes[process.node].cpus](int node) {
+    const auto found = std::find_if(cpus.begin(), cpus.end(),
+                                    [&](const Cpu& cpu) { return cpu.numa_node == node; });
+    return found != cpus.end() ? found->package : kNone;
+  };
   const auto& samples = process.page_samples;
   for (size_t i = 0; i < samples.size(); ++i) {
     const spool::Numbers& pages = samples[i].pages;
@@ -56,16 +76,23 @@ std::vector<Distance> distances_of(const Model& model, const Process& process) {
                       1};
     const model::Weights ran = where_it_ran(model, process, distance.from_ns, distance.until_ns);
     if (all < kLeastPages || ran.empty()) continue;
-    double most_excess = 0;
-    for (const auto& [node, share] : ran) {
-      const double near = std::min(
-          share, node >= 0 && node < count_of(pages) ? static_cast<double>(pages[node]) / all : 0);
-      distance.remote -= near;
-      if (share - near > most_excess) distance.ran_on = node;
-      most_excess = std::max(most_excess, share - near);
-    }
+    // The NUMA nodes of one socket are close.
+    model::Weights pages_by_socket;
+    model::Weights time_by_socket;
+    for (int node = 0; node < count_of(pages); ++node)
+      pages_by_socket[socket_of(node)] += static_cast<double>(pages[node]) / all;
+    for (const auto& [node, share] : ran) time_by_socket[socket_of(node)] += share;
     distance.pages_on =
         static_cast<int>(std::max_element(pages.begin(), pages.end()) - pages.begin());
+    if (pages_by_socket[socket_of(distance.pages_on)] < kLeastOnOneSocket) continue;
+    for (const auto& [socket, share] : time_by_socket)
+      distance.remote -= std::min(share, pages_by_socket[socket]);
+    double most = 0;
+    for (const auto& [node, share] : ran) {
+      if (socket_of(node) == socket_of(distance.pages_on) || share <= most) continue;
+      distance.ran_on = node;
+      most = share;
+    }
     if (distance.remote >= kLeastRemoteShare) distances.push_back(distance);
   }
   return distances;
@@ -86,7 +113,8 @@ Answer remote_memory(const Situation& situation) {
   for (const model::Worker& worker : model.workers.list) {
     for (const int thread : worker.threads) {
       const int process = model.recording.threads[thread].process;
-      if (!model.workers.is_active[thread]) continue;
+      if (!model.workers.is_active[thread] || !may_wait_for_memory(model.recording.threads[thread]))
+        continue;
       if (!by_process.contains(process))
         by_process[process] = distances_of(model, model.recording.processes[process]);
       for (const Distance& distance : by_process[process]) {

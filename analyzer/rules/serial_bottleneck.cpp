@@ -140,7 +140,9 @@ Answer serial_bottleneck(const Situation& situation) {
   if (works_ahead(model, team, feeder)) return Clear{};
   const Process& process = model.recording.process_of(feeder);
   std::string who = "one thread";
-  if (team.leader != kNone) {
+  const bool by_leader = team.leader != kNone && model.recording.threads[feeder].process ==
+                                                     team.members[team.leader].process;
+  if (by_leader) {
     who = team.members[team.leader].name;
   } else if (!team.of_threads) {
     const bool is_parent = model.workers.role_of[feeder] == model::Role::Coordinator;
@@ -155,11 +157,10 @@ Answer serial_bottleneck(const Situation& situation) {
     waited_s += seconds;
   }
   Finding finding{
-      .summary =
-          fmt::format("{} {} for {}{}.",
-                      team.leader != kNone ? "The other ranks wait" : team_does(team, "wait"),
-                      share_of_run(model, kForFeeder), who,
-                      spot ? ", which spends its time in " + hot_spot_text(*spot) : ""),
+      .summary = fmt::format("{} {} for {}{}.",
+                             by_leader ? "The other ranks wait" : team_does(team, "wait"),
+                             share_of_run(model, kForFeeder), who,
+                             spot ? ", which spends its time in " + hot_spot_text(*spot) : ""),
       .evidence = {fmt::format(
           "That is {} of {} (pid {}), and it computed for {}.",
           model.recording.is_main(feeder) && 2 * threads.at(feeder) > waited_s ? "the main thread"

@@ -1,6 +1,7 @@
 #include "analyzer/model/efficiency.h"
 #include "analyzer/model/lateness.h"
 #include "analyzer/model/mpi/last_calls.h"
+#include "analyzer/model/mpi/worlds.h"
 #include "analyzer/store/write.h"
 #include "common/clock.h"
 
@@ -40,8 +41,11 @@ void write_last_calls(const Database& database, const model::Model& model) {
     Strings missing;
     for (const int rank : ranks) missing.push_back(std::to_string(rank));
     const std::string function = call.site != nullptr ? call.site->site.function : "";
-    rows.insert(call.process, model.recording.processes[call.process].rank, call.inside,
-                unless_empty(function), unless_empty(call.place),
+    // One that hangs in MPI_Init has only the number that its launcher gave it.
+    const Process& process = model.recording.processes[call.process];
+    const auto rank =
+        process.rank ? *process.rank : parse_integer(model::given_rank(process).value_or(""));
+    rows.insert(call.process, rank, call.inside, unless_empty(function), unless_empty(call.place),
                 to_seconds(std::max<int64_t>(call.until_ns - call.since_ns, 0)),
                 "[" + join(missing, ",") + "]", unless_empty(call.doing));
   }

@@ -80,6 +80,7 @@ class Agent {
  private:
   void step(bool hurry) {
     sources_.streams.calibrate();
+    if (is_coarse()) job_.stop_keeping_marks();
     const int64_t now = now_ns();
     if (hurry || now >= next_sample_ns_) {
       sample();
@@ -98,7 +99,7 @@ class Agent {
     // Slurm removes a step's cgroup, and its count of OOM kills, soon after the task has died.
     if (std::exchange(killed_seen_, job_.killed_processes()) != job_.killed_processes())
       sources_.cgroups.sample_memory();
-    mark_lines_.write();
+    mark_lines_.write(!is_coarse());
     // One slow sample, such as that which starts PAPI, must not silence the next seconds.
     const int64_t cost_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
     sample_cost_ns_ +=
@@ -119,7 +120,7 @@ class Agent {
     sources_.streams.write();
     sources_.memory.sample_node();
     sources_.cgroups.sample_memory();
-    mark_lines_.write();
+    mark_lines_.write(!is_coarse());
     if (sampled_ns_ > neighbours_seen_ns_) {
       const int64_t own_ns = now_ns(CLOCK_PROCESS_CPUTIME_ID);
       neighbours_.update({sampled_ns_, cpu_use_.busy_ns(), job_.cpu_ns() + own_ns, job_.queue_ns()},
@@ -150,7 +151,8 @@ class Agent {
         {"busy threads without native samples", sources_.stacks.unsampled_threads()},
         {"Python stacks that changed while they were read", sources_.stacks.torn_stacks()},
         {"frames and stacks beyond the recorder's limit", sources_.stacks.refused_frames()},
-        {"marks that came faster than they could be read", dropped_marks + job_.unmatched_marks()},
+        {"marks that came too fast, or past --max-size",
+         dropped_marks + job_.dropped_marks() + mark_lines_.dropped()},
         {"blocks that could not be written to the RUN folder", output_.lost_blocks()},
         {"agents that passed --max-size and coarsened their timeline", is_coarse() ? 1 : 0},
     }};
@@ -195,7 +197,7 @@ class Agent {
     job_.sample_details();
     job_.end_all();
     sources_.streams.close_all();
-    mark_lines_.finish();
+    mark_lines_.finish(!is_coarse());
     write(true);
     answer(UINT32_MAX);
     output_.wait_until_written(kLastWriteDeadlineNs);

@@ -77,15 +77,21 @@ void Job::read_journal() {
 void Job::add_marks(std::vector<journal::Mark>& marks) {
   std::stable_sort(marks.begin(), marks.end(),
                    [](const auto& a, const auto& b) { return a.time_ns < b.time_ns; });
+  // Finding a thread of another pid namespace takes several reads.
+  std::map<std::pair<uint64_t, int>, const Thread*> markers;
   for (const journal::Mark& mark : marks) {
-    const journal::Event by{.pid = mark.pid,
-                            .tid = mark.tid,
-                            .pid_namespace = mark.pid_namespace,
-                            .time_ns = mark.time_ns};
-    Process* process = process_of(by);
-    const Thread* thread = process != nullptr ? thread_of(*process, by, mark.tid) : nullptr;
+    const auto [marker, is_new] = markers.try_emplace({mark.pid_namespace, mark.tid});
+    if (is_new && keeps_marks_) {
+      const journal::Event by{.pid = mark.pid,
+                              .tid = mark.tid,
+                              .pid_namespace = mark.pid_namespace,
+                              .time_ns = mark.time_ns};
+      Process* process = process_of(by);
+      marker->second = process != nullptr ? thread_of(*process, by, mark.tid) : nullptr;
+    }
+    const Thread* thread = marker->second;
     if (thread == nullptr) {
-      ++unmatched_marks_;
+      ++dropped_marks_;
       continue;
     }
     output_.add(spool::Mark{thread->id(), static_cast<int64_t>(mark.time_ns & INT64_MAX),

@@ -38,12 +38,13 @@ class Job {
   // What costs more or changes slowly: I/O, memory, counters and cgroups.
   void sample_details();
   void end_all();
+  void stop_keeping_marks() { keeps_marks_ = false; }
 
   // Whether any process is left that has not announced its end.
   [[nodiscard]] bool is_running() const;
   [[nodiscard]] const std::vector<int>& outside_pids() const { return outside_pids_; }
   [[nodiscard]] int64_t unmatched_events() const { return unmatched_events_; }
-  [[nodiscard]] int64_t unmatched_marks() const { return unmatched_marks_; }
+  [[nodiscard]] int64_t dropped_marks() const { return dropped_marks_; }
   // That ended without saying so.
   [[nodiscard]] int64_t killed_processes() const { return killed_processes_; }
   [[nodiscard]] int64_t cpu_ns() const { return cpu_ns_; }
@@ -89,8 +90,9 @@ class Job {
   std::map<int, Thread*> threads_;  // every thread, by its tid
   std::vector<int> outside_pids_;
   std::vector<journal::ExecEvent> unmatched_;
-  int64_t unmatched_events_ = 0, unmatched_marks_ = 0, killed_processes_ = 0;
+  int64_t unmatched_events_ = 0, dropped_marks_ = 0, killed_processes_ = 0;
   uint32_t marks_read_ = 0;
+  bool keeps_marks_ = true;
   int64_t start_ns_ = now_ns();
   ProcFile load_average_{"/proc/loadavg"};
   int64_t newest_pid_ = 0, first_pid_ = 0;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <mutex>
 #include <thread>
 
@@ -16,7 +17,7 @@
 namespace perfwrap::agent {
 namespace {
 
-constexpr size_t kLongestLine = 200;
+constexpr size_t kLongestLine = 200, kMostWaitingLines = 16384;
 // What was read this far back is given back to tmpfs. Another agent of the node may lag behind.
 constexpr int64_t kKeptBytes = 1 << 20;
 
@@ -56,6 +57,8 @@ class MarkLines::Reader {
 
   [[nodiscard]] int fd() const { return file_.fd(); }
 
+  std::atomic<int64_t> dropped = 0;
+
  private:
   void take(char next, int64_t time_ns) {
     if (line_.text.empty()) line_.offset = offset_;
@@ -64,7 +67,11 @@ class MarkLines::Reader {
       if (next != 0 && line_.text.size() < kLongestLine) line_.text += next;
     } else if (!line_.text.empty()) {
       line_.time_ns = time_ns;
-      lines_.push_back(line_);
+      if (lines_.size() < kMostWaitingLines) {
+        lines_.push_back(line_);
+      } else {
+        ++dropped;
+      }
       line_.text.clear();
     }
   }
@@ -101,16 +108,20 @@ MarkLines::MarkLines(Output& output, std::string path) : output_(output), path_(
   }).detach();
 }
 
-void MarkLines::write() {
+void MarkLines::write(bool keep, bool last) {
   if (!reader_) return;
-  for (const spool::MarkLine& line : reader_->take_lines(false)) output_.add(line);
+  for (const spool::MarkLine& line : reader_->take_lines(last)) {
+    if (keep) output_.add(line);
+    dropped_ += keep ? 0 : 1;
+  }
+  dropped_ += reader_->dropped.exchange(0);
 }
 
-void MarkLines::finish() {
+void MarkLines::finish(bool keep) {
   if (!reader_) return;
   const bool is_last = flock(reader_->fd(), LOCK_EX | LOCK_NB) == 0;
   if (is_last) unlink(path_.c_str());
-  for (const spool::MarkLine& line : reader_->take_lines(is_last)) output_.add(line);
+  write(keep, is_last);
   reader_.reset();
 }
 

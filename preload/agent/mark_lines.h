@@ -17,16 +17,19 @@ class MarkLines {
   MarkLines& operator=(const MarkLines&) = delete;
   ~MarkLines() = default;
 
-  // Hands the lines so far to the output.
-  void write();
+  // Hands the lines so far to the output, or only counts them. The last line needs no line end.
+  void write(bool keep, bool last = false);
   // The node's last agent removes the file.
-  void finish();
+  void finish(bool keep);
+
+  [[nodiscard]] int64_t dropped() const { return dropped_; }
 
  private:
   class Reader;
 
   Output& output_;
   std::string path_;
+  int64_t dropped_ = 0;
   std::shared_ptr<Reader> reader_;  // shared with the thread, which is never joined
 };
 

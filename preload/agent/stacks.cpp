@@ -138,8 +138,13 @@ void Stacks::look(Thread& thread, spool::ThreadSample& sample) {
   // A Python that blocks before it has proved busy would never be looked at again. Its library is
   // there once it has run for a moment, and at once in a forked child.
   const bool is_loaded = sample.cpu_ns >= kLoadedCpuNs || process.is_forked;
-  if (!process.code && is_loaded && process.mapped_in_round != round_)
+  // MATLAB and R load Python late.
+  const bool is_due = reads_python_ && process.may_be_python && !process.python &&
+                      sample.cpu_ns >= process.examine_at_cpu_ns;
+  if ((is_due || !process.code) && is_loaded && process.mapped_in_round != round_) {
+    process.examine_at_cpu_ns = std::max(2 * sample.cpu_ns, kSecond / 2);
     examine(process, thread.pid());
+  }
   if (process.python) look_at_python(process, thread, sample);
   if (reads_native_ && sample.cpu_ns >= kBusyCpuNs) pace_sampling(thread, sample);
 }

@@ -38,7 +38,7 @@ class Stacks {
   struct Process {
     std::shared_ptr<const MemoryMap> code;  // its executable regions
     std::optional<python::Interpreter> python;
-    int64_t mapped_in_round = -1;
+    int64_t mapped_in_round = -1, examine_at_cpu_ns = 0;
     bool may_be_python = true, is_forked = false;
   };
   struct Sampled {

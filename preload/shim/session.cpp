@@ -164,7 +164,7 @@ void let_agent_read_memory() {
   const Journal* journal = joined();
   if (journal == nullptr || !reads_python) return;
   const KeepErrno keep;
-  if (prctl(PR_SET_PTRACER, 0) != 0) return;  // no Yama
+  if (journal->agent_pid == 0 && access("/proc/sys/kernel/yama", F_OK) != 0) return;
   // The task that won the race for the journal may still be starting the agent.
   for (int attempt = 0; attempt < kJoinAttempts && journal->agent_pid == 0; ++attempt)
     back_off(attempt);

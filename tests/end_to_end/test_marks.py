@@ -95,7 +95,7 @@ def test_workers_follow_their_parents_phases():
 def test_a_flood_of_marks_is_counted_and_displaces_nothing():
     code = "import perfwrap\nfor _ in range(200_000): perfwrap.step(1)"
     recorded = record(PYTHON, "-c", code, env=MODULE)
-    lost = recorded.gaps.get("marks that came faster than they could be read", "0 of them")
+    lost = recorded.gaps.get("marks that came too fast, or past --max-size", "0 of them")
     assert recorded.report["progress"]["steps"] + int(lost.split()[0]) == 200_000
     assert recorded.sql("SELECT min(end_seen) FROM threads") == [(1,)]
 
@@ -105,13 +105,15 @@ def test_lines_from_a_shell():
         "bash",
         "-c",
         'mark() { echo "$*" >>"${PERFWRAP_MARKS:-/dev/null}"; }; echo "$PERFWRAP_MARKS"\n'
-        "job() { for i in 1 2 3; do mark @$BASHPID begin $1; sleep 0.1; mark @$BASHPID end $1; mark @$BASHPID step 2; done; }\n"
+        "job() { for i in 1 2 3; do mark @$BASHPID begin $1; sleep 0.1; "
+        "mark @$BASHPID end $1; mark @$BASHPID step 2; done; }\n"
         "job a & job b; wait; mark work 0.5",
     )
     assert (recorded.report["progress"]["steps"], recorded.report["progress"]["work"]) == (3, 12.5)
     assert sorted(
         recorded.sql(
-            "SELECT phase, count(*), count(DISTINCT process), min(end_s - start_s) > 0.05 FROM phase_spans GROUP BY 1"
+            "SELECT phase, count(*), count(DISTINCT process), min(end_s - start_s) > 0.05 "
+            "FROM phase_spans GROUP BY 1"
         )
     ) == [
         ("a", 3, 1, 1),
@@ -123,7 +125,8 @@ def test_lines_from_a_shell():
 
 def test_lines_as_people_write_them():
     Path("lines").write_bytes(
-        b"\xef\xbb\xbfBEGIN  warm up\r\n\r\n# comment\r\nstep\t1e3 # why\r\nwork 1,5\r\nstepp\r\n@1 step\r\nend warm up\r\nwork 7"
+        b"\xef\xbb\xbfBEGIN  warm up\r\n\r\n# comment\r\nstep\t1e3 # why\r\n"
+        b"work 1,5\r\nstepp\r\n@1 step\r\nend warm up\r\nwork 7"
     )
     recorded = record("sh", "-c", 'cat lines >>"$PERFWRAP_MARKS"')
     assert (recorded.report["progress"]["work"], list(phases(recorded))) == (1007, ["warm up"])
@@ -137,7 +140,10 @@ def test_the_manuals_function_for_matlab_works_in_octave():
         r"```matlab\n(function .*?)```", (ROOT / "docs/marks.md").read_text(), re.DOTALL
     )
     Path("perfwrap_mark.m").write_text(function)
-    code = "for i = 1:4, perfwrap_mark('begin sim'); perfwrap_mark('end sim'); perfwrap_mark('step %d', i); end"
+    code = (
+        "for i = 1:4, perfwrap_mark('begin sim'); perfwrap_mark('end sim'); "
+        "perfwrap_mark('step %d', i); end"
+    )
     succeed(tool("octave-cli"), "--eval", code)
     recorded = record("octave-cli", "--eval", code)
     assert (recorded.report["progress"]["work"], phases(recorded)["sim"]["count"]) == (10, 4)

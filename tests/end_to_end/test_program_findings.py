@@ -1,4 +1,4 @@
-"""Causes inside the program: each example's slow way gets the right first finding, its fixed way not."""
+"""Causes inside the program: a slow way gets the right first finding, and its fix does not."""
 
 import re
 from pathlib import Path
@@ -294,13 +294,16 @@ def test_a_producer_that_sleeps():
 @pytest.mark.parametrize(
     "text",
     [
-        "from concurrent.futures import *\npool = ThreadPoolExecutor(4)\nlist(pool.map(time.sleep, [0.01] * 4))\nburn(2)",
+        "from concurrent.futures import *\npool = ThreadPoolExecutor(4)\n"
+        "list(pool.map(time.sleep, [0.01] * 4))\nburn(2)",
         "with mp.Pool(4) as pool: pool.map(time.sleep, [0.1] * 60, 1)",
         "import hashlib\nfrom concurrent.futures import *\ndata = bytes(20_000_000)\n"
         "list(ThreadPoolExecutor(2).map(hashlib.md5, [data] * 100))",
         "for _ in range(3):\n    with mp.Pool(2) as pool: pool.map(burn, [0.02] * 60, 1)",
         "def beat():\n    while True: time.sleep(0.05)\n"
         "for _ in range(2): threading.Thread(target=beat, daemon=True).start()\nburn(2)",
+        "from concurrent.futures import *\nlogs = ThreadPoolExecutor(2)\n"
+        "for _ in range(40): burn(0.05); list(map(logs.submit, [time.sleep] * 2, [0.001] * 2))",
     ],
     ids=[
         "an idle pool",
@@ -308,11 +311,26 @@ def test_a_producer_that_sleeps():
         "threads that release the GIL",
         "a few long pools",
         "heartbeats",
+        "loggers",
     ],
 )
 def test_near_misses(text):
     recorded = script(text)
     assert set(recorded.rules) <= ({"idle-cores"} if len(CPUS) > 2 else set()), recorded.text()
+
+
+@pytest.mark.parametrize("seconds", [(0.5, 1.5), (1.5, 0.5)])
+def test_two_serial_programs_in_a_row_feed_nobody(seconds):
+    first, second = seconds
+    line = f"{program('pool')} threads 1 {first}; {program('pool_static')} threads 1 {second}"
+    assert record("sh", "-c", line).rules == []
+
+
+def test_a_serial_program_before_mpirun_is_no_start_up():
+    launch = " ".join(map(str, [*mpirun("openmpi", 2), program("mpi_steps_openmpi"), 100, 20]))
+    recorded = record("sh", "-c", f"{program('hot')} alone; {launch}")
+    assert "of hot (pid" in said(recorded.first("serial-bottleneck"))
+    assert "startup" not in recorded.rules
 
 
 def test_every_rule_has_its_page():

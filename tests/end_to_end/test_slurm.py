@@ -123,7 +123,8 @@ def test_waits_across_nodes_whose_clocks_differ_and_drift(pattern):
     skew = f"[ $SLURM_PROCID = 0 ] || export LD_PRELOAD={program('libskewed_clock.so')}:$PRELOAD"
     Path("task").write_text(
         f"#!/bin/bash\nexport LD_PRELOAD=$PRELOAD\n{skew}\n"
-        f"exec taskset -c $((SLURM_PROCID ? {CPUS[1]} : {CPUS[0]})) {program('mpi_waits_openmpi')} {pattern} -1 600 5\n"
+        f"exec taskset -c $((SLURM_PROCID ? {CPUS[1]} : {CPUS[0]})) "
+        f"{program('mpi_waits_openmpi')} {pattern} -1 600 5\n"
     )
     # The agent must start with the skewed clock, so the task loads perfwrap only once that is set.
     start = "PRELOAD=$LD_PRELOAD LD_PRELOAD= exec srun -N 2 --mpi=pmix bash task"

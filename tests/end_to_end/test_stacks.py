@@ -34,13 +34,14 @@ def python(version):
     return path
 
 
-def with_libpython(version, copy=False):
+def with_libpython(version):
     """A program of another name that has this Python as a shared library."""
-    ask = "import sys, sysconfig as s; print(s.get_config_var('LIBDIR'), '%d.%d' % sys.version_info[:2], sys.prefix)"
+    ask = (
+        "import sys, sysconfig as s\n"
+        "print(s.get_config_var('LIBDIR'), s.get_python_version(), sys.prefix)"
+    )
     folder, number, prefix = succeed(python(version), "-c", ask).stdout.split()
     library = next(Path(folder).rglob(f"libpython{number}.so.1.0"))
-    if copy:
-        library = Path(shutil.copy(library, ".")).resolve()
     main = "int Py_BytesMain(int, char**); int main(int n, char** v) { return Py_BytesMain(n, v); }"
     succeed(
         tool("cc"),
@@ -75,9 +76,11 @@ def test_function_file_line_and_gil(version, linked):
     assert ("größe_计算", lines["busy"], "on_lock", "waits") in leaves
     assert ("doze", lines["dozing"], "asleep", None) in leaves
     callers = recorded.sql(
-        "WITH RECURSIVE up(id, depth) AS (SELECT min(stacks.id), 0 FROM stacks JOIN frames ON frames.id = frame "
-        "WHERE line = ? AND file = ? UNION SELECT caller, depth + 1 FROM stacks JOIN up USING (id)) "
-        "SELECT function FROM up JOIN stacks USING (id) JOIN frames ON frames.id = frame ORDER BY depth",
+        "WITH RECURSIVE up(id, depth) AS (SELECT min(stacks.id), 0 FROM stacks "
+        "JOIN frames ON frames.id = frame WHERE line = ? AND file = ? "
+        "UNION SELECT caller, depth + 1 FROM stacks JOIN up USING (id)) "
+        "SELECT function FROM up JOIN stacks USING (id) JOIN frames ON frames.id = frame "
+        "ORDER BY depth",
         lines["busy"],
         str(STACKED),
     )
@@ -109,8 +112,8 @@ def test_an_unknown_version_is_reported_and_not_guessed():
 def test_a_stack_that_keeps_changing_gives_only_true_frames():
     recorded = record(PYTHON, STACKED, "churn")
     pairs = recorded.sql(
-        "SELECT DISTINCT f.function, f.file FROM stack_samples JOIN stacks s ON s.id = stack JOIN frames f ON f.id = s.frame "
-        "WHERE start_s > 0.3 AND end_s < 2"
+        "SELECT DISTINCT f.function, f.file FROM stack_samples JOIN stacks s ON s.id = stack "
+        "JOIN frames f ON f.id = s.frame WHERE start_s > 0.3 AND end_s < 2"
     )
     assert ("churn", str(STACKED)) in pairs
     for function, file in pairs:

@@ -62,7 +62,8 @@ def test_the_late_rank_is_named(pattern, waiters):
         "SELECT rank, sum(time_ns) / 1e9 FROM mpi_profile GROUP BY 1"
     ):
         [(parts_s,)] = recorded.sql(
-            "SELECT waiting_s + transfer_s + unsplit_s + setup_s + file_s FROM mpi_waits WHERE rank = ?",
+            "SELECT waiting_s + transfer_s + unsplit_s + setup_s + file_s "
+            "FROM mpi_waits WHERE rank = ?",
             rank,
         )
         assert parts_s == pytest.approx(total_s, rel=0.01)
@@ -126,7 +127,8 @@ def test_large_messages_with_nobody_late():
 
 def test_a_rank_that_is_late_because_it_shares_a_core():
     need_two_cpus()
-    place = f"exec taskset -c $((OMPI_COMM_WORLD_RANK ? {CPUS[1]} : {CPUS[0]})) {program('mpi_steps_openmpi')} 100 24"
+    cpu = f"$((OMPI_COMM_WORLD_RANK ? {CPUS[1]} : {CPUS[0]}))"
+    place = f"exec taskset -c {cpu} {program('mpi_steps_openmpi')} 100 24"
     recorded = record(*mpirun("openmpi", 3), "--bind-to", "none", "sh", "-c", place, env=GIVE_WAY)
     late = recorded.report["late_workers"][0]
     other = {"rank 1": "rank 2", "rank 2": "rank 1"}[late["worker"]]
@@ -136,9 +138,10 @@ def test_a_rank_that_is_late_because_it_shares_a_core():
     assert recorded.report["efficiency"]["cpu_availability"] < 0.8
 
 
-def killed_while_hung(command, inside):
+def killed_while_hung(command, inside, caller):
     def hangs():
-        sql = "SELECT count(*) FROM last_calls WHERE inside AND for_s > 0.5 AND function NOT LIKE 'MPI_Init%'"
+        sql = "SELECT count(*) FROM last_calls WHERE inside AND for_s > 1.2 AND place LIKE "
+        sql += f"'%{caller}%'"
         return run(PERFWRAP, "query", "run", sql).stdout.split()[-1:] == [str(inside)]
 
     with started([PERFWRAP, "-q", "-o", "run", *command], GIVE_WAY) as job:
@@ -158,7 +161,7 @@ def killed_while_hung(command, inside):
 )
 def test_a_hung_job_shows_who_never_arrived(pattern, function, stuck):
     recorded = killed_while_hung(
-        [*mpirun("openmpi", 4), program("mpi_waits_openmpi"), pattern, 1], len(stuck)
+        [*mpirun("openmpi", 4), program("mpi_waits_openmpi"), pattern, 1], len(stuck), "hang"
     )
     calls = recorded.report["last_calls"]
     assert [(c["rank"], c["function"], c["missing"]) for c in calls if c["inside"]] == [
@@ -177,9 +180,9 @@ def test_a_hung_mpi4py_job_shows_the_python_lines():
         "def exchange(): MPI.COMM_WORLD.Recv(bytearray(1), source=1)\n"
         "load() if MPI.COMM_WORLD.rank else exchange()\n"
     )
-    first, second = killed_while_hung([*mpirun("openmpi", 2), PYTHON, "stuck.py"], 1).report[
-        "last_calls"
-    ]
+    first, second = killed_while_hung(
+        [*mpirun("openmpi", 2), PYTHON, "stuck.py"], 1, "exchange"
+    ).report["last_calls"]
     assert (first["function"], first["place"], first["missing"]) == (
         "MPI_Recv",
         "`exchange` (stuck.py:4)",
@@ -190,3 +193,18 @@ def test_a_hung_mpi4py_job_shows_the_python_lines():
 
 def test_a_job_that_ended_has_no_last_calls():
     assert waits("allreduce", 0, 1).report["last_calls"] == []
+
+
+def test_ranks_that_meet_only_at_the_end():
+    need_two_cpus()
+    assert "always rank 1" in waits("apart", 1, 50, ranks=2).first("imbalance")["summary"]
+
+
+def test_a_rank_that_hangs_as_mpi_starts():
+    job = (
+        f"[ $OMPI_COMM_WORLD_RANK = 0 ] || exec sleep 1000; exec {program('mpi_waits_openmpi')} a 0"
+    )
+    [call] = killed_while_hung([*mpirun("openmpi", 2), "sh", "-c", job], 1, "main").report[
+        "last_calls"
+    ]
+    assert (call["rank"], call["function"], call["missing"]) == (0, "MPI_Init", [])

@@ -77,7 +77,7 @@ static void step_once(int late, int step, MPI_Comm half, MPI_Comm across) {
   } else if (is("ring")) {
     MPI_Sendrecv(data, 1, MPI_DOUBLE, (rank + 1) % size, 0, result, 1, MPI_DOUBLE,
                  (rank + size - 1) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-  } else {
+  } else if (!is("apart")) {
     message(late, step);
   }
 }

@@ -60,9 +60,11 @@ TEST(MemoryContention, NeedsLikeWorkToCompareWith) {
 
 // One process whose threads run on these CPUs, of which 0 and 1 are one NUMA node, and 2 and 3
 // another.
-Strings with_pages(const std::vector<int>& cpus, const spool::Numbers& pages, double busy = 1) {
+Strings with_pages(const std::vector<int>& cpus, const spool::Numbers& pages, double busy = 1,
+                   int sockets = 2) {
   Scene scene(4);
-  for (Cpu& cpu : scene.recording.nodes[0].cpus) cpu.numa_node = cpu.id / 2;
+  for (Cpu& cpu : scene.recording.nodes[0].cpus)
+    cpu = {cpu.id, cpu.core, cpu.id / 2 % sockets, cpu.id / 2};
   for (const int cpu : cpus) {
     const int thread = scene.add_thread(0, "libpool.so", {busy, 0, std::to_string(cpu)});
     for (spool::ThreadSample& sample : scene.recording.threads[thread].samples)
@@ -81,6 +83,8 @@ TEST(RemoteMemory, PagesThatOneThreadWroteForThreadsOnBothSockets) {
 TEST(RemoteMemory, NearMissesAreClear) {
   EXPECT_EQ(with_pages({0, 1, 2, 3}, {250, 250}), Strings{});
   EXPECT_EQ(with_pages({2, 3}, {100, 400}), Strings{});
+  EXPECT_EQ(with_pages({2, 3}, {250, 250}), Strings{}) << "interleaved";
+  EXPECT_EQ(with_pages({2, 3}, {500, 0}, 1, 1), Strings{}) << "one socket";
   EXPECT_EQ(with_pages({2, 3}, {5, 0}), Strings{}) << "too few pages to tell";
   EXPECT_EQ(with_pages({2, 3}, {500, 0}, 0.1), Strings{}) << "it hardly computes";
 }

@@ -139,9 +139,9 @@ TEST(Matching, RecoversAfterEitherSideFolded) {
 }
 
 TEST(Matching, WorkersThatWaitForTheirHubAreNoImbalance) {
-  Job job({{0, 0}, {0, 0}, {0, 0}}, true);
+  Job job({{0, 0}, {0, 0}, {0, 0}, {0, 0}}, true);
   for (int64_t now_ns = 0; now_ns < 10 * kSecond; now_ns += 10 * kMillisecond) {
-    for (const int worker : {1, 2}) {
+    for (const int worker : {1, 2, 3}) {
       job.call(0, kSend, now_ns + 8 * kMillisecond + worker * 100,
                now_ns + 8 * kMillisecond + worker * 100 + 50, worker, 0);
       job.call(worker, kReceive, now_ns + 1, now_ns + 8 * kMillisecond + 1000, 0, 0);

@@ -53,7 +53,8 @@ double waiting_for_work_s(const Model& model, const Team& team,
     work_s += own_s / static_cast<double>(members.size());
   }
   // Work that is uneven over the whole window shows in CPU time, however the CPUs were shared.
-  return std::clamp(std::max(waiting_s - most_queue_s, most_work_s - work_s), 0.0, waiting_s);
+  return std::clamp(std::max(waiting_s - most_queue_s, most_work_s - work_s), 0.0,
+                    std::max(waiting_s, 0.0));
 }
 
 bool TeamWindows::restarts() const {

@@ -161,6 +161,24 @@ class Judge {
     return time_ns < first_end_ns ? kInStart : part_.restarts() ? kInRestart : kUnexplained;
   }
 
+  // Without Python stacks. An interpreter that works before its pool starts may only be starting
+  // itself; a compiled program is not, if it is found in its own binary or its pool is of threads.
+  bool runs_own_code(int index) {
+    const auto [known, is_new] = runs_own_code_.try_emplace(index);
+    const spool::Program& program = recording_.process_of(index).program();
+    if (!is_new || is_python(program) || is_octave(program)) return known->second;
+    int own = 0;
+    int all = 0;
+    for (const NativeSpan& span : recording_.threads[index].native) {
+      for (const int frame : span.frames) {
+        const int module = frame != kNone ? recording_.frames[frame].module : kNone;
+        ++all;
+        own += module != kNone && recording_.modules[module].path == program.executable ? 1 : 0;
+      }
+    }
+    return known->second = all > 0 ? 2 * own > all : part_.team.of_threads;
+  }
+
   void charge(Delay delay, const Seen* by, double seconds) {
     tallies_.windows[window_].by_cause[delay] += seconds;
     if (by != nullptr) part_.blame(delay, by->thread, by->sighting->stack, seconds / part_.size());
@@ -174,9 +192,11 @@ class Judge {
       return charge(absence == kInRestart ? kInRestart : kInStart, &feeder, seconds);
     // Without stacks, all that comes before the workers is start-up, and a fork shows as kernel
     // time.
-    if (absence == kInStart && (sighting.stack == kNone || facts.in_plumbing))
+    if (absence == kInStart &&
+        (sighting.stack != kNone ? facts.in_plumbing : !runs_own_code(feeder.thread)))
       return charge(kInStart, &feeder, seconds);
     if (absence == kInRestart) {
+      // Without stacks, a fork shows as kernel time.
       const Account& account = model_.ledger.threads[feeder.thread];
       if (sighting.stack != kNone ? facts.in_plumbing
                                   : account.in[kInKernel] > account.in[kWorking])
@@ -216,6 +236,7 @@ class Judge {
   const Recording& recording_;
   RoundTallies tallies_;
   std::map<int, std::vector<double>> watched_s_;  // by window and member
+  std::map<int, bool> runs_own_code_;
   int window_ = 0;
   bool spans_agents_ = false;
 };

@@ -72,7 +72,12 @@ std::optional<Team> find_consumer(const Model& model, const std::vector<Team>& s
                 &process == &own};
   }
   const std::vector<int>& threads = consumer.members[0].threads;
-  consumer.consumes = useful_s(model, threads) >= kLeastConsumerWork * useful_s(model, producing) &&
+  const TeamMember& made = producer.members[0];
+  const TeamMember& taken = consumer.members[0];
+  const int64_t together_ns =
+      std::min(made.end_ns, taken.end_ns) - std::max(made.start_ns, taken.start_ns);
+  consumer.consumes = 2 * together_ns > made.end_ns - made.start_ns &&
+                      useful_s(model, threads) >= kLeastConsumerWork * useful_s(model, producing) &&
                       works_throughout(recording, threads);
   return consumer.consumes ? std::optional(consumer) : std::nullopt;
 }

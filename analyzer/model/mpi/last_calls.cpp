@@ -1,6 +1,7 @@
 #include "analyzer/model/mpi/last_calls.h"
 
 #include <algorithm>
+#include <memory>
 
 #include "analyzer/model/hot_spots.h"
 #include "analyzer/model/mpi/worlds.h"
@@ -135,17 +136,25 @@ std::vector<LastCall> find_last_calls(const Model& model) {
     if (position.call.inside) until_ns = std::max(until_ns, position.call.until_ns);
   }
   if (until_ns == INT64_MIN) return calls;
+  std::map<int, std::shared_ptr<std::vector<int>>> world_of;
   for (const World& world : find_worlds(model.recording)) {
-    std::vector<int> members;
-    for (const auto& [rank, process] : world.processes) members.push_back(process);
-    for (const int process : members) {
-      const auto found = positions.find(process);
-      if (found == positions.end()) continue;
-      LastCall& call = calls.emplace_back(found->second.call);
-      call.place = place_text(model, call, found->second.thread);
-      if (call.inside) call.missing = find_missing(model, positions, found->second, members);
-      if (!call.inside) call.doing = doing_text(model, found->second.thread, until_ns);
+    const auto members = std::make_shared<std::vector<int>>();
+    for (const auto& [rank, process] : world.processes) {
+      members->push_back(process);
+      world_of[process] = members;
     }
+  }
+  for (const auto& [process, position] : positions) {
+    LastCall& call = calls.emplace_back(position.call);
+    call.place = place_text(model, call, position.thread);
+    if (!call.inside) call.doing = doing_text(model, position.thread, until_ns);
+    if (!call.inside || !world_of.contains(process)) continue;
+    call.missing = find_missing(model, positions, position, *world_of[process]);
+    // Some rank of a healthy job is always in a call, and two agents last wrote up to a second
+    // apart.
+    if (call.until_ns - call.since_ns >= kSecond) continue;
+    std::erase_if(call.missing,
+                  [&](int other) { return model.recording.processes[other].totals.cpu_ns < 0; });
   }
   return calls;
 }

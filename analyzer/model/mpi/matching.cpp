@@ -21,7 +21,7 @@ constexpr int64_t kTurnNs = 2 * kMillisecond;
 constexpr int64_t kLeastErrorNs = 2000;
 // A call that only hands a small message to the library is over sooner.
 constexpr int64_t kQuickCallNs = 10'000;
-constexpr size_t kMostOpenCollectives = 1 << 14;
+constexpr size_t kMostOpenCollectives = 1 << 14, kMostUnfinishedSends = 1 << 13;
 
 using Gatherings = std::map<int32_t, std::shared_ptr<Gathering>>;  // by sequence number
 
@@ -95,7 +95,7 @@ class Player {
       folded_until_ns_ = now_ns_;
       progress_.folded = true;
       probe_.reset();
-      unfinished_sends_.clear();
+      forget_unfinished_sends();
       unfinished_collectives_.clear();
     } else if (Site* site = site_of(event)) {
       site->last_start_ns = start_ns;
@@ -107,6 +107,11 @@ class Player {
       }
     }
     parts_.clear();
+  }
+
+  void forget_unfinished_sends() {
+    unfinished_sends_.clear();
+    unfinished_count_ = 0;
   }
 
   Site* site_of(const mpi::Event& event) {
@@ -193,7 +198,12 @@ class Player {
     }
     if (receiver == kNone) return;
     const Channel channel{process_, receiver, comm->id, event.tag};
-    if (end.handover && !blocks) unfinished_sends_[channel].push_back(end.handover);
+    // A request that is freed never finishes.
+    if (unfinished_count_ >= kMostUnfinishedSends) forget_unfinished_sends();
+    if (end.handover && !blocks) {
+      unfinished_sends_[channel].push_back(end.handover);
+      ++unfinished_count_;
+    }
     shared_.replay.listener.on_send(process_, receiver, bytes);
     shared_.channels.add(channel, std::move(end));
   }
@@ -254,6 +264,7 @@ class Player {
     if (found == unfinished_sends_.end()) return;
     found->second.front()->sender = call;
     found->second.pop_front();
+    --unfinished_count_;
     if (found->second.empty()) unfinished_sends_.erase(found);
   }
 
@@ -273,6 +284,7 @@ class Player {
   uint32_t probed_comm_ = 0, cached_number_ = 0;
   const Communicator* cached_comm_ = nullptr;
   int64_t previous_start_ns_ = 0;
+  size_t unfinished_count_ = 0;
   std::unordered_map<Channel, std::list<std::shared_ptr<Handover>>, Channel::Hash>
       unfinished_sends_;
   std::map<std::pair<int, int32_t>, std::shared_ptr<Gathering>> unfinished_collectives_;

@@ -44,7 +44,10 @@ class Splitter : public MatchListener {
     windows_.spread(call.waited_until_ns, call.end_ns,
                     [&](int at, double share) { rank.windows[at].time.*rest += share * rest_s; });
     if (call.traits->kind == CallKind::Start) rank.start_ns = call.end_ns;
-    if (call.traits->kind == CallKind::End) rank.end_ns = call.start_ns;
+    if (call.traits->kind == CallKind::End) {
+      rank.end_ns = call.start_ns;
+      rank.finalized = true;
+    }
     if (call.waited_until_ns == call.start_ns) return;
     const double waited_s = to_seconds(call.waited_until_ns - call.start_ns);
     site.time.waiting_s += waited_s;

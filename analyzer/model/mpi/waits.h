@@ -31,6 +31,7 @@ struct RankWaits {
   double caused_s = 0;  // of others' waiting
   // From the end of MPI_Init to the start of MPI_Finalize, or as near as was recorded.
   int64_t start_ns = 0, end_ns = 0;
+  bool finalized = false;
 };
 
 struct Link {

@@ -38,6 +38,13 @@ std::vector<Candidate> merged(const std::vector<Candidate>& parts, bool across_s
 
 }  // namespace
 
+std::optional<std::string> given_rank(const Process& process) {
+  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"}) {
+    if (auto rank = process.setting(name)) return rank;
+  }
+  return std::nullopt;
+}
+
 int launcher_above(const Recording& recording, int process) {
   int above = recording.processes[process].parent;
   while (above != kNone && !is_user_launcher(recording.processes[above]))

@@ -13,6 +13,9 @@ struct World {
 
 std::vector<World> find_worlds(const Recording& recording);
 
+// The number that a launcher gave the process, whether or not its MPI understood.
+std::optional<std::string> given_rank(const Process& process);
+
 // The nearest launcher above the process that a user ran, or kNone.
 int launcher_above(const Recording& recording, int process);
 
