@@ -45,7 +45,7 @@ struct TeamMember {
 struct Team {
   std::vector<TeamMember> members;
   bool of_ranks = false, of_threads = false;
-  bool consumes = false;  // its one member takes what a busier thread makes
+  bool consumes = false;  // its one member may take what another thread makes
   int64_t start_ns = 0, end_ns = 0;
   int leader = kNone;   // a rank that hands out the work or learns: a member, but not a peer
   double messages = 0;  // that a pool's members handed over, if they did so all the time

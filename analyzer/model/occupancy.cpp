@@ -86,6 +86,10 @@ Occupancy measure_occupancy(const Model& model, int node, const NodeWindow& wind
   const CpuSet& offered = model.allocations[node].offered;
   occupancy.free_cores =
       count_cores(model.recording.nodes[node], offered) - window.others_on(offered) / length_s;
+  // Workers that are killed take their last CPU time with them, and leave no idle time either.
+  if (window.observed_s > 0)
+    occupancy.free_cores = std::min(occupancy.free_cores,
+                                    occupancy.threads + window.idle_s(offered) / window.observed_s);
   if (const auto quota = quota_on(model, node))
     occupancy.free_cores = std::min(occupancy.free_cores, *quota);
   return occupancy;

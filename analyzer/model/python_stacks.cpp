@@ -32,6 +32,8 @@ StackFacts extend(StackFacts facts, const Recording& recording, const Stack& sta
   // A whole program may run inside an import.
   if (is_users && !place.function.starts_with('<')) facts.importing = false;
   facts.in_plumbing = !facts.importing && is_plumbing_file(place.file);
+  facts.in_pool_call =
+      facts.in_plumbing && (facts.in_pool_call || contains(place.file, "/multiprocessing/"));
   return facts;
 }
 

@@ -12,6 +12,7 @@ struct StackFacts {
   int user_frame = kNone;  // the innermost that is not a library's
   bool importing = false;
   bool in_plumbing = false;
+  bool in_pool_call = false;  // below a call into multiprocessing, whose other end is in the job
 };
 
 struct PythonStacks {

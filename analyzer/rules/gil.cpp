@@ -21,7 +21,8 @@ Answer gil(const Situation& situation) {
   Finding finding{
       .summary =
           fmt::format("{} for Python's GIL {}: only one thread of a process runs Python at a time.",
-                      team_does(team, "wait"), share_of_run(model, kForGil)),
+                      team.members.size() > 1 ? team_does(team, "wait") : "Your threads wait",
+                      share_of_run(model, kForGil)),
       .evidence = {inferred ? "They keep one CPU busy between them, and wake every few "
                               "milliseconds to ask for a lock, as threads "
                               "that want the GIL do. Their memory could not be read to confirm it."

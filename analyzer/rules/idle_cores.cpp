@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analyzer/model/hot_spots.h"
 #include "analyzer/model/masks.h"
 #include "analyzer/model/occupancy.h"
 #include "analyzer/model/words.h"
@@ -58,6 +59,17 @@ void blame_mask(const Situation& situation, Finding& finding) {
   finding.evidence.insert(finding.evidence.end(), advice.causes.begin(), advice.causes.end());
   finding.fix = advice.fix;
   finding.fix.text = "More workers need a wider mask first. " + finding.fix.text;
+}
+
+void name_function(const Model& model, Finding& finding) {
+  model::Weights threads;
+  for (const int thread : model.workers.list[0].threads)
+    threads[thread] = model.ledger.threads[thread].cpu_s();
+  const auto spot = model::hottest_of(model, threads, {});
+  if (!spot || 2 * spot->share < 1) return;
+  finding.evidence.insert(
+      finding.evidence.begin() + 1,
+      fmt::format("{} of its work was in {}.", percent_text(spot->share, 1), hot_spot_text(*spot)));
 }
 
 }  // namespace
@@ -117,6 +129,7 @@ Answer idle_cores(const Situation& situation) {
                    "More workers help only if the work can be split further."},
       .basis = kUpperBound};
   if (spare_nodes > 0) finding.evidence.push_back(nodes_text);
+  if (workers == 1) name_function(model, finding);
   const std::string release =
       scheduled ? "Ask for fewer cores, which costs less and starts sooner." : "";
   finding.fix = workers > 1 || model.workers.list[0].kind != model::WorkerKind::Process

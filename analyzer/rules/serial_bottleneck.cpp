@@ -1,10 +1,9 @@
 // serial-bottleneck: workers wait for one producer or learner.
 #include <fmt/core.h>
 
-#include <set>
-
 #include "analyzer/model/words.h"
 #include "analyzer/rules/delay_words.h"
+#include "analyzer/rules/loaders.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -29,79 +28,6 @@ bool leaves_cpus_idle(const Model& model) {
     idle_s += std::min(spare_s, model.delays.windows[at][kForFeeder].wall_s);
   }
   return idle_s >= kLeastIdle * model.delays.total_s(kForFeeder);
-}
-
-// Loaders that sleep on a network or a device can outnumber the cores. A balanced pool of slow
-// simulators looks the same, so this is a note.
-Answer sleeping_stage(const Model& model) {
-  const model::Team* team = model.delays.main_team();
-  if (team == nullptr || team->members.size() < 2 || team->of_ranks) return Clear{};
-  model::Account account;
-  model::Weights stacks;
-  for (const model::TeamMember& member : team->members) {
-    for (const int thread : member.threads) {
-      account.add(model.ledger.threads[thread]);
-      model.recording.each_sighting(thread, [&](const Round& round, const Sighting& seen) {
-        if (seen.state == spool::State::Asleep && seen.stack != kNone)
-          stacks[seen.stack] += round.weight_s;
-      });
-    }
-  }
-  const auto spot = model::hottest_in_stacks(model, stacks);
-  if (!spot || 2 * account.in[model::kAsleep] < account.alive_s()) return Clear{};
-  return Found{
-      .note = Finding{
-          .summary = fmt::format("{} {} of the time, in {}.", team_does(*team, "sleep"),
-                                 percent_text(account.in[model::kAsleep], account.alive_s()),
-                                 hot_spot_text(*spot)),
-          .evidence = {"Whatever takes their results waits for that, while the CPUs are idle."},
-          .basis = kUpperBound,
-          .fix = {
-              "Shorten that wait, or use more workers: sleeping ones need no core of their own."}}};
-}
-
-// Workers that prepare input ahead of a busy consumer are meant to have time to spare. They work
-// while it does, and it takes their results itself.
-bool works_ahead(const Model& model, const model::Team& team, int consumer) {
-  constexpr int kLeastRounds = 3;
-  const Recording& recording = model.recording;
-  if (team.of_ranks || team.of_threads || team.members.size() < 2 || !recording.is_main(consumer))
-    return false;
-  const auto computes = [&](const Sighting& seen) {
-    return seen.state == spool::State::Runnable &&
-           (!model.stacks.of(seen).in_plumbing || seen.has(spool::kHoldsGil));
-  };
-  std::set<const Round*> consuming;
-  recording.each_sighting(consumer, [&](const Round& round, const Sighting& seen) {
-    if (computes(seen) && !model.stacks.of(seen).in_plumbing) consuming.insert(&round);
-  });
-  int working = 0;
-  int together = 0;
-  int64_t results = 0;
-  bool loads_for_torch = false;
-  for (const model::TeamMember& member : team.members) {
-    for (const int thread : member.threads) {
-      results += recording.threads[thread].io.value_or(spool::ThreadIo{}).written_bytes;
-      recording.each_sighting(thread, [&](const Round& round, const Sighting& seen) {
-        const int entry = model.stacks.of(seen).entry;
-        loads_for_torch =
-            loads_for_torch ||
-            (entry != kNone && contains(recording.frames[entry].place.file, "/torch/utils/data/"));
-        working += computes(seen) ? 1 : 0;
-        together += computes(seen) && consuming.contains(&round) ? 1 : 0;
-      });
-    }
-  }
-  int64_t read_by_others = 0;
-  for (const int thread : recording.process_of(consumer).threads) {
-    if (thread != consumer)
-      read_by_others += recording.threads[thread].io.value_or(spool::ThreadIo{}).read_bytes;
-  }
-  // With pin_memory a helper takes the results, and nothing measured tells which way the work
-  // flows.
-  return loads_for_torch ||
-         (together >= kLeastRounds && 2 * together > working && 2 * read_by_others < results &&
-          2 * results > recording.threads[consumer].io.value_or(spool::ThreadIo{}).written_bytes);
 }
 
 std::string advice(const Model& model, const model::Team& team, bool named) {
@@ -129,7 +55,10 @@ std::string advice(const Model& model, const model::Team& team, bool named) {
 
 Answer serial_bottleneck(const Situation& situation) {
   const Model& model = situation.model;
-  if (is_negligible(model, kForFeeder) || !leaves_cpus_idle(model)) return sleeping_stage(model);
+  Answer on_loaders = judge_loaders(model);
+  const bool is_minor = 4 * model.delays.total_s(kForFeeder) < model.wall_s();
+  if (is_minor && std::holds_alternative<Found>(on_loaders)) return on_loaders;
+  if (is_negligible(model, kForFeeder) || !leaves_cpus_idle(model)) return Clear{};
   const model::Team& team = model.delays.worst_team(kForFeeder);
   const model::Weights& threads = team.threads[kForFeeder];
   if (threads.empty() || (team.members.size() == 1 && !team.consumes)) return Clear{};

@@ -28,6 +28,9 @@ Answer worker_churn(const Situation& situation) {
   const model::Team& team = model.delays.worst_team(kInRestart);
   int lives = 0;
   for (const model::TeamMember& member : team.members) lives += member.lives;
+  const std::vector<int>& first = team.members[0].threads;
+  const bool in_one_process = model.recording.threads[first.front()].process ==
+                              model.recording.threads[first.back()].process;
   const double restarts = static_cast<double>(lives) / count_of(team.members) - 1;
   double importing_s = 0;
   double seen_s = 0;
@@ -38,15 +41,14 @@ Answer worker_churn(const Situation& situation) {
     if (facts.importing) importing_s += seconds;
     if (!facts.importing && !facts.in_plumbing) own_code[stack] = seconds;
   }
-  Finding finding{
-      .summary = fmt::format("{} {} to being started again and again.", team_does(team, "lose"),
-                             share_of_run(model, kInRestart)),
-      .evidence = {fmt::format(
-          "The job started {} {} for {}, and each new start cost {}.", lives,
-          team.of_threads ? "threads" : "processes", count_text(count_of(team.members), "place"),
-          duration_text(model.delays.total_s(kInRestart) / std::max(restarts, 1.0)))},
-      .basis = kMeasured,
-      .fix = churn_fix(model, team)};
+  Finding finding{.summary = fmt::format("{} {} to being started again and again.",
+                                         team_does(team, "lose"), share_of_run(model, kInRestart)),
+                  .evidence = {fmt::format(
+                      "Each was started {:.0f} times, {}, and each new start cost {}.",
+                      restarts + 1, in_one_process ? "as a thread" : "in a new process",
+                      duration_text(model.delays.total_s(kInRestart) / std::max(restarts, 1.0)))},
+                  .basis = kMeasured,
+                  .fix = churn_fix(model, team)};
   double own_s = 0;
   for (const auto& [stack, seconds] : own_code) own_s += seconds;
   if (3 * importing_s > seen_s)

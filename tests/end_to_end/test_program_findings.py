@@ -277,6 +277,36 @@ def test_a_producer_process_among_its_consumers():
     assert "imbalance" not in recorded.rules
 
 
+def test_simulators_that_sleep_for_uneven_times():
+    recorded = script(
+        "def serve(pipe, index):\n"
+        "    while step := pipe.recv():\n"
+        "        time.sleep(0.04 if step % 4 == index else 0.004); pipe.send(1)\n"
+        "pipes = [mp.Pipe() for _ in range(4)]\n"
+        "for i in range(4): mp.Process(target=serve, args=(pipes[i][1], i)).start()\n"
+        "for step in range(50, -1, -1):\n"
+        "    for pipe, _ in pipes: pipe.send(step)\n"
+        "    for pipe, _ in pipes: step and pipe.recv()\n"
+    )
+    assert recorded.rules == ["imbalance"]
+
+
+@pytest.mark.parametrize(("loaders", "wait"), [(1, "time.sleep"), (2, "time.sleep"), (2, "burn")])
+def test_loaders_that_keep_their_consumer_waiting(loaders, wait):
+    recorded = script(
+        "items = mp.Queue()\n"
+        f"def fetch(): {wait}({0.06 * loaders})\n"
+        "def load():\n"
+        f"    for _ in range({40 // loaders}): fetch(); items.put(1)\n"
+        f"for _ in range({loaders}): mp.Process(target=load).start()\n"
+        "for _ in range(40): items.get(timeout=9); burn(0.015)\n"
+    )
+    if wait == "burn":
+        assert "serial-bottleneck" in set(recorded.noted) - set(recorded.rules), recorded.text()
+    else:
+        assert "`fetch` (job.py:" in recorded.first("serial-bottleneck")["summary"]
+
+
 def test_a_producer_that_sleeps():
     recorded = script(
         "items = queue.Queue()\n"
@@ -317,6 +347,7 @@ def test_a_producer_that_sleeps():
 def test_near_misses(text):
     recorded = script(text)
     assert set(recorded.rules) <= ({"idle-cores"} if len(CPUS) > 2 else set()), recorded.text()
+    assert "serial-bottleneck" not in recorded.noted
 
 
 @pytest.mark.parametrize("seconds", [(0.5, 1.5), (1.5, 0.5)])

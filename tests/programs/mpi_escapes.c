@@ -13,7 +13,7 @@ static void jump(MPI_Comm* comm, int* error, ...) {  // NOLINT(readability-non-c
 // Deeper in the stack than the call that was abandoned.
 __attribute__((noinline)) static void barriers(int count) {
   volatile char depth[4096] = {0};
-  for (int i = depth[0]; i < count; i++) MPI_Barrier(MPI_COMM_SELF);
+  for (int i = (unsigned char)depth[0]; i < count; i++) MPI_Barrier(MPI_COMM_SELF);
 }
 
 __attribute__((destructor)) static void last(void) {

@@ -12,6 +12,7 @@ constexpr double kUsualByteS = 1e-9, kMostByteS = 10e-9;
 // Linux lets a busy thread run at least this long, so more time slices than that were wakings.
 constexpr double kShortestSliceS = 0.75e-3;
 constexpr double kLeastSightings = 8;
+constexpr int64_t kLeastWrites = 10;
 
 // Of its CPU time outside the kernel, or nothing without enough stacks.
 std::optional<double> share_in_plumbing(const Model& model, const std::vector<int>& threads) {
@@ -54,7 +55,7 @@ void add_shares(const Model& model, const std::vector<int>& threads, double byte
 
 Dispatch measure_dispatch(const Model& model, const Team& team, const std::vector<int>& feeders) {
   std::vector<int> members;
-  double cpu_s = 0;
+  double work_s = 0;
   double messages = 0;
   double bytes = 0;
   for (const TeamMember& member : team.members) {
@@ -63,16 +64,19 @@ Dispatch measure_dispatch(const Model& model, const Team& team, const std::vecto
       const Account& account = model.ledger.threads[index];
       if (runtime_of(thread)) continue;
       members.push_back(index);
-      cpu_s += account.cpu_s();
+      work_s += account.cpu_s() + account.in[kAsleep] + account.in[kOnStorage];
       const spool::ThreadIo io = thread.io.value_or(spool::ThreadIo{});
       // Threads that wait for the GIL wake without getting anything.
       const double wakings =
           static_cast<double>(thread.totals().slices) - account.cpu_s() / kShortestSliceS;
       const bool stores =
           io.storage_written_bytes > 0 && 2 * io.storage_written_bytes >= io.written_bytes;
-      messages +=
-          std::max({stores ? 0.0 : static_cast<double>(io.writes),
-                    2 * account.in[kOnGil] > account.cpu_s() || stores ? 0.0 : wakings, 0.0});
+      // A large message wakes its receiver many times, but has one answer.
+      const bool answers = !stores && !team.of_threads && io.writes >= kLeastWrites;
+      const bool only_wakes = !stores && 2 * account.in[kOnGil] <= account.cpu_s();
+      messages += answers      ? static_cast<double>(io.writes)
+                  : only_wakes ? std::max(wakings, 0.0)
+                               : 0;
       if (!stores && !team.of_threads) bytes += static_cast<double>(io.written_bytes);
     }
   }
@@ -88,7 +92,7 @@ Dispatch measure_dispatch(const Model& model, const Team& team, const std::vecto
   bytes += fed_bytes;
   Dispatch dispatch;
   if (feeders.empty() || members.empty() ||
-      (cpu_s >= kShortTurnS * messages && bytes <= kManyBytesPerSecond * cpu_s))
+      (work_s >= kShortTurnS * messages && bytes <= kManyBytesPerSecond * work_s))
     return dispatch;
   dispatch.messages = std::max(messages, 1.0);
   add_shares(model, members, bytes, 0.5, dispatch);

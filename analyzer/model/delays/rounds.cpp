@@ -108,7 +108,8 @@ class Judge {
           peers.push_back(each);
       } else if (status[each.member] != Status::Working) {
         status[each.member] = Status::Waiting;
-        may_wait_outside = may_wait_outside || sighting.has(spool::kMayWaitOutside);
+        may_wait_outside = may_wait_outside || (sighting.has(spool::kMayWaitOutside) &&
+                                                !model_.stacks.of(sighting).in_pool_call);
       }
     }
     if (!peers.empty() && feeder != nullptr && busy_share(feeder->thread) < kSaturatedShare)
@@ -190,8 +191,6 @@ class Judge {
     if (sighting.state == State::OnStorage) return charge(kForStorage, &feeder, seconds);
     if (facts.importing)
       return charge(absence == kInRestart ? kInRestart : kInStart, &feeder, seconds);
-    // Without stacks, all that comes before the workers is start-up, and a fork shows as kernel
-    // time.
     if (absence == kInStart &&
         (sighting.stack != kNone ? facts.in_plumbing : !runs_own_code(feeder.thread)))
       return charge(kInStart, &feeder, seconds);
@@ -219,7 +218,8 @@ class Judge {
         charge(peer.sighting->state == State::OnStorage ? kForStorage : *starting, &peer, each_s);
         continue;
       }
-      const double dispatch = own_.dispatch_share(peer.thread);
+      const double dispatch =
+          peer.sighting->state == State::Asleep ? 0 : own_.dispatch_share(peer.thread);
       charge(kInTransfer, nullptr, dispatch * each_s);
       charge(kForPeer, &peer, (1 - dispatch) * each_s);
       part_.team.members[peer.member].caused_s += (1 - dispatch) * each_s;

@@ -105,6 +105,11 @@ std::vector<Team> find_teams(const Model& model) {
   }
   if (pools.empty() && !singles.empty()) {
     auto consumer = find_consumer(model, singles);
+    // Its producer may be one that sleeps, and so is no worker.
+    const TeamMember& only = singles[0].members[0];
+    singles[0].consumes = singles.size() == 1 &&
+                          !is_shell(model.recording.processes[only.process].program()) &&
+                          works_throughout(model.recording, only.threads);
     pools = consumer ? std::vector<Team>{std::move(*consumer)} : std::move(singles);
   }
   for (Team& team : pools) {
