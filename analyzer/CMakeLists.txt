@@ -24,6 +24,13 @@ file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/generated/rule_pages.inc" CONTENT "
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
   compare/*.cpp ingest/*.cpp model/*.cpp render/*.cpp rules/*.cpp store/*.cpp)
 add_library(perfwrap_analyzer STATIC analyze.cpp ${sources})
+# With CMAKE_UNITY_BUILD, each folder is compiled as one file.
+set_target_properties(perfwrap_analyzer PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME group)
+  set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${group}")
+endforeach()
 target_link_libraries(perfwrap_analyzer
   PUBLIC perfwrap_common fmt::fmt
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::SQLITE PkgConfig::LIBDW)

@@ -15,7 +15,7 @@ target_link_options(perfwrap_shim PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/shim/exports.map")
 target_link_libraries(perfwrap_shim PRIVATE dl pthread c gcc)
 set_target_properties(perfwrap_shim PROPERTIES
-  OUTPUT_NAME perfwrap CXX_VISIBILITY_PRESET hidden LINKER_LANGUAGE C
+  OUTPUT_NAME perfwrap CXX_VISIBILITY_PRESET hidden LINKER_LANGUAGE C UNITY_BUILD OFF
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/shim/exports.map"
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${PERFWRAP_PRIVATE_DIR}")
 

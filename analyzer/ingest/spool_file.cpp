@@ -115,7 +115,8 @@ struct Collector {
   void operator()(spool::Frame&& r) const { file.frames.push_back(std::move(r)); }
   void operator()(spool::Stack&& r) const { file.stacks.push_back(r); }
   void operator()(spool::NativeSamples&& r) const {
-    add_native(file.threads[r.thread].native, std::move(r));
+    auto& spans = file.threads[r.thread].native;
+    add_native(spans, std::move(r));
   }
   void operator()(spool::Obstacle&& r) const { file.obstacles.push_back(std::move(r)); }
   void operator()(spool::Mount&& r) const { file.mounts.push_back(std::move(r)); }
@@ -123,7 +124,8 @@ struct Collector {
     (r.cgroup != 0 ? file.cgroups[r.cgroup].memory : file.memory).add(r);
   }
   void operator()(spool::PageSample&& r) const {
-    file.processes[r.process].pages.add(std::move(r));
+    auto& pages = file.processes[r.process].pages;
+    pages.add(std::move(r));
   }
   void operator()(spool::Mark&& r) const { file.marks.push_back(std::move(r)); }
   void operator()(spool::MarkLine&& r) const { file.mark_lines.push_back(std::move(r)); }

@@ -15,19 +15,19 @@ struct Open {
   int span = kNone;  // none inside another of its name
 };
 
-struct State {
+struct MarkerState {
   std::vector<Open> open;
   std::optional<int64_t> last_step_ns;
 };
 
-void close_from(size_t depth, int64_t time_ns, State& state, Marks& marks) {
+void close_from(size_t depth, int64_t time_ns, MarkerState& state, Marks& marks) {
   for (; state.open.size() > depth; state.open.pop_back()) {
     const int span = state.open.back().span;
     if (span != kNone) marks.spans[span].end_ns = std::max(time_ns, marks.spans[span].start_ns);
   }
 }
 
-void add_phase_mark(const Mark& mark, const Marker& marker, State& state, Marks& marks) {
+void add_phase_mark(const Mark& mark, const Marker& marker, MarkerState& state, Marks& marks) {
   const auto same = std::find_if(state.open.rbegin(), state.open.rend(),
                                  [&](const Open& each) { return each.name == mark.name; });
   const bool is_open = same != state.open.rend();
@@ -47,10 +47,10 @@ void add_phase_mark(const Mark& mark, const Marker& marker, State& state, Marks&
 
 Marks read_marks(const Recording& recording) {
   Marks marks;
-  std::map<Marker, State> states;
+  std::map<Marker, MarkerState> states;
   for (const Mark& mark : recording.marks) {
     const Marker marker{mark.node, mark.process, mark.thread};
-    State& state = states[marker];
+    MarkerState& state = states[marker];
     if (mark.kind == MarkKind::Begin || mark.kind == MarkKind::End) {
       add_phase_mark(mark, marker, state, marks);
       continue;

@@ -1,6 +1,8 @@
 // What the program's own marks say: its steps, its work, and its phases.
 #pragma once
 
+#include <tuple>
+
 #include "analyzer/ingest/recording.h"
 
 namespace perfwrap::model {
@@ -8,7 +10,9 @@ namespace perfwrap::model {
 // Who made a mark. Each has its own steps, and its own nest of phases.
 struct Marker {
   int node = kNone, process = kNone, thread = kNone;
-  auto operator<=>(const Marker&) const = default;
+  bool operator<(const Marker& other) const {
+    return std::tie(node, process, thread) < std::tie(other.node, other.process, other.thread);
+  }
 };
 
 struct Step {

@@ -19,6 +19,9 @@ std::vector<Shortage> find_shortages(const Recording& recording, int64_t from_ns
 // The process of the job that the first kill most likely hit, or kNone.
 int find_oom_victim(const Recording& recording, const Shortage& shortage);
 
+// In 1,000 instructions. A thread that misses the cache less often hardly waits for memory.
+inline constexpr double kLeastMisses = 1;
+
 // Where a thread's counter samples have these. Nothing unless they have all three.
 struct CounterColumns {
   ptrdiff_t cycles = 0, instructions = 0, misses = 0;

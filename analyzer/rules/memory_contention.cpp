@@ -11,8 +11,6 @@ namespace {
 
 // Each side of the comparison needs this much of a thread's CPU time.
 constexpr double kLeastCpuS = 1;
-// A program with fewer misses in 1,000 instructions hardly waits for memory, whoever else runs.
-constexpr double kLeastMisses = 1;
 constexpr double kLeastSlowdown = 1.15;
 // The same work misses no less when it is crowded. Less, or far more, is another phase of the
 // program.
@@ -116,7 +114,7 @@ Answer memory_contention(const Situation& situation) {
     add(quiet, own[0]);
     add(crowded, own[1]);
   }
-  if (all.miss_rate() < kLeastMisses) return Clear{};
+  if (all.miss_rate() < model::kLeastMisses) return Clear{};
   if (quiet.cpu_s == 0)
     return CannotJudge{
         "the workers miss the cache often, but none ran both in a crowd and nearly alone; compare "
@@ -124,7 +122,7 @@ Answer memory_contention(const Situation& situation) {
   const double slowdown =
       crowded.cycles / crowded.instructions / (quiet.cycles / quiet.instructions);
   if (slowdown < kLeastSlowdown ||
-      crowded.miss_rate() < std::max(kLeastMisses, kLeastMissRatio * quiet.miss_rate()))
+      crowded.miss_rate() < std::max(model::kLeastMisses, kLeastMissRatio * quiet.miss_rate()))
     return Clear{};
   if (crowded.miss_rate() > kMostMissRatio * quiet.miss_rate())
     return CannotJudge{

@@ -19,9 +19,6 @@ constexpr double kLeastPages = 20;
 // Pages that are spread more evenly were interleaved, or first written by the threads that use
 // them.
 constexpr double kLeastOnOneSocket = 0.7;
-// In 1,000 instructions. A thread that misses the cache less often does not care where its pages
-// are.
-constexpr double kLeastMisses = 1;
 
 // Shares of the process's CPU time between two times, by NUMA node.
 model::Weights where_it_ran(const Model& model, const Process& process, int64_t from_ns,
@@ -50,7 +47,7 @@ bool may_wait_for_memory(const Thread& thread) {
   if (!columns || thread.counter_samples.empty()) return true;
   const spool::Numbers& totals = thread.counter_samples.back().values;
   return 1000 * static_cast<double>(totals[columns->misses]) >=
-         kLeastMisses * static_cast<double>(totals[columns->instructions]);
+         model::kLeastMisses * static_cast<double>(totals[columns->instructions]);
 }
 
 struct Distance {

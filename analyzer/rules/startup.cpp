@@ -11,7 +11,7 @@ namespace {
 using model::kInStart;
 
 // Nobody gains from a start that is shorter than this already.
-constexpr double kLeastSeconds = 1;
+constexpr double kLeastStartS = 1;
 
 // The module whose import the user's own code asked for.
 std::string imported_by(const Model& model, int stack) {
@@ -74,7 +74,7 @@ Answer startup(const Situation& situation) {
   }
   return Found{.finding = finding,
                .saving = saving_of(model, kInStart, 0.5, 1),
-               .too_short = start_s < kLeastSeconds};
+               .too_short = start_s < kLeastStartS};
 }
 
 }  // namespace perfwrap::rules
