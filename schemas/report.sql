@@ -58,7 +58,12 @@ CREATE TABLE notes (                -- risks with no known cost; as findings
   fix_command TEXT
 );
 
-CREATE TABLE losses (rule TEXT PRIMARY KEY, lost_s REAL NOT NULL);  -- also those too small for a finding
+CREATE TABLE losses (               -- also those too small for a finding
+  rule TEXT PRIMARY KEY,
+  lost_s REAL NOT NULL,
+  spared_cpu_s REAL                 -- that a change to the program would remove; NULL for a rule on placement
+);
+
 CREATE TABLE not_judged (rule TEXT NOT NULL, reason TEXT NOT NULL);
 CREATE TABLE not_measured (what TEXT NOT NULL, reason TEXT NOT NULL);
 

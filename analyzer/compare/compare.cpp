@@ -31,7 +31,13 @@ bool judged(const store::Report& report, const std::string& rule) {
 
 Parts parts_of(const store::Report& report, double scale) {
   Parts parts{.useful_s = report.run.useful_cpu_s * scale};
-  double active_s = report.run.wall_s - report.run.stalled_s;
+  // What a change to the program would remove is in that rule's loss, be it CPU time or a stall.
+  double stalled_s = report.run.stalled_s;
+  for (const auto& [rule, spared_s] : report.verdict.spared_cpu_s) {
+    parts.useful_s = std::max(parts.useful_s - spared_s * scale, 0.0);
+    stalled_s = std::max(stalled_s - std::max(report.verdict.lost_s.at(rule) - spared_s, 0.0), 0.0);
+  }
+  double active_s = report.run.wall_s - stalled_s;
   for (const auto& [rule, lost_s] : report.verdict.lost_s) {
     parts.lost_s[rule] = lost_s * scale;
     active_s -= lost_s;

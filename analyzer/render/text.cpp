@@ -169,7 +169,7 @@ std::string comparison_text(const compare::Comparison& comparison) {
                             duration_text(comparison.a_s)));
   out += "\n";
   const auto row = [](double seconds, const std::string& cause) {
-    return fmt::format("{:>12}  {:<17}", signed_duration(seconds), printable(cause));
+    return fmt::format("{:>12}  {:<19}", signed_duration(seconds), printable(cause));
   };
   for (const compare::Cause& cause : comparison.causes)
     out += paragraph(row(cause.seconds, cause.cause), cause.summary);

@@ -42,6 +42,8 @@ struct Verdict {
   int64_t judged = 0;  // how many rules could answer
   // By rule, also below the threshold of a finding. Idle cores are left out: they are no loss.
   std::map<std::string, double> lost_s;
+  // Of the rules whose fix changes the program: the CPU time that would go with the loss.
+  std::map<std::string, double> spared_cpu_s;
 };
 
 }  // namespace perfwrap

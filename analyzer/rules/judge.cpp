@@ -131,6 +131,10 @@ class Judge {
     const model::Prediction after = predict_after(changes);
     finding.lost_s = before_.expected_s - after.expected_s;
     finding.speedup = speedup_between(before_, after, finding.basis == kUpperBound);
+    if (found.saving) {
+      double& spared_s = verdict_.spared_cpu_s[rule.name];
+      for (const model::Cost& cost : found.saving->windows) spared_s += cost.cpu_s;
+    }
     const bool matters = !found.too_short && *finding.lost_s >= rule.least_share * model_.wall_s();
     if (found.saving && !matters) {
       small_savings_.emplace_back(rule.name, std::move(*found.saving));

@@ -89,8 +89,10 @@ Report read_report(const Database& database) {
   for (Statement row = database.prepare("SELECT rule, reason FROM not_judged"); row.step();) {
     report.verdict.not_judged.push_back({row.text(0), row.text(1)});
   }
-  for (Statement row = database.prepare("SELECT rule, lost_s FROM losses"); row.step();) {
+  for (Statement row = database.prepare("SELECT rule, lost_s, spared_cpu_s FROM losses");
+       row.step();) {
     report.verdict.lost_s[row.text(0)] = row.real(1);
+    if (!row.is_null(2)) report.verdict.spared_cpu_s[row.text(0)] = row.real(2);
   }
   for (Statement row = database.prepare("SELECT what, reason FROM not_measured"); row.step();) {
     report.not_measured.push_back({row.text(0), row.text(1)});

@@ -132,7 +132,12 @@ void write_analysis(const Database& database, const model::Model& model, const V
   write_findings(database, "findings", verdict.findings);
   write_findings(database, "notes", verdict.notes);
   Statement losses = database.inserter("losses");
-  for (const auto& [rule, lost_s] : verdict.lost_s) losses.insert(rule, lost_s);
+  for (const auto& [rule, lost_s] : verdict.lost_s) {
+    const auto spared = verdict.spared_cpu_s.find(rule);
+    losses.insert(
+        rule, lost_s,
+        spared != verdict.spared_cpu_s.end() ? std::optional(spared->second) : std::nullopt);
+  }
   Statement not_judged = database.inserter("not_judged");
   for (const NotJudged& each : verdict.not_judged) not_judged.insert(each.rule, each.reason);
   Statement not_measured = database.inserter("not_measured");

@@ -1,5 +1,6 @@
 """Causes inside the program: a slow way gets the right first finding, and its fix does not."""
 
+import json
 import re
 from pathlib import Path
 
@@ -63,7 +64,7 @@ def test_gensim_fed_by_a_slow_iterator():
         in slow.first("serial-bottleneck")["summary"]
     )
     assert "gil" not in slow.rules + slow.noted
-    assert len(slow.workers) == 32
+    assert 32 <= len(slow.workers) <= 34, "a thread can outlive its join, and so its place"
     assert "serial-bottleneck" not in example("word2vec.py", "set").rules
 
 
@@ -101,7 +102,10 @@ def test_a_vector_environment_whose_learner_dominates():
         "their parent process, which spends its time in `update`"
         in slow.first("serial-bottleneck")["summary"]
     )
-    assert "serial-bottleneck" not in example("vector_env.py", "--updates", 1).rules
+    fixed = example("vector_env.py", "--updates", 1)
+    assert "serial-bottleneck" not in fixed.rules
+    compared = succeed(PERFWRAP, "compare", fixed.path, slow.path, "--format", "json").stdout
+    assert json.loads(compared)["causes"][0]["cause"] == "serial-bottleneck"
 
 
 def test_a_data_loader_with_a_slow_dataset():
