@@ -181,6 +181,9 @@ def test_counters_attach_to_each_busy_worker():
         assert len(values) == 3
         for event in ("PAPI_TOT_CYC", "PAPI_TOT_INS"):
             assert 0.6 * worker["cpu_s"] < values[event] / 1e9 < 1.2 * worker["cpu_s"]
+        rates = (worker["ipc"], worker["misses_per_1000_instructions"])
+        assert rates == pytest.approx((1, 1000), rel=0.05)
+    assert "instructions a cycle" in recorded.text()
     assert recorded.sql("SELECT count(DISTINCT time_s) > 4 FROM counter_samples") == [(1,)]
 
 
