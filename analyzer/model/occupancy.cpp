@@ -9,6 +9,8 @@ constexpr double kBusyShare = 0.25;
 // Dispatching and collecting leave even a well-fed worker idle now and then.
 constexpr double kSaturatedShare = 0.8;
 constexpr double kServerShare = 0.02;
+// Of a node's time, what may be neither idle nor anyone's.
+constexpr double kInterruptShare = 0.1;
 
 }  // namespace
 
@@ -87,9 +89,10 @@ Occupancy measure_occupancy(const Model& model, int node, const NodeWindow& wind
   occupancy.free_cores =
       count_cores(model.recording.nodes[node], offered) - window.others_on(offered) / length_s;
   // Workers that are killed take their last CPU time with them, and leave no idle time either.
-  if (window.observed_s > 0)
-    occupancy.free_cores = std::min(occupancy.free_cores,
-                                    occupancy.threads + window.idle_s(offered) / window.observed_s);
+  if (window.observed_s > 0) {
+    const double filled = occupancy.threads + window.idle_s(offered) / window.observed_s;
+    occupancy.free_cores = std::min(occupancy.free_cores, filled / (1 - kInterruptShare));
+  }
   if (const auto quota = quota_on(model, node))
     occupancy.free_cores = std::min(occupancy.free_cores, *quota);
   return occupancy;
