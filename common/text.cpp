@@ -24,7 +24,10 @@ size_t character_length(std::string_view text, bool keep_controls) {
                             : length == 3 ? 0x800
                                           : 0x10000;
   const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code >= smallest && code <= 0x10ffff && !surrogate ? length : 0;
+  // These reorder or break the line on the screen, so that a command would not read as it runs.
+  const bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+  return code >= smallest && code <= 0x10ffff && !surrogate && (keep_controls || !reorders) ? length
+                                                                                            : 0;
 }
 
 std::string escaped(std::string_view text, bool keep_controls) {
@@ -124,7 +127,9 @@ std::string shell_quote(std::string_view word) {
   const auto plain = [](unsigned char c) {
     return c < 0x80 && (std::isalnum(c) != 0 || contains("_@%+=:,./-", std::string(1, char(c))));
   };
-  if (!word.empty() && std::all_of(word.begin(), word.end(), plain)) return std::string(word);
+  // zsh expands a word that starts with an equals sign.
+  if (!word.empty() && word[0] != '=' && std::all_of(word.begin(), word.end(), plain))
+    return std::string(word);
   const bool needs_escapes = printable(word) != word;
   std::string quoted;
   for (const char c : word) {
@@ -142,6 +147,9 @@ std::string shell_quote(std::string_view word) {
 std::string shell_command(const Strings& words) {
   Strings quoted;
   for (const std::string& word : words) quoted.push_back(shell_quote(word));
+  // A shell would take a program called A=b for a setting.
+  if (!words.empty() && quoted[0] == words[0] && contains(words[0], "="))
+    quoted[0] = "'" + words[0] + "'";
   return join(quoted, " ");
 }
 

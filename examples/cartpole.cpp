@@ -4,6 +4,9 @@
 //
 // Each generation tries 120 variations of the network for STEPS steps each. The ranks share these
 // out, so the work and the result are the same for any N.
+//
+// Slow:  mpirun -np 4 --oversubscribe --cpu-set 0 --bind-to core:overload-allowed cartpole
+// Fixed: mpirun -np 4 --oversubscribe --bind-to none cartpole
 #include <mpi.h>
 
 #include <algorithm>

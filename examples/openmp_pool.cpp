@@ -2,9 +2,13 @@
 //
 //   openmp_pool WORKERS [SWEEPS]
 //
-// Slow:  OMP_NUM_THREADS=1 OMP_PROC_BIND=true openmp_pool 2   the workers inherit the parent's one
-// CPU Fixed: OMP_NUM_THREADS=1 OMP_PROC_BIND=false openmp_pool 2 Slow:  openmp_pool $(nproc) every
-// worker starts a thread for each CPU Fixed: OMP_NUM_THREADS=1 openmp_pool $(nproc)
+// The workers inherit the parent's one CPU:
+// Slow:  OMP_NUM_THREADS=1 OMP_PROC_BIND=true openmp_pool 2
+// Fixed: OMP_NUM_THREADS=1 OMP_PROC_BIND=false openmp_pool 2
+//
+// Every worker starts a thread for each CPU:
+// Slow:  openmp_pool $(nproc)
+// Fixed: OMP_NUM_THREADS=1 openmp_pool $(nproc)
 #include <sys/wait.h>
 #include <unistd.h>
 

@@ -27,7 +27,10 @@ CREATE TABLE run (                  -- one row
   spinning_inferred INTEGER NOT NULL,  -- 1 if most of it comes from a model and not from native samples
   gil_inferred INTEGER NOT NULL,    -- likewise, for lack of Python stacks
   perfwrap_version TEXT NOT NULL,   -- that recorded the run
-  source TEXT NOT NULL              -- identifies the spool files and the analyzer, to tell when this is stale
+  source TEXT NOT NULL,             -- identifies the spool files and the analyzer, to tell when this is stale
+  user TEXT,                        -- by $USER or $LOGNAME
+  shared_core_s REAL NOT NULL,      -- how long cores ran two of the job's threads at once, at the least
+  active_threads REAL NOT NULL      -- the most that lived at once, of those that do the workers' work
 );
 
 CREATE TABLE findings (
@@ -40,6 +43,7 @@ CREATE TABLE findings (
   fix_paste TEXT,                   -- the last line of fix_text, if that is one to paste
   fix_env TEXT NOT NULL,            -- JSON object
   fix_command TEXT,                 -- JSON
+  fix_needs TEXT NOT NULL,          -- code, launch or administrator
   lost_s REAL,                      -- these four are NULL for a failure, such as an OOM kill
   speedup_low REAL,
   speedup_expected REAL,
@@ -55,7 +59,8 @@ CREATE TABLE notes (                -- risks with no known cost; as findings
   fix_text TEXT NOT NULL,
   fix_paste TEXT,
   fix_env TEXT NOT NULL,
-  fix_command TEXT
+  fix_command TEXT,
+  fix_needs TEXT NOT NULL
 );
 
 CREATE TABLE losses (               -- also those too small for a finding
@@ -73,7 +78,7 @@ CREATE TABLE nodes (
   kernel TEXT NOT NULL,
   cpu_model TEXT,
   memory_bytes INTEGER NOT NULL,
-  probe_ns INTEGER,                 -- CPU time of a fixed kernel; less is faster
+  probe_ns INTEGER,                 -- median CPU time of a fixed kernel; less is faster
   topology_xml TEXT,                -- hwloc's
   has_workers INTEGER NOT NULL,     -- 0 for a login node
   allocated_by TEXT NOT NULL,       -- slurm, scheduler (another one) or machine (none)
@@ -129,6 +134,19 @@ CREATE TABLE neighbours (           -- other processes, looked for only while th
   same_user INTEGER NOT NULL,
   cpu_s REAL NOT NULL,              -- used within span_s
   span_s REAL NOT NULL
+);
+
+CREATE TABLE libraries (            -- that busy processes had loaded; once for each step
+  node INTEGER NOT NULL REFERENCES nodes,
+  kind TEXT NOT NULL,               -- BLAS or OpenMP
+  path TEXT NOT NULL
+);
+
+CREATE TABLE file_systems (         -- under the working folders of busy processes; once for each step
+  node INTEGER NOT NULL REFERENCES nodes,
+  mount TEXT NOT NULL,
+  type TEXT NOT NULL,
+  source TEXT NOT NULL
 );
 
 CREATE TABLE processes (

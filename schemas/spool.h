@@ -43,7 +43,8 @@ struct Launch {
   Strings command, settings;
   int64_t start_epoch_ns = 0;
   Strings launchers;  // if the command is an mpiexec: each one on the PATH, then what it links to
-  PW_FIELDS(version, directory, host, cpus, command, settings, start_epoch_ns, launchers)
+  std::string user;
+  PW_FIELDS(version, directory, host, cpus, command, settings, start_epoch_ns, launchers, user)
 };
 
 struct LaunchEnd {
@@ -62,6 +63,7 @@ struct Node {
             packages, numa_nodes, local, time_ns, epoch_ns, memory_bytes, has_queue_times)
 };
 
+// Written at the start, and again while the job runs: clocks drop as more cores get busy.
 struct Probe {
   int64_t kernel_version = 0, cpu_ns = 0;
   PW_FIELDS(kernel_version, cpu_ns)
@@ -313,6 +315,18 @@ struct MarkLine {
   PW_FIELDS(file, offset, time_ns, text)
 };
 
+// A numerical library that a busy process had loaded.
+struct Library {
+  std::string kind, path;
+  PW_FIELDS(kind, path)
+};
+
+// The one that holds a busy process's working folder.
+struct FileSystem {
+  std::string point, type, source;
+  PW_FIELDS(point, type, source)
+};
+
 #undef PW_FIELDS
 
 using Record =
@@ -320,6 +334,6 @@ using Record =
                  Process, Program, ProcessSample, Thread, ThreadSample, ThreadIo, ThreadEnd, Mask,
                  MpiStream, MpiSite, MpiTotal, MpiMembers, MpiCalls, Counters, CounterSample,
                  Neighbour, Loss, Checkpoint, Module, Frame, Stack, NativeSamples, Obstacle, Mount,
-                 MemorySample, PageSample, Mark, MarkLine>;
+                 MemorySample, PageSample, Mark, MarkLine, Library, FileSystem>;
 
 }  // namespace perfwrap::spool

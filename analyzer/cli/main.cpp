@@ -66,8 +66,7 @@ Strings::const_iterator find_command(const CLI::App& app, const Strings& argumen
 }
 
 int run_verb(const Strings& arguments) {
-  constexpr int64_t kDefaultMaxSize = 1 << 30;
-  launch::Request request{.max_size_bytes = kDefaultMaxSize};
+  launch::Request request;
   bool quiet = false;
   bool help = false;
   bool version = false;

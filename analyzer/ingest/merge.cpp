@@ -78,11 +78,14 @@ class Merger {
     node.description.local |= description.local;
     node.permitted.add(CpuSet::parse(description.allowed_cpus));
 
-    node.neighbours.insert(node.neighbours.end(), file_.neighbours.begin(), file_.neighbours.end());
+    const auto append = [](auto& all, const auto& more) {
+      all.insert(all.end(), more.begin(), more.end());
+    };
+    append(node.neighbours, file_.neighbours);
+    append(node.probes, file_.probes);
+    append(node.libraries, file_.libraries);
+    append(node.file_systems, file_.file_systems);
     if (file_.counters) node.counters = file_.counters;
-    if (file_.probe && (!node.probe || file_.probe->cpu_ns < node.probe->cpu_ns)) {
-      node.probe = file_.probe;
-    }
   }
 
   void add_agent() {

@@ -2,6 +2,7 @@
 // Things refer to each other by index, and kNone is nothing.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <string>
@@ -47,10 +48,20 @@ struct Node {
   spool::Node description;
   std::vector<Cpu> cpus;  // by id
   CpuSet permitted;       // by the cpusets of its agents
-  std::optional<spool::Probe> probe;
-
+  std::vector<spool::Probe> probes;
+  std::vector<spool::Library> libraries;
+  std::vector<spool::FileSystem> file_systems;
   std::vector<spool::Neighbour> neighbours;
   std::optional<spool::Counters> counters;
+
+  // The median one.
+  [[nodiscard]] std::optional<spool::Probe> probe() const {
+    if (probes.empty()) return std::nullopt;
+    std::vector<spool::Probe> sorted = probes;
+    std::sort(sorted.begin(), sorted.end(),
+              [](const auto& a, const auto& b) { return a.cpu_ns < b.cpu_ns; });
+    return sorted[(sorted.size() - 1) / 2];
+  }
 };
 
 struct Cgroup {

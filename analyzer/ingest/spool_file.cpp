@@ -61,7 +61,9 @@ struct Collector {
   void operator()(spool::Launch&& r) const { file.launch = std::move(r); }
   void operator()(spool::LaunchEnd&& r) const { file.end = r; }
   void operator()(spool::Node&& r) const { file.node = std::move(r); }
-  void operator()(spool::Probe&& r) const { file.probe = r; }
+  void operator()(spool::Probe&& r) const { file.probes.push_back(r); }
+  void operator()(spool::Library&& r) const { file.libraries.push_back(std::move(r)); }
+  void operator()(spool::FileSystem&& r) const { file.file_systems.push_back(std::move(r)); }
   void operator()(spool::Counters&& r) const { file.counters = std::move(r); }
   void operator()(spool::Checkpoint&& r) const { file.checkpoint = r; }
   void operator()(spool::Neighbour&& r) const { file.neighbours.push_back(std::move(r)); }

@@ -80,7 +80,9 @@ struct SpoolFile {
   std::optional<spool::Launch> launch;
   std::optional<spool::LaunchEnd> end;
   std::optional<spool::Node> node;
-  std::optional<spool::Probe> probe;
+  std::vector<spool::Probe> probes;
+  std::vector<spool::Library> libraries;
+  std::vector<spool::FileSystem> file_systems;
   std::optional<spool::Counters> counters;
   std::optional<spool::Checkpoint> checkpoint;
   Series<spool::CpuSample> cpu_samples;

@@ -13,16 +13,16 @@ namespace {
 Fix quota_fix(const Cgroup& cgroup, int cpus) {
   const std::string& path = cgroup.limits.path;
   if (contains(path, "slurm"))
-    return {fmt::format("Ask Slurm for {} on each node.", count_text(cpus, "CPU"))};
+    return launch_fix(fmt::format("Ask Slurm for {} on each node.", count_text(cpus, "CPU")));
   if (contains(path, "kubepods"))
-    return {fmt::format("Set the pod's resources.limits.cpu to {}.", cpus)};
+    return launch_fix(fmt::format("Set the pod's resources.limits.cpu to {}.", cpus));
   if (base_name(path).starts_with("user") && path.ends_with(".slice")) {
-    return {
+    return administrator_fix(
         "This machine limits each user, as login nodes do: submit the job to the scheduler, or ask "
-        "an administrator to raise CPUQuota."};
+        "an administrator to raise CPUQuota.");
   }
   const char* file = cgroup.limits.version == 2 ? "/cpu.max" : "/cpu.cfs_quota_us";
-  return paste_fix(
+  return administrator_fix(
       fmt::format("Raise the quota to {}: --cpus={} for Docker, resources.limits.cpu for "
                   "Kubernetes. Elsewhere it needs an administrator, who can run:",
                   count_text(cpus, "CPU"), cpus),

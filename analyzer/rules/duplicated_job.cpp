@@ -68,7 +68,7 @@ Fix launcher_fix(const Situation& situation, const std::vector<int>& copies, boo
         situation,
         advice + changes + (dropped ? " Its options have other names, so add yours again." : ""));
   }
-  return {advice + changes};
+  return launch_fix(advice + changes);
 }
 
 }  // namespace

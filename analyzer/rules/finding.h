@@ -10,11 +10,26 @@
 
 namespace perfwrap {
 
+// What it takes to apply a fix.
+enum class Needs : uint8_t {
+  Code,    // a change to the program or its input
+  Launch,  // another way to start it: the command, the batch script or the machine
+  Administrator
+};
+inline constexpr std::array<std::string_view, 3> kNeedsNames = {"code", "launch", "administrator"};
+constexpr std::string_view name_of(Needs needs) {
+  return kNeedsNames[static_cast<size_t>(needs)];
+}
+
 struct Fix {
   std::string text;
   std::map<std::string, std::string> env;  // to set for the next run
   std::optional<Strings> command;          // to run instead, if the fix changes the command
   std::string paste;  // one line that applies it, where there is one; the end of `text` repeats it
+  Needs needs = Needs::Code;
+
+  // Whether `env` and `command` are all that it takes.
+  [[nodiscard]] bool is_runnable() const { return command || !env.empty(); }
 };
 
 struct Speedup {

@@ -111,10 +111,11 @@ Answer idle_cores(const Situation& situation) {
   const std::string nodes_text = fmt::format("Slurm gave the job {} on which no worker ran.",
                                              count_text(spare_nodes, "more node"));
   if (idle < 1) {
-    return Found{.note = Finding{.summary = nodes_text,
-                                 .basis = kUpperBound,
-                                 .fix = {"A pool stays on the node where it starts. Ask for fewer "
-                                         "nodes, or start tasks on all of them with srun."}}};
+    return Found{
+        .note = Finding{.summary = nodes_text,
+                        .basis = kUpperBound,
+                        .fix = launch_fix("A pool stays on the node where it starts. Ask for fewer "
+                                          "nodes, or start tasks on all of them with srun.")}};
   }
   const auto cores = static_cast<int>(std::lround(free_cores));
   const int fitting =
@@ -140,9 +141,9 @@ Answer idle_cores(const Situation& situation) {
   if (more_could_help) {
     blame_mask(situation, finding);
   } else {
-    finding.fix = {std::string(
+    finding.fix = launch_fix(std::string(
         trim(release +
-             " The workers are not busy all the time, so more of them would probably not help."))};
+             " The workers are not busy all the time, so more of them would probably not help.")));
   }
   if (!saturated && !scheduled) return Found{.note = finding};
   return Found{model::Change::MoreWorkers, finding, finding};

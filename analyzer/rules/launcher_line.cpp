@@ -173,8 +173,8 @@ bool LauncherLine::replace_launcher(Launcher launcher, const Strings& words) {
 
 Fix LauncherLine::as_fix(const Situation& situation, const std::string& advice) const {
   if (is_whole_command_) return situation.run_instead(advice, words_);
-  return paste_fix(advice + " Where your script starts " + name() + ", write:",
-                   shell_command(words_));
+  return launch_fix(advice + " Where your script starts " + name() + ", write:",
+                    shell_command(words_));
 }
 
 }  // namespace perfwrap::rules

@@ -82,7 +82,7 @@ MaskAdvice from_slurm(const Case& it) {
     line->remove({{"cpu-bind", 1}, {"cpu_bind", 1}});
   }
   if (!line) {
-    advice.fix = paste_fix(what + " Add to the srun line:", option[0]);
+    advice.fix = launch_fix(what + " Add to the srun line:", option[0]);
     return advice;
   }
   line->add(option);
@@ -191,8 +191,8 @@ MaskAdvice from_program(const Case& it) {
   if (name == "taskset" || name == "numactl" || name == "hwloc-bind") {
     MaskAdvice advice{
         {fmt::format("{} set the mask to {}.", name, cpus_text(it.mask()))},
-        {fmt::format("Remove {} from the line that starts the workers, or give it {}.", name,
-                     cpus_text(it.allocated()))}};
+        launch_fix(fmt::format("Remove {} from the line that starts the workers, or give it {}.",
+                               name, cpus_text(it.allocated())))};
     if (const auto rest = command_behind_tool(it)) {
       advice.fix = it.situation.run_instead("Run without " + name + ".", *rest);
     }

@@ -153,8 +153,9 @@ Answer memory_contention(const Situation& situation) {
                   crowded.instructions / crowded.cycles, quiet.instructions / quiet.cycles,
                   crowded.miss_rate(), quiet.miss_rate())},
               .basis = kModelled,
-              .fix = {"Spread the workers over more sockets or nodes, or shrink the data that "
-                      "each one goes through. More workers on this node will gain little."}},
+              .fix = launch_fix(
+                  "Spread the workers over more sockets or nodes, or shrink the data that "
+                  "each one goes through. More workers on this node will gain little.")},
       .saving = saving};
 }
 

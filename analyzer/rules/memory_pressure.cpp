@@ -32,16 +32,17 @@ Fix more_memory(const Model& model, const Shortage& shortage) {
       "Or use fewer workers, smaller batches or a smaller replay buffer, which can change the "
       "results.";
   const auto twice_mb = static_cast<int64_t>(std::ceil(2 * limit_of(model, shortage) / (1 << 20)));
-  if (shortage.cgroup == kNone) return {"Run it on a machine with more free memory. " + otherwise};
+  if (shortage.cgroup == kNone)
+    return launch_fix("Run it on a machine with more free memory. " + otherwise);
   if (model.allocations[shortage.node].source == model::Allocation::Source::Slurm) {
-    return paste_fix("How much it needs is unknown, so try twice as much. " + otherwise,
-                     fmt::format("#SBATCH --mem={}M", twice_mb));
+    return launch_fix("How much it needs is unknown, so try twice as much. " + otherwise,
+                      fmt::format("#SBATCH --mem={}M", twice_mb));
   }
-  return {fmt::format(
+  return administrator_fix(fmt::format(
       "Raise the limit. How much it needs is unknown, so try twice as much: --memory={0}m for "
       "Docker, "
       "resources.limits.memory: {0}Mi for Kubernetes; elsewhere it needs an administrator. {1}",
-      twice_mb, otherwise)};
+      twice_mb, otherwise));
 }
 
 std::optional<Finding> find_kill(const Model& model, const std::vector<Shortage>& shortages) {

@@ -33,13 +33,14 @@ std::vector<spool::Neighbour> busiest_neighbours(const Node& node, const CpuSet&
 
 Fix outside_fix(const Model& model, int node, bool all_yours) {
   if (all_yours)
-    return {"Those processes are your own: let them finish, or stop them, before you run the job."};
+    return launch_fix(
+        "Those processes are your own: let them finish, or stop them, before you run the job.");
   if (model.allocations[node].source != model::Allocation::Source::Slurm) {
-    return {
+    return launch_fix(
         "Run when the machine is free, or on one that is yours alone. On a cluster, submit the job "
-        "to the scheduler."};
+        "to the scheduler.");
   }
-  return paste_fix(
+  return administrator_fix(
       "Slurm gave these CPUs to your job, so tell an administrator. Meanwhile ask for whole nodes:",
       "#SBATCH --exclusive");
 }

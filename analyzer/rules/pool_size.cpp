@@ -25,8 +25,8 @@ Fix pool_size_fix(const Situation& situation, int total, const std::string& alte
   const model::PoolShape shape = model::pool_shape(model.recording, model.workers);
   const int workers = std::max(total / shape.pools, 1);
   if (shape.pools > total) {
-    return {fmt::format("Run no more than {} of the {} at once.", total,
-                        count_text(shape.pools, shape.workers > 1 ? "pool" : "program"))};
+    return launch_fix(fmt::format("Run no more than {} of the {} at once.", total,
+                                  count_text(shape.pools, shape.workers > 1 ? "pool" : "program")));
   }
   const model::Worker& first = model.workers.list[0];
   const spool::Program& program = model.recording.processes[first.process].program();
@@ -45,12 +45,12 @@ Fix pool_size_fix(const Situation& situation, int total, const std::string& alte
     const bool grows = workers > shape.workers;
     // Slurm holds a launcher to the tasks that the job asked for, whatever CPUs they have.
     if (grows && model.recording.processes[first.process].setting("SLURM_JOB_ID")) {
-      return paste_fix(
+      return launch_fix(
           advice + " Ask Slurm for as many tasks, and give the launcher no smaller count:",
           fmt::format("#SBATCH --ntasks={} --cpus-per-task=1", total));
     }
     if (line && line->set_task_count(workers, grows)) return line->as_fix(situation, advice);
-    return {.text = advice + " Give that number to the launcher."};
+    return launch_fix(advice + " Give that number to the launcher.");
   }
   if (first.kind == model::WorkerKind::Thread) {
     const auto runtime =

@@ -153,9 +153,10 @@ Answer remote_memory(const Situation& situation) {
                    "A page stays where it was first written. What that costs depends on how much "
                    "of the time the program waits for memory."},
       .basis = kModelled,
-      .fix = {"Bind each worker to its cores before it allocates, and let it fill its own data. "
-              "For data that all of them "
-              "share, spread the pages with numactl --interleave=all."}};
+      .fix = launch_fix(
+          "Bind each worker to its cores before it allocates, and let it fill its own data. "
+          "For data that all of them "
+          "share, spread the pages with numactl --interleave=all.")};
   return Found{.finding = finding, .saving = saving};
 }
 

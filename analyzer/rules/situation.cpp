@@ -22,13 +22,25 @@ bool job_sets(const Model& model, const std::string& name) {
 }  // namespace
 
 Fix paste_fix(const std::string& advice, const std::string& paste) {
-  return {.text = advice + "\n" + paste, .paste = paste};
+  return {.text = paste.empty() ? advice : advice + "\n" + paste, .paste = paste};
+}
+
+Fix launch_fix(const std::string& advice, const std::string& paste) {
+  Fix fix = paste_fix(advice, paste);
+  fix.needs = Needs::Launch;
+  return fix;
+}
+
+Fix administrator_fix(const std::string& advice, const std::string& paste) {
+  Fix fix = paste_fix(advice, paste);
+  fix.needs = Needs::Administrator;
+  return fix;
 }
 
 Fix Situation::run_instead(const std::string& advice, const Strings& new_command) const {
   std::string line;
   for (const auto& [name, value] : env) line += name + "=" + shell_quote(value) + " ";
-  Fix fix = paste_fix(advice, line + shell_command(new_command));
+  Fix fix = launch_fix(advice, line + shell_command(new_command));
   fix.env = env;
   if (new_command != model.recording.launch.command) fix.command = new_command;
   return fix;

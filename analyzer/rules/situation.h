@@ -29,5 +29,8 @@ struct Situation {
 
 // A fix that ends with a line to paste.
 Fix paste_fix(const std::string& advice, const std::string& paste);
+// Fixes that leave the program as it is. They may end with such a line too.
+Fix launch_fix(const std::string& advice, const std::string& paste = "");
+Fix administrator_fix(const std::string& advice, const std::string& paste = "");
 
 }  // namespace perfwrap::rules

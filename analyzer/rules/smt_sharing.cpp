@@ -44,14 +44,14 @@ void advise(const Situation& situation, int node, bool free_in_allocation, Findi
     finding.evidence.insert(finding.evidence.end(), advice.causes.begin(), advice.causes.end());
     finding.fix = advice.fix;
   } else if (model.allocations[node].source == model::Allocation::Source::Slurm) {
-    finding.fix = paste_fix(
+    finding.fix = launch_fix(
         "Slurm counts each hyperthread as a CPU. Ask for whole cores, which uses more of your "
         "allowance:",
         "#SBATCH --hint=nomultithread");
   } else if (!free_in_allocation) {
-    finding.fix = {
+    finding.fix = launch_fix(
         "The job is confined to hyperthreads of the same cores. Give its container or cpuset one "
-        "hyperthread of more cores."};
+        "hyperthread of more cores.");
   } else {
     CpuSet one_each;
     std::set<int> cores;
@@ -106,9 +106,9 @@ Answer smt_sharing(const Situation& situation) {
           {"Two hyperthreads of one core do about 1.1 to 1.5 times the work of one, not twice."},
       .basis = kModelled};
   Finding note = finding;
-  note.fix = {
+  note.fix = launch_fix(
       "Nothing, unless you can get more cores: expect each worker to be slower than on a core of "
-      "its own."};
+      "its own.");
   advise(situation, node, free_in_allocation, finding);
   if (worst->avoidable_s > worst->shared_s / 2) note.fix = finding.fix;
   return Found{model::Change::WholeCores, finding, note};

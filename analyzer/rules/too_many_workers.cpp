@@ -26,8 +26,8 @@ std::optional<Fix> ask_slurm_for_more(const Model& model, int node, int workers)
       workers > count_of(model.recording.nodes[node].cpus)) {
     return std::nullopt;
   }
-  return paste_fix("Ask Slurm for a CPU for each worker, on the sbatch line and on the srun line:",
-                   fmt::format("--cpus-per-task={}", workers));
+  return launch_fix("Ask Slurm for a CPU for each worker, on the sbatch line and on the srun line:",
+                    fmt::format("--cpus-per-task={}", workers));
 }
 
 }  // namespace
@@ -70,7 +70,8 @@ Answer too_many_workers(const Situation& situation) {
       .fix =
           fitting < count_of(model.workers.list)
               ? pool_size_fix(situation, fitting)
-              : Fix{"The job has enough CPUs in all: spread the workers evenly over its nodes."}};
+              : launch_fix(
+                    "The job has enough CPUs in all: spread the workers evenly over its nodes.")};
   Finding note = finding;
   note.evidence.emplace_back(
       "Fewer would finish about as soon, and need less memory. Only more CPUs would be faster.");

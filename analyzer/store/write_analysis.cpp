@@ -2,6 +2,7 @@
 
 #include "analyzer/model/gaps.h"
 #include "analyzer/model/masks.h"
+#include "analyzer/model/occupancy.h"
 #include "analyzer/store/json_text.h"
 #include "analyzer/store/write.h"
 #include "common/clock.h"
@@ -16,6 +17,8 @@ void write_run(const Database& database, const model::Model& model, const Verdic
   double cpu_s = 0;
   double useful_s = 0;
   std::vector<double> runnable_s(windows.count);
+  std::vector<double> threads(windows.count);
+  double shared_core_s = 0;
   double probe_ns = 0;
   int probes = 0;
   int64_t probe_version = 0;
@@ -26,9 +29,13 @@ void write_run(const Database& database, const model::Model& model, const Verdic
         cpu_s += has_workers ? slice.account.cpu_s() : 0;
         useful_s += slice.useful_s();
         runnable_s[at] += slice.account.runnable_s();
+        if (model.workers.is_active[slice.thread])
+          threads[at] += slice.account.alive_s() / windows.length_s;
       }
+      if (has_workers)
+        shared_core_s += model::measure_sharing(model, node, model.ledger.nodes[node][at]).shared_s;
     }
-    if (const auto& probe = recording.nodes[node].probe; probe && has_workers) {
+    if (const auto probe = recording.nodes[node].probe(); probe && has_workers) {
       probe_ns += static_cast<double>(probe->cpu_ns);
       probe_version = probe->kernel_version;
       ++probes;
@@ -44,7 +51,9 @@ void write_run(const Database& database, const model::Model& model, const Verdic
       model::workers_text(model.workers, count_of(model.workers.list)), model.cores(), model.cpus(),
       cpu_s, useful_s, stalled_s, only_if(probes > 0, probe_ns / std::max(probes, 1)),
       only_if(probes > 0, probe_version), verdict.judged, model.ledger.spinning_inferred,
-      model.ledger.gil_inferred, recording.launch.version, source);
+      model.ledger.gil_inferred, recording.launch.version, source,
+      unless_empty(recording.launch.user), shared_core_s,
+      *std::max_element(threads.begin(), threads.end()));
 }
 
 void write_workers(const Database& database, const model::Model& model) {
@@ -108,7 +117,8 @@ void write_findings(const Database& database, const std::string& table,
     const Fix& fix = finding.fix;
     rows.bind(++position, finding.rule, finding.summary, to_json_text(finding.evidence),
               finding.basis, fix.text, unless_empty(fix.paste), to_json_text(fix.env),
-              fix.command ? std::optional(to_json_text(*fix.command)) : std::nullopt);
+              fix.command ? std::optional(to_json_text(*fix.command)) : std::nullopt,
+              name_of(fix.needs));
     const Speedup speedup = finding.speedup.value_or(Speedup{});
     for (const double value :
          {finding.lost_s.value_or(0), speedup.low, speedup.expected, speedup.high}) {

@@ -14,13 +14,15 @@ void write_nodes(const Database& database, const model::Model& model) {
   Statement nodes = database.inserter("nodes");
   Statement cpus = database.inserter("cpus");
   Statement neighbours = database.inserter("neighbours");
+  Statement libraries = database.inserter("libraries");
+  Statement file_systems = database.inserter("file_systems");
   for (int id = 0; id < count_of(model.recording.nodes); ++id) {
     const Node& node = model.recording.nodes[id];
     const spool::Node& about = node.description;
     const model::Allocation& allocation = model.allocations[id];
     const model::AllocationAccount& account = model.ledger.allocations[id];
     nodes.insert(id, about.host, about.kernel, unless_empty(about.cpu_model), about.memory_bytes,
-                 only_if(node.probe.has_value(), node.probe.value_or(spool::Probe{}).cpu_ns),
+                 only_if(!node.probes.empty(), node.probe().value_or(spool::Probe{}).cpu_ns),
                  unless_empty(about.topology_xml), allocation.has_workers,
                  kSources[static_cast<size_t>(allocation.source)], allocation.cpus.text(),
                  account.job_s, account.others_s, account.taken_s, account.idle_s,
@@ -29,6 +31,9 @@ void write_nodes(const Database& database, const model::Model& model) {
       cpus.insert(id, cpu.id, unless_negative(cpu.core), only_if(cpu.core >= 0, cpu.package),
                   only_if(cpu.core >= 0, cpu.numa_node), allocation.cpus.contains(cpu.id));
     }
+    for (const spool::Library& each : node.libraries) libraries.insert(id, each.kind, each.path);
+    for (const spool::FileSystem& each : node.file_systems)
+      file_systems.insert(id, each.point, each.type, each.source);
     for (const spool::Neighbour& each : node.neighbours) {
       neighbours.insert(id, each.pid, each.name, each.same_user, to_seconds(each.cpu_ns),
                         to_seconds(each.span_ns));

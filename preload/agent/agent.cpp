@@ -31,6 +31,9 @@ constexpr int64_t kCoarseSampleIntervalNs = 30 * kSecond;
 // Limits rarely change, and the marker lives on shared storage.
 constexpr int64_t kRareCheckIntervalNs = 5 * kSecond;
 
+// The first probe may meet an idle core. Later ones come each time the run has grown by a quarter.
+constexpr int kFirstProbeAttempts = 8, kProbeAttempts = 2;
+
 class Agent {
  public:
   Agent(const Options& options, journal::Journal& journal)
@@ -44,7 +47,8 @@ class Agent {
                  MpiStreams(output_, journal, options.journal_path),
                  Stacks(output_, options.stacks),
                  Mounts(output_),
-                 Memory(output_)},
+                 Memory(output_),
+                 Software(output_)},
         job_(output_, journal, sources_),
         mark_lines_(output_, options.marks_path),
         cpu_use_(output_),
@@ -56,7 +60,7 @@ class Agent {
     node.scope = scope_;
     node.local = options_.launcher_pid != 0 ? 1 : 0;
     output_.add(node);
-    output_.add(probe_core_speed());
+    output_.add(probe_core_speed(kFirstProbeAttempts));
     sample_cost_ns_ = 0;  // the first sample opened every file
     next_sample_ns_ = now_ns() + sample_interval_ns(0, 0);
     write(false);
@@ -126,6 +130,10 @@ class Agent {
       neighbours_.update({sampled_ns_, cpu_use_.busy_ns(), job_.cpu_ns() + own_ns, job_.queue_ns()},
                          job_.outside_pids());
       neighbours_seen_ns_ = sampled_ns_;
+    }
+    if (now >= next_probe_ns_ && !last && journal_.command_ended.load() == 0) {
+      next_probe_ns_ = now + std::max((now - start_ns_) / 4, kSecond / 2);
+      output_.add(probe_core_speed(kProbeAttempts));
     }
     if (now >= next_rare_check_ns_) {
       next_rare_check_ns_ = now + kRareCheckIntervalNs;
@@ -219,6 +227,7 @@ class Agent {
   int64_t sampled_ns_ = 0, neighbours_seen_ns_ = 0, sample_cost_ns_ = 0;
   int64_t next_sample_ns_ = 0, next_write_ns_ = 0;
   int64_t next_rare_check_ns_ = start_ns_ + kRareCheckIntervalNs;
+  int64_t next_probe_ns_ = start_ns_ + kSecond / 4;
   bool run_closed_ = false;
 };
 

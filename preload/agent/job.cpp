@@ -348,6 +348,9 @@ std::optional<Stat> Job::sample(Process& process, Thread& thread) {
     process.name = stat->name;
     describe_if_unannounced(process, time_ns);
   }
+  if (thread.last().cpu_ns > before.cpu_ns)
+    sources_.software.consider(process.pid, process.executable, thread.last().cpu_ns,
+                               sources_.mounts);
   return stat;
 }
 

@@ -13,6 +13,7 @@
 #include "preload/agent/memory.h"
 #include "preload/agent/mounts.h"
 #include "preload/agent/mpi_streams.h"
+#include "preload/agent/software.h"
 #include "preload/agent/stacks.h"
 #include "preload/agent/thread.h"
 
@@ -26,6 +27,7 @@ struct Sources {
   Stacks stacks;
   Mounts mounts;
   Memory memory;
+  Software software;
 };
 
 class Job {

@@ -126,6 +126,10 @@ int64_t Mounts::guess(int pid) {
   return last.mount;
 }
 
+const spool::Mount* Mounts::under_working_folder(int pid) {
+  return mount_of(mounts_of(pid), open_file(pid, AT_FDCWD));
+}
+
 int64_t Mounts::awaited_by(Thread& thread) {
   const auto call = thread.system_call();
   const std::string file = call ? file_of(thread.pid(), *call) : "";

@@ -22,6 +22,8 @@ class Mounts {
 
   // Its id in the spool, or 0 if it cannot be told.
   int64_t awaited_by(Thread& thread);
+  // Null if it cannot be told.
+  const spool::Mount* under_working_folder(int pid);
 
  private:
   const std::vector<spool::Mount>& mounts_of(int pid);

@@ -102,9 +102,9 @@ spool::Node describe_node() {
 }
 
 // The best of several, which leaves out interrupts and a core that is still speeding up.
-spool::Probe probe_core_speed() {
+spool::Probe probe_core_speed(int attempts) {
   int64_t best_ns = INT64_MAX;
-  for (int attempt = 0; attempt < 8; ++attempt) {
+  for (int attempt = 0; attempt < attempts; ++attempt) {
     const int64_t start_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
     [[maybe_unused]] const volatile double result = probe_kernel();
     best_ns = std::min(best_ns, now_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);

@@ -9,6 +9,6 @@ spool::Node describe_node();
 
 // Times a short fixed kernel in this thread's CPU time, so that the cores of two machines can be
 // compared without counters. Takes about 2 ms.
-spool::Probe probe_core_speed();
+spool::Probe probe_core_speed(int attempts);
 
 }  // namespace perfwrap::agent

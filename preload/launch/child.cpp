@@ -76,18 +76,33 @@ void SignalRelay::restore() const {
   sigprocmask(SIG_SETMASK, &mask_before_, nullptr);
 }
 
-siginfo_t SignalRelay::wait_for(pid_t child) const {
+siginfo_t SignalRelay::wait_for(pid_t child) {
   for (;;) {
     siginfo_t ended{};
     const int result = waitid(P_PID, child, &ended, WEXITED | WNOHANG | WNOWAIT);
     if (result != 0 || ended.si_pid == child) return ended;
     siginfo_t received{};
     if (sigwaitinfo(&relayed_, &received) < 0 || received.si_signo == SIGCHLD) continue;
+    sigaddset(&received_, received.si_signo);
     // The terminal sends Ctrl-C to the command as well, and a second one would make srun abort.
     const bool from_keyboard = received.si_code == SI_KERNEL &&
                                (received.si_signo == SIGINT || received.si_signo == SIGQUIT);
     if (!from_keyboard && received.si_pid != child) kill(child, received.si_signo);
   }
+}
+
+int SignalRelay::interruption() const {
+  sigset_t pending;
+  sigpending(&pending);
+  for (const int signal : kInterruptions) {
+    // One that perfwrap was started to ignore, as by nohup, asks nothing of it.
+    struct sigaction action {};
+    sigaction(signal, nullptr, &action);
+    if (action.sa_handler != SIG_IGN &&
+        (sigismember(&received_, signal) == 1 || sigismember(&pending, signal) == 1))
+      return signal;
+  }
+  return 0;
 }
 
 bool wait_with_deadline(pid_t child, int64_t timeout_ns) {

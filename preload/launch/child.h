@@ -19,6 +19,9 @@ struct Started {
 Started start(const Strings& command, const Strings& environment,
               const std::function<void()>& prepare);
 
+// The signals by which a user or a scheduler asks a program to stop.
+inline constexpr std::array kInterruptions = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+
 // While it exists, signals meant for the command wait here instead of ending perfwrap.
 class SignalRelay {
  public:
@@ -31,10 +34,12 @@ class SignalRelay {
   void restore() const;
   // Passes signals on until the child has ended. It is left a zombie, whose totals can still be
   // read.
-  [[nodiscard]] siginfo_t wait_for(pid_t child) const;
+  [[nodiscard]] siginfo_t wait_for(pid_t child);
+  // One of kInterruptions that has come so far, or 0.
+  [[nodiscard]] int interruption() const;
 
  private:
-  sigset_t relayed_{}, mask_before_{};
+  sigset_t relayed_{}, mask_before_{}, received_{};
   struct sigaction on_child_before_ {
   }, on_file_size_before_{};
 };

@@ -59,13 +59,18 @@ Strings launchers_on_path() {
 }
 
 spool::Launch describe(const Request& request) {
-  spool::Launch launch{.version = PERFWRAP_VERSION,
-                       .directory = read_link("/proc/self/cwd"),
-                       .host = host_name(),
-                       .cpus = CpuSet::of_thread(0).text(),
-                       .command = request.command,
-                       .settings = Environment::current().entries()};
+  spool::Launch launch{
+      .version = PERFWRAP_VERSION,
+      .directory = request.directory.empty() ? read_link("/proc/self/cwd") : request.directory,
+      .host = host_name(),
+      .cpus = CpuSet::of_thread(0).text(),
+      .command = request.command,
+      .settings = Environment::current().entries()};
   std::erase_if(launch.settings, [](const auto& entry) { return !is_recorded_setting(entry); });
+  // Asking the system could mean asking a directory server.
+  for (const char* name : {"LOGNAME", "USER"}) {
+    if (const char* user = getenv(name)) launch.user = user;
+  }
   if (base_name(request.command[0]).starts_with("mpi")) launch.launchers = launchers_on_path();
   return launch;
 }
@@ -75,12 +80,13 @@ spool::Launch describe(const Request& request) {
 Outcome record(const Request& request) {
   const std::string shim = installed_file("libperfwrap.so");
   if (!request.counters.empty()) check_counters(request.counters);
-  const SignalRelay signals;
+  SignalRelay signals;
   RunFolder folder(request.run_folder);
   const std::string run_id = random_id();
   const Environment agent_environment = recording_environment(request, folder, run_id);
   Environment environment = agent_environment;
   add_preload(environment, shim);
+  if (!request.directory.empty()) environment.set("PWD", request.directory);
 
   std::optional<LocalAgent> agent(std::in_place, run_id, agent_environment);
   spool::Launch launch = describe(request);
@@ -92,6 +98,8 @@ Outcome record(const Request& request) {
   const Started command = start(request.command, environment.entries(), [&] {
     agent->announce_command();
     signals.restore();
+    if (request.output_to_stderr) dup2(STDERR_FILENO, STDOUT_FILENO);
+    if (!request.directory.empty() && chdir(request.directory.c_str()) != 0) _exit(kCannotRun);
   });
   if (command.pid < 0) {
     return {.exit_status = command.error == ENOENT ? kNotFound : kCannotRun,
@@ -112,6 +120,7 @@ Outcome record(const Request& request) {
   agent.reset();
   waitpid(command.pid, nullptr, 0);
   folder.wait_for_agents();
+  outcome.interruption = signals.interruption();
   return outcome;
 }
 

@@ -12,8 +12,10 @@ struct Request {
   Strings command;
   std::string run_folder;  // empty: choose a name
   std::string counters;    // empty: the default set
-  int64_t max_size_bytes = 0;
+  int64_t max_size_bytes = int64_t{1} << 30;
   std::string stacks = "all";
+  std::string directory;          // in which the command starts; empty: this one
+  bool output_to_stderr = false;  // keeps stdout for perfwrap's own result
 };
 
 struct Outcome {
@@ -21,6 +23,7 @@ struct Outcome {
   int exit_status = 0;     // as a shell would give it
   int signal = 0;          // that killed the command, or 0
   std::string problem;     // to tell the user, if anything went wrong
+  int interruption = 0;    // a signal that asked perfwrap to stop meanwhile, or 0
 };
 
 // Throws Error only before the command has started, and then leaves nothing behind.

@@ -26,6 +26,7 @@ ON_THIS_MACHINE_ONLY = {
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "^tcp,ofi,openib,uct",
     "OMPI_MCA_oob_tcp_if_include": "lo",
+    "HYDRA_IFACE": "lo",
 }
 
 Wrap = Callable[[list[str]], list[str]]
