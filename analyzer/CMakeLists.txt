@@ -37,8 +37,8 @@ target_link_libraries(perfwrap_analyzer
 set_source_files_properties(analyze.cpp PROPERTIES
   COMPILE_DEFINITIONS PERFWRAP_VERSION="${PROJECT_VERSION}")
 
-add_executable(perfwrap
-  cli/main.cpp cli/compare.cpp cli/explain.cpp cli/query.cpp cli/report.cpp cli/run.cpp cli/sbatch.cpp)
+file(GLOB verbs CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(perfwrap ${verbs})
 target_link_libraries(perfwrap PRIVATE perfwrap_analyzer perfwrap_launch CLI11::CLI11)
 set_target_properties(perfwrap PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 add_dependencies(perfwrap perfwrap_shim perfwrap-agent)

@@ -7,6 +7,7 @@
 
 #include "analyzer/ingest/ingest.h"
 #include "analyzer/rules/rule.h"
+#include "analyzer/store/sweep_folder.h"
 #include "analyzer/store/write.h"
 #include "common/error.h"
 #include "common/file.h"
@@ -90,6 +91,8 @@ store::Database open_run(const std::string& run) {
   const Strings files = ingest::spool_files(run);
   if (files.empty()) {
     if (path_exists(path)) return store::Database::open(path);
+    if (store::is_sweep(run))
+      throw Error(shell_quote(run) + " is a sweep; name one of the runs inside it");
     throw Error(shell_quote(run) + " is neither a RUN folder of perfwrap nor a report.db");
   }
   const std::string source = describe_source(run, files);

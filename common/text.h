@@ -17,6 +17,8 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 // The pieces would outlive their text.
 template <std::same_as<std::string> Temporary>
 void split(Temporary&& text, char separator) = delete;
+// The pieces between line ends, with the empty ones.
+std::vector<std::string_view> lines_of(std::string_view text);
 // Strings that each end with a NUL, as in /proc/PID/cmdline. Empty ones are kept.
 Strings split_at_nuls(std::string_view text);
 std::string join(const Strings& pieces, std::string_view separator);

@@ -8,6 +8,10 @@ build=${PERFWRAP_BUILD:-$root/build}
 demo_packages=(g++ cmake ninja-build pkg-config libcli11-dev libdw-dev libfmt-dev libhwloc-dev
   libpapi-dev libsqlite3-dev libzstd-dev nlohmann-json3-dev zlib1g-dev libopenmpi-dev openmpi-bin)
 
+# shellcheck disable=SC2034
+example_packages=(libmpich-dev mpich python3 python3-mpi4py python3-numpy libopenblas0-pthread octave
+  octave-parallel python3-gensim python3-joblib python3-torch lammps)
+
 # Installs those of the packages that are missing. Without root or sudo it names them and fails.
 install_packages() {
   if ! command -v dpkg-query >/dev/null; then

@@ -1,26 +1,17 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <map>
-
 #include "analyzer/cli/verbs.h"
 #include "analyzer/render/paragraph.h"
+#include "analyzer/rules/pages.h"
 #include "common/error.h"
 
 namespace perfwrap::cli {
 
 int explain(const std::string& rule) {
-  const std::map<std::string_view, std::string_view> pages = {
-#include "rule_pages.inc"
-  };
+  const auto& pages = rules::pages();
   if (rule.empty()) {
-    for (const auto& [name, page] : pages) {
-      // After its title, a page starts with the rule in one sentence.
-      std::string sentence(page.substr(page.find("\n\n") + 2));
-      sentence.resize(sentence.find("\n\n"));
-      std::replace(sentence.begin(), sentence.end(), '\n', ' ');
-      fmt::print("{}", render::paragraph(fmt::format("{:<19}", name), sentence));
-    }
+    for (const auto& [name, page] : pages)
+      fmt::print("{}", render::paragraph(fmt::format("{:<19}", name), rules::meaning_of(name)));
     return 0;
   }
   // As it may have been copied from a report, or typed from memory.

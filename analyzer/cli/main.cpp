@@ -14,6 +14,9 @@ constexpr const char* kUsage = R"(perfwrap explains why a parallel job is slow, 
   perfwrap [OPTIONS] [--] COMMAND...   run COMMAND, record it, print the verdict
   perfwrap report RUN                  print the report of a recorded run
   perfwrap compare A B                 explain B's time against A's
+  perfwrap verify RUN                  try the first fix, and measure its gain
+  perfwrap sweep --workers 1,2,4 -- COMMAND {workers}
+                                       find the best number of workers
   perfwrap query RUN SQL               read the report's tables
   perfwrap explain [RULE]              what a finding means, and how to fix it
 
@@ -59,10 +62,42 @@ Strings::const_iterator find_command(const CLI::App& app, const Strings& argumen
     const std::string name = at->substr(0, is_long ? at->find('=') : 2);
     const CLI::Option* option = app.get_option_no_throw(name);
     if (option == nullptr)
-      throw Error("unknown option " + shell_quote(*at) + "; see perfwrap --help");
+      throw Error("unknown option " + shell_quote(*at) + "; see " + app.get_name() + " --help");
     if (option->get_items_expected() > 0 && name == *at && at + 1 != arguments.end()) ++at;
   }
   return at;
+}
+
+std::string not_empty(const std::string& value) {
+  return value.empty() ? "it needs a value" : "";
+}
+
+void add_recording_options(CLI::App& app, launch::Request& request) {
+  app.add_option("-o,--output", request.run_folder, "the new folder to record into")
+      ->check(not_empty);
+  app.add_option("--counters", request.counters, "see perfwrap --help")->check(not_empty);
+  app.add_option("--stacks", request.stacks, "likewise")
+      ->check(CLI::IsMember({"all", "python", "native", "none"}));
+  app.add_option("--max-size", request.max_size_bytes, "likewise")
+      ->transform(CLI::AsSizeValue(false));
+}
+
+void add_format(CLI::App& app, std::string& format, const Strings& formats) {
+  format = formats[0];
+  app.add_option("--format", format)->check(CLI::IsMember(formats))->capture_default_str();
+}
+
+void add_output_options(CLI::App& app, Output& output) {
+  add_format(app, output.format, {"text", "json", "markdown", "html"});
+  app.add_flag("--redact", output.redact, "leave out user names, paths and arguments");
+}
+
+void take_command(launch::Request& request, Strings::const_iterator first, const Strings& arguments,
+                  const std::string& example) {
+  if (request.max_size_bytes <= 0) throw Error("--max-size needs a size such as 200MB");
+  if (first != arguments.end() && *first == "--") ++first;
+  request.command.assign(first, arguments.end());
+  if (request.command.empty()) throw Error("no command to run, as in: " + example);
 }
 
 int run_verb(const Strings& arguments) {
@@ -70,79 +105,143 @@ int run_verb(const Strings& arguments) {
   bool quiet = false;
   bool help = false;
   bool version = false;
-  const auto not_empty = [](const std::string& value) {
-    return value.empty() ? "it needs a value" : "";
-  };
   CLI::App app("", "perfwrap");
   app.set_help_flag();
   app.add_flag("-h,--help", help);
   app.add_flag("--version", version);
   app.add_flag("-q,--quiet", quiet);
-  app.add_option("-o,--output", request.run_folder)->check(not_empty);
-  app.add_option("--counters", request.counters)->check(not_empty);
-  app.add_option("--stacks", request.stacks)
-      ->check(CLI::IsMember({"all", "python", "native", "none"}));
-  app.add_option("--max-size", request.max_size_bytes)->transform(CLI::AsSizeValue(false));
-  auto command = find_command(app, arguments);
+  add_recording_options(app, request);
+  const auto command = find_command(app, arguments);
   parse(app, {arguments.begin(), command});
   if (help || version) {
     fputs(help ? kUsage : "perfwrap " PERFWRAP_VERSION "\n", stdout);
     return 0;
   }
-  if (request.max_size_bytes <= 0) throw Error("--max-size needs a size such as 200MB");
-  if (command != arguments.end() && *command == "--") ++command;
-  request.command.assign(command, arguments.end());
-  if (request.command.empty())
-    throw Error("no command to run, as in: perfwrap python train.py; see perfwrap --help");
+  take_command(request, command, arguments, "perfwrap python train.py; see perfwrap --help");
   return run(request, quiet);
 }
 
-int reading_verb(const std::string& verb, const Strings& arguments) {
-  CLI::App app("", "perfwrap " + verb);
-  std::string first;
-  std::string second;
-  std::string work;
-  const Strings formats =
-      verb == "query" ? Strings{"table", "csv", "json"} : Strings{"text", "json"};
-  std::string format = formats[0];
-  app.add_option("--format", format)->check(CLI::IsMember(formats))->capture_default_str();
-  app.add_option(verb == "compare" ? "A" : "RUN", first, "a RUN folder, or a report.db")
-      ->required();
-  if (verb == "report") {
-    app.description("Prints the report of a run, also of one that was killed or is still going.");
-    return parse(app, arguments) ? report(first, format) : 0;
-  }
-  if (verb == "query") {
-    app.description("Runs one SQL statement that reads the report's tables.");
-    app.add_option("SQL", second, "such as \"SELECT * FROM workers\"")->required();
-    app.footer("To list the tables: perfwrap query RUN \"SELECT name FROM sqlite_schema\"");
-    return parse(app, arguments) ? query(first, second, format) : 0;
-  }
-  app.description("Splits the difference between B's time and A's into its causes.");
-  app.add_option("B", second, "likewise")->required();
-  app.add_option("--work", work, "NA,NB: how much work each did, in any unit");
-  return parse(app, arguments) ? compare(first, second, work, format) : 0;
+constexpr const char* kRunHelp = "a RUN folder, or a report.db";
+
+int report_verb(const Strings& arguments) {
+  CLI::App app(
+      "Prints the report of a run or a sweep, also of one that was killed or is still going.",
+      "perfwrap report");
+  std::string run;
+  Output output;
+  app.add_option("RUN", run, kRunHelp)->required();
+  add_output_options(app, output);
+  app.footer("markdown is a ticket for cluster support, and html one page with pictures.");
+  return parse(app, arguments) ? report(run, output) : 0;
+}
+
+int compare_verb(const Strings& arguments) {
+  CLI::App app("Splits the difference between B's time and A's into its causes.",
+               "perfwrap compare");
+  CompareOptions options;
+  Output output;
+  app.add_option("RUNS", options.runs, "A and B, each a RUN folder or a report.db");
+  app.add_option("--work", options.work,
+                 "how much work each did, in any unit (default: their marks)")
+      ->type_name("NA,NB")
+      ->check(not_empty);
+  app.add_option("--baseline-seconds", options.baseline_seconds,
+                 "in place of A: a time taken elsewhere")
+      ->type_name("SECONDS")
+      ->check(not_empty);
+  app.add_option("--baseline-workers", options.baseline_workers, "how many workers that had")
+      ->type_name("N")
+      ->check(not_empty);
+  add_output_options(app, output);
+  app.footer(
+      "Examples:\n  perfwrap compare laptop cluster\n"
+      "  perfwrap compare --baseline-seconds 410 --baseline-workers 6 cluster");
+  return parse(app, arguments) ? compare(options, output) : 0;
+}
+
+int verify_verb(const Strings& arguments) {
+  CLI::App app(
+      "Shows a finding's fix as a command, asks, runs it, and prints the predicted and\n"
+      "the measured gain.",
+      "perfwrap verify");
+  VerifyOptions options;
+  Output output;
+  app.add_option("RUN", options.run, kRunHelp)->required();
+  app.add_flag("-y,--yes", options.yes, "do not ask; only for a recording that you trust");
+  app.add_option("--finding", options.finding, "its number in the report")
+      ->type_name("N")
+      ->capture_default_str();
+  auto* folder = app.add_option("-o,--output", options.new_folder, "the new folder to record into")
+                     ->check(not_empty);
+  app.add_option("--against", options.against, "run nothing, and measure this run that has the fix")
+      ->type_name("RUN")
+      ->check(not_empty)
+      ->excludes(folder);
+  add_format(app, output.format, {"text", "json"});
+  return parse(app, arguments) ? verify(options, output) : 0;
+}
+
+int sweep_verb(const Strings& arguments) {
+  const std::string example = "perfwrap sweep --workers 1,2,4 -- srun -n {workers} ./simulate";
+  CLI::App app(
+      "Records a command once for each number of workers, which replaces {workers}, and\n"
+      "prints how it scales.",
+      "perfwrap sweep");
+  SweepOptions options;
+  Output output;
+  app.add_option("--workers", options.workers, "such as 1,2,4,6,12")->type_name("LIST")->required();
+  app.add_option("--repeat", options.repeats, "runs for each number")
+      ->type_name("N")
+      ->capture_default_str();
+  add_output_options(app, output);
+  add_recording_options(app, options.request);
+  app.footer("Example:\n  " + example);
+  const auto command = find_command(app, arguments);
+  if (!parse(app, {arguments.begin(), command})) return 0;
+  take_command(options.request, command, arguments, example);
+  return sweep(options, output);
+}
+
+int query_verb(const Strings& arguments) {
+  CLI::App app("Runs one SQL statement that reads the report's tables.", "perfwrap query");
+  std::string run;
+  std::string sql;
+  std::string format;
+  app.add_option("RUN", run, kRunHelp)->required();
+  app.add_option("SQL", sql, "such as \"SELECT * FROM workers\"")->required();
+  add_format(app, format, {"table", "csv", "json"});
+  app.footer("To list the tables: perfwrap query RUN \"SELECT name FROM sqlite_schema\"");
+  return parse(app, arguments) ? query(run, sql, format) : 0;
+}
+
+int explain_verb(const Strings& arguments) {
+  CLI::App app("Prints a rule's page: what it means, how it is measured, and how to fix it.",
+               "perfwrap explain");
+  std::string rule;
+  app.add_option("RULE", rule, "as a report names it in brackets; without one, all are listed");
+  return parse(app, arguments) ? explain(rule) : 0;
 }
 
 int dispatch(const Strings& arguments) {
   const std::string verb = arguments.empty() ? "" : arguments[0];
   const Strings rest(arguments.begin() + (arguments.empty() ? 0 : 1), arguments.end());
-  if (verb == "report" || verb == "compare" || verb == "query") return reading_verb(verb, rest);
-  if (verb == "explain") {
-    CLI::App app("Prints a rule's page: what it means, how it is measured, and how to fix it.",
-                 "perfwrap explain");
-    std::string rule;
-    app.add_option("RULE", rule, "as a report names it in brackets; without one, all are listed");
-    return parse(app, rest) ? explain(rule) : 0;
+  for (const auto& [name, action] : {std::pair{"run", &run_verb},
+                                     {"report", &report_verb},
+                                     {"compare", &compare_verb},
+                                     {"verify", &verify_verb},
+                                     {"sweep", &sweep_verb},
+                                     {"query", &query_verb},
+                                     {"explain", &explain_verb}}) {
+    if (verb == name) return action(rest);
   }
   // Reserved, so that no script comes to rely on recording a program of such a name (view is vim).
-  for (const char* reserved : {"view", "export", "verify", "sweep", "check", "attach"}) {
+  for (const char* reserved : {"view", "export", "check", "attach"}) {
     if (verb == reserved) {
       throw Error("this version has no verb " + verb +
                   "; to record a program of that name, put -- before it");
     }
   }
-  return run_verb(verb == "run" ? rest : arguments);
+  return run_verb(arguments);
 }
 
 }  // namespace
@@ -151,7 +250,7 @@ int dispatch(const Strings& arguments) {
 int main(int argc, char** argv) {
   try {
     const int status = perfwrap::cli::dispatch({argv + 1, argv + argc});
-    if (fflush(stdout) != 0)
+    if (fflush(stdout) != 0 || ferror(stdout) != 0)
       throw perfwrap::Error(std::string("cannot write the output: ") + strerror(errno));
     return status;
   } catch (const std::exception& error) {

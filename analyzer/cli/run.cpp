@@ -2,27 +2,24 @@
 
 #include <csignal>
 
-#include "analyzer/analyze.h"
 #include "analyzer/cli/verbs.h"
 #include "analyzer/render/text.h"
 
 namespace perfwrap::cli {
 namespace {
 
-// A closed or full stderr must not change how the run ends.
-void say(const std::string& text) {
-  fputs(text.c_str(), stderr);
-}
-
 std::string verdict_on(const std::string& folder) {
   const std::string name = shell_quote(folder);
   try {
-    const store::Report report = store::read_report(open_run(folder));
+    const store::Report report = load_report(folder, {});
     const auto& findings = report.verdict.findings;
-    return fmt::format("\n{}Saved in {}.\nNext: perfwrap report {}\n{}",
-                       render::report_text(report, {.unicode = render::locale_is_utf8()}), name,
-                       name,
-                       findings.empty() ? "" : "      perfwrap explain " + findings[0].rule + "\n");
+    return fmt::format(
+        "\n{}Saved in {}.\nNext: perfwrap report {}\n{}",
+        render::report_text(report, {.unicode = render::locale_is_utf8()}), name, name,
+        findings.empty()
+            ? ""
+            : "      perfwrap explain " + findings[0].rule + "\n" +
+                  (findings[0].fix.is_runnable() ? "      perfwrap verify " + name + "\n" : ""));
   } catch (const std::exception& error) {
     return fmt::format("perfwrap: the run is saved in {}, but its analysis failed: {}\n", name,
                        error.what());

@@ -18,10 +18,8 @@ std::optional<std::string> advice_for_script(const std::string& path) {
   if (std::filesystem::file_size(path, error) > kLargestScriptBytes || error) return std::nullopt;
   const std::string script = read_file(path).value_or("");
   int number = 0;
-  for (size_t start = 0; start < script.size();) {
-    const size_t end = std::min(script.find('\n', start), script.size());
-    const std::string_view line = trim(std::string_view(script).substr(start, end - start));
-    start = end + 1;
+  for (const std::string_view whole : lines_of(script)) {
+    const std::string_view line = trim(whole);
     ++number;
     const std::string_view program = base_name(line.substr(0, line.find_first_of(" \t")));
     if (!line.starts_with('#') &&

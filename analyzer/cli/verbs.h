@@ -2,6 +2,7 @@
 // exit status.
 #pragma once
 
+#include "analyzer/cli/output.h"
 #include "preload/launch/launch.h"
 
 namespace perfwrap::cli {
@@ -11,10 +12,29 @@ int run(const launch::Request& request, bool quiet);
 // Throws the advice for a command that starts with sbatch.
 [[noreturn]] void advise_on_sbatch(const Strings& command);
 
-int report(const std::string& run, const std::string& format);
-// `work` is "NA,NB", or empty.
-int compare(const std::string& a, const std::string& b, const std::string& work,
-            const std::string& format);
+// Also of a sweep's folder.
+int report(const std::string& run, const Output& output);
+
+// The numbers are as typed.
+struct CompareOptions {
+  Strings runs;
+  std::optional<std::string> work, baseline_seconds, baseline_workers;
+};
+int compare(const CompareOptions& options, const Output& output);
+
+struct VerifyOptions {
+  std::string run, against, new_folder;
+  std::string finding = "1";
+  bool yes = false;
+};
+int verify(const VerifyOptions& options, const Output& output);
+
+struct SweepOptions {
+  std::string workers, repeats = "1";
+  launch::Request request;  // its folder is the sweep's, and its command has placeholders
+};
+int sweep(const SweepOptions& options, const Output& output);
+
 // An empty name lists the rules.
 int explain(const std::string& rule);
 int query(const std::string& run, const std::string& sql, const std::string& format);

@@ -4,24 +4,26 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "analyzer/compare/core_speed.h"
+#include "analyzer/compare/parts.h"
 #include "analyzer/model/words.h"
 
 namespace perfwrap::compare {
 namespace {
 
-// A cause smaller than this share of the longer run is left in the unexplained rest.
-constexpr double kSmallestShare = 0.01;
-// The probe varies by a few percent on one machine.
-constexpr double kProbeNoise = 0.08;
-// More CPU time than this beyond what the cores' speed explains suggests that the work differs.
+// A count of steps, or a CPU time that nothing explains, which differs by more suggests other work.
 constexpr double kUnlikeWork = 0.25;
+// A part of the unexplained rest is mentioned from this share of it.
+constexpr double kNotableRest = 0.25;
 
-struct Parts {
-  std::map<std::string, double> lost_s;
-  double useful_s = 0;
-  double cpus = 1;  // kept busy with useful work, once the losses are gone
-};
+// These faults burn CPU time that looks like work from inside one run: spinning that was not
+// sampled, switching, cold caches, imports, pickling.
+constexpr auto kBurnsCpu = std::to_array<std::string_view>(
+    {"nested-threads", "too-many-workers", "binding", "smt-sharing", "duplicated-job", "gil",
+     "worker-churn", "communication", "serial-bottleneck", "slow-io", "memory-pressure",
+     "memory-contention", "remote-memory"});
 
 bool judged(const store::Report& report, const std::string& rule) {
   const auto& list = report.verdict.not_judged;
@@ -29,112 +31,180 @@ bool judged(const store::Report& report, const std::string& rule) {
                       [&](const NotJudged& each) { return each.rule == rule; });
 }
 
-Parts parts_of(const store::Report& report, double scale) {
-  Parts parts{.useful_s = report.run.useful_cpu_s * scale};
-  // What a change to the program would remove is in that rule's loss, be it CPU time or a stall.
-  double stalled_s = report.run.stalled_s;
-  for (const auto& [rule, spared_s] : report.verdict.spared_cpu_s) {
-    parts.useful_s = std::max(parts.useful_s - spared_s * scale, 0.0);
-    stalled_s = std::max(stalled_s - std::max(report.verdict.lost_s.at(rule) - spared_s, 0.0), 0.0);
-  }
-  double active_s = report.run.wall_s - stalled_s;
-  for (const auto& [rule, lost_s] : report.verdict.lost_s) {
-    parts.lost_s[rule] = lost_s * scale;
-    active_s -= lost_s;
-    // A shared core's loss is CPU time too, which must not be charged again.
-    if (rule == "smt-sharing") parts.useful_s *= active_s > 0 ? active_s / (active_s + lost_s) : 1;
-  }
-  if (active_s > 0 && parts.useful_s > 0) parts.cpus = parts.useful_s / scale / active_s;
-  return parts;
+// By how much a finding's loss may be less (negative) or more than expected, from its gain's range.
+std::pair<double, double> leeway_s(const Finding& finding) {
+  if (!finding.speedup || !finding.lost_s || !(finding.speedup->expected > 1)) return {0, 0};
+  const Speedup& gain = *finding.speedup;
+  const double before_s = *finding.lost_s / (1 - 1 / gain.expected);
+  const auto change_s = [&](double speedup) {
+    return before_s * (1 - 1 / std::max(speedup, 1.0)) - *finding.lost_s;
+  };
+  return {std::min(change_s(gain.low), 0.0), std::max(change_s(gain.high), 0.0)};
 }
 
-std::string rule_summary(const std::string& rule, const store::Report& worse, const char* name) {
-  for (const auto* list : {&worse.verdict.findings, &worse.verdict.notes}) {
-    for (const Finding& finding : *list) {
-      if (finding.rule == rule) return fmt::format("In {}: {}", name, finding.summary);
+class Comparer {
+ public:
+  Comparer(const store::Report& a, const store::Report& b, std::optional<Work> work)
+      : a_(a),
+        b_(b),
+        result_{{a.run.workers, a.run.wall_s},
+                {b.run.workers, b.run.wall_s},
+                work ? work : marked_work(a, b)},
+        first_(parts_of(a, 1)),
+        second_(parts_of(b, result_.scale())) {}
+
+  Comparison run() {
+    charge_rules();
+    // Without a worker on each side there is no CPU time to compare.
+    if (!a_.workers.empty() && !b_.workers.empty()) {
+      charge_busy_cpus();
+      charge_cpu_time();
+    }
+    settle(result_);
+    describe_rest();
+    list_setup();
+    warn_of_work();
+    warn_of_ending(a_, "A", result_);
+    warn_of_ending(b_, "B", result_);
+    return std::move(result_);
+  }
+
+ private:
+  void charge_rules() {
+    std::map<std::string, double> by_rule = second_.lost_s;
+    for (const auto& [rule, lost_s] : first_.lost_s) by_rule[rule] -= lost_s;
+    for (const auto& [rule, seconds] : by_rule) {
+      if (judged(a_, rule) && judged(b_, rule)) {
+        result_.causes.push_back(
+            {rule, seconds,
+             seconds > 0 ? loss_summary(rule, b_, "B") : loss_summary(rule, a_, "A")});
+      } else if (std::abs(seconds) > noise_s(a_.run.wall_s)) {
+        result_.warnings.push_back(
+            fmt::format("{} could not be judged in {}, so its loss is left unexplained.", rule,
+                        judged(a_, rule) ? "B" : "A"));
+      }
     }
   }
-  return fmt::format("{} lost a little more to this.", name);
-}
 
-// How much more CPU time B's cores need for the same work, if the probes show a difference.
-std::optional<double> core_time_ratio(const store::Report::Run& a, const store::Report::Run& b) {
-  if (!a.probe_ns || !b.probe_ns || a.probe_version != b.probe_version || *a.probe_ns <= 0)
-    return std::nullopt;
-  const double ratio = *b.probe_ns / *a.probe_ns;
-  return std::abs(ratio - 1) > kProbeNoise ? std::optional(ratio) : std::nullopt;
-}
-
-void warn(const store::Report& report, const char* name, Strings& warnings) {
-  if (!report.run.complete)
-    warnings.push_back(fmt::format("The recording of {} is incomplete.", name));
-  if (report.run.exit_status.value_or(0) != 0) {
-    warnings.push_back(fmt::format("{} ended with status {}, so it may not have done all its work.",
-                                   name, *report.run.exit_status));
+  void charge_busy_cpus() {
+    const double seconds = first_.useful_s / second_.cpus - first_.useful_s / first_.cpus;
+    if (std::abs(width_of(a_) - width_of(b_)) < 0.5) {
+      less_busy_s_ = seconds;
+      return;
+    }
+    result_.causes.push_back(
+        {kParallelism, seconds,
+         fmt::format(
+             "B can use {} at once and A {}. The other causes aside, B keeps {:.1f} at work "
+             "and A {:.1f}.",
+             count_text(width_of(b_), "CPU"), amount_text(width_of(a_)), second_.cpus,
+             first_.cpus)});
   }
-}
+
+  void charge_cpu_time() {
+    const CoreSpeed cores(a_, b_, first_.useful_s, second_.useful_s);
+    double cores_cpu_s = cores.borne_out_s();
+    more_cpu_s_ = second_.useful_s - first_.useful_s - cores_cpu_s;
+    more_cpu_s_ -= second_.cpus * charge_to_findings(more_cpu_s_ / second_.cpus);
+    instructions_agree_ = cores.instructions_agree();
+    if (result_.work) cores_cpu_s += std::exchange(more_cpu_s_, 0);
+    result_.causes.push_back(cores.cause(cores_cpu_s, second_.cpus));
+  }
+
+  // One run gives a finding's loss as a range. The other run's CPU time says where in it the loss
+  // lies. Returns how much of `seconds` that accounts for.
+  double charge_to_findings(double seconds) {
+    double left_s = seconds;
+    for (const auto& [report, other, weight] :
+         {std::tuple{&b_, &a_, result_.scale()}, {&a_, &b_, -1.0}}) {
+      for (const Finding& finding : report->verdict.findings) {
+        const auto cause =
+            std::find_if(result_.causes.begin(), result_.causes.end(),
+                         [&](const Cause& each) { return each.cause == finding.rule; });
+        if (cause == result_.causes.end() || other->finding_of(finding.rule) != nullptr ||
+            std::find(kBurnsCpu.begin(), kBurnsCpu.end(), finding.rule) == kBurnsCpu.end())
+          continue;
+        const auto [less_s, more_s] = leeway_s(finding);
+        const double taken_s = weight * std::clamp(left_s / weight, less_s, more_s);
+        cause->seconds += taken_s;
+        left_s -= taken_s;
+      }
+    }
+    return seconds - left_s;
+  }
+
+  void describe_rest() {
+    if (result_.is_same) return;
+    const double rest_s = result_.unexplained_s;
+    const auto is_notable = [&](double seconds) {
+      return seconds * rest_s > kNotableRest * rest_s * rest_s;
+    };
+    const char* slower = rest_s > 0 ? "B" : "A";
+    Strings sentences;
+    if (std::abs(rest_s) <= noise_s(std::min(result_.a.wall_s, result_.b_s()))) {
+      sentences.emplace_back("No more than two runs of one job can differ by.");
+    } else {
+      if (const double seconds = second_.stalled_s - first_.stalled_s; is_notable(seconds)) {
+        sentences.push_back(fmt::format(
+            "For {} longer, nothing in {} wanted a CPU: it slept, or waited for something outside.",
+            duration_text(std::abs(seconds)), slower));
+      }
+      if (is_notable(more_cpu_s_ / second_.cpus)) {
+        sentences.push_back(fmt::format("{} used {} more CPU time, perhaps for more work.", slower,
+                                        duration_text(std::abs(more_cpu_s_))));
+      }
+      if (is_notable(less_busy_s_)) {
+        sentences.push_back(
+            fmt::format("The other causes aside, B keeps {:.1f} CPUs at work and A {:.1f}.",
+                        second_.cpus, first_.cpus));
+      }
+    }
+    result_.unexplained_summary = join(sentences, " ");
+  }
+
+  void list_setup() {
+    for (size_t i = 0; i < std::min(a_.setup.size(), b_.setup.size()); ++i) {
+      const store::Fact& fact = a_.setup[i];
+      if (fact.bears_on_speed && fact.value != b_.setup[i].value)
+        result_.setup.push_back({fact.name, fact.value, b_.setup[i].value});
+    }
+  }
+
+  void warn_of_work() {
+    if (result_.work) return;
+    Strings& warnings = result_.warnings;
+    warnings.emplace_back(kEqualWork);
+    if (a_.work().has_value() != b_.work().has_value())
+      warnings.push_back(fmt::format("Only {} marked its work.", a_.work() ? "A" : "B"));
+    if (instructions_agree_) return;
+    Strings signs;
+    if (a_.run.program != b_.run.program && !a_.run.program.empty() && !b_.run.program.empty())
+      signs.push_back(fmt::format("A ran {} and B {}", a_.run.program, b_.run.program));
+    if (const double in_a = a_.steps(), in_b = b_.steps();
+        std::abs(in_a - in_b) > kUnlikeWork * std::min(in_a, in_b) && std::min(in_a, in_b) > 0)
+      signs.push_back(
+          fmt::format("A took {} and B {}", count_text(in_a, "step"), amount_text(in_b)));
+    if (std::abs(more_cpu_s_) > kUnlikeWork * std::min(first_.useful_s, second_.useful_s) &&
+        std::abs(more_cpu_s_) / second_.cpus > noise_s(std::min(a_.run.wall_s, b_.run.wall_s))) {
+      signs.push_back(fmt::format(
+          "A computed for {} and B for {}, which the speed of their cores does not explain",
+          duration_text(first_.useful_s), duration_text(second_.useful_s)));
+    }
+    if (!signs.empty()) warnings.push_back("The runs look unlike: " + join(signs, "; ") + ".");
+  }
+
+  const store::Report &a_, &b_;
+  Comparison result_;
+  Parts first_, second_;
+  // What no cause has taken:
+  double more_cpu_s_ = 0, less_busy_s_ = 0;
+  bool instructions_agree_ = false;
+};
 
 }  // namespace
 
-Comparison compare(const store::Report& a, const store::Report& b,
-                   std::optional<double> work_ratio) {
-  const double scale = work_ratio.value_or(1);
-  Comparison result{a.run.wall_s, b.run.wall_s * scale, a.run.workers, b.run.workers};
-  const Parts first = parts_of(a, 1);
-  const Parts second = parts_of(b, scale);
-
-  std::map<std::string, double> by_rule = second.lost_s;
-  for (const auto& [rule, lost_s] : first.lost_s) by_rule[rule] -= lost_s;
-  for (const auto& [rule, seconds] : by_rule) {
-    if (!judged(a, rule) || !judged(b, rule)) {
-      if (std::abs(seconds) > kSmallestShare * result.a_s) {
-        result.warnings.push_back(
-            fmt::format("{} could not be judged in {}, so it is left unexplained.", rule,
-                        judged(a, rule) ? "B" : "A"));
-      }
-      continue;
-    }
-    result.causes.push_back(
-        {rule, seconds, seconds > 0 ? rule_summary(rule, b, "B") : rule_summary(rule, a, "A")});
-  }
-  result.causes.push_back(
-      {"parallelism", first.useful_s / second.cpus - first.useful_s / first.cpus,
-       fmt::format("Apart from the other causes, B keeps {:.2f} CPUs at work and A {:.2f}.",
-                   second.cpus, first.cpus)});
-
-  // Of the difference in CPU time, only what the probes bear out is put down to the cores.
-  const double more_cpu_s = second.useful_s - first.useful_s;
-  double from_cores_s = 0;
-  if (const auto ratio = core_time_ratio(a.run, b.run)) {
-    const double expected_s = first.useful_s * (*ratio - 1);
-    from_cores_s = std::clamp(more_cpu_s, std::min(expected_s, 0.0), std::max(expected_s, 0.0));
-    result.causes.push_back(
-        {"core-speed", from_cores_s / second.cpus,
-         fmt::format("B's cores are {} {} on a fixed test.",
-                     factor_text(std::max(*ratio, 1 / *ratio)), *ratio > 1 ? "slower" : "faster")});
-  }
-
-  const double smallest_s = kSmallestShare * std::max(result.a_s, result.b_s);
-  std::erase_if(result.causes,
-                [&](const Cause& cause) { return std::abs(cause.seconds) <= smallest_s; });
-  const double sign = result.difference_s() < 0 ? -1 : 1;
-  std::stable_sort(result.causes.begin(), result.causes.end(), [&](const Cause& x, const Cause& y) {
-    return x.seconds * sign > y.seconds * sign;
-  });
-  result.unexplained_s = result.difference_s();
-  for (const Cause& cause : result.causes) result.unexplained_s -= cause.seconds;
-
-  if (!work_ratio)
-    result.warnings.emplace_back(
-        "Both runs are taken to do the same work; if not, give --work NA,NB.");
-  if (std::abs(more_cpu_s - from_cores_s) > std::max(kUnlikeWork * first.useful_s, smallest_s)) {
-    result.warnings.push_back(fmt::format(
-        "B computed for {} and A for {}, which the speed of their cores does not explain.",
-        duration_text(second.useful_s), duration_text(first.useful_s)));
-  }
-  warn(a, "A", result.warnings);
-  warn(b, "B", result.warnings);
-  return result;
+Comparison compare(const store::Report& a, const store::Report& b, std::optional<Work> work) {
+  return Comparer(a, b, work).run();
 }
 
 }  // namespace perfwrap::compare

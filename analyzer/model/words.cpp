@@ -57,6 +57,18 @@ std::string without_parameters(std::string function) {
   return function.substr(0, function.find('('));
 }
 
+std::string list_text(const Strings& items, size_t most) {
+  if (items.size() <= most) return join(items, ", ");
+  return fmt::format("{} and {} more",
+                     join({items.begin(), items.begin() + static_cast<ptrdiff_t>(most)}, ", "),
+                     items.size() - most);
+}
+
+std::string amount_text(double amount) {
+  return amount >= 100 && amount < 1e15 ? fmt::format("{:.0f}", amount)
+                                        : fmt::format("{:.3g}", amount);
+}
+
 std::string cpus_text(const CpuSet& cpus) {
   return (cpus.size() == 1 ? "CPU " : "CPUs ") + cpus.text();
 }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "common/cpu_set.h"
+#include "common/text.h"
 
 namespace perfwrap {
 
@@ -21,6 +22,10 @@ std::string bytes_text(double bytes);
 std::string capitalised(std::string name);
 // A C++ function's parameters say little, and can fill a page.
 std::string without_parameters(std::string function);
+// "a, b, c", or "a, b and 7 more" if there are over `most`.
+std::string list_text(const Strings& items, size_t most);
+// "0.25", "12", "15000"
+std::string amount_text(double amount);
 // "CPU 0", "CPUs 0-3"
 std::string cpus_text(const CpuSet& cpus);
 

@@ -16,11 +16,6 @@ using store::Row;
 
 constexpr size_t kMostPhases = 8, kMostPlaces = 5, kMostGroups = 12;
 
-std::string amount_text(double amount) {
-  return amount >= 100 && amount < 1e15 ? fmt::format("{:.0f}", amount)
-                                        : fmt::format("{:.3g}", amount);
-}
-
 // "rank 3", "ranks 0-2,5"
 std::string ranks_text(const std::vector<int64_t>& ranks) {
   Strings runs;

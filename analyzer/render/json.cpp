@@ -1,24 +1,10 @@
 #include "analyzer/render/json.h"
 
-#include <nlohmann/json.hpp>
-
+#include "analyzer/render/json_values.h"
 #include "analyzer/store/json_text.h"
 
 namespace perfwrap::render {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-constexpr int kSchema = 1;
-
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-std::string dump(const Json& json, int indent) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
-}
 
 Json findings_json(const std::vector<Finding>& findings, bool with_cost) {
   Json list = Json::array();
@@ -30,17 +16,9 @@ Json findings_json(const std::vector<Finding>& findings, bool with_cost) {
     json["basis"] = finding.basis;
     if (with_cost) {
       json["lost_s"] = or_null(finding.lost_s);
-      Json& speedup = json["speedup"];
-      if (finding.speedup) {
-        speedup["low"] = finding.speedup->low;
-        speedup["expected"] = finding.speedup->expected;
-        speedup["high"] = finding.speedup->high;
-      }
+      json["speedup"] = speedup_json(finding.speedup);
     }
-    Json& fix = json["fix"];
-    fix["text"] = finding.fix.text;
-    fix["env"] = finding.fix.env;
-    fix["command"] = or_null(finding.fix.command);
+    json["fix"] = fix_json(finding.fix);
   }
   return list;
 }
@@ -105,6 +83,18 @@ void add_inside(Json& json, const store::Inside& inside) {
 
 }  // namespace
 
+Json speedup_json(const std::optional<Speedup>& speedup) {
+  if (!speedup) return {};
+  return {{"low", speedup->low}, {"expected", speedup->expected}, {"high", speedup->high}};
+}
+
+Json fix_json(const Fix& fix) {
+  return {{"text", fix.text},
+          {"env", fix.env},
+          {"command", or_null(fix.command)},
+          {"needs", name_of(fix.needs)}};
+}
+
 std::string report_json(const store::Report& report) {
   Json json;
   json["schema"] = kSchema;
@@ -128,6 +118,8 @@ std::string report_json(const store::Report& report) {
   json["findings"] = findings_json(report.verdict.findings, true);
   json["notes"] = findings_json(report.verdict.notes, false);
   add_inside(json, report.inside);
+  json["setup"] = Json::object();
+  for (const store::Fact& fact : report.setup) json["setup"][fact.name] = fact.value;
   json["not_judged"] = Json::array();
   for (const NotJudged& each : report.verdict.not_judged) {
     json["not_judged"].push_back({{"rule", each.rule}, {"reason", each.reason}});
@@ -136,20 +128,6 @@ std::string report_json(const store::Report& report) {
   for (const auto& each : report.not_measured) {
     json["not_measured"].push_back({{"what", each.what}, {"reason", each.reason}});
   }
-  return dump(json, 2) + "\n";
-}
-
-std::string comparison_json(const compare::Comparison& comparison) {
-  Json json;
-  json["schema"] = kSchema;
-  json["difference_s"] = comparison.difference_s();
-  json["unexplained_s"] = comparison.unexplained_s;
-  json["causes"] = Json::array();
-  for (const compare::Cause& cause : comparison.causes) {
-    json["causes"].push_back(
-        {{"cause", cause.cause}, {"seconds", cause.seconds}, {"summary", cause.summary}});
-  }
-  json["warnings"] = comparison.warnings;
   return dump(json, 2) + "\n";
 }
 

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "analyzer/compare/compare.h"
-#include "analyzer/store/report.h"
+#include "analyzer/compare/sweep.h"
+#include "analyzer/compare/verify.h"
 
 namespace perfwrap::render {
 
@@ -16,5 +17,9 @@ bool locale_is_utf8();
 
 std::string report_text(const store::Report& report, TextStyle style);
 std::string comparison_text(const compare::Comparison& comparison);
+// The finding and its fix, and then the gains.
+std::string proposal_text(const compare::Verification& verification);
+std::string verification_text(const compare::Verification& verification);
+std::string sweep_text(const compare::Sweep& sweep, TextStyle style);
 
 }  // namespace perfwrap::render

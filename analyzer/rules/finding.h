@@ -30,6 +30,11 @@ struct Fix {
 
   // Whether `env` and `command` are all that it takes.
   [[nodiscard]] bool is_runnable() const { return command || !env.empty(); }
+  // `text` without the line to paste.
+  [[nodiscard]] std::string advice() const {
+    const bool repeats = !paste.empty() && text.ends_with("\n" + paste);
+    return repeats ? text.substr(0, text.size() - paste.size() - 1) : text;
+  }
 };
 
 struct Speedup {

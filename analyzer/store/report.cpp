@@ -1,5 +1,7 @@
 #include "analyzer/store/report.h"
 
+#include <cmath>
+
 #include "analyzer/store/json_text.h"
 #include "common/error.h"
 
@@ -9,21 +11,51 @@ namespace {
 Report::Run read_run(const Database& database) {
   Statement row = database.prepare(
       "SELECT command, wall_s, exit_status, complete, recorder_cpu_s, workers, cores, cpus, cpu_s, "
-      "useful_cpu_s, stalled_s, probe_ns, probe_version FROM run");
+      "useful_cpu_s, stalled_s, probe_ns, probe_version, shared_core_s, "
+      "active_threads, directory, host FROM run");
   if (!row.step()) throw Error("the report is damaged: its table run is empty");
-  return {list_from_json(row.text(0)),
-          row.real(1),
-          row.optional_integer(2),
-          row.integer(3) != 0,
-          row.real(4),
-          row.text(5),
-          row.integer(6),
-          row.integer(7),
-          row.real(8),
-          row.real(9),
-          row.real(10),
-          row.optional_real(11),
-          row.optional_integer(12)};
+  Report::Run run{list_from_json(row.text(0)),
+                  row.real(1),
+                  row.optional_integer(2),
+                  row.integer(3) != 0,
+                  row.real(4),
+                  row.text(5),
+                  row.integer(6),
+                  row.integer(7),
+                  row.real(8),
+                  row.real(9),
+                  row.real(10),
+                  row.optional_real(11),
+                  row.optional_integer(12),
+                  row.real(13),
+                  row.real(14),
+                  row.text(15),
+                  row.text(16)};
+  for (Statement each =
+           database.prepare("SELECT name || '=' || value FROM settings WHERE process IS NULL");
+       each.step();)
+    run.settings.push_back(each.text(0));
+  for (Statement each = database.prepare("SELECT DISTINCT cpu_model FROM nodes WHERE has_workers "
+                                         "AND cpu_model IS NOT NULL ORDER BY 1");
+       each.step();)
+    run.cpu_models.push_back(each.text(0));
+  Statement busiest = database.prepare(
+      "SELECT executable FROM programs WHERE process = (SELECT process FROM threads WHERE active "
+      "ORDER BY cpu_s DESC) ORDER BY start_s DESC");
+  // Without its version, so that python3.9 and python3.12 are one program.
+  if (busiest.step()) run.program = base_name(busiest.text(0));
+  run.program.resize(run.program.find_last_not_of("0123456789.-") + 1);
+  return run;
+}
+
+Report::Counted read_counted(const Database& database) {
+  Statement row = database.prepare(
+      "SELECT sum(instructions), sum(cycles), sum(cpu_s) FROM (SELECT max(counted_cpu_s) AS cpu_s, "
+      "max(CASE event WHEN 'PAPI_TOT_INS' THEN value END) AS instructions, "
+      "max(CASE event WHEN 'PAPI_TOT_CYC' THEN value END) AS cycles "
+      "FROM counter_samples GROUP BY thread) WHERE instructions > 0 AND cycles > 0");
+  row.step();
+  return {row.real(0), row.real(1), row.real(2)};
 }
 
 // `cost` stands for the four columns that notes lack.
@@ -32,7 +64,7 @@ std::vector<Finding> read_findings(const Database& database, const std::string& 
   std::vector<Finding> findings;
   Statement row = database.prepare(
       "SELECT rule, summary, evidence, basis, fix_text, fix_env, fix_command, fix_paste, " + cost +
-      " FROM " + table + " ORDER BY position");
+      ", fix_needs FROM " + table + " ORDER BY position");
   while (row.step()) {
     Finding finding{row.text(0),
                     row.text(1),
@@ -42,24 +74,48 @@ std::vector<Finding> read_findings(const Database& database, const std::string& 
                     row.optional_real(8)};
     if (!row.is_null(6)) finding.fix.command = list_from_json(row.text(6));
     if (!row.is_null(9)) finding.speedup = Speedup{row.real(9), row.real(10), row.real(11)};
+    for (const Needs needs : {Needs::Launch, Needs::Administrator}) {
+      if (row.text(12) == name_of(needs)) finding.fix.needs = needs;
+    }
     findings.push_back(std::move(finding));
   }
   return findings;
 }
 
+const Finding* find_rule(const std::vector<Finding>& list, const std::string& rule) {
+  for (const Finding& finding : list) {
+    if (finding.rule == rule) return &finding;
+  }
+  return nullptr;
+}
+
 void read_ledger(const Database& database, Report& report) {
-  Strings sums;
-  for (const std::string_view name : model::kStateNames)
-    sums.push_back("sum(" + std::string(name) + ")");
-  Statement row = database.prepare("SELECT " + join(sums, ", ") +
+  Statement row = database.prepare("SELECT " + ledger_sums() +
                                    " FROM ledger JOIN threads ON threads.id = thread WHERE active");
   row.step();
-  for (int state = 0; state < model::kStateCount; ++state)
-    report.ledger.in[state] = row.real(state);
+  report.ledger = account_at(row, 0);
   report.has_queue_times = !row.is_null(model::kBehindOwn);
 }
 
 }  // namespace
+
+std::optional<double> Report::work() const {
+  const double total = inside.progress ? inside.progress->number("work") : 0;
+  return total > 0 && std::isfinite(total) ? std::optional(total) : std::nullopt;
+}
+
+double Report::steps() const {
+  return inside.progress ? inside.progress->number("steps") : 0;
+}
+
+const Finding* Report::finding_of(const std::string& rule) const {
+  return find_rule(verdict.findings, rule);
+}
+
+const Finding* Report::said_by(const std::string& rule) const {
+  const Finding* finding = finding_of(rule);
+  return finding != nullptr ? finding : find_rule(verdict.notes, rule);
+}
 
 Report read_report(const Database& database) {
   Report report{.run = read_run(database)};
@@ -78,6 +134,8 @@ Report read_report(const Database& database) {
   }
   read_ledger(database, report);
   report.inside = read_inside(database);
+  report.counted = read_counted(database);
+  report.setup = read_setup(database);
   if (Statement row = database.prepare("SELECT rules_judged, spinning_inferred FROM run");
       row.step()) {
     report.verdict.judged = row.integer(0);

@@ -5,6 +5,8 @@
 #include "analyzer/rules/finding.h"
 #include "analyzer/store/database.h"
 #include "analyzer/store/inside.h"
+#include "analyzer/store/overview.h"
+#include "analyzer/store/setup.h"
 
 namespace perfwrap::store {
 
@@ -21,6 +23,15 @@ struct Report {
     double cpu_s = 0, useful_cpu_s = 0, stalled_s = 0;
     std::optional<double> probe_ns;
     std::optional<int64_t> probe_version;
+    double shared_core_s = 0, active_threads = 0;
+    std::string directory, host;
+    Strings settings;  // NAME=value, as perfwrap itself was started
+    Strings cpu_models;
+    std::string program;  // the name of the busiest worker's executable
+  };
+  // Of the threads that had both counters, while they had them.
+  struct Counted {
+    double instructions = 0, cycles = 0, cpu_s = 0;
   };
   struct Worker {
     std::string name, host;
@@ -42,6 +53,18 @@ struct Report {
   Inside inside;
   Verdict verdict;
   std::vector<NotMeasured> not_measured;
+  Counted counted;
+  std::vector<Fact> setup;
+  Overview overview;  // left empty by read_report, since only pages need it
+  bool is_redacted = false;
+
+  // The total of the program's marks of work, if it made any.
+  [[nodiscard]] std::optional<double> work() const;
+  [[nodiscard]] double steps() const;
+  // Null if there is none.
+  [[nodiscard]] const Finding* finding_of(const std::string& rule) const;
+  // This rule's finding or else its note, or null.
+  [[nodiscard]] const Finding* said_by(const std::string& rule) const;
 };
 
 Report read_report(const Database& database);

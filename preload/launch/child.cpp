@@ -22,6 +22,21 @@ std::vector<char*> pointers_to(const Strings& strings) {
   return pointers;
 }
 
+// As perfwrap was started. They stay changed after a recording, and a sweep makes several.
+struct Dispositions {
+  struct sigaction on_child, on_file_size;
+};
+
+const Dispositions& first_dispositions() {
+  static const Dispositions first = [] {
+    Dispositions found{};
+    sigaction(SIGCHLD, nullptr, &found.on_child);
+    sigaction(SIGXFSZ, nullptr, &found.on_file_size);
+    return found;
+  }();
+  return first;
+}
+
 }  // namespace
 
 Started start(const Strings& command, const Strings& environment,
@@ -55,11 +70,12 @@ SignalRelay::SignalRelay() {
     sigaddset(&relayed_, signal);
   }
   sigprocmask(SIG_BLOCK, &relayed_, &mask_before_);
+  first_dispositions();
   // With SIGCHLD ignored the command's status would be thrown away.
   struct sigaction action {};
-  sigaction(SIGCHLD, &action, &on_child_before_);
+  sigaction(SIGCHLD, &action, nullptr);
   action.sa_handler = SIG_IGN;
-  sigaction(SIGXFSZ, &action, &on_file_size_before_);
+  sigaction(SIGXFSZ, &action, nullptr);
 }
 
 // Signals that came after the command ended were meant for it, and must not replace its status.
@@ -71,8 +87,8 @@ SignalRelay::~SignalRelay() {
 }
 
 void SignalRelay::restore() const {
-  sigaction(SIGCHLD, &on_child_before_, nullptr);
-  sigaction(SIGXFSZ, &on_file_size_before_, nullptr);
+  sigaction(SIGCHLD, &first_dispositions().on_child, nullptr);
+  sigaction(SIGXFSZ, &first_dispositions().on_file_size, nullptr);
   sigprocmask(SIG_SETMASK, &mask_before_, nullptr);
 }
 

@@ -40,8 +40,6 @@ class SignalRelay {
 
  private:
   sigset_t relayed_{}, mask_before_{}, received_{};
-  struct sigaction on_child_before_ {
-  }, on_file_size_before_{};
 };
 
 // Reaps the child if it ends in time.

@@ -134,18 +134,22 @@ void run_apart(const std::function<void()>& work) {
   if (child == 0) _exit(0);
 }
 
-void end_like(const Outcome& outcome) {
+void end_by(int signal) {
   fflush(nullptr);
-  if (outcome.signal != 0) {
-    const rlimit no_core{};  // ours would overwrite the command's
-    setrlimit(RLIMIT_CORE, &no_core);
-    signal(outcome.signal, SIG_DFL);
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, outcome.signal);
-    sigprocmask(SIG_UNBLOCK, &only, nullptr);
-    raise(outcome.signal);
-  }
+  const rlimit no_core{};  // ours would overwrite the command's
+  setrlimit(RLIMIT_CORE, &no_core);
+  ::signal(signal, SIG_DFL);
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, signal);
+  sigprocmask(SIG_UNBLOCK, &only, nullptr);
+  raise(signal);
+  _exit(kSignalBase + signal);
+}
+
+void end_like(const Outcome& outcome) {
+  if (outcome.signal != 0) end_by(outcome.signal);
+  fflush(nullptr);
   _exit(outcome.exit_status);
 }
 

@@ -32,6 +32,8 @@ Outcome record(const Request& request);
 // Does the work in a child process and waits for it, however it ends.
 void run_apart(const std::function<void()>& work);
 
+// Ends this process by a signal, so that a shell's loop around it stops too.
+[[noreturn]] void end_by(int signal);
 // Ends this process as the command ended.
 [[noreturn]] void end_like(const Outcome& outcome);
 

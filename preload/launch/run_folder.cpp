@@ -23,29 +23,14 @@ namespace {
 // killed never writes a last block, so this is also the delay after a crash.
 constexpr int64_t kAgentsDeadlineNs = 1500 * kMillisecond;
 
-std::string default_name() {
+std::string job_or_time() {
   const char* job = getenv("SLURM_JOB_ID");
-  if (job != nullptr && parse_integer(job)) return std::string("perfwrap-") + job;
+  if (job != nullptr && parse_integer(job)) return job;
   const time_t now = time(nullptr);
   tm local{};
   std::array<char, 40> name{};
-  strftime(name.data(), name.size(), "perfwrap-%Y%m%d-%H%M%S", localtime_r(&now, &local));
+  strftime(name.data(), name.size(), "%Y%m%d-%H%M%S", localtime_r(&now, &local));
   return name.data();
-}
-
-std::string make_folder(const std::string& wanted) {
-  const std::string stem = wanted.empty() ? default_name() : wanted;
-  for (int attempt = 1;; ++attempt) {
-    std::string name = attempt == 1 ? stem : stem + "-" + std::to_string(attempt);
-    if (mkdir(name.c_str(), 0700) == 0) return name;
-    if (errno != EEXIST) {
-      throw Error("cannot create the folder " + printable(name) + ": " + strerror(errno) +
-                  "; choose another with -o");
-    }
-    if (!wanted.empty()) {
-      throw Error(printable(name) + " already exists; choose a new name with -o, or remove it");
-    }
-  }
 }
 
 bool has_last_block(const std::string& path) {
@@ -62,8 +47,23 @@ bool has_last_block(const std::string& path) {
 
 }  // namespace
 
+std::string make_folder(const std::string& wanted, const std::string& prefix) {
+  const std::string stem = wanted.empty() ? prefix + "-" + job_or_time() : wanted;
+  for (int attempt = 1;; ++attempt) {
+    std::string name = attempt == 1 ? stem : stem + "-" + std::to_string(attempt);
+    if (mkdir(name.c_str(), 0700) == 0) return name;
+    if (errno != EEXIST) {
+      throw Error("cannot create the folder " + printable(name) + ": " + strerror(errno) +
+                  "; choose another with -o");
+    }
+    if (!wanted.empty()) {
+      throw Error(printable(name) + " already exists; choose a new name with -o, or remove it");
+    }
+  }
+}
+
 RunFolder::RunFolder(const std::string& name)
-    : name_(make_folder(name)), path_(std::filesystem::absolute(name_)) {
+    : name_(make_folder(name, "perfwrap")), path_(std::filesystem::absolute(name_)) {
   if (mkdir((path_ + "/" + spool::kFolder).c_str(), 0700) != 0 ||
       !File(path_ + "/" + kRecordingMarker, O_WRONLY | O_CREAT | O_EXCL)) {
     const std::string reason = strerror(errno);

@@ -6,10 +6,14 @@
 
 namespace perfwrap::launch {
 
+// Makes a folder that is private to its owner, and returns its name. Without `wanted` that is the
+// first free one from `prefix` and the Slurm job's id or the time. Throws Error if it cannot.
+std::string make_folder(const std::string& wanted, const std::string& prefix);
+
 // A new RUN folder, private to its owner. Unless keep() is called it is removed again.
 class RunFolder {
  public:
-  // With an empty name, takes the first free one from the Slurm job's id or the time.
+  // An empty name is chosen as by make_folder.
   // Throws Error if the folder exists or cannot be written.
   explicit RunFolder(const std::string& name);
   RunFolder(const RunFolder&) = delete;

@@ -147,8 +147,8 @@ def meets_targets(rows: list[Row]) -> bool:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, required=True)
+    parser = argparse.ArgumentParser(prog="tests/bench/accuracy", description=__doc__)
+    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", default="", help="the cases whose names hold this")
     parser.add_argument("--keep", type=Path, help="a folder for the recordings, which it reuses")

@@ -31,7 +31,9 @@ def way(*words: object, **env: str) -> Way:
 
 def python_case(name: str, cause: str, slow: str, fixed: str) -> Case:
     script = EXAMPLES / f"{name.split()[0]}.py"
-    return Case(name, cause, way(PYTHON, script, *slow.split()), way(PYTHON, script, *fixed.split()))
+    return Case(
+        name, cause, way(PYTHON, script, *slow.split()), way(PYTHON, script, *fixed.split())
+    )
 
 
 def placement_cases(built: Path) -> list[Case]:
@@ -99,7 +101,12 @@ def program_cases(built: Path) -> list[Case]:
             way("mpiexec.mpich", *gradients),
             way("mpiexec.openmpi", *gradients),
         ),
-        Case("checkpoints", "slow-io", way(built / "checkpoints", 1), way(built / "checkpoints", 1000)),
+        Case(
+            "checkpoints",
+            "slow-io",
+            way(built / "checkpoints", 1),
+            way(built / "checkpoints", 1000),
+        ),
     ]
 
 

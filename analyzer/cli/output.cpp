@@ -1,0 +1,65 @@
+#include "analyzer/cli/output.h"
+
+#include <fmt/core.h>
+
+#include "analyzer/analyze.h"
+#include "analyzer/render/json.h"
+#include "analyzer/render/page/page.h"
+#include "analyzer/render/text.h"
+#include "analyzer/store/redact.h"
+#include "analyzer/store/sweep_folder.h"
+#include "common/error.h"
+#include "common/file.h"
+
+namespace perfwrap::cli {
+
+store::Report load_report(const std::string& run, const Output& output) {
+  const store::Database database = open_run(run);
+  store::Report report = store::read_report(database);
+  if (output.is_page()) report.overview = store::read_overview(database);
+  if (output.redact) store::Redactor(database).apply(report);
+  return report;
+}
+
+compare::Sweep load_sweep(const std::string& folder, const Output& output) {
+  store::SweepPlan plan = store::read_plan(folder);
+  std::optional<store::Redactor> redactor;
+  std::vector<compare::SweepRun> runs;
+  for (const store::SweepPlan::Run& planned : plan.runs()) {
+    compare::SweepRun& run = runs.emplace_back(compare::SweepRun{planned.workers, planned.folder});
+    const std::string path = folder + "/" + planned.folder;
+    try {
+      run.report = load_report(path, {.redact = output.redact});
+      if (output.redact && !redactor) redactor.emplace(open_run(path));
+      if (path_exists(path + "/" + store::kInterruptedMarker)) run.problem = "it was interrupted";
+    } catch (const NewerVersion&) {
+      throw;
+    } catch (const Error&) {
+      run.problem = path_exists(path) ? "its recording cannot be read" : "it was not run";
+    }
+  }
+  if (output.redact) plan.command = redactor.value_or(store::Redactor()).command(plan.command);
+  compare::Sweep sweep = compare::analyze_sweep(std::move(plan.command), std::move(runs));
+  sweep.is_redacted = output.redact;
+  return sweep;
+}
+
+void print_page(const render::Page& page, const Output& output) {
+  fmt::print("{}", output.format == "html" ? render::html(page) : render::markdown(page));
+}
+
+void print_sweep(const compare::Sweep& sweep, const Output& output) {
+  if (output.is_page()) {
+    print_page(render::sweep_page(sweep), output);
+  } else {
+    fmt::print("{}", output.format == "json"
+                         ? render::sweep_json(sweep)
+                         : render::sweep_text(sweep, {render::locale_is_utf8()}));
+  }
+}
+
+void say(const std::string& text) {
+  fputs(text.c_str(), stderr);
+}
+
+}  // namespace perfwrap::cli

@@ -1,0 +1,27 @@
+// Reading runs in the form that an output needs, and printing.
+#pragma once
+
+#include "analyzer/compare/sweep.h"
+
+namespace perfwrap::render {
+struct Page;
+}
+
+namespace perfwrap::cli {
+
+struct Output {
+  std::string format = "text";  // text, json, markdown or html
+  bool redact = false;
+
+  [[nodiscard]] bool is_page() const { return format == "markdown" || format == "html"; }
+};
+
+store::Report load_report(const std::string& run, const Output& output);
+compare::Sweep load_sweep(const std::string& folder, const Output& output);
+
+void print_page(const render::Page& page, const Output& output);
+void print_sweep(const compare::Sweep& sweep, const Output& output);
+// To stderr, whose being closed or full must not change how a job ends.
+void say(const std::string& text);
+
+}  // namespace perfwrap::cli

@@ -1,0 +1,76 @@
+#include "analyzer/cli/rerun.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "common/error.h"
+#include "schemas/settings.h"
+
+namespace perfwrap::cli {
+namespace {
+
+bool is_variable_name(const std::string& name) {
+  return !name.empty() && isdigit(static_cast<unsigned char>(name[0])) == 0 &&
+         std::all_of(name.begin(), name.end(),
+                     [](unsigned char c) { return c == '_' || (c < 0x80 && isalnum(c) != 0); });
+}
+
+// The system would see only what comes before it.
+bool has_nul(const std::string& text) {
+  return text.find('\0') != std::string::npos;
+}
+
+}  // namespace
+
+Rerun::Rerun(const store::Report::Run& run, const Fix& fix)
+    : command_(fix.command.value_or(run.command)), set_(fix.env) {
+  // The user's choices of threads and binding are to be as they were, apart from the fix.
+  for (const std::string_view each : kUserSettings) {
+    const std::string name(each);
+    if (set_.contains(name)) continue;
+    if (const auto recorded = find_setting(run.settings, name)) {
+      set_[name] = *recorded;
+    } else if (getenv(name.c_str()) != nullptr) {
+      unset_.push_back(name);
+    }
+  }
+  const bool has_bad_setting = std::any_of(set_.begin(), set_.end(), [](const auto& each) {
+    return !is_variable_name(each.first) || has_nul(each.second);
+  });
+  if (command_.empty() || std::any_of(command_.begin(), command_.end(), has_nul) ||
+      has_bad_setting || has_nul(run.directory))
+    throw Error("the report is damaged: its fix is no command that can be run");
+
+  std::error_code error;
+  if (!run.directory.starts_with('/') || !std::filesystem::is_directory(run.directory, error) ||
+      access(run.directory.c_str(), X_OK) != 0) {
+    warnings_.push_back("The job's folder, " + shell_quote(run.directory) +
+                        ", is not here, so the command starts in this one.");
+  } else if (!std::filesystem::equivalent(run.directory, ".", error)) {
+    directory_ = run.directory;
+  }
+  if (find_setting(run.settings, "SLURM_JOB_ID") && getenv("SLURM_JOB_ID") == nullptr) {
+    warnings_.emplace_back(
+        "The first run was inside a Slurm job, and this is not. For the same CPUs, call perfwrap "
+        "verify --yes from a batch script with the same request.");
+  }
+}
+
+std::string Rerun::line() const {
+  std::string line = directory_.empty() ? "" : "cd " + shell_quote(directory_) + " && ";
+  if (!unset_.empty()) line += "unset " + join(unset_, " ") + " && ";
+  for (const auto& [name, value] : set_) line += name + "=" + shell_quote(value) + " ";
+  return line + shell_command(command_);
+}
+
+launch::Outcome Rerun::record(launch::Request request) const {
+  for (const std::string& name : unset_) unsetenv(name.c_str());
+  for (const auto& [name, value] : set_) setenv(name.c_str(), value.c_str(), 1);
+  request.command = command_;
+  request.directory = directory_;
+  return launch::record(request);
+}
+
+}  // namespace perfwrap::cli

@@ -1,0 +1,81 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "analyzer/cli/numbers.h"
+#include "analyzer/cli/rerun.h"
+#include "analyzer/cli/verbs.h"
+#include "analyzer/render/json.h"
+#include "analyzer/render/paragraph.h"
+#include "analyzer/render/text.h"
+#include "common/error.h"
+#include "common/file.h"
+
+namespace perfwrap::cli {
+namespace {
+
+// Reads a byte at a time, since the rest of stdin is the job's.
+bool user_agrees() {
+  say("Run it? [y/N] ");
+  constexpr size_t kLongestAnswer = 80;
+  std::string answer;
+  char letter = 0;
+  while (answer.size() < kLongestAnswer && read(STDIN_FILENO, &letter, 1) == 1 && letter != '\n')
+    answer += static_cast<char>(tolower(static_cast<unsigned char>(letter)));
+  if (letter != '\n' || isatty(STDIN_FILENO) == 0) say("\n");
+  return trim(answer) == "y" || trim(answer) == "yes";
+}
+
+void print_result(const compare::Verification& verification, const Output& output) {
+  fmt::print("{}", output.format == "json" ? render::verification_json(verification)
+                                           : render::verification_text(verification));
+}
+
+int try_fix(const VerifyOptions& options, const Output& output, const store::Report& before,
+            const Fix& fix, compare::Verification verification) {
+  const Rerun rerun(before.run, fix);
+  verification.command_line = rerun.line();
+  std::string proposal = render::proposal_text(verification) + "\n    " + rerun.line() + "\n\n";
+  for (const std::string& warning : rerun.warnings()) proposal += render::paragraph("", warning);
+  say(proposal);
+  if (!options.yes && !user_agrees()) throw Error("nothing was run; answer y, or give --yes");
+
+  const launch::Outcome outcome =
+      rerun.record({.run_folder = options.new_folder, .output_to_stderr = output.format != "text"});
+  if (!outcome.problem.empty()) say("perfwrap: " + outcome.problem + "\n");
+  if (outcome.run_folder.empty()) return outcome.exit_status;
+  const std::string folder = shell_quote(outcome.run_folder);
+  if (outcome.interruption != 0) {
+    say("perfwrap: interrupted, so no gain was measured; the run is saved in " + folder + "\n");
+    launch::end_by(outcome.interruption);
+  }
+  verification.warnings.insert(verification.warnings.end(), rerun.warnings().begin(),
+                               rerun.warnings().end());
+  compare::measure(verification, before, load_report(outcome.run_folder, {}), outcome.run_folder);
+  say("\n");
+  print_result(verification, output);
+  fflush(stdout);
+  say(fmt::format("\nSaved in {0}.\nNext: perfwrap compare {0} {1}\n", folder,
+                  shell_quote(options.run)));
+  return verification.measured ? 0 : outcome.exit_status;
+}
+
+}  // namespace
+
+int verify(const VerifyOptions& options, const Output& output) {
+  const int64_t position = parse_count("--finding", options.finding);
+  if (path_exists(options.new_folder))
+    throw Error(printable(options.new_folder) +
+                " already exists; choose a new name with -o, or remove it");
+  const store::Report before = load_report(options.run, {});
+  const bool by_hand = !options.against.empty();
+  compare::Verification verification = compare::predict(before, position, by_hand);
+  if (by_hand) {
+    compare::measure(verification, before, load_report(options.against, {}), options.against);
+  } else if (verification.finding && verification.finding->fix.is_runnable()) {
+    return try_fix(options, output, before, verification.finding->fix, verification);
+  }
+  print_result(verification, output);
+  return 0;
+}
+
+}  // namespace perfwrap::cli

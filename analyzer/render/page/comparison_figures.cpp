@@ -1,0 +1,114 @@
+// The waterfall from one run's time to another's, and the scaling curve.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "analyzer/model/words.h"
+#include "analyzer/render/page/axis.h"
+#include "analyzer/render/page/figures.h"
+#include "analyzer/render/page/svg.h"
+
+namespace perfwrap::render {
+
+Figure waterfall_figure(const compare::Comparison& comparison) {
+  struct Step {
+    std::string name, amount;
+    const char* style;
+    double from_s, to_s;
+  };
+  std::vector<Step> steps = {
+      {"A", duration_text(comparison.a.wall_s), "total", 0, comparison.a.wall_s}};
+  const auto add = [&](const std::string& name, double seconds, const char* style) {
+    const double from_s = steps.back().to_s;
+    steps.push_back({name, signed_duration(seconds), style, from_s, from_s + seconds});
+  };
+  for (const compare::Cause& cause : comparison.causes)
+    add(cause.cause, cause.seconds, cause.seconds > 0 ? "loss" : "gain");
+  add("unexplained", comparison.unexplained_s, "unknown");
+  steps.push_back({comparison.scale() == 1 ? "B" : "B, for A's work",
+                   duration_text(comparison.b_s()), "total", 0, comparison.b_s()});
+
+  double least_s = 0;
+  double most_s = 1e-9;
+  for (const Step& step : steps) {
+    least_s = std::min(least_s, step.to_s);
+    most_s = std::max(most_s, step.to_s);
+  }
+  constexpr double kLeft = 150, kWide = Svg::kWidth - kLeft - 95, kRow = 30, kBar = 22;
+  const auto x_of = [&](double time_s) {
+    return kLeft + kWide * (time_s - least_s) / (most_s - least_s);
+  };
+  Svg svg;
+  double y = 8;
+  for (const Step& step : steps) {
+    const double left = x_of(std::min(step.from_s, step.to_s));
+    const double right = std::max(x_of(std::max(step.from_s, step.to_s)), left + 1);
+    svg.text({kLeft - 8, y + kBar / 2}, step.name, Svg::Anchor::End);
+    svg.rect({left, y}, {right - left, kBar}, step.style);
+    svg.text({right + 6, y + kBar / 2}, step.amount);
+    if (&step != &steps.back())
+      svg.line({{x_of(step.to_s), y + kBar}, {x_of(step.to_s), y + kRow}}, "guide");
+    y += kRow;
+  }
+  return {"",
+          svg.finish(y, "From A's time to B's"),
+          "From A's time to B's, cause by cause.",
+          {{"loss", "B lost"}, {"gain", "B won"}, {"unknown", "unexplained"}}};
+}
+
+Figure scaling_figure(const compare::Sweep& sweep) {
+  std::vector<compare::SweepPoint> points = sweep.points;
+  std::erase_if(points, [](const compare::SweepPoint& point) { return !point.counts(); });
+  double most_s = 0;
+  for (const compare::SweepPoint& point : points) most_s = std::max(most_s, point.most_s);
+  const std::vector<double> ticks = time_ticks_to(most_s);
+  constexpr double kLeft = 90, kTop = 14, kWide = Svg::kWidth - kLeft - 30, kHigh = 240,
+                   kMargin = 25;
+  const auto first = static_cast<double>(points.front().workers);
+  const double span = std::max(std::log(static_cast<double>(points.back().workers) / first), 1e-9);
+  const auto x_of = [&](double log_growth) {
+    return kLeft + kMargin + (kWide - 2 * kMargin) * log_growth / span;
+  };
+  const auto y_of = [&](double time_s) { return kTop + kHigh * (1 - time_s / ticks.back()); };
+
+  Svg svg;
+  for (const double tick : ticks) {
+    svg.line({{kLeft, y_of(tick)}, {kLeft + kWide, y_of(tick)}}, "grid");
+    svg.text({kLeft - 6, y_of(tick)}, tick > 0 ? duration_text(tick) : "0", Svg::Anchor::End,
+             "soft");
+  }
+  constexpr int kPieces = 40;
+  std::vector<Point> ideal;
+  for (int i = 0; i <= kPieces; ++i)
+    ideal.push_back(
+        {x_of(span * i / kPieces), y_of(points[0].time_s / std::exp(span * i / kPieces))});
+  svg.line(ideal, "guide");
+  std::vector<Point> curve;
+  curve.reserve(points.size());
+  for (const compare::SweepPoint& point : points)
+    curve.push_back(
+        {x_of(std::log(static_cast<double>(point.workers) / first)), y_of(point.time_s)});
+  svg.line(curve, "total");
+  double labelled_x = 0;
+  for (size_t i = 0; i < points.size(); ++i) {
+    constexpr double kLabelWidth = 26;
+    const compare::SweepPoint& point = points[i];
+    const double x = curve[i].x;
+    svg.line({{x, y_of(point.least_s)}, {x, y_of(point.most_s)}}, "total");
+    svg.dot(curve[i], point.workers == sweep.best_for_time ? "gain" : "total",
+            count_text(static_cast<double>(point.workers), "worker") + ": " +
+                duration_text(point.time_s));
+    if (x - labelled_x < kLabelWidth) continue;
+    svg.text({x, kTop + kHigh + 13}, std::to_string(point.workers), Svg::Anchor::Middle);
+    labelled_x = x;
+  }
+  svg.text({kLeft + kWide / 2, kTop + kHigh + 32}, "workers", Svg::Anchor::Middle, "soft");
+  return {"",
+          svg.finish(kTop + kHigh + 44, "Time against the number of workers"),
+          "The job's time. The dashed line is perfect scaling, and an upright line spans repeated "
+          "runs.",
+          {{"total", "measured"}, {"gain", "best for time"}}};
+}
+
+}  // namespace perfwrap::render

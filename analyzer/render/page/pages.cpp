@@ -1,0 +1,165 @@
+// What the pages of report, compare and sweep hold, in which order.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analyzer/model/words.h"
+#include "analyzer/render/inside_text.h"
+#include "analyzer/render/page/figures.h"
+
+namespace perfwrap::render {
+namespace {
+
+// A headline that starts with a name keeps its case.
+std::string as_sentence(std::string text) {
+  for (const char* start : {"the ", "use ", "only ", "no "}) {
+    if (text.starts_with(start)) text[0] = static_cast<char>(toupper(text[0]));
+  }
+  return text;
+}
+
+Code command_block(const Strings& words, bool is_redacted) {
+  return {is_redacted ? printable(join(words, " ")) : shell_command(words)};
+}
+
+void add_finding(Page& page, const std::string& label, const Finding& finding) {
+  page.add(Heading{fmt::format("{} {} ({})", label, finding.summary, finding.rule), 3});
+  if (!finding.evidence.empty()) page.add(List{finding.evidence});
+  if (finding.speedup) page.add(Paragraph{gain_text(finding), "Gain:"});
+  page.add(Paragraph{finding.fix.advice(), "Fix:"});
+  if (!finding.fix.paste.empty()) page.add(Code{printable(finding.fix.paste)});
+}
+
+void add_findings(Page& page, const Verdict& verdict) {
+  if (const std::string text = nothing_found_text(verdict); !text.empty())
+    page.add(Paragraph{text});
+  if (verdict.findings.empty() && verdict.notes.empty()) return;
+  for (const bool for_administrator : {false, true}) {
+    const auto belongs = [&](const Finding& finding) {
+      return (finding.fix.needs == Needs::Administrator) == for_administrator;
+    };
+    page.add(Heading{for_administrator ? "Needs an administrator" : "You can fix"});
+    const size_t before = page.blocks.size();
+    for (size_t i = 0; i < verdict.findings.size(); ++i) {
+      if (belongs(verdict.findings[i]))
+        add_finding(page, fmt::format("{}.", i + 1), verdict.findings[i]);
+    }
+    for (const Finding& note : verdict.notes) {
+      if (belongs(note)) add_finding(page, "Note:", note);
+    }
+    if (page.blocks.size() == before) page.add(Paragraph{"Nothing that perfwrap found."});
+  }
+}
+
+void add_setup(Page& page, const store::Report& report) {
+  using store::Topic;
+  for (const auto& [topic, title] : {std::pair{Topic::Job, "Job"},
+                                     {Topic::Request, "Request"},
+                                     {Topic::Nodes, "Nodes"},
+                                     {Topic::Placement, "Masks and threads"},
+                                     {Topic::Limits, "Limits"},
+                                     {Topic::Versions, "Versions"}}) {
+    page.add(Heading{title});
+    if (topic == Topic::Job) page.add(command_block(report.run.command, report.is_redacted));
+    List list;
+    for (const store::Fact& fact : report.setup) {
+      if (fact.topic == topic) list.items.push_back(fact.name + ": " + fact.value);
+    }
+    page.add(std::move(list));
+  }
+}
+
+void add_list(Page& page, const char* title, const Strings& items) {
+  if (items.empty()) return;
+  page.add(Heading{title});
+  page.add(List{items});
+}
+
+}  // namespace
+
+Page report_page(const store::Report& report) {
+  Page page{"perfwrap report", as_sentence(headline(report))};
+  add_findings(page, report.verdict);
+  if (!report.workers.empty()) {
+    page.add(ledger_figure(report));
+    page.add(placement_figure(report));
+    page.add(timeline_figure(report));
+  }
+  const std::string inside = progress_text(report.inside) + last_calls_text(report.inside) +
+                             lateness_text(report) + details_text(report);
+  if (!inside.empty()) {
+    page.add(Heading{"Inside the program"});
+    page.add(Code{inside.substr(0, inside.find_last_not_of('\n') + 1)});
+  }
+  add_setup(page, report);
+  Strings gaps;
+  for (const std::string& text : not_judged_texts(report.verdict))
+    gaps.push_back("Not judged: " + text);
+  for (const auto& gap : report.not_measured)
+    gaps.push_back("Not measured: " + gap.what + " (" + gap.reason + ").");
+  add_list(page, "What is not known", gaps);
+  return page;
+}
+
+Page comparison_page(const compare::Comparison& comparison, const store::Report* a,
+                     const store::Report& b) {
+  Page page{"perfwrap comparison", headline(comparison)};
+  page.add(waterfall_figure(comparison));
+  Table causes{{"Time", "Cause", "What was measured"}};
+  for (const compare::Cause& cause : comparison.causes)
+    causes.rows.push_back({signed_duration(cause.seconds), cause.cause, cause_text(cause)});
+  causes.rows.push_back(
+      {signed_duration(comparison.unexplained_s), "unexplained", comparison.unexplained_summary});
+  page.add(std::move(causes));
+  if (!comparison.warnings.empty()) page.add(List{comparison.warnings});
+  add_findings(page, b.verdict);
+  if (!comparison.setup.empty()) {
+    Table setup{{"What", "A", "B"}};
+    for (const compare::SetupDifference& each : comparison.setup)
+      setup.rows.push_back({each.name, each.a, each.b});
+    page.add(Heading{"What differs in the set-up"});
+    page.add(std::move(setup));
+  }
+  for (const auto& [name, report] : {std::pair{"A", a}, {"B", &b}}) {
+    if (report == nullptr) continue;
+    page.add(Heading{fmt::format("Run {}", name)});
+    page.add(Paragraph{as_sentence(headline(*report))});
+    page.add(command_block(report->run.command, report->is_redacted));
+    if (report->workers.empty()) continue;
+    for (Figure figure :
+         {ledger_figure(*report), placement_figure(*report), timeline_figure(*report)}) {
+      figure.title.clear();
+      page.add(std::move(figure));
+    }
+  }
+  return page;
+}
+
+Page sweep_page(const compare::Sweep& sweep) {
+  Page page{"perfwrap sweep", as_sentence(headline(sweep))};
+  if (const std::string limit = limit_text(sweep); !limit.empty()) page.add(Paragraph{limit});
+  if (sweep.best_for_time) page.add(scaling_figure(sweep));
+  page.add(points_table(sweep));
+  if (const Strings texts = caveats(sweep); !texts.empty()) page.add(List{texts});
+  std::vector<std::pair<std::string, model::Account>> ledgers;
+  Table findings{{"Workers", "Its first finding"}};
+  for (const compare::SweepPoint& point : sweep.points) {
+    if (!point.counts()) continue;
+    const store::Report& report = sweep.typical(point);
+    ledgers.emplace_back(count_text(static_cast<double>(point.workers), "worker"), report.ledger);
+    if (report.verdict.findings.empty()) continue;
+    const Finding& finding = report.verdict.findings[0];
+    findings.rows.push_back(
+        {std::to_string(point.workers), finding.summary + " (" + finding.rule + ")"});
+  }
+  if (!ledgers.empty()) page.add(ledger_figure(ledgers));
+  if (!findings.rows.empty()) {
+    page.add(Heading{"What each run found"});
+    page.add(std::move(findings));
+  }
+  page.add(Heading{"Command"});
+  page.add(command_block(sweep.command, sweep.is_redacted));
+  return page;
+}
+
+}  // namespace perfwrap::render
