@@ -18,6 +18,7 @@ BUILD = Path(os.environ.get("PERFWRAP_BUILD", ROOT / "build"))
 PERFWRAP = BUILD / "bin/perfwrap"
 PROGRAMS = BUILD / "tests/programs"
 EXAMPLES = ROOT / "examples"
+FIXTURES = ROOT / "tests/fixtures"
 TESTBEDS = ROOT / "tests/testbeds"
 PYTHON = "/usr/bin/python3"
 CPUS = sorted(os.sched_getaffinity(0))
@@ -130,6 +131,14 @@ def cgroup_with(controller, file_in_version_1, file_in_version_2, value):
         outer.rmdir()
 
 
+def quota_of(cpus):
+    return cgroup_with("cpu", "cpu.cfs_quota_us", "cpu.max", int(cpus * 100_000))
+
+
+def answer(*arguments):
+    return json.loads(succeed(PERFWRAP, *arguments, "--format", "json").stdout)
+
+
 def said(finding):
     return " ".join([finding["summary"], *finding["evidence"]])
 
@@ -140,7 +149,7 @@ class Run:
     def __init__(self, path, result=None):
         self.path = Path(path)
         self.result = result
-        self.report = json.loads(succeed(PERFWRAP, "report", path, "--format", "json").stdout)
+        self.report = answer("report", path)
         self.workers = self.report["workers"]
         self.rules = [finding["rule"] for finding in self.report["findings"]]
         self.noted = [note["rule"] for note in self.report["notes"]]
@@ -161,7 +170,7 @@ class Run:
 
     def sql(self, query, *values):
         """With stock SQLite."""
-        with closing(sqlite3.connect(self.path / "report.db")) as database:
+        with closing(sqlite3.connect(self.path / "report.db")) as database, database:
             return database.execute(query, values).fetchall()
 
     def query(self, query):

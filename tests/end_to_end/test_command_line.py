@@ -43,6 +43,25 @@ def refused(*arguments, status=125):
         (["report", ".", "--format", "yaml"], "yaml"),
         (["compare", ".", ".", "--work", "1,x"], "--work"),
         (["compare", ".", ".", "--work", "5"], "--work"),
+        (["compare", ".", ".", "--work", "1,2,3"], "--work"),
+        (["compare", ".", ".", "--work", "1e300,1e-300"], "--work"),
+        (["compare", "."], "two runs"),
+        (["compare", ".", ".", "--baseline-seconds", "5"], "only B"),
+        (["compare", ".", "--baseline-seconds", "nan"], "--baseline-seconds"),
+        (["compare", ".", "--baseline-seconds", "5", "--baseline-workers", "2.5"], "whole number"),
+        (["compare", ".", "--baseline-workers", "5"], "--baseline-seconds"),
+        (["verify", "nowhere"], "nowhere"),
+        (["verify", ".", "--finding", "0"], "--finding"),
+        (["verify", ".", "-o", "."], "already exists"),
+        (["sweep", *TOUCH, "{workers}"], "--workers"),
+        (["sweep", "--workers", "1,2"], "no command"),
+        (["sweep", "--workers", "1,2", *TOUCH], "{workers}"),
+        (["sweep", "--workers", "1,,2", *TOUCH, "{workers}"], "--workers"),
+        (["sweep", "--workers", "0", *TOUCH, "{workers}"], "--workers"),
+        (["sweep", "--workers", "2,2", *TOUCH, "{workers}"], "twice"),
+        (["sweep", "--workers", "1", "--repeat", "0", *TOUCH, "{workers}"], "--repeat"),
+        (["sweep", "--workers", "1", "-o", ".", *TOUCH, "{workers}"], "already exists"),
+        (["sweep", "--workers", "1", "sbatch", "-n", "{workers}"], "sbatch returns"),
     ],
 )
 def test_bad_input(arguments, cause):
@@ -198,26 +217,6 @@ def test_the_jobs_words_stay_text():
 def test_arguments_that_are_not_utf8():
     recorded = record("true", os.fsdecode(b"caf\xe9"))
     assert recorded.sql("SELECT command ->> 1 FROM run") == [("caf\\xe9",)]
-
-
-def test_compare_adds_up_and_puts_the_cause_first():
-    need_two_cpus()
-    job = [program("pool"), "lockstep", 2, 2]
-    free, crowded = record(*job).path, record("taskset", "-c", CPUS[0], *job).path
-
-    def compared(*arguments):
-        result = json.loads(succeed(PERFWRAP, "compare", *arguments, "--format", "json").stdout)
-        explained_s = sum(cause["seconds"] for cause in result["causes"])
-        assert explained_s + result["unexplained_s"] == pytest.approx(result["difference_s"])
-        return result
-
-    forward, backward = compared(free, crowded), compared(crowded, free / "report.db")
-    assert forward["causes"][0]["cause"] == backward["causes"][0]["cause"] == "binding"
-    assert forward["difference_s"] == -backward["difference_s"]
-    same = compared(free, free)
-    assert (same["difference_s"], same["causes"]) == (0, [])
-    wall_s = Run(free).report["run"]["wall_s"]
-    assert compared(free, free, "--work", "1,2")["difference_s"] == pytest.approx(-wall_s / 2)
 
 
 def test_a_run_folder_that_cannot_be_written_is_still_reported():

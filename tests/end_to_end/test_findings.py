@@ -9,11 +9,11 @@ from harness import (
     CPUS,
     EXAMPLES,
     PYTHON,
-    cgroup_with,
     mpirun,
     need,
     need_two_cpus,
     program,
+    quota_of,
     record,
     run,
     said,
@@ -29,10 +29,6 @@ FIRST_CPU = ["taskset", "-c", CPUS[0]]
 @pytest.fixture(autouse=True)
 def _two_cpus():
     need_two_cpus()
-
-
-def quota_of(cpus):
-    return cgroup_with("cpu", "cpu.cfs_quota_us", "cpu.max", int(cpus * 100_000))
 
 
 def test_a_healthy_job_has_nothing_worth_fixing():

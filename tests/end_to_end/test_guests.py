@@ -4,9 +4,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, Run, succeed, tool
+from harness import BUILD, FIXTURES, Run, succeed, tool
 
-FIXTURES = ROOT / "tests/fixtures"
 
 
 @pytest.fixture(scope="module", params=["kept", pytest.param("new", marks=pytest.mark.full)])

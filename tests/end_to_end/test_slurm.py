@@ -10,6 +10,7 @@ from harness import (
     PERFWRAP,
     TESTBEDS,
     Run,
+    answer,
     expected_profile,
     need,
     need_two_cpus,
@@ -85,6 +86,23 @@ def test_srun_crowds_a_pool_and_the_printed_fix_frees_it():
     need(slow.workers[0]["cpus"].isdigit(), "this Slurm passes -c on to srun")
     assert f"--cpus-per-task={len(CPUS)}" in slow.first("binding")["fix"]["command"]
     assert "binding" not in Run("fixed").rules
+
+
+def test_verify_runs_the_fix_from_a_batch_script():
+    job = f"srun --cpu-bind=threads {program('pool')} matlab 2 1"
+    batch(f"-n 1 -c {len(CPUS)}", f"perfwrap -o slow {job} && perfwrap verify slow --yes -o fixed")
+    need(Run("slow").workers[0]["cpus"].isdigit(), "this Slurm passes -c on to srun")
+    assert "no binding finding" in " ".join(Path("job.out").read_text().split())
+    outside = run(PERFWRAP, "verify", "slow", text_in="n\n").stderr
+    assert "inside a Slurm job, and this is not" in outside
+
+
+def test_a_sweep_around_srun_outlives_a_request_that_is_refused():
+    job = f"srun -n {{workers}} --mpi=pmix {program('mpi_steps_openmpi')} 50 20"
+    on_cluster(f"perfwrap sweep -o sweep --workers 1,999,2 -- {job} || echo $? >status")
+    points = answer("report", "sweep")["points"]
+    assert [(point["workers"], point["cpus"]) for point in points] == [(1, 1), (2, 2), (999, None)]
+    assert int(Path("status").read_text()) == points[2]["runs"][0]["exit_status"]
 
 
 def test_cpus_that_slurm_did_not_give_are_not_the_jobs():

@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
 add_executable(unit_tests
-  compare_test.cpp formats_test.cpp launcher_line_test.cpp memory_rules_test.cpp model_test.cpp
+  compare_properties_test.cpp compare_test.cpp sweep_test.cpp
+  formats_test.cpp launcher_line_test.cpp memory_rules_test.cpp model_test.cpp
   preload_test.cpp rules_test.cpp stacks_test.cpp waits_test.cpp)
 target_compile_options(unit_tests PRIVATE -O0)  # they compile in half the time
 target_link_libraries(unit_tests PRIVATE

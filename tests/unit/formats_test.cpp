@@ -109,7 +109,7 @@ TEST(CpuSet, ListsAndWords) {
 }
 
 TEST(Text, QuotingAndEscaping) {
-  EXPECT_EQ(shell_command({"a=b", "", "it's", "a\nb'"}), R"(a=b '' 'it'\''s' $'a\x0ab\'')");
+  EXPECT_EQ(shell_command({"a=b", "", "it's", "a\nb'"}), R"('a=b' '' 'it'\''s' $'a\x0ab\'')");
   EXPECT_EQ(printable("é\x1b\xc2\x9b\xff"), R"(é\x1b\xc2\x9b\xff)");
   EXPECT_EQ(valid_utf8("é\n\xff"), "é\n\\xff");
 }
