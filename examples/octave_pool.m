@@ -5,5 +5,5 @@
 % Fixed: OPENBLAS_NUM_THREADS=1 octave-cli octave_pool.m
 pkg load parallel
 
-activity = @(seed) sum(arrayfun(@(step) mean(abs(tanh(rand(64, 96) * rand(96) / step))(:)), 1:500));
+activity = @(seed) sum(arrayfun(@(step) mean(abs(tanh(rand(128, 96) * rand(96) / step))(:)), 1:400));
 printf("mean activity %.0f\n", mean(pararrayfun(nproc(), activity, 1:8 * nproc(), "VerboseLevel", 0)));

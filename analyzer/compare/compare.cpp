@@ -89,7 +89,7 @@ class Comparer {
   void charge_busy_cpus() {
     const double seconds = first_.useful_s / second_.cpus - first_.useful_s / first_.cpus;
     if (std::abs(width_of(a_) - width_of(b_)) < 0.5) {
-      less_busy_s_ = seconds;
+      less_busy_s_ = seconds - charge_to_findings(seconds, false);
       return;
     }
     result_.causes.push_back(
@@ -105,15 +105,15 @@ class Comparer {
     const CoreSpeed cores(a_, b_, first_.useful_s, second_.useful_s);
     double cores_cpu_s = cores.borne_out_s();
     more_cpu_s_ = second_.useful_s - first_.useful_s - cores_cpu_s;
-    more_cpu_s_ -= second_.cpus * charge_to_findings(more_cpu_s_ / second_.cpus);
+    more_cpu_s_ -= second_.cpus * charge_to_findings(more_cpu_s_ / second_.cpus, true);
     instructions_agree_ = cores.instructions_agree();
     if (result_.work) cores_cpu_s += std::exchange(more_cpu_s_, 0);
     result_.causes.push_back(cores.cause(cores_cpu_s, second_.cpus));
   }
 
-  // One run gives a finding's loss as a range. The other run's CPU time says where in it the loss
-  // lies. Returns how much of `seconds` that accounts for.
-  double charge_to_findings(double seconds) {
+  // One run gives a finding's loss as a range, and a run without that finding says where in it the
+  // loss lies. Returns how much of `seconds` that accounts for.
+  double charge_to_findings(double seconds, bool is_cpu_time) {
     double left_s = seconds;
     for (const auto& [report, other, weight] :
          {std::tuple{&b_, &a_, result_.scale()}, {&a_, &b_, -1.0}}) {
@@ -122,10 +122,14 @@ class Comparer {
             std::find_if(result_.causes.begin(), result_.causes.end(),
                          [&](const Cause& each) { return each.cause == finding.rule; });
         if (cause == result_.causes.end() || other->finding_of(finding.rule) != nullptr ||
-            std::find(kBurnsCpu.begin(), kBurnsCpu.end(), finding.rule) == kBurnsCpu.end())
+            (is_cpu_time &&
+             std::find(kBurnsCpu.begin(), kBurnsCpu.end(), finding.rule) == kBurnsCpu.end()))
           continue;
         const auto [less_s, more_s] = leeway_s(finding);
-        const double taken_s = weight * std::clamp(left_s / weight, less_s, more_s);
+        double& moved_s = moved_s_[finding.rule];
+        const double step_s = std::clamp(left_s / weight, less_s - moved_s, more_s - moved_s);
+        moved_s += step_s;
+        const double taken_s = weight * step_s;
         cause->seconds += taken_s;
         left_s -= taken_s;
       }
@@ -196,7 +200,8 @@ class Comparer {
   const store::Report &a_, &b_;
   Comparison result_;
   Parts first_, second_;
-  // What no cause has taken:
+  std::map<std::string, double> moved_s_;  // by rule: how far its loss was moved within its range
+                                           // What no cause has taken:
   double more_cpu_s_ = 0, less_busy_s_ = 0;
   bool instructions_agree_ = false;
 };

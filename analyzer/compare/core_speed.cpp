@@ -11,8 +11,8 @@
 namespace perfwrap::compare {
 namespace {
 
-// The probe varies by a few percent on one machine.
-constexpr double kProbeNoise = 0.08;
+// The probe varies on one machine with the clock, which follows load and heat.
+constexpr double kProbeNoise = 0.12;
 // Two CPU models differ in caches, memory and vector units too, which the probe does not use.
 constexpr double kBeyondProbe = 1.5;
 // A thread beside a busy hyperthread runs at 55% of its speed or more.

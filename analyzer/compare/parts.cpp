@@ -13,9 +13,6 @@ namespace {
 
 // A cause smaller than this share of the longer run is left in the unexplained rest.
 constexpr double kSmallestShare = 0.01;
-// A machine's speed drifts by a few percent. Short disturbances add to that, and average out with
-// the root of the time.
-constexpr double kDriftShare = 0.03, kDisturbanceInOneSecondS = 0.2;
 
 }  // namespace
 
@@ -45,10 +42,6 @@ Parts parts_of(const store::Report& report, double scale) {
 
 double width_of(const store::Report& report) {
   return std::max(std::min(report.run.active_threads, static_cast<double>(report.run.cpus)), 1.0);
-}
-
-double noise_s(double wall_s) {
-  return kDriftShare * wall_s + kDisturbanceInOneSecondS * std::sqrt(wall_s);
 }
 
 bool met_time_limit(const store::Report& report) {

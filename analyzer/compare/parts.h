@@ -2,8 +2,11 @@
 #pragma once
 
 #include "analyzer/compare/compare.h"
+#include "analyzer/model/noise.h"
 
 namespace perfwrap::compare {
+
+using model::noise_s;
 
 inline constexpr const char* kEqualWork =
     "Equal work is assumed; if that is wrong, give --work NA,NB.";
@@ -20,8 +23,6 @@ struct Parts {
 Parts parts_of(const store::Report& report, double scale);
 // How many CPUs its workers could use at once.
 double width_of(const store::Report& report);
-// By how much two runs of one job that takes this long may differ.
-double noise_s(double wall_s);
 // Whether it ended as timeout(1), or a scheduler's SIGTERM, ends a job.
 bool met_time_limit(const store::Report& report);
 // Both runs' marks of work, if they have them.

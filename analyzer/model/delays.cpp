@@ -67,6 +67,7 @@ Delays find_delays(const Model& model) {
     const OwnDelays own(part);
     part.team.of_ranks ? add_rank_delays(part) : add_pool_delays(part, own);
     add_memory_delays(part, own.feeders());
+    own.add_storage_work();
   }
   return delays;
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "analyzer/model/gaps.h"
+#include "analyzer/model/noise.h"
 #include "analyzer/rules/rule.h"
 
 namespace perfwrap::rules {
@@ -43,8 +44,8 @@ constexpr auto kRules = std::to_array<Rule>({
 
 // The kernel counts idle time in steps of 10 ms, so a shorter run cannot be judged to within 5%.
 constexpr double kShortestRunS = 0.2;
-// Two runs of one job differ by about this share of any gain.
-constexpr double kGainNoise = 0.1;
+// What the assumptions leave out is worth about this share of any gain.
+constexpr double kGainError = 0.1;
 
 std::optional<std::string> why_not_judged(const Model& model, const Rule& rule) {
   if (model.workers.list.empty()) return "no worker was recorded";
@@ -63,14 +64,21 @@ std::optional<std::string> why_not_judged(const Model& model, const Rule& rule) 
 }
 
 Speedup speedup_between(const model::Prediction& before, const model::Prediction& after,
-                        bool is_bound) {
+                        const Found& found, bool is_bound) {
   const double expected = before.expected_s / after.expected_s;
   const double cautious = before.cautious_s / after.cautious_s;
   const double hopeful = before.hopeful_s / after.hopeful_s;
   const double low = std::max(std::min({cautious, expected, hopeful}), 1.0);
   const double high = std::max({cautious, expected, hopeful});
-  return {1 + (low - 1) * (1 - kGainNoise), expected,
-          is_bound ? expected : 1 + (high - 1) * (1 + kGainNoise)};
+  // The model's error and the next run's noise are independent, so they add as squares.
+  const double noise = std::log1p(model::noise_s(after.expected_s) / 2 / after.expected_s);
+  const auto factor_to = [&](double gain) {
+    return std::exp(std::hypot(std::log(gain / expected), noise));
+  };
+  const double least = std::max(expected / factor_to(1 + (low - 1) * (1 - kGainError)), 1.0);
+  // A bound from counting cores is exact, and one from a measured delay is not.
+  if (is_bound) return {least, expected, found.saving ? expected * factor_to(expected) : expected};
+  return {least, expected, expected * factor_to(1 + (high - 1) * (1 + kGainError))};
 }
 
 class Judge {
@@ -130,7 +138,7 @@ class Judge {
         found.change ? losses_.with(*found.change) : losses_.with(*found.saving);
     const model::Prediction after = predict_after(changes);
     finding.lost_s = before_.expected_s - after.expected_s;
-    finding.speedup = speedup_between(before_, after, finding.basis == kUpperBound);
+    finding.speedup = speedup_between(before_, after, found, finding.basis == kUpperBound);
     if (found.saving) {
       double& spared_s = verdict_.spared_cpu_s[rule.name];
       for (const model::Cost& cost : found.saving->windows) spared_s += cost.cpu_s;

@@ -88,7 +88,12 @@ def program_cases(built: Path) -> list[Case]:
     return [
         python_case("word2vec", "serial-bottleneck", "list", "set"),
         python_case("python_threads", "gil", "threads", "processes"),
-        python_case("vector_env resets", "imbalance", "--resets", "--resets --rollout 16"),
+        python_case(
+            "vector_env resets",
+            "imbalance",
+            "--steps 192 --resets",
+            "--steps 192 --resets --rollout 16",
+        ),
         python_case("vector_env learner", "serial-bottleneck", "--updates 40", "--updates 1"),
         python_case("data_loader decode", "serial-bottleneck", "decode", "cached"),
         python_case("data_loader restart", "worker-churn", "restart", "persist"),

@@ -60,7 +60,9 @@ def test_the_cause_comes_first_in_both_directions_from_two_files_alone():
     masks = {each["name"]: each["b"] for each in forward["setup"]}["Masks"]
     assert masks == f"2 on {CPUS[0]}"
     text = succeed(PERFWRAP, "compare", "a.db", "b.db").stdout
-    assert all(words in text for words in ("binding", "unexplained", "Equal work is assumed", masks))
+    assert all(
+        words in text for words in ("binding", "unexplained", "Equal work is assumed", masks)
+    )
     assert max(map(len, text.splitlines())) <= 80
 
     same = compared("a.db", "a.db")
@@ -118,7 +120,9 @@ def test_what_differs_between_two_machines():
 
 
 def test_the_blas_and_the_file_system_are_recorded():
-    job = "import numpy, time\nwhile time.process_time() < 1.5: numpy.ones((99, 99)) @ numpy.ones(99)"
+    job = (
+        "import numpy, time\nwhile time.process_time() < 1.5: numpy.ones((99, 99)) @ numpy.ones(99)"
+    )
     setup = record(PYTHON, "-c", job, env={"OPENBLAS_NUM_THREADS": 1}).report["setup"]
     assert "blas" in setup["BLAS"]
     mounted = succeed("findmnt", "-no", "FSTYPE,TARGET", "-T", ".").stdout.splitlines()[-1].split()

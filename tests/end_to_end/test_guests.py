@@ -7,7 +7,6 @@ import pytest
 from harness import BUILD, FIXTURES, Run, succeed, tool
 
 
-
 @pytest.fixture(scope="module", params=["kept", pytest.param("new", marks=pytest.mark.full)])
 def recordings(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("guests")

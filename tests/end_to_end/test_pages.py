@@ -42,7 +42,9 @@ const tags = [...new Set([...document.querySelectorAll("body *:not(script)")].ma
 const figures = [...document.querySelectorAll("svg")].map(s => s.getBoundingClientRect().height);
 document.body.textContent = encodeURIComponent(JSON.stringify({faults, tags, figures, text: document.body.innerText}));
 </script>"""
-OWN_TAGS = set("h1 h2 h3 p b ul li pre table tbody tr th td div span i figure figcaption svg rect circle polyline text title".split())
+OWN_TAGS = set(
+    "h1 h2 h3 p b ul li pre table tbody tr th td div span i figure figcaption svg rect circle polyline text title".split()
+)
 
 
 class Elements(HTMLParser):
@@ -68,7 +70,13 @@ def in_browser(*arguments):
     policy = re.search(r"<meta http-equiv.*default-src 'none'.*>", html)
     Path("page.html").write_text(html.replace(policy[0], "") + MEASURE)
     dom = succeed(
-        *(tool("chromium"), "--headless", "--no-sandbox", "--disable-gpu", "--window-size=1000,800"),
+        *(
+            tool("chromium"),
+            "--headless",
+            "--no-sandbox",
+            "--disable-gpu",
+            "--window-size=1000,800",
+        ),
         *("--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"),
         f"--user-data-dir={Path('profile').resolve()}",
         *("--dump-dom", Path("page.html").resolve().as_uri()),
@@ -93,12 +101,16 @@ def test_the_report_and_the_comparison_of_a_28_core_node():
         shutil.copytree(FIXTURES / "guests" / name, name)
     report = in_browser("report", "cpu-bind")
     assert len(report["figures"]) == 3
-    assert all(words in report["text"] for words in ("binding", "--cpus-per-task", "queued for a CPU"))
+    assert all(
+        words in report["text"] for words in ("binding", "--cpus-per-task", "queued for a CPU")
+    )
     comparison = in_browser("compare", "cpu-bind-fixed", "cpu-bind")
     assert len(comparison["figures"]) == 7
     assert all(words in comparison["text"] for words in ("binding", "unexplained", "Masks"))
     ticket = as_ticket("report", "cpu-bind")
-    assert all(words in ticket for words in ("SLURM_JOB_CPUS_PER_NODE=", "Job id: ", "28 cores", "Linux: "))
+    assert all(
+        words in ticket for words in ("SLURM_JOB_CPUS_PER_NODE=", "Job id: ", "28 cores", "Linux: ")
+    )
 
 
 def test_a_thousand_workers_fit_on_a_screen():
@@ -117,7 +129,11 @@ def test_the_jobs_words_stay_text_everywhere():
     job = ["sh", "-c", marks, MARKUP, f"./{name}", "fork", "{workers}", 0.5, "```\n# \x1b[2J"]
     succeed(PERFWRAP, "sweep", "-o", "sweep", "--workers", "1,2", *job, env={"OMP_PLACES": MARKUP})
     plain = record("true").path
-    for arguments in (["report", "sweep"], ["report", "sweep/w2-1"], ["compare", plain, "sweep/w2-1"]):
+    for arguments in (
+        ["report", "sweep"],
+        ["report", "sweep/w2-1"],
+        ["compare", plain, "sweep/w2-1"],
+    ):
         for text in (in_browser(*arguments)["text"], as_ticket(*arguments)):
             assert name in text
             assert "\x1b" not in text
@@ -130,7 +146,13 @@ def test_the_ticket_says_who_can_fix_what():
     with quota_of(0.5) as (enter, _):
         slow = record("taskset", "-c", CPUS[0], program("pool"), "fork", 2, 1, before=enter)
     ticket = as_ticket("report", slow.path)
-    order = ["You can fix", "(binding)", "Needs an administrator", "(cpu-quota)", "CPU quota: 0.5 CPUs"]
+    order = [
+        "You can fix",
+        "(binding)",
+        "Needs an administrator",
+        "(cpu-quota)",
+        "CPU quota: 0.5 CPUs",
+    ]
     assert sorted(order, key=ticket.index) == order
 
 
@@ -140,11 +162,28 @@ def test_redact_leaves_no_user_path_or_argument(verb):
     folder = Path("secret project").resolve()
     folder.mkdir()
     script = shutil.copy(EXAMPLES / "rollout_pool.py", folder / "secret_script.py")
-    job = ["env", "KEY=secret", "taskset", "-c", CPUS[0], PYTHON, script, "{workers}", 40, "--key=secret"]
+    job = [
+        "env",
+        "KEY=secret",
+        "taskset",
+        "-c",
+        CPUS[0],
+        PYTHON,
+        script,
+        "{workers}",
+        40,
+        "--key=secret",
+    ]
     sweep = Path("sweep").resolve()
-    succeed(PERFWRAP, "sweep", "-o", sweep, "--workers", 2, *job, cwd=folder, env={"USER": "secretary"})
+    succeed(
+        PERFWRAP, "sweep", "-o", sweep, "--workers", 2, *job, cwd=folder, env={"USER": "secretary"}
+    )
     run = sweep / "w2-1"
-    arguments = {"report": ["report", run], "compare": ["compare", record("true").path, run], "sweep": ["report", sweep]}[verb]
+    arguments = {
+        "report": ["report", run],
+        "compare": ["compare", record("true").path, run],
+        "sweep": ["report", sweep],
+    }[verb]
     assert "secret" in printed("markdown", *arguments)
     for form in ("text", "json", "markdown", "html"):
         text = printed(form, *arguments, "--redact")

@@ -23,7 +23,19 @@ from harness import (
 
 
 def sweep(workers, script, *options):
-    return [PERFWRAP, "sweep", "-o", "sweep", "--workers", workers, *options, "--", "sh", "-c", script]
+    return [
+        PERFWRAP,
+        "sweep",
+        "-o",
+        "sweep",
+        "--workers",
+        workers,
+        *options,
+        "--",
+        "sh",
+        "-c",
+        script,
+    ]
 
 
 def problems(result):

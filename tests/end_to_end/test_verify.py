@@ -40,7 +40,11 @@ def slow(crowded):
 
 def with_fix(recorded, command, env=None):
     """As if someone else had sent this report."""
-    recorded.sql("UPDATE findings SET fix_command = ?, fix_env = ?", json.dumps(command), json.dumps(env or {}))
+    recorded.sql(
+        "UPDATE findings SET fix_command = ?, fix_env = ?",
+        json.dumps(command),
+        json.dumps(env or {}),
+    )
     return recorded.path / "report.db"
 
 
@@ -99,7 +103,10 @@ def test_a_second_run_that_fails_is_no_gain(slow):
 def test_nor_is_one_that_was_interrupted(slow):
     ready = Path("ready").resolve()
     report = with_fix(slow, ["sh", "-c", f"trap 'exit 0' INT; touch {ready}; sleep 60"])
-    with open("out", "w") as out, started([PERFWRAP, "verify", report, "-y"], stdout=out) as process:
+    with (
+        open("out", "w") as out,
+        started([PERFWRAP, "verify", report, "-y"], stdout=out) as process,
+    ):
         wait_until(ready.exists)
         os.killpg(process.pid, signal.SIGINT)
         assert process.wait(30) == -signal.SIGINT

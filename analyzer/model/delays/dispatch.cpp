@@ -36,16 +36,19 @@ std::optional<double> share_in_plumbing(const Model& model, const std::vector<in
 
 // `part` is how much of a hand-over's work falls to this side.
 void add_shares(const Model& model, const std::vector<int>& threads, double bytes, double part,
-                Dispatch& dispatch) {
+                const std::map<int, double>& forking_s, Dispatch& dispatch) {
   Account total;
   for (const int thread : threads) total.add(model.ledger.threads[thread]);
   if (total.cpu_s() <= 0) return;
+  double kernel_s = total.in[kInKernel];
+  for (const int thread : threads)
+    kernel_s -= forking_s.contains(thread) ? forking_s.at(thread) : 0;
   const bool python = is_python(model.recording.process_of(threads[0]).program());
   const double usual_s =
       python ? part * (dispatch.messages * kUsualMessageS + bytes * kUsualByteS) : 0;
   const auto seen = share_in_plumbing(model, threads);
-  const double dispatch_s = total.in[kInKernel] + (seen ? *seen * total.in[kWorking]
-                                                        : std::min(usual_s, total.in[kWorking]));
+  const double dispatch_s =
+      kernel_s + (seen ? *seen * total.in[kWorking] : std::min(usual_s, total.in[kWorking]));
   const double share =
       std::min(dispatch_s, dispatch.messages * kMostMessageS + bytes * kMostByteS) / total.cpu_s();
   for (const int thread : threads) dispatch.shares[thread] = share;
@@ -53,7 +56,8 @@ void add_shares(const Model& model, const std::vector<int>& threads, double byte
 
 }  // namespace
 
-Dispatch measure_dispatch(const Model& model, const Team& team, const std::vector<int>& feeders) {
+Dispatch measure_dispatch(const Model& model, const Team& team, const std::vector<int>& feeders,
+                          const std::map<int, double>& forking_s) {
   std::vector<int> members;
   double work_s = 0;
   double messages = 0;
@@ -95,8 +99,9 @@ Dispatch measure_dispatch(const Model& model, const Team& team, const std::vecto
       (work_s >= kShortTurnS * messages && bytes <= kManyBytesPerSecond * work_s))
     return dispatch;
   dispatch.messages = std::max(messages, 1.0);
-  add_shares(model, members, bytes, 0.5, dispatch);
-  for (const auto& [process, threads] : by_process) add_shares(model, threads, bytes, 1, dispatch);
+  add_shares(model, members, bytes, 0.5, forking_s, dispatch);
+  for (const auto& [process, threads] : by_process)
+    add_shares(model, threads, bytes, 1, forking_s, dispatch);
   return dispatch;
 }
 

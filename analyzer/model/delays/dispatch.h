@@ -11,6 +11,8 @@ struct Dispatch {
   std::map<int, double> shares;  // of each member's and feeder's CPU time, by thread
 };
 
-Dispatch measure_dispatch(const Model& model, const Team& team, const std::vector<int>& feeders);
+// `forking_s` is the kernel time of each thread that restarts account for.
+Dispatch measure_dispatch(const Model& model, const Team& team, const std::vector<int>& feeders,
+                          const std::map<int, double>& forking_s);
 
 }  // namespace perfwrap::model

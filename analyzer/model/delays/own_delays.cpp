@@ -98,8 +98,16 @@ void OwnDelays::add_starts() {
     if (life != kInRestart || part_.team.of_threads) continue;
     const auto bytes = static_cast<double>(
         std::max<int64_t>(recording.process_of(thread).totals.peak_memory_bytes, 0));
-    const double kernel_s =
-        std::min(model_.ledger.threads[thread].in[kInKernel], kForkS + kForkSPerByte * bytes);
+    const double fork_s = kForkS + kForkSPerByte * bytes;
+    const double kernel_s = forking_s_[thread] =
+        std::min(model_.ledger.threads[thread].in[kInKernel], fork_s);
+    // The parent pays too: after each fork, every page that it writes is copied or unprotected.
+    if (const int parent = recording.process_of(thread).parent;
+        parent != kNone && !recording.processes[parent].threads.empty()) {
+      const int forker = recording.processes[parent].threads[0];
+      forking_s_[forker] =
+          std::min(forking_s_[forker] + fork_s, model_.ledger.threads[forker].in[kInKernel]);
+    }
     const double unseen_s =
         kernel_s *
         std::max(1 - seen_s / std::max(model_.ledger.threads[thread].alive_s(), 1e-9), 0.0);
@@ -109,13 +117,20 @@ void OwnDelays::add_starts() {
   }
 }
 
+double OwnDelays::forking_share(int thread) const {
+  const auto found = forking_s_.find(thread);
+  if (found == forking_s_.end() || found->second <= 0) return 0;
+  return std::min(found->second / model_.ledger.threads[thread].cpu_s(),
+                  1 - dispatch_share(thread));
+}
+
 double OwnDelays::dispatch_share(int thread) const {
   const auto found = dispatch_shares_.find(thread);
   return found != dispatch_shares_.end() ? found->second : 0;
 }
 
 void OwnDelays::add_dispatch() {
-  Dispatch dispatch = measure_dispatch(model_, part_.team, feeders_);
+  Dispatch dispatch = measure_dispatch(model_, part_.team, feeders_, forking_s_);
   part_.team.messages = dispatch.messages;
   dispatch_shares_ = std::move(dispatch.shares);
   for (const auto& [window, members] : part_.members) {
@@ -131,9 +146,18 @@ void OwnDelays::add_dispatch() {
       part_.blame(kInTransfer, thread, kNone, share * slice->account.cpu_s());
     }
     cost.cpu_s += dispatch_s;
-    // Members queue behind that work as much as behind any other.
-    for (const MemberTime& time : members)
-      cost.wall_s += all_s > 0 ? time.queue_s * dispatch_s / all_s / part_.size() : 0;
+    if (dispatch_s <= 0) continue;
+    // Members queue behind that work as much as behind any other. Without it they need not queue
+    // for longer than the rest takes on the CPUs that they have now.
+    const double rest_s = model_.ledger.windows.length_s * (1 - dispatch_s / all_s);
+    for (size_t i = 0; i < members.size(); ++i) {
+      const double own_s =
+          members[i].account.cpu_s() * (1 - dispatch_share(part_.team.members[i].threads[0]));
+      const double queue_s = members[i].queue_s;
+      cost.wall_s +=
+          std::max(queue_s * dispatch_s / all_s, queue_s - std::max(rest_s - own_s, 0.0)) /
+          part_.size();
+    }
   }
 }
 
@@ -164,6 +188,20 @@ void OwnDelays::add_waits() {
         add(thread);
     }
     if (cpu_s > 0) part_.costs[window][kForGil].wall_s += weighted_s / cpu_s;
+  }
+}
+
+// Issuing a request takes no longer than serving it, so more kernel time than waiting is other
+// work.
+void OwnDelays::add_storage_work() const {
+  for (const auto& [window, members] : part_.members) {
+    auto& costs = part_.costs[window];
+    if (part_.team.messages > 0 || part_.restarts() || costs[kForMemory].wall_s > 0) continue;
+    for (const MemberTime& time : members) {
+      const double kernel_s = std::min(time.account.in[kInKernel], time.storage_s);
+      costs[kForStorage].wall_s += kernel_s / part_.size();
+      costs[kForStorage].cpu_s += kernel_s;
+    }
   }
 }
 

@@ -15,7 +15,11 @@ class OwnDelays {
   [[nodiscard]] std::optional<Delay> starting(int thread, const Sighting& sighting) const;
   // The share of a member's or a feeder's CPU time that went to handing over.
   [[nodiscard]] double dispatch_share(int thread) const;
+  // And the share that went to the forks of a pool that restarts.
+  [[nodiscard]] double forking_share(int thread) const;
   [[nodiscard]] const std::vector<int>& feeders() const { return feeders_; }
+  // Adds the kernel's work for storage. It comes last, when paging has been told from other waits.
+  void add_storage_work() const;
 
  private:
   void find_warm_up();
@@ -28,7 +32,7 @@ class OwnDelays {
   std::vector<int> feeders_;
   std::map<int, Delay> start_of_;  // by thread: whether its life is a first or a later one
   std::map<int, bool> warms_up_;   // by frame of the entry function
-  std::map<int, double> dispatch_shares_;
+  std::map<int, double> dispatch_shares_, forking_s_;  // by thread
 };
 
 }  // namespace perfwrap::model

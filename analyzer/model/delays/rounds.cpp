@@ -203,7 +203,9 @@ class Judge {
     }
     const double dispatch = absence ? 0 : own_.dispatch_share(feeder.thread);
     charge(kInTransfer, nullptr, dispatch * seconds);
-    charge(kForFeeder, nullptr, (1 - dispatch) * seconds);
+    const double forking = own_.forking_share(feeder.thread);
+    charge(kInRestart, nullptr, forking * seconds);
+    charge(kForFeeder, nullptr, (1 - dispatch - forking) * seconds);
     part_.blame(kForFeeder, feeder.thread,
                 dispatch > 0 && facts.in_plumbing ? kNone : sighting.stack, seconds / part_.size());
   }
