@@ -17,14 +17,15 @@ def rollout(seed: int, steps: int) -> float:
     generator = np.random.default_rng(seed)
     weights = generator.normal(scale=0.1, size=(96, 96))
     states = generator.normal(size=(128, 96))
+    goals = generator.normal(scale=0.1, size=states.shape)
     for _ in range(steps):
-        states = np.tanh(states @ weights) + generator.normal(scale=0.1, size=states.shape)
+        states = np.clip(states @ weights, -1, 1) + goals
     return float(np.abs(states).mean())
 
 
 def main() -> None:
     workers = int(sys.argv[1]) if len(sys.argv) > 1 else len(os.sched_getaffinity(0))
-    steps = int(sys.argv[2]) if len(sys.argv) > 2 else 4000
+    steps = int(sys.argv[2]) if len(sys.argv) > 2 else 15_000
     with multiprocessing.Pool(workers) as pool:
         results = pool.starmap(rollout, [(seed, steps) for seed in range(workers)])
     print(f"mean activity {sum(results) / workers:.3f}")

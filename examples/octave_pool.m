@@ -5,5 +5,7 @@
 % Fixed: OPENBLAS_NUM_THREADS=1 octave-cli octave_pool.m
 pkg load parallel
 
-activity = @(seed) sum(arrayfun(@(step) mean(abs(tanh(rand(128, 96) * rand(96) / step))(:)), 1:400));
+weights = randn(96) / 10;
+states = randn(128, 96);
+activity = @(seed) mean(arrayfun(@(step) norm(states * weights, 1), 1:2000));
 printf("mean activity %.0f\n", mean(pararrayfun(nproc(), activity, 1:8 * nproc(), "VerboseLevel", 0)));

@@ -107,7 +107,8 @@ class Comparer {
     more_cpu_s_ = second_.useful_s - first_.useful_s - cores_cpu_s;
     more_cpu_s_ -= second_.cpus * charge_to_findings(more_cpu_s_ / second_.cpus, true);
     instructions_agree_ = cores.instructions_agree();
-    if (result_.work) cores_cpu_s += std::exchange(more_cpu_s_, 0);
+    if (result_.work && first_.useful_s > 0 && second_.useful_s > 0)
+      cores_cpu_s += std::exchange(more_cpu_s_, 0);
     result_.causes.push_back(cores.cause(cores_cpu_s, second_.cpus));
   }
 

@@ -133,6 +133,13 @@ bool is_library_file(std::string_view file) {
                                                              "/lib/python3", "/lib64/python3"});
 }
 
+bool is_support_file(std::string_view file) {
+  return file == "<string>" || file.starts_with("<frozen ") ||
+         (is_library_file(file) &&
+          mentions_any(file, {"/collections/", "/contextlib.py", "/copyreg.py", "/enum.py",
+                              "/weakref.py", "/_weakrefset.py"}));
+}
+
 bool is_plumbing_file(std::string_view file) {
   return is_library_file(file) &&
          mentions_any(file, {"/multiprocessing/", "/multiprocess/", "/concurrent/futures/",

@@ -46,5 +46,7 @@ bool is_interpreter_file(std::string_view path);
 bool is_library_file(std::string_view file);
 // Code that hands tasks and results from one process or thread to another, or starts those.
 bool is_plumbing_file(std::string_view file);
+// Python's containers and generated code, whose time belongs to whoever calls them.
+bool is_support_file(std::string_view file);
 
 }  // namespace perfwrap::model

@@ -31,9 +31,8 @@ StackFacts extend(StackFacts facts, const Recording& recording, const Stack& sta
   if (place.file.starts_with("<frozen importlib")) facts.importing = true;
   // A whole program may run inside an import.
   if (is_users && !place.function.starts_with('<')) facts.importing = false;
-  // Generated code, such as a named tuple's, belongs to whoever calls it.
   facts.in_plumbing = !facts.importing && (is_plumbing_file(place.file) ||
-                                           (facts.in_plumbing && place.file == "<string>"));
+                                           (facts.in_plumbing && is_support_file(place.file)));
   facts.in_pool_call =
       facts.in_plumbing && (facts.in_pool_call || contains(place.file, "/multiprocessing/"));
   return facts;

@@ -9,6 +9,9 @@ namespace {
 
 // Linux lets a busy thread run for 0.75 ms at the least, so much shorter turns are its own doing.
 constexpr double kYieldingTurnS = 300e-6;
+// A thread that gets its CPU back must refill caches and predictors, which looks like work. That
+// takes a few microseconds, and some tens if its data is in another core's cache.
+constexpr double kRefillS = 5e-6, kMostRefillS = 20e-6;
 // A thread that is runnable for less of its time than this is not taking part in a pool's work.
 constexpr double kTakingPart = 0.2;
 // A pool that spins without yielding can burn a whole time slice for each short step of work.
@@ -90,10 +93,12 @@ double find_spinning(const Recording& recording, NodeWindow& window) {
   std::erase_if(pools, [](const auto& pool) { return pool.second.size() < 2; });
   for (const auto& [process, slices] : pools) {
     Account total;
+    double turns = 0;
     bool yields = false;
     bool has_runtime = false;
     for (const Slice* slice : slices) {
       total.add(slice->account);
+      turns += slice->time_slices;
       // Threads that pass messages have short turns too, and Python's own never yield in a loop.
       const bool may_yield =
           slice->sampled_spinning_s
@@ -110,8 +115,10 @@ double find_spinning(const Recording& recording, NodeWindow& window) {
     double most_share = 0;
     if (yields) {
       // A loop of sched_yield spends about as long outside the kernel as inside.
-      share = std::min(2 * total.in[kInKernel] / total.cpu_s(), most);
+      share = std::min((2 * total.in[kInKernel] + turns * kRefillS) / total.cpu_s(), most);
       most_share = 4 * total.in[kInKernel] / total.cpu_s();
+      most_share =
+          std::max(most_share, std::min(most_share + turns * kMostRefillS / total.cpu_s(), most));
     } else if (has_runtime && !told_not_to_spin(recording.processes[process])) {
       // A pool in lockstep waits for whichever thread is queued. But a runtime that sees its own
       // threads crowded hardly spins: it is the other pools that it cannot see.
@@ -128,6 +135,8 @@ double find_spinning(const Recording& recording, NodeWindow& window) {
       slice->sampled_spinning_s.reset();
       slice->most_spinning_s = std::min(most_share, kMostSpinning) * outside_mpi_s;
       inferred_s[slice] = share * outside_mpi_s;
+      if (yields)
+        slice->least_spinning_s = std::min(slice->account.in[kInKernel], inferred_s[slice]);
     }
   }
   double total_inferred_s = 0;

@@ -143,8 +143,9 @@ class Bound {
     const double spin_s =
         slice.sampled_spinning_s
             ? std::min(assume_.sampled_spin_factor * account.in[kSpinning], outside_mpi_s)
-        : assume_.spin_factor ? *assume_.spin_factor * account.in[kSpinning]
-                              : std::max(slice.most_spinning_s, account.in[kSpinning]);
+        : assume_.spin_factor
+            ? std::max(*assume_.spin_factor * account.in[kSpinning], slice.least_spinning_s)
+            : std::max(slice.most_spinning_s, account.in[kSpinning]);
     const double useful_s = outside_mpi_s - spin_s;
     const double wait_s =
         std::max(slice.mpi_waiting_s - assume_.mpi_wait_kept * useful_s, slice.mpi_waiting_s / 2);

@@ -81,6 +81,16 @@ Speedup speedup_between(const model::Prediction& before, const model::Prediction
   return {least, expected, expected * factor_to(1 + (high - 1) * (1 + kGainError))};
 }
 
+// What is left after a change is measured as well as what goes, so the doubt is a share of the
+// smaller of the two.
+void limit_doubt(model::Saving& saving, double wall_s) {
+  double saved_s = 0;
+  for (const model::Cost& cost : saving.windows) saved_s += cost.wall_s;
+  const double share = saved_s > 0 ? std::clamp((wall_s - saved_s) / saved_s, 0.0, 1.0) : 1;
+  saving.cautious = 1 + (saving.cautious - 1) * share;
+  saving.hopeful = 1 + (saving.hopeful - 1) * share;
+}
+
 class Judge {
  public:
   explicit Judge(const Model& model) : model_(model) {}
@@ -134,6 +144,7 @@ class Judge {
       verdict_.findings.push_back(std::move(finding));
       return true;
     }
+    if (found.saving && finding.basis != kUpperBound) limit_doubt(*found.saving, model_.wall_s());
     const model::Changes changes =
         found.change ? losses_.with(*found.change) : losses_.with(*found.saving);
     const model::Prediction after = predict_after(changes);
