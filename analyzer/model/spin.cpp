@@ -116,9 +116,9 @@ double find_spinning(const Recording& recording, NodeWindow& window) {
     if (yields) {
       // A loop of sched_yield spends about as long outside the kernel as inside.
       share = std::min((2 * total.in[kInKernel] + turns * kRefillS) / total.cpu_s(), most);
-      most_share = 4 * total.in[kInKernel] / total.cpu_s();
-      most_share =
-          std::max(most_share, std::min(most_share + turns * kMostRefillS / total.cpu_s(), most));
+      most_share = std::max(
+          2 * total.in[kInKernel] / total.cpu_s(),
+          std::min((4 * total.in[kInKernel] + turns * kMostRefillS) / total.cpu_s(), most));
     } else if (has_runtime && !told_not_to_spin(recording.processes[process])) {
       // A pool in lockstep waits for whichever thread is queued. But a runtime that sees its own
       // threads crowded hardly spins: it is the other pools that it cannot see.

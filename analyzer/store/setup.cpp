@@ -139,7 +139,8 @@ class SetupReader {
         values("SELECT allocated_cpus FROM nodes WHERE has_workers ORDER BY 1"), kNotRecorded);
     add(Topic::Placement, "Masks",
         values(
-            "SELECT count(*) || ' on ' || cpus FROM workers WHERE cpus IS NOT NULL GROUP BY cpus "
+            "SELECT count(*) || ' on CPU' || CASE WHEN cpus GLOB '*[,-]*' THEN 's ' ELSE ' ' END "
+            "|| cpus FROM workers WHERE cpus IS NOT NULL GROUP BY cpus "
             "ORDER BY CAST(cpus AS INTEGER), cpus"),
         kNotRecorded);
     const bool has_workers = !values("SELECT 1 FROM workers").empty();

@@ -53,7 +53,7 @@ void write_run(const Database& database, const model::Model& model, const Verdic
       only_if(probes > 0, probe_version), verdict.judged, model.ledger.spinning_inferred,
       model.ledger.gil_inferred, recording.launch.version, source,
       unless_empty(recording.launch.user), shared_core_s,
-      *std::max_element(threads.begin(), threads.end()));
+      std::round(*std::max_element(threads.begin(), threads.end())));
 }
 
 void write_workers(const Database& database, const model::Model& model) {

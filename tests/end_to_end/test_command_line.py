@@ -130,7 +130,7 @@ def test_the_json_has_the_contracts_keys():
     )
     finding = report["findings"][0]
     assert finding.keys() == {"rule", "summary", "evidence", "lost_s", "basis", "speedup", "fix"}
-    assert finding["fix"].keys() == {"text", "env", "command"}
+    assert finding["fix"].keys() == {"text", "env", "command", "needs"}
 
 
 def test_a_report_is_rebuilt_when_missing_or_damaged_and_can_travel_alone():

@@ -58,7 +58,7 @@ def test_the_cause_comes_first_in_both_directions_from_two_files_alone():
     assert forward["causes"][0]["cause"] == backward["causes"][0]["cause"] == "binding"
     assert forward["difference_s"] == -backward["difference_s"]
     masks = {each["name"]: each["b"] for each in forward["setup"]}["Masks"]
-    assert masks == f"2 on {CPUS[0]}"
+    assert masks == f"2 on CPU {CPUS[0]}"
     text = succeed(PERFWRAP, "compare", "a.db", "b.db").stdout
     assert all(
         words in text for words in ("binding", "unexplained", "Equal work is assumed", masks)

@@ -23,6 +23,18 @@ from harness import (
 )
 
 MARKUP = "<img/src=x>|*b*`c``[d](e)&lt;www.f.org"
+THOUSAND = """
+import os, time
+gate, opener = os.pipe()
+for index in range(1000):
+    if os.fork() == 0:
+        os.close(opener)
+        os.read(gate, 1)
+        while time.process_time() < 0.004 + index * 4e-6: pass
+        os._exit(0)
+os.close(opener)
+for _ in range(1000): os.wait()
+"""
 # Added to a copy of a page, to tell how the browser laid it out.
 MEASURE = """<script>
 const faults = [];
@@ -114,7 +126,7 @@ def test_the_report_and_the_comparison_of_a_28_core_node():
 
 
 def test_a_thousand_workers_fit_on_a_screen():
-    recorded = record(program("pool"), "fork", 1000, 2)
+    recorded = record(PYTHON, "-S", "-c", THOUSAND)
     assert len(recorded.workers) == 1000
     page = in_browser("report", recorded.path)
     assert "All 1000 workers" in page["text"]
@@ -125,7 +137,7 @@ def test_a_thousand_workers_fit_on_a_screen():
 def test_the_jobs_words_stay_text_everywhere():
     name = "<b>*x*|`_y_"
     shutil.copy(program("pool"), name)
-    marks = 'printf "begin %s\\nend %s\\n" "$0" "$0" >>$PERFWRAP_MARKS; exec "$@"'
+    marks = 'printf "begin %s\\nend %s\\n" "$0" "$0" >>$PERFWRAP_MARKS; exec "$1" "$2" "$3" "$4"'
     job = ["sh", "-c", marks, MARKUP, f"./{name}", "fork", "{workers}", 0.5, "```\n# \x1b[2J"]
     succeed(PERFWRAP, "sweep", "-o", "sweep", "--workers", "1,2", *job, env={"OMP_PLACES": MARKUP})
     plain = record("true").path

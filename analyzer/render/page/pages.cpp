@@ -30,15 +30,16 @@ void add_finding(Page& page, const std::string& label, const Finding& finding) {
   if (!finding.fix.paste.empty()) page.add(Code{printable(finding.fix.paste)});
 }
 
-void add_findings(Page& page, const Verdict& verdict) {
+void add_findings(Page& page, const Verdict& verdict, const char* whose) {
   if (const std::string text = nothing_found_text(verdict); !text.empty())
-    page.add(Paragraph{text});
+    page.add(Paragraph{whose + text});
   if (verdict.findings.empty() && verdict.notes.empty()) return;
   for (const bool for_administrator : {false, true}) {
     const auto belongs = [&](const Finding& finding) {
       return (finding.fix.needs == Needs::Administrator) == for_administrator;
     };
-    page.add(Heading{for_administrator ? "Needs an administrator" : "You can fix"});
+    page.add(Heading{std::string(whose) +
+                     (for_administrator ? "Needs an administrator" : "You can fix")});
     const size_t before = page.blocks.size();
     for (size_t i = 0; i < verdict.findings.size(); ++i) {
       if (belongs(verdict.findings[i]))
@@ -79,7 +80,7 @@ void add_list(Page& page, const char* title, const Strings& items) {
 
 Page report_page(const store::Report& report) {
   Page page{"perfwrap report", as_sentence(headline(report))};
-  add_findings(page, report.verdict);
+  add_findings(page, report.verdict, "");
   if (!report.workers.empty()) {
     page.add(ledger_figure(report));
     page.add(placement_figure(report));
@@ -112,7 +113,7 @@ Page comparison_page(const compare::Comparison& comparison, const store::Report*
       {signed_duration(comparison.unexplained_s), "unexplained", comparison.unexplained_summary});
   page.add(std::move(causes));
   if (!comparison.warnings.empty()) page.add(List{comparison.warnings});
-  add_findings(page, b.verdict);
+  add_findings(page, b.verdict, "In B: ");
   if (!comparison.setup.empty()) {
     Table setup{{"What", "A", "B"}};
     for (const compare::SetupDifference& each : comparison.setup)
