@@ -46,7 +46,8 @@ double width_of(const store::Report& report) {
 
 bool met_time_limit(const store::Report& report) {
   constexpr int64_t kTimedOut = 124, kTerminated = 128 + SIGTERM;
-  return report.run.exit_status == kTimedOut || report.run.exit_status == kTerminated;
+  const int64_t status = report.run.exit_status.value_or(0);
+  return status == kTimedOut || status == kTerminated;
 }
 
 std::optional<Work> marked_work(const store::Report& a, const store::Report& b) {

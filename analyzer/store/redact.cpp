@@ -194,7 +194,7 @@ void Redactor::apply(Finding& finding, const Strings& recorded_command) const {
   Strings words;
   for (auto& [name, value] : fix.env) {
     value = text(value);
-    words.push_back(name + "=" + value);
+    words.push_back(join({name, value}, "="));
   }
   if (fix.command) fix.command = command(*fix.command);
   if (fix.is_runnable()) {

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include <algorithm>
 
 #include "analyzer/model/gaps.h"

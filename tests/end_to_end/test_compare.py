@@ -26,7 +26,8 @@ def burn(seconds):
     while time.process_time() < end: sum(range(2000))
 tasks = [float(word) for word in sys.argv[1:]]
 with multiprocessing.Pool(len(tasks)) as pool: pool.map(burn, tasks, 1)
-if "MARK" in os.environ: print("work", 100 * sum(tasks), file=open(os.environ["PERFWRAP_MARKS"], "a"))
+if "MARK" in os.environ:
+    print("work", 100 * sum(tasks), file=open(os.environ["PERFWRAP_MARKS"], "a"))
 """
 
 

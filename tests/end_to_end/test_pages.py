@@ -40,7 +40,8 @@ MEASURE = """<script>
 const faults = [];
 for (const svg of document.querySelectorAll("svg")) {
   const frame = svg.getBoundingClientRect();
-  const boxes = [...svg.querySelectorAll("text")].map(t => [t.textContent, t.getBoundingClientRect()]);
+  const boxes = [...svg.querySelectorAll("text")]
+    .map(t => [t.textContent, t.getBoundingClientRect()]);
   boxes.forEach(([name, a], i) => {
     if (a.left < frame.left - 1 || a.right > frame.right + 1) faults.push("cut: " + name);
     for (const [other, b] of boxes.slice(0, i))
@@ -50,13 +51,15 @@ for (const svg of document.querySelectorAll("svg")) {
 }
 const page = document.documentElement;
 if (page.scrollWidth > page.clientWidth) faults.push("too wide");
-const tags = [...new Set([...document.querySelectorAll("body *:not(script)")].map(e => e.localName))];
+const tags = [...document.querySelectorAll("body *:not(script)")].map(e => e.localName);
 const figures = [...document.querySelectorAll("svg")].map(s => s.getBoundingClientRect().height);
-document.body.textContent = encodeURIComponent(JSON.stringify({faults, tags, figures, text: document.body.innerText}));
+const text = document.body.innerText;
+document.body.textContent = encodeURIComponent(JSON.stringify({faults, tags, figures, text}));
 </script>"""
-OWN_TAGS = set(
-    "h1 h2 h3 p b ul li pre table tbody tr th td div span i figure figcaption svg rect circle polyline text title".split()
-)
+OWN_TAGS = {
+    *"h1 h2 h3 p b ul li pre table tbody tr th td div span i figure figcaption".split(),
+    *"svg rect circle polyline text title".split(),
+}
 
 
 class Elements(HTMLParser):

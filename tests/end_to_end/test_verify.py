@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 from harness import (
     CPUS,
+    EXAMPLES,
     PERFWRAP,
+    PYTHON,
     Run,
     answer,
     need_two_cpus,
@@ -115,8 +117,7 @@ def test_nor_is_one_that_was_interrupted(slow):
 
 def test_a_fix_in_the_code_is_said_to_need_one():
     need_two_cpus()
-    job = "import threading\nfor _ in 'ab': threading.Thread(target=lambda: [sum(range(9999)) for _ in range(5000)]).start()"
-    recorded = record("/usr/bin/python3", "-c", job)
+    recorded = record(PYTHON, EXAMPLES / "python_threads.py", "threads")
     recorded.first("gil")
     text = succeed(PERFWRAP, "verify", recorded.path, "--yes").stdout
     assert "needs a change of code" in " ".join(text.split())
