@@ -194,6 +194,7 @@ int sweep_verb(const Strings& arguments) {
       ->type_name("N")
       ->capture_default_str();
   add_output_options(app, output);
+  app.add_flag("-q,--quiet", options.quiet, "show no progress");
   add_recording_options(app, options.request);
   app.footer("Example:\n  " + example);
   const auto command = find_command(app, arguments);

@@ -76,14 +76,14 @@ std::string result_text(const launch::Outcome& outcome) {
 class Runner {
  public:
   Runner(const SweepOptions& options, const Output& output)
-      : plan_(plan_of(options)), request_(options.request) {
+      : plan_(plan_of(options)), request_(options.request), quiet_(options.quiet) {
     if (base_name(plan_.command[0]) == "sbatch")
       throw Error(
           "sbatch returns before its job runs: sweep around srun, or inside the batch script");
     request_.output_to_stderr = output.format != "text";
   }
 
-  // Returns false, with nothing left behind, if not even the first run could start.
+  // Returns false, with nothing left behind, if no run can start.
   bool run_all() {
     folder_ = launch::make_folder(request_.run_folder, "perfwrap-sweep");
     note_interruptions();
@@ -94,16 +94,18 @@ class Runner {
                       count_text(static_cast<double>(runs[i].workers), "worker"));
       try {
         if (i == 0) store::write_plan(folder_, plan_);
-        say(lead + " ...\n");
+        if (!quiet_) say(lead + " ...\n");
         const launch::Outcome outcome = record(runs[i]);
         if (!outcome.problem.empty()) say("perfwrap: " + outcome.problem + "\n");
-        if (!outcome.run_folder.empty()) say(lead + ": " + result_text(outcome) + "\n");
+        if (!quiet_ && !outcome.run_folder.empty()) say(lead + ": " + result_text(outcome) + "\n");
         statuses_.push_back(outcome.exit_status);
       } catch (const Error& error) {
         say(std::string("perfwrap: ") + error.what() + "\n");
         statuses_.push_back(kOwnFailure);
       }
-      if (i == 0 && !path_exists(folder_ + "/" + runs[0].folder)) {
+      const bool others_may_start =
+          contains(plan_.command[0], kPlaceholder) && store::is_sweep(folder_);
+      if (i == 0 && !others_may_start && !path_exists(folder_ + "/" + runs[0].folder)) {
         std::error_code ignored;
         std::filesystem::remove_all(folder_, ignored);
         return false;
@@ -130,6 +132,7 @@ class Runner {
 
   store::SweepPlan plan_;
   launch::Request request_;
+  bool quiet_;
   std::string folder_;
   std::vector<int> statuses_;
 };
@@ -140,11 +143,12 @@ int sweep(const SweepOptions& options, const Output& output) {
   Runner runner(options, output);
   if (!runner.run_all()) return runner.statuses()[0];
   const compare::Sweep result = load_sweep(runner.folder(), output);
-  say("\n");
+  if (!options.quiet) say("\n");
   print_sweep(result, output);
   fflush(stdout);
-  say(fmt::format("\nSaved in {0}.\nNext: perfwrap report {0} --format html > sweep.html\n",
-                  shell_quote(runner.folder())));
+  if (!options.quiet)
+    say(fmt::format("\nSaved in {0}.\nNext: perfwrap report {0} --format html > sweep.html\n",
+                    shell_quote(runner.folder())));
   if (interruption != 0) launch::end_by(interruption);
   for (size_t i = 0; i < runner.statuses().size(); ++i) {
     if (!result.runs[i].problem.empty())

@@ -31,6 +31,7 @@ int verify(const VerifyOptions& options, const Output& output);
 
 struct SweepOptions {
   std::string workers, repeats = "1";
+  bool quiet = false;
   launch::Request request;  // its folder is the sweep's, and its command has placeholders
 };
 int sweep(const SweepOptions& options, const Output& output);

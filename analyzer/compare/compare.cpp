@@ -195,7 +195,9 @@ class Comparer {
           "A computed for {} and B for {}, which the speed of their cores does not explain",
           duration_text(first_.useful_s), duration_text(second_.useful_s)));
     }
-    if (!signs.empty()) warnings.push_back("The runs look unlike: " + join(signs, "; ") + ".");
+    if (!signs.empty())
+      result_.unlikeness =
+          warnings.emplace_back("The runs look unlike: " + join(signs, "; ") + ".");
   }
 
   const store::Report &a_, &b_;

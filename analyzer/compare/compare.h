@@ -47,6 +47,7 @@ struct Comparison {
   std::string unexplained_summary;  // what is known about it, if anything
   std::vector<SetupDifference> setup;
   Strings warnings;
+  std::string unlikeness;  // the one of them which says that the work seems to differ
 
   [[nodiscard]] double scale() const { return work ? work->a / work->b : 1; }
   // B's time for A's work.

@@ -16,6 +16,8 @@ namespace {
 constexpr double kLeastStepGain = 0.5;
 // A cause must hold this share of what a step fell short by.
 constexpr double kLeastCauseShare = 1.0 / 3;
+// However noisy the runs, a count that measured this much slower is not called the best.
+constexpr double kMostTie = 0.1;
 // Costs this close are equal, and the faster wins.
 constexpr double kCostTolerance = 0.05;
 
@@ -102,7 +104,8 @@ class Sweeper {
   static int64_t fastest_of(const Points& points) {
     const SweepPoint& fastest = **std::min_element(
         points.begin(), points.end(), [](auto* x, auto* y) { return x->time_s < y->time_s; });
-    const double slack_s = noise_s(fastest.time_s) / std::sqrt(fastest.runs.size());
+    const double slack_s = std::min(noise_s(fastest.time_s) / std::sqrt(fastest.runs.size()),
+                                    kMostTie * fastest.time_s);
     for (const SweepPoint* point : points) {
       if (point->time_s <= fastest.time_s + slack_s) return point->workers;
     }
@@ -111,6 +114,16 @@ class Sweeper {
 
   void choose_best() {
     sweep_.best_for_time = fastest_of(counted_);
+    const auto best = std::find_if(counted_.begin(), counted_.end(), [&](auto* point) {
+      return point->workers == sweep_.best_for_time;
+    });
+    if (std::any_of(best, counted_.end(),
+                    [&](auto* point) { return point->time_s < (*best)->time_s; })) {
+      sweep_.warnings.push_back(
+          fmt::format("More than {} measured a little faster, but within the noise between runs, "
+                      "which --repeat narrows.",
+                      count_text(static_cast<double>((*best)->workers), "worker")));
+    }
     double least = INFINITY;
     for (const SweepPoint* point : counted_) least = std::min(least, point->core_hours());
     Points cheap = counted_;

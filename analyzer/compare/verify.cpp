@@ -70,6 +70,8 @@ void measure(Verification& verification, const store::Report& before, const stor
   Strings& warnings = verification.warnings;
   if (!work && before.run.exit_status.value_or(1) != 0)
     warnings.emplace_back("The first run did not finish, so the two may not have done equal work.");
+  if (const std::string unlike = compare(before, after).unlikeness; !unlike.empty())
+    warnings.push_back("Equal work is assumed, in the first run (A) and the second (B). " + unlike);
   if (before.run.cpu_models != after.run.cpu_models || before.run.cpus != after.run.cpus) {
     warnings.emplace_back(
         "The two runs had other CPUs, or another number of them. perfwrap compare tells that apart "

@@ -31,6 +31,15 @@ int choose_team(const Model& model, const std::vector<Team>& teams, int window) 
   return best;
 }
 
+// Waiting is taken to be for work, but a job may also sleep. No more CPU time can go than was used.
+void limit_cpu_time(const Model& model, int window, std::array<Cost, kDelayCount>& costs) {
+  double used_s = 0;
+  for (const auto& windows : model.ledger.nodes) {
+    for (const Slice& slice : windows[window].slices) used_s += slice.useful_s();
+  }
+  for (Cost& cost : costs) cost.cpu_s = std::min(cost.cpu_s, used_s);
+}
+
 }  // namespace
 
 double Delays::total_s(Delay delay) const {
@@ -69,6 +78,7 @@ Delays find_delays(const Model& model) {
     add_memory_delays(part, own.feeders());
     own.add_storage_work();
   }
+  for (int at = 0; at < count; ++at) limit_cpu_time(model, at, delays.windows[at]);
   return delays;
 }
 

@@ -31,7 +31,7 @@ std::string needs_text(const Fix& fix) {
     case Needs::Launch:
       break;
   }
-  return "needs another job script, allocation or machine";
+  return "needs a change to where or how the job runs";
 }
 
 std::string outcome_text(const compare::Verification& verification, const Finding& finding,

@@ -44,6 +44,11 @@ void replace_paths(std::string& text) {
   }
 }
 
+bool is_setting(std::string_view word) {
+  const std::string_view name = word.substr(0, word.find('='));
+  return name.size() < word.size() && std::all_of(name.begin(), name.end(), is_word_letter);
+}
+
 bool starts_others(std::string_view word) {
   const std::string_view name = base_name(word);
   return name.starts_with("mpirun") || name.starts_with("mpiexec") || name == "srun" ||
@@ -161,28 +166,38 @@ Strings Redactor::command(const Strings& words) const {
     if (kept.empty() || kept.back() != kSomeArguments) kept.emplace_back(kSomeArguments);
   };
   bool in_launcher = false;
+  // An unknown word may be an option's value, or a script. What follows may then be the script's.
+  bool in_doubt = false;
   for (size_t at = 0; at < words.size(); ++at) {
     const std::string& word = words[at];
-    const size_t option_words = in_launcher ? placement_words(word) : 0;
-    if (starts_others(word)) {
+    const std::string name(base_name(word));
+    const size_t option_words = in_launcher && !in_doubt ? placement_words(word) : 0;
+    const bool is_bare = !word.starts_with('-') && !is_setting(word);
+    if (!in_doubt && is_bare && starts_others(word)) {
       in_launcher = true;
-      kept.push_back(text(std::string(base_name(word))));
-    } else if (is_recorded_setting(word)) {
+      kept.push_back(text(name));
+    } else if (!in_doubt && is_recorded_setting(word)) {
       kept.push_back(text(word));
     } else if (option_words > 0 && at + option_words <= words.size()) {
       kept.push_back(text(word));
       if (option_words == 2) kept.push_back(text(words[++at]));
-    } else if (!contains(word, "=") &&
-               (!in_launcher || programs_.contains(std::string(base_name(word))))) {
-      // After a launcher's unknown option, a word may be its value. So only what ran is a program.
-      kept.push_back(text(std::string(base_name(word))));
+    } else if (is_bare && ((!in_launcher && !in_doubt) || programs_.contains(name))) {
+      kept.push_back(text(name));
       if (at + 1 < words.size()) leave_out();
       break;
     } else {
+      in_doubt = in_doubt || is_bare || !in_launcher;
       leave_out();
     }
   }
   return kept;
+}
+
+// A path in it may be relative or hold blanks, so all goes from the first word with a slash.
+std::string Redactor::phase(const std::string& name) const {
+  const size_t slash = name.find('/');
+  return text(slash == std::string::npos ? name
+                                         : name.substr(0, name.rfind(' ', slash) + 1) + kSomePath);
 }
 
 void Redactor::apply(Finding& finding, const Strings& recorded_command) const {
@@ -213,6 +228,7 @@ void Redactor::apply(Row& row) const {
   for (auto& [name, value] : row.cells) {
     if (auto* cell = std::get_if<std::string>(&value)) {
       *cell = name == "file"     ? "<file>"
+              : name == "name"   ? phase(*cell)
               : name == "module" ? text(std::string(base_name(*cell)))
                                  : text(*cell);
     }
@@ -263,7 +279,7 @@ void Redactor::apply(Report& report) const {
     for (Row& row : *rows) apply(row);
   }
   std::map<std::string, model::Account> ledgers;
-  for (const auto& [phase, account] : inside.phase_ledgers) ledgers[text(phase)].add(account);
+  for (const auto& [name, account] : inside.phase_ledgers) ledgers[phase(name)].add(account);
   inside.phase_ledgers = std::move(ledgers);
   report.is_redacted = true;
 }

@@ -128,3 +128,10 @@ def test_the_blas_and_the_file_system_are_recorded():
     assert "blas" in setup["BLAS"]
     mounted = succeed("findmnt", "-no", "FSTYPE,TARGET", "-T", ".").stdout.splitlines()[-1].split()
     assert setup["File system"] == " at ".join(mounted)
+
+
+def test_a_sleep_before_the_work_takes_no_cpu_time_with_it():
+    Path("tasks.py").write_text(TASKS)
+    one, two = (record("sh", "-c", f"sleep 2; {PYTHON} tasks.py {s}") for s in ("2", "1 1"))
+    assert one.sql("SELECT total(spared_cpu_s) FROM losses")[0][0] < 0.5
+    assert compared(one.path, two.path)["causes"][0]["cause"] == "parallelism"

@@ -205,3 +205,23 @@ def test_redact_leaves_no_user_path_or_argument(verb):
         assert not re.search(rf"secret|/usr/|{Path.cwd().name}", text)
     kept = printed("markdown", *arguments, "--redact")
     assert all(words in kept for words in ("binding", f"taskset -c {CPUS[0]} python3 <arguments>"))
+
+
+@pytest.mark.parametrize(
+    ("job", "kept"),
+    [
+        (["env", "./job", "-c", "secret", "-n", "secret"], ["env", "<arguments>"]),
+        (["env", "-u", "secret", "true", "secret"], ["env", "<arguments>", "true", "<arguments>"]),
+        (["./lr=1/job", "--k=1", "secret"], ["job", "<arguments>"]),
+        (["lr=1/job", "secret"], ["<arguments>"]),
+    ],
+)
+def test_redact_finds_where_the_arguments_start(job, kept):
+    Path("lr=1").mkdir()
+    marks = "printf '%s load secret/my secret\\n' begin end >>$PERFWRAP_MARKS"
+    for path in (Path("job"), Path("lr=1/job")):
+        path.write_text(f"#!/bin/sh\n{marks}\n")
+        path.chmod(0o700)
+    text = printed("json", "report", record(*job).path, "--redact")
+    assert json.loads(text)["run"]["command"] == kept
+    assert "secret" not in text

@@ -99,6 +99,13 @@ def test_a_command_that_cannot_run_leaves_nothing():
     assert (result.returncode, os.listdir()) == (127, [])
 
 
+def test_but_another_count_may_name_another_program():
+    Path("job2").symlink_to("/bin/true")
+    result = run(PERFWRAP, "sweep", "-q", "-o", "sweep", "--workers", "1,2", "./job{workers}")
+    assert (result.returncode, len(result.stderr.splitlines())) == (127, 1)
+    assert problems(answer("report", "sweep")) == ["it was not run", None]
+
+
 def test_a_damaged_sweep():
     succeed(*sweep("1,2", ": {workers}"))
     assert "is a sweep" in run(PERFWRAP, "compare", "sweep", "sweep").stderr

@@ -187,6 +187,9 @@ TEST(Verify, TellsBelowInsideAndAboveAndNothingFromAFailedRun) {
   EXPECT_EQ(outcome(made_report(6, 105, 600)), "inside");
   store::Report quick = made_report(6, 50, 300);
   EXPECT_EQ(outcome(quick), "above");
+  Verification unlike = predict(before, 1, true);
+  measure(unlike, before, quick, "after");
+  EXPECT_TRUE(contains(unlike.warnings.at(0), "look unlike"));
   mark_work(before, 10);
   mark_work(quick, 5);
   EXPECT_EQ(outcome(quick), "inside");

@@ -12,7 +12,8 @@ using test::made_report;
 Sweep swept(const std::vector<store::Report>& reports) {
   std::vector<SweepRun> runs;
   runs.reserve(reports.size());
-  for (const store::Report& report : reports) runs.push_back({std::ssize(report.workers), "run", report});
+  for (const store::Report& report : reports)
+    runs.push_back({std::ssize(report.workers), "run", report});
   return analyze_sweep({}, std::move(runs));
 }
 
@@ -21,13 +22,16 @@ std::string limit_of(const Sweep& sweep) {
 }
 
 TEST(Sweep, PerfectScalingHasNoLimitAndOneBadPointEndsNothing) {
-  const Sweep sweep = swept({made_report(1, 800, 800), made_report(2, 400, 800), made_report(8, 100, 800)});
+  const Sweep sweep =
+      swept({made_report(1, 800, 800), made_report(2, 400, 800), made_report(8, 100, 800)});
   EXPECT_EQ(limit_of(sweep), "none");
   EXPECT_EQ(sweep.best_for_time, 8);
   EXPECT_EQ(sweep.best_for_core_hours, 8);
   EXPECT_DOUBLE_EQ(sweep.points[2].efficiency, 1);
   EXPECT_DOUBLE_EQ(sweep.points[2].core_hours(), 800.0 / 3600);
-  EXPECT_EQ(limit_of(swept({made_report(1, 800, 800), made_report(2, 790, 800), made_report(8, 100, 800)})), "none");
+  EXPECT_EQ(limit_of(swept(
+                {made_report(1, 800, 800), made_report(2, 790, 800), made_report(8, 100, 800)})),
+            "none");
 }
 
 TEST(Sweep, ASerialPartEndsIt) {
@@ -48,6 +52,8 @@ TEST(Sweep, RunningOutOfCoresEndsItAndTheFewerWorkersWinATie) {
   const Sweep sweep = swept({made_report(3, 200, 600), made_report(6, 100, 600), crowded});
   EXPECT_EQ(limit_of(sweep), "6 too-many-workers");
   EXPECT_EQ(sweep.best_for_time, 6);
+  EXPECT_TRUE(contains(sweep.warnings.at(0), "within the noise"));
+  EXPECT_EQ(swept({made_report(1, 0.1, 0.1), made_report(2, 0.07, 0.1)}).best_for_time, 2);
 }
 
 TEST(Sweep, SharedCoresEndIt) {
@@ -71,7 +77,8 @@ TEST(Sweep, MoreWorkForMoreWorkersNeedsMarks) {
 TEST(Sweep, RepeatsGiveTheMedianAndAFailedRunIsNoFastOne) {
   store::Report crashed = made_report(2, 1, 1);
   crashed.run.exit_status = 139;
-  const Sweep sweep = swept({made_report(1, 100, 100), crashed, made_report(1, 500, 100), made_report(1, 110, 100)});
+  const Sweep sweep = swept(
+      {made_report(1, 100, 100), crashed, made_report(1, 500, 100), made_report(1, 110, 100)});
   EXPECT_DOUBLE_EQ(sweep.points[0].time_s, 110);
   EXPECT_FALSE(sweep.points[1].counts());
   EXPECT_EQ(sweep.runs[1].problem, "it ended with status 139");

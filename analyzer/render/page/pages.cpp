@@ -113,7 +113,8 @@ Page comparison_page(const compare::Comparison& comparison, const store::Report*
       {signed_duration(comparison.unexplained_s), "unexplained", comparison.unexplained_summary});
   page.add(std::move(causes));
   if (!comparison.warnings.empty()) page.add(List{comparison.warnings});
-  add_findings(page, b.verdict, "In B: ");
+  const bool a_is_slower = a != nullptr && comparison.difference_s() < 0;
+  add_findings(page, (a_is_slower ? *a : b).verdict, a_is_slower ? "In A: " : "In B: ");
   if (!comparison.setup.empty()) {
     Table setup{{"What", "A", "B"}};
     for (const compare::SetupDifference& each : comparison.setup)
