@@ -98,7 +98,7 @@ def test_verify_runs_the_fix_from_a_batch_script():
 
 
 def test_a_sweep_around_srun_outlives_a_request_that_is_refused():
-    job = f"srun -n {{workers}} --mpi=pmix {program('mpi_steps_openmpi')} 50 20"
+    job = f"srun --immediate=5 -n {{workers}} --mpi=pmix {program('mpi_steps_openmpi')} 50 20"
     on_cluster(f"perfwrap sweep -o sweep --workers 1,999,2 -- {job} || echo $? >status")
     points = answer("report", "sweep")["points"]
     assert [(point["workers"], point["cpus"]) for point in points] == [(1, 1), (2, 2), (999, None)]
