@@ -93,7 +93,11 @@ class Sweeper {
       point.time_s = (time_at(point.runs[(count - 1) / 2]) + time_at(point.runs[count / 2])) / 2;
       point.least_s = time_at(point.runs.front());
       point.most_s = time_at(point.runs.back());
-      point.cpus = width_of(sweep_.typical(point));
+      // A worker and a parent that take turns need one CPU, and a worker with threads needs more.
+      const store::Report& typical = sweep_.typical(point);
+      point.cpus =
+          std::min(width_of(typical), std::max(static_cast<double>(workers),
+                                               std::round(typical.run.cpu_s / typical.run.wall_s)));
       point.speedup = counted_[0]->time_s / point.time_s;
       point.efficiency =
           point.speedup * static_cast<double>(counted_[0]->workers) / static_cast<double>(workers);
@@ -203,7 +207,8 @@ class Sweeper {
     if (counted_.size() < 2) return;
     const store::Report& fewest = sweep_.typical(*counted_.front());
     const store::Report& most = sweep_.typical(*counted_.back());
-    if (fewest.run.active_threads == most.run.active_threads && !most.workers.empty()) {
+    if (fewest.run.active_threads == most.run.active_threads && !most.workers.empty() &&
+        compare(fewest, most).is_same) {
       sweep_.warnings.push_back(fmt::format(
           "The runs with {} and {} workers both had {}. Does the number reach the program?",
           counted_.front()->workers, counted_.back()->workers,

@@ -17,7 +17,7 @@ struct SweepPoint {
   std::vector<size_t> runs;  // those that count, as positions in Sweep::runs, the fastest first
   // Times are for the work of the first point that has a run.
   double time_s = 0, least_s = 0, most_s = 0;  // the median, and the range
-  double cpus = 0;                             // that the workers could use at once
+  double cpus = 0;                             // that the workers need, as far as the job had them
   double speedup = 0, efficiency = 0;          // against that first point
 
   [[nodiscard]] bool counts() const { return !runs.empty(); }

@@ -56,6 +56,17 @@ TEST(Sweep, RunningOutOfCoresEndsItAndTheFewerWorkersWinATie) {
   EXPECT_EQ(swept({made_report(1, 0.1, 0.1), made_report(2, 0.07, 0.1)}).best_for_time, 2);
 }
 
+TEST(Sweep, AWorkerThatTakesTurnsWithItsParentCostsOneCore) {
+  store::Report one = made_report(1, 100, 100);
+  one.run.cpus = 2;
+  one.run.active_threads = 2;
+  const Sweep sweep = swept({one, made_report(2, 70, 100)});
+  EXPECT_EQ(sweep.best_for_core_hours, 1);
+  EXPECT_FALSE(contains(join(sweep.warnings, " "), "reach the program"));
+  store::Report deaf = made_report(2, 100, 100);
+  EXPECT_TRUE(contains(swept({one, deaf}).warnings.at(0), "reach the program"));
+}
+
 TEST(Sweep, SharedCoresEndIt) {
   store::Report shared = made_report(12, 85, 1020);
   shared.run.shared_core_s = 510;
