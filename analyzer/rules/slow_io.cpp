@@ -42,6 +42,13 @@ Answer slow_io(const Situation& situation) {
       std::max_element(mounts.begin(), mounts.end(),
                        [](const auto& a, const auto& b) { return a.second < b.second; });
   const spool::Mount* mount = most != mounts.end() ? &recording.mounts[most->first] : nullptr;
+  // On a fast disk the call is often over before it can be read. One that was read bears the guess
+  // out.
+  for (const auto& [index, seconds] : mounts) {
+    const spool::Mount& other = recording.mounts[index];
+    if (mount != nullptr && mount->exact == 0 && other.exact != 0 && other.point == mount->point)
+      mount = &other;
+  }
   Finding finding{
       .summary = fmt::format(
           "{} {} for storage{}.", team_does(team, "wait"), share_of_run(model, kForStorage),
