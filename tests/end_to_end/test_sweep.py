@@ -88,7 +88,7 @@ def test_an_interruption_loses_no_other(ending):
 
 
 def test_every_point_starts_with_the_same_signals():
-    script = "grep -E '^Sig(Blk|Ign)' /proc/$$/status >{workers}"
+    script = "exec grep -E '^Sig(Blk|Ign)' /proc/self/status >{workers}"
     succeed("nohup", *sweep("1,2", script))
     succeed("nohup", "sh", "-c", script.format(workers="plain"))
     assert Path("1").read_text() == Path("2").read_text() == Path("plain").read_text()

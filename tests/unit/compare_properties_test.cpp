@@ -15,7 +15,9 @@ namespace {
 class Dice {
  public:
   explicit Dice(int seed) : engine_(seed) {}
-  double real(double least, double most) { return std::uniform_real_distribution(least, most)(engine_); }
+  double real(double least, double most) {
+    return std::uniform_real_distribution(least, most)(engine_);
+  }
   int whole(int least, int most) { return std::uniform_int_distribution(least, most)(engine_); }
   bool one_in(int count) { return whole(1, count) == 1; }
 
@@ -30,7 +32,8 @@ store::Report random_report(Dice& dice, int workers) {
   report.run.probe_ns = dice.real(60, 160);
   report.run.shared_core_s = dice.one_in(3) ? report.run.cpu_s * dice.real(0, 0.5) : 0;
   report.run.cpu_models = {dice.one_in(2) ? "one" : "another"};
-  if (dice.one_in(2)) report.counted = {dice.real(1e9, 1e12), dice.real(1e9, 1e12), report.run.cpu_s};
+  if (dice.one_in(2))
+    report.counted = {dice.real(1e9, 1e12), dice.real(1e9, 1e12), report.run.cpu_s};
   double left_s = wall_s;
   for (const std::string& rule : rules::rule_names()) {
     if (!dice.one_in(5)) continue;
@@ -51,7 +54,8 @@ store::Report random_job(Dice& dice) {
   const int open = dice.one_in(2) ? cores * threads_a_core : dice.whole(1, cores * threads_a_core);
   const double others = dice.one_in(4) ? dice.real(0.1, 0.6) : 0;
   for (int cpu = 0; cpu < open; ++cpu) scene.add_neighbour(cpu, others);
-  const double quota = dice.one_in(3) ? dice.real(0.3, 0.9) * open * (1 - others) : open * (1 - others);
+  const double quota =
+      dice.one_in(3) ? dice.real(0.3, 0.9) * open * (1 - others) : open * (1 - others);
   std::vector<double> wanted(workers, 1);
   double demand = 0;
   for (double& each : wanted) demand += each = dice.one_in(3) ? dice.real(0.1, 1) : 1;
@@ -62,7 +66,8 @@ store::Report random_job(Dice& dice) {
                               are_ranks ? each * granted * dice.real(0, 0.8) : 0};
     are_ranks ? scene.add_ranks(1, behaviour) : scene.add_workers(1, behaviour);
   }
-  if (quota < open * (1 - others)) scene.add_quota(quota, std::max(std::min<double>(demand, open) - quota, 0.0));
+  if (quota < open * (1 - others))
+    scene.add_quota(quota, std::max(std::min<double>(demand, open) - quota, 0.0));
   const model::Model model(scene.finish());
   const store::Database database = store::Database::create(":memory:");
   store::write_recording(database, model);
@@ -100,21 +105,24 @@ TEST(CompareProperties, CausesAddUpAndARunEqualsItself) {
     const store::Report b = random_report(dice, dice.whole(1, 64));
     a.run.stalled_s = a.run.wall_s * dice.real(0, 1);
     if (dice.one_in(10)) a.run.useful_cpu_s = 0;
-    const auto work = dice.one_in(2) ? std::optional(Work{dice.real(1, 9), dice.real(1, 9)}) : std::nullopt;
+    const auto work =
+        dice.one_in(2) ? std::optional(Work{dice.real(1, 9), dice.real(1, 9)}) : std::nullopt;
     expect_sums(compare(a, b, work));
     expect_sums(compare(Baseline{a.run.wall_s, dice.whole(1, 64)}, b, work));
     expect_nothing_against_itself(a);
   }
 }
 
-// The rest is what the causes leave, so the test above would pass with wrong causes. This would not.
+// The rest is what the causes leave, so the test above would pass with wrong causes. This would
+// not.
 TEST(CompareProperties, WithKnownWorkAndNoStallOnlyDroppedCausesAreLeft) {
   for (int seed = 0; seed < 2000 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Dice dice(seed);
     const store::Report a = random_report(dice, dice.whole(1, 8));
     const store::Report b = random_report(dice, dice.whole(9, 64));
-    const Comparison comparison = compare(a, b, Work{a.run.wall_s * dice.real(0.2, 5), b.run.wall_s});
+    const Comparison comparison =
+        compare(a, b, Work{a.run.wall_s * dice.real(0.2, 5), b.run.wall_s});
     if (comparison.is_same) continue;
     std::map<std::string, double> rules = a.verdict.lost_s;
     rules.insert(b.verdict.lost_s.begin(), b.verdict.lost_s.end());
