@@ -279,6 +279,8 @@ void Job::discover(const std::vector<int>& pids) {
     for (const auto& [pid, stat] : unknown) {
       if (processes_.contains(pid) || !processes_.contains(stat.parent_pid)) continue;
       add_process(pid, stat.parent_pid, start_ns_of(stat));
+      // The news of its fork may come only after the first look, which is a sleeper's last.
+      sources_.stacks.on_fork(processes_.at(pid).id, pid, std::nullopt);
       found = true;
     }
   }

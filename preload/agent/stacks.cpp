@@ -36,11 +36,11 @@ void Stacks::report(const std::string& what, const std::string& why) {
   if (reported_.insert(what + why).second) output_.add(spool::Obstacle{what, why});
 }
 
-void Stacks::on_fork(int64_t child, int pid, int64_t parent) {
+void Stacks::on_fork(int64_t child, int pid, std::optional<int64_t> parent) {
   if (processes_.contains(child)) return;
   Process& process = processes_[child];
   process.is_forked = true;
-  const auto found = processes_.find(parent);
+  const auto found = parent ? processes_.find(*parent) : processes_.end();
   if (found == processes_.end()) return;
   process.code = found->second.code;
   process.may_be_python = found->second.may_be_python;

@@ -25,7 +25,7 @@ class Stacks {
   void write();
 
   // Processes and threads go by their ids in the spool.
-  void on_fork(int64_t child, int pid, int64_t parent);
+  void on_fork(int64_t child, int pid, std::optional<int64_t> parent);
   void on_exec(int64_t process);
   void forget_thread(const Thread& thread);
   void forget_process(int64_t process) { processes_.erase(process); }
