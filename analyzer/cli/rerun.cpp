@@ -61,8 +61,7 @@ Rerun::Rerun(const store::Report::Run& run, const Fix& fix)
 std::string Rerun::line() const {
   std::string line = directory_.empty() ? "" : "cd " + shell_quote(directory_) + " && ";
   if (!unset_.empty()) line += "unset " + join(unset_, " ") + " && ";
-  for (const auto& [name, value] : set_) line += name + "=" + shell_quote(value) + " ";
-  return line + shell_command(command_);
+  return line + line_to_run(set_, command_);
 }
 
 launch::Outcome Rerun::record(launch::Request request) const {

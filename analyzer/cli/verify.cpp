@@ -9,6 +9,7 @@
 #include "analyzer/render/text.h"
 #include "common/error.h"
 #include "common/file.h"
+#include "preload/launch/run_folder.h"
 
 namespace perfwrap::cli {
 namespace {
@@ -63,9 +64,7 @@ int try_fix(const VerifyOptions& options, const Output& output, const store::Rep
 
 int verify(const VerifyOptions& options, const Output& output) {
   const int64_t position = parse_count("--finding", options.finding);
-  if (path_exists(options.new_folder))
-    throw Error(printable(options.new_folder) +
-                " already exists; choose a new name with -o, or remove it");
+  if (path_exists(options.new_folder)) launch::refuse_existing(options.new_folder);
   const store::Report before = load_report(options.run, {});
   const bool by_hand = !options.against.empty();
   compare::Verification verification = compare::predict(before, position, by_hand);

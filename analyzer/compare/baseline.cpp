@@ -20,8 +20,7 @@ Comparison compare(const Baseline& a, const store::Report& b, std::optional<Work
   Comparison result{
       {a.workers ? count_text(static_cast<double>(*a.workers), "worker") : "as typed", a.seconds},
       {b.run.workers, b.run.wall_s},
-      work,
-      true};
+      work};
   const Parts parts = parts_of(b, result.scale());
   Strings uncharged;
   for (const auto& [rule, lost_s] : parts.lost_s) {

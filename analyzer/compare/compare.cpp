@@ -203,9 +203,8 @@ class Comparer {
   const store::Report &a_, &b_;
   Comparison result_;
   Parts first_, second_;
-  std::map<std::string, double> moved_s_;  // by rule: how far its loss was moved within its range
-                                           // What no cause has taken:
-  double more_cpu_s_ = 0, less_busy_s_ = 0;
+  std::map<std::string, double> moved_s_;    // by rule: how far its loss was moved within its range
+  double more_cpu_s_ = 0, less_busy_s_ = 0;  // that no cause has taken
   bool instructions_agree_ = false;
 };
 

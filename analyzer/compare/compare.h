@@ -39,8 +39,7 @@ struct SetupDifference {
 
 struct Comparison {
   Side a, b;
-  std::optional<Work> work;  // without it the two are taken as equal
-  bool a_is_typed = false;
+  std::optional<Work> work;   // without it the two are taken as equal
   bool is_same = false;       // they differ by no more than noise, and so have no causes
   std::vector<Cause> causes;  // those that explain the difference first, the largest at the top
   double unexplained_s = 0;

@@ -105,35 +105,33 @@ class Sweeper {
   }
 
   // The fewest workers that are as fast as any, within the noise.
-  static int64_t fastest_of(const Points& points) {
+  static const SweepPoint& fastest_of(const Points& points) {
     const SweepPoint& fastest = **std::min_element(
         points.begin(), points.end(), [](auto* x, auto* y) { return x->time_s < y->time_s; });
     const double slack_s = std::min(noise_s(fastest.time_s) / std::sqrt(fastest.runs.size()),
                                     kMostTie * fastest.time_s);
     for (const SweepPoint* point : points) {
-      if (point->time_s <= fastest.time_s + slack_s) return point->workers;
+      if (point->time_s <= fastest.time_s + slack_s) return *point;
     }
-    return fastest.workers;
+    return fastest;
   }
 
   void choose_best() {
-    sweep_.best_for_time = fastest_of(counted_);
-    const auto best = std::find_if(counted_.begin(), counted_.end(), [&](auto* point) {
-      return point->workers == sweep_.best_for_time;
-    });
-    if (std::any_of(best, counted_.end(),
-                    [&](auto* point) { return point->time_s < (*best)->time_s; })) {
+    const SweepPoint& best = fastest_of(counted_);
+    sweep_.best_for_time = best.workers;
+    if (std::any_of(counted_.begin(), counted_.end(),
+                    [&](auto* point) { return point->time_s < best.time_s; })) {
       sweep_.warnings.push_back(
           fmt::format("More than {} measured a little faster, but within the noise between runs, "
                       "which --repeat narrows.",
-                      count_text(static_cast<double>((*best)->workers), "worker")));
+                      count_text(static_cast<double>(best.workers), "worker")));
     }
     double least = INFINITY;
     for (const SweepPoint* point : counted_) least = std::min(least, point->core_hours());
     Points cheap = counted_;
     std::erase_if(cheap,
                   [&](auto* point) { return point->core_hours() > least * (1 + kCostTolerance); });
-    sweep_.best_for_core_hours = fastest_of(cheap);
+    sweep_.best_for_core_hours = fastest_of(cheap).workers;
   }
 
   static double growth(const SweepPoint& from, const SweepPoint& to) {

@@ -55,7 +55,8 @@ Verification predict(const store::Report& report, size_t position, bool by_hand)
 void measure(Verification& verification, const store::Report& before, const store::Report& after,
              const std::string& after_run) {
   verification.has_second_run = true;
-  const auto work = marked_work(before, after);
+  const Comparison comparison = compare(before, after);
+  const auto& work = comparison.work;
   if (const int64_t status = after.run.exit_status.value_or(0);
       status != 0 && !(work && met_time_limit(after))) {
     verification.warnings.push_back(fmt::format(
@@ -65,12 +66,12 @@ void measure(Verification& verification, const store::Report& before, const stor
   }
   if (!verification.finding || !(after.run.wall_s > 0)) return;
   const Measurement& measured = verification.measured.emplace(
-      Measurement{after_run, before.run.wall_s, after.run.wall_s * (work ? work->a / work->b : 1),
-                  work.has_value(), after.finding_of(verification.finding->rule) != nullptr});
+      Measurement{after_run, before.run.wall_s, comparison.b_s(), work.has_value(),
+                  after.finding_of(verification.finding->rule) != nullptr});
   Strings& warnings = verification.warnings;
   if (!work && before.run.exit_status.value_or(1) != 0)
     warnings.emplace_back("The first run did not finish, so the two may not have done equal work.");
-  if (const std::string unlike = compare(before, after).unlikeness; !unlike.empty())
+  if (const std::string& unlike = comparison.unlikeness; !unlike.empty())
     warnings.push_back("Equal work is assumed, in the first run (A) and the second (B). " + unlike);
   if (before.run.cpu_models != after.run.cpu_models || before.run.cpus != after.run.cpus) {
     warnings.emplace_back(

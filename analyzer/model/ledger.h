@@ -84,6 +84,12 @@ struct NodeWindow {
   std::map<int, Throttling> throttling;  // by cgroup
 
   [[nodiscard]] double idle_s(const CpuSet& set) const;
+  // From any one CPU.
+  [[nodiscard]] double most_taken_s() const {
+    double most_s = 0;
+    for (const CpuUse& use : cpus) most_s = std::max(most_s, use.taken_s);
+    return most_s;
+  }
   [[nodiscard]] double others_on(const CpuSet& set) const;
   [[nodiscard]] double job_s(const CpuSet& set) const;
 };

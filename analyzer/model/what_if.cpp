@@ -240,9 +240,7 @@ double uneven_rounds_s(const Model& model, int node, const NodeWindow& window) {
   // Far more idle time than rounds can leave has another cause, such as a straggler.
   constexpr double kBeyondRounds = 1.5;
   // While the hypervisor has taken one CPU, the others wait for the worker on it.
-  double taken_s = 0;
-  for (const CpuUse& use : window.cpus) taken_s = std::max(taken_s, use.taken_s);
-  if (idle_s - taken_s > kBeyondRounds * most_s) return 0;
+  if (idle_s - window.most_taken_s() > kBeyondRounds * most_s) return 0;
   return std::max(std::min({most_s, idle_s, waited_s / cpus}), 0.0);
 }
 

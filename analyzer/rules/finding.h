@@ -37,6 +37,14 @@ struct Fix {
   }
 };
 
+// As a shell would need it typed. The names must be those of variables.
+inline std::string line_to_run(const std::map<std::string, std::string>& env,
+                               const Strings& command) {
+  std::string line;
+  for (const auto& [name, value] : env) line += name + "=" + shell_quote(value) + " ";
+  return line + shell_command(command);
+}
+
 struct Speedup {
   double low = 1, expected = 1, high = 1;
 };

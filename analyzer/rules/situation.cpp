@@ -38,9 +38,7 @@ Fix administrator_fix(const std::string& advice, const std::string& paste) {
 }
 
 Fix Situation::run_instead(const std::string& advice, const Strings& new_command) const {
-  std::string line;
-  for (const auto& [name, value] : env) line += name + "=" + shell_quote(value) + " ";
-  Fix fix = launch_fix(advice, line + shell_command(new_command));
+  Fix fix = launch_fix(advice, line_to_run(env, new_command));
   fix.env = env;
   if (new_command != model.recording.launch.command) fix.command = new_command;
   return fix;

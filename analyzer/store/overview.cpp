@@ -37,16 +37,15 @@ Overview read_overview(const Database& database) {
   std::optional<int64_t> node;
   for (Statement row = database.prepare(
            "SELECT id, host, cpu, core, package, allocated, used.* FROM nodes JOIN cpus ON id = "
-           "cpus.node LEFT JOIN (SELECT sum(observed_s), sum(job_s), sum(idle_s), node AS n, cpu "
-           "AS "
-           "c FROM cpu_use GROUP BY node, cpu) AS used ON n = id AND c = cpu WHERE has_workers "
+           "cpus.node LEFT JOIN (SELECT sum(observed_s), sum(job_s), node AS n, cpu AS c "
+           "FROM cpu_use GROUP BY node, cpu) AS used ON n = id AND c = cpu WHERE has_workers "
            "ORDER BY host, id, package, core, cpu");
        row.step();) {
     if (node != row.integer(0)) overview.nodes.push_back({row.text(1)});
     node = row.integer(0);
     overview.nodes.back().cpus.push_back({row.integer(2), row.optional_integer(3),
                                           row.optional_integer(4), row.integer(5) != 0, row.real(6),
-                                          row.real(7), row.real(8)});
+                                          row.real(7)});
   }
   return overview;
 }

@@ -18,7 +18,7 @@ struct Overview {
     int64_t id = 0;
     std::optional<int64_t> core, package;
     bool allocated = false;
-    double observed_s = 0, job_s = 0, idle_s = 0;
+    double observed_s = 0, job_s = 0;
   };
   struct Node {
     std::string host;

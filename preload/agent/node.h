@@ -8,7 +8,7 @@ namespace perfwrap::agent {
 spool::Node describe_node();
 
 // Times a short fixed kernel in this thread's CPU time, so that the cores of two machines can be
-// compared without counters. Takes about 2 ms.
+// compared without counters. Each attempt takes about 0.2 ms.
 spool::Probe probe_core_speed(int attempts);
 
 }  // namespace perfwrap::agent

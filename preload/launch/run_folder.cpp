@@ -47,6 +47,10 @@ bool has_last_block(const std::string& path) {
 
 }  // namespace
 
+void refuse_existing(const std::string& name) {
+  throw Error(printable(name) + " already exists; choose a new name with -o, or remove it");
+}
+
 std::string make_folder(const std::string& wanted, const std::string& prefix) {
   const std::string stem = wanted.empty() ? prefix + "-" + job_or_time() : wanted;
   for (int attempt = 1;; ++attempt) {
@@ -56,9 +60,7 @@ std::string make_folder(const std::string& wanted, const std::string& prefix) {
       throw Error("cannot create the folder " + printable(name) + ": " + strerror(errno) +
                   "; choose another with -o");
     }
-    if (!wanted.empty()) {
-      throw Error(printable(name) + " already exists; choose a new name with -o, or remove it");
-    }
+    if (!wanted.empty()) refuse_existing(name);
   }
 }
 

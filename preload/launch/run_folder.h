@@ -10,6 +10,9 @@ namespace perfwrap::launch {
 // first free one from `prefix` and the Slurm job's id or the time. Throws Error if it cannot.
 std::string make_folder(const std::string& wanted, const std::string& prefix);
 
+// Throws the Error for a name that is taken.
+[[noreturn]] void refuse_existing(const std::string& name);
+
 // A new RUN folder, private to its owner. Unless keep() is called it is removed again.
 class RunFolder {
  public:

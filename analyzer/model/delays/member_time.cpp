@@ -43,10 +43,8 @@ double waiting_for_work_s(const Model& model, const Team& team,
   for (size_t i = 0; i < members.size(); ++i) {
     const MemberTime& time = members[i];
     const int node = model.recording.processes[team.members[i].process].node;
-    double taken_s = 0;
-    for (const CpuUse& use : model.ledger.nodes[node][window].cpus)
-      taken_s = std::max(taken_s, use.taken_s);
-    most_queue_s = std::max(most_queue_s, time.queue_s + taken_s);
+    most_queue_s =
+        std::max(most_queue_s, time.queue_s + model.ledger.nodes[node][window].most_taken_s());
     const double threads = std::max(time.account.alive_s() / model.ledger.windows.length_s, 1.0);
     const double own_s = (time.useful_s + time.account.in[kAsleep]) / threads;
     most_work_s = std::max(most_work_s, own_s);

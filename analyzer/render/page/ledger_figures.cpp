@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "analyzer/model/words.h"
 #include "analyzer/render/page/axis.h"
