@@ -175,18 +175,17 @@ class Sweeper {
                       lost_s - (earlier != before.lost_s.end() ? earlier->second / factor : 0),
                       said != nullptr ? said->summary : rules::meaning_of(rule)};
     }
+    const double width = width_of(more);
     const double narrow_s =
-        before.useful_s / before.cpus * std::max(from.cpus / to.cpus - 1 / factor, 0.0);
-    if (more.run.active_threads > to.cpus) {
+        before.useful_s / before.cpus * std::max(width_of(fewer) / width - 1 / factor, 0.0);
+    if (more.run.active_threads > width) {
       Cause& crowded = causes["too-many-workers"];
-      crowded = {
-          "too-many-workers", crowded.seconds + narrow_s,
-          fmt::format("The job has {}, so {} have to take turns.", count_text(to.cpus, "CPU"),
-                      count_text(more.run.active_threads, "busy thread"))};
+      crowded = {"too-many-workers", crowded.seconds + narrow_s,
+                 fmt::format("The job has {}, so {} have to take turns.", count_text(width, "CPU"),
+                             count_text(more.run.active_threads, "busy thread"))};
     } else {
-      causes[kParallelism] = {
-          kParallelism, narrow_s,
-          fmt::format("Only {} had work to do.", count_text(to.cpus, "thread"))};
+      causes[kParallelism] = {kParallelism, narrow_s,
+                              fmt::format("Only {} had work to do.", count_text(width, "thread"))};
     }
     for (Cause& cause : compare(fewer, more).causes) {
       if (cause.cause != kCoreSpeed) continue;

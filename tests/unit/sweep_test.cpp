@@ -67,6 +67,15 @@ TEST(Sweep, AWorkerThatTakesTurnsWithItsParentCostsOneCore) {
   EXPECT_TRUE(contains(swept({one, deaf}).warnings.at(0), "reach the program"));
 }
 
+TEST(Sweep, ThreadsThatIdleOnALargeNodeAreNoLackOfCores) {
+  std::vector reports = {made_report(1, 100, 400), made_report(2, 100, 400)};
+  for (store::Report& report : reports) {
+    report.run.cpus = 28;
+    report.run.active_threads *= 8;
+  }
+  EXPECT_EQ(limit_of(swept(reports)), "1 unexplained");
+}
+
 TEST(Sweep, SharedCoresEndIt) {
   store::Report shared = made_report(12, 85, 1020);
   shared.run.shared_core_s = 510;
