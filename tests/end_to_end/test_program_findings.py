@@ -178,7 +178,7 @@ def test_mpi4py_started_by_the_other_mpis_launcher():
     slow = record(*mpirun("mpich", 2), PYTHON, EXAMPLES / "mpi_gradients.py")
     finding = slow.first("duplicated-job")
     assert slow.result.stdout.count("weight") == 2
-    assert finding["speedup"]["expected"] <= 2
+    assert finding["speedup"]["high"] <= 2.2
     fixed = slow.fixed()
     assert fixed.result.stdout.count("weight") == 1
     assert "duplicated-job" not in fixed.rules + fixed.noted

@@ -50,6 +50,7 @@ TEST(Compare, MoreCpuTimeOnEqualCoresIsNotBlamedOnTheCoresUnlessTheWorkIsKnown) 
   const store::Report b = made_report(6, 200, 1200);
   EXPECT_EQ(rounded(compare(a, b)), (Seconds{{"unexplained", 100}}));
   EXPECT_TRUE(warns(compare(a, b), "look unlike"));
+  EXPECT_TRUE(warns(compare(a, b), "does not explain"));
   EXPECT_TRUE(compare(a, b, Work{1, 2}).is_same);
   const Comparison equal_work = compare(a, b, Work{5, 5});
   EXPECT_EQ(rounded(equal_work), (Seconds{{"core-speed", 100}, {"unexplained", 0}}));
