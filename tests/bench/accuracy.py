@@ -116,7 +116,7 @@ def print_table(rows: list[Row]) -> None:
         cells = [
             row.case.name,
             row.case.cause,
-            f"{'at most ' if row.is_bound() else ''}{row.middle('expected'):.2f}",
+            f"{row.middle('expected'):.2f}{' (a bound)' if row.is_bound() else ''}",
             f"{row.middle('low'):.2f} to {row.middle('high'):.2f}",
             f"{row.middle('measured'):.2f}",
             f"{min(gains):.2f} to {max(gains):.2f}",
