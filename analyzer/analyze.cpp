@@ -7,10 +7,12 @@
 
 #include "analyzer/ingest/ingest.h"
 #include "analyzer/rules/rule.h"
+#include "analyzer/store/call_chunks.h"
 #include "analyzer/store/sweep_folder.h"
 #include "analyzer/store/write.h"
 #include "common/error.h"
 #include "common/file.h"
+#include "report_schema.h"
 
 namespace perfwrap {
 namespace {
@@ -46,7 +48,8 @@ std::string describe_source(const std::string& folder, const Strings& files) {
     const uintmax_t size = fs::file_size(fs::path(folder) / spool::kFolder / name, error);
     if (!error) bytes += size;
   }
-  return fmt::format("perfwrap {}, {} files, {} bytes", PERFWRAP_VERSION, files.size(), bytes);
+  return fmt::format("perfwrap {}, schema of {} bytes, {} files, {} bytes", PERFWRAP_VERSION,
+                     std::string_view(kReportSchema).size(), files.size(), bytes);
 }
 
 std::optional<store::Database> open_if_current(const std::string& path, const std::string& source) {
@@ -64,9 +67,12 @@ std::optional<store::Database> open_if_current(const std::string& path, const st
 
 void build(const std::string& folder, const std::string& source, const std::string& path) {
   store::Database database = store::Database::create(path);
-  const model::Model model(ingest::read_recording(folder));
+  store::CallChunkWriter calls(database);
+  const model::Model model(ingest::read_recording(folder), &calls);
+  calls.finish(model.recording);
   store::write_recording(database, model);
   store::write_analysis(database, model, rules::judge(model), source);
+  store::write_timeline(database, model);
   database.execute("COMMIT");
 }
 

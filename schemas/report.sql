@@ -63,6 +63,17 @@ CREATE TABLE notes (                -- risks with no known cost; as findings
   fix_needs TEXT NOT NULL
 );
 
+CREATE TABLE focus_spans (          -- when most of a finding's loss fell; no row is the whole run
+  rule TEXT PRIMARY KEY,
+  start_s REAL NOT NULL,
+  end_s REAL NOT NULL
+);
+
+CREATE TABLE focus_threads (        -- those that a finding or note is about; no rows are all the workers
+  rule TEXT NOT NULL,
+  thread INTEGER NOT NULL REFERENCES threads
+);
+
 CREATE TABLE losses (               -- also those too small for a finding
   rule TEXT PRIMARY KEY,
   lost_s REAL NOT NULL,
@@ -114,7 +125,17 @@ CREATE TABLE cpu_use (
   observed_s REAL NOT NULL,         -- how much of the window was watched
   idle_s REAL NOT NULL,
   taken_s REAL NOT NULL,
-  job_s REAL NOT NULL               -- by where the job's threads were seen, so an estimate unless they are pinned
+  job_s REAL NOT NULL,              -- by where the job's threads were seen, so an estimate unless they are pinned
+  others_s REAL NOT NULL            -- the node's other processes, placed where the job leaves time unexplained
+);
+CREATE INDEX cpu_use_by_node ON cpu_use (node);
+
+CREATE TABLE network_samples (      -- running totals of all traffic, the job's or not; silent devices have none
+  node INTEGER NOT NULL REFERENCES nodes,
+  device TEXT NOT NULL,
+  time_s REAL NOT NULL,
+  received_bytes INTEGER NOT NULL,
+  sent_bytes INTEGER NOT NULL
 );
 
 CREATE TABLE cgroups (              -- those that limit the job
@@ -263,6 +284,24 @@ CREATE TABLE ledger (               -- the states add up to the time that the th
   blocked_unknown_s REAL NOT NULL
 );
 
+CREATE TABLE thread_ledger (        -- the same over the whole run
+  thread INTEGER PRIMARY KEY REFERENCES threads,
+  working_s REAL NOT NULL,
+  mpi_cpu_s REAL NOT NULL,
+  spinning_s REAL NOT NULL,
+  kernel_s REAL NOT NULL,
+  throttled_s REAL,
+  masked_s REAL,
+  behind_others_s REAL,
+  behind_own_s REAL,
+  on_worker_s REAL NOT NULL,
+  on_lock_s REAL NOT NULL,
+  on_gil_s REAL NOT NULL,
+  on_storage_s REAL NOT NULL,
+  asleep_s REAL NOT NULL,
+  blocked_unknown_s REAL NOT NULL
+);
+
 CREATE TABLE counter_samples (      -- running totals, from when the thread proved busy
   thread INTEGER NOT NULL REFERENCES threads,
   time_s REAL NOT NULL,
@@ -271,10 +310,16 @@ CREATE TABLE counter_samples (      -- running totals, from when the thread prov
   value INTEGER NOT NULL
 );
 
+CREATE TABLE thread_counters (      -- the last of those
+  thread INTEGER NOT NULL REFERENCES threads,
+  counted_cpu_s REAL NOT NULL,
+  event TEXT NOT NULL,
+  value INTEGER NOT NULL
+);
+
 CREATE VIEW counters (worker, event, value) AS
-  SELECT worker, event, sum(total)
-  FROM (SELECT thread, event, max(value) AS total FROM counter_samples GROUP BY thread, event)
-  JOIN threads ON threads.id = thread
+  SELECT worker, event, sum(value)
+  FROM thread_counters JOIN threads ON threads.id = thread
   WHERE worker IS NOT NULL
   GROUP BY worker, event;
 
@@ -480,6 +525,13 @@ CREATE TABLE progress (             -- one row if there are steps or work
   step_max_s REAL
 );
 
+CREATE TABLE markers (              -- who made steps or phases
+  process INTEGER REFERENCES processes,
+  thread INTEGER REFERENCES threads,
+  steps INTEGER NOT NULL,
+  phase_depths INTEGER NOT NULL     -- 0 without phases
+);
+
 CREATE TABLE steps (
   process INTEGER REFERENCES processes,
   thread INTEGER REFERENCES threads,
@@ -487,6 +539,7 @@ CREATE TABLE steps (
   duration_s REAL,                  -- NULL for the first
   work REAL NOT NULL
 );
+CREATE INDEX steps_by_marker ON steps (thread, process);
 
 CREATE TABLE phase_spans (
   process INTEGER REFERENCES processes,
@@ -496,6 +549,7 @@ CREATE TABLE phase_spans (
   start_s REAL NOT NULL,
   end_s REAL NOT NULL
 );
+CREATE INDEX phase_spans_by_marker ON phase_spans (thread, process);
 
 CREATE TABLE phases (               -- each includes the phases inside it
   position INTEGER PRIMARY KEY,     -- from 1, the longest first
@@ -510,4 +564,39 @@ CREATE TABLE phase_ledger (         -- the workers' active threads during a phas
   phase TEXT NOT NULL,
   state TEXT NOT NULL,              -- a column of the table ledger
   time_s REAL NOT NULL
+);
+
+-- The viewer's timeline. The blobs are described in the headers of analyzer/timeline.
+
+CREATE TABLE stretches (            -- the ledger from each sample to the next
+  thread INTEGER PRIMARY KEY REFERENCES threads,
+  data BLOB NOT NULL
+);
+
+CREATE TABLE call_chunks (          -- MPI calls with their waits. Chunks may overlap in time
+  stream INTEGER NOT NULL REFERENCES mpi_streams,
+  start_ns INTEGER NOT NULL,
+  end_ns INTEGER NOT NULL,
+  longest_ns INTEGER NOT NULL,
+  calls INTEGER NOT NULL,           -- a fold counts as one
+  totals BLOB NOT NULL,
+  data BLOB NOT NULL
+);
+CREATE INDEX call_chunks_by_time ON call_chunks (stream, end_ns, start_ns, longest_ns, calls);
+
+CREATE TABLE summaries (            -- of the two tables above, where those would be slow to add up
+  kind TEXT NOT NULL,               -- thread; or worker, node or job, for their active threads
+  id INTEGER NOT NULL,
+  shift INTEGER NOT NULL,           -- a bin is 2^shift ns long
+  tile INTEGER NOT NULL,            -- of 256 bins
+  data BLOB NOT NULL,
+  UNIQUE (kind, id, shift, tile)
+);
+
+CREATE TABLE tracks (
+  name TEXT NOT NULL,               -- "memory" in bytes; a counter, or "network DEVICE" in bytes, per second
+  node INTEGER NOT NULL REFERENCES nodes,
+  process INTEGER REFERENCES processes,
+  thread INTEGER REFERENCES threads,
+  data BLOB NOT NULL
 );

@@ -327,6 +327,14 @@ struct FileSystem {
   PW_FIELDS(point, type, source)
 };
 
+// All traffic of one network device since the agent first saw it. Between two samples that are far
+// apart it moved nothing, unless they differ.
+struct NetworkSample {
+  std::string device;
+  int64_t time_ns = 0, received_bytes = 0, sent_bytes = 0;
+  PW_FIELDS(device, time_ns, received_bytes, sent_bytes)
+};
+
 #undef PW_FIELDS
 
 using Record =
@@ -334,6 +342,6 @@ using Record =
                  Process, Program, ProcessSample, Thread, ThreadSample, ThreadIo, ThreadEnd, Mask,
                  MpiStream, MpiSite, MpiTotal, MpiMembers, MpiCalls, Counters, CounterSample,
                  Neighbour, Loss, Checkpoint, Module, Frame, Stack, NativeSamples, Obstacle, Mount,
-                 MemorySample, PageSample, Mark, MarkLine, Library, FileSystem>;
+                 MemorySample, PageSample, Mark, MarkLine, Library, FileSystem, NetworkSample>;
 
 }  // namespace perfwrap::spool

@@ -95,6 +95,8 @@ class Merger {
                 file_.cpu_samples.take(merged_.offset_ns),
                 file_.memory.take(merged_.offset_ns)};
     agent.clock.reference = count_of(recording_.agents);
+    for (auto& [device, samples] : file_.network)
+      agent.network[device] = samples.take(merged_.offset_ns);
     const std::vector<int64_t>& times = file_.rounds_ns;
     for (size_t i = 0; i < times.size(); ++i) {
       const int64_t span_ns = times[std::min(i + 1, times.size() - 1)] - times[i > 0 ? i - 1 : 0];

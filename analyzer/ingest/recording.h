@@ -42,6 +42,7 @@ struct Agent {
     double drift = 0;                     // and this much more in each second
   };
   Clock clock;
+  std::map<std::string, std::vector<spool::NetworkSample>> network;  // by device
 };
 
 struct Node {

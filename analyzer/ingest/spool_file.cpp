@@ -129,6 +129,10 @@ struct Collector {
     auto& pages = file.processes[r.process].pages;
     pages.add(std::move(r));
   }
+  void operator()(spool::NetworkSample&& r) const {
+    auto& samples = file.network[r.device];
+    samples.add(std::move(r));
+  }
   void operator()(spool::Mark&& r) const { file.marks.push_back(std::move(r)); }
   void operator()(spool::MarkLine&& r) const { file.mark_lines.push_back(std::move(r)); }
 };

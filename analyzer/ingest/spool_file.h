@@ -91,6 +91,7 @@ struct SpoolFile {
   std::map<int64_t, Cgroup> cgroups;
   std::map<int64_t, Stream> streams;
   std::vector<spool::Neighbour> neighbours;
+  std::map<std::string, Series<spool::NetworkSample>> network;  // by device
   std::map<std::string, int64_t> losses;
   Series<spool::MemorySample> memory;
   // Of a long run only every so many rounds are kept, the same for all threads.

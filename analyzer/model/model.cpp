@@ -4,14 +4,14 @@
 
 namespace perfwrap::model {
 
-Model::Model(Recording from)
+Model::Model(Recording from, MatchListener* calls)
     : recording(align_clocks(std::move(from))),
       stacks(describe_stacks(recording)),
       workers(find_workers(recording, stacks)),
       allocations(find_allocations(recording, workers)),
       ledger(make_ledger(recording, allocations)),
       communicators(recording),
-      mpi(find_mpi_waits(recording, communicators, ledger.windows)),
+      mpi(find_mpi_waits(recording, communicators, ledger.windows, calls)),
       delays(find_delays(*this)) {}
 
 const Slice* Model::slice(int thread, int window) const {

@@ -10,7 +10,8 @@ namespace perfwrap::model {
 
 // Its parts point at each other, so it stays where it is made.
 struct Model {
-  explicit Model(Recording from);
+  // `calls` hears of each MPI call once it is matched. The model keeps only their sums.
+  explicit Model(Recording from, MatchListener* calls = nullptr);
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
   ~Model() = default;

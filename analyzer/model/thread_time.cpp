@@ -83,9 +83,7 @@ State blocked_state(spool::State state, int64_t flags) {
   }
 }
 
-std::map<int, ThreadWindow> slice_thread(const Recording& recording, int index,
-                                         const Windows& windows) {
-  const Thread& thread = recording.threads[index];
+std::vector<SampledSpan> spans_of(const Thread& thread) {
   const std::vector<Interval> intervals = intervals_of(thread);
   const Account waits = usual_waits(thread);
 
@@ -103,7 +101,8 @@ std::map<int, ThreadWindow> slice_thread(const Recording& recording, int index,
                             static_cast<double>(thread.mpi_bytes) / kBytesPerSecond;
   const double waiting_share = mpi_cpu_s > transfer_s ? 1 - transfer_s / mpi_cpu_s : 0;
 
-  std::map<int, ThreadWindow> result;
+  std::vector<SampledSpan> spans;
+  spans.reserve(intervals.size());
   for (size_t i = 0; i < intervals.size(); ++i) {
     const Interval& interval = intervals[i];
     const spool::ThreadSample& from = thread.samples[i];
@@ -124,13 +123,24 @@ std::map<int, ThreadWindow> slice_thread(const Recording& recording, int index,
     } else {
       account.in[blocked_state(seen.state, seen.flags)] = blocked_s;
     }
-    windows.spread(from.time_ns, to.time_ns, [&](int window, double share) {
+    spans.push_back({from.time_ns, to.time_ns, static_cast<int>(to.last_cpu), account,
+                     interval.mpi_s, account.in[kInMpi] * waiting_share, interval.time_slices});
+  }
+  return spans;
+}
+
+std::map<int, ThreadWindow> slice_thread(const Recording& recording, int index,
+                                         const Windows& windows) {
+  const Thread& thread = recording.threads[index];
+  std::map<int, ThreadWindow> result;
+  for (const SampledSpan& span : spans_of(thread)) {
+    windows.spread(span.from_ns, span.to_ns, [&](int window, double share) {
       ThreadWindow& part = result[window];
-      part.slice.account.add(account, share);
-      part.slice.mpi_s += share * interval.mpi_s;
-      part.slice.mpi_waiting_s += share * account.in[kInMpi] * waiting_share;
-      part.slice.time_slices += share * interval.time_slices;
-      part.cpu_s[static_cast<int>(to.last_cpu)] += share * interval.cpu_s;
+      part.slice.account.add(span.account, share);
+      part.slice.mpi_s += share * span.mpi_s;
+      part.slice.mpi_waiting_s += share * span.mpi_waiting_s;
+      part.slice.time_slices += share * span.time_slices;
+      part.cpu_s[span.last_cpu] += share * span.account.cpu_s();
     });
   }
   for (auto& [window, part] : result) {

@@ -14,6 +14,15 @@ struct ThreadWindow {
 // Of a thread that was not runnable.
 State blocked_state(spool::State state, int64_t flags);
 
+// From one sample to the next.
+struct SampledSpan {
+  int64_t from_ns = 0, to_ns = 0;
+  int last_cpu = -1;
+  Account account;
+  double mpi_s = 0, mpi_waiting_s = 0, time_slices = 0;  // as in Slice
+};
+std::vector<SampledSpan> spans_of(const Thread& thread);
+
 // By window.
 std::map<int, ThreadWindow> slice_thread(const Recording& recording, int index,
                                          const Windows& windows);

@@ -334,7 +334,8 @@ Prediction predict(const Model& model, const Changes& changes) {
   Prediction prediction;
   for (int at = 0; at < model.ledger.windows.count; ++at) {
     prediction.cautious_s += predict_window(model, at, changes, kCautious);
-    prediction.expected_s += predict_window(model, at, changes, kExpected);
+    prediction.expected_s +=
+        prediction.windows_s.emplace_back(predict_window(model, at, changes, kExpected));
     prediction.hopeful_s += predict_window(model, at, changes, kHopeful);
   }
   return prediction;

@@ -55,6 +55,7 @@ class Changes {
 // The run's wall time after the changes, under three sets of assumptions.
 struct Prediction {
   double cautious_s = 0, expected_s = 0, hopeful_s = 0;
+  std::vector<double> windows_s;  // the parts of expected_s
 };
 
 Prediction predict(const Model& model, const Changes& changes);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analyzer/model/words.h"
+#include "analyzer/rules/focus.h"
 #include "analyzer/rules/mask_advice.h"
 #include "analyzer/rules/rule.h"
 
@@ -121,6 +122,7 @@ Answer binding(const Situation& situation) {
     finding.evidence.emplace_back(
         "Slurm says how many CPUs the job has but not which, so the node's idlest stand in.");
   }
+  finding.focus.threads = threads_most_in(model, model::kMasked);
   return Found{model::Change::WidenMasks, finding};
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "analyzer/model/words.h"
+#include "analyzer/rules/focus.h"
 #include "analyzer/rules/rule.h"
 
 namespace perfwrap::rules {
@@ -93,7 +94,8 @@ Answer cpu_quota(const Situation& situation) {
                                percent_text(worst->second.throttled_periods, worst->second.periods),
                                percent_text(account.queue_s(), account.alive_s()))},
               .basis = kMeasured,
-              .fix = quota_fix(cgroup, wanted)}};
+              .fix = quota_fix(cgroup, wanted),
+              .focus = {threads_most_in(model, model::kThrottled)}}};
 }
 
 }  // namespace perfwrap::rules

@@ -49,6 +49,15 @@ struct Speedup {
   double low = 1, expected = 1, high = 1;
 };
 
+// Where to look in the timeline.
+struct Focus {
+  struct Span {
+    double start_s = 0, end_s = 0;
+  };
+  std::vector<int> threads;  // none is all the workers
+  std::optional<Span> span;  // nothing is the whole run
+};
+
 // A note has no cost, and neither has the finding of a failure.
 struct Finding {
   std::string rule, summary;
@@ -57,6 +66,7 @@ struct Finding {
   Fix fix;
   std::optional<double> lost_s;
   std::optional<Speedup> speedup;
+  Focus focus;
 };
 
 struct NotJudged {

@@ -3,6 +3,7 @@
 
 #include "analyzer/model/words.h"
 #include "analyzer/rules/delay_words.h"
+#include "analyzer/rules/focus.h"
 
 namespace perfwrap::rules {
 
@@ -36,6 +37,7 @@ Answer gil(const Situation& situation) {
     finding.evidence.push_back(fmt::format("It was held {} of the time in {}.",
                                            percent_text(spot->share, 1), hot_spot_text(*spot)));
   }
+  finding.focus.threads = threads_most_in(model, model::kOnGil);
   return Found{.finding = finding, .saving = saving_of(model, kForGil, 0.7, 1.1)};
 }
 

@@ -6,6 +6,7 @@
 #include "analyzer/model/programs.h"
 #include "analyzer/model/words.h"
 #include "analyzer/rules/delay_words.h"
+#include "analyzer/rules/focus.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -57,6 +58,15 @@ Fix changing_fix(const Model& model, const model::Team& team) {
   return {text};
 }
 
+std::vector<int> always_late(const std::vector<model::Lateness>& late) {
+  std::vector<int> threads;
+  for (const model::Lateness& each : late) {
+    if (each.always)
+      threads.insert(threads.end(), each.member->threads.begin(), each.member->threads.end());
+  }
+  return threads;
+}
+
 }  // namespace
 
 Answer imbalance(const Situation& situation) {
@@ -97,6 +107,7 @@ Answer imbalance(const Situation& situation) {
     finding.evidence.push_back(fmt::format("Over the whole run the load balance is {}.",
                                            percent_text(efficiency->load_balance, 1)));
   }
+  finding.focus.threads = steady ? always_late(late) : threads_of(team);
   // Steps that differ at random never even out entirely.
   return Found{.finding = finding, .saving = saving_of(model, kForPeer, steady ? 0.8 : 0.6, 1.05)};
 }

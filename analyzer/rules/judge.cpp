@@ -4,6 +4,7 @@
 
 #include "analyzer/model/gaps.h"
 #include "analyzer/model/noise.h"
+#include "analyzer/rules/focus.h"
 #include "analyzer/rules/rule.h"
 
 namespace perfwrap::rules {
@@ -150,6 +151,7 @@ class Judge {
     const model::Prediction after = predict_after(changes);
     finding.lost_s = before_.expected_s - after.expected_s;
     finding.speedup = speedup_between(before_, after, found, finding.basis == kUpperBound);
+    finding.focus.span = span_of_gain(model_, before_, after);
     if (found.saving) {
       double& spared_s = verdict_.spared_cpu_s[rule.name];
       for (const model::Cost& cost : found.saving->windows) spared_s += cost.cpu_s;

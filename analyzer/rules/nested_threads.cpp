@@ -8,6 +8,7 @@
 #include "analyzer/model/programs.h"
 #include "analyzer/model/spin.h"
 #include "analyzer/model/words.h"
+#include "analyzer/rules/focus.h"
 #include "analyzer/rules/rule.h"
 
 namespace perfwrap::rules {
@@ -138,6 +139,7 @@ Answer nested_threads(const Situation& situation) {
         "Such threads spin while they wait for each other. That cannot be seen from outside, so "
         "the gain is an estimate.");
   }
+  finding.focus.threads = threads_most_in(model, model::kBehindOwn);
   return Found{model::Change::OneThreadEach, finding, note};
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "analyzer/model/words.h"
+#include "analyzer/rules/focus.h"
 #include "analyzer/rules/rule.h"
 
 namespace perfwrap::rules {
@@ -81,6 +82,7 @@ Answer outside_load(const Situation& situation) {
       !neighbours.empty() && std::all_of(neighbours.begin(), neighbours.end(),
                                          [](const auto& each) { return each.same_user != 0; });
   finding.fix = outside_fix(model, node, all_yours);
+  finding.focus.threads = threads_most_in(model, model::kBehindOthers);
   return Found{model::Change::RemoveOthers, finding};
 }
 

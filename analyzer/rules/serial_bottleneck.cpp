@@ -3,6 +3,7 @@
 
 #include "analyzer/model/words.h"
 #include "analyzer/rules/delay_words.h"
+#include "analyzer/rules/focus.h"
 #include "analyzer/rules/loaders.h"
 
 namespace perfwrap::rules {
@@ -101,6 +102,7 @@ Answer serial_bottleneck(const Situation& situation) {
   if (spot)
     finding.evidence.push_back(
         fmt::format("{} of the waiting was for that function.", percent_text(spot->share, 1)));
+  finding.focus.threads = heaviest(threads);
   return Found{.finding = finding, .saving = saving_of(model, kForFeeder, 0.5, 1)};
 }
 

@@ -3,6 +3,7 @@
 
 #include "analyzer/model/words.h"
 #include "analyzer/rules/delay_words.h"
+#include "analyzer/rules/focus.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -71,6 +72,7 @@ Answer slow_io(const Situation& situation) {
                             "disk ($TMPDIR) first, and the results back at the end."
                           : " Small files that are needed again and again can live in /dev/shm, "
                             "which counts as memory.";
+  finding.focus.threads = heaviest(team.threads[kForStorage]);
   return Found{.finding = finding,
                .saving = saving_of(model, kForStorage, 0.7, 1.15),
                .too_short = model.delays.total_s(kForStorage) < kLeastSeconds};

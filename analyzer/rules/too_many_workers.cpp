@@ -7,6 +7,7 @@
 
 #include "analyzer/model/occupancy.h"
 #include "analyzer/model/words.h"
+#include "analyzer/rules/focus.h"
 #include "analyzer/rules/pool_size.h"
 #include "analyzer/rules/rule.h"
 
@@ -92,6 +93,7 @@ Answer too_many_workers(const Situation& situation) {
         "They wait for each other at every step, and the last round of each step leaves CPUs "
         "idle.");
   }
+  finding.focus.threads = threads_most_in(model, model::kBehindOwn);
   return Found{model::Change::FewerWorkers, finding, note};
 }
 

@@ -3,6 +3,7 @@
 
 #include "analyzer/model/words.h"
 #include "analyzer/rules/delay_words.h"
+#include "analyzer/rules/focus.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -56,6 +57,7 @@ Answer worker_churn(const Situation& situation) {
   if (const auto spot = model::hottest_in_stacks(model, own_code); spot && 3 * own_s > seen_s) {
     finding.evidence.push_back(fmt::format("Each new worker first runs {}.", hot_spot_text(*spot)));
   }
+  finding.focus.threads = threads_of(team);
   return Found{.finding = finding, .saving = saving_of(model, kInRestart, 0.8, 1.2)};
 }
 

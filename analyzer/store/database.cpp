@@ -14,6 +14,10 @@ namespace {
 constexpr int64_t kApplicationId = 0x50575250, kVersion = 1;
 
 [[noreturn]] void fail(sqlite3* database) {
+  // Another thread's next call would free the text.
+  const std::unique_ptr<sqlite3_mutex, void (*)(sqlite3_mutex*)> held(sqlite3_db_mutex(database),
+                                                                      sqlite3_mutex_leave);
+  sqlite3_mutex_enter(held.get());
   throw Error(printable(sqlite3_errmsg(database)));
 }
 
@@ -98,21 +102,21 @@ Database::Database(const std::string& path, int flags) : handle_(nullptr, sqlite
   // Reports are replaced by renaming and never changed, so they need none of the locks that many
   // cluster file systems lack. The "./" keeps a name from being taken for a URI.
   const std::string name = path.starts_with('/') ? path : "./" + path;
-  const int result = sqlite3_open_v2(name.c_str(), &raw, flags | SQLITE_OPEN_NOMUTEX, "unix-none");
+  const int result = sqlite3_open_v2(name.c_str(), &raw, flags, "unix-none");
   handle_.reset(raw);
   if (result != SQLITE_OK)
     throw Error(fmt::format("cannot open {}: {}", printable(path), sqlite3_errstr(result)));
 }
 
 Database Database::create(const std::string& path) {
-  Database database(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+  Database database(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX);
   database.execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
   database.execute(kReportSchema);
   return database;
 }
 
 Database Database::open(const std::string& path) {
-  Database database(path, SQLITE_OPEN_READONLY);
+  Database database(path, SQLITE_OPEN_READONLY | SQLITE_OPEN_FULLMUTEX);
   // A report may come from someone else.
   sqlite3_db_config(database.handle(), SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
   sqlite3_db_config(database.handle(), SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);

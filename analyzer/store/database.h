@@ -78,7 +78,8 @@ class Database {
  public:
   // A new, empty report.
   static Database create(const std::string& path);
-  // Read-only. Refuses what is not a report, or is one of a newer version.
+  // Read-only. Refuses what is not a report, or is one of a newer version. Threads may share it,
+  // each with statements of its own.
   static Database open(const std::string& path);
 
   void execute(const char* sql);

@@ -53,9 +53,19 @@ Report::Counted read_counted(const Database& database) {
       "SELECT sum(instructions), sum(cycles), sum(cpu_s) FROM (SELECT max(counted_cpu_s) AS cpu_s, "
       "max(CASE event WHEN 'PAPI_TOT_INS' THEN value END) AS instructions, "
       "max(CASE event WHEN 'PAPI_TOT_CYC' THEN value END) AS cycles "
-      "FROM counter_samples GROUP BY thread) WHERE instructions > 0 AND cycles > 0");
+      "FROM thread_counters GROUP BY thread) WHERE instructions > 0 AND cycles > 0");
   row.step();
   return {row.real(0), row.real(1), row.real(2)};
+}
+
+Focus read_focus(const Database& database, const std::string& rule) {
+  Focus focus;
+  Statement span = database.prepare("SELECT start_s, end_s FROM focus_spans WHERE rule = ?");
+  if (span.bind(rule).step()) focus.span = {span.real(0), span.real(1)};
+  Statement thread = database.prepare("SELECT thread FROM focus_threads WHERE rule = ?");
+  for (thread.bind(rule); thread.step();)
+    focus.threads.push_back(static_cast<int>(thread.integer(0)));
+  return focus;
 }
 
 // `cost` stands for the four columns that notes lack.
@@ -77,6 +87,7 @@ std::vector<Finding> read_findings(const Database& database, const std::string& 
     for (const Needs needs : {Needs::Launch, Needs::Administrator}) {
       if (row.text(12) == name_of(needs)) finding.fix.needs = needs;
     }
+    finding.focus = read_focus(database, finding.rule);
     findings.push_back(std::move(finding));
   }
   return findings;
@@ -90,8 +101,9 @@ const Finding* find_rule(const std::vector<Finding>& list, const std::string& ru
 }
 
 void read_ledger(const Database& database, Report& report) {
-  Statement row = database.prepare("SELECT " + ledger_sums() +
-                                   " FROM ledger JOIN threads ON threads.id = thread WHERE active");
+  Statement row =
+      database.prepare("SELECT " + ledger_sums() +
+                       " FROM thread_ledger JOIN threads ON threads.id = thread WHERE active");
   row.step();
   report.ledger = account_at(row, 0);
   report.has_queue_times = !row.is_null(model::kBehindOwn);

@@ -14,6 +14,10 @@ void write_recording(const Database& database, const model::Model& model);
 void write_analysis(const Database& database, const model::Model& model, const Verdict& verdict,
                     const std::string& source);
 
+// Stretches, summaries and tracks, once the call chunks are there.
+void write_timeline(const Database& database, const model::Model& model);
+void write_tracks(const Database& database, const Recording& recording);
+
 // Who waited for whom: in MPI, and in pools.
 void write_waits(const Database& database, const model::Model& model);
 // Frames, stacks, samples and the profile.

@@ -84,6 +84,21 @@ void write_workers(const Database& database, const model::Model& model) {
   }
 }
 
+void insert_account(Statement& row, const model::Account& account, bool has_queue_times) {
+  for (size_t state = 0; state < model::kStateCount; ++state)
+    row.bind(only_if(has_queue_times || !model::is_queued(state), account.in[state]));
+  row.insert();
+}
+
+void write_thread_ledger(const Database& database, const model::Model& model) {
+  Statement rows = database.inserter("thread_ledger");
+  for (int thread = 0; thread < count_of(model.ledger.threads); ++thread) {
+    const Node& node = model.recording.nodes[model.recording.process_of(thread).node];
+    insert_account(rows.bind(thread), model.ledger.threads[thread],
+                   node.description.has_queue_times != 0);
+  }
+}
+
 void write_ledger(const Database& database, const model::Model& model) {
   const model::Windows& windows = model.ledger.windows;
   Statement spans = database.inserter("windows");
@@ -97,15 +112,15 @@ void write_ledger(const Database& database, const model::Model& model) {
       const model::NodeWindow& window = model.ledger.nodes[node][at];
       for (const model::Slice& slice : window.slices) {
         ledger.bind(slice.thread, at);
-        for (size_t state = 0; state < model::kStateCount; ++state) {
-          ledger.bind(only_if(queues || !model::is_queued(state), slice.account.in[state]));
-        }
-        ledger.insert();
+        insert_account(ledger, slice.account, queues);
       }
       if (window.observed_s <= 0) continue;
+      double rest_s = 0;
+      for (const model::CpuUse& use : window.cpus) rest_s += std::max(use.rest_s, 0.0);
       for (const Cpu& cpu : model.recording.nodes[node].cpus) {
         const model::CpuUse& use = window.cpus[cpu.id];
-        cpu_use.insert(node, cpu.id, at, window.observed_s, use.idle_s, use.taken_s, use.job_s);
+        cpu_use.insert(node, cpu.id, at, window.observed_s, use.idle_s, use.taken_s, use.job_s,
+                       use.rest_s > 0 ? window.others_s * use.rest_s / rest_s : 0);
       }
     }
   }
@@ -114,8 +129,13 @@ void write_ledger(const Database& database, const model::Model& model) {
 void write_findings(const Database& database, const std::string& table,
                     const std::vector<Finding>& findings) {
   Statement rows = database.inserter(table);
+  Statement spans = database.inserter("focus_spans");
+  Statement threads = database.inserter("focus_threads");
   int position = 0;
   for (const Finding& finding : findings) {
+    if (const auto& span = finding.focus.span)
+      spans.insert(finding.rule, span->start_s, span->end_s);
+    for (const int thread : finding.focus.threads) threads.insert(finding.rule, thread);
     const Fix& fix = finding.fix;
     rows.bind(++position, finding.rule, finding.summary, to_json_text(finding.evidence),
               finding.basis, fix.text, unless_empty(fix.paste), to_json_text(fix.env),
@@ -139,6 +159,7 @@ void write_analysis(const Database& database, const model::Model& model, const V
   write_run(database, model, verdict, gaps.complete, source);
   write_workers(database, model);
   write_ledger(database, model);
+  write_thread_ledger(database, model);
   write_waits(database, model);
   write_marks(database, model, marks);
   write_findings(database, "findings", verdict.findings);

@@ -35,10 +35,29 @@ void write_steps(const Database& database, const model::Model& model, const mode
               percentile(0.5), percentile(0.9), percentile(0.99), percentile(1));
 }
 
+void write_markers(const Database& database, const model::Marks& marks) {
+  struct Made {
+    int64_t steps = 0;
+    int depths = 0;
+  };
+  // The tables of steps and phases do not tell apart the nodes of lines without a process.
+  std::map<std::pair<int, int>, Made> markers;
+  for (const model::Step& step : marks.steps)
+    ++markers[{step.marker.process, step.marker.thread}].steps;
+  for (const model::PhaseSpan& span : marks.spans) {
+    int& depths = markers[{span.marker.process, span.marker.thread}].depths;
+    depths = std::max(depths, span.depth + 1);
+  }
+  Statement rows = database.inserter("markers");
+  for (const auto& [who, made] : markers)
+    rows.insert(unless_negative(who.first), unless_negative(who.second), made.steps, made.depths);
+}
+
 }  // namespace
 
 void write_marks(const Database& database, const model::Model& model, const model::Marks& marks) {
   write_steps(database, model, marks);
+  write_markers(database, marks);
   const Strings& names = model.recording.phase_names;
   Statement spans = database.inserter("phase_spans");
   for (const model::PhaseSpan& span : marks.spans) {

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "analyzer/model/masks.h"
+#include "analyzer/model/network.h"
 #include "analyzer/store/json_text.h"
 #include "analyzer/store/write.h"
 #include "common/clock.h"
@@ -38,6 +39,12 @@ void write_nodes(const Database& database, const model::Model& model) {
       neighbours.insert(id, each.pid, each.name, each.same_user, to_seconds(each.cpu_ns),
                         to_seconds(each.span_ns));
     }
+  }
+  Statement network = database.inserter("network_samples");
+  for (int id = 0; id < count_of(model.recording.nodes); ++id) {
+    for (const spool::NetworkSample& each : model::network_samples(model.recording, id))
+      network.insert(id, each.device, to_seconds(each.time_ns), each.received_bytes,
+                     each.sent_bytes);
   }
   Statement cgroups = database.inserter("cgroups");
   for (const Cgroup& cgroup : model.recording.cgroups) {
@@ -93,6 +100,7 @@ void write_thread_series(const Database& database, const Recording& recording) {
   Statement samples = database.inserter("thread_samples");
   Statement masks = database.inserter("masks");
   Statement counters = database.inserter("counter_samples");
+  Statement totals = database.inserter("thread_counters");
   for (int id = 0; id < count_of(recording.threads); ++id) {
     const Thread& thread = recording.threads[id];
     const bool queues =
@@ -110,6 +118,8 @@ void write_thread_series(const Database& database, const Recording& recording) {
       for (size_t i = 0; i < sample.values.size(); ++i) {
         counters.insert(id, to_seconds(sample.time_ns), to_seconds(sample.cpu_ns),
                         thread.counter_events[i], sample.values[i]);
+        if (&sample == &thread.counter_samples.back())
+          totals.insert(id, to_seconds(sample.cpu_ns), thread.counter_events[i], sample.values[i]);
       }
     }
   }

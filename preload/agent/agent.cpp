@@ -11,6 +11,7 @@
 #include "preload/agent/job.h"
 #include "preload/agent/mark_lines.h"
 #include "preload/agent/neighbours.h"
+#include "preload/agent/network.h"
 #include "preload/agent/node.h"
 #include "preload/agent/pace.h"
 #include "preload/agent/tmpfs_files.h"
@@ -52,7 +53,8 @@ class Agent {
         job_(output_, journal, sources_),
         mark_lines_(output_, options.marks_path),
         cpu_use_(output_),
-        neighbours_(output_) {}
+        neighbours_(output_),
+        network_(output_) {}
 
   void run(const volatile std::sig_atomic_t& urgent) {
     sample();
@@ -123,6 +125,7 @@ class Agent {
     job_.sample_details();
     sources_.streams.write();
     sources_.memory.sample_node();
+    if (!is_coarse() || last) network_.sample(now);
     sources_.cgroups.sample_memory();
     mark_lines_.write(!is_coarse());
     if (sampled_ns_ > neighbours_seen_ns_) {
@@ -220,6 +223,7 @@ class Agent {
   MarkLines mark_lines_;
   CpuUse cpu_use_;
   Neighbours neighbours_;
+  Network network_;
   std::minstd_rand random_{static_cast<uint32_t>(getpid())};
   std::map<std::string, int64_t> losses_written_;
   int64_t start_ns_ = now_ns();

@@ -200,6 +200,7 @@ void move_times(Recording& recording) {
     move_all(agent, each.rounds);
     move_all(agent, each.cpu_samples);
     move_all(agent, each.memory_samples);
+    for (auto& [device, samples] : each.network) move_all(agent, samples);
   }
   for (Cgroup& cgroup : recording.cgroups) {
     move_all(agent_on[cgroup.node], cgroup.samples);

@@ -138,6 +138,9 @@ class Player {
   void play_call(const mpi::Event& event, const MatchedCall& call) {
     call_ = call;
     const CallKind kind = call.traits->kind;
+    call_.bytes = static_cast<int64_t>(event.bytes());
+    if (const Communicator* comm = event.comm() != 0 ? comm_of(event) : nullptr)
+      call_.peer = comm->peer(event.peer);
     // A poll that found nothing was waiting, but for whom is unknown.
     call_.unmatched = kind == CallKind::Opaque || stream_.description.decodes_arguments == 0 ||
                       (parts_.empty() &&

@@ -23,6 +23,8 @@ struct MatchedCall {
   bool by_collective = false;
   // Some of what it needed was not found, so the rest of the call may be waiting too.
   bool unmatched = false;
+  int64_t bytes = 0;  // that it was given or, for a receive, got
+  int peer = kNone;   // the process that it sent to or received from, or its root
 };
 
 struct Arrival {

@@ -19,8 +19,8 @@ double MpiTime::*part_for(CallKind kind, bool unmatched) {
 
 class Splitter : public MatchListener {
  public:
-  Splitter(const Recording& recording, const Windows& windows)
-      : recording_(recording), windows_(windows), streams_(recording.streams.size()) {
+  Splitter(const Recording& recording, const Windows& windows, MatchListener* also)
+      : recording_(recording), windows_(windows), also_(also), streams_(recording.streams.size()) {
     for (int index = 0; index < count_of(streams_); ++index) {
       const Process& process = recording.process_of(recording.streams[index].thread);
       Stream& stream = streams_[index];
@@ -33,6 +33,7 @@ class Splitter : public MatchListener {
   }
 
   void on_call(const MatchedCall& call) override {
+    if (also_ != nullptr) also_->on_call(call);
     Stream& stream = streams_[call.stream];
     RankWaits& rank = *stream.rank;
     if (call.site >= stream.sites.size()) stream.sites.resize(call.site + 1);
@@ -60,6 +61,7 @@ class Splitter : public MatchListener {
 
   void on_fold(int index, int64_t start_ns, int64_t end_ns, int64_t calls,
                int64_t inside_ns) override {
+    if (also_ != nullptr) also_->on_fold(index, start_ns, end_ns, calls, inside_ns);
     Stream& stream = streams_[index];
     stream.folded_s.resize(windows_.count);
     result_.folded_calls += calls;
@@ -144,6 +146,7 @@ class Splitter : public MatchListener {
 
   const Recording& recording_;
   const Windows& windows_;
+  MatchListener* also_;
   std::vector<Stream> streams_;
   std::unordered_map<uint64_t, Link> links_;
   MpiWaits result_;
@@ -159,8 +162,8 @@ void MpiTime::add(const MpiTime& other, double share) {
 }
 
 MpiWaits find_mpi_waits(const Recording& recording, const Communicators& communicators,
-                        const Windows& windows) {
-  Splitter splitter(recording, windows);
+                        const Windows& windows, MatchListener* also) {
+  Splitter splitter(recording, windows, also);
   std::vector<Progress> progress = match_calls(recording, communicators, splitter);
   MpiWaits waits = splitter.finish();
   waits.progress = std::move(progress);

@@ -47,7 +47,8 @@ struct MpiWaits {
   int64_t folded_calls = 0;
 };
 
+// `also` hears of each call and fold, unless it is null.
 MpiWaits find_mpi_waits(const Recording& recording, const Communicators& communicators,
-                        const Windows& windows);
+                        const Windows& windows, MatchListener* also);
 
 }  // namespace perfwrap::model

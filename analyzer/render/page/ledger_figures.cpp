@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "analyzer/model/bands.h"
 #include "analyzer/model/words.h"
 #include "analyzer/render/page/axis.h"
 #include "analyzer/render/page/figures.h"
@@ -17,36 +18,22 @@ using NamedAccounts = std::vector<std::pair<std::string, Account>>;
 // Beyond this many workers the extremes keep a bar each, and the others share some.
 constexpr size_t kMostBars = 32, kExtremes = 8;
 
-struct Band {
-  const char *style, *meaning;
-  double (*seconds)(const Account&);
-};
-
-constexpr auto kBands = std::to_array<Band>({
-    {"working", "working",
-     [](const Account& a) { return a.in[model::kWorking] + a.in[model::kInKernel]; }},
-    {"mpi", "inside MPI", [](const Account& a) { return a.in[model::kInMpi]; }},
-    {"spinning", "spinning", [](const Account& a) { return a.in[model::kSpinning]; }},
-    {"queued", "queued for a CPU", [](const Account& a) { return a.queue_s(); }},
-    {"waiting", "waiting for a worker or a lock",
-     [](const Account& a) {
-       return a.in[model::kOnWorker] + a.in[model::kOnLock] + a.in[model::kOnGil];
-     }},
-    {"storage", "waiting for storage", [](const Account& a) { return a.in[model::kOnStorage]; }},
-    {"asleep", "asleep, or blocked otherwise",
-     [](const Account& a) { return a.in[model::kAsleep] + a.in[model::kBlockedUnknown]; }},
-});
+// By band.
+constexpr std::array<const char*, model::kBandCount> kStyles = {
+    "working", "mpi", "spinning", "queued", "waiting", "storage", "asleep"};
 
 std::vector<Figure::Key> legend_for(const Account& total) {
   std::vector<Figure::Key> legend;
-  for (const Band& band : kBands) {
-    if (band.seconds(total) > 0) legend.push_back({band.style, band.meaning});
+  for (size_t band = 0; band < model::kBandCount; ++band) {
+    if (model::seconds_in(total, band) > 0)
+      legend.push_back({kStyles[band], model::kBandMeanings[band]});
   }
   return legend;
 }
 
 double working_share(const Account& account) {
-  return account.alive_s() > 0 ? kBands[0].seconds(account) / account.alive_s() : 0;
+  return account.alive_s() > 0 ? model::seconds_in(account, model::kWorkingBand) / account.alive_s()
+                               : 0;
 }
 
 // Cuts out the middle, since names often differ only in a number at the end.
@@ -90,13 +77,13 @@ Figure ledger_figure(const NamedAccounts& accounts) {
     total.add(account);
     svg.text({kLeft - 8, y + 8}, shortened(name), Svg::Anchor::End);
     double x = kLeft;
-    for (const Band& band : kBands) {
-      const double part_s = band.seconds(account);
+    for (size_t band = 0; band < model::kBandCount; ++band) {
+      const double part_s = model::seconds_in(account, band);
       if (!(part_s > 0)) continue;
       const double width = kBarWidth * part_s / account.alive_s();
-      svg.rect(
-          {x, y}, {width, kRow - 3}, band.style,
-          fmt::format("{}: {} {}", name, percent_text(part_s, account.alive_s()), band.meaning));
+      svg.rect({x, y}, {width, kRow - 3}, kStyles[band],
+               fmt::format("{}: {} {}", name, percent_text(part_s, account.alive_s()),
+                           model::kBandMeanings[band]));
       x += width;
     }
     svg.text({kLeft + kBarWidth + 8, y + 8},
@@ -148,13 +135,14 @@ Figure timeline_figure(const store::Report& report) {
   }
   for (const auto& window : windows) {
     double threads = 0;
-    for (const Band& band : kBands) {
-      const double more = band.seconds(window.account) / length_s(window);
+    for (size_t band = 0; band < model::kBandCount; ++band) {
+      const double more = model::seconds_in(window.account, band) / length_s(window);
       threads += more;
       svg.rect({x_of(window.start_s), y_of(threads)},
-               {x_of(window.end_s) - x_of(window.start_s) + 0.2, y_of(0) - y_of(more)}, band.style,
+               {x_of(window.end_s) - x_of(window.start_s) + 0.2, y_of(0) - y_of(more)},
+               kStyles[band],
                fmt::format("At {}: {} {}", duration_text(window.start_s),
-                           count_text(more, "thread"), band.meaning));
+                           count_text(more, "thread"), model::kBandMeanings[band]));
     }
   }
   svg.line({{kLeft, y_of(cpus)}, {kLeft + kWide, y_of(cpus)}}, "guide");

@@ -1,0 +1,55 @@
+#include "analyzer/rules/focus.h"
+
+namespace perfwrap::rules {
+namespace {
+
+constexpr double kFairPart = 0.25, kNearlyAll = 0.95, kAboutTheWhole = 0.8;
+
+}  // namespace
+
+std::vector<int> heaviest(const model::Weights& threads) {
+  double most_s = 0;
+  for (const auto& [thread, seconds] : threads) most_s = std::max(most_s, seconds);
+  std::vector<int> chosen;
+  for (const auto& [thread, seconds] : threads) {
+    if (seconds > kFairPart * most_s) chosen.push_back(thread);
+  }
+  return chosen;
+}
+
+std::vector<int> threads_most_in(const model::Model& model, model::State state) {
+  model::Weights threads;
+  for (int thread = 0; thread < count_of(model.ledger.threads); ++thread) {
+    if (model.workers.is_active[thread]) threads[thread] = model.ledger.threads[thread].in[state];
+  }
+  return heaviest(threads);
+}
+
+std::vector<int> threads_of(const model::Team& team) {
+  std::vector<int> threads;
+  for (const model::TeamMember& member : team.members)
+    threads.insert(threads.end(), member.threads.begin(), member.threads.end());
+  return threads;
+}
+
+std::optional<Focus::Span> span_of_gain(const model::Model& model, const model::Prediction& before,
+                                        const model::Prediction& after) {
+  const model::Windows& windows = model.ledger.windows;
+  std::vector<double> gained_s = {0};  // up to each window
+  for (int at = 0; at < windows.count; ++at) {
+    const double was_s = before.windows_s.empty() ? windows.length_s : before.windows_s[at];
+    gained_s.push_back(gained_s.back() + std::max(was_s - after.windows_s[at], 0.0));
+  }
+  if (gained_s.back() <= 0) return std::nullopt;
+  int first = 0;
+  int end = windows.count;
+  for (int from = 0, to = 0; from < windows.count; ++from) {
+    while (to <= windows.count && gained_s[to] - gained_s[from] < kNearlyAll * gained_s.back())
+      ++to;
+    if (to <= windows.count && to - from < end - first) std::tie(first, end) = std::pair(from, to);
+  }
+  if (end - first > kAboutTheWhole * windows.count) return std::nullopt;
+  return Focus::Span{first * windows.length_s, end * windows.length_s};
+}
+
+}  // namespace perfwrap::rules

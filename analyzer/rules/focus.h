@@ -1,0 +1,20 @@
+// Where to look for a finding: which threads, and when.
+#pragma once
+
+#include "analyzer/model/what_if.h"
+#include "analyzer/rules/finding.h"
+
+namespace perfwrap::rules {
+
+// Those that weigh a fair part of what the heaviest does.
+std::vector<int> heaviest(const model::Weights& threads);
+// The same by time in one state, among the threads that do the workers' work.
+std::vector<int> threads_most_in(const model::Model& model, model::State state);
+std::vector<int> threads_of(const model::Team& team);
+
+// The shortest part of the run that holds nearly all of the gain. Nothing if that is about the
+// whole.
+std::optional<Focus::Span> span_of_gain(const model::Model& model, const model::Prediction& before,
+                                        const model::Prediction& after);
+
+}  // namespace perfwrap::rules

@@ -1,0 +1,85 @@
+#include "analyzer/model/network.h"
+#include "analyzer/store/write.h"
+#include "analyzer/timeline/track.h"
+#include "common/clock.h"
+
+namespace perfwrap::store {
+namespace {
+
+using timeline::Track;
+
+void add_growth(Track& track, int64_t from_ns, int64_t to_ns, double grown) {
+  if (to_ns > from_ns) track.add(from_ns, to_ns, grown / to_seconds(to_ns - from_ns));
+}
+
+// Each sample holds until the next, and the last until the process ends.
+Track memory_track(const Recording& recording, const Process& process) {
+  int64_t end_ns = 0;
+  for (const int thread : process.threads)
+    end_ns = std::max(end_ns, recording.threads[thread].end_ns());
+  Track track(recording.wall_ns);
+  for (size_t i = 0; i < process.samples.size(); ++i) {
+    const spool::ProcessSample& sample = process.samples[i];
+    track.add(sample.time_ns,
+              i + 1 < process.samples.size() ? process.samples[i + 1].time_ns : end_ns,
+              static_cast<double>(sample.memory_bytes));
+  }
+  return track;
+}
+
+Track counter_track(const Recording& recording, const Thread& thread, size_t event) {
+  Track track(recording.wall_ns);
+  for (size_t i = 1; i < thread.counter_samples.size(); ++i) {
+    const spool::CounterSample& from = thread.counter_samples[i - 1];
+    const spool::CounterSample& to = thread.counter_samples[i];
+    add_growth(track, from.time_ns, to.time_ns,
+               static_cast<double>(to.values[event]) - static_cast<double>(from.values[event]));
+  }
+  return track;
+}
+
+std::map<std::string, Track> network_tracks(const Recording& recording, int node) {
+  std::map<std::string, Track> tracks;
+  const std::vector<spool::NetworkSample> samples = model::network_samples(recording, node);
+  for (size_t i = 1; i < samples.size(); ++i) {
+    const spool::NetworkSample& from = samples[i - 1];
+    const spool::NetworkSample& to = samples[i];
+    if (from.device != to.device) continue;
+    const auto [track, is_new] =
+        tracks.try_emplace(timeline::kNetworkTrack + to.device, recording.wall_ns);
+    if (is_new) track->second.add(0, recording.wall_ns, 0);  // silence was measured too
+    // Loopback counts each byte both ways.
+    const int64_t received = to.device == "lo" ? 0 : to.received_bytes - from.received_bytes;
+    add_growth(track->second, from.time_ns, to.time_ns,
+               static_cast<double>(to.sent_bytes - from.sent_bytes + received));
+  }
+  return tracks;
+}
+
+}  // namespace
+
+void write_tracks(const Database& database, const Recording& recording) {
+  Statement rows = database.inserter("tracks");
+  const auto write = [&](const std::string& name, int node, int process, int thread,
+                         const Track& track) {
+    if (track.first() == track.end()) return;
+    rows.insert(name, node, unless_negative(process), unless_negative(thread), Blob{track.pack()});
+  };
+  for (int id = 0; id < count_of(recording.processes); ++id) {
+    const Process& process = recording.processes[id];
+    write(timeline::kMemoryTrack, process.node, id, kNone, memory_track(recording, process));
+  }
+  for (int id = 0; id < count_of(recording.threads); ++id) {
+    const Thread& thread = recording.threads[id];
+    for (size_t event = 0; event < thread.counter_events.size(); ++event) {
+      write(thread.counter_events[event], recording.process_of(id).node, thread.process, id,
+            counter_track(recording, thread, event));
+    }
+  }
+  for (int node = 0; node < count_of(recording.nodes); ++node) {
+    for (const auto& [name, track] : network_tracks(recording, node))
+      write(name, node, kNone, kNone, track);
+  }
+}
+
+}  // namespace perfwrap::store

@@ -1,0 +1,124 @@
+#include "analyzer/timeline/cut.h"
+
+#include <cmath>
+
+#include "analyzer/model/masks.h"
+#include "analyzer/model/thread_time.h"
+#include "common/clock.h"
+
+namespace perfwrap::timeline {
+namespace {
+
+using model::Account;
+
+struct Piece {
+  int64_t start_ns = 0, end_ns = 0;
+  int window = 0, cpu = -1;
+  Account account;
+};
+
+// A thread that was never caught on a CPU is placed only if it had no choice.
+int cpu_of(const Thread& thread, const model::SampledSpan& span) {
+  const CpuSet* mask = model::mask_at(thread, (span.from_ns + span.to_ns) / 2);
+  if (mask != nullptr && mask->size() == 1) return *mask->begin();
+  return span.last_cpu >= 0 && span.last_cpu < CpuSet::kMaxCpus ? span.last_cpu : -1;
+}
+
+std::vector<Piece> pieces_of(const model::Model& model, int index) {
+  const Thread& thread = model.recording.threads[index];
+  const model::Windows& windows = model.ledger.windows;
+  std::vector<Piece> pieces;
+  for (const model::SampledSpan& span : model::spans_of(thread)) {
+    const int cpu = cpu_of(thread, span);
+    const int last = windows.at(span.to_ns);
+    int64_t start_ns = span.from_ns;
+    windows.spread(span.from_ns, span.to_ns, [&](int window, double share) {
+      const int64_t edge_ns = std::llround((window + 1) * windows.length_s * 1e9);
+      const int64_t end_ns = window == last ? span.to_ns : std::min(edge_ns, span.to_ns);
+      pieces.push_back({start_ns, std::max(end_ns, start_ns), window, cpu});
+      pieces.back().account.add(span.account, share);
+      start_ns = pieces.back().end_ns;
+    });
+  }
+  return pieces;
+}
+
+// The ledger finds the causes of queueing, the spinning and the GIL for a window as a whole. Each
+// piece of the window gives up the same share of a state as the window did.
+void refine(Account& piece, const Account& sampled, const Account& final) {
+  for (const auto& [first, end] : {std::pair{model::kWorking, model::kThrottled},
+                                   {model::kThrottled, model::kOnWorker},
+                                   {model::kOnWorker, model::kStateCount}}) {
+    double gained_s = 0;
+    for (size_t state = first; state < end; ++state)
+      gained_s += std::max(final.in[state] - sampled.in[state], 0.0);
+    if (gained_s <= 0) continue;
+    double moved_s = 0;
+    for (size_t state = first; state < end; ++state) {
+      if (final.in[state] >= sampled.in[state]) continue;
+      const double kept_s = piece.in[state] * final.in[state] / sampled.in[state];
+      moved_s += piece.in[state] - kept_s;
+      piece.in[state] = kept_s;
+    }
+    for (size_t state = first; state < end; ++state)
+      piece.in[state] += moved_s * std::max(final.in[state] - sampled.in[state], 0.0) / gained_s;
+  }
+}
+
+// An idle thread would otherwise have a stretch for every window.
+bool goes_on(const Stretch& before, const Stretch& next) {
+  constexpr float kSame = 1e-6F;
+  return before.end_ns == next.start_ns && before.cpu == next.cpu && next.on_cpu() == 0 &&
+         std::equal(before.shares.begin(), before.shares.end(), next.shares.begin(),
+                    [](float a, float b) { return std::abs(a - b) < kSame; });
+}
+
+}  // namespace
+
+Stretches cut_stretches(const model::Model& model, int thread) {
+  std::vector<Piece> pieces = pieces_of(model, thread);
+  std::map<int, Account> sampled;
+  for (const Piece& piece : pieces) sampled[piece.window].add(piece.account);
+  Stretches stretches;
+  for (Piece& piece : pieces) {
+    if (const model::Slice* slice = model.slice(thread, piece.window))
+      refine(piece.account, sampled[piece.window], slice->account);
+    // A thread is often a little older than its recorded birth.
+    const double alive_s = piece.account.alive_s();
+    if (stretches.empty())
+      piece.start_ns =
+          std::min<int64_t>(piece.start_ns, piece.end_ns - std::llround(alive_s * 1e9));
+    if (piece.end_ns <= piece.start_ns) continue;
+    Stretch stretch{piece.start_ns, piece.end_ns, {}, 0, piece.cpu};
+    const double length_s = std::max(to_seconds(piece.end_ns - piece.start_ns), alive_s);
+    for (size_t state = 0; state < model::kStateCount; ++state)
+      stretch.shares[state] = static_cast<float>(piece.account.in[state] / length_s);
+    if (!stretches.empty() && goes_on(stretches.back(), stretch)) {
+      stretches.back().end_ns = stretch.end_ns;
+    } else {
+      stretches.push_back(stretch);
+    }
+  }
+  return stretches;
+}
+
+void cover(Stretches& stretches, std::span<const Call> calls) {
+  if (calls.empty()) return;
+  auto call = calls.begin();
+  int64_t end_ns = call->end_ns;
+  for (const Call& each : calls) end_ns = std::max(end_ns, each.end_ns);
+  for (const Stretch& stretch : stretches_in(stretches, call->start_ns, end_ns)) {
+    while (call != calls.end() && call->end_ns <= stretch.start_ns) ++call;
+    double inside_ns = 0;
+    for (auto at = call; at != calls.end() && at->start_ns < stretch.end_ns; ++at) {
+      inside_ns += at->density() * static_cast<double>(overlap_ns(
+                                       at->start_ns, at->end_ns, stretch.start_ns, stretch.end_ns));
+    }
+    float& share = stretches[&stretch - stretches.data()].in_calls;
+    share = std::min(share + static_cast<float>(inside_ns / static_cast<double>(stretch.end_ns -
+                                                                                stretch.start_ns)),
+                     1.0F);
+  }
+}
+
+}  // namespace perfwrap::timeline
