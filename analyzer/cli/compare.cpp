@@ -13,15 +13,6 @@ namespace {
 // Beyond these a figure is a slip of the keyboard, and times would overflow their words.
 constexpr double kMostWorkRatio = 1e9, kMostSeconds = 1e9;
 
-compare::Work parse_work(const std::string& text) {
-  const Strings amounts = comma_list(text);
-  const auto a = positive_number(amounts.front());
-  const auto b = positive_number(amounts.back());
-  if (amounts.size() != 2 || !a || !b || std::max(*a / *b, *b / *a) > kMostWorkRatio)
-    throw Error("--work needs two positive numbers such as 600,1200, not " + shell_quote(text));
-  return {*a, *b};
-}
-
 std::optional<compare::Baseline> parse_baseline(const CompareOptions& options) {
   if (!options.baseline_seconds) {
     if (options.baseline_workers) throw Error("--baseline-workers needs --baseline-seconds too");
@@ -42,6 +33,15 @@ std::optional<compare::Baseline> parse_baseline(const CompareOptions& options) {
 }
 
 }  // namespace
+
+compare::Work parse_work(const std::string& text) {
+  const Strings amounts = comma_list(text);
+  const auto a = positive_number(amounts.front());
+  const auto b = positive_number(amounts.back());
+  if (amounts.size() != 2 || !a || !b || std::max(*a / *b, *b / *a) > kMostWorkRatio)
+    throw Error("--work needs two positive numbers such as 600,1200, not " + shell_quote(text));
+  return {*a, *b};
+}
 
 int compare(const CompareOptions& options, const Output& output) {
   const auto work = options.work ? std::optional(parse_work(*options.work)) : std::nullopt;

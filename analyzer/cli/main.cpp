@@ -5,6 +5,7 @@
 
 #include "analyzer/cli/verbs.h"
 #include "common/error.h"
+#include "gui/request.h"
 
 namespace perfwrap::cli {
 namespace {
@@ -13,6 +14,7 @@ constexpr const char* kUsage = R"(perfwrap explains why a parallel job is slow, 
 
   perfwrap [OPTIONS] [--] COMMAND...   run COMMAND, record it, print the verdict
   perfwrap report RUN                  print the report of a recorded run
+  perfwrap view RUN [RUN]              open its timeline in a window
   perfwrap compare A B                 explain B's time against A's
   perfwrap verify RUN                  try the first fix, and measure its gain
   perfwrap sweep --workers 1,2,4 -- COMMAND {workers}
@@ -159,6 +161,33 @@ int compare_verb(const Strings& arguments) {
   return parse(app, arguments) ? compare(options, output) : 0;
 }
 
+int view_verb(const Strings& arguments) {
+  CLI::App app("Opens a window with a run's findings and timeline, or compares two runs in one.",
+               "perfwrap view");
+  ViewOptions options;
+  app.add_option("RUNS", options.runs, "one or two, each a RUN folder or a report.db")->required();
+  app.add_option("--screenshot", options.screenshot, "save the window as a picture, and end")
+      ->type_name("FILE.png")
+      ->check(not_empty);
+  app.add_option("--tab", options.tab, "the view to start in")
+      ->check(CLI::IsMember(Strings(gui::kTabNames.begin(), gui::kTabNames.end())));
+  app.add_option("--zoom", options.zoom, "show and select these seconds")
+      ->type_name("FROM,TO")
+      ->check(not_empty);
+  app.add_option("--theme", options.theme)->check(CLI::IsMember({"light", "dark"}));
+  app.add_option("--size", options.size, "in pixels")->type_name("WIDTHxHEIGHT")->check(not_empty);
+  app.add_option("--scale", options.scale, "of text and lines (default: the screen's)")
+      ->type_name("FACTOR")
+      ->check(not_empty);
+  app.add_option("--work", options.work, "as for perfwrap compare")
+      ->type_name("NA,NB")
+      ->check(not_empty);
+  app.footer(
+      "In the window, ? lists the keys. Without a display, use perfwrap report --format html,\n"
+      "or put xvfb-run before a command with --screenshot.");
+  return parse(app, arguments) ? view(options) : 0;
+}
+
 int verify_verb(const Strings& arguments) {
   CLI::App app(
       "Shows a finding's fix as a command, asks, runs it, and prints the predicted and\n"
@@ -228,6 +257,7 @@ int dispatch(const Strings& arguments) {
   const Strings rest(arguments.begin() + (arguments.empty() ? 0 : 1), arguments.end());
   for (const auto& [name, action] : {std::pair{"run", &run_verb},
                                      {"report", &report_verb},
+                                     {"view", &view_verb},
                                      {"compare", &compare_verb},
                                      {"verify", &verify_verb},
                                      {"sweep", &sweep_verb},
@@ -235,8 +265,8 @@ int dispatch(const Strings& arguments) {
                                      {"explain", &explain_verb}}) {
     if (verb == name) return action(rest);
   }
-  // Reserved, so that no script comes to rely on recording a program of such a name (view is vim).
-  for (const char* reserved : {"view", "export", "check", "attach"}) {
+  // Reserved, so that no script comes to rely on recording a program of such a name.
+  for (const char* reserved : {"export", "check", "attach"}) {
     if (verb == reserved) {
       throw Error("this version has no verb " + verb +
                   "; to record a program of that name, put -- before it");

@@ -14,8 +14,9 @@ std::string verdict_on(const std::string& folder) {
     const store::Report report = load_report(folder, {});
     const auto& findings = report.verdict.findings;
     return fmt::format(
-        "\n{}Saved in {}.\nNext: perfwrap report {}\n{}",
+        "\n{}Saved in {}.\nNext: perfwrap report {}\n{}{}",
         render::report_text(report, {.unicode = render::locale_is_utf8()}), name, name,
+        has_viewer() ? "      perfwrap view " + name + "\n" : "",
         findings.empty()
             ? ""
             : "      perfwrap explain " + findings[0].rule + "\n" +

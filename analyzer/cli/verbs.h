@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyzer/cli/output.h"
+#include "analyzer/compare/compare.h"
 #include "preload/launch/launch.h"
 
 namespace perfwrap::cli {
@@ -21,6 +22,18 @@ struct CompareOptions {
   std::optional<std::string> work, baseline_seconds, baseline_workers;
 };
 int compare(const CompareOptions& options, const Output& output);
+
+// From "NA,NB".
+compare::Work parse_work(const std::string& text);
+
+struct ViewOptions {
+  Strings runs;
+  std::string screenshot, tab, theme;
+  std::optional<std::string> zoom, size, scale, work;
+};
+// Does not return once the viewer has started.
+int view(const ViewOptions& options);
+bool has_viewer();
 
 struct VerifyOptions {
   std::string run, against, new_folder;

@@ -40,9 +40,13 @@ Strings agent_environment(Environment environment) {
 
 }  // namespace
 
-std::string installed_file(const std::string& name) {
+std::string installed_path(const std::string& name) {
   const auto bin = std::filesystem::path(read_link("/proc/self/exe")).parent_path();
-  std::string path = (bin / PERFWRAP_BIN_TO_PRIVATE / name).lexically_normal();
+  return (bin / PERFWRAP_BIN_TO_PRIVATE / name).lexically_normal();
+}
+
+std::string installed_file(const std::string& name) {
+  std::string path = installed_path(name);
   if (!path_exists(path)) throw Error("perfwrap's installation lacks " + printable(path));
   return path;
 }

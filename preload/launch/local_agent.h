@@ -13,6 +13,8 @@ namespace perfwrap::launch {
 // The path of one of perfwrap's own files, found from where this program is. Throws Error if
 // missing.
 std::string installed_file(const std::string& name);
+// The same, whether or not it is there.
+std::string installed_path(const std::string& name);
 
 // Throws Error for a counter that PAPI does not know.
 void check_counters(const std::string& list);

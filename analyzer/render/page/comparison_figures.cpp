@@ -8,46 +8,24 @@
 #include "analyzer/render/page/axis.h"
 #include "analyzer/render/page/figures.h"
 #include "analyzer/render/page/svg.h"
+#include "analyzer/render/waterfall.h"
 
 namespace perfwrap::render {
 
 Figure waterfall_figure(const compare::Comparison& comparison) {
-  struct Step {
-    std::string name, amount;
-    const char* style;
-    double from_s, to_s;
-  };
-  std::vector<Step> steps = {
-      {"A", duration_text(comparison.a.wall_s), "total", 0, comparison.a.wall_s}};
-  const auto add = [&](const std::string& name, double seconds, const char* style) {
-    const double from_s = steps.back().to_s;
-    steps.push_back({name, signed_duration(seconds), style, from_s, from_s + seconds});
-  };
-  for (const compare::Cause& cause : comparison.causes)
-    add(cause.cause, cause.seconds, cause.seconds > 0 ? "loss" : "gain");
-  add("unexplained", comparison.unexplained_s, "unknown");
-  steps.push_back({comparison.scale() == 1 ? "B" : "B, for A's work",
-                   duration_text(comparison.b_s()), "total", 0, comparison.b_s()});
-
-  double least_s = 0;
-  double most_s = 1e-9;
-  for (const Step& step : steps) {
-    least_s = std::min(least_s, step.to_s);
-    most_s = std::max(most_s, step.to_s);
-  }
+  const Waterfall waterfall = waterfall_of(comparison);
+  constexpr std::array<const char*, 4> kStyles = {"total", "loss", "gain", "unknown"};
   constexpr double kLeft = 150, kWide = Svg::kWidth - kLeft - 95, kRow = 30, kBar = 22;
-  const auto x_of = [&](double time_s) {
-    return kLeft + kWide * (time_s - least_s) / (most_s - least_s);
-  };
+  const auto x_of = [&](double time_s) { return kLeft + kWide * waterfall.share_at(time_s); };
   Svg svg;
   double y = 8;
-  for (const Step& step : steps) {
+  for (const Waterfall::Step& step : waterfall.steps) {
     const double left = x_of(std::min(step.from_s, step.to_s));
     const double right = std::max(x_of(std::max(step.from_s, step.to_s)), left + 1);
     svg.text({kLeft - 8, y + kBar / 2}, step.name, Svg::Anchor::End);
-    svg.rect({left, y}, {right - left, kBar}, step.style);
+    svg.rect({left, y}, {right - left, kBar}, kStyles[step.kind]);
     svg.text({right + 6, y + kBar / 2}, step.amount);
-    if (&step != &steps.back())
+    if (&step != &waterfall.steps.back())
       svg.line({{x_of(step.to_s), y + kBar}, {x_of(step.to_s), y + kRow}}, "guide");
     y += kRow;
   }

@@ -1,0 +1,97 @@
+// Checks what was asked, and becomes the viewer.
+#include <unistd.h>
+
+#include <cstring>
+
+#include "analyzer/analyze.h"
+#include "analyzer/cli/numbers.h"
+#include "analyzer/cli/verbs.h"
+#include "common/file.h"
+#include "gui/request.h"
+#include "preload/launch/local_agent.h"
+
+namespace perfwrap::cli {
+namespace {
+
+void parse_zoom(gui::Request& request, const std::string& text) {
+  const Strings times = comma_list(text);
+  const bool is_zero = !times[0].empty() && times[0].find_first_not_of("0.") == std::string::npos;
+  const auto from_s = is_zero ? std::optional(0.0) : positive_number(times[0]);
+  const auto to_s = positive_number(times.back());
+  if (times.size() != 2 || !from_s || !to_s || *from_s >= *to_s)
+    throw Error("--zoom needs a start and a later end in seconds, such as 2,2.5, not " +
+                shell_quote(text));
+  request.from_s = *from_s;
+  request.to_s = *to_s;
+}
+
+void parse_size(gui::Request& request, const std::string& text) {
+  constexpr int64_t kMost = 8192;
+  const size_t cross = std::min(text.find('x'), text.size());
+  const int64_t width = parse_integer(text.substr(0, cross)).value_or(0);
+  const int64_t height = parse_integer(text.substr(std::min(cross + 1, text.size()))).value_or(0);
+  if (width < gui::kLeastWidth || height < gui::kLeastHeight || std::max(width, height) > kMost) {
+    throw Error(fmt::format("--size needs pixels from {}x{} to {}x{}, not {}", gui::kLeastWidth,
+                            gui::kLeastHeight, kMost, kMost, shell_quote(text)));
+  }
+  request.width = static_cast<double>(width);
+  request.height = static_cast<double>(height);
+}
+
+gui::Request request_from(const ViewOptions& options) {
+  if (options.runs.size() > 2) throw Error("the viewer shows one run, or two");
+  // A run's name in its place must not be overwritten.
+  if (!options.screenshot.empty() && !options.screenshot.ends_with(".png"))
+    throw Error("--screenshot needs a name that ends in .png, not " +
+                shell_quote(options.screenshot));
+  gui::Request request{options.runs, options.screenshot, gui::Request::tab_named(options.tab),
+                       options.theme == "dark"};
+  if (options.zoom) parse_zoom(request, *options.zoom);
+  if (options.size) parse_size(request, *options.size);
+  if (options.scale) {
+    request.scale = positive_number(*options.scale).value_or(0);
+    if (request.scale < gui::kLeastScale || request.scale > gui::kMostScale) {
+      throw Error(fmt::format("--scale needs a number from {} to {}, not {}", gui::kLeastScale,
+                              gui::kMostScale, shell_quote(*options.scale)));
+    }
+  }
+  if (options.work) {
+    if (options.runs.size() != 2) throw Error("--work needs two runs to compare");
+    const compare::Work work = parse_work(*options.work);
+    request.work_a = work.a;
+    request.work_b = work.b;
+  }
+  return request;
+}
+
+bool is_set(const char* name) {
+  const char* value = getenv(name);
+  return value != nullptr && *value != 0;
+}
+
+}  // namespace
+
+bool has_viewer() {
+  return path_exists(launch::installed_path(gui::kViewerProgram));
+}
+
+int view(const ViewOptions& options) {
+  const gui::Request request = request_from(options);
+  std::string reason = "this perfwrap was built without its viewer";
+  if (has_viewer() && !is_set("DISPLAY") && !is_set("WAYLAND_DISPLAY")) {
+    reason = "there is no display to open a window on (DISPLAY is not set; ssh -X sets it)";
+  } else if (has_viewer()) {
+    Strings words = request.words();
+    words.insert(words.begin(), launch::installed_path(gui::kViewerProgram));
+    std::vector<char*> pointers;
+    for (std::string& word : words) pointers.push_back(word.data());
+    pointers.push_back(nullptr);
+    execv(pointers[0], pointers.data());
+    reason = fmt::format("the viewer cannot be started ({})", strerror(errno));
+  }
+  // A run that cannot be opened makes no page either.
+  for (const std::string& run : request.runs) open_run(run);
+  throw Error(request.no_window_text(reason));
+}
+
+}  // namespace perfwrap::cli

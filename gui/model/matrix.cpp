@@ -1,0 +1,51 @@
+#include "gui/model/matrix.h"
+
+namespace perfwrap::gui {
+
+std::span<const int> Matrix::line(int index) const {
+  const std::span<const int> rest = std::span(processes).subspan(index * group);
+  return rest.first(std::min<size_t>(group, rest.size()));
+}
+
+std::string Matrix::line_name(const Run& run, int index) const {
+  const std::span<const int> ranks = line(index);
+  return run.name_of_process(ranks.front()) +
+         (ranks.size() > 1 ? " to " + run.name_of_process(ranks.back()) : "");
+}
+
+Matrix make_matrix(const Run& run, int most_lines, const Stop& stop) {
+  // In the order of their workers, which keeps the ranks of each world together.
+  std::vector<std::pair<int, int>> ranks;
+  for (int process = 0; process < std::ssize(run.processes); ++process) {
+    const int thread = run.caller_in(process);
+    if (run.processes[process].rank && thread != kNobody)
+      ranks.emplace_back(run.threads[thread].worker, process);
+  }
+  std::sort(ranks.begin(), ranks.end());
+  const auto count = static_cast<int>(ranks.size());
+  Matrix matrix;
+  matrix.group = std::max((count + most_lines - 1) / most_lines, 1);
+  matrix.lines = (count + matrix.group - 1) / matrix.group;
+  matrix.cells.resize(static_cast<size_t>(matrix.lines) * matrix.lines);
+  std::map<int64_t, int> line_of;
+  for (const auto& [worker, process] : ranks) {
+    line_of[process] = static_cast<int>(matrix.processes.size()) / matrix.group;
+    matrix.processes.push_back(process);
+  }
+  for (store::Statement row = run.database.prepare(
+           "SELECT waited_s, bytes, messages, sender_process, receiver_process FROM mpi_matrix");
+       row.step();) {
+    stop.check();
+    const auto sender = line_of.find(row.integer(3));
+    const auto receiver = line_of.find(row.integer(4));
+    if (sender == line_of.end() || receiver == line_of.end()) continue;
+    Matrix::Cell& cell = matrix.cells[sender->second * matrix.lines + receiver->second];
+    for (int measure = 0; measure < Matrix::kMeasures; ++measure) {
+      cell[measure] += std::clamp(row.real(measure), 0.0, 1e18);
+      matrix.most[measure] = std::max(matrix.most[measure], cell[measure]);
+    }
+  }
+  return matrix;
+}
+
+}  // namespace perfwrap::gui

@@ -1,0 +1,116 @@
+// What the viewer reads of a report at once: all that does not grow with the length of the run.
+// It never changes afterwards, so any thread may read it. Every index in it has been checked.
+#pragma once
+
+#include <span>
+
+#include "analyzer/store/report.h"
+#include "analyzer/timeline/bins.h"
+#include "common/cpu_set.h"
+
+namespace perfwrap::gui {
+
+inline constexpr int kNobody = -1;
+
+struct Range {
+  int64_t from_ns = 0, to_ns = 0;
+
+  [[nodiscard]] int64_t length_ns() const { return to_ns - from_ns; }
+  bool operator==(const Range& other) const = default;
+};
+
+// From a report's seconds, whatever they hold.
+int64_t to_nanoseconds(double seconds);
+
+// A strip of the timeline, which shows the sum of some threads.
+struct Lane {
+  enum Kind : uint8_t {
+    kThread,
+    kWorker,
+    kNode,
+    kJob,
+    kProcess
+  };  // the first as timeline::Summary
+  Kind kind = kJob;
+  int id = 0;
+};
+
+struct Run {
+  struct Cpu {
+    int id = 0;
+    int core = kNobody, package = kNobody, numa_node = kNobody;
+    bool allocated = false;
+  };
+  struct Node {
+    std::string host;
+    std::vector<Cpu> cpus;  // by package, NUMA node and core
+    std::vector<int> threads, active, workers, processes;
+  };
+  struct Process {
+    std::string name;
+    int node = 0;
+    int64_t pid = 0;
+    std::optional<int64_t> rank;
+    std::vector<int> threads;
+    // Those of no worker, and the ones among them that stand for the rest.
+    std::vector<int> spare, busy;
+    bool coordinates = false;
+  };
+  struct Thread {
+    int id = 0, process = 0, node = 0, worker = kNobody;
+    int64_t tid = 0;
+    std::string name, created_by, mask;
+    bool active = false;
+    model::Account account;
+    std::vector<int> streams;
+  };
+  struct Worker {
+    std::string name;
+    std::vector<int> threads, active;
+  };
+  struct Marker {
+    int process = kNobody, thread = kNobody, phase_depths = 0;
+    int64_t steps = 0;
+  };
+  // An MPI function, as called from one line.
+  struct Place {
+    std::string function, caller;
+  };
+  struct Site {
+    int place = 0;
+    timeline::CallTotal total;
+    bool has_bytes = false;
+  };
+
+  // `run` is as for open_run(). Throws Error.
+  explicit Run(const std::string& run);
+
+  [[nodiscard]] Range whole() const { return {0, wall_ns}; }
+  [[nodiscard]] std::span<const int> members(Lane lane) const;
+  [[nodiscard]] model::Account account_of(std::span<const int> ids) const;
+  // Null for a fold.
+  [[nodiscard]] const Site* site_of(int stream, int site) const;
+  // Its worker's name or, failing that, its own.
+  [[nodiscard]] std::string name_of_thread(int thread) const;
+  [[nodiscard]] std::string name_of_process(int process) const;
+  // The one that made most of its MPI calls, or else its first. kNobody if there is no such
+  // process.
+  [[nodiscard]] int caller_in(int process) const;
+
+  std::string path;
+  store::Database database;
+  store::Report report;
+  int64_t wall_ns = 1;
+  std::vector<Node> nodes;
+  std::vector<int> node_order;  // those with workers first, in the order of their workers
+  std::vector<Process> processes;
+  std::vector<Thread> threads;
+  std::vector<Worker> workers;
+  std::vector<int> everyone;  // the workers' active threads or, without workers, all
+  std::vector<Marker> markers;
+  std::vector<Place> places;
+  std::vector<std::map<int, Site>> sites;                   // by stream
+  std::array<bool, timeline::kChannelCount> has_channel{};  // whether any lane can show it
+};
+
+}  // namespace perfwrap::gui

@@ -1,0 +1,225 @@
+#include "gui/model/session.h"
+
+#include <fmt/core.h>
+#include <filesystem>
+
+#include "common/error.h"
+#include "gui/model/words.h"
+
+namespace perfwrap::gui {
+namespace {
+
+// A selected call gets a third of the width, so that what led to it shows too.
+constexpr double kCallMargin = 1;
+
+}  // namespace
+
+Runs open_runs(const Strings& paths) {
+  if (paths.empty() || paths.size() > 2) throw Error("the viewer shows one run, or two");
+  Runs runs;
+  for (const std::string& path : paths) runs.push_back(std::make_unique<const Run>(path));
+  return runs;
+}
+
+Tab tab_for(const std::string& rule) {
+  for (const char* each : {"binding", "too-many-workers", "outside-load", "idle-cores"}) {
+    if (rule == each) return Tab::Cpus;
+  }
+  return rule == "smt-sharing" || rule == "remote-memory" ? Tab::Placement : Tab::Timeline;
+}
+
+void Session::show(Runs runs, std::optional<compare::Work> work) {
+  comparison.reset();
+  if (runs.size() == 2) comparison = compare::compare(runs[0]->report, runs[1]->report, work);
+  panes.clear();
+  int64_t wall_ns = 0;
+  for (auto& run : runs) {
+    wall_ns = std::max(wall_ns, run->wall_ns);
+    panes.push_back(std::make_unique<Pane>(std::move(run), wake_));
+  }
+  ++generation;
+  view = TimeView(wall_ns);
+  range.reset();
+  search.clear();
+  problem.clear();
+  active = panes.size() - 1;
+  const std::vector<Finding>& findings = pane().run().report.verdict.findings;
+  if (!findings.empty() && !comparison) select_focus(active, findings[0]);
+}
+
+void Session::start(Runs runs, const Request& request) {
+  const compare::Work work{request.work_a, request.work_b};
+  show(std::move(runs), work.a > 0 ? std::optional(work) : std::nullopt);
+  tab = request.tab;
+  if (request.to_s <= 0) return;
+  const int64_t from_ns = to_nanoseconds(request.from_s);
+  if (from_ns >= view.limit_ns())
+    throw Error("--zoom starts after the run's end, at " +
+                length_text(static_cast<double>(view.limit_ns())));
+  view.fit({from_ns, std::min(to_nanoseconds(request.to_s), view.limit_ns())}, 0);
+  choose_range(view.range());
+}
+
+void Session::open(Strings paths) {
+  if (is_opening()) {
+    problem = "Another run is still being opened.";
+    return;
+  }
+  std::packaged_task<Runs()> task([paths = std::move(paths)] { return open_runs(paths); });
+  opening_ = task.get_future();
+  opener_ = std::jthread([task = std::move(task), wake = wake_]() mutable {
+    task();
+    wake();
+  });
+}
+
+void Session::begin_frame() {
+  if (is_opening() && opening_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
+    try {
+      show(opening_.get());
+    } catch (const std::exception& error) {
+      problem = fmt::format("That could not be opened: {}.", error.what());
+    }
+  }
+  options.filter = Filter(search);
+  for (size_t at = 0; at < panes.size(); ++at) {
+    const auto result = panes[at]->take_found();
+    if (!result) continue;
+    const std::optional<Found>& found = *result;
+    if (!found) {
+      problem = "The selection holds no such call or phase.";
+      continue;
+    }
+    if (found->call) {
+      choose_call(at, {found->thread, *found->call});
+    } else {
+      choose_range(found->range);
+    }
+    if (found->thread != kNobody) panes[at]->reveal(found->thread);
+    view.fit(found->range, kCallMargin);
+    tab = Tab::Timeline;
+  }
+}
+
+bool Session::end_frame() {
+  bool is_complete = !is_opening();
+  for (const auto& each : panes) is_complete = each->end_frame() && is_complete;
+  return is_complete;
+}
+
+void Session::select_focus(size_t pane, const Finding& finding) {
+  active = pane;
+  Pane& own = *panes[pane];
+  const std::vector<int>& threads = finding.focus.threads;
+  own.select(threads.empty() ? own.run().everyone : threads);
+  own.finding = finding.rule;
+  range.reset();
+  if (const auto& span = finding.focus.span)
+    choose_range({to_nanoseconds(span->start_s), to_nanoseconds(span->end_s)});
+  // If it is about everyone, the folded nodes tell more than the first one's workers would.
+  if (!threads.empty() && own.selected() != own.run().everyone) own.reveal(own.selected().front());
+}
+
+void Session::choose(size_t pane, const Finding& finding) {
+  search.clear();
+  select_focus(pane, finding);
+  view.fit(range_in(*panes[pane]));
+}
+
+void Session::choose_next_finding() {
+  const Verdict& verdict = pane().run().report.verdict;
+  std::vector<const Finding*> all;
+  for (const auto* list : {&verdict.findings, &verdict.notes}) {
+    for (const Finding& finding : *list) all.push_back(&finding);
+  }
+  if (all.empty()) return;
+  const auto now = std::find(all.begin(), all.end(), chosen_finding());
+  choose(active, **(now == all.end() || now + 1 == all.end() ? all.begin() : now + 1));
+}
+
+const Finding* Session::chosen_finding() const {
+  return pane().run().report.said_by(pane().finding);
+}
+
+void Session::choose_call(size_t pane, const ThreadCall& call) {
+  active = pane;
+  panes[pane]->call = call;
+}
+
+void Session::choose_range(Range wanted) {
+  const auto [from_ns, to_ns] = std::minmax(wanted.from_ns, wanted.to_ns);
+  range = {std::max<int64_t>(from_ns, 0), std::min(to_ns, view.limit_ns())};
+  if (range->length_ns() <= 0) range.reset();
+}
+
+void Session::unchoose() {
+  if (!problem.empty()) {
+    problem.clear();
+  } else if (pane().call) {
+    pane().call.reset();
+  } else if (range) {
+    range.reset();
+  } else if (!pane().selected().empty()) {
+    pane().select({});
+  } else {
+    search.clear();
+  }
+}
+
+void Session::fit() {
+  const Range before = view.range();
+  if (const auto& chosen = pane().call) {
+    view.fit({chosen->call.start_ns, chosen->call.end_ns}, kCallMargin);
+  } else if (range) {
+    view.fit(*range);
+  }
+  if (view.range() == before) view.fit();
+}
+
+void Session::run_search() {
+  options.filter = Filter(search);
+  if (options.filter.empty()) return;
+  Pane& own = pane();
+  const std::vector<Row>& rows = own.rows(options);
+  if (own.filter_missed()) {
+    std::vector<bool> places;
+    for (const Run::Place& place : own.run().places)
+      places.push_back(options.filter.matches(place.function) ||
+                       options.filter.matches(place.caller));
+    return own.search(std::move(places), std::string(trim(search)), range_in(own));
+  }
+  std::vector<int> threads;
+  for (const Row& row : rows) {
+    if (!row.lane || row.is_open) continue;
+    const std::span<const int> members = own.run().members(*row.lane);
+    threads.insert(threads.end(), members.begin(), members.end());
+  }
+  own.select(std::move(threads));
+}
+
+Range Session::range_in(const Pane& pane) const {
+  return range.value_or(pane.run().whole());
+}
+
+std::optional<std::string> Session::describe() const {
+  Pane& own = pane();
+  const auto summary = own.summary(range_in(own));
+  if (!summary) return std::nullopt;
+  std::string text =
+      fmt::format("Run: {}\nView: {}, {}\nSelected: {}, {}\n", printable(own.run().path),
+                  kTabTitles[static_cast<size_t>(tab)], range_text(view.range()),
+                  own.selected_text(), range ? range_text(*range) : "the whole run");
+  if (own.call) text += join(call_lines(own.run(), *own.call), "\n") + "\n";
+  return text + summary_text(own.run(), *summary);
+}
+
+std::string run_title(const Session& session, size_t pane) {
+  std::filesystem::path path =
+      std::filesystem::path(session.panes[pane]->run().path).lexically_normal();
+  if (!path.has_filename() || (path.filename() == "report.db" && path.has_parent_path()))
+    path = path.parent_path();
+  const char* side = session.panes.size() == 1 ? "" : pane == 0 ? "A: " : "B: ";
+  return side + printable(path.filename().string());
+}
+
+}  // namespace perfwrap::gui

@@ -1,0 +1,81 @@
+// All that the user has opened and chosen, and what each of their actions does to it.
+#pragma once
+
+#include <future>
+
+#include "analyzer/compare/compare.h"
+#include "gui/model/pane.h"
+#include "gui/request.h"
+
+namespace perfwrap::gui {
+
+using Runs = std::vector<std::unique_ptr<const Run>>;
+// Throws Error.
+Runs open_runs(const Strings& paths);
+
+// The view that shows a rule's finding best.
+Tab tab_for(const std::string& rule);
+
+class Session {
+ public:
+  // `wake` may be called from any thread, when there is something new to draw.
+  explicit Session(std::function<void()> wake) : wake_(std::move(wake)) {}
+
+  // One run or two. It starts with the first finding selected.
+  void show(Runs runs, std::optional<compare::Work> work = std::nullopt);
+  // The same, where the command line asks. Throws Error if that lies outside the runs.
+  void start(Runs runs, const Request& request);
+  // Opens them in the background. The runs that are shown stay if that fails.
+  void open(Strings paths);
+  [[nodiscard]] bool is_opening() const { return opening_.valid(); }
+
+  void begin_frame();
+  // Returns whether the frame had all that it asked for.
+  bool end_frame();
+
+  // Selects its threads and its time, and zooms there.
+  void choose(size_t pane, const Finding& finding);
+  // The one after the selected, round and round.
+  void choose_next_finding();
+  // Null if none is selected.
+  [[nodiscard]] const Finding* chosen_finding() const;
+  void choose_call(size_t pane, const ThreadCall& call);
+  // Nothing, or less than a moment, is no range.
+  void choose_range(Range wanted);
+  // The first that there is of: the problem, the call, the range, the threads and the search.
+  void unchoose();
+  // To the selected call or range if it does not fill the view yet, and else to the whole run.
+  void fit();
+  // Goes to the longest MPI call or phase that the search names, or else selects the rows it
+  // matches.
+  void run_search();
+
+  [[nodiscard]] Pane& pane() const { return *panes[active]; }
+  // The selected one, or else the whole run.
+  [[nodiscard]] Range range_in(const Pane& pane) const;
+  // What is shown and selected, for the clipboard. Nothing while that is being loaded.
+  [[nodiscard]] std::optional<std::string> describe() const;
+
+  std::vector<std::unique_ptr<Pane>> panes;
+  size_t active = 0;
+  int64_t generation = 0;  // counts the times that `panes` was replaced
+  std::optional<compare::Comparison> comparison;
+  TimeView view;
+  std::optional<Range> range;
+  Tab tab = Tab::Timeline;
+  std::string search;
+  RowOptions options;
+  std::string problem;  // to show until it is dismissed
+
+ private:
+  void select_focus(size_t pane, const Finding& finding);
+
+  std::function<void()> wake_;
+  std::future<Runs> opening_;
+  std::jthread opener_;
+};
+
+// "A: laptop", or only the name if there is one run.
+std::string run_title(const Session& session, size_t pane);
+
+}  // namespace perfwrap::gui

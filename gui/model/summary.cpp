@@ -1,0 +1,127 @@
+#include "gui/model/summary.h"
+
+#include "analyzer/timeline/weave.h"
+#include "common/clock.h"
+
+namespace perfwrap::gui {
+namespace {
+
+using Places = std::map<int, Summary::Place>;
+
+void add_shares(model::Account& account, const timeline::Shares& shares, double seconds) {
+  for (size_t state = 0; state < shares.size(); ++state)
+    account.in[state] += seconds * shares[state];
+}
+
+// Only where the range cuts a stretch does it matter when in it the calls were.
+void add_cut_stretch(model::Account& account, Source& source, int thread,
+                     const timeline::Stretch& stretch, Range cut) {
+  const timeline::Mixes mixes = timeline::mixes_of(stretch);
+  double inside_s = 0;
+  for (const Chunk& chunk : source.chunks(thread, cut)) {
+    timeline::each_call_part(
+        {&stretch, 1}, *source.calls(chunk), cut.from_ns, cut.to_ns, [](const timeline::Mixes&) {},
+        [&](const timeline::CallPart& part) {
+          inside_s += part.density * to_seconds(part.to_ns - part.from_ns);
+        });
+  }
+  add_shares(account, mixes.inside, inside_s);
+  add_shares(account, mixes.outside, std::max(to_seconds(cut.length_ns()) - inside_s, 0.0));
+}
+
+void add_account(model::Account& account, Source& source, int thread, Range range) {
+  const auto life = source.stretches(thread);
+  for (const timeline::Stretch& stretch :
+       timeline::stretches_in(*life, range.from_ns, range.to_ns)) {
+    const Range cut{std::max(stretch.start_ns, range.from_ns),
+                    std::min(stretch.end_ns, range.to_ns)};
+    if (stretch.in_calls > 0 && cut != Range{stretch.start_ns, stretch.end_ns}) {
+      add_cut_stretch(account, source, thread, stretch, cut);
+    } else {
+      add_shares(account, stretch.shares, to_seconds(cut.length_ns()));
+    }
+  }
+}
+
+void add_site(Places& places, const Run::Site* site, const timeline::CallTotal& total) {
+  if (total.calls == 0 && total.time_ns == 0) return;
+  Summary::Place& place = places[site != nullptr ? site->place : kFoldedPlace];
+  place.total.add(total);
+  place.has_bytes = place.has_bytes || (site != nullptr && site->has_bytes);
+}
+
+void add_calls(Places& places, Source& source, int thread, Range range, const Stop& stop) {
+  for (const Chunk& chunk : source.chunks(thread, range)) {
+    stop.check();
+    timeline::CallTotals totals;
+    if (chunk.range.from_ns >= range.from_ns && chunk.range.to_ns < range.to_ns) {
+      totals = source.totals(chunk);
+    } else {
+      const auto calls = source.calls(chunk);
+      for (const Call& call : *calls) {
+        if (call.start_ns < range.to_ns && call.end_ns >= range.from_ns)
+          totals[call.site].add(call, range.from_ns, range.to_ns);
+      }
+    }
+    for (const auto& [site, total] : totals)
+      add_site(places, source.run().site_of(chunk.stream, site), total);
+  }
+}
+
+}  // namespace
+
+Summary summarise(Source& source, std::span<const int> threads, Range range, const Stop& stop) {
+  const Run& run = source.run();
+  Summary summary{range};
+  Places places;
+  for (const int thread : threads) {
+    stop.check();
+    if (range.from_ns > 0 || range.to_ns < run.wall_ns) {
+      add_account(summary.account, source, thread, range);
+      add_calls(places, source, thread, range, stop);
+      continue;
+    }
+    summary.account.add(run.threads[thread].account);
+    for (const int stream : run.threads[thread].streams) {
+      for (const auto& [number, site] : run.sites[stream]) add_site(places, &site, site.total);
+    }
+  }
+  for (auto& [id, place] : places) {
+    place.place = id;
+    summary.places.push_back(place);
+    summary.calls.add(place.total);
+  }
+  std::stable_sort(summary.places.begin(), summary.places.end(),
+                   [](const auto& a, const auto& b) { return a.total.time_ns > b.total.time_ns; });
+  return summary;
+}
+
+std::optional<ThreadCall> longest_call(Source& source, std::span<const int> threads, Range range,
+                                       const std::vector<bool>& places, const Stop& stop) {
+  const auto counts = [&](int stream, int number) {
+    const Run::Site* site = source.run().site_of(stream, number);
+    return site != nullptr && places[site->place];
+  };
+  std::optional<ThreadCall> best;
+  const auto best_ns = [&] { return best ? best->call.length_ns() : -1; };
+  for (const int thread : threads) {
+    for (const Chunk& chunk : source.chunks(thread, range)) {
+      stop.check();
+      if (chunk.longest_ns <= best_ns()) continue;
+      const timeline::CallTotals totals = source.totals(chunk);
+      if (std::none_of(totals.begin(), totals.end(), [&](const auto& each) {
+            return each.second.time_ns > best_ns() && counts(chunk.stream, each.first);
+          }))
+        continue;
+      const auto calls = source.calls(chunk);
+      for (const Call& call : *calls) {
+        if (call.length_ns() > best_ns() && call.start_ns < range.to_ns &&
+            call.end_ns > range.from_ns && counts(call.stream, call.site))
+          best = {thread, call};
+      }
+    }
+  }
+  return best;
+}
+
+}  // namespace perfwrap::gui

@@ -1,0 +1,35 @@
+// What some threads did in a range: their ledger, and their MPI calls by place.
+#pragma once
+
+#include "gui/model/source.h"
+
+namespace perfwrap::gui {
+
+inline constexpr int kFoldedPlace = -1;
+
+struct Summary {
+  struct Place {
+    int place = kFoldedPlace;
+    timeline::CallTotal total;
+    bool has_bytes = false;
+  };
+
+  Range range;
+  model::Account account;
+  std::vector<Place> places;  // the longest time first
+  timeline::CallTotal calls;  // of all places
+};
+
+// For the whole run these are the report's own totals.
+Summary summarise(Source& source, std::span<const int> threads, Range range, const Stop& stop);
+
+struct ThreadCall {
+  int thread = kNobody;
+  Call call;
+};
+
+// Of those that touch the range. `places` says for each whether it counts.
+std::optional<ThreadCall> longest_call(Source& source, std::span<const int> threads, Range range,
+                                       const std::vector<bool>& places, const Stop& stop);
+
+}  // namespace perfwrap::gui

@@ -1,0 +1,118 @@
+#include "gui/model/topology.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "analyzer/model/words.h"
+
+namespace perfwrap::gui {
+namespace {
+
+// A core's width, in lines of text.
+constexpr float kWidestCore = 10, kNarrowestCore = 3;
+
+std::string numbered(const char* noun, int number) {
+  return number == kNobody ? fmt::format("{} unknown", noun) : fmt::format("{} {}", noun, number);
+}
+
+class Mapper {
+ public:
+  Mapper(float core_width, float line)
+      : core_width_(core_width),
+        core_height_(std::round(std::clamp(0.8F * core_width, 2.5F * line, 6 * line))),
+        line_(line),
+        gap_(std::round(line / 3)) {}
+
+  NodeMap map(const Run::Node& node, float width) {
+    for (const Cpus socket : group_cpus(node.cpus, &Run::Cpu::package)) {
+      const std::vector<Cpus> domains = group_cpus(socket, &Run::Cpu::numa_node);
+      std::string title = numbered("Socket", socket[0].package);
+      if (domains.size() == 1) title += ", " + numbered("NUMA domain", socket[0].numa_node);
+      const size_t frame = open(0, width, title);
+      for (const Cpus domain : domains) {
+        if (domains.size() == 1) {
+          add_cores(domain, gap_, width - 2 * gap_);
+          continue;
+        }
+        const size_t inner =
+            open(gap_, width - 2 * gap_, numbered("NUMA domain", domain[0].numa_node));
+        add_cores(domain, 2 * gap_, width - 4 * gap_);
+        close(inner);
+      }
+      close(frame);
+    }
+    return std::move(map_);
+  }
+
+ private:
+  size_t open(float x, float width, const std::string& title) {
+    map_.frames.push_back({{x, map_.height, width, 0}, title});
+    map_.height += line_ + gap_;
+    return map_.frames.size() - 1;
+  }
+
+  void close(size_t frame) {
+    map_.frames[frame].box.height = map_.height - map_.frames[frame].box.y;
+    map_.height += gap_;
+  }
+
+  void add_cores(Cpus cpus, float x, float width) {
+    const std::vector<Cpus> cores = group_cpus(cpus, &Run::Cpu::core);
+    const auto most = static_cast<size_t>(std::max((width + gap_) / (core_width_ + gap_), 1.0F));
+    // Rows of equal length look like the chip that they are.
+    const size_t rows = (cores.size() + most - 1) / most;
+    const size_t across = (cores.size() + rows - 1) / rows;
+    const float step = std::floor(
+        std::min((width + gap_) / static_cast<float>(across), kWidestCore * line_ + gap_));
+    for (size_t at = 0; at < cores.size(); ++at) {
+      map_.cores.push_back(
+          {{x + static_cast<float>(at % across) * step, map_.height, step - gap_, core_height_},
+           cores[at]});
+      if ((at + 1) % across == 0 || at + 1 == cores.size()) map_.height += core_height_ + gap_;
+    }
+  }
+
+  float core_width_, core_height_, line_, gap_;
+  NodeMap map_;
+};
+
+}  // namespace
+
+std::string core_name(Cpus core) {
+  Strings numbers;
+  for (const Run::Cpu& cpu : core) numbers.push_back(std::to_string(cpu.id));
+  return fmt::format("CPU{} {}", core.size() > 1 ? "s" : "", join(numbers, ", "));
+}
+
+std::string node_title(const Run::Node& node) {
+  const size_t cores = group_cpus(node.cpus, &Run::Cpu::core).size();
+  Strings facts = {count_text(static_cast<double>(cores), "core")};
+  if (cores != node.cpus.size())
+    facts.push_back(count_text(static_cast<double>(node.cpus.size()), "hyperthread"));
+  facts.push_back(count_text(static_cast<double>(node.workers.size()), "worker"));
+  return node.host + ": " + (node.cpus.empty() ? "its CPUs are unknown" : join(facts, ", "));
+}
+
+std::vector<CpuRow> cpu_rows(const Run& run) {
+  std::vector<CpuRow> rows;
+  for (const int id : run.node_order) {
+    const Run::Node& node = run.nodes[id];
+    rows.push_back({id, node_title(node)});
+    const std::vector<Cpus> sockets = group_cpus(node.cpus, &Run::Cpu::package);
+    for (const Cpus socket : sockets) {
+      if (sockets.size() > 1) rows.push_back({id, numbered("Socket", socket[0].package)});
+      for (const Cpus core : group_cpus(socket, &Run::Cpu::core)) rows.push_back({id, "", core});
+    }
+  }
+  return rows;
+}
+
+NodeMap map_node(const Run::Node& node, float width, float height, float line) {
+  for (float lines = kWidestCore;; lines -= 1) {
+    NodeMap map = Mapper(lines * line, line).map(node, width);
+    if (map.height <= height || lines <= kNarrowestCore) return map;
+  }
+}
+
+}  // namespace perfwrap::gui

@@ -1,0 +1,127 @@
+#include "gui/model/tracks.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "analyzer/model/words.h"
+#include "analyzer/timeline/track.h"
+
+namespace perfwrap::gui {
+namespace {
+
+using timeline::Track;
+using Tracks = std::map<std::string, Track>;
+
+constexpr size_t kMostDevicesShown = 2, kMostCountersShown = 3;
+
+Tracks read_tracks(const Run& run, std::span<const int> threads, const Stop& stop) {
+  std::array<std::set<int64_t>, 3> chosen;  // as the columns below
+  for (const int thread : threads) {
+    chosen[0].insert(thread);
+    chosen[1].insert(run.threads[thread].process);
+    chosen[2].insert(run.threads[thread].node);
+  }
+  Tracks tracks;
+  for (store::Statement row =
+           run.database.prepare("SELECT thread, process, node, name, data FROM tracks");
+       row.step();) {
+    stop.check();
+    const int owner = !row.is_null(0) ? 0 : !row.is_null(1) ? 1 : 2;
+    if (!threads.empty() && !chosen[owner].contains(row.integer(owner))) continue;
+    tracks.try_emplace(row.text(3), run.wall_ns)
+        .first->second.add(Track::unpack(row.blob(4), run.wall_ns));
+  }
+  return tracks;
+}
+
+// `track`, or its ratio to `per` times `factor`.
+Curve curve_of(Curve curve, const Track& track, const Track* per = nullptr, float factor = 1) {
+  curve.slot_ns = track.slot_ns();
+  curve.values.assign(track.slots(), NAN);
+  for (int slot = track.first(); slot < track.end(); ++slot) {
+    if (per != nullptr && per->at(slot) <= 0) continue;
+    curve.values[slot] = factor * track.at(slot) / (per != nullptr ? per->at(slot) : 1);
+    curve.most = std::max(curve.most, curve.values[slot]);
+  }
+  return curve;
+}
+
+std::vector<Curve> counter_curves(Tracks events) {
+  std::vector<Curve> curves;
+  const auto instructions = events.extract("PAPI_TOT_INS");
+  if (instructions) {
+    const auto cycles = events.extract("PAPI_TOT_CYC");
+    curves.push_back(
+        cycles ? curve_of({"Instructions a cycle", "A fall can mean waiting for memory."},
+                          instructions.mapped(), &cycles.mapped())
+               : curve_of({"Instructions", "", Curve::kPerSecond}, instructions.mapped()));
+  }
+  for (const auto& [event, track] : events) {
+    const std::string name = printable(event);
+    if (instructions && (name.ends_with("CM") || name.ends_with("CACHE-MISSES"))) {
+      curves.push_back(curve_of({"Cache misses", name + " in 1,000 instructions."}, track,
+                                &instructions.mapped(), 1000));
+    } else {
+      curves.push_back(
+          curve_of({name, "A counter, summed over threads.", Curve::kPerSecond}, track));
+    }
+  }
+  curves.resize(std::min(curves.size(), kMostCountersShown));
+  return curves;
+}
+
+}  // namespace
+
+float Curve::mean(double from_ns, double to_ns) const {
+  const auto slots = static_cast<double>(values.size());
+  const auto first = static_cast<size_t>(std::clamp(from_ns / slot_ns, 0.0, slots));
+  const auto end = static_cast<size_t>(std::clamp(std::ceil(to_ns / slot_ns), 0.0, slots));
+  float sum = 0;
+  float count = 0;
+  for (size_t slot = first; slot < end; ++slot) {
+    if (std::isnan(values[slot])) continue;
+    sum += values[slot];
+    ++count;
+  }
+  return count > 0 ? sum / count : NAN;
+}
+
+std::string Curve::text(float value) const {
+  if (std::isnan(value)) return "not measured";
+  if (unit == kRatio) return fmt::format("{:.2f}", value);
+  if (unit != kPerSecond) return bytes_text(value) + (unit == kBytes ? "" : "/s");
+  for (const char* prefix : {"", " k", " M"}) {
+    if (value < 999.5) return fmt::format("{:.3g}{}/s", value, prefix);
+    value /= 1000;
+  }
+  return amount_text(value) + " G/s";
+}
+
+std::vector<Curve> make_curves(const Run& run, std::span<const int> threads, const Stop& stop) {
+  Tracks tracks = read_tracks(run, threads, stop);
+  std::vector<Curve> curves;
+  if (const auto memory = tracks.extract(timeline::kMemoryTrack)) {
+    curves.push_back(
+        curve_of({"Memory", "Resident. Pages that processes share count for each.", Curve::kBytes},
+                 memory.mapped()));
+  }
+  std::vector<Curve> devices;
+  const std::string_view prefix = timeline::kNetworkTrack;
+  std::erase_if(tracks, [&](const auto& each) {
+    if (!each.first.starts_with(prefix)) return false;
+    devices.push_back(curve_of(
+        {"Network " + printable(each.first.substr(prefix.size())),
+         "Sent and received by the whole node, not by the job alone.", Curve::kBytesPerSecond},
+        each.second));
+    return true;
+  });
+  std::stable_sort(devices.begin(), devices.end(),
+                   [](const Curve& a, const Curve& b) { return a.most > b.most; });
+  devices.resize(std::min(devices.size(), kMostDevicesShown));
+  for (const auto& more : {counter_curves(std::move(tracks)), devices})
+    curves.insert(curves.end(), more.begin(), more.end());
+  return curves;
+}
+
+}  // namespace perfwrap::gui

@@ -1,0 +1,129 @@
+// By CPU: a row for each core, with a lane for each of its hardware threads.
+#include "gui/views/time_axis.h"
+
+namespace perfwrap::gui {
+namespace {
+
+// Each row's top, and then the last one's bottom. The node with the most rows fits, if it can.
+std::vector<float> core_tops(const Ui& ui, const std::vector<CpuRow>& rows, float height) {
+  const float heading = ui.px(19);
+  std::map<int, std::pair<float, float>> sizes;  // by node: its cores, and its headings' height
+  std::pair<float, float> all;
+  size_t most_threads = 1;
+  for (const CpuRow& row : rows) {
+    for (auto* size : {&sizes[row.node], &all})
+      (row.core.empty() ? size->second : size->first) += row.core.empty() ? heading : 1;
+    most_threads = std::max(most_threads, row.core.size());
+  }
+  const auto fitting = [&](std::pair<float, float> size) {
+    return std::floor((height - size.second) / std::max(size.first, 1.0F));
+  };
+  float core = ui.px(20);
+  for (const auto& [node, size] : sizes) core = std::min(core, fitting(size));
+  core =
+      std::clamp(std::max(core, fitting(all)),
+                 std::min(ui.px(std::max(13.0F, 6 * static_cast<float>(most_threads))), ui.px(120)),
+                 ui.px(120));
+  std::vector<float> tops = {0};
+  for (const CpuRow& row : rows) tops.push_back(tops.back() + (row.core.empty() ? heading : core));
+  return tops;
+}
+
+void draw_core_labels(const PaneView& view, const CpuRow& row, Box whole, Box area) {
+  const Ui& ui = view.ui;
+  const Palette& colours = ui.colours();
+  Box label = whole.between(whole.x, area.x);
+  const Box gutter = whole.between(area.right() + ui.px(8), whole.right() - ui.px(12));
+  const auto mask = view.pane().selected().empty()
+                        ? nullptr
+                        : view.pane().mask(row.node, view.session.range_in(view.pane()));
+  const auto any = [&](auto test) { return std::any_of(row.core.begin(), row.core.end(), test); };
+  const Box bar = label.take_left(ui.px(3));
+  if (mask && any([&](const Run::Cpu& cpu) { return mask->contains(cpu.id); })) {
+    fill(bar, colours.accent);
+    fill(label, colours.chosen);
+  }
+  const bool is_given = any([](const Run::Cpu& cpu) { return cpu.allocated; });
+  const Font font = whole.height >= ui.px(20) ? Font::Regular : Font::Small;
+  label.take_left(ui.px(18));
+  ui.text(label, core_name(row.core), is_given ? colours.ink : faded(colours.soft, 0.7F), font);
+  const NodeLoad* load = view.load(row.node);
+  if (load == nullptr) return;
+  const CoreUse use = use_of(view.run(), *load, row.core);
+  ui.text(gutter, use.text,
+          use.is_crowded ? colours.warning
+          : use.is_used  ? colours.ink
+                         : colours.soft,
+          use.is_crowded ? Font::Bold : font);
+}
+
+void draw_core(const PaneView& view, const CpuRow& row, Box lanes, Box area, const TimeAxis& axis,
+               Picture& picture, CpuColumns& columns) {
+  const Ui& ui = view.ui;
+  lanes.take_top(lanes.height >= ui.px(30) ? ui.px(4) : ui.px(2));
+  const float height = std::floor((lanes.height + 1) / static_cast<float>(row.core.size()));
+  for (const Run::Cpu& cpu : row.core) {
+    const Box lane = lanes.take_top(height - 1);
+    lanes.take_top(1);
+    view.pane().fill(columns, row.node, cpu.id, axis);
+    picture.paint_cpu(static_cast<int>(lane.y - area.y), static_cast<int>(lane.height), columns,
+                      ui.colours(), cpu.allocated ? ui.colours().well : ui.colours().paper);
+    if (!cpu.allocated) outline(lane, ui.colours().well);
+    if (lane.height >= ui.px(10)) draw_gaps(ui, lane, axis, columns.gaps());
+    if (!is_hovered(lane)) continue;
+    const Range pixel = axis.pixel_at(ImGui::GetMousePos().x);
+    cpu_tooltip(view, row.node, cpu, pixel);
+    const auto load = view.pane().load(row.node, pixel);
+    if (load && is_clicked(lane)) view.select(threads_on(view.run(), load->cpus.at(cpu.id)));
+  }
+}
+
+}  // namespace
+
+void draw_cpus(const PaneView& view, Box box, const TimeAxis& axis) {
+  Ui& ui = view.ui;
+  std::vector<CpuRow>& rows = view.own().cpu_rows;
+  if (rows.empty()) rows = cpu_rows(view.run());
+  if (rows.empty()) {
+    ui.text(box, "No node was recorded.", ui.colours().soft, Font::Regular, Align::Centre);
+    return;
+  }
+  const Scroller scroller("cpus", box, ImGuiWindowFlags_NoScrollWithMouse);
+  const Box area = along(axis, box);
+  handle_time_gestures(view, area, axis);
+  handle_scrolling(view, box, axis);
+  const std::vector<float> tops = core_tops(ui, rows, box.height);
+  const float origin = scroller.hold(tops.back());
+  if (const auto mask =
+          view.selected_node() != kNobody && view.own().cpus_selection != view.pane().selection()
+              ? view.pane().mask(view.selected_node(), view.run().whole())
+              : nullptr) {
+    view.own().cpus_selection = view.pane().selection();
+    const auto first = std::find_if(rows.begin(), rows.end(), [&](const CpuRow& row) {
+      return row.node == view.selected_node() &&
+             std::any_of(row.core.begin(), row.core.end(),
+                         [&](const Run::Cpu& cpu) { return mask->contains(cpu.id); });
+    });
+    if (first != rows.end() && !is_hovered(box))
+      scroller.show(tops[first - rows.begin()], tops[first - rows.begin() + 1]);
+  }
+
+  Picture& picture = ui.picture(area, ui.colours().paper);
+  CpuColumns columns;
+  for (size_t at = std::upper_bound(tops.begin(), tops.end(), box.y - origin) - tops.begin() - 1;
+       at < rows.size() && origin + tops[at] < box.bottom(); ++at) {
+    const CpuRow& row = rows[at];
+    const Box whole{box.x, origin + tops[at], box.width, tops[at + 1] - tops[at]};
+    if (row.core.empty()) {
+      const bool is_node = at == 0 || rows[at - 1].node != row.node;
+      ui.text(whole.inset(ui.px(8), 0), row.heading, is_node ? ui.colours().ink : ui.colours().soft,
+              is_node ? Font::Bold : Font::Small);
+      continue;
+    }
+    draw_core_labels(view, row, whole, area);
+    draw_core(view, row, along(axis, whole), area, axis, picture, columns);
+  }
+  draw_range(view, area, axis);
+}
+
+}  // namespace perfwrap::gui

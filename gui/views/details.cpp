@@ -1,0 +1,183 @@
+// The panel under the timeline: what is selected, its ledger and its MPI calls.
+#include <fmt/core.h>
+
+#include "analyzer/model/words.h"
+#include "gui/model/words.h"
+#include "gui/views/views.h"
+
+namespace perfwrap::gui {
+namespace {
+
+void draw_mpi_row(const Ui& ui, Box row, const std::array<std::string, 6>& cells, Colour ink,
+                  Font font) {
+  const bool is_wide = row.width >= ui.px(560);
+  for (size_t at = cells.size() - (is_wide ? 1 : 2); at >= 2; --at)
+    ui.text(row.take_right(ui.px(82)), cells[at], ink, font, Align::Right);
+  ui.text(row.take_left(ui.px(132)), cells[0], ink, font);
+  ui.text(row.inset(ui.px(4), 0), cells[1], ui.colours().soft, font);
+}
+
+void draw_mpi_table(const PaneView& view, const Summary& summary, Box box) {
+  const Ui& ui = view.ui;
+  const Palette& colours = ui.colours();
+  if (summary.places.empty()) {
+    ui.text(box, "No MPI call lies in this selection.", colours.soft, Font::Regular, Align::Centre);
+    return;
+  }
+  const float height = ui.px(20);
+  const float right = box.right() - ui.px(16);
+  draw_mpi_row(ui, box.take_top(height).between(box.x, right),
+               {"function", "called from", "calls", "time", "of it waiting", "bytes"}, colours.soft,
+               Font::Small);
+  const Scroller scroller("mpi", box);
+  float y = scroller.hold(height * static_cast<float>(summary.places.size()));
+  for (const Summary::Place& each : summary.places) {
+    const Box row{box.x, y, right - box.x, height};
+    y += height;
+    if (row.bottom() < box.y || row.y > box.bottom()) continue;
+    const Run::Place& place = place_of(view.run(), each);
+    const auto time = [](int64_t ns) { return length_text(static_cast<double>(ns)); };
+    if (is_hovered(row)) fill(row, colours.well);
+    fill(Box(row).take_top(1), colours.well);
+    draw_mpi_row(ui, row,
+                 {place.function, place.caller, grouped(each.total.calls), time(each.total.time_ns),
+                  each.has_bytes ? time(each.total.waited_ns) : "unknown",
+                  each.has_bytes ? bytes_text(static_cast<double>(each.total.bytes)) : "unknown"},
+                 colours.ink, Font::Regular);
+    const bool can_search = each.place != kFoldedPlace;
+    if (is_hovered(row))
+      ui.tooltip({place.function, place.caller,
+                  can_search ? "Click to go to the longest of these calls." : ""});
+    if (!can_search || !is_clicked(row)) continue;
+    std::vector<bool> places(view.run().places.size());
+    places[each.place] = true;
+    view.pane().search(std::move(places), "", summary.range);
+  }
+}
+
+void draw_call_line(const PaneView& view, const ThreadCall& chosen, Box row) {
+  const Ui& ui = view.ui;
+  fill(row, ui.colours().chosen);
+  row = row.inset(ui.px(12), ui.px(3));
+  const int late = chosen.call.waited_ns > 0 ? view.run().caller_in(chosen.call.late) : kNobody;
+  if (late != kNobody &&
+      ui.button(row, "Show " + view.run().name_of_thread(late), Look::Framed, Align::Right)) {
+    view.session.search.clear();
+    view.session.tab = Tab::Timeline;
+    view.pane().reveal(late);
+  }
+  const Strings lines = call_lines(view.run(), chosen);
+  if (is_hovered(row)) ui.tooltip(lines);
+  ui.take_text(row, lines[0], ui.colours().ink, Font::Bold);
+  // The wait matters most, and the call site is the longest.
+  Strings rest(lines.begin() + 1, lines.end());
+  std::stable_partition(rest.begin(), rest.end(),
+                        [](const std::string& line) { return !line.starts_with("Called"); });
+  ui.text(row, join(rest, "  ·  "), ui.colours().ink);
+}
+
+void draw_details_title(const PaneView& view, Box row) {
+  const Ui& ui = view.ui;
+  Session& session = view.session;
+  Memory& memory = view.memory;
+  fill(row, ui.colours().panel);
+  row = row.inset(ui.px(12), ui.px(4));
+  if (ui.button(row, memory.shows_details ? "Hide" : "Details", Look::Plain, Align::Right))
+    memory.shows_details = !memory.shows_details;
+  if (ui.button(row, "Copy", Look::Plain, Align::Right)) memory.wants_copy = true;
+  if ((session.range || view.pane().has_selected_some()) &&
+      ui.button(row, "Clear", Look::Plain, Align::Right)) {
+    session.range.reset();
+    view.pane().select({});
+  }
+  const char* run = session.panes.size() == 1 ? "" : view.index == 0 ? "A: " : "B: ";
+  ui.take_text(row, run + capitalised(view.pane().selected_text()), ui.colours().ink, Font::Bold);
+  ui.text(row, session.range ? range_text(*session.range) : "the whole run", ui.colours().ink);
+}
+
+void draw_splitter(const View& view, Box edge, float most) {
+  fill(Box(edge).take_bottom(1), view.ui.colours().rule);
+  if (!view.memory.shows_details || edge.width < 1 || edge.height < 1) return;
+  ImGui::SetCursorScreenPos({edge.x, edge.y});
+  ImGui::InvisibleButton("splitter", {edge.width, edge.height});
+  if (ImGui::IsItemHovered() || ImGui::IsItemActive())
+    ImGui::SetMouseCursor(ImGuiMouseCursor_ResizeNS);
+  if (!ImGui::IsItemActive()) return;
+  const float unit = view.ui.px(100) / 100;
+  float& height = view.memory.details_height;
+  height = std::max(std::min(height - ImGui::GetIO().MouseDelta.y / unit, most / unit), 80.0F);
+}
+
+void draw_choices(const PaneView& view, Box row) {
+  const Ui& ui = view.ui;
+  Memory& memory = view.memory;
+  const bool has_mpi = !view.run().places.empty();
+  memory.shows_flame = memory.shows_flame || !has_mpi;
+  if (has_mpi && ui.button(row, "MPI calls", memory.shows_flame ? Look::Plain : Look::On))
+    memory.shows_flame = false;
+  for (const auto& [kind, label] :
+       {std::pair{FlameKind::OnCpu, "Code on a CPU"}, {FlameKind::Blocked, "Code that waited"}}) {
+    if (!ui.button(row, label,
+                   memory.shows_flame && memory.flame_kind == kind ? Look::On : Look::Plain))
+      continue;
+    memory.shows_flame = true;
+    memory.flame_kind = kind;
+  }
+  const Flame* flame = memory.shows_flame
+                           ? view.own().flame.update(view.pane().flame(
+                                 view.session.range_in(view.pane()), memory.flame_kind))
+                           : nullptr;
+  if (flame != nullptr && flame->samples > 0) {
+    const std::string text =
+        "flame graph of " + count_text(static_cast<double>(flame->samples), "sample");
+    row.take_right(ui.px(14));
+    if (ui.width_of(text, Font::Small) <= row.width)
+      ui.text(row, text, ui.colours().soft, Font::Small, Align::Right);
+  }
+}
+
+}  // namespace
+
+void draw_details(const View& all, Box& box) {
+  const PaneView view{all, all.session.active};
+  const Ui& ui = view.ui;
+  const float most = std::max(box.height - ui.px(300), ui.px(80));
+  Box body = box.take_bottom(
+      view.memory.shows_details ? std::min(ui.px(view.memory.details_height), most) : 0);
+  if (const auto chosen = view.pane().call)
+    draw_call_line(view, *chosen, box.take_bottom(ui.px(30)));
+  draw_details_title(view, box.take_bottom(ui.px(32)));
+  draw_splitter(view, box.take_bottom(ui.px(5)), most);
+  if (body.height <= 0) return;
+
+  Latest<Summary>& latest = view.own().summary;
+  const Summary* summary = latest.update(view.pane().summary(view.session.range_in(view.pane())));
+  // While they are being replaced, the last figures are pale.
+  ImGui::PushID("details");
+  const auto veil = [&](Box over) {
+    if (latest.is_fresh()) return;
+    ImGui::GetForegroundDrawList()->AddRectFilled({over.x, over.y}, {over.right(), over.bottom()},
+                                                  faded(ui.colours().paper, 0.6F));
+  };
+  const Box left = body.take_left(std::min(ui.px(384), std::round(body.width * 0.48F)));
+  if (summary != nullptr) {
+    const Scroller scroller("ledger", left, 0, ui.px(12));
+    const bool is_empty = summary->account.alive_s() <= 0;
+    ui.paragraph(is_empty ? "Not recorded then." : "Where the time went, summed over threads",
+                 ui.colours().soft, Font::Small);
+    draw_ledger(ui, summary->account);
+    veil(left);
+  }
+  fill(body.take_left(1), ui.colours().rule);
+  body.take_left(ui.px(10));
+  draw_choices(view, body.take_top(ui.px(34)).inset(0, ui.px(5)));
+  if (view.memory.shows_flame) {
+    draw_flame(view, body);
+  } else if (summary != nullptr) {
+    draw_mpi_table(view, *summary, body);
+    veil(body);
+  }
+  ImGui::PopID();
+}
+
+}  // namespace perfwrap::gui

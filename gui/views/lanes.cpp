@@ -1,0 +1,162 @@
+// The timeline: a label and a lane for each row that is on the screen.
+#include <fmt/core.h>
+
+#include "analyzer/model/words.h"
+#include "gui/model/words.h"
+#include "gui/views/overlays.h"
+#include "gui/views/time_axis.h"
+
+namespace perfwrap::gui {
+namespace {
+
+// Each row's top, and then the last one's bottom. Lanes grow to use the height.
+std::vector<float> row_tops(const Ui& ui, const std::vector<Row>& rows, float height) {
+  const auto lanes = static_cast<float>(
+      std::count_if(rows.begin(), rows.end(), [](const Row& row) { return row.lane; }));
+  const float plain = ui.px(18);
+  const float room = height - plain * (static_cast<float>(rows.size()) - lanes);
+  const float lane = std::clamp(std::floor(room / std::max(lanes, 1.0F)), ui.px(17), ui.px(56));
+  std::vector<float> tops = {0};
+  for (const Row& row : rows) tops.push_back(tops.back() + (row.lane ? lane : plain));
+  return tops;
+}
+
+void draw_fold_mark(const Ui& ui, Box box, bool is_open) {
+  const ImVec2 at{box.x + box.width / 2, box.middle_y()};
+  const float size = ui.px(4);
+  ImGui::GetWindowDrawList()->AddTriangleFilled(
+      {at.x - size, at.y - size + (is_open ? 1 : 0)},
+      is_open ? ImVec2{at.x + size, at.y - size + 1} : ImVec2{at.x + size - 1, at.y},
+      is_open ? ImVec2{at.x, at.y + size - 1} : ImVec2{at.x - size, at.y + size},
+      ui.colours().soft);
+}
+
+void ledger_tooltip(const PaneView& view, const Row& row, Lane lane, Range range) {
+  constexpr size_t kMostPlaces = 3;
+  const Ui& ui = view.ui;
+  const size_t threads = view.run().members(lane).size();
+  std::string title = row.label;
+  if (row.kind == Row::kThread) title += fmt::format(", thread {}", view.run().threads[row.id].tid);
+  if (!row.detail.empty()) title += " (" + row.detail + ")";
+  ui.begin_tooltip(
+      {title,
+       range_text(range) + (threads > 1 ? fmt::format(", summed over {} threads", threads) : "")});
+  if (const auto summary = view.pane().probe(lane, range)) {
+    draw_ledger(ui, summary->account, 380);
+    if (summary->account.alive_s() <= 0) ui.paragraph("Not recorded then.", ui.colours().soft);
+    for (size_t at = 0; at < std::min(summary->places.size(), kMostPlaces); ++at) {
+      const Summary::Place& each = summary->places[at];
+      const Run::Place& place = place_of(view.run(), each);
+      Box line = ui.next_row(16, 380);
+      ui.text(line.take_right(ui.px(84)), length_text(static_cast<double>(each.total.time_ns)),
+              ui.colours().soft, Font::Regular, Align::Right);
+      ui.text(line, grouped(each.total.calls) + " × " + place.function, ui.colours().ink);
+      ui.text(ui.next_row(12, 380).inset(ui.px(16), 0), place.caller, ui.colours().soft,
+              Font::Small);
+    }
+  }
+  ImGui::EndTooltip();
+}
+
+// Returns whether the user folded or unfolded it.
+bool draw_label(const PaneView& view, const Row& row, Box whole) {
+  const Ui& ui = view.ui;
+  const Palette& colours = ui.colours();
+  const bool is_selected = view.pane().has_selected(row);
+  Box box = whole;
+  if (is_selected && view.pane().has_selected_some()) fill(box, colours.chosen);
+  if (is_hovered(whole) && row.kind != Row::kMarks) fill(box, faded(colours.ink, 0.05F));
+  const Box bar = box.take_left(ui.px(3));
+  if (is_selected) fill(bar, colours.accent);
+  box.take_left(ui.px(12) * static_cast<float>(row.indent));
+  const Box mark = box.take_left(ui.px(18));
+  if (row.folds) draw_fold_mark(ui, mark, row.is_open);
+  box.take_right(ui.px(6));
+  const bool is_minor = !row.lane;
+  const Font font = is_minor ? Font::Small : row.kind == Row::kNode ? Font::Bold : Font::Regular;
+  ui.take_text(box, row.label, is_minor ? colours.soft : colours.ink, font);
+  if (box.width >= std::min(ui.width_of(row.detail, Font::Small), ui.px(50)))
+    ui.text(box, row.detail, colours.soft, Font::Small, Align::Right);
+
+  if (row.lane && is_hovered(whole))
+    ledger_tooltip(view, row, *row.lane, view.session.range_in(view.pane()));
+  if (row.folds && is_clicked(row.lane ? whole.between(whole.x, mark.right()) : whole)) return true;
+  if (row.lane && is_clicked(whole)) view.select(view.run().members(*row.lane));
+  return false;
+}
+
+// Returns the call under the mouse.
+std::optional<ThreadCall> draw_over_lane(const PaneView& view, const ShownRow& shown,
+                                         const TimeAxis& axis) {
+  const Row& row = *shown.row;
+  if (row.kind == Row::kMarks) draw_marks(view, shown, axis);
+  if (!row.lane) return std::nullopt;
+  const auto call = draw_calls(view, shown, axis);
+  if (!is_hovered(shown.lane)) return std::nullopt;
+  if (call) {
+    view.ui.tooltip(call_lines(view.run(), *call));
+  } else {
+    ledger_tooltip(view, row, *row.lane, axis.pixel_at(ImGui::GetMousePos().x));
+  }
+  if (is_clicked(shown.lane)) {
+    view.select(view.run().members(*row.lane));
+    if (call) view.session.choose_call(view.index, *call);
+  }
+  return call;
+}
+
+}  // namespace
+
+void draw_lanes(const PaneView& view, Box box, const TimeAxis& axis) {
+  Ui& ui = view.ui;
+  Pane& pane = view.pane();
+  const std::vector<Row>& rows = pane.rows(view.session.options);
+  if (rows.empty()) {
+    ui.text(box, "No thread was recorded.", ui.colours().soft, Font::Regular, Align::Centre);
+    return;
+  }
+  const Scroller scroller("lanes", box, ImGuiWindowFlags_NoScrollWithMouse);
+  const Box area = along(axis, box);
+  handle_time_gestures(view, area, axis);
+  handle_scrolling(view, box, axis);
+  const std::vector<float> tops = row_tops(ui, rows, box.height);
+  const float origin = scroller.hold(tops.back());
+  if (const auto at = pane.take_revealed()) scroller.show(tops[*at], tops[*at + 1]);
+
+  Picture& picture = ui.picture(area, ui.colours().paper);
+  LaneColumns columns;
+  std::vector<ShownRow> shown;
+  std::optional<Row> folded;
+  for (size_t at = std::upper_bound(tops.begin(), tops.end(), box.y - origin) - tops.begin() - 1;
+       at < rows.size() && origin + tops[at] < box.bottom(); ++at) {
+    const Row& row = rows[at];
+    const Box whole{box.x, origin + tops[at], box.width, tops[at + 1] - tops[at]};
+    if (draw_label(view, row, whole.between(box.x, area.x))) folded = row;
+    Box lane = along(axis, whole);
+    lane.take_top(lane.height >= ui.px(30) ? ui.px(3) : ui.px(2));
+    shown.push_back({&row, lane, row.caller != kNobody ? pane.calls(row.caller, axis) : Calls()});
+    if (!row.lane) continue;
+    pane.fill(columns, *row.lane, axis);
+    picture.paint_lane(static_cast<int>(lane.y - area.y), static_cast<int>(lane.height), columns,
+                       ui.colours());
+    draw_gaps(ui, lane, axis, columns.gaps());
+  }
+
+  const Clip clip(area);
+  std::optional<ThreadCall> pointed = pane.call;
+  for (const ShownRow& each : shown) {
+    if (const auto call = draw_over_lane(view, each, axis); call && !pointed) pointed = call;
+  }
+  draw_range(view, area, axis);
+  const int late =
+      pointed && pointed->call.waited_ns > 0 ? view.run().caller_in(pointed->call.late) : kNobody;
+  if (pointed && late != kNobody) {
+    const auto at = pane.row_of(late);
+    draw_arrows(view, *pointed,
+                at ? std::optional(origin + (tops[*at] + tops[*at + 1]) / 2) : std::nullopt, shown,
+                area, axis);
+  }
+  if (folded) pane.fold(*folded);
+}
+
+}  // namespace perfwrap::gui

@@ -1,0 +1,150 @@
+#include "gui/views/overlays.h"
+
+#include <fmt/core.h>
+
+#include "analyzer/model/words.h"
+#include "gui/model/words.h"
+
+namespace perfwrap::gui {
+namespace {
+
+Box box_of(Range range, Box lane, const TimeAxis& axis) {
+  const float from_x = std::floor(axis.x_of(range.from_ns));
+  return lane.between(from_x, std::max(std::round(axis.x_of(range.to_ns)), from_x + 1));
+}
+
+Box visible_part(Box box, Box lane) {
+  return box.between(std::max(box.x, lane.x), std::min(box.right(), lane.right()));
+}
+
+// On a ground of its own, since a call can lie over any colours.
+void draw_tag(const Ui& ui, Box room, const std::string& text, Colour ground, Colour ink) {
+  const float width = ui.width_of(text, Font::Small) + ui.px(8);
+  if (width > room.width) return;
+  const float height = std::min(ui.px(16), room.height);
+  const Box tag{room.x, std::round(room.middle_y() - height / 2), width, height};
+  fill(tag, ground, ui.px(3));
+  ui.text(tag, text, ink, Font::Small, Align::Centre);
+}
+
+void draw_arrow(const Ui& ui, ImVec2 from, ImVec2 to) {
+  ImDrawList* list = ImGui::GetWindowDrawList();
+  const float bulge = ui.px(22) + std::min(std::abs(to.y - from.y) / 8, ui.px(40));
+  const float head = ui.px(8);
+  for (const float halo : {ui.px(1.5F), 0.0F}) {
+    const Colour colour = halo > 0 ? ui.colours().paper : ui.colours().ink;
+    list->AddBezierCubic(from, {from.x + bulge, from.y}, {to.x + bulge + head, to.y},
+                         {to.x + head, to.y}, colour, ui.px(1.5F) + 2 * halo);
+    list->AddTriangleFilled({to.x - halo, to.y}, {to.x + head + halo, to.y - head / 2 - halo},
+                            {to.x + head + halo, to.y + head / 2 + halo}, colour);
+  }
+}
+
+Strings span_lines(const Spans& spans, const SpanBox& box, bool are_steps) {
+  if (box.count > 1) {
+    return {grouped(static_cast<int64_t>(box.count)) + (are_steps ? " steps" : " phases"),
+            range_text(box.range), "Zoom in to tell them apart."};
+  }
+  Strings lines = {spans.name_of(box.first), range_text(box.range)};
+  if (const double work = spans.list[box.first].work; work > 0)
+    lines.push_back("Work: " + amount_text(work));
+  return lines;
+}
+
+}  // namespace
+
+std::optional<ThreadCall> draw_calls(const PaneView& view, const ShownRow& shown,
+                                     const TimeAxis& axis) {
+  const Ui& ui = view.ui;
+  const Palette& colours = ui.colours();
+  const auto& chosen = view.pane().call;
+  const bool has_mouse = is_hovered(shown.lane);
+  const float mouse_x = ImGui::GetMousePos().x;
+  std::optional<ThreadCall> hovered;
+  float nearest = ui.px(4);
+  for (const Call& call : shown.calls) {
+    const Box box = box_of({call.start_ns, call.end_ns}, shown.lane, axis);
+    if (box.width < ui.px(2)) {
+      const float side = ui.px(3);
+      ImGui::GetWindowDrawList()->AddTriangleFilled({box.x - side, box.y},
+                                                    {box.x + side + 1, box.y},
+                                                    {box.x + 0.5F, box.y + 2 * side}, colours.ink);
+    } else if (box.width >= ui.px(16)) {
+      outline(box, faded(rgb(0), 0.45F));
+    }
+    if (box.width >= ui.px(56)) {
+      draw_tag(ui, visible_part(box, shown.lane).inset(ui.px(3), 1), call_name(view.run(), call),
+               faded(colours.paper, 0.88F), colours.ink);
+    }
+    const float away = std::max({box.x - mouse_x, mouse_x + 1 - box.right(), 0.0F});
+    if (!has_mouse || away >= nearest) continue;
+    nearest = away;
+    hovered = {shown.row->caller, call};
+  }
+  for (const auto& each : {hovered, chosen}) {
+    if (!each || each->thread != shown.row->caller) continue;
+    const Box box = box_of({each->call.start_ns, each->call.end_ns}, shown.lane, axis);
+    outline(box.inset(-ui.px(1), 0), colours.ink, ui.px(2));
+  }
+  return hovered;
+}
+
+void draw_arrows(const PaneView& view, const ThreadCall& chosen, std::optional<float> late_y,
+                 const std::vector<ShownRow>& rows, Box area, const TimeAxis& axis) {
+  const Ui& ui = view.ui;
+  const Palette& colours = ui.colours();
+  const int64_t arrival_ns = chosen.call.start_ns + chosen.call.waited_ns;
+  const float x = axis.x_of(arrival_ns);
+  if (x < area.x || x > area.right()) return;
+  const float edge = ui.px(9);
+  const float wanted_y = late_y.value_or(area.y - 1);
+  const ImVec2 from{
+      x, std::clamp(wanted_y, area.y + edge, std::max(area.bottom(), area.y + 2 * edge) - edge)};
+  for (const ShownRow& shown : rows) {
+    const bool waits =
+        shown.row->caller == chosen.thread ||
+        std::any_of(shown.calls.begin(), shown.calls.end(), [&](const Call& call) {
+          return call.late == chosen.call.late && call.start_ns + call.waited_ns == arrival_ns;
+        });
+    if (waits) draw_arrow(ui, from, {x, shown.lane.middle_y()});
+  }
+  ImGui::GetWindowDrawList()->AddCircleFilled(from, ui.px(5), colours.paper);
+  ImGui::GetWindowDrawList()->AddCircleFilled(from, ui.px(4), colours.ink);
+  const char* where = !late_y                    ? ""
+                      : wanted_y < area.y        ? " ↑"
+                      : wanted_y > area.bottom() ? " ↓"
+                                                 : "";
+  const std::string text = view.run().name_of_process(chosen.call.late) + " arrives" + where;
+  const float width = ui.width_of(text, Font::Small) + ui.px(8);
+  const float left = x - edge - width >= area.x ? x - edge - width : x + ui.px(48);
+  draw_tag(ui, {left, from.y - edge, width, 2 * edge}, text, colours.ink, colours.paper);
+}
+
+void draw_marks(const PaneView& view, const ShownRow& shown, const TimeAxis& axis) {
+  const Ui& ui = view.ui;
+  const Palette& colours = ui.colours();
+  const auto spans = view.pane().spans(shown.row->id, shown.row->depth);
+  if (!spans) return;
+  const bool are_steps = shown.row->depth == kStepsDepth;
+  for (const SpanBox& each : span_boxes(*spans, axis, ui.px(4))) {
+    Box box = box_of(each.range, shown.lane, axis);
+    if (box.width > 2) box.take_right(1);
+    const size_t shade = each.count > 1 ? 0
+                         : are_steps    ? each.first % 2
+                                        : spans->list[each.first].name % 3;
+    fill(box, each.count > 1 ? colours.rule
+                             : blend(colours.chosen, colours.accent,
+                                     0.1F + 0.14F * static_cast<float>(shade)));
+    const Strings lines =
+        box.width >= ui.px(24) || is_hovered(box) ? span_lines(*spans, each, are_steps) : Strings();
+    const Box room = visible_part(box, shown.lane).inset(ui.px(3), 0);
+    // The start of a name still tells something, and the start of a number does not.
+    const bool may_cut = !are_steps && each.count == 1 && room.width >= ui.px(40);
+    if (!lines.empty() && (may_cut || ui.width_of(lines[0], Font::Small) <= room.width))
+      ui.text(room, lines[0], colours.ink, Font::Small);
+    if (is_hovered(box)) ui.tooltip(lines);
+    if (is_clicked(box)) view.session.choose_range(each.range);
+  }
+}
+
+}  // namespace perfwrap::gui

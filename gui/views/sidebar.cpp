@@ -1,0 +1,185 @@
+// The answer: the verdict and the findings, in the words of the text report.
+#include <fmt/core.h>
+
+#include "analyzer/model/words.h"
+#include "analyzer/render/inside_text.h"
+#include "analyzer/render/wording.h"
+#include "gui/model/words.h"
+#include "gui/views/views.h"
+
+namespace perfwrap::gui {
+namespace {
+
+// Draws what `content` draws, and then a ground of its size behind that. Returns its box.
+template <class Content>
+Box draw_card(const Ui& ui, Colour ground, Colour edge, Content content) {
+  const ImVec2 at = ImGui::GetCursorScreenPos();
+  const float width = ImGui::GetContentRegionAvail().x;
+  const float pad = ui.px(10);
+  ImDrawList* list = ImGui::GetWindowDrawList();
+  ImDrawListSplitter layers;
+  layers.Split(list, 2);
+  layers.SetCurrentChannel(list, 1);
+  ImGui::PushTextWrapPos(ImGui::GetCursorPosX() + width - pad);
+  ImGui::Indent(pad);
+  ImGui::Dummy({1, pad - ImGui::GetStyle().ItemSpacing.y});
+  content();
+  ImGui::Dummy({1, pad - ImGui::GetStyle().ItemSpacing.y});
+  ImGui::Unindent(pad);
+  ImGui::PopTextWrapPos();
+  const Box box{at.x, at.y, width, ImGui::GetItemRectMax().y - at.y};
+  layers.SetCurrentChannel(list, 0);
+  fill(box, ground, ui.px(6));
+  outline(box, edge, 1, ui.px(6));
+  layers.Merge(list);
+  ImGui::Spacing();
+  return box;
+}
+
+Box draw_warning(const Ui& ui, const std::string& title, const std::string& text) {
+  const Palette& colours = ui.colours();
+  return draw_card(ui, colours.warning_paper, colours.warning_paper, [&] {
+    ui.paragraph(title, colours.warning, Font::Bold);
+    ui.paragraph(shown(text), colours.warning);
+  });
+}
+
+void draw_finding_body(const PaneView& view, const Finding& finding, bool is_open) {
+  Ui& ui = view.ui;
+  const Palette& colours = ui.colours();
+  if (is_open) ui.paragraph(shown(join(finding.evidence, " ")), colours.soft);
+  if (finding.speedup)
+    ui.paragraph("Fixing it: " + render::gain_text(finding), colours.accent, Font::Bold);
+  if (is_open) {
+    ui.paragraph(shown(finding.fix.advice()), colours.ink);
+    ui.paragraph(printable(finding.fix.paste), colours.ink, Font::Mono);
+  }
+  ImGui::Spacing();
+  Box buttons = ui.next_row(26);
+  if (ui.button(buttons, "Copy the fix", is_open ? Look::Strong : Look::Framed))
+    ui.copy(fix_to_copy(finding.fix), "the fix");
+  const Tab best = tab_for(finding.rule);
+  const Tab other = view.session.tab == best ? Tab::Timeline : best;
+  constexpr std::array<const char*, 3> kShow = {"Show the timeline", "Show it by CPU",
+                                                "Show the placement"};
+  if (other != view.session.tab &&
+      ui.button(buttons, kShow[static_cast<size_t>(other)], Look::Framed)) {
+    view.session.choose(view.index, finding);
+    view.session.tab = other;
+  }
+}
+
+void draw_finding(const PaneView& view, const Finding& finding, const std::string& lead) {
+  const Ui& ui = view.ui;
+  const Palette& colours = ui.colours();
+  const bool is_chosen = view.session.active == view.index && view.pane().finding == finding.rule;
+  // It stays open when the user selects something else, so that nothing moves.
+  if (is_chosen) view.own().open_finding = finding.rule;
+  const bool is_open = view.own().open_finding == finding.rule;
+  ImGui::PushID(&finding);
+  const Box box = draw_card(ui, colours.paper, is_chosen ? colours.accent : colours.rule, [&] {
+    ui.paragraph(lead + printable(finding.rule), colours.soft, Font::Small);
+    ui.paragraph(shown(finding.summary), colours.ink,
+                 finding.speedup || is_open ? Font::Bold : Font::Regular);
+    if (is_open || finding.speedup) draw_finding_body(view, finding, is_open);
+  });
+  ImGui::PopID();
+  if (!is_hovered(box) || ImGui::IsAnyItemHovered()) return;
+  ImGui::SetMouseCursor(ImGuiMouseCursor_Hand);
+  outline(box, colours.accent, 1, ui.px(6));
+  if (is_clicked(box)) view.session.choose(view.index, finding);
+}
+
+void draw_shares(const Ui& ui, const model::Account& ledger) {
+  constexpr double kLeastShare = 0.005;
+  const double whole_s = ledger.alive_s();
+  if (!(whole_s > 0)) return;
+  const Palette& colours = ui.colours();
+  Box bar = ui.next_row(22).inset(0, ui.px(3));
+  const double scale = bar.width / whole_s;
+  for (size_t band = 0; band < model::kBandCount; ++band) {
+    const double part_s = model::seconds_in(ledger, band);
+    fill(bar.take_left(std::round(static_cast<float>(part_s * scale))), colours.bands[band]);
+    if (part_s < kLeastShare * whole_s) continue;
+    Box row = ui.next_row(15);
+    ui.swatch(row, colours.bands[band]);
+    ui.text(row.take_right(ui.px(44)), percent_text(part_s, whole_s), colours.ink, Font::Regular,
+            Align::Right);
+    ui.text(row, model::kBandMeanings[band], colours.ink);
+  }
+  ImGui::Dummy({1, ui.px(4)});
+}
+
+void draw_verdict(const PaneView& view, Font headline_font) {
+  const Ui& ui = view.ui;
+  const Palette& colours = ui.colours();
+  const store::Report& report = view.run().report;
+  const Verdict& verdict = report.verdict;
+  ui.paragraph(capitalised(shown(render::headline(report))), colours.ink, headline_font);
+  ImGui::Spacing();
+  if (!report.run.complete) {
+    draw_warning(ui, "Partial recording",
+                 "The job was killed, is still running, or lost a recorder. A blank part of a lane "
+                 "was not recorded.");
+  }
+  if (const std::string failure = view.pane().failure(); !failure.empty())
+    draw_warning(ui, "Part of the report cannot be read", capitalised(failure) + ".");
+  draw_shares(ui, report.ledger);
+  if (const std::string text = render::last_calls_text(report.inside); !text.empty())
+    draw_warning(ui, "", unwrapped(text));
+  for (size_t at = 0; at < verdict.findings.size(); ++at)
+    draw_finding(view, verdict.findings[at], fmt::format("Finding {}: ", at + 1));
+  if (const std::string text = render::nothing_found_text(verdict); !text.empty())
+    draw_card(ui, colours.paper, colours.rule, [&] { ui.paragraph(text, colours.ink); });
+  for (const Finding& note : verdict.notes) draw_finding(view, note, "Note: ");
+  for (const std::string& text : render::not_judged_texts(verdict))
+    ui.paragraph("Not judged: " + shown(text), colours.soft, Font::Small);
+  for (const auto& gap : report.not_measured)
+    ui.paragraph(shown("Not measured: " + gap.what + " (" + gap.reason + ")."), colours.soft,
+                 Font::Small);
+}
+
+void draw_comparison(const View& view, const compare::Comparison& comparison) {
+  const Ui& ui = view.ui;
+  const Palette& colours = ui.colours();
+  ui.paragraph(shown(render::headline(comparison)), colours.ink, Font::Large);
+  ImGui::Spacing();
+  for (const std::string& warning : comparison.warnings) draw_warning(ui, "", warning);
+  for (const compare::SetupDifference& each : comparison.setup) {
+    ui.paragraph(shown(fmt::format("{}: {} in A, {} in B", capitalised(each.name), each.a, each.b)),
+                 colours.soft, Font::Small);
+  }
+  for (const size_t index : {1, 0}) {
+    const PaneView own{view, index};
+    ImGui::Spacing();
+    ImGui::Separator();
+    ImGui::Spacing();
+    ui.paragraph(run_title(view.session, index), colours.accent, Font::Bold);
+    draw_verdict(own, Font::Regular);
+  }
+}
+
+}  // namespace
+
+void draw_sidebar(const View& view, Box box) {
+  const Ui& ui = view.ui;
+  Session& session = view.session;
+  fill(box, ui.colours().panel);
+  fill(box.take_right(1), ui.colours().rule);
+  const Scroller scroller("sidebar", box, 0, ui.px(12));
+  ImGui::PushTextWrapPos();
+  if (session.is_opening()) draw_warning(ui, "Opening…", "");
+  if (!session.problem.empty()) {
+    if (session.problem != view.memory.shown_problem) ImGui::SetScrollY(0);
+    if (is_clicked(draw_warning(ui, "", session.problem))) session.problem.clear();
+  }
+  view.memory.shown_problem = session.problem;
+  if (session.comparison) {
+    draw_comparison(view, *session.comparison);
+  } else {
+    draw_verdict({view, 0}, Font::Large);
+  }
+  ImGui::PopTextWrapPos();
+}
+
+}  // namespace perfwrap::gui

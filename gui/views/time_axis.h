@@ -1,0 +1,28 @@
+// What all that lies along the time axis shares: the axis itself, zoom, pan and the selected range.
+#pragma once
+
+#include "gui/views/views.h"
+
+namespace perfwrap::gui {
+
+// The part of the row that lies under the axis.
+inline Box along(const TimeAxis& axis, Box row) {
+  return row.between(axis.left, axis.left + static_cast<float>(axis.width));
+}
+
+// The whole run in small, and the times under it. Takes its room from the top.
+void draw_time_axis(const View& view, Box& box, const TimeAxis& axis);
+
+// The wheel zooms. A drag pans or, with Shift or the right button, selects a range.
+void handle_time_gestures(const View& view, Box area, const TimeAxis& axis,
+                          bool always_selects = false);
+// For a Scroller of lanes: the wheel scrolls beside the axis or with Shift, and a drag scrolls too.
+// It follows handle_time_gestures().
+void handle_scrolling(const View& view, Box box, const TimeAxis& axis);
+
+// Dims what lies outside the selected range.
+void draw_range(const View& view, Box area, const TimeAxis& axis);
+// Marks the parts of a lane that are still being loaded.
+void draw_gaps(const Ui& ui, Box lane, const TimeAxis& axis, const std::vector<Range>& gaps);
+
+}  // namespace perfwrap::gui

@@ -1,0 +1,83 @@
+// The parts of the window. Each draws itself into a box, and acts on the mouse there.
+#pragma once
+
+#include "gui/model/session.h"
+#include "gui/model/topology.h"
+#include "gui/views/ui.h"
+
+namespace perfwrap::gui {
+
+// What the views remember of one run.
+struct PaneMemory {
+  std::vector<CpuRow> cpu_rows;
+  std::map<int, Latest<NodeLoad>> loads;
+  Latest<Summary> summary;
+  Latest<Flame> flame;
+  Latest<std::vector<Curve>> curves;
+  // The selection that each view last scrolled to.
+  int64_t cpus_selection = -1, map_selection = -1;
+  std::string open_finding;
+};
+
+// What they remember until other runs are opened.
+struct Memory {
+  std::array<PaneMemory, 2> panes;
+  bool shows_details = true, shows_curves = true, shows_flame = false;
+  float details_height = 190;  // on an ordinary screen
+  FlameKind flame_kind = FlameKind::OnCpu;
+  std::optional<Flame::Box> flame_root;
+  Matrix::Measure measure = Matrix::kWaited;
+  bool shows_help = false, wants_search = false, wants_copy = false;
+  double anchor = 0.5;  // the share of the time axis at which the mouse is
+  int64_t drag_from_ns = 0;
+  bool drag_selects = false;
+  std::string shown_problem;
+};
+
+struct View {
+  Ui& ui;
+  Session& session;
+  Memory& memory;
+};
+
+// One run's share of the window.
+struct PaneView : View {
+  size_t index;
+
+  [[nodiscard]] Pane& pane() const { return *session.panes[index]; }
+  [[nodiscard]] const Run& run() const { return pane().run(); }
+  [[nodiscard]] PaneMemory& own() const { return memory.panes[index]; }
+  // With Ctrl, it adds to the selection.
+  void select(std::span<const int> threads) const;
+  // For the selected range. The last one, while that is being loaded.
+  [[nodiscard]] const NodeLoad* load(int node) const;
+  // kNobody unless some of the workers are selected.
+  [[nodiscard]] int selected_node() const;
+};
+
+void handle_keys(const View& view);
+void draw_help(const View& view, Box over);
+void draw_toolbar(const View& view, Box box);
+void draw_sidebar(const View& view, Box box);
+// The selection's ledger, MPI calls and flame graph. Takes its room from the bottom of the box.
+void draw_details(const View& view, Box& box);
+// Takes its room from the top.
+void draw_waterfall(const View& view, Box& box);
+
+// The boxes of these reach from the labels on the left of the axis to the scroll bar.
+void draw_lanes(const PaneView& view, Box box, const TimeAxis& axis);
+void draw_cpus(const PaneView& view, Box box, const TimeAxis& axis);
+// Takes its room from the bottom.
+void draw_curves(const PaneView& view, Box& box, const TimeAxis& axis);
+
+void draw_placement(const PaneView& view, Box box);
+void draw_ranks(const PaneView& view, Box box);
+void draw_flame(const PaneView& view, Box box);
+
+// What the colours of the tab mean. Takes its room from the bottom.
+void draw_legend(const View& view, Box& box);
+// One line for each state, at Dear ImGui's cursor.
+void draw_ledger(const Ui& ui, const model::Account& account, float width = 0);
+void cpu_tooltip(const PaneView& view, int node, const Run::Cpu& cpu, Range range);
+
+}  // namespace perfwrap::gui
