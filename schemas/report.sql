@@ -570,6 +570,7 @@ CREATE TABLE phase_ledger (         -- the workers' active threads during a phas
 
 CREATE TABLE stretches (            -- the ledger from each sample to the next
   thread INTEGER PRIMARY KEY REFERENCES threads,
+  late_s REAL NOT NULL,             -- of its mpi_cpu_s, waiting for a late rank
   data BLOB NOT NULL
 );
 

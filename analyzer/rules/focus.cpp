@@ -48,6 +48,10 @@ std::optional<Focus::Span> span_of_gain(const model::Model& model, const model::
       ++to;
     if (to <= windows.count && to - from < end - first) std::tie(first, end) = std::pair(from, to);
   }
+  // The span goes on for as long as the loss does, so that it does not end in the middle of it.
+  const double least_s = kFairPart * (gained_s[end] - gained_s[first]) / (end - first);
+  while (first > 0 && gained_s[first] - gained_s[first - 1] >= least_s) --first;
+  while (end < windows.count && gained_s[end + 1] - gained_s[end] >= least_s) ++end;
   if (end - first > kAboutTheWhole * windows.count) return std::nullopt;
   return Focus::Span{first * windows.length_s, end * windows.length_s};
 }

@@ -1,6 +1,7 @@
 #include "analyzer/store/write.h"
 #include "analyzer/timeline/bins.h"
 #include "analyzer/timeline/cut.h"
+#include "common/clock.h"
 
 namespace perfwrap::store {
 namespace {
@@ -118,7 +119,10 @@ class TimelineWriter {
   void write_thread(int thread, std::vector<Pyramid*> pyramids) {
     timeline::Stretches stretches = timeline::cut_stretches(model_, thread);
     each_chunk(thread, [&](const auto& calls) { timeline::cover(stretches, calls); });
-    stretch_rows_.insert(thread, Blob{timeline::pack_stretches(stretches)});
+    double late_s = 0;
+    for (const timeline::Stretch& each : stretches)
+      late_s += each.late() * to_seconds(each.end_ns - each.start_ns);
+    stretch_rows_.insert(thread, late_s, Blob{timeline::pack_stretches(stretches)});
 
     Pyramid own(pieces_[thread], kMostThreadBins, model_.recording.wall_ns);
     pyramids.push_back(&own);

@@ -14,6 +14,7 @@ using model::Account;
 struct Piece {
   int64_t start_ns = 0, end_ns = 0;
   int window = 0, cpu = -1;
+  bool ends_span = false;
   Account account;
 };
 
@@ -39,6 +40,7 @@ std::vector<Piece> pieces_of(const model::Model& model, int index) {
       pieces.back().account.add(span.account, share);
       start_ns = pieces.back().end_ns;
     });
+    if (!pieces.empty()) pieces.back().ends_span = true;
   }
   return pieces;
 }
@@ -65,7 +67,7 @@ void refine(Account& piece, const Account& sampled, const Account& final) {
   }
 }
 
-// An idle thread would otherwise have a stretch for every window.
+// An idle thread would otherwise have a stretch for every sample.
 bool goes_on(const Stretch& before, const Stretch& next) {
   constexpr float kSame = 1e-6F;
   return before.end_ns == next.start_ns && before.cpu == next.cpu && next.on_cpu() == 0 &&
@@ -80,16 +82,24 @@ Stretches cut_stretches(const model::Model& model, int thread) {
   std::map<int, Account> sampled;
   for (const Piece& piece : pieces) sampled[piece.window].add(piece.account);
   Stretches stretches;
+  const Piece* before = nullptr;  // in the same span
   for (Piece& piece : pieces) {
     if (const model::Slice* slice = model.slice(thread, piece.window))
       refine(piece.account, sampled[piece.window], slice->account);
+    // A span is joined again, because its calls need not be spread evenly over its pieces.
+    if (before != nullptr) {
+      piece.start_ns = before->start_ns;
+      piece.account.add(before->account);
+    }
+    before = piece.ends_span ? nullptr : &piece;
+    if (!piece.ends_span) continue;
     // A thread is often a little older than its recorded birth.
     const double alive_s = piece.account.alive_s();
     if (stretches.empty())
       piece.start_ns =
           std::min<int64_t>(piece.start_ns, piece.end_ns - std::llround(alive_s * 1e9));
     if (piece.end_ns <= piece.start_ns) continue;
-    Stretch stretch{piece.start_ns, piece.end_ns, {}, 0, piece.cpu};
+    Stretch stretch{.start_ns = piece.start_ns, .end_ns = piece.end_ns, .cpu = piece.cpu};
     const double length_s = std::max(to_seconds(piece.end_ns - piece.start_ns), alive_s);
     for (size_t state = 0; state < model::kStateCount; ++state)
       stretch.shares[state] = static_cast<float>(piece.account.in[state] / length_s);
@@ -110,14 +120,20 @@ void cover(Stretches& stretches, std::span<const Call> calls) {
   for (const Stretch& stretch : stretches_in(stretches, call->start_ns, end_ns)) {
     while (call != calls.end() && call->end_ns <= stretch.start_ns) ++call;
     double inside_ns = 0;
+    int64_t waited_ns = 0;
     for (auto at = call; at != calls.end() && at->start_ns < stretch.end_ns; ++at) {
-      inside_ns += at->density() * static_cast<double>(overlap_ns(
-                                       at->start_ns, at->end_ns, stretch.start_ns, stretch.end_ns));
+      const auto within = [&](int64_t to_ns) {
+        return overlap_ns(at->start_ns, to_ns, stretch.start_ns, stretch.end_ns);
+      };
+      inside_ns += at->density() * static_cast<double>(within(at->end_ns));
+      waited_ns += within(at->start_ns + at->waited_ns);
     }
-    float& share = stretches[&stretch - stretches.data()].in_calls;
-    share = std::min(share + static_cast<float>(inside_ns / static_cast<double>(stretch.end_ns -
-                                                                                stretch.start_ns)),
-                     1.0F);
+    Stretch& own = stretches[&stretch - stretches.data()];
+    const auto share = [&](double part_ns) {
+      return static_cast<float>(part_ns / static_cast<double>(own.end_ns - own.start_ns));
+    };
+    own.in_calls = std::min(own.in_calls + share(inside_ns), 1.0F);
+    own.in_waits = std::min(own.in_waits + share(static_cast<double>(waited_ns)), own.in_calls);
   }
 }
 

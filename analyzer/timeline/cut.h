@@ -10,7 +10,7 @@ namespace perfwrap::timeline {
 // With in_calls still 0.
 Stretches cut_stretches(const model::Model& model, int thread);
 
-// Adds these calls to in_calls.
+// Adds these calls to in_calls and in_waits.
 void cover(Stretches& stretches, std::span<const Call> calls);
 
 }  // namespace perfwrap::timeline

@@ -16,6 +16,15 @@ float sum_of(const Shares& shares, size_t first, size_t end) {
   return std::accumulate(shares.begin() + first, shares.begin() + end, 0.0F);
 }
 
+constexpr size_t kPackedShares = model::kStateCount + 2;
+
+template <class Own>
+auto& packed_share(Own& stretch, size_t index) {
+  return index < model::kStateCount    ? stretch.shares[index]
+         : index == model::kStateCount ? stretch.in_calls
+                                       : stretch.in_waits;
+}
+
 }  // namespace
 
 float Stretch::on_cpu() const {
@@ -24,6 +33,10 @@ float Stretch::on_cpu() const {
 
 float Stretch::queued() const {
   return sum_of(shares, model::kThrottled, model::kOnWorker);
+}
+
+float Stretch::late() const {
+  return in_waits > 0 ? in_waits * mixes_of(*this).inside[model::kInMpi] : 0;
 }
 
 Mixes mixes_of(const Stretch& stretch) {
@@ -68,10 +81,10 @@ std::string pack_stretches(const Stretches& stretches) {
     out.put_signed(stretch.end_ns - stretch.start_ns);
     last_end_ns = stretch.end_ns;
     out.put(stretch.cpu + 1);
-    std::array<int64_t, model::kStateCount + 1> units{};
+    std::array<int64_t, kPackedShares> units{};
     uint64_t present = 0;
     for (size_t i = 0; i < units.size(); ++i) {
-      const float share = i < model::kStateCount ? stretch.shares[i] : stretch.in_calls;
+      const float share = packed_share(stretch, i);
       units[i] = std::clamp<int64_t>(std::lrint(share * kWholeShare), 0, kWholeShare);
       if (units[i] != 0) present |= uint64_t{1} << i;
     }
@@ -93,10 +106,9 @@ Stretches unpack_stretches(std::string_view blob) {
     last_end_ns = stretch.end_ns = std::max(in.take_step(stretch.start_ns), stretch.start_ns);
     stretch.cpu = static_cast<int>(in.take(CpuSet::kMaxCpus)) - 1;
     const int64_t present = in.take();
-    for (size_t i = 0; i <= model::kStateCount; ++i) {
+    for (size_t i = 0; i < kPackedShares; ++i) {
       if ((present >> i & 1) == 0) continue;
-      (i < model::kStateCount ? stretch.shares[i] : stretch.in_calls) =
-          static_cast<float>(in.take(kWholeShare)) / kWholeShare;
+      packed_share(stretch, i) = static_cast<float>(in.take(kWholeShare)) / kWholeShare;
     }
   }
   return stretches;

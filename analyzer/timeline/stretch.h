@@ -1,7 +1,8 @@
 // A thread's ledger at the resolution of its samples.
 //
 //   stretches = count, then for each: start minus the previous end, length, cpu + 1, a bit for each
-//               share that is not 0, and those shares: the states in order, then in_calls
+//               share that is not 0, and those shares: the states in order, then in_calls and
+//               in_waits
 //
 // Times are zigzag nanoseconds, and shares are in units of 2^-20.
 #pragma once
@@ -21,10 +22,13 @@ struct Stretch {
   int64_t start_ns = 0, end_ns = 0;
   Shares shares{};     // of its length
   float in_calls = 0;  // the share that MPI calls cover
+  float in_waits = 0;  // and that in which they waited for a late rank
   int cpu = -1;        // where the thread was found at its end
 
   [[nodiscard]] float on_cpu() const;
   [[nodiscard]] float queued() const;
+  // The part of shares[kInMpi] that waited for a late rank.
+  [[nodiscard]] float late() const;
 };
 using Stretches = std::vector<Stretch>;  // in order, and apart
 

@@ -47,6 +47,13 @@ class Columns {
   }
 
   [[nodiscard]] const std::vector<Column>& values() const { return values_; }
+  [[nodiscard]] Column sums() const {
+    Column all{};
+    for (const Column& column : values_) {
+      for (size_t channel = 0; channel < Channels; ++channel) all[channel] += column[channel];
+    }
+    return all;
+  }
   // Where there is no tile at all yet.
   [[nodiscard]] const std::vector<Range>& gaps() const { return gaps_; }
 

@@ -81,7 +81,7 @@ void Picture::paint_cpu(int top, int height, const CpuColumns& columns, const Pa
                         Colour idle) {
   std::array<size_t, kQueued> order;
   std::iota(order.begin(), order.end(), 0);
-  const int strip = std::max(height / 5, 1);
+  const int strip = std::max(height / 7, 2);
   paint_stacks(top + strip, height - strip, columns, order, palette.tenants.data(), idle);
   const auto& values = columns.values();
   for (int x = 0; x < std::min<int>(width_, std::ssize(values)); ++x) {
@@ -89,7 +89,7 @@ void Picture::paint_cpu(int top, int height, const CpuColumns& columns, const Pa
         values[x][kWatched] <= 0 &&
         std::all_of(values[x].begin(), values[x].end(), [](float each) { return each <= 0; });
     const Colour colour = is_unknown ? palette.paper
-                                     : blend(idle, palette.bands[model::kQueuedBand],
+                                     : blend(palette.paper, palette.bands[model::kQueuedBand],
                                              std::clamp(values[x][kQueued], 0.0F, 1.0F));
     for (int y = std::max(top, 0); y < std::min(top + (is_unknown ? height : strip), height_); ++y)
       at(x, y) = colour;

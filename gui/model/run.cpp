@@ -80,6 +80,8 @@ void read_threads(Run& run) {
     thread.account = store::account_at(row, 10);
     process.coordinates = process.coordinates || row.text(8) == "coordinator";
   }
+  for (Statement row = run.database.prepare("SELECT thread, late_s FROM stretches"); row.step();)
+    run.threads[index_in(run.threads, row.integer(0))].late_s = row.real(1);
 }
 
 void group_threads(Run& run) {
@@ -122,12 +124,21 @@ void order_nodes(Run& run) {
                    [&](int a, int b) { return first_worker(a) < first_worker(b); });
 }
 
-std::string caller_text(const Statement& row, int first_column) {
-  const std::string function = without_parameters(row.text(first_column));
-  const bool has_file = !row.is_null(first_column + 1);
-  std::string where(base_name(row.text(first_column + (has_file ? 1 : 3))));
-  if (has_file && !row.is_null(first_column + 2)) where += ":" + row.text(first_column + 2);
-  return printable(function.empty() ? where : fmt::format("{} ({})", function, where));
+Run::Place place_at(const Statement& row, int first_column) {
+  const std::string caller = without_parameters(row.text(first_column + 1));
+  const bool has_file = !row.is_null(first_column + 2);
+  std::string where(base_name(row.text(first_column + (has_file ? 2 : 4))));
+  if (has_file && !row.is_null(first_column + 3)) where += ":" + row.text(first_column + 3);
+  const std::string function = printable(row.text(first_column));
+  if (caller.empty()) return {function, printable(where), printable(where)};
+  // A class and its function, without their namespaces.
+  const size_t last = caller.rfind("::");
+  const size_t outer =
+      last != std::string::npos && last > 0 ? caller.rfind("::", last - 1) : std::string::npos;
+  const std::string brief =
+      outer != std::string::npos && !contains(caller, "<") ? caller.substr(outer + 2) : caller;
+  return {function, printable(fmt::format("{} ({})", caller, where)),
+          printable(has_file ? fmt::format("{}, {}", where, brief) : brief)};
 }
 
 void read_sites(Run& run) {
@@ -142,9 +153,10 @@ void read_sites(Run& run) {
            "SELECT stream, site, function, caller, file, line, module, calls, time_ns, waiting_ns, "
            "bytes FROM mpi_sites");
        row.step();) {
-    const auto [place, is_new] = known.try_emplace({printable(row.text(2)), caller_text(row, 3)},
-                                                   static_cast<int>(known.size()));
-    if (is_new) run.places.push_back({place->first.first, place->first.second});
+    const Run::Place own = place_at(row, 2);
+    const auto [place, is_new] =
+        known.try_emplace({own.function, own.caller}, static_cast<int>(known.size()));
+    if (is_new) run.places.push_back(own);
     const auto amount = [&](int column) {
       return std::clamp<int64_t>(row.integer(column), 0, timeline::kLatestNs);
     };

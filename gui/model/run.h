@@ -62,6 +62,7 @@ struct Run {
     std::string name, created_by, mask;
     bool active = false;
     model::Account account;
+    double late_s = 0;
     std::vector<int> streams;
   };
   struct Worker {
@@ -75,6 +76,7 @@ struct Run {
   // An MPI function, as called from one line.
   struct Place {
     std::string function, caller;
+    std::string brief_caller;  // with what tells most first, for a narrow column
   };
   struct Site {
     int place = 0;

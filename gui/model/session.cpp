@@ -44,7 +44,7 @@ void Session::show(Runs runs, std::optional<compare::Work> work) {
   problem.clear();
   active = panes.size() - 1;
   const std::vector<Finding>& findings = pane().run().report.verdict.findings;
-  if (!findings.empty() && !comparison) select_focus(active, findings[0]);
+  if (!findings.empty()) select_focus(active, findings[0]);
 }
 
 void Session::start(Runs runs, const Request& request) {

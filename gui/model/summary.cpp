@@ -14,8 +14,8 @@ void add_shares(model::Account& account, const timeline::Shares& shares, double 
 }
 
 // Only where the range cuts a stretch does it matter when in it the calls were.
-void add_cut_stretch(model::Account& account, Source& source, int thread,
-                     const timeline::Stretch& stretch, Range cut) {
+void add_cut_stretch(Summary& summary, Source& source, int thread, const timeline::Stretch& stretch,
+                     Range cut) {
   const timeline::Mixes mixes = timeline::mixes_of(stretch);
   double inside_s = 0;
   for (const Chunk& chunk : source.chunks(thread, cut)) {
@@ -23,22 +23,25 @@ void add_cut_stretch(model::Account& account, Source& source, int thread,
         {&stretch, 1}, *source.calls(chunk), cut.from_ns, cut.to_ns, [](const timeline::Mixes&) {},
         [&](const timeline::CallPart& part) {
           inside_s += part.density * to_seconds(part.to_ns - part.from_ns);
+          if (part.is_late)
+            summary.late_s += mixes.inside[model::kInMpi] * to_seconds(part.to_ns - part.from_ns);
         });
   }
-  add_shares(account, mixes.inside, inside_s);
-  add_shares(account, mixes.outside, std::max(to_seconds(cut.length_ns()) - inside_s, 0.0));
+  add_shares(summary.account, mixes.inside, inside_s);
+  add_shares(summary.account, mixes.outside, std::max(to_seconds(cut.length_ns()) - inside_s, 0.0));
 }
 
-void add_account(model::Account& account, Source& source, int thread, Range range) {
+void add_account(Summary& summary, Source& source, int thread, Range range) {
   const auto life = source.stretches(thread);
   for (const timeline::Stretch& stretch :
        timeline::stretches_in(*life, range.from_ns, range.to_ns)) {
     const Range cut{std::max(stretch.start_ns, range.from_ns),
                     std::min(stretch.end_ns, range.to_ns)};
     if (stretch.in_calls > 0 && cut != Range{stretch.start_ns, stretch.end_ns}) {
-      add_cut_stretch(account, source, thread, stretch, cut);
+      add_cut_stretch(summary, source, thread, stretch, cut);
     } else {
-      add_shares(account, stretch.shares, to_seconds(cut.length_ns()));
+      add_shares(summary.account, stretch.shares, to_seconds(cut.length_ns()));
+      summary.late_s += stretch.late() * to_seconds(cut.length_ns());
     }
   }
 }
@@ -77,11 +80,12 @@ Summary summarise(Source& source, std::span<const int> threads, Range range, con
   for (const int thread : threads) {
     stop.check();
     if (range.from_ns > 0 || range.to_ns < run.wall_ns) {
-      add_account(summary.account, source, thread, range);
+      add_account(summary, source, thread, range);
       add_calls(places, source, thread, range, stop);
       continue;
     }
     summary.account.add(run.threads[thread].account);
+    summary.late_s += run.threads[thread].late_s;
     for (const int stream : run.threads[thread].streams) {
       for (const auto& [number, site] : run.sites[stream]) add_site(places, &site, site.total);
     }

@@ -16,6 +16,7 @@ struct Summary {
 
   Range range;
   model::Account account;
+  double late_s = 0;          // of its time inside MPI, waiting for a late rank
   std::vector<Place> places;  // the longest time first
   timeline::CallTotal calls;  // of all places
 };

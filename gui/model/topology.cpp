@@ -9,8 +9,9 @@
 namespace perfwrap::gui {
 namespace {
 
-// A core's width, in lines of text.
-constexpr float kWidestCore = 10, kNarrowestCore = 3;
+// A core's size, in lines of text.
+constexpr int kWidestCore = 11, kNarrowestCore = 3;
+constexpr float kHighestCore = 8, kLowestCore = 2.6F;
 
 std::string numbered(const char* noun, int number) {
   return number == kNobody ? fmt::format("{} unknown", noun) : fmt::format("{} {}", noun, number);
@@ -18,9 +19,9 @@ std::string numbered(const char* noun, int number) {
 
 class Mapper {
  public:
-  Mapper(float core_width, float line)
+  Mapper(float core_width, float core_height, float line)
       : core_width_(core_width),
-        core_height_(std::round(std::clamp(0.8F * core_width, 2.5F * line, 6 * line))),
+        core_height_(core_height),
         line_(line),
         gap_(std::round(line / 3)) {}
 
@@ -98,21 +99,42 @@ std::vector<CpuRow> cpu_rows(const Run& run) {
   std::vector<CpuRow> rows;
   for (const int id : run.node_order) {
     const Run::Node& node = run.nodes[id];
+    std::map<int, float> crowds;
+    for (const int worker : node.workers) {
+      const CpuSet mask = CpuSet::parse(run.threads[run.members({Lane::kWorker, worker})[0]].mask);
+      for (const int cpu : mask) crowds[cpu] += 1 / static_cast<float>(mask.size());
+    }
     rows.push_back({id, node_title(node)});
     const std::vector<Cpus> sockets = group_cpus(node.cpus, &Run::Cpu::package);
     for (const Cpus socket : sockets) {
       if (sockets.size() > 1) rows.push_back({id, numbered("Socket", socket[0].package)});
-      for (const Cpus core : group_cpus(socket, &Run::Cpu::core)) rows.push_back({id, "", core});
+      for (const Cpus core : group_cpus(socket, &Run::Cpu::core))
+        rows.push_back({id, "", core, crowds[core[0].id]});
     }
   }
   return rows;
 }
 
 NodeMap map_node(const Run::Node& node, float width, float height, float line) {
-  for (float lines = kWidestCore;; lines -= 1) {
-    NodeMap map = Mapper(lines * line, line).map(node, width);
-    if (map.height <= height || lines <= kNarrowestCore) return map;
+  // The width that leaves the cores the most area. Their height then takes what is left.
+  NodeMap best;
+  float best_area = 0;
+  for (int lines = kNarrowestCore; lines <= kWidestCore; ++lines) {
+    const auto map_with = [&](float core_height) {
+      return Mapper(static_cast<float>(lines) * line, core_height, line).map(node, width);
+    };
+    const NodeMap flat = map_with(0);
+    if (flat.cores.empty()) return flat;
+    const float rows = map_with(1).height - flat.height;
+    const float core_width = flat.cores[0].box.width;
+    const float fitting =
+        std::floor(std::min({(height - flat.height) / rows, core_width, kHighestCore * line}));
+    const float area = fitting * std::min(core_width, 2 * fitting);
+    if (lines > kNarrowestCore && (fitting < kLowestCore * line || area <= best_area)) continue;
+    best = map_with(std::max(fitting, std::round(kLowestCore * line)));
+    best_area = area;
   }
+  return best;
 }
 
 }  // namespace perfwrap::gui

@@ -17,6 +17,7 @@ struct CpuRow {
   int node = 0;
   std::string heading;  // of a node or a socket
   Cpus core;            // empty for a heading
+  float crowd = 0;      // the workers for each of its CPUs, if all spread evenly over their masks
 };
 std::vector<CpuRow> cpu_rows(const Run& run);
 

@@ -110,8 +110,9 @@ std::vector<Curve> make_curves(const Run& run, std::span<const int> threads, con
   const std::string_view prefix = timeline::kNetworkTrack;
   std::erase_if(tracks, [&](const auto& each) {
     if (!each.first.starts_with(prefix)) return false;
+    const std::string device = each.first.substr(prefix.size());
     devices.push_back(curve_of(
-        {"Network " + printable(each.first.substr(prefix.size())),
+        {device == "lo" ? "Network within the node" : "Network " + printable(device),
          "Sent and received by the whole node, not by the job alone.", Curve::kBytesPerSecond},
         each.second));
     return true;

@@ -1,6 +1,7 @@
 #include "gui/model/words.h"
 
 #include <fmt/core.h>
+#include <numeric>
 
 #include "analyzer/model/words.h"
 #include "common/clock.h"
@@ -23,6 +24,18 @@ std::string as_cell(const std::string& text) {
 const char* channel_meaning(size_t channel) {
   return channel == timeline::kLateChannel ? "in MPI, waiting for a late rank"
                                            : model::kBandMeanings[channel];
+}
+
+std::string lane_text(const std::array<float, timeline::kChannelCount>& sums) {
+  constexpr float kFairShare = 0.2F;
+  constexpr std::array<const char*, timeline::kChannelCount> kBrief = {
+      "working", "in MPI", "spinning", "queued", "waiting", "on storage", "asleep", "kept waiting"};
+  const float whole = std::accumulate(sums.begin(), sums.end(), 0.0F);
+  if (!(whole > 0)) return "";
+  static_assert(model::kWorkingBand == 0);
+  const size_t worst = std::max_element(sums.begin() + 1, sums.end()) - sums.begin();
+  const size_t channel = sums[worst] >= kFairShare * whole ? worst : 0;
+  return fmt::format("{} {}", percent_text(sums[channel], whole), kBrief[channel]);
 }
 
 std::vector<size_t> states_by_time(const model::Account& account) {
@@ -73,7 +86,7 @@ std::string call_name(const Run& run, const Call& call) {
 }
 
 const Run::Place& place_of(const Run& run, const Summary::Place& place) {
-  static const Run::Place folded{"short calls", "too many to keep one by one"};
+  static const Run::Place folded{"short calls", "too many to keep one by one", "various places"};
   return place.place != kFoldedPlace ? run.places[place.place] : folded;
 }
 

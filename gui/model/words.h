@@ -24,6 +24,9 @@ inline constexpr std::array<const char*, model::kStateCount> kStateMeanings = {
 
 const char* channel_meaning(size_t channel);
 
+// "92% queued": what is worst in a lane, if it takes a fair part, and else how much it works.
+std::string lane_text(const std::array<float, timeline::kChannelCount>& sums);
+
 // The states that have time, the longest first.
 std::vector<size_t> states_by_time(const model::Account& account);
 // Safe to show and to paste, with its line ends kept.

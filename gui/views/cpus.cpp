@@ -4,36 +4,40 @@
 namespace perfwrap::gui {
 namespace {
 
-// Each row's top, and then the last one's bottom. The node with the most rows fits, if it can.
+// Each row's top, and then the last one's bottom. The largest node fits, if it can. A core that
+// many workers share is taller, so that each of them shows.
 std::vector<float> core_tops(const Ui& ui, const std::vector<CpuRow>& rows, float height) {
-  const float heading = ui.px(19);
-  std::map<int, std::pair<float, float>> sizes;  // by node: its cores, and its headings' height
-  std::pair<float, float> all;
-  size_t most_threads = 1;
+  const auto fixed_height = [&](const CpuRow& row) {
+    return ui.px(row.core.empty() ? 19 : std::clamp(6 * (row.crowd - 2), 0.0F, 60.0F));
+  };
+  struct Size {
+    float cores = 0, fixed = 0;
+  };
+  std::map<int, Size> sizes;  // by node
+  Size all;
+  float least = ui.px(13);
   for (const CpuRow& row : rows) {
-    for (auto* size : {&sizes[row.node], &all})
-      (row.core.empty() ? size->second : size->first) += row.core.empty() ? heading : 1;
-    most_threads = std::max(most_threads, row.core.size());
+    for (Size* size : {&sizes[row.node], &all})
+      *size = {size->cores + (row.core.empty() ? 0.0F : 1.0F), size->fixed + fixed_height(row)};
+    least = std::max(least, ui.px(7) * static_cast<float>(row.core.size()));
   }
-  const auto fitting = [&](std::pair<float, float> size) {
-    return std::floor((height - size.second) / std::max(size.first, 1.0F));
+  const auto fitting = [&](Size size) {
+    return std::floor((height - size.fixed) / std::max(size.cores, 1.0F));
   };
   float core = ui.px(20);
   for (const auto& [node, size] : sizes) core = std::min(core, fitting(size));
-  core =
-      std::clamp(std::max(core, fitting(all)),
-                 std::min(ui.px(std::max(13.0F, 6 * static_cast<float>(most_threads))), ui.px(120)),
-                 ui.px(120));
+  core = std::max({core, std::min(fitting(all), ui.px(100)), least});
   std::vector<float> tops = {0};
-  for (const CpuRow& row : rows) tops.push_back(tops.back() + (row.core.empty() ? heading : core));
+  for (const CpuRow& row : rows)
+    tops.push_back(tops.back() + fixed_height(row) + (row.core.empty() ? 0 : core));
   return tops;
 }
 
-void draw_core_labels(const PaneView& view, const CpuRow& row, Box whole, Box area) {
+void draw_core_labels(const PaneView& view, const CpuRow& row, Box whole, const TimeAxis& axis) {
   const Ui& ui = view.ui;
   const Palette& colours = ui.colours();
-  Box label = whole.between(whole.x, area.x);
-  const Box gutter = whole.between(area.right() + ui.px(8), whole.right() - ui.px(12));
+  Box label = whole.between(whole.x, axis.left);
+  const Box gutter = beside(ui, axis, whole);
   const auto mask = view.pane().selected().empty()
                         ? nullptr
                         : view.pane().mask(row.node, view.session.range_in(view.pane()));
@@ -74,7 +78,27 @@ void draw_core(const PaneView& view, const CpuRow& row, Box lanes, Box area, con
     const Range pixel = axis.pixel_at(ImGui::GetMousePos().x);
     cpu_tooltip(view, row.node, cpu, pixel);
     const auto load = view.pane().load(row.node, pixel);
-    if (load && is_clicked(lane)) view.select(threads_on(view.run(), load->cpus.at(cpu.id)));
+    if (!load || !is_clicked(lane)) continue;
+    view.select(threads_on(view.run(), load->cpus.at(cpu.id)));
+    view.own().cpus_selection = view.pane().selection();
+  }
+}
+
+// Scrolls to the first CPU of workers that were selected elsewhere.
+void follow_selection(const PaneView& view, const Scroller& scroller,
+                      const std::vector<float>& tops) {
+  const int node = view.selected_node();
+  if (node == kNobody || view.own().cpus_selection == view.pane().selection()) return;
+  const auto mask = view.pane().mask(node, view.run().whole());
+  if (!mask) return;
+  view.own().cpus_selection = view.pane().selection();
+  const std::vector<CpuRow>& rows = view.own().cpu_rows;
+  for (size_t at = 0; at < rows.size(); ++at) {
+    const Cpus core = rows[at].core;
+    if (rows[at].node == node && std::any_of(core.begin(), core.end(), [&](const Run::Cpu& cpu) {
+          return mask->contains(cpu.id);
+        }))
+      return scroller.show(tops[at], tops[at + 1]);
   }
 }
 
@@ -94,24 +118,13 @@ void draw_cpus(const PaneView& view, Box box, const TimeAxis& axis) {
   handle_scrolling(view, box, axis);
   const std::vector<float> tops = core_tops(ui, rows, box.height);
   const float origin = scroller.hold(tops.back());
-  if (const auto mask =
-          view.selected_node() != kNobody && view.own().cpus_selection != view.pane().selection()
-              ? view.pane().mask(view.selected_node(), view.run().whole())
-              : nullptr) {
-    view.own().cpus_selection = view.pane().selection();
-    const auto first = std::find_if(rows.begin(), rows.end(), [&](const CpuRow& row) {
-      return row.node == view.selected_node() &&
-             std::any_of(row.core.begin(), row.core.end(),
-                         [&](const Run::Cpu& cpu) { return mask->contains(cpu.id); });
-    });
-    if (first != rows.end() && !is_hovered(box))
-      scroller.show(tops[first - rows.begin()], tops[first - rows.begin() + 1]);
-  }
+  follow_selection(view, scroller, tops);
 
   Picture& picture = ui.picture(area, ui.colours().paper);
   CpuColumns columns;
-  for (size_t at = std::upper_bound(tops.begin(), tops.end(), box.y - origin) - tops.begin() - 1;
-       at < rows.size() && origin + tops[at] < box.bottom(); ++at) {
+  const size_t first =
+      std::upper_bound(tops.begin(), tops.end(), box.y - origin) - tops.begin() - 1;
+  for (size_t at = first; at < rows.size() && origin + tops[at] < box.bottom(); ++at) {
     const CpuRow& row = rows[at];
     const Box whole{box.x, origin + tops[at], box.width, tops[at + 1] - tops[at]};
     if (row.core.empty()) {
@@ -120,10 +133,18 @@ void draw_cpus(const PaneView& view, Box box, const TimeAxis& axis) {
               is_node ? Font::Bold : Font::Small);
       continue;
     }
-    draw_core_labels(view, row, whole, area);
+    draw_core_labels(view, row, whole, axis);
     draw_core(view, row, along(axis, whole), area, axis, picture, columns);
   }
   draw_range(view, area, axis);
+  // The node's own heading has scrolled away.
+  if (const int node = rows[first].node;
+      view.run().nodes.size() > 1 && first > 0 && rows[first - 1].node == node) {
+    const Box heading{box.x, box.y, box.width - ui.px(12), ui.px(19)};
+    fill(heading, ui.colours().paper);
+    ui.text(heading.inset(ui.px(8), 0), node_title(view.run().nodes[node]), ui.colours().ink,
+            Font::Bold);
+  }
 }
 
 }  // namespace perfwrap::gui

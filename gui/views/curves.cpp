@@ -24,16 +24,16 @@ void draw_curves(const PaneView& view, Box& box, const TimeAxis& axis) {
   for (const Curve& curve : *curves) {
     const Box row = rest.take_top(height);
     const Box plot = along(axis, row).inset(0, ui.px(2));
-    Box label = row.between(row.x + ui.px(8), area.x - ui.px(6));
+    const Box label = row.between(row.x + ui.px(8), area.x - ui.px(6));
     const std::string most = curve.text(curve.most);
-    ui.text(label.take_right(ui.width_of(most, Font::Small)), most, colours.soft, Font::Small);
+    ui.text(beside(ui, axis, row), "up to " + most, colours.soft, Font::Small);
     ui.text(label, curve.name, colours.ink, Font::Small);
     picture.paint_curve(static_cast<int>(plot.y - area.y), static_cast<int>(plot.height), curve,
                         axis, colours);
     if (!is_hovered(row)) continue;
     Strings lines = {curve.name + ", of " + view.pane().selected_text(), curve.meaning,
                      "Highest: " + most};
-    if (const float x = ImGui::GetMousePos().x; x >= area.x) {
+    if (const float x = ImGui::GetMousePos().x; x >= area.x && x < area.right()) {
       lines.push_back("At " + instant_text(axis.pixel_at(x).from_ns, axis.ns_per_pixel()) + ": " +
                       curve.text(curve.mean(axis.time_at(x), axis.time_at(x + 1))));
     }

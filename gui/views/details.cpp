@@ -12,7 +12,7 @@ void draw_mpi_row(const Ui& ui, Box row, const std::array<std::string, 6>& cells
                   Font font) {
   const bool is_wide = row.width >= ui.px(560);
   for (size_t at = cells.size() - (is_wide ? 1 : 2); at >= 2; --at)
-    ui.text(row.take_right(ui.px(82)), cells[at], ink, font, Align::Right);
+    ui.text(row.take_right(ui.px(at == 2 ? 88 : 80)), cells[at], ink, font, Align::Right);
   ui.text(row.take_left(ui.px(132)), cells[0], ink, font);
   ui.text(row.inset(ui.px(4), 0), cells[1], ui.colours().soft, font);
 }
@@ -40,8 +40,8 @@ void draw_mpi_table(const PaneView& view, const Summary& summary, Box box) {
     if (is_hovered(row)) fill(row, colours.well);
     fill(Box(row).take_top(1), colours.well);
     draw_mpi_row(ui, row,
-                 {place.function, place.caller, grouped(each.total.calls), time(each.total.time_ns),
-                  each.has_bytes ? time(each.total.waited_ns) : "unknown",
+                 {place.function, place.brief_caller, grouped(each.total.calls),
+                  time(each.total.time_ns), each.has_bytes ? time(each.total.waited_ns) : "unknown",
                   each.has_bytes ? bytes_text(static_cast<double>(each.total.bytes)) : "unknown"},
                  colours.ink, Font::Regular);
     const bool can_search = each.place != kFoldedPlace;
@@ -92,7 +92,12 @@ void draw_details_title(const PaneView& view, Box row) {
   }
   const char* run = session.panes.size() == 1 ? "" : view.index == 0 ? "A: " : "B: ";
   ui.take_text(row, run + capitalised(view.pane().selected_text()), ui.colours().ink, Font::Bold);
-  ui.text(row, session.range ? range_text(*session.range) : "the whole run", ui.colours().ink);
+  ui.take_text(row, session.range ? range_text(*session.range) : "the whole run", ui.colours().ink);
+  constexpr std::string_view kHint =
+      "The wheel zooms, a drag moves, and Shift+drag selects a range.";
+  const bool has_time = session.tab == Tab::Timeline || session.tab == Tab::Cpus;
+  if (has_time && !session.range && ui.width_of(kHint, Font::Small) + ui.px(20) <= row.width)
+    ui.text(row, kHint, ui.colours().soft, Font::Small, Align::Centre);
 }
 
 void draw_splitter(const View& view, Box edge, float most) {
@@ -165,7 +170,7 @@ void draw_details(const View& all, Box& box) {
     const bool is_empty = summary->account.alive_s() <= 0;
     ui.paragraph(is_empty ? "Not recorded then." : "Where the time went, summed over threads",
                  ui.colours().soft, Font::Small);
-    draw_ledger(ui, summary->account);
+    draw_ledger(ui, *summary);
     veil(left);
   }
   fill(body.take_left(1), ui.colours().rule);

@@ -110,16 +110,15 @@ void draw_help(const View& view, Box over) {
       "help", nullptr,
       ImGuiWindowFlags_NoTitleBar | ImGuiWindowFlags_NoMove | ImGuiWindowFlags_AlwaysAutoResize);
   Box title = ui.next_row(26, 590);
+  const float title_width = title.width;
   if (ui.button(title, "Close", Look::Framed, Align::Right)) view.memory.shows_help = false;
   ui.text(title, "Reading the timeline", ui.colours().ink, Font::Large);
-  ImGui::PushTextWrapPos(ui.px(612));
   ui.paragraph(
       "Time runs to the right. Each column of a lane is filled with the share of that moment spent "
-      "in each state, so a lane that is all green only worked. MPI calls and marks have exact "
-      "times. "
-      "The other states are averages between two samples.",
-      ui.colours().ink);
-  ImGui::PopTextWrapPos();
+      "in each state, so a lane that is all green only worked. Zoomed in, a frame is one MPI call, "
+      "and a small triangle is a call too short to draw. Calls, phases and steps have exact times; "
+      "the other states are averages between two samples.",
+      ui.colours().ink, Font::Regular, title_width);
   ImGui::Spacing();
   for (const auto& [keys, effect] : kHelp) {
     Box row = ui.next_row(*keys != 0 ? 16 : 4, 590);

@@ -15,7 +15,7 @@ std::vector<float> row_tops(const Ui& ui, const std::vector<Row>& rows, float he
       std::count_if(rows.begin(), rows.end(), [](const Row& row) { return row.lane; }));
   const float plain = ui.px(18);
   const float room = height - plain * (static_cast<float>(rows.size()) - lanes);
-  const float lane = std::clamp(std::floor(room / std::max(lanes, 1.0F)), ui.px(17), ui.px(56));
+  const float lane = std::clamp(std::floor(room / std::max(lanes, 1.0F)), ui.px(17), ui.px(88));
   std::vector<float> tops = {0};
   for (const Row& row : rows) tops.push_back(tops.back() + (row.lane ? lane : plain));
   return tops;
@@ -42,8 +42,9 @@ void ledger_tooltip(const PaneView& view, const Row& row, Lane lane, Range range
       {title,
        range_text(range) + (threads > 1 ? fmt::format(", summed over {} threads", threads) : "")});
   if (const auto summary = view.pane().probe(lane, range)) {
-    draw_ledger(ui, summary->account, 380);
-    if (summary->account.alive_s() <= 0) ui.paragraph("Not recorded then.", ui.colours().soft);
+    draw_ledger(ui, *summary, 380);
+    if (summary->account.alive_s() <= 0)
+      ui.paragraph("Not recorded then.", ui.colours().soft, Font::Regular, ui.px(380));
     for (size_t at = 0; at < std::min(summary->places.size(), kMostPlaces); ++at) {
       const Summary::Place& each = summary->places[at];
       const Run::Place& place = place_of(view.run(), each);
@@ -51,7 +52,7 @@ void ledger_tooltip(const PaneView& view, const Row& row, Lane lane, Range range
       ui.text(line.take_right(ui.px(84)), length_text(static_cast<double>(each.total.time_ns)),
               ui.colours().soft, Font::Regular, Align::Right);
       ui.text(line, grouped(each.total.calls) + " × " + place.function, ui.colours().ink);
-      ui.text(ui.next_row(12, 380).inset(ui.px(16), 0), place.caller, ui.colours().soft,
+      ui.text(ui.next_row(12, 380).inset(ui.px(16), 0), place.brief_caller, ui.colours().soft,
               Font::Small);
     }
   }
@@ -59,7 +60,7 @@ void ledger_tooltip(const PaneView& view, const Row& row, Lane lane, Range range
 }
 
 // Returns whether the user folded or unfolded it.
-bool draw_label(const PaneView& view, const Row& row, Box whole) {
+bool draw_label(const PaneView& view, const Row& row, const std::string& detail, Box whole) {
   const Ui& ui = view.ui;
   const Palette& colours = ui.colours();
   const bool is_selected = view.pane().has_selected(row);
@@ -75,8 +76,8 @@ bool draw_label(const PaneView& view, const Row& row, Box whole) {
   const bool is_minor = !row.lane;
   const Font font = is_minor ? Font::Small : row.kind == Row::kNode ? Font::Bold : Font::Regular;
   ui.take_text(box, row.label, is_minor ? colours.soft : colours.ink, font);
-  if (box.width >= std::min(ui.width_of(row.detail, Font::Small), ui.px(50)))
-    ui.text(box, row.detail, colours.soft, Font::Small, Align::Right);
+  if (box.width >= std::min(ui.width_of(detail, Font::Small), ui.px(50)))
+    ui.text(box, detail, colours.soft, Font::Small, Align::Right);
 
   if (row.lane && is_hovered(whole))
     ledger_tooltip(view, row, *row.lane, view.session.range_in(view.pane()));
@@ -127,11 +128,19 @@ void draw_lanes(const PaneView& view, Box box, const TimeAxis& axis) {
   LaneColumns columns;
   std::vector<ShownRow> shown;
   std::optional<Row> folded;
+  bool is_node_unnamed = view.run().nodes.size() > 1;
   for (size_t at = std::upper_bound(tops.begin(), tops.end(), box.y - origin) - tops.begin() - 1;
        at < rows.size() && origin + tops[at] < box.bottom(); ++at) {
     const Row& row = rows[at];
     const Box whole{box.x, origin + tops[at], box.width, tops[at + 1] - tops[at]};
-    if (draw_label(view, row, whole.between(box.x, area.x))) folded = row;
+    // Its node's own row may have scrolled away.
+    const bool names_node = is_node_unnamed && row.kind == Row::kWorker && whole.y >= box.y;
+    is_node_unnamed = is_node_unnamed && !names_node && row.kind != Row::kNode;
+    const std::string& detail =
+        names_node
+            ? view.run().nodes[view.run().threads[view.run().members(*row.lane)[0]].node].host
+            : row.detail;
+    if (draw_label(view, row, detail, whole.between(box.x, area.x))) folded = row;
     Box lane = along(axis, whole);
     lane.take_top(lane.height >= ui.px(30) ? ui.px(3) : ui.px(2));
     shown.push_back({&row, lane, row.caller != kNobody ? pane.calls(row.caller, axis) : Calls()});
@@ -140,6 +149,9 @@ void draw_lanes(const PaneView& view, Box box, const TimeAxis& axis) {
     picture.paint_lane(static_cast<int>(lane.y - area.y), static_cast<int>(lane.height), columns,
                        ui.colours());
     draw_gaps(ui, lane, axis, columns.gaps());
+    if (columns.gaps().empty())
+      ui.text(beside(ui, axis, lane.between(box.x, box.right())), lane_text(columns.sums()),
+              ui.colours().ink, Font::Small);
   }
 
   const Clip clip(area);

@@ -17,14 +17,15 @@ Box visible_part(Box box, Box lane) {
   return box.between(std::max(box.x, lane.x), std::min(box.right(), lane.right()));
 }
 
-// On a ground of its own, since a call can lie over any colours.
-void draw_tag(const Ui& ui, Box room, const std::string& text, Colour ground, Colour ink) {
+// On a ground of its own, since a call can lie over any colours. Returns whether it fitted.
+bool draw_tag(const Ui& ui, Box room, const std::string& text, Colour ground, Colour ink) {
   const float width = ui.width_of(text, Font::Small) + ui.px(8);
-  if (width > room.width) return;
+  if (width > room.width) return false;
   const float height = std::min(ui.px(16), room.height);
   const Box tag{room.x, std::round(room.middle_y() - height / 2), width, height};
   fill(tag, ground, ui.px(3));
   ui.text(tag, text, ink, Font::Small, Align::Centre);
+  return true;
 }
 
 void draw_arrow(const Ui& ui, ImVec2 from, ImVec2 to) {
@@ -62,20 +63,26 @@ std::optional<ThreadCall> draw_calls(const PaneView& view, const ShownRow& shown
   const float mouse_x = ImGui::GetMousePos().x;
   std::optional<ThreadCall> hovered;
   float nearest = ui.px(4);
+  // Over most of a run, marks without names would only hide the colours.
+  const bool is_zoomed = 4 * (axis.to_ns - axis.from_ns) < static_cast<double>(view.run().wall_ns);
   for (const Call& call : shown.calls) {
     const Box box = box_of({call.start_ns, call.end_ns}, shown.lane, axis);
-    if (box.width < ui.px(2)) {
+    if (box.width < ui.px(2) && is_zoomed) {
       const float side = ui.px(3);
       ImGui::GetWindowDrawList()->AddTriangleFilled({box.x - side, box.y},
                                                     {box.x + side + 1, box.y},
                                                     {box.x + 0.5F, box.y + 2 * side}, colours.ink);
-    } else if (box.width >= ui.px(16)) {
-      outline(box, faded(rgb(0), 0.45F));
     }
-    if (box.width >= ui.px(56)) {
-      draw_tag(ui, visible_part(box, shown.lane).inset(ui.px(3), 1), call_name(view.run(), call),
-               faded(colours.paper, 0.88F), colours.ink);
+    bool is_named = false;
+    if (box.width >= ui.px(40)) {
+      const Box room = visible_part(box, shown.lane).inset(ui.px(3), 1);
+      const std::string name = call_name(view.run(), call);
+      const auto tag = [&](const std::string& text) {
+        return draw_tag(ui, room, text, faded(colours.paper, 0.88F), colours.ink);
+      };
+      is_named = tag(name) || (name.starts_with("MPI_") && tag(name.substr(4)));
     }
+    if (is_named || (is_zoomed && box.width >= ui.px(12))) outline(box, faded(rgb(0), 0.45F));
     const float away = std::max({box.x - mouse_x, mouse_x + 1 - box.right(), 0.0F});
     if (!has_mouse || away >= nearest) continue;
     nearest = away;

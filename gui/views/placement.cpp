@@ -11,13 +11,13 @@ void draw_cpu_cell(const PaneView& view, int node, const Run::Cpu& cpu, Box cell
                    const CpuLoad* load, bool is_in_mask) {
   const Ui& ui = view.ui;
   const Palette& colours = ui.colours();
+  const Box strip = cell.take_top(ui.px(6));
   fill(cell, cpu.allocated ? colours.well : colours.paper);
   Colour ground = colours.well;
   if (load != nullptr) {
+    fill(strip, faded(colours.bands[model::kQueuedBand],
+                      static_cast<float>(std::clamp(load->queued, 0.0, 1.0))));
     Box rest = cell;
-    fill(rest.take_top(std::max(std::round(cell.height / 6), ui.px(3))),
-         faded(colours.bands[model::kQueuedBand],
-               static_cast<float>(std::clamp(load->queued, 0.0, 1.0))));
     const double unit = rest.height / std::max(load->job + load->outsiders, 1.0);
     for (const auto& [share, colour] : {std::pair{load->job, colours.bands[model::kWorkingBand]},
                                         {load->outsiders, colours.tenants[kOutsiders]}}) {
@@ -36,7 +36,9 @@ void draw_cpu_cell(const PaneView& view, int node, const Run::Cpu& cpu, Box cell
             Font::Small, Align::Centre);
   }
   if (is_hovered(cell)) cpu_tooltip(view, node, cpu, view.session.range_in(view.pane()));
-  if (load != nullptr && is_clicked(cell)) view.select(threads_on(view.run(), *load));
+  if (load == nullptr || !is_clicked(cell)) return;
+  view.select(threads_on(view.run(), *load));
+  view.own().map_selection = view.pane().selection();
 }
 
 void draw_map_core(const PaneView& view, int node, Box box, Cpus cpus, const NodeLoad* load,
@@ -96,7 +98,7 @@ void draw_placement(const PaneView& view, Box box) {
   const Scroller scroller("placement", box);
   const Box inside = box.inset(ui.px(14), 0);
   const float title = ui.px(32);
-  const bool follows = view.own().map_selection != view.pane().selection() && !is_hovered(box);
+  const bool follows = view.own().map_selection != view.pane().selection();
   view.own().map_selection = view.pane().selection();
   // Most clusters have nodes of one shape, and those out of sight need only their height.
   std::map<size_t, float> heights;  // by the count of CPUs

@@ -109,7 +109,6 @@ void draw_matrix_notes(const PaneView& view, const Matrix& matrix, Box box) {
   const Palette& colours = ui.colours();
   const Matrix::Measure measure = view.memory.measure;
   const Scroller scroller("notes", box);
-  ImGui::PushTextWrapPos();
   ui.paragraph(kMeasureWords[measure].reading, colours.ink);
   if (matrix.group > 1)
     ui.paragraph(fmt::format("Each line sums {} neighbouring ranks.", matrix.group), colours.soft);
@@ -126,7 +125,6 @@ void draw_matrix_notes(const PaneView& view, const Matrix& matrix, Box box) {
   } else {
     ui.paragraph("There were none.", colours.ink, Font::Bold);
   }
-  ImGui::PopTextWrapPos();
 }
 
 }  // namespace

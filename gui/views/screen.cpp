@@ -24,8 +24,8 @@ void draw_along_time(const View& view, Box box) {
   const Ui& ui = view.ui;
   Session& session = view.session;
   const bool is_timeline = session.tab == Tab::Timeline;
-  const float left = ui.px(is_timeline ? 196 : 124);
-  const float right = ui.px(is_timeline ? 14 : 204);
+  const float left = ui.px(is_timeline ? 186 : 124);
+  const float right = ui.px(is_timeline ? 136 : 198);
   const TimeAxis axis = session.view.axis(box.x + left, static_cast<int>(box.width - left - right));
   draw_time_axis(view, box, axis);
   // Each run gets height for its rows, but at least a third.

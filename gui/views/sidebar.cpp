@@ -12,7 +12,7 @@ namespace {
 
 // Draws what `content` draws, and then a ground of its size behind that. Returns its box.
 template <class Content>
-Box draw_card(const Ui& ui, Colour ground, Colour edge, Content content) {
+Box draw_card(Ui& ui, Colour ground, Colour edge, Content content) {
   const ImVec2 at = ImGui::GetCursorScreenPos();
   const float width = ImGui::GetContentRegionAvail().x;
   const float pad = ui.px(10);
@@ -20,13 +20,13 @@ Box draw_card(const Ui& ui, Colour ground, Colour edge, Content content) {
   ImDrawListSplitter layers;
   layers.Split(list, 2);
   layers.SetCurrentChannel(list, 1);
-  ImGui::PushTextWrapPos(ImGui::GetCursorPosX() + width - pad);
+  ui.set_right_margin(pad);
   ImGui::Indent(pad);
   ImGui::Dummy({1, pad - ImGui::GetStyle().ItemSpacing.y});
   content();
   ImGui::Dummy({1, pad - ImGui::GetStyle().ItemSpacing.y});
   ImGui::Unindent(pad);
-  ImGui::PopTextWrapPos();
+  ui.set_right_margin(0);
   const Box box{at.x, at.y, width, ImGui::GetItemRectMax().y - at.y};
   layers.SetCurrentChannel(list, 0);
   fill(box, ground, ui.px(6));
@@ -36,7 +36,7 @@ Box draw_card(const Ui& ui, Colour ground, Colour edge, Content content) {
   return box;
 }
 
-Box draw_warning(const Ui& ui, const std::string& title, const std::string& text) {
+Box draw_warning(Ui& ui, const std::string& title, const std::string& text) {
   const Palette& colours = ui.colours();
   return draw_card(ui, colours.warning_paper, colours.warning_paper, [&] {
     ui.paragraph(title, colours.warning, Font::Bold);
@@ -70,7 +70,7 @@ void draw_finding_body(const PaneView& view, const Finding& finding, bool is_ope
 }
 
 void draw_finding(const PaneView& view, const Finding& finding, const std::string& lead) {
-  const Ui& ui = view.ui;
+  Ui& ui = view.ui;
   const Palette& colours = ui.colours();
   const bool is_chosen = view.session.active == view.index && view.pane().finding == finding.rule;
   // It stays open when the user selects something else, so that nothing moves.
@@ -90,28 +90,37 @@ void draw_finding(const PaneView& view, const Finding& finding, const std::strin
   if (is_clicked(box)) view.session.choose(view.index, finding);
 }
 
-void draw_shares(const Ui& ui, const model::Account& ledger) {
+void draw_shares(const PaneView& view) {
   constexpr double kLeastShare = 0.005;
+  const Ui& ui = view.ui;
+  const model::Account& ledger = view.run().report.ledger;
   const double whole_s = ledger.alive_s();
   if (!(whole_s > 0)) return;
+  std::array<double, timeline::kChannelCount> parts_s{};
+  for (size_t band = 0; band < model::kBandCount; ++band)
+    parts_s[band] = model::seconds_in(ledger, band);
+  if (const auto summary = view.pane().probe(Lane{}, view.run().whole())) {
+    parts_s[timeline::kLateChannel] = summary->late_s;
+    parts_s[model::kMpiBand] -= summary->late_s;
+  }
   const Palette& colours = ui.colours();
   Box bar = ui.next_row(22).inset(0, ui.px(3));
   const double scale = bar.width / whole_s;
-  for (size_t band = 0; band < model::kBandCount; ++band) {
-    const double part_s = model::seconds_in(ledger, band);
-    fill(bar.take_left(std::round(static_cast<float>(part_s * scale))), colours.bands[band]);
-    if (part_s < kLeastShare * whole_s) continue;
+  for (const size_t channel : kStackOrder) {
+    fill(bar.take_left(std::round(static_cast<float>(parts_s[channel] * scale))),
+         colours.bands[channel]);
+    if (parts_s[channel] < kLeastShare * whole_s) continue;
     Box row = ui.next_row(15);
-    ui.swatch(row, colours.bands[band]);
-    ui.text(row.take_right(ui.px(44)), percent_text(part_s, whole_s), colours.ink, Font::Regular,
-            Align::Right);
-    ui.text(row, model::kBandMeanings[band], colours.ink);
+    ui.swatch(row, colours.bands[channel]);
+    ui.text(row.take_right(ui.px(40)), percent_text(parts_s[channel], whole_s), colours.ink,
+            Font::Regular, Align::Right);
+    ui.text(row, channel_meaning(channel), colours.ink);
   }
   ImGui::Dummy({1, ui.px(4)});
 }
 
 void draw_verdict(const PaneView& view, Font headline_font) {
-  const Ui& ui = view.ui;
+  Ui& ui = view.ui;
   const Palette& colours = ui.colours();
   const store::Report& report = view.run().report;
   const Verdict& verdict = report.verdict;
@@ -124,7 +133,7 @@ void draw_verdict(const PaneView& view, Font headline_font) {
   }
   if (const std::string failure = view.pane().failure(); !failure.empty())
     draw_warning(ui, "Part of the report cannot be read", capitalised(failure) + ".");
-  draw_shares(ui, report.ledger);
+  draw_shares(view);
   if (const std::string text = render::last_calls_text(report.inside); !text.empty())
     draw_warning(ui, "", unwrapped(text));
   for (size_t at = 0; at < verdict.findings.size(); ++at)
@@ -140,34 +149,36 @@ void draw_verdict(const PaneView& view, Font headline_font) {
 }
 
 void draw_comparison(const View& view, const compare::Comparison& comparison) {
-  const Ui& ui = view.ui;
+  Ui& ui = view.ui;
   const Palette& colours = ui.colours();
   ui.paragraph(shown(render::headline(comparison)), colours.ink, Font::Large);
   ImGui::Spacing();
   for (const std::string& warning : comparison.warnings) draw_warning(ui, "", warning);
-  for (const compare::SetupDifference& each : comparison.setup) {
-    ui.paragraph(shown(fmt::format("{}: {} in A, {} in B", capitalised(each.name), each.a, each.b)),
-                 colours.soft, Font::Small);
-  }
+  const auto start_part = [&](const std::string& title) {
+    ImGui::Spacing();
+    fill(ui.next_row(1), colours.rule);
+    ImGui::Spacing();
+    ui.paragraph(title, colours.accent, Font::Bold);
+  };
   for (const size_t index : {1, 0}) {
-    const PaneView own{view, index};
-    ImGui::Spacing();
-    ImGui::Separator();
-    ImGui::Spacing();
-    ui.paragraph(run_title(view.session, index), colours.accent, Font::Bold);
-    draw_verdict(own, Font::Regular);
+    start_part(run_title(view.session, index));
+    draw_verdict({view, index}, Font::Regular);
+  }
+  if (!comparison.setup.empty()) start_part("What differs in the set-up");
+  for (const compare::SetupDifference& each : comparison.setup) {
+    ui.paragraph(shown(each.name), colours.ink);
+    ui.paragraph(shown(fmt::format("A: {}\nB: {}", each.a, each.b)), colours.soft, Font::Small);
   }
 }
 
 }  // namespace
 
 void draw_sidebar(const View& view, Box box) {
-  const Ui& ui = view.ui;
+  Ui& ui = view.ui;
   Session& session = view.session;
   fill(box, ui.colours().panel);
   fill(box.take_right(1), ui.colours().rule);
   const Scroller scroller("sidebar", box, 0, ui.px(12));
-  ImGui::PushTextWrapPos();
   if (session.is_opening()) draw_warning(ui, "Opening…", "");
   if (!session.problem.empty()) {
     if (session.problem != view.memory.shown_problem) ImGui::SetScrollY(0);
@@ -179,7 +190,6 @@ void draw_sidebar(const View& view, Box box) {
   } else {
     draw_verdict({view, 0}, Font::Large);
   }
-  ImGui::PopTextWrapPos();
 }
 
 }  // namespace perfwrap::gui

@@ -55,7 +55,7 @@ void draw_ticks(const View& view, Box row, const TimeAxis& axis) {
   for (const Ticks::Tick& tick : ticks.list) {
     const float x = std::min(std::floor(axis.x_of(tick.time_ns)), strip.right() - 1);
     fill({x, row.bottom() - ui.px(14), 1, ui.px(14)}, colours.rule);
-    const Box label = row.between(x + ui.px(4), row.right());
+    const Box label = row.between(x + ui.px(4), strip.right() + ui.px(24));
     if (ui.width_of(tick.label, Font::Small) <= label.width)
       ui.text(label, tick.label, colours.soft, Font::Small);
   }
@@ -129,7 +129,7 @@ void handle_scrolling(const View& view, Box box, const TimeAxis& axis) {
 
 void draw_range(const View& view, Box area, const TimeAxis& axis) {
   const auto& range = view.session.range;
-  if (!range) return;
+  if (!range || *range == view.session.view.range()) return;
   const Clip clip(area);
   const Palette& colours = view.ui.colours();
   const float from_x = std::floor(axis.x_of(range->from_ns));

@@ -10,6 +10,11 @@ inline Box along(const TimeAxis& axis, Box row) {
   return row.between(axis.left, axis.left + static_cast<float>(axis.width));
 }
 
+// The part on its right, up to the scroll bar.
+inline Box beside(const Ui& ui, const TimeAxis& axis, Box row) {
+  return row.between(along(axis, row).right() + ui.px(8), row.right() - ui.px(12));
+}
+
 // The whole run in small, and the times under it. Takes its room from the top.
 void draw_time_axis(const View& view, Box& box, const TimeAxis& axis);
 

@@ -11,17 +11,20 @@ void draw_search(const View& view, Box box) {
   ImGui::SetCursorScreenPos({box.x, std::round(box.middle_y() - ImGui::GetFrameHeight() / 2)});
   ImGui::SetNextItemWidth(box.width);
   if (std::exchange(view.memory.wants_search, false)) ImGui::SetKeyboardFocusHere();
+  const char* hint = "/  worker, node, call or phase";
+  const bool has_room = view.ui.width_of(hint) + view.ui.px(20) <= box.width;
   const bool was_entered = ImGui::InputTextWithHint(
-      "##search", "/  worker, node, call or phase", text.data(), text.size(),
+      "##search", has_room ? hint : "/  search", text.data(), text.size(),
       ImGuiInputTextFlags_EnterReturnsTrue | ImGuiInputTextFlags_AutoSelectAll);
   session.search = text.data();
   if (was_entered) {
     session.run_search();
   } else if (ImGui::IsItemActive() && session.pane().filter_missed()) {
-    const std::string hint = "No worker has this name. Enter finds the longest such call or phase.";
+    const std::string advice =
+        "No worker has this name. Enter finds the longest such call or phase.";
     ImGui::SetNextWindowPos({box.x, box.bottom() + view.ui.px(4)});
     ImGui::BeginTooltip();
-    view.ui.paragraph(hint, view.ui.colours().soft, Font::Small);
+    view.ui.paragraph(advice, view.ui.colours().soft, Font::Small, view.ui.px(520));
     ImGui::EndTooltip();
   }
 }

@@ -1,4 +1,5 @@
 #include "gui/views/ui.h"
+#include "gui/model/wrap.h"
 
 namespace perfwrap::gui {
 namespace {
@@ -70,21 +71,26 @@ void Ui::take_text(Box& row, std::string_view text, Colour colour, Font font) co
   row.take_left(this->text(row, text, colour, font) + px(10));
 }
 
-void Ui::paragraph(std::string_view text, Colour colour, Font font) const {
+void Ui::paragraph(std::string_view text, Colour colour, Font font, float width) const {
   if (text.empty()) return;
-  ImGui::PushFont(face(font));
-  ImGui::PushStyleColor(ImGuiCol_Text, colour);
-  ImGui::TextUnformatted(text.data(), text.data() + text.size());
-  ImGui::PopStyleColor();
-  ImGui::PopFont();
+  if (width <= 0) width = ImGui::GetContentRegionAvail().x - right_margin_;
+  const ImFont* own = face(font);
+  const auto exact_width = [&](std::string_view part) {
+    return own->CalcTextSizeA(own->FontSize, FLT_MAX, 0, part.data(), part.data() + part.size()).x;
+  };
+  const ImVec2 at = ImGui::GetCursorScreenPos();
+  ImVec2 size;
+  for (const std::string_view line : wrap(text, width, exact_width)) {
+    const Box row{at.x, at.y + size.y, width + 1, own->FontSize + px(2)};
+    size = {std::max(size.x, this->text(row, line, colour, font)), size.y + row.height};
+  }
+  ImGui::Dummy(size);
 }
 
 void Ui::begin_tooltip(const Strings& lines) const {
   ImGui::BeginTooltip();
-  ImGui::PushTextWrapPos(px(480));
   for (const std::string& line : lines)
-    paragraph(line, colours().ink, &line == lines.data() ? Font::Bold : Font::Regular);
-  ImGui::PopTextWrapPos();
+    paragraph(line, colours().ink, &line == lines.data() ? Font::Bold : Font::Regular, px(520));
 }
 
 void Ui::tooltip(const Strings& lines) const {

@@ -46,8 +46,11 @@ class Ui {
              Align align = Align::Left) const;
   // The same, taken from the left of a row.
   void take_text(Box& row, std::string_view text, Colour colour, Font font = Font::Regular) const;
-  // Wrapped, at Dear ImGui's cursor.
-  void paragraph(std::string_view text, Colour colour, Font font = Font::Regular) const;
+  // Wrapped, at Dear ImGui's cursor. Without a width it takes what the window has left, less the
+  // right margin.
+  void paragraph(std::string_view text, Colour colour, Font font = Font::Regular,
+                 float width = 0) const;
+  void set_right_margin(float margin) { right_margin_ = margin; }
   // The first line is its title.
   void tooltip(const Strings& lines) const;
   // Then any paragraphs, and ImGui::EndTooltip().
@@ -69,7 +72,7 @@ class Ui {
 
   std::function<ImTextureID(size_t)> texture_;
   Fonts fonts_{};
-  float scale_ = 1;
+  float scale_ = 1, right_margin_ = 0;
   bool is_dark_ = false;
   std::deque<Picture> pictures_;
   size_t used_ = 0;

@@ -26,16 +26,27 @@ int PaneView::selected_node() const {
   return pane().has_selected_some() ? run().threads[pane().selected().front()].node : kNobody;
 }
 
-void draw_ledger(const Ui& ui, const model::Account& account, float width) {
+void draw_ledger(const Ui& ui, const Summary& summary, float width) {
+  // Less would read as 0.0%.
+  constexpr double kLeastShare = 0.0005;
   const Palette& colours = ui.colours();
-  for (const size_t state : states_by_time(account)) {
+  const model::Account& account = summary.account;
+  const auto add = [&](size_t channel, const char* name, double seconds, bool is_part) {
+    if (!(seconds > kLeastShare * account.alive_s())) return;
     Box row = ui.next_row(16, width);
-    ui.swatch(row, colours.bands[model::kBandOf[state]]);
-    ui.text(row.take_right(ui.px(56)), share_text(account.in[state], account.alive_s()),
-            colours.ink, Font::Regular, Align::Right);
-    ui.text(row.take_right(ui.px(84)), length_text(1e9 * account.in[state]), colours.soft,
+    row.take_left(is_part ? ui.px(16) : 0);
+    ui.swatch(row, colours.bands[channel]);
+    ui.text(row.take_right(ui.px(54)), share_text(seconds, account.alive_s()), colours.ink,
             Font::Regular, Align::Right);
-    ui.text(row, kStateMeanings[state], colours.ink);
+    const std::string time = length_text(1e9 * seconds);
+    if (ui.width_of(name) + ui.width_of(time) + ui.px(4) <= row.width)
+      ui.text(row, time, colours.soft, Font::Regular, Align::Right);
+    ui.text(row, name, colours.ink);
+  };
+  for (const size_t state : states_by_time(account)) {
+    add(model::kBandOf[state], kStateMeanings[state], account.in[state], false);
+    if (state == model::kInMpi)
+      add(timeline::kLateChannel, "of it, for a late rank", summary.late_s, true);
   }
 }
 
@@ -62,12 +73,14 @@ void cpu_tooltip(const PaneView& view, int node, const Run::Cpu& cpu, Range rang
           share_text(load.tenants[at].on_cpu, 1));
     }
     if (load.tenants.size() > kMostTenants)
-      ui.paragraph(fmt::format("and {} more", load.tenants.size() - kMostTenants), colours.soft);
+      ui.paragraph(fmt::format("and {} more", load.tenants.size() - kMostTenants), colours.soft,
+                   Font::Regular, ui.px(300));
     if (load.watched > 0) {
       add(colours.tenants[kOutsiders], "other programs", share_text(load.outsiders, 1));
       add(colours.well, "idle", share_text(std::max(1 - load.job - load.outsiders, 0.0), 1));
     } else {
-      ui.paragraph("Other programs were not watched here.", colours.soft);
+      ui.paragraph("Other programs were not watched here.", colours.soft, Font::Regular,
+                   ui.px(300));
     }
     add(colours.bands[model::kQueuedBand], "threads queued, on average",
         fmt::format("{:.2f}", load.queued));

@@ -77,7 +77,7 @@ void draw_flame(const PaneView& view, Box box);
 // What the colours of the tab mean. Takes its room from the bottom.
 void draw_legend(const View& view, Box& box);
 // One line for each state, at Dear ImGui's cursor.
-void draw_ledger(const Ui& ui, const model::Account& account, float width = 0);
+void draw_ledger(const Ui& ui, const Summary& summary, float width = 0);
 void cpu_tooltip(const PaneView& view, int node, const Run::Cpu& cpu, Range range);
 
 }  // namespace perfwrap::gui
