@@ -9,6 +9,10 @@ demo_packages=(g++ cmake ninja-build pkg-config libcli11-dev libdw-dev libfmt-de
   libpapi-dev libsqlite3-dev libzstd-dev nlohmann-json3-dev zlib1g-dev libopenmpi-dev openmpi-bin)
 
 # shellcheck disable=SC2034
+viewer_packages=(libimgui-dev libstb-dev libglfw3-dev libgl-dev libgl1-mesa-dri libglx-mesa0
+  fonts-dejavu-core)
+
+# shellcheck disable=SC2034
 example_packages=(libmpich-dev mpich python3 python3-mpi4py python3-numpy libopenblas0-pthread octave
   octave-parallel python3-gensim python3-joblib python3-torch lammps)
 

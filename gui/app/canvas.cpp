@@ -104,6 +104,8 @@ std::string Canvas::png(int width, int height) const {
     static_cast<std::string*>(to)->append(static_cast<const char*>(data), size);
   };
   stbi_flip_vertically_on_write(1);
+  // Rows as their differences from the one above: lanes pack well so, and trying others is slow.
+  stbi_write_force_png_filter = 2;
   if (stbi_write_png_to_func(append, &bytes, width, height, kChannels, pixels.data(), 0) == 0)
     throw Error("there is too little memory for the picture");
   return bytes;

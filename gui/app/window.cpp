@@ -109,6 +109,20 @@ Window::Window(const Request& request)
   ui_.set_dark(request.is_dark);
 }
 
+std::unique_ptr<Window> Window::open(const Request& request) {
+  // OpenGL takes a while to start, and so do the runs.
+  std::future<Runs> runs = std::async(std::launch::async, open_runs, request.runs);
+  std::unique_ptr<Window> window;
+  try {
+    window = std::make_unique<Window>(request);
+  } catch (const Error& error) {
+    runs.get();  // a run that cannot be opened makes no page either
+    throw Error(request.no_window_text(error.what()));
+  }
+  window->session_.start(runs.get(), request);
+  return window;
+}
+
 void Window::set_scale(float scale) {
   scale_ = std::clamp(scale, kLeastScale, kMostScale);
   ui_.set_fonts(load_fonts(scale_), scale_);
@@ -163,8 +177,12 @@ void Window::wait() {
   }
 }
 
-void Window::run() {
+void Window::show() {
   glfwShowWindow(window_);
+}
+
+void Window::run() {
+  show();
   for (bool was_complete = false; glfwWindowShouldClose(window_) == 0; wait()) {
     const auto next = std::chrono::steady_clock::now() + std::chrono::duration<double>(kFrameS);
     const bool is_complete = draw_frame().is_complete;
@@ -174,17 +192,17 @@ void Window::run() {
   }
 }
 
-void Window::settle() {
+void Window::await_news() const {
+  while (!has_news_) glfwWaitEvents();
+}
+
+void Window::save_screenshot(const std::string& path) {
   // Scrolling takes a frame, and can bring other lanes into sight.
   constexpr int kStillFrames = 3;
   for (int still = 0; still < kStillFrames;) {
     still = draw_frame().is_complete ? still + 1 : 0;
-    while (still == 0 && !has_news_) glfwWaitEvents();
+    if (still == 0) await_news();
   }
-}
-
-void Window::save_screenshot(const std::string& path) {
-  settle();
   const std::string bytes = canvas_.png(static_cast<int>(size_.x), static_cast<int>(size_.y));
   std::ofstream file(path, std::ios::binary);
   file << bytes;

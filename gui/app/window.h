@@ -14,18 +14,20 @@ class Window {
     int64_t prepared_ns = 0;   // this thread's CPU time, before OpenGL got it
   };
 
-  // Throws Error if there can be no window. It stays hidden until run().
+  // With the runs in it, and still hidden. Throws Error if they or a window cannot be opened.
+  static std::unique_ptr<Window> open(const Request& request);
   explicit Window(const Request& request);
   Window(const Window&) = delete;
   Window& operator=(const Window&) = delete;
 
   [[nodiscard]] Session& session() { return session_; }
+  void show();
   // Until the user closes it. It sleeps while nothing happens.
   void run();
   Frame draw_frame();
-  // Draws until nothing more is being loaded.
-  void settle();
-  // Throws Error.
+  // Until something has been loaded.
+  void await_news() const;
+  // Once nothing more is being loaded. Throws Error.
   void save_screenshot(const std::string& path);
 
  private:

@@ -144,16 +144,23 @@ CoreUse use_of(const Run& run, const NodeLoad& load, std::span<const Run::Cpu> c
     }
   }
   if (busiest == nullptr) {
-    if (all.outsiders >= 2 * kNoticeable) return {"other programs", "others"};
+    if (all.outsiders >= 2 * kNoticeable) return {{"other programs", "others"}};
     if (std::none_of(cpus.begin(), cpus.end(), [](const Run::Cpu& cpu) { return cpu.allocated; }))
-      return {"not the job's", "not its"};
-    return all.watched > 0 ? CoreUse{"idle", "idle"} : CoreUse{"not watched", "unknown"};
+      return {{"not the job's", "-"}};
+    return {all.watched > 0 ? Strings{"idle"} : Strings{"not watched", "?"}};
   }
   const std::string who = workers.size() > 1
                               ? count_text(static_cast<double>(workers.size()), "worker")
                               : run.name_of_thread(busiest->thread);
-  if (all.queued < kCrowded) return {who, who, true};
-  return {fmt::format("{}, {:.0f} queued", who, std::max(all.queued, 1.0)), who, true, true};
+  CoreUse use{{who}, true, all.queued >= kCrowded};
+  if (use.is_crowded)
+    use.texts.insert(use.texts.begin(),
+                     fmt::format("{}, {:.0f} queued", who, std::max(all.queued, 1.0)));
+  if (workers.size() > 1) use.texts.push_back(fmt::format("{} ×", workers.size()));
+  // The end of a worker's name tells it from the others.
+  for (size_t at = 0; workers.size() == 1 && (at = who.find(' ', at)) != std::string::npos;)
+    use.texts.push_back(who.substr(++at));
+  return use;
 }
 
 std::vector<int> threads_on(const Run& run, const CpuLoad& load) {

@@ -45,8 +45,8 @@ struct NodeLoad {
 NodeLoad node_load(Source& source, int node, Range range, const Stop& stop);
 
 struct CoreUse {
-  std::string text;   // "rank 3", "12 workers, 11 queued", "other programs", "idle"
-  std::string brief;  // without the queue
+  // "rank 3", "12 workers, 11 queued", "other programs" or "idle"; then shorter forms of it.
+  Strings texts;
   bool is_used = false, is_crowded = false;  // by the job
 };
 CoreUse use_of(const Run& run, const NodeLoad& load, std::span<const Run::Cpu> cpus);

@@ -1,5 +1,7 @@
 #include "gui/model/matrix.h"
 
+#include <numeric>
+
 namespace perfwrap::gui {
 
 std::span<const int> Matrix::line(int index) const {
@@ -11,6 +13,15 @@ std::string Matrix::line_name(const Run& run, int index) const {
   const std::span<const int> ranks = line(index);
   return run.name_of_process(ranks.front()) +
          (ranks.size() > 1 ? " to " + run.name_of_process(ranks.back()) : "");
+}
+
+std::pair<int, double> Matrix::strongest_sender(Measure measure) const {
+  std::vector<double> sums(lines);
+  for (int receiver = 0; receiver < lines; ++receiver) {
+    for (int sender = 0; sender < lines; ++sender) sums[sender] += at(sender, receiver)[measure];
+  }
+  const auto best = std::max_element(sums.begin(), sums.end());
+  return {best - sums.begin(), *best / std::accumulate(sums.begin(), sums.end(), 0.0)};
 }
 
 Matrix make_matrix(const Run& run, int most_lines, const Stop& stop) {

@@ -21,6 +21,8 @@ struct Matrix {
   [[nodiscard]] std::span<const int> line(int index) const;
   // "rank 3", "rank 8 to rank 15"
   [[nodiscard]] std::string line_name(const Run& run, int index) const;
+  // Its line, and its share of all cells.
+  [[nodiscard]] std::pair<int, double> strongest_sender(Measure measure) const;
   [[nodiscard]] size_t bytes() const { return bytes_of(cells); }
 };
 

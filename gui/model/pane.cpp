@@ -9,7 +9,7 @@ namespace perfwrap::gui {
 namespace {
 
 // Several screens full of tiles.
-constexpr size_t kLaneBudgetBytes = 64 << 20, kPanelBudgetBytes = 32 << 20;
+constexpr size_t kLaneBudgetBytes = 48 << 20, kPanelBudgetBytes = 32 << 20;
 
 // Costs count the threads to read. A flame graph reads every sample, whoever's.
 constexpr size_t kFlameCost = 1 << 20;

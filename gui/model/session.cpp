@@ -44,7 +44,13 @@ void Session::show(Runs runs, std::optional<compare::Work> work) {
   problem.clear();
   active = panes.size() - 1;
   const std::vector<Finding>& findings = pane().run().report.verdict.findings;
-  if (!findings.empty()) select_focus(active, findings[0]);
+  if (comparison && !comparison->causes.empty()) {
+    const compare::Cause& first = comparison->causes[0];
+    if (const Finding* finding = finding_behind(first.cause, first.seconds))
+      select_focus(first.seconds > 0 ? 1 : 0, *finding);
+  } else if (!findings.empty()) {
+    select_focus(active, findings[0]);
+  }
 }
 
 void Session::start(Runs runs, const Request& request) {
@@ -124,6 +130,15 @@ void Session::choose(size_t pane, const Finding& finding) {
   search.clear();
   select_focus(pane, finding);
   view.fit(range_in(*panes[pane]));
+}
+
+const Finding* Session::finding_behind(const std::string& cause, double seconds) const {
+  return panes[seconds > 0 ? 1 : 0]->run().report.said_by(cause);
+}
+
+void Session::choose_cause(const std::string& cause, double seconds) {
+  if (const Finding* finding = finding_behind(cause, seconds))
+    choose(seconds > 0 ? 1 : 0, *finding);
 }
 
 void Session::choose_next_finding() {

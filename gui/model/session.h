@@ -35,6 +35,8 @@ class Session {
 
   // Selects its threads and its time, and zooms there.
   void choose(size_t pane, const Finding& finding);
+  // Of a comparison: B's finding if B lost these seconds, and else A's.
+  void choose_cause(const std::string& cause, double seconds);
   // The one after the selected, round and round.
   void choose_next_finding();
   // Null if none is selected.
@@ -68,6 +70,7 @@ class Session {
   std::string problem;  // to show until it is dismissed
 
  private:
+  [[nodiscard]] const Finding* finding_behind(const std::string& cause, double seconds) const;
   void select_focus(size_t pane, const Finding& finding);
 
   std::function<void()> wake_;

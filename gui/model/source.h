@@ -42,7 +42,7 @@ class Source {
   Calls notable_calls(int thread, TileId id, const Stop& stop);
 
  private:
-  static constexpr size_t kBudgetBytes = 96 << 20;
+  static constexpr size_t kBudgetBytes = 80 << 20;
 
   [[nodiscard]] std::optional<timeline::Bins> stored(Lane lane, TileId id) const;
   void add_thread(timeline::Bins& bins, int thread, TileId id, const Stop& stop);

@@ -11,7 +11,7 @@ namespace {
 
 // A core's size, in lines of text.
 constexpr int kWidestCore = 11, kNarrowestCore = 3;
-constexpr float kHighestCore = 8, kLowestCore = 2.6F;
+constexpr float kHighestCore = 8, kLowestCore = 3;
 
 std::string numbered(const char* noun, int number) {
   return number == kNobody ? fmt::format("{} unknown", noun) : fmt::format("{} {}", noun, number);

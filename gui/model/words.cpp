@@ -95,19 +95,11 @@ Strings call_lines(const Run& run, const ThreadCall& chosen) {
   Strings lines = {
       fmt::format("{} on {}", call_name(run, call), run.name_of_thread(chosen.thread))};
   const Run::Site* site = run.site_of(call.stream, call.site);
-  if (site != nullptr && !run.places[site->place].caller.empty())
-    lines.push_back("Called from " + run.places[site->place].caller);
-  lines.push_back(
-      fmt::format("At {}, for {}", instant_text(call.start_ns, 1), ns_text(call.length_ns())));
   if (site == nullptr) {
-    lines.push_back(ns_text(call.folded_ns) + " of that inside MPI. They came too fast to keep.");
-    return lines;
-  }
-  if (call.unfinished) {
-    lines.emplace_back("It had not returned when the recording ended.");
-    return lines;
-  }
-  if (call.waited_ns > 0) {
+    lines.push_back(ns_text(call.folded_ns) + " inside MPI. They came too fast to keep");
+  } else if (call.unfinished) {
+    lines.emplace_back("It had not returned when the recording ended");
+  } else if (call.waited_ns > 0) {
     lines.push_back(
         fmt::format("Waited {} for {}", ns_text(call.waited_ns),
                     call.late != kNobody ? run.name_of_process(call.late) : "a late rank"));
@@ -115,10 +107,13 @@ Strings call_lines(const Run& run, const ThreadCall& chosen) {
     lines.emplace_back(call.unsplit ? "Whether it waited for a rank is unknown"
                                     : "Waited for nobody");
   }
-  Strings facts;
-  if (site->has_bytes && call.bytes > 0) facts.push_back(grouped(call.bytes) + " bytes");
-  if (call.peer != kNobody) facts.push_back("peer or root: " + run.name_of_process(call.peer));
-  if (!facts.empty()) lines.push_back(capitalised(join(facts, ", ")));
+  lines.push_back(
+      fmt::format("At {}, for {}", instant_text(call.start_ns, 1), ns_text(call.length_ns())));
+  if (site == nullptr) return lines;
+  if (const std::string& caller = run.places[site->place].caller; !caller.empty())
+    lines.push_back("Called from " + caller);
+  if (site->has_bytes && call.bytes > 0) lines.push_back(grouped(call.bytes) + " bytes");
+  if (call.peer != kNobody) lines.push_back("Peer or root: " + run.name_of_process(call.peer));
   return lines;
 }
 

@@ -54,11 +54,12 @@ void draw_core_labels(const PaneView& view, const CpuRow& row, Box whole, const 
   const NodeLoad* load = view.load(row.node);
   if (load == nullptr) return;
   const CoreUse use = use_of(view.run(), *load, row.core);
-  ui.text(gutter, use.text,
+  const Font own = use.is_crowded ? Font::Bold : font;
+  ui.text(gutter, ui.fitting(use.texts, gutter.width, own),
           use.is_crowded ? colours.warning
           : use.is_used  ? colours.ink
                          : colours.soft,
-          use.is_crowded ? Font::Bold : font);
+          own);
 }
 
 void draw_core(const PaneView& view, const CpuRow& row, Box lanes, Box area, const TimeAxis& axis,

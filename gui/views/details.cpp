@@ -1,4 +1,4 @@
-// The panel under the timeline: what is selected, its ledger and its MPI calls.
+// The panel under the timeline: what is selected, and its ledger beside its calls or its code.
 #include <fmt/core.h>
 
 #include "analyzer/model/words.h"
@@ -7,53 +7,6 @@
 
 namespace perfwrap::gui {
 namespace {
-
-void draw_mpi_row(const Ui& ui, Box row, const std::array<std::string, 6>& cells, Colour ink,
-                  Font font) {
-  const bool is_wide = row.width >= ui.px(560);
-  for (size_t at = cells.size() - (is_wide ? 1 : 2); at >= 2; --at)
-    ui.text(row.take_right(ui.px(at == 2 ? 88 : 80)), cells[at], ink, font, Align::Right);
-  ui.text(row.take_left(ui.px(132)), cells[0], ink, font);
-  ui.text(row.inset(ui.px(4), 0), cells[1], ui.colours().soft, font);
-}
-
-void draw_mpi_table(const PaneView& view, const Summary& summary, Box box) {
-  const Ui& ui = view.ui;
-  const Palette& colours = ui.colours();
-  if (summary.places.empty()) {
-    ui.text(box, "No MPI call lies in this selection.", colours.soft, Font::Regular, Align::Centre);
-    return;
-  }
-  const float height = ui.px(20);
-  const float right = box.right() - ui.px(16);
-  draw_mpi_row(ui, box.take_top(height).between(box.x, right),
-               {"function", "called from", "calls", "time", "of it waiting", "bytes"}, colours.soft,
-               Font::Small);
-  const Scroller scroller("mpi", box);
-  float y = scroller.hold(height * static_cast<float>(summary.places.size()));
-  for (const Summary::Place& each : summary.places) {
-    const Box row{box.x, y, right - box.x, height};
-    y += height;
-    if (row.bottom() < box.y || row.y > box.bottom()) continue;
-    const Run::Place& place = place_of(view.run(), each);
-    const auto time = [](int64_t ns) { return length_text(static_cast<double>(ns)); };
-    if (is_hovered(row)) fill(row, colours.well);
-    fill(Box(row).take_top(1), colours.well);
-    draw_mpi_row(ui, row,
-                 {place.function, place.brief_caller, grouped(each.total.calls),
-                  time(each.total.time_ns), each.has_bytes ? time(each.total.waited_ns) : "unknown",
-                  each.has_bytes ? bytes_text(static_cast<double>(each.total.bytes)) : "unknown"},
-                 colours.ink, Font::Regular);
-    const bool can_search = each.place != kFoldedPlace;
-    if (is_hovered(row))
-      ui.tooltip({place.function, place.caller,
-                  can_search ? "Click to go to the longest of these calls." : ""});
-    if (!can_search || !is_clicked(row)) continue;
-    std::vector<bool> places(view.run().places.size());
-    places[each.place] = true;
-    view.pane().search(std::move(places), "", summary.range);
-  }
-}
 
 void draw_call_line(const PaneView& view, const ThreadCall& chosen, Box row) {
   const Ui& ui = view.ui;
@@ -69,11 +22,11 @@ void draw_call_line(const PaneView& view, const ThreadCall& chosen, Box row) {
   const Strings lines = call_lines(view.run(), chosen);
   if (is_hovered(row)) ui.tooltip(lines);
   ui.take_text(row, lines[0], ui.colours().ink, Font::Bold);
-  // The wait matters most, and the call site is the longest.
-  Strings rest(lines.begin() + 1, lines.end());
-  std::stable_partition(rest.begin(), rest.end(),
-                        [](const std::string& line) { return !line.starts_with("Called"); });
-  ui.text(row, join(rest, "  ·  "), ui.colours().ink);
+  // As many of the rest as fit whole. The tooltip has them all.
+  Strings texts;
+  for (auto end = lines.end(); end > lines.begin() + 1; --end)
+    texts.push_back(join({lines.begin() + 1, end}, "  ·  "));
+  ui.text(row, ui.fitting(texts, row.width), ui.colours().ink);
 }
 
 void draw_details_title(const PaneView& view, Box row) {
@@ -149,9 +102,12 @@ void draw_details(const View& all, Box& box) {
   const float most = std::max(box.height - ui.px(300), ui.px(80));
   Box body = box.take_bottom(
       view.memory.shows_details ? std::min(ui.px(view.memory.details_height), most) : 0);
-  if (const auto chosen = view.pane().call)
-    draw_call_line(view, *chosen, box.take_bottom(ui.px(30)));
+  // The call's line comes out of the panel, so that the lanes stay where they were clicked.
+  const auto chosen = view.pane().call;
+  const float call_height = chosen ? ui.px(30) : 0;
+  box.height += body.take_top(call_height).height;
   draw_details_title(view, box.take_bottom(ui.px(32)));
+  if (chosen) draw_call_line(view, *chosen, box.take_bottom(call_height));
   draw_splitter(view, box.take_bottom(ui.px(5)), most);
   if (body.height <= 0) return;
 

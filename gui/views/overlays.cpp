@@ -28,16 +28,26 @@ bool draw_tag(const Ui& ui, Box room, const std::string& text, Colour ground, Co
   return true;
 }
 
-void draw_arrow(const Ui& ui, ImVec2 from, ImVec2 to) {
-  ImDrawList* list = ImGui::GetWindowDrawList();
-  const float bulge = ui.px(22) + std::min(std::abs(to.y - from.y) / 8, ui.px(40));
+// They share one trunk, so that thirty stay as clear as one.
+void draw_branches(const Ui& ui, ImVec2 from, const std::vector<float>& ends_y) {
+  if (ends_y.empty()) return;
+  const float trunk_x = from.x + ui.px(24);
   const float head = ui.px(8);
-  for (const float halo : {ui.px(1.5F), 0.0F}) {
+  const float top = std::min(from.y, ends_y.front());
+  const float bottom = std::max(from.y, ends_y.back());
+  for (const float halo : {ui.px(1), 0.0F}) {
     const Colour colour = halo > 0 ? ui.colours().paper : ui.colours().ink;
-    list->AddBezierCubic(from, {from.x + bulge, from.y}, {to.x + bulge + head, to.y},
-                         {to.x + head, to.y}, colour, ui.px(1.5F) + 2 * halo);
-    list->AddTriangleFilled({to.x - halo, to.y}, {to.x + head + halo, to.y - head / 2 - halo},
-                            {to.x + head + halo, to.y + head / 2 + halo}, colour);
+    const float half = ui.px(1) + halo;
+    const auto line = [&](Box box) { fill(box.inset(-half, -half), colour); };
+    line({from.x, std::round(from.y), trunk_x - from.x, 0});
+    line({trunk_x, std::round(top), 0, std::round(bottom) - std::round(top)});
+    for (const float end_y : ends_y) {
+      const float y = std::round(end_y);
+      line({from.x + head, y, trunk_x - from.x - head, 0});
+      ImGui::GetWindowDrawList()->AddTriangleFilled(
+          {from.x - 2 * halo, y}, {from.x + head + halo, y - head / 2 - 2 * halo},
+          {from.x + head + halo, y + head / 2 + 2 * halo}, colour);
+    }
   }
 }
 
@@ -78,7 +88,8 @@ std::optional<ThreadCall> draw_calls(const PaneView& view, const ShownRow& shown
       const Box room = visible_part(box, shown.lane).inset(ui.px(3), 1);
       const std::string name = call_name(view.run(), call);
       const auto tag = [&](const std::string& text) {
-        return draw_tag(ui, room, text, faded(colours.paper, 0.88F), colours.ink);
+        return draw_tag(ui, room, text, faded(colours.paper, ui.is_dark() ? 0.85F : 0.7F),
+                        colours.ink);
       };
       is_named = tag(name) || (name.starts_with("MPI_") && tag(name.substr(4)));
     }
@@ -101,20 +112,22 @@ void draw_arrows(const PaneView& view, const ThreadCall& chosen, std::optional<f
   const Ui& ui = view.ui;
   const Palette& colours = ui.colours();
   const int64_t arrival_ns = chosen.call.start_ns + chosen.call.waited_ns;
-  const float x = axis.x_of(arrival_ns);
+  const float x = std::round(axis.x_of(arrival_ns));
   if (x < area.x || x > area.right()) return;
   const float edge = ui.px(9);
   const float wanted_y = late_y.value_or(area.y - 1);
   const ImVec2 from{
       x, std::clamp(wanted_y, area.y + edge, std::max(area.bottom(), area.y + 2 * edge) - edge)};
+  std::vector<float> ends_y;
   for (const ShownRow& shown : rows) {
     const bool waits =
         shown.row->caller == chosen.thread ||
         std::any_of(shown.calls.begin(), shown.calls.end(), [&](const Call& call) {
           return call.late == chosen.call.late && call.start_ns + call.waited_ns == arrival_ns;
         });
-    if (waits) draw_arrow(ui, from, {x, shown.lane.middle_y()});
+    if (waits) ends_y.push_back(shown.lane.middle_y());
   }
+  draw_branches(ui, from, ends_y);
   ImGui::GetWindowDrawList()->AddCircleFilled(from, ui.px(5), colours.paper);
   ImGui::GetWindowDrawList()->AddCircleFilled(from, ui.px(4), colours.ink);
   const char* where = !late_y                    ? ""
@@ -123,7 +136,7 @@ void draw_arrows(const PaneView& view, const ThreadCall& chosen, std::optional<f
                                                  : "";
   const std::string text = view.run().name_of_process(chosen.call.late) + " arrives" + where;
   const float width = ui.width_of(text, Font::Small) + ui.px(8);
-  const float left = x - edge - width >= area.x ? x - edge - width : x + ui.px(48);
+  const float left = x - edge - width >= area.x ? x - edge - width : x + ui.px(32);
   draw_tag(ui, {left, from.y - edge, width, 2 * edge}, text, colours.ink, colours.paper);
 }
 

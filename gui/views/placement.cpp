@@ -11,30 +11,27 @@ void draw_cpu_cell(const PaneView& view, int node, const Run::Cpu& cpu, Box cell
                    const CpuLoad* load, bool is_in_mask) {
   const Ui& ui = view.ui;
   const Palette& colours = ui.colours();
-  const Box strip = cell.take_top(ui.px(6));
-  fill(cell, cpu.allocated ? colours.well : colours.paper);
-  Colour ground = colours.well;
+  Box gauge = cell;
+  const Box heading = gauge.take_top(ui.px(15));
+  const float queued = load != nullptr ? static_cast<float>(std::clamp(load->queued, 0.0, 1.0)) : 0;
+  const Colour ground = blend(colours.paper, colours.bands[model::kQueuedBand], queued);
+  fill(heading, ground);
+  const std::string number = std::to_string(cpu.id);
+  const bool has_room = ui.width_of("CPU 000", Font::Small) <= heading.width;
+  if (ui.width_of(number, Font::Small) <= heading.width) {
+    ui.text(heading, has_room ? "CPU " + number : number,
+            cpu.allocated ? ink_on(ground) : faded(colours.soft, 0.7F), Font::Small, Align::Centre);
+  }
+  fill(gauge, cpu.allocated ? colours.well : colours.paper);
   if (load != nullptr) {
-    fill(strip, faded(colours.bands[model::kQueuedBand],
-                      static_cast<float>(std::clamp(load->queued, 0.0, 1.0))));
-    Box rest = cell;
+    Box rest = gauge;
     const double unit = rest.height / std::max(load->job + load->outsiders, 1.0);
-    for (const auto& [share, colour] : {std::pair{load->job, colours.bands[model::kWorkingBand]},
-                                        {load->outsiders, colours.tenants[kOutsiders]}}) {
-      const Box part = rest.take_bottom(std::round(static_cast<float>(share * unit)));
-      fill(part, colour);
-      if (part.contains(cell.x, cell.bottom() - ui.px(9))) ground = colour;
-    }
+    fill(rest.take_bottom(std::round(static_cast<float>(load->job * unit))),
+         colours.bands[model::kWorkingBand]);
+    fill(rest.take_bottom(std::round(static_cast<float>(load->outsiders * unit))),
+         colours.tenants[kOutsiders]);
   }
-  outline(cell, is_in_mask ? colours.accent : colours.rule, is_in_mask ? ui.px(3) : 1);
-  Box rest = cell;
-  const Box number = rest.take_bottom(ui.px(18));
-  std::string name = fmt::format("CPU {}", cpu.id);
-  if (ui.width_of("CPU 000", Font::Small) > number.width) name = std::to_string(cpu.id);
-  if (ui.width_of(name, Font::Small) <= number.width) {
-    ui.text(number, name, !cpu.allocated && ground == colours.well ? colours.soft : ink_on(ground),
-            Font::Small, Align::Centre);
-  }
+  outline(gauge, is_in_mask ? colours.accent : colours.rule, is_in_mask ? ui.px(2) : 1);
   if (is_hovered(cell)) cpu_tooltip(view, node, cpu, view.session.range_in(view.pane()));
   if (load == nullptr || !is_clicked(cell)) return;
   view.select(threads_on(view.run(), *load));
@@ -51,8 +48,7 @@ void draw_map_core(const PaneView& view, int node, Box box, Cpus cpus, const Nod
   const Box caption = inside.take_bottom(ui.px(15));
   if (load != nullptr) {
     const CoreUse use = use_of(view.run(), *load, cpus);
-    const bool fits = ui.width_of(use.text, Font::Small) <= caption.width;
-    ui.text(caption, fits ? use.text : use.brief,
+    ui.text(caption, ui.fitting(use.texts, caption.width, Font::Small),
             use.is_crowded ? colours.warning
             : use.is_used  ? colours.ink
                            : colours.soft,
@@ -74,8 +70,10 @@ void draw_node(const PaneView& view, int node, const NodeMap& map, Box title, Bo
   const auto mask = view.pane().mask(node, view.session.range_in(view.pane()));
   ui.take_text(title, node_title(view.run().nodes[node]), colours.ink, Font::Bold);
   if (mask && !mask->empty()) {
-    ui.text(title, capitalised(view.pane().selected_text()) + " could run on " + cpus_text(*mask),
-            colours.accent, Font::Regular, Align::Right);
+    const Strings texts = {
+        capitalised(view.pane().selected_text()) + " could run on " + cpus_text(*mask),
+        "Mask: " + cpus_text(*mask)};
+    ui.text(title, ui.fitting(texts, title.width), colours.accent, Font::Regular, Align::Right);
   }
   for (const NodeMap::Frame& frame : map.frames) {
     Box box = frame.box.moved(origin.x, origin.y);

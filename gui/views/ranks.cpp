@@ -32,7 +32,7 @@ std::string measure_text(Matrix::Measure measure, double amount) {
 // Anything at all can be told from nothing.
 Colour heat(const Palette& colours, double share) {
   if (!(share > 0)) return colours.well;
-  return blend(colours.well, colours.accent, 0.12F + 0.88F * static_cast<float>(share));
+  return blend(colours.well, colours.accent, 0.06F + 0.94F * static_cast<float>(share));
 }
 
 void paint_cells(const PaneView& view, const Matrix& matrix, Box grid, int cell) {
@@ -122,6 +122,11 @@ void draw_matrix_notes(const PaneView& view, const Matrix& matrix, Box box) {
     ui.text(ends, "little", colours.soft, Font::Small);
     ui.text(ends, measure_text(measure, matrix.most[measure]), colours.soft, Font::Small,
             Align::Right);
+    ImGui::Spacing();
+    const auto [sender, share] = matrix.strongest_sender(measure);
+    ui.paragraph(fmt::format("The strongest column is that of {}, with {} of the sum.",
+                             matrix.line_name(view.run(), sender), percent_text(share, 1)),
+                 colours.ink);
   } else {
     ui.paragraph("There were none.", colours.ink, Font::Bold);
   }
@@ -137,7 +142,7 @@ void draw_ranks(const PaneView& view, Box box) {
   box = box.inset(ui.px(14), ui.px(8));
   Box choices = box.take_top(ui.px(26));
   const bool is_wide = box.width > ui.px(640);
-  Box notes = is_wide ? Box() : box.take_bottom(ui.px(90));
+  Box notes = is_wide ? Box() : box.take_bottom(ui.px(130));
   Box across = box.take_top(ui.px(26));
   box.take_top(ui.px(18));
   const Box down = box.take_left(ui.px(120));

@@ -49,7 +49,7 @@ void draw_ticks(const View& view, Box row, const TimeAxis& axis) {
                        std::min(axis.x_of(range->to_ns), strip.right())),
          colours.chosen);
   }
-  const Ticks ticks = ticks_of(axis, ui.px(84));
+  const Ticks ticks = ticks_of(axis, ui.px(axis.to_ns < 3600e9 ? 84 : 100));
   ui.text(row.between(row.x, strip.x - ui.px(8)), ticks.origin, colours.ink, Font::Small,
           Align::Right);
   for (const Ticks::Tick& tick : ticks.list) {

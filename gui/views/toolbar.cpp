@@ -11,10 +11,10 @@ void draw_search(const View& view, Box box) {
   ImGui::SetCursorScreenPos({box.x, std::round(box.middle_y() - ImGui::GetFrameHeight() / 2)});
   ImGui::SetNextItemWidth(box.width);
   if (std::exchange(view.memory.wants_search, false)) ImGui::SetKeyboardFocusHere();
-  const char* hint = "/  worker, node, call or phase";
-  const bool has_room = view.ui.width_of(hint) + view.ui.px(20) <= box.width;
+  const std::string hint = view.ui.fitting({"/  worker, node, call or phase", "/  search", "/"},
+                                           box.width - view.ui.px(20));
   const bool was_entered = ImGui::InputTextWithHint(
-      "##search", has_room ? hint : "/  search", text.data(), text.size(),
+      "##search", hint.c_str(), text.data(), text.size(),
       ImGuiInputTextFlags_EnterReturnsTrue | ImGuiInputTextFlags_AutoSelectAll);
   session.search = text.data();
   if (was_entered) {

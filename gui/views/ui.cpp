@@ -46,6 +46,11 @@ float Ui::width_of(std::string_view text, Font font) const {
       own->CalcTextSizeA(own->FontSize, FLT_MAX, 0, text.data(), text.data() + text.size()).x);
 }
 
+std::string Ui::fitting(const Strings& texts, float width, Font font) const {
+  return *std::find_if(texts.begin(), texts.end() - 1,
+                       [&](const std::string& each) { return width_of(each, font) <= width; });
+}
+
 float Ui::text(Box box, std::string_view text, Colour colour, Font font, Align align) const {
   const ImFont* own = face(font);
   float width = width_of(text, font);

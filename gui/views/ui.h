@@ -41,6 +41,9 @@ class Ui {
   [[nodiscard]] const Picture& picture(size_t index) const { return pictures_[index]; }
 
   [[nodiscard]] float width_of(std::string_view text, Font font = Font::Regular) const;
+  // The first that is no wider, or else the last.
+  [[nodiscard]] std::string fitting(const Strings& texts, float width,
+                                    Font font = Font::Regular) const;
   // One line, cut with an ellipsis if it is too long. Returns its width.
   float text(Box box, std::string_view text, Colour colour, Font font = Font::Regular,
              Align align = Align::Left) const;

@@ -72,6 +72,7 @@ void draw_curves(const PaneView& view, Box& box, const TimeAxis& axis);
 
 void draw_placement(const PaneView& view, Box box);
 void draw_ranks(const PaneView& view, Box box);
+void draw_mpi_table(const PaneView& view, const Summary& summary, Box box);
 void draw_flame(const PaneView& view, Box box);
 
 // What the colours of the tab mean. Takes its room from the bottom.

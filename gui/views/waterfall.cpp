@@ -44,10 +44,7 @@ void draw_waterfall(const View& view, Box& box) {
     ui.text(row, printable(step.reason), colours.soft);
     if (is_hovered(whole))
       ui.tooltip({printable(step.name) + ": " + step.amount, shown(step.reason)});
-    // A loss is B's finding, and a gain is A's.
-    const size_t pane = step.kind == Waterfall::kGain ? 0 : 1;
-    const Finding* finding = view.session.panes[pane]->run().report.said_by(step.name);
-    if (finding != nullptr && is_clicked(whole)) view.session.choose(pane, *finding);
+    if (is_clicked(whole)) view.session.choose_cause(step.name, step.to_s - step.from_s);
   }
 }
 

@@ -8,3 +8,8 @@ add_library(made_up_job STATIC made_up_job.cpp)
 target_link_libraries(made_up_job PRIVATE perfwrap_common fmt::fmt)
 add_executable(make_run make_run.cpp)
 target_link_libraries(make_run PRIVATE made_up_job)
+
+if(TARGET perfwrap_view_app)
+  add_executable(view_cost view_cost.cpp)
+  target_link_libraries(view_cost PRIVATE perfwrap_view_app)
+endif()

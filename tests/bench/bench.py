@@ -11,12 +11,14 @@ import sqlite3
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+
+from figures import judged, scratch
+from viewer import bench_viewer
 
 PATTERNS = {"null_send": 5_000_000, "paced": 100_000, "allreduce": 500_000, "exchange": 1_500_000}
 MPIRUN = [shutil.which("mpirun.openmpi") or "mpirun", "-np", "2"]
@@ -40,12 +42,6 @@ class AgentCost:
     folded_calls: int
     spool_bytes: int
     report_bytes: int
-
-
-@contextmanager
-def scratch() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="perfwrap-bench-") as folder:
-        yield Path(folder)
 
 
 def ns_per_call(command: list[str]) -> float:
@@ -100,10 +96,6 @@ def watch_agent(perfwrap: str, command: list[str]) -> AgentCost:
         spool_bytes = sum(f.stat().st_size for f in (run / "spool").iterdir())
         report_bytes = (run / "report.db").stat().st_size
     return AgentCost(cpu_s, wall_s, int(unfolded), int(folded), spool_bytes, report_bytes)
-
-
-def judged(value: float, limit: float, unit: str) -> str:
-    return f"{value:.2f}{unit} (target {limit:g}{unit}: {'met' if value <= limit else 'MISSED'})"
 
 
 def bench_calls(programs: Path, contenders: dict[str, Wrap], rounds: int) -> None:
@@ -202,7 +194,7 @@ def main() -> None:
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--seconds", type=int, default=10, help="of each run for the agent")
-    parser.add_argument("--only", choices=["calls", "agent", "starts", "switches"])
+    parser.add_argument("--only", choices=["calls", "agent", "starts", "switches", "viewer"])
     options = parser.parse_args()
     os.environ.update(ON_THIS_MACHINE_ONLY)
     perfwrap = str(options.build / "bin/perfwrap")
@@ -227,6 +219,8 @@ def main() -> None:
         bench_starts(perfwrap, programs, options.rounds)
     if options.only in (None, "switches"):
         bench_switches(perfwrap, programs, options.rounds)
+    if options.only in (None, "viewer"):
+        bench_viewer(perfwrap, programs, min(options.rounds, 3))
 
 
 if __name__ == "__main__":
