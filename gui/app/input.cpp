@@ -80,6 +80,11 @@ bool Input::apply(ImGuiIO& io, const Event& event) {
           !io.KeysDown[event.code])
         return true;
       io.KeysDown[event.code] = event.is_down;
+      if (io.WantTextInput &&
+          (event.code == GLFW_KEY_ENTER || event.code == GLFW_KEY_KP_ENTER ||
+           event.code == GLFW_KEY_ESCAPE) &&
+          !event.is_down)
+        pause_ = kSettlingFrames;
       return false;
     case Event::kLetter:
       io.AddInputCharacter(event.code);
