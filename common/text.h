@@ -24,6 +24,8 @@ Strings split_at_nuls(std::string_view text);
 std::string join(const Strings& pieces, std::string_view separator);
 std::string_view trim(std::string_view text);
 std::string_view base_name(std::string_view path);
+// Of ASCII letters.
+std::string lower_case(std::string_view text);
 bool contains(std::string_view text, std::string_view part);
 
 // Text from shared memory, which may lack its NUL.

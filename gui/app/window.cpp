@@ -125,14 +125,18 @@ std::unique_ptr<Window> Window::open(const Request& request) {
 
 void Window::set_scale(float scale) {
   scale_ = std::clamp(scale, kLeastScale, kMostScale);
-  ui_.set_fonts(load_fonts(scale_), scale_);
+  // The layout needs the room of the smallest window, so text grows only as far as that allows.
+  const float room = std::min(size_.x / kLeastWidth, size_.y / kLeastHeight);
+  const float shown = std::min(scale_, std::max(std::floor(8 * room) / 8, 1.0F));
+  if (std::exchange(shown_scale_, shown) == shown) return;
+  ui_.set_fonts(load_fonts(shown), shown);
   canvas_.reload_fonts();
 }
 
 void Window::act_on(Input::Asked asked) {
   if (!asked.dropped.empty()) session_.open(std::move(asked.dropped));
   if (asked.text_sizes != 0)
-    set_scale(scale_ * std::pow(kScaleStep, static_cast<float>(asked.text_sizes)));
+    set_scale(shown_scale_ * std::pow(kScaleStep, static_cast<float>(asked.text_sizes)));
   if (std::exchange(titled_, session_.generation) == session_.generation) return;
   Strings names;
   for (size_t pane = 0; pane < session_.panes.size(); ++pane)
@@ -148,6 +152,7 @@ Window::Frame Window::draw_frame() {
   // All is laid out in pixels, whatever the window system counts in.
   const float pixels = io.DisplayFramebufferScale.x;
   if (!is_off_screen_) size_ = {io.DisplaySize.x * pixels, io.DisplaySize.y * pixels};
+  set_scale(scale_);
   io.DisplaySize = size_;
   io.DisplayFramebufferScale = {1, 1};
   input_.feed(io, pixels);

@@ -48,7 +48,7 @@ class Window {
   void wait();
 
   Glfw glfw_;
-  float scale_;
+  float scale_, shown_scale_ = 0;
   ImVec2 size_;         // in pixels
   GLFWwindow* window_;  // ends with GLFW
   Context context_;

@@ -67,18 +67,23 @@ class Cache {
     const auto found = find<decltype(make())>(key);
     return found ? found : put(key, make());
   }
+  // What the frame used stays through the next one, beyond the size if need be. A large screen
+  // would else load its tiles for ever.
+  void end_frame();
 
  private:
   struct Entry {
     Key key;
     std::shared_ptr<const void> value;
     size_t bytes = 0;
+    int64_t frame = 0;  // in which it was last used
   };
   std::shared_ptr<const void> find_any(const Key& key);
   void put_any(const Key& key, std::shared_ptr<const void> value, size_t bytes);
 
   std::mutex mutex_;
   size_t budget_bytes_, bytes_ = 0;
+  int64_t frame_ = 0, kept_frame_ = INT64_MAX;
   std::list<Entry> entries_;  // the last used first
   std::map<Key, std::list<Entry>::iterator> places_;
 };

@@ -26,6 +26,7 @@ Loader::~Loader() {
 }
 
 bool Loader::end_frame() {
+  cache_.end_frame();
   std::stable_sort(asked_.begin(), asked_.end(),
                    [](const Job& a, const Job& b) { return a.cost < b.cost; });
   std::reverse(asked_.begin(), asked_.end());

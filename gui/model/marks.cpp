@@ -1,4 +1,5 @@
 #include "gui/model/marks.h"
+#include "common/clock.h"
 
 namespace perfwrap::gui {
 
@@ -70,15 +71,21 @@ std::vector<SpanBox> span_boxes(const Spans& spans, const TimeAxis& axis, float 
   return boxes;
 }
 
-std::optional<std::pair<Range, int>> longest_phase(const Run& run, const std::string& text) {
+std::optional<std::pair<Range, int>> longest_phase(const Run& run, const std::string& text,
+                                                   std::span<const int> threads, Range range) {
   store::Statement row = run.database.prepare(
-      "SELECT start_s, end_s, coalesce(thread, -1) FROM phase_spans WHERE instr(lower(phase), "
-      "lower(?)) ORDER BY end_s - start_s DESC LIMIT 1");
-  if (!row.bind(text).step()) return std::nullopt;
-  const int64_t thread = row.integer(2);
-  return std::pair(
-      Range{to_nanoseconds(row.real(0)), to_nanoseconds(row.real(1))},
-      thread >= 0 && thread < std::ssize(run.threads) ? static_cast<int>(thread) : kNobody);
+      "SELECT start_s, end_s, coalesce(thread, -1), max(end_s - start_s) AS length FROM "
+      "phase_spans "
+      "WHERE instr(lower(phase), lower(?)) AND end_s > ? AND start_s < ? GROUP BY thread "
+      "ORDER BY length DESC");
+  for (row.bind(text, to_seconds(range.from_ns), to_seconds(range.to_ns)); row.step();) {
+    const int64_t id = row.integer(2);
+    const int thread = id >= 0 && id < std::ssize(run.threads) ? static_cast<int>(id) : kNobody;
+    if (thread == kNobody || threads.empty() ||
+        std::binary_search(threads.begin(), threads.end(), thread))
+      return std::pair(Range{to_nanoseconds(row.real(0)), to_nanoseconds(row.real(1))}, thread);
+  }
+  return std::nullopt;
 }
 
 }  // namespace perfwrap::gui

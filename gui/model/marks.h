@@ -33,7 +33,9 @@ struct SpanBox {
 // Takes time for each box, not for each span.
 std::vector<SpanBox> span_boxes(const Spans& spans, const TimeAxis& axis, float least_width);
 
-// Of the phases whose name holds `text`, in any case. With its marker's thread, if it has one.
-std::optional<std::pair<Range, int>> longest_phase(const Run& run, const std::string& text);
+// Of the phases that touch the range and whose name holds `text`, in any case. They are those of
+// these sorted threads, if there are any, or of no thread. With its marker's thread, if it has one.
+std::optional<std::pair<Range, int>> longest_phase(const Run& run, const std::string& text,
+                                                   std::span<const int> threads, Range range);
 
 }  // namespace perfwrap::gui

@@ -223,13 +223,15 @@ std::shared_ptr<const CpuSet> Pane::mask(int node, Range range) {
 
 void Pane::search(std::vector<bool> places, std::string phase, Range range) {
   ++searches_;
-  search_ = [this, threads = chosen(), places = std::move(places), phase = std::move(phase),
-             range](const Stop& stop) -> std::optional<Found> {
+  search_ = [this, threads = chosen(), is_some = has_selected_some(), places = std::move(places),
+             phase = std::move(phase), range](const Stop& stop) -> std::optional<Found> {
     if (std::find(places.begin(), places.end(), true) != places.end()) {
       if (const auto best = longest_call(source_, *threads, range, places, stop))
         return Found{{best->call.start_ns, best->call.end_ns}, best->thread, best->call};
     }
-    const auto best = phase.empty() ? std::nullopt : longest_phase(*run_, phase);
+    if (phase.empty()) return std::nullopt;
+    const auto best =
+        longest_phase(*run_, phase, is_some ? std::span(*threads) : std::span<const int>(), range);
     return best ? std::optional(Found{best->first, best->second}) : std::nullopt;
   };
 }

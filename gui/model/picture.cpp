@@ -45,31 +45,50 @@ void Picture::paint_stacks(int top, int height, const Columns<Channels>& columns
   const int first_y = std::max(top, 0);
   const int end_y = std::min(top + height, height_);
   if (first_y >= end_y) return;
-  column_.resize(height);
   const auto& values = columns.values();
   // Less than this cannot tint a pixel.
   const float least = 1 / (512 * static_cast<float>(height));
   const auto* painted = values.data();
-  for (int x = 0; x < std::min<int>(width_, std::ssize(values)); ++x) {
-    float sum = 0;
-    float change = 0;
-    for (const size_t channel : order) {
-      sum += values[x][channel];
-      change += std::abs(values[x][channel] - (*painted)[channel]);
-    }
-    if (x == 0 || change > least) {
-      painted = &values[x];
-      const float scale = static_cast<float>(height) / std::max(sum, 1.0F);
-      Stacker stack(column_);
-      for (const size_t channel : order) {
-        if (values[x][channel] > least) stack.add(colours[channel], values[x][channel] * scale);
+  const int width = std::min<int>(width_, std::ssize(values));
+  // A block of columns is stacked first, and then copied line by line: that is kind to the cache.
+  constexpr int kBlock = 16;
+  const auto rise = static_cast<size_t>(height);
+  stacks_.resize((kBlock + 1) * rise);
+  std::array<const Colour*, kBlock> stack_of{};
+  for (int left = 0; left < width; left += kBlock) {
+    const int count = std::min(kBlock, width - left);
+    if (left > 0 && stack_of.back() != stacks_.data())
+      std::copy_n(stack_of.back(), rise, stacks_.data());
+    Colour* stack = stacks_.data();
+    for (int x = 0; x < count; ++x) {
+      const auto& own = values[left + x];
+      float sum = 0;
+      float change = 0;
+      for (size_t channel = 0; channel < order.size(); ++channel) {
+        sum += own[channel];
+        change += std::abs(own[channel] - (*painted)[channel]);
       }
-      stack.add(empty, static_cast<float>(height));
+      if (left + x == 0 || change > least) {
+        painted = &own;
+        stack += rise;
+        const float scale = static_cast<float>(height) / std::max(sum, 1.0F);
+        Stacker stacker({stack, rise});
+        for (const size_t channel : order) {
+          if (own[channel] > least) stacker.add(colours[channel], own[channel] * scale);
+        }
+        stacker.add(empty, static_cast<float>(height));
+      }
+      stack_of[x] = stack;
     }
-    Colour* pixel = &at(x, first_y);
-    const Colour* from = &column_[top + height - 1 - first_y];
-    const int stride = width_;
-    for (int y = first_y; y < end_y; ++y, pixel += stride) *pixel = *from--;
+    for (int y = first_y; y < end_y; ++y) {
+      Colour* line = &at(left, y);
+      const int level = top + height - 1 - y;
+      if (stack == stacks_.data() && count == kBlock) {
+        std::fill_n(line, kBlock, stack[level]);
+      } else {
+        for (int x = 0; x < count; ++x) line[x] = stack_of[x][level];
+      }
+    }
   }
 }
 

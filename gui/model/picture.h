@@ -37,7 +37,7 @@ class Picture {
 
   int width_ = 0, height_ = 0;
   std::vector<Colour> pixels_;
-  std::vector<Colour> column_;  // from the bottom up
+  std::vector<Colour> stacks_;  // some columns, each from the bottom up
 };
 
 }  // namespace perfwrap::gui

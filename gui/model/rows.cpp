@@ -14,12 +14,6 @@ constexpr size_t kMostWorkersUnfolded = 48;
 // Of the run, on a CPU. A process that is no worker and uses less goes among the others.
 constexpr double kProminentShare = 0.05;
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(tolower(static_cast<uint8_t>(letter)));
-  return lower;
-}
-
 bool is_prominent(const Run& run, int id) {
   const Run::Process& process = run.processes[id];
   return process.coordinates || run.workers.empty() ||
@@ -206,6 +200,10 @@ bool Filter::matches(std::string_view name) const {
     }
   }
   return false;
+}
+
+bool Filter::names(std::string_view name) const {
+  return std::count(pieces_.begin(), pieces_.end(), lower_case(name)) > 0;
 }
 
 std::vector<Row> make_rows(const Run& run, const RowOptions& options, const Folds& folds) {

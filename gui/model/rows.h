@@ -34,6 +34,8 @@ class Filter {
   [[nodiscard]] bool empty() const { return pieces_.empty(); }
   // A piece that ends in a digit does not match the start of a longer number.
   [[nodiscard]] bool matches(std::string_view name) const;
+  // Whether a piece is the whole name.
+  [[nodiscard]] bool names(std::string_view name) const;
   bool operator==(const Filter& other) const = default;
 
  private:

@@ -142,11 +142,13 @@ Run::Place place_at(const Statement& row, int first_column) {
 }
 
 void read_sites(Run& run) {
-  for (Statement row = run.database.prepare("SELECT id, thread FROM mpi_streams ORDER BY id");
+  for (Statement row = run.database.prepare(
+           "SELECT id, thread, last_call_start_s FROM mpi_streams ORDER BY id");
        row.step();) {
     append(run.sites, row);
-    run.threads[index_in(run.threads, row.integer(1))].streams.push_back(
-        static_cast<int>(row.integer(0)));
+    Run::Thread& thread = run.threads[index_in(run.threads, row.integer(1))];
+    thread.streams.push_back(static_cast<int>(row.integer(0)));
+    if (!row.is_null(2)) thread.in_call_since_ns = to_nanoseconds(row.real(2));
   }
   std::map<std::pair<std::string, std::string>, int> known;
   for (Statement row = run.database.prepare(

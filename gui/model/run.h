@@ -64,6 +64,7 @@ struct Run {
     model::Account account;
     double late_s = 0;
     std::vector<int> streams;
+    std::optional<int64_t> in_call_since_ns;  // if it was inside MPI when it was last seen
   };
   struct Worker {
     std::string name;

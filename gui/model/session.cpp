@@ -99,6 +99,7 @@ void Session::begin_frame() {
     if (found->call) {
       choose_call(at, {found->thread, *found->call});
     } else {
+      panes[at]->call.reset();
       choose_range(found->range);
     }
     if (found->thread != kNobody) panes[at]->reveal(found->thread);
@@ -142,14 +143,17 @@ void Session::choose_cause(const std::string& cause, double seconds) {
 }
 
 void Session::choose_next_finding() {
-  const Verdict& verdict = pane().run().report.verdict;
-  std::vector<const Finding*> all;
-  for (const auto* list : {&verdict.findings, &verdict.notes}) {
-    for (const Finding& finding : *list) all.push_back(&finding);
+  std::vector<std::pair<size_t, const Finding*>> all;  // in the sidebar's order
+  for (size_t at = panes.size(); at-- > 0;) {
+    const Verdict& verdict = panes[at]->run().report.verdict;
+    for (const auto* list : {&verdict.findings, &verdict.notes}) {
+      for (const Finding& finding : *list) all.emplace_back(at, &finding);
+    }
   }
   if (all.empty()) return;
-  const auto now = std::find(all.begin(), all.end(), chosen_finding());
-  choose(active, **(now == all.end() || now + 1 == all.end() ? all.begin() : now + 1));
+  const auto now = std::find(all.begin(), all.end(), std::pair(active, chosen_finding()));
+  const auto next = now == all.end() || now + 1 == all.end() ? all.begin() : now + 1;
+  choose(next->first, *next->second);
 }
 
 const Finding* Session::chosen_finding() const {
@@ -192,15 +196,25 @@ void Session::fit() {
 }
 
 void Session::run_search() {
+  problem.clear();
   options.filter = Filter(search);
   if (options.filter.empty()) return;
   Pane& own = pane();
   const std::vector<Row>& rows = own.rows(options);
   if (own.filter_missed()) {
+    const std::vector<Run::Place>& all = own.run().places;
+    const auto is_named = [&](const Run::Place& place) {
+      return options.filter.names(place.function) ||
+             options.filter.names(place.function.substr(place.function.find('_') + 1));
+    };
+    // MPI_Send does not mean MPI_Sendrecv too.
+    const bool is_exact = std::any_of(all.begin(), all.end(), is_named);
     std::vector<bool> places;
-    for (const Run::Place& place : own.run().places)
-      places.push_back(options.filter.matches(place.function) ||
-                       options.filter.matches(place.caller));
+    places.reserve(all.size());
+    for (const Run::Place& place : all)
+      places.push_back(is_exact ? is_named(place)
+                                : options.filter.matches(place.function) ||
+                                      options.filter.matches(place.caller));
     return own.search(std::move(places), std::string(trim(search)), range_in(own));
   }
   std::vector<int> threads;
@@ -213,7 +227,9 @@ void Session::run_search() {
 }
 
 Range Session::range_in(const Pane& pane) const {
-  return range.value_or(pane.run().whole());
+  const int64_t wall_ns = pane.run().wall_ns;
+  return range ? Range{std::min(range->from_ns, wall_ns), std::min(range->to_ns, wall_ns)}
+               : pane.run().whole();
 }
 
 std::optional<std::string> Session::describe() const {

@@ -53,7 +53,7 @@ class Session {
   void run_search();
 
   [[nodiscard]] Pane& pane() const { return *panes[active]; }
-  // The selected one, or else the whole run.
+  // The selected one, or else the whole run. It is empty if it lies after the end of a shorter run.
   [[nodiscard]] Range range_in(const Pane& pane) const;
   // What is shown and selected, for the clipboard. Nothing while that is being loaded.
   [[nodiscard]] std::optional<std::string> describe() const;

@@ -71,6 +71,25 @@ void add_calls(Places& places, Source& source, int thread, Range range, const St
   }
 }
 
+// The report's totals lack such a call, and the chunks have it.
+void add_open_calls(Places& places, Source& source, int thread, Range range, bool is_counted) {
+  const auto since_ns = source.run().threads[thread].in_call_since_ns;
+  if (!since_ns || *since_ns >= range.to_ns) return;
+  for (const Chunk& chunk :
+       source.chunks(thread, {std::max(*since_ns, range.from_ns), range.to_ns})) {
+    const auto calls = source.calls(chunk);
+    for (const Call& call : *calls) {
+      const Run::Site* site =
+          call.unfinished ? source.run().site_of(call.stream, call.site) : nullptr;
+      timeline::CallTotal total;
+      if (site != nullptr) total.add(call, range.from_ns, range.to_ns);
+      if (site == nullptr || total.calls == 0) continue;
+      if (!is_counted) add_site(places, site, total);
+      places[site->place].has_open_call = true;
+    }
+  }
+}
+
 }  // namespace
 
 Summary summarise(Source& source, std::span<const int> threads, Range range, const Stop& stop) {
@@ -79,7 +98,9 @@ Summary summarise(Source& source, std::span<const int> threads, Range range, con
   Places places;
   for (const int thread : threads) {
     stop.check();
-    if (range.from_ns > 0 || range.to_ns < run.wall_ns) {
+    const bool is_part = range.from_ns > 0 || range.to_ns < run.wall_ns;
+    add_open_calls(places, source, thread, range, is_part);
+    if (is_part) {
       add_account(summary, source, thread, range);
       add_calls(places, source, thread, range, stop);
       continue;

@@ -12,6 +12,9 @@ struct Summary {
     int place = kFoldedPlace;
     timeline::CallTotal total;
     bool has_bytes = false;
+    bool has_open_call = false;  // which had not returned when the recording ended
+
+    [[nodiscard]] bool knows_waits() const { return has_bytes && !has_open_call; }
   };
 
   Range range;
@@ -21,7 +24,7 @@ struct Summary {
   timeline::CallTotal calls;  // of all places
 };
 
-// For the whole run these are the report's own totals.
+// For the whole run these are the report's own totals, and any call that never returned.
 Summary summarise(Source& source, std::span<const int> threads, Range range, const Stop& stop);
 
 struct ThreadCall {

@@ -22,6 +22,7 @@ std::string as_cell(const std::string& text) {
 }  // namespace
 
 const char* channel_meaning(size_t channel) {
+  if (channel == model::kMpiBand) return "other time in MPI";
   return channel == timeline::kLateChannel ? "in MPI, waiting for a late rank"
                                            : model::kBandMeanings[channel];
 }
@@ -125,11 +126,11 @@ std::string summary_text(const Run& run, const Summary& summary) {
     text += "\nfunction\tcalled from\tcalls\tseconds\twaiting seconds\tbytes\n";
   for (const Summary::Place& each : summary.places) {
     const Run::Place& place = place_of(run, each);
-    text +=
-        fmt::format("{}\t{}\t{}\t{:.9f}\t{}\t{}\n", as_cell(place.function), as_cell(place.caller),
-                    each.total.calls, to_seconds(each.total.time_ns),
-                    each.has_bytes ? fmt::format("{:.9f}", to_seconds(each.total.waited_ns)) : "",
-                    each.has_bytes ? std::to_string(each.total.bytes) : "");
+    text += fmt::format(
+        "{}\t{}\t{}\t{:.9f}\t{}\t{}\n", as_cell(place.function), as_cell(place.caller),
+        each.total.calls, to_seconds(each.total.time_ns),
+        each.knows_waits() ? fmt::format("{:.9f}", to_seconds(each.total.waited_ns)) : "",
+        each.has_bytes ? std::to_string(each.total.bytes) : "");
   }
   return text;
 }

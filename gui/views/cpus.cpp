@@ -74,7 +74,7 @@ void draw_core(const PaneView& view, const CpuRow& row, Box lanes, Box area, con
     picture.paint_cpu(static_cast<int>(lane.y - area.y), static_cast<int>(lane.height), columns,
                       ui.colours(), cpu.allocated ? ui.colours().well : ui.colours().paper);
     if (!cpu.allocated) outline(lane, ui.colours().well);
-    if (lane.height >= ui.px(10)) draw_gaps(ui, lane, axis, columns.gaps());
+    if (lane.height >= ui.px(10)) draw_gaps(view, lane, axis, columns.gaps());
     if (!is_hovered(lane)) continue;
     const Range pixel = axis.pixel_at(ImGui::GetMousePos().x);
     cpu_tooltip(view, row.node, cpu, pixel);
@@ -125,19 +125,21 @@ void draw_cpus(const PaneView& view, Box box, const TimeAxis& axis) {
   CpuColumns columns;
   const size_t first =
       std::upper_bound(tops.begin(), tops.end(), box.y - origin) - tops.begin() - 1;
-  for (size_t at = first; at < rows.size() && origin + tops[at] < box.bottom(); ++at) {
-    const CpuRow& row = rows[at];
-    const Box whole{box.x, origin + tops[at], box.width, tops[at + 1] - tops[at]};
-    if (row.core.empty()) {
-      const bool is_node = at == 0 || rows[at - 1].node != row.node;
-      ui.text(whole.inset(ui.px(8), 0), row.heading, is_node ? ui.colours().ink : ui.colours().soft,
-              is_node ? Font::Bold : Font::Small);
-      continue;
-    }
-    draw_core_labels(view, row, whole, axis);
-    draw_core(view, row, along(axis, whole), area, axis, picture, columns);
+  const auto box_of_row = [&](size_t at) {
+    return Box{box.x, origin + tops[at], box.width, tops[at + 1] - tops[at]};
+  };
+  size_t end = first;
+  for (; end < rows.size() && origin + tops[end] < box.bottom(); ++end) {
+    if (rows[end].core.empty()) continue;
+    draw_core_labels(view, rows[end], box_of_row(end), axis);
+    draw_core(view, rows[end], along(axis, box_of_row(end)), area, axis, picture, columns);
   }
   draw_range(view, area, axis);
+  for (size_t at = first; at < end; ++at) {
+    const bool is_node = at == 0 || rows[at - 1].node != rows[at].node;
+    ui.text(box_of_row(at).inset(ui.px(8), 0), rows[at].heading,
+            is_node ? ui.colours().ink : ui.colours().soft, is_node ? Font::Bold : Font::Small);
+  }
   // The node's own heading has scrolled away.
   if (const int node = rows[first].node;
       view.run().nodes.size() > 1 && first > 0 && rows[first - 1].node == node) {

@@ -44,7 +44,7 @@ void draw_details_title(const PaneView& view, Box row) {
     view.pane().select({});
   }
   const char* run = session.panes.size() == 1 ? "" : view.index == 0 ? "A: " : "B: ";
-  ui.take_text(row, run + capitalised(view.pane().selected_text()), ui.colours().ink, Font::Bold);
+  ui.take_text(row, run + view.pane().selected_text(), ui.colours().ink, Font::Bold);
   ui.take_text(row, session.range ? range_text(*session.range) : "the whole run", ui.colours().ink);
   constexpr std::string_view kHint =
       "The wheel zooms, a drag moves, and Shift+drag selects a range.";
@@ -71,10 +71,13 @@ void draw_choices(const PaneView& view, Box row) {
   Memory& memory = view.memory;
   const bool has_mpi = !view.run().places.empty();
   memory.shows_flame = memory.shows_flame || !has_mpi;
-  if (has_mpi && ui.button(row, "MPI calls", memory.shows_flame ? Look::Plain : Look::On))
+  const bool is_roomy = row.width >= ui.px(has_mpi ? 370 : 280);
+  if (has_mpi &&
+      ui.button(row, is_roomy ? "MPI calls" : "MPI", memory.shows_flame ? Look::Plain : Look::On))
     memory.shows_flame = false;
   for (const auto& [kind, label] :
-       {std::pair{FlameKind::OnCpu, "Code on a CPU"}, {FlameKind::Blocked, "Code that waited"}}) {
+       {std::pair{FlameKind::OnCpu, is_roomy ? "Code on a CPU" : "On a CPU"},
+        {FlameKind::Blocked, is_roomy ? "Code that waited" : "Waited"}}) {
     if (!ui.button(row, label,
                    memory.shows_flame && memory.flame_kind == kind ? Look::On : Look::Plain))
       continue;

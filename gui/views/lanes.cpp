@@ -95,6 +95,12 @@ std::optional<ThreadCall> draw_over_lane(const PaneView& view, const ShownRow& s
   const auto call = draw_calls(view, shown, axis);
   if (!is_hovered(shown.lane)) return std::nullopt;
   if (call) {
+    // The arrow from the late rank lies on the right of the wait.
+    const ImVec2 mouse = ImGui::GetMousePos();
+    const bool is_low = mouse.y > 0.7F * ImGui::GetIO().DisplaySize.y;
+    if (call->call.waited_ns > 0 && mouse.x > view.ui.px(560))
+      ImGui::SetNextWindowPos({mouse.x - view.ui.px(12), mouse.y + view.ui.px(is_low ? -12 : 12)},
+                              ImGuiCond_Always, {1, is_low ? 1.0F : 0.0F});
     view.ui.tooltip(call_lines(view.run(), *call));
   } else {
     ledger_tooltip(view, row, *row.lane, axis.pixel_at(ImGui::GetMousePos().x));
@@ -122,6 +128,10 @@ void draw_lanes(const PaneView& view, Box box, const TimeAxis& axis) {
   handle_scrolling(view, box, axis);
   const std::vector<float> tops = row_tops(ui, rows, box.height);
   const float origin = scroller.hold(tops.back());
+  if (std::exchange(view.own().order, view.session.options.order) != view.session.options.order) {
+    ImGui::SetScrollY(0);
+    ui.redraw_in(0);
+  }
   if (const auto at = pane.take_revealed()) scroller.show(tops[*at], tops[*at + 1]);
 
   Picture& picture = ui.picture(area, ui.colours().paper);
@@ -148,7 +158,7 @@ void draw_lanes(const PaneView& view, Box box, const TimeAxis& axis) {
     pane.fill(columns, *row.lane, axis);
     picture.paint_lane(static_cast<int>(lane.y - area.y), static_cast<int>(lane.height), columns,
                        ui.colours());
-    draw_gaps(ui, lane, axis, columns.gaps());
+    draw_gaps(view, lane, axis, columns.gaps());
     if (columns.gaps().empty())
       ui.text(beside(ui, axis, lane.between(box.x, box.right())), lane_text(columns.sums()),
               ui.colours().ink, Font::Small);

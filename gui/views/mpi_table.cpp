@@ -16,7 +16,7 @@ Cells cells_of(const Run& run, const Summary::Place& each) {
           place.brief_caller,
           grouped(each.total.calls),
           time(each.total.time_ns),
-          each.has_bytes ? time(each.total.waited_ns) : "unknown",
+          each.knows_waits() ? time(each.total.waited_ns) : "unknown",
           each.has_bytes ? bytes_text(static_cast<double>(each.total.bytes)) : "unknown"};
 }
 
@@ -77,6 +77,8 @@ void draw_mpi_table(const PaneView& view, const Summary& summary, Box box) {
     const bool can_search = each.place != kFoldedPlace;
     const Run::Place& place = place_of(view.run(), each);
     ui.tooltip({place.function, place.caller,
+                each.has_open_call ? "One had not returned when the recording ended." : "",
+                "Its time includes any that the thread spent off a CPU inside the call.",
                 can_search ? "Click to go to the longest of these calls." : ""});
     if (!can_search || !is_clicked(row)) continue;
     std::vector<bool> places(view.run().places.size());

@@ -16,8 +16,7 @@ struct MeasureWords {
 constexpr std::array<MeasureWords, Matrix::kMeasures> kMeasureWords = {
     {{"Waiting", "The rank that was late", "waited",
       "How long each rank waited for each other, over the whole run. A strong column is a rank "
-      "that "
-      "holds up the others."},
+      "that holds up the others."},
      {"Bytes", "The rank that sent", "received",
       "Point-to-point messages over the whole run. Collective calls are not counted."},
      {"Messages", "The rank that sent", "received",
@@ -142,7 +141,7 @@ void draw_ranks(const PaneView& view, Box box) {
   box = box.inset(ui.px(14), ui.px(8));
   Box choices = box.take_top(ui.px(26));
   const bool is_wide = box.width > ui.px(640);
-  Box notes = is_wide ? Box() : box.take_bottom(ui.px(130));
+  Box notes = is_wide ? Box() : box.take_bottom(std::min(ui.px(170), box.height / 2));
   Box across = box.take_top(ui.px(26));
   box.take_top(ui.px(18));
   const Box down = box.take_left(ui.px(120));

@@ -24,8 +24,9 @@ void draw_along_time(const View& view, Box box) {
   const Ui& ui = view.ui;
   Session& session = view.session;
   const bool is_timeline = session.tab == Tab::Timeline;
-  const float left = ui.px(is_timeline ? 186 : 124);
-  const float right = ui.px(is_timeline ? 136 : 198);
+  const bool is_roomy = box.width >= ui.px(640);
+  const float left = ui.px(!is_timeline ? 124 : is_roomy ? 186 : 140);
+  const float right = ui.px(!is_timeline ? (is_roomy ? 198 : 110) : is_roomy ? 136 : 20);
   const TimeAxis axis = session.view.axis(box.x + left, static_cast<int>(box.width - left - right));
   draw_time_axis(view, box, axis);
   // Each run gets height for its rows, but at least a third.

@@ -69,6 +69,15 @@ void draw_finding_body(const PaneView& view, const Finding& finding, bool is_ope
   }
 }
 
+// No further than it takes to read its start, so that the headline stays if it can.
+void scroll_to(Ui& ui, Box card) {
+  const float top = card.y - ImGui::GetWindowPos().y;
+  const float below = top + std::min(card.height, ui.px(120)) - ImGui::GetWindowHeight();
+  if (top >= 0 && below <= 0) return;
+  ImGui::SetScrollY(ImGui::GetScrollY() + top - ui.px(40));
+  ui.redraw_in(0);
+}
+
 void draw_finding(const PaneView& view, const Finding& finding, const std::string& lead) {
   Ui& ui = view.ui;
   const Palette& colours = ui.colours();
@@ -84,6 +93,8 @@ void draw_finding(const PaneView& view, const Finding& finding, const std::strin
     if (is_open || finding.speedup) draw_finding_body(view, finding, is_open);
   });
   ImGui::PopID();
+  if (is_chosen && std::exchange(view.memory.shown_finding, &finding) != &finding)
+    scroll_to(ui, box);
   if (!is_hovered(box) || ImGui::IsAnyItemHovered()) return;
   ImGui::SetMouseCursor(ImGuiMouseCursor_Hand);
   outline(box, colours.accent, 1, ui.px(6));

@@ -141,11 +141,14 @@ void draw_range(const View& view, Box area, const TimeAxis& axis) {
   fill(area.between(to_x - edge, to_x + edge), colours.accent);
 }
 
-void draw_gaps(const Ui& ui, Box lane, const TimeAxis& axis, const std::vector<Range>& gaps) {
+void draw_gaps(const PaneView& view, Box lane, const TimeAxis& axis,
+               const std::vector<Range>& gaps) {
   if (gaps.empty()) return;
   const Box gap = lane.between(std::max(axis.x_of(gaps.front().from_ns), lane.x),
                                std::min(axis.x_of(gaps.back().to_ns), lane.right()));
-  ui.text(gap, "loading…", ui.colours().soft, Font::Small, Align::Centre);
+  const bool has_failed = view.pane().lanes_were_complete() && !view.pane().failure().empty();
+  view.ui.text(gap, has_failed ? "cannot be read" : "loading…", view.ui.colours().soft, Font::Small,
+               Align::Centre);
 }
 
 }  // namespace perfwrap::gui

@@ -27,7 +27,8 @@ void handle_scrolling(const View& view, Box box, const TimeAxis& axis);
 
 // Dims what lies outside the selected range.
 void draw_range(const View& view, Box area, const TimeAxis& axis);
-// Marks the parts of a lane that are still being loaded.
-void draw_gaps(const Ui& ui, Box lane, const TimeAxis& axis, const std::vector<Range>& gaps);
+// Marks the parts of a lane that are still being loaded, or could not be.
+void draw_gaps(const PaneView& view, Box lane, const TimeAxis& axis,
+               const std::vector<Range>& gaps);
 
 }  // namespace perfwrap::gui

@@ -33,7 +33,9 @@ void draw_row_menu(const View& view, Box& row) {
   Session& session = view.session;
   const ImVec2 under{row.x, row.bottom() + view.ui.px(4)};
   const bool is_sorted = session.options.order != Order::Natural;
-  if (view.ui.button(row, "Sort and show ▾", is_sorted ? Look::On : Look::Plain))
+  if (view.ui.button(row,
+                     view.ui.fitting({"Sort and show ▾", "Sort ▾"}, row.width - view.ui.px(20)),
+                     is_sorted ? Look::On : Look::Plain))
     ImGui::OpenPopup("rows");
   if (!ImGui::IsPopupOpen("rows")) return;
   ImGui::SetNextWindowPos(under);
@@ -61,9 +63,10 @@ void draw_toolbar(const View& view, Box box) {
   Session& session = view.session;
   fill(box.take_bottom(1), ui.colours().rule);
   Box row = box.inset(ui.px(8), ui.px(6));
-  for (size_t at = 0; at < kTabTitles.size(); ++at) {
-    if (ui.button(row, kTabTitles[at],
-                  session.tab == static_cast<Tab>(at) ? Look::On : Look::Plain))
+  constexpr decltype(kTabTitles) kBriefTitles = {"Timeline", "CPUs", "Map", "Ranks"};
+  const auto& titles = row.width >= ui.px(660) ? kTabTitles : kBriefTitles;
+  for (size_t at = 0; at < titles.size(); ++at) {
+    if (ui.button(row, titles[at], session.tab == static_cast<Tab>(at) ? Look::On : Look::Plain))
       session.tab = static_cast<Tab>(at);
   }
   if (ui.button(row, "Help", view.memory.shows_help ? Look::On : Look::Plain, Align::Right))
@@ -74,7 +77,7 @@ void draw_toolbar(const View& view, Box box) {
   const bool has_time = session.tab == Tab::Timeline || session.tab == Tab::Cpus;
   if (is_roomy && has_time && ui.button(row, "Fit", Look::Plain, Align::Right)) session.fit();
   if (session.tab != Tab::Timeline) return;
-  row.take_left(ui.px(12));
+  row.take_left(ui.px(row.width >= ui.px(200) ? 12 : 2));
   draw_search(view, row.take_left(std::clamp(row.width - ui.px(150), ui.px(40), ui.px(240))));
   row.take_left(ui.px(6));
   draw_row_menu(view, row);

@@ -17,6 +17,7 @@ struct PaneMemory {
   // The selection that each view last scrolled to.
   int64_t cpus_selection = -1, map_selection = -1;
   std::string open_finding;
+  Order order = Order::Natural;  // of the lanes when they were last drawn
 };
 
 // What they remember until other runs are opened.
@@ -32,6 +33,7 @@ struct Memory {
   int64_t drag_from_ns = 0;
   bool drag_selects = false;
   std::string shown_problem;
+  const Finding* shown_finding = nullptr;  // that the sidebar last scrolled to
 };
 
 struct View {

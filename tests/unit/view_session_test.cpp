@@ -82,6 +82,8 @@ TEST_F(Viewing, ASearchSelectsWorkersOrGoesToTheLongestCall) {
   EXPECT_NEAR(session.view.length_ns() / static_cast<double>(found.call.length_ns()), 3, 0.01);
   search("MPI_Gather");
   EXPECT_EQ(session.problem, "The selection holds no such call or phase.");
+  search("recv");
+  EXPECT_EQ(session.problem, "");
 }
 
 TEST_F(Viewing, FitAndEscapeGoFromTheInsideOut) {
@@ -116,6 +118,49 @@ TEST_F(Viewing, TwoRunsOpenOnTheLargestCause) {
   EXPECT_EQ(session.active, 0);
   EXPECT_EQ(session.chosen_finding()->rule, "binding");
   EXPECT_EQ(session.view.limit_ns(), session.panes[0]->run().wall_ns);
+}
+
+TEST_F(Viewing, ARangeEndsWithTheShorterRun) {
+  session.show(open_runs({StoredRuns::guest("cpu-bind"), StoredRuns::guest("cpu-bind-fixed")}));
+  Pane& shorter = *session.panes[1];
+  const int64_t end_ns = shorter.run().wall_ns;
+  session.choose_range({end_ns / 2, session.view.limit_ns()});
+  EXPECT_EQ(session.range_in(shorter), (Range{end_ns / 2, end_ns}));
+  session.choose_range({end_ns + 1, session.view.limit_ns()});
+  const Range after = session.range_in(shorter);
+  EXPECT_EQ(after.length_ns(), 0);
+  settle([&] { return shorter.summary(after) && shorter.load(0, after); });
+  EXPECT_EQ(shorter.summary(after)->account.alive_s(), 0);
+  for (const auto& [cpu, load] : shorter.load(0, after)->cpus)
+    EXPECT_EQ(load.job + load.queued + load.watched, 0);
+  EXPECT_EQ(shorter.failure(), "");
+}
+
+TEST_F(Viewing, TheNextFindingMayBeTheOtherRuns) {
+  session.show(open_runs({StoredRuns::guest("cpu-bind"), StoredRuns::made_up(kWideJob)}));
+  std::set<std::pair<size_t, std::string>> seen;
+  for (int step = 0; step < 10; ++step) {
+    session.choose_next_finding();
+    seen.emplace(session.active, session.chosen_finding()->rule);
+  }
+  EXPECT_TRUE(seen.contains({0, "binding"}));
+  EXPECT_TRUE(seen.contains({1, "imbalance"}));
+}
+
+TEST(ViewCache, KeepsWhatTheLastFrameUsedBeyondItsSize) {
+  Cache cache(1000);
+  const auto frame = [&](int first) {
+    int missing = 0;
+    for (int at = first; at < first + 20; ++at) {
+      cache.find_or({Topic::Tile, {at}}, [&] { return ++missing; });
+    }
+    cache.end_frame();
+    return missing;
+  };
+  cache.end_frame();
+  EXPECT_EQ(frame(0), 20);
+  EXPECT_EQ(frame(0), 0);
+  EXPECT_EQ(frame(100) + frame(200) + frame(0), 60);
 }
 
 }  // namespace
