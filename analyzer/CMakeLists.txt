@@ -22,7 +22,8 @@ endforeach()
 file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/generated/rule_pages.inc" CONTENT "@entries@" @ONLY)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
-  compare/*.cpp ingest/*.cpp model/*.cpp render/*.cpp rules/*.cpp store/*.cpp timeline/*.cpp)
+  check/*.cpp compare/*.cpp ingest/*.cpp model/*.cpp render/*.cpp rules/*.cpp site/*.cpp store/*.cpp
+  timeline/*.cpp)
 add_library(perfwrap_analyzer STATIC analyze.cpp ${sources})
 # With CMAKE_UNITY_BUILD, each folder is compiled as one file.
 set_target_properties(perfwrap_analyzer PROPERTIES UNITY_BUILD_MODE GROUP)

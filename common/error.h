@@ -7,6 +7,9 @@ namespace perfwrap {
 // perfwrap's own failures end with this status, as those of env and timeout do.
 inline constexpr int kOwnFailure = 125;
 
+// A shell's status for a program that a signal killed is this plus the signal.
+inline constexpr int kSignalBase = 128;
+
 // A failure to tell the user about: one line that names the cause and, if there is one, the remedy.
 class Error : public std::runtime_error {
  public:

@@ -13,7 +13,10 @@ target_compile_options(perfwrap_shim PRIVATE
 target_link_options(perfwrap_shim PRIVATE
   -nodefaultlibs LINKER:--no-undefined LINKER:--as-needed LINKER:-z,nodelete
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/shim/exports.map")
-target_link_libraries(perfwrap_shim PRIVATE dl pthread c gcc)
+# Before glibc 2.34 some of its functions lie in these two, which newer linkers would leave out.
+target_link_libraries(perfwrap_shim PRIVATE
+  -Wl,--push-state,--no-as-needed,-l:libdl.so.2,-l:libpthread.so.0,--pop-state c gcc)
+target_compile_options(perfwrap_shim PRIVATE -include "${CMAKE_CURRENT_SOURCE_DIR}/shim/old_glibc.h")
 set_target_properties(perfwrap_shim PROPERTIES
   OUTPUT_NAME perfwrap CXX_VISIBILITY_PRESET hidden LINKER_LANGUAGE C UNITY_BUILD OFF
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/shim/exports.map"
@@ -30,9 +33,11 @@ add_library(perfwrap_agent_parts STATIC
   agent/mpi_streams.cpp agent/native_sampler.cpp agent/neighbours.cpp agent/network.cpp
   agent/node.cpp agent/output.cpp agent/perf_event.cpp agent/proc.cpp agent/remote_memory.cpp agent/software.cpp
   agent/stacks.cpp agent/thread.cpp agent/tmpfs_files.cpp
+  agent/site/fabric.cpp agent/site/gpus.cpp agent/site/nvml.cpp agent/site/site.cpp
+  agent/site/sockets.cpp agent/site/surroundings.cpp
   agent/python/binary.cpp agent/python/code.cpp agent/python/interpreter.cpp)
 target_link_libraries(perfwrap_agent_parts
-  PUBLIC perfwrap_common PkgConfig::HWLOC Threads::Threads PRIVATE PkgConfig::LIBELF)
+  PUBLIC perfwrap_common PkgConfig::HWLOC Threads::Threads PRIVATE PkgConfig::LIBELF ${CMAKE_DL_LIBS})
 if(PERFWRAP_PAPI AND PAPI_FOUND)
   target_sources(perfwrap_agent_parts PRIVATE agent/papi_events.cpp)
   target_link_libraries(perfwrap_agent_parts PRIVATE PkgConfig::PAPI)
@@ -46,8 +51,8 @@ set_target_properties(perfwrap-agent PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${PERFWRAP_PRIVATE_DIR}")
 
 add_library(perfwrap_launch STATIC
-  launch/child.cpp launch/environment.cpp launch/launch.cpp launch/local_agent.cpp
-  launch/run_folder.cpp)
+  launch/attach.cpp launch/child.cpp launch/environment.cpp launch/launch.cpp launch/local_agent.cpp
+  launch/recording.cpp launch/run_folder.cpp)
 target_compile_definitions(perfwrap_launch
   PUBLIC PERFWRAP_VERSION="${PROJECT_VERSION}"
   PRIVATE PERFWRAP_BIN_TO_PRIVATE="../${PERFWRAP_PRIVATE_DIR}")

@@ -13,8 +13,9 @@
 
 namespace perfwrap::journal {
 
-// Files are named <kDirectory>/<kPrefix><run id>.<scope>, and MPI segments add ".<serial>".
+// Files are named <directory>/<kPrefix><run id>.<scope>, and MPI segments add ".<serial>".
 inline constexpr const char* kDirectory = "/dev/shm";
+inline constexpr const char* kSpareDirectory = "/tmp";  // where that one is too small to share
 inline constexpr const char* kPrefix = "perfwrap.";
 inline constexpr const char* kMarksScope = "marks";  // of the file that takes lines of marks
 
@@ -41,6 +42,7 @@ struct Event {
   Kind kind;
   int32_t pid, parent_pid, tid;
   // Fork, ThreadStart: the creating thread. MaskChange: the thread changed. MpiSegment: the serial.
+  // ProcessEnd: the exit status.
   int32_t other;
   MaskCall call;
   uint64_t pid_namespace;  // pids mean nothing outside it
@@ -58,10 +60,11 @@ struct Event {
 struct ExecEvent {
   Event event;
   uint32_t arguments_size, settings_size;
-  uint32_t arguments_cut;
+  uint32_t arguments_cut, has_ipc_lock;
+  int64_t lockable_bytes;
   std::array<char, 256> executable;
   std::array<char, 1536> arguments;  // each ends with a NUL
-  std::array<char, 1280> settings;   // NAME=value, likewise
+  std::array<char, 1792> settings;   // NAME=value, likewise
 };
 
 // The numbers are those of marks/perfwrap.h.
@@ -128,13 +131,14 @@ struct Journal {
   std::atomic<uint32_t> joins;         // counts programs started, plus kClosed
   std::atomic<int32_t> agent_pid;      // 0 while it starts, -1 if it could not
   std::atomic<uint64_t> agent_pid_namespace;
+  std::atomic<int32_t> founder_pid;  // of the process that started the agent, if the shim did
   std::atomic<uint32_t> marks_claimed, marks_posted;
   std::atomic<uint32_t> command_ended;  // set by the launcher, for its own agent
   std::atomic<uint32_t> next_segment;
   std::atomic<uint32_t> segments_refused;  // threads whose MPI calls found no room in tmpfs
   std::atomic<uint64_t> segment_bytes;
   Pool<Event, 2048> events;
-  Pool<ExecEvent, 320> execs;
+  Pool<ExecEvent, 288> execs;
   Pool<Mark, 4096> marks;  // apart, so that a flood of them displaces nothing
 };
 

@@ -30,7 +30,8 @@ CREATE TABLE run (                  -- one row
   source TEXT NOT NULL,             -- identifies the spool files and the analyzer, to tell when this is stale
   user TEXT,                        -- by $USER or $LOGNAME
   shared_core_s REAL NOT NULL,      -- how long cores ran two of the job's threads at once, at the least
-  active_threads REAL NOT NULL      -- the most that lived at once, of those that do the workers' work
+  active_threads REAL NOT NULL,     -- the most that lived at once, of those that do the workers' work
+  attached_pid INTEGER              -- if perfwrap attach made it; it then holds only a part of the job's time
 );
 
 CREATE TABLE findings (
@@ -138,6 +139,83 @@ CREATE TABLE network_samples (      -- running totals of all traffic, the job's 
   sent_bytes INTEGER NOT NULL
 );
 
+CREATE TABLE interfaces (
+  node INTEGER NOT NULL REFERENCES nodes,
+  name TEXT NOT NULL,
+  kind TEXT NOT NULL,               -- loopback, ethernet or infiniband (IP over it)
+  up INTEGER NOT NULL,
+  megabits_per_s INTEGER
+);
+
+CREATE TABLE tcp_traffic (          -- the job's own, as far as it was seen: a connection's last moments are missed
+  process INTEGER NOT NULL REFERENCES processes,
+  interface TEXT,                   -- that has the address of its end
+  peer_node INTEGER REFERENCES nodes,         -- NULL for a machine outside the job
+  peer_process INTEGER REFERENCES processes,  -- known only within a node
+  connections INTEGER NOT NULL,
+  sent_bytes INTEGER NOT NULL,
+  received_bytes INTEGER NOT NULL
+);
+
+CREATE TABLE rdma_ports (           -- as last seen, in the kernel's words
+  node INTEGER NOT NULL REFERENCES nodes,
+  device TEXT NOT NULL,
+  port INTEGER NOT NULL,
+  state TEXT NOT NULL,              -- such as ACTIVE or DOWN
+  physical_state TEXT NOT NULL,
+  link_layer TEXT NOT NULL,         -- InfiniBand, or Ethernet for RoCE
+  megabits_per_s INTEGER,
+  verbs_file TEXT                   -- in /dev/infiniband
+);
+
+CREATE TABLE rdma_samples (         -- the port's own running totals, the job's traffic or not
+  node INTEGER NOT NULL REFERENCES nodes,
+  device TEXT NOT NULL,
+  port INTEGER NOT NULL,
+  time_s REAL NOT NULL,
+  received_bytes INTEGER,
+  sent_bytes INTEGER,
+  received_packets INTEGER,
+  sent_packets INTEGER
+);
+
+CREATE TABLE gpus (                 -- those that NVML lists
+  node INTEGER NOT NULL REFERENCES nodes,
+  gpu INTEGER NOT NULL,             -- as nvidia-smi counts
+  name TEXT,
+  uuid TEXT,
+  memory_bytes INTEGER
+);
+
+CREATE TABLE gpu_samples (          -- of the whole device
+  node INTEGER NOT NULL REFERENCES nodes,
+  gpu INTEGER NOT NULL,
+  time_s REAL NOT NULL,
+  busy_percent INTEGER,             -- of the last moments, in which a kernel ran
+  used_bytes INTEGER
+);
+
+CREATE TABLE process_devices (      -- the accelerators that each process uses
+  process INTEGER NOT NULL REFERENCES processes,
+  kind TEXT NOT NULL,               -- GPU or NPU
+  number TEXT NOT NULL,
+  source TEXT NOT NULL              -- nvml, files (it has the device open) or settings
+);
+
+CREATE TABLE open_devices (         -- files of accelerators and RDMA adapters that a process was seen to have open
+  process INTEGER NOT NULL REFERENCES processes,
+  device TEXT NOT NULL              -- without /dev/, such as "infiniband/uverbs0"
+);
+
+CREATE TABLE surroundings (         -- where each process ran
+  process INTEGER PRIMARY KEY REFERENCES processes,
+  container TEXT,                   -- Docker, Apptainer, Kubernetes, Determined or "a container"; NULL here is none
+  shm_bytes INTEGER,                -- the size of its /dev/shm
+  shm_peak_bytes INTEGER,           -- the most that was seen in use, by anyone
+  lockable_bytes INTEGER,           -- ulimit -l; -1 is unlimited
+  has_ipc_lock INTEGER
+);
+
 CREATE TABLE cgroups (              -- those that limit the job
   node INTEGER NOT NULL REFERENCES nodes,
   path TEXT NOT NULL,
@@ -180,7 +258,8 @@ CREATE TABLE processes (
   rank INTEGER,                     -- in MPI_COMM_WORLD
   world_size INTEGER,
   mpi_library TEXT,
-  peak_memory_bytes INTEGER         -- resident
+  peak_memory_bytes INTEGER,        -- resident
+  exit_status INTEGER               -- NULL if its end was not seen
 );
 
 CREATE TABLE programs (             -- what each process ran, starting with what it was forked from
@@ -595,7 +674,8 @@ CREATE TABLE summaries (            -- of the two tables above, where those woul
 );
 
 CREATE TABLE tracks (
-  name TEXT NOT NULL,               -- "memory" in bytes; a counter, or "network DEVICE" in bytes, per second
+  name TEXT NOT NULL,               -- "memory" and "gpu memory" in bytes; "gpu busy" in GPUs; per second: a counter,
+                                    -- "network DEVICE" and "rdma DEVICE" in bytes, "rdma packets DEVICE"
   node INTEGER NOT NULL REFERENCES nodes,
   process INTEGER REFERENCES processes,
   thread INTEGER REFERENCES threads,

@@ -1,8 +1,9 @@
-// The environment variables that perfwrap reads and sets. Only those in the two lists below are
+// The environment variables that perfwrap reads and sets. Only those in the lists below are
 // ever stored. The lists have whole names, not prefixes, because launchers keep keys under theirs.
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <string_view>
 
 namespace perfwrap {
@@ -48,22 +49,73 @@ inline constexpr auto kLauncherSettings = std::to_array<std::string_view>({
     "SLURM_NTASKS", "SLURM_PROCID", "SLURM_STEP_ID", "SLURM_STEP_NUM_NODES", "SLURM_TASK_PID",
     "SRUN_CPUS_PER_TASK", "LSB_JOBID", "PBS_JOBID", "SGE_TASK_ID",
 
-    "CUDA_VISIBLE_DEVICES",
+    "SLURM_STEP_NODELIST", "SLURM_TASKS_PER_NODE",
+
+    "APPTAINER_NAME", "SINGULARITY_NAME", "KUBERNETES_SERVICE_PORT", "DET_TASK_TYPE",
+});
+// By which Open MPI decides how many ranks it will start.
+inline constexpr auto kSlotSettings = std::to_array<std::string_view>({
+    "OMPI_MCA_hwloc_base_use_hwthreads_as_cpus", "OMPI_MCA_orte_default_hostfile",
+    "OMPI_MCA_rmaps_base_mapping_policy", "OMPI_MCA_rmaps_base_oversubscribe",
+    "PRTE_MCA_prte_default_hostfile", "PRTE_MCA_rmaps_default_mapping_policy",
+});
+// By which a user chooses the way that messages take.
+inline constexpr auto kTransportSettings = std::to_array<std::string_view>({
+    "FI_PROVIDER", "GLOO_SOCKET_IFNAME", "HCCL_INTRA_PCIE_ENABLE", "HCCL_INTRA_ROCE_ENABLE",
+    "I_MPI_FABRICS", "MPIR_CVAR_NOLOCAL", "NCCL_IB_DISABLE", "NCCL_NET", "NCCL_SHM_DISABLE",
+    "NCCL_SOCKET_IFNAME", "OMPI_MCA_btl", "OMPI_MCA_btl_tcp_if_include", "OMPI_MCA_pml",
+    "UCX_NET_DEVICES", "UCX_TLS",
+});
+// About accelerators and rendering.
+inline constexpr auto kDeviceSettings = std::to_array<std::string_view>({
+    "CUDA_VISIBLE_DEVICES", "ASCEND_DEVICE_ID", "ASCEND_RT_VISIBLE_DEVICES", "DEVICE_ID", "JOB_ID",
+    "RANK_TABLE_FILE", "TE_PARALLEL_COMPILER", "BP_POINT", "FP_POINT",
+
+    "GALLIUM_DRIVER", "LIBGL_ALWAYS_SOFTWARE", "MUJOCO_GL", "PYOPENGL_PLATFORM",
+});
+// That turn on checks, traces or dumps.
+inline constexpr auto kDebugSettings = std::to_array<std::string_view>({
+    "AICPU_PROFILING_MODE", "ASCEND_GLOBAL_LOG_LEVEL", "ASCEND_LAUNCH_BLOCKING",
+    "CUDA_LAUNCH_BLOCKING", "DUMP_GE_GRAPH", "HIP_LAUNCH_BLOCKING", "JAX_DEBUG_NANS",
+    "JAX_DISABLE_JIT", "MKL_VERBOSE", "NCCL_DEBUG", "NUMBA_DISABLE_JIT", "NUMBA_ENABLE_CUDASIM",
+    "ONEDNN_VERBOSE", "OP_NO_REUSE_MEM", "PROFILING_MODE", "PROFILING_OPTIONS", "PYTHONDEVMODE",
+    "PYTHONMALLOC", "PYTHONTRACEMALLOC", "PYTORCH_NO_CUDA_MEMORY_CACHING",
+    "TORCH_DISTRIBUTED_DEBUG", "UCX_LOG_LEVEL",
 });
 // clang-format on
 
+template <class Visit>
+constexpr void each_recorded_name(Visit visit) {
+  const auto each_of = [&](const auto&... lists) {
+    (..., [&] {
+      for (const std::string_view name : lists) visit(name);
+    }());
+  };
+  each_of(kUserSettings, kLauncherSettings, kSlotSettings, kTransportSettings, kDeviceSettings,
+          kDebugSettings);
+}
+
+// For each first letter, a bit for each length. Every new process sifts its environment.
+inline constexpr auto kNameLengths = [] {
+  std::array<uint64_t, 256> lengths{};
+  each_recorded_name([&](std::string_view name) {
+    lengths[static_cast<uint8_t>(name[0])] |= uint64_t{1} << name.size();
+  });
+  return lengths;
+}();
+
 // Whether `entry`, which is NAME=value, may be stored.
 constexpr bool is_recorded_setting(std::string_view entry) {
-  const auto is_in = [entry](const auto& names) {
-    for (const std::string_view name : names) {
-      if (entry.size() > name.size() && entry[name.size()] == '=' &&
-          std::string_view(entry.data(), name.size()) == name) {
-        return true;
-      }
-    }
+  size_t length = 0;
+  while (length < entry.size() && entry[length] != '=') ++length;
+  if (length == entry.size() || length >= 64 ||
+      (kNameLengths[static_cast<uint8_t>(entry[0])] >> length & 1) == 0)
     return false;
-  };
-  return is_in(kUserSettings) || is_in(kLauncherSettings);
+  bool is_listed = false;
+  each_recorded_name([&](std::string_view name) {
+    is_listed = is_listed || name == std::string_view(entry.data(), length);
+  });
+  return is_listed;
 }
 
 }  // namespace perfwrap

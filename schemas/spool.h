@@ -44,7 +44,10 @@ struct Launch {
   int64_t start_epoch_ns = 0;
   Strings launchers;  // if the command is an mpiexec: each one on the PATH, then what it links to
   std::string user;
-  PW_FIELDS(version, directory, host, cpus, command, settings, start_epoch_ns, launchers, user)
+  int64_t attached_pid = 0;    // if the job was running already; the fields above are then its own
+  std::string library_folder;  // perfwrap's own, which has the shim
+  PW_FIELDS(version, directory, host, cpus, command, settings, start_epoch_ns, launchers, user,
+            attached_pid, library_folder)
 };
 
 struct LaunchEnd {
@@ -59,8 +62,10 @@ struct Node {
   int64_t local = 0;                          // 1 if the launcher started this agent
   int64_t time_ns = 0, epoch_ns = 0;          // one instant on both clocks
   int64_t memory_bytes = 0, has_queue_times = 0;
+  int64_t pid_namespace = 0;  // the agent's
   PW_FIELDS(host, boot_id, scope, kernel, cpu_model, topology_xml, allowed_cpus, cpus, cores,
-            packages, numa_nodes, local, time_ns, epoch_ns, memory_bytes, has_queue_times)
+            packages, numa_nodes, local, time_ns, epoch_ns, memory_bytes, has_queue_times,
+            pid_namespace)
 };
 
 // Written at the start, and again while the job runs: clocks drop as more cores get busy.
@@ -106,7 +111,10 @@ struct Program {
   std::string executable;
   Strings arguments, settings;
   int64_t arguments_cut = 0, has_shim = 0;
-  PW_FIELDS(process, time_ns, executable, arguments, settings, arguments_cut, has_shim)
+  int64_t lockable_bytes = -1;  // ulimit -l: INT64_MAX is unlimited, and -1 unknown
+  int64_t has_ipc_lock = 0;     // the capability
+  PW_FIELDS(process, time_ns, executable, arguments, settings, arguments_cut, has_shim,
+            lockable_bytes, has_ipc_lock)
 };
 
 // -1 is not measured. `cpu_ns` counts ended threads too; `children_cpu_ns` all descendants waited
@@ -279,6 +287,9 @@ struct Obstacle {
   PW_FIELDS(what, why)
 };
 
+inline constexpr const char* kTcpGap = "the job's TCP traffic";
+inline constexpr const char* kGpuGap = "the use of GPUs";
+
 // Unless `exact` is set, it is only where the waiting process had files open.
 struct Mount {
   int64_t id = 0;
@@ -335,6 +346,108 @@ struct NetworkSample {
   PW_FIELDS(device, time_ns, received_bytes, sent_bytes)
 };
 
+// `status` is as a shell would give it. A process that was killed and reaped at once has none.
+struct ProcessExit {
+  int64_t process = 0, status = 0;
+  PW_FIELDS(process, status)
+};
+
+// `kind` is loopback, infiniband (IP over it) or ethernet. A speed of 0 is unknown.
+struct Interface {
+  std::string name, kind;
+  int64_t is_up = 0, megabits_per_s = 0;
+  Strings addresses;
+  PW_FIELDS(name, kind, is_up, megabits_per_s, addresses)
+};
+
+// Written again when it changes. The texts are the kernel's, such as "ACTIVE", "LinkUp" and
+// "InfiniBand".
+struct RdmaPort {
+  std::string device;
+  int64_t port = 0;
+  std::string state, physical_state, link_layer;
+  int64_t megabits_per_s = 0;
+  std::string verbs_file;  // such as "uverbs0"; empty without the kernel's module
+  Strings interfaces;      // that run over it
+  PW_FIELDS(device, port, state, physical_state, link_layer, megabits_per_s, verbs_file, interfaces)
+};
+
+// The whole port's own counters. -1 is not counted.
+struct RdmaSample {
+  std::string device;
+  int64_t port = 0, time_ns = 0;
+  int64_t received_bytes = -1, sent_bytes = -1, received_packets = -1, sent_packets = -1;
+  PW_FIELDS(device, port, time_ns, received_bytes, sent_bytes, received_packets, sent_packets)
+};
+
+// A TCP connection of the job, written again as its totals grow. What it moved after the last one
+// is unknown.
+struct TcpSocket {
+  int64_t id = 0, process = 0;
+  int64_t peer_process = 0;  // 0 unless this agent follows it
+  std::string address, peer_address;
+  int64_t time_ns = 0, sent_bytes = 0, received_bytes = 0;
+  PW_FIELDS(id, process, peer_process, address, peer_address, time_ns, sent_bytes, received_bytes)
+};
+
+// The files as some processes see them, which in a container differ from the node's.
+struct Surroundings {
+  int64_t id = 0;
+  std::string container;                   // docker, podman or apptainer, if one has left its mark
+  int64_t is_apart = 0;                    // they are not the agent's
+  int64_t shm_device = 0, shm_bytes = -1;  // of /dev/shm
+  int64_t sees_journal = 0, sees_shim = 0, sees_run = 0;
+  int64_t has_verbs_library = -1;     // looked for only on a node with an RDMA device
+  int64_t has_real_capabilities = 1;  // 0 in a user namespace
+  Strings devices;                    // of accelerators and RDMA that may be opened, without /dev/
+  PW_FIELDS(id, container, is_apart, shm_device, shm_bytes, sees_journal, sees_shim, sees_run,
+            has_verbs_library, has_real_capabilities, devices)
+};
+
+// Written again when the process moves. Process 0 is the agent.
+struct Whereabouts {
+  int64_t process = 0, surroundings = 0;
+  int64_t pid_namespace = 0, inner_pid = 0;  // 0 if it is the agent's
+  PW_FIELDS(process, surroundings, pid_namespace, inner_pid)
+};
+
+// The most of a /dev/shm that was seen in use so far, by anyone.
+struct ShmPeak {
+  int64_t shm_device = 0, bytes = 0;
+  PW_FIELDS(shm_device, bytes)
+};
+
+// `device` is named as in Surroundings.
+struct OpenDevice {
+  int64_t process = 0;
+  std::string device;
+  PW_FIELDS(process, device)
+};
+
+// An NVIDIA GPU. `index` is NVML's, and `minor` the N of /dev/nvidiaN, or -1.
+struct Gpu {
+  int64_t index = 0, minor = -1, memory_bytes = -1;
+  std::string name, uuid;
+  PW_FIELDS(index, minor, memory_bytes, name, uuid)
+};
+
+// Of the whole device. -1 is not measured. `processes` are the job's that have a context there,
+// and `strangers` counts all others, with those whose pids the agent cannot see.
+struct GpuSample {
+  int64_t index = 0, time_ns = 0, busy_percent = -1, memory_bytes = -1;
+  Numbers processes;
+  int64_t strangers = -1;
+  PW_FIELDS(index, time_ns, busy_percent, memory_bytes, processes, strangers)
+};
+
+// The file that RANK_TABLE_FILE names, or why it cannot be read. `is_whole` is 0 if it is too
+// large.
+struct RankTable {
+  std::string path, text, problem;
+  int64_t is_whole = 1;
+  PW_FIELDS(path, text, problem, is_whole)
+};
+
 #undef PW_FIELDS
 
 using Record =
@@ -342,6 +455,8 @@ using Record =
                  Process, Program, ProcessSample, Thread, ThreadSample, ThreadIo, ThreadEnd, Mask,
                  MpiStream, MpiSite, MpiTotal, MpiMembers, MpiCalls, Counters, CounterSample,
                  Neighbour, Loss, Checkpoint, Module, Frame, Stack, NativeSamples, Obstacle, Mount,
-                 MemorySample, PageSample, Mark, MarkLine, Library, FileSystem, NetworkSample>;
+                 MemorySample, PageSample, Mark, MarkLine, Library, FileSystem, NetworkSample,
+                 ProcessExit, Interface, RdmaPort, RdmaSample, TcpSocket, Surroundings, Whereabouts,
+                 ShmPeak, OpenDevice, Gpu, GpuSample, RankTable>;
 
 }  // namespace perfwrap::spool

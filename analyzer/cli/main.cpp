@@ -19,6 +19,8 @@ constexpr const char* kUsage = R"(perfwrap explains why a parallel job is slow, 
   perfwrap verify RUN                  try the first fix, and measure its gain
   perfwrap sweep --workers 1,2,4 -- COMMAND {workers}
                                        find the best number of workers
+  perfwrap check [SCRIPT]              check this node, or a batch script
+  perfwrap attach PID                  diagnose a job that is running already
   perfwrap query RUN SQL               read the report's tables
   perfwrap explain [RULE]              what a finding means, and how to fix it
 
@@ -232,6 +234,33 @@ int sweep_verb(const Strings& arguments) {
   return sweep(options, output);
 }
 
+int check_verb(const Strings& arguments) {
+  CLI::App app("Checks this node or, without running it, a batch script. Ends with 1 on an error.",
+               "perfwrap check");
+  std::string script;
+  Output output;
+  app.add_option("SCRIPT", script, "as you would give it to sbatch")->check(not_empty);
+  add_format(app, output.format, {"text", "json"});
+  app.footer("To check every node of a job: srun perfwrap check");
+  return parse(app, arguments) ? run_check(script, output) : 0;
+}
+
+int attach_verb(const Strings& arguments) {
+  CLI::App app(
+      "Watches a running process and its descendants through /proc, without touching\nthem, and "
+      "prints the verdict.",
+      "perfwrap attach");
+  AttachOptions options;
+  Output output;
+  app.add_option("PID", options.pid, "of the job's topmost process on this node")->required();
+  app.add_option("--seconds", options.seconds, "how long to watch; Ctrl+C ends it sooner")
+      ->type_name("N")
+      ->capture_default_str();
+  app.add_option("-o,--output", options.folder, "the new folder to record into")->check(not_empty);
+  add_format(app, output.format, {"text", "json"});
+  return parse(app, arguments) ? attach(options, output) : 0;
+}
+
 int query_verb(const Strings& arguments) {
   CLI::App app("Runs one SQL statement that reads the report's tables.", "perfwrap query");
   std::string run;
@@ -261,17 +290,16 @@ int dispatch(const Strings& arguments) {
                                      {"compare", &compare_verb},
                                      {"verify", &verify_verb},
                                      {"sweep", &sweep_verb},
+                                     {"check", &check_verb},
+                                     {"attach", &attach_verb},
                                      {"query", &query_verb},
                                      {"explain", &explain_verb}}) {
     if (verb == name) return action(rest);
   }
   // Reserved, so that no script comes to rely on recording a program of such a name.
-  for (const char* reserved : {"export", "check", "attach"}) {
-    if (verb == reserved) {
-      throw Error("this version has no verb " + verb +
-                  "; to record a program of that name, put -- before it");
-    }
-  }
+  if (verb == "export")
+    throw Error(
+        "this version has no verb export; to record a program of that name, put -- before it");
   return run_verb(arguments);
 }
 

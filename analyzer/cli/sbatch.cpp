@@ -11,8 +11,6 @@
 namespace perfwrap::cli {
 namespace {
 
-constexpr uintmax_t kLargestScriptBytes = 4 << 20;  // Slurm's own default limit
-
 std::optional<std::string> advice_for_script(const std::string& path) {
   std::error_code error;
   if (std::filesystem::file_size(path, error) > kLargestScriptBytes || error) return std::nullopt;

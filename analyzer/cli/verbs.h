@@ -8,10 +8,19 @@
 
 namespace perfwrap::cli {
 
+inline constexpr size_t kLargestScriptBytes = 4 << 20;  // Slurm's own default limit
+
 // Does not return once the command has started: it ends as the command did.
 int run(const launch::Request& request, bool quiet);
 // Throws the advice for a command that starts with sbatch.
 [[noreturn]] void advise_on_sbatch(const Strings& command);
+
+struct AttachOptions {
+  std::string pid, seconds = "10", folder;
+};
+int attach(const AttachOptions& options, const Output& output);
+// Without a script, of this node.
+int run_check(const std::string& script, const Output& output);
 
 // Also of a sweep's folder.
 int report(const std::string& run, const Output& output);

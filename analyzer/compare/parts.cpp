@@ -66,6 +66,9 @@ std::string loss_summary(const std::string& rule, const store::Report& report, c
 void warn_of_ending(const store::Report& report, const char* name, Comparison& comparison) {
   if (!report.run.complete)
     comparison.warnings.push_back(fmt::format("The recording of {} is incomplete.", name));
+  if (report.run.attached_pid)
+    comparison.warnings.push_back(fmt::format(
+        "{} is only the time for which perfwrap attach watched, and not the job's.", name));
   if (report.workers.empty())
     comparison.warnings.push_back(fmt::format("No worker was recorded in {}.", name));
   if (const int64_t status = report.run.exit_status.value_or(0); status != 0 && !comparison.work) {

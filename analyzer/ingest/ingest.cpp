@@ -40,6 +40,26 @@ void drop_second_sightings(Recording& recording) {
   }
 }
 
+// A container with a /dev/shm of its own gets an agent of its own, while the node's follows the
+// same processes from outside under other pids. The inner one knows more.
+void drop_outer_sightings(Recording& recording) {
+  std::set<std::tuple<std::string, int64_t, int64_t>> seen_inside;
+  const auto boot_of = [&](const Process& process) {
+    return recording.nodes[process.node].description.boot_id;
+  };
+  for (const Process& process : recording.processes)
+    seen_inside.emplace(boot_of(process), recording.agents[process.agent].pid_namespace,
+                        process.pid);
+  for (Process& process : recording.processes) {
+    const spool::Whereabouts& where = process.whereabouts;
+    if (where.inner_pid == 0 ||
+        !seen_inside.contains({boot_of(process), where.pid_namespace, where.inner_pid}))
+      continue;
+    for (const int thread : process.threads) recording.threads[thread].samples.resize(1);
+    process.samples.clear();
+  }
+}
+
 void check_ranks(Recording& recording) {
   std::map<int, std::set<int>> ranks_by_size;
   bool undecoded = false;
@@ -120,6 +140,7 @@ Recording read_recording(const std::string& run_folder) {
     recording.gaps.push_back({what, fmt::format("{} of them", count)});
   }
   drop_second_sightings(recording);
+  drop_outer_sightings(recording);
   check_ranks(recording);
   resolve_symbols(recording);
   return recording;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analyzer/ingest/attached.h"
+#include "analyzer/ingest/merge_site.h"
 #include "common/clock.h"
 
 namespace perfwrap::ingest {
@@ -60,6 +62,7 @@ class Merger {
     for (auto& [id, thread] : file_.threads) add_thread(id, thread);
     for (auto& [id, stream] : file_.streams) add_stream(stream);
     merged_.node = node_;
+    merge_site(recording_, file_, merged_, processes_);
     merged_.threads = std::move(threads_);
     return merged_;
   }
@@ -160,6 +163,8 @@ class Merger {
     if (process.samples.empty() && process.cgroups.empty() && process.parent != kNone) {
       process.cgroups = recording_.processes[process.parent].cgroups;
     }
+    if (recording_.is_attached() && from.record->start_ns + merged_.offset_ns < 0)
+      forget_past(process);
     processes_[id] = count_of(recording_.processes);
     recording_.processes.push_back(std::move(process));
   }
@@ -203,6 +208,7 @@ class Merger {
                      [](const auto& a, const auto& b) { return a.time_ns < b.time_ns; });
     threads_[id] = count_of(recording_.threads);
     recording_.processes[process].threads.push_back(threads_[id]);
+    if (recording_.is_attached()) forget_past(thread, from.first_io);
     recording_.threads.push_back(std::move(thread));
   }
 

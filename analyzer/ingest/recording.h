@@ -43,6 +43,23 @@ struct Agent {
   };
   Clock clock;
   std::map<std::string, std::vector<spool::NetworkSample>> network;  // by device
+  int surroundings = kNone;
+  int64_t pid_namespace = 0;
+};
+
+struct RdmaPort {
+  spool::RdmaPort description;  // as it was last
+  std::vector<spool::RdmaSample> samples;
+};
+
+struct Gpu {
+  spool::Gpu description;
+  std::vector<spool::GpuSample> samples;  // whose processes are the recording's
+};
+
+struct Surroundings {
+  spool::Surroundings seen;
+  int64_t shm_peak_bytes = -1;
 };
 
 struct Node {
@@ -54,6 +71,10 @@ struct Node {
   std::vector<spool::FileSystem> file_systems;
   std::vector<spool::Neighbour> neighbours;
   std::optional<spool::Counters> counters;
+  std::map<std::string, spool::Interface> interfaces;
+  std::map<std::pair<std::string, int64_t>, RdmaPort> ports;  // by device and number
+  std::map<int64_t, Gpu> gpus;                                // by index
+  std::map<std::string, spool::RankTable> rank_tables;        // by path
 
   // The median one.
   [[nodiscard]] std::optional<spool::Probe> probe() const {
@@ -93,6 +114,10 @@ struct Process {
   std::string mpi_library;
   int agent = 0;
   std::vector<spool::PageSample> page_samples;
+  std::optional<int> exit_status;
+  int surroundings = kNone;  // its parent's or its agent's, if it ended before it was seen
+  spool::Whereabouts whereabouts;
+  Strings open_devices;
 
   [[nodiscard]] const spool::Program& program() const { return programs.back(); }
   [[nodiscard]] std::optional<std::string> setting(std::string_view name) const {
@@ -209,6 +234,14 @@ struct Recording {
   std::vector<spool::Mount> mounts;
   std::vector<Mark> marks;  // by time
   Strings phase_names;
+  std::vector<Surroundings> surroundings;
+  std::vector<spool::TcpSocket> sockets;  // whose processes are indices, or kNone
+
+  [[nodiscard]] bool is_attached() const { return launch.attached_pid != 0; }
+  [[nodiscard]] bool has_failed() const { return end && end->exit_status != 0; }
+  [[nodiscard]] bool lacks(std::string_view what) const {
+    return std::any_of(gaps.begin(), gaps.end(), [&](const Gap& gap) { return gap.what == what; });
+  }
 
   [[nodiscard]] const Process& process_of(int thread) const {
     return processes[threads[thread].process];

@@ -101,7 +101,11 @@ struct Collector {
                  {file.rounds, r.stack, r.mount, r.state, static_cast<uint8_t>(r.flags)},
                  file.round_stride);
   }
-  void operator()(spool::ThreadIo&& r) const { file.threads[r.thread].io = r; }
+  void operator()(spool::ThreadIo&& r) const {
+    SpoolFile::Thread& thread = file.threads[r.thread];
+    thread.io = r;
+    if (!thread.first_io) thread.first_io = r;
+  }
   void operator()(spool::ThreadEnd&& r) const { file.threads[r.thread].end = r; }
   void operator()(spool::Mask&& r) const { file.threads[r.thread].masks.push_back(r); }
   void operator()(spool::CounterSample&& r) const { file.threads[r.thread].counters.add(r); }
@@ -133,6 +137,24 @@ struct Collector {
     auto& samples = file.network[r.device];
     samples.add(std::move(r));
   }
+
+  void operator()(spool::ProcessExit&& r) const {
+    file.processes[r.process].exit_status = static_cast<int>(r.status);
+  }
+  void operator()(spool::Interface&& r) const { file.interfaces.push_back(std::move(r)); }
+  void operator()(spool::RdmaPort&& r) const { file.ports[{r.device, r.port}].record = r; }
+  void operator()(spool::RdmaSample&& r) const { file.ports[{r.device, r.port}].samples.add(r); }
+  void operator()(spool::TcpSocket&& r) const { file.sockets[r.id] = r; }
+  void operator()(spool::Surroundings&& r) const { file.surroundings[r.id] = r; }
+  void operator()(spool::Whereabouts&& r) const { file.processes[r.process].whereabouts = r; }
+  void operator()(spool::ShmPeak&& r) const { file.shm_peaks[r.shm_device] = r.bytes; }
+  void operator()(spool::OpenDevice&& r) const {
+    file.processes[r.process].open_devices.push_back(r.device);
+  }
+  void operator()(spool::Gpu&& r) const { file.gpus[r.index].record = r; }
+  void operator()(spool::GpuSample&& r) const { file.gpus[r.index].samples.add(r); }
+  void operator()(spool::RankTable&& r) const { file.rank_tables.push_back(std::move(r)); }
+
   void operator()(spool::Mark&& r) const { file.marks.push_back(std::move(r)); }
   void operator()(spool::MarkLine&& r) const { file.mark_lines.push_back(std::move(r)); }
 };

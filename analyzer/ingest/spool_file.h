@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/spool_codec.h"
+#include "common/text.h"
 
 namespace perfwrap::ingest {
 
@@ -53,13 +54,16 @@ struct SpoolFile {
     spool::ProcessSample totals;
     spool::Numbers cgroups;
     Series<spool::PageSample> pages;
+    std::optional<int> exit_status;
+    spool::Whereabouts whereabouts;
+    Strings open_devices;
   };
   struct Thread {
     std::optional<spool::Thread> record;
     Series<spool::ThreadSample> samples;
     Series<spool::CounterSample> counters;
     std::vector<spool::Mask> masks;
-    std::optional<spool::ThreadIo> io;
+    std::optional<spool::ThreadIo> first_io, io;
     std::optional<spool::ThreadEnd> end;
     std::vector<RawSighting> sightings;
     std::vector<spool::NativeSamples> native;
@@ -75,6 +79,15 @@ struct SpoolFile {
     std::map<int64_t, spool::MpiTotal> totals;
     std::vector<spool::MpiMembers> members;
     std::vector<spool::MpiCalls> blocks;
+  };
+
+  struct Port {
+    spool::RdmaPort record;
+    Series<spool::RdmaSample> samples;
+  };
+  struct Gpu {
+    spool::Gpu record;
+    Series<spool::GpuSample> samples;
   };
 
   std::optional<spool::Launch> launch;
@@ -104,6 +117,13 @@ struct SpoolFile {
   std::vector<spool::Obstacle> obstacles;
   std::vector<spool::Mark> marks;
   std::vector<spool::MarkLine> mark_lines;
+  std::vector<spool::Interface> interfaces;
+  std::map<std::pair<std::string, int64_t>, Port> ports;
+  std::map<int64_t, Gpu> gpus;
+  std::map<int64_t, spool::TcpSocket> sockets;
+  std::map<int64_t, spool::Surroundings> surroundings;
+  std::map<int64_t, int64_t> shm_peaks;  // by device
+  std::vector<spool::RankTable> rank_tables;
   spool::Damage damage;
 };
 

@@ -8,7 +8,9 @@
 #include "analyzer/model/mpi/worlds.h"
 #include "analyzer/model/profile.h"
 #include "analyzer/model/programs.h"
+#include "analyzer/model/slurm.h"
 #include "analyzer/model/words.h"
+#include "analyzer/site/site.h"
 
 namespace perfwrap::model {
 namespace {
@@ -39,6 +41,79 @@ void add_nameless_code(const Model& model, Gaps& gaps) {
                                      base_name(recording.modules[key.first].path)),
                          key.second ? "the file is gone, or has changed since the run"
                                     : "it is stripped of their names"});
+  }
+}
+
+void add_missing_nodes(const Recording& recording, Gaps& gaps) {
+  std::set<std::string> lists;
+  std::set<std::string> recorded;
+  for (const Process& process : recording.processes) {
+    if (process.parent != kNone || recording.agents[process.agent].local) continue;
+    lists.insert(process.setting("SLURM_STEP_NODELIST").value_or(""));
+    recorded.insert(process.setting("SLURMD_NODENAME").value_or(""));
+  }
+  Strings missing;
+  for (const std::string& list : lists) {
+    for (const std::string& host : expand_host_list(list)) {
+      if (recorded.insert(host).second) missing.push_back(host);
+    }
+  }
+  if (missing.empty()) return;
+  gaps.complete = false;
+  gaps.list.push_back(
+      {"the tasks on " + list_text(missing, 8),
+       "perfwrap or the RUN folder cannot be seen from there. Install perfwrap, and "
+       "choose the folder with -o, on a file system that all nodes share"});
+}
+
+std::string container_advice(const Recording& recording, const site::Site& site) {
+  const spool::Surroundings& seen = site.around.seen;
+  const bool is_apptainer = site.platform == site::Platform::Apptainer;
+  const std::string shim = recording.launch.library_folder.empty()
+                               ? "perfwrap's lib folder"
+                               : shell_quote(recording.launch.library_folder);
+  Strings lacking;
+  Strings folders;
+  if (seen.sees_shim == 0) {
+    lacking.emplace_back("cannot see perfwrap");
+    folders.push_back(shim);
+  }
+  // With the node's /dev/shm it needs neither the RUN folder nor a recorder of its own.
+  if (seen.sees_journal == 0) {
+    lacking.emplace_back(seen.sees_run == 0 ? "has neither the node's /dev/shm nor the RUN folder"
+                                            : "has a /dev/shm of its own");
+    folders.emplace_back(journal::kDirectory);
+  }
+  if (lacking.empty()) {
+    return fmt::format(
+        "their container starts them without perfwrap's variables, or they are static. {}",
+        is_apptainer ? "Leave out --cleanenv and --containall"
+                     : "Pass LD_PRELOAD and all that start with PERFWRAP_ into it");
+  }
+  return fmt::format("their container {}. {}", join(lacking, ", and "),
+                     is_apptainer
+                         ? "Add --bind " + join(folders, ",")
+                         : "Bind " + join(folders, " and ") + " into it, at the same place");
+}
+
+void add_unshimmed_workers(const Model& model, Gaps& gaps) {
+  const Recording& recording = model.recording;
+  if (recording.is_attached()) {
+    gaps.list.push_back(
+        {"MPI calls, stacks, counters, other nodes, and the origins of threads and masks",
+         "attach reads this node's /proc alone. Start the job under perfwrap for those"});
+    return;
+  }
+  for (const Worker& worker : model.workers.list) {
+    const site::Site site(recording, worker.process);
+    const bool is_in_container = site.around.seen.is_apart != 0;
+    if (site.process.program().has_shim != 0 &&
+        !(is_in_container && site.around.seen.sees_journal == 0))
+      continue;
+    gaps.list.push_back({"MPI calls and the origins of threads and masks in some workers",
+                         is_in_container ? container_advice(recording, site)
+                                         : "they are static programs, or dropped LD_PRELOAD"});
+    return;
   }
 }
 
@@ -84,8 +159,11 @@ Gaps find_gaps(const Model& model, const Marks& marks) {
     gaps.list.push_back(
         {"the tasks of srun",
          "none loaded perfwrap: they did not start, are static, lost the environment to --export, "
-         "or their nodes cannot see perfwrap or the RUN folder"});
+         "or their nodes cannot see perfwrap or the RUN folder. Keep both on a file system that "
+         "all "
+         "nodes share, and use --export=ALL"});
   }
+  add_missing_nodes(recording, gaps);
 
   if (recording.nodes.size() == 1 &&
       std::any_of(recording.processes.begin(), recording.processes.end(),
@@ -121,15 +199,13 @@ Gaps find_gaps(const Model& model, const Marks& marks) {
     gaps.list.push_back({"which threads used " + duration_text(unseen_s) + " of the job's CPU time",
                          "they were killed, or ended between two samples"});
   }
-  const auto& workers = model.workers.list;
-  if (std::any_of(workers.begin(), workers.end(), [&](const Worker& worker) {
-        return recording.processes[worker.process].program().has_shim == 0;
-      })) {
-    gaps.list.push_back({"MPI calls and the origins of threads and masks in some workers",
-                         "they are static programs, or dropped LD_PRELOAD"});
-  }
+  add_unshimmed_workers(model, gaps);
   add_mpi_gaps(model, gaps);
   add_nameless_code(model, gaps);
+  if (recording.is_attached())
+    std::erase_if(gaps.list, [](const Gap& gap) {
+      return gap.what == "hardware counters" || gap.why.starts_with("turned off");
+    });
   if (marks.unbalanced > 0) {
     gaps.list.push_back(
         {"phases without a begin or an end",

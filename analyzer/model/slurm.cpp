@@ -50,6 +50,16 @@ std::optional<int64_t> count_at(std::string_view counts, int64_t position) {
 
 }  // namespace
 
+std::optional<int64_t> sum_of_counts(std::string_view counts) {
+  std::optional<int64_t> sum;
+  for (size_t position = 0; position < kMaxHosts; ++position) {
+    const auto count = count_at(counts, static_cast<int64_t>(position));
+    if (!count || *count < 0 || *count > CpuSet::kMaxCpus) break;
+    sum = sum.value_or(0) + *count;
+  }
+  return sum;
+}
+
 Strings expand_host_list(std::string_view list) {
   Strings hosts;
   bool in_brackets = false;

@@ -32,6 +32,8 @@ Json workers_json(const std::vector<store::Report::Worker>& workers) {
     json["pid"] = worker.pid;
     json["rank"] = or_null(worker.rank);
     json["cpus"] = or_null(worker.cpus);
+    json["devices"] = worker.devices;
+    json["verbs_open"] = worker.has_verbs_open;
     json["cpu_s"] = worker.cpu_s;
     json["queue_s"] = or_null(worker.queue_s);
     json["blocked_s"] = or_null(worker.blocked_s);
@@ -107,6 +109,7 @@ std::string report_json(const store::Report& report) {
   run["cores"] = report.run.cores;
   run["cpus"] = report.run.cpus;
   run["cpu_s"] = report.run.cpu_s;
+  run["attached_pid"] = or_null(report.run.attached_pid);
   Json& ledger = json["ledger"];
   for (size_t state = 0; state < model::kStateCount; ++state) {
     const bool measured =

@@ -77,6 +77,13 @@ std::string workers_table(const store::Report& report) {
     out += fmt::format("  and {} more: --format json has them all\n",
                        report.workers.size() - kMostWorkersListed);
   }
+  Strings devices;
+  for (const store::Report::Worker& worker : report.workers) {
+    if (!worker.devices.empty())
+      devices.push_back(worker.name + " on " + join(worker.devices, " and "));
+  }
+  if (!devices.empty())
+    out += "\n" + paragraph("  Devices: ", list_text(devices, kMostWorkersListed) + ".");
   return out + "\n" + (rates.empty() ? "" : rates + "\n");
 }
 

@@ -33,6 +33,7 @@ std::string headline(const store::Report& report) {
     text = fmt::format("{} kept {:.1f} of {} busy for {}.", run.workers, run.cpu_s / run.wall_s, of,
                        duration_text(run.wall_s));
   }
+  if (run.attached_pid) text += " That is only the time for which it was watched.";
   if (run.exit_status.value_or(0) != 0)
     text += fmt::format(" The job ended with status {}.", *run.exit_status);
   if (!run.complete) text += " The recording is incomplete.";

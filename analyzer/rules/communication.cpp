@@ -112,9 +112,9 @@ Answer communication(const Situation& situation) {
   const Model& model = situation.model;
   if (is_negligible(model, kInTransfer)) return Clear{};
   const model::Team& team = model.delays.worst_team(kInTransfer);
-  return Found{
-      .finding = team.of_ranks ? of_ranks(model, team) : of_pool(model, team),
-      .saving = saving_of(model, kInTransfer, team.of_ranks ? 0.5 : 0.8, team.of_ranks ? 1 : 1.15)};
+  return Found{.finding = team.of_ranks ? of_ranks(model, team) : of_pool(model, team),
+               .saving = saving_of(model, kInTransfer, team.of_ranks ? 0.5 : 0.8,
+                                   team.of_ranks ? 1 : 1.15, situation.transfer_left)};
 }
 
 }  // namespace perfwrap::rules

@@ -12,9 +12,11 @@ bool is_negligible(const Model& model, model::Delay delay) {
   return model.delays.total_s(delay) < kLeastShare * model.wall_s();
 }
 
-model::Saving saving_of(const Model& model, model::Delay delay, double cautious, double hopeful) {
+model::Saving saving_of(const Model& model, model::Delay delay, double cautious, double hopeful,
+                        double share) {
   model::Saving saving{{}, cautious, hopeful};
-  for (const auto& costs : model.delays.windows) saving.windows.push_back(costs[delay]);
+  for (const auto& costs : model.delays.windows)
+    saving.windows.push_back({share * costs[delay].wall_s, share * costs[delay].cpu_s});
   return saving;
 }
 

@@ -9,7 +9,9 @@ namespace perfwrap::rules {
 // Less than this is the noise of a few samples.
 bool is_negligible(const Model& model, model::Delay delay);
 
-model::Saving saving_of(const Model& model, model::Delay delay, double cautious, double hopeful);
+// Of this share of the delay.
+model::Saving saving_of(const Model& model, model::Delay delay, double cautious, double hopeful,
+                        double share = 1);
 
 // "95% of the time"
 std::string share_of_run(const Model& model, model::Delay delay);

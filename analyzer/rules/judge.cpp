@@ -12,10 +12,19 @@ namespace {
 
 constexpr double kFindingShare = 0.05;
 
+// What a rule needs of the recording.
+enum Need : uint8_t {
+  kSomeWork = 0,  // workers, and time to measure them
+  kAnyRun = 1,
+  kQueueTimes = 2,
+  kWholeLife = 4,  // so not of a job that was attached to
+  kMpiCalls = 8,   // likewise, if it has ranks
+};
+
 struct Rule {
   const char* name;
   Answer (*ask)(const Situation&);
-  bool needs_queue_times = false;
+  int needs = kSomeWork;
   // Of the run. Every parallel program has some imbalance, a serial part and a start, so those must
   // cost more than a fault does before they are worth anyone's time.
   double least_share = kFindingShare;
@@ -23,23 +32,30 @@ struct Rule {
 
 // In the order in which their changes are applied: root causes before their symptoms.
 constexpr auto kRules = std::to_array<Rule>({
-    {"cpu-quota", cpu_quota, true},
-    {"binding", binding, true},
-    {"outside-load", outside_load, true},
-    {"nested-threads", nested_threads, true},
-    {"too-many-workers", too_many_workers, true},
+    {"launch-refused", launch_refused, kAnyRun},
+    {"small-shm", small_shm, kAnyRun},
+    {"debug-left-on", debug_left_on, kAnyRun},
+    {"cpu-quota", cpu_quota, kQueueTimes},
+    {"binding", binding, kQueueTimes},
+    {"outside-load", outside_load, kQueueTimes},
+    {"nested-threads", nested_threads, kQueueTimes},
+    {"too-many-workers", too_many_workers, kQueueTimes},
     {"smt-sharing", smt_sharing},
-    {"duplicated-job", duplicated_job},
+    {"duplicated-job", duplicated_job, kMpiCalls},
+    {"software-rendering", software_rendering, kSomeWork, 0.1},
+    {"shared-device", shared_device, kAnyRun},
+    {"rdma-unusable", rdma_unusable, kAnyRun},
+    {"slow-transport", slow_transport},
     {"memory-pressure", memory_pressure},
-    {"slow-io", slow_io, false, 0.1},
-    {"gil", gil, true, 0.1},
-    {"worker-churn", worker_churn, true, 0.15},
-    {"communication", communication, true, 0.25},
-    {"serial-bottleneck", serial_bottleneck, true, 0.25},
-    {"imbalance", imbalance, true, 0.12},
-    {"memory-contention", memory_contention, false, 0.1},
+    {"slow-io", slow_io, kSomeWork, 0.1},
+    {"gil", gil, kQueueTimes, 0.1},
+    {"worker-churn", worker_churn, kQueueTimes, 0.15},
+    {"communication", communication, kQueueTimes | kMpiCalls, 0.25},
+    {"serial-bottleneck", serial_bottleneck, kQueueTimes | kMpiCalls, 0.25},
+    {"imbalance", imbalance, kQueueTimes | kMpiCalls, 0.12},
+    {"memory-contention", memory_contention, kSomeWork, 0.1},
     {"remote-memory", remote_memory},
-    {"startup", startup, false, 0.3},
+    {"startup", startup, kWholeLife, 0.3},
     {"idle-cores", idle_cores},
 });
 
@@ -51,12 +67,22 @@ constexpr double kGainError = 0.1;
 std::optional<std::string> why_not_judged(const Model& model, const Rule& rule) {
   if (model.workers.list.empty()) return "no worker was recorded";
   if (model::has_unrecorded_step(model.recording)) return "the tasks of srun were not recorded";
-  const bool failed = model.recording.end && model.recording.end->exit_status != 0;
-  if (model.wall_s() < kShortestRunS && !(failed && rule.ask == memory_pressure))
+  if (model.wall_s() < kShortestRunS &&
+      !(model.recording.has_failed() && rule.ask == memory_pressure))
     return "the run was too short to measure";
+  if (model.recording.is_attached()) {
+    const auto& processes = model.recording.processes;
+    const auto is_rank = [](const Process& each) {
+      return each.setting("OMPI_COMM_WORLD_RANK") || each.setting("PMI_RANK") ||
+             each.setting("PMIX_RANK");
+    };
+    if ((rule.needs & kWholeLife) != 0) return "the job had started before it was attached to";
+    if ((rule.needs & kMpiCalls) != 0 && std::any_of(processes.begin(), processes.end(), is_rank))
+      return "from outside, a rank that waits in MPI looks busy";
+  }
   for (size_t node = 0; node < model.allocations.size(); ++node) {
     const spool::Node& description = model.recording.nodes[node].description;
-    if (rule.needs_queue_times && model.allocations[node].has_workers &&
+    if ((rule.needs & kQueueTimes) != 0 && model.allocations[node].has_workers &&
         description.has_queue_times == 0) {
       return "the kernel of " + description.host + " does not count the time that threads queue";
     }
@@ -98,8 +124,7 @@ class Judge {
 
   Verdict run() {
     for (const Rule& rule : kRules) {
-      const auto obstacle = why_not_judged(model_, rule);
-      Answer answer = obstacle ? Answer(CannotJudge{*obstacle}) : rule.ask(situation_);
+      Answer answer = ask(rule);
       if (const auto* cannot = std::get_if<CannotJudge>(&answer)) {
         verdict_.not_judged.push_back({rule.name, cannot->reason});
         continue;
@@ -120,6 +145,18 @@ class Judge {
   }
 
  private:
+  [[nodiscard]] Answer ask(const Rule& rule) const {
+    const bool was_refused = model_.recording.has_failed() && !verdict_.findings.empty() &&
+                             verdict_.findings[0].rule == kRules[0].name;
+    const auto obstacle = was_refused ? "the launch failed" : why_not_judged(model_, rule);
+    if (!obstacle) return rule.ask(situation_);
+    // That it found nothing in such a run would mean little, and no gain can be measured there.
+    Answer answer = (rule.needs & kAnyRun) != 0 && !was_refused ? rule.ask(situation_) : Clear{};
+    if (auto* found = std::get_if<Found>(&answer); found != nullptr && found->saving)
+      found->finding.reset();
+    return std::holds_alternative<Clear>(answer) ? CannotJudge{*obstacle} : answer;
+  }
+
   [[nodiscard]] model::Prediction predict_after(const model::Changes& changes) const {
     model::Prediction after = predict(model_, changes);
     after.expected_s = std::min(after.expected_s, before_.expected_s);
@@ -152,6 +189,7 @@ class Judge {
     finding.lost_s = before_.expected_s - after.expected_s;
     finding.speedup = speedup_between(before_, after, found, finding.basis == kUpperBound);
     finding.focus.span = span_of_gain(model_, before_, after);
+    situation_.transfer_left *= found.transfer_left;
     if (found.saving) {
       double& spared_s = verdict_.spared_cpu_s[rule.name];
       for (const model::Cost& cost : found.saving->windows) spared_s += cost.cpu_s;

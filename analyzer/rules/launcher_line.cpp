@@ -1,4 +1,5 @@
 #include "analyzer/rules/launcher_line.h"
+#include "analyzer/site/launch_request.h"
 
 #include <algorithm>
 
@@ -32,17 +33,10 @@ std::optional<size_t> find_program(const Strings& words, const Process& task) {
 std::optional<LauncherLine> line_of(const Situation& situation, const Process& launcher,
                                     const Process& task) {
   const spool::Program& program = launcher.program();
-  const Recording& recording = situation.model.recording;
-  const Strings& command = situation.command;
-  const bool is_root = !command.empty() && launcher.parent == kNone &&
-                       recording.nodes[launcher.node].description.local != 0;
-  // Open MPI 5's mpirun turns into prterun, under that name.
-  const bool is_whole = is_root &&
-                        model::launcher_of(launcher.programs.front()) != Launcher::None &&
-                        command[0] == recording.launch.command[0];
-  Strings words = is_whole ? command : program.arguments;
+  const LauncherLine own = LauncherLine::of(situation, launcher);
+  const bool is_whole = own.is_whole_command();
   if (!is_whole && program.arguments_cut != 0) return std::nullopt;
-  if (!words.empty() && base_name(words[0]) == "prterun") words[0] = "mpirun";
+  Strings words = own.words();
   const auto at = find_program(words, task);
   // After a colon comes a second program with options of its own.
   if (!at || std::find(words.begin(), words.begin() + static_cast<ptrdiff_t>(*at), ":") !=
@@ -53,6 +47,23 @@ std::optional<LauncherLine> line_of(const Situation& situation, const Process& l
 }
 
 }  // namespace
+
+LauncherLine LauncherLine::of(const Situation& situation, const Process& launcher) {
+  const Recording& recording = situation.model.recording;
+  const Strings& command = situation.command;
+  const bool is_root = !command.empty() && launcher.parent == kNone &&
+                       recording.nodes[launcher.node].description.local != 0;
+  // Open MPI 5's mpirun turns into prterun, under that name.
+  const bool is_whole = is_root &&
+                        model::launcher_of(launcher.programs.front()) != Launcher::None &&
+                        command[0] == recording.launch.command[0];
+  Strings words = is_whole ? command : launcher.program().arguments;
+  if (words.empty()) words = {launcher.program().executable};
+  if (base_name(words[0]) == "prterun") words[0] = "mpirun";
+  const Launcher kind = model::launcher_of(launcher.program());
+  const size_t program_at = site::LauncherOptions(kind, words).program_at();
+  return {kind, std::move(words), program_at, is_whole};
+}
 
 std::optional<LauncherLine> LauncherLine::find(const Situation& situation, int process) {
   const Recording& recording = situation.model.recording;
@@ -119,9 +130,8 @@ bool LauncherLine::remove_with_value(std::string_view name,
   if (!edited.remove({{name, 1}})) return false;
   const auto first =
       std::mismatch(edited.words_.begin(), edited.words_.end(), words_.begin()).second;
-  std::string removed =
-      join({first, first + static_cast<ptrdiff_t>(program_at_ - edited.program_at_)}, " ");
-  for (char& c : removed) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string removed = lower_case(
+      join({first, first + static_cast<ptrdiff_t>(program_at_ - edited.program_at_)}, " "));
   if (std::none_of(parts.begin(), parts.end(), [&](auto part) { return contains(removed, part); }))
     return false;
   // Open MPI 5 spells --oversubscribe as a modifier of this option too.

@@ -26,6 +26,9 @@ class LauncherLine {
   // none, or if its options cannot be told from its program's.
   static std::optional<LauncherLine> find(const Situation& situation, int process);
 
+  // That of a launcher itself, which need not have started anything.
+  static LauncherLine of(const Situation& situation, const Process& launcher);
+
   // Takes the forms -x V, --x V, --x=V and, for srun's single letters, -xV. Returns whether any was
   // there.
   bool remove(std::initializer_list<Option> options);

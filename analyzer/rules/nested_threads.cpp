@@ -3,13 +3,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "analyzer/model/occupancy.h"
 #include "analyzer/model/programs.h"
 #include "analyzer/model/spin.h"
+#include "analyzer/model/traffic.h"
 #include "analyzer/model/words.h"
 #include "analyzer/rules/focus.h"
 #include "analyzer/rules/rule.h"
+#include "analyzer/site/ascend.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -97,13 +100,31 @@ Fix nesting_fix(const Situation& situation, const Thread& inner, int threads) {
   return situation.run_with(advice, env);
 }
 
+// Ascend's compilers come and go within seconds, so they are judged by the setting.
+Answer of_compilers(const Model& model) {
+  std::map<int, std::set<std::string>> devices;  // by node
+  std::map<int, int> one_worker;
+  for (const int process : model::worker_processes(model)) {
+    const site::Site site(model.recording, process);
+    if (!site::is_ascend(site)) continue;
+    devices[site.process.node].insert(site::ascend_device(site.process));
+    one_worker.emplace(site.process.node, process);
+  }
+  for (const auto& [node, process] : one_worker) {
+    const site::Risks risks =
+        site::compiler_risks({model.recording, process}, count_of(devices[node]));
+    if (!risks.empty()) return Found{.note = site::as_finding(risks)};
+  }
+  return Clear{};
+}
+
 }  // namespace
 
 Answer nested_threads(const Situation& situation) {
   const Model& model = situation.model;
   const Nesting nesting = measure(situation);
   if (nesting.time_s < kNestedShareOfTime * model.wall_s() || nesting.runnable_s.empty())
-    return Clear{};
+    return of_compilers(model);
   const Thread& inner =
       model.recording.threads[std::max_element(
                                   nesting.runnable_s.begin(), nesting.runnable_s.end(),

@@ -25,9 +25,13 @@ struct Found {
   std::optional<Finding> note;          // otherwise
   std::optional<model::Saving> saving;  // by a change to the program
   bool too_short = false;               // to be worth fixing, whatever its share of the run
+  double transfer_left = 1;             // of the time that the ranks spend moving data
 };
 using Answer = std::variant<Clear, CannotJudge, Found>;
 
+Answer launch_refused(const Situation& situation);
+Answer small_shm(const Situation& situation);
+Answer debug_left_on(const Situation& situation);
 Answer cpu_quota(const Situation& situation);
 Answer binding(const Situation& situation);
 Answer outside_load(const Situation& situation);
@@ -35,6 +39,10 @@ Answer nested_threads(const Situation& situation);
 Answer too_many_workers(const Situation& situation);
 Answer smt_sharing(const Situation& situation);
 Answer duplicated_job(const Situation& situation);
+Answer software_rendering(const Situation& situation);
+Answer shared_device(const Situation& situation);
+Answer rdma_unusable(const Situation& situation);
+Answer slow_transport(const Situation& situation);
 Answer memory_pressure(const Situation& situation);
 Answer slow_io(const Situation& situation);
 Answer gil(const Situation& situation);

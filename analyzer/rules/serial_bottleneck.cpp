@@ -1,6 +1,7 @@
 // serial-bottleneck: workers wait for one producer or learner.
 #include <fmt/core.h>
 
+#include "analyzer/model/devices.h"
 #include "analyzer/model/words.h"
 #include "analyzer/rules/delay_words.h"
 #include "analyzer/rules/focus.h"
@@ -52,10 +53,23 @@ std::string advice(const Model& model, const model::Team& team, bool named) {
       what, team.members.size() > 1 ? " More workers will not help." : "");
 }
 
-}  // namespace
+void add_idle_gpu(const Model& model, Finding& finding) {
+  constexpr double kMostlyIdle = 0.5;
+  for (const auto& devices : model::find_devices(model.recording)) {
+    for (const model::DeviceUse& device : devices) {
+      const auto busy = device.gpu != nullptr
+                            ? model::busy_share(*device.gpu, 0, model.recording.wall_ns)
+                            : std::nullopt;
+      if (!busy || *busy >= kMostlyIdle) continue;
+      finding.evidence.push_back(
+          fmt::format("Meanwhile {}, which the job uses, was busy only {} of the time.",
+                      device.name(), percent_text(*busy, 1)));
+      return;
+    }
+  }
+}
 
-Answer serial_bottleneck(const Situation& situation) {
-  const Model& model = situation.model;
+Answer find_feeder(const Model& model) {
   Answer on_loaders = judge_loaders(model);
   const bool is_minor = 4 * model.delays.total_s(kForFeeder) < model.wall_s();
   if (is_minor && std::holds_alternative<Found>(on_loaders)) return on_loaders;
@@ -104,6 +118,18 @@ Answer serial_bottleneck(const Situation& situation) {
         fmt::format("{} of the waiting was for that function.", percent_text(spot->share, 1)));
   finding.focus.threads = heaviest(threads);
   return Found{.finding = finding, .saving = saving_of(model, kForFeeder, 0.5, 1)};
+}
+
+}  // namespace
+
+Answer serial_bottleneck(const Situation& situation) {
+  Answer answer = find_feeder(situation.model);
+  if (auto* found = std::get_if<Found>(&answer)) {
+    for (auto* said : {&found->finding, &found->note}) {
+      if (*said) add_idle_gpu(situation.model, **said);
+    }
+  }
+  return answer;
 }
 
 }  // namespace perfwrap::rules

@@ -13,7 +13,8 @@ struct Situation {
   const Model& model;
   Strings command;
   std::map<std::string, std::string> env;
-  model::Changes changes;  // of the findings so far
+  model::Changes changes;    // of the findings so far
+  double transfer_left = 1;  // the share of MPI's transfer time that no faster transport would save
 
   // Fixes that run the job again, with another command or with more settings.
   [[nodiscard]] Fix run_instead(const std::string& advice, const Strings& new_command) const;

@@ -28,7 +28,14 @@ void replace_words(std::string& text, const std::string& word, std::string_view 
   }
 }
 
-// Whatever else starts like a path. Those of the kernel's settings are the same for everyone.
+// Those of the system's settings are the same for everyone.
+bool is_system_path(std::string_view path) {
+  return path.starts_with("/proc/") || path.starts_with("/dev/infiniband") ||
+         path.starts_with("/sys/class/") || path == "/dev/shm" ||
+         path == "/etc/security/limits.conf";
+}
+
+// Whatever else starts like a path.
 void replace_paths(std::string& text) {
   for (size_t at = 0; (at = text.find('/', at)) != std::string::npos; ++at) {
     size_t start = at;
@@ -37,7 +44,7 @@ void replace_paths(std::string& text) {
     while (end > at && contains(".,;:)", text.substr(end - 1, 1))) --end;
     const bool follows_path = std::string_view(text).substr(0, start).ends_with(kSomePath);
     if ((start > 0 && is_word_letter(text[start - 1])) || end - at < 2 ||
-        (!follows_path && text.compare(at, 6, "/proc/") == 0))
+        (!follows_path && is_system_path(std::string_view(text).substr(at, end - at))))
       continue;
     text.replace(start, end - start, follows_path ? "" : kSomePath);
     at = start;
@@ -115,7 +122,9 @@ Redactor::Redactor(const Database& database) {
     learn_path(row.text(0));
   }
   // A script's name is an argument of its interpreter.
-  for (Statement row = database.prepare("SELECT file FROM frames UNION SELECT file FROM mpi_sites");
+  for (Statement row =
+           database.prepare("SELECT file FROM frames UNION SELECT file FROM mpi_sites UNION SELECT "
+                            "value FROM settings WHERE name = 'RANK_TABLE_FILE'");
        row.step();) {
     learn_path(row.text(0));
     if (contains(base_name(row.text(0)), ".")) files_.emplace(base_name(row.text(0)));
@@ -134,7 +143,7 @@ Redactor::Redactor(const Database& database) {
 }
 
 void Redactor::learn_path(const std::string& path) {
-  if (path.size() < 2 || !contains(path, "/")) return;
+  if (path.size() < 2 || !contains(path, "/") || path == "/dev/shm" || path == "/dev") return;
   paths_.push_back(path);
   const std::vector<std::string_view> parts = split(path, '/');
   if (parts.size() > 1 && parts[0] == "home") users_.emplace(parts[1]);
@@ -200,9 +209,25 @@ std::string Redactor::phase(const std::string& name) const {
                                          : name.substr(0, name.rfind(' ', slash) + 1) + kSomePath);
 }
 
+// Evidence quotes a launcher's line after "ran", and an argument of the user's after "its own".
+std::string Redactor::quotations(std::string sentence) const {
+  for (const std::string_view lead : {"ran `", "its own `"}) {
+    const size_t found = sentence.find(lead);
+    const size_t start = found + lead.size();
+    const size_t end = sentence.rfind('`');
+    if (found == std::string::npos || end < start) continue;
+    const std::vector<std::string_view> words =
+        split(std::string_view(sentence).substr(start, end - start), ' ');
+    sentence.replace(start, end - start,
+                     lead.starts_with("ran") ? join(command({words.begin(), words.end()}), " ")
+                                             : kSomeArguments);
+  }
+  return sentence;
+}
+
 void Redactor::apply(Finding& finding, const Strings& recorded_command) const {
   finding.summary = text(finding.summary);
-  for (std::string& each : finding.evidence) each = text(each);
+  for (std::string& each : finding.evidence) each = text(quotations(each));
   Fix& fix = finding.fix;
   const std::string advice = text(fix.advice());
   const std::vector<std::string_view> pasted = split(fix.paste, ' ');

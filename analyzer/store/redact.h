@@ -23,6 +23,7 @@ class Redactor {
   void learn_path(const std::string& path);
   void apply(Finding& finding, const Strings& recorded_command) const;
   void apply(Row& row) const;
+  [[nodiscard]] std::string quotations(std::string sentence) const;
   [[nodiscard]] std::string phase(const std::string& name) const;
   [[nodiscard]] std::string host(std::string name) const;
 

@@ -12,7 +12,7 @@ Report::Run read_run(const Database& database) {
   Statement row = database.prepare(
       "SELECT command, wall_s, exit_status, complete, recorder_cpu_s, workers, cores, cpus, cpu_s, "
       "useful_cpu_s, stalled_s, probe_ns, probe_version, shared_core_s, "
-      "active_threads, directory, host FROM run");
+      "active_threads, directory, host, attached_pid FROM run");
   if (!row.step()) throw Error("the report is damaged: its table run is empty");
   Report::Run run{list_from_json(row.text(0)),
                   row.real(1),
@@ -31,6 +31,7 @@ Report::Run read_run(const Database& database) {
                   row.real(14),
                   row.text(15),
                   row.text(16)};
+  run.attached_pid = row.optional_integer(17);
   for (Statement each =
            database.prepare("SELECT name || '=' || value FROM settings WHERE process IS NULL");
        each.step();)
@@ -100,6 +101,23 @@ const Finding* find_rule(const std::vector<Finding>& list, const std::string& ru
   return nullptr;
 }
 
+void read_devices(const Database& database, Report& report) {
+  for (Statement row = database.prepare(
+           "SELECT DISTINCT workers.id, device FROM (SELECT process, kind || ' ' || number AS "
+           "device FROM process_devices "
+           "UNION SELECT process, NULL FROM open_devices WHERE device GLOB 'infiniband/uverbs*') "
+           "JOIN threads USING (process) JOIN workers ON workers.name = worker ORDER BY 1, 2");
+       row.step();) {
+    if (row.integer(0) < 0 || row.integer(0) >= std::ssize(report.workers)) continue;
+    Report::Worker& worker = report.workers[row.integer(0)];
+    if (row.is_null(1)) {
+      worker.has_verbs_open = true;
+    } else {
+      worker.devices.push_back(row.text(1));
+    }
+  }
+}
+
 void read_ledger(const Database& database, Report& report) {
   Statement row =
       database.prepare("SELECT " + ledger_sums() +
@@ -144,6 +162,7 @@ Report read_report(const Database& database) {
                               row.optional_real(7), row.optional_real(8), row.optional_real(9),
                               row.optional_real(10), row.optional_real(11), row.optional_real(12)});
   }
+  read_devices(database, report);
   read_ledger(database, report);
   report.inside = read_inside(database);
   report.counted = read_counted(database);

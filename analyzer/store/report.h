@@ -28,6 +28,7 @@ struct Report {
     Strings settings;  // NAME=value, as perfwrap itself was started
     Strings cpu_models;
     std::string program;  // the name of the busiest worker's executable
+    std::optional<int64_t> attached_pid;
   };
   // Of the threads that had both counters, while they had them.
   struct Counted {
@@ -41,6 +42,8 @@ struct Report {
     double cpu_s = 0;
     std::optional<double> queue_s, blocked_s, mpi_s;
     std::optional<double> mpi_waiting_s, mpi_transfer_s, ipc, misses_per_1000_instructions;
+    Strings devices;  // such as "GPU 0"
+    bool has_verbs_open = false;
   };
   struct NotMeasured {
     std::string what, reason;

@@ -27,6 +27,7 @@ class SetupReader {
     add_job();
     add_request();
     add_nodes();
+    add_devices();
     add_placement();
     add_limits();
     add_versions();
@@ -134,6 +135,27 @@ class SetupReader {
       facts_.back().without_paths = list_text(types, kMostValues);
   }
 
+  void add_devices() {
+    const std::string where = std::string(" WHERE node IN ") + kWorkerNodes;
+    const std::string whose = std::string("process IN ") + kWorkerProcesses;
+    add(Topic::Nodes, "RDMA",
+        values("SELECT printf('%s port %d: %s, %s', device, port, state, link_layer) || "
+               "coalesce(printf(', %g', megabits_per_s / 1000.0) || "
+               "CASE WHEN megabits_per_s THEN ' Gb/s' END, '') FROM rdma_ports" +
+               where + " ORDER BY 1"),
+        kNoneSeen);
+    add(Topic::Nodes, "GPUs",
+        values("SELECT count(*) || ' x ' || coalesce(name, 'GPU') FROM gpus" + where +
+               " GROUP BY node, name ORDER BY 1"),
+        kNoneSeen);
+    add(Topic::Nodes, "Container",
+        values("SELECT container FROM surroundings WHERE " + whose + " ORDER BY 1"), kNoneSeen);
+    add(Topic::Nodes, "Network settings", settings(whose, kTransportSettings), "none set",
+        kTransportSettings.size());
+    add(Topic::Nodes, "Debug settings", settings(whose, kDebugSettings), "none set",
+        kDebugSettings.size());
+  }
+
   void add_placement() {
     add(Topic::Placement, "Allowed CPUs",
         values("SELECT allocated_cpus FROM nodes WHERE has_workers ORDER BY 1"), kNotRecorded);
@@ -158,6 +180,13 @@ class SetupReader {
         kNoneSeen);
     add(Topic::Limits, "Memory limit",
         sizes("SELECT min(memory_limit_bytes)" + from + " GROUP BY node ORDER BY 1"), kNoneSeen);
+    const std::string around =
+        std::string(" FROM surroundings WHERE process IN ") + kWorkerProcesses;
+    add(Topic::Limits, "Shared memory", sizes("SELECT shm_bytes" + around + " ORDER BY 1"),
+        kNotRecorded);
+    const std::string limited = around + " AND lockable_bytes >= 0 AND NOT has_ipc_lock ORDER BY 1";
+    add(Topic::Limits, "Locked memory", sizes("SELECT lockable_bytes" + limited),
+        values("SELECT lockable_bytes" + around).empty() ? kNotRecorded : "unlimited");
   }
 
   void add_versions() {

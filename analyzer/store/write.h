@@ -18,6 +18,8 @@ void write_analysis(const Database& database, const model::Model& model, const V
 void write_timeline(const Database& database, const model::Model& model);
 void write_tracks(const Database& database, const Recording& recording);
 
+// The fabric, the accelerators and the containers.
+void write_site(const Database& database, const Recording& recording);
 // Who waited for whom: in MPI, and in pools.
 void write_waits(const Database& database, const model::Model& model);
 // Frames, stacks, samples and the profile.

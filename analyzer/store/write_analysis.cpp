@@ -48,14 +48,16 @@ void write_run(const Database& database, const model::Model& model, const Verdic
   database.inserter("run").insert(
       to_json_text(recording.launch.command), recording.launch.directory, recording.launch.host,
       to_seconds(recording.launch.start_epoch_ns), to_seconds(recording.wall_ns),
-      recording.end ? std::optional(recording.end->exit_status) : std::nullopt, complete,
-      to_seconds(recording.recorder_cpu_ns),
+      recording.end && !recording.is_attached() ? std::optional(recording.end->exit_status)
+                                                : std::nullopt,
+      complete, to_seconds(recording.recorder_cpu_ns),
       model::workers_text(model.workers, count_of(model.workers.list)), model.cores(), model.cpus(),
       cpu_s, useful_s, stalled_s, only_if(probes > 0, probe_ns / std::max(probes, 1)),
       only_if(probes > 0, probe_version), verdict.judged, model.ledger.spinning_inferred,
       model.ledger.gil_inferred, recording.launch.version, source,
       unless_empty(recording.launch.user), shared_core_s,
-      std::round(*std::max_element(threads.begin(), threads.end())));
+      std::round(*std::max_element(threads.begin(), threads.end())),
+      only_if(recording.is_attached(), recording.launch.attached_pid));
 }
 
 void write_workers(const Database& database, const model::Model& model) {

@@ -78,7 +78,7 @@ void write_processes(const Database& database, const Recording& recording) {
                      program_name(process.program()), to_json_text(process.program().arguments),
                      process.rank, only_if(process.rank.has_value(), process.world_size),
                      unless_empty(process.mpi_library),
-                     unless_negative(process.totals.peak_memory_bytes));
+                     unless_negative(process.totals.peak_memory_bytes), process.exit_status);
     const int64_t born_ns =
         process.threads.empty() ? 0 : recording.threads[process.threads[0]].start_ns();
     for (const spool::Program& program : process.programs) {
@@ -202,6 +202,7 @@ void write_recording(const Database& database, const model::Model& model) {
   write_processes(database, model.recording);
   write_threads(database, model);
   write_thread_series(database, model.recording);
+  write_site(database, model.recording);
   write_mpi(database, model);
   write_stacks(database, model);
 }

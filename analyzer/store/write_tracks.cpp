@@ -56,6 +56,41 @@ std::map<std::string, Track> network_tracks(const Recording& recording, int node
   return tracks;
 }
 
+void add_device_tracks(std::map<std::string, Track>& tracks, const Node& node, int64_t wall_ns) {
+  const auto track = [&](const std::string& name) -> Track& {
+    return tracks.try_emplace(name, wall_ns).first->second;
+  };
+  for (const auto& [key, port] : node.ports) {
+    for (size_t i = 1; i < port.samples.size(); ++i) {
+      const spool::RdmaSample& from = port.samples[i - 1];
+      const spool::RdmaSample& to = port.samples[i];
+      const auto grown = [&](auto part) {
+        return std::max(static_cast<double>(to.*part) - static_cast<double>(from.*part), 0.0);
+      };
+      using Sample = spool::RdmaSample;
+      if (from.sent_bytes >= 0) {
+        add_growth(track(timeline::kRdmaTrack + key.first), from.time_ns, to.time_ns,
+                   grown(&Sample::sent_bytes) + grown(&Sample::received_bytes));
+      } else if (from.sent_packets >= 0) {
+        add_growth(track(timeline::kRdmaPacketsTrack + key.first), from.time_ns, to.time_ns,
+                   grown(&Sample::sent_packets) + grown(&Sample::received_packets));
+      }
+    }
+  }
+  for (const auto& [index, gpu] : node.gpus) {
+    for (size_t i = 1; i < gpu.samples.size(); ++i) {
+      const int64_t from_ns = gpu.samples[i - 1].time_ns;
+      const spool::GpuSample& to = gpu.samples[i];
+      if (to.busy_percent >= 0)
+        track(timeline::kGpuBusyTrack)
+            .add(from_ns, to.time_ns, static_cast<double>(to.busy_percent) / 100);
+      if (to.memory_bytes >= 0)
+        track(timeline::kGpuMemoryTrack)
+            .add(from_ns, to.time_ns, static_cast<double>(to.memory_bytes));
+    }
+  }
+}
+
 }  // namespace
 
 void write_tracks(const Database& database, const Recording& recording) {
@@ -77,8 +112,9 @@ void write_tracks(const Database& database, const Recording& recording) {
     }
   }
   for (int node = 0; node < count_of(recording.nodes); ++node) {
-    for (const auto& [name, track] : network_tracks(recording, node))
-      write(name, node, kNone, kNone, track);
+    std::map<std::string, Track> tracks = network_tracks(recording, node);
+    add_device_tracks(tracks, recording.nodes[node], recording.wall_ns);
+    for (const auto& [name, track] : tracks) write(name, node, kNone, kNone, track);
   }
 }
 

@@ -9,9 +9,13 @@
 
 namespace perfwrap::timeline {
 
-// The names that are no counter's. A device's name follows the last.
+// The names that are no counter's. A device's name follows those that end with a blank.
 inline constexpr const char* kMemoryTrack = "memory";
 inline constexpr const char* kNetworkTrack = "network ";
+inline constexpr const char* kRdmaTrack = "rdma ";
+inline constexpr const char* kRdmaPacketsTrack = "rdma packets ";  // where bytes are not counted
+inline constexpr const char* kGpuBusyTrack = "gpu busy";
+inline constexpr const char* kGpuMemoryTrack = "gpu memory";
 
 class Track {
  public:

@@ -101,22 +101,30 @@ std::string Curve::text(float value) const {
 std::vector<Curve> make_curves(const Run& run, std::span<const int> threads, const Stop& stop) {
   Tracks tracks = read_tracks(run, threads, stop);
   std::vector<Curve> curves;
-  if (const auto memory = tracks.extract(timeline::kMemoryTrack)) {
-    curves.push_back(
-        curve_of({"Memory", "Resident. Pages that processes share count for each.", Curve::kBytes},
-                 memory.mapped()));
-  }
+  const auto take = [&](const char* name, Curve curve) {
+    if (const auto track = tracks.extract(name))
+      curves.push_back(curve_of(std::move(curve), track.mapped()));
+  };
+  take(timeline::kMemoryTrack,
+       {"Memory", "Resident. Pages that processes share count for each.", Curve::kBytes});
+  take(timeline::kGpuBusyTrack,
+       {"Busy GPUs", "Of the whole node: 1 is one GPU that always ran a kernel."});
+  take(timeline::kGpuMemoryTrack, {"GPU memory", "In use on all GPUs of the node.", Curve::kBytes});
   std::vector<Curve> devices;
-  const std::string_view prefix = timeline::kNetworkTrack;
-  std::erase_if(tracks, [&](const auto& each) {
-    if (!each.first.starts_with(prefix)) return false;
-    const std::string device = each.first.substr(prefix.size());
-    devices.push_back(curve_of(
-        {device == "lo" ? "Network within the node" : "Network " + printable(device),
-         "Sent and received by the whole node, not by the job alone.", Curve::kBytesPerSecond},
-        each.second));
-    return true;
-  });
+  const auto take_devices = [&](std::string_view prefix, const char* title, Curve::Unit unit) {
+    std::erase_if(tracks, [&](const auto& each) {
+      if (!each.first.starts_with(prefix)) return false;
+      const std::string device = each.first.substr(prefix.size());
+      devices.push_back(
+          curve_of({title + (device == "lo" ? "within the node" : printable(device)),
+                    "Sent and received by the whole node, not by the job alone.", unit},
+                   each.second));
+      return true;
+    });
+  };
+  take_devices(timeline::kNetworkTrack, "Network ", Curve::kBytesPerSecond);
+  take_devices(timeline::kRdmaPacketsTrack, "RDMA packets ", Curve::kPerSecond);
+  take_devices(timeline::kRdmaTrack, "RDMA ", Curve::kBytesPerSecond);
   std::stable_sort(devices.begin(), devices.end(),
                    [](const Curve& a, const Curve& b) { return a.most > b.most; });
   devices.resize(std::min(devices.size(), kMostDevicesShown));

@@ -49,7 +49,8 @@ class Agent {
                  Stacks(output_, options.stacks),
                  Mounts(output_),
                  Memory(output_),
-                 Software(output_)},
+                 Software(output_),
+                 Site(output_, {options.journal_path, options.run_folder})},
         job_(output_, journal, sources_),
         mark_lines_(output_, options.marks_path),
         cpu_use_(output_),
@@ -57,6 +58,10 @@ class Agent {
         network_(output_) {}
 
   void run(const volatile std::sig_atomic_t& urgent) {
+    if (options_.attached_pid != 0) {
+      job_.adopt(options_.attached_pid);
+      sources_.site.await_gpus();
+    }
     sample();
     spool::Node node = describe_node();
     node.scope = scope_;
@@ -125,7 +130,10 @@ class Agent {
     job_.sample_details();
     sources_.streams.write();
     sources_.memory.sample_node();
-    if (!is_coarse() || last) network_.sample(now);
+    if (!is_coarse() || last) {
+      network_.sample(now);
+      sources_.site.write(now, last);
+    }
     sources_.cgroups.sample_memory();
     mark_lines_.write(!is_coarse());
     if (sampled_ns_ > neighbours_seen_ns_) {
@@ -144,14 +152,15 @@ class Agent {
       run_closed_ = !path_exists(options_.run_folder + "/" + kRecordingMarker) && errno == ENOENT;
     }
     write_losses();
-    output_.flush({sampled_ns_, now_ns(CLOCK_PROCESS_CPUTIME_ID), last ? 1 : 0});
+    output_.flush({sampled_ns_, now_ns(CLOCK_PROCESS_CPUTIME_ID) + sources_.site.helper_cpu_ns(),
+                   last ? 1 : 0});
     next_write_ns_ = now + write_interval_ns(now - start_ns_);
   }
 
   void write_losses() {
     const auto dropped = static_cast<int64_t>(journal_.events.dropped() + journal_.execs.dropped());
     const auto dropped_marks = static_cast<int64_t>(journal_.marks.dropped());
-    const std::array<spool::Loss, 12> losses = {{
+    const std::array<spool::Loss, 13> losses = {{
         {"starts, ends or mask changes that came faster than they could be read", dropped},
         {"starts, ends or mask changes in other pid namespaces", job_.unmatched_events()},
         {"threads whose MPI calls found no room in /dev/shm", journal_.segments_refused.load()},
@@ -162,6 +171,7 @@ class Agent {
         {"busy threads without native samples", sources_.stacks.unsampled_threads()},
         {"Python stacks that changed while they were read", sources_.stacks.torn_stacks()},
         {"frames and stacks beyond the recorder's limit", sources_.stacks.refused_frames()},
+        {"TCP connections beyond the recorder's limit", sources_.site.unfollowed_sockets()},
         {"marks that came too fast, or past --max-size",
          dropped_marks + job_.dropped_marks() + mark_lines_.dropped()},
         {"blocks that could not be written to the RUN folder", output_.lost_blocks()},

@@ -10,6 +10,7 @@ struct Options {
   std::string journal_path, run_folder, counters, stacks, marks_path;
   int64_t max_size_bytes = 0;
   int launcher_pid = 0;  // 0 for an agent that the shim started
+  int attached_pid = 0;  // a process to follow that knows nothing of perfwrap
 };
 
 // Returns when the command has ended or, without a launcher, when the job's last process here has.

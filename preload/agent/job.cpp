@@ -2,10 +2,12 @@
 
 #include <sys/stat.h>
 
+#include <sys/wait.h>
 #include <algorithm>
 #include <bit>
 
 #include "common/clock.h"
+#include "common/error.h"
 #include "preload/rendezvous.h"
 #include "schemas/settings.h"
 
@@ -45,6 +47,11 @@ Job::Job(Output& output, journal::Journal& journal, Sources& sources)
       journal_(journal),
       sources_(sources),
       pid_namespace_(journal::own_pid_namespace()) {}
+
+void Job::adopt(int pid) {
+  has_old_processes_ = true;
+  if (const auto stat = read_stat(pid)) add_process(pid, stat->parent_pid, start_ns_of(*stat));
+}
 
 void Job::read_journal() {
   std::vector<journal::Event> events;
@@ -120,10 +127,10 @@ bool Job::apply(const journal::Event& event, const journal::ExecEvent* exec) {
     case Kind::Exec:
       if (exec == nullptr) break;
       process->executable = bounded_text(exec->executable);
-      output_.add(spool::Program{process->id, time_ns, process->executable,
-                                 strings_in(exec->arguments, exec->arguments_size),
-                                 strings_in(exec->settings, exec->settings_size),
-                                 exec->arguments_cut, 1});
+      add_program(*process, {process->id, time_ns, process->executable,
+                             strings_in(exec->arguments, exec->arguments_size),
+                             strings_in(exec->settings, exec->settings_size), exec->arguments_cut,
+                             1, exec->lockable_bytes, exec->has_ipc_lock});
       process->placed = process->announced_end = false;
       sources_.stacks.on_exec(process->id);
       thread->set_handle(event.handle);
@@ -156,6 +163,7 @@ bool Job::apply(const journal::Event& event, const journal::ExecEvent* exec) {
     }
     case Kind::ProcessEnd:
       process->announced_end = true;
+      output_.add(spool::ProcessExit{process->id, event.other});
       output_.add(
           spool::ProcessSample{.process = process->id,
                                .time_ns = time_ns,
@@ -243,6 +251,11 @@ Thread& Job::add_thread(Process& process, int tid, int64_t start_ns) {
   return thread;
 }
 
+void Job::add_program(Process& process, spool::Program program) {
+  sources_.site.on_exec(process.id, process.pid, program.settings);
+  output_.add(std::move(program));
+}
+
 // An executable that the shim has not announced is static, or has dropped the preload.
 void Job::describe_if_unannounced(Process& process, int64_t time_ns) {
   spool::Program program{.process = process.id, .time_ns = time_ns};
@@ -253,7 +266,10 @@ void Job::describe_if_unannounced(Process& process, int64_t time_ns) {
   program.arguments = split_at_nuls(read_file(proc_path(process.pid, "cmdline")).value_or(""));
   program.settings = split_at_nuls(read_file(proc_path(process.pid, "environ")).value_or(""));
   std::erase_if(program.settings, [](const auto& entry) { return !is_recorded_setting(entry); });
-  if (!program.arguments.empty()) output_.add(std::move(program));
+  const journal::Locking locking = journal::locking_of(process.pid);
+  program.lockable_bytes = locking.bytes;
+  program.has_ipc_lock = locking.has_capability ? 1 : 0;
+  if (!program.arguments.empty()) add_program(process, std::move(program));
 }
 
 // /proc/PID/task/TID/children would be cheaper, but it can omit live children and many kernels lack
@@ -261,7 +277,7 @@ void Job::describe_if_unannounced(Process& process, int64_t time_ns) {
 void Job::discover(const std::vector<int>& pids) {
   // A login node has thousands of processes, and those much older than the job are not its own.
   constexpr int kOlderSiblings = 4096;
-  const bool skip_old = outside_pids_.empty() && first_pid_ <= newest_pid_;
+  const bool skip_old = !has_old_processes_ && outside_pids_.empty() && first_pid_ <= newest_pid_;
   std::vector<std::pair<int, Stat>> unknown;
   std::vector<int> outside;
   for (const int pid : pids) {
@@ -303,6 +319,7 @@ void Job::sample() {
   retry_unmatched(waiting);
   sources_.stacks.start_round();
   for (auto& [pid, process] : processes_) sample(process);
+  sources_.site.end_round();
 }
 
 void Job::sample(Process& process) {
@@ -342,7 +359,11 @@ std::optional<Stat> Job::sample(Process& process, Thread& thread) {
   process.ran = true;
   process.latest.time_ns = time_ns;
   process.latest.children_cpu_ns = stat->children_cpu_ns;
-  if (thread.ended()) return stat;
+  if (thread.ended()) {
+    if (!process.announced_end && WIFSIGNALED(stat->exit_code))
+      output_.add(spool::ProcessExit{process.id, kSignalBase + WTERMSIG(stat->exit_code)});
+    return stat;
+  }
   process.latest.memory_bytes = stat->memory_bytes;
   process.latest.peak_memory_bytes = std::max(process.latest.peak_memory_bytes, stat->memory_bytes);
   sources_.counters.consider(thread.id(), thread.tid(), thread.last().cpu_ns);
@@ -350,6 +371,7 @@ std::optional<Stat> Job::sample(Process& process, Thread& thread) {
     process.name = stat->name;
     describe_if_unannounced(process, time_ns);
   }
+  sources_.site.on_sample(process.id, process.pid, thread.last().cpu_ns);
   if (thread.last().cpu_ns > before.cpu_ns)
     sources_.software.consider(process.pid, process.executable, thread.last().cpu_ns,
                                sources_.mounts);
@@ -413,6 +435,7 @@ void Job::forget_ended() {
       if (process->second.ran) output_.add(process->second.latest);
       if (!process->second.announced_end) ++killed_processes_;
       sources_.stacks.forget_process(process->second.id);
+      sources_.site.forget(process->second.id);
     }
     process = all_ended ? processes_.erase(process) : std::next(process);
   }

@@ -13,6 +13,7 @@
 #include "preload/agent/memory.h"
 #include "preload/agent/mounts.h"
 #include "preload/agent/mpi_streams.h"
+#include "preload/agent/site/site.h"
 #include "preload/agent/software.h"
 #include "preload/agent/stacks.h"
 #include "preload/agent/thread.h"
@@ -28,12 +29,15 @@ struct Sources {
   Mounts mounts;
   Memory memory;
   Software software;
+  Site site;
 };
 
 class Job {
  public:
   Job(Output& output, journal::Journal& journal, Sources& sources);
 
+  // Follows a process that was running before, and its descendants.
+  void adopt(int pid);
   void read_journal();
   // Looks for new processes, then samples every thread.
   void sample();
@@ -77,6 +81,7 @@ class Job {
   Thread* find_thread(int tid);
   Process& add_process(int pid, int parent_pid, int64_t start_ns);
   Thread& add_thread(Process& process, int tid, int64_t start_ns);
+  void add_program(Process& process, spool::Program program);
   void describe_if_unannounced(Process& process, int64_t time_ns);
   void discover(const std::vector<int>& pids);
   void sample(Process& process);
@@ -94,7 +99,7 @@ class Job {
   std::vector<journal::ExecEvent> unmatched_;
   int64_t unmatched_events_ = 0, dropped_marks_ = 0, killed_processes_ = 0;
   uint32_t marks_read_ = 0;
-  bool keeps_marks_ = true;
+  bool keeps_marks_ = true, has_old_processes_ = false;
   int64_t start_ns_ = now_ns();
   ProcFile load_average_{"/proc/loadavg"};
   int64_t newest_pid_ = 0, first_pid_ = 0;

@@ -1,5 +1,6 @@
-// perfwrap-agent JOURNAL [LAUNCHER_PID]      records one node and step; started by perfwrap or the
-// shim perfwrap-agent --check-counters LIST       prints why the list cannot be used, if it cannot
+// perfwrap-agent JOURNAL [LAUNCHER_PID [PID]]   records one node and step, or a running process
+// perfwrap-agent --check-counters LIST          prints why the list cannot be used, if it cannot
+// perfwrap-agent --gpus                         tells another agent what NVML says
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -13,6 +14,7 @@
 #include "common/error.h"
 #include "preload/agent/agent.h"
 #include "preload/agent/counters.h"
+#include "preload/agent/site/nvml.h"
 #include "schemas/settings.h"
 
 namespace perfwrap::agent {
@@ -61,19 +63,23 @@ int dispatch(const Strings& arguments) {
     if (problem) puts(problem->c_str());
     return problem ? 1 : 0;
   }
-  if (arguments.empty() || arguments.size() > 2 || variable(kRunVariable).empty()) {
+  if (arguments == Strings{kGpuReaderOption}) return report_gpus(STDOUT_FILENO);
+  if (arguments.empty() || arguments.size() > 3 || variable(kRunVariable).empty()) {
     throw Error("this program is started by perfwrap, not by hand");
   }
   outlive_signals();
   shed_inherited_limits();
-  const auto launcher = arguments.size() == 2 ? parse_integer(arguments[1]) : std::nullopt;
+  const auto pid_at = [&](size_t at) {
+    return static_cast<int>(at < arguments.size() ? parse_integer(arguments[at]).value_or(0) : 0);
+  };
   run({.journal_path = arguments[0],
        .run_folder = variable(kRunVariable),
        .counters = variable(kCountersVariable),
        .stacks = variable(kStacksVariable),
        .marks_path = variable(kMarksVariable),
        .max_size_bytes = parse_integer(variable(kMaxSizeVariable)).value_or(0),
-       .launcher_pid = static_cast<int>(launcher.value_or(0))},
+       .launcher_pid = pid_at(1),
+       .attached_pid = pid_at(2)},
       warnings);
   return 0;
 }

@@ -69,8 +69,9 @@ std::optional<Stat> parse_stat(std::string_view text) {
       close + 2 >= text.size()) {
     return std::nullopt;
   }
-  std::array<int64_t, 37> fields{};
-  if (parse_fields(text.substr(close + 2), fields) < fields.size()) return std::nullopt;
+  constexpr size_t kLeastFields = 37;
+  std::array<int64_t, 50> fields{};
+  if (parse_fields(text.substr(close + 2), fields) < kLeastFields) return std::nullopt;
   const auto field = [&](size_t number) { return fields[number - 3]; };  // as proc(5) counts
   static const int64_t page_bytes = sysconf(_SC_PAGESIZE);
   return Stat{.name = std::string(text.substr(open + 1, close - open - 1)),
@@ -83,7 +84,8 @@ std::optional<Stat> parse_stat(std::string_view text) {
               .children_cpu_ns = (field(16) + field(17)) * clock_tick_ns(),
               .start_boot_ns = field(22) * clock_tick_ns(),
               .memory_bytes = field(24) * page_bytes,
-              .major_faults = field(12)};
+              .major_faults = field(12),
+              .exit_code = static_cast<int>(field(52))};
 }
 
 std::optional<Stat> read_stat(int pid) {

@@ -8,13 +8,13 @@
 #include <ctime>
 
 #include "common/file.h"
-#include "schemas/journal.h"
+#include "preload/rendezvous.h"
 
 namespace perfwrap::agent {
 
 void remove_abandoned_files() {
   constexpr time_t kAgentStartS = 30;
-  const std::string folder = std::string(journal::kDirectory) + "/";
+  const std::string folder = std::string(journal::directory()) + "/";
   for (const std::string& name : list_folder(folder)) {
     const auto parts = split(name, '.');  // prefix, run id, scope, and for a segment its serial
     if (!name.starts_with(journal::kPrefix) || parts.size() < 3) continue;

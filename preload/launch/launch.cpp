@@ -7,41 +7,20 @@
 #include <cstring>
 #include <filesystem>
 #include <optional>
-#include <random>
 
 #include "common/clock.h"
 #include "common/cpu_set.h"
 #include "common/error.h"
 #include "preload/launch/child.h"
 #include "preload/launch/local_agent.h"
-#include "preload/launch/run_folder.h"
-#include "schemas/journal.h"
+#include "preload/launch/recording.h"
 #include "schemas/settings.h"
 
 namespace perfwrap::launch {
 namespace {
 
-constexpr int kCannotRun = 126, kNotFound = 127, kSignalBase = 128;
-
-std::string random_id() {
-  std::random_device random;
-  return std::to_string(random()) + std::to_string(random());
-}
-
-Environment recording_environment(const Request& request, const RunFolder& folder,
-                                  const std::string& run_id) {
-  Environment environment = Environment::current();
-  environment.set(kRunVariable, folder.path());
-  environment.set(kIdVariable, run_id);
-  environment.set(kCountersVariable, request.counters);
-  environment.set(kStacksVariable, request.stacks);
-  environment.set(kMarksVariable, std::string(journal::kDirectory) + "/" + journal::kPrefix +
-                                      run_id + "." + journal::kMarksScope);
-  environment.set(kMaxSizeVariable, std::to_string(request.max_size_bytes));
-  environment.set(kLibraryPathVariable,
-                  find_setting(environment.entries(), "LD_LIBRARY_PATH").value_or(""));
-  return environment;
-}
+constexpr int kCannotRun = 126, kNotFound = 127;
+constexpr const char* kShim = "libperfwrap.so";
 
 // If the ranks turn out to belong to another MPI than their mpiexec, the fix names the right one.
 Strings launchers_on_path() {
@@ -67,10 +46,8 @@ spool::Launch describe(const Request& request) {
       .command = request.command,
       .settings = Environment::current().entries()};
   std::erase_if(launch.settings, [](const auto& entry) { return !is_recorded_setting(entry); });
-  // Asking the system could mean asking a directory server.
-  for (const char* name : {"LOGNAME", "USER"}) {
-    if (const char* user = getenv(name)) launch.user = user;
-  }
+  launch.user = user_name();
+  launch.library_folder = std::filesystem::path(installed_path(kShim)).parent_path();
   if (base_name(request.command[0]).starts_with("mpi")) launch.launchers = launchers_on_path();
   return launch;
 }
@@ -78,7 +55,7 @@ spool::Launch describe(const Request& request) {
 }  // namespace
 
 Outcome record(const Request& request) {
-  const std::string shim = installed_file("libperfwrap.so");
+  const std::string shim = installed_file(kShim);
   if (!request.counters.empty()) check_counters(request.counters);
   SignalRelay signals;
   RunFolder folder(request.run_folder);

@@ -67,17 +67,18 @@ void check_counters(const std::string& list) {
   if (size > 0) throw Error(std::string(trim({answer.data(), static_cast<size_t>(size)})));
 }
 
-LocalAgent::LocalAgent(const std::string& run_id, const Environment& environment)
+LocalAgent::LocalAgent(const std::string& run_id, const Environment& environment, int attached_pid)
     : journal_path_(journal::path_for(run_id.c_str()).data()) {
   const std::string program = installed_file(kAgent);
   const File file(journal_path_, O_RDWR | O_CREAT | O_EXCL | O_NOFOLLOW);
   int error = file ? posix_fallocate(file.fd(), 0, sizeof(journal::Journal)) : errno;
   if (error == 0) mapping_ = Mapping(file, true);
   if (error == 0 && journal() == nullptr) error = errno;
-  std::string culprit = journal::kDirectory;
+  std::string culprit = journal::directory();
   if (error == 0) {
-    const Started agent = start({program, journal_path_, std::to_string(getpid())},
-                                agent_environment(environment), [] { detach(-1); });
+    const Started agent =
+        start({program, journal_path_, std::to_string(getpid()), std::to_string(attached_pid)},
+              agent_environment(environment), [] { detach(-1); });
     pid_ = agent.pid;
     error = agent.error;
     culprit = program;
@@ -100,10 +101,22 @@ LocalAgent::~LocalAgent() {
   // Whatever a killed agent left behind.
   const std::string own(base_name(journal_path_));
   const std::string marks = own.substr(0, own.rfind('.') + 1) + journal::kMarksScope;
-  for (const std::string& name : list_folder(journal::kDirectory)) {
+  for (const std::string& name : list_folder(journal::directory())) {
     if (name == own || name.starts_with(own + ".") || name == marks) {
-      unlink((std::string(journal::kDirectory) + "/" + name).c_str());
+      unlink((std::string(journal::directory()) + "/" + name).c_str());
     }
+  }
+}
+
+void LocalAgent::await_sample() const {
+  if (pid_ <= 0) return;
+  const uint32_t ticket = journal()->flushes_asked.fetch_add(1) + 1;
+  journal::wake_agent(*journal());
+  const int64_t deadline_ns = now_ns() + kAgentEndDeadlineNs;
+  for (uint32_t done = 0; (done = journal()->flushes_done) < ticket && now_ns() < deadline_ns;) {
+    siginfo_t ended{};
+    if (waitid(P_PID, pid_, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid != 0) return;
+    journal::wait_for_change(journal()->flushes_done, done, kSecond / 10);
   }
 }
 

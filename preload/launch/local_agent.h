@@ -22,7 +22,8 @@ void check_counters(const std::string& list);
 class LocalAgent {
  public:
   // If it cannot start, problem() says why: the command is worth running all the same.
-  LocalAgent(const std::string& run_id, const Environment& environment);
+  // With `attached_pid` it follows that process, in place of a command.
+  LocalAgent(const std::string& run_id, const Environment& environment, int attached_pid = 0);
   LocalAgent(const LocalAgent&) = delete;
   LocalAgent& operator=(const LocalAgent&) = delete;
   // Has the agent take its last sample, and waits for it to end.
@@ -30,6 +31,8 @@ class LocalAgent {
 
   // For the command's process, before its exec: a static program has no shim to do this.
   void announce_command() const;
+  // Returns once it has taken a sample and written it, or has failed to for long.
+  void await_sample() const;
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
  private:

@@ -138,12 +138,13 @@ void post_all_thread_ends() {
 }
 
 // A child of vfork shares our memory, hence a pid and not a flag.
-void announce_process_end() {
+void announce_process_end(int status) {
   const int32_t pid = getpid();
   if (joined() == nullptr || ended_pid.exchange(pid) == pid) return;
   const KeepErrno keep;
   post_all_thread_ends();
   Event event = make_event(Kind::ProcessEnd);
+  event.other = status & 0xff;
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   event.totals.cpu_ns = to_ns(usage.ru_utime) + to_ns(usage.ru_stime);
@@ -248,11 +249,12 @@ __attribute__((constructor)) void on_load() {
   next_set_mask.get();
   next_set_thread_mask.get();
   next_exit.get();
+  prepare_module_lookup();
   if (join() == nullptr) return;
   let_agent_read_memory();
   pthread_atfork([] { forking_tid = own_tid(); }, nullptr, announce_fork);
   // Unlike a destructor this runs after those of all libraries, which may still call MPI.
-  on_exit([](int, void*) { announce_process_end(); }, nullptr);
+  on_exit([](int status, void*) { announce_process_end(status); }, nullptr);
 }
 
 }  // namespace
@@ -297,7 +299,7 @@ PW_EXPORT int pthread_setaffinity_np(pthread_t thread, size_t size,
 
 // Pool workers and some shells end this way, which runs no exit handler.
 PW_EXPORT void _exit(int status) {
-  announce_process_end();
+  announce_process_end(status);
   if (const auto next = next_exit.function.load()) next(status);
   for (;;) syscall(SYS_exit_group, status);
 }

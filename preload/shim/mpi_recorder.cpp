@@ -29,6 +29,8 @@ constexpr double kFoldSpanNs = 1'000'000;
 constexpr uint64_t kMaxRingEvents = 32768, kMinRingEvents = 256;
 constexpr uint64_t kNodeAllowanceBytes = 128 << 20;
 constexpr uint64_t kShareOfRemainder = 32;
+// Of its free space. With the journal that is a tenth of a container's 64 MB.
+constexpr uint64_t kShareOfTmpfs = 16;
 
 double ns_per_tick;
 pthread_once_t process_once = PTHREAD_ONCE_INIT;
@@ -63,10 +65,10 @@ void prepare_process() {
 // 0 if even the smallest ring would crowd tmpfs, which the job may need for itself.
 uint64_t choose_capacity(const journal::Journal& journal) {
   struct statvfs space {};
-  if (statvfs(journal::kDirectory, &space) != 0) return 0;
+  if (statvfs(journal::directory(), &space) != 0) return 0;
   const uint64_t used = journal.segment_bytes.load();
-  const uint64_t allowance =
-      std::min<uint64_t>(kNodeAllowanceBytes, (space.f_bavail * space.f_frsize + used) / 4);
+  const uint64_t allowance = std::min<uint64_t>(
+      kNodeAllowanceBytes, (space.f_bavail * space.f_frsize + used) / kShareOfTmpfs);
   if (used + mpi::segment_size(kMinRingEvents) > allowance) return 0;
   uint64_t capacity = kMaxRingEvents;
   while (capacity > kMinRingEvents &&

@@ -37,7 +37,7 @@ std::array<char, 512> executable;
 Journal* open_journal(const char* path) {
   const File file(path, O_RDWR);
   struct stat info {};
-  if (!file || fstat(file.fd(), &info) != 0) return nullptr;
+  if (!file || syscall(SYS_fstat, file.fd(), &info) != 0) return nullptr;
   if (info.st_uid != geteuid() || info.st_size != sizeof(Journal)) return nullptr;
   void* memory = mmap(nullptr, sizeof(Journal), PROT_READ | PROT_WRITE, MAP_SHARED, file.fd(), 0);
   return memory == MAP_FAILED ? nullptr : static_cast<Journal*>(memory);
@@ -57,6 +57,7 @@ Journal* create_journal(const char* path) {
   }
   auto* journal = static_cast<Journal*>(memory);
   journal->agent_pid_namespace = pid_namespace;
+  journal->founder_pid = joined_pid;
   start_agent(path, *journal);
   return journal;
 }
@@ -84,6 +85,9 @@ void describe_program(journal::ExecEvent& exec) {
     memcpy(&exec.settings[exec.settings_size], *entry, size);
     exec.settings_size += size;
   }
+  const journal::Locking locking = journal::locking_of(0);
+  exec.lockable_bytes = locking.bytes;
+  exec.has_ipc_lock = locking.has_capability ? 1 : 0;
   exec.event = make_event(journal::Kind::Exec);
   exec.event.totals.cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
   read_own_mask(exec.event.mask);
@@ -115,9 +119,20 @@ Journal* connect(const char* run) {
   return nullptr;
 }
 
+// In a container nobody may reap an agent that could not load its libraries.
+bool is_zombie(int32_t pid) {
+  Text<48> path;
+  path << "/proc/" << static_cast<uint64_t>(pid) << "/stat";
+  std::array<char, 64> text;
+  return read_small_file(path.c_str(), text.data(), text.size()) &&
+         strstr(text.data(), ") Z ") != nullptr;
+}
+
 bool agent_may_answer(const Journal& journal) {
   const int32_t agent = journal.agent_pid.load();
-  return agent == 0 || (agent > 0 && kill(agent, 0) == 0);
+  // From another pid namespace the agent cannot be seen.
+  if (agent > 0 && journal.agent_pid_namespace != pid_namespace_of(getpid())) return true;
+  return agent == 0 || (agent > 0 && kill(agent, 0) == 0 && !is_zombie(agent));
 }
 
 }  // namespace
@@ -204,7 +219,12 @@ void mark_as_rank() {
 
 void wait_for_last_block() {
   Journal* journal = joined();
-  if (journal == nullptr || !in_step || getpid() != waiting_pid) return;
+  if (journal == nullptr) return;
+  // The end of a step's task, or of a container's first process, can kill the agent.
+  const int32_t pid = getpid();
+  const bool is_founder =
+      pid == journal->founder_pid && pid_namespace_of(pid) == journal->agent_pid_namespace;
+  if (!is_founder && !(in_step && pid == waiting_pid)) return;
   const uint32_t ticket = journal->flushes_asked.fetch_add(1) + 1;
   journal::wake_agent(*journal);
   const uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + kLastBlockDeadlineNs;

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include <atomic>
 #include <cstring>
 
 namespace perfwrap::shim {
@@ -67,8 +68,7 @@ struct FoundObject {
   link_map* map;
   std::array<uint64_t, 16> rest;
 };
-extern "C" int find_object(const void*, FoundObject*) __asm__("_dl_find_object")
-    __attribute__((weak));
+std::atomic<int (*)(const void*, FoundObject*)> object_finder;
 
 struct Search {
   uintptr_t address;
@@ -89,10 +89,17 @@ int search_module(dl_phdr_info* info, size_t /*size*/, void* data) {
 
 }  // namespace
 
+// Naming it to the linker would make the shim need glibc 2.35.
+void prepare_module_lookup() {
+  object_finder =
+      reinterpret_cast<int (*)(const void*, FoundObject*)>(dlsym(RTLD_DEFAULT, "_dl_find_object"));
+  if (object_finder == nullptr) dlerror();
+}
+
 // Not dladdr: it takes the lock that dlopen holds while constructors run, and those may be waiting
 // for the calling thread. glibc 2.35 has a lookup without any lock.
 Module module_at(const void* address) {
-  if (find_object != nullptr) {
+  if (const auto find_object = object_finder.load(std::memory_order_relaxed)) {
     FoundObject object{};
     if (find_object(address, &object) != 0) return {};
     return {object.map->l_name, object.map->l_addr};

@@ -103,5 +103,7 @@ struct Module {
   uintptr_t base;
 };
 Module module_at(const void* address);
+// As the shim loads.
+void prepare_module_lookup();
 
 }  // namespace perfwrap::shim

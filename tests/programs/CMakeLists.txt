@@ -32,7 +32,7 @@ endforeach()
 
 foreach(mpi openmpi mpich)
   if(MPICC_${mpi})
-    foreach(name mpi_counts mpi_threads mpi_large mpi_steps mpi_escapes mpi_waits)
+    foreach(name mpi_counts mpi_threads mpi_large mpi_steps mpi_escapes mpi_waits mpi_halo)
       add_mpi_program(${name}_${mpi} "${MPICC_${mpi}}" ${name}.c -pthread -w)
     endforeach()
     add_mpi_program(mpi_counts_cxx_${mpi} "${MPICXX_${mpi}}" mpi_counts.c -w)
@@ -49,4 +49,14 @@ pkg_check_modules(X11 IMPORTED_TARGET x11)
 if(X11_FOUND)
   add_executable(drop drop.c)
   target_link_libraries(drop PRIVATE PkgConfig::X11)
+endif()
+
+add_library(stand_in_nvml MODULE stand_in_nvml.c)
+set_target_properties(stand_in_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1
+                      LIBRARY_OUTPUT_DIRECTORY stand_in)
+
+pkg_check_modules(OSMESA IMPORTED_TARGET osmesa)
+if(OSMESA_FOUND)
+  add_executable(renders renders.c)
+  target_link_libraries(renders PRIVATE PkgConfig::OSMESA)
 endif()

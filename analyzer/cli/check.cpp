@@ -1,0 +1,132 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <filesystem>
+
+#include "analyzer/check/node.h"
+#include "analyzer/check/script.h"
+#include "analyzer/cli/gather.h"
+#include "analyzer/cli/verbs.h"
+#include "analyzer/ingest/ingest.h"
+#include "analyzer/render/check.h"
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/file.h"
+#include "preload/launch/attach.h"
+#include "preload/launch/child.h"
+#include "preload/launch/environment.h"
+
+namespace perfwrap::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Scratch {
+ public:
+  Scratch() {
+    const char* chosen = getenv("TMPDIR");
+    for (const char* parent : {chosen != nullptr && *chosen != 0 ? chosen : "/tmp", "/tmp", "."}) {
+      path_ = std::string(parent) + "/.perfwrap-check-XXXXXX";
+      if (mkdtemp(path_.data()) != nullptr) return;
+    }
+    throw Error("found no folder to work in; set TMPDIR");
+  }
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+  [[nodiscard]] std::string file(const char* name) const { return path_ + "/" + name; }
+
+ private:
+  std::string path_;
+};
+
+check::Result check_this_node() {
+  // The recorder tries counters and samples only on a thread that it has seen busy.
+  constexpr int64_t kBusyNs = 150 * kMillisecond;
+  const Scratch scratch;
+  const std::string folder = scratch.file("run");
+  launch::attach({.run_folder = folder}, getpid(), [&] {
+    for (const int64_t end_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) + kBusyNs;
+         now_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns;) {
+    }
+  });
+  return check::check_node(
+      ingest::read_recording(folder),
+      parse_integer(read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("")).value_or(0));
+}
+
+// With a configuration of its own, since without one srun would look for a controller.
+std::string slurm_version() {
+  const Scratch scratch;
+  const File answer(scratch.file("answer"), O_WRONLY | O_CREAT);
+  if (!answer || !File(scratch.file("conf"), O_WRONLY | O_CREAT)
+                      .write("ClusterName=none\nSlurmctldHost=localhost\n"))
+    return "";
+  const launch::Started srun =
+      launch::start({"srun", "--version"}, {"SLURM_CONF=" + scratch.file("conf")}, [&] {
+        dup2(answer.fd(), STDOUT_FILENO);
+        dup2(answer.fd(), STDERR_FILENO);
+      });
+  if (srun.pid < 0) return "";
+  if (!launch::wait_with_deadline(srun.pid, 5 * kSecond)) {
+    kill(srun.pid, SIGKILL);
+    waitpid(srun.pid, nullptr, 0);
+  }
+  const std::string text = read_file(scratch.file("answer")).value_or("");
+  const std::vector<std::string_view> words = split(trim(text), ' ');
+  return words.size() == 2 && words[0].starts_with("slurm") ? std::string(words[1]) : "";
+}
+
+model::Launcher mpirun_on_path() {
+  const char* path = getenv("PATH");
+  for (const std::string_view folder : split(path != nullptr ? path : "", ':')) {
+    std::error_code error;
+    const fs::path file = fs::canonical(fs::path(folder) / "mpirun", error);
+    if (error) continue;
+    // Open MPI 5's is a program of that name, which starts prterun.
+    const model::Launcher launcher = model::launcher_of({.executable = file});
+    return launcher == model::Launcher::Other && path_exists(file.parent_path() / "prterun")
+               ? model::Launcher::OpenMpi5
+               : launcher;
+  }
+  return model::Launcher::None;
+}
+
+check::Result check_file(const std::string& path) {
+  std::error_code error;
+  if (fs::is_directory(path, error))
+    throw Error(shell_quote(path) + " is a folder; name a batch script");
+  // It may be a pipe, so its size tells nothing.
+  const File file(path, O_RDONLY);
+  std::string text(kLargestScriptBytes + 1, '\0');
+  size_t size = 0;
+  ssize_t count = file ? 1 : -1;
+  while (count > 0 && (count = read(file.fd(), text.data() + size, text.size() - size)) > 0)
+    size += count;
+  if (count < 0) throw Error(fmt::format("cannot read {}: {}", shell_quote(path), strerror(errno)));
+  if (size > kLargestScriptBytes)
+    throw Error(shell_quote(path) + " is too large for a batch script");
+  text.resize(size);
+  return check::check_script(text, path,
+                             {contains(text, "srun") ? slurm_version() : "", mpirun_on_path()});
+}
+
+}  // namespace
+
+int run_check(const std::string& script, const Output& output) {
+  if (is_spare_task()) return 0;
+  const std::optional<check::Result> result =
+      script.empty() ? gather(check_this_node()) : check_file(script);
+  if (!result) return 0;
+  fmt::print("{}",
+             output.format == "json" ? render::check_json(*result) : render::check_text(*result));
+  return result->errors() > 0 ? 1 : 0;
+}
+
+}  // namespace perfwrap::cli

@@ -1,0 +1,174 @@
+// shared-device: workers crowd one GPU or NPU while others idle.
+#include <fmt/core.h>
+#include <cmath>
+#include <set>
+
+#include "analyzer/model/devices.h"
+#include "analyzer/model/programs.h"
+#include "analyzer/model/words.h"
+#include "analyzer/rules/rule.h"
+#include "analyzer/site/site.h"
+
+namespace perfwrap::rules {
+namespace {
+
+// Below this the workers seldom want the device at the same moment.
+constexpr double kSaturatedShare = 0.8;
+constexpr double kIdleDeviceShare = 0.05;
+
+struct Crowd {
+  model::DeviceUse device;
+  std::vector<const model::Worker*> workers;
+};
+
+// The one that most workers have for their only device, and how many devices its node's workers
+// use.
+std::pair<Crowd, int> largest_crowd(const Model& model) {
+  const auto devices = model::find_devices(model.recording);
+  // A container numbers its own devices from 0.
+  std::map<std::tuple<int, Strings, std::string>, Crowd> crowds;
+  std::map<int, std::set<std::string>> used;  // by node
+  for (const model::Worker& worker : model.workers.list) {
+    const site::Site site(model.recording, worker.process);
+    for (const model::DeviceUse& each : devices[worker.process])
+      used[site.process.node].insert(each.name());
+    if (worker.kind == model::WorkerKind::Thread || devices[worker.process].size() != 1) continue;
+    const model::DeviceUse& device = devices[worker.process][0];
+    // A pool that was forked from one rank inherits its settings, and need not use its device.
+    const int parent = site.process.parent;
+    if (device.source == "settings" && device.kind == "NPU" &&
+        (!site.process.setting("RANK_ID") || (site.process.forked_only && parent != kNone)))
+      continue;
+    const bool is_local = device.source == "settings";
+    Crowd& crowd =
+        crowds[{site.process.node, is_local ? site.around.seen.devices : Strings(),
+                device.name() + (is_local ? site.setting("ASCEND_RT_VISIBLE_DEVICES") : "")}];
+    crowd.device = device;
+    crowd.workers.push_back(&worker);
+  }
+  std::pair<Crowd, int> largest;
+  for (const auto& [key, crowd] : crowds) {
+    if (crowd.workers.size() > largest.first.workers.size())
+      largest = {crowd, count_of(used[std::get<0>(key)])};
+  }
+  return largest;
+}
+
+// As the job was started, before its own scripts chose among them. Nothing is all.
+std::optional<int> gpus_given(const Recording& recording, const Process& worker) {
+  const Process* first = &worker;
+  while (first->parent != kNone) first = &recording.processes[first->parent];
+  const auto list = find_setting(first->programs.front().settings, "CUDA_VISIBLE_DEVICES");
+  return list ? std::optional(count_of(split(*list, ','))) : std::nullopt;
+}
+
+// Nothing if it cannot be told.
+std::optional<int> count_spare(const Model& model, const Crowd& crowd, int used) {
+  const site::Site site(model.recording, crowd.workers[0]->process);
+  if (crowd.device.kind == "NPU") {
+    const int there = site.count_devices("davinci");
+    return there > 0 ? std::optional(there - used) : std::nullopt;
+  }
+  int spare = site.node.gpus.empty() ? site.count_devices("nvidia") - used : 0;
+  for (const auto& [index, gpu] : site.node.gpus) {
+    const bool is_unused =
+        std::all_of(gpu.samples.begin(), gpu.samples.end(),
+                    [](const spool::GpuSample& each) { return each.processes.empty(); });
+    // A desktop keeps a context on its card, so only its load tells.
+    spare +=
+        is_unused && &gpu != crowd.device.gpu &&
+                model::busy_share(gpu, 0, model.recording.wall_ns).value_or(1) < kIdleDeviceShare
+            ? 1
+            : 0;
+  }
+  return std::min(spare, gpus_given(model.recording, site.process).value_or(INT32_MAX) - used);
+}
+
+Fix spreading_fix(const Model& model, const Crowd& crowd, int devices) {
+  const Process& process = model.recording.processes[crowd.workers[0]->process];
+  if (crowd.device.kind == "NPU") {
+    return launch_fix(
+        "Give each worker of a server another device, from 0 up, where its RANK_ID is set:",
+        "export ASCEND_DEVICE_ID=$i");
+  }
+  const char* number = process.setting("LOCAL_RANK")             ? "LOCAL_RANK"
+                       : process.setting("OMPI_COMM_WORLD_RANK") ? "OMPI_COMM_WORLD_LOCAL_RANK"
+                       : process.setting("PMI_RANK")             ? "MPI_LOCALRANKID"
+                       : process.setting("SLURM_PROCID") && process.parent == kNone
+                           ? "SLURM_LOCALID"
+                           : nullptr;
+  if (number == nullptr || !model::is_python(process.program()))
+    return {
+        fmt::format("Have each worker choose another of the {} GPUs before it first uses one, or "
+                    "start each with another CUDA_VISIBLE_DEVICES.",
+                    devices)};
+  return paste_fix(
+      "Have each worker choose its own GPU before it first uses one. With PyTorch:",
+      fmt::format("torch.cuda.set_device(int(os.environ[\"{}\"]) % torch.cuda.device_count())",
+                  number));
+}
+
+model::Saving saving_by_spreading(const Model& model, const Crowd& crowd, int spare) {
+  const int workers = count_of(crowd.workers);
+  const int most_on_one = (workers + spare) / (spare + 1);
+  const model::Windows& windows = model.ledger.windows;
+  const double length_ns = windows.length_s * 1e9;
+  model::Saving saving{{}, 0.5, 1};
+  for (int at = 0; at < windows.count; ++at) {
+    const double busy = model::busy_share(*crowd.device.gpu, std::llround(at * length_ns),
+                                          std::llround((at + 1) * length_ns))
+                            .value_or(0);
+    const double wall_s =
+        busy * windows.length_s * (1 - static_cast<double>(most_on_one) / workers);
+    // A worker spins while it waits for its GPU.
+    saving.windows.push_back({wall_s, wall_s * workers});
+  }
+  return saving;
+}
+
+}  // namespace
+
+Answer shared_device(const Situation& situation) {
+  const Model& model = situation.model;
+  const auto [crowd, used] = largest_crowd(model);
+  if (crowd.workers.size() < 2) return Clear{};
+  const std::optional<int> spare = count_spare(model, crowd, used);
+  if (spare && *spare <= 0) return Clear{};
+  const Process& first = model.recording.processes[crowd.workers[0]->process];
+  const bool is_measured = crowd.device.gpu != nullptr;
+  Finding finding{
+      .summary = fmt::format(
+          "{} {} {}{}.", model::workers_text(model.workers, count_of(crowd.workers)),
+          crowd.device.source == "settings" ? "are set to use" : "share", crowd.device.name(),
+          !spare ? ""
+                 : fmt::format(" while {} {}", count_text(*spare, "other " + crowd.device.kind),
+                               !is_measured  ? "could be used"
+                               : *spare == 1 ? "sits idle"
+                                             : "sit idle")),
+      .basis = kMeasured,
+      .fix = spreading_fix(model, crowd, spare.value_or(0) + used)};
+  Strings names;
+  for (const model::Worker* worker : crowd.workers) {
+    names.push_back(worker->name);
+    finding.focus.threads.insert(finding.focus.threads.end(), worker->threads.begin(),
+                                 worker->threads.end());
+  }
+  finding.evidence.push_back(fmt::format("They are {}, on {}.", list_text(names, 4),
+                                         model.recording.nodes[first.node].description.host));
+  if (crowd.device.kind == "NPU" && !first.setting("ASCEND_DEVICE_ID") &&
+      !first.setting("DEVICE_ID"))
+    finding.evidence.emplace_back(
+        "They set neither ASCEND_DEVICE_ID nor DEVICE_ID, and 0 is the default.");
+  const auto busy =
+      is_measured ? model::busy_share(*crowd.device.gpu, 0, model.recording.wall_ns) : std::nullopt;
+  if (busy)
+    finding.evidence.push_back(fmt::format("It was busy {} of the time.", percent_text(*busy, 1)));
+  Found found{.note = finding};
+  if (!spare || busy.value_or(0) < kSaturatedShare) return found;
+  finding.basis = kUpperBound;
+  found.finding = finding;
+  found.saving = saving_by_spreading(model, crowd, *spare);
+  return found;
+}
+
+}  // namespace perfwrap::rules

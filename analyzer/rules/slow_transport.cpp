@@ -1,0 +1,218 @@
+// slow-transport: traffic goes over TCP although shared memory or RDMA is there.
+#include <fmt/core.h>
+
+#include "analyzer/model/words.h"
+#include "analyzer/rules/launcher_line.h"
+#include "analyzer/rules/transport.h"
+#include "analyzer/site/ascend.h"
+#include "analyzer/site/fabric.h"
+
+namespace perfwrap::rules {
+namespace {
+
+using Variables = std::map<std::string, std::string>;
+
+// Those of the rank's settings that choose a transport.
+void add_causes(Finding& finding, const Process& rank, const Variables& changed) {
+  Strings given;
+  for (const auto& [name, value] : changed) {
+    if (const auto own = rank.setting(name); own && *own != value)
+      given.push_back(name + "=" + *own);
+  }
+  finding.evidence.push_back(
+      given.empty()
+          ? "No variable asks for that, so a configuration file or the way that MPI was built does."
+          : fmt::format("They run with {}.", join(given, " and ")));
+}
+
+// mpirun hands its --mca options to the ranks as variables, and those beat the user's own.
+Fix transport_fix(const Situation& situation, int rank, const std::string& advice,
+                  const Variables& wanted) {
+  constexpr std::string_view kMca = "OMPI_MCA_";
+  auto line = LauncherLine::find(situation, rank);
+  bool is_on_line = false;
+  for (const auto& [name, value] : wanted) {
+    if (line && name.starts_with(kMca) && line->remove_parameter(name.substr(kMca.size())))
+      is_on_line = true;
+  }
+  if (!line || !is_on_line) return situation.run_with(advice, wanted);
+  for (const auto& [name, value] : wanted)
+    line->add(name.starts_with(kMca) ? Strings{"--mca", name.substr(kMca.size()), value}
+                                     : Strings{"-x", fmt::format("{}={}", name, value)});
+  return line->as_fix(situation, advice);
+}
+
+Variables for_shared_memory(const Process& rank, bool spans_nodes) {
+  Variables wanted;
+  const auto mend = [&](const char* name, const char* value) {
+    if (rank.setting(name).value_or(value) != value) wanted[name] = value;
+  };
+  if (contains(rank.mpi_library, "Open MPI") &&
+      !(rank.setting("UCX_TLS") && rank.setting("OMPI_MCA_pml") == "ucx")) {
+    // Open MPI 5 still knows its shared memory by this name.
+    wanted["OMPI_MCA_btl"] = spans_nodes ? "self,vader,tcp" : "self,vader";
+    if (rank.setting("OMPI_MCA_pml") != "ob1") wanted["OMPI_MCA_pml"] = "ob1";
+    return wanted;
+  }
+  if (!contains(rank.setting("UCX_TLS").value_or("sm"), "sm"))
+    wanted["UCX_TLS"] = spans_nodes ? "all" : "self,sm";
+  mend("MPIR_CVAR_NOLOCAL", "0");
+  mend("I_MPI_FABRICS", "shm:ofi");
+  return wanted;
+}
+
+Answer of_one_node(const Situation& situation, const model::Traffic& traffic, bool spans_nodes) {
+  const Model& model = situation.model;
+  const auto index = static_cast<int>(traffic.most->process);
+  const site::Site own(model.recording, index);
+  const site::Site peer(model.recording, static_cast<int>(traffic.most->peer_process));
+  Finding finding{
+      .summary = "Ranks on one node send their messages over TCP, and not through shared memory.",
+      .evidence = {traffic_text(model, traffic)}};
+  const Variables wanted = for_shared_memory(own.process, spans_nodes);
+  if (own.around.seen.shm_device != peer.around.seen.shm_device) {
+    finding.evidence.emplace_back("Each has a /dev/shm of its own.");
+    finding.fix = launch_fix(
+        "Let the containers of one node share /dev/shm and their process ids: for Apptainer, leave "
+        "out --contain, --containall and --pid.");
+  } else if (wanted.empty()) {
+    finding.fix = administrator_fix(
+        "This MPI was built or configured without shared memory. Use another, or ask an "
+        "administrator.");
+  } else {
+    add_causes(finding, own.process, wanted);
+    finding.fix = transport_fix(situation, index, "Let MPI use shared memory.", wanted);
+  }
+  return priced_for(model, finding, kSharedMemory);
+}
+
+Fix rdma_fix(const Situation& situation, Finding& finding, int index, const spool::RdmaPort& port) {
+  const Process& rank = situation.model.recording.processes[index];
+  Variables wanted;
+  if (rank.setting("UCX_TLS")) wanted["UCX_TLS"] = "all";
+  if (rank.setting("UCX_NET_DEVICES"))
+    wanted["UCX_NET_DEVICES"] = fmt::format("{}:{}", port.device, port.port);
+  if (rank.setting("FI_PROVIDER")) wanted["FI_PROVIDER"] = "verbs";
+  if (contains(rank.mpi_library, "Open MPI")) wanted["OMPI_MCA_pml"] = "ucx";
+  add_causes(finding, rank, wanted);
+  if (wanted.empty())
+    return administrator_fix(
+        "Use an MPI that was built with UCX or libfabric, such as the cluster's own module.");
+  return transport_fix(situation, index,
+                       "Let MPI use the adapter. If it then fails to start, it was built without "
+                       "that: use the cluster's own MPI module.",
+                       wanted);
+}
+
+// Gloo and NCCL are seen from outside, so only the time that the bytes need on the wire is known.
+Found of_framework(const Situation& situation, const model::Traffic& traffic, Finding finding,
+                   const site::Site& site) {
+  const Model& model = situation.model;
+  const std::string used = model::interface_of(model.recording, *traffic.most);
+  const std::string fast = site::fast_interface(site.node);
+  if (const site::Risks risks = site::transport_risks(site); !risks.empty()) {
+    finding.evidence.push_back(risks[0].summary);
+    finding.fix = risks[0].fix;
+  } else if (!fast.empty() && !site::is_fast_interface(site.node, used)) {
+    finding.fix =
+        site::fix_at(site, {.determined = site::determined_fix("dtrain_network_interface: " + fast),
+                            .elsewhere = situation.run_with(
+                                "For Gloo and NCCL, name the fabric's interface. Other programs "
+                                "need the node's address on it.",
+                                {{"GLOO_SOCKET_IFNAME", fast}, {"NCCL_SOCKET_IFNAME", fast}})});
+  } else {
+    finding.fix = {"Gloo knows only TCP. With GPUs use the NCCL back end, and else MPI's."};
+  }
+  finding.basis = kModelled;
+  Found found{.note = finding};
+  const auto slow = site.node.interfaces.find(used);
+  const double fast_bytes_per_s = way_over(*site::active_port(site.node)).bytes_per_s;
+  const double slow_bytes_per_s = slow != site.node.interfaces.end()
+                                      ? static_cast<double>(slow->second.megabits_per_s) * 1e6 / 8
+                                      : 0;
+  if (slow_bytes_per_s <= 0 || slow_bytes_per_s >= fast_bytes_per_s ||
+      site::is_fast_interface(site.node, used))
+    return found;
+  const auto nodes = std::count_if(model.allocations.begin(), model.allocations.end(),
+                                   [](const auto& each) { return each.has_workers; });
+  const double saved_s =
+      traffic.bytes / static_cast<double>(nodes) * (1 / slow_bytes_per_s - 1 / fast_bytes_per_s);
+  const model::Account account = model.workers_account();
+  // Workers that were at work meanwhile lost nothing.
+  const double share = std::min(saved_s / model.wall_s(), account.blocked_s() / account.alive_s());
+  finding.basis = kUpperBound;
+  found.finding = finding;
+  found.saving = {
+      std::vector<model::Cost>(model.ledger.windows.count, {share * model.ledger.windows.length_s}),
+      0.5, 1};
+  return found;
+}
+
+std::optional<Found> of_several_nodes(const Situation& situation, const model::Traffic& traffic) {
+  // Less is the chatter by which a job starts, even one that then uses RDMA.
+  constexpr double kLeastBytesPerS = 1e6;
+  const Model& model = situation.model;
+  if (traffic.most == nullptr ||
+      (!traffic.is_mpis && traffic.bytes < kLeastBytesPerS * model.wall_s()))
+    return std::nullopt;
+  const auto index = static_cast<int>(traffic.most->process);
+  const site::Site site(model.recording, index);
+  const spool::RdmaPort* port = site::active_port(site.node);
+  if (port == nullptr ||
+      site::active_port(
+          model.recording.nodes[model::PeerNodes(model.recording).of(*traffic.most)]) == nullptr)
+    return std::nullopt;
+  const bool is_on_fabric =
+      site::is_fast_interface(site.node, model::interface_of(model.recording, *traffic.most));
+  Finding finding{
+      .summary = fmt::format(
+          "Workers on different nodes talk over {}, although {} offers RDMA.",
+          is_on_fabric && port->link_layer == "InfiniBand" ? "IP-over-InfiniBand" : "TCP",
+          site::port_text(*port)),
+      .evidence = {traffic_text(model, traffic)}};
+  if (!traffic.is_mpis) return of_framework(situation, traffic, finding, site);
+  finding.fix = rdma_fix(situation, finding, index, *port);
+  return priced_for(model, finding, way_over(*port));
+}
+
+site::Risks risks_in_settings(const Model& model) {
+  std::map<int, int> ranks_on;  // by node
+  for (const int index : model::worker_processes(model)) {
+    const site::Site site(model.recording, index);
+    site::Risks risks = site::transport_risks(site);
+    if (model::is_distributed(site.process) && ++ranks_on[site.process.node] == 2) {
+      const site::Risks more = site::hccl_risks(site);
+      risks.insert(risks.end(), more.begin(), more.end());
+    }
+    if (!risks.empty()) return risks;
+  }
+  return {};
+}
+
+}  // namespace
+
+Answer slow_transport(const Situation& situation) {
+  const Model& model = situation.model;
+  const model::Traffic within = model::tcp_within_nodes(model);
+  const model::Traffic across = model::tcp_across_nodes(model);
+  // An adapter that cannot be used is another rule's finding.
+  const bool has_other_cause = std::holds_alternative<Found>(rdma_unusable(situation));
+  if (!has_other_cause && (!within.is_mpis || across.bytes > within.bytes)) {
+    if (auto found = of_several_nodes(situation, across)) return *found;
+  }
+  if (within.is_mpis && situation.transfer_left == 1)
+    return of_one_node(situation, within, across.most != nullptr);
+  if (const site::Risks risks = risks_in_settings(model); !risks.empty())
+    return Found{.note = site::as_finding(risks)};
+  const auto& processes = model.recording.processes;
+  if (std::any_of(processes.begin(), processes.end(), model::is_distributed)) {
+    if (model.recording.lacks(spool::kTcpGap))
+      return CannotJudge{"the job's TCP traffic was not measured"};
+    if (within.most != nullptr && processes[within.most->process].program().has_shim == 0)
+      return CannotJudge{
+          "workers of one node talk over TCP, but whether that is MPI was not recorded"};
+  }
+  return Clear{};
+}
+
+}  // namespace perfwrap::rules

@@ -1,0 +1,88 @@
+// small-shm: /dev/shm is too small for the job.
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "analyzer/model/traffic.h"
+#include "analyzer/model/words.h"
+#include "analyzer/rules/delay_words.h"
+#include "analyzer/site/shm.h"
+#include "common/error.h"
+
+namespace perfwrap::rules {
+namespace {
+
+// The last pages go between two samples.
+constexpr double kFullShare = 0.9, kHalfShare = 0.5;
+
+struct ShmUse {
+  int process = kNone, victim = kNone;
+  bool is_distributed = false;
+};
+
+// By node and file system.
+std::map<std::pair<int, int64_t>, ShmUse> find_shm_uses(const Recording& recording) {
+  std::map<std::pair<int, int64_t>, ShmUse> uses;
+  for (int index = 0; index < count_of(recording.processes); ++index) {
+    const Process& process = recording.processes[index];
+    if (process.surroundings == kNone) continue;
+    ShmUse& use =
+        uses[{process.node, recording.surroundings[process.surroundings].seen.shm_device}];
+    use.process = index;
+    use.is_distributed = use.is_distributed || model::is_distributed(process);
+    const bool is_command =
+        process.parent == kNone && recording.agents[process.agent].local && recording.end;
+    // A write to a page that a full tmpfs cannot supply raises this.
+    if ((is_command ? recording.end->exit_status : process.exit_status.value_or(0)) ==
+        kSignalBase + SIGBUS)
+      use.victim = index;
+  }
+  return uses;
+}
+
+}  // namespace
+
+Answer small_shm(const Situation& situation) {
+  const Model& model = situation.model;
+  const Recording& recording = model.recording;
+  Answer answer = Clear{};
+  for (const auto& [key, use] : find_shm_uses(recording)) {
+    const site::Site site(recording, use.process);
+    const auto size = static_cast<double>(site.around.seen.shm_bytes);
+    const auto peak = static_cast<double>(site.around.shm_peak_bytes);
+    if (size <= 0) continue;
+    const bool is_small = site::has_small_shm(site);
+    const bool was_full = peak >= kFullShare * size;
+    Finding finding{.basis = kMeasured, .fix = site::shm_fix(site)};
+    if (peak >= 0)
+      finding.evidence.push_back(fmt::format("At least {} of it was in use.", bytes_text(peak)));
+    const bool has_loaders = uses_library(model, "/torch/utils/data/_utils/");
+    if (has_loaders)
+      finding.evidence.emplace_back(
+          "A DataLoader's workers pass each batch through it. Smaller batches, or a smaller "
+          "num_workers or prefetch_factor, need less.");
+    if (use.victim != kNone && (was_full || is_small)) {
+      const Process& victim = recording.processes[use.victim];
+      finding.summary = fmt::format(
+          "{} (pid {}) died of a bus error, as happens when /dev/shm is full. It holds only {}.",
+          program_name(victim.program()), victim.pid, bytes_text(size));
+      finding.focus.threads = victim.threads;
+      return Found{.finding = finding};
+    }
+    if (was_full && recording.has_failed()) {
+      finding.summary =
+          fmt::format("/dev/shm ran full, and the job failed. It holds only {}.", bytes_text(size));
+      return Found{.finding = finding};
+    }
+    if (was_full || (is_small && (peak >= kHalfShare * size || has_loaders ||
+                                  (use.is_distributed && recording.has_failed())))) {
+      finding.summary = fmt::format(
+          "/dev/shm holds only {}. A process that finds it full crashes{}.", bytes_text(size),
+          recording.has_failed() ? ", which may be why the job failed" : "");
+      answer = Found{.note = finding};
+    }
+  }
+  return answer;
+}
+
+}  // namespace perfwrap::rules

@@ -1,0 +1,23 @@
+// What the two rules on the network share.
+#pragma once
+
+#include "analyzer/model/traffic.h"
+#include "analyzer/rules/rule.h"
+
+namespace perfwrap::rules {
+
+// What a message costs at the least, on a faster way than TCP.
+struct Way {
+  double latency_s = 0, bytes_per_s = 0;
+};
+// A cache line from one core to another, and a copy in and a copy out.
+inline constexpr Way kSharedMemory{0.4e-6, 5e9};
+Way way_over(const spool::RdmaPort& port);
+
+// The finding, with the gain of moving the ranks' messages to that way. It is the note too.
+Found priced_for(const Model& model, Finding finding, Way way);
+
+// "At least 1.2 GB went over TCP between them, on eth0."
+std::string traffic_text(const Model& model, const model::Traffic& traffic);
+
+}  // namespace perfwrap::rules

@@ -1,0 +1,271 @@
+#include "analyzer/site/launch_request.h"
+
+#include <fmt/core.h>
+
+#include "analyzer/model/words.h"
+#include "analyzer/site/site.h"
+
+namespace perfwrap::site {
+namespace {
+
+using model::Launcher;
+
+// The options whose value may be a word of its own.
+constexpr std::string_view kSlurmLetters = "AaBbcCdDeFGiJLmMnNopqrStTwx";
+constexpr std::string_view kSlurmOptions =
+    " account array begin chdir comment constraint container-image container-mounts cpu-bind "
+    "cpu_bind "
+    "cpus-per-gpu cpus-per-task dependency distribution error exclude export gpu-bind gpus "
+    "gpus-per-node gpus-per-task gres hint input job-name jobid licenses mail-type mail-user mem "
+    "mem-bind mem-per-cpu mem-per-gpu mpi nodelist nodes ntasks ntasks-per-core ntasks-per-gpu "
+    "ntasks-per-node ntasks-per-socket tasks-per-node output partition qos reservation signal "
+    "threads-per-core time ";
+constexpr std::string_view kMpiOptions =
+    " am app bind-to c configfile cpu-list cpu-set cpus-per-proc cpus-per-rank default-hostfile "
+    "display "
+    "f H host hostfile hosts machinefile map-by n N np npernode npersocket output output-filename "
+    "path ppn ppr prefix rank-by rankfile rf runtime-options stdin timeout tune wd wdir x ";
+constexpr int64_t kMostRanks = 1 << 24;
+
+// From "a:2,b".
+std::optional<int64_t> listed_slots(const std::string& hosts) {
+  int64_t slots = 0;
+  for (const std::string_view host : split(hosts, ',')) {
+    const size_t colon = host.find(':');
+    const auto count = colon == std::string_view::npos ? 1 : parse_integer(host.substr(colon + 1));
+    if (!count || *count < 1 || *count > kMostRanks) return std::nullopt;
+    slots += *count;
+  }
+  return slots;
+}
+
+class OpenMpiRequest {
+ public:
+  OpenMpiRequest(Launcher launcher, const Strings& words, const Strings& settings)
+      : is_five_(launcher == Launcher::OpenMpi5), options_(launcher, words), settings_(settings) {
+    mapping_ = lower_case(
+        options_.find({"map-by"})
+            .value_or(parameter("rmaps_base_mapping_policy", "rmaps_default_mapping_policy")));
+    binding_ = lower_case(
+        options_.find({"bind-to"})
+            .value_or(parameter("hwloc_base_binding_policy", "hwloc_default_binding_policy")));
+    const size_t width = mapping_.find("pe=");
+    width_ = width != std::string::npos
+                 ? std::clamp<int64_t>(atoll(&mapping_[width + 3]), 1, CpuSet::kMaxCpus)
+                 : options_.count({"cpus-per-proc", "cpus-per-rank"}).value_or(1);
+    is_plain_ =
+        !options_.find({"hostfile", "machinefile", "default-hostfile", "rankfile", "rf", "app",
+                        "npernode", "N", "npersocket", "ppr", "cpu-set", "cpu-list"}) &&
+        parameter("orte_default_hostfile", "prte_default_hostfile").empty() &&
+        !contains(mapping_, "ppr") && !contains(mapping_, "file") &&
+        !contains(mapping_, "pe-list") && std::count(words.begin(), words.end(), ":") == 0;
+  }
+
+  [[nodiscard]] std::optional<Refusal> judge(const Capacity& capacity) const {
+    const auto ranks = options_.count({"n", "np", "c"});
+    const auto hosts = options_.find({"H", "host"});
+    if (!ranks || !is_plain_ || (hosts && !listed_slots(*hosts))) return std::nullopt;
+    const bool is_here = !hosts || (hosts->starts_with("localhost") && !contains(*hosts, ","));
+    const int64_t places = !is_here ? 0 : counts_hyperthreads() ? capacity.cpus : capacity.cores;
+    const bool is_by_machine = !hosts && capacity.slurm_tasks == 0;
+    const int64_t slots = hosts           ? *listed_slots(*hosts)
+                          : is_by_machine ? places
+                                          : capacity.slurm_tasks;
+    const bool lacks_slots = slots > 0 && *ranks > slots && !oversubscribes();
+    const bool lacks_places = places > 0 && binds_strictly() && *ranks * width_ > places;
+    if (!lacks_slots && !lacks_places) return std::nullopt;
+
+    const std::string unit = counts_hyperthreads() ? "hyperthread" : "core";
+    const std::string there = count_text(static_cast<double>(lacks_slots ? slots : places),
+                                         !lacks_slots || is_by_machine ? unit
+                                         : hosts                       ? "slot"
+                                                                       : "task");
+    Refusal refusal{
+        .ranks = *ranks,
+        .fitting = std::min(lacks_slots ? slots : *ranks, lacks_places ? places / width_ : *ranks),
+        .reason =
+            !lacks_slots
+                ? fmt::format(
+                      "It was told to bind each to {} of its own, and there are {}.",
+                      width_ > 1 ? count_text(static_cast<double>(width_), unit) : "a " + unit,
+                      there)
+            : is_by_machine ? fmt::format("Open MPI starts one rank for each {}, and there are {}.",
+                                          unit, there)
+            : hosts         ? fmt::format("Its list of hosts has {}.", there)
+                    : fmt::format("Open MPI starts one rank for each task that Slurm granted, "
+                                  "however many CPUs those have, and the job has {}.",
+                                  there),
+        .is_by_slurm = lacks_slots && !hosts && !is_by_machine};
+    if (!oversubscribes() && slots > 0 && *ranks > slots)
+      refusal.crowding_option = "--oversubscribe";
+    if (lacks_places) {
+      const std::string level = binding_.empty() ? "core" : binding_.substr(0, binding_.find(':'));
+      refusal.crowding_option += fmt::format("{}--bind-to {}:overload-allowed",
+                                             refusal.crowding_option.empty() ? "" : " ", level);
+      if (const auto flag = options_.find({"bind-to"}))
+        refusal.replaced_option = "--bind-to " + *flag;
+      if (width_ > 1) refusal.crowding_option.clear();
+    }
+    if (is_here && !counts_hyperthreads() && (is_by_machine || !lacks_slots) && width_ == 1 &&
+        *ranks <= capacity.cpus)
+      refusal.hyperthread_option = "--use-hwthread-cpus";
+    add_variables(refusal, lacks_places);
+    return refusal;
+  }
+
+ private:
+  [[nodiscard]] std::string parameter(const std::string& in_four,
+                                      const std::string& in_five) const {
+    const std::string& name = is_five_ ? in_five : in_four;
+    return options_.find({"mca " + name})
+        .value_or(
+            find_setting(settings_, (is_five_ ? "PRTE_MCA_" : "OMPI_MCA_") + name).value_or(""));
+  }
+  [[nodiscard]] bool oversubscribes() const {
+    if (options_.find({"nooversubscribe"}) || contains(mapping_, "nooversub")) return false;
+    return options_.find({"oversubscribe"}) || contains(mapping_, "oversub") ||
+           is_turned_on(parameter("rmaps_base_oversubscribe", "")) ||
+           contains(lower_case(parameter("", "rmaps_default_mapping_policy")), ":oversub");
+  }
+  [[nodiscard]] bool counts_hyperthreads() const {
+    return options_.find({"use-hwthread-cpus"}) || contains(mapping_, "hwtcpus") ||
+           (!is_five_ && (binding_.starts_with("hwthread") ||
+                          is_turned_on(parameter("hwloc_base_use_hwthreads_as_cpus", ""))));
+  }
+  [[nodiscard]] bool binds_strictly() const {
+    return !binding_.starts_with("none") && !contains(binding_, "overload-allowed") &&
+           (!binding_.empty() || width_ > 1);
+  }
+
+  // A flag beats a variable, so none can lift a --bind-to or a --nooversubscribe.
+  void add_variables(Refusal& refusal, bool lacks_places) const {
+    const bool mapping_is_free = mapping_.empty() && !options_.find({"nooversubscribe"});
+    const bool can_crowd = !lacks_places && !options_.find({"nooversubscribe"}) &&
+                           !contains(mapping_, "nooversub") &&
+                           (!is_five_ || parameter("", "rmaps_default_mapping_policy").empty());
+    refusal.env_uses_hyperthreads =
+        !refusal.hyperthread_option.empty() && (!is_five_ || mapping_is_free);
+    if (refusal.env_uses_hyperthreads) {
+      refusal.env.insert(
+          is_five_ ? std::pair("PRTE_MCA_rmaps_default_mapping_policy", ":hwtcpus:oversubscribe")
+                   : std::pair("OMPI_MCA_hwloc_base_use_hwthreads_as_cpus", "1"));
+    } else if (can_crowd) {
+      refusal.env.insert(is_five_
+                             ? std::pair("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe")
+                             : std::pair("OMPI_MCA_rmaps_base_oversubscribe", "1"));
+    }
+  }
+
+  bool is_five_, is_plain_ = true;
+  LauncherOptions options_;
+  const Strings& settings_;
+  std::string mapping_, binding_;
+  int64_t width_ = 1;  // CPUs for each rank
+};
+
+std::optional<Refusal> refusal_by_srun(const Strings& words, const Capacity& capacity) {
+  const LauncherOptions options(Launcher::Srun, words);
+  const int64_t tasks = options.count({"n", "ntasks"}).value_or(capacity.slurm_tasks);
+  const int64_t width = options.count({"c", "cpus-per-task"}).value_or(1);
+  if (capacity.slurm_cpus == 0 || tasks * width <= capacity.slurm_cpus ||
+      options.find({"O", "overcommit"}) || std::count(words.begin(), words.end(), ":") > 0)
+    return std::nullopt;
+  return Refusal{.ranks = tasks,
+                 .fitting = capacity.slurm_cpus / width,
+                 .reason = fmt::format("They need {}, and the job has {}.",
+                                       count_text(static_cast<double>(tasks * width), "CPU"),
+                                       capacity.slurm_cpus),
+                 .is_by_slurm = true,
+                 .crowding_option = "--overcommit"};
+}
+
+}  // namespace
+
+LauncherOptions::LauncherOptions(Launcher launcher, const Strings& words) {
+  const bool is_slurm = launcher == Launcher::Srun;
+  size_t& at = program_at_;
+  const auto next = [&] { return at < words.size() ? words[at++] : std::string(); };
+  while (at < words.size() && words[at].size() > 1 && words[at].starts_with('-')) {
+    const std::string word = next();
+    if (word == "--") break;
+    if (is_slurm && word[1] != '-') {
+      const size_t valued = std::min(word.find_first_of(kSlurmLetters), word.size());
+      for (size_t letter = 1; letter < valued; ++letter)
+        given_.emplace_back(word.substr(letter, 1), "");
+      if (valued < word.size())
+        given_.emplace_back(word.substr(valued, 1),
+                            valued + 1 < word.size() ? word.substr(valued + 1) : next());
+      continue;
+    }
+    const size_t start = word[1] == '-' ? 2 : 1;
+    const size_t equals = word.find('=');
+    const std::string name =
+        word.substr(start, equals == std::string::npos ? equals : equals - start);
+    if (equals != std::string::npos) {
+      given_.emplace_back(name, word.substr(equals + 1));
+    } else if (!is_slurm && (name.ends_with("mca") || name == "genv" || name == "env")) {
+      const std::string parameter = (name.ends_with("mca") ? "mca " : "env ") + next();
+      given_.emplace_back(parameter, next());
+    } else {
+      given_.emplace_back(
+          name, contains(is_slurm ? kSlurmOptions : kMpiOptions, " " + name + " ") ? next() : "");
+    }
+  }
+}
+
+std::optional<std::string> LauncherOptions::find(
+    std::initializer_list<std::string_view> names) const {
+  for (auto each = given_.rbegin(); each != given_.rend(); ++each) {
+    if (std::count(names.begin(), names.end(), each->first) > 0) return each->second;
+  }
+  return std::nullopt;
+}
+
+Strings LauncherOptions::all(std::string_view name) const {
+  Strings values;
+  for (const auto& [own, value] : given_) {
+    if (own == name) values.push_back(value);
+  }
+  return values;
+}
+
+std::optional<int64_t> LauncherOptions::count(std::initializer_list<std::string_view> names) const {
+  const auto number = parse_integer(find(names).value_or(""));
+  return number && *number > 0 && *number <= kMostRanks ? number : std::nullopt;
+}
+
+std::optional<Refusal> refusal_of(Launcher launcher, const Strings& words, const Strings& settings,
+                                  const Capacity& capacity) {
+  if (launcher == Launcher::Srun) return refusal_by_srun(words, capacity);
+  if (launcher != Launcher::OpenMpi4 && launcher != Launcher::OpenMpi5) return std::nullopt;
+  return OpenMpiRequest(launcher, words, settings).judge(capacity);
+}
+
+std::string choices_text(const Refusal& refusal, Launcher launcher) {
+  Strings choices;
+  if (refusal.is_by_slurm) {
+    choices.push_back(launcher == Launcher::Srun
+                          ? "ask Slurm for more CPUs"
+                          : fmt::format("ask Slurm for `--ntasks={}`", refusal.ranks));
+  }
+  if (refusal.fitting > 0) {
+    choices.push_back(fmt::format("start {} (`{} {}`), which can change the results",
+                                  count_text(static_cast<double>(refusal.fitting),
+                                             launcher == Launcher::Srun ? "task" : "rank"),
+                                  launcher == Launcher::Srun ? "-n" : "-np", refusal.fitting));
+  }
+  if (!refusal.hyperthread_option.empty())
+    choices.push_back("add `" + refusal.hyperthread_option + "`");
+  if (!refusal.replaced_option.empty() && !refusal.crowding_option.empty()) {
+    choices.push_back(fmt::format("write `{}` in place of `{}`", refusal.crowding_option,
+                                  refusal.replaced_option));
+  } else if (!refusal.crowding_option.empty()) {
+    choices.push_back("add `" + refusal.crowding_option + "`");
+  }
+  if (choices.empty()) return "Ask for fewer CPUs for each rank.";
+  if (choices.size() == 1) return capitalised(choices[0]) + ".";
+  choices.back().insert(0, "or ");
+  return "Choose one: " + join(choices, "; ") + ".";
+}
+
+}  // namespace perfwrap::site
