@@ -4,7 +4,7 @@ generate_mpi_table("${PROJECT_SOURCE_DIR}/schemas/mpi_functions.txt"
 
 # The shim is linked as C, so that it needs glibc alone: MATLAB and conda bring their own libstdc++.
 add_library(perfwrap_shim SHARED
-  shim/agent_start.cpp shim/lifetime.cpp shim/marks.cpp shim/mpi_completion.cpp shim/mpi_handles.cpp
+  shim/agent_start.cpp shim/lifetime.cpp shim/reaping.cpp shim/marks.cpp shim/mpi_completion.cpp shim/mpi_handles.cpp
   shim/mpi_library.cpp shim/mpi_narrowing.cpp shim/mpi_recorder.cpp shim/mpi_targets.cpp
   shim/mpi_wrappers.cpp shim/session.cpp shim/system.cpp)
 target_compile_options(perfwrap_shim PRIVATE

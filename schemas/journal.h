@@ -26,7 +26,8 @@ enum class Kind : uint32_t {
   MaskChange,
   ThreadEnd,
   ProcessEnd,
-  MpiSegment
+  MpiSegment,
+  ChildKilled
 };
 enum class MaskCall : uint32_t { SchedSetaffinity, PthreadSetaffinity, PthreadAttribute };
 
@@ -42,9 +43,10 @@ struct Event {
   Kind kind;
   int32_t pid, parent_pid, tid;
   // Fork, ThreadStart: the creating thread. MaskChange: the thread changed. MpiSegment: the serial.
-  // ProcessEnd: the exit status.
+  // ProcessEnd: the exit status. ChildKilled: the child.
   int32_t other;
   MaskCall call;
+  int32_t signal;          // that killed it
   uint64_t pid_namespace;  // pids mean nothing outside it
   uint64_t time_ns;        // CLOCK_MONOTONIC
   // Exec: cpu_ns alone. ThreadEnd: the thread's. ProcessEnd: cpu_ns of all threads there ever were.

@@ -346,7 +346,7 @@ struct NetworkSample {
   PW_FIELDS(device, time_ns, received_bytes, sent_bytes)
 };
 
-// `status` is as a shell would give it. A process that was killed and reaped at once has none.
+// `status` is as a shell would give it. A process that was killed may have none.
 struct ProcessExit {
   int64_t process = 0, status = 0;
   PW_FIELDS(process, status)

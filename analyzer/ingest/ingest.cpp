@@ -36,7 +36,10 @@ void drop_second_sightings(Recording& recording) {
     const auto [first, is_new] = seen.try_emplace({recording.process_of(i).node, thread.tid}, i);
     Thread& earlier = recording.threads[first->second];
     if (is_new || std::abs(earlier.start_ns() - thread.start_ns()) > kSameBirthNs) continue;
-    (earlier.end_announced && !thread.uses_mpi ? thread : earlier).samples.resize(1);
+    Thread& dropped = earlier.end_announced && !thread.uses_mpi ? thread : earlier;
+    dropped.samples.resize(1);
+    Process& process = recording.processes[dropped.process];
+    process.is_duplicate = process.is_duplicate || dropped.tid == process.pid;
   }
 }
 
@@ -57,6 +60,7 @@ void drop_outer_sightings(Recording& recording) {
       continue;
     for (const int thread : process.threads) recording.threads[thread].samples.resize(1);
     process.samples.clear();
+    process.is_duplicate = true;
   }
 }
 

@@ -57,7 +57,7 @@ std::vector<double> find_unseen_cpu(const Recording& recording) {
       seen_s += to_seconds(recording.threads[thread].totals().cpu_ns);
     const double own_s = std::max(seen_s, to_seconds(process.totals.cpu_ns));
     const double children_s = std::max(below_s[i], to_seconds(process.totals.children_cpu_ns));
-    unseen_s[process.node] += own_s - seen_s + children_s - below_s[i];
+    if (!process.is_duplicate) unseen_s[process.node] += own_s - seen_s + children_s - below_s[i];
     if (process.parent != kNone) below_s[process.parent] += own_s + children_s;
   }
   return unseen_s;

@@ -45,9 +45,12 @@ Answer rdma_unusable(const Situation& situation) {
     const model::Traffic traffic = model::tcp_across_nodes(model);
     if (traffic.most == nullptr) {
       const auto has_workers = [](const model::Allocation& each) { return each.has_workers; };
-      if (!model.recording.has_failed() &&
-          std::count_if(model.allocations.begin(), model.allocations.end(), has_workers) == 1)
+      if (model.recording.has_failed()) {
+        finding.evidence.emplace_back("If the job uses RDMA, that may be why it failed.");
+      } else if (std::count_if(model.allocations.begin(), model.allocations.end(), has_workers) ==
+                 1) {
         finding.evidence.emplace_back("It matters once the job spans several nodes.");
+      }
       return Found{.note = finding};
     }
     finding.evidence.push_back("The workers are on several nodes. " + traffic_text(model, traffic));

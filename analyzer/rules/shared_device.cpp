@@ -16,17 +16,17 @@ namespace {
 constexpr double kSaturatedShare = 0.8;
 constexpr double kIdleDeviceShare = 0.05;
 
-struct Crowd {
+struct DeviceCrowd {
   model::DeviceUse device;
   std::vector<const model::Worker*> workers;
 };
 
 // The one that most workers have for their only device, and how many devices its node's workers
 // use.
-std::pair<Crowd, int> largest_crowd(const Model& model) {
+std::pair<DeviceCrowd, int> largest_crowd(const Model& model) {
   const auto devices = model::find_devices(model.recording);
   // A container numbers its own devices from 0.
-  std::map<std::tuple<int, Strings, std::string>, Crowd> crowds;
+  std::map<std::tuple<int, Strings, std::string>, DeviceCrowd> crowds;
   std::map<int, std::set<std::string>> used;  // by node
   for (const model::Worker& worker : model.workers.list) {
     const site::Site site(model.recording, worker.process);
@@ -40,13 +40,13 @@ std::pair<Crowd, int> largest_crowd(const Model& model) {
         (!site.process.setting("RANK_ID") || (site.process.forked_only && parent != kNone)))
       continue;
     const bool is_local = device.source == "settings";
-    Crowd& crowd =
+    DeviceCrowd& crowd =
         crowds[{site.process.node, is_local ? site.around.seen.devices : Strings(),
                 device.name() + (is_local ? site.setting("ASCEND_RT_VISIBLE_DEVICES") : "")}];
     crowd.device = device;
     crowd.workers.push_back(&worker);
   }
-  std::pair<Crowd, int> largest;
+  std::pair<DeviceCrowd, int> largest;
   for (const auto& [key, crowd] : crowds) {
     if (crowd.workers.size() > largest.first.workers.size())
       largest = {crowd, count_of(used[std::get<0>(key)])};
@@ -63,7 +63,7 @@ std::optional<int> gpus_given(const Recording& recording, const Process& worker)
 }
 
 // Nothing if it cannot be told.
-std::optional<int> count_spare(const Model& model, const Crowd& crowd, int used) {
+std::optional<int> count_spare(const Model& model, const DeviceCrowd& crowd, int used) {
   const site::Site site(model.recording, crowd.workers[0]->process);
   if (crowd.device.kind == "NPU") {
     const int there = site.count_devices("davinci");
@@ -84,7 +84,7 @@ std::optional<int> count_spare(const Model& model, const Crowd& crowd, int used)
   return std::min(spare, gpus_given(model.recording, site.process).value_or(INT32_MAX) - used);
 }
 
-Fix spreading_fix(const Model& model, const Crowd& crowd, int devices) {
+Fix spreading_fix(const Model& model, const DeviceCrowd& crowd, int devices) {
   const Process& process = model.recording.processes[crowd.workers[0]->process];
   if (crowd.device.kind == "NPU") {
     return launch_fix(
@@ -108,7 +108,7 @@ Fix spreading_fix(const Model& model, const Crowd& crowd, int devices) {
                   number));
 }
 
-model::Saving saving_by_spreading(const Model& model, const Crowd& crowd, int spare) {
+model::Saving saving_by_spreading(const Model& model, const DeviceCrowd& crowd, int spare) {
   const int workers = count_of(crowd.workers);
   const int most_on_one = (workers + spare) / (spare + 1);
   const model::Windows& windows = model.ledger.windows;

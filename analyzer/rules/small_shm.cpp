@@ -17,7 +17,7 @@ constexpr double kFullShare = 0.9, kHalfShare = 0.5;
 
 struct ShmUse {
   int process = kNone, victim = kNone;
-  bool is_distributed = false;
+  bool may_share = false;  // it has ranks, or a Python pool
 };
 
 // By node and file system.
@@ -29,7 +29,8 @@ std::map<std::pair<int, int64_t>, ShmUse> find_shm_uses(const Recording& recordi
     ShmUse& use =
         uses[{process.node, recording.surroundings[process.surroundings].seen.shm_device}];
     use.process = index;
-    use.is_distributed = use.is_distributed || model::is_distributed(process);
+    use.may_share = use.may_share || model::is_distributed(process) ||
+                    (process.forked_only && model::is_python(process.program()));
     const bool is_command =
         process.parent == kNone && recording.agents[process.agent].local && recording.end;
     // A write to a page that a full tmpfs cannot supply raises this.
@@ -54,10 +55,13 @@ Answer small_shm(const Situation& situation) {
     const bool is_small = site::has_small_shm(site);
     const bool was_full = peak >= kFullShare * size;
     Finding finding{.basis = kMeasured, .fix = site::shm_fix(site)};
-    if (peak >= 0)
+    if (peak >= kHalfShare * size)
       finding.evidence.push_back(fmt::format("At least {} of it was in use.", bytes_text(peak)));
-    const bool has_loaders = uses_library(model, "/torch/utils/data/_utils/");
-    if (has_loaders)
+    const bool has_loaders = uses_library(model, "/torch/utils/data/");
+    const bool has_torch =
+        std::any_of(recording.frames.begin(), recording.frames.end(),
+                    [](const Frame& frame) { return contains(frame.place.file, "/torch/"); });
+    if (has_torch)
       finding.evidence.emplace_back(
           "A DataLoader's workers pass each batch through it. Smaller batches, or a smaller "
           "num_workers or prefetch_factor, need less.");
@@ -75,7 +79,7 @@ Answer small_shm(const Situation& situation) {
       return Found{.finding = finding};
     }
     if (was_full || (is_small && (peak >= kHalfShare * size || has_loaders ||
-                                  (use.is_distributed && recording.has_failed())))) {
+                                  (use.may_share && recording.has_failed())))) {
       finding.summary = fmt::format(
           "/dev/shm holds only {}. A process that finds it full crashes{}.", bytes_text(size),
           recording.has_failed() ? ", which may be why the job failed" : "");

@@ -41,6 +41,8 @@ std::string imported_by(const Model& model, int stack) {
 Answer startup(const Situation& situation) {
   const Model& model = situation.model;
   if (is_negligible(model, kInStart)) return Clear{};
+  if (model.recording.has_failed())
+    return CannotJudge{"the job failed, so it may have ended early"};
   const model::Team& team = model.delays.worst_team(kInStart);
   const double start_s = model.delays.total_s(kInStart);
   std::map<std::string, double> imports;

@@ -26,12 +26,12 @@ class Mapper {
         gap_(std::round(line / 3)) {}
 
   NodeMap map(const Run::Node& node, float width) {
-    for (const Cpus socket : group_cpus(node.cpus, &Run::Cpu::package)) {
-      const std::vector<Cpus> domains = group_cpus(socket, &Run::Cpu::numa_node);
+    for (const CpuGroup socket : group_cpus(node.cpus, &Run::Cpu::package)) {
+      const std::vector<CpuGroup> domains = group_cpus(socket, &Run::Cpu::numa_node);
       std::string title = numbered("Socket", socket[0].package);
       if (domains.size() == 1) title += ", " + numbered("NUMA domain", socket[0].numa_node);
       const size_t frame = open(0, width, title);
-      for (const Cpus domain : domains) {
+      for (const CpuGroup domain : domains) {
         if (domains.size() == 1) {
           add_cores(domain, gap_, width - 2 * gap_);
           continue;
@@ -58,8 +58,8 @@ class Mapper {
     map_.height += gap_;
   }
 
-  void add_cores(Cpus cpus, float x, float width) {
-    const std::vector<Cpus> cores = group_cpus(cpus, &Run::Cpu::core);
+  void add_cores(CpuGroup cpus, float x, float width) {
+    const std::vector<CpuGroup> cores = group_cpus(cpus, &Run::Cpu::core);
     const auto most = static_cast<size_t>(std::max((width + gap_) / (core_width_ + gap_), 1.0F));
     // Rows of equal length look like the chip that they are.
     const size_t rows = (cores.size() + most - 1) / most;
@@ -80,7 +80,7 @@ class Mapper {
 
 }  // namespace
 
-std::string core_name(Cpus core) {
+std::string core_name(CpuGroup core) {
   Strings numbers;
   for (const Run::Cpu& cpu : core) numbers.push_back(std::to_string(cpu.id));
   return fmt::format("CPU{} {}", core.size() > 1 ? "s" : "", join(numbers, ", "));
@@ -105,10 +105,10 @@ std::vector<CpuRow> cpu_rows(const Run& run) {
       for (const int cpu : mask) crowds[cpu] += 1 / static_cast<float>(mask.size());
     }
     rows.push_back({id, node_title(node)});
-    const std::vector<Cpus> sockets = group_cpus(node.cpus, &Run::Cpu::package);
-    for (const Cpus socket : sockets) {
+    const std::vector<CpuGroup> sockets = group_cpus(node.cpus, &Run::Cpu::package);
+    for (const CpuGroup socket : sockets) {
       if (sockets.size() > 1) rows.push_back({id, numbered("Socket", socket[0].package)});
-      for (const Cpus core : group_cpus(socket, &Run::Cpu::core))
+      for (const CpuGroup core : group_cpus(socket, &Run::Cpu::core))
         rows.push_back({id, "", core, crowds[core[0].id]});
     }
   }

@@ -6,17 +6,17 @@
 
 namespace perfwrap::gui {
 
-using Cpus = std::span<const Run::Cpu>;
+using CpuGroup = std::span<const Run::Cpu>;
 
 // "CPU 3", "CPUs 3, 31"
-std::string core_name(Cpus core);
+std::string core_name(CpuGroup core);
 // "node7: 28 cores, 56 hyperthreads, 12 workers"
 std::string node_title(const Run::Node& node);
 
 struct CpuRow {
   int node = 0;
   std::string heading;  // of a node or a socket
-  Cpus core;            // empty for a heading
+  CpuGroup core;        // empty for a heading
   float crowd = 0;      // the workers for each of its CPUs, if all spread evenly over their masks
 };
 std::vector<CpuRow> cpu_rows(const Run& run);
@@ -28,7 +28,7 @@ struct NodeMap {
   };
   struct Core {
     Box box;
-    Cpus cpus;
+    CpuGroup cpus;
   };
 
   std::vector<Frame> frames;  // each socket before its NUMA domains

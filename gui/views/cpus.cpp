@@ -95,7 +95,7 @@ void follow_selection(const PaneView& view, const Scroller& scroller,
   view.own().cpus_selection = view.pane().selection();
   const std::vector<CpuRow>& rows = view.own().cpu_rows;
   for (size_t at = 0; at < rows.size(); ++at) {
-    const Cpus core = rows[at].core;
+    const CpuGroup core = rows[at].core;
     if (rows[at].node == node && std::any_of(core.begin(), core.end(), [&](const Run::Cpu& cpu) {
           return mask->contains(cpu.id);
         }))

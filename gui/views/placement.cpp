@@ -38,7 +38,7 @@ void draw_cpu_cell(const PaneView& view, int node, const Run::Cpu& cpu, Box cell
   view.own().map_selection = view.pane().selection();
 }
 
-void draw_map_core(const PaneView& view, int node, Box box, Cpus cpus, const NodeLoad* load,
+void draw_map_core(const PaneView& view, int node, Box box, CpuGroup cpus, const NodeLoad* load,
                    const CpuSet* mask) {
   const Ui& ui = view.ui;
   const Palette& colours = ui.colours();

@@ -171,6 +171,14 @@ bool Job::apply(const journal::Event& event, const journal::ExecEvent* exec) {
                                .cpu_ns = static_cast<int64_t>(event.totals.cpu_ns),
                                .children_cpu_ns = static_cast<int64_t>(event.children_cpu_ns)});
       break;
+    case Kind::ChildKilled: {
+      const auto known = processes_.find(event.other);
+      const auto gone = unannounced_ends_.extract(event.other);
+      if (same_namespace && (known != processes_.end() || gone))
+        output_.add(spool::ProcessExit{known != processes_.end() ? known->second.id : gone.mapped(),
+                                       kSignalBase + (event.signal & 0x7f)});
+      break;
+    }
     case Kind::MpiSegment:
       sources_.streams.open(event.other, process->pid, thread->id());
       break;
@@ -433,7 +441,12 @@ void Job::forget_ended() {
     }
     if (all_ended) {
       if (process->second.ran) output_.add(process->second.latest);
-      if (!process->second.announced_end) ++killed_processes_;
+      if (!process->second.announced_end) {
+        constexpr size_t kMostRemembered = 1024;
+        ++killed_processes_;
+        if (unannounced_ends_.size() >= kMostRemembered) unannounced_ends_.clear();
+        unannounced_ends_[process->first] = process->second.id;
+      }
       sources_.stacks.forget_process(process->second.id);
       sources_.site.forget(process->second.id);
     }

@@ -94,7 +94,8 @@ class Job {
   Sources& sources_;
   uint64_t pid_namespace_;
   std::map<int, Process> processes_;
-  std::map<int, Thread*> threads_;  // every thread, by its tid
+  std::map<int, Thread*> threads_;           // every thread, by its tid
+  std::map<int, int64_t> unannounced_ends_;  // by pid, until a parent tells what killed them
   std::vector<int> outside_pids_;
   std::vector<journal::ExecEvent> unmatched_;
   int64_t unmatched_events_ = 0, dropped_marks_ = 0, killed_processes_ = 0;

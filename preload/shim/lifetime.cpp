@@ -1,5 +1,4 @@
 // Reports the starts and ends of processes and threads, and changes of CPU mask.
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
@@ -9,6 +8,7 @@
 #include <cstring>
 
 #include "preload/shim/mpi_recorder.h"
+#include "preload/shim/next.h"
 #include "preload/shim/session.h"
 #include "preload/shim/system.h"
 
@@ -24,27 +24,6 @@ constexpr int kMaxThreadsReadAtExit = 256;
 PW_THREAD_LOCAL int32_t forking_tid;
 std::atomic<int32_t> ended_pid;
 std::atomic<bool> has_made_threads;
-
-// The definition that a wrapper stands in front of. All are looked up as the shim loads: dlsym
-// takes the loader's lock, which a library's constructor may hold while it waits for the calling
-// thread.
-template <class Function>
-struct Next {
-  const char* name;
-  // Old glibc's dlsym returns a symbol's oldest version, which for the affinity calls has other
-  // arguments.
-  const char* version = nullptr;
-  std::atomic<Function*> function = nullptr;
-
-  Function* get() {
-    if (function.load(std::memory_order_relaxed) == nullptr) {
-      const KeepErrno keep;
-      void* symbol = version != nullptr ? dlvsym(RTLD_NEXT, name, version) : nullptr;
-      function = reinterpret_cast<Function*>(symbol != nullptr ? symbol : dlsym(RTLD_NEXT, name));
-    }
-    return function;
-  }
-};
 
 // Other architectures came later, and have one version only.
 #if defined(__x86_64__)

@@ -18,6 +18,7 @@ BUILD = Path(os.environ.get("PERFWRAP_BUILD", ROOT / "build"))
 PERFWRAP = BUILD / "bin/perfwrap"
 PROGRAMS = BUILD / "tests/programs"
 EXAMPLES = ROOT / "examples"
+SOURCES = ROOT / "tests/programs"
 FIXTURES = ROOT / "tests/fixtures"
 TESTBEDS = ROOT / "tests/testbeds"
 PYTHON = "/usr/bin/python3"
@@ -135,8 +136,8 @@ def quota_of(cpus):
     return cgroup_with("cpu", "cpu.cfs_quota_us", "cpu.max", int(cpus * 100_000))
 
 
-def answer(*arguments):
-    return json.loads(succeed(PERFWRAP, *arguments, "--format", "json").stdout)
+def answer(*arguments, env=None):
+    return json.loads(succeed(PERFWRAP, *arguments, "--format", "json", env=env).stdout)
 
 
 def said(finding):
@@ -164,6 +165,14 @@ class Run:
         assert 0 < finding["lost_s"] < self.report["run"]["wall_s"]
         assert finding["evidence"]
         return finding
+
+    def about(self, rule):
+        """Its finding or, failing that, its note."""
+        said_by_rule = [
+            each for each in self.report["findings"] + self.report["notes"] if each["rule"] == rule
+        ]
+        assert said_by_rule, self.text()
+        return said_by_rule[0]
 
     def text(self):
         return succeed(PERFWRAP, "report", self.path).stdout
@@ -197,6 +206,20 @@ def new_run_name():
 def record(*command, env=None, options=(), before=()):
     name = new_run_name()
     return Run(name, succeed(*before, PERFWRAP, "-o", name, *options, *command, env=env))
+
+
+def record_failure(*command, env=None, before=()):
+    name = new_run_name()
+    result = run(*before, PERFWRAP, "-o", name, *command, env=env)
+    assert result.returncode not in {0, 125}, result.stderr
+    return Run(name, result)
+
+
+def sandbox(*options):
+    """A command prefix for a container with this machine's files."""
+    prefix = [tool("bwrap"), "--dev-bind", "/", "/", "--die-with-parent", *options]
+    need(run(*prefix, "true").returncode == 0, "bubblewrap cannot make namespaces here")
+    return prefix
 
 
 def expected_profile():

@@ -1,10 +1,11 @@
 """Machines that we lack: recordings kept from the guest, and under --full new ones."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
-from harness import BUILD, FIXTURES, Run, succeed, tool
+from harness import BUILD, FIXTURES, Run, said, succeed, tool
 
 
 @pytest.fixture(scope="module", params=["kept", pytest.param("new", marks=pytest.mark.full)])
@@ -99,3 +100,73 @@ def test_an_oom_kill_in_cgroup_version_2(recordings):
     assert (killed.rules[0], killed.report["run"]["exit_status"]) == ("memory-pressure", 137)
     assert "the kernel killed replay_buffer" in killed.report["findings"][0]["summary"]
     assert "memory-pressure" not in Run(recordings / "enough-memory").rules
+
+
+@pytest.mark.parametrize(
+    ("version", "variable"),
+    [
+        (4, "OMPI_MCA_hwloc_base_use_hwthreads_as_cpus"),
+        (5, "PRTE_MCA_rmaps_default_mapping_policy"),
+    ],
+)
+def test_five_ranks_from_python_on_four_cores(recordings, version, variable):
+    recorded = Run(recordings / f"refused-{version}")
+    assert recorded.rules == ["launch-refused"]
+    finding = recorded.about("launch-refused")
+    assert "-np 5 --bind-to core ...`" in said(finding)
+    assert "Python counts 8 CPUs here, but those are hyperthreads: there are 4 cores" in said(
+        finding
+    )
+    assert "Hyperthreads will gain little" in finding["fix"]["text"]
+    started = json.loads((recorded.path / "tried.json").read_text())
+    assert started == {
+        "-np 4": 4,
+        "--use-hwthread-cpus": 5,
+        "--oversubscribe --bind-to core:overload-allowed": 5,
+        variable: 5,
+    }
+    assert all(choice in finding["fix"]["text"] for choice in started)
+
+
+def foreseen(recorded):
+    checked = json.loads((recorded.path / "check.json").read_text())
+    return [problem["summary"] for problem in checked["problems"]]
+
+
+@pytest.mark.parametrize("name", ["verbs", "ipc-lock"])
+def test_a_verbs_device_and_its_traffic(recordings, name):
+    recorded = Run(recordings / name)
+    assert recorded.report["run"]["exit_status"] == 0
+    assert recorded.report["setup"]["RDMA"] == "rxe0 port 1: ACTIVE, Ethernet, 2.5 Gb/s"
+    assert [worker["verbs_open"] for worker in recorded.workers] == [True, True]
+    [(packets,)] = recorded.sql("SELECT max(sent_packets) - min(sent_packets) FROM rdma_samples")
+    assert packets >= 2 * 100 * 65536 / 1024
+    assert "rdma-unusable" not in recorded.rules + recorded.noted
+    assert foreseen(recorded) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("port-down", "port 1 of rxe0 is DOWN"),
+        ("no-device", "cannot open /dev/infiniband/uverbs0"),
+        ("no-library", "no libibverbs"),
+        ("little-memlock", "may pin only 4.0 kB"),
+    ],
+)
+def test_each_way_of_breaking_rdma(recordings, name, cause):
+    recorded = Run(recordings / name)
+    summary = recorded.about("rdma-unusable")["summary"]
+    assert recorded.report["run"]["exit_status"] == 1
+    assert cause in summary
+    assert foreseen(recorded) == [summary]
+
+
+def test_tcp_between_nodes_beside_the_adapter(recordings):
+    beside = Run(recordings / "tcp-beside-rdma")
+    finding = beside.first("slow-transport")
+    assert "although rxe0 (RoCE, 2.5 Gb/s) offers RDMA" in finding["summary"]
+    assert finding["fix"]["env"] == {"OMPI_MCA_pml": "ucx"}
+    without = Run(recordings / "tcp-without-device")
+    assert "cannot open /dev/infiniband" in without.first("rdma-unusable")["summary"]
+    assert "slow-transport" not in without.rules + without.noted

@@ -9,7 +9,7 @@ from harness import (
     BUILD,
     PERFWRAP,
     PYTHON,
-    ROOT,
+    SOURCES,
     Run,
     expected_profile,
     mpirun,
@@ -21,7 +21,6 @@ from harness import (
     wait_until,
 )
 
-SOURCES = ROOT / "tests/programs"
 libraries = pytest.mark.parametrize("library", ["openmpi", "mpich"])
 
 

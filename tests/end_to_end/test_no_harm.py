@@ -133,7 +133,8 @@ def test_a_daemon_neither_delays_the_end_nor_starts_an_agent():
 def test_a_full_tmpfs():
     need(run("unshare", "-rm", "true").returncode == 0, "needs user namespaces")
     script = (
-        f"mount -t tmpfs -o size=64k tmpfs /dev/shm && {PERFWRAP} -o run sh -c 'echo fine; exit 4'"
+        "mount -t tmpfs -o size=64m tmpfs /dev/shm && fallocate -l 64m /dev/shm/full && "
+        f"{PERFWRAP} -o run sh -c 'echo fine; exit 4'"
     )
     result = run("unshare", "-rm", "sh", "-c", script)
     assert (result.stdout, result.returncode) == ("fine\n", 4)
@@ -173,6 +174,9 @@ def test_the_shim_needs_glibc_alone_and_exports_only_wrappers():
         "sched_setaffinity",
         "_exit",
         "_Exit",
+        "waitpid",
+        "wait3",
+        "wait4",
         "perfwrap_mark_1",
     }
 

@@ -219,3 +219,9 @@ def test_a_process_in_another_pid_namespace():
     recorded = Run("run")
     assert len(recorded.workers) == 2
     assert all(worker["pid"] > 10 and worker["cpu_s"] > 0.2 for worker in recorded.workers)
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_the_signal_that_killed_a_short_life_is_known(shell):
+    recorded = record(shell, "-c", "sh -c 'kill -TERM $$'; sh -c 'exit 3'; true")
+    assert recorded.sql("SELECT exit_status FROM processes ORDER BY id") == [(0,), (143,), (3,)]

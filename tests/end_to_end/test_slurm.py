@@ -1,5 +1,6 @@
 """Under a real Slurm, whose nodes share this machine's CPUs."""
 
+import json
 import os
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from harness import (
     need_two_cpus,
     program,
     run,
+    sandbox,
     succeed,
     tool,
 )
@@ -187,3 +189,61 @@ def test_lines_of_marks_from_tasks_on_two_nodes():
 def test_a_step_beside_the_batch_script_reads_each_line_once():
     batch("-n 1", """perfwrap -o run srun sh -c 'sleep 0.1; echo work 1 >>"$PERFWRAP_MARKS"'""")
     assert Run("run").report["progress"]["work"] == 1
+
+
+def test_check_prints_alike_nodes_once():
+    only_on_one = "[ $SLURMD_NODENAME = node3 ] && export CUDA_LAUNCH_BLOCKING=1"
+    result = on_cluster(
+        f"srun -N 3 -n 6 --cpu-bind=none sh -c '{only_on_one}; perfwrap check --format json'",
+        nodes=3,
+    )
+    report = json.loads(result.stdout)
+    assert [nodes["hosts"] for nodes in report["nodes"]] == [["node1", "node2", "node3"]]
+    problems = {each["rule"]: each["hosts"] for each in report["problems"]}
+    assert problems["debug-left-on"] == ["node3"]
+    assert os.listdir() == []
+
+
+def test_check_and_sbatch_agree_on_what_is_refused():
+    scripts = {
+        "dash": "#!/bin/sh\n#SBATCH \u2013time=1\n",
+        "crlf": "#!/bin/sh\r\n#SBATCH --time=1\r\n",
+        "mark": "\ufeff#!/bin/sh\n",
+        "word": "#!/bin/sh\n#SBATCH --time=1 one minute\n",
+        "fine": "#!/bin/sh\n#SBATCH\t--time 1\t-c1# a comment\n#SBATCH -J 'a \u2013 b'\n",
+    }
+    for name, text in scripts.items():
+        Path(name).write_bytes(text.encode() + b"true\n")
+    verdicts = (
+        "for tool in 'sbatch --test-only' 'perfwrap check'; do $tool $s >&2 && echo 0 || echo 1"
+    )
+    result = on_cluster(f"for s in {' '.join(scripts)}; do {verdicts}; done; done")
+    assert result.stdout.split() == ["1"] * 8 + ["0"] * 2
+
+
+@pytest.mark.parametrize("line", ["mpirun.openmpi -np 2", "srun -n 3"])
+def test_a_launch_beyond_the_request_is_foreseen_and_found(line):
+    batch("-n 1 -c 2", f"perfwrap -o run {line} /bin/true || true")
+    finding = Run("run").about("launch-refused")
+    foreseen = json.loads(on_cluster("perfwrap check job.sh --format json || true").stdout)
+    [problem] = [each for each in foreseen["problems"] if each["rule"] == "launch-refused"]
+    assert problem["summary"].split(". ")[1] == finding["summary"].split(". ")[1]
+
+
+def test_ranks_in_containers_on_two_nodes():
+    rank = " ".join([*sandbox(), str(program("mpi_counts_openmpi")), "messages"])
+    on_cluster(f"perfwrap -o run srun -N 2 -n 4 --ntasks-per-node 2 -O --mpi=pmix {rank}", nodes=2)
+    assert_four_ranks_on_two_nodes(Run("run"))
+
+
+def test_a_node_that_cannot_see_the_run_folder_is_named():
+    Path("apart").mkdir()
+    result = on_cluster(
+        "srun -w node2 mount -t tmpfs tmpfs $PWD/apart\n"
+        f"perfwrap -o apart/run srun -N 2 sh -c '{program('pool')} fork 1 0.5; echo done'",
+        nodes=2,
+    )
+    recorded = Run("apart/run")
+    assert result.stdout == "done\ndone\n"
+    assert "all nodes share" in recorded.gaps["the tasks on node2"]
+    assert not recorded.report["run"]["complete"]

@@ -1,0 +1,117 @@
+"""Rendering is real here. NVML is a stand-in, and Ascend's workers have only its settings."""
+
+import json
+from pathlib import Path
+
+import pytest
+from harness import PROGRAMS, PYTHON, answer, need_two_cpus, program, record, said
+
+# Each worker joins the GPU that its argument names, and then computes.
+ON_GPUS = """if True:
+    import os, sys, time
+    for gpu in sys.argv[1:]:
+        if os.fork() == 0:
+            open(f"gpus/{gpu}/{os.getpid()}", "w").close()
+            end = time.monotonic() + 2
+            while time.monotonic() < end:
+                pass
+            os._exit(0)
+    for gpu in sys.argv[1:]:
+        os.wait()"""
+
+
+def with_gpus(count, **more):
+    for gpu in range(count):
+        Path(f"gpus/{gpu}").mkdir(parents=True)
+    return {"LD_LIBRARY_PATH": PROGRAMS / "stand_in", "STAND_IN_GPUS": Path.cwd() / "gpus", **more}
+
+
+def test_two_workers_on_one_of_two_gpus():
+    need_two_cpus()
+    recorded = record(PYTHON, "-c", ON_GPUS, 1, 1, env=with_gpus(2))
+    finding = recorded.first("shared-device")
+    assert "share GPU 1 while 1 other GPU sits idle" in finding["summary"]
+    assert [worker["devices"] for worker in recorded.workers] == [["GPU 1"], ["GPU 1"]]
+    assert recorded.report["setup"]["GPUs"] == "2 x Stand-in GPU"
+    peaks = recorded.sql("SELECT max(busy_percent), max(used_bytes) FROM gpu_samples GROUP BY gpu")
+    assert peaks == [(0, 0), (95, 2 << 30)]
+    assert ("gpu busy",) in recorded.sql("SELECT name FROM tracks")
+
+
+@pytest.mark.parametrize(
+    ("gpus", "used", "settings"),
+    [(2, (0, 1), {}), (1, (0, 0), {}), (2, (0, 0), {"CUDA_VISIBLE_DEVICES": "0"})],
+    ids=["one each", "there is no other", "the other is not the job's"],
+)
+def test_gpus_that_are_used_as_well_as_they_can_be(gpus, used, settings):
+    recorded = record(PYTHON, "-c", ON_GPUS, *used, env=with_gpus(gpus, **settings))
+    assert [worker["devices"] for worker in recorded.workers] == [[f"GPU {each}"] for each in used]
+    assert "shared-device" not in recorded.rules + recorded.noted
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [
+        ("crash", "NVML crashed"),
+        ("hang", "the job ended before NVML answered"),
+        ("no-driver", None),
+    ],
+)
+def test_a_broken_driver_costs_only_the_gpu_samples(fault, reason):
+    recorded = record(program("pool"), "fork", 2, 1.5, env=with_gpus(1, STAND_IN_FAULT=fault))
+    assert (len(recorded.workers), recorded.report["run"]["complete"]) == (2, True)
+    assert recorded.gaps.get("the use of GPUs") == reason
+
+
+def test_check_lists_the_gpus():
+    env = with_gpus(2)
+    facts = answer("check", env=env)["nodes"][0]["facts"]
+    assert facts["Accelerators"] == "2 x Stand-in GPU (16 GB)"
+
+
+def test_software_rendering():
+    slow = record(program("renders"), 60, 1, env={"MUJOCO_GL": "osmesa"})
+    assert "MUJOCO_GL=osmesa" in said(slow.first("software-rendering"))
+    assert "software-rendering" not in record(program("renders"), 500, 500).rules
+
+
+def test_a_debug_setting_of_a_worker():
+    pool = [program("pool"), "fork", 2, 0.4]
+    recorded = record("env", "CUDA_LAUNCH_BLOCKING=1", "NCCL_DEBUG=INFO", *pool)
+    note = recorded.about("debug-left-on")
+    assert note["fix"]["text"].endswith("unset CUDA_LAUNCH_BLOCKING")
+    assert "NCCL_DEBUG" not in said(note)
+    assert "debug-left-on" not in record(*pool, env={"CUDA_LAUNCH_BLOCKING": 0}).noted
+
+
+def ascend_job(table, ranks, settings=""):
+    Path("table.json").write_text(json.dumps(table))
+    worker = f"RANK_ID=$r {settings} {program('pool')} threads 1 0.6"
+    env = {"JOB_ID": 10087, "RANK_SIZE": 2, "RANK_TABLE_FILE": Path.cwd() / "table.json"}
+    return record("sh", "-c", f"for r in {ranks}; do {worker} & done; wait", env=env)
+
+
+def test_ascend_workers_without_a_device_land_on_the_first():
+    table = {"server_list": [{"device": [{"rank_id": "0"}, {"rank_id": "1"}]}]}
+    recorded = ascend_job(table, "0 1")
+    assert [(each["name"], each["devices"]) for each in recorded.workers] == [
+        ("rank 0", ["NPU 0"]),
+        ("rank 1", ["NPU 0"]),
+    ]
+    assert "neither ASCEND_DEVICE_ID nor DEVICE_ID" in said(recorded.about("shared-device"))
+    assert "HCCL_INTRA_ROCE_ENABLE=1" in recorded.about("slow-transport")["fix"]["text"]
+    assert "launch-refused" not in recorded.noted
+    spread = ascend_job(
+        table, "0 1", "DEVICE_ID=$r HCCL_INTRA_ROCE_ENABLE=1 TE_PARALLEL_COMPILER=1"
+    )
+    assert not {"shared-device", "slow-transport", "nested-threads"} & set(spread.noted)
+
+
+def test_ascend_workers_named_by_pod_and_a_table_that_disagrees():
+    pods = [{"pod_name": name, "devices": [{"device_id": "0"}]} for name in ("a", "b", "c")]
+    recorded = ascend_job(
+        {"group_list": [{"instance_list": pods}]}, "a b", "TE_PARALLEL_COMPILER=9999"
+    )
+    assert [each["name"] for each in recorded.workers] == ["rank a", "rank b"]
+    assert "lists 3 devices, but RANK_SIZE is 2" in said(recorded.about("launch-refused"))
+    assert "TE_PARALLEL_COMPILER is 9999" in said(recorded.about("nested-threads"))

@@ -1,0 +1,151 @@
+// Batch scripts: each fault, and what only looks like one.
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "analyzer/check/script.h"
+#include "analyzer/check/shell.h"
+
+namespace perfwrap::check {
+namespace {
+
+const Tools kSlurm22{"22.05.8", model::Launcher::OpenMpi4};
+
+// The first line is added, so the body starts on line 2. Errors are marked with a "!".
+std::string faults_in(const std::string& body, const Tools& tools = kSlurm22) {
+  Strings faults;
+  for (const Problem& each : check_script("#!/bin/bash\n" + body, "job.sh", tools).problems)
+    faults.push_back(std::to_string(each.line) + " " + each.risk.rule +
+                     (each.risk.is_error ? "!" : ""));
+  return join(faults, ", ");
+}
+
+TEST(ScriptCheck, PastedLetters) {
+  const Result result = check_script("#!/bin/sh\n#SBATCH –time=10 –n 2\n", "job.sh", {});
+  EXPECT_EQ(result.problems.at(0).risk.fix.paste, "#SBATCH --time=10 -n 2");
+  EXPECT_EQ(faults_in("#SBATCH -–time=10\n#SBATCH —mem=1G\n#SBATCH -n\u00a02\n#SBATCH -J “a”"),
+            "2 directive!, 3 directive!, 4 directive!, 5 directive");
+  EXPECT_EQ(faults_in("python train.py –lr 3"), "2 pasted-letter!");
+  EXPECT_EQ(faults_in("#SBATCH -J a–b  # –time is in minutes\n# –x\necho – done\n./a '–b' c–d"),
+            "");
+}
+
+TEST(ScriptCheck, DirectivesThatSbatchIgnoresOrRefuses) {
+  EXPECT_EQ(faults_in("set -e\n#SBATCH -n 2"), "3 directive!");
+  EXPECT_EQ(faults_in(" #SBATCH -n 2\n#sbatch -n 2\n#SBATCH --time = 5\n#SBATCH -o $HOME/out"),
+            "2 directive!, 3 directive!, 4 directive!, 5 directive");
+  EXPECT_EQ(
+      faults_in("\n# A comment\n \t\n#SBATCH --wckey new\n##SBATCH x\n# SBATCH y\nls\n##SBATCH z"),
+      "");
+  EXPECT_EQ(faults_in("cat >next.sh <<'END'\n#SBATCH -n 1\nsrun –n 9\nEND\nls –l"),
+            "6 pasted-letter!");
+}
+
+TEST(ScriptCheck, EveryWayOfWritingTheRequestCountsTheSame) {
+  for (const std::string request :
+       {"-n 2 -c 14", "-n2\t-c14", "--ntasks=2 --cpus-per-task 14 # -c 99",
+        "-N 2 --ntasks-per-node=1 -c '14'", "-c 99 -n 2 -c 14"}) {
+    const std::string start =
+        "#SBATCH " + request + "\nexport SRUN_CPUS_PER_TASK=14 OMP_NUM_THREADS=";
+    EXPECT_EQ(faults_in(start + "15\nsrun ./a"), "4 nested-threads!") << request;
+    EXPECT_EQ(faults_in(start + "${SLURM_CPUS_PER_TASK:-99}\nsrun ./a"), "") << request;
+  }
+}
+
+TEST(ScriptCheck, HowAFileWasSavedIsNamedAndHidesNothing) {
+  const auto summaries = [](const std::string& text) {
+    Strings all;
+    for (const Problem& each : check_script(text, "job.sh", {}).problems)
+      all.push_back(each.risk.summary);
+    return join(all, "\n");
+  };
+  const std::string rest = summaries("#!/bin/sh\n#SBATCH -n 2\nsrun -n 3 \\\n ./a\n");
+  ASSERT_TRUE(contains(rest, "refuse"));
+  for (const auto& [text, cause] :
+       {std::pair{"#!/bin/sh\r\n#SBATCH -n 2\r\nsrun -n 3 \\\r\n ./a\r\n", "Windows line ends"},
+        {"\ufeff#!/bin/sh\n#SBATCH -n 2\nsrun -n 3 ./a", "byte-order mark"},
+        {"#!/bin/sh\r#SBATCH -n 2\rsrun -n 3 ./a\r", "carriage returns"},
+        {"\n#!/bin/sh\n#SBATCH -n 2\nsrun -n 3 ./a", "first line"}}) {
+    EXPECT_TRUE(contains(summaries(text), cause) && summaries(text).ends_with("\n" + rest))
+        << summaries(text);
+  }
+  EXPECT_TRUE(contains(summaries({"\xff\xfe#\0!\0", 6}), "UTF-16"));
+  EXPECT_TRUE(contains(summaries(""), "empty"));
+}
+
+TEST(ScriptCheck, CpusPerTaskThatSrunLoses) {
+  EXPECT_EQ(faults_in("#SBATCH -c28\nsrun a\nsrun --exact a\nsrun -c $SLURM_CPUS_PER_TASK a"),
+            "3 binding, 4 binding!");
+  EXPECT_EQ(faults_in("#SBATCH -c28\nsrun --exact a", {"24.05.1"}), "");
+  EXPECT_EQ(faults_in("#SBATCH -c28\nsrun --exact a", {}), "3 binding");
+}
+
+TEST(ScriptCheck, RanksAndThreads) {
+  const std::string request = "#SBATCH -n 2 -c 4\n";
+  EXPECT_EQ(faults_in(request + "N=3\ntime perfwrap -o x mpirun -np $N a >log 2>&1"),
+            "4 launch-refused!");
+  EXPECT_EQ(faults_in(request + "module load mpich\nmpirun -np 8 a\nmpirun -np 9 a"),
+            "5 too-many-workers!");
+  EXPECT_EQ(faults_in(request + "mpirun -np 3 a", {}), "3 launch-refused");
+  EXPECT_EQ(faults_in(request + "MKL_NUM_THREADS=9 python a.py\n"), "3 nested-threads!");
+  EXPECT_EQ(
+      faults_in(request +
+                "OMP_NUM_THREADS=9\nmpirun a\nOMP_NUM_THREADS=8 mpirun -np 1 a\necho srun -n 99"),
+      "");
+}
+
+TEST(ScriptCheck, WhatOnlyTheRunCanTellIsNotJudged) {
+  for (const char* body :
+       {"#SBATCH -n 2\nsrun -n $(nproc) -c 2 a", "#SBATCH -n 2 --exclusive\nsrun -n 64 a",
+        "srun -n 64 a", "#SBATCH -n 2\nN=9\nif true; then N=2; fi\nsrun -n $N a",
+        "#SBATCH -n 2\nN=9\nfor N in 1 2; do srun -n $N a; done",
+        "#SBATCH -n 2\nN=2\ntest -f big && N=9\nsrun -n $N a"}) {
+    const Result result = check_script("#!/bin/sh\n" + std::string(body), "job.sh", kSlurm22);
+    EXPECT_EQ(std::pair(result.problems.size(), result.not_checked.size()), std::pair(0UL, 1UL))
+        << body;
+  }
+}
+
+TEST(ScriptCheck, Preloads) {
+  EXPECT_EQ(faults_in("export LD_PRELOAD=a.so\nperfwrap srun a\nLD_PRELOAD=a.so perfwrap srun "
+                      "--export=ALL,A=1 a"),
+            "");
+  EXPECT_EQ(
+      faults_in("perfwrap mpirun -x LD_PRELOAD=a.so:$LD_PRELOAD a\nperfwrap srun --export NONE a"),
+      "2 ld-preload!, 3 ld-preload!");
+  EXPECT_EQ(faults_in("perfwrap sh -c 'LD_PRELOAD=a.so:$LD_PRELOAD a'"), "");
+  EXPECT_EQ(faults_in("export LD_PRELOAD=\"a.so:$LD_PRELOAD\"\nexport LD_PRELOAD=a.so\n./a"),
+            "3 ld-preload");
+}
+
+TEST(ScriptCheck, ADebugSettingIsNamedOnceWhereItWasSet) {
+  EXPECT_EQ(
+      faults_in(
+          "export DUMP_GE_GRAPH=2\na\nb\nexport PROFILING_MODE=true\nunset PROFILING_MODE\nc"),
+      "2 debug-left-on");
+}
+
+TEST(ScriptCheck, WordsAreThoseOfTheShell) {
+  const auto commands =
+      read_commands("A='1 2' # x\nrun $A \"$A\" '$A' a\\ b \"$(f \")\")\" x#y <in; next\n", {});
+  EXPECT_EQ(commands.at(1).words,
+            (Strings{"run", "1", "2", "1 2", "$A", "a b", {kUnknownPart}, "x#y"}));
+  EXPECT_EQ(commands.at(2).words, Strings{"next"});
+}
+
+TEST(ScriptCheck, AnyTextEndsWithProblemsOnItsOwnLines) {
+  const Strings pieces = {"\n", " ",         "#SBATCH ", "-n", "9",   "srun ", "mpirun ", "'",
+                          "\"", "`",         "$(",       "${", "$",   ")",     "}",       "\\",
+                          "<<", "&",         "|",        "A=", "(",   "–",     "\r",      "export ",
+                          "--", "perfwrap ", "--export", "#",  "if ", "\xe2"};
+  std::mt19937 random(1);
+  for (int round = 0; round < 20000; ++round) {
+    std::string text;
+    for (auto count = random() % 24; count > 0; --count) text += pieces[random() % pieces.size()];
+    for (const Problem& each : check_script(text, "job.sh", kSlurm22).problems)
+      ASSERT_TRUE(each.line >= 1 && each.line <= std::ssize(text) + 1) << printable(text);
+  }
+}
+
+}  // namespace
+}  // namespace perfwrap::check
