@@ -11,7 +11,7 @@ int explain(const std::string& rule) {
   const auto& pages = rules::pages();
   if (rule.empty()) {
     for (const auto& [name, page] : pages)
-      fmt::print("{}", render::paragraph(fmt::format("{:<19}", name), rules::meaning_of(name)));
+      fmt::print("{}", render::paragraph(fmt::format("{:<20}", name), rules::meaning_of(name)));
     return 0;
   }
   // As it may have been copied from a report, or typed from memory.

@@ -36,31 +36,32 @@ void drop_second_sightings(Recording& recording) {
     const auto [first, is_new] = seen.try_emplace({recording.process_of(i).node, thread.tid}, i);
     Thread& earlier = recording.threads[first->second];
     if (is_new || std::abs(earlier.start_ns() - thread.start_ns()) > kSameBirthNs) continue;
-    Thread& dropped = earlier.end_announced && !thread.uses_mpi ? thread : earlier;
+    const bool keeps_earlier = earlier.end_announced && !thread.uses_mpi;
+    Thread& dropped = keeps_earlier ? thread : earlier;
     dropped.samples.resize(1);
     Process& process = recording.processes[dropped.process];
-    process.is_duplicate = process.is_duplicate || dropped.tid == process.pid;
+    if (dropped.tid == process.pid) process.twin = (keeps_earlier ? earlier : thread).process;
   }
 }
 
 // A container with a /dev/shm of its own gets an agent of its own, while the node's follows the
 // same processes from outside under other pids. The inner one knows more.
 void drop_outer_sightings(Recording& recording) {
-  std::set<std::tuple<std::string, int64_t, int64_t>> seen_inside;
+  std::map<std::tuple<std::string, int64_t, int64_t>, int> seen_inside;
   const auto boot_of = [&](const Process& process) {
     return recording.nodes[process.node].description.boot_id;
   };
-  for (const Process& process : recording.processes)
-    seen_inside.emplace(boot_of(process), recording.agents[process.agent].pid_namespace,
-                        process.pid);
+  for (int i = 0; i < count_of(recording.processes); ++i) {
+    const Process& process = recording.processes[i];
+    seen_inside[{boot_of(process), recording.agents[process.agent].pid_namespace, process.pid}] = i;
+  }
   for (Process& process : recording.processes) {
     const spool::Whereabouts& where = process.whereabouts;
-    if (where.inner_pid == 0 ||
-        !seen_inside.contains({boot_of(process), where.pid_namespace, where.inner_pid}))
-      continue;
+    const auto twin = seen_inside.find({boot_of(process), where.pid_namespace, where.inner_pid});
+    if (where.inner_pid == 0 || twin == seen_inside.end()) continue;
     for (const int thread : process.threads) recording.threads[thread].samples.resize(1);
     process.samples.clear();
-    process.is_duplicate = true;
+    process.twin = twin->second;
   }
 }
 

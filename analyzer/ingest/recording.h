@@ -105,8 +105,8 @@ struct Process {
   std::vector<int> threads;  // the main thread first
   // In order. The first is the parent's, unless the process was first seen at an exec.
   std::vector<spool::Program> programs;
-  bool forked_only = false;   // it never ran a program of its own
-  bool is_duplicate = false;  // another agent saw it too, and has its time
+  bool forked_only = false;  // it never ran a program of its own
+  int twin = kNone;          // the same process as another agent saw it, which has its time
   std::vector<spool::ProcessSample> samples;
   spool::ProcessSample totals;  // the largest of each
   std::vector<int> cgroups;

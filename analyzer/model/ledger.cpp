@@ -51,14 +51,16 @@ std::vector<double> find_unseen_cpu(const Recording& recording) {
   std::vector<double> unseen_s(recording.nodes.size());
   std::vector<double> below_s(recording.processes.size());
   for (int i = count_of(recording.processes) - 1; i >= 0; --i) {
-    const Process& process = recording.processes[i];
+    const int twin = recording.processes[i].twin;
+    const int parent = recording.processes[i].parent;
+    const Process& process = recording.processes[twin != kNone ? twin : i];
     double seen_s = 0;
     for (const int thread : process.threads)
       seen_s += to_seconds(recording.threads[thread].totals().cpu_ns);
     const double own_s = std::max(seen_s, to_seconds(process.totals.cpu_ns));
     const double children_s = std::max(below_s[i], to_seconds(process.totals.children_cpu_ns));
-    if (!process.is_duplicate) unseen_s[process.node] += own_s - seen_s + children_s - below_s[i];
-    if (process.parent != kNone) below_s[process.parent] += own_s + children_s;
+    if (twin == kNone) unseen_s[process.node] += own_s - seen_s + children_s - below_s[i];
+    if (parent != kNone) below_s[parent] += own_s + children_s;
   }
   return unseen_s;
 }

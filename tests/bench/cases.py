@@ -85,7 +85,14 @@ def placement_cases(built: Path) -> list[Case]:
 def program_cases(built: Path) -> list[Case]:
     lammps = [MPIRUN, "-np", 2, "lmp", "-log", "none", "-in", EXAMPLES / "half_box.lmp"]
     gradients = ["-n", 2, PYTHON, EXAMPLES / "mpi_gradients.py"]
+    pair, halo = [MPIRUN, "-np", 2, "--mca", "btl"], [PYTHON, EXAMPLES / "halo.py"]
     return [
+        Case(
+            "halo",
+            "slow-transport",
+            way(*pair, "self,tcp", *halo, OMPI_MCA_btl_tcp_if_include="lo"),
+            way(*pair, "self,vader", *halo),
+        ),
         python_case("word2vec", "serial-bottleneck", "list", "set"),
         python_case("python_threads", "gil", "threads", "processes"),
         python_case(

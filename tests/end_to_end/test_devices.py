@@ -4,7 +4,18 @@ import json
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, PYTHON, answer, need_two_cpus, program, record, said
+from harness import (
+    EXAMPLES,
+    PROGRAMS,
+    PYTHON,
+    answer,
+    need,
+    need_two_cpus,
+    program,
+    record,
+    run,
+    said,
+)
 
 # Each worker joins the GPU that its argument names, and then computes.
 ON_GPUS = """if True:
@@ -61,6 +72,14 @@ def test_a_broken_driver_costs_only_the_gpu_samples(fault, reason):
     recorded = record(program("pool"), "fork", 2, 1.5, env=with_gpus(1, STAND_IN_FAULT=fault))
     assert (len(recorded.workers), recorded.report["run"]["complete"]) == (2, True)
     assert recorded.gaps.get("the use of GPUs") == reason
+
+
+def test_an_idle_gpu_is_evidence_against_its_loader():
+    need(run(PYTHON, "-c", "import torch").returncode == 0, "torch is not installed")
+    learner = ["sh", "-c", 'touch gpus/0/$$; exec "$@"', "-", PYTHON, EXAMPLES / "data_loader.py"]
+    recorded = record(*learner, "decode", env=with_gpus(1, STAND_IN_PERCENT=7))
+    evidence = said(recorded.about("serial-bottleneck"))
+    assert "GPU 0, which the job uses, was busy only 7%" in evidence
 
 
 def test_check_lists_the_gpus():

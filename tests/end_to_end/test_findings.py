@@ -203,5 +203,5 @@ def test_a_serial_program_gets_a_note():
 
 def test_a_short_run_is_not_judged():
     recorded = record("true")
-    assert len(recorded.report["not_judged"]) == 18
+    assert len(recorded.report["not_judged"]) == 25
     assert "nothing worth fixing" not in recorded.result.stderr

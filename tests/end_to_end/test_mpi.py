@@ -9,6 +9,7 @@ from harness import (
     BUILD,
     PERFWRAP,
     PYTHON,
+    ROOT,
     SOURCES,
     Run,
     expected_profile,

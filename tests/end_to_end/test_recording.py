@@ -5,7 +5,19 @@ import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import pytest
-from harness import CPUS, PERFWRAP, PROGRAMS, PYTHON, Run, need, program, record, run, succeed
+from harness import (
+    CPUS,
+    LOCAL_MPI,
+    PERFWRAP,
+    PROGRAMS,
+    PYTHON,
+    Run,
+    need,
+    program,
+    record,
+    run,
+    succeed,
+)
 
 WAYS = ["thread", "pthread_exit", "pinning", "pinned", "fork", "exec", "vfork", "spawn"]
 SOFT_PMU = {"LD_PRELOAD": PROGRAMS / "soft_pmu.so"}
@@ -155,6 +167,7 @@ def test_the_node_is_described():
 
 def test_only_listed_settings_are_stored():
     env = {"OMP_NUM_THREADS": "3", "API_TOKEN": "hunter2", "OMP_NUM_THREADS_KEY": "hunter2"}
+    env |= dict.fromkeys(LOCAL_MPI)
     recorded = record("sh", "-c", f"{program('pool_static')} fork 1 0.3; true", env=env)
     assert recorded.sql("SELECT DISTINCT name, value FROM settings") == [("OMP_NUM_THREADS", "3")]
     assert b"hunter2" not in (recorded.path / "report.db").read_bytes()

@@ -43,7 +43,10 @@ def on_cluster(script, nodes=1):
 
 def batch(options, line, nodes=1):
     Path("job.sh").write_text(f"#!/bin/bash\n#SBATCH {options}\n{line}\n")
-    on_cluster("sbatch --wait -o job.out job.sh || { cat job.out; false; }", nodes)
+    # sbatch --wait would look again only after 10 s.
+    wait = "while [[ $(squeue --noheader) ]]; do sleep 0.2; done"
+    outcome = "scontrol show job | grep -q ExitCode=0:0 || { cat job.out; false; }"
+    on_cluster(f"sbatch -o job.out job.sh; {wait}; {outcome}", nodes)
 
 
 def assert_four_ranks_on_two_nodes(recorded):

@@ -296,6 +296,20 @@ def test_a_killed_recording_opens_and_is_marked_partial(desktop):
     assert solid(pixels[:, SIDEBAR:], WORKING, 20)
 
 
+def test_a_call_that_never_returned_is_in_the_table(desktop):
+    hung = [*mpirun("openmpi", 2), program("mpi_steps_openmpi"), 5, 1, "hang"]
+    sql = "SELECT function FROM last_calls WHERE for_s > 1"
+    with started([PERFWRAP, "-q", "-o", "hung", *hung]) as job:
+        wait_until(lambda: "MPI_Recv" in run(PERFWRAP, "query", "hung", sql).stdout)
+        job.terminate()
+        job.wait()
+    with viewer(*desktop, "hung") as window:
+        window.keys("Escape", "Escape")
+        state = window.state_when(lambda each: each.who.startswith("all") and not each.range)
+    [(_, _, calls, seconds, waiting, _)] = [row for row in state.rows if row[0] == "MPI_Recv"]
+    assert (calls, float(seconds) > 1, waiting) == ("1", True, "")
+
+
 def test_a_run_without_workers_opens(desktop):
     path = record("true").path
     for tab in ("timeline", "cpus", "placement", "ranks"):

@@ -1,7 +1,8 @@
 // Stands in for libnvidia-ml.so.1, since the tests have no GPU.
 //
 // $STAND_IN_GPUS is a folder with one folder for each GPU, from 0. Each file in those is named
-// after a process that uses it, and makes it 95% busy. $STAND_IN_FAULT is crash, hang or no-driver.
+// after a process that uses it, and makes it $STAND_IN_PERCENT busy, or 95. $STAND_IN_FAULT is
+// crash, hang or no-driver.
 #include <dirent.h>
 #include <signal.h>
 #include <stdint.h>
@@ -65,7 +66,9 @@ int nvmlDeviceGetName(const unsigned* device, char* name, unsigned size) {
 }
 
 int nvmlDeviceGetUtilizationRates(const unsigned* device, unsigned* gpu_and_memory) {
-  gpu_and_memory[0] = gpu_and_memory[1] = list_users(*device, NULL, 0) > 0 ? 95 : 0;
+  const char* percent = getenv("STAND_IN_PERCENT");
+  const unsigned busy = percent != NULL ? strtoul(percent, NULL, 10) : 95;
+  gpu_and_memory[0] = gpu_and_memory[1] = list_users(*device, NULL, 0) > 0 ? busy : 0;
   return 0;
 }
 
