@@ -25,7 +25,7 @@ Found priced_for(const Model& model, Finding finding, Way way) {
               static_cast<double>(thread.mpi_bytes) / way.bytes_per_s;
   found.transfer_left =
       std::clamp(then_s / static_cast<double>(model.mpi.ranks.size()) / now_s, kLeastLeft, 1.0);
-  found.saving = saving_of(model, model::kInTransfer, 0.3, 1.6, 1 - found.transfer_left);
+  found.saving = saving_of(model, model::kInTransfer, 0.5, 1.3, 1 - found.transfer_left);
   finding.evidence.push_back(
       fmt::format("The ranks spend {} moving data.", share_of_run(model, model::kInTransfer)));
   found.finding = std::move(finding);

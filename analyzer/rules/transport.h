@@ -10,8 +10,8 @@ namespace perfwrap::rules {
 struct Way {
   double latency_s = 0, bytes_per_s = 0;
 };
-// A cache line from one core to another, and a copy in and a copy out.
-inline constexpr Way kSharedMemory{0.4e-6, 5e9};
+// A cache line from one core to another, and one copy at a core's usual speed.
+inline constexpr Way kSharedMemory{0.4e-6, 10e9};
 Way way_over(const spool::RdmaPort& port);
 
 // The finding, with the gain of moving the ranks' messages to that way. It is the note too.
