@@ -32,8 +32,10 @@ foreach(source IN LISTS sources)
   cmake_path(GET folder FILENAME group)
   set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${group}")
 endforeach()
+# A recording may come from anyone, and its numbers may overflow when they are added.
+target_compile_options(perfwrap_analyzer PUBLIC -fwrapv)
 target_link_libraries(perfwrap_analyzer
-  PUBLIC perfwrap_common fmt::fmt
+  PUBLIC perfwrap_common fmt::fmt Threads::Threads
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::SQLITE PkgConfig::LIBDW)
 set_source_files_properties(analyze.cpp PROPERTIES
   COMPILE_DEFINITIONS PERFWRAP_VERSION="${PROJECT_VERSION}")

@@ -7,6 +7,7 @@
 
 #include "analyzer/ingest/ingest.h"
 #include "analyzer/rules/rule.h"
+#include "analyzer/scratch_file.h"
 #include "analyzer/store/call_chunks.h"
 #include "analyzer/store/sweep_folder.h"
 #include "analyzer/store/write.h"
@@ -19,26 +20,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A file with a name of its own, removed at the end unless it was renamed.
-class Draft {
- public:
-  // Empty if none of the folders can be written.
-  explicit Draft(const Strings& folders) {
-    for (const std::string& folder : folders) {
-      std::string path = folder + "/.perfwrap-report-XXXXXX";
-      if (!File(mkstemp(path.data()))) continue;
-      path_ = path;
-      break;
-    }
-  }
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft() { unlink(path_.c_str()); }
-  [[nodiscard]] const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
-};
+constexpr std::string_view kDraftPrefix = ".perfwrap-report-";
 
 // Spool files only grow, so their sizes tell whether a report is current, also after a copy.
 std::string describe_source(const std::string& folder, const Strings& files) {
@@ -53,6 +35,8 @@ std::string describe_source(const std::string& folder, const Strings& files) {
 }
 
 std::optional<store::Database> open_if_current(const std::string& path, const std::string& source) {
+  std::error_code error;
+  if (!fs::is_regular_file(path, error)) return std::nullopt;
   try {
     store::Database database = store::Database::open(path);
     store::Statement row = database.prepare("SELECT source FROM run");
@@ -65,10 +49,10 @@ std::optional<store::Database> open_if_current(const std::string& path, const st
   return std::nullopt;
 }
 
-void build(const std::string& folder, const std::string& source, const std::string& path) {
-  store::Database database = store::Database::create(path);
-  store::CallChunkWriter calls(database);
-  const model::Model model(ingest::read_recording(folder), &calls);
+void build(const std::string& folder, const std::string& source, store::Database database) {
+  Recording recording = ingest::read_recording(folder);
+  store::CallChunkWriter calls(database, recording);
+  const model::Model model(std::move(recording), &calls);
   calls.finish(model.recording);
   store::write_recording(database, model);
   store::write_analysis(database, model, rules::judge(model), source);
@@ -76,13 +60,26 @@ void build(const std::string& folder, const std::string& source, const std::stri
   database.execute("COMMIT");
 }
 
-void keep(const std::string& built, const std::string& folder, const std::string& path) {
-  const Draft copy({folder});
-  std::error_code error;
-  if (!copy.path().empty() &&
-      fs::copy_file(built, copy.path(), fs::copy_options::overwrite_existing, error)) {
-    fs::rename(copy.path(), path, error);
+bool copy_into(const File& from, File to) {
+  std::string buffer(1 << 20, '\0');
+  for (off_t at = 0;;) {
+    const ssize_t size = pread(from.fd(), buffer.data(), buffer.size(), at);
+    if (size <= 0) return size == 0 && to.close();
+    if (!to.write({buffer.data(), static_cast<size_t>(size)})) return false;
+    at += size;
   }
+}
+
+// The copy gets its name only once it is whole.
+void keep(const File& built, const std::string& folder, const std::string& path) {
+  for (const std::string& name : list_folder(folder)) {
+    // Of an analysis that was killed while it copied. One that still runs only loses its copy.
+    if (name.starts_with(kDraftPrefix)) unlink((fs::path(folder) / name).c_str());
+  }
+  std::string draft = fmt::format("{}/{}XXXXXX", folder, kDraftPrefix);
+  File copy(mkostemp(draft.data(), O_CLOEXEC));
+  if (copy && !(copy_into(built, std::move(copy)) && rename(draft.c_str(), path.c_str()) == 0))
+    unlink(draft.c_str());
 }
 
 }  // namespace
@@ -96,7 +93,7 @@ store::Database open_run(const std::string& run) {
   const std::string path = run + "/report.db";
   const Strings files = ingest::spool_files(run);
   if (files.empty()) {
-    if (path_exists(path)) return store::Database::open(path);
+    if (fs::is_regular_file(path, error)) return store::Database::open(path);
     if (store::is_sweep(run))
       throw Error(shell_quote(run) + " is a sweep; name one of the runs inside it");
     throw Error(shell_quote(run) + " is neither a RUN folder of perfwrap nor a report.db");
@@ -105,12 +102,14 @@ store::Database open_run(const std::string& run) {
   if (auto current = open_if_current(path, source)) return std::move(*current);
 
   // SQLite's many small writes are slow on shared storage, so it works on a local disk.
-  const char* temporary = getenv("TMPDIR");
-  const Draft built({temporary != nullptr && *temporary != 0 ? temporary : "/tmp", "/tmp", run});
-  if (built.path().empty()) throw Error("found no folder to build the report in; set TMPDIR");
-  build(run, source, built.path());
-  keep(built.path(), run, path);
-  return store::Database::open(built.path());
+  ScratchFile scratch(run);
+  store::Database built = store::Database::open_empty(scratch.path());
+  store::Database building = store::Database::create(scratch.path());
+  const File file = scratch.release();
+  build(run, source, std::move(building));
+  keep(file, run, path);
+  built.vet(run);
+  return built;
 }
 
 }  // namespace perfwrap

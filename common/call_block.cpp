@@ -64,13 +64,9 @@ std::string CallBlockWriter::finish() {
   return block;
 }
 
-CallBlockReader::CallBlockReader(std::string_view block) : bytes_(decompress(block).value_or("")) {
-  const uint64_t size = take(shape_at_, bytes_.size());
-  damaged_ = damaged_ || size > bytes_.size() - shape_at_;
-  shapes_end_ = time_at_ = shape_at_ + (damaged_ ? 0 : size);
-}
-
-uint64_t CallBlockReader::take(size_t& at, size_t end) {
+inline uint64_t CallBlockReader::take(size_t& at, size_t end) {
+  if (at < end && static_cast<uint8_t>(bytes_[at]) < 0x80)
+    return static_cast<uint8_t>(bytes_[at++]);
   std::string_view rest(bytes_.data() + at, end - at);
   const auto value = take_varint(rest);
   at = end - rest.size();
@@ -78,8 +74,17 @@ uint64_t CallBlockReader::take(size_t& at, size_t end) {
   return value.value_or(0);
 }
 
+CallBlockReader::CallBlockReader(std::string_view block, int64_t most_events)
+    : left_events_(std::clamp<int64_t>(most_events, 0, kMostBlockEvents)) {
+  bytes_ = decompress(block, (7 * left_events_ + 1) * kMaxVarintSize).value_or("");
+  const uint64_t size = take(shape_at_, bytes_.size());
+  damaged_ = damaged_ || size > bytes_.size() - shape_at_;
+  shapes_end_ = time_at_ = shape_at_ + (damaged_ ? 0 : size);
+}
+
 std::optional<Event> CallBlockReader::next() {
   if (damaged_ || shape_at_ == shapes_end_) return std::nullopt;
+  damaged_ = left_events_-- == 0;
   const auto shape = [this] { return take(shape_at_, shapes_end_); };
   const auto time = [this] { return take(time_at_, bytes_.size()); };
   const uint64_t head = shape();
@@ -102,13 +107,9 @@ std::optional<Event> CallBlockReader::next() {
 }
 
 std::optional<std::vector<Event>> read_call_block(std::string_view block) {
-  constexpr size_t kMaxEvents = 1 << 20;  // far more than an agent puts in a block
-  CallBlockReader reader(block);
+  CallBlockReader reader(block, kMostBlockEvents);
   std::vector<Event> events;
-  while (const auto event = reader.next()) {
-    if (events.size() == kMaxEvents) return std::nullopt;
-    events.push_back(*event);
-  }
+  while (const auto event = reader.next()) events.push_back(*event);
   return reader.damaged() ? std::nullopt : std::optional(std::move(events));
 }
 

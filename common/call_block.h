@@ -19,6 +19,9 @@
 
 namespace perfwrap::mpi {
 
+// Far more than an agent puts in a block.
+inline constexpr int64_t kMostBlockEvents = 1 << 20;
+
 // What the last event of each site and kind was like.
 class ShapeHistory {
  public:
@@ -60,7 +63,8 @@ class CallBlockWriter {
 class CallBlockReader {
  public:
   CallBlockReader() = default;
-  explicit CallBlockReader(std::string_view block);
+  // One that is too large for so many events counts as damaged.
+  CallBlockReader(std::string_view block, int64_t most_events);
 
   // Nothing at the end, or from where the block is damaged.
   std::optional<Event> next();
@@ -73,6 +77,7 @@ class CallBlockReader {
   size_t shape_at_ = 0, shapes_end_ = 0, time_at_ = 0;
   ShapeHistory history_;
   uint64_t last_end_ = 0;
+  int64_t left_events_ = 0;
   bool damaged_ = false;
 };
 

@@ -17,13 +17,21 @@ std::string compress(std::string_view bytes) {
   return frame;
 }
 
-std::optional<std::string> decompress(std::string_view frame) {
+std::optional<size_t> unpacked_size(std::string_view frame) {
   const auto size = ZSTD_getFrameContentSize(frame.data(), frame.size());
-  if (size > kMaxUnpackedSize) return std::nullopt;  // the error values are larger still
-  std::string bytes(size, '\0');
-  if (ZSTD_decompress(bytes.data(), bytes.size(), frame.data(), frame.size()) != size) {
+  // The error values are larger still.
+  return size <= kMaxUnpackedSize ? std::optional<size_t>(size) : std::nullopt;
+}
+
+std::optional<std::string> decompress(std::string_view frame, size_t most_bytes) {
+  thread_local const std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context(ZSTD_createDCtx(),
+                                                                                ZSTD_freeDCtx);
+  const auto size = unpacked_size(frame);
+  if (!size || *size > most_bytes) return std::nullopt;
+  std::string bytes(*size, '\0');
+  if (ZSTD_decompressDCtx(context.get(), bytes.data(), bytes.size(), frame.data(), frame.size()) !=
+      *size)
     return std::nullopt;
-  }
   return bytes;
 }
 

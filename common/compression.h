@@ -11,6 +11,8 @@ inline constexpr size_t kMaxUnpackedSize = 64 << 20;
 
 // One zstd frame.
 std::string compress(std::string_view bytes);
-std::optional<std::string> decompress(std::string_view frame);
+// Nothing if it is damaged, or too large.
+std::optional<size_t> unpacked_size(std::string_view frame);
+std::optional<std::string> decompress(std::string_view frame, size_t most_bytes = kMaxUnpackedSize);
 
 }  // namespace perfwrap

@@ -99,6 +99,65 @@ bool read_record(uint64_t type, std::string_view in, const std::function<void(Re
   }
 }
 
+// Running totals and events stand alone. All else is written once, and referred to later.
+template <class... Kinds>
+bool is_one_of(const Record& record) {
+  return (std::holds_alternative<Kinds>(record) || ...);
+}
+
+bool stands_alone(const Record& record) {
+  return is_one_of<ThreadSample, ProcessSample, CpuSample, CgroupSample, CounterSample, ThreadIo,
+                   MpiTotal, Checkpoint, NativeSamples, MemorySample, PageSample, NetworkSample,
+                   RdmaSample, GpuSample, TcpSocket, Mark, MarkLine, Probe, Neighbour, ShmPeak>(
+      record);
+}
+
+class BlockReader {
+ public:
+  BlockReader(size_t file_bytes, const std::function<void(Record&&)>& visit)
+      : visit_(visit), left_bytes_(kAlwaysAllowedBytes + kMostGrowth * file_bytes) {}
+
+  // The size of the block that `bytes` starts with, or 0 if there is no sound one.
+  size_t read(std::string_view bytes, bool follows_damage) {
+    BlockHeader header{};
+    if (bytes.size() < sizeof(header) || !bytes.starts_with(kMagic)) return 0;
+    memcpy(&header, bytes.data(), sizeof(header));
+    const std::string_view payload = bytes.substr(sizeof(header), header.size);
+    if (payload.size() != header.size) return 0;
+    spend(payload.size());
+    if (checksum(header, payload) != header.crc) return 0;
+    if (header.version > kVersion) {
+      throw NewerVersion("the recording has format version " + std::to_string(header.version) +
+                         ", and this perfwrap reads up to " + std::to_string(kVersion) +
+                         ": use a newer perfwrap");
+    }
+    const bool is_spare = header.packing == Packing::Spare && !follows_damage;
+    return is_spare || read_payload(payload, header.packing) ? sizeof(header) + header.size : 0;
+  }
+
+ private:
+  // A recorder's blocks grow about tenfold at the most.
+  static constexpr size_t kAlwaysAllowedBytes = 8 << 20, kMostGrowth = 100;
+
+  bool read_payload(std::string_view payload, Packing packing) {
+    if (packing == Packing::None) return read_records(payload, visit_);
+    spend(unpacked_size(payload).value_or(0));
+    const auto unpacked = decompress(payload);
+    return unpacked && read_records(*unpacked, visit_);
+  }
+
+  void spend(size_t bytes) {
+    if (bytes > left_bytes_)
+      throw Error("a spool file unpacks to over 100 times its size, which no recording does");
+    left_bytes_ -= bytes;
+  }
+
+  const std::function<void(Record&&)>& visit_;
+  size_t left_bytes_;
+};
+
+}  // namespace
+
 bool read_records(std::string_view payload, const std::function<void(Record&&)>& visit) {
   while (!payload.empty()) {
     const auto type = take_varint(payload);
@@ -109,29 +168,6 @@ bool read_records(std::string_view payload, const std::function<void(Record&&)>&
   }
   return true;
 }
-
-// The size of the block that `bytes` starts with, or 0 if there is no sound one.
-size_t read_block(std::string_view bytes, const std::function<void(Record&&)>& visit) {
-  BlockHeader header{};
-  if (bytes.size() < sizeof(header) || !bytes.starts_with(kMagic)) return 0;
-  memcpy(&header, bytes.data(), sizeof(header));
-  const std::string_view payload = bytes.substr(sizeof(header), header.size);
-  if (payload.size() != header.size || checksum(header, payload) != header.crc) return 0;
-  if (header.version > kVersion) {
-    throw NewerVersion("the recording has format version " + std::to_string(header.version) +
-                       ", and this perfwrap reads up to " + std::to_string(kVersion) +
-                       ": use a newer perfwrap");
-  }
-  bool sound = false;
-  if (header.packing == Packing::None) {
-    sound = read_records(payload, visit);
-  } else if (const auto unpacked = decompress(payload)) {
-    sound = read_records(*unpacked, visit);
-  }
-  return sound ? sizeof(header) + header.size : 0;
-}
-
-}  // namespace
 
 void append_record(std::string& payload, const Record& record) {
   thread_local std::string fields;
@@ -147,7 +183,7 @@ void append_record(std::string& payload, const Record& record) {
 
 std::string make_block(std::string_view payload, Packing packing) {
   std::string packed;
-  if (packing == Packing::Zstd) {
+  if (packing != Packing::None) {
     packed = compress(payload);
     payload = packed;
   }
@@ -158,11 +194,32 @@ std::string make_block(std::string_view payload, Packing packing) {
   return block.append(payload);
 }
 
-Damage read_blocks(std::string_view bytes, const std::function<void(Record&&)>& visit) {
+void BlockWriter::add(const Record& record) {
+  if (std::holds_alternative<MpiCalls>(record)) return append_record(packed_, record);
+  const size_t start = records_.size();
+  append_record(records_, record);
+  if (!stands_alone(record)) spares_.append(records_, start);
+}
+
+std::string BlockWriter::take() {
+  std::string blocks;
+  for (const auto& [payload, packing] : {std::pair{&records_, Packing::Zstd},
+                                         {&spares_, Packing::Spare},
+                                         {&packed_, Packing::None}}) {
+    if (!payload->empty()) blocks += make_block(*payload, packing);
+    payload->clear();
+  }
+  return blocks;
+}
+
+Damage read_blocks(std::string_view bytes, const std::function<void(Record&&)>& visit,
+                   const std::function<void(size_t)>& passed) {
+  const size_t whole = bytes.size();
+  BlockReader reader(whole, visit);
   Damage damage;
   bool in_damage = false;
   while (!bytes.empty()) {
-    size_t size = read_block(bytes, visit);
+    size_t size = reader.read(bytes, in_damage);
     const bool sound = size != 0;
     if (!sound) {
       size = std::min(bytes.find(kMagic, 1), bytes.size());
@@ -171,6 +228,7 @@ Damage read_blocks(std::string_view bytes, const std::function<void(Record&&)>& 
     }
     in_damage = !sound;
     bytes.remove_prefix(size);
+    if (passed) passed(whole - bytes.size());
   }
   return damage;
 }

@@ -52,7 +52,7 @@ set_target_properties(perfwrap-agent PROPERTIES
 
 add_library(perfwrap_launch STATIC
   launch/attach.cpp launch/child.cpp launch/environment.cpp launch/launch.cpp launch/local_agent.cpp
-  launch/recording.cpp launch/run_folder.cpp)
+  launch/recording.cpp launch/run_folder.cpp launch/witness.cpp)
 target_compile_definitions(perfwrap_launch
   PUBLIC PERFWRAP_VERSION="${PROJECT_VERSION}"
   PRIVATE PERFWRAP_BIN_TO_PRIVATE="../${PERFWRAP_PRIVATE_DIR}")

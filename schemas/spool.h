@@ -6,6 +6,9 @@
 //   payload = record..., as they are (packing 0) or in one zstd frame (packing 1)
 //   record  = type:varint size:varint field...
 //
+// A spare block (packing 2, in zstd too) repeats the records of the block before it that later ones
+// refer to. It counts only if that block is damaged.
+//
 // The CRC covers version, packing, size and payload. Integers are varints (signed ones zigzag), and
 // strings and lists start with their length. A record's type is its position in `Record`. Types and
 // fields are only ever added at the end: a reader skips what it does not know, and leaves missing

@@ -15,6 +15,21 @@ constexpr std::string_view kDirective = "#SBATCH";
 constexpr const char* kFileRule = "file-format";
 constexpr const char* kDirectiveRule = "directive";
 
+// A cluster's plugins and newer versions add others.
+constexpr std::string_view kSbatchOptions =
+    " account array bb bbf begin burst-buffer chdir cluster-constraint clusters comment "
+    "constraint container container-id contiguous core-spec cores-per-socket cpu-freq "
+    "cpus-per-gpu cpus-per-task deadline delay-boot dependency distribution error exclude "
+    "exclusive export export-file extra extra-node-info get-user-env gid gpu-bind gpu-freq gpus "
+    "gpus-per-node gpus-per-socket gpus-per-task gres gres-flags help hint hold ignore-pbs "
+    "input job-name licenses mail-type mail-user mcs-label mem mem-bind mem-per-cpu mem-per-gpu "
+    "mincpus network nice no-kill no-requeue nodefile nodelist nodes ntasks ntasks-per-core "
+    "ntasks-per-gpu ntasks-per-node ntasks-per-socket oom-kill-step output overcommit "
+    "oversubscribe parsable partition power prefer priority profile propagate qos quiet reboot "
+    "requeue reservation resv-ports segment signal sockets-per-node spread-job stepmgr switches "
+    "tasks-per-node thread-spec threads-per-core time time-min tmp tres-bind tres-per-task uid "
+    "usage use-min-nodes verbose version wait wckey wrap ";
+
 struct LookAlike {
   std::string_view letter;
   char meant;
@@ -41,7 +56,7 @@ const LookAlike* look_alike_at(std::string_view text) {
 }
 
 // sbatch has quotes, but no variables, and a # starts a comment even within a word.
-Strings directive_words(std::string_view text) {
+Strings directive_words(std::string_view text, bool* ends_in_quote = nullptr) {
   Strings words;
   bool is_in_word = false;
   char quote = 0;
@@ -58,6 +73,7 @@ Strings directive_words(std::string_view text) {
       words.back() += letter == '\\' && at + 1 < text.size() ? text[++at] : letter;
     }
   }
+  if (ends_in_quote != nullptr) *ends_in_quote = quote != 0;
   return words;
 }
 
@@ -151,17 +167,47 @@ class ScriptReader {
     read_directive(typed.substr(kDirective.size()), number);
   }
 
+  void check_options(const Strings& words, const site::LauncherOptions& options, int number) {
+    for (const char* name :
+         {"n", "ntasks", "c", "cpus-per-task", "N", "nodes", "ntasks-per-node"}) {
+      const std::string value = options.find({name}).value_or("1");
+      if (value.empty() || isdigit(static_cast<unsigned char>(value[0])) != 0 ||
+          value.starts_with('='))
+        continue;
+      add(kDirectiveRule, number,
+          fmt::format("{}{} needs a number, but gets {}.", name[1] == 0 ? "-" : "--", name,
+                      shell_quote(value)),
+          launch_fix("Give it one. An option's long name starts with two hyphens."));
+    }
+    for (const std::string& word : words) {
+      // sbatch takes the start of a name for the name.
+      const std::string name = word.substr(0, word.find('='));
+      if (!name.starts_with("--") || contains(kSbatchOptions, " " + name.substr(2)) ||
+          name.starts_with("--container"))
+        continue;
+      add(kDirectiveRule, number,
+          fmt::format("{} is none of sbatch's own options.", shell_quote(name)),
+          launch_fix("Check its spelling, unless your cluster adds it."), false);
+    }
+  }
+
   void read_directive(std::string_view typed, int number) {
+    bool ends_in_quote = false;
+    const Strings typed_words = directive_words(typed, &ends_in_quote);
+    if (ends_in_quote)
+      return add(kDirectiveRule, number, "A quote is never closed, so sbatch refuses the script.",
+                 launch_fix("Close it, or put the whole value in the other kind of quotes."));
     const Strings words = directive_words(without_look_alikes(typed));
     Strings line = {"sbatch"};
     line.insert(line.end(), words.begin(), words.end());
-    for (const std::string& word : directive_words(typed)) {
+    for (const std::string& word : typed_words) {
       const std::string name = look_alike_in(word);
       const std::string meant = without_look_alikes(word);
       // A job's name may well have a dash in it.
       const bool is_fatal = (meant.starts_with('-') && !word.starts_with(meant.substr(0, 2))) ||
                             contains(name, "space");
-      if (name.empty() || (!is_fatal && !contains(name, "quote"))) continue;
+      if (name.empty() || (!is_fatal && !contains(word, "\u201c") && !contains(word, "\u2018")))
+        continue;
       add(kDirectiveRule, number,
           fmt::format("{} has {}, as pasted from a web page or a document{}.", shell_quote(word),
                       name, is_fatal ? ", so sbatch cannot read the option" : ""),
@@ -170,7 +216,9 @@ class ScriptReader {
           is_fatal);
       break;
     }
-    const size_t end = site::LauncherOptions(model::Launcher::Srun, line).program_at();
+    const site::LauncherOptions options(model::Launcher::Srun, line);
+    const size_t end = options.program_at();
+    check_options({line.begin() + 1, line.begin() + static_cast<ptrdiff_t>(end)}, options, number);
     // An option that is not known here may take the next word for its value.
     const bool may_be_value =
         end > 1 && line[end - 1].starts_with("--") && !contains(line[end - 1], "=");

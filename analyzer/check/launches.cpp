@@ -37,6 +37,27 @@ Strings launcher_words(const Command& command) {
   return {};
 }
 
+bool is_chore(const std::string& program) {
+  return contains(
+      " cat cd cp date echo exit hostname ls mkdir mv nvidia-smi rm rsync sleep tar true wait ",
+      " " + std::string(base_name(program)) + " ");
+}
+
+// What follows `name` in the words, as in "-x NAME=1", "-genv NAME 1" or "--name=1". The last
+// counts.
+std::optional<std::string> value_on_line(const Strings& words, const std::string& name) {
+  std::optional<std::string> value;
+  for (size_t at = 0; at < words.size(); ++at) {
+    const size_t found = words[at].find(name + "=");
+    if (found != std::string::npos)
+      value = words[at].substr(found + name.size() + 1,
+                               words[at].find_first_of(", ", found) - found - name.size() - 1);
+    if (words[at] == name && at + 1 < words.size() && parse_integer(words[at + 1]))
+      value = words[at + 1];
+  }
+  return value;
+}
+
 class LaunchCheck {
  public:
   LaunchCheck(Result& result, const Command& command, const Request& request, Launcher launcher,
@@ -67,7 +88,10 @@ class LaunchCheck {
     result_.not_checked.push_back(
         fmt::format("whether line {} fits the request ({})", command_.line, why));
   }
-  void add(site::Risk risk) { result_.problems.push_back({std::move(risk), command_.line}); }
+  void add(site::Risk risk) {
+    risk.is_error = risk.is_error && command_.is_sure;
+    result_.problems.push_back({std::move(risk), command_.line});
+  }
 
   void check_inheritance(const std::string& version) {
     const int64_t width = request_.width.value_or(1);
@@ -120,39 +144,57 @@ class LaunchCheck {
                : tasks_;
   }
 
+  [[nodiscard]] int64_t count_on_line(const std::string& name,
+                                      const std::string& otherwise = "") const {
+    return std::clamp<int64_t>(
+        parse_integer(value_on_line(command_.words, name).value_or(otherwise)).value_or(1), 1,
+        CpuSet::kMaxCpus);
+  }
+
   void check_threads() {
+    if (options_.program_at() < words_.size() && is_chore(words_[options_.program_at()])) return;
     int64_t threads = 1;
     std::string cause;
     for (const char* name : kThreadVariables) {
-      const int64_t own = std::min<int64_t>(
-          parse_integer(find_setting(command_.settings, name).value_or("")).value_or(1),
-          CpuSet::kMaxCpus);
+      const int64_t own = count_on_line(name, find_setting(command_.settings, name).value_or(""));
       if (own > threads) std::tie(threads, cause) = std::pair(own, name);
     }
-    const int64_t ranks = count_ranks();
-    if (ranks * threads <= cpus_) return;
-    const std::string who =
-        count_text(static_cast<double>(ranks), launcher_ == Launcher::Srun ? "task" : "rank");
+    // torchrun starts ranks of its own, and the script itself runs on the first node alone.
+    const int64_t ranks = count_ranks() * std::max(count_on_line("--nproc_per_node"),
+                                                   count_on_line("--nproc-per-node"));
+    const int64_t nodes = words_.empty() ? request_.nodes.value_or(1) : 1;
+    const bool is_even = nodes == 1 || !request_.options.find({"n", "ntasks"});
+    const int64_t cpus = is_even ? cpus_ / nodes : cpus_;
+    if (ranks * threads <= cpus) return;
+    const bool is_meant = options_.find({"oversubscribe", "O", "overcommit"}).has_value();
+    const std::string who = count_text(static_cast<double>(ranks), "rank");
     const std::string has =
-        fmt::format("the directives ask for {}", count_text(static_cast<double>(cpus_), "CPU"));
+        fmt::format("the directives ask for {}{}", count_text(static_cast<double>(cpus), "CPU"),
+                    cpus < cpus_ ? " on its node" : "");
+    const std::string more =
+        fmt::format("--cpus-per-task={}", (ranks * threads * (cpus_ / cpus) + tasks_ - 1) / tasks_);
     if (threads == 1) {
       return add({"too-many-workers",
                   fmt::format("It starts {}, but {}.", who, has),
                   {},
-                  launch_fix("Ask for that many:", fmt::format("#SBATCH --ntasks={}", ranks)),
-                  true});
+                  launch_fix("Ask for that many:",
+                             "#SBATCH " + (ranks == count_ranks()
+                                               ? fmt::format("--ntasks={} --cpus-per-task=1", ranks)
+                                               : more)),
+                  !is_meant});
     }
+    const int line =
+        value_on_line(command_.words, cause) ? command_.line : command_.set_at.at(cause);
     add({"nested-threads",
-         fmt::format("{}={} (line {}) {}, but {}.", cause, threads, command_.set_at.at(cause),
+         fmt::format("{}={} (line {}) {}, but {}.", cause, threads, line,
                      ranks == 1
                          ? "starts that many threads"
                          : fmt::format("in each of {} makes {} threads", who, ranks * threads),
                      has),
          {},
-         launch_fix(fmt::format("Ask for `#SBATCH --cpus-per-task={}`, or use fewer threads:",
-                                (ranks * threads + tasks_ - 1) / tasks_),
-                    fmt::format("export {}={}", cause, std::max<int64_t>(cpus_ / ranks, 1))),
-         true});
+         launch_fix(fmt::format("Ask for `#SBATCH {}`, or use fewer threads:", more),
+                    fmt::format("export {}={}", cause, std::max<int64_t>(cpus / ranks, 1))),
+         !is_meant});
   }
 
   Result& result_;
@@ -164,16 +206,41 @@ class LaunchCheck {
   int64_t tasks_, cpus_;  // of the job
 };
 
-// A script that loads a module may get another mpirun than the one that is here now.
-Launcher mpirun_after(const Command& command, Launcher before) {
-  const Strings& words = command.words;
-  if (words.empty() ||
-      !contains(" module ml spack source . conda mamba micromamba ", " " + words[0] + " "))
-    return before;
-  const std::string line = lower_case(join(words, " "));
-  if (contains(line, "openmpi")) return Launcher::OpenMpi4;
-  return contains(line, "mpi") || contains(line, "mvapich") ? Launcher::Hydra : before;
-}
+// A script that loads modules or an environment may get another mpirun than the one that is here
+// now.
+class Mpirun {
+ public:
+  explicit Mpirun(Launcher on_path) : launcher_(on_path) {}
+
+  void follow(const Strings& words) {
+    if (words.empty() ||
+        !contains(" module ml spack source . conda mamba micromamba ", " " + words[0] + " "))
+      return;
+    const std::string line = lower_case(join(words, " "));
+    const auto names = [&](std::initializer_list<const char*> parts) {
+      return std::any_of(parts.begin(), parts.end(),
+                         [&](const char* part) { return contains(line, part); });
+    };
+    const bool is_open_mpi = names({"openmpi", "gompi", " foss"});
+    if (is_open_mpi || names({"mpich", "mvapich", " impi", "intelmpi", "intel-mpi"})) {
+      launcher_ = is_open_mpi ? Launcher::OpenMpi4 : Launcher::Hydra;
+      is_named_ = true;
+    } else if (!is_named_) {
+      launcher_ = Launcher::Other;
+    }
+  }
+
+  [[nodiscard]] Launcher behind(const std::string& word) const {
+    if (base_name(word) == "srun") return Launcher::Srun;
+    if (word.ends_with("openmpi")) return Launcher::OpenMpi4;
+    if (word.ends_with("mpich") || word.ends_with("hydra")) return Launcher::Hydra;
+    return contains(word, "/") ? Launcher::Other : launcher_;
+  }
+
+ private:
+  Launcher launcher_;
+  bool is_named_ = false;
+};
 
 }  // namespace
 
@@ -188,7 +255,8 @@ Request::Request(const Strings& words)
                            "mincpus", "O", "overcommit", "B", "extra-node-info"}) ||
              (!nodes && options.find({"N", "nodes", "w", "nodelist"})) ||
              (!tasks && options.find({"n", "ntasks", "ntasks-per-node"})) ||
-             (!width && options.find({"c", "cpus-per-task"}))) {
+             (!width && options.find({"c", "cpus-per-task"})) ||
+             (options.find({"G", "gpus"}) && !options.find({"n", "ntasks"}) && !(nodes && tasks))) {
     doubt = "the directives do not give a plain number of CPUs";
   } else if (!tasks && !width) {
     doubt =
@@ -213,23 +281,16 @@ std::map<std::string, std::string> Request::environment() const {
 
 void check_launches(Result& result, const std::vector<Command>& commands, const Request& request,
                     const Tools& tools) {
-  Launcher mpirun = tools.mpirun;
+  Mpirun mpirun(tools.mpirun);
   const Command* last = nullptr;
   bool has_launcher = false;
   for (const Command& command : commands) {
-    mpirun = mpirun_after(command, mpirun);
-    if (!command.words.empty() &&
-        !contains(" echo date exit wait rm cp mv ", " " + command.words[0] + " "))
-      last = &command;
+    mpirun.follow(command.words);
+    if (!command.words.empty() && !is_chore(command.words[0])) last = &command;
     Strings words = launcher_words(command);
     if (words.empty()) continue;
     has_launcher = true;
-    const std::string_view name = base_name(words[0]);
-    const Launcher launcher = name == "srun"              ? Launcher::Srun
-                              : name.ends_with("openmpi") ? Launcher::OpenMpi4
-                              : name.ends_with("mpich") || name.ends_with("hydra") ? Launcher::Hydra
-                              : contains(words[0], "/")                            ? Launcher::Other
-                                                                                   : mpirun;
+    const Launcher launcher = mpirun.behind(words[0]);
     LaunchCheck(result, command, request, launcher, std::move(words)).run(tools);
   }
   // The script's own shell then runs the work.

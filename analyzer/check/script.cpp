@@ -28,7 +28,11 @@ void add_pasted_letters(Problems& problems, const Command& command) {
                                      "shell takes it for an ordinary letter.",
                                      shell_quote(word), name),
                          {},
-                         rules::launch_fix("Type it again:", meant),
+                         is_option && meant.starts_with("--") && !contains(word.substr(0, 4), "-")
+                             ? rules::launch_fix(fmt::format(
+                                   "Type it again: `{}` or `{}`, whichever the program takes.",
+                                   meant.substr(1), meant))
+                             : rules::launch_fix("Type it again:", meant),
                          is_option},
                         command.line});
     return;
@@ -64,8 +68,13 @@ void add_preload_risks(Problems& problems, const Command& command, bool script_r
           "This LD_PRELOAD overwrites perfwrap's, so MPI calls and new threads go unrecorded.",
           "Set it before the word perfwrap, which then adds its own.", "", true);
     }
+    if (option == "--cleanenv" || option == "--containall")
+      return add(option +
+                     " keeps perfwrap's LD_PRELOAD out of the container, so MPI calls there go "
+                     "unrecorded.",
+                 "Leave it out, or put perfwrap inside the container.", "", false);
     if (option.starts_with("--export=") && is_known(option) &&
-        !lower_case(option).starts_with("--export=all"))
+        !contains("," + lower_case(option.substr(option.find('=') + 1)) + ",", ",all,"))
       return add(shell_quote(option) + " drops perfwrap's LD_PRELOAD, so the tasks go unrecorded.",
                  "Leave it out, or start its list with ALL.", "", true);
   }
@@ -93,6 +102,13 @@ Result check_script(std::string text, const std::string& path, const Tools& tool
     add_debug_settings(result.problems, command);
     add_preload_risks(result.problems, command, runs_perfwrap);
   }
+  if (std::any_of(commands.begin(), commands.end(), [](const Command& each) {
+        return each.set_at.contains("RANK_TABLE_FILE") ||
+               each.set_at.contains("TE_PARALLEL_COMPILER");
+      }))
+    result.not_checked.emplace_back(
+        "the settings for Ascend (they depend on the node: call perfwrap check in the script, "
+        "after they are set)");
   check_launches(result, commands, request, tools);
   std::set<std::pair<int, std::string>> seen;
   std::erase_if(result.problems, [&](const Problem& each) {

@@ -33,7 +33,8 @@ class Shell {
     for (; word != typed.words.end() && follow_keyword(*word); ++word) {
     }
     Command command{.line = typed.line, .typed = typed.words};
-    const bool is_sure = depth_ == 0 && !typed.is_conditional;
+    command.is_sure = depth_ == 0;
+    const bool is_sure = command.is_sure && !typed.is_conditional;
     for (; word != typed.words.end() && is_assignment(*word); ++word)
       command.assignments.push_back(assignment(*word));
     const std::string verb = word != typed.words.end() ? *word : "";

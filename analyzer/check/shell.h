@@ -22,6 +22,7 @@ struct Assignment {
 
 struct Command {
   int line = 0;
+  bool is_sure = true;                  // it is in no branch, loop or function
   Strings words;                        // expanded; none if it only sets variables
   Strings typed;                        // with their quotes
   std::vector<Assignment> assignments;  // before the words, or after export

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "analyzer/analyze.h"
+#include "analyzer/cli/progress_bar.h"
 #include "analyzer/render/json.h"
 #include "analyzer/render/page/page.h"
 #include "analyzer/render/text.h"
@@ -13,8 +14,13 @@
 
 namespace perfwrap::cli {
 
+store::Database open_with_progress(const std::string& run) {
+  const ProgressBar bar;
+  return open_run(run);
+}
+
 store::Report load_report(const std::string& run, const Output& output) {
-  const store::Database database = open_run(run);
+  const store::Database database = open_with_progress(run);
   store::Report report = store::read_report(database);
   if (output.is_page()) report.overview = store::read_overview(database);
   if (output.redact) store::Redactor(database).apply(report);

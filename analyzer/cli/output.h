@@ -16,6 +16,7 @@ struct Output {
   [[nodiscard]] bool is_page() const { return format == "markdown" || format == "html"; }
 };
 
+store::Database open_with_progress(const std::string& run);
 store::Report load_report(const std::string& run, const Output& output);
 compare::Sweep load_sweep(const std::string& folder, const Output& output);
 

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "common/error.h"
+#include "common/secrets.h"
 #include "schemas/settings.h"
 
 namespace perfwrap::cli {
@@ -42,6 +43,13 @@ Rerun::Rerun(const store::Report::Run& run, const Fix& fix)
   if (command_.empty() || std::any_of(command_.begin(), command_.end(), has_nul) ||
       has_bad_setting || has_nul(run.directory))
     throw Error("the report is damaged: its fix is no command that can be run");
+
+  if (contains(join(command_, " "), kMasked)) {
+    throw Error(
+        "an argument looked like a secret and was not stored, so nothing was run. Put it back, "
+        "record this yourself, and give that run to --against:\n  " +
+        printable(line()));
+  }
 
   std::error_code error;
   if (!run.directory.starts_with('/') || !std::filesystem::is_directory(run.directory, error) ||

@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "analyzer/analyze.h"
 #include "analyzer/cli/verbs.h"
 #include "analyzer/render/text.h"
 
@@ -27,6 +28,13 @@ std::string verdict_on(const std::string& folder) {
   }
 }
 
+void build_quietly(const std::string& folder) {
+  try {
+    open_run(folder);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): perfwrap report will tell
+  }
+}
+
 }  // namespace
 
 int run(const launch::Request& request, bool quiet) {
@@ -38,10 +46,15 @@ int run(const launch::Request& request, bool quiet) {
     return outcome.exit_status;
   }
   const std::string problem = outcome.problem.empty() ? "" : "perfwrap: " + outcome.problem + "\n";
+  if (outcome.has_stalled) {
+    if (!quiet)
+      say(fmt::format("{}Later: perfwrap report {}\n", problem, shell_quote(outcome.run_folder)));
+    launch::end_like(outcome);
+  }
   // In a process of its own, so that not even a crash or the OOM killer can change the exit status.
   launch::run_apart([&] {
-    const std::string verdict = verdict_on(outcome.run_folder);
-    if (!quiet) say(problem + verdict);
+    if (quiet) return build_quietly(outcome.run_folder);
+    say(problem + verdict_on(outcome.run_folder));
   });
   launch::end_like(outcome);
 }

@@ -3,13 +3,18 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <sys/mman.h>
 #include <algorithm>
+#include <filesystem>
 #include <set>
 
 #include "analyzer/ingest/frame_table.h"
 #include "analyzer/ingest/mark_reader.h"
 #include "analyzer/ingest/merge.h"
 #include "analyzer/ingest/symbols.h"
+#include "analyzer/parallel.h"
+#include "analyzer/progress.h"
+#include "analyzer/scratch_file.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/file.h"
@@ -17,8 +22,50 @@
 namespace perfwrap::ingest {
 namespace {
 
-Mapping map_spool(const std::string& run_folder, const std::string& name) {
-  return {File(run_folder + "/" + spool::kFolder + "/" + name, O_RDONLY | O_NONBLOCK), false};
+// Up to this much, MPI calls stay in memory.
+constexpr uintmax_t kSpillFromBytes = 16 << 20;
+
+std::string spool_path(const std::string& run_folder, const std::string& name) {
+  return run_folder + "/" + spool::kFolder + "/" + name;
+}
+
+SpoolFile read_spool(const std::string& path, Reading reading) {
+  constexpr size_t kStrideBytes = 4 << 20;
+  const Mapping bytes(File(path, O_RDONLY | O_NONBLOCK), false);
+  size_t released = 0;
+  reading.passed = [&](size_t done) {
+    for (; done - released >= kStrideBytes; released += kStrideBytes)
+      madvise(static_cast<char*>(bytes.data()) + released, kStrideBytes, MADV_DONTNEED);
+  };
+  return read_spool_file(bytes.bytes(), reading);
+}
+
+// Calls take(name, file) for each agent's file, in order.
+template <class Take>
+void read_agents(const std::string& run_folder, Take take) {
+  Strings names = spool_files(run_folder);
+  std::erase(names, spool::kLaunchFile);
+  if (names.size() > kMostSpoolFiles) refuse("over 100,000 spool files");
+  std::vector<double> sizes;
+  double all = 1;
+  for (const std::string& name : names) {
+    std::error_code error;
+    const uintmax_t size = std::filesystem::file_size(spool_path(run_folder, name), error);
+    all += sizes.emplace_back(error ? 0 : static_cast<double>(size));
+  }
+  const auto spill =
+      all > kSpillFromBytes ? std::make_shared<Spill>(ScratchFile(run_folder).release()) : nullptr;
+  make_in_parallel(
+      names.size(),
+      [&](size_t at) {
+        return read_spool(spool_path(run_folder, names[at]),
+                          {static_cast<size_t>(kSampleBudget * sizes[at] / all), spill});
+      },
+      [&](size_t at, SpoolFile file) {
+        take(names[at], file);
+        progress::report(progress::Stage::Reading, static_cast<double>(at + 1),
+                         static_cast<double>(names.size()));
+      });
 }
 
 void lose(Recording& recording, std::string what, std::string why) {
@@ -95,7 +142,7 @@ Strings spool_files(const std::string& run_folder) {
 }
 
 Recording read_recording(const std::string& run_folder) {
-  const SpoolFile own = read_spool_file(map_spool(run_folder, spool::kLaunchFile).bytes());
+  const SpoolFile own = read_spool(spool_path(run_folder, spool::kLaunchFile), {});
   if (!own.launch) {
     throw Error(fmt::format("{}/{}/{} is missing or damaged, so the run cannot be read",
                             printable(run_folder), spool::kFolder, spool::kLaunchFile));
@@ -108,13 +155,10 @@ Recording read_recording(const std::string& run_folder) {
   std::set<std::pair<std::string, std::string>> obstacles;
   FrameTable frames(recording);
   MarkReader marks(recording);
-  for (const std::string& name : spool_files(run_folder)) {
-    if (name == spool::kLaunchFile) continue;
-    const Mapping bytes = map_spool(run_folder, name);
-    SpoolFile file = read_spool_file(bytes.bytes());
+  read_agents(run_folder, [&](const std::string& name, SpoolFile& file) {
     if (!file.node) {
       lose(recording, "all of " + name, "the file is empty, unreadable or damaged at its start");
-      continue;
+      return;
     }
     const FrameTable::Ids ids = frames.add(file);
     const Merged merged = merge(recording, file, ids.frames, ids.stacks);
@@ -129,8 +173,15 @@ Recording read_recording(const std::string& run_folder) {
     }
     for (const auto& [what, count] : file.losses) losses[what] += count;
     for (const spool::Obstacle& each : file.obstacles) obstacles.emplace(each.what, each.why);
-  }
+    if (std::max(recording.processes.size(), recording.threads.size()) > kMostLives)
+      refuse("over two million processes or threads");
+  });
   if (own.end) recording.wall_ns = own.end->wall_ns;
+  if (recording.wall_ns < 0 || recording.wall_ns > kMostWallNs)
+    refuse("a length that is not between 0 and 400 days");
+  if (own.damage.places > 0)
+    lose(recording, std::string("part of ") + spool::kLaunchFile,
+         fmt::format("{} bytes are damaged", own.damage.bytes));
   if (own.end && !cut_short.empty()) {
     lose(recording, "the end of the run on " + join({cut_short.begin(), cut_short.end()}, ", "),
          "the recorder there was killed, or could not write");

@@ -252,7 +252,7 @@ class Merger {
       return;
     }
     stream.description.in_call_since_ns += merged_.offset_ns;
-    for (spool::MpiCalls& block : stream.blocks) block.start_ns += merged_.offset_ns;
+    stream.blocks.move_times(merged_.offset_ns, 0);
     Thread& thread = recording_.threads[stream.thread];
     thread.uses_mpi = true;
     thread.off_cpu_in_mpi_ns += from.record.off_cpu_in_mpi_ns;

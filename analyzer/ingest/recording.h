@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/ingest/call_blocks.h"
 #include "common/cpu_set.h"
 #include "common/text.h"
 #include "schemas/journal.h"
@@ -209,7 +210,7 @@ struct MpiStream {
   spool::MpiStream description;
   std::map<int64_t, CallSite> sites;
   std::vector<spool::MpiMembers> members;
-  std::vector<spool::MpiCalls> blocks;  // still compressed
+  CallBlocks blocks;
 };
 
 // Something that the report would have, had it been measured.

@@ -1,4 +1,5 @@
 #include "analyzer/ingest/spool_file.h"
+#include "common/call_block.h"
 
 #include <algorithm>
 #include <cmath>
@@ -16,15 +17,11 @@ void add_sighting(std::vector<RawSighting>& seen, RawSighting next, int64_t stri
   if (seen.empty() || looks(seen.back()) != looks(next)) seen.push_back(next);
 }
 
-void end_round(SpoolFile& file, int64_t time_ns) {
-  constexpr size_t kMostRounds = 2048;
-  if (file.rounds++ % file.round_stride != 0) return;
-  file.rounds_ns.push_back(file.rounds_ns.empty() ? time_ns
-                                                  : std::max(time_ns, file.rounds_ns.back()));
-  if (file.rounds_ns.size() < kMostRounds) return;
+void halve_rounds(SpoolFile& file) {
+  const size_t half = (file.rounds_ns.size() + 1) / 2;
   file.round_stride *= 2;
-  for (size_t i = 0; i < kMostRounds / 2; ++i) file.rounds_ns[i] = file.rounds_ns[2 * i];
-  file.rounds_ns.resize(kMostRounds / 2);
+  for (size_t i = 0; i < half; ++i) file.rounds_ns[i] = file.rounds_ns[2 * i];
+  file.rounds_ns.resize(half);
   for (auto& [id, thread] : file.threads) {
     for (const RawSighting& each : std::exchange(thread.sightings, {})) {
       add_sighting(thread.sightings, each, file.round_stride);
@@ -32,12 +29,18 @@ void end_round(SpoolFile& file, int64_t time_ns) {
   }
 }
 
+void end_round(SpoolFile& file, int64_t time_ns, size_t most) {
+  if (file.rounds++ % file.round_stride != 0) return;
+  file.rounds_ns.push_back(file.rounds_ns.empty() ? time_ns
+                                                  : std::max(time_ns, file.rounds_ns.back()));
+  while (file.rounds_ns.size() >= most) halve_rounds(file);
+}
+
 // Two spans become one, with every other sample.
-void add_native(std::vector<spool::NativeSamples>& spans, spool::NativeSamples next) {
-  constexpr size_t kMostSpans = 1024;
+void add_native(std::vector<spool::NativeSamples>& spans, spool::NativeSamples next, size_t most) {
   spans.push_back(std::move(next));
-  if (spans.size() < kMostSpans) return;
-  for (size_t i = 0; i < kMostSpans / 2; ++i) {
+  if (spans.size() < most || spans.size() % 2 != 0) return;
+  for (size_t i = 0; i < spans.size() / 2; ++i) {
     spool::NativeSamples both{.time_ns = spans[2 * i + 1].time_ns};
     double cpu_ns = 0;
     size_t count = 0;
@@ -51,12 +54,14 @@ void add_native(std::vector<spool::NativeSamples>& spans, spool::NativeSamples n
         std::llround(cpu_ns / static_cast<double>(std::max<size_t>(both.frames.size(), 1)));
     spans[i] = std::move(both);
   }
-  spans.resize(kMostSpans / 2);
+  spans.resize(spans.size() / 2);
 }
 
 // Later records replace or extend earlier ones.
 struct Collector {
   SpoolFile& file;
+  const Reading& reading;
+  size_t most;  // samples of one series
 
   void operator()(spool::Launch&& r) const { file.launch = std::move(r); }
   void operator()(spool::LaunchEnd&& r) const { file.end = r; }
@@ -69,9 +74,9 @@ struct Collector {
   void operator()(spool::Neighbour&& r) const { file.neighbours.push_back(std::move(r)); }
   void operator()(spool::Loss&& r) const { file.losses[r.what] = r.count; }
   void operator()(spool::CpuSample&& r) const {
-    end_round(file, r.time_ns);
+    end_round(file, r.time_ns, most);
     if (r.idle_ms.size() == r.cpus.size() && r.taken_ms.size() == r.cpus.size()) {
-      file.cpu_samples.add(std::move(r));
+      file.cpu_samples.add(std::move(r), most);
     }
   }
 
@@ -89,13 +94,13 @@ struct Collector {
                        &spool::ProcessSample::children_cpu_ns}) {
       process.totals.*total = std::max(process.totals.*total, r.*total);
     }
-    if (r.memory_bytes >= 0) process.samples.add(r);
+    if (r.memory_bytes >= 0) process.samples.add(r, most);
   }
 
   void operator()(spool::Thread&& r) const { file.threads[r.id].record = r; }
   void operator()(spool::ThreadSample&& r) const {
     SpoolFile::Thread& thread = file.threads[r.thread];
-    thread.samples.add(r);
+    thread.samples.add(r, most);
     if (r.last_cpu < 0) return;  // only its last totals: the agent never saw it
     add_sighting(thread.sightings,
                  {file.rounds, r.stack, r.mount, r.state, static_cast<uint8_t>(r.flags)},
@@ -108,21 +113,22 @@ struct Collector {
   }
   void operator()(spool::ThreadEnd&& r) const { file.threads[r.thread].end = r; }
   void operator()(spool::Mask&& r) const { file.threads[r.thread].masks.push_back(r); }
-  void operator()(spool::CounterSample&& r) const { file.threads[r.thread].counters.add(r); }
+  void operator()(spool::CounterSample&& r) const { file.threads[r.thread].counters.add(r, most); }
 
   void operator()(spool::MpiStream&& r) const { file.streams[r.id].record = r; }
   void operator()(spool::MpiSite&& r) const { file.streams[r.stream].sites[r.site] = r; }
   void operator()(spool::MpiTotal&& r) const { file.streams[r.stream].totals[r.site] = r; }
   void operator()(spool::MpiMembers&& r) const { file.streams[r.stream].members.push_back(r); }
   void operator()(spool::MpiCalls&& r) const {
-    file.streams[r.stream].blocks.push_back(std::move(r));
+    auto& blocks = file.streams[r.stream].blocks;
+    blocks.add(std::move(r), reading.spill);
   }
   void operator()(spool::Module&& r) const { file.modules.push_back(std::move(r)); }
   void operator()(spool::Frame&& r) const { file.frames.push_back(std::move(r)); }
   void operator()(spool::Stack&& r) const { file.stacks.push_back(r); }
   void operator()(spool::NativeSamples&& r) const {
     auto& spans = file.threads[r.thread].native;
-    add_native(spans, std::move(r));
+    add_native(spans, std::move(r), most / 2);
   }
   void operator()(spool::Obstacle&& r) const { file.obstacles.push_back(std::move(r)); }
   void operator()(spool::Mount&& r) const { file.mounts.push_back(std::move(r)); }
@@ -159,12 +165,47 @@ struct Collector {
   void operator()(spool::MarkLine&& r) const { file.mark_lines.push_back(std::move(r)); }
 };
 
+// Returns how many samples a series may have from now on. Short lives stay below that, and so
+// whole.
+size_t keep_within_budget(SpoolFile& file, size_t budget, size_t most) {
+  for (;;) {
+    size_t total = 0;
+    size_t largest = 0;
+    for (const auto& [id, thread] : file.threads) {
+      total += thread.samples.size();
+      largest = std::max(largest, thread.samples.size());
+    }
+    if (total <= budget || largest < kLeastSamples) return most;
+    most = largest;
+    for (auto& [id, thread] : file.threads) {
+      // Those of one job have about as many, and would else be thinned one at a time.
+      thread.samples.thin(std::max(most * 3 / 4, kLeastSamples));
+      thread.counters.thin(most);
+    }
+  }
+}
+
 }  // namespace
 
-SpoolFile read_spool_file(std::string_view bytes) {
+SpoolFile read_spool_file(std::string_view bytes, const Reading& reading) {
   SpoolFile file;
-  file.damage = spool::read_blocks(
-      bytes, [&](spool::Record&& record) { std::visit(Collector{file}, std::move(record)); });
+  Collector collector{file, reading, kMostSamples};
+  size_t events = 0;
+  size_t unchecked = 0;
+  const auto visit = [&](spool::Record&& record) {
+    if (const auto* calls = std::get_if<spool::MpiCalls>(&record))
+      events += std::clamp<int64_t>(calls->events, 0, mpi::kMostBlockEvents);
+    if (events > kEventsAlwaysAllowed + kMostEventsInByte * bytes.size())
+      refuse("more MPI calls than its bytes can hold");
+    std::visit(collector, std::move(record));
+    if (std::max({file.processes.size(), file.threads.size(), file.streams.size()}) > kMostLives)
+      refuse("over two million processes or threads");
+    if (++unchecked < reading.sample_budget / 4 + 4 * file.threads.size()) return;
+    unchecked = 0;
+    collector.most = keep_within_budget(file, reading.sample_budget, collector.most);
+  };
+  file.damage = spool::read_blocks(bytes, visit, reading.passed);
+  for (auto& [id, stream] : file.streams) stream.blocks.close();
   return file;
 }
 

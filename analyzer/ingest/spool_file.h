@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "analyzer/ingest/call_blocks.h"
+#include "analyzer/ingest/limits.h"
 #include "common/spool_codec.h"
 #include "common/text.h"
 
@@ -16,25 +18,32 @@ namespace perfwrap::ingest {
 template <class Sample>
 class Series {
  public:
-  void add(Sample sample) {
-    if (!samples_.empty() && sample.time_ns < samples_.back().time_ns) {
-      sample.time_ns = samples_.back().time_ns;
-    }
+  void add(Sample sample, size_t most = kMostSamples) {
+    constexpr int64_t kLatestNs = int64_t{1} << 60;
+    sample.time_ns = std::clamp(sample.time_ns,
+                                samples_.empty() ? -kLatestNs : samples_.back().time_ns, kLatestNs);
     const size_t size = samples_.size();
     if (size >= 2 && sample.time_ns - samples_[size - 2].time_ns < spacing_ns_) samples_.pop_back();
     samples_.push_back(std::move(sample));
-    if (samples_.size() < kMaxSamples) return;
-    spacing_ns_ = (samples_.back().time_ns - samples_.front().time_ns) / (kMaxSamples / 4) + 1;
-    for (Sample& each : std::exchange(samples_, {})) add(std::move(each));
+    thin(most);
   }
+
+  void thin(size_t most) {
+    if (samples_.size() < most) return;
+    spacing_ns_ =
+        (samples_.back().time_ns - samples_.front().time_ns) / static_cast<int64_t>(most / 4) + 1;
+    for (Sample& each : std::exchange(samples_, {})) add(std::move(each), most);
+  }
+
+  [[nodiscard]] size_t size() const { return samples_.size(); }
 
   std::vector<Sample> take(int64_t offset_ns) {
     for (Sample& sample : samples_) sample.time_ns += offset_ns;
+    samples_.shrink_to_fit();
     return std::move(samples_);
   }
 
  private:
-  static constexpr int64_t kMaxSamples = 2048;
   std::vector<Sample> samples_;
   int64_t spacing_ns_ = 0;
 };
@@ -78,7 +87,7 @@ struct SpoolFile {
     std::map<int64_t, spool::MpiSite> sites;
     std::map<int64_t, spool::MpiTotal> totals;
     std::vector<spool::MpiMembers> members;
-    std::vector<spool::MpiCalls> blocks;
+    CallBlocks blocks;
   };
 
   struct Port {
@@ -127,6 +136,13 @@ struct SpoolFile {
   spool::Damage damage;
 };
 
-SpoolFile read_spool_file(std::string_view bytes);
+struct Reading {
+  size_t sample_budget = kSampleBudget;  // this file's share
+  std::shared_ptr<Spill> spill;
+  std::function<void(size_t)> passed;  // as for spool::read_blocks
+};
+
+// Throws Error for a newer version, and beyond the limits.
+SpoolFile read_spool_file(std::string_view bytes, const Reading& reading = {});
 
 }  // namespace perfwrap::ingest

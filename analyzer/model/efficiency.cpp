@@ -3,12 +3,13 @@
 #include <numeric>
 
 #include "analyzer/model/delays/member_time.h"
+#include "analyzer/model/mpi/worlds.h"
 #include "common/clock.h"
 
 namespace perfwrap::model {
 
 std::optional<Efficiency> measure_efficiency(const Model& model, const Team& team) {
-  if (team.members.size() < 2) return std::nullopt;
+  if (team.members.size() < 2 || has_unseen_mpi(model.recording)) return std::nullopt;
   const Windows& windows = model.ledger.windows;
   std::vector<double> useful_s(team.members.size());
   int64_t start_ns = team.of_ranks ? INT64_MAX : team.start_ns;

@@ -80,8 +80,9 @@ std::string container_advice(const Recording& recording, const site::Site& site)
   }
   // With the node's /dev/shm it needs neither the RUN folder nor a recorder of its own.
   if (seen.sees_journal == 0) {
-    lacking.emplace_back(seen.sees_run == 0 ? "has neither the node's /dev/shm nor the RUN folder"
-                                            : "has a /dev/shm of its own");
+    lacking.emplace_back(seen.sees_run == 0
+                             ? "has neither the node's /dev/shm nor the RUN folder to write in"
+                             : "has a /dev/shm of its own");
     folders.emplace_back(journal::kDirectory);
   }
   if (lacking.empty()) {
@@ -115,6 +116,41 @@ void add_unshimmed_workers(const Model& model, Gaps& gaps) {
                                          : "they are static programs, or dropped LD_PRELOAD"});
     return;
   }
+}
+
+bool runs_ssh(const Process& process) {
+  return std::any_of(
+      process.programs.begin(), process.programs.end(), [](const spool::Program& program) {
+        const Strings& words = program.arguments;
+        // A site's wrapper is a script, whose name follows its shell's.
+        return program_name(program) == "ssh" ||
+               (is_shell(program) && words.size() > 1 && base_name(words[1]) == "ssh");
+      });
+}
+
+bool has_remote_ranks(const Recording& recording) {
+  for (int index = 0; index < count_of(recording.processes); ++index) {
+    if (runs_ssh(recording.processes[index]) && launcher_above(recording, index) != kNone)
+      return true;
+  }
+  return false;
+}
+
+// Their last moments, and whatever they were about to do, are missing.
+void add_dead_ranks(const Model& model, Gaps& gaps) {
+  Strings ranks;
+  for (const auto& [index, waits] : model.mpi.ranks) {
+    const Process& process = model.recording.processes[index];
+    const bool has_failed = process.exit_status.value_or(0) != 0 ||
+                            !model.recording.threads[process.threads[0]].end_announced;
+    if (process.rank && !waits.finalized && has_failed && model.recording.end)
+      ranks.push_back(std::to_string(*process.rank));
+  }
+  if (ranks.empty()) return;
+  gaps.complete = false;
+  gaps.list.push_back(
+      {fmt::format("the end of rank{} {}", ranks.size() > 1 ? "s" : "", list_text(ranks, 8)),
+       "killed or failed before MPI_Finalize"});
 }
 
 void add_mpi_gaps(const Model& model, Gaps& gaps) {
@@ -166,9 +202,9 @@ Gaps find_gaps(const Model& model, const Marks& marks) {
   add_missing_nodes(recording, gaps);
 
   if (recording.nodes.size() == 1 &&
-      std::any_of(recording.processes.begin(), recording.processes.end(),
-                  [](const Process& each) { return program_name(each.program()) == "ssh"; })) {
+      std::any_of(recording.processes.begin(), recording.processes.end(), runs_ssh)) {
     gaps.list.push_back({"what the job ran over ssh", "ssh does not pass the environment on"});
+    if (has_remote_ranks(recording)) gaps.complete = false;
   }
 
   std::set<std::string> counter_problems;
@@ -200,6 +236,7 @@ Gaps find_gaps(const Model& model, const Marks& marks) {
                          "they were killed, or ended between two samples"});
   }
   add_unshimmed_workers(model, gaps);
+  add_dead_ranks(model, gaps);
   add_mpi_gaps(model, gaps);
   add_nameless_code(model, gaps);
   if (recording.is_attached())

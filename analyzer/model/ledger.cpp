@@ -13,7 +13,9 @@ namespace {
 // /proc/stat counts in steps of 10 ms and a quota's period is 100 ms, so shorter windows would be
 // noise.
 constexpr double kShortestWindowS = 0.25;
-constexpr int kMostWindows = 200;
+constexpr double kMostWindows = 200, kLeastWindows = 12;
+// A large job gets fewer windows, so that its threads have about this many slices together.
+constexpr double kSliceBudget = 128'000;
 
 double sum_over(const NodeWindow& window, const CpuSet& set, double CpuUse::*part) {
   double total_s = 0;
@@ -212,8 +214,12 @@ double NodeWindow::others_on(const CpuSet& set) const {
 Ledger make_ledger(const Recording& recording, const std::vector<Allocation>& allocations) {
   const double wall_s = to_seconds(std::max<int64_t>(recording.wall_ns, 1));
   Ledger ledger;
+  double threads = 1;  // alive, on average
+  for (const Thread& thread : recording.threads)
+    threads += std::clamp(to_seconds(thread.end_ns() - thread.start_ns()) / wall_s, 0.0, 1.0);
   ledger.windows.count =
-      static_cast<int>(std::clamp<double>(wall_s / kShortestWindowS, 1, kMostWindows));
+      static_cast<int>(std::clamp(wall_s / kShortestWindowS, 1.0,
+                                  std::clamp(kSliceBudget / threads, kLeastWindows, kMostWindows)));
   ledger.windows.length_s = wall_s / ledger.windows.count;
   for (const Node& node : recording.nodes) {
     NodeWindow empty;

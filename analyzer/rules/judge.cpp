@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "analyzer/model/gaps.h"
+#include "analyzer/model/mpi/worlds.h"
 #include "analyzer/model/noise.h"
 #include "analyzer/rules/focus.h"
 #include "analyzer/rules/rule.h"
@@ -71,13 +72,8 @@ std::optional<std::string> why_not_judged(const Model& model, const Rule& rule) 
       !(model.recording.has_failed() && rule.ask == memory_pressure))
     return "the run was too short to measure";
   if (model.recording.is_attached()) {
-    const auto& processes = model.recording.processes;
-    const auto is_rank = [](const Process& each) {
-      return each.setting("OMPI_COMM_WORLD_RANK") || each.setting("PMI_RANK") ||
-             each.setting("PMIX_RANK");
-    };
     if ((rule.needs & kWholeLife) != 0) return "the job had started before it was attached to";
-    if ((rule.needs & kMpiCalls) != 0 && std::any_of(processes.begin(), processes.end(), is_rank))
+    if ((rule.needs & kMpiCalls) != 0 && model::has_unseen_mpi(model.recording))
       return "from outside, a rank that waits in MPI looks busy";
   }
   for (size_t node = 0; node < model.allocations.size(); ++node) {

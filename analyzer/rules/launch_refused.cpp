@@ -88,8 +88,7 @@ Fix refusal_fix(const Situation& situation, const site::Refusal& refusal, Launch
         refusal.ranks, refusal.fitting);
   }
   if (refusal.is_by_slurm && line.launcher() != Launcher::Srun)
-    return launch_fix(advice + " In the batch script:",
-                      fmt::format("#SBATCH --ntasks={}", refusal.ranks));
+    return launch_fix(advice + " In the batch script:", "#SBATCH " + refusal.directives);
   if (line.is_whole_command() && refusal.fitting > 0 &&
       line.set_task_count(static_cast<int>(refusal.fitting), false))
     return line.as_fix(situation, advice);
@@ -138,6 +137,7 @@ Finding refusal_finding(const Situation& situation, const Process& launcher,
                     starter != nullptr && model::is_python(starter->program()) ? "Python" : "Linux",
                     capacity.cpus, count_text(static_cast<double>(capacity.cores), "core")));
   }
+  finding.evidence.emplace_back("If its own message names another fault, mend that too.");
   return finding;
 }
 

@@ -88,8 +88,8 @@ Fix spreading_fix(const Model& model, const DeviceCrowd& crowd, int devices) {
   const Process& process = model.recording.processes[crowd.workers[0]->process];
   if (crowd.device.kind == "NPU") {
     return launch_fix(
-        "Give each worker of a server another device, from 0 up, where its RANK_ID is set:",
-        "export ASCEND_DEVICE_ID=$i");
+        "Where the script sets each worker's RANK_ID, also set ASCEND_DEVICE_ID: 0 for the first "
+        "worker of a server, 1 for the second, and so on.");
   }
   const char* number = process.setting("LOCAL_RANK")             ? "LOCAL_RANK"
                        : process.setting("OMPI_COMM_WORLD_RANK") ? "OMPI_COMM_WORLD_LOCAL_RANK"

@@ -82,7 +82,9 @@ Answer small_shm(const Situation& situation) {
                                   (use.may_share && recording.has_failed())))) {
       finding.summary = fmt::format(
           "/dev/shm holds only {}. A process that finds it full crashes{}.", bytes_text(size),
-          recording.has_failed() ? ", which may be why the job failed" : "");
+          recording.has_failed()
+              ? " with a bus error or \"No space left\": see whether that is how the job failed"
+              : "");
       answer = Found{.note = finding};
     }
   }

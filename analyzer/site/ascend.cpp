@@ -153,7 +153,7 @@ Risks rank_table_risks(const Site& site) {
 Risks compiler_risks(const Site& site, int used) {
   constexpr int64_t kDefaultCompilers = 8;
   constexpr double kShareOfCores = 0.8;
-  if (!is_ascend(site)) return {};
+  if (!is_ascend(site) && !site.process.setting("TE_PARALLEL_COMPILER")) return {};
   const auto given = parse_integer(site.setting("TE_PARALLEL_COMPILER"));
   const int devices = std::max(used > 0 ? used : site.count_devices("davinci"), 1);
   const int cores = model::count_cores(site.node, site.node.permitted);
@@ -172,11 +172,17 @@ Risks compiler_risks(const Site& site, int used) {
 Risks hccl_risks(const Site& site) {
   const bool uses_roce = site.setting("HCCL_INTRA_ROCE_ENABLE") == "1" &&
                          site.setting("HCCL_INTRA_PCIE_ENABLE") != "1";
-  if (uses_roce || !is_ascend(site)) return {};
+  const bool has_peers =
+      parse_integer(site.setting("RANK_SIZE")).value_or(0) > 1 || site.count_devices("davinci") > 1;
+  if (uses_roce || !has_peers || !is_ascend(site)) return {};
   return {
       {"slow-transport",
        "The NPUs of one server talk over PCIe, and not over RoCE.",
-       {"HCCL takes RoCE only if HCCL_INTRA_ROCE_ENABLE is 1 and HCCL_INTRA_PCIE_ENABLE is not."},
+       {"HCCL takes RoCE only if HCCL_INTRA_ROCE_ENABLE is 1 and HCCL_INTRA_PCIE_ENABLE is not." +
+        std::string(
+            site.setting("HCCL_INTRA_ROCE_ENABLE").ends_with('\r')
+                ? " Here it ends with a carriage return, from a script with Windows line ends."
+                : "")},
        rules::launch_fix("On Atlas 300T cards RoCE is the recommended path. There, set:",
                          "export HCCL_INTRA_ROCE_ENABLE=1 HCCL_INTRA_PCIE_ENABLE=0")}};
 }

@@ -96,6 +96,12 @@ class OpenMpiRequest {
                                   "however many CPUs those have, and the job has {}.",
                                   there),
         .is_by_slurm = lacks_slots && !hosts && !is_by_machine};
+    if (refusal.is_by_slurm) {
+      refusal.directives = fmt::format("--ntasks={}", *ranks);
+      if (capacity.slurm_cpus > capacity.slurm_tasks)
+        refusal.directives +=
+            fmt::format(" --cpus-per-task={}", std::max<int64_t>(capacity.slurm_cpus / *ranks, 1));
+    }
     if (!oversubscribes() && slots > 0 && *ranks > slots)
       refusal.crowding_option = "--oversubscribe";
     if (lacks_places) {
@@ -244,9 +250,8 @@ std::optional<Refusal> refusal_of(Launcher launcher, const Strings& words, const
 std::string choices_text(const Refusal& refusal, Launcher launcher) {
   Strings choices;
   if (refusal.is_by_slurm) {
-    choices.push_back(launcher == Launcher::Srun
-                          ? "ask Slurm for more CPUs"
-                          : fmt::format("ask Slurm for `--ntasks={}`", refusal.ranks));
+    choices.push_back(launcher == Launcher::Srun ? "ask Slurm for more CPUs"
+                                                 : "ask Slurm for `" + refusal.directives + "`");
   }
   if (refusal.fitting > 0) {
     choices.push_back(fmt::format("start {} (`{} {}`), which can change the results",

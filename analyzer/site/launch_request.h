@@ -35,6 +35,7 @@ struct Refusal {
   int64_t fitting = 0;  // ranks that it would start
   std::string reason;   // a sentence
   bool is_by_slurm = false;
+  std::string directives;  // that ask Slurm for as many tasks, on no more CPUs than it takes
   // Options that make it start them all, and a variable that does. Each is empty if there is none.
   std::string hyperthread_option, crowding_option, replaced_option;
   std::map<std::string, std::string> env;

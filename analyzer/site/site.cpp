@@ -21,7 +21,8 @@ Platform platform_of(const Recording& recording, const Process& process,
        (outer != kNone && recording.surroundings[outer].seen.container == seen.container)))
     return Platform::Container;
   if (seen.is_apart == 0 && process.setting("SLURM_JOB_ID")) return Platform::Slurm;
-  return seen.container.empty() ? Platform::Machine : Platform::Docker;
+  if (!seen.container.empty()) return Platform::Docker;
+  return seen.has_real_capabilities != 0 ? Platform::Machine : Platform::Container;
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "analyzer/store/call_chunks.h"
 
+#include <bit>
 #include "analyzer/timeline/packing.h"
 #include "schemas/mpi_segment.h"
 
@@ -7,14 +8,21 @@ namespace perfwrap::store {
 namespace {
 
 // The viewer reads a whole chunk to show one call, and one row for each to add up a range.
-constexpr size_t kCallsInChunk = 1024;
+constexpr size_t kMostCallsInChunk = 1024, kLeastCallsInChunk = 32;
+// In the open chunks of all streams together.
+constexpr size_t kMostWaitingCalls = 1 << 20;
+constexpr size_t kCallsInBatch = 1 << 15;
 // The cycle counter is converted block by block, so one instant can have two times this far apart.
 constexpr int64_t kSameInstantNs = 2000;
 
 }  // namespace
 
-CallChunkWriter::CallChunkWriter(const Database& database)
-    : rows_(database.inserter("call_chunks")) {}
+CallChunkWriter::CallChunkWriter(const Database& database, const Recording& recording)
+    : rows_(database.inserter("call_chunks")),
+      streams_(recording.streams.size()),
+      calls_in_chunk_(
+          std::clamp(std::bit_floor(kMostWaitingCalls / std::max<size_t>(streams_.size(), 1)),
+                     kLeastCallsInChunk, kMostCallsInChunk)) {}
 
 void CallChunkWriter::on_call(const model::MatchedCall& call) {
   add({.start_ns = call.start_ns,
@@ -43,23 +51,36 @@ void CallChunkWriter::add(timeline::Call call) {
   call.end_ns = std::clamp(call.end_ns, call.start_ns, kLimitNs);
   call.waited_ns = std::clamp<int64_t>(call.waited_ns, 0, call.length_ns());
   call.folded_ns = std::clamp<int64_t>(call.folded_ns, 0, call.length_ns());
-  if (call.stream >= count_of(streams_)) streams_.resize(call.stream + 1);
   Stream& stream = streams_[call.stream];
   stream.last_end_ns = std::max(stream.last_end_ns, call.end_ns);
   auto& calls = call.start_ns < stream.written_until_ns ? stream.belated : stream.timely;
   calls.push_back(call);
-  if (calls.size() < kCallsInChunk) return;
+  if (calls.size() < calls_in_chunk_) return;
   if (&calls == &stream.timely) stream.written_until_ns = call.start_ns;
+  hand_over(calls);
+}
+
+void CallChunkWriter::hand_over(std::vector<timeline::Call>& calls) {
+  if (calls.empty()) return;
+  full_calls_ += calls.size();
+  full_.push_back(calls);
+  calls.clear();
+  if (full_calls_ >= kCallsInBatch) write_batch();
+}
+
+void CallChunkWriter::write_batch() {
   try {
-    write(calls);
+    if (writing_.valid()) writing_.get();
   } catch (const Error&) {
     if (!failure_) failure_ = std::current_exception();
   }
-  calls.clear();
+  full_calls_ = 0;
+  writing_ = std::async([this, batch = std::exchange(full_, {})]() mutable {
+    for (std::vector<timeline::Call>& calls : batch) write(calls);
+  });
 }
 
 void CallChunkWriter::write(std::vector<timeline::Call>& calls) {
-  if (calls.empty()) return;
   const auto by_start = [](const auto& a, const auto& b) { return a.start_ns < b.start_ns; };
   if (!std::is_sorted(calls.begin(), calls.end(), by_start))
     std::stable_sort(calls.begin(), calls.end(), by_start);
@@ -74,7 +95,6 @@ void CallChunkWriter::write(std::vector<timeline::Call>& calls) {
 }
 
 void CallChunkWriter::finish(const Recording& recording) {
-  streams_.resize(recording.streams.size());
   for (int index = 0; index < count_of(streams_); ++index) {
     const MpiStream& stream = recording.streams[index];
     const spool::MpiStream& about = stream.description;
@@ -89,9 +109,12 @@ void CallChunkWriter::finish(const Recording& recording) {
            .unsplit = true,
            .unfinished = true});
     }
-    write(streams_[index].timely);
-    write(streams_[index].belated);
+    hand_over(streams_[index].timely);
+    hand_over(streams_[index].belated);
+    streams_[index] = {};
   }
+  write_batch();
+  writing_.get();
   streams_.clear();
   if (failure_) std::rethrow_exception(failure_);
 }

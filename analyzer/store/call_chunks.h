@@ -1,8 +1,9 @@
 // Fills the table call_chunks while the calls are being matched, so that they are never all in
-// memory.
+// memory. Another thread packs and inserts them, so the database is its until finish().
 #pragma once
 
 #include <exception>
+#include <future>
 
 #include "analyzer/model/mpi/matching.h"
 #include "analyzer/store/database.h"
@@ -12,7 +13,7 @@ namespace perfwrap::store {
 
 class CallChunkWriter : public model::MatchListener {
  public:
-  explicit CallChunkWriter(const Database& database);
+  CallChunkWriter(const Database& database, const Recording& recording);
 
   void on_call(const model::MatchedCall& call) override;
   void on_fold(int stream, int64_t start_ns, int64_t end_ns, int64_t calls,
@@ -29,11 +30,17 @@ class CallChunkWriter : public model::MatchListener {
   };
 
   void add(timeline::Call call);
+  void hand_over(std::vector<timeline::Call>& calls);
+  void write_batch();
   void write(std::vector<timeline::Call>& calls);
 
   Statement rows_;
   std::vector<Stream> streams_;
+  size_t calls_in_chunk_;
   std::exception_ptr failure_;  // calls are reported from destructors, which must not throw
+  std::vector<std::vector<timeline::Call>> full_;
+  size_t full_calls_ = 0;
+  std::future<void> writing_;
 };
 
 }  // namespace perfwrap::store

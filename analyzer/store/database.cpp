@@ -115,25 +115,47 @@ Database Database::create(const std::string& path) {
   return database;
 }
 
-Database Database::open(const std::string& path) {
+Database Database::open_empty(const std::string& path) {
   Database database(path, SQLITE_OPEN_READONLY | SQLITE_OPEN_FULLMUTEX);
   // A report may come from someone else.
   sqlite3_db_config(database.handle(), SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr);
   sqlite3_db_config(database.handle(), SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
   sqlite3_limit(database.handle(), SQLITE_LIMIT_ATTACHED, 0);
+  return database;
+}
+
+Database Database::open(const std::string& path) {
+  Database database = open_empty(path);
+  database.vet(path);
+  return database;
+}
+
+void Database::vet(const std::string& name) const {
   int64_t id = 0;
   try {
-    id = pragma(database, "application_id");
+    id = pragma(*this, "application_id");
   } catch (const Error& error) {
-    throw Error(fmt::format("{} is not a perfwrap report: {}", printable(path), error.what()));
+    throw Error(fmt::format("{} is not a perfwrap report: {}", printable(name), error.what()));
   }
-  if (id != kApplicationId) throw Error(printable(path) + " is not a perfwrap report");
-  if (const int64_t version = pragma(database, "user_version"); version > kVersion) {
+  if (id != kApplicationId) throw Error(printable(name) + " is not a perfwrap report");
+  if (const int64_t version = pragma(*this, "user_version"); version > kVersion) {
     throw NewerVersion(fmt::format(
         "{} has format version {}, and this perfwrap reads up to {}: use a newer perfwrap",
-        printable(path), version, kVersion));
+        printable(name), version, kVersion));
   }
-  return database;
+  // Under a name that we read, these could compute for ever. So a released view never changes.
+  for (Statement row =
+           prepare("SELECT name, sql FROM sqlite_schema AS own WHERE type != 'index' AND (rootpage "
+                   "= 0 OR type != 'table' "
+                   "OR EXISTS (SELECT 1 FROM pragma_table_xinfo(own.name) WHERE hidden))");
+       row.step();) {
+    const auto is_ours = [&](const char* kind) {
+      return contains(kReportSchema, fmt::format("CREATE {} {} ", kind, lower_case(row.text(0))));
+    };
+    if ((is_ours("TABLE") || is_ours("VIEW")) && !contains(kReportSchema, row.text(1) + ";"))
+      throw Error(fmt::format("{} is refused: its {} is not as perfwrap makes it", printable(name),
+                              printable(row.text(0))));
+  }
 }
 
 void Database::execute(const char* sql) {

@@ -46,6 +46,9 @@ class Statement {
     reset();
   }
 
+  // Makes it ready for other parameters.
+  void reset();
+
   [[nodiscard]] sqlite3_stmt* handle() const { return handle_.get(); }
 
  private:
@@ -68,7 +71,6 @@ class Statement {
   void bind_real(double value);
   void bind_text(std::string_view value);
   void bind_blob(std::string_view value);
-  void reset();
 
   std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> handle_;
   int bound_ = 0;
@@ -81,6 +83,9 @@ class Database {
   // Read-only. Refuses what is not a report, or is one of a newer version. Threads may share it,
   // each with statements of its own.
   static Database open(const std::string& path);
+  // The same in two steps, for a file that is still to be filled. `name` is for messages.
+  static Database open_empty(const std::string& path);
+  void vet(const std::string& name) const;
 
   void execute(const char* sql);
   // If `rest` is given, it gets what follows the first statement.

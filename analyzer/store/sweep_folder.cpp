@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "common/error.h"
 #include "common/file.h"
+#include "common/secrets.h"
 
 namespace perfwrap::store {
 namespace {
@@ -37,11 +39,12 @@ std::vector<SweepPlan::Run> SweepPlan::runs() const {
 }
 
 bool is_sweep(const std::string& folder) {
-  return path_exists(plan_path(folder));
+  std::error_code error;
+  return std::filesystem::is_regular_file(plan_path(folder), error);
 }
 
 void write_plan(const std::string& folder, const SweepPlan& plan) {
-  Strings command = plan.command;
+  Strings command = without_secrets(plan.command);
   for (std::string& word : command) word = valid_utf8(word);
   const nlohmann::ordered_json json = {{"version", kPlanVersion},
                                        {"command", command},

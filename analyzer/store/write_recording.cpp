@@ -3,6 +3,7 @@
 
 #include "analyzer/model/masks.h"
 #include "analyzer/model/network.h"
+#include "analyzer/progress.h"
 #include "analyzer/store/json_text.h"
 #include "analyzer/store/write.h"
 #include "common/clock.h"
@@ -166,10 +167,10 @@ void write_mpi(const Database& database, const model::Model& model) {
     const bool decoded = about.decodes_arguments != 0;
     streams.insert(id, stream.thread, rank, unless_negative(about.current_site),
                    only_if(about.current_site >= 0, to_seconds(about.in_call_since_ns)));
-    for (const spool::MpiCalls& calls : stream.blocks) {
-      blocks.insert(id, calls.start_ns, calls.tick_fs, calls.unfolded_calls, calls.folded_calls,
-                    Blob{calls.data});
-    }
+    progress::report(progress::Stage::Storing, id, count_of(recording.streams));
+    for (CallBlocks::Reader reader(stream.blocks); const auto calls = reader.next();)
+      blocks.insert(id, calls->start_ns, calls->tick_fs, calls->unfolded_calls, calls->folded_calls,
+                    Blob{calls->data});
     for (const auto& [index, call] : stream.sites) {
       const model::MpiTime& time = model.mpi.sites[id].at(index);
       sites.insert(id, index, rank, call.site.function, unless_empty(call.place.function),

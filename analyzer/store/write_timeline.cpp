@@ -1,3 +1,5 @@
+#include "analyzer/parallel.h"
+#include "analyzer/progress.h"
 #include "analyzer/store/write.h"
 #include "analyzer/timeline/bins.h"
 #include "analyzer/timeline/cut.h"
@@ -14,6 +16,11 @@ using timeline::Summary;
 constexpr int64_t kPiecesInBin = 32;
 // Each thread is added to every bin of its groups, so those stop at a few screens' width.
 constexpr int64_t kMostGroupBins = 4096, kMostThreadBins = 1 << 19;
+
+struct PackedTile {
+  timeline::TileId id;
+  std::string data;
+};
 
 // Its levels, from the finest that is worth keeping. There is none if one tile would be too fine.
 class Pyramid {
@@ -32,18 +39,18 @@ class Pyramid {
     finest_->add(bins);
   }
 
-  void write(Statement& rows, Summary of, int id) {
+  std::vector<PackedTile> take_tiles() {
+    std::vector<PackedTile> tiles;
     while (finest_ && finest_->shift() <= top_shift()) {
       const int shift = finest_->shift();
-      for (timeline::TileId tile{shift, 0}; tile.start_ns() < wall_ns_; ++tile.index) {
-        rows.insert(timeline::kSummaryNames[static_cast<size_t>(of)], id, shift, tile.index,
-                    Blob{finest_->pack(tile.index)});
-      }
+      for (timeline::TileId tile{shift, 0}; tile.start_ns() < wall_ns_; ++tile.index)
+        tiles.push_back({tile, finest_->pack(tile.index)});
       Bins coarser(shift + 1, 0, wall_ns_);
       coarser.add(*finest_);
       finest_ = std::move(coarser);
     }
     finest_.reset();
+    return tiles;
   }
 
  private:
@@ -57,93 +64,171 @@ class Pyramid {
 class TimelineWriter {
  public:
   TimelineWriter(const Database& database, const model::Model& model)
-      : database_(database), model_(model), streams_(model.recording.threads.size()) {
+      : database_(database), model_(model), chunks_(model.recording.threads.size()) {
     const Recording& recording = model.recording;
     for (const Thread& thread : recording.threads) pieces_.push_back(count_of(thread.samples));
-    for (int stream = 0; stream < count_of(recording.streams); ++stream)
-      streams_[recording.streams[stream].thread].push_back(stream);
-    for (Statement row = database.prepare("SELECT stream, calls FROM call_chunks"); row.step();)
-      pieces_[recording.streams[row.integer(0)].thread] += row.integer(1);
+    for (Statement row = database.prepare("SELECT stream, rowid, calls FROM call_chunks");
+         row.step();) {
+      const int thread = recording.streams[row.integer(0)].thread;
+      chunks_[thread].emplace_back(static_cast<int>(row.integer(0)), row.integer(1));
+      pieces_[thread] += row.integer(2);
+    }
   }
 
   void write() {
-    const Recording& recording = model_.recording;
-    // By node, then worker, so that only one of each is in memory.
-    std::map<int, std::map<int, std::vector<int>>> active;
-    std::vector<int64_t> node_pieces(recording.nodes.size());
-    int64_t job_pieces = 0;
-    for (int thread = 0; thread < count_of(recording.threads); ++thread) {
-      if (!model_.workers.is_active[thread]) {
-        write_thread(thread, {});
-        continue;
-      }
-      const int node = recording.process_of(thread).node;
-      active[node][model_.workers.worker_of[thread]].push_back(thread);
-      node_pieces[node] += pieces_[thread];
-      job_pieces += pieces_[thread];
+    plan();
+    // Many small threads share a batch, since starting one has its cost.
+    constexpr int64_t kPiecesInBatch = 50'000, kPiecesForThread = 1000;
+    std::vector<std::span<const Task>> batches;
+    for (size_t first = 0, end = 0; first < tasks_.size(); first = end) {
+      for (int64_t pieces = 0; end < tasks_.size() && pieces < kPiecesInBatch; ++end)
+        pieces += kPiecesForThread + pieces_[tasks_[end].thread];
+      batches.emplace_back(&tasks_[first], end - first);
     }
-    Pyramid job = group_of(job_pieces);
-    for (const auto& [id, workers] : active) {
-      Pyramid node = group_of(node_pieces[id]);
-      for (const auto& [worker, threads] : workers) write_worker(worker, threads, node, job);
-      node.write(tiles_, Summary::Node, id);
-    }
-    job.write(tiles_, Summary::Job, 0);
+    make_in_parallel(
+        batches.size(),
+        [&](size_t batch) {
+          std::vector<Lane> lanes;
+          for (const Task& task : batches[batch]) lanes.push_back(make_lane(task));
+          return lanes;
+        },
+        [&](size_t batch, const std::vector<Lane>& lanes) {
+          for (size_t at = 0; at < lanes.size(); ++at) write_lane(batches[batch][at], lanes[at]);
+          progress::report(progress::Stage::Timeline, static_cast<double>(batch + 1),
+                           static_cast<double>(batches.size()));
+        });
   }
 
  private:
-  [[nodiscard]] Pyramid group_of(int64_t pieces) const {
-    return {pieces, kMostGroupBins, model_.recording.wall_ns};
+  struct Group {
+    Summary kind;
+    int id = 0;
+    Pyramid pyramid;
+    size_t threads_left = 0;
+  };
+  struct Task {
+    int thread = kNone;
+    std::vector<Group*> groups;
+  };
+  struct Lane {
+    double late_s = 0;
+    std::string stretches;
+    std::vector<PackedTile> tiles;
+    std::optional<Bins> for_groups;
+  };
+
+  // By node, then worker, so that only one group of each kind is in memory.
+  void plan() {
+    const Recording& recording = model_.recording;
+    std::map<int, std::map<int, std::vector<int>>> active;
+    for (int thread = 0; thread < count_of(recording.threads); ++thread) {
+      if (model_.workers.is_active[thread]) {
+        active[recording.process_of(thread).node][model_.workers.worker_of[thread]].push_back(
+            thread);
+      } else {
+        tasks_.push_back({thread});
+      }
+    }
+    const size_t job_start = tasks_.size();
+    for (const auto& [node, workers] : active) {
+      const size_t node_start = tasks_.size();
+      for (const auto& [worker, threads] : workers) {
+        for (const int thread : threads) tasks_.push_back({thread});
+        const std::vector<int>& all = model_.workers.list[worker].threads;
+        const auto count = std::count_if(all.begin(), all.end(),
+                                         [&](int each) { return model_.workers.is_active[each]; });
+        // A worker of one thread is that thread, and one that changed nodes is added up when
+        // needed.
+        if (count > 1 && count == count_of(threads))
+          add_group(Summary::Worker, worker, tasks_.size() - threads.size());
+      }
+      add_group(Summary::Node, node, node_start);
+    }
+    add_group(Summary::Job, 0, job_start);
   }
 
-  void write_worker(int id, const std::vector<int>& threads, Pyramid& node, Pyramid& job) {
-    const std::vector<int>& all = model_.workers.list[id].threads;
-    const auto count = std::count_if(all.begin(), all.end(),
-                                     [&](int each) { return model_.workers.is_active[each]; });
+  // Of the tasks from `first` on.
+  void add_group(Summary kind, int id, size_t first) {
+    const std::span<Task> members = std::span(tasks_).subspan(first);
     int64_t pieces = 0;
-    for (const int thread : threads) pieces += pieces_[thread];
-    // A worker of one thread is that thread, and one that changed nodes is added up when needed.
-    Pyramid worker = group_of(count > 1 && count == count_of(threads) ? pieces : 0);
-    for (const int thread : threads) write_thread(thread, {&worker, &node, &job});
-    worker.write(tiles_, Summary::Worker, id);
+    for (const Task& task : members) pieces += pieces_[task.thread];
+    Group& group = groups_.emplace_back(
+        Group{kind, id, {pieces, kMostGroupBins, model_.recording.wall_ns}, members.size()});
+    for (Task& task : members) {
+      if (group.pyramid.is_kept()) task.groups.push_back(&group);
+    }
   }
 
   template <class Visit>
   void each_chunk(int thread, Visit visit) const {
-    for (const int stream : streams_[thread]) {
-      Statement row = database_.prepare("SELECT data FROM call_chunks WHERE stream = ?");
-      for (row.bind(stream); row.step();) visit(timeline::unpack_calls(row.blob(0), stream));
+    for (const auto& [stream, row] : chunks_[thread]) {
+      std::string data;
+      {
+        const std::lock_guard lock(database_mutex_);
+        if (chunk_data_.bind(row).step()) data = chunk_data_.text(0);
+        chunk_data_.reset();
+      }
+      visit(timeline::unpack_calls(data, stream));
     }
   }
 
-  void write_thread(int thread, std::vector<Pyramid*> pyramids) {
-    timeline::Stretches stretches = timeline::cut_stretches(model_, thread);
-    each_chunk(thread, [&](const auto& calls) { timeline::cover(stretches, calls); });
-    double late_s = 0;
+  [[nodiscard]] Lane make_lane(const Task& task) const {
+    const int64_t wall_ns = model_.recording.wall_ns;
+    timeline::Stretches stretches = timeline::cut_stretches(model_, task.thread);
+    each_chunk(task.thread, [&](const auto& calls) { timeline::cover(stretches, calls); });
+    Lane lane{.stretches = timeline::pack_stretches(stretches)};
     for (const timeline::Stretch& each : stretches)
-      late_s += each.late() * to_seconds(each.end_ns - each.start_ns);
-    stretch_rows_.insert(thread, late_s, Blob{timeline::pack_stretches(stretches)});
+      lane.late_s += each.late() * to_seconds(each.end_ns - each.start_ns);
 
-    Pyramid own(pieces_[thread], kMostThreadBins, model_.recording.wall_ns);
-    pyramids.push_back(&own);
-    std::erase_if(pyramids, [](const Pyramid* each) { return !each->is_kept(); });
-    if (pyramids.empty() || stretches.empty()) return;
-    int shift = pyramids[0]->shift();
-    for (const Pyramid* each : pyramids) shift = std::min(shift, each->shift());
-    Bins bins(shift, stretches.front().start_ns,
-              std::min(stretches.back().end_ns, model_.recording.wall_ns));
+    Pyramid own(pieces_[task.thread], kMostThreadBins, wall_ns);
+    if (stretches.empty() || (!own.is_kept() && task.groups.empty())) return lane;
+    int group_shift = INT32_MAX;
+    for (const Group* group : task.groups)
+      group_shift = std::min(group_shift, group->pyramid.shift());
+    const int64_t from_ns = stretches.front().start_ns;
+    const int64_t to_ns = std::min(stretches.back().end_ns, wall_ns);
+    Bins bins(std::min(own.shift(), group_shift), from_ns, to_ns);
     bins.add_stretches(stretches);
-    each_chunk(thread, [&](const auto& calls) { bins.add_calls(stretches, calls); });
-    for (Pyramid* each : pyramids) each->add(bins);
-    own.write(tiles_, Summary::Thread, thread);
+    each_chunk(task.thread, [&](const auto& calls) { bins.add_calls(stretches, calls); });
+    own.add(bins);
+    lane.tiles = own.take_tiles();
+    if (task.groups.empty()) return lane;
+    if (bins.shift() == group_shift) {
+      lane.for_groups = std::move(bins);
+    } else {
+      lane.for_groups.emplace(group_shift, from_ns, to_ns).add(bins);
+    }
+    return lane;
+  }
+
+  void write_tiles(Summary kind, int id, const std::vector<PackedTile>& tiles) {
+    const std::lock_guard lock(database_mutex_);
+    for (const PackedTile& tile : tiles)
+      tiles_.insert(timeline::kSummaryNames[static_cast<size_t>(kind)], id, tile.id.shift,
+                    tile.id.index, Blob{tile.data});
+  }
+
+  void write_lane(const Task& task, const Lane& lane) {
+    write_tiles(Summary::Thread, task.thread, lane.tiles);
+    for (Group* group : task.groups) {
+      if (lane.for_groups) group->pyramid.add(*lane.for_groups);
+      if (--group->threads_left == 0)
+        write_tiles(group->kind, group->id, group->pyramid.take_tiles());
+    }
+    const std::lock_guard lock(database_mutex_);
+    stretch_rows_.insert(task.thread, lane.late_s, Blob{lane.stretches});
   }
 
   const Database& database_;
+  mutable std::mutex database_mutex_;
   const model::Model& model_;
   Statement stretch_rows_ = database_.inserter("stretches");
   Statement tiles_ = database_.inserter("summaries");
-  std::vector<std::vector<int>> streams_;  // by thread
-  std::vector<int64_t> pieces_;            // likewise
+  mutable Statement chunk_data_ = database_.prepare("SELECT data FROM call_chunks WHERE rowid = ?");
+  std::vector<std::vector<std::pair<int, int64_t>>> chunks_;  // by thread: stream and row
+  std::vector<int64_t> pieces_;                               // likewise
+  std::vector<Task> tasks_;
+  std::deque<Group> groups_;
 };
 
 }  // namespace

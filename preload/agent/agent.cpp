@@ -29,7 +29,7 @@ constexpr int64_t kLongestSleepNs = 250 * kMillisecond;
 constexpr int64_t kStorageDeadlineNs = 2 * kSecond, kLastWriteDeadlineNs = 15 * kSecond;
 // Past --max-size.
 constexpr int64_t kCoarseSampleIntervalNs = 30 * kSecond;
-// Limits rarely change, and the marker lives on shared storage.
+// Limits rarely change.
 constexpr int64_t kRareCheckIntervalNs = 5 * kSecond;
 
 // The first probe may meet an idle core. Later ones come each time the run has grown by a quarter.
@@ -42,7 +42,8 @@ class Agent {
         journal_(journal),
         scope_(options.journal_path.substr(options.journal_path.rfind('.') + 1)),
         output_(options.run_folder + "/" + spool::kFolder + "/" + host_name() + "." + scope_ + "." +
-                std::to_string(getpid()) + spool::kExtension),
+                    std::to_string(getpid()) + spool::kExtension,
+                options.run_folder + "/" + kRecordingMarker),
         sources_{Cgroups(output_),
                  Counters(output_, options.counters),
                  MpiStreams(output_, journal, options.journal_path),
@@ -80,7 +81,7 @@ class Agent {
       const bool command_ended = journal_.command_ended.load() != 0;
       const bool hurry = asked || command_ended || std::exchange(urgent_seen, +urgent) != urgent;
       step(hurry);
-      if (command_ended || run_closed_ || job_has_ended(joins)) break;
+      if (command_ended || output_.marker_is_gone() || job_has_ended(joins)) break;
       if (hurry || now_ns() >= next_write_ns_) write(false);
       if (asked) answer(flushes);
       sleep(doorbell);
@@ -149,7 +150,6 @@ class Agent {
     if (now >= next_rare_check_ns_) {
       next_rare_check_ns_ = now + kRareCheckIntervalNs;
       sources_.cgroups.reread_limits();
-      run_closed_ = !path_exists(options_.run_folder + "/" + kRecordingMarker) && errno == ENOENT;
     }
     write_losses();
     output_.flush({sampled_ns_, now_ns(CLOCK_PROCESS_CPUTIME_ID) + sources_.site.helper_cpu_ns(),
@@ -242,7 +242,6 @@ class Agent {
   int64_t next_sample_ns_ = 0, next_write_ns_ = 0;
   int64_t next_rare_check_ns_ = start_ns_ + kRareCheckIntervalNs;
   int64_t next_probe_ns_ = start_ns_ + kSecond / 4;
-  bool run_closed_ = false;
 };
 
 }  // namespace
@@ -253,9 +252,10 @@ void run(const Options& options, const volatile std::sig_atomic_t& urgent) {
   if (mapping.size() != sizeof(journal::Journal)) {
     throw Error("cannot use the journal " + options.journal_path);
   }
-  flock(file.fd(), LOCK_SH);  // tells other agents that the file is in use
+  const bool is_locked = flock(file.fd(), LOCK_SH) == 0;  // tells other agents that it is in use
   auto& journal = *static_cast<journal::Journal*>(mapping.data());
   journal.agent_pid = getpid();
+  journal.was_locked = is_locked ? 1 : 0;
   Agent(options, journal).run(urgent);
 }
 

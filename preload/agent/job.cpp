@@ -3,11 +3,13 @@
 #include <sys/stat.h>
 
 #include <sys/wait.h>
+#include <unistd.h>
 #include <algorithm>
 #include <bit>
 
 #include "common/clock.h"
 #include "common/error.h"
+#include "common/secrets.h"
 #include "preload/rendezvous.h"
 #include "schemas/settings.h"
 
@@ -242,7 +244,9 @@ Job::Process& Job::add_process(int pid, int parent_pid, int64_t start_ns) {
   Process& process = processes_[pid];
   process.id = process.latest.process = ++last_process_id_;
   process.pid = pid;
-  if (parent_id != 0) process.executable = parent->second.executable;
+  // An exec that was found in /proc may have come before this birth, or after.
+  if (parent_id != 0 && start_ns > parent->second.found_exec_ns)
+    process.executable = parent->second.executable;
   if (first_pid_ == 0) first_pid_ = pid;
   std::erase(outside_pids_, pid);
   output_.add(spool::Process{process.id, pid, parent_pid, start_ns, parent_id});
@@ -261,6 +265,7 @@ Thread& Job::add_thread(Process& process, int tid, int64_t start_ns) {
 
 void Job::add_program(Process& process, spool::Program program) {
   sources_.site.on_exec(process.id, process.pid, program.settings);
+  program.arguments = without_secrets(std::move(program.arguments));
   output_.add(std::move(program));
 }
 
@@ -270,6 +275,7 @@ void Job::describe_if_unannounced(Process& process, int64_t time_ns) {
   program.executable = read_link(proc_path(process.pid, "exe"));
   if (program.executable == process.executable) return;
   process.executable = program.executable;
+  process.found_exec_ns = time_ns;
   sources_.stacks.on_exec(process.id);
   program.arguments = split_at_nuls(read_file(proc_path(process.pid, "cmdline")).value_or(""));
   program.settings = split_at_nuls(read_file(proc_path(process.pid, "environ")).value_or(""));
@@ -289,7 +295,7 @@ void Job::discover(const std::vector<int>& pids) {
   std::vector<std::pair<int, Stat>> unknown;
   std::vector<int> outside;
   for (const int pid : pids) {
-    if (processes_.contains(pid)) continue;
+    if (processes_.contains(pid) || pid == getpid()) continue;
     outside.push_back(pid);
     if (std::binary_search(outside_pids_.begin(), outside_pids_.end(), pid)) continue;
     if (skip_old && (pid < first_pid_ - kOlderSiblings || pid > newest_pid_ + kOlderSiblings))

@@ -67,7 +67,7 @@ class Job {
     std::string name;            // of its main thread, which changes at exec
     uint64_t pid_namespace = 0;  // read on demand, like the next
     int inner_pid = 0;
-    int64_t pages_due_ns = 0;
+    int64_t pages_due_ns = 0, found_exec_ns = INT64_MIN;
     bool placed = false, ran = false, announced_end = false;
   };
 

@@ -5,8 +5,8 @@
 
 #include <thread>
 
+#include "common/clock.h"
 #include "common/file.h"
-#include "common/spool_codec.h"
 
 namespace perfwrap::agent {
 namespace {
@@ -14,6 +14,8 @@ namespace {
 constexpr size_t kBlockBytes = 1 << 20;
 // The agent's memory counts against the job's limit.
 constexpr size_t kMaxWaitingBytes = 64 << 20;
+// It lives on shared storage.
+constexpr int64_t kMarkerIntervalNs = 5 * kSecond;
 
 // All or nothing. The file is closed each time, since NFS shows the data to other nodes, and
 // reports a full quota, only then.
@@ -28,29 +30,22 @@ bool append(const std::string& path, const std::string& blocks) {
 
 }  // namespace
 
-Output::Output(std::string path) {
-  std::thread(write_forever, std::move(path), queue_).detach();
+Output::Output(std::string path, std::string marker) {
+  std::thread(write_forever, std::move(path), std::move(marker), queue_).detach();
 }
 
 void Output::add(const spool::Record& record) {
-  spool::append_record(std::holds_alternative<spool::MpiCalls>(record) ? packed_records_ : records_,
-                       record);
-  if (records_.size() + packed_records_.size() > kBlockBytes) enqueue(take_blocks());
+  blocks_.add(record);
+  if (blocks_.size() > kBlockBytes) enqueue(blocks_.take());
 }
 
 void Output::flush(const spool::Checkpoint& checkpoint) {
+  // Only the last has a block of its own, by which the launcher knows it from the file's end.
   std::string payload;
   spool::append_record(payload, checkpoint);
-  enqueue(take_blocks() + spool::make_block(payload, spool::Packing::None));
-}
-
-std::string Output::take_blocks() {
-  std::string blocks;
-  if (!records_.empty()) blocks += spool::make_block(records_, spool::Packing::Zstd);
-  if (!packed_records_.empty()) blocks += spool::make_block(packed_records_, spool::Packing::None);
-  records_.clear();
-  packed_records_.clear();
-  return blocks;
+  if (checkpoint.last == 0) blocks_.add(checkpoint);
+  enqueue(blocks_.take() +
+          (checkpoint.last != 0 ? spool::make_block(payload, spool::Packing::None) : ""));
 }
 
 void Output::enqueue(std::string blocks) {
@@ -77,13 +72,18 @@ int64_t Output::lost_blocks() const {
   return queue_->lost_blocks;
 }
 
-void Output::write_forever(const std::string& path, const std::shared_ptr<Queue>& queue) {
+void Output::write_forever(const std::string& path, const std::string& marker,
+                           const std::shared_ptr<Queue>& queue) {
   std::unique_lock lock(queue->mutex);
-  for (;;) {
+  for (int64_t looked_ns = now_ns();;) {
     queue->changed.wait(lock, [&] { return !queue->blocks.empty(); });
     const std::string& blocks = queue->blocks.front();
     lock.unlock();
     const bool written = append(path, blocks);
+    if (!marker.empty() && now_ns() - looked_ns > kMarkerIntervalNs) {
+      looked_ns = now_ns();
+      queue->marker_is_gone = !path_exists(marker) && errno == ENOENT;
+    }
     lock.lock();
     queue->failing = !written;
     if (written) {

@@ -7,6 +7,7 @@
 #include "common/clock.h"
 #include "common/cpu_set.h"
 #include "common/error.h"
+#include "common/secrets.h"
 #include "preload/launch/child.h"
 #include "preload/launch/local_agent.h"
 #include "preload/launch/recording.h"
@@ -43,7 +44,7 @@ spool::Launch describe_running(int pid) {
                        .directory = read_link(process_file(pid, "cwd")),
                        .host = host_name(),
                        .cpus = CpuSet::of_thread(pid).text(),
-                       .command = command,
+                       .command = without_secrets(command),
                        .settings = split_at_nuls(*environment),
                        .user = user_name(),
                        .attached_pid = pid};
@@ -64,15 +65,14 @@ std::string attach(const Request& request, int pid, const std::function<void()>&
   agent->await_sample();
   const int64_t start_ns = now_ns();
   launch.start_epoch_ns = now_ns(CLOCK_REALTIME);
-  const auto write = [&](const spool::Record& record) {
-    if (!folder.write(record))
+  const auto check = [&](int error) {
+    if (error != 0)
       throw Error("cannot write in the folder " + printable(folder.name()) + ": " +
-                  strerror(errno));
+                  strerror(error));
   };
-  write(launch);
+  check(folder.write(launch) ? 0 : errno);
   watch();
-  write(spool::LaunchEnd{now_ns() - start_ns});
-  folder.close();
+  check(folder.end({now_ns() - start_ns}));
   agent.reset();
   folder.keep();
   return folder.name();

@@ -64,6 +64,17 @@ Started start(const Strings& command, const Strings& environment,
   return {-1, error};
 }
 
+void let_go_of_files(int output_fd) {
+  const int null = open("/dev/null", O_RDWR);
+  dup2(output_fd >= 0 ? output_fd : null, STDOUT_FILENO);
+  dup2(null, STDIN_FILENO);
+  dup2(null, STDERR_FILENO);
+  for (const std::string& name : list_folder("/proc/self/fd")) {
+    const auto fd = static_cast<int>(parse_integer(name).value_or(0));
+    if (fd > STDERR_FILENO) fcntl(fd, F_SETFD, FD_CLOEXEC);
+  }
+}
+
 SignalRelay::SignalRelay() {
   sigemptyset(&relayed_);
   for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD}) {
@@ -92,7 +103,7 @@ void SignalRelay::restore() const {
   sigprocmask(SIG_SETMASK, &mask_before_, nullptr);
 }
 
-siginfo_t SignalRelay::wait_for(pid_t child) {
+siginfo_t SignalRelay::wait_for(pid_t child, Witness& witness) {
   for (;;) {
     siginfo_t ended{};
     const int result = waitid(P_PID, child, &ended, WEXITED | WNOHANG | WNOWAIT);
@@ -103,7 +114,8 @@ siginfo_t SignalRelay::wait_for(pid_t child) {
     // The terminal sends Ctrl-C to the command as well, and a second one would make srun abort.
     const bool from_keyboard = received.si_code == SI_KERNEL &&
                                (received.si_signo == SIGINT || received.si_signo == SIGQUIT);
-    if (!from_keyboard && received.si_pid != child) kill(child, received.si_signo);
+    const bool has_it = witness.also_got(received.si_signo) && getpgid(child) == getpgrp();
+    if (!from_keyboard && !has_it && received.si_pid != child) kill(child, received.si_signo);
   }
 }
 
@@ -121,9 +133,9 @@ int SignalRelay::interruption() const {
   return 0;
 }
 
-bool wait_with_deadline(pid_t child, int64_t timeout_ns) {
+bool wait_with_deadline(pid_t child, int64_t timeout_ns, int* status) {
   const int64_t deadline_ns = now_ns() + timeout_ns;
-  while (waitpid(child, nullptr, WNOHANG) == 0) {
+  while (waitpid(child, status, WNOHANG) == 0) {
     if (now_ns() > deadline_ns) return false;
     std::this_thread::sleep_for(std::chrono::microseconds(500));
   }

@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "common/text.h"
+#include "preload/launch/witness.h"
 
 namespace perfwrap::launch {
 
@@ -18,6 +19,9 @@ struct Started {
 // `prepare` runs in the child before the exec. The program is looked up in PATH.
 Started start(const Strings& command, const Strings& environment,
               const std::function<void()>& prepare);
+
+// For a helper of ours before its exec: it must not hold the job's pipes open.
+void let_go_of_files(int output_fd = -1);
 
 // The signals by which a user or a scheduler asks a program to stop.
 inline constexpr std::array kInterruptions = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
@@ -34,7 +38,7 @@ class SignalRelay {
   void restore() const;
   // Passes signals on until the child has ended. It is left a zombie, whose totals can still be
   // read.
-  [[nodiscard]] siginfo_t wait_for(pid_t child);
+  [[nodiscard]] siginfo_t wait_for(pid_t child, Witness& witness);
   // One of kInterruptions that has come so far, or 0.
   [[nodiscard]] int interruption() const;
 
@@ -43,6 +47,6 @@ class SignalRelay {
 };
 
 // Reaps the child if it ends in time.
-bool wait_with_deadline(pid_t child, int64_t timeout_ns);
+bool wait_with_deadline(pid_t child, int64_t timeout_ns, int* status = nullptr);
 
 }  // namespace perfwrap::launch

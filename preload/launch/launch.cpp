@@ -11,6 +11,7 @@
 #include "common/clock.h"
 #include "common/cpu_set.h"
 #include "common/error.h"
+#include "common/secrets.h"
 #include "preload/launch/child.h"
 #include "preload/launch/local_agent.h"
 #include "preload/launch/recording.h"
@@ -43,7 +44,7 @@ spool::Launch describe(const Request& request) {
       .directory = request.directory.empty() ? read_link("/proc/self/cwd") : request.directory,
       .host = host_name(),
       .cpus = CpuSet::of_thread(0).text(),
-      .command = request.command,
+      .command = without_secrets(request.command),
       .settings = Environment::current().entries()};
   std::erase_if(launch.settings, [](const auto& entry) { return !is_recorded_setting(entry); });
   launch.user = user_name();
@@ -66,12 +67,13 @@ Outcome record(const Request& request) {
   if (!request.directory.empty()) environment.set("PWD", request.directory);
 
   std::optional<LocalAgent> agent(std::in_place, run_id, agent_environment);
+  Witness witness;
   spool::Launch launch = describe(request);
   const int64_t start_ns = now_ns();
   launch.start_epoch_ns = now_ns(CLOCK_REALTIME);
-  if (!folder.write(launch)) {
+  // The job may well be meant to run under a tiny ulimit -f.
+  if (!folder.write(launch) && errno != EFBIG)
     throw Error("cannot write in the folder " + printable(folder.name()) + ": " + strerror(errno));
-  }
   const Started command = start(request.command, environment.entries(), [&] {
     agent->announce_command();
     signals.restore();
@@ -85,18 +87,20 @@ Outcome record(const Request& request) {
   }
   folder.keep();
 
-  const siginfo_t ended = signals.wait_for(command.pid);
+  const siginfo_t ended = signals.wait_for(command.pid, witness);
   const int64_t wall_ns = now_ns() - start_ns;
   Outcome outcome{.run_folder = folder.name(), .problem = agent->problem()};
   outcome.signal = ended.si_code == CLD_EXITED ? 0 : ended.si_status;
   outcome.exit_status = outcome.signal != 0 ? kSignalBase + outcome.signal : ended.si_status;
-  if (!folder.write(spool::LaunchEnd{wall_ns, outcome.exit_status, outcome.signal})) {
-    outcome.problem = "cannot write in " + printable(folder.name()) + ": " + strerror(errno);
-  }
-  folder.close();
+  const int error = folder.end({wall_ns, outcome.exit_status, outcome.signal});
+  outcome.has_stalled = error == ETIMEDOUT;
+  if (error != 0)
+    outcome.problem = "cannot write in " + printable(folder.name()) + ": " +
+                      (outcome.has_stalled ? "its disk does not answer" : strerror(error));
+  if (outcome.has_stalled) agent->stop_waiting();
   agent.reset();
   waitpid(command.pid, nullptr, 0);
-  folder.wait_for_agents();
+  if (!outcome.has_stalled) folder.wait_for_agents();
   outcome.interruption = signals.interruption();
   return outcome;
 }

@@ -19,11 +19,12 @@ struct Request {
 };
 
 struct Outcome {
-  std::string run_folder;  // empty if the command could not be started
-  int exit_status = 0;     // as a shell would give it
-  int signal = 0;          // that killed the command, or 0
-  std::string problem;     // to tell the user, if anything went wrong
-  int interruption = 0;    // a signal that asked perfwrap to stop meanwhile, or 0
+  std::string run_folder;    // empty if the command could not be started
+  int exit_status = 0;       // as a shell would give it
+  int signal = 0;            // that killed the command, or 0
+  std::string problem;       // to tell the user, if anything went wrong
+  bool has_stalled = false;  // the folder's disk did not answer, so reading it may hang
+  int interruption = 0;      // a signal that asked perfwrap to stop meanwhile, or 0
 };
 
 // Throws Error only before the command has started, and then leaves nothing behind.

@@ -19,17 +19,10 @@ constexpr const char* kAgent = "perfwrap-agent";
 // Far more than a last sample and write take, unless the storage has stalled.
 constexpr int64_t kAgentEndDeadlineNs = 20 * kSecond;
 
-// The agent must not hold the job's pipes open, nor get the terminal's signals.
+// The agent must not get the terminal's signals.
 void detach(int output_fd) {
   setsid();
-  const int null = open("/dev/null", O_RDWR);
-  dup2(output_fd >= 0 ? output_fd : null, STDOUT_FILENO);
-  dup2(null, STDIN_FILENO);
-  dup2(null, STDERR_FILENO);
-  for (const std::string& name : list_folder("/proc/self/fd")) {
-    const auto fd = static_cast<int>(parse_integer(name).value_or(0));
-    if (fd > STDERR_FILENO) fcntl(fd, F_SETFD, FD_CLOEXEC);
-  }
+  let_go_of_files(output_fd);
 }
 
 // Without the id, a shim that an outer perfwrap has preloaded does nothing in the agent.
@@ -96,7 +89,7 @@ LocalAgent::~LocalAgent() {
   if (pid_ > 0) {
     journal()->command_ended = 1;
     journal::wake_agent(*journal());
-    if (!wait_with_deadline(pid_, kAgentEndDeadlineNs)) kill(pid_, SIGKILL);
+    if (!wait_with_deadline(pid_, is_awaited_ ? kAgentEndDeadlineNs : 0)) kill(pid_, SIGKILL);
   }
   // Whatever a killed agent left behind.
   const std::string own(base_name(journal_path_));

@@ -35,7 +35,11 @@ class LocalAgent {
   void await_sample() const;
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
+  // When it could write nothing anyway.
+  void stop_waiting() { is_awaited_ = false; }
+
  private:
+  bool is_awaited_ = true;
   [[nodiscard]] journal::Journal* journal() const {
     return static_cast<journal::Journal*>(mapping_.data());
   }

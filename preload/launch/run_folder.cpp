@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <sys/wait.h>
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -14,6 +15,7 @@
 #include "common/error.h"
 #include "common/file.h"
 #include "common/spool_codec.h"
+#include "preload/launch/child.h"
 #include "schemas/settings.h"
 
 namespace perfwrap::launch {
@@ -22,6 +24,9 @@ namespace {
 // An agent on another node sees its last process end within a quarter of a second. One that was
 // killed never writes a last block, so this is also the delay after a crash.
 constexpr int64_t kAgentsDeadlineNs = 1500 * kMillisecond;
+
+// One small write takes this long only on a disk that has stalled.
+constexpr int64_t kStallNs = 10 * kSecond;
 
 std::string job_or_time() {
   const char* job = getenv("SLURM_JOB_ID");
@@ -81,15 +86,32 @@ RunFolder::~RunFolder() {
 }
 
 bool RunFolder::write(const spool::Record& record) const {
-  std::string payload;
-  spool::append_record(payload, record);
+  spool::BlockWriter blocks;
+  blocks.add(record);
   const std::string path = path_ + "/" + spool::kFolder + "/" + spool::kLaunchFile;
   const File file(path, O_WRONLY | O_CREAT | O_APPEND);
-  return file && file.write(spool::make_block(payload, spool::Packing::None));
+  return file && file.write(blocks.take());
 }
 
-void RunFolder::close() const {
-  unlink((path_ + "/" + kRecordingMarker).c_str());
+int RunFolder::end(const spool::LaunchEnd& record) const {
+  const auto finish = [&] {
+    const int error = write(record) ? 0 : errno;
+    unlink((path_ + "/" + kRecordingMarker).c_str());
+    return error;
+  };
+  // In a process of its own, which can be left behind.
+  const pid_t writer = fork();
+  if (writer < 0) return finish();
+  if (writer == 0) {
+    for (const std::string& name : list_folder("/proc/self/fd"))
+      ::close(static_cast<int>(parse_integer(name).value_or(0)));
+    _exit(finish());
+  }
+  int status = 0;
+  if (wait_with_deadline(writer, kStallNs, &status))
+    return WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
+  kill(writer, SIGKILL);
+  return ETIMEDOUT;
 }
 
 void RunFolder::wait_for_agents() const {

@@ -26,8 +26,9 @@ class RunFolder {
   void keep() { keep_ = true; }
   // Appends to the launcher's own spool file.
   [[nodiscard]] bool write(const spool::Record& record) const;
-  // From here on no new agent starts, and those still running end.
-  void close() const;
+  // Writes the record. From here on no new agent starts, and those still running end. Returns 0 or
+  // an errno, which is ETIMEDOUT if the disk has stalled.
+  [[nodiscard]] int end(const spool::LaunchEnd& record) const;
   // Waits briefly until every agent has written its last block.
   void wait_for_agents() const;
 

@@ -108,14 +108,20 @@ Recorder* Recorder::create() {
       !load_library()) {
     return nullptr;
   }
-  pthread_once(&process_once, prepare_process);
-  auto* self = static_cast<Recorder*>(requests != nullptr ? map_memory(sizeof(Recorder)) : nullptr);
-  mpi::Header* header = self != nullptr ? create_segment(*journal) : nullptr;
-  if (header == nullptr) {
-    if (self != nullptr) munmap(self, sizeof(Recorder));
+  mpi::Header* header = create_segment(*journal);
+  Recorder* self = header != nullptr ? on(header) : nullptr;
+  if (self == nullptr) {
     journal->segments_refused.fetch_add(1);
     return nullptr;
   }
+  mark_as_rank();
+  return self;
+}
+
+Recorder* Recorder::on(mpi::Header* header) {
+  pthread_once(&process_once, prepare_process);
+  auto* self = static_cast<Recorder*>(requests != nullptr ? map_memory(sizeof(Recorder)) : nullptr);
+  if (self == nullptr) return nullptr;
   const auto ticks = [](double ns) { return static_cast<uint64_t>(ns / ns_per_tick); };
   self->header_ = header;
   self->ring_mask_ = header->capacity - 1;
@@ -128,7 +134,6 @@ Recorder* Recorder::create() {
   self->clock_read_ns_ = clock_ns(CLOCK_MONOTONIC);
   self->clock_read_cpu_ns_ = clock_ns(CLOCK_THREAD_CPUTIME_ID);
   header->last_end.set(mpi::read_ticks());
-  mark_as_rank();
   return self;
 }
 

@@ -31,6 +31,8 @@ class Recorder {
  public:
   // Null if there is no room, or nothing to record into.
   static Recorder* create();
+  // The same on a segment that is there already, whose capacity is set.
+  static Recorder* on(mpi::Header* header);
   void destroy();
 
   // User-space addresses have at most 56 bits, and the table has fewer than 256 rows.

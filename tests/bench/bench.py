@@ -17,10 +17,13 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from figures import judged, scratch
+from figures import agent_of, cpu_s_of, judged, scratch
+from scale import bench_analysis, bench_crowds, bench_long_run
+from slowdown import bench_slowdown
 from viewer import bench_viewer
 
 PATTERNS = {"null_send": 5_000_000, "paced": 100_000, "allreduce": 500_000, "exchange": 1_500_000}
+PARTS = ["calls", "agent", "starts", "switches", "viewer", "analysis", "long", "crowds", "slowdown"]
 MPIRUN = [shutil.which("mpirun.openmpi") or "mpirun", "-np", "2"]
 ON_THIS_MACHINE_ONLY = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -53,24 +56,6 @@ def ns_per_call(command: list[str]) -> float:
     if found is None:
         raise SystemExit(f"no figure from {' '.join(command)}")
     return float(found[1])
-
-
-def agent_of(launcher: int) -> Path | None:
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            name, rest = stat.read_text().rsplit(")", 1)
-        except OSError:
-            continue
-        if name.endswith("(perfwrap-agent") and int(rest.split()[1]) == launcher:
-            return stat.parent
-    return None
-
-
-def cpu_s_of(process: Path) -> float:
-    try:
-        return sum(int(f.read_text().split()[0]) for f in process.glob("task/*/schedstat")) / 1e9
-    except (OSError, IndexError):
-        return 0
 
 
 def watch_agent(perfwrap: str, command: list[str]) -> AgentCost:
@@ -194,7 +179,7 @@ def main() -> None:
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--seconds", type=int, default=10, help="of each run for the agent")
-    parser.add_argument("--only", choices=["calls", "agent", "starts", "switches", "viewer"])
+    parser.add_argument("--only", choices=PARTS)
     options = parser.parse_args()
     os.environ.update(ON_THIS_MACHINE_ONLY)
     perfwrap = str(options.build / "bin/perfwrap")
@@ -221,6 +206,14 @@ def main() -> None:
         bench_switches(perfwrap, programs, options.rounds)
     if options.only in (None, "viewer"):
         bench_viewer(perfwrap, programs, min(options.rounds, 3))
+    if options.only in (None, "analysis"):
+        bench_analysis(perfwrap, programs, MPIRUN, min(options.rounds, 3))
+    if options.only in (None, "long"):
+        bench_long_run(perfwrap, programs)
+    if options.only in (None, "crowds"):
+        bench_crowds(perfwrap, programs, options.seconds)
+    if options.only in (None, "slowdown"):
+        bench_slowdown(perfwrap, options.build, options.rounds)
 
 
 if __name__ == "__main__":

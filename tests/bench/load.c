@@ -1,9 +1,11 @@
 // Jobs for measuring what perfwrap costs outside MPI.
 //
 //   load threads N SECONDS    N threads compute
+//   load naps N SECONDS       N threads each work for a moment, ten times a second
+//   load ranks N SECONDS      the same in N processes
 //   load spawn N              starts /bin/true N times, and prints the mean time of one in ns
-//   load switch N             two threads wake each other N times, and it prints the mean time of a
-//   switch
+//   load switch N             two threads wake each other N times, and it prints the mean time of
+//                             a switch
 #include <pthread.h>
 #include <semaphore.h>
 #include <spawn.h>
@@ -12,6 +14,7 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 extern char** environ;
 
@@ -23,6 +26,15 @@ static double now_s(void) {
 
 static void* compute(void* end_s) {
   while (now_s() < *(double*)end_s) {
+  }
+  return NULL;
+}
+
+static void* nap(void* end_s) {
+  while (now_s() < *(double*)end_s) {
+    double moment_s = now_s() + 30e-6;
+    compute(&moment_s);
+    nanosleep(&(struct timespec){0, 100000000}, NULL);
   }
   return NULL;
 }
@@ -62,9 +74,18 @@ int main(int argc, char** argv) {
   }
   static double end_s;
   end_s = start_s + (argc > 3 ? strtod(argv[3], NULL) : 1);
+  void* (*work)(void*) = strcmp(argv[1], "threads") == 0 ? compute : nap;
+  if (strcmp(argv[1], "ranks") == 0) {
+    for (long i = 0; i < count; i++) {
+      if (fork() == 0) return work(&end_s) != NULL;
+    }
+    while (wait(NULL) > 0) {
+    }
+    return 0;
+  }
   for (long i = 1; i < count; i++) {
     pthread_t thread;
-    if (pthread_create(&thread, NULL, compute, &end_s) != 0) return 1;
+    if (pthread_create(&thread, NULL, work, &end_s) != 0) return 1;
   }
-  compute(&end_s);
+  work(&end_s);
 }

@@ -59,15 +59,12 @@ class Schedule {
 class SpoolWriter {
  public:
   explicit SpoolWriter(const std::string& path) { file_.open(path, std::ios::binary); }
-  void add(const spool::Record& record) { spool::append_record(payload_, record); }
-  void flush() {
-    file_ << spool::make_block(payload_, spool::Packing::Zstd);
-    payload_.clear();
-  }
+  void add(const spool::Record& record) { blocks_.add(record); }
+  void flush() { file_ << blocks_.take(); }
 
  private:
   std::ofstream file_;
-  std::string payload_;
+  spool::BlockWriter blocks_;
 };
 
 class NodeWriter {

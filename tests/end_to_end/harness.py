@@ -227,3 +227,12 @@ def expected_profile():
     rows = [line.split() for f in Path().glob("expected.*") for line in f.read_text().splitlines()]
     assert rows
     return {(int(rank), function): (int(calls), int(size)) for rank, function, calls, size in rows}
+
+
+def agents_of(run_folder):
+    pids = [int(f.name.split(".")[-2]) for f in Path(run_folder).glob("spool/*.*.*.spool")]
+    return [pid for pid in pids if Path(f"/proc/{pid}/exe").exists()]
+
+
+def own_tmpfs_files(job_output):
+    return list(Path("/dev/shm").glob(f"perfwrap.{job_output.split()[0]}.*"))

@@ -52,6 +52,7 @@ def test_ranks_are_named_and_their_waiting_is_unknown():
         report = answer("attach", job.pid, "--seconds", 1.5)
     assert [worker["name"] for worker in report["workers"]] == ["rank 0", "rank 1"]
     assert [worker["mpi_s"] for worker in report["workers"]] == [None, None]
+    assert report["efficiency"] is None
     assert "imbalance" in [each["rule"] for each in report["not_judged"]]
 
 

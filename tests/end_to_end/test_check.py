@@ -83,3 +83,10 @@ def test_what_is_no_script(path, message):
 def test_a_warning_alone_is_success():
     report = answer("check", env={"CUDA_LAUNCH_BLOCKING": 1})
     assert (None, "debug-left-on") in places(report)
+
+
+def test_a_rank_table_is_looked_for_in_the_working_folder():
+    Path("table.json").write_text('{"server_list": [{"device": [{"rank_id": "0"}]}]}')
+    for name, is_missing in (("table.json", False), ("gone.json", True)):
+        report = checked(env={"RANK_SIZE": 1, "RANK_TABLE_FILE": name})
+        assert ((None, "launch-refused") in places(report)) == is_missing

@@ -63,8 +63,9 @@ def test_through_a_container_for_each_rank(pids):
         (("--tmpfs", SHIM.parent), "cannot see perfwrap", f"Bind {SHIM.parent} into it"),
         (("--clearenv",), "without perfwrap's variables", "Pass LD_PRELOAD"),
         (("--tmpfs", "/dev/shm", "--tmpfs", "{here}"), "nor the RUN folder", "Bind /dev/shm"),
+        (("--tmpfs", "/dev/shm", "--ro-bind", "{here}", "{here}"), "to write in", "Bind /dev/shm"),
     ],
-    ids=["no shim", "no variables", "no folders"],
+    ids=["no shim", "no variables", "no folders", "read-only"],
 )
 def test_what_a_container_hides_is_named(options, cause, remedy):
     options = [str(each).format(here=Path.cwd()) for each in options]

@@ -3,17 +3,24 @@
 import os
 import pty
 import re
+import shutil
 import signal
 import subprocess
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from harness import (
     BUILD,
+    EXAMPLES,
     PERFWRAP,
+    PROGRAMS,
     PYTHON,
+    SOURCES,
     Run,
+    agents_of,
     need,
+    own_tmpfs_files,
     program,
     record,
     run,
@@ -25,35 +32,112 @@ from harness import (
 SHIM = BUILD / "lib/perfwrap/libperfwrap.so"
 
 PROBE = 'import ctypes; print(hasattr(ctypes.CDLL(None), "MPI_Initialized"))'
+STEPS = f"{PROGRAMS}/mpi_steps_openmpi 20 1"
+TWO_RANKS = "mpirun.openmpi --oversubscribe -np 2"
+CONDA = BUILD / "conda-openmpi/bin"
+SUM = (
+    "from mpi4py import MPI; print(MPI.COMM_WORLD.allreduce(1) * MPI.COMM_WORLD.rank or '', end='')"
+)
+LAMMPS = f"{TWO_RANKS} lmp -log none -in {EXAMPLES}/half_box.lmp"
+
+
+@dataclass
+class Case:
+    script: str
+    needs: str = ""  # a program or a file
+    before: str = ":"  # for the shell that starts the job, or perfwrap
+    status: int = 0
+
+
 SAME_AS_BARE = {
-    "output and status": "echo out; echo err >&2; exit 3",
-    "stdin": "tr a-z A-Z",
-    "death by signal": "kill -SEGV $$",
-    "status 125": "exit 125",
-    "descriptors": "ls /proc/self/fd",
-    "threads and signals": "grep -E '^(Threads|SigBlk|SigIgn|SigCgt)' /proc/self/status",
-    "a parent that waits for all children": f"{PYTHON} -c 'import os; os.wait()' 2>&1 | tail -1",
-    "env -i": "env -i env",
-    "unshare -U": "unshare -U id -u",
-    "a tiny file size limit": "ulimit -f 1; /bin/echo fine",
-    "few descriptors": "ulimit -n 4; /bin/echo fine",
-    "a probe for MPI": f"{PYTHON} -c '{PROBE}'",
+    "output and status": Case("echo out; echo err >&2; exit 3", status=3),
+    "stdin from a pipe": Case("tr a-z A-Z"),
+    "no stdin or stderr": Case("ls /proc/self/fd", before="exec <&- 2>&-"),
+    "death by signal": Case("kill -SEGV $$", status=-signal.SIGSEGV),
+    "status 125": Case("exit 125", status=125),
+    "descriptors": Case("ls /proc/self/fd", before="exec 7</dev/null"),
+    "threads and signals": Case(
+        "grep -E '^(Threads|SigBlk|SigIgn|SigCgt)' /proc/self/status", before="trap '' HUP XFSZ"
+    ),
+    "fork, vfork, posix_spawn, closefrom, exec": Case(f"{PROGRAMS}/starts", status=5),
+    "a parent that waits for all children": Case(
+        f"{PYTHON} -c 'import os; os.wait()' 2>&1 | tail -1"
+    ),
+    "a daemon": Case("setsid -f sleep 1 >/dev/null 2>&1; echo left"),
+    "env -i": Case("env -i env"),
+    "unshare -U": Case("unshare -U id -u || true"),
+    "ulimit -f": Case("ulimit -f 0; /bin/echo fine"),
+    "ulimit -f for perfwrap too": Case("/bin/echo fine", before="ulimit -f 0"),
+    "ulimit -n": Case("ulimit -n 4; /bin/echo fine"),
+    "ulimit -n for perfwrap too": Case("ulimit -n", before="ulimit -n 8"),
+    "static": Case(f"{PROGRAMS}/pool_static fork 2 0.1"),
+    "setuid": Case("cp /usr/bin/id own; chown nobody own; chmod u+s own; ./own -u; rm -f own"),
+    "ASan": Case(f"{PROGRAMS}/starts_asan", status=5),
+    "a JVM": Case("keytool -help", "keytool"),
+    "Go": Case("fzf --filter wo", "fzf"),
+    "conda's Python and Open MPI 5": Case(
+        f'{CONDA}/mpirun -n 2 --oversubscribe {CONDA}/python -c "{SUM}"', f"{CONDA}/mpirun"
+    ),
+    "a probe for MPI": Case(f"{PYTHON} -c '{PROBE}'"),
+    "a PMPI tool behind ours": Case(
+        f"{TWO_RANKS} {STEPS}", "mpirun.openmpi", f"export LD_PRELOAD={PROGRAMS}/mpi_tool.so"
+    ),
+    "a PMPI tool before ours": Case(
+        f"{TWO_RANKS} -x LD_PRELOAD={PROGRAMS}/mpi_tool.so:$LD_PRELOAD {STEPS}", "mpirun.openmpi"
+    ),
+    "one rank without the shim": Case(
+        f"{TWO_RANKS} {STEPS} : -np 1 env -u LD_PRELOAD {STEPS}", "mpirun.openmpi"
+    ),
+    "perfwrap inside perfwrap": Case(
+        f"{PERFWRAP} -q {TWO_RANKS} {STEPS}; echo $?", "mpirun.openmpi"
+    ),
+    "LAMMPS": Case(f"{LAMMPS} | grep -A 3 '^ *Step'", "lmp"),
+    "PyTorch DDP over Gloo": Case(
+        f"rm -f meet; GLOO_SOCKET_IFNAME=lo {PYTHON} {SOURCES}/trains_ddp.py",
+        "/usr/lib/python3/dist-packages/torch",
+    ),
+}
+SLOW_CASES = {
+    "HPCC": Case(
+        "sed 's/^2 *Ps/1 Ps/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt; rm -f hpccoutf.txt; "
+        f"OPENBLAS_NUM_THREADS=1 {TWO_RANKS} hpcc; grep -E '^(Success|HPL_[AXB]norm|.*_Errors=)' hpccoutf.txt",
+        "hpcc",
+    ),
+    "GROMACS": Case(f"sh {SOURCES}/water.sh", "gmx_mpi"),
 }
 
 
-@pytest.mark.parametrize("script", SAME_AS_BARE.values(), ids=SAME_AS_BARE)
-def test_the_job_behaves_as_it_does_bare(script):
-    job = ["sh", "-c", f"ulimit -c 0; {script}"]
-    bare = run(*job, text_in="words\n")
-    wrapped = run(PERFWRAP, "--quiet", "-o", "run", *job, text_in="words\n")
+@pytest.mark.parametrize(
+    "case",
+    [pytest.param(case, id=name) for name, case in SAME_AS_BARE.items()]
+    + [pytest.param(case, id=name, marks=pytest.mark.full) for name, case in SLOW_CASES.items()],
+)
+def test_the_job_behaves_as_it_does_bare(case):
+    need(shutil.which(case.needs) or Path(case.needs).exists(), f"{case.needs} is not installed")
+    shell = ["sh", "-c", f'ulimit -c 0; {case.before}; exec "$@"', "-"]
+    job = ["sh", "-c", case.script]
+    bare = run(*shell, *job, text_in="words\n")
+    wrapped = run(*shell, PERFWRAP, "--quiet", "-o", "run", *job, text_in="words\n")
+    assert bare.returncode == case.status, bare.stderr
     assert (wrapped.stdout, wrapped.stderr, wrapped.returncode) == (
         bare.stdout,
         bare.stderr,
         bare.returncode,
     )
-    assert Run("run").report["run"]["exit_status"] == (
-        bare.returncode if bare.returncode >= 0 else 139
+    if "ulimit" not in case.before:
+        recorded_status = Run("run").report["run"]["exit_status"]
+        assert recorded_status == (case.status if case.status >= 0 else 128 - case.status)
+
+
+@pytest.mark.parametrize("order", ["behind", "before"])
+def test_beside_another_pmpi_tool_both_count(order):
+    case = SAME_AS_BARE[f"a PMPI tool {order} ours"]
+    program("mpi_tool.so")
+    recorded = record(
+        "sh", "-c", case.script, before=["sh", "-c", f'{case.before}; exec "$@"', "-"]
     )
+    assert recorded.result.stdout == "the other tool saw 20 reductions\n" * 2
+    assert [recorded.profile()[rank, "MPI_Allreduce"][0] for rank in (0, 1)] == [20, 20]
 
 
 def test_a_constructor_that_waits_for_a_pinning_thread():
@@ -74,52 +158,6 @@ def test_the_users_preload_is_kept():
     assert str(SHIM) in maps
 
 
-def agents_of(run_folder):
-    pids = [int(f.name.split(".")[-2]) for f in Path(run_folder).glob("spool/*.*.*.spool")]
-    return [pid for pid in pids if Path(f"/proc/{pid}/exe").exists()]
-
-
-def own_tmpfs_files(job_output):
-    return list(Path("/dev/shm").glob(f"perfwrap.{job_output.split()[0]}.*"))
-
-
-def waiting_job():
-    job = ["sh", "-c", "echo $PERFWRAP_ID; read -r line; /bin/echo done; exit 7"]
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    return started([PERFWRAP, "-o", "run", *job], **pipes)
-
-
-def test_the_job_outlives_its_agent():
-    with waiting_job() as process:
-        (agent,) = wait_until(lambda: agents_of("run"))
-        os.kill(agent, signal.SIGKILL)
-        out, err = process.communicate("\n")
-    assert (out.split()[1], process.returncode) == ("done", 7)
-    assert "incomplete" in err
-    assert own_tmpfs_files(out) == []
-
-
-def test_the_job_outlives_its_run_folder():
-    with waiting_job() as process:
-        wait_until(lambda: agents_of("run"))
-        Path("run").rename("gone")
-        out, err = process.communicate("\n")
-    assert (out.split()[1], process.returncode) == ("done", 7)
-    assert "analysis failed" in err
-
-
-def test_the_job_and_its_recording_outlive_perfwrap():
-    with waiting_job() as process:
-        wait_until(lambda: agents_of("run"))
-        process.kill()
-        out, _ = process.communicate("\n")
-    assert out.split()[1] == "done"
-    wait_until(lambda: not agents_of("run"))
-    assert own_tmpfs_files(out) == []
-    run_info = Run("run").report["run"]
-    assert (run_info["complete"], run_info["exit_status"]) == (False, None)
-
-
 def test_a_daemon_neither_delays_the_end_nor_starts_an_agent():
     os.mkfifo("go")
     daemon = "(read -r line < go; /bin/echo $PERFWRAP_ID > id; mv id late) > /dev/null 2>&1 &"
@@ -130,23 +168,42 @@ def test_a_daemon_neither_delays_the_end_nor_starts_an_agent():
     assert agents_of("run0") == []
 
 
-def test_a_full_tmpfs():
-    need(run("unshare", "-rm", "true").returncode == 0, "needs user namespaces")
-    script = (
-        "mount -t tmpfs -o size=64m tmpfs /dev/shm && fallocate -l 64m /dev/shm/full && "
-        f"{PERFWRAP} -o run sh -c 'echo fine; exit 4'"
-    )
-    result = run("unshare", "-rm", "sh", "-c", script)
-    assert (result.stdout, result.returncode) == ("fine\n", 4)
-    assert "/dev/shm: No space left" in result.stderr
-
-
 def test_sigterm_reaches_the_job():
     job = ["sh", "-c", "trap 'exit 9' TERM; echo ready; while :; do sleep 0.05; done"]
     with started([PERFWRAP, "-q", "-o", "run", *job], stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         process.terminate()
         assert process.wait() == 9
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["to perfwrap", "to the group"])
+def test_each_signal_reaches_the_job_once(send):
+    script = """if True:
+        import signal
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGUSR1})
+        for _ in range(2):
+            print("ready", flush=True)
+            signal.sigwaitinfo({signal.SIGUSR1})
+            print(signal.sigtimedwait({signal.SIGUSR1}, 0.3), flush=True)"""
+    with started([PERFWRAP, "-q", PYTHON, "-c", script], stdout=subprocess.PIPE) as process:
+        for _ in range(2):
+            process.stdout.readline()
+            send(process.pid, signal.SIGUSR1)
+            assert process.stdout.readline() == "None\n"
+
+
+@pytest.mark.parametrize("wrapper", ["", f"{PERFWRAP} -q -o run"], ids=["bare", "wrapped"])
+def test_ctrl_z_stops_the_job_and_fg_continues_it(wrapper):
+    terminal, inside = pty.openpty()
+    job = "sh -c 'echo ready; read -r line; echo got $line; exit 3'"
+    script = f"{wrapper} {job}; echo stopped $?; fg >/dev/null; echo ended $?"
+    shell = ["setsid", "--ctty", "--wait", "bash", "-mc", script]
+    with started(shell, stdin=inside, stdout=subprocess.PIPE, stderr=inside) as process:
+        assert process.stdout.readline() == "ready\n"
+        os.write(terminal, b"\x1a")
+        assert process.stdout.readline() == "stopped 148\n"
+        os.write(terminal, b"words\n")
+        assert process.stdout.read() == "got words\nended 3\n"
 
 
 def test_ctrl_c_reaches_the_job_once():

@@ -2,10 +2,13 @@
 
 import json
 import os
+import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
 from harness import (
+    BUILD,
     CPUS,
     LOCAL_MPI,
     PERFWRAP,
@@ -26,6 +29,10 @@ from harness import (
 TESTBED_MPI = dict.fromkeys(LOCAL_MPI) | {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader,tcp"}
 
 
+# sbatch --wait would look again only after 10 s.
+UNTIL_IDLE = "while [[ $(squeue --noheader) ]]; do sleep 0.2; done"
+
+
 @pytest.fixture(autouse=True)
 def _cluster():
     tool("slurmctld")
@@ -43,10 +50,8 @@ def on_cluster(script, nodes=1):
 
 def batch(options, line, nodes=1):
     Path("job.sh").write_text(f"#!/bin/bash\n#SBATCH {options}\n{line}\n")
-    # sbatch --wait would look again only after 10 s.
-    wait = "while [[ $(squeue --noheader) ]]; do sleep 0.2; done"
     outcome = "scontrol show job | grep -q ExitCode=0:0 || { cat job.out; false; }"
-    on_cluster(f"sbatch -o job.out job.sh; {wait}; {outcome}", nodes)
+    on_cluster(f"sbatch -o job.out job.sh; {UNTIL_IDLE}; {outcome}", nodes)
 
 
 def assert_four_ranks_on_two_nodes(recorded):
@@ -231,6 +236,8 @@ def test_a_launch_beyond_the_request_is_foreseen_and_found(line):
     foreseen = json.loads(on_cluster("perfwrap check job.sh --format json || true").stdout)
     [problem] = [each for each in foreseen["problems"] if each["rule"] == "launch-refused"]
     assert problem["summary"].split(". ")[1] == finding["summary"].split(". ")[1]
+    if "mpirun" in line:
+        batch(finding["fix"]["text"].split("#SBATCH ")[1], f"{line} /bin/true")
 
 
 def test_ranks_in_containers_on_two_nodes():
@@ -249,4 +256,97 @@ def test_a_node_that_cannot_see_the_run_folder_is_named():
     recorded = Run("apart/run")
     assert result.stdout == "done\ndone\n"
     assert "all nodes share" in recorded.gaps["the tasks on node2"]
+    assert not recorded.report["run"]["complete"]
+
+
+SAME_AS_BARE = r"""
+printf '0 /bin/echo zero\n1 /bin/sh -c "echo one; exit 3"\n' >programs.conf
+each() { { "$@"; echo "status $?"; } 2>&1 | grep -v '^srun: error' | sort; }
+for wrapper in env 'perfwrap -q'; do {
+  each $wrapper srun -N 2 --multi-prog programs.conf
+  each $wrapper srun -N 2 --export=NONE /bin/sh -c 'echo $SLURM_PROCID'
+  each $wrapper sh -c 'for i in 1 2 3; do srun --overlap -N 2 sh -c "sleep 0.3; echo $i" & done; wait'
+  each $wrapper srun -N 2 STARTS
+  echo words | each $wrapper srun -N 2 tr a-z A-Z
+} >"${wrapper% *}.out"; done
+"""
+
+
+def test_steps_behave_as_they_do_bare():
+    Path("both.sh").write_text(SAME_AS_BARE.replace("STARTS", str(program("starts"))))
+    on_cluster("salloc --quiet -N 2 bash both.sh", nodes=2)
+    assert Path("perfwrap.out").read_text() == Path("env.out").read_text()
+    assert "status 3" in Path("env.out").read_text()
+
+
+def test_a_job_array_of_an_ordinary_user():
+    with tempfile.TemporaryDirectory() as name:
+        home = Path(name)
+        for part in ("bin", "lib/perfwrap"):
+            shutil.copytree(BUILD / part, home / part)
+        (home / "job.sh").write_text(
+            "#!/bin/sh\nbin/perfwrap -q srun sh -c 'id -un; exit 3'\necho $?\n"
+        )
+        succeed("chown", "-R", "nobody", home)
+        submit = "setpriv --reuid nobody --regid nogroup --clear-groups sbatch --array=1-3 job.sh"
+        on_cluster(f"cd {home}; {submit}; {UNTIL_IDLE}")
+        outputs = [file.read_text().split("\n") for file in home.glob("slurm-*.out")]
+        assert [(lines[0], lines[-2]) for lines in outputs] == [("nobody", "3")] * 3
+        runs = [Run(folder).report["run"] for folder in home.glob("perfwrap-*")]
+        assert [(each["complete"], each["exit_status"]) for each in runs] == [(True, 3)] * 3
+
+
+@pytest.mark.parametrize(
+    ("launcher", "is_recorded"),
+    [
+        ("mpiexec.mpich -launcher-exec ./ssh -launcher ssh -hosts node1,node2", True),
+        (
+            "mpirun.openmpi --mca plm_rsh_agent ./ssh --mca plm_rsh_no_tree_spawn 1 -H node1,node2",
+            False,
+        ),
+    ],
+    ids=["mpich", "openmpi"],
+)
+def test_mpirun_reaches_other_nodes_without_slurm(launcher, is_recorded):
+    """A stand-in for ssh enters a node, with a fresh environment."""
+    Path("ssh").write_text(
+        '#!/bin/sh\nwhile [ "${1#-}" != "$1" ]; do shift; done\nnode=$1; shift\n'
+        'exec env -i PATH="$PATH" nsenter --all --wd="$PWD" -t "$(cat "$node.pid")" sh -c "$*"\n'
+    )
+    Path("ssh").chmod(0o755)
+    library = "mpich" if "mpich" in launcher else "openmpi"
+    find_nodes = 'for p in $(pgrep -x slurmd); do echo $p >"$(nsenter -u -t $p hostname).pid"; done'
+    job = f"{launcher} -n 2 {program(f'mpi_steps_{library}')} 20 1"
+    on_cluster(f"{find_nodes}; UCX_TLS=tcp,self perfwrap -q -o run {job}", nodes=2)
+    recorded = Run("run")
+    if is_recorded:
+        assert [recorded.profile()[rank, "MPI_Allreduce"][0] for rank in (0, 1)] == [20, 20]
+    else:
+        assert "what the job ran over ssh" in recorded.gaps
+        assert not recorded.report["run"]["complete"]
+
+
+@pytest.mark.parametrize(
+    "blow",
+    ["scancel 1", "scancel 1.0", "kill -KILL $(cat node2.pid)"],
+    ids=["scancel", "scancel the step", "a node is lost"],
+)
+def test_a_job_that_is_cut_off_is_explained(blow):
+    steps = program("mpi_steps_openmpi")
+    Path("job.sh").write_text(f"#!/bin/sh\nperfwrap -o run srun --mpi=pmix {steps} 99999 10\n")
+    calls = "SELECT count(*) FROM mpi_profile WHERE calls > 100"
+    # The first process of a node takes all others along, its agent too.
+    find_node = (
+        "for p in $(pgrep -x slurmd); do ps -o ppid= $p >$(nsenter -u -t $p hostname).pid; done"
+    )
+    result = on_cluster(
+        f"{find_node}; sbatch -N 2 -c 2 job.sh\n"
+        f"until perfwrap query run '{calls}' 2>&1 | grep -qw 2; do sleep 0.2; done\n"
+        f"{blow}; scancel 1\n"
+        "while pgrep perfwrap >/dev/null && ((SECONDS < 30)); do sleep 0.2; done; pgrep -l perfwrap || true",
+        nodes=2,
+    )
+    recorded = Run("run")
+    assert "perfwrap" not in result.stdout
+    assert [worker["host"] for worker in recorded.workers] == ["node1", "node2"]
     assert not recorded.report["run"]["complete"]

@@ -106,7 +106,48 @@ TEST(ScriptCheck, WhatOnlyTheRunCanTellIsNotJudged) {
   }
 }
 
+TEST(ScriptCheck, TheLineItselfMaySetThreadsOrStartRanks) {
+  const std::string request = "#SBATCH -n 2\nexport OMP_NUM_THREADS=2\n";
+  for (const char* line : {"mpirun -x OMP_NUM_THREADS=1 a", "env OMP_NUM_THREADS=1 srun a",
+                           "mpirun -genv OMP_NUM_THREADS 1 a",
+                           "srun --export=OMP_NUM_THREADS=1,ALL a", "srun hostname"})
+    EXPECT_EQ(faults_in(request + line), "") << line;
+  EXPECT_EQ(faults_in(request + "mpirun -x OMP_NUM_THREADS a"), "4 nested-threads!");
+  EXPECT_EQ(faults_in("#SBATCH -c 8\nOMP_NUM_THREADS=8 srun -c 8 torchrun --nproc_per_node=4 a.py"),
+            "3 nested-threads!");
+  EXPECT_EQ(faults_in("#SBATCH -N2 --ntasks-per-node=1 -c2\nOMP_NUM_THREADS=4 python a.py"),
+            "3 nested-threads!");
+}
+
+TEST(ScriptCheck, WhatIsInDoubtOrMeantIsOnlyAWarning) {
+  EXPECT_EQ(faults_in("#SBATCH -c 8\nconda activate compile-env\nmpirun -np 8 a"),
+            "4 launch-refused");
+  EXPECT_EQ(faults_in("#SBATCH -c 8\nmodule load gompi\nsource env.sh\nmpirun -np 8 a"),
+            "5 launch-refused!");
+  EXPECT_EQ(
+      faults_in("#SBATCH -n 4\nif big; then mpirun -np 16 a; fi\nmpirun -np 8 --oversubscribe a"),
+      "3 launch-refused, 4 too-many-workers");
+  EXPECT_EQ(faults_in("#SBATCH --ntasks-per-node=4 --gpus=8 --gpus-per-node=4\nmpirun -np 8 a"),
+            "");
+  EXPECT_EQ(
+      faults_in(
+          "#SBATCH -J Bob's\n#SBATCH -ntasks=4\n#SBATCH --cpu-per-task=2\n#SBATCH --job=Bob’s"),
+      "2 directive!, 3 directive!, 4 directive");
+}
+
+TEST(ScriptCheck, FixesDoNotMultiplyTheRequestOrGuessAtHyphens) {
+  const auto fix_for = [](const std::string& body) {
+    return check_script("#!/bin/sh\n" + body, "job.sh", kSlurm22).problems.at(0).risk.fix.text;
+  };
+  EXPECT_TRUE(
+      contains(fix_for("#SBATCH -n 1 -c 28\nmpirun -np 14 a"), "`--ntasks=14 --cpus-per-task=2`"));
+  EXPECT_TRUE(contains(fix_for("matlab –nodisplay"), "`-nodisplay` or `--nodisplay`"));
+}
+
 TEST(ScriptCheck, Preloads) {
+  EXPECT_EQ(
+      faults_in("perfwrap srun --export=A=1,ALL a\nperfwrap apptainer exec --cleanenv i.sif a"),
+      "3 ld-preload");
   EXPECT_EQ(faults_in("export LD_PRELOAD=a.so\nperfwrap srun a\nLD_PRELOAD=a.so perfwrap srun "
                       "--export=ALL,A=1 a"),
             "");

@@ -4,9 +4,11 @@
 #include <random>
 
 #include "analyzer/ingest/spool_file.h"
+#include "analyzer/scratch_file.h"
 #include "common/call_block.h"
 #include "common/cpu_set.h"
 #include "common/error.h"
+#include "common/secrets.h"
 #include "common/spool_codec.h"
 #include "common/text.h"
 
@@ -101,6 +103,68 @@ TEST(CallBlock, EventsComeBackAsTheyWere) {
   }
   EXPECT_EQ(read[0].folded_ticks(), 1ULL << 40);
   EXPECT_FALSE(mpi::read_call_block(block.substr(0, block.size() / 2)));
+}
+
+TEST(Series, ManyThreadsShareABudgetAndShortLivesStayWhole) {
+  spool::BlockWriter blocks;
+  for (int64_t round = 1; round <= 1000; ++round) {
+    for (int64_t thread = 1; thread <= (round <= 10 ? 101 : 100); ++thread)
+      blocks.add(spool::ThreadSample{thread, 1000 * round + thread * round % 97, round});
+  }
+  auto file = ingest::read_spool_file(blocks.take(), {.sample_budget = 10'000});
+  size_t total = 0;
+  for (const auto& [id, thread] : file.threads) total += thread.samples.size();
+  EXPECT_TRUE(total > 2000 && total < 13'000) << total;
+  EXPECT_EQ(file.threads[101].samples.size(), 10);
+  EXPECT_EQ(file.threads[1].samples.take(0).back().cpu_ns, 1000);
+}
+
+TEST(CallBlocks, SpilledOnesComeBackInOrderWithTheirTimesMoved) {
+  CallBlocks blocks;
+  const auto spill = std::make_shared<Spill>(ScratchFile(".").release());
+  for (int at = 0; at < 500; ++at)
+    blocks.add({.start_ns = 1000L * at, .data = std::string(at, 'x')}, spill);
+  blocks.close();
+  blocks.move_times(7, 0.5);
+  CallBlocks::Reader reader(blocks);
+  for (int at = 0; at < 500; ++at) {
+    const spool::MpiCalls block = reader.next().value();
+    ASSERT_EQ(std::pair(block.start_ns, block.data),
+              std::pair(1500L * at + 7, std::string(at, 'x')));
+  }
+  EXPECT_FALSE(reader.next());
+}
+
+TEST(Secrets, AreMaskedInEveryPlaceThatTheyUsuallyStand) {
+  const std::string key = "0a1b2c3d4e5f60718293a4b5c6d7e8f90a1b2c3d";
+  EXPECT_EQ(without_secrets({"a", "--db-password", "x y", "--hf_token=abcdefgh", "API_KEY=abcdefgh",
+                             key, "--id=" + key, "https://ann:pw@host/a?token=abcdefgh&b=1",
+                             "sk-proj-abcdefghijklmnopq"}),
+            (Strings{"a", "--db-password", "<masked>", "--hf_token=<masked>", "API_KEY=<masked>",
+                     "<masked>", "--id=<masked>", "https://<masked>@host/a?token=<masked>&b=1",
+                     "<masked>"}));
+  EXPECT_EQ(without_secrets(
+                {"PASSWORD='x' curl -H \"Authorization: Bearer abcdefgh\" --secret y; ls"})[0],
+            "PASSWORD='<masked>' curl -H \"Authorization: Bearer <masked>\" --secret <masked>; ls");
+}
+
+TEST(Secrets, OrdinaryArgumentsStay) {
+  const Strings words = {"--max-tokens",
+                         "512000000",
+                         "--tokenizer=gpt2-medium",
+                         "--eos-token",
+                         "</s>",
+                         "--use-auth-token",
+                         "--lr",
+                         "0.1",
+                         "--token=$HF_TOKEN",
+                         "/scratch/0a1b2c3d4e5f60718293a4b5c6d7e8f90a1b2c3d/data",
+                         "HalfCheetahBulletEnvWithLongName-v4",
+                         "ppo_2024-01-01_seed3_lr0p001_batch256_run17",
+                         "sk-learn-baseline-on-cartpole",
+                         "ssh://git@host/repo",
+                         ""};
+  EXPECT_EQ(without_secrets(words), words);
 }
 
 TEST(CpuSet, ListsAndWords) {

@@ -47,9 +47,12 @@ class Job {
     for (size_t rank = 0; rank < writers_.size(); ++rank) {
       spool::MpiCalls block{.start_ns = static_cast<int64_t>(writers_[rank].origin()),
                             .tick_fs = 1'000'000,
+                            .events = writers_[rank].events(),
                             .folded_calls = writers_[rank].folded_calls()};
       block.data = writers_[rank].finish();
-      scene_.recording.streams[rank].blocks = {block};
+      CallBlocks& blocks = scene_.recording.streams[rank].blocks = {};
+      blocks.add(block);
+      blocks.close();
     }
     return scene_.finish();
   }

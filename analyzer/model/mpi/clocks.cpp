@@ -5,6 +5,7 @@
 #include <set>
 
 #include "analyzer/model/mpi/matching.h"
+#include "analyzer/progress.h"
 
 namespace perfwrap::model {
 namespace {
@@ -30,8 +31,15 @@ using Pair = std::pair<int, int>;
 
 class Comparisons : public MatchListener {
  public:
-  explicit Comparisons(const Recording& recording)
-      : recording_(recording), partners_(recording.agents.size()) {}
+  Comparisons(const Recording& recording, bool by_messages)
+      : recording_(recording), partners_(recording.agents.size()), by_messages_(by_messages) {}
+
+  [[nodiscard]] bool wants_messages() const override { return by_messages_; }
+
+  void on_progress(int64_t time_ns) override {
+    progress::report(progress::Stage::Clocks, static_cast<double>(time_ns),
+                     static_cast<double>(recording_.wall_ns));
+  }
 
   void on_message(const Arrival& send, const Arrival& receive) override {
     const int from = agent_of(send);
@@ -95,6 +103,7 @@ class Comparisons : public MatchListener {
 
   const Recording& recording_;
   std::vector<int> partners_;
+  bool by_messages_;
 };
 
 struct Line {
@@ -174,6 +183,22 @@ std::map<int, Line> reach(const std::vector<std::map<int, Line>>& lines_to, int 
   return reached;
 }
 
+// For each agent, the lines from others' clocks to its own.
+std::vector<std::map<int, Line>> compare_clocks(const Recording& recording, bool by_messages) {
+  Comparisons comparisons(recording, by_messages);
+  match_calls(recording, Communicators(recording), comparisons);
+  std::vector<std::map<int, Line>> lines_to(recording.agents.size());
+  for (const auto& [pair, parts] : comparisons.parts) {
+    const auto met = std::count_if(parts.begin(), parts.end(),
+                                   [](const Part& part) { return part.by_collective; });
+    if (const auto line = by_messages || 2 * met > kParts ? fit(parts) : std::nullopt) {
+      lines_to[pair.first][pair.second] = *line;
+      lines_to[pair.second][pair.first] = inverse(*line);
+    }
+  }
+  return lines_to;
+}
+
 // The launcher's own agent started the run's clock. Without it, the majority is taken to be right.
 int choose_reference(const Recording& recording, const std::map<int, Line>& group) {
   std::vector<std::pair<double, int>> by_offset;
@@ -221,11 +246,8 @@ void move_times(Recording& recording) {
   for (MpiStream& stream : recording.streams) {
     const int agent = recording.process_of(stream.thread).agent;
     move(agent, stream.description.in_call_since_ns);
-    for (spool::MpiCalls& block : stream.blocks) {
-      move(agent, block.start_ns);
-      block.tick_fs +=
-          std::llround(recording.agents[agent].clock.drift * static_cast<double>(block.tick_fs));
-    }
+    stream.blocks.move_times(recording.agents[agent].clock.offset_ns,
+                             recording.agents[agent].clock.drift);
   }
   for (Mark& mark : recording.marks) {
     move(mark.process != kNone ? recording.processes[mark.process].agent : agent_on[mark.node],
@@ -242,15 +264,13 @@ Recording align_clocks(Recording recording) {
   for (const MpiStream& stream : recording.streams)
     with_ranks.insert(recording.process_of(stream.thread).agent);
   if (with_ranks.size() < 2) return recording;
-  Comparisons comparisons(recording);
-  match_calls(recording, Communicators(recording), comparisons);
-  std::vector<std::map<int, Line>> lines_to(recording.agents.size());
-  for (const auto& [pair, parts] : comparisons.parts) {
-    if (const auto line = fit(parts)) {
-      lines_to[pair.first][pair.second] = *line;
-      lines_to[pair.second][pair.first] = inverse(*line);
-    }
-  }
+  // Matching all messages twice takes long, and frequent collectives tell as much.
+  constexpr int64_t kManyCalls = 500'000;
+  int64_t calls = 0;
+  for (const Thread& thread : recording.threads) calls += thread.mpi_calls;
+  auto lines_to = compare_clocks(recording, calls < kManyCalls);
+  if (calls >= kManyCalls && reach(lines_to, *with_ranks.begin()).size() < with_ranks.size())
+    lines_to = compare_clocks(recording, true);
   while (!with_ranks.empty()) {
     const int reference = choose_reference(recording, reach(lines_to, *with_ranks.begin()));
     for (const auto& [agent, line] : reach(lines_to, reference)) {

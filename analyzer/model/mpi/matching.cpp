@@ -31,6 +31,7 @@ struct Shared {
   std::vector<Progress> progress;
   std::map<std::string, CallTraits> traits;
   Channels channels{replay};
+  bool wants_messages = replay.listener.wants_messages();
   std::map<int, Gatherings> gatherings;  // by communicator
 };
 
@@ -58,9 +59,10 @@ class Player {
       const auto event = reader_.next();
       if (event) {
         play(*event);
-      } else if (next_block_ < stream_.blocks.size()) {
-        block_ = &stream_.blocks[next_block_++];
-        reader_ = mpi::CallBlockReader(block_->data);
+      } else if (auto block = blocks_.next()) {
+        block_start_ns_ = block->start_ns;
+        ns_per_tick_ = static_cast<double>(block->tick_fs) / 1e6;
+        reader_ = mpi::CallBlockReader(block->data, block->events);
       } else {
         return false;
       }
@@ -78,15 +80,14 @@ class Player {
 
   [[nodiscard]] int64_t to_ns(uint64_t ticks) const {
     constexpr double kLongestNs = 1e18;
-    const double ns = static_cast<double>(static_cast<int64_t>(ticks)) *
-                      static_cast<double>(block_->tick_fs) / 1e6;
+    const double ns = static_cast<double>(static_cast<int64_t>(ticks)) * ns_per_tick_;
     return static_cast<int64_t>(std::clamp(ns, -kLongestNs, kLongestNs));
   }
 
   void play(const mpi::Event& event) {
     if (event.kind() != EventKind::Call && event.kind() != EventKind::Fold)
       return parts_.push_back(event);
-    const int64_t start_ns = block_->start_ns + to_ns(event.start);
+    const int64_t start_ns = block_start_ns_ + to_ns(event.start);
     now_ns_ = start_ns + to_ns(event.ticks());
     if (event.kind() == EventKind::Fold) {
       shared_.replay.listener.on_fold(index_, start_ns, now_ns_,
@@ -136,8 +137,9 @@ class Player {
   }
 
   void play_call(const mpi::Event& event, const MatchedCall& call) {
-    call_ = call;
     const CallKind kind = call.traits->kind;
+    if (!shared_.wants_messages && kind != CallKind::Collective) return;
+    call_ = call;
     call_.bytes = static_cast<int64_t>(event.bytes());
     if (const Communicator* comm = event.comm() != 0 ? comm_of(event) : nullptr)
       call_.peer = comm->peer(event.peer);
@@ -243,7 +245,7 @@ class Player {
     gathering.agrees = gathering.agrees && &gathering.traits == call_.traits;
     gathering.arrivals.push_back({process_, call_.start_ns, call_.end_ns, event.bytes() > 0});
     if (blocks) {
-      gathering.waiters.push_back(need_peer());
+      if (shared_.wants_messages) gathering.waiters.push_back(need_peer());
     } else {
       unfinished_collectives_[{comm->id, event.tag}] = slot;
     }
@@ -277,8 +279,9 @@ class Player {
   int process_;
   Progress& progress_;
   std::vector<Site> sites_;
-  size_t next_block_ = 0;
-  const spool::MpiCalls* block_ = nullptr;
+  CallBlocks::Reader blocks_{stream_.blocks};
+  int64_t block_start_ns_ = 0;
+  double ns_per_tick_ = 0;
   mpi::CallBlockReader reader_;
   int64_t now_ns_ = INT64_MIN, folded_until_ns_ = INT64_MIN;
   std::vector<mpi::Event> parts_;  // the messages of the next call
@@ -313,14 +316,13 @@ std::vector<Progress> match_calls(const Recording& recording, const Communicator
   std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
   for (int index = 0; index < count_of(recording.streams); ++index) {
     const MpiStream& stream = recording.streams[index];
-    for (const spool::MpiCalls& block : stream.blocks) {
-      if (block.folded_calls > 0)
-        shared.replay.has_folds[recording.threads[stream.thread].process] = true;
-    }
+    if (stream.blocks.has_folds())
+      shared.replay.has_folds[recording.threads[stream.thread].process] = true;
     turns.emplace(INT64_MIN, &players.emplace_back(shared, index));
   }
-  while (!turns.empty()) {
+  for (uint32_t turn = 0; !turns.empty(); ++turn) {
     const auto [time_ns, player] = turns.top();
+    if (turn % 256 == 0) listener.on_progress(time_ns);
     turns.pop();
     if (player->play_until(time_ns + kTurnNs)) turns.emplace(player->now_ns(), player);
   }

@@ -40,6 +40,10 @@ class MatchListener {
   MatchListener& operator=(const MatchListener&) = delete;
   virtual ~MatchListener() = default;
 
+  // Without them, only collectives are matched, which is much faster.
+  [[nodiscard]] virtual bool wants_messages() const { return true; }
+  // Now and then: how far the replay has come.
+  virtual void on_progress(int64_t /*time_ns*/) {}
   // Each call once, in no particular order.
   virtual void on_call(const MatchedCall& /*call*/) {}
   virtual void on_fold(int /*stream*/, int64_t /*start_ns*/, int64_t /*end_ns*/, int64_t /*calls*/,

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "analyzer/progress.h"
 #include "common/clock.h"
 
 namespace perfwrap::model {
@@ -30,6 +31,11 @@ class Splitter : public MatchListener {
       stream.rank->start_ns = recording.threads[process.threads[0]].start_ns();
       stream.rank->end_ns = recording.threads[process.threads[0]].end_ns();
     }
+  }
+
+  void on_progress(int64_t time_ns) override {
+    progress::report(progress::Stage::Matching, static_cast<double>(time_ns),
+                     static_cast<double>(recording_.wall_ns));
   }
 
   void on_call(const MatchedCall& call) override {

@@ -45,6 +45,15 @@ std::optional<std::string> given_rank(const Process& process) {
   return std::nullopt;
 }
 
+bool has_unseen_mpi(const Recording& recording) {
+  return recording.is_attached() && std::any_of(recording.processes.begin(),
+                                                recording.processes.end(), [](const Process& each) {
+                                                  return each.setting("OMPI_COMM_WORLD_RANK") ||
+                                                         each.setting("PMI_RANK") ||
+                                                         each.setting("PMIX_RANK");
+                                                });
+}
+
 int launcher_above(const Recording& recording, int process) {
   int above = recording.processes[process].parent;
   while (above != kNone && !is_user_launcher(recording.processes[above]))

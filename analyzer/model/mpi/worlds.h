@@ -19,4 +19,7 @@ std::optional<std::string> given_rank(const Process& process);
 // The nearest launcher above the process that a user ran, or kNone.
 int launcher_above(const Recording& recording, int process);
 
+// It was attached to, and has ranks: those look busy while they wait.
+bool has_unseen_mpi(const Recording& recording);
+
 }  // namespace perfwrap::model

@@ -98,7 +98,8 @@ spool::Surroundings read_surroundings(int pid, const OwnPaths& own, bool looks_f
   };
   around.sees_journal = sees(own.journal);
   around.sees_shim = sees(shim_path());
-  around.sees_run = sees(own.run_folder);
+  around.sees_run =
+      around.is_apart == 0 || access((root + own.run_folder).c_str(), W_OK) == 0 ? 1 : 0;
   struct stat shm {};
   struct statvfs space {};
   const std::string shm_path = root + journal::kDirectory;

@@ -1,0 +1,46 @@
+"""Real programs, wrapped against bare."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+from statistics import median, quantiles
+
+from cases import MPIRUN, Way, all_cases, way
+from figures import judged, scratch
+
+HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
+
+
+def seconds_of(job: Way, wrapper: list[str]) -> float:
+    """Timed from inside, so without the analysis that follows the job."""
+    with scratch() as folder:
+        if job.command[-1] == "hpcc":
+            two_ranks = re.sub(r"(?m)^2( +Ps)", r"1\1", HPCC_INPUT.read_text())
+            (folder / "hpccinf.txt").write_text(re.sub(r"(?m)^1000( +Ns)", r"2000\1", two_ranks))
+        timed = ["bash", "-c", 'TIMEFORMAT=%3R; { time "$@" &>/dev/null; } 2>seconds', "-"]
+        subprocess.run(
+            [*wrapper, *timed, *job.command], cwd=folder, env=os.environ | job.env, check=True
+        )
+        return float((folder / "seconds").read_text())
+
+
+def spread_of(slower: list[float]) -> str:
+    low, _, high = quantiles(slower, n=4) if len(slower) > 1 else slower * 3
+    return f"half of the pairs from {low:+.1f}% to {high:+.1f}%"
+
+
+def bench_slowdown(perfwrap: str, build: Path, rounds: int) -> None:
+    print(f"Wrapped against bare: median of {rounds} pairs, in alternating order")
+    jobs = {case.name: case.fixed for case in all_cases(build) if not case.obstacle}
+    jobs["HPCC"] = way(MPIRUN, "-np", 2, "hpcc", OPENBLAS_NUM_THREADS="1")
+    everything = []
+    for name, job in jobs.items():
+        slower = []
+        for number in range(rounds):
+            order = [[], [perfwrap, "--quiet"]][:: 1 if number % 2 else -1]
+            times = {bool(wrapper): seconds_of(job, wrapper) for wrapper in order}
+            slower.append(100 * (times[True] / times[False] - 1))
+        everything += slower
+        print(f"  {name:20} {median(slower):+5.1f}%, {spread_of(slower)}", flush=True)
+    print(f"  all together         {judged(median(everything), 1, '%')}, {spread_of(everything)}")

@@ -1,0 +1,218 @@
+"""However the job or a part of perfwrap ends, what was seen is there and the rest is listed."""
+
+import os
+import random
+import signal
+import struct
+import subprocess
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+from harness import (
+    BUILD,
+    PERFWRAP,
+    PYTHON,
+    Run,
+    agents_of,
+    mpirun,
+    need,
+    own_tmpfs_files,
+    program,
+    record,
+    record_failure,
+    run,
+    started,
+    succeed,
+    wait_until,
+)
+
+
+def waiting_job():
+    job = ["sh", "-c", "echo $PERFWRAP_ID; read -r line; /bin/echo done; exit 7"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    return started([PERFWRAP, "-o", "run", *job], **pipes)
+
+
+def test_the_job_outlives_its_agent():
+    with waiting_job() as process:
+        (agent,) = wait_until(lambda: agents_of("run"))
+        os.kill(agent, signal.SIGKILL)
+        out, err = process.communicate("\n")
+    assert (out.split()[1], process.returncode) == ("done", 7)
+    assert "incomplete" in err
+    assert own_tmpfs_files(out) == []
+
+
+def test_the_job_outlives_its_run_folder():
+    with waiting_job() as process:
+        wait_until(lambda: agents_of("run"))
+        Path("run").rename("gone")
+        out, err = process.communicate("\n")
+    assert (out.split()[1], process.returncode) == ("done", 7)
+    assert "analysis failed" in err
+
+
+def test_the_job_and_its_recording_outlive_perfwrap():
+    with waiting_job() as process:
+        wait_until(lambda: agents_of("run"))
+        process.kill()
+        out, _ = process.communicate("\n")
+    assert out.split()[1] == "done"
+    wait_until(lambda: not agents_of("run"))
+    assert own_tmpfs_files(out) == []
+    run_info = Run("run").report["run"]
+    assert (run_info["complete"], run_info["exit_status"]) == (False, None)
+
+
+def test_a_full_tmpfs():
+    need(run("unshare", "-rm", "true").returncode == 0, "needs user namespaces")
+    script = (
+        "mount -t tmpfs -o size=64m tmpfs /dev/shm && fallocate -l 64m /dev/shm/full && "
+        f"{PERFWRAP} -o run sh -c 'echo fine; exit 4'"
+    )
+    result = run("unshare", "-rm", "sh", "-c", script)
+    assert (result.stdout, result.returncode) == ("fine\n", 4)
+    assert "/dev/shm: No space left" in result.stderr
+
+
+@pytest.mark.parametrize("way", ["abort", "segfault", "kill", "_exit"])
+def test_a_rank_that_dies_keeps_every_call(way):
+    quiet_core = ["prlimit", "--core=0"]
+    recorded = record_failure(
+        *mpirun("openmpi", 2), program("mpi_dies_openmpi"), way, before=quiet_core
+    )
+    assert recorded.profile()[0, "MPI_Barrier"][0] == 1000
+    in_timeline = "SELECT count(*) FROM mpi_calls WHERE rank = 0 AND function = 'MPI_Barrier'"
+    assert recorded.query(in_timeline) == [(1000,)]
+    assert not recorded.report["run"]["complete"]
+    assert agents_of(recorded.path) == []
+
+
+def test_the_victims_of_terminate_keep_their_time():
+    script = """if True:
+        import multiprocessing, resource, time
+        def spin(_):
+            while True:
+                pass
+        pool = multiprocessing.Pool(2)
+        pool.map_async(spin, range(2), 1)
+        time.sleep(1.5)
+        pool.terminate()
+        pool.join()
+        print(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]))"""
+    recorded = record(PYTHON, "-c", script)
+    used_s = float(recorded.result.stdout)
+    assert sum(worker["cpu_s"] for worker in recorded.workers) == pytest.approx(used_s, rel=0.1)
+
+
+def ours_below(pid):
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return [each for child in children for each in (int(child), *ours_below(child))]
+
+
+def test_when_all_is_killed_at_most_a_second_is_lost_and_the_next_run_tidies_up():
+    script = """if True:
+        import os, time
+        print(os.environ["PERFWRAP_ID"])
+        while True:
+            sum(range(100000))
+            print(time.process_time(), flush=True)"""
+    with started([PERFWRAP, "-o", "run", PYTHON, "-c", script], stdout=subprocess.PIPE) as process:
+        run_id = process.stdout.readline()
+        while (cpu_s := float(process.stdout.readline())) < 2.5:
+            pass
+        for pid in [process.pid, *ours_below(process.pid)]:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+    recorded = Run("run")
+    assert not recorded.report["run"]["complete"]
+    assert recorded.workers[0]["cpu_s"] >= cpu_s - 1
+    wait_until(lambda: not agents_of("run"))
+    assert own_tmpfs_files(run_id)
+    record("true")
+    assert own_tmpfs_files(run_id) == []
+
+
+def test_nothing_stays_running_after_perfwrap_alone_is_killed():
+    with waiting_job() as process:
+        process.stdout.readline()
+        helpers = ours_below(process.pid)
+        process.kill()
+        process.communicate("\n")
+    wait_until(lambda: not any(Path(f"/proc/{pid}/exe").exists() for pid in helpers))
+
+
+@pytest.mark.parametrize("recovers", [True, False], ids=["for a while", "to the end"])
+def test_an_output_disk_that_fills(recovers):
+    need(run("unshare", "-rm", "true").returncode == 0, "needs user namespaces")
+    job = f"sleep 0.5; fallocate -l 4m disk/full 2>/dev/null || head -c 4m /dev/zero >disk/full 2>/dev/null; for i in $(seq 200); do /bin/true $i; done; {program('pool')} fork 2 1; "
+    job += f"{'rm disk/full; ' * recovers}echo fine; exit 4"
+    script = f"mkdir disk; mount -t tmpfs -o size=2m tmpfs disk; {PERFWRAP} -q -o disk/run sh -c '{job}'; echo $?; cp -r disk/run ."
+    result = succeed("unshare", "-rm", "sh", "-c", script)
+    assert (result.stdout, result.stderr) == ("fine\n4\n", "")
+    recorded = Run("run")
+    assert recorded.report["run"]["complete"] == recovers
+    assert not recovers or len(recorded.workers) == 2
+
+
+def test_an_output_disk_that_stalls():
+    """Opening a FIFO that nobody reads hangs, as a write to a lost file server does."""
+    with waiting_job() as process:
+        (agent,) = wait_until(lambda: agents_of("run"))
+        for file in list(Path("run/spool").iterdir()):
+            file.rename(file.name)
+            os.mkfifo(file)
+        out, err = process.communicate("\n")
+    assert (out.split()[1], process.returncode) == ("done", 7)
+    assert "its disk does not answer" in err
+    wait_until(lambda: not Path(f"/proc/{agent}/exe").exists())
+    for file in Path().glob("*.spool"):
+        file.replace(f"run/spool/{file}")
+    assert not Run("run").report["run"]["complete"]
+
+
+def block_starts(spool):
+    at = 0
+    while at < len(spool):
+        yield at
+        at += 16 + struct.unpack_from("<I", spool, at + 8)[0]
+
+
+def test_no_single_damaged_block_loses_a_worker_or_its_calls():
+    recorded = record(*mpirun("openmpi", 2), program("mpi_steps_openmpi"), 100, 20)
+    flips = random.Random(1)
+    for file in recorded.path.glob("spool/*"):
+        whole = file.read_bytes()
+        starts = list(block_starts(whole))
+        for start, end in pairwise([*starts, len(whole)]):
+            damaged = bytearray(whole)
+            damaged[flips.randrange(start, end)] ^= 1 << flips.randrange(8)
+            file.write_bytes(damaged)
+            (recorded.path / "report.db").unlink()
+            again = Run(recorded.path)
+            assert [worker["name"] for worker in again.workers] == ["rank 0", "rank 1"]
+            assert again.profile()[0, "MPI_Allreduce"][0] >= 40
+            assert not again.report["run"]["complete"]
+        file.write_bytes(whole)
+
+
+def test_an_analysis_that_is_killed_leaves_nothing():
+    succeed(BUILD / "tests/bench/make_run", "run", 2, 8, 60, 2_000_000)
+    Path("scratch").mkdir()
+
+    def has_begun():
+        opened = (each.resolve() for each in Path(f"/proc/{process.pid}/fd").iterdir())
+        return any("(deleted)" in each.name for each in opened)
+
+    with started([PERFWRAP, "report", "run"], {"TMPDIR": Path.cwd() / "scratch"}) as process:
+        wait_until(has_begun)
+        process.kill()
+    assert (os.listdir("run"), os.listdir("scratch")) == (["spool"], [])
+    assert len(Run("run").workers) == 16
+
+
+def test_the_rings_have_no_race():
+    # This ThreadSanitizer cannot start under the address randomisation of newer kernels.
+    succeed("setarch", "--addr-no-randomize", program("ring_race"))
