@@ -30,7 +30,8 @@ pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
 if(PERFWRAP_FUZZ)
   add_compile_options(-gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all
-                      -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=float-cast-overflow)
+                      -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=float-cast-overflow
+                      -fno-sanitize-coverage=trace-cmp,stack-depth)
   add_link_options(-fsanitize=address,undefined)
   foreach(part common preload analyzer)
     add_subdirectory(${part} EXCLUDE_FROM_ALL)

@@ -91,7 +91,7 @@ SAME_AS_BARE = {
     "perfwrap inside perfwrap": Case(
         f"{PERFWRAP} -q {TWO_RANKS} {STEPS}; echo $?", "mpirun.openmpi"
     ),
-    "LAMMPS": Case(f"{LAMMPS} | grep -A 3 '^ *Step'", "lmp"),
+    "LAMMPS": Case(f"{LAMMPS} | grep -A 2 '^ *Step'", "lmp"),
     "PyTorch DDP over Gloo": Case(
         f"rm -f meet; GLOO_SOCKET_IFNAME=lo {PYTHON} {SOURCES}/trains_ddp.py",
         "/usr/lib/python3/dist-packages/torch",

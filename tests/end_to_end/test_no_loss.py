@@ -147,14 +147,20 @@ def test_nothing_stays_running_after_perfwrap_alone_is_killed():
 @pytest.mark.parametrize("recovers", [True, False], ids=["for a while", "to the end"])
 def test_an_output_disk_that_fills(recovers):
     need(run("unshare", "-rm", "true").returncode == 0, "needs user namespaces")
-    job = f"sleep 0.5; fallocate -l 4m disk/full 2>/dev/null || head -c 4m /dev/zero >disk/full 2>/dev/null; for i in $(seq 200); do /bin/true $i; done; {program('pool')} fork 2 1; "
-    job += f"{'rm disk/full; ' * recovers}echo fine; exit 4"
-    script = f"mkdir disk; mount -t tmpfs -o size=2m tmpfs disk; {PERFWRAP} -q -o disk/run sh -c '{job}'; echo $?; cp -r disk/run ."
+    job = [
+        "sleep 0.5; head -c 4m /dev/zero >disk/full 2>/dev/null",
+        f"for i in $(seq 200); do /bin/true $i; done; {program('pool')} fork 2 1",
+        "rm disk/full" if recovers else ":",
+        "echo fine; exit 4",
+    ]
+    script = f"""mkdir disk; mount -t tmpfs -o size=2m tmpfs disk
+        {PERFWRAP} -q -o disk/run sh -c '{"; ".join(job)}'; echo $?; cp -r disk/run ."""
     result = succeed("unshare", "-rm", "sh", "-c", script)
     assert (result.stdout, result.stderr) == ("fine\n4\n", "")
     recorded = Run("run")
     assert recorded.report["run"]["complete"] == recovers
-    assert not recovers or len(recorded.workers) == 2
+    pool_s = recorded.sql("SELECT total(cpu_s) FROM threads WHERE name = 'pool'")[0][0]
+    assert not recovers or pool_s > 0.9
 
 
 def test_an_output_disk_that_stalls():

@@ -69,11 +69,11 @@ def test_names_that_were_taken_first_are_not_used(plant):
 
 
 def test_secrets_are_in_no_table_and_the_job_still_gets_them():
-    script = f"echo $0 $1; {program('pool_static')} fork 1 0.3 --api-key {SECRET}; true"
+    script = f"echo $0 $1; env -u LD_PRELOAD sh -c 'sleep 0.5; true' unseen --api-key {SECRET}"
     recorded = record("sh", "-c", script, "--password", SECRET, env={"WANDB_API_KEY": SECRET})
     assert recorded.result.stdout == f"--password {SECRET}\n"
     assert recorded.report["run"]["command"][-2:] == ["--password", "<masked>"]
-    assert recorded.sql("SELECT 1 FROM programs WHERE command LIKE '%pool_static\",%<masked>%'")
+    assert recorded.sql("SELECT 1 FROM programs WHERE NOT has_shim AND command LIKE '%<masked>%'")
     assert SECRET.encode() not in (recorded.path / "report.db").read_bytes()
     succeed(
         PERFWRAP, "sweep", "-o", "sweep", "--workers", 1, "true", "{workers}", f"--token={SECRET}"
@@ -85,7 +85,8 @@ def test_secrets_are_in_no_table_and_the_job_still_gets_them():
 
 def test_verify_does_not_run_a_command_with_a_masked_argument():
     need_two_cpus()
-    pinned = record("taskset", "-c", CPUS[0], program("pool"), "fork", 2, 1, "--token", SECRET)
+    pool = ["sh", "-c", f"{program('pool')} fork 2 1", f"--token={SECRET}"]
+    pinned = record(*mpirun("openmpi", 1), "--bind-to", "hwthread", *pool)
     result = run(PERFWRAP, "verify", "--yes", pinned.path)
     assert result.returncode == 125
     assert "Put it back" in result.stderr
@@ -94,7 +95,8 @@ def test_verify_does_not_run_a_command_with_a_masked_argument():
 @pytest.mark.parametrize(
     "statements",
     [
-        "DROP TABLE findings; CREATE VIEW Findings AS WITH RECURSIVE n AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT * FROM n",
+        "DROP TABLE findings; CREATE VIEW Findings AS "
+        "WITH RECURSIVE n AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT * FROM n",
         "DROP VIEW profile; CREATE VIEW profile AS SELECT 1",
         "ALTER TABLE run ADD COLUMN large AS (zeroblob(1e9))",
     ],

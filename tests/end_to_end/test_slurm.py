@@ -260,7 +260,7 @@ def test_a_node_that_cannot_see_the_run_folder_is_named():
 
 
 SAME_AS_BARE = r"""
-printf '0 /bin/echo zero\n1 /bin/sh -c "echo one; exit 3"\n' >programs.conf
+printf "0 /bin/echo zero\n1 /bin/sh -c 'echo one; exit 3'\n" >programs.conf
 each() { { "$@"; echo "status $?"; } 2>&1 | grep -v '^srun: error' | sort; }
 for wrapper in env 'perfwrap -q'; do {
   each $wrapper srun -N 2 --multi-prog programs.conf
@@ -301,7 +301,7 @@ def test_a_job_array_of_an_ordinary_user():
     [
         ("mpiexec.mpich -launcher-exec ./ssh -launcher ssh -hosts node1,node2", True),
         (
-            "mpirun.openmpi --mca plm_rsh_agent ./ssh --mca plm_rsh_no_tree_spawn 1 -H node1,node2",
+            "mpirun.openmpi --mca plm_rsh_agent $PWD/ssh --mca routed direct -H node1,node2",
             False,
         ),
     ],

@@ -53,6 +53,9 @@ std::string seed_from(const std::string& run) {
     std::map<size_t, int> counts;
     spool::read_blocks(read_file(entry.path()).value_or(""), [&](spool::Record&& record) {
       if (auto* node = std::get_if<spool::Node>(&record)) node->topology_xml.clear();
+      // A short run has few windows, and so takes little time.
+      if (auto* end = std::get_if<spool::LaunchEnd>(&record))
+        end->wall_ns = std::min<int64_t>(end->wall_ns, 1'500'000'000);
       if (++counts[record.index()] > kMostOfAKind) return;
       all.insert(std::holds_alternative<spool::Node>(record) ? all.begin() + first : all.end(),
                  std::move(record));
@@ -139,7 +142,7 @@ spool::Record blank_record(size_t type) {
 
 std::string mutate_records(std::string_view payload, std::minstd_rand& random) {
   Records records = records_in(payload);
-  for (auto changes = 1 + random() % 8; changes > 0 && !records.empty(); --changes) {
+  for (auto changes = 1 + random() % 24; changes > 0 && !records.empty(); --changes) {
     // By kind first, so that the rare ones get their turn.
     const size_t type = random() % std::variant_size_v<spool::Record>;
     auto at = records.begin() + static_cast<ptrdiff_t>(random() % records.size());
