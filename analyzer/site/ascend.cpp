@@ -64,7 +64,7 @@ bool is_ascend(const Site& site) {
 
 std::string ascend_device(const Process& process) {
   for (const char* name : {"ASCEND_DEVICE_ID", "DEVICE_ID"}) {
-    const std::string value(trim(process.setting(name).value_or("")));
+    std::string value(trim(process.setting(name).value_or("")));
     if (!value.empty()) return value;
   }
   return "0";

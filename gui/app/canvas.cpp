@@ -20,6 +20,7 @@ Function look_up(const char* name) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name
 #define PERFWRAP_GL(name) decltype(&::gl##name) name = look_up<decltype(&::gl##name)>("gl" #name)
 
 struct Canvas::Gl {

@@ -1,9 +1,11 @@
 #include "gui/app/fonts.h"
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares the name
 #define PERFWRAP_EMBED(name, file)                                                           \
   asm(".pushsection .rodata\n" #name ":\n.incbin \"" PERFWRAP_FONT_DIR "/" file "\"\n" #name \
       "_end:\n.popsection");                                                                 \
   extern "C" __attribute__((visibility("hidden"))) const char name[], name##_end[]
+// NOLINTEND(bugprone-macro-parentheses)
 
 PERFWRAP_EMBED(perfwrap_sans, "DejaVuSans.ttf");
 PERFWRAP_EMBED(perfwrap_bold, "DejaVuSans-Bold.ttf");

@@ -32,7 +32,7 @@ enum class Topic : uint8_t {
 struct Key {
   Topic topic = Topic::Tile;
   std::array<int64_t, 4> numbers{};
-  auto operator<=>(const Key& other) const = default;
+  auto operator<=>(const Key& other) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 template <class T>
@@ -58,7 +58,7 @@ class Cache {
   // The newest value stays, however large.
   template <class T>
   std::shared_ptr<const T> put(const Key& key, T value) {
-    const auto shared = std::make_shared<const T>(std::move(value));
+    auto shared = std::make_shared<const T>(std::move(value));
     put_any(key, shared, bytes_of(*shared));
     return shared;
   }

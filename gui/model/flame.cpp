@@ -20,7 +20,7 @@ constexpr double kNarrowestBox = 1e-4;
 struct Function {
   std::string name, place;
   bool is_users = false;
-  auto operator<=>(const Function& other) const = default;
+  auto operator<=>(const Function& other) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct Branch {

@@ -68,7 +68,7 @@ std::string Pane::selected_text() const {
                                      : "all " + printable(run_->report.run.workers);
   }
   const Run::Thread& first = run_->threads[selected_->front()];
-  const std::string name = run_->name_of_thread(first.id);
+  std::string name = run_->name_of_thread(first.id);
   if (owners.size() > 1) return fmt::format("{} and {} more", name, owners.size() - 1);
   const Lane owner = first.worker != kNobody ? Lane{Lane::kWorker, first.worker}
                                              : Lane{Lane::kProcess, first.process};

@@ -123,7 +123,7 @@ NodeMap map_node(const Run::Node& node, float width, float height, float line) {
     const auto map_with = [&](float core_height) {
       return Mapper(static_cast<float>(lines) * line, core_height, line).map(node, width);
     };
-    const NodeMap flat = map_with(0);
+    NodeMap flat = map_with(0);
     if (flat.cores.empty()) return flat;
     const float rows = map_with(1).height - flat.height;
     const float core_width = flat.cores[0].box.width;

@@ -38,7 +38,8 @@ def bench_slowdown(perfwrap: str, build: Path, rounds: int) -> None:
     for name, job in jobs.items():
         slower = []
         for number in range(rounds):
-            order = [[], [perfwrap, "--quiet"]][:: 1 if number % 2 else -1]
+            wrappers: list[list[str]] = [[], [perfwrap, "--quiet"]]
+            order = wrappers[:: 1 if number % 2 else -1]
             times = {bool(wrapper): seconds_of(job, wrapper) for wrapper in order}
             slower.append(100 * (times[True] / times[False] - 1))
         everything += slower

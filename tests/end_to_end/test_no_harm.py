@@ -99,8 +99,9 @@ SAME_AS_BARE = {
 }
 SLOW_CASES = {
     "HPCC": Case(
-        "sed 's/^2 *Ps/1 Ps/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt; rm -f hpccoutf.txt; "
-        f"OPENBLAS_NUM_THREADS=1 {TWO_RANKS} hpcc; grep -E '^(Success|HPL_[AXB]norm|.*_Errors=)' hpccoutf.txt",
+        "sed 's/^2 *Ps/1 Ps/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt; "
+        f"rm -f hpccoutf.txt; OPENBLAS_NUM_THREADS=1 {TWO_RANKS} hpcc; "
+        "grep -E '^(Success|HPL_[AXB]norm|.*_Errors=)' hpccoutf.txt",
         "hpcc",
     ),
     "GROMACS": Case(f"sh {SOURCES}/water.sh", "gmx_mpi"),

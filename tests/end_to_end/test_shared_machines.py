@@ -12,7 +12,6 @@ from pathlib import Path
 
 import pytest
 from harness import (
-    CPUS,
     PERFWRAP,
     PYTHON,
     Run,

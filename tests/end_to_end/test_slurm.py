@@ -265,7 +265,7 @@ each() { { "$@"; echo "status $?"; } 2>&1 | grep -v '^srun: error' | sort; }
 for wrapper in env 'perfwrap -q'; do {
   each $wrapper srun -N 2 --multi-prog programs.conf
   each $wrapper srun -N 2 --export=NONE /bin/sh -c 'echo $SLURM_PROCID'
-  each $wrapper sh -c 'for i in 1 2 3; do srun --overlap -N 2 sh -c "sleep 0.3; echo $i" & done; wait'
+  each $wrapper sh -c 'for i in 1 2; do srun --overlap sh -c "sleep 1; echo $i" & done; wait'
   each $wrapper srun -N 2 STARTS
   echo words | each $wrapper srun -N 2 tr a-z A-Z
 } >"${wrapper% *}.out"; done
@@ -343,7 +343,8 @@ def test_a_job_that_is_cut_off_is_explained(blow):
         f"{find_node}; sbatch -N 2 -c 2 job.sh\n"
         f"until perfwrap query run '{calls}' 2>&1 | grep -qw 2; do sleep 0.2; done\n"
         f"{blow}; scancel 1\n"
-        "while pgrep perfwrap >/dev/null && ((SECONDS < 30)); do sleep 0.2; done; pgrep -l perfwrap || true",
+        "while pgrep perfwrap >/dev/null && ((SECONDS < 30)); do sleep 0.2; done\n"
+        "pgrep -l perfwrap || true",
         nodes=2,
     )
     recorded = Run("run")

@@ -1,5 +1,4 @@
 find_package(fmt REQUIRED)
 add_executable(fuzz main.cpp parsers.cpp recording.cpp ../bench/made_up_job.cpp)
-target_compile_definitions(fuzz PRIVATE PERFWRAP_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
 target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
 target_link_libraries(fuzz PRIVATE perfwrap_analyzer perfwrap_agent_parts)

@@ -71,7 +71,7 @@ Strings recording_seeds() {
   for (const char* name :
        {"formats/1", "guests/refused-4", "guests/verbs", "guests/tcp-without-device",
         "guests/quota-v2", "guests/out-of-memory", "guests/gensim"})
-    seeds.push_back(seed_from(std::string(PERFWRAP_FIXTURES "/") + name));
+    seeds.push_back(seed_from(fs::path(__FILE__).parent_path() / "../fixtures" / name));
   return seeds;
 }
 

@@ -76,7 +76,8 @@ class OnInfiniBand : public testing::Test {
   Verdict judged_with_traffic_on(const std::string& interface, const Strings& settings) {
     Recording& recording = scene.recording;
     scene.add_workers(2, {.cpu = 0.5, .waits = spool::State::Asleep});
-    recording.nodes.push_back(Node(node()));
+    const Node other = node();
+    recording.nodes.push_back(other);
     for (auto& [name, each] : recording.nodes[1].interfaces) each.addresses = {name + " of 1"};
     recording.agents.push_back({.node = 1, .clock = {.reference = 1}});
     for (const int side : {0, 1}) {

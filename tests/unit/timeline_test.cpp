@@ -24,7 +24,7 @@ const std::vector<Call> kSomeCalls = {
     {.start_ns = 1000, .end_ns = 9000, .folded_calls = 120, .folded_ns = 4000},
     {.start_ns = 1LL << 50, .end_ns = (1LL << 50) + 1, .site = 1, .unfinished = true}};
 
-Stretch stretch_of(int64_t start_ns, int64_t end_ns, std::map<model::State, float> shares) {
+Stretch stretch_of(int64_t start_ns, int64_t end_ns, const std::map<model::State, float>& shares) {
   Stretch stretch{.start_ns = start_ns, .end_ns = end_ns, .cpu = 3};
   for (const auto& [state, share] : shares) stretch.shares[state] = share;
   return stretch;
