@@ -18,7 +18,7 @@ CREATE TABLE run (                  -- one row
   workers TEXT NOT NULL,            -- in words, such as "12 MATLAB workers"
   cores INTEGER NOT NULL,           -- allocated, on the nodes that have workers
   cpus INTEGER NOT NULL,            -- the same in hardware threads
-  cpu_s REAL NOT NULL,              -- of all threads on those nodes
+  cpu_s REAL NOT NULL,              -- of all threads on those nodes, also what only their parents' totals show
   useful_cpu_s REAL NOT NULL,       -- of all threads, less spinning and waiting in MPI
   stalled_s REAL NOT NULL,          -- wall time in which no thread wanted a CPU
   probe_ns REAL,                    -- the core-speed probe, as a mean over the nodes that have workers

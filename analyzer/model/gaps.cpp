@@ -233,7 +233,7 @@ Gaps find_gaps(const Model& model, const Marks& marks) {
 
   if (unseen_s > std::max(kUnseenShare * cpu_s, kUnseenAtLeastS)) {
     gaps.list.push_back({"which threads used " + duration_text(unseen_s) + " of the job's CPU time",
-                         "they were killed, or ended between two samples"});
+                         "they were killed, ended between two samples, or spent it on ending"});
   }
   add_unshimmed_workers(model, gaps);
   add_dead_ranks(model, gaps);

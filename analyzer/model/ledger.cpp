@@ -180,8 +180,8 @@ void split_queueing(const Recording& recording, const Allocation& allocation, No
 }
 
 AllocationAccount account_for(const Allocation& allocation, const std::vector<NodeWindow>& windows,
-                              double wall_s) {
-  AllocationAccount account;
+                              double wall_s, double unseen_s) {
+  AllocationAccount account{.job_s = std::max(unseen_s, 0.0)};
   for (const NodeWindow& window : windows) {
     account.job_s += window.job_s(allocation.cpus);
     account.idle_s += window.idle_s(allocation.cpus);
@@ -240,7 +240,8 @@ Ledger make_ledger(const Recording& recording, const std::vector<Allocation>& al
       split_queueing(recording, allocations[node], window);
       for (const Slice& slice : window.slices) ledger.threads[slice.thread].add(slice.account);
     }
-    ledger.allocations.push_back(account_for(allocations[node], ledger.nodes[node], wall_s));
+    ledger.allocations.push_back(
+        account_for(allocations[node], ledger.nodes[node], wall_s, ledger.unseen_cpu_s[node]));
   }
   Account total;
   for (const Account& account : ledger.threads) total.add(account);

@@ -26,6 +26,7 @@ void write_run(const Database& database, const model::Model& model, const Verdic
   int64_t probe_version = 0;
   for (int node = 0; node < count_of(recording.nodes); ++node) {
     const bool has_workers = model.allocations[node].has_workers;
+    cpu_s += has_workers ? model.ledger.unseen_cpu_s[node] : 0;
     for (int at = 0; at < windows.count; ++at) {
       for (const model::Slice& slice : model.ledger.nodes[node][at].slices) {
         cpu_s += has_workers ? slice.account.cpu_s() : 0;

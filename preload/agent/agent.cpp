@@ -32,6 +32,9 @@ constexpr int64_t kCoarseSampleIntervalNs = 30 * kSecond;
 // Limits rarely change.
 constexpr int64_t kRareCheckIntervalNs = 5 * kSecond;
 
+// About what it takes to sample a thread that has run.
+constexpr int64_t kThreadSampleNs = 15'000;
+
 // The first probe may meet an idle core. Later ones come each time the run has grown by a quarter.
 constexpr int kFirstProbeAttempts = 8, kProbeAttempts = 2;
 
@@ -116,6 +119,10 @@ class Agent {
     const int64_t cost_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
     sample_cost_ns_ +=
         (std::min(cost_ns, 4 * sample_cost_ns_ + kMillisecond / 2) - sample_cost_ns_) / 3;
+    // But with a crowd of threads it is no accident.
+    if (job_.threads() > static_cast<int64_t>(kCrowdThreads))
+      sample_cost_ns_ =
+          std::max(sample_cost_ns_, std::min(cost_ns, job_.threads() * kThreadSampleNs));
     // Emptying MPI's rings takes half of the budget, and their calls tell more than samples would.
     const int64_t counted_ns = sample_cost_ns_ * (sources_.streams.empty() ? 1 : 2);
     const int64_t interval_ns =

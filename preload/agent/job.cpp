@@ -10,6 +10,7 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/secrets.h"
+#include "preload/agent/pace.h"
 #include "preload/rendezvous.h"
 #include "schemas/settings.h"
 
@@ -416,7 +417,7 @@ void Job::sample_details() {
     output_.add(process.latest);
     process.placed = false;
     for (auto& [tid, thread] : process.threads) {
-      thread.sample_io();
+      thread.sample_io(threads_.size() > kCrowdThreads ? kBusyCpuNs : 1);
       sources_.counters.sample(thread.id(), thread.last().time_ns, thread.last().cpu_ns);
     }
   }

@@ -53,6 +53,7 @@ class Job {
   [[nodiscard]] int64_t dropped_marks() const { return dropped_marks_; }
   // That ended without saying so.
   [[nodiscard]] int64_t killed_processes() const { return killed_processes_; }
+  [[nodiscard]] int64_t threads() const { return std::ssize(threads_); }
   [[nodiscard]] int64_t cpu_ns() const { return cpu_ns_; }
   [[nodiscard]] int64_t queue_ns() const { return queue_ns_; }
 

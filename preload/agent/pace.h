@@ -19,6 +19,9 @@ constexpr int64_t write_interval_ns(int64_t elapsed_ns) {
 // little.
 inline constexpr int64_t kBusyCpuNs = 20 * kMillisecond;
 
+// Among more threads, the I/O of one is read only when it has been that busy since.
+inline constexpr size_t kCrowdThreads = 256;
+
 // In a thread's CPU time. It is no round number, so that it locks on to no tick or step.
 constexpr int64_t native_period_ns(int64_t elapsed_ns) {
   int64_t period_ns = 9'973'000;

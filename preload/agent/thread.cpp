@@ -91,8 +91,8 @@ void Thread::write(spool::ThreadSample sample) {
   output_.add(last_);
 }
 
-void Thread::sample_io() {
-  if (ended_ || last_.cpu_ns == io_read_at_cpu_ns_) return;
+void Thread::sample_io(int64_t least_cpu_ns) {
+  if (ended_ || last_.cpu_ns - io_read_at_cpu_ns_ < least_cpu_ns) return;
   io_read_at_cpu_ns_ = last_.cpu_ns;
   // The thread's own file: that of the process also counts the children it has waited for.
   if (const auto io = parse_io(ProcFile(task_path(pid_, tid(), "io")).read())) write_io(*io);

@@ -23,7 +23,8 @@ class Thread {
   std::optional<Stat> sample(int64_t time_ns, int64_t mpi_ns, const Inspect& inspect);
   std::optional<SystemCall> system_call() { return parse_system_call(system_call_.read()); }
   // Dearer, and so less often.
-  void sample_io();
+  // If it has used this much CPU time since the last time.
+  void sample_io(int64_t least_cpu_ns = 1);
 
   void set_origin(int64_t creator, const journal::Event& birth);
   void set_handle(uint64_t handle) { handle_ = handle; }
