@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(perfwrap VERSION 0.1.0 LANGUAGES C CXX)
 
 option(PERFWRAP_PAPI "Record hardware counters, if PAPI is installed" ON)
+option(PERFWRAP_OTF2 "Export to OTF2, if its library is installed" ON)
 option(PERFWRAP_VIEWER "Build the desktop viewer, if Dear ImGui and GLFW are installed" ON)
 option(PERFWRAP_EXAMPLES "Build the examples, which need MPI" OFF)
 option(PERFWRAP_TESTS "Build the tests and benchmarks, and the examples too" OFF)

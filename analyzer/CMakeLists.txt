@@ -4,11 +4,15 @@ find_package(CLI11 REQUIRED)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
 
-set(schema_file "${PROJECT_SOURCE_DIR}/schemas/report.sql")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${schema_file}")
-file(READ "${schema_file}" schema)
-file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/generated/report_schema.h" @ONLY
-     CONTENT "#pragma once\ninline constexpr const char* kReportSchema = R\"sql(@schema@)sql\";\n")
+foreach(name report mpi_calls)
+  set(schema_file "${PROJECT_SOURCE_DIR}/schemas/${name}.sql")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${schema_file}")
+  file(READ "${schema_file}" ${name}_schema)
+endforeach()
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/generated/report_schema.h" @ONLY CONTENT [[#pragma once
+inline constexpr const char* kReportSchema = R"sql(@report_schema@)sql";
+inline constexpr const char* kMpiCallsSchema = R"sql(@mpi_calls_schema@)sql";
+]])
 
 # perfwrap explain prints the manual's own pages.
 file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/docs/rules/*.md")
@@ -24,6 +28,15 @@ file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/generated/rule_pages.inc" CONTENT "
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
   check/*.cpp compare/*.cpp ingest/*.cpp model/*.cpp render/*.cpp rules/*.cpp site/*.cpp store/*.cpp
   timeline/*.cpp)
+if(PERFWRAP_OTF2)
+  pkg_check_modules(OTF2 IMPORTED_TARGET otf2>=3)
+endif()
+if(PERFWRAP_OTF2 AND OTF2_FOUND)
+  list(FILTER sources EXCLUDE REGEX "/otf2_absent.cpp$")
+else()
+  message(STATUS "Building without OTF2 3: export will write Perfetto's format only")
+  list(FILTER sources EXCLUDE REGEX "/otf2/[a-z_]*.cpp$")
+endif()
 add_library(perfwrap_analyzer STATIC analyze.cpp ${sources})
 # With CMAKE_UNITY_BUILD, each folder is compiled as one file.
 set_target_properties(perfwrap_analyzer PROPERTIES UNITY_BUILD_MODE GROUP)
@@ -36,13 +49,14 @@ endforeach()
 target_compile_options(perfwrap_analyzer PUBLIC -fwrapv)
 target_link_libraries(perfwrap_analyzer
   PUBLIC perfwrap_common fmt::fmt Threads::Threads
-  PRIVATE nlohmann_json::nlohmann_json PkgConfig::SQLITE PkgConfig::LIBDW)
+  PRIVATE nlohmann_json::nlohmann_json PkgConfig::SQLITE PkgConfig::LIBDW
+          $<TARGET_NAME_IF_EXISTS:PkgConfig::OTF2>)
 set_source_files_properties(analyze.cpp PROPERTIES
   COMPILE_DEFINITIONS PERFWRAP_VERSION="${PROJECT_VERSION}")
 
 file(GLOB verbs CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(perfwrap ${verbs})
-target_link_libraries(perfwrap PRIVATE perfwrap_analyzer perfwrap_launch CLI11::CLI11)
+target_link_libraries(perfwrap PRIVATE perfwrap_analyzer perfwrap_launch CLI11::CLI11 ZLIB::ZLIB)
 set_target_properties(perfwrap PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 add_dependencies(perfwrap perfwrap_shim perfwrap-agent)
 install(TARGETS perfwrap DESTINATION bin)

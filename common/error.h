@@ -6,6 +6,8 @@ namespace perfwrap {
 
 // perfwrap's own failures end with this status, as those of env and timeout do.
 inline constexpr int kOwnFailure = 125;
+// And a command that cannot be run, or is not there.
+inline constexpr int kCannotRun = 126, kNotFound = 127;
 
 // A shell's status for a program that a signal killed is this plus the signal.
 inline constexpr int kSignalBase = 128;

@@ -442,6 +442,20 @@ CREATE TABLE mpi_communicators (    -- peers in order: `count` world ranks from 
   count INTEGER NOT NULL
 );
 
+CREATE TABLE mpi_joined_communicators (  -- which of them are one, as far as their members are known
+  process INTEGER NOT NULL REFERENCES processes,
+  comm INTEGER NOT NULL,            -- [number] as in mpi_communicators
+  joined INTEGER NOT NULL,          -- [number] the same in all its processes
+  peers INTEGER NOT NULL,           -- [number] a group of mpi_groups
+  is_inter INTEGER NOT NULL         -- [0 or 1]
+);
+
+CREATE TABLE mpi_groups (           -- the processes behind a communicator's ranks
+  peers INTEGER NOT NULL,           -- [number] of the group
+  rank INTEGER NOT NULL,            -- in the group
+  process INTEGER REFERENCES processes  -- NULL if it was not recorded
+);
+
 CREATE TABLE mpi_call_blocks (      -- compressed; `perfwrap query` shows them as the table mpi_calls
   stream INTEGER NOT NULL,
   start_ns INTEGER NOT NULL,
@@ -450,6 +464,7 @@ CREATE TABLE mpi_call_blocks (      -- compressed; `perfwrap query` shows them a
   folded_calls INTEGER NOT NULL,
   data BLOB NOT NULL                -- described in common/call_block.h
 );
+CREATE INDEX mpi_call_blocks_by_stream ON mpi_call_blocks (stream);
 
 CREATE VIEW mpi_site_profile (function, caller, file, line, module, ranks, calls, time_ns, waiting_ns, transfer_ns, bytes) AS
   SELECT function, caller, file, line, module, count(DISTINCT rank), sum(calls), sum(time_ns), sum(waiting_ns),

@@ -6,10 +6,28 @@
 #include "analyzer/cli/verbs.h"
 #include "analyzer/model/words.h"
 #include "common/error.h"
+#include "analyzer/cli/options.h"
 
 namespace perfwrap::cli {
 
-int attach(const AttachOptions& options, const Output& output) {
+int attach_verb(const Strings& words) {
+  Parser parser({
+      "perfwrap attach",
+      "Watches a running process and its descendants through /proc, without touching them, and "
+      "prints the verdict.",
+      {"perfwrap attach PID [OPTIONS]"},
+      {"perfwrap attach 4711", "srun --jobid 815 --overlap perfwrap attach 4711 --seconds 60"},
+  });
+  struct {
+    std::string pid, seconds = "10", folder;
+  } options;
+  Output output;
+  parser.argument("PID", options.pid, "of the job's topmost process on this node");
+  parser.option("--seconds", "N", options.seconds, "how long to watch; Ctrl+C ends it sooner");
+  add_new_folder(parser, options.folder);
+  add_text_or_json(parser, output);
+  if (!parser.parse(words)) return 0;
+
   constexpr double kMostSeconds = 1e7;
   const auto pid = parse_integer(options.pid);
   if (!pid || *pid < 1 || *pid > INT32_MAX)
@@ -25,8 +43,7 @@ int attach(const AttachOptions& options, const Output& output) {
                         duration_text(*seconds)));
         launch::wait_out(process, *seconds);
       });
-  report(folder, output);
-  fflush(stdout);
+  print_report(load_report(folder, output), output);
   say(fmt::format("Saved in {}.\n", shell_quote(folder)));
   return 0;
 }

@@ -18,38 +18,26 @@
 #include "preload/launch/attach.h"
 #include "preload/launch/child.h"
 #include "preload/launch/environment.h"
+#include "analyzer/cli/options.h"
+#include "analyzer/render/terminal.h"
+#include "analyzer/cli/scratch_folder.h"
 
 namespace perfwrap::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-class Scratch {
- public:
-  Scratch() {
-    const char* chosen = getenv("TMPDIR");
-    for (const char* parent : {chosen != nullptr && *chosen != 0 ? chosen : "/tmp", "/tmp", "."}) {
-      path_ = std::string(parent) + "/.perfwrap-check-XXXXXX";
-      if (mkdtemp(path_.data()) != nullptr) return;
-    }
-    throw Error("found no folder to work in; set TMPDIR");
-  }
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-  [[nodiscard]] std::string file(const char* name) const { return path_ + "/" + name; }
-
- private:
-  std::string path_;
-};
+ScratchFolder temporary_folder() {
+  const char* chosen = getenv("TMPDIR");
+  ScratchFolder folder({chosen != nullptr && *chosen != 0 ? chosen : "/tmp", "/tmp", "."});
+  if (!folder) throw Error("found no folder to work in; set TMPDIR");
+  return folder;
+}
 
 check::Result check_this_node() {
   // The recorder tries counters and samples only on a thread that it has seen busy.
   constexpr int64_t kBusyNs = 150 * kMillisecond;
-  const Scratch scratch;
+  const ScratchFolder scratch = temporary_folder();
   const std::string folder = scratch.file("run");
   launch::attach({.run_folder = folder}, getpid(), [&] {
     for (const int64_t end_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) + kBusyNs;
@@ -63,7 +51,7 @@ check::Result check_this_node() {
 
 // With a configuration of its own, since without one srun would look for a controller.
 std::string slurm_version() {
-  const Scratch scratch;
+  const ScratchFolder scratch = temporary_folder();
   const File answer(scratch.file("answer"), O_WRONLY | O_CREAT);
   if (!answer || !File(scratch.file("conf"), O_WRONLY | O_CREAT)
                       .write("ClusterName=none\nSlurmctldHost=localhost\n"))
@@ -119,13 +107,25 @@ check::Result check_file(const std::string& path) {
 
 }  // namespace
 
-int run_check(const std::string& script, const Output& output) {
+int check_verb(const Strings& words) {
+  Parser parser({
+      "perfwrap check",
+      "Checks this node or, without running it, a batch script. Ends with 1 on an error.",
+      {"perfwrap check [SCRIPT] [OPTIONS]"},
+      {"perfwrap check", "srun perfwrap check", "perfwrap check job.sh && sbatch job.sh"},
+  });
+  std::string script;
+  Output output;
+  parser.argument("SCRIPT", script, "as you would give it to sbatch", false);
+  add_text_or_json(parser, output);
+  if (!parser.parse(words)) return 0;
+
   if (is_spare_task()) return 0;
   const std::optional<check::Result> result =
       script.empty() ? gather(check_this_node()) : check_file(script);
   if (!result) return 0;
   fmt::print("{}",
-             output.format == "json" ? render::check_json(*result) : render::check_text(*result));
+             output.format == "json" ? render::check_json(*result) : render::check_text(*result, render::wants_colour(stdout)));
   return result->errors() > 0 ? 1 : 0;
 }
 

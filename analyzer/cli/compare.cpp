@@ -6,12 +6,16 @@
 #include "analyzer/render/page/page.h"
 #include "analyzer/render/text.h"
 #include "common/error.h"
+#include "analyzer/cli/options.h"
 
 namespace perfwrap::cli {
 namespace {
 
-// Beyond these a figure is a slip of the keyboard, and times would overflow their words.
-constexpr double kMostWorkRatio = 1e9, kMostSeconds = 1e9;
+// The numbers are as typed.
+struct CompareOptions {
+  Strings runs;
+  std::optional<std::string> work, baseline_seconds, baseline_workers;
+};
 
 std::optional<compare::Baseline> parse_baseline(const CompareOptions& options) {
   if (!options.baseline_seconds) {
@@ -22,7 +26,7 @@ std::optional<compare::Baseline> parse_baseline(const CompareOptions& options) {
   }
   if (options.runs.size() != 1) throw Error("--baseline-seconds stands in for A, so name only B");
   const auto seconds = positive_number(*options.baseline_seconds);
-  if (!seconds || *seconds > kMostSeconds) {
+  if (!seconds || *seconds > kLargestFigure) {
     throw Error("--baseline-seconds needs a positive number such as 90.5, not " +
                 shell_quote(*options.baseline_seconds));
   }
@@ -34,16 +38,24 @@ std::optional<compare::Baseline> parse_baseline(const CompareOptions& options) {
 
 }  // namespace
 
-compare::Work parse_work(const std::string& text) {
-  const Strings amounts = comma_list(text);
-  const auto a = positive_number(amounts.front());
-  const auto b = positive_number(amounts.back());
-  if (amounts.size() != 2 || !a || !b || std::max(*a / *b, *b / *a) > kMostWorkRatio)
-    throw Error("--work needs two positive numbers such as 600,1200, not " + shell_quote(text));
-  return {*a, *b};
-}
+int compare_verb(const Strings& words) {
+  Parser parser({
+      "perfwrap compare",
+      "Splits the difference between B's time and A's into its causes.",
+      {"perfwrap compare A B [OPTIONS]", "perfwrap compare --baseline-seconds SECONDS B [OPTIONS]"},
+      {"perfwrap compare laptop cluster", "perfwrap compare six twelve --work 600,1200",
+       "perfwrap compare --baseline-seconds 410 --baseline-workers 6 cluster"},
+  });
+  CompareOptions options;
+  Output output;
+  parser.arguments("A B", options.runs, "each a RUN folder or a report.db");
+  add_work(parser, options.work);
+  parser.option("--baseline-seconds", "SECONDS", options.baseline_seconds,
+                "in place of A: a time taken elsewhere");
+  parser.option("--baseline-workers", "N", options.baseline_workers, "how many workers that had");
+  add_all_formats(parser, output);
+  if (!parser.parse(words)) return 0;
 
-int compare(const CompareOptions& options, const Output& output) {
   const auto work = options.work ? std::optional(parse_work(*options.work)) : std::nullopt;
   const auto baseline = parse_baseline(options);
   const store::Report a = baseline ? store::Report() : load_report(options.runs.front(), output);

@@ -1,29 +1,31 @@
 #include <fmt/core.h>
 
+#include "analyzer/cli/parser.h"
+#include "analyzer/cli/spelling.h"
 #include "analyzer/cli/verbs.h"
-#include "analyzer/render/paragraph.h"
+#include "analyzer/render/terminal.h"
 #include "analyzer/rules/pages.h"
-#include "common/error.h"
 
 namespace perfwrap::cli {
 
-int explain(const std::string& rule) {
-  const auto& pages = rules::pages();
-  if (rule.empty()) {
-    for (const auto& [name, page] : pages)
-      fmt::print("{}", render::paragraph(fmt::format("{:<20}", name), rules::meaning_of(name)));
+int explain_verb(const Strings& words) {
+  Parser parser({
+      "perfwrap explain",
+      "Prints a rule's page: what it means, how it is measured, and how to fix it.",
+      {"perfwrap explain [RULE]"},
+      {"perfwrap explain", "perfwrap explain nested-threads"},
+  });
+  std::string rule;
+  parser.argument("RULE", rule, "as a report names it in brackets; without one, all are listed",
+                  false);
+  if (!parser.parse(words)) return 0;
+
+  if (!rule.empty()) {
+    fmt::print("{}", rules::pages().at(rule_named(rule)));
     return 0;
   }
-  // As it may have been copied from a report, or typed from memory.
-  std::string name;
-  for (const char letter : rule) {
-    if (letter != '[' && letter != ']')
-      name += letter == '_' ? '-' : static_cast<char>(tolower(static_cast<unsigned char>(letter)));
-  }
-  const auto found = pages.find(name);
-  if (found == pages.end())
-    throw Error("there is no rule " + shell_quote(rule) + "; perfwrap explain lists them");
-  fmt::print("{}", found->second);
+  for (const auto& [name, page] : rules::pages())
+    fmt::print("{}", render::paragraph(fmt::format("{:<20}", name), rules::meaning_of(name)));
   return 0;
 }
 

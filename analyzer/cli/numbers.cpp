@@ -21,11 +21,37 @@ int64_t parse_count(const char* option, std::string_view text) {
 }
 
 std::optional<double> positive_number(std::string_view text) {
+  const std::optional<double> value = number_from_zero(text);
+  return value > 0 ? value : std::nullopt;
+}
+
+std::optional<double> number_from_zero(std::string_view text) {
   text = trim(text);
   double value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   const bool sound = error == std::errc() && end == text.data() + text.size();
-  return sound && value > 0 && std::isnormal(value) ? std::optional(value) : std::nullopt;
+  return sound && (value == 0 || (value > 0 && std::isnormal(value))) ? std::optional(value)
+                                                                     : std::nullopt;
+}
+
+compare::Work parse_work(const std::string& text) {
+  const Strings amounts = comma_list(text);
+  const auto a = positive_number(amounts.front());
+  const auto b = positive_number(amounts.back());
+  if (amounts.size() != 2 || !a || !b || std::max(*a / *b, *b / *a) > kLargestFigure)
+    throw Error("--work needs two positive numbers such as 600,1200, not " + shell_quote(text));
+  return {*a, *b};
+}
+
+std::pair<double, double> parse_range(const char* option, const std::string& text) {
+  const Strings times = comma_list(text);
+  const auto from_s = number_from_zero(times.front());
+  const auto to_s = positive_number(times.back());
+  if (times.size() != 2 || !from_s || !to_s || *from_s >= std::min(*to_s, kLargestFigure)) {
+    throw Error(fmt::format("{} needs a start and a later end in seconds, such as 2,2.5, not {}",
+                            option, shell_quote(text)));
+  }
+  return {*from_s, std::min(*to_s, kLargestFigure)};
 }
 
 Strings comma_list(const std::string& text) {

@@ -11,6 +11,7 @@
 #include "analyzer/store/sweep_folder.h"
 #include "common/error.h"
 #include "common/file.h"
+#include "analyzer/render/terminal.h"
 
 namespace perfwrap::cli {
 
@@ -54,18 +55,29 @@ void print_page(const render::Page& page, const Output& output) {
   fmt::print("{}", output.format == "html" ? render::html(page) : render::markdown(page));
 }
 
+void print_report(const store::Report& report, const Output& output) {
+  if (output.is_page()) {
+    print_page(render::report_page(report), output);
+  } else {
+    fmt::print("{}", output.format == "json"
+                         ? render::report_json(report)
+                         : render::report_text(report, {render::wants_colour(stdout), true}));
+  }
+}
+
 void print_sweep(const compare::Sweep& sweep, const Output& output) {
   if (output.is_page()) {
     print_page(render::sweep_page(sweep), output);
   } else {
     fmt::print("{}", output.format == "json"
                          ? render::sweep_json(sweep)
-                         : render::sweep_text(sweep, {render::locale_is_utf8()}));
+                         : render::sweep_text(sweep));
   }
 }
 
 void say(const std::string& text) {
-  fputs(text.c_str(), stderr);
+  fflush(stdout);
+  fputs(render::in_locale(text).c_str(), stderr);
 }
 
 }  // namespace perfwrap::cli

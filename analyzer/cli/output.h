@@ -21,8 +21,9 @@ store::Report load_report(const std::string& run, const Output& output);
 compare::Sweep load_sweep(const std::string& folder, const Output& output);
 
 void print_page(const render::Page& page, const Output& output);
+void print_report(const store::Report& report, const Output& output);
 void print_sweep(const compare::Sweep& sweep, const Output& output);
-// To stderr, whose being closed or full must not change how a job ends.
+// To stderr, whose being closed or full must not change how a job ends. What was printed comes first.
 void say(const std::string& text);
 
 }  // namespace perfwrap::cli

@@ -12,11 +12,18 @@
 #include "common/file.h"
 #include "preload/launch/child.h"
 #include "preload/launch/run_folder.h"
+#include "analyzer/cli/options.h"
 
 namespace perfwrap::cli {
 namespace {
 
 constexpr std::string_view kPlaceholder = "{workers}";
+
+struct SweepOptions {
+  std::string workers, repeats = "1";
+  bool quiet = false;
+  launch::Request request;  // its folder is the sweep's, and its command has placeholders
+};
 
 volatile sig_atomic_t interruption = 0;
 
@@ -139,7 +146,25 @@ class Runner {
 
 }  // namespace
 
-int sweep(const SweepOptions& options, const Output& output) {
+int sweep_verb(const Strings& words) {
+  const std::string example = "perfwrap sweep --workers 1,2,4 -- srun -n {workers} ./simulate";
+  Parser parser({
+      "perfwrap sweep",
+      "Records a command once for each number of workers, which replaces {workers}, and prints "
+      "how it scales.",
+      {"perfwrap sweep --workers LIST [OPTIONS] [--] COMMAND..."},
+      {example, "perfwrap sweep --workers 4,8 --repeat 3 python train.py --envs {workers}"},
+  });
+  SweepOptions options;
+  Output output;
+  parser.option("--workers", "LIST", options.workers, "such as 1,2,4,6,12", true);
+  parser.option("--repeat", "N", options.repeats, "runs for each number");
+  add_all_formats(parser, output);
+  parser.flag("-q,--quiet", options.quiet, "show no progress");
+  add_recording_options(parser, options.request);
+  if (!parser.parse(words, options.request.command)) return 0;
+  check_recording_options(options.request, example);
+
   Runner runner(options, output);
   if (!runner.run_all()) return runner.statuses()[0];
   const compare::Sweep result = load_sweep(runner.folder(), output);

@@ -1,65 +1,44 @@
-// What each verb does, once main.cpp has read the command line. Each throws Error or returns its
-// exit status.
+// Each verb reads the words that follow its name, and throws Error or returns its exit status.
 #pragma once
 
-#include "analyzer/cli/output.h"
-#include "analyzer/compare/compare.h"
-#include "preload/launch/launch.h"
+#include "common/text.h"
 
 namespace perfwrap::cli {
 
+// Does not return once the command has started: it ends as the command did.
+int run_verb(const Strings& words);
+int report_verb(const Strings& words);
+// Does not return once the viewer has started.
+int view_verb(const Strings& words);
+int compare_verb(const Strings& words);
+int verify_verb(const Strings& words);
+int sweep_verb(const Strings& words);
+int check_verb(const Strings& words);
+int attach_verb(const Strings& words);
+int query_verb(const Strings& words);
+int export_verb(const Strings& words);
+int explain_verb(const Strings& words);
+
+struct Verb {
+  const char* name;
+  int (*action)(const Strings& words);
+};
+inline constexpr std::array<Verb, 11> kVerbs = {{{"run", run_verb},
+                                                 {"report", report_verb},
+                                                 {"view", view_verb},
+                                                 {"compare", compare_verb},
+                                                 {"verify", verify_verb},
+                                                 {"sweep", sweep_verb},
+                                                 {"check", check_verb},
+                                                 {"attach", attach_verb},
+                                                 {"query", query_verb},
+                                                 {"export", export_verb},
+                                                 {"explain", explain_verb}}};
+
 inline constexpr size_t kLargestScriptBytes = 4 << 20;  // Slurm's own default limit
 
-// Does not return once the command has started: it ends as the command did.
-int run(const launch::Request& request, bool quiet);
 // Throws the advice for a command that starts with sbatch.
 [[noreturn]] void advise_on_sbatch(const Strings& command);
-
-struct AttachOptions {
-  std::string pid, seconds = "10", folder;
-};
-int attach(const AttachOptions& options, const Output& output);
-// Without a script, of this node.
-int run_check(const std::string& script, const Output& output);
-
-// Also of a sweep's folder.
-int report(const std::string& run, const Output& output);
-
-// The numbers are as typed.
-struct CompareOptions {
-  Strings runs;
-  std::optional<std::string> work, baseline_seconds, baseline_workers;
-};
-int compare(const CompareOptions& options, const Output& output);
-
-// From "NA,NB".
-compare::Work parse_work(const std::string& text);
-
-struct ViewOptions {
-  Strings runs;
-  std::string screenshot, tab, theme;
-  std::optional<std::string> zoom, size, scale, work;
-};
-// Does not return once the viewer has started.
-int view(const ViewOptions& options);
 bool has_viewer();
-
-struct VerifyOptions {
-  std::string run, against, new_folder;
-  std::string finding = "1";
-  bool yes = false;
-};
-int verify(const VerifyOptions& options, const Output& output);
-
-struct SweepOptions {
-  std::string workers, repeats = "1";
-  bool quiet = false;
-  launch::Request request;  // its folder is the sweep's, and its command has placeholders
-};
-int sweep(const SweepOptions& options, const Output& output);
-
-// An empty name lists the rules.
-int explain(const std::string& rule);
-int query(const std::string& run, const std::string& sql, const std::string& format);
 
 }  // namespace perfwrap::cli

@@ -5,14 +5,21 @@
 #include "analyzer/cli/rerun.h"
 #include "analyzer/cli/verbs.h"
 #include "analyzer/render/json.h"
-#include "analyzer/render/paragraph.h"
+#include "analyzer/render/terminal.h"
 #include "analyzer/render/text.h"
 #include "common/error.h"
 #include "common/file.h"
 #include "preload/launch/run_folder.h"
+#include "analyzer/cli/options.h"
 
 namespace perfwrap::cli {
 namespace {
+
+struct VerifyOptions {
+  std::string run, against, new_folder;
+  std::string finding = "1";
+  bool yes = false;
+};
 
 // Reads a byte at a time, since the rest of stdin is the job's.
 bool user_agrees() {
@@ -35,7 +42,7 @@ int try_fix(const VerifyOptions& options, const Output& output, const store::Rep
             const Fix& fix, compare::Verification verification) {
   const Rerun rerun(before.run, fix);
   verification.command_line = rerun.line();
-  std::string proposal = render::proposal_text(verification) + "\n    " + rerun.line() + "\n\n";
+  std::string proposal = render::proposal_text(verification) + "\n" + render::shell_lines(4, rerun.line()) + "\n";
   for (const std::string& warning : rerun.warnings()) proposal += render::paragraph("", warning);
   say(proposal);
   if (!options.yes && !user_agrees()) throw Error("nothing was run; answer y, or give --yes");
@@ -54,7 +61,6 @@ int try_fix(const VerifyOptions& options, const Output& output, const store::Rep
   compare::measure(verification, before, load_report(outcome.run_folder, {}), outcome.run_folder);
   say("\n");
   print_result(verification, output);
-  fflush(stdout);
   say(fmt::format("\nSaved in {0}.\nNext: perfwrap compare {0} {1}\n", folder,
                   shell_quote(options.run)));
   return verification.measured ? 0 : outcome.exit_status;
@@ -62,7 +68,28 @@ int try_fix(const VerifyOptions& options, const Output& output, const store::Rep
 
 }  // namespace
 
-int verify(const VerifyOptions& options, const Output& output) {
+int verify_verb(const Strings& words) {
+  Parser parser({
+      "perfwrap verify",
+      "Shows a finding's fix as a command, asks, runs it, and prints the predicted and the "
+      "measured gain.",
+      {"perfwrap verify RUN [OPTIONS]"},
+      {"perfwrap verify slow", "perfwrap verify slow --yes -o fixed",
+       "perfwrap verify slow --against fixed"},
+  });
+  VerifyOptions options;
+  Output output;
+  add_run(parser, options.run);
+  parser.flag("-y,--yes", options.yes, "do not ask; only for a recording that you trust");
+  parser.option("--finding", "N", options.finding, "its number in the report");
+  add_new_folder(parser, options.new_folder);
+  parser.option("--against", "RUN", options.against,
+                "run nothing, and measure this run that has the fix");
+  add_text_or_json(parser, output);
+  if (!parser.parse(words)) return 0;
+
+  if (!options.against.empty() && !options.new_folder.empty())
+    throw Error("--against runs nothing, so it takes no --output");
   const int64_t position = parse_count("--finding", options.finding);
   if (path_exists(options.new_folder)) launch::refuse_existing(options.new_folder);
   const store::Report before = load_report(options.run, {});

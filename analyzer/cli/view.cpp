@@ -9,21 +9,16 @@
 #include "common/file.h"
 #include "gui/request.h"
 #include "preload/launch/local_agent.h"
+#include "analyzer/cli/options.h"
 
 namespace perfwrap::cli {
 namespace {
 
-void parse_zoom(gui::Request& request, const std::string& text) {
-  const Strings times = comma_list(text);
-  const bool is_zero = !times[0].empty() && times[0].find_first_not_of("0.") == std::string::npos;
-  const auto from_s = is_zero ? std::optional(0.0) : positive_number(times[0]);
-  const auto to_s = positive_number(times.back());
-  if (times.size() != 2 || !from_s || !to_s || *from_s >= *to_s)
-    throw Error("--zoom needs a start and a later end in seconds, such as 2,2.5, not " +
-                shell_quote(text));
-  request.from_s = *from_s;
-  request.to_s = *to_s;
-}
+struct ViewOptions {
+  Strings runs;
+  std::string screenshot, tab = gui::kTabNames[0], theme = "light";
+  std::optional<std::string> zoom, size, scale, work;
+};
 
 void parse_size(gui::Request& request, const std::string& text) {
   constexpr int64_t kMost = 8192;
@@ -46,7 +41,7 @@ gui::Request request_from(const ViewOptions& options) {
                 shell_quote(options.screenshot));
   gui::Request request{options.runs, options.screenshot, gui::Request::tab_named(options.tab),
                        options.theme == "dark"};
-  if (options.zoom) parse_zoom(request, *options.zoom);
+  if (options.zoom) std::tie(request.from_s, request.to_s) = parse_range("--zoom", *options.zoom);
   if (options.size) parse_size(request, *options.size);
   if (options.scale) {
     request.scale = positive_number(*options.scale).value_or(0);
@@ -75,16 +70,37 @@ bool has_viewer() {
   return path_exists(launch::installed_path(gui::kViewerProgram));
 }
 
-int view(const ViewOptions& options) {
+int view_verb(const Strings& words) {
+  Parser parser({
+      "perfwrap view",
+      "Opens a window with a run's findings and timeline, or compares two runs in one.",
+      {"perfwrap view RUN [RUN] [OPTIONS]"},
+      {"perfwrap view perfwrap-4711", "perfwrap view laptop cluster",
+       "xvfb-run perfwrap view cluster --tab cpus --screenshot cpus.png"},
+      "In the window, ? lists the keys. Without a display, use perfwrap report --format html.",
+  });
+  ViewOptions options;
+  parser.arguments("RUN", options.runs, "one or two, each a RUN folder or a report.db");
+  parser.option("--screenshot", "FILE.png", options.screenshot,
+                "save the window as a picture, and end");
+  parser.choice("--tab", options.tab, {gui::kTabNames.begin(), gui::kTabNames.end()},
+                "the view to start in");
+  parser.option("--zoom", "FROM,TO", options.zoom, "show and select these seconds");
+  parser.choice("--theme", options.theme, {"light", "dark"}, "the colours");
+  parser.option("--size", "WIDTHxHEIGHT", options.size, "in pixels");
+  parser.option("--scale", "FACTOR", options.scale, "of text and lines (default: the screen's)");
+  add_work(parser, options.work);
+  if (!parser.parse(words)) return 0;
+
   const gui::Request request = request_from(options);
   std::string reason = "this perfwrap was built without its viewer";
   if (has_viewer() && !is_set("DISPLAY") && !is_set("WAYLAND_DISPLAY")) {
     reason = "there is no display to open a window on (DISPLAY is not set; ssh -X sets it)";
   } else if (has_viewer()) {
-    Strings words = request.words();
-    words.insert(words.begin(), launch::installed_path(gui::kViewerProgram));
+    Strings command = request.words();
+    command.insert(command.begin(), launch::installed_path(gui::kViewerProgram));
     std::vector<char*> pointers;
-    for (std::string& word : words) pointers.push_back(word.data());
+    for (std::string& word : command) pointers.push_back(word.data());
     pointers.push_back(nullptr);
     execv(pointers[0], pointers.data());
     reason = fmt::format("the viewer cannot be started ({})", strerror(errno));

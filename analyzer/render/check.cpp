@@ -4,7 +4,8 @@
 
 #include "analyzer/model/words.h"
 #include "analyzer/render/json_values.h"
-#include "analyzer/render/paragraph.h"
+#include "analyzer/render/terminal.h"
+#include "analyzer/render/text.h"
 
 namespace perfwrap::render {
 namespace {
@@ -15,30 +16,30 @@ const char* severity_of(const check::Problem& problem) {
   return problem.risk.is_error ? "error" : "warning";
 }
 
-std::string problem_text(const check::Result& result, const check::Problem& problem) {
+std::string problem_text(const check::Result& result, const check::Problem& problem, bool colour) {
   const site::Risk& risk = problem.risk;
   const std::string place = problem.line > 0 ? fmt::format("{}:{}", result.script, problem.line)
                                              : list_text(problem.hosts, kMostHostsNamed);
   std::string out =
-      fmt::format("{}: {} [{}]\n", printable(place), severity_of(problem), printable(risk.rule));
+      inked(paragraph("", fmt::format("{}: {} [{}]", place, severity_of(problem), risk.rule)),
+ risk.is_error ? Ink::Red : Ink::Yellow, colour);
   out += paragraph("  ", risk.summary + " " + join(risk.evidence, " "));
   out += paragraph("  Fix: ", risk.fix.advice());
-  if (!risk.fix.paste.empty()) out += "         " + printable(risk.fix.paste) + "\n";
-  return out + "\n";
+  return out + inked(paste_lines(9, risk.fix), Ink::Cyan, colour) + "\n";
 }
 
 }  // namespace
 
-std::string check_text(const check::Result& result) {
+std::string check_text(const check::Result& result, bool colour) {
   std::string out;
   for (const check::Nodes& nodes : result.nodes) {
     out += paragraph("", list_text(nodes.hosts, kMostHostsNamed) +
                              (nodes.hosts.size() > 1 ? " are alike:" : ":"));
     for (const auto& [name, value] : nodes.facts)
-      out += paragraph(fmt::format("  {:<16}", printable(name)), value);
+      out += paragraph(fmt::format("  {:<16}", on_terminal(name)), value);
     out += "\n";
   }
-  for (const check::Problem& problem : result.problems) out += problem_text(result, problem);
+  for (const check::Problem& problem : result.problems) out += problem_text(result, problem, colour);
   for (const std::string& each : result.not_checked) out += paragraph("Not checked: ", each + ".");
   if (result.problems.empty()) return out + "No problem was found.\n";
   return out + fmt::format("{}, {}.\n", count_text(result.errors(), "error"),

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "analyzer/model/words.h"
-#include "analyzer/render/paragraph.h"
+#include "analyzer/render/terminal.h"
 #include "analyzer/render/text.h"
 #include "analyzer/render/wording.h"
 
@@ -50,7 +50,7 @@ std::string outcome_text(const compare::Verification& verification, const Findin
 std::string comparison_text(const compare::Comparison& comparison) {
   std::string out = paragraph("perfwrap: ", headline(comparison)) + "\n";
   const auto row = [](double seconds, const std::string& cause, const std::string& text) {
-    const std::string lead = fmt::format("{:>12}  {}", signed_duration(seconds), printable(cause));
+    const std::string lead = fmt::format("{:>12}  {}", signed_duration(seconds), on_terminal(cause));
     return text.empty() ? lead + "\n" : paragraph(fmt::format("{:<33}", lead), text);
   };
   for (const compare::Cause& cause : comparison.causes)
@@ -82,10 +82,11 @@ std::string verification_text(const compare::Verification& verification) {
   constexpr std::string_view kRow = "  {:<10} {:<28} {}\n";
   std::string out = verification.command_line.empty()
                         ? proposal_text(verification)
-                        : "perfwrap: tried the fix for " + printable(finding.rule) + ".\n";
-  const std::string line =
-      verification.command_line.empty() ? printable(finding.fix.paste) : verification.command_line;
-  out += line.empty() ? "\n" : "\n    " + line + "\n\n";
+                        : "perfwrap: tried the fix for " + on_terminal(finding.rule) + ".\n";
+  const std::string lines = verification.command_line.empty()
+                                ? paste_lines(4, finding.fix)
+                                : shell_lines(4, verification.command_line);
+  out += lines.empty() ? "\n" : "\n" + lines + "\n";
   if (const auto& gain = verification.predicted) {
     out +=
         fmt::format(kRow, "predicted", range_text(*gain, finding.basis),
@@ -110,7 +111,7 @@ std::string verification_text(const compare::Verification& verification) {
   return out + paragraphs(verification.warnings);
 }
 
-std::string sweep_text(const compare::Sweep& sweep, TextStyle style) {
+std::string sweep_text(const compare::Sweep& sweep) {
   constexpr int kCurveWidth = 17;
   const Table table = points_table(sweep);
   const auto line = [&](const Strings& cells) {
@@ -126,7 +127,7 @@ std::string sweep_text(const compare::Sweep& sweep, TextStyle style) {
     std::string bar;
     for (int cell = 0; most > 0 && cell < std::lround(kCurveWidth * sweep.points[i].speedup / most);
          ++cell)
-      bar += style.unicode ? "█" : "#";
+      bar += locale_is_utf8() ? "█" : "#";
     out += line(table.rows[i]) + (bar.empty() ? "" : "  " + bar) + "\n";
   }
   if (const std::string limit = limit_text(sweep); !limit.empty())

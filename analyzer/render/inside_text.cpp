@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "analyzer/model/words.h"
-#include "analyzer/render/paragraph.h"
+#include "analyzer/render/terminal.h"
 #include "analyzer/store/json_text.h"
 
 namespace perfwrap::render {
@@ -28,7 +28,7 @@ std::string ranks_text(const std::vector<int64_t>& ranks) {
 }
 
 std::string phases_table(const store::Inside& inside) {
-  constexpr std::string_view kRow = "  {:<18} {:>7} {:>10} {:>5} {:>8} {:>6} {:>7} {:>8}\n";
+  constexpr std::string_view kRow = "  {:<18} {:>9} {:>11} {:>7} {:>7} {:>5} {:>6} {:>7}\n";
   std::string out =
       fmt::format(kRow, "phase", "times", "lasted", "CPUs", "working", "MPI", "queued", "blocked");
   for (size_t i = 0; i < std::min(inside.phases.size(), kMostPhases); ++i) {
@@ -40,7 +40,7 @@ std::string phases_table(const store::Inside& inside) {
       return ledger.alive_s() > 0 ? percent_text(part_s, ledger.alive_s()) : "-";
     };
     out += fmt::format(
-        kRow, printable(phase.text("name")), amount_text(phase.number("count")),
+        kRow, cell_of(phase.text("name"), 18), amount_text(phase.number("count")),
         duration_text(phase.number("time_s")),
         phase.has("busy_cpus") ? fmt::format("{:.1f}", phase.number("busy_cpus")) : "-",
         share(ledger.cpu_s() - ledger.in[model::kInMpi]), share(ledger.in[model::kInMpi]),

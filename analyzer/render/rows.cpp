@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "analyzer/render/json.h"
+#include "analyzer/render/terminal.h"
 
 namespace perfwrap::render {
 namespace {
@@ -18,7 +19,7 @@ constexpr size_t kRowsMeasured = 1000;
 std::string table_cell(const Value& value) {
   if (const auto* integer = std::get_if<int64_t>(&value)) return std::to_string(*integer);
   if (const auto* real = std::get_if<double>(&value)) return fmt::format("{:.10g}", *real);
-  if (const auto* text = std::get_if<std::string>(&value)) return printable(*text);
+  if (const auto* text = std::get_if<std::string>(&value)) return on_terminal(*text);
   return "NULL";
 }
 
@@ -53,7 +54,7 @@ void write_table(store::Query& query, FILE* out) {
   std::vector<bool> numeric(widths.size());
   for (const std::vector<Value>& row : first) {
     for (size_t i = 0; i < row.size(); ++i) {
-      widths[i] = std::max(widths[i], table_cell(row[i]).size());
+      widths[i] = std::max(widths[i], columns_of(table_cell(row[i])));
       numeric[i] = numeric[i] || std::holds_alternative<int64_t>(row[i]) ||
                    std::holds_alternative<double>(row[i]);
     }

@@ -4,11 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 #include "analyzer/model/words.h"
 #include "analyzer/render/inside_text.h"
-#include "analyzer/render/paragraph.h"
+#include "analyzer/render/terminal.h"
 #include "analyzer/render/wording.h"
 
 namespace perfwrap::render {
@@ -16,14 +15,23 @@ namespace {
 
 constexpr int kBarWidth = 32;
 constexpr size_t kMostWorkersListed = 16;
+constexpr size_t kWordColumns = 39;  // that the figures of a worker leave
 
-std::string bar(const char* label, double part_s, double whole_s, TextStyle style) {
+std::string bar(const char* label, Ink ink, double part_s, double whole_s, TextStyle style) {
   const auto filled = std::lround(kBarWidth * part_s / whole_s);
-  std::string cells;
-  for (int i = 0; i < kBarWidth; ++i) {
-    cells += style.unicode ? (i < filled ? "█" : "░") : (i < filled ? "#" : ".");
+  const bool unicode = locale_is_utf8();
+  std::string full;
+  std::string rest;
+  for (int i = 0; i < kBarWidth; ++i)
+    {
+    if (i < filled) {
+      full += unicode ? "█" : "#";
+    } else {
+      rest += unicode ? "░" : ".";
+    }
   }
-  return fmt::format("  {:<12} {} {:>4}\n", label, cells, percent_text(part_s, whole_s));
+  return fmt::format("  {:<12} {}{} {:>4}\n", label, inked(full, ink, style.colour), rest,
+                     percent_text(part_s, whole_s));
 }
 
 std::string ledger_bars(const store::Report& report, TextStyle style) {
@@ -31,47 +39,66 @@ std::string ledger_bars(const store::Report& report, TextStyle style) {
   const double whole_s = ledger.alive_s();
   if (!(whole_s > 0)) return "";
   std::string out =
-      bar("working", ledger.in[model::kWorking] + ledger.in[model::kInKernel], whole_s, style);
+      bar("working", Ink::Green, ledger.in[model::kWorking] + ledger.in[model::kInKernel], whole_s, style);
   if (ledger.in[model::kInMpi] > 0)
-    out += bar("inside MPI", ledger.in[model::kInMpi], whole_s, style);
+    out += bar("inside MPI", Ink::Blue, ledger.in[model::kInMpi], whole_s, style);
   if (ledger.in[model::kSpinning] >= whole_s / 200) {
-    out += bar("spinning", ledger.in[model::kSpinning], whole_s, style);
+    out += bar("spinning", Ink::Magenta, ledger.in[model::kSpinning], whole_s, style);
     if (report.spinning_inferred) out.insert(out.size() - 1, "  (inferred)");
   }
-  if (report.has_queue_times) out += bar("queued", ledger.queue_s(), whole_s, style);
-  return out + bar("blocked", ledger.blocked_s(), whole_s, style) + "\n";
+  if (report.has_queue_times) out += bar("queued", Ink::Red, ledger.queue_s(), whole_s, style);
+  return out + bar("blocked", Ink::Yellow, ledger.blocked_s(), whole_s, style) + "\n";
 }
 
-std::string finding_text(const std::string& lead, const Finding& finding) {
+std::string finding_text(const std::string& lead, const Finding& finding, bool colour) {
   const std::string indent(lead.size(), ' ');
-  std::string out = paragraph(lead, finding.summary + " [" + finding.rule + "]");
+  std::string out =
+      inked(paragraph(lead, finding.summary + " [" + finding.rule + "]"), Ink::Bold, colour);
   if (!finding.evidence.empty()) out += paragraph(indent, join(finding.evidence, " "));
-  if (finding.speedup) out += paragraph(indent + "Gain: ", gain_text(finding));
-  out += paragraph(indent + "Fix:  ", finding.fix.advice());
-  if (!finding.fix.paste.empty()) out += indent + "        " + printable(finding.fix.paste) + "\n";
-  return out + "\n";
+  if (finding.speedup)
+    out += inked(paragraph(indent + "Gain: ", gain_text(finding)), Ink::Green, colour);
+  return out + paragraph(indent + "Fix:  ", finding.fix.advice()) +
+         inked(paste_lines(indent.size() + 8, finding.fix), Ink::Cyan, colour) + "\n";
 }
 
 std::string workers_table(const store::Report& report) {
-  const auto seconds = [](std::optional<double> value) {
-    return value ? fmt::format("{:.2f}", *value) : "-";
+  // A figure has eight columns, also after weeks on many threads.
+  const auto figure = [](std::optional<double> value) {
+    return value ? fmt::format("{:.{}f}", *value, *value < 1e4 ? 2 : 0) : "-";
   };
-  constexpr std::string_view kRow = "  {:<15} {:<9} {:<7} {:>9} {:>9} {:>9} {:>9}\n";
-  std::string out =
-      fmt::format(kRow, "worker", "host", "CPUs", "on CPU s", "queued s", "blocked s", "in MPI s");
+  constexpr std::string_view kRow = "  {} {} {} {:>8} {:>8} {:>9} {:>8}\n";
+  const size_t listed = std::min(report.workers.size(), kMostWorkersListed);
+  std::array<Strings, 3> words = {Strings{"worker"}, {"host"}, {"CPUs"}};
+  for (size_t i = 0; i < listed; ++i) {
+    words[0].push_back(report.workers[i].name);
+    words[1].push_back(report.workers[i].host);
+    words[2].push_back(report.workers[i].cpus.value_or("-"));
+  }
+  std::array<size_t, 3> widths{};
+  for (size_t column = 0; column < words.size(); ++column) {
+    for (const std::string& word : words[column])
+      widths[column] = std::max(widths[column], columns_of(on_terminal(word)) + 1);
+    widths[column] = std::min(widths[column], kWordColumns);
+  }
+  while (widths[0] + widths[1] + widths[2] > kWordColumns)
+    --*std::max_element(widths.rbegin(), widths.rend());
+  const auto row = [&](size_t at, const auto&... figures) {
+    return fmt::format(kRow, cell_of(words[0][at], widths[0]), cell_of(words[1][at], widths[1]),
+                       cell_of(words[2][at], widths[2]), figures...);
+  };
+  std::string out = row(0, "on CPU s", "queued s", "blocked s", "in MPI s");
   std::string rates;
-  for (size_t i = 0; i < std::min(report.workers.size(), kMostWorkersListed); ++i) {
+  for (size_t i = 0; i < listed; ++i) {
     const store::Report::Worker& worker = report.workers[i];
-    out += fmt::format(kRow, printable(worker.name), printable(worker.host),
-                       printable(worker.cpus.value_or("-")), seconds(worker.cpu_s),
-                       seconds(worker.queue_s), seconds(worker.blocked_s), seconds(worker.mpi_s));
+    out += row(i + 1, figure(worker.cpu_s), figure(worker.queue_s), figure(worker.blocked_s),
+               figure(worker.mpi_s));
     if (!worker.ipc && !worker.misses_per_1000_instructions) continue;
-    constexpr std::string_view kRates = "  {:<15} {:>22} {:>35}\n";
+    constexpr std::string_view kRates = "  {:<19} {:>21} {:>35}\n";
     if (rates.empty())
       rates = fmt::format(kRates, "worker", "instructions a cycle",
                           "cache misses in 1,000 instructions");
-    rates += fmt::format(kRates, printable(worker.name), seconds(worker.ipc),
-                         seconds(worker.misses_per_1000_instructions));
+    rates += fmt::format(kRates, cell_of(worker.name, 19), figure(worker.ipc),
+                         figure(worker.misses_per_1000_instructions));
   }
   if (report.workers.size() > kMostWorkersListed) {
     out += fmt::format("  and {} more: --format json has them all\n",
@@ -89,23 +116,24 @@ std::string workers_table(const store::Report& report) {
 
 }  // namespace
 
-bool locale_is_utf8() {
-  for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
-    const char* value = getenv(name);
-    if (value != nullptr && *value != 0) return contains(value, "UTF-8") || contains(value, "utf8");
-  }
-  return false;
+std::string paste_lines(size_t indent, const Fix& fix) {
+  if (fix.paste.empty()) return "";
+  if (fix.is_runnable() || (fix.needs != Needs::Code && !fix.paste.starts_with('#')))
+    return shell_lines(indent, fix.paste);
+  // In another language there may be no way to continue a line.
+  const std::string line = on_terminal(fix.paste);
+  return std::string(std::min(indent, kColumns - std::min(columns_of(line), kColumns)), ' ') + line + "\n";
 }
 
 std::string report_text(const store::Report& report, TextStyle style) {
   const Verdict& verdict = report.verdict;
-  std::string out = paragraph("perfwrap: ", headline(report)) + "\n" + ledger_bars(report, style) +
+  std::string out = inked(paragraph("perfwrap: ", headline(report)), Ink::Bold, style.colour) + "\n" + ledger_bars(report, style) +
                     progress_text(report.inside) + last_calls_text(report.inside);
   for (size_t i = 0; i < verdict.findings.size(); ++i)
-    out += finding_text(fmt::format("{}. ", i + 1), verdict.findings[i]);
+    out += finding_text(fmt::format("{}. ", i + 1), verdict.findings[i], style.colour);
   if (const std::string text = nothing_found_text(verdict); !text.empty())
     out += paragraph("", text) + "\n";
-  for (const Finding& note : verdict.notes) out += finding_text("Note: ", note);
+  for (const Finding& note : verdict.notes) out += finding_text("Note: ", note, style.colour);
   const bool names_the_late =
       std::any_of(verdict.findings.begin(), verdict.findings.end(),
                   [](const Finding& each) { return each.rule == "imbalance"; });

@@ -1,4 +1,4 @@
-// Reports for a terminal or a Slurm log: at most 80 columns, apart from lines to paste.
+// Reports for a terminal or a Slurm log.
 #pragma once
 
 #include "analyzer/compare/compare.h"
@@ -8,18 +8,18 @@
 namespace perfwrap::render {
 
 struct TextStyle {
-  bool unicode = false;
+  bool colour = false;
   bool with_details = false;  // adds the workers, MPI and the functions
 };
 
-// Whether the user's locale is UTF-8.
-bool locale_is_utf8();
+// The fix's line to paste, if it has one.
+std::string paste_lines(size_t indent, const Fix& fix);
 
 std::string report_text(const store::Report& report, TextStyle style);
 std::string comparison_text(const compare::Comparison& comparison);
 // The finding and its fix, and then the gains.
 std::string proposal_text(const compare::Verification& verification);
 std::string verification_text(const compare::Verification& verification);
-std::string sweep_text(const compare::Sweep& sweep, TextStyle style);
+std::string sweep_text(const compare::Sweep& sweep);
 
 }  // namespace perfwrap::render

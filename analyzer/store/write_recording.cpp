@@ -189,6 +189,21 @@ void write_mpi(const Database& database, const model::Model& model) {
   }
 }
 
+void write_communicators(const Database& database, const model::Model& model) {
+  Statement joined = database.inserter("mpi_joined_communicators");
+  Statement groups = database.inserter("mpi_groups");
+  std::map<const std::vector<int>*, int> ids;
+  for (int process = 0; process < count_of(model.recording.processes); ++process) {
+    for (const auto& [number, comm] : model.communicators.of(process)) {
+      if (comm.members == nullptr) continue;
+      const auto [group, is_new] = ids.try_emplace(comm.peers, count_of(ids));
+      for (int rank = 0; is_new && rank < count_of(*comm.peers); ++rank)
+        groups.insert(group->second, rank, unless_negative(comm.peer(rank)));
+      joined.insert(process, number, comm.id, group->second, comm.members != comm.peers);
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<const char*> state_name(spool::State state) {
@@ -205,6 +220,7 @@ void write_recording(const Database& database, const model::Model& model) {
   write_thread_series(database, model.recording);
   write_site(database, model.recording);
   write_mpi(database, model);
+  write_communicators(database, model);
   write_stacks(database, model);
 }
 

@@ -20,7 +20,7 @@
 namespace perfwrap::launch {
 namespace {
 
-constexpr int kCannotRun = 126, kNotFound = 127;
+
 constexpr const char* kShim = "libperfwrap.so";
 
 // If the ranks turn out to belong to another MPI than their mpiexec, the fix names the right one.

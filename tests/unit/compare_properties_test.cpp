@@ -8,6 +8,7 @@
 #include "analyzer/store/write.h"
 #include "tests/unit/made_report.h"
 #include "tests/unit/scene.h"
+#include "analyzer/scratch_file.h"
 
 namespace perfwrap::compare {
 namespace {
@@ -69,7 +70,8 @@ store::Report random_job(Dice& dice) {
   if (quota < open * (1 - others))
     scene.add_quota(quota, std::max(std::min<double>(demand, open) - quota, 0.0));
   const model::Model model(scene.finish());
-  const store::Database database = store::Database::create(":memory:");
+  const ScratchFile file(".");
+  const store::Database database = store::Database::create(file.path());
   store::write_recording(database, model);
   store::write_analysis(database, model, rules::judge(model), "");
   return store::read_report(database);

@@ -27,6 +27,9 @@ class Communicators {
 
   // By the process's own number. Null if its members are unknown.
   [[nodiscard]] const Communicator* find(int process, int64_t comm) const;
+  [[nodiscard]] const std::map<int64_t, Communicator>& of(int process) const {
+    return by_process_[process];
+  }
   // The last that had this handle.
   [[nodiscard]] const Communicator* with_handle(int process, int64_t handle) const;
 

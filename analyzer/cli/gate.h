@@ -1,0 +1,22 @@
+// What a run must satisfy for `perfwrap report` to end with 0.
+#pragma once
+
+#include "analyzer/store/report.h"
+
+namespace perfwrap::cli {
+
+class Gate {
+ public:
+  // Both are as typed. Throws Error if one makes no sense.
+  Gate(const std::optional<std::string>& rules, const std::optional<std::string>& efficiency);
+
+  [[nodiscard]] bool is_set() const { return !rules_.empty() || least_efficiency_; }
+  // Says on stderr, after `lead`, why it fails and what could not be checked.
+  [[nodiscard]] bool passes(const store::Report& report, const std::string& lead) const;
+
+ private:
+  Strings rules_;
+  std::optional<double> least_efficiency_;
+};
+
+}  // namespace perfwrap::cli
