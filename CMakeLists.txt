@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(perfwrap VERSION 0.1.0 LANGUAGES C CXX)
+project(perfwrap VERSION 1.0.0 LANGUAGES C CXX)
 
 option(PERFWRAP_PAPI "Record hardware counters, if PAPI is installed" ON)
 option(PERFWRAP_OTF2 "Export to OTF2, if its library is installed" ON)
@@ -23,6 +23,18 @@ include_directories("${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}/generated")
 
 # The build folder has the layout of an installation, so perfwrap finds its parts the same way in both.
 set(PERFWRAP_PRIVATE_DIR lib/perfwrap)
+# A tarball's own libraries. They stay out of the folder above, which a job may get in its search path.
+set(PERFWRAP_BUNDLED_DIR ${PERFWRAP_PRIVATE_DIR}/bundled)
+
+# The old kind of run path wins over LD_LIBRARY_PATH, which a job's modules fill with other versions
+# of hwloc and SQLite.
+function(install_program target folder)
+  file(RELATIVE_PATH bundled "/${folder}" "/${PERFWRAP_BUNDLED_DIR}")
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}"
+                        INSTALL_RPATH "$ORIGIN/${bundled}" INSTALL_RPATH_USE_LINK_PATH ON)
+  target_link_options(${target} PRIVATE LINKER:--disable-new-dtags LINKER:--as-needed)
+  install(TARGETS ${target} DESTINATION "${folder}")
+endfunction()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
@@ -45,8 +57,7 @@ add_subdirectory(common)
 add_subdirectory(preload)
 add_subdirectory(analyzer)
 add_subdirectory(gui)
-install(FILES marks/perfwrap.h DESTINATION include)
-install(FILES marks/perfwrap.py DESTINATION share/perfwrap)
+add_subdirectory(packaging)
 if(PERFWRAP_EXAMPLES OR PERFWRAP_TESTS)
   include(cmake/mpi_programs.cmake)
   add_subdirectory(examples)

@@ -57,6 +57,5 @@ set_source_files_properties(analyze.cpp PROPERTIES
 file(GLOB verbs CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(perfwrap ${verbs})
 target_link_libraries(perfwrap PRIVATE perfwrap_analyzer perfwrap_launch CLI11::CLI11 ZLIB::ZLIB)
-set_target_properties(perfwrap PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 add_dependencies(perfwrap perfwrap_shim perfwrap-agent)
-install(TARGETS perfwrap DESTINATION bin)
+install_program(perfwrap bin)

@@ -35,7 +35,5 @@ target_link_libraries(perfwrap_view_app PUBLIC perfwrap_views PkgConfig::IMGUI P
 
 add_executable(perfwrap-view app/main.cpp)
 target_link_libraries(perfwrap-view PRIVATE perfwrap_view_app)
-set_target_properties(perfwrap-view PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${PERFWRAP_PRIVATE_DIR}")
 add_dependencies(perfwrap perfwrap-view)
-install(TARGETS perfwrap-view DESTINATION "${PERFWRAP_PRIVATE_DIR}")
+install_program(perfwrap-view "${PERFWRAP_PRIVATE_DIR}")

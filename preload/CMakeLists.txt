@@ -47,8 +47,7 @@ else()
 endif()
 add_executable(perfwrap-agent agent/main.cpp)
 target_link_libraries(perfwrap-agent PRIVATE perfwrap_agent_parts)
-set_target_properties(perfwrap-agent PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${PERFWRAP_PRIVATE_DIR}")
+install_program(perfwrap-agent "${PERFWRAP_PRIVATE_DIR}")
 
 add_library(perfwrap_launch STATIC
   launch/attach.cpp launch/child.cpp launch/environment.cpp launch/launch.cpp launch/local_agent.cpp
@@ -58,4 +57,4 @@ target_compile_definitions(perfwrap_launch
   PRIVATE PERFWRAP_BIN_TO_PRIVATE="../${PERFWRAP_PRIVATE_DIR}")
 target_link_libraries(perfwrap_launch PUBLIC perfwrap_common)
 
-install(TARGETS perfwrap_shim perfwrap-agent DESTINATION "${PERFWRAP_PRIVATE_DIR}")
+install(TARGETS perfwrap_shim DESTINATION "${PERFWRAP_PRIVATE_DIR}")

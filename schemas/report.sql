@@ -1,40 +1,41 @@
--- report.db. Stock sqlite3, pandas and MATLAB read it with no extension.
--- Times count from the start of the command. A name's ending gives its unit. NULL is "not measured";
--- the table not_measured says why. Lists are JSON arrays. CPU sets are in the kernel's form, "0-3,8".
--- Tables and columns are only ever added.
+-- report.db. scripts/schema_page.py makes docs/schema.md from this file, and says what holds for all
+-- tables. A column's unit follows from its name, type or reference, or starts its comment in brackets.
+-- Tables and columns are only ever added, and the text of a view never changes.
 
 PRAGMA application_id = 0x50575250;  -- "PWRP"
 PRAGMA user_version = 1;
+
+-- ## The run and its verdict
 
 CREATE TABLE run (                  -- one row
   command TEXT NOT NULL,            -- JSON
   directory TEXT NOT NULL,
   host TEXT NOT NULL,
-  start_epoch_s REAL NOT NULL,
+  start_epoch_s REAL NOT NULL,      -- since 1970, in UTC
   wall_s REAL NOT NULL,
-  exit_status INTEGER,              -- 128 + N after signal N; NULL if the end was not recorded
-  complete INTEGER NOT NULL,        -- 0 if a part of the job or of its time is missing
+  exit_status INTEGER,              -- [number] 128 + N after signal N; NULL if the end was not recorded
+  complete INTEGER NOT NULL,        -- [0 or 1] 0 if a part of the job or of its time is missing
   recorder_cpu_s REAL NOT NULL,     -- of all agents together
   workers TEXT NOT NULL,            -- in words, such as "12 MATLAB workers"
-  cores INTEGER NOT NULL,           -- allocated, on the nodes that have workers
-  cpus INTEGER NOT NULL,            -- the same in hardware threads
+  cores INTEGER NOT NULL,           -- [count] allocated, on the nodes that have workers
+  cpus INTEGER NOT NULL,            -- [count] the same in hardware threads
   cpu_s REAL NOT NULL,              -- of all threads on those nodes, also what only their parents' totals show
   useful_cpu_s REAL NOT NULL,       -- of all threads, less spinning and waiting in MPI
   stalled_s REAL NOT NULL,          -- wall time in which no thread wanted a CPU
   probe_ns REAL,                    -- the core-speed probe, as a mean over the nodes that have workers
-  probe_version INTEGER,            -- only equal versions can be compared
-  rules_judged INTEGER NOT NULL,    -- how many rules could answer; not_judged has the others
+  probe_version INTEGER,            -- [number] only equal versions can be compared
+  rules_judged INTEGER NOT NULL,    -- [count] how many rules could answer; not_judged has the others
   spinning_inferred INTEGER NOT NULL,  -- 1 if most of it comes from a model and not from native samples
   gil_inferred INTEGER NOT NULL,    -- likewise, for lack of Python stacks
   perfwrap_version TEXT NOT NULL,   -- that recorded the run
   source TEXT NOT NULL,             -- identifies the spool files and the analyzer, to tell when this is stale
   user TEXT,                        -- by $USER or $LOGNAME
   shared_core_s REAL NOT NULL,      -- how long cores ran two of the job's threads at once, at the least
-  active_threads REAL NOT NULL,     -- the most that lived at once, of those that do the workers' work
+  active_threads REAL NOT NULL,     -- [count] the most that lived at once, of those that do the workers' work
   attached_pid INTEGER              -- if perfwrap attach made it; it then holds only a part of the job's time
 );
 
-CREATE TABLE findings (
+CREATE TABLE findings (             -- what costs the run time, or made it fail
   position INTEGER PRIMARY KEY,     -- from 1, the largest loss first
   rule TEXT NOT NULL,
   summary TEXT NOT NULL,
@@ -45,10 +46,10 @@ CREATE TABLE findings (
   fix_env TEXT NOT NULL,            -- JSON object
   fix_command TEXT,                 -- JSON
   fix_needs TEXT NOT NULL,          -- code, launch or administrator
-  lost_s REAL,                      -- these four are NULL for a failure, such as an OOM kill
-  speedup_low REAL,
-  speedup_expected REAL,
-  speedup_high REAL
+  lost_s REAL,                      -- wall time. NULL for a failure, such as an OOM kill, as are the next three
+  speedup_low REAL,                 -- [factor]
+  speedup_expected REAL,            -- [factor]
+  speedup_high REAL                 -- [factor]
 );
 
 CREATE TABLE notes (                -- risks with no known cost; as findings
@@ -81,10 +82,19 @@ CREATE TABLE losses (               -- also those too small for a finding
   spared_cpu_s REAL                 -- that a change to the program would remove; NULL for a rule on placement
 );
 
-CREATE TABLE not_judged (rule TEXT NOT NULL, reason TEXT NOT NULL);
-CREATE TABLE not_measured (what TEXT NOT NULL, reason TEXT NOT NULL);
+CREATE TABLE not_judged (           -- the rules that could not answer
+  rule TEXT NOT NULL,
+  reason TEXT NOT NULL
+);
 
-CREATE TABLE nodes (
+CREATE TABLE not_measured (         -- what is missing from the recording
+  what TEXT NOT NULL,
+  reason TEXT NOT NULL
+);
+
+-- ## Nodes, networks and devices
+
+CREATE TABLE nodes (                -- the machines that were recorded
   id INTEGER PRIMARY KEY,
   host TEXT NOT NULL,
   kernel TEXT NOT NULL,
@@ -95,21 +105,20 @@ CREATE TABLE nodes (
   has_workers INTEGER NOT NULL,     -- 0 for a login node
   allocated_by TEXT NOT NULL,       -- slurm, scheduler (another one) or machine (none)
   allocated_cpus TEXT NOT NULL,
-  -- The allocation's account. These add up to the number of allocated CPUs times wall_s.
-  job_s REAL NOT NULL,
-  others_s REAL NOT NULL,
+  job_s REAL NOT NULL,              -- this and the next four add up to the number of allocated CPUs times the run's wall_s
+  others_s REAL NOT NULL,           -- used by other processes
   taken_s REAL NOT NULL,            -- by interrupts and the hypervisor
   idle_s REAL NOT NULL,
   unattributed_s REAL NOT NULL
 );
 
-CREATE TABLE cpus (
+CREATE TABLE cpus (                 -- each node's hardware threads
   node INTEGER NOT NULL REFERENCES nodes,
-  cpu INTEGER NOT NULL,             -- the kernel's number for the hardware thread
-  core INTEGER,                     -- hwloc's logical numbers
-  package INTEGER,
-  numa_node INTEGER,
-  allocated INTEGER NOT NULL,
+  cpu INTEGER NOT NULL,             -- [number] the kernel's number for the hardware thread
+  core INTEGER,                     -- [number] hwloc's logical numbers
+  package INTEGER,                  -- [number]
+  numa_node INTEGER,                -- [number]
+  allocated INTEGER NOT NULL,       -- [0 or 1]
   PRIMARY KEY (node, cpu)
 );
 
@@ -119,9 +128,9 @@ CREATE TABLE windows (              -- equal parts of the run, in which the ledg
   end_s REAL NOT NULL
 );
 
-CREATE TABLE cpu_use (
-  node INTEGER NOT NULL,
-  cpu INTEGER NOT NULL,
+CREATE TABLE cpu_use (              -- each CPU's time in each window
+  node INTEGER NOT NULL,            -- [`nodes.id`]
+  cpu INTEGER NOT NULL,             -- [number]
   window_id INTEGER NOT NULL REFERENCES windows,
   observed_s REAL NOT NULL,         -- how much of the window was watched
   idle_s REAL NOT NULL,
@@ -139,11 +148,11 @@ CREATE TABLE network_samples (      -- running totals of all traffic, the job's 
   sent_bytes INTEGER NOT NULL
 );
 
-CREATE TABLE interfaces (
+CREATE TABLE interfaces (           -- each node's network interfaces
   node INTEGER NOT NULL REFERENCES nodes,
   name TEXT NOT NULL,
   kind TEXT NOT NULL,               -- loopback, ethernet or infiniband (IP over it)
-  up INTEGER NOT NULL,
+  up INTEGER NOT NULL,              -- [0 or 1]
   megabits_per_s INTEGER
 );
 
@@ -160,7 +169,7 @@ CREATE TABLE tcp_traffic (          -- the job's own, as far as it was seen: a c
 CREATE TABLE rdma_ports (           -- as last seen, in the kernel's words
   node INTEGER NOT NULL REFERENCES nodes,
   device TEXT NOT NULL,
-  port INTEGER NOT NULL,
+  port INTEGER NOT NULL,            -- [number]
   state TEXT NOT NULL,              -- such as ACTIVE or DOWN
   physical_state TEXT NOT NULL,
   link_layer TEXT NOT NULL,         -- InfiniBand, or Ethernet for RoCE
@@ -171,7 +180,7 @@ CREATE TABLE rdma_ports (           -- as last seen, in the kernel's words
 CREATE TABLE rdma_samples (         -- the port's own running totals, the job's traffic or not
   node INTEGER NOT NULL REFERENCES nodes,
   device TEXT NOT NULL,
-  port INTEGER NOT NULL,
+  port INTEGER NOT NULL,            -- [number]
   time_s REAL NOT NULL,
   received_bytes INTEGER,
   sent_bytes INTEGER,
@@ -181,7 +190,7 @@ CREATE TABLE rdma_samples (         -- the port's own running totals, the job's 
 
 CREATE TABLE gpus (                 -- those that NVML lists
   node INTEGER NOT NULL REFERENCES nodes,
-  gpu INTEGER NOT NULL,             -- as nvidia-smi counts
+  gpu INTEGER NOT NULL,             -- [number] as nvidia-smi counts
   name TEXT,
   uuid TEXT,
   memory_bytes INTEGER
@@ -189,7 +198,7 @@ CREATE TABLE gpus (                 -- those that NVML lists
 
 CREATE TABLE gpu_samples (          -- of the whole device
   node INTEGER NOT NULL REFERENCES nodes,
-  gpu INTEGER NOT NULL,
+  gpu INTEGER NOT NULL,             -- [number]
   time_s REAL NOT NULL,
   busy_percent INTEGER,             -- of the last moments, in which a kernel ran
   used_bytes INTEGER
@@ -219,8 +228,8 @@ CREATE TABLE surroundings (         -- where each process ran
 CREATE TABLE cgroups (              -- those that limit the job
   node INTEGER NOT NULL REFERENCES nodes,
   path TEXT NOT NULL,
-  version INTEGER NOT NULL,
-  quota_cpus REAL,                  -- NULL here is "no limit"
+  version INTEGER NOT NULL,         -- [number]
+  quota_cpus REAL,                  -- [CPUs] NULL here is "no limit"
   memory_limit_bytes INTEGER,       -- likewise
   throttled_s REAL,                 -- during the run, summed over CPUs
   throttled_periods INTEGER
@@ -230,7 +239,7 @@ CREATE TABLE neighbours (           -- other processes, looked for only while th
   node INTEGER NOT NULL REFERENCES nodes,
   pid INTEGER NOT NULL,
   name TEXT NOT NULL,
-  same_user INTEGER NOT NULL,
+  same_user INTEGER NOT NULL,       -- [0 or 1]
   cpu_s REAL NOT NULL,              -- used within span_s
   span_s REAL NOT NULL
 );
@@ -248,7 +257,9 @@ CREATE TABLE file_systems (         -- under the working folders of busy process
   source TEXT NOT NULL
 );
 
-CREATE TABLE processes (
+-- ## Processes, workers and threads
+
+CREATE TABLE processes (            -- all processes of the job
   id INTEGER PRIMARY KEY,
   node INTEGER NOT NULL REFERENCES nodes,
   pid INTEGER NOT NULL,
@@ -256,10 +267,10 @@ CREATE TABLE processes (
   name TEXT NOT NULL,
   command TEXT NOT NULL,            -- JSON; of its last program
   rank INTEGER,                     -- in MPI_COMM_WORLD
-  world_size INTEGER,
+  world_size INTEGER,               -- [count]
   mpi_library TEXT,
   peak_memory_bytes INTEGER,        -- resident
-  exit_status INTEGER               -- NULL if its end was not seen
+  exit_status INTEGER               -- [number] NULL if its end was not seen
 );
 
 CREATE TABLE programs (             -- what each process ran, starting with what it was forked from
@@ -267,7 +278,7 @@ CREATE TABLE programs (             -- what each process ran, starting with what
   start_s REAL NOT NULL,
   executable TEXT NOT NULL,
   command TEXT NOT NULL,            -- JSON
-  command_cut INTEGER NOT NULL,     -- 1 if only its start was kept
+  command_cut INTEGER NOT NULL,     -- [0 or 1] 1 if only its start was kept
   has_shim INTEGER NOT NULL         -- 0 for a static program, or one that dropped the preload
 );
 
@@ -277,13 +288,13 @@ CREATE TABLE settings (             -- the allow-listed variables with which a p
   value TEXT NOT NULL
 );
 
-CREATE TABLE memory_samples (
+CREATE TABLE memory_samples (       -- each process's memory over time
   process INTEGER NOT NULL REFERENCES processes,
   time_s REAL NOT NULL,
   resident_bytes INTEGER NOT NULL
 );
 
-CREATE TABLE workers (
+CREATE TABLE workers (              -- MPI ranks, and a pool's processes or threads
   id INTEGER PRIMARY KEY,
   name TEXT NOT NULL UNIQUE,
   host TEXT NOT NULL,
@@ -296,7 +307,7 @@ CREATE TABLE workers (
   mpi_s REAL                        -- inside MPI calls, on a CPU or not; overlaps the three above
 );
 
-CREATE TABLE threads (
+CREATE TABLE threads (              -- all threads of the job
   id INTEGER PRIMARY KEY,
   process INTEGER NOT NULL REFERENCES processes,
   pid INTEGER NOT NULL,
@@ -304,13 +315,13 @@ CREATE TABLE threads (
   name TEXT,
   role TEXT NOT NULL,               -- worker, coordinator, launcher or helper
   worker TEXT REFERENCES workers (name),
-  active INTEGER NOT NULL,          -- 1 if it does its worker's work, and is no idle helper
+  active INTEGER NOT NULL,          -- [0 or 1] 1 if it does its worker's work, and is no idle helper
   creator INTEGER REFERENCES threads,
   created_by TEXT,                  -- the library that called pthread_create
   runs_in TEXT,                     -- the library that holds the thread's function
   start_s REAL NOT NULL,
   end_s REAL NOT NULL,
-  end_seen INTEGER NOT NULL,        -- 0 if it was killed: its time after the last sample is missing
+  end_seen INTEGER NOT NULL,        -- [0 or 1] 0 if it was killed: its time after the last sample is missing
   cpus TEXT,                        -- the mask that it had for longest
   cpu_s REAL NOT NULL,
   queue_s REAL,
@@ -328,34 +339,31 @@ CREATE TABLE thread_samples (       -- running totals; at most 2048 a thread
   time_s REAL NOT NULL,
   cpu_s REAL NOT NULL,
   queue_s REAL,
-  last_cpu INTEGER,                 -- where it ran last
+  last_cpu INTEGER,                 -- [number] where it ran last
   state TEXT                        -- runnable, on_worker, on_lock, on_storage or asleep
 );
 
-CREATE TABLE masks (
+CREATE TABLE masks (                -- the CPUs on which a thread might run, from time_s on
   thread INTEGER NOT NULL REFERENCES threads,
   time_s REAL NOT NULL,
   cpus TEXT NOT NULL,
-  set_by_process INTEGER REFERENCES processes,  -- these three are NULL for a mask that was inherited,
-  set_by_library TEXT,                          -- or changed by a raw system call or from outside
+  set_by_process INTEGER REFERENCES processes,  -- this and the next two are NULL for a mask that was inherited, or changed by a raw system call or from outside
+  set_by_library TEXT,
   set_by_call TEXT
 );
 
 CREATE TABLE ledger (               -- the states add up to the time that the thread lived in the window
   thread INTEGER NOT NULL REFERENCES threads,
   window_id INTEGER NOT NULL REFERENCES windows,
-  -- On a CPU:
-  working_s REAL NOT NULL,
+  working_s REAL NOT NULL,          -- on a CPU, as are the next three
   mpi_cpu_s REAL NOT NULL,
   spinning_s REAL NOT NULL,         -- in a thread runtime; see run.spinning_inferred
   kernel_s REAL NOT NULL,
-  -- Queued for one:
-  throttled_s REAL,                 -- by a quota
+  throttled_s REAL,                 -- queued for a CPU, as are the next three; by a quota
   masked_s REAL,                    -- kept from idle CPUs by its mask
   behind_others_s REAL,
   behind_own_s REAL,
-  -- Blocked, split by where samples caught it:
-  on_worker_s REAL NOT NULL,        -- a pipe, a socket or a child
+  on_worker_s REAL NOT NULL,        -- blocked, as are the rest, split by where samples caught it; on a pipe, a socket or a child
   on_lock_s REAL NOT NULL,
   on_gil_s REAL NOT NULL,           -- see run.gil_inferred
   on_storage_s REAL NOT NULL,
@@ -386,33 +394,39 @@ CREATE TABLE counter_samples (      -- running totals, from when the thread prov
   time_s REAL NOT NULL,
   counted_cpu_s REAL NOT NULL,      -- the thread's CPU time since then
   event TEXT NOT NULL,              -- PAPI's name
-  value INTEGER NOT NULL
+  value INTEGER NOT NULL            -- [events]
 );
 
 CREATE TABLE thread_counters (      -- the last of those
   thread INTEGER NOT NULL REFERENCES threads,
   counted_cpu_s REAL NOT NULL,
   event TEXT NOT NULL,
-  value INTEGER NOT NULL
+  value INTEGER NOT NULL            -- [events]
 );
 
+-- VIEW counters (                  -- each worker's hardware counters
+--  worker TEXT
+--  event TEXT                      -- PAPI's name
+--  value INTEGER                   -- [events]
 CREATE VIEW counters (worker, event, value) AS
   SELECT worker, event, sum(value)
   FROM thread_counters JOIN threads ON threads.id = thread
   WHERE worker IS NOT NULL
   GROUP BY worker, event;
 
+-- ## MPI
+
 CREATE TABLE mpi_streams (          -- one thread's calls
   id INTEGER PRIMARY KEY,
   thread INTEGER NOT NULL REFERENCES threads,
   rank INTEGER,
-  last_call_site INTEGER,           -- the call that it was still in when last seen, if any
+  last_call_site INTEGER,           -- [number] the call that it was still in when last seen, if any
   last_call_start_s REAL
 );
 
 CREATE TABLE mpi_sites (            -- exact totals for each function and place that calls it
   stream INTEGER NOT NULL REFERENCES mpi_streams,
-  site INTEGER NOT NULL,
+  site INTEGER NOT NULL,            -- [number] within the stream
   rank INTEGER,
   function TEXT NOT NULL,
   caller TEXT,
@@ -429,17 +443,23 @@ CREATE TABLE mpi_sites (            -- exact totals for each function and place 
   PRIMARY KEY (stream, site)
 );
 
+-- VIEW mpi_profile (               -- exact totals for each rank and function
+--  rank INTEGER
+--  function TEXT                   -- such as MPI_Allreduce
+--  calls INTEGER
+--  time_ns INTEGER
+--  bytes INTEGER                   -- what the rank gave or, for a receive, got
 CREATE VIEW mpi_profile (rank, function, calls, time_ns, bytes) AS
   SELECT rank, function, sum(calls), sum(time_ns), sum(bytes)
   FROM mpi_sites GROUP BY rank, function HAVING sum(calls) > 0;
 
 CREATE TABLE mpi_communicators (    -- peers in order: `count` world ranks from `first` on, `stride` apart
   process INTEGER NOT NULL REFERENCES processes,
-  comm INTEGER NOT NULL,            -- counts within the process
-  size INTEGER NOT NULL,            -- of an intercommunicator: its remote group
-  first INTEGER NOT NULL,           -- -1 is a process of another world
-  stride INTEGER NOT NULL,
-  count INTEGER NOT NULL
+  comm INTEGER NOT NULL,            -- [number] counts within the process
+  size INTEGER NOT NULL,            -- [count] of an intercommunicator: its remote group
+  first INTEGER NOT NULL,           -- [MPI rank] -1 is a process of another world
+  stride INTEGER NOT NULL,          -- [count]
+  count INTEGER NOT NULL            -- [count]
 );
 
 CREATE TABLE mpi_joined_communicators (  -- which of them are one, as far as their members are known
@@ -457,7 +477,7 @@ CREATE TABLE mpi_groups (           -- the processes behind a communicator's ran
 );
 
 CREATE TABLE mpi_call_blocks (      -- compressed; `perfwrap query` shows them as the table mpi_calls
-  stream INTEGER NOT NULL,
+  stream INTEGER NOT NULL,          -- [`mpi_streams.id`]
   start_ns INTEGER NOT NULL,
   tick_fs INTEGER NOT NULL,
   unfolded_calls INTEGER NOT NULL,
@@ -466,6 +486,18 @@ CREATE TABLE mpi_call_blocks (      -- compressed; `perfwrap query` shows them a
 );
 CREATE INDEX mpi_call_blocks_by_stream ON mpi_call_blocks (stream);
 
+-- VIEW mpi_site_profile (          -- mpi_sites, summed over the ranks
+--  function TEXT
+--  caller TEXT
+--  file TEXT
+--  line INTEGER
+--  module TEXT
+--  ranks INTEGER                   -- [count]
+--  calls INTEGER
+--  time_ns INTEGER
+--  waiting_ns INTEGER
+--  transfer_ns INTEGER
+--  bytes INTEGER
 CREATE VIEW mpi_site_profile (function, caller, file, line, module, ranks, calls, time_ns, waiting_ns, transfer_ns, bytes) AS
   SELECT function, caller, file, line, module, count(DISTINCT rank), sum(calls), sum(time_ns), sum(waiting_ns),
          sum(transfer_ns), sum(bytes)
@@ -483,8 +515,8 @@ CREATE TABLE mpi_waits (            -- the first five times add up to the rank's
 );
 
 CREATE TABLE mpi_matrix (           -- from rank to rank, by their numbers in MPI_COMM_WORLD
-  sender INTEGER,
-  receiver INTEGER,
+  sender INTEGER,                   -- [MPI rank]
+  receiver INTEGER,                 -- [MPI rank]
   sender_process INTEGER NOT NULL REFERENCES processes,
   receiver_process INTEGER NOT NULL REFERENCES processes,
   messages INTEGER NOT NULL,        -- point-to-point, outside folds
@@ -495,7 +527,7 @@ CREATE TABLE mpi_matrix (           -- from rank to rank, by their numbers in MP
 CREATE TABLE last_calls (           -- only if some rank was inside a call when it was last seen
   process INTEGER PRIMARY KEY REFERENCES processes,
   rank INTEGER,
-  inside INTEGER NOT NULL,          -- 0: the call is the last that it finished
+  inside INTEGER NOT NULL,          -- [0 or 1] 0: the call is the last that it finished
   function TEXT,
   place TEXT,                       -- that called it, in words
   for_s REAL NOT NULL,              -- how long it had been inside, or outside
@@ -511,22 +543,24 @@ CREATE TABLE clocks (               -- the agents whose times were moved to fit 
   error_ns INTEGER NOT NULL         -- no rank is blamed for less
 );
 
+-- ## Inside the program
+
 CREATE TABLE efficiency (           -- the POP figures of each MPI world and pool; see docs/model.md
   position INTEGER PRIMARY KEY,     -- from 1, the one that set the pace for longest first
   first_worker TEXT NOT NULL,
-  workers INTEGER NOT NULL,
+  workers INTEGER NOT NULL,         -- [count]
   span_s REAL NOT NULL,
-  load_balance REAL NOT NULL,
-  communication_efficiency REAL NOT NULL,
-  parallel_efficiency REAL NOT NULL,
-  cpu_availability REAL
+  load_balance REAL NOT NULL,       -- [share, 0 to 1]
+  communication_efficiency REAL NOT NULL,  -- [share, 0 to 1]
+  parallel_efficiency REAL NOT NULL,  -- [share, 0 to 1] the product of the two
+  cpu_availability REAL             -- [share, 0 to 1] of the time that the workers wanted a CPU
 );
 
 CREATE TABLE late_workers (         -- of the first world or pool: those that the others waited for
   position INTEGER PRIMARY KEY,
   worker TEXT NOT NULL,
   caused_s REAL NOT NULL,           -- summed over those who waited
-  always INTEGER NOT NULL,          -- 1 if it hardly ever waited itself
+  always INTEGER NOT NULL,          -- [0 or 1] 1 if it hardly ever waited itself
   cause TEXT NOT NULL,              -- work, shared-cpu, outside-load, quota, storage, sleep or unknown
   reason TEXT                       -- in words
 );
@@ -537,7 +571,7 @@ CREATE TABLE delays (               -- what the average worker lost inside the p
   lost_s REAL NOT NULL
 );
 
-CREATE TABLE frames (
+CREATE TABLE frames (               -- places in the code
   id INTEGER PRIMARY KEY,
   language TEXT NOT NULL,           -- python or native
   function TEXT,
@@ -579,11 +613,25 @@ CREATE TABLE thread_profile (       -- CPU time outside MPI by function, of Pyth
   samples INTEGER NOT NULL
 );
 
+-- VIEW profile (                   -- each worker's CPU time outside MPI, by function
+--  worker TEXT                     -- NULL for a thread that is no worker
+--  role TEXT
+--  language TEXT
+--  function TEXT
+--  file TEXT
+--  line INTEGER
+--  module TEXT
+--  cpu_s REAL
+--  samples INTEGER
 CREATE VIEW profile (worker, role, language, function, file, line, module, cpu_s, samples) AS
   SELECT worker, role, language, function, file, line, module, sum(thread_profile.cpu_s), sum(samples)
   FROM thread_profile JOIN threads ON threads.id = thread JOIN frames ON frames.id = frame
   GROUP BY worker, role, frame;
 
+-- VIEW counter_rates (             -- the ratios of each worker's counters
+--  worker TEXT
+--  ipc REAL                        -- [instructions/cycle]
+--  misses_per_1000_instructions REAL  -- [misses/1000 instructions] of the outermost cache that was counted
 CREATE VIEW counter_rates (worker, ipc, misses_per_1000_instructions) AS
   SELECT worker,
          1.0 * sum(CASE WHEN event = 'PAPI_TOT_INS' THEN value END) / sum(CASE WHEN event = 'PAPI_TOT_CYC' THEN value END),
@@ -596,23 +644,24 @@ CREATE TABLE storage_waits (        -- as far as samples caught them
   mount TEXT NOT NULL,
   type TEXT NOT NULL,
   source TEXT NOT NULL,
-  exact INTEGER NOT NULL,           -- 0: only where its process had a file open
+  exact INTEGER NOT NULL,           -- [0 or 1] 0: only where its process had a file open
   waited_s REAL NOT NULL
 );
 
 CREATE TABLE page_samples (         -- of large processes on machines with several NUMA nodes
   process INTEGER NOT NULL REFERENCES processes,
   time_s REAL NOT NULL,
-  numa_node INTEGER NOT NULL,
+  numa_node INTEGER NOT NULL,       -- [number]
   pages INTEGER NOT NULL            -- of at most 512, picked at random
 );
 
--- The program's own marks. A line of marks has no thread, and without @PID no process.
+-- ## The program's own marks
+-- # A line of marks has no thread, and without `@PID` no process.
 
 CREATE TABLE progress (             -- one row if there are steps or work
   steps INTEGER NOT NULL,           -- of whoever marked most
-  work REAL,                        -- of all together
-  work_per_s REAL,                  -- over run.wall_s
+  work REAL,                        -- [the program's unit] of all together
+  work_per_s REAL,                  -- [the program's unit/s] over run.wall_s
   step_median_s REAL,
   step_p90_s REAL,
   step_p99_s REAL,
@@ -623,23 +672,23 @@ CREATE TABLE markers (              -- who made steps or phases
   process INTEGER REFERENCES processes,
   thread INTEGER REFERENCES threads,
   steps INTEGER NOT NULL,
-  phase_depths INTEGER NOT NULL     -- 0 without phases
+  phase_depths INTEGER NOT NULL     -- [count] 0 without phases
 );
 
-CREATE TABLE steps (
+CREATE TABLE steps (                -- each marked step
   process INTEGER REFERENCES processes,
   thread INTEGER REFERENCES threads,
   end_s REAL NOT NULL,
   duration_s REAL,                  -- NULL for the first
-  work REAL NOT NULL
+  work REAL NOT NULL                -- [the program's unit]
 );
 CREATE INDEX steps_by_marker ON steps (thread, process);
 
-CREATE TABLE phase_spans (
+CREATE TABLE phase_spans (          -- each time that a phase ran
   process INTEGER REFERENCES processes,
   thread INTEGER REFERENCES threads,
   phase TEXT NOT NULL,
-  depth INTEGER NOT NULL,           -- from 0
+  depth INTEGER NOT NULL,           -- [number] from 0
   start_s REAL NOT NULL,
   end_s REAL NOT NULL
 );
@@ -648,10 +697,10 @@ CREATE INDEX phase_spans_by_marker ON phase_spans (thread, process);
 CREATE TABLE phases (               -- each includes the phases inside it
   position INTEGER PRIMARY KEY,     -- from 1, the longest first
   name TEXT NOT NULL,
-  count INTEGER NOT NULL,
+  count INTEGER NOT NULL,           -- [count]
   time_s REAL NOT NULL,             -- the mean of those who marked it
   samples INTEGER NOT NULL,         -- that fell inside it; with fewer than 5 it has no ledger
-  busy_cpus REAL                    -- of the whole job
+  busy_cpus REAL                    -- [CPUs] of the whole job
 );
 
 CREATE TABLE phase_ledger (         -- the workers' active threads during a phase
@@ -660,7 +709,8 @@ CREATE TABLE phase_ledger (         -- the workers' active threads during a phas
   time_s REAL NOT NULL
 );
 
--- The viewer's timeline. The blobs are described in the headers of analyzer/timeline.
+-- ## The timeline
+-- # For the viewer and the exports. The headers in `analyzer/timeline` describe the blobs.
 
 CREATE TABLE stretches (            -- the ledger from each sample to the next
   thread INTEGER PRIMARY KEY REFERENCES threads,
@@ -682,15 +732,14 @@ CREATE INDEX call_chunks_by_time ON call_chunks (stream, end_ns, start_ns, longe
 CREATE TABLE summaries (            -- of the two tables above, where those would be slow to add up
   kind TEXT NOT NULL,               -- thread; or worker, node or job, for their active threads
   id INTEGER NOT NULL,
-  shift INTEGER NOT NULL,           -- a bin is 2^shift ns long
-  tile INTEGER NOT NULL,            -- of 256 bins
+  shift INTEGER NOT NULL,           -- [number] a bin is 2^shift ns long
+  tile INTEGER NOT NULL,            -- [number] of 256 bins
   data BLOB NOT NULL,
   UNIQUE (kind, id, shift, tile)
 );
 
-CREATE TABLE tracks (
-  name TEXT NOT NULL,               -- "memory" and "gpu memory" in bytes; "gpu busy" in GPUs; per second: a counter,
-                                    -- "network DEVICE" and "rdma DEVICE" in bytes, "rdma packets DEVICE"
+CREATE TABLE tracks (               -- quantities over time
+  name TEXT NOT NULL,               -- "memory" and "gpu memory" in bytes; "gpu busy" in GPUs; per second: a counter, "network DEVICE" and "rdma DEVICE" in bytes, "rdma packets DEVICE"
   node INTEGER NOT NULL REFERENCES nodes,
   process INTEGER REFERENCES processes,
   thread INTEGER REFERENCES threads,

@@ -7,14 +7,14 @@ namespace {
 
 constexpr uint32_t kNone = RequestTable::kNone;
 
-void remove(Recorder& recorder, uint32_t slot) {
+}  // namespace
+
+void remove_request(Recorder& recorder, uint32_t slot) {
   const Request& request = (*requests)[slot];
   if (request.receive && request.active) recorder.header().unmeasured_receives.add(1);
   if (request.arrays != nullptr) free(request.arrays);
   requests->remove(slot);
 }
-
-}  // namespace
 
 void track_request(Recorder& recorder, Word handle, const Request& request) {
   const bool counts_bytes = request.receive || !request.active;
@@ -41,26 +41,7 @@ uint64_t start_requests(Recorder& recorder, Word handles, int count, uint64_t si
 
 void forget_request(Recorder& recorder, Word handle) {
   const uint32_t slot = requests->find(handle);
-  if (slot != kNone) remove(recorder, slot);
-}
-
-Completion::Completion(Recorder& recorder, Word handles, int count, Word& statuses)
-    : recorder_(recorder), handles_(handles), count_(count) {
-  if (handles == 0 || count <= 0) return;
-  auto* tracked =
-      static_cast<Tracked*>(recorder.scratch(count * (sizeof(Tracked) + kMaxStatusSize)));
-  if (tracked == nullptr) return;
-  for (int i = 0; i < count; ++i) {
-    const Word handle = abi.handle_at(handles, i);
-    tracked[i] = {handle, requests->find(handle)};
-    if (tracked[i].slot == kNone) continue;
-    requests->hide(tracked[i].slot);
-    tracked_ = tracked;
-  }
-  if (tracked_ != nullptr && statuses == abi.status_ignore) {
-    statuses = reinterpret_cast<Word>(tracked + count);
-  }
-  statuses_ = statuses;
+  if (slot != kNone) remove_request(recorder, slot);
 }
 
 void Completion::complete(int request_index, int status_index) {
@@ -86,19 +67,6 @@ void Completion::complete(int request_index, int status_index) {
   recorder_.message(mpi::EventKind::Received, site,
                     {status.bytes, request.comm, from_file ? mpi::kNoPeer : status.source,
                      from_file ? 0 : status.tag});
-}
-
-// MPI overwrites the handle of a request that is gone, also when the call reports an error.
-void Completion::finish() {
-  for (int i = 0; i < count_; ++i) {
-    const auto [handle, slot] = tracked_[i];
-    if (slot == kNone) continue;
-    if (abi.handle_at(handles_, i) == handle) {
-      requests->show(slot, handle);
-    } else {
-      remove(recorder_, slot);
-    }
-  }
 }
 
 }  // namespace perfwrap::shim

@@ -49,7 +49,8 @@ class Call {
  public:
   // Calls that can be over in nanoseconds get a copy of their own in the wrapper that C programs
   // use.
-  static constexpr bool kCanBeShort = !Large && kHas<'g'> && !kHas<'P'>;
+  static constexpr bool kCanBeShort = 
+      (!Large && kHas<'g'> && !kHas<'P'>) || (kHas<'R'> && kHas<'f'>);
 
   [[gnu::noinline]] static int run(Word* words, void* symbol, const void* caller) {
     return run_inline(words, symbol, caller);
@@ -176,7 +177,7 @@ class Call {
     }
   }
 
-  int complete(void* symbol) {
+  [[gnu::always_inline]] int complete(void* symbol) {
     Completion completion(recorder_, word<'R'>(), request_count(), word<'s'>());
     const int result = timed(symbol);
     if (!completion.tracks_any()) return result;

@@ -9,9 +9,11 @@ import subprocess
 import tempfile
 import time
 from contextlib import closing, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import pytest
+from jsonschema import Draft202012Validator
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PERFWRAP_BUILD", ROOT / "build"))
@@ -41,6 +43,10 @@ ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     **LOCAL_MPI,
 }
+# Inside the testbed MPI may use its network, which reaches nothing else.
+TESTBED_MPI = dict.fromkeys(LOCAL_MPI) | {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader,tcp"}
+# sbatch --wait would look again only after 10 s.
+UNTIL_IDLE = "while [[ $(squeue --noheader) ]]; do sleep 0.2; done"
 
 
 def need(condition, reason):
@@ -136,8 +142,46 @@ def quota_of(cpus):
     return cgroup_with("cpu", "cpu.cfs_quota_us", "cpu.max", int(cpus * 100_000))
 
 
-def answer(*arguments, env=None):
-    return json.loads(succeed(PERFWRAP, *arguments, "--format", "json", env=env).stdout)
+@cache
+def strict_validator(name):
+    """The published schemas allow for keys of later releases. Today's output may have none."""
+
+    def close(part):
+        is_record = part.keys() >= {"properties", "required"}
+        return {"additionalProperties": False, **part} if is_record else part
+
+    schema = json.loads((ROOT / f"schemas/json/{name}.schema.json").read_text(), object_hook=close)
+    Draft202012Validator.check_schema(schema)
+    return Draft202012Validator(schema)
+
+
+def parsed(name, text):
+    """JSON that holds to the schema of that name."""
+    value = json.loads(text)
+    strict_validator(name).validate(value)
+    return value
+
+
+def answer(verb, *arguments, env=None):
+    is_sweep = verb == "report" and Path(arguments[0], "sweep.json").exists()
+    output = succeed(PERFWRAP, verb, *arguments, "--format", "json", env=env).stdout
+    return parsed("sweep" if is_sweep else {"attach": "report"}.get(verb, verb), output)
+
+
+def fitting(text):
+    """Text that is plain ASCII, in 80 columns."""
+    assert [line for line in text.splitlines() if len(line) > 80 or not line.isascii()] == []
+    return text
+
+
+def refused(*arguments, status=125):
+    """Returns the one line that says why. Nothing may be left behind."""
+    before = sorted(Path().rglob("*"))
+    result = run(PERFWRAP, *arguments)
+    assert (result.returncode, result.stdout) == (status, "")
+    assert len(result.stderr.splitlines()) == 1
+    assert sorted(Path().rglob("*")) == before
+    return result.stderr
 
 
 def said(finding):
@@ -175,7 +219,7 @@ class Run:
         return said_by_rule[0]
 
     def text(self):
-        return succeed(PERFWRAP, "report", self.path).stdout
+        return fitting(succeed(PERFWRAP, "report", self.path).stdout)
 
     def sql(self, query, *values):
         """With stock SQLite."""
@@ -184,8 +228,7 @@ class Run:
 
     def query(self, query):
         """With perfwrap query."""
-        output = succeed(PERFWRAP, "query", self.path, query, "--format", "json").stdout
-        return [tuple(row.values()) for row in json.loads(output)]
+        return [tuple(row.values()) for row in answer("query", self.path, query)]
 
     def profile(self):
         rows = self.sql("SELECT rank, function, calls, bytes FROM mpi_profile")
@@ -219,6 +262,27 @@ def sandbox(*options):
     """A command prefix for a container with this machine's files."""
     prefix = [tool("bwrap"), "--dev-bind", "/", "/", "--die-with-parent", *options]
     need(run(*prefix, "true").returncode == 0, "bubblewrap cannot make namespaces here")
+    return prefix
+
+
+def need_cluster():
+    tool("slurmctld")
+    need_two_cpus()
+    can_unshare = os.geteuid() == 0 and run("unshare", "--net", "--time", "true").returncode == 0
+    need(can_unshare, "the cluster testbed needs root and namespaces")
+
+
+def on_cluster(script, nodes=1, env=None):
+    command = ["bash", "-c", f"set -e; PATH={PERFWRAP.parent}:$PATH; {script}"]
+    return succeed(TESTBEDS / "cluster", "--nodes", nodes, *command, env=TESTBED_MPI | (env or {}))
+
+
+def conda_prefix(name, *packages):
+    """A folder of the build with these packages from conda-forge."""
+    prefix = BUILD / name
+    if not prefix.exists():
+        create = [tool("micromamba"), "create", "-qy", "--prefix", prefix, "-c", "conda-forge"]
+        subprocess.run([*create, *packages], check=True, capture_output=True)
     return prefix
 
 

@@ -1,11 +1,10 @@
 """perfwrap check. tests/unit/check_test.cpp has each kind of fault in a script."""
 
-import json
 import os
 from pathlib import Path
 
 import pytest
-from harness import CPUS, ENVIRONMENT, PERFWRAP, answer, run, sandbox, succeed
+from harness import parsed, CPUS, ENVIRONMENT, PERFWRAP, answer, run, sandbox, succeed
 
 SCRIPT = (
     "#!/bin/bash\n#SBATCH -n 2\nexport OMP_NUM_THREADS=4\ntouch ran\nsrun ./train $(touch ran)\n"
@@ -14,7 +13,7 @@ SCRIPT = (
 
 def checked(*arguments, before=(), env=None):
     result = run(*before, PERFWRAP, "check", *arguments, "--format", "json", env=env)
-    report = json.loads(result.stdout)
+    report = parsed("check", result.stdout)
     has_error = any(problem["severity"] == "error" for problem in report["problems"])
     assert result.returncode == int(has_error)
     return report

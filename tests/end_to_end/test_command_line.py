@@ -8,24 +8,32 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import BUILD, CPUS, PERFWRAP, Run, need, need_two_cpus, program, record, run, succeed
+from harness import BUILD, CPUS, PERFWRAP, Run, need, need_two_cpus, program, record, refused, run, succeed
 
 TOUCH = ["touch", "ran"]
-
-
-def refused(*arguments, status=125):
-    before = sorted(Path().rglob("*"))
-    result = run(PERFWRAP, *arguments)
-    assert (result.returncode, result.stdout) == (status, "")
-    assert len(result.stderr.splitlines()) == 1
-    assert sorted(Path().rglob("*")) == before
-    return result.stderr
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["--frobnicate", *TOUCH], "unknown option --frobnicate"),
+        (["--quite", *TOUCH], "did you mean --quiet?"),
+        (["-output", "run", *TOUCH], "did you mean --output?"),
+        (["--out=run", *TOUCH], "did you mean --output?"),
+        (["report", ".", "--fromat", "json"], "did you mean --format?"),
+        (["report", ".", "--format", "JSON"], "did you mean json?"),
+        (["report", ".", "--fail-on", "gil,bindings"], "did you mean binding?"),
+        (["report", ".", "--fail-on", "gil,"], "no rule ''"),
+        (["report", ".", "--min-efficiency", "80"], "such as 0.8 or 80%"),
+        (["report", ".", "--min-efficiency", "-0.5"], "such as 0.8 or 80%"),
+        (["report", ".", "--min-efficiency", "nan"], "such as 0.8 or 80%"),
+        (["export", ".", "-o", "x"], "--format"),
+        (["export", ".", "--format", "otf2"], "--output"),
+        (["export", ".", "--format", "otf", "-o", "x"], "did you mean otf2?"),
+        (["export", ".", "--format", "otf2", "-o", "-"], "several files"),
+        (["export", ".", "--format", "otf2", "-o", "x", "--range", "1,2"], "--range"),
+        (["export", ".", "--format", "perfetto", "-o", "x", "--range", "2,1"], "--range"),
+        (["export", "nowhere", "--format", "perfetto", "-o", "x"], "nowhere"),
         ([], "no command"),
         (["-o", "run", "--"], "no command"),
         (["-o"], "--output"),
@@ -70,6 +78,7 @@ def test_bad_input(arguments, cause):
 
 def test_a_command_that_cannot_run():
     assert "no such command" in refused("no-such-program", status=127)
+    assert "did you mean report?" in refused("reprot", "run", status=127)
     Path("plain").write_text("")
     assert "Permission denied" in refused("./plain", status=126)
 

@@ -1,6 +1,5 @@
 """Steps, phases and work, marked from C, C++, Python, Octave and the shell."""
 
-import re
 from pathlib import Path
 
 import pytest
@@ -135,11 +134,8 @@ def test_lines_as_people_write_them():
     )
 
 
-def test_the_manuals_function_for_matlab_works_in_octave():
-    [function] = re.findall(
-        r"```matlab\n(function .*?)```", (ROOT / "docs/marks.md").read_text(), re.DOTALL
-    )
-    Path("perfwrap_mark.m").write_text(function)
+def test_the_function_for_matlab_works_in_octave():
+    Path("perfwrap_mark.m").symlink_to(ROOT / "marks/perfwrap_mark.m")
     code = (
         "for i = 1:4, perfwrap_mark('begin sim'); perfwrap_mark('end sim'); "
         "perfwrap_mark('step %d', i); end"

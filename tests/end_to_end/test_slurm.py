@@ -1,6 +1,5 @@
 """Under a real Slurm, whose nodes share this machine's CPUs."""
 
-import json
 import os
 import shutil
 import tempfile
@@ -10,9 +9,11 @@ import pytest
 from harness import (
     BUILD,
     CPUS,
-    LOCAL_MPI,
+    UNTIL_IDLE,
     PERFWRAP,
-    TESTBEDS,
+    need_cluster,
+    on_cluster,
+    parsed,
     Run,
     answer,
     expected_profile,
@@ -25,27 +26,10 @@ from harness import (
     tool,
 )
 
-# Inside the testbed MPI may use its network, which reaches nothing else.
-TESTBED_MPI = dict.fromkeys(LOCAL_MPI) | {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader,tcp"}
-
-
-# sbatch --wait would look again only after 10 s.
-UNTIL_IDLE = "while [[ $(squeue --noheader) ]]; do sleep 0.2; done"
-
 
 @pytest.fixture(autouse=True)
 def _cluster():
-    tool("slurmctld")
-    need_two_cpus()
-    can_unshare = os.geteuid() == 0 and run("unshare", "--net", "--time", "true").returncode == 0
-    need(can_unshare, "the cluster testbed needs root and namespaces")
-
-
-def on_cluster(script, nodes=1):
-    prelude = f"set -e; PATH={PERFWRAP.parent}:$PATH; "
-    return succeed(
-        TESTBEDS / "cluster", "--nodes", nodes, "bash", "-c", prelude + script, env=TESTBED_MPI
-    )
+    need_cluster()
 
 
 def batch(options, line, nodes=1):
@@ -205,7 +189,7 @@ def test_check_prints_alike_nodes_once():
         f"srun -N 3 -n 6 --cpu-bind=none sh -c '{only_on_one}; perfwrap check --format json'",
         nodes=3,
     )
-    report = json.loads(result.stdout)
+    report = parsed("check", result.stdout)
     assert [nodes["hosts"] for nodes in report["nodes"]] == [["node1", "node2", "node3"]]
     problems = {each["rule"]: each["hosts"] for each in report["problems"]}
     assert problems["debug-left-on"] == ["node3"]
@@ -233,7 +217,7 @@ def test_check_and_sbatch_agree_on_what_is_refused():
 def test_a_launch_beyond_the_request_is_foreseen_and_found(line):
     batch("-n 1 -c 2", f"perfwrap -o run {line} /bin/true || true")
     finding = Run("run").about("launch-refused")
-    foreseen = json.loads(on_cluster("perfwrap check job.sh --format json || true").stdout)
+    foreseen = parsed("check", on_cluster("perfwrap check job.sh --format json || true").stdout)
     [problem] = [each for each in foreseen["problems"] if each["rule"] == "launch-refused"]
     assert problem["summary"].split(". ")[1] == finding["summary"].split(". ")[1]
     if "mpirun" in line:

@@ -1,6 +1,5 @@
 """sweep keeps every run that it made, whatever befalls the others."""
 
-import json
 import os
 import signal
 import subprocess
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import (
-    CPUS,
+parsed,     CPUS,
     EXAMPLES,
     PERFWRAP,
     PYTHON,
@@ -58,7 +57,7 @@ def test_a_pool_scales_until_the_cores_run_out():
 
 def test_rounds_alternate_and_marks_set_the_work():
     script = "echo {workers} >>order; echo noise; sleep 0.2; echo work {workers} >>$PERFWRAP_MARKS"
-    result = json.loads(succeed(*sweep("100,1", script, "--repeat", 2, "--format", "json")).stdout)
+    result = parsed("sweep", succeed(*sweep("100,1", script, "--repeat", 2, "--format", "json")).stdout)
     assert Path("order").read_text().split() == ["100", "1", "100", "1"]
     assert (result["work_from"], result["best_for_time"]) == ("marks", 100)
     many = result["points"][1]

@@ -1,6 +1,5 @@
 """verify shows what it will run, asks, and measures the gain."""
 
-import json
 import os
 import shutil
 import signal
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import (
-    CPUS,
+parsed,     CPUS,
     EXAMPLES,
     PERFWRAP,
     PYTHON,
@@ -79,7 +78,7 @@ def test_the_line_shown_does_what_verify_does(slow, crowded):
     result = succeed(PERFWRAP, "verify", report, "--format", "json", text_in="y\nrest", **options)
     expected = f"{NASTY}|{NASTY}|5|unset|{crowded.parent}|rest"
     assert expected in result.stderr
-    line = json.loads(result.stdout)["command_line"]
+    line = parsed("verify", result.stdout)["command_line"]
     assert line.isprintable()
     assert line in result.stderr
     assert succeed("bash", "-c", line, text_in="rest", **options).stdout == expected
@@ -98,7 +97,7 @@ def test_a_fix_that_cannot_be_shown_truly_is_refused(slow, command, env):
 def test_a_second_run_that_fails_is_no_gain(slow):
     report = with_fix(slow, ["sh", "-c", "exit 3"])
     result = run(PERFWRAP, "verify", report, "--yes", "--format", "json")
-    assert (result.returncode, json.loads(result.stdout)["measured"]) == (3, None)
+    assert (result.returncode, parsed("verify", result.stdout)["measured"]) == (3, None)
     assert run(PERFWRAP, "verify", with_fix(slow, ["no-such-program"]), "--yes").returncode == 127
 
 

@@ -11,6 +11,7 @@
 #include "common/spool_codec.h"
 #include "tests/bench/made_up_job.h"
 #include "tests/fuzz/target.h"
+#include "analyzer/render/export/perfetto.h"
 
 namespace perfwrap::fuzz {
 namespace {
@@ -93,6 +94,7 @@ void analyze(std::string_view payload) {
   store::Report report = store::read_report(database);
   report.overview = store::read_overview(database);
   render::report_text(report, {true, true});
+  render::write_perfetto(store::Trace(database), {}, [](std::string_view) {});
   store::Redactor(database).apply(report);
   render::report_json(report);
 }

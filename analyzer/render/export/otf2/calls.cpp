@@ -149,11 +149,11 @@ class CallWriter {
     if (call.event.comm() != 0 && (kind == CallKind::Probe || kind == CallKind::Poll))
       probed_comm_ = call.event.comm();
     for (const Part& part : parts_) {
-      if (part.event.kind() == EventKind::Sent && part.function->operation == nullptr) start_send(part, false);
+      if (part.event.kind() == EventKind::Sent) start_send(part);
     }
     if (kind == CallKind::Send || kind == CallKind::Exchange) send(call.event);
     if (kind == CallKind::StartSend)
-      start_send(call, call.event.bytes() >= mpi::kLeastAwaitedBytes || call.function->is_synchronous);
+      start_send(call);
     if (kind == CallKind::StartReceive && call.event.peer != mpi::kNoPeer && communicator(call.event) != nullptr)
       check(OTF2_EvtWriter_MpiIrecvRequest(out(), nullptr, location_.at(start_ns_), keep(receives_, call.event)));
     if (call.function->operation != nullptr) gather(call);
@@ -203,9 +203,10 @@ class CallWriter {
     }
   }
 
-  // The end of a small or a persistent send is not recorded, so it ends at once.
-  void start_send(const Part& part, bool has_end) {
+  void start_send(const Part& part) {
     const Event& event = part.event;
+    // The end of a small send is not recorded, so it ends at once.
+    const bool has_end = event.bytes() >= mpi::kLeastAwaitedBytes || part.function->is_synchronous;
     const Communicator* comm = event.comm() != 0 ? communicator_of_message(event) : nullptr;
     if (comm == nullptr) return;
     const uint64_t id = has_end ? keep(sends_, event) : next_request_++;

@@ -1,0 +1,180 @@
+"""The tarball, and what is installed beside the programs."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from desktop import read_png, x_server
+from harness import BUILD, CPUS, PERFWRAP, PYTHON, ROOT, Run, conda_prefix, need, need_two_cpus, record, run, succeed, tool
+
+GLIBC = r"(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|util))\.so\.\d+"
+TWO_BUSY = "busy() { i=0; while [ $i -lt 300000 ]; do i=$((i + 1)); done; }; busy & busy & wait"
+
+
+@pytest.fixture
+def prefix():
+    succeed("cmake", "--install", BUILD, "--prefix", "installed")
+    return Path("installed").resolve()
+
+
+@pytest.fixture
+def root():
+    """A root file system to fill, which an ordinary user can reach."""
+    need(os.geteuid() == 0, "needs root, to become an ordinary user in a root file system")
+    with tempfile.TemporaryDirectory() as name:
+        for folder in ("bin", "lib64", "home/a user", "tmp"):
+            Path(name, folder).mkdir(parents=True)
+        for folder in (".", "tmp", "home/a user"):
+            Path(name, folder).chmod(0o1777)
+        shutil.copy(tool("busybox") and shutil.which("busybox"), f"{name}/bin")
+        for applet in ("sh", "tar", "taskset", "gzip"):
+            Path(name, "bin", applet).symlink_to("busybox")
+        yield Path(name)
+
+
+def as_user_in(root, script):
+    user = ["setpriv", "--reuid", "nobody", "--regid", "nogroup", "--clear-groups"]
+    mounts = ["--proc", "/proc", "--dev", "/dev", "--ro-bind", "/sys", "/sys", "--unshare-pid"]
+    box = [*user, tool("bwrap"), "--bind", root, "/", *mounts, "--chdir", "/home/a user"]
+    need(run(*box, "/bin/busybox", "true").returncode == 0, "bubblewrap cannot make namespaces here")
+    return succeed(*box, "/bin/sh", "-ec", script, env={"PATH": "/bin", "TMPDIR": None})
+
+
+def assert_explains_a_job(root, tarball):
+    need_two_cpus()
+    shutil.copy(tarball, root / "home/a user/perfwrap.tar.gz")
+    result = as_user_in(
+        root,
+        f"""tar xzf perfwrap.tar.gz; PATH=$(echo "$PWD"/perfwrap-*/bin):$PATH
+        perfwrap -o run taskset -c {CPUS[0]} sh -c '{TWO_BUSY}'
+        perfwrap export run --format otf2 -o trace; perfwrap check""",
+    )
+    recorded = Run(root / "home/a user/run", result)
+    recorded.first("binding")
+    assert "[binding]" in result.stderr
+    assert recorded.report["run"]["complete"]
+    [unpacked] = root.glob("home/a user/perfwrap-*")
+    index = (unpacked / "share/doc/perfwrap/licences/INDEX").read_text()
+    assert "no known package" not in index
+    assert all(f"{each.name}: " in index for each in unpacked.glob("lib/perfwrap/bundled/*"))
+    return unpacked
+
+
+def test_the_tarball_needs_only_glibc(root):
+    succeed("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", ".")
+    loader = Path(re.search(r"/\S*ld-linux\S*", succeed("ldd", PERFWRAP).stdout)[0])
+    libraries = loader.resolve().parent
+    for library in [loader, *(each for each in libraries.iterdir() if re.fullmatch(GLIBC, each.name))]:
+        (root / library.parent.relative_to("/")).mkdir(parents=True, exist_ok=True)
+        shutil.copy(library, root / library.relative_to("/"))
+    assert_explains_a_job(root, next(Path().glob("*.tar.gz")))
+
+
+def add_glibc(root, version):
+    [sysroot] = conda_prefix(f"glibc-{version}", f"sysroot_linux-64={version}").glob("*/sysroot")
+    for library in (sysroot / "lib64").iterdir():
+        if re.fullmatch(GLIBC, library.name):
+            shutil.copy(library, root / "lib64")
+    shutil.copy(sysroot / "usr/bin/getconf", root / "bin")
+
+
+@pytest.mark.full
+def test_the_release_runs_on_old_glibcs(root):
+    tool("micromamba")
+    tarball = subprocess.check_output([ROOT / "scripts/release"], text=True).strip()
+    add_glibc(root, "2.28")
+    assert as_user_in(root, "getconf GNU_LIBC_VERSION").stdout == "glibc 2.28\n"
+    unpacked = assert_explains_a_job(root, tarball)
+
+    versions = succeed("objdump", "-T", *unpacked.glob("lib/**/perfwrap-*"), *unpacked.glob("lib/**/*.so*"))
+    assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", versions.stdout))) <= 28
+    with x_server(Path.cwd()) as display:
+        view = ["view", unpacked.parent / "run", "--screenshot", "shot.png"]
+        succeed(unpacked / "bin/perfwrap", *view, env={"DISPLAY": display})
+    assert len(set(read_png("shot.png").flat)) > 100
+
+    add_glibc(root, "2.17")
+    box = ["bwrap", "--dev-bind", "/", "/", "--ro-bind", root / "lib64", "/lib64"]
+    old = [*box, root / "bin/getconf", "GNU_LIBC_VERSION"]
+    result = succeed(unpacked / "bin/perfwrap", "-q", "-o", "old", *old)
+    assert (result.stdout, result.stderr) == ("glibc 2.17\n", "")
+    assert Run("old").sql("SELECT has_shim FROM programs WHERE executable LIKE '%getconf'") == [(1,)]
+
+
+@pytest.mark.full
+def test_a_clone_builds_without_the_optional_libraries():
+    succeed(tool("git"), "clone", "--quiet", ROOT.as_uri(), "a clone")
+    without = [f"-DPERFWRAP_{part}=OFF" for part in ("PAPI", "VIEWER", "OTF2")]
+    succeed("cmake", "-S", "a clone", "-B", "build", *without)
+    succeed("cmake", "--build", "build", "--parallel", len(CPUS), limit_s=1800)
+    succeed("cmake", "--install", "build", "--prefix", "small")
+    for folder in ("a clone", "build"):
+        shutil.rmtree(folder)
+    succeed("small/bin/perfwrap", "-o", "run", "sh", "-c", TWO_BUSY)
+    assert "PAPI" in Run("run").gaps["hardware counters"]
+    assert "without its viewer" in run("small/bin/perfwrap", "view", "run").stderr
+    assert "without the OTF2" in run("small/bin/perfwrap", "export", "run", "--format=otf2", "-o", "t").stderr
+
+
+@pytest.mark.parametrize("init", ["/usr/share/modules/init/bash", "/usr/share/lmod/lmod/init/bash"])
+def test_the_module_file_finds_its_installation_through_a_link(prefix, init):
+    need(Path(init).exists(), f"{init} is not installed")
+    Path("site/perfwrap").mkdir(parents=True)
+    Path("site/perfwrap/1").symlink_to(next(prefix.glob("share/modulefiles/perfwrap/*")))
+    script = f"""source {init}; module use $PWD/site; module load perfwrap; command -v perfwrap
+        {PYTHON} -Bc 'import perfwrap; print(perfwrap.__file__)'
+        module unload perfwrap; command -v perfwrap || echo gone"""
+    assert succeed("bash", "-c", script).stdout.split() == [
+        f"{prefix}/bin/perfwrap",
+        f"{prefix}/share/perfwrap/perfwrap.py",
+        "gone",
+    ]
+
+
+def test_the_cmake_package(prefix):
+    Path("CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.10)\nproject(mine C)\nfind_package(perfwrap 1 REQUIRED)\n"
+        "add_executable(mine mine.c)\ntarget_link_libraries(mine perfwrap::marks)\n"
+    )
+    Path("mine.c").write_text("#include <perfwrap.h>\nint main(void) { perfwrap_step(7); }\n")
+    succeed("cmake", "-S", ".", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix.rename('moved').resolve()}")
+    succeed("cmake", "--build", "build")
+    assert record("build/mine").report["progress"]["work"] == 7
+
+
+def test_the_man_page_has_every_verb_and_option(prefix):
+    page = succeed(tool("groff"), "-man", "-ww", "-Tascii", "-P-cbou", prefix / "share/man/man1/perfwrap.1")
+    assert page.stderr == ""
+    usage = succeed(PERFWRAP, "--help").stdout.split("Options:")[0]
+    for verb in ["run", *re.findall(r"^  perfwrap ([a-z]+)", usage, re.MULTILINE)]:
+        words = " ".join(succeed(PERFWRAP, verb, "--help").stdout.split("Options:")[1].split())
+        assert words in " ".join(page.stdout.split())
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("help ex", "export explain"),
+        ("--st", "--stacks"),
+        ("-o run --stacks p", "python"),
+        ("report run --f", "--format --fail-on"),
+        ("report run --format = m", "markdown"),
+        ("report run --fail-on gil,bi", "gil,binding"),
+        ("explain nes", "nested-threads"),
+        ("export run --format ", "perfetto otf2"),
+        ("-q -o run taskse", "taskset"),
+        ("sweep --workers 1,2 -- taskse", "taskset"),
+        ("report ", ""),
+        ("-o ", ""),
+        ("ls --st", ""),
+    ],
+)
+def test_completion(line, expected):
+    script = """source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+        _perfwrap "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; printf '%s\\n' "${COMPREPLY[@]}" """
+    result = succeed("bash", "-c", script, ROOT / "packaging/completion.bash", PERFWRAP, *line.split(" "))
+    assert (set(result.stdout.split()), result.stderr) == (set(expected.split()), "")
