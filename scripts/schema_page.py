@@ -15,7 +15,7 @@ INTRODUCTION = """\
 `report.db` is one SQLite file, which [`sqlite3`, pandas](scripts.md) and MATLAB read as it is.
 Times count from the start of the command. NULL means not measured, unless the column says
 otherwise, and `not_measured` says why. A set of CPUs is in the kernel's form, such as `0-3,8`.
-Tables and columns are only ever added. The JSON outputs have [schemas of their own](../schemas/json).
+Tables and columns are only ever added. The JSON has [their own schemas](../schemas/json).
 
 `scripts/schema_page.py` makes this page from [`schemas/report.sql`](../schemas/report.sql).
 """
@@ -70,7 +70,12 @@ def page_of(sql: str) -> list[str]:
             table, note = start[2], start[3]
             if not note:
                 sys.exit(f"{table} has no comment")
-            lines += ["", f"### {table}", "", f"{'A view: ' + note if start[1] else note[0].upper() + note[1:]}."]
+            lines += [
+                "",
+                f"### {table}",
+                "",
+                f"{'A view: ' + note if start[1] else note[0].upper() + note[1:]}.",
+            ]
             lines += ["", "| Column | Unit | Notes |", "|---|---|---|"]
         elif line.startswith((");", "CREATE VIEW")):
             table = ""

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include "analyzer/cli/numbers.h"
+#include "analyzer/cli/options.h"
 #include "analyzer/cli/verbs.h"
 #include "analyzer/model/words.h"
 #include "common/error.h"
-#include "analyzer/cli/options.h"
 
 namespace perfwrap::cli {
 

@@ -9,18 +9,18 @@
 #include "analyzer/check/node.h"
 #include "analyzer/check/script.h"
 #include "analyzer/cli/gather.h"
+#include "analyzer/cli/options.h"
+#include "analyzer/cli/scratch_folder.h"
 #include "analyzer/cli/verbs.h"
 #include "analyzer/ingest/ingest.h"
 #include "analyzer/render/check.h"
+#include "analyzer/render/terminal.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/file.h"
 #include "preload/launch/attach.h"
 #include "preload/launch/child.h"
 #include "preload/launch/environment.h"
-#include "analyzer/cli/options.h"
-#include "analyzer/render/terminal.h"
-#include "analyzer/cli/scratch_folder.h"
 
 namespace perfwrap::cli {
 namespace {
@@ -124,8 +124,9 @@ int check_verb(const Strings& words) {
   const std::optional<check::Result> result =
       script.empty() ? gather(check_this_node()) : check_file(script);
   if (!result) return 0;
-  fmt::print("{}",
-             output.format == "json" ? render::check_json(*result) : render::check_text(*result, render::wants_colour(stdout)));
+  fmt::print("{}", output.format == "json"
+                       ? render::check_json(*result)
+                       : render::check_text(*result, render::wants_colour(stdout)));
   return result->errors() > 0 ? 1 : 0;
 }
 

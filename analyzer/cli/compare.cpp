@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
 #include "analyzer/cli/numbers.h"
+#include "analyzer/cli/options.h"
 #include "analyzer/cli/verbs.h"
 #include "analyzer/render/json.h"
 #include "analyzer/render/page/page.h"
 #include "analyzer/render/text.h"
 #include "common/error.h"
-#include "analyzer/cli/options.h"
 
 namespace perfwrap::cli {
 namespace {

@@ -8,6 +8,8 @@
 #include <cstring>
 #include <filesystem>
 
+#include <sys/stat.h>
+#include <csignal>
 #include "analyzer/cli/numbers.h"
 #include "analyzer/cli/options.h"
 #include "analyzer/cli/scratch_folder.h"
@@ -18,8 +20,6 @@
 #include "analyzer/render/terminal.h"
 #include "common/error.h"
 #include "common/file.h"
-#include <csignal>
-#include <sys/stat.h>
 
 namespace perfwrap::cli {
 namespace {
@@ -48,9 +48,11 @@ ScratchFolder draft_beside(const fs::path& path) {
   return draft;
 }
 
-int64_t write_events(const store::Trace& trace, render::TimeRange range, int fd, const fs::path& name) {
+int64_t write_events(const store::Trace& trace, render::TimeRange range, int fd,
+                     const fs::path& name) {
   // "T" passes the text on as it is.
-  std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzdopen(fd, name.extension() == ".gz" ? "w1" : "wT"), gzclose);
+  std::unique_ptr<gzFile_s, int (*)(gzFile)> file(
+      gzdopen(fd, name.extension() == ".gz" ? "w1" : "wT"), gzclose);
   if (!file) fail_to_write(name);
   const int64_t events = render::write_perfetto(trace, range, [&](std::string_view text) {
     if (gzfwrite(text.data(), 1, text.size(), file.get()) != text.size()) fail_to_write(name);
@@ -59,7 +61,8 @@ int64_t write_events(const store::Trace& trace, render::TimeRange range, int fd,
   return events;
 }
 
-void export_perfetto(const std::string& run, const fs::path& path, const std::optional<std::string>& seconds) {
+void export_perfetto(const std::string& run, const fs::path& path,
+                     const std::optional<std::string>& seconds) {
   render::TimeRange range;
   if (seconds) {
     const auto [from_s, to_s] = parse_range("--range", *seconds);
@@ -81,12 +84,15 @@ void export_perfetto(const std::string& run, const fs::path& path, const std::op
   }
   const ScratchFolder draft = draft_beside(path);
   const std::string file = draft.file("trace");
-  const int64_t events = write_events(trace, range, open(file.c_str(), O_WRONLY | O_CREAT, 0600), path);
+  const int64_t events =
+      write_events(trace, range, open(file.c_str(), O_WRONLY | O_CREAT, 0600), path);
   if (rename(file.c_str(), path.c_str()) != 0) fail_to_write(path);
-  say(fmt::format("Saved in {}.\nNext: open it at https://ui.perfetto.dev\n", shell_quote(path.string())));
+  say(fmt::format("Saved in {}.\nNext: open it at https://ui.perfetto.dev\n",
+                  shell_quote(path.string())));
   if (events > kManyEvents) {
     say(render::paragraph("", fmt::format("It has {} events, which may be too many for a browser. "
-                                          "--range FROM,TO exports only those seconds.", events)));
+                                          "--range FROM,TO exports only those seconds.",
+                                          events)));
   }
 }
 
@@ -99,14 +105,17 @@ void export_otf2(const std::string& run, fs::path path) {
   if (!names_anchor) refuse_if_taken(path, fs::file_type::directory);
   const fs::path folder = names_anchor ? path.parent_path() : path;
   for (const std::string& file : files)
-    refuse_if_taken(folder / file, file == name ? fs::file_type::directory : fs::file_type::regular);
+    refuse_if_taken(folder / file,
+                    file == name ? fs::file_type::directory : fs::file_type::regular);
   const store::Database database = open_with_progress(run);
   const ScratchFolder draft = draft_beside(path);
   const Strings warnings = render::write_otf2(store::Trace(database), draft.file("trace"), name);
   if (!names_anchor && mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) fail_to_write(path);
   for (const std::string& file : files) {
-    fs::permissions(draft.file("trace/" + file), fs::perms::group_all | fs::perms::others_all, fs::perm_options::remove);
-    if (rename(draft.file("trace/" + file).c_str(), (folder / file).c_str()) != 0) fail_to_write(path);
+    fs::permissions(draft.file("trace/" + file), fs::perms::group_all | fs::perms::others_all,
+                    fs::perm_options::remove);
+    if (rename(draft.file("trace/" + file).c_str(), (folder / file).c_str()) != 0)
+      fail_to_write(path);
   }
   for (const std::string& warning : warnings) say(render::paragraph("perfwrap: ", warning));
   say(fmt::format("Saved in {}.\nNext: vampir {}\n", shell_quote(path.string()),
@@ -134,7 +143,8 @@ int export_verb(const Strings& words) {
                 "JSON for ui.perfetto.dev, or an archive for Vampir and Scalasca", true);
   parser.option("-o,--output", "PATH", path,
                 "perfetto: a new file, compressed if it ends in .gz, or - for stdout; otf2: a new "
-                "folder, or NAME.otf2", true);
+                "folder, or NAME.otf2",
+                true);
   parser.option("--range", "FROM,TO", range, "only these seconds; for perfetto");
   if (!parser.parse(words)) return 0;
 

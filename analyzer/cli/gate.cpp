@@ -26,13 +26,14 @@ double parse_share(const std::string& typed) {
 Strings shortfalls(const store::Report& report, double least) {
   const auto& row = report.inside.efficiency;
   if (!row) {
-    return {"--min-efficiency is not met, because the run has no efficiency: that takes two workers "
-            "or more in one pool, whose waiting was seen."};
+    return {
+        "--min-efficiency is not met, because the run has no efficiency: that takes two workers "
+        "or more in one pool, whose waiting was seen."};
   }
   Strings texts;
   // The first counts queued time as useful, so a crowded job would pass on it alone.
-  for (const auto& [column, words] : {std::pair{"parallel_efficiency", "efficiency"},
-                                      {"cpu_availability", "CPU availability"}}) {
+  for (const auto& [column, words] :
+       {std::pair{"parallel_efficiency", "efficiency"}, {"cpu_availability", "CPU availability"}}) {
     if (row->has(column) && row->number(column) < least) {
       texts.push_back(fmt::format("the {} is {:.4g}%, below --min-efficiency {:.4g}%.", words,
                                   100 * row->number(column), 100 * least));
@@ -45,7 +46,8 @@ Strings shortfalls(const store::Report& report, double least) {
 
 Gate::Gate(const std::optional<std::string>& rules, const std::optional<std::string>& efficiency) {
   for (const std::string& typed : rules ? comma_list(*rules) : Strings())
-    rules_.push_back(lower_case(trim(typed)) == kAnyFinding ? std::string(kAnyFinding) : rule_named(typed));
+    rules_.push_back(lower_case(trim(typed)) == kAnyFinding ? std::string(kAnyFinding)
+                                                            : rule_named(typed));
   if (efficiency) least_efficiency_ = parse_share(*efficiency);
 }
 

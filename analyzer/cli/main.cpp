@@ -12,7 +12,8 @@ int dispatch(const Strings& words) {
   const size_t at = asks_for_help ? 1 : 0;
   for (const Verb& verb : kVerbs) {
     if (at < words.size() && words[at] == verb.name)
-      return verb.action(asks_for_help ? Strings{"--help"} : Strings(words.begin() + 1, words.end()));
+      return verb.action(asks_for_help ? Strings{"--help"}
+                                       : Strings(words.begin() + 1, words.end()));
   }
   return run_verb(asks_for_help ? Strings{"--help"} : words);
 }

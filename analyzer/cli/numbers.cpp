@@ -31,7 +31,7 @@ std::optional<double> number_from_zero(std::string_view text) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   const bool sound = error == std::errc() && end == text.data() + text.size();
   return sound && (value == 0 || (value > 0 && std::isnormal(value))) ? std::optional(value)
-                                                                     : std::nullopt;
+                                                                      : std::nullopt;
 }
 
 compare::Work parse_work(const std::string& text) {

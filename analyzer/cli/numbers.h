@@ -1,8 +1,8 @@
 // The numbers that options take.
 #pragma once
 
-#include "common/text.h"
 #include "analyzer/compare/compare.h"
+#include "common/text.h"
 
 namespace perfwrap::cli {
 

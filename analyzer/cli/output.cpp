@@ -6,12 +6,12 @@
 #include "analyzer/cli/progress_bar.h"
 #include "analyzer/render/json.h"
 #include "analyzer/render/page/page.h"
+#include "analyzer/render/terminal.h"
 #include "analyzer/render/text.h"
 #include "analyzer/store/redact.h"
 #include "analyzer/store/sweep_folder.h"
 #include "common/error.h"
 #include "common/file.h"
-#include "analyzer/render/terminal.h"
 
 namespace perfwrap::cli {
 
@@ -69,9 +69,8 @@ void print_sweep(const compare::Sweep& sweep, const Output& output) {
   if (output.is_page()) {
     print_page(render::sweep_page(sweep), output);
   } else {
-    fmt::print("{}", output.format == "json"
-                         ? render::sweep_json(sweep)
-                         : render::sweep_text(sweep));
+    fmt::print("{}",
+               output.format == "json" ? render::sweep_json(sweep) : render::sweep_text(sweep));
   }
 }
 

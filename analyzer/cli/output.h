@@ -23,7 +23,8 @@ compare::Sweep load_sweep(const std::string& folder, const Output& output);
 void print_page(const render::Page& page, const Output& output);
 void print_report(const store::Report& report, const Output& output);
 void print_sweep(const compare::Sweep& sweep, const Output& output);
-// To stderr, whose being closed or full must not change how a job ends. What was printed comes first.
+// To stderr, whose being closed or full must not change how a job ends. What was printed comes
+// first.
 void say(const std::string& text);
 
 }  // namespace perfwrap::cli

@@ -42,8 +42,9 @@ struct Parser::Parts {
   }
 
   [[nodiscard]] std::string help() const {
-    return render::paragraph("", about.description) + "\nUsage:\n  " + join(about.synopses, "\n  ") +
-           "\n\nOptions:\n" + rows + "\nExamples:\n  " + join(about.examples, "\n  ") + "\n" +
+    return render::paragraph("", about.description) + "\nUsage:\n  " +
+           join(about.synopses, "\n  ") + "\n\nOptions:\n" + rows + "\nExamples:\n  " +
+           join(about.examples, "\n  ") + "\n" +
            (about.remark.empty() ? "" : "\n" + render::paragraph("", about.remark));
   }
 
@@ -53,8 +54,8 @@ struct Parser::Parts {
     const std::string name = word.substr(0, word.starts_with("--") ? word.find('=') : 2);
     const CLI::Option* option = app.get_option_no_throw(name);
     // "-output" is more likely a slip than -o with "utput".
-    const bool lacks_a_dash = std::count(long_names.begin(), long_names.end(),
-                                         "-" + word.substr(0, word.find('='))) > 0;
+    const bool lacks_a_dash =
+        std::count(long_names.begin(), long_names.end(), "-" + word.substr(0, word.find('='))) > 0;
     if (option == nullptr || lacks_a_dash) {
       throw Error("unknown option " + shell_quote(word) +
                   suggestion(word.substr(0, word.find('=')), long_names)

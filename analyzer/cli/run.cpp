@@ -3,12 +3,12 @@
 #include <csignal>
 
 #include "analyzer/analyze.h"
-#include "analyzer/cli/verbs.h"
-#include "analyzer/render/text.h"
 #include "analyzer/cli/options.h"
 #include "analyzer/cli/spelling.h"
-#include "common/error.h"
+#include "analyzer/cli/verbs.h"
 #include "analyzer/render/terminal.h"
+#include "analyzer/render/text.h"
+#include "common/error.h"
 
 namespace perfwrap::cli {
 namespace {

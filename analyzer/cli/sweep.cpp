@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "analyzer/cli/numbers.h"
+#include "analyzer/cli/options.h"
 #include "analyzer/cli/verbs.h"
 #include "analyzer/model/words.h"
 #include "analyzer/store/sweep_folder.h"
@@ -12,7 +13,6 @@
 #include "common/file.h"
 #include "preload/launch/child.h"
 #include "preload/launch/run_folder.h"
-#include "analyzer/cli/options.h"
 
 namespace perfwrap::cli {
 namespace {

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "analyzer/cli/numbers.h"
+#include "analyzer/cli/options.h"
 #include "analyzer/cli/rerun.h"
 #include "analyzer/cli/verbs.h"
 #include "analyzer/render/json.h"
@@ -10,7 +11,6 @@
 #include "common/error.h"
 #include "common/file.h"
 #include "preload/launch/run_folder.h"
-#include "analyzer/cli/options.h"
 
 namespace perfwrap::cli {
 namespace {
@@ -42,7 +42,8 @@ int try_fix(const VerifyOptions& options, const Output& output, const store::Rep
             const Fix& fix, compare::Verification verification) {
   const Rerun rerun(before.run, fix);
   verification.command_line = rerun.line();
-  std::string proposal = render::proposal_text(verification) + "\n" + render::shell_lines(4, rerun.line()) + "\n";
+  std::string proposal =
+      render::proposal_text(verification) + "\n" + render::shell_lines(4, rerun.line()) + "\n";
   for (const std::string& warning : rerun.warnings()) proposal += render::paragraph("", warning);
   say(proposal);
   if (!options.yes && !user_agrees()) throw Error("nothing was run; answer y, or give --yes");

@@ -5,11 +5,11 @@
 
 #include "analyzer/analyze.h"
 #include "analyzer/cli/numbers.h"
+#include "analyzer/cli/options.h"
 #include "analyzer/cli/verbs.h"
 #include "common/file.h"
 #include "gui/request.h"
 #include "preload/launch/local_agent.h"
-#include "analyzer/cli/options.h"
 
 namespace perfwrap::cli {
 namespace {

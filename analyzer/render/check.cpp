@@ -22,7 +22,7 @@ std::string problem_text(const check::Result& result, const check::Problem& prob
                                              : list_text(problem.hosts, kMostHostsNamed);
   std::string out =
       inked(paragraph("", fmt::format("{}: {} [{}]", place, severity_of(problem), risk.rule)),
- risk.is_error ? Ink::Red : Ink::Yellow, colour);
+            risk.is_error ? Ink::Red : Ink::Yellow, colour);
   out += paragraph("  ", risk.summary + " " + join(risk.evidence, " "));
   out += paragraph("  Fix: ", risk.fix.advice());
   return out + inked(paste_lines(9, risk.fix), Ink::Cyan, colour) + "\n";
@@ -39,7 +39,8 @@ std::string check_text(const check::Result& result, bool colour) {
       out += paragraph(fmt::format("  {:<16}", on_terminal(name)), value);
     out += "\n";
   }
-  for (const check::Problem& problem : result.problems) out += problem_text(result, problem, colour);
+  for (const check::Problem& problem : result.problems)
+    out += problem_text(result, problem, colour);
   for (const std::string& each : result.not_checked) out += paragraph("Not checked: ", each + ".");
   if (result.problems.empty()) return out + "No problem was found.\n";
   return out + fmt::format("{}, {}.\n", count_text(result.errors(), "error"),

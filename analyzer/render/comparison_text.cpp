@@ -50,7 +50,8 @@ std::string outcome_text(const compare::Verification& verification, const Findin
 std::string comparison_text(const compare::Comparison& comparison) {
   std::string out = paragraph("perfwrap: ", headline(comparison)) + "\n";
   const auto row = [](double seconds, const std::string& cause, const std::string& text) {
-    const std::string lead = fmt::format("{:>12}  {}", signed_duration(seconds), on_terminal(cause));
+    const std::string lead =
+        fmt::format("{:>12}  {}", signed_duration(seconds), on_terminal(cause));
     return text.empty() ? lead + "\n" : paragraph(fmt::format("{:<33}", lead), text);
   };
   for (const compare::Cause& cause : comparison.causes)

@@ -22,8 +22,7 @@ std::string bar(const char* label, Ink ink, double part_s, double whole_s, TextS
   const bool unicode = locale_is_utf8();
   std::string full;
   std::string rest;
-  for (int i = 0; i < kBarWidth; ++i)
-    {
+  for (int i = 0; i < kBarWidth; ++i) {
     if (i < filled) {
       full += unicode ? "█" : "#";
     } else {
@@ -38,8 +37,8 @@ std::string ledger_bars(const store::Report& report, TextStyle style) {
   const model::Account& ledger = report.ledger;
   const double whole_s = ledger.alive_s();
   if (!(whole_s > 0)) return "";
-  std::string out =
-      bar("working", Ink::Green, ledger.in[model::kWorking] + ledger.in[model::kInKernel], whole_s, style);
+  std::string out = bar("working", Ink::Green,
+                        ledger.in[model::kWorking] + ledger.in[model::kInKernel], whole_s, style);
   if (ledger.in[model::kInMpi] > 0)
     out += bar("inside MPI", Ink::Blue, ledger.in[model::kInMpi], whole_s, style);
   if (ledger.in[model::kSpinning] >= whole_s / 200) {
@@ -122,13 +121,15 @@ std::string paste_lines(size_t indent, const Fix& fix) {
     return shell_lines(indent, fix.paste);
   // In another language there may be no way to continue a line.
   const std::string line = on_terminal(fix.paste);
-  return std::string(std::min(indent, kColumns - std::min(columns_of(line), kColumns)), ' ') + line + "\n";
+  return std::string(std::min(indent, kColumns - std::min(columns_of(line), kColumns)), ' ') +
+         line + "\n";
 }
 
 std::string report_text(const store::Report& report, TextStyle style) {
   const Verdict& verdict = report.verdict;
-  std::string out = inked(paragraph("perfwrap: ", headline(report)), Ink::Bold, style.colour) + "\n" + ledger_bars(report, style) +
-                    progress_text(report.inside) + last_calls_text(report.inside);
+  std::string out = inked(paragraph("perfwrap: ", headline(report)), Ink::Bold, style.colour) +
+                    "\n" + ledger_bars(report, style) + progress_text(report.inside) +
+                    last_calls_text(report.inside);
   for (size_t i = 0; i < verdict.findings.size(); ++i)
     out += finding_text(fmt::format("{}. ", i + 1), verdict.findings[i], style.colour);
   if (const std::string text = nothing_found_text(verdict); !text.empty())

@@ -4,9 +4,9 @@
 
 #include <array>
 
+#include <cstring>
 #include "analyzer/store/call_events.h"
 #include "report_schema.h"
-#include <cstring>
 
 namespace perfwrap::store {
 namespace {

@@ -68,9 +68,9 @@ Trace::Trace(const Database& from) : database(from) {
     if (row.integer(0) == kNobody || processes.contains(row.integer(0)))
       markers.push_back({row.integer(0), row.integer(1)});
   }
-  for (Statement row = database.prepare(
-           "SELECT rule, start_s, end_s, summary, fix_text FROM findings "
-           "LEFT JOIN focus_spans USING (rule) ORDER BY position");
+  for (Statement row =
+           database.prepare("SELECT rule, start_s, end_s, summary, fix_text FROM findings "
+                            "LEFT JOIN focus_spans USING (rule) ORDER BY position");
        row.step();) {
     findings.push_back({{row.text(0), ns_in(row, 1), row.is_null(2) ? wall_ns : ns_in(row, 2)},
                         row.text(3),
@@ -84,24 +84,27 @@ Trace::Trace(const Database& from) : database(from) {
 
 void Trace::read_processes() {
   std::multimap<int64_t, int64_t> streams;
-  for (Statement row = database.prepare("SELECT thread, id FROM mpi_streams ORDER BY id"); row.step();)
+  for (Statement row = database.prepare("SELECT thread, id FROM mpi_streams ORDER BY id");
+       row.step();)
     streams.emplace(row.integer(0), row.integer(1));
   for (Statement row = database.prepare(
-           "SELECT process, node, p.pid, p.name, rank, t.id, tid, coalesce(t.name, p.name), active, "
+           "SELECT process, node, p.pid, p.name, rank, t.id, tid, coalesce(t.name, p.name), "
+           "active, "
            "end_s, worker, min(worker) OVER own = max(worker) OVER own, min(worker) OVER own "
            "FROM threads AS t JOIN processes AS p ON p.id = process "
-           "WHERE node IN (SELECT id FROM nodes) WINDOW own AS (PARTITION BY process) ORDER BY t.id");
+           "WHERE node IN (SELECT id FROM nodes) WINDOW own AS (PARTITION BY process) ORDER BY "
+           "t.id");
        row.step();) {
     const bool is_one_worker = row.integer(11) != 0;
     const auto named = [&](int worker, int program) {
       return fmt::format("{} ({})", row.text(worker), row.text(program));
     };
-    Process& process = processes
-                           .try_emplace(row.integer(0),
-                                        Process{row.integer(1), row.integer(2),
-                                                is_one_worker ? named(12, 3) : row.text(3),
-                                                row.optional_integer(4)})
-                           .first->second;
+    Process& process =
+        processes
+            .try_emplace(row.integer(0), Process{row.integer(1), row.integer(2),
+                                                 is_one_worker ? named(12, 3) : row.text(3),
+                                                 row.optional_integer(4)})
+            .first->second;
     Thread& thread = process.threads.emplace_back(
         Thread{row.integer(5), row.integer(6),
                is_one_worker || row.is_null(10) ? row.text(7) : named(10, 7), row.integer(8) != 0,
@@ -123,15 +126,18 @@ std::vector<Trace::State> Trace::states_of(const Thread& thread) const {
     State state{stretch.start_ns, stretch.end_ns};
     if (state.end_ns <= state.start_ns) continue;
     for (size_t i = 0; i < model::kStateCount; ++i)
-      state.ns[model::kBandOf[i]] += stretch.shares[i] * static_cast<double>(state.end_ns - state.start_ns);
+      state.ns[model::kBandOf[i]] +=
+          stretch.shares[i] * static_cast<double>(state.end_ns - state.start_ns);
     state.band = std::max_element(state.ns.begin(), state.ns.end()) - state.ns.begin();
     if (state.ns[state.band] <= 0) continue;
-    if (states.empty() || states.back().band != state.band || states.back().end_ns != state.start_ns) {
+    if (states.empty() || states.back().band != state.band ||
+        states.back().end_ns != state.start_ns) {
       states.push_back(state);
       continue;
     }
     states.back().end_ns = state.end_ns;
-    for (size_t band = 0; band < model::kBandCount; ++band) states.back().ns[band] += state.ns[band];
+    for (size_t band = 0; band < model::kBandCount; ++band)
+      states.back().ns[band] += state.ns[band];
   }
   return states;
 }
@@ -192,7 +198,8 @@ std::vector<Trace::Span> Trace::phases_of(Marker marker) const {
 
 std::vector<Trace::Step> Trace::steps_of(Marker marker) const {
   std::vector<Step> steps;
-  for (Statement row = rows_by(database, "SELECT end_s, work FROM steps", marker, "end_s"); row.step();)
+  for (Statement row = rows_by(database, "SELECT end_s, work FROM steps", marker, "end_s");
+       row.step();)
     steps.push_back({ns_in(row, 0), row.real(1)});
   return steps;
 }
@@ -202,7 +209,8 @@ Trace::Tracks Trace::tracks_of(int64_t node, int64_t process) const {
   Statement row = database.prepare("SELECT name, data FROM tracks WHERE rowid = ?");
   for (auto [at, end] = track_rows_.equal_range({node, process}); at != end; ++at, row.reset()) {
     if (!row.bind(at->second).step()) continue;
-    tracks.try_emplace(row.text(0), wall_ns).first->second.add(timeline::Track::unpack(row.blob(1), wall_ns));
+    tracks.try_emplace(row.text(0), wall_ns)
+        .first->second.add(timeline::Track::unpack(row.blob(1), wall_ns));
   }
   return tracks;
 }

@@ -20,7 +20,6 @@
 namespace perfwrap::launch {
 namespace {
 
-
 constexpr const char* kShim = "libperfwrap.so";
 
 // If the ranks turn out to belong to another MPI than their mpiexec, the fix names the right one.

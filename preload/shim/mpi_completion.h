@@ -42,7 +42,8 @@ class Completion {
 };
 
 // These two are inline, since a program may poll millions of times a second.
-[[gnu::always_inline]] inline Completion::Completion(Recorder& recorder, Word handles, int count, Word& statuses)
+[[gnu::always_inline]] inline Completion::Completion(Recorder& recorder, Word handles, int count,
+                                                     Word& statuses)
     : recorder_(recorder), handles_(handles), count_(count) {
   if (handles == 0 || count <= 0) return;
   auto* tracked =

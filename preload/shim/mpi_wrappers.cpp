@@ -49,7 +49,7 @@ class Call {
  public:
   // Calls that can be over in nanoseconds get a copy of their own in the wrapper that C programs
   // use.
-  static constexpr bool kCanBeShort = 
+  static constexpr bool kCanBeShort =
       (!Large && kHas<'g'> && !kHas<'P'>) || (kHas<'R'> && kHas<'f'>);
 
   [[gnu::noinline]] static int run(Word* words, void* symbol, const void* caller) {

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import parsed, CPUS, ENVIRONMENT, PERFWRAP, answer, run, sandbox, succeed
+from harness import CPUS, ENVIRONMENT, PERFWRAP, answer, parsed, run, sandbox, succeed
 
 SCRIPT = (
     "#!/bin/bash\n#SBATCH -n 2\nexport OMP_NUM_THREADS=4\ntouch ran\nsrun ./train $(touch ran)\n"

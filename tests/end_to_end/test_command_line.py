@@ -8,7 +8,19 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import BUILD, CPUS, PERFWRAP, Run, need, need_two_cpus, program, record, refused, run, succeed
+from harness import (
+    BUILD,
+    CPUS,
+    PERFWRAP,
+    Run,
+    need,
+    need_two_cpus,
+    program,
+    record,
+    refused,
+    run,
+    succeed,
+)
 
 TOUCH = ["touch", "ran"]
 

@@ -8,14 +8,28 @@ from pathlib import Path
 
 import pytest
 from desktop import x_server
-from harness import BUILD, CPUS, EXAMPLES, PERFWRAP, PYTHON, ROOT, UNTIL_IDLE, conda_prefix, need_cluster, on_cluster, program, record, succeed
+from harness import (
+    BUILD,
+    CPUS,
+    EXAMPLES,
+    PERFWRAP,
+    PYTHON,
+    ROOT,
+    UNTIL_IDLE,
+    conda_prefix,
+    need_cluster,
+    on_cluster,
+    program,
+    record,
+    succeed,
+)
 
 PAGES = [ROOT / "README.md", ROOT / "NOTICES.md", *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"^(?P<before>.*)\n```(?P<language>\w+)\n(?P<text>(?:.*\n)*?)```$", re.MULTILINE)
 
 # The reader's own programs, and those that this machine lacks.
 STAND_INS = {
-    "train.py": "import multiprocessing as m\nwith m.Pool(2) as pool: pool.map(sum, [range(10**6)] * 8)",
+    "train.py": "import multiprocessing\nmultiprocessing.Pool(2).map(sum, [range(10**6)] * 8)",
     "simulate": "#!/bin/sh\nexec {steps} 10 2",
     "script-that-calls-srun.sh": "#!/bin/sh\nsrun ./simulate",
     "job.sh": "#!/bin/sh\nsrun ./simulate",
@@ -54,12 +68,16 @@ def script_of(page, note=None):
     """Its blocks that have no comment before them, or else those with this one."""
     blocks = [each for each in BLOCK.finditer(page.read_text()) if each["language"] == "sh"]
     return "".join(
-        each["text"] for each in blocks if (note in each["before"] if note else "<!--" not in each["before"])
+        each["text"]
+        for each in blocks
+        if (note in each["before"] if note else "<!--" not in each["before"])
     )
 
 
 def prepare(page, script):
-    files = {name: text.format(steps=program("mpi_steps_openmpi")) for name, text in STAND_INS.items()}
+    files = {
+        name: text.format(steps=program("mpi_steps_openmpi")) for name, text in STAND_INS.items()
+    }
     for each in BLOCK.finditer(page.read_text()):
         if name := re.fullmatch(r"`(.*)`:", each["before"]):
             files[name[1]] = each["text"]
@@ -77,7 +95,9 @@ def prepare(page, script):
             succeed(PERFWRAP, "-o", name, PYTHON, "train.py")
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if script_of(page)], ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if script_of(page)], ids=lambda page: page.stem
+)
 def test_a_pages_commands_run(page):
     script = script_of(page)
     prepare(page, script)
@@ -87,8 +107,10 @@ def test_a_pages_commands_run(page):
             need_cluster()
             result = on_cluster(PRELUDE + script, env=env)
         else:
-            result = succeed("bash", "-c", f"PATH={PERFWRAP.parent}:$PATH; {PRELUDE}{script}", env=env)
-    
+            result = succeed(
+                "bash", "-c", f"PATH={PERFWRAP.parent}:$PATH; {PRELUDE}{script}", env=env
+            )
+
     if page.stem == "scripts":
         rows = Path("seeds.csv").read_text().splitlines()
         assert [row.split(",")[0] for row in rows] == ["run", "seed-1", "seed-2", "seed-3"]
@@ -102,9 +124,13 @@ def test_the_guides_stable_baselines():
     page = ROOT / "docs/python.md"
     script = script_of(page, "needs: stable_baselines3")
     prepare(page, script)
-    prefix = conda_prefix("conda-rl", "python=3.12", "stable-baselines3", "gymnasium", "pytorch-cpu")
+    prefix = conda_prefix(
+        "conda-rl", "python=3.12", "stable-baselines3", "gymnasium", "pytorch-cpu"
+    )
     env = {**ENVIRONMENT, "DOCS_PYTHON": prefix / "bin/python"}
-    result = succeed("bash", "-c", f"PATH={PERFWRAP.parent}:$PATH; {PRELUDE}{script}", env=env, limit_s=900)
+    result = succeed(
+        "bash", "-c", f"PATH={PERFWRAP.parent}:$PATH; {PRELUDE}{script}", env=env, limit_s=900
+    )
     assert "perfwrap: 4 workers" in result.stderr
     assert "20480 of work" in result.stderr
 
@@ -130,7 +156,8 @@ def test_the_schemas_page_is_current_and_has_every_column():
     with closing(sqlite3.connect(path / "report.db")) as database:
         names = database.execute("SELECT name FROM sqlite_schema WHERE type != 'index'").fetchall()
         assert documented == {
-            name: [column[1] for column in database.execute(f"PRAGMA table_info({name})")] for (name,) in names
+            name: [column[1] for column in database.execute(f"PRAGMA table_info({name})")]
+            for (name,) in names
         }
 
 
@@ -143,16 +170,27 @@ def test_links_lead_somewhere_and_every_page_is_reached():
             reached.add(target)
             if anchor:
                 titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-                anchors = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in titles]
+                anchors = [
+                    re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in titles
+                ]
                 assert anchor in anchors, f"{page} links to {name}#{anchor}"
     assert reached >= set(PAGES)
 
 
 def test_the_architecture_names_every_folder():
     listed = re.findall(r"`([a-z/]+)/`", (ROOT / "docs/architecture.md").read_text())
-    tracked = succeed(shutil.which("git") or pytest.skip("needs git"), "-C", ROOT, "ls-files").stdout
+    tracked = succeed(
+        shutil.which("git") or pytest.skip("needs git"), "-C", ROOT, "ls-files"
+    ).stdout
     folders = {"/".join(path.split("/")[:-1][:2]) for path in tracked.splitlines()}
     coded = {each for each in folders if each.startswith(("analyzer/", "gui/", "preload/"))}
-    tops = {each.split("/")[0] for each in folders} - {"", ".ci", "docs", "analyzer", "gui", "preload"}
+    tops = {each.split("/")[0] for each in folders} - {
+        "",
+        ".ci",
+        "docs",
+        "analyzer",
+        "gui",
+        "preload",
+    }
     assert coded | tops <= set(listed)
-    assert all(any(ROOT.glob(f"{each}") ) or any(ROOT.glob(f"*/*/{each}")) for each in listed)
+    assert all(any(ROOT.glob(f"{each}")) or any(ROOT.glob(f"*/*/{each}")) for each in listed)

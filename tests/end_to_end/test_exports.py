@@ -7,7 +7,19 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
-from harness import FIXTURES, PERFWRAP, mpirun, need, program, record, record_failure, refused, run, succeed, tool
+from harness import (
+    FIXTURES,
+    PERFWRAP,
+    mpirun,
+    need,
+    program,
+    record,
+    record_failure,
+    refused,
+    run,
+    succeed,
+    tool,
+)
 
 
 def perfetto_of(path, *options):
@@ -45,16 +57,20 @@ class Otf2:
         assert "INVALID" not in printed.stdout
         self.entered, self.kinds, self.requests = Counter(), Counter(), set()
         self.sent, self.received = defaultdict(list), defaultdict(list)
-        self.collectives = defaultdict(Counter)
+        self.collectives, self.gathered = defaultdict(Counter), Counter()
         self.stacks, times, counts = defaultdict(list), Counter(), Counter()
         with otf2.reader.open("trace/traces.otf2") as trace:
             for location, event in trace.events:
-                assert times[location] <= event.time < trace.definitions.clock_properties.trace_length
+                assert (
+                    times[location] <= event.time < trace.definitions.clock_properties.trace_length
+                )
                 times[location] = event.time
                 counts[location] += 1
                 self.play(location, type(event).__name__, event)
             self.locations = [each.name for each in trace.definitions.locations]
-            assert all(counts[each] == each.number_of_events for each in trace.definitions.locations)
+            assert all(
+                counts[each] == each.number_of_events for each in trace.definitions.locations
+            )
         assert not any(self.stacks.values())
 
     def play(self, location, kind, event):
@@ -70,9 +86,13 @@ class Otf2:
             self.sent[own, peer, event.communicator.name, event.msg_tag].append(event.msg_length)
         elif kind in {"MpiRecv", "MpiIrecv"}:
             peer = event.communicator.group.members[event.sender].group.name
-            self.received[peer, own, event.communicator.name, event.msg_tag].append(event.msg_length)
+            self.received[peer, own, event.communicator.name, event.msg_tag].append(
+                event.msg_length
+            )
         elif kind in {"MpiCollectiveEnd", "NonBlockingCollectiveComplete"}:
             self.collectives[event.communicator.name, str(event.collective_op)][own] += 1
+            if str(event.collective_op).endswith("GATHER") and event.size_received:
+                self.gathered[own.split(" (")[0]] += event.size_received
         if kind in {"MpiIsend", "MpiIrecvRequest", "NonBlockingCollectiveRequest"}:
             self.requests.add((location, event.request_id))
         elif kind in {"MpiIsendComplete", "MpiIrecv", "NonBlockingCollectiveComplete"}:
@@ -85,20 +105,32 @@ def by_rank(counts):
 
 @pytest.mark.parametrize("library", ["openmpi", "mpich"])
 def test_every_call_and_message_is_exported(library):
-    recorded = record(*mpirun(library, 4), program(f"mpi_counts_{library}"))
+    recorded = record(*mpirun(library, 4), program(f"mpi_messages_{library}"))
     expected = {key: calls for key, (calls, _) in recorded.profile().items()}
 
     events = perfetto_of(recorded.path)
     names = {e["pid"]: e["args"]["name"] for e in events if e["name"] == "process_name"}
-    assert by_rank(Counter((names[e["pid"]], e["name"]) for e in of_kind(events, "mpi"))) == expected
+    assert (
+        by_rank(Counter((names[e["pid"]], e["name"]) for e in of_kind(events, "mpi"))) == expected
+    )
     assert {"on a CPU", "memory"} <= {each["name"] for each in events if each["ph"] == "C"}
 
     trace = Otf2(recorded.path)
     assert by_rank(trace.entered) == expected
     assert trace.sent == trace.received
+    assert sum(map(len, trace.sent.values())) == 3 * 4 * 4 + 4
+    assert (trace.requests, trace.said.split()[0]) == (set(), "Saved")
+    # Rank 1 is the root of the world and its copy, and the second of each half is that of the half.
+    assert trace.gathered == {"rank 1": 40 + 40 + 20, "rank 0": 20}
     assert all(len(set(ranks.values())) == 1 for ranks in trace.collectives.values())
     assert len(trace.collectives["MPI_COMM_WORLD", "CollectiveOp.ALLREDUCE"]) == 4
-    assert trace.kinds.keys() >= {"MpiSend", "MpiIsend", "MpiIrecv", "NonBlockingCollectiveComplete", "Metric"}
+    assert trace.kinds.keys() >= {
+        "MpiSend",
+        "MpiIsend",
+        "MpiIrecv",
+        "NonBlockingCollectiveComplete",
+        "Metric",
+    }
 
 
 def test_waits_marks_and_a_range():
@@ -108,14 +140,20 @@ def test_waits_marks_and_a_range():
     waited_s = sum(each["dur"] for each in of_kind(events, "wait")) / 1e6
     assert waited_s == pytest.approx(2 * report["mpi"]["waiting_s"], rel=0.01)
     phase = report["phases"][0]
-    assert [each["name"] for each in of_kind(events, "phase")].count(phase["name"]) == phase["count"]
+    assert [each["name"] for each in of_kind(events, "phase")].count(phase["name"]) == phase[
+        "count"
+    ]
     assert len(of_kind(events, "step")) == 2 * report["progress"]["steps"]
     trace = Otf2("kept.db")
-    assert sum(n for (_, name), n in trace.entered.items() if name == phase["name"]) == phase["count"]
+    assert (
+        sum(n for (_, name), n in trace.entered.items() if name == phase["name"]) == phase["count"]
+    )
 
     steps = sorted(each["ts"] for each in of_kind(events, "step"))
     first, last = steps[10] - 0.5, steps[30] + 0.5
-    part = [e for e in perfetto_of("kept.db", "--range", f"{first / 1e6},{last / 1e6}") if "ts" in e]
+    part = [
+        e for e in perfetto_of("kept.db", "--range", f"{first / 1e6},{last / 1e6}") if "ts" in e
+    ]
     assert len(of_kind(part, "step")) == 21
     assert all(first - 0.01 <= each["ts"] <= last - each.get("dur", 0) + 0.01 for each in part)
 
@@ -137,12 +175,17 @@ def test_folded_calls_are_counted_and_said():
     calls = of_kind(perfetto_of(recorded.path), "mpi")
     total = sum(count for count, _ in recorded.profile().values())
     assert len(calls) < total == sum(each["args"].get("calls", 1) for each in calls)
-    assert f"{sum(each['args'].get('calls', 0) for each in calls)} short calls" in Otf2(recorded.path).said
+    assert (
+        f"{sum(each['args'].get('calls', 0) for each in calls)} short calls"
+        in Otf2(recorded.path).said
+    )
 
 
 def test_a_call_that_never_ended():
     recorded = record_failure(*mpirun("openmpi", 2), program("mpi_dies_openmpi"), "abort")
-    unfinished = [e["name"] for e in perfetto_of(recorded.path) if "unfinished" in e.get("args", {})]
+    unfinished = [
+        e["name"] for e in perfetto_of(recorded.path) if "unfinished" in e.get("args", {})
+    ]
     assert "MPI_Abort" in unfinished
     assert "MPI_Abort" in {name for _, name in Otf2(recorded.path).entered}
 
@@ -154,7 +197,9 @@ def test_names_stay_text():
     assert name in {region for _, region in Otf2(recorded.path).entered}
 
 
-@pytest.mark.parametrize(("form", "path"), [("perfetto", "t.json.gz"), ("otf2", "t"), ("otf2", "t.otf2")])
+@pytest.mark.parametrize(
+    ("form", "path"), [("perfetto", "t.json.gz"), ("otf2", "t"), ("otf2", "t.otf2")]
+)
 def test_an_export_is_whole_or_absent_and_replaces_nothing(form, path):
     shutil.copytree(FIXTURES / "guests/cpu-bind", "run")
     succeed(PERFWRAP, "report", "run")

@@ -9,7 +9,21 @@ from pathlib import Path
 
 import pytest
 from desktop import read_png, x_server
-from harness import BUILD, CPUS, PERFWRAP, PYTHON, ROOT, Run, conda_prefix, need, need_two_cpus, record, run, succeed, tool
+from harness import (
+    BUILD,
+    CPUS,
+    PERFWRAP,
+    PYTHON,
+    ROOT,
+    Run,
+    conda_prefix,
+    need,
+    need_two_cpus,
+    record,
+    run,
+    succeed,
+    tool,
+)
 
 GLIBC = r"(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|util))\.so\.\d+"
 TWO_BUSY = "busy() { i=0; while [ $i -lt 300000 ]; do i=$((i + 1)); done; }; busy & busy & wait"
@@ -40,7 +54,9 @@ def as_user_in(root, script):
     user = ["setpriv", "--reuid", "nobody", "--regid", "nogroup", "--clear-groups"]
     mounts = ["--proc", "/proc", "--dev", "/dev", "--ro-bind", "/sys", "/sys", "--unshare-pid"]
     box = [*user, tool("bwrap"), "--bind", root, "/", *mounts, "--chdir", "/home/a user"]
-    need(run(*box, "/bin/busybox", "true").returncode == 0, "bubblewrap cannot make namespaces here")
+    need(
+        run(*box, "/bin/busybox", "true").returncode == 0, "bubblewrap cannot make namespaces here"
+    )
     return succeed(*box, "/bin/sh", "-ec", script, env={"PATH": "/bin", "TMPDIR": None})
 
 
@@ -68,7 +84,10 @@ def test_the_tarball_needs_only_glibc(root):
     succeed("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", ".")
     loader = Path(re.search(r"/\S*ld-linux\S*", succeed("ldd", PERFWRAP).stdout)[0])
     libraries = loader.resolve().parent
-    for library in [loader, *(each for each in libraries.iterdir() if re.fullmatch(GLIBC, each.name))]:
+    for library in [
+        loader,
+        *(each for each in libraries.iterdir() if re.fullmatch(GLIBC, each.name)),
+    ]:
         (root / library.parent.relative_to("/")).mkdir(parents=True, exist_ok=True)
         shutil.copy(library, root / library.relative_to("/"))
     assert_explains_a_job(root, next(Path().glob("*.tar.gz")))
@@ -90,7 +109,9 @@ def test_the_release_runs_on_old_glibcs(root):
     assert as_user_in(root, "getconf GNU_LIBC_VERSION").stdout == "glibc 2.28\n"
     unpacked = assert_explains_a_job(root, tarball)
 
-    versions = succeed("objdump", "-T", *unpacked.glob("lib/**/perfwrap-*"), *unpacked.glob("lib/**/*.so*"))
+    versions = succeed(
+        "objdump", "-T", *unpacked.glob("lib/**/perfwrap-*"), *unpacked.glob("lib/**/*.so*")
+    )
     assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", versions.stdout))) <= 28
     with x_server(Path.cwd()) as display:
         view = ["view", unpacked.parent / "run", "--screenshot", "shot.png"]
@@ -102,7 +123,9 @@ def test_the_release_runs_on_old_glibcs(root):
     old = [*box, root / "bin/getconf", "GNU_LIBC_VERSION"]
     result = succeed(unpacked / "bin/perfwrap", "-q", "-o", "old", *old)
     assert (result.stdout, result.stderr) == ("glibc 2.17\n", "")
-    assert Run("old").sql("SELECT has_shim FROM programs WHERE executable LIKE '%getconf'") == [(1,)]
+    assert Run("old").sql("SELECT has_shim FROM programs WHERE executable LIKE '%getconf'") == [
+        (1,)
+    ]
 
 
 @pytest.mark.full
@@ -117,11 +140,17 @@ def test_a_clone_builds_without_the_optional_libraries():
     succeed("small/bin/perfwrap", "-o", "run", "sh", "-c", TWO_BUSY)
     assert "PAPI" in Run("run").gaps["hardware counters"]
     assert "without its viewer" in run("small/bin/perfwrap", "view", "run").stderr
-    assert "without the OTF2" in run("small/bin/perfwrap", "export", "run", "--format=otf2", "-o", "t").stderr
+    assert (
+        "without the OTF2"
+        in run("small/bin/perfwrap", "export", "run", "--format=otf2", "-o", "t").stderr
+    )
 
 
-@pytest.mark.parametrize("init", ["/usr/share/modules/init/bash", "/usr/share/lmod/lmod/init/bash"])
-def test_the_module_file_finds_its_installation_through_a_link(prefix, init):
+@pytest.mark.parametrize("kind", ["modules", pytest.param("lmod", marks=pytest.mark.full)])
+def test_the_module_file_finds_its_installation_through_a_link(prefix, kind):
+    init = "/usr/share/modules/init/bash"
+    if kind == "lmod":
+        init = conda_prefix("conda-lmod", "lmod") / "lmod/lmod/init/bash"
     need(Path(init).exists(), f"{init} is not installed")
     Path("site/perfwrap").mkdir(parents=True)
     Path("site/perfwrap/1").symlink_to(next(prefix.glob("share/modulefiles/perfwrap/*")))
@@ -141,13 +170,17 @@ def test_the_cmake_package(prefix):
         "add_executable(mine mine.c)\ntarget_link_libraries(mine perfwrap::marks)\n"
     )
     Path("mine.c").write_text("#include <perfwrap.h>\nint main(void) { perfwrap_step(7); }\n")
-    succeed("cmake", "-S", ".", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix.rename('moved').resolve()}")
+    succeed(
+        "cmake", "-S", ".", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix.rename('moved').resolve()}"
+    )
     succeed("cmake", "--build", "build")
     assert record("build/mine").report["progress"]["work"] == 7
 
 
 def test_the_man_page_has_every_verb_and_option(prefix):
-    page = succeed(tool("groff"), "-man", "-ww", "-Tascii", "-P-cbou", prefix / "share/man/man1/perfwrap.1")
+    page = succeed(
+        tool("groff"), "-man", "-ww", "-Tascii", "-P-cbou", prefix / "share/man/man1/perfwrap.1"
+    )
     assert page.stderr == ""
     usage = succeed(PERFWRAP, "--help").stdout.split("Options:")[0]
     for verb in ["run", *re.findall(r"^  perfwrap ([a-z]+)", usage, re.MULTILINE)]:
@@ -176,5 +209,7 @@ def test_the_man_page_has_every_verb_and_option(prefix):
 def test_completion(line, expected):
     script = """source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
         _perfwrap "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; printf '%s\\n' "${COMPREPLY[@]}" """
-    result = succeed("bash", "-c", script, ROOT / "packaging/completion.bash", PERFWRAP, *line.split(" "))
+    result = succeed(
+        "bash", "-c", script, ROOT / "packaging/completion.bash", PERFWRAP, *line.split(" ")
+    )
     assert (set(result.stdout.split()), result.stderr) == (set(expected.split()), "")

@@ -9,21 +9,19 @@ import pytest
 from harness import (
     BUILD,
     CPUS,
-    UNTIL_IDLE,
     PERFWRAP,
-    need_cluster,
-    on_cluster,
-    parsed,
+    UNTIL_IDLE,
     Run,
     answer,
     expected_profile,
     need,
-    need_two_cpus,
+    need_cluster,
+    on_cluster,
+    parsed,
     program,
     run,
     sandbox,
     succeed,
-    tool,
 )
 
 

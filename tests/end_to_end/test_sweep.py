@@ -7,13 +7,14 @@ from pathlib import Path
 
 import pytest
 from harness import (
-parsed,     CPUS,
+    CPUS,
     EXAMPLES,
     PERFWRAP,
     PYTHON,
     Run,
     answer,
     need_two_cpus,
+    parsed,
     run,
     started,
     succeed,
@@ -57,7 +58,9 @@ def test_a_pool_scales_until_the_cores_run_out():
 
 def test_rounds_alternate_and_marks_set_the_work():
     script = "echo {workers} >>order; echo noise; sleep 0.2; echo work {workers} >>$PERFWRAP_MARKS"
-    result = parsed("sweep", succeed(*sweep("100,1", script, "--repeat", 2, "--format", "json")).stdout)
+    result = parsed(
+        "sweep", succeed(*sweep("100,1", script, "--repeat", 2, "--format", "json")).stdout
+    )
     assert Path("order").read_text().split() == ["100", "1", "100", "1"]
     assert (result["work_from"], result["best_for_time"]) == ("marks", 100)
     many = result["points"][1]

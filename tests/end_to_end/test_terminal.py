@@ -8,7 +8,19 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from harness import CPUS, FIXTURES, PERFWRAP, answer, fitting, need_two_cpus, program, record, run, started, succeed
+from harness import (
+    CPUS,
+    FIXTURES,
+    PERFWRAP,
+    answer,
+    fitting,
+    need_two_cpus,
+    program,
+    record,
+    run,
+    started,
+    succeed,
+)
 
 VERBS = "run report view compare verify sweep check attach query export explain".split()
 UTF8 = {"LANG": "C.UTF-8"}
@@ -16,7 +28,13 @@ UTF8 = {"LANG": "C.UTF-8"}
 
 def crowded(*words):
     need_two_cpus()
-    job = ["sh", "-c", f'printf "%s\\n" "$@" > got; exec {program("pool")} fork 2 0.5', "sh", *words]
+    job = [
+        "sh",
+        "-c",
+        f'printf "%s\\n" "$@" > got; exec {program("pool")} fork 2 0.5',
+        "sh",
+        *words,
+    ]
     return record("taskset", "-c", CPUS[0], *job)
 
 
@@ -56,7 +74,9 @@ def test_colour_is_only_for_a_terminal_that_wants_it():
     for env in ({"TERM": "xterm", "NO_COLOR": "1"}, {"TERM": "dumb"}):
         assert on_terminal("report", recorded.path, env=env) == plain
     assert succeed(PERFWRAP, "report", recorded.path, env={"TERM": "xterm"}).stdout == plain
-    assert "\x1b" not in on_terminal("report", recorded.path, "--format=json", env={"TERM": "xterm"})
+    assert "\x1b" not in on_terminal(
+        "report", recorded.path, "--format=json", env={"TERM": "xterm"}
+    )
 
 
 @pytest.mark.parametrize("locale", [{}, UTF8, {**UTF8, "LC_ALL": "POSIX"}], ids=str)
@@ -81,7 +101,9 @@ def test_errors_and_tables_are_ascii_outside_utf8():
 
 
 def test_long_names_and_times_fit():
-    recorded = record("sh", "-c", f'echo begin {"x" * 60} >>$PERFWRAP_MARKS; {program("pool")} fork 2 0.3')
+    recorded = record(
+        "sh", "-c", f"echo begin {'x' * 60} >>$PERFWRAP_MARKS; {program('pool')} fork 2 0.3"
+    )
     recorded.sql(
         "UPDATE workers SET name = 'MATLAB worker 12' || id, host = ?, cpus = ?, cpu_s = 1e7",
         "node1234.cluster.example.org",
@@ -90,7 +112,9 @@ def test_long_names_and_times_fit():
     assert " 10000000 " in recorded.text()
 
 
-@pytest.mark.parametrize("kept", sorted(FIXTURES.glob("guests/*/spool")), ids=lambda p: p.parent.name)
+@pytest.mark.parametrize(
+    "kept", sorted(FIXTURES.glob("guests/*/spool")), ids=lambda p: p.parent.name
+)
 def test_the_reports_of_other_machines_fit(kept):
     Path("run").mkdir()
     succeed("cp", "-r", kept, "run")
@@ -105,7 +129,10 @@ def test_gates():
         assert result.stdout == recorded.text()
         return result.returncode, " ".join(result.stderr.split())
 
-    assert gate("--fail-on", "gil, Binding") == (1, "perfwrap: --fail-on: there is a finding of binding.")
+    assert gate("--fail-on", "gil, Binding") == (
+        1,
+        "perfwrap: --fail-on: there is a finding of binding.",
+    )
     assert gate("--fail-on", "any")[0] == 1
     assert gate("--fail-on", "gil,slow_io") == (0, "")
     unjudged = recorded.report["not_judged"][0]["rule"]

@@ -1,5 +1,6 @@
 """verify shows what it will run, asks, and measures the gain."""
 
+import json
 import os
 import shutil
 import signal
@@ -7,13 +8,14 @@ from pathlib import Path
 
 import pytest
 from harness import (
-parsed,     CPUS,
+    CPUS,
     EXAMPLES,
     PERFWRAP,
     PYTHON,
     Run,
     answer,
     need_two_cpus,
+    parsed,
     program,
     record,
     run,

@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "analyzer/analyze.h"
+#include "analyzer/render/export/perfetto.h"
 #include "analyzer/render/json.h"
 #include "analyzer/render/text.h"
 #include "analyzer/store/redact.h"
@@ -11,7 +12,6 @@
 #include "common/spool_codec.h"
 #include "tests/bench/made_up_job.h"
 #include "tests/fuzz/target.h"
-#include "analyzer/render/export/perfetto.h"
 
 namespace perfwrap::fuzz {
 namespace {

@@ -35,7 +35,8 @@ endforeach()
 
 foreach(mpi openmpi mpich)
   if(MPICC_${mpi})
-    foreach(name mpi_counts mpi_threads mpi_large mpi_steps mpi_escapes mpi_waits mpi_halo mpi_dies)
+    foreach(name mpi_counts mpi_threads mpi_large mpi_steps mpi_escapes mpi_waits mpi_halo mpi_dies
+                 mpi_messages)
       add_mpi_program(${name}_${mpi} "${MPICC_${mpi}}" ${name}.c -pthread -w)
     endforeach()
     add_mpi_program(mpi_counts_cxx_${mpi} "${MPICXX_${mpi}}" mpi_counts.c -w)

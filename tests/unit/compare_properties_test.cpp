@@ -5,10 +5,10 @@
 #include <random>
 
 #include "analyzer/compare/parts.h"
+#include "analyzer/scratch_file.h"
 #include "analyzer/store/write.h"
 #include "tests/unit/made_report.h"
 #include "tests/unit/scene.h"
-#include "analyzer/scratch_file.h"
 
 namespace perfwrap::compare {
 namespace {

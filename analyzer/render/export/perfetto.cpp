@@ -13,7 +13,7 @@ namespace {
 
 using store::Trace;
 
-std::string quoted(const std::string& text) {
+std::string json_string(const std::string& text) {
   return dump(Json(text), -1);
 }
 
@@ -33,7 +33,8 @@ struct Lane {
 
 class TraceEvents {
  public:
-  TraceEvents(const Trace& trace, TimeRange range, const std::function<void(std::string_view)>& write)
+  TraceEvents(const Trace& trace, TimeRange range,
+              const std::function<void(std::string_view)>& write)
       : trace_(trace), range_{std::max<int64_t>(range.from_ns, 0), range.to_ns}, write_(write) {}
 
   int64_t write_all() {
@@ -54,8 +55,10 @@ class TraceEvents {
     for (const Trace::Marker& marker : trace_.markers) add_marks(marker);
     for (const Trace::Finding& finding : trace_.findings) {
       Lane lane{pids_[Trace::kNobody], "finding: " + finding.span.name};
-      add_slice(lane, "finding", quoted(finding.span.name), finding.span.start_ns, finding.span.end_ns,
-                fmt::format(R"("summary":{},"fix":{})", quoted(finding.summary), quoted(finding.fix)));
+      add_slice(lane, "finding", json_string(finding.span.name), finding.span.start_ns,
+                finding.span.end_ns,
+                fmt::format(R"("summary":{},"fix":{})", json_string(finding.summary),
+                            json_string(finding.fix)));
     }
     write_(text_ + "\n]}\n");
     return events_;
@@ -75,20 +78,21 @@ class TraceEvents {
 
   // The kernel's own number, unless another node or an earlier life has taken it.
   int64_t unique(std::set<int64_t>& taken, int64_t wanted) {
-    return wanted > 0 && wanted < kFirstMadeUpId && taken.insert(wanted).second ? wanted : made_up_id_++;
+    return wanted > 0 && wanted < kFirstMadeUpId && taken.insert(wanted).second ? wanted
+                                                                                : made_up_id_++;
   }
 
   int64_t add_process(const std::string& name, int64_t wanted_pid) {
     const int64_t pid = unique(taken_pids_, wanted_pid);
-    add(R"("ph":"M","name":"process_name","pid":{},"args":{{"name":{}}})", pid, quoted(name));
+    add(R"("ph":"M","name":"process_name","pid":{},"args":{{"name":{}}})", pid, json_string(name));
     return pid;
   }
 
   int64_t tid_of(Lane& lane) {
     if (std::exchange(lane.is_named, true)) return lane.tid;
     lane.tid = unique(taken_tids_, lane.tid);
-    add(R"("ph":"M","name":"thread_name","pid":{},"tid":{},"args":{{"name":{}}})", lane.pid, lane.tid,
-        quoted(lane.name));
+    add(R"("ph":"M","name":"thread_name","pid":{},"tid":{},"args":{{"name":{}}})", lane.pid,
+        lane.tid, json_string(lane.name));
     return lane.tid;
   }
 
@@ -99,7 +103,8 @@ class TraceEvents {
     end_ns = std::clamp(end_ns, start_ns, range_.to_ns);
     const int64_t tid = tid_of(lane);
     add(R"("ph":"X","cat":"{}","name":{},"pid":{},"tid":{},"ts":{},"dur":{},"args":{{{}}})", kind,
-        quoted_name, lane.pid, tid, microseconds(start_ns), microseconds(end_ns - start_ns), arguments);
+        quoted_name, lane.pid, tid, microseconds(start_ns), microseconds(end_ns - start_ns),
+        arguments);
   }
 
   void add_thread(int64_t pid, const Trace::Thread& thread) {
@@ -108,16 +113,19 @@ class TraceEvents {
     for (const Trace::State& state : trace_.states_of(thread)) {
       Strings shares;
       for (size_t band = 0; band < model::kBandCount; ++band) {
-        const double percent = 100 * state.ns[band] / static_cast<double>(state.end_ns - state.start_ns);
-        if (percent >= 0.05) shares.push_back(fmt::format(R"("% {}":{:.1f})", model::kBandMeanings[band], percent));
+        const double percent =
+            100 * state.ns[band] / static_cast<double>(state.end_ns - state.start_ns);
+        if (percent >= 0.05)
+          shares.push_back(fmt::format(R"("% {}":{:.1f})", model::kBandMeanings[band], percent));
       }
-      add_slice(states, "state", quoted(model::kBandMeanings[state.band]), state.start_ns, state.end_ns,
-                join(shares, ","));
+      add_slice(states, "state", json_string(model::kBandMeanings[state.band]), state.start_ns,
+                state.end_ns, join(shares, ","));
     }
     Lane calls{pid, thread.name + ": MPI"};
     for (const int64_t stream : thread.streams) {
       std::map<int64_t, Trace::Site> sites = trace_.sites_of(stream);
-      for (auto& [number, site] : sites) site = {quoted(site.function), quoted(site.place), site.has_bytes};
+      for (auto& [number, site] : sites)
+        site = {json_string(site.function), json_string(site.place), site.has_bytes};
       trace_.each_call(stream, range_.from_ns, range_.to_ns, [&](const timeline::Call& call) {
         const auto site = sites.find(call.site);
         add_call(calls, call, site != sites.end() ? &site->second : nullptr);
@@ -131,8 +139,9 @@ class TraceEvents {
     const int64_t start_ns = std::max(call.start_ns, lane.end_ns);
     lane.end_ns = std::max(call.end_ns, start_ns);
     if (site == nullptr) {
-      return add_slice(lane, "mpi", R"("short MPI calls")", start_ns, lane.end_ns,
-                       fmt::format(R"("calls":{},"in_mpi_ns":{})", call.folded_calls, call.folded_ns));
+      return add_slice(
+          lane, "mpi", R"("short MPI calls")", start_ns, lane.end_ns,
+          fmt::format(R"("calls":{},"in_mpi_ns":{})", call.folded_calls, call.folded_ns));
     }
     std::string arguments = R"("from":)" + site->place;
     if (site->has_bytes && !call.unfinished) arguments += fmt::format(R"(,"bytes":{})", call.bytes);
@@ -141,7 +150,8 @@ class TraceEvents {
     add_slice(lane, "mpi", site->function, start_ns, lane.end_ns, arguments);
     const int64_t came_ns = std::min(call.start_ns + call.waited_ns, lane.end_ns);
     if (const auto late = rank_of(call.late); late && came_ns > start_ns)
-      add_slice(lane, "wait", fmt::format(R"("waiting for rank {}")", *late), start_ns, came_ns, "");
+      add_slice(lane, "wait", fmt::format(R"("waiting for rank {}")", *late), start_ns, came_ns,
+                "");
   }
 
   [[nodiscard]] std::optional<int64_t> rank_of(int process) const {
@@ -151,9 +161,10 @@ class TraceEvents {
 
   void add_marks(Trace::Marker marker) {
     const auto thread = thread_names_.find(marker.thread);
-    Lane lane{pids_.at(marker.process), thread != thread_names_.end() ? thread->second + ": marks" : "marks"};
+    Lane lane{pids_.at(marker.process),
+              thread != thread_names_.end() ? thread->second + ": marks" : "marks"};
     for (const Trace::Span& phase : trace_.phases_of(marker))
-      add_slice(lane, "phase", quoted(phase.name), phase.start_ns, phase.end_ns, "");
+      add_slice(lane, "phase", json_string(phase.name), phase.start_ns, phase.end_ns, "");
     for (const Trace::Step& step : trace_.steps_of(marker)) {
       if (step.end_ns < range_.from_ns || step.end_ns > range_.to_ns) continue;
       const int64_t tid = tid_of(lane);
@@ -163,11 +174,12 @@ class TraceEvents {
   }
 
   void add_curve(int64_t pid, const Trace::Curve& curve) {
-    const std::string name = quoted(curve.name);
+    const std::string name = json_string(curve.name);
     for (size_t i = 0; i < curve.points.size(); ++i) {
       const auto& [time_ns, value] = curve.points[i];
-      const bool is_over = i + 1 == curve.points.size() ? time_ns < range_.from_ns
-                                                       : curve.points[i + 1].first <= range_.from_ns;
+      const bool is_over = i + 1 == curve.points.size()
+                               ? time_ns < range_.from_ns
+                               : curve.points[i + 1].first <= range_.from_ns;
       if (is_over || time_ns > range_.to_ns || !std::isfinite(value)) continue;
       add(R"("ph":"C","name":{},"pid":{},"ts":{},"args":{{"{}":{:.6g}}})", name, pid,
           microseconds(std::max(time_ns, range_.from_ns)), curve.unit, value);

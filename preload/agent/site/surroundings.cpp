@@ -77,10 +77,15 @@ bool has_library(const std::string& root, const std::string& name,
 std::optional<RootId> root_id_of(int pid) {
   struct stat mounts {};
   struct stat root {};
-  if (stat(proc_path(pid, "ns/mnt").c_str(), &mounts) != 0 ||
-      stat(proc_path(pid, "root").c_str(), &root) != 0)
+  const File folder(proc_path(pid, "root"), O_PATH);
+  if (!folder || fstat(folder.fd(), &root) != 0 ||
+      stat(proc_path(pid, "ns/mnt").c_str(), &mounts) != 0)
     return std::nullopt;
-  return RootId{mounts.st_ino, root.st_dev, root.st_ino};
+  // A container may move into another mount of the same folder, once it has set that up.
+  const std::string about =
+      read_file("/proc/self/fdinfo/" + std::to_string(folder.fd())).value_or("");
+  return RootId{mounts.st_ino, root.st_dev, root.st_ino,
+                static_cast<uint64_t>(line_number(about, "mnt_id:").value_or(0))};
 }
 
 spool::Surroundings read_surroundings(int pid, const OwnPaths& own, bool looks_for_verbs) {

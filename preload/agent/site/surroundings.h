@@ -18,7 +18,7 @@ bool is_recorded_device(std::string_view name);
 bool has_library(const std::string& root, const std::string& name, const std::string& more_folders);
 
 // Equal for processes that see the same files. Nothing if the process is gone, or not ours.
-using RootId = std::array<uint64_t, 3>;
+using RootId = std::array<uint64_t, 4>;
 std::optional<RootId> root_id_of(int pid);
 
 // Takes about 0.1 ms, and 0.5 ms if it looks for libibverbs.

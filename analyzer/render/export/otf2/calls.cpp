@@ -23,8 +23,10 @@ struct Operation {
   OTF2_CollectiveOp code;
   OTF2_RegionRole role;
 };
-constexpr OTF2_RegionRole kToAll = OTF2_REGION_ROLE_COLL_ALL2ALL, kToRoot = OTF2_REGION_ROLE_COLL_ALL2ONE,
-                          kFromRoot = OTF2_REGION_ROLE_COLL_ONE2ALL, kOther = OTF2_REGION_ROLE_COLL_OTHER;
+constexpr OTF2_RegionRole kToAll = OTF2_REGION_ROLE_COLL_ALL2ALL,
+                          kToRoot = OTF2_REGION_ROLE_COLL_ALL2ONE,
+                          kFromRoot = OTF2_REGION_ROLE_COLL_ONE2ALL,
+                          kOther = OTF2_REGION_ROLE_COLL_OTHER;
 constexpr std::array<Operation, 17> kOperations = {{
     {"barrier", OTF2_COLLECTIVE_OP_BARRIER, OTF2_REGION_ROLE_BARRIER},
     {"bcast", OTF2_COLLECTIVE_OP_BCAST, kFromRoot},
@@ -60,10 +62,10 @@ Function function_named(const std::string& name, Definitions& definitions) {
   for (const Operation& each : kOperations) {
     if (lower == lead + std::string(each.name)) function.operation = &each;
   }
-  const OTF2_RegionRole role = function.operation != nullptr        ? function.operation->role
-                               : function.kind <= CallKind::Complete ? OTF2_REGION_ROLE_POINT2POINT
-                               : function.kind == CallKind::File     ? OTF2_REGION_ROLE_FILE_IO
-                                                                     : OTF2_REGION_ROLE_FUNCTION;
+  OTF2_RegionRole role = OTF2_REGION_ROLE_FUNCTION;
+  if (function.kind <= CallKind::Complete) role = OTF2_REGION_ROLE_POINT2POINT;
+  if (function.kind == CallKind::File) role = OTF2_REGION_ROLE_FILE_IO;
+  if (function.operation != nullptr) role = function.operation->role;
   function.region = definitions.region({name, role, OTF2_PARADIGM_MPI});
   return function;
 }
@@ -77,17 +79,22 @@ struct Collective {
 
 // Only the rank's own share is recorded. What it received follows from that, unless sizes vary.
 Collective collective_of(const Operation& operation, const Communicator& comm, const Event& event) {
-  const bool has_root = (operation.role == kFromRoot || operation.role == kToRoot) && event.peer >= 0;
+  const bool has_root =
+      (operation.role == kFromRoot || operation.role == kToRoot) && event.peer >= 0;
   const bool is_root = has_root && event.peer == comm.own_rank;
   const uint64_t bytes = event.bytes();
   const auto size = static_cast<uint64_t>(comm.size);
   const std::string_view name = operation.name;
-  uint64_t received = name.ends_with("gather") ? bytes * size : name == "reduce_scatter_block" ? bytes / size : bytes;
-  if (operation.role == kFromRoot ? is_root
-                                  : name.ends_with('v') || name.ends_with('w') || name == "reduce_scatter" ||
-                                        (operation.role == kToRoot && !is_root))
+  uint64_t received = name.ends_with("gather")         ? bytes * size
+                      : name == "reduce_scatter_block" ? bytes / size
+                                                       : bytes;
+  if (operation.role == kFromRoot
+          ? is_root
+          : name.ends_with('v') || name.ends_with('w') || name == "reduce_scatter" ||
+                (operation.role == kToRoot && !is_root))
     received = 0;
-  return {operation.code, comm.id, has_root ? static_cast<uint32_t>(event.peer) : OTF2_UNDEFINED_UINT32,
+  return {operation.code, comm.id,
+          has_root ? static_cast<uint32_t>(event.peer) : OTF2_UNDEFINED_UINT32,
           operation.role == kFromRoot && !is_root ? 0 : bytes, received};
 }
 
@@ -134,7 +141,8 @@ class CallWriter {
   void write_fold(const store::CallEvents& events) {
     const OTF2_RegionRef region =
         definitions_.region({"short MPI calls", OTF2_REGION_ROLE_ARTIFICIAL, OTF2_PARADIGM_MPI});
-    check(OTF2_AttributeList_AddUint64(attributes_.get(), Definitions::kFoldedCalls, events.event().bytes()));
+    check(OTF2_AttributeList_AddUint64(attributes_.get(), Definitions::kFoldedCalls,
+                                       events.event().bytes()));
     location_.enter(region, events.start_ns(), attributes_.get());
     location_.leave(region, events.end_ns());
     omissions_.folded += static_cast<int64_t>(events.event().bytes());
@@ -152,14 +160,16 @@ class CallWriter {
       if (part.event.kind() == EventKind::Sent) start_send(part);
     }
     if (kind == CallKind::Send || kind == CallKind::Exchange) send(call.event);
-    if (kind == CallKind::StartSend)
-      start_send(call);
-    if (kind == CallKind::StartReceive && call.event.peer != mpi::kNoPeer && communicator(call.event) != nullptr)
-      check(OTF2_EvtWriter_MpiIrecvRequest(out(), nullptr, location_.at(start_ns_), keep(receives_, call.event)));
+    if (kind == CallKind::StartSend) start_send(call);
+    if (kind == CallKind::StartReceive && call.event.peer != mpi::kNoPeer &&
+        communicator(call.event) != nullptr)
+      check(OTF2_EvtWriter_MpiIrecvRequest(out(), nullptr, location_.at(start_ns_),
+                                           keep(receives_, call.event)));
     if (call.function->operation != nullptr) gather(call);
     if (kind == CallKind::Receive) receive(call);
     for (const Part& part : parts_) {
-      if (part.event.kind() == EventKind::Received && part.function->kind != CallKind::File) receive(part);
+      if (part.event.kind() == EventKind::Received && part.function->kind != CallKind::File)
+        receive(part);
       if (part.event.kind() == EventKind::Finished) finish(part);
     }
   }
@@ -187,8 +197,9 @@ class CallWriter {
     const auto found = std::find_if(open.begin(), open.end(), [&](const Request& each) {
       const Event& start = each.event;
       return start.site() == end.site() &&
-             (start.comm() == 0 || (start.comm() == end.comm() && (start.peer < 0 || start.peer == end.peer) &&
-                                    (start.tag < 0 || start.tag == end.tag)));
+             (start.comm() == 0 ||
+              (start.comm() == end.comm() && (start.peer < 0 || start.peer == end.peer) &&
+               (start.tag < 0 || start.tag == end.tag)));
     });
     if (found == open.end()) return std::nullopt;
     const Request request = *found;
@@ -198,8 +209,8 @@ class CallWriter {
 
   void send(const Event& event) {
     if (const Communicator* comm = communicator_of_message(event)) {
-      check(OTF2_EvtWriter_MpiSend(out(), nullptr, location_.at(start_ns_), event.peer, comm->id, event.tag,
-                                   event.bytes()));
+      check(OTF2_EvtWriter_MpiSend(out(), nullptr, location_.at(start_ns_), event.peer, comm->id,
+                                   event.tag, event.bytes()));
     }
   }
 
@@ -211,7 +222,8 @@ class CallWriter {
     if (comm == nullptr) return;
     const uint64_t id = has_end ? keep(sends_, event) : next_request_++;
     const OTF2_TimeStamp time = location_.at(start_ns_);
-    check(OTF2_EvtWriter_MpiIsend(out(), nullptr, time, event.peer, comm->id, event.tag, event.bytes(), id));
+    check(OTF2_EvtWriter_MpiIsend(out(), nullptr, time, event.peer, comm->id, event.tag,
+                                  event.bytes(), id));
     if (!has_end) check(OTF2_EvtWriter_MpiIsendComplete(out(), nullptr, time, id));
   }
 
@@ -220,9 +232,12 @@ class CallWriter {
     const Communicator* comm = communicator_of_message(event);
     if (comm == nullptr) return;
     const OTF2_TimeStamp time = location_.at(end_ns_);
-    const auto request = part.function->kind == CallKind::StartReceive ? take(receives_, event) : std::nullopt;
-    check(request ? OTF2_EvtWriter_MpiIrecv(out(), nullptr, time, event.peer, comm->id, event.tag, event.bytes(), request->id)
-                  : OTF2_EvtWriter_MpiRecv(out(), nullptr, time, event.peer, comm->id, event.tag, event.bytes()));
+    const auto request =
+        part.function->kind == CallKind::StartReceive ? take(receives_, event) : std::nullopt;
+    check(request ? OTF2_EvtWriter_MpiIrecv(out(), nullptr, time, event.peer, comm->id, event.tag,
+                                            event.bytes(), request->id)
+                  : OTF2_EvtWriter_MpiRecv(out(), nullptr, time, event.peer, comm->id, event.tag,
+                                           event.bytes()));
   }
 
   void gather(const Part& call) {
@@ -235,8 +250,8 @@ class CallWriter {
     } else {
       const Collective done = collective_of(*call.function->operation, *comm, call.event);
       check(OTF2_EvtWriter_MpiCollectiveBegin(out(), nullptr, location_.at(start_ns_)));
-      check(OTF2_EvtWriter_MpiCollectiveEnd(out(), nullptr, location_.at(end_ns_), done.code, done.comm,
-                                            done.root, done.sent, done.received));
+      check(OTF2_EvtWriter_MpiCollectiveEnd(out(), nullptr, location_.at(end_ns_), done.code,
+                                            done.comm, done.root, done.sent, done.received));
     }
   }
 
@@ -245,10 +260,13 @@ class CallWriter {
     const auto request = take(operation != nullptr ? collectives_ : sends_, part.event);
     if (!request) return;
     const OTF2_TimeStamp time = location_.at(end_ns_);
-    if (operation == nullptr) return check(OTF2_EvtWriter_MpiIsendComplete(out(), nullptr, time, request->id));
-    const Collective done = collective_of(*operation, *communicator(request->event), request->event);
-    check(OTF2_EvtWriter_NonBlockingCollectiveComplete(out(), nullptr, time, done.code, done.comm, done.root,
-                                                       done.sent, done.received, request->id));
+    if (operation == nullptr)
+      return check(OTF2_EvtWriter_MpiIsendComplete(out(), nullptr, time, request->id));
+    const Collective done =
+        collective_of(*operation, *communicator(request->event), request->event);
+    check(OTF2_EvtWriter_NonBlockingCollectiveComplete(out(), nullptr, time, done.code, done.comm,
+                                                       done.root, done.sent, done.received,
+                                                       request->id));
   }
 
   int64_t process_;

@@ -30,7 +30,7 @@ Definitions::Definitions(const store::Trace& trace) : trace_(trace), end_ns_(tra
 void Definitions::read_communicators() {
   std::map<int64_t, uint64_t> places;
   for (const int64_t process : processes_) places.emplace(process, places.size());
-  constexpr uint64_t kUnrecorded = UINT64_MAX;
+  static constexpr uint64_t kUnrecorded = UINT64_MAX;
   std::map<int64_t, std::vector<uint64_t>> members;
   std::map<std::pair<int64_t, int64_t>, int64_t> ranks;  // by group and process
   for (store::Statement row = trace_.database.prepare(
@@ -82,10 +82,12 @@ OTF2_StringRef Definitions::string(const std::string& text) {
 
 void Definitions::write(OTF2_GlobalDefWriter* writer) {
   writer_ = writer;
-  check(OTF2_GlobalDefWriter_WriteClockProperties(writer, kSecond, 0, end_ns_ + 1, trace_.start_epoch_ns));
+  check(OTF2_GlobalDefWriter_WriteClockProperties(writer, kSecond, 0, end_ns_ + 1,
+                                                  trace_.start_epoch_ns));
   const OTF2_StringRef nothing = string("");
   check(OTF2_GlobalDefWriter_WriteAttribute(writer, kFoldedCalls, string("calls"),
-                                            string("how many short calls were folded"), OTF2_TYPE_UINT64));
+                                            string("how many short calls were folded"),
+                                            OTF2_TYPE_UINT64));
   write_locations();
   OTF2_RegionRef id = 0;
   for (const Region& region : regions_.keys()) {
@@ -100,8 +102,8 @@ void Definitions::write(OTF2_GlobalDefWriter* writer) {
 
 void Definitions::write_locations() {
   constexpr OTF2_SystemTreeNodeRef kMachine = 0;
-  check(OTF2_GlobalDefWriter_WriteSystemTreeNode(writer_, kMachine, string("job"), string("machine"),
-                                                 OTF2_UNDEFINED_SYSTEM_TREE_NODE));
+  check(OTF2_GlobalDefWriter_WriteSystemTreeNode(
+      writer_, kMachine, string("job"), string("machine"), OTF2_UNDEFINED_SYSTEM_TREE_NODE));
   std::map<int64_t, OTF2_SystemTreeNodeRef> nodes;
   OTF2_LocationGroupRef group = 0;
   for (const int64_t id : processes_) {
@@ -117,7 +119,8 @@ void Definitions::write_locations() {
   }
   for (const Location& location : locations_) {
     check(OTF2_GlobalDefWriter_WriteLocation(writer_, location.id, string(location.name),
-                                             OTF2_LOCATION_TYPE_CPU_THREAD, location.events, location.group));
+                                             OTF2_LOCATION_TYPE_CPU_THREAD, location.events,
+                                             location.group));
   }
 }
 
@@ -146,9 +149,9 @@ void Definitions::write_communicators() {
 void Definitions::write_metrics() {
   OTF2_MetricMemberRef id = 0;
   for (const auto& [name, unit] : metrics_.keys()) {
-    check(OTF2_GlobalDefWriter_WriteMetricMember(writer_, id, string(name), string(""),
-                                                 OTF2_METRIC_TYPE_OTHER, OTF2_METRIC_ABSOLUTE_NEXT,
-                                                 OTF2_TYPE_DOUBLE, OTF2_BASE_DECIMAL, 0, string(unit)));
+    check(OTF2_GlobalDefWriter_WriteMetricMember(
+        writer_, id, string(name), string(""), OTF2_METRIC_TYPE_OTHER, OTF2_METRIC_ABSOLUTE_NEXT,
+        OTF2_TYPE_DOUBLE, OTF2_BASE_DECIMAL, 0, string(unit)));
     check(OTF2_GlobalDefWriter_WriteMetricClass(writer_, id, 1, &id, OTF2_METRIC_ASYNCHRONOUS,
                                                 OTF2_RECORDER_KIND_CPU));
     ++id;

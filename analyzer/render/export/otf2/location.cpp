@@ -10,7 +10,8 @@ Location::Location(OTF2_EvtWriter* writer, Definitions& definitions,
     : writer_(writer) {
   std::vector<Edge> ends;
   const auto end_down_to = [&](int64_t depth) {
-    for (; std::ssize(ends) > std::max<int64_t>(depth, 0); ends.pop_back()) edges_.push_back(ends.back());
+    for (; std::ssize(ends) > std::max<int64_t>(depth, 0); ends.pop_back())
+      edges_.push_back(ends.back());
   };
   for (const store::Trace::Span& span : spans) {
     end_down_to(span.depth);
@@ -41,7 +42,8 @@ OTF2_TimeStamp Location::at(int64_t time_ns) {
 void Location::write_edges(int64_t until_ns) {
   for (; next_edge_ < edges_.size() && edges_[next_edge_].time_ns <= until_ns; ++next_edge_) {
     const Edge& edge = edges_[next_edge_];
-    check((edge.enters ? OTF2_EvtWriter_Enter : OTF2_EvtWriter_Leave)(writer_, nullptr, at(edge.time_ns), edge.region));
+    check((edge.enters ? OTF2_EvtWriter_Enter : OTF2_EvtWriter_Leave)(
+        writer_, nullptr, at(edge.time_ns), edge.region));
   }
 }
 

@@ -10,7 +10,8 @@ class Location {
  public:
   // The spans are in the order of their starts, the outer first.
   Location(OTF2_EvtWriter* writer, Definitions& definitions,
-           const std::vector<store::Trace::Span>& spans, const std::vector<store::Trace::Curve>& curves);
+           const std::vector<store::Trace::Span>& spans,
+           const std::vector<store::Trace::Curve>& curves);
 
   [[nodiscard]] OTF2_EvtWriter* writer() const { return writer_; }
   // Writes the values that are due by then. Returns the time to give the next event, which is later
