@@ -7,7 +7,7 @@ _perfwrap() {
   if ((COMP_CWORD > 1)) && [[ $'\n'$verbs$'\nrun\nhelp\n' == *$'\n'"${COMP_WORDS[1]}"$'\n'* ]]; then
     verb=${COMP_WORDS[1]} at=2
   fi
-  help=$("$program" "$verb" --help | sed -n '/^Options:/,/^$/s/^  \(-[^ ]*\(, -[^ ]*\)\?\( [^ ]\+\)\?\).*/\1/p')
+  help=$("$program" "$verb" --help | sed -n '/^Options:/,/^$/s/^  \(-[^ ,]*\(, -[^ ]*\)\?\( [^ ]\+\)\?\).*/\1/p')
   # Bash makes three words of --format=json.
   [[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
   [[ $current != = ]] || current=

@@ -98,11 +98,13 @@ spool::Surroundings read_surroundings(int pid, const OwnPaths& own, bool looks_f
     if (is_there(root + mark)) around.container = kind;
   }
   around.is_apart = root_id_of(pid) != agents_root ? 1 : 0;
-  const auto sees = [&](const std::string& path) {
-    return around.is_apart == 0 || is_there(root + path) ? 1 : 0;
-  };
-  around.sees_journal = sees(own.journal);
-  around.sees_shim = sees(shim_path());
+  // In a /dev/shm of its own, the container may have made another of that name.
+  std::error_code error;
+  around.sees_journal =
+      around.is_apart == 0 || std::filesystem::equivalent(root + own.journal, own.journal, error)
+          ? 1
+          : 0;
+  around.sees_shim = around.is_apart == 0 || is_there(root + shim_path()) ? 1 : 0;
   around.sees_run =
       around.is_apart == 0 || access((root + own.run_folder).c_str(), W_OK) == 0 ? 1 : 0;
   struct stat shm {};
