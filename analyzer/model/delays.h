@@ -45,12 +45,16 @@ struct TeamMember {
 struct Team {
   std::vector<TeamMember> members;
   bool of_ranks = false, of_threads = false;
-  bool consumes = false;  // its one member may take what another thread makes
+  bool has_inner_teams = false;  // its threads have OpenMP teams of their own
+  bool consumes = false;         // its one member may take what another thread makes
   int64_t start_ns = 0, end_ns = 0;
   int leader = kNone;   // a rank that hands out the work or learns: a member, but not a peer
   double messages = 0;  // that a pool's members handed over, if they did so all the time
   // Who was at work during each delay, and in which Python stack.
   std::array<Weights, kDelayCount> threads, stacks;
+
+  // Whether a member that spins is waiting for the others.
+  [[nodiscard]] bool spins_for_peers() const { return of_threads && !has_inner_teams; }
 };
 
 struct Delays {

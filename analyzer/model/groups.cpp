@@ -37,6 +37,24 @@ void fill_slots(Group& group, const std::vector<Member>& facts) {
   }
 }
 
+void drop_passing_slots(Group& group, const std::vector<Member>& facts) {
+  const auto sums_of = [&](const std::vector<int>& slot) {
+    std::pair<int64_t, int64_t> life_and_demand_ns;
+    for (const int member : slot) {
+      life_and_demand_ns.first += facts[member].end_ns - facts[member].start_ns;
+      life_and_demand_ns.second += facts[member].demand_ns;
+    }
+    return life_and_demand_ns;
+  };
+  int64_t longest_ns = 0;
+  for (const std::vector<int>& slot : group.slots)
+    longest_ns = std::max(longest_ns, sums_of(slot).first);
+  std::erase_if(group.slots, [&](const std::vector<int>& slot) {
+    const auto [life_ns, demand_ns] = sums_of(slot);
+    return life_ns < longest_ns / kHelperDivisor && demand_ns < group.demand_ns / kHelperDivisor;
+  });
+}
+
 std::string without_digits(std::string text) {
   std::erase_if(text, [](char c) { return c >= '0' && c <= '9'; });
   return text;

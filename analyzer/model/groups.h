@@ -25,6 +25,10 @@ Member member_of(const Recording& recording, const std::vector<int>& threads);
 // `facts` is indexed by what the group's members are indices of.
 void fill_slots(Group& group, const std::vector<Member>& facts);
 
+// Those that hardly lived and hardly worked, beside the others, were started for something else.
+// They would count as workers that came late or waited.
+void drop_passing_slots(Group& group, const std::vector<Member>& facts);
+
 // Workers of one pool often differ in a number: a descriptor, a seed, a port.
 std::string without_digits(std::string text);
 

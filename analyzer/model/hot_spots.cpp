@@ -49,6 +49,41 @@ void add_stack(const Model& model, int stack, double seconds, std::map<int, Func
   }
 }
 
+// A function that has nearly all of its caller's time, such as a wrapper, is looked through.
+std::vector<std::pair<std::string, double>> parts_below(const Model& model, const Weights& stacks,
+                                                        int callee) {
+  constexpr double kNearlyAll = 0.85, kLeastPart = 0.15;
+  const Recording& recording = model.recording;
+  std::vector<std::pair<std::vector<int>, double>> paths;  // from the innermost function outwards
+  double total_s = 0;
+  for (const auto& [stack, seconds] : stacks) {
+    std::vector<int> path;
+    int at = stack;
+    for (; at != kNone && model.stacks.function_of[recording.stacks[at].frame] != callee;
+         at = recording.stacks[at].caller)
+      path.push_back(model.stacks.function_of[recording.stacks[at].frame]);
+    if (at == kNone) continue;
+    paths.emplace_back(std::move(path), seconds);
+    total_s += seconds;
+  }
+  Weights below;
+  do {
+    const int followed = below.empty() ? kNone : heaviest(below);
+    below.clear();
+    for (auto& [path, seconds] : paths) {
+      if (followed != kNone)
+        path.resize(!path.empty() && path.back() == followed ? path.size() - 1 : 0);
+      if (!path.empty()) below[path.back()] += seconds;
+    }
+  } while (!below.empty() && below[heaviest(below)] > kNearlyAll * total_s);
+  std::vector<std::pair<std::string, double>> parts;
+  for (; !below.empty() && below[heaviest(below)] > kLeastPart * total_s;
+       below.erase(heaviest(below)))
+    parts.emplace_back(recording.frames[heaviest(below)].place.function,
+                       below[heaviest(below)] / total_s);
+  return parts;
+}
+
 std::optional<HotSpot> hottest_natively(const Model& model, const Weights& threads) {
   const Recording& recording = model.recording;
   std::map<int, Weights> by_function;
@@ -98,6 +133,7 @@ std::optional<HotSpot> hottest_in_stacks(const Model& model, const Weights& stac
   HotSpot spot{model.recording.frames[heaviest(best.lines)].place, "", "", best.seconds / total_s};
   if (!best.callees.empty() && 2 * best.callees.at(heaviest(best.callees)) > best.seconds) {
     spot.callee = model.recording.frames[heaviest(best.callees)].place.function;
+    spot.parts = parts_below(model, stacks, heaviest(best.callees));
   }
   return spot;
 }
@@ -109,6 +145,19 @@ Weights working_stacks(const Model& model, int thread) {
       stacks[seen.stack] += round.weight_s;
   });
   return stacks;
+}
+
+bool works_in(const Model& model, int thread, std::string_view path_part) {
+  const Recording& recording = model.recording;
+  for (const auto& [stack, seconds] : working_stacks(model, thread)) {
+    int at = stack;
+    const StackFacts& facts = model.stacks.facts[stack];
+    for (int depth = facts.importing ? 0 : facts.depth; depth > 0;
+         --depth, at = recording.stacks[at].caller) {
+      if (contains(recording.frames[recording.stacks[at].frame].place.file, path_part)) return true;
+    }
+  }
+  return false;
 }
 
 std::optional<HotSpot> hottest_of(const Model& model, const Weights& threads,

@@ -11,6 +11,8 @@ struct HotSpot {
   std::string module;  // of native code
   std::string callee;  // a library's function, if most of the time is spent below that
   double share = 0;
+  // Where the time first divides below the callee: functions, and their shares of it.
+  std::vector<std::pair<std::string, double>> parts;
 };
 
 // The innermost of the user's functions that has half of the time, or else the one with most.
@@ -23,6 +25,10 @@ std::optional<HotSpot> hottest_of(const Model& model, const Weights& threads,
 
 // The stacks in which a thread was at work, with the seconds that they stand for.
 Weights working_stacks(const Model& model, int thread);
+
+// Whether the thread was seen at work in a Python file with this in its path. Only for wording a
+// fix.
+bool works_in(const Model& model, int thread, std::string_view path_part);
 
 // "`clean_data` (corpus.py:41)"
 std::string hot_spot_text(const HotSpot& spot);

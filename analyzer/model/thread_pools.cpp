@@ -46,6 +46,7 @@ class Search {
   [[nodiscard]] Group group_of(std::vector<int> members) const {
     Group group{std::move(members)};
     fill_slots(group, facts_);
+    drop_passing_slots(group, facts_);
     return group;
   }
 
@@ -159,7 +160,32 @@ class Search {
 
 ThreadPools find_thread_pools(const Recording& recording, const std::vector<int>& threads,
                               const std::vector<int>& entries) {
-  return Search(recording, entries).run(threads);
+  // OpenMP gives each thread that calls it a team of its own. If several of a pool have one, the
+  // teams are parts of those workers, and no pool beside them.
+  std::multimap<int, int> teams;  // by the thread that they work for
+  std::vector<int> others;
+  for (const int index : threads) {
+    const int creator = recording.threads[index].creator;
+    if (runtime_of(recording.threads[index]) && creator != kNone && !recording.is_main(creator) &&
+        !runtime_of(recording.threads[creator])) {
+      teams.emplace(creator, index);
+    } else {
+      others.push_back(index);
+    }
+  }
+  ThreadPools found = Search(recording, entries).run(others);
+  int slots_with_teams = 0;
+  for (auto& pool : found.pools) {
+    for (ThreadPools::Slot& slot : pool) {
+      const size_t own = slot.size();
+      for (size_t i = 0; i < own; ++i) {
+        for (auto [at, end] = teams.equal_range(slot[i]); at != end; ++at)
+          slot.push_back(at->second);
+      }
+      slots_with_teams += slot.size() > own ? 1 : 0;
+    }
+  }
+  return teams.empty() || slots_with_teams > 1 ? found : Search(recording, entries).run(threads);
 }
 
 }  // namespace perfwrap::model

@@ -6,7 +6,7 @@
 namespace perfwrap::model {
 
 struct ThreadPools {
-  using Slot = std::vector<int>;         // threads that replaced each other
+  using Slot = std::vector<int>;  // threads that replaced each other, and then their OpenMP teams
   std::vector<std::vector<Slot>> pools;  // none if the process has fewer than two workers
   std::vector<int> coordinators;
 };

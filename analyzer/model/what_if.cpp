@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "analyzer/model/occupancy.h"
+#include "analyzer/model/programs.h"
 
 namespace perfwrap::model {
 namespace {
@@ -54,10 +55,12 @@ struct Load {
 struct Turns {
   Account total;
   int threads = 0;
+  bool has_runtime = false;
 
-  void add(const Account& account) {
+  void add(const Thread& thread, const Account& account) {
     total.add(account);
     ++threads;
+    has_runtime = has_runtime || runtime_of(thread);
   }
   [[nodiscard]] double serial_s() const {
     const bool by_lock = threads > 1 && total.in[kOnLock] + total.in[kOnGil] > total.queue_s() &&
@@ -82,7 +85,8 @@ class Bound {
       weighted += slice.account.queue_s() * slice.account.queue_s();
       weights += slice.account.queue_s() * slice.account.cpu_s();
       if (model.workers.is_active[slice.thread]) {
-        turns_[model.recording.threads[slice.thread].process].add(slice.account);
+        const Thread& thread = model.recording.threads[slice.thread];
+        turns_[thread.process].add(thread, slice.account);
         workers_resting_s_ =
             std::clamp(length_s_ - slice.account.runnable_s(), 0.0, workers_resting_s_);
       }
@@ -103,7 +107,11 @@ class Bound {
         bound_s = std::max(bound_s, load.needed_s);
       }
     }
-    for (const auto& [process, turns] : turns_) bound_s = std::max(bound_s, turns.serial_s());
+    for (const auto& [process, turns] : turns_) {
+      // A runtime's barrier is a lock too, and goes with its threads.
+      if (!turns.has_runtime || !changes.has(Change::OneThreadEach))
+        bound_s = std::max(bound_s, turns.serial_s());
+    }
     for (const CpuSet& cpus : contended_sets(by_mask, changes)) {
       Load load;
       for (const auto& [mask, each] : by_mask) {

@@ -54,7 +54,18 @@ std::string without_parameters(std::string function) {
   constexpr std::string_view kAnonymous = "(anonymous namespace)::";
   for (size_t at = 0; (at = function.find(kAnonymous)) != std::string::npos;)
     function.erase(at, kAnonymous.size());
-  return function.substr(0, function.find('('));
+  function.resize(std::min(function.find('('), function.size()));
+  if (!function.ends_with('>') || function.starts_with('<') || contains(function, "operator"))
+    return function;
+  // A template's name comes with its arguments, and after its result's type.
+  std::string name;
+  int depth = 0;
+  for (const char letter : function) {
+    depth += letter == '<' ? 1 : 0;
+    if (depth == 0) name = letter == ' ' ? "" : name + letter;
+    depth -= letter == '>' ? 1 : 0;
+  }
+  return name.empty() ? function : name;
 }
 
 std::string list_text(const Strings& items, size_t most) {

@@ -113,6 +113,7 @@ class Finder {
     for (auto& [key, group] : groups) {
       std::sort(group.members.begin(), group.members.end());
       fill_slots(group, processes_);
+      if (!recording_.processes[group.members[0]].rank) drop_passing_slots(group, processes_);
       busiest_ns = std::max(busiest_ns, group.demand_ns);
     }
     const std::vector<World> worlds = find_worlds(recording_);

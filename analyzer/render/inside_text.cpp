@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include <set>
+#include "analyzer/model/programs.h"
 #include "analyzer/model/words.h"
 #include "analyzer/render/terminal.h"
 #include "analyzer/store/json_text.h"
@@ -56,6 +58,7 @@ std::string place_text(const Row& row, const std::string& name) {
   std::string where(base_name(row.text(row.has("file") ? "file" : "module")));
   if (row.has("line")) where += fmt::format(":{:.0f}", row.number("line"));
   const std::string function = row.text(name);
+  if (function == "<module>") return "the top level of " + where;
   return function.empty() ? where : fmt::format("{} ({})", without_parameters(function), where);
 }
 
@@ -72,14 +75,18 @@ std::string mpi_text(const store::Inside& inside) {
       text += fmt::format(" {} {}.", duration_text(mpi.number(column)), words);
   }
   std::string out = paragraph("MPI: ", text);
+  std::set<std::string> seen;
   for (size_t i = 0; i < std::min(inside.mpi_sites.size(), kMostPlaces); ++i) {
     const Row& site = inside.mpi_sites[i];
     if (site.number("time_s") < inside.mpi_sites[0].number("time_s") / 50) break;
-    out +=
-        paragraph(fmt::format("  {:>10}  ", duration_text(site.number("time_s"))),
-                  fmt::format("{} in {}: {} in all, {} of it waiting", site.text("function"),
-                              place_text(site, "caller"), count_text(site.number("calls"), "call"),
-                              percent_text(site.number("waiting_s"), site.number("time_s"))));
+    // A program without symbols gives all its places one name.
+    const std::string place = place_text(site, "caller");
+    const bool is_new = seen.insert(site.text("function") + place).second;
+    out += paragraph(
+        fmt::format("  {:>10}  ", duration_text(site.number("time_s"))),
+        fmt::format("{} {}in {}: {} in all, {} of it waiting", site.text("function"),
+                    is_new ? "" : "elsewhere ", place, count_text(site.number("calls"), "call"),
+                    percent_text(site.number("waiting_s"), site.number("time_s"))));
   }
   return out + "\n";
 }
@@ -187,9 +194,11 @@ std::string details_text(const store::Report& report) {
   out += "CPU time by function:\n";
   for (size_t i = 0; i < std::min(inside.functions.size(), kMostPlaces); ++i) {
     const Row& row = inside.functions[i];
-    out += paragraph(
-        fmt::format("  {:>10}  ", duration_text(row.number("cpu_s"))),
-        place_text(row, "function") + (row.text("role") == "worker" ? "" : ", not in a worker"));
+    const auto runtime = model::runtime_in(base_name(row.text("module")));
+    out += paragraph(fmt::format("  {:>10}  ", duration_text(row.number("cpu_s"))),
+                     (runtime && runtime->is_openmp ? "OpenMP's waiting, in " : "") +
+                         place_text(row, "function") +
+                         (row.text("role") == "worker" ? "" : ", not in a worker"));
   }
   return out + "\n";
 }

@@ -32,6 +32,11 @@ std::string headline(const store::Report& report) {
                                              count_text(static_cast<double>(run.cores), "core"));
     text = fmt::format("{} kept {:.1f} of {} busy for {}.", run.workers, run.cpu_s / run.wall_s, of,
                        duration_text(run.wall_s));
+    double workers_s = 0;
+    for (const store::Report::Worker& worker : report.workers) workers_s += worker.cpu_s;
+    if (2 * workers_s < run.cpu_s && run.cpu_s > run.wall_s / 2)
+      text +=
+          fmt::format(" Only {} of that was the workers' own.", percent_text(workers_s, run.cpu_s));
   }
   if (run.attached_pid) text += " That is only the time for which it was watched.";
   if (run.exit_status.value_or(0) != 0)

@@ -6,6 +6,20 @@
 #include "analyzer/rules/focus.h"
 
 namespace perfwrap::rules {
+namespace {
+
+Fix gil_fix(const Model& model, int thread) {
+  const std::string advice =
+      "Run that work in processes instead of threads, which copies the arguments and results, or "
+      "move it into NumPy or other native code. ";
+  if (model::works_in(model, thread, "/dask/"))
+    return paste_fix(advice + "With Dask:", R"(compute(scheduler="processes"))");
+  if (model::works_in(model, thread, "/joblib/"))
+    return paste_fix(advice + "With joblib:", R"(backend="loky")");
+  return paste_fix(advice + "For a thread pool:", "concurrent.futures.ProcessPoolExecutor()");
+}
+
+}  // namespace
 
 Answer gil(const Situation& situation) {
   using model::kForGil;
@@ -29,10 +43,7 @@ Answer gil(const Situation& situation) {
                               "that want the GIL do. Their memory could not be read to confirm it."
                             : "They were seen waiting on the interpreter's own lock."},
       .basis = inferred ? kModelled : kMeasured,
-      .fix = paste_fix("Run that work in processes instead of threads, which copies the arguments "
-                       "and results, or move it into "
-                       "NumPy or other native code. For a thread pool:",
-                       "concurrent.futures.ProcessPoolExecutor()")};
+      .fix = gil_fix(model, team.members[0].threads[0])};
   if (const auto spot = model::hottest_in_stacks(model, holding)) {
     finding.evidence.push_back(fmt::format("It was held {} of the time in {}.",
                                            percent_text(spot->share, 1), hot_spot_text(*spot)));

@@ -5,6 +5,7 @@
 #include "analyzer/model/gaps.h"
 #include "analyzer/model/mpi/worlds.h"
 #include "analyzer/model/noise.h"
+#include "analyzer/model/words.h"
 #include "analyzer/rules/focus.h"
 #include "analyzer/rules/rule.h"
 
@@ -182,7 +183,8 @@ class Judge {
     const model::Changes changes =
         found.change ? losses_.with(*found.change) : losses_.with(*found.saving);
     const model::Prediction after = predict_after(changes);
-    finding.lost_s = before_.expected_s - after.expected_s;
+    const double left_s = before_.expected_s;
+    finding.lost_s = left_s - after.expected_s;
     finding.speedup = speedup_between(before_, after, found, finding.basis == kUpperBound);
     finding.focus.span = span_of_gain(model_, before_, after);
     situation_.transfer_left *= found.transfer_left;
@@ -199,7 +201,7 @@ class Judge {
     if (!matters) return false;
     if (!fixed_first_.empty()) {
       finding.evidence.push_back("The gain comes on top of fixing " + join(fixed_first_, " and ") +
-                                 ".");
+                                 ", which leaves " + duration_text(left_s) + ".");
     }
     fixed_first_.emplace_back(rule.name);
     situation_.apply(finding.fix);

@@ -54,9 +54,10 @@ Nesting measure(const Situation& situation) {
         nesting.time_slices += slice->time_slices;
         if (model::yields_constantly(*slice)) nesting.yielding_s += slice->account.runnable_s();
         const Thread& thread = model.recording.threads[slice->thread];
-        if (thread.tid != model.recording.processes[thread.process].pid) {
-          nesting.runnable_s[slice->thread] += slice->account.runnable_s();
-        }
+        const bool is_inner = model.workers.list[worker].kind == model::WorkerKind::Thread
+                                  ? slices.size() > 1 && model::runtime_of(thread)
+                                  : !model.recording.is_main(slice->thread);
+        if (is_inner) nesting.runnable_s[slice->thread] += slice->account.runnable_s();
       }
     }
   });

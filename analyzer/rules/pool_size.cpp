@@ -4,11 +4,24 @@
 
 #include <algorithm>
 
+#include "analyzer/model/hot_spots.h"
 #include "analyzer/model/words.h"
 #include "analyzer/rules/launcher_line.h"
 
 namespace perfwrap::rules {
 namespace {
+
+struct PythonPool {
+  const char *path_part, *owner, *argument;
+};
+constexpr std::array<PythonPool, 6> kPythonPools = {{
+    {"/stable_baselines3/", "Stable-Baselines3's make_vec_env", "n_envs"},
+    {"/gymnasium/vector/", "Gymnasium's make_vec", "num_envs"},
+    {"/torch/utils/data/", "the DataLoader", "num_workers"},
+    {"/joblib/", "joblib or scikit-learn", "n_jobs"},
+    {"/dask/", "Dask's compute", "num_workers"},
+    {"/concurrent/futures/", "the executor", "max_workers"},
+}};
 
 // Whether each worker is a task of its own, and not one of a pool inside a task.
 bool launcher_counts_workers(const model::Model& model) {
@@ -62,6 +75,11 @@ Fix pool_size_fix(const Situation& situation, int total, const std::string& alte
   }
   if (model::is_octave(program)) {
     return paste_fix(advice + " In Octave:", fmt::format("pararrayfun({}, ...)", workers));
+  }
+  for (const auto& [path_part, owner, argument] : kPythonPools) {
+    if (model::works_in(model, first.threads[0], path_part))
+      return paste_fix(fmt::format("{} For {}:", advice, owner),
+                       fmt::format("{}={}", argument, workers));
   }
   if (model::is_python(program) && first.kind == model::WorkerKind::Process) {
     return paste_fix(advice + " Set it where the pool is made, for example:",

@@ -40,6 +40,12 @@ std::string advice(const Model& model, const model::Team& team, bool named) {
         "training.",
         what);
   }
+  if (model::works_in(model, team.members[0].threads[0], "/stable_baselines3/")) {
+    return "The learner sets the pace, so more environments will not help. A larger batch_size or "
+           "fewer n_epochs or gradient_steps shorten its updates, and change the results. If a "
+           "step "
+           "of the environment is quick, try DummyVecEnv, which needs no workers.";
+  }
   if (runs_matlab(model, team)) {
     return "Make the client's part shorter, for example with smaller or fewer learning updates, or "
            "let the workers go on "
@@ -116,6 +122,12 @@ Answer find_feeder(const Model& model) {
   if (spot)
     finding.evidence.push_back(
         fmt::format("{} of the waiting was for that function.", percent_text(spot->share, 1)));
+  if (spot && spot->parts.size() > 1) {
+    Strings parts;
+    for (const auto& [function, share] : spot->parts)
+      parts.push_back(fmt::format("{} in `{}`", percent_text(share, 1), function));
+    finding.evidence.push_back(fmt::format("`{}` spent {}.", spot->callee, join(parts, " and ")));
+  }
   finding.focus.threads = heaviest(threads);
   return Found{.finding = finding, .saving = saving_of(model, kForFeeder, 0.5, 1)};
 }

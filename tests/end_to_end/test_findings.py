@@ -54,6 +54,22 @@ def test_openmp_in_a_process_pool():
     assert "nested-threads" not in slow.fixed().rules
 
 
+def test_openmp_in_a_thread_pool():
+    recorded = record(program("inner_teams"))
+    assert len(recorded.workers) == 2
+    assert recorded.about("nested-threads")["fix"]["env"].keys() == {"OMP_NUM_THREADS"}
+    assert set(recorded.rules) <= {"nested-threads"}, recorded.text()
+
+
+def test_an_executor_is_advised_in_its_own_words():
+    script = (
+        "from concurrent.futures import ProcessPoolExecutor\n"
+        f"list(ProcessPoolExecutor({2 * len(CPUS)}).map(sum, [range(10**7)] * {8 * len(CPUS)}))"
+    )
+    fix = record(PYTHON, "-c", script).about("too-many-workers")["fix"]
+    assert fix["text"].splitlines()[-1] == f"max_workers={len(CPUS)}"
+
+
 def test_octaves_parallel_package():
     slow = record(tool("octave-cli"), EXAMPLES / "octave_pool.m")
     slow.first("nested-threads")

@@ -391,3 +391,28 @@ def test_every_rule_has_its_page():
     assert succeed(PERFWRAP, "explain", "[Slow_IO]").stdout.startswith("# slow-io")
     unknown = run(PERFWRAP, "explain", "slowness")
     assert (unknown.returncode, unknown.stderr.count("\n")) == (125, 1)
+
+
+TRAINER = """
+import time
+def spin(seconds):
+    end = time.process_time() + seconds
+    while time.process_time() < end: pass
+def update(): spin(0.03)
+def evaluate(): spin(0.015)
+def loop(pool):
+    for _ in range(40): pool.map(spin, [0.005] * 2); update(); evaluate()
+def learn(pool): loop(pool)
+"""
+
+
+def test_a_librarys_learner_is_split_into_its_parts():
+    Path("site-packages").mkdir()
+    Path("site-packages/trainer.py").write_text(TRAINER)
+    Path("mine.py").write_text(
+        "import multiprocessing, trainer\ntrainer.learn(multiprocessing.Pool(2))"
+    )
+    recorded = record(PYTHON, "mine.py", env={"PYTHONPATH": Path("site-packages").resolve()})
+    finding = recorded.first("serial-bottleneck")
+    assert re.search(r"`learn` spent \d+% in `update` and \d+% in `evaluate`", said(finding))
+    assert "was the workers' own" in " ".join(recorded.text().split())

@@ -23,6 +23,8 @@ find_package(OpenMP COMPONENTS CXX REQUIRED)
 add_executable(hot hot.cpp)
 target_compile_options(hot PRIVATE -g)
 target_link_libraries(hot PRIVATE OpenMP::OpenMP_CXX Threads::Threads)
+add_executable(inner_teams inner_teams.cpp)
+target_link_libraries(inner_teams PRIVATE OpenMP::OpenMP_CXX Threads::Threads)
 
 foreach(kind unknown serial)
   add_library(${kind}_mpi SHARED other_mpi.c)

@@ -10,6 +10,13 @@
 namespace perfwrap::model {
 namespace {
 
+TEST(Words, AFunctionLosesItsParametersAndTemplateArguments) {
+  EXPECT_EQ(without_parameters("bool ns::wait<flag<false, true>, true>(int)"), "ns::wait");
+  EXPECT_EQ(without_parameters("Grid<float>::step(int)"), "Grid<float>::step");
+  EXPECT_EQ(without_parameters("Grid::operator>(Grid)"), "Grid::operator>");
+  EXPECT_EQ(without_parameters("<module>"), "<module>");
+}
+
 TEST(Ledger, QueueTimeThatIsReportedLateGoesBackToWhenItPassed) {
   Scene scene(1);
   scene.add_workers(1, {});

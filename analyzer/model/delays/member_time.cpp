@@ -1,4 +1,5 @@
 #include "analyzer/model/delays/member_time.h"
+#include "analyzer/model/programs.h"
 
 namespace perfwrap::model {
 
@@ -19,8 +20,10 @@ std::vector<MemberTime> measure_members(const Model& model, const Team& team, in
       time.useful_s += slice->useful_s();
       double busy_s =
           account.runnable_s() + account.in[kAsleep] + account.in[kOnStorage] + account.in[kOnGil];
-      if (team.of_threads) busy_s -= account.in[kSpinning];
-      Life& life = lives[team.of_threads ? thread : model.recording.threads[thread].process];
+      if (team.spins_for_peers()) busy_s -= account.in[kSpinning];
+      const Thread& own = model.recording.threads[thread];
+      const int outer = team.has_inner_teams && runtime_of(own) ? own.creator : thread;
+      Life& life = lives[team.of_threads ? outer : own.process];
       life = {std::max(life.alive_s, account.alive_s()), std::max(life.least_s, busy_s),
               life.most_s + busy_s, std::max(life.storage_s, account.in[kOnStorage]),
               std::max(life.queue_s, account.queue_s() - account.in[kThrottled])};

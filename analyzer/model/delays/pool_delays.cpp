@@ -87,9 +87,9 @@ void add_pool_delays(TeamWindows& part, const OwnDelays& own) {
     auto& costs = part.costs[window];
     double spinning_s = 0;
     for (const MemberTime& time : members)
-      spinning_s += part.team.of_threads ? time.account.in[kSpinning] / part.size() : 0;
+      spinning_s += part.team.spins_for_peers() ? time.account.in[kSpinning] / part.size() : 0;
     // No round sees a spinning thread wait. Those that spin least are the ones waited for.
-    for (size_t i = 0; i < members.size() && part.team.of_threads; ++i) {
+    for (size_t i = 0; i < members.size() && part.team.spins_for_peers(); ++i) {
       const double own_s = members[i].account.in[kSpinning];
       part.team.members[i].waited_s += own_s;
       part.team.members[i].caused_s += std::max(spinning_s - own_s, 0.0) * part.size();

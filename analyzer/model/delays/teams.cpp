@@ -11,6 +11,11 @@ namespace {
 // Of its helper's time. A main thread that does less only watches it.
 constexpr double kLeastConsumerWork = 0.01;
 
+// Of the OpenMP team of the worker thread that `threads` start with.
+bool is_inner(const Recording& recording, const std::vector<int>& threads, int thread) {
+  return runtime_of(recording.threads[thread]) && !runtime_of(recording.threads[threads[0]]);
+}
+
 TeamMember member_from(const Model& model, std::string name, const std::vector<int>& threads,
                        bool are_lives) {
   const Recording& recording = model.recording;
@@ -18,7 +23,8 @@ TeamMember member_from(const Model& model, std::string name, const std::vector<i
   TeamMember member{
       std::move(name), recording.threads[threads[0]].process, {}, span.start_ns, span.end_ns};
   for (const int thread : threads) {
-    const bool is_life = are_lives || recording.is_main(thread);
+    const bool is_life =
+        are_lives ? !is_inner(recording, threads, thread) : recording.is_main(thread);
     member.lives += is_life ? 1 : 0;
     if (is_life || model.workers.is_active[thread]) member.threads.push_back(thread);
   }
@@ -91,6 +97,8 @@ std::vector<Team> find_teams(const Model& model) {
     team.of_ranks = (team.of_ranks || team.members.empty()) && worker.kind == WorkerKind::Rank &&
                     model.mpi.ranks.contains(worker.process);
     team.of_threads = worker.kind == WorkerKind::Thread;
+    if (team.of_threads && is_inner(model.recording, worker.threads, worker.threads.back()))
+      team.has_inner_teams = true;
     team.members.push_back(member_from(model, worker.name, worker.threads, team.of_threads));
   }
   std::vector<Team> pools;
