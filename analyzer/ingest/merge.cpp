@@ -149,7 +149,11 @@ class Merger {
       const bool repeats = !process.programs.empty() && process.programs.back().has_shim == 0 &&
                            process.programs.back().process == id &&
                            process.programs.back().executable == program.executable;
-      if (repeats) process.programs.pop_back();
+      // Or it may have read the command's process while that was still a copy of perfwrap.
+      const bool was_ours = process.parent == kNone && process.programs.size() == 1 &&
+                            process.programs[0].has_shim == 0 &&
+                            base_name(process.programs[0].executable) == "perfwrap";
+      if (repeats || was_ours) process.programs.pop_back();
       process.programs.push_back(std::move(program));
     }
     if (process.programs.empty()) {

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -14,6 +15,7 @@ from harness import (
     PYTHON,
     Run,
     answer,
+    fitting,
     need_two_cpus,
     parsed,
     program,
@@ -69,7 +71,7 @@ def test_without_a_yes_it_runs_nothing(slow, reply):
     ran = Path("ran").resolve()
     result = run(PERFWRAP, "verify", with_fix(slow, ["touch", str(ran)]), text_in=reply)
     assert (result.returncode, result.stdout) == (125, "")
-    assert f"touch {ran}" in result.stderr
+    assert f"touch {ran}" in " ".join(result.stderr.replace("\\\n", "").split())
     assert os.listdir() == ["slow"]
 
 
@@ -82,8 +84,9 @@ def test_the_line_shown_does_what_verify_does(slow, crowded):
     assert expected in result.stderr
     line = parsed("verify", result.stdout)["command_line"]
     assert line.isprintable()
-    assert line in result.stderr
-    assert succeed("bash", "-c", line, text_in="rest", **options).stdout == expected
+    shown = fitting(re.search(r"^.*\\\n(.*\\\n)*.*", result.stderr, re.MULTILINE)[0])
+    for form in (line, shown):
+        assert succeed("bash", "-c", form, text_in="rest", **options).stdout == expected
     assert not list(crowded.parent.rglob("hacked")) + list(Path().rglob("hacked"))
 
 

@@ -3,6 +3,8 @@
 
 #include <random>
 
+#include <fstream>
+#include "analyzer/ingest/ingest.h"
 #include "analyzer/ingest/spool_file.h"
 #include "analyzer/scratch_file.h"
 #include "common/call_block.h"
@@ -11,6 +13,7 @@
 #include "common/secrets.h"
 #include "common/spool_codec.h"
 #include "common/text.h"
+#include "tests/unit/stored_runs.h"
 
 namespace perfwrap {
 namespace {
@@ -176,6 +179,22 @@ TEST(Text, QuotingAndEscaping) {
   EXPECT_EQ(shell_command({"a=b", "", "it's", "a\nb'"}), R"('a=b' '' 'it'\''s' $'a\x0ab\'')");
   EXPECT_EQ(printable("é\x1b\xc2\x9b\xff"), R"(é\x1b\xc2\x9b\xff)");
   EXPECT_EQ(valid_utf8("é\n\xff"), "é\n\\xff");
+}
+
+TEST(Ingest, TheCommandsFirstProgramIsNeverPerfwrapBeforeItsExec) {
+  const std::string folder = StoredRuns::path_for("seen-early");
+  std::filesystem::create_directories(folder + "/spool");
+  spool::BlockWriter launch;
+  launch.add(spool::Launch{.command = {"taskset"}});
+  std::ofstream(folder + "/spool/" + spool::kLaunchFile) << launch.take();
+  spool::BlockWriter node;
+  node.add(spool::Node{.host = "node", .local = 1});
+  node.add(spool::Process{1, 100, 99});
+  node.add(spool::Program{1, 0, "/opt/bin/perfwrap", {"perfwrap", "taskset"}});
+  node.add(spool::Program{1, 1, "/usr/bin/taskset", {"taskset"}, {}, 0, 1});
+  std::ofstream(folder + "/spool/node" + spool::kExtension) << node.take();
+  EXPECT_EQ(ingest::read_recording(folder).processes.at(0).programs.at(0).executable,
+            "/usr/bin/taskset");
 }
 
 }  // namespace
