@@ -108,6 +108,9 @@ def test_the_release_runs_on_old_glibcs(root):
     add_glibc(root, "2.28")
     assert as_user_in(root, "getconf GNU_LIBC_VERSION").stdout == "glibc 2.28\n"
     unpacked = assert_explains_a_job(root, tarball)
+    notices = (ROOT / "NOTICES.md").read_text().lower()
+    for library in unpacked.glob("lib/perfwrap/bundled/*"):
+        assert re.match(r"lib([a-z+]+)", library.name)[1] in notices
 
     versions = succeed(
         "objdump", "-T", *unpacked.glob("lib/**/perfwrap-*"), *unpacked.glob("lib/**/*.so*")
@@ -119,8 +122,8 @@ def test_the_release_runs_on_old_glibcs(root):
     assert len(set(read_png("shot.png").flat)) > 100
 
     add_glibc(root, "2.17")
-    box = ["bwrap", "--dev-bind", "/", "/", "--ro-bind", root / "lib64", "/lib64"]
-    old = [*box, root / "bin/getconf", "GNU_LIBC_VERSION"]
+    mounts = ["--dev-bind", "/dev", "/dev", "--proc", "/proc", "--bind", unpacked, unpacked]
+    old = ["bwrap", "--bind", root, "/", *mounts, "/bin/getconf", "GNU_LIBC_VERSION"]
     result = succeed(unpacked / "bin/perfwrap", "-q", "-o", "old", *old)
     assert (result.stdout, result.stderr) == ("glibc 2.17\n", "")
     assert Run("old").sql("SELECT has_shim FROM programs WHERE executable LIKE '%getconf'") == [
