@@ -57,19 +57,40 @@ bool looks_like_token(std::string_view word) {
   return longest >= kShortestRandom && digits >= 3 && 4 * changes >= word.size();
 }
 
+std::string mask_logins(std::string text) {
+  for (size_t start = 0; (start = text.find("://", start)) != std::string::npos;) {
+    start += 3;
+    const std::string host = text.substr(start, text.find_first_of("/ \t\n", start) - start);
+    const size_t at = host.rfind('@');
+    if (at != std::string::npos &&
+        (contains(host.substr(0, at), ":") || looks_like_token(host.substr(0, at))))
+      text.replace(start, at, kMasked);
+  }
+  return text;
+}
+
 class Masker {
  public:
   std::string mask(std::string_view argument) {
     // The value of the option before, which may well hold blanks.
     if (const size_t least = std::exchange(awaited_, 0); is_value(argument, least))
       return std::string(kMasked);
+    // After an option's name, or alone as env takes it, the value runs to the end.
     if (const size_t equals = argument.find('=');
-        argument.starts_with('-') && equals < argument.find(' ') &&
+        equals < argument.find_first_of(kBetweenWords) &&
+        (argument.starts_with('-') || !contains(argument, " ")) &&
         is_value(argument.substr(equals + 1), secret_length_after(argument.substr(0, equals))))
       return std::string(argument.substr(0, equals + 1)).append(kMasked);
+    const std::string without_logins = mask_logins(std::string(argument));
+    argument = without_logins;
     std::string out;
     bool is_option = false;
     while (!argument.empty()) {
+      if (const size_t size = quoted_secret_in(argument); size > 0) {
+        out.append(1, argument[0]).append(kMasked).append(1, argument[0]);
+        argument.remove_prefix(size);
+        continue;
+      }
       const std::string_view word =
           argument.substr(0, std::max<size_t>(argument.find_first_of(kBetweenWords), 1));
       const bool is_gap = contains(kBetweenWords, word.substr(0, 1));
@@ -83,26 +104,37 @@ class Masker {
 
  private:
   static bool is_value(std::string_view text, size_t least) {
-    return least > 0 && text.size() >= least && !text.starts_with('-') && !text.starts_with('$') &&
+    const bool is_variable =
+        text.size() > 1 && text[0] == '$' &&
+        (contains("{(_", text.substr(1, 1)) || isupper(static_cast<unsigned char>(text[1])) != 0);
+    return least > 0 && text.size() >= least && !text.starts_with('-') && !is_variable &&
            !text.starts_with('<');
   }
 
+  // The size of an awaited value that `text` starts with in quotes, with those. 0 if there is none.
+  size_t quoted_secret_in(std::string_view text) {
+    const size_t end =
+        text[0] == '"' || text[0] == '\'' ? text.find(text[0], 1) : std::string_view::npos;
+    if (end == std::string_view::npos || is_scheme(text.substr(1, text.find(' ') - 1)) ||
+        !is_value(text.substr(1, end - 1), awaited_))
+      return 0;
+    awaited_ = 0;
+    return end + 1;
+  }
+
+  // "Authorization: Bearer ..." has its value one word later.
+  static bool is_scheme(std::string_view word) {
+    const std::string lower = lower_case(word);
+    return lower == "bearer" || lower == "basic" || lower == "token";
+  }
+
   std::string mask_word(std::string_view word) {
-    // "Authorization: Bearer ..." has its value one word later.
-    const bool is_scheme = word == "Bearer" || word == "Basic";
-    if (is_scheme) return std::string(word);
+    // In JSON a quote comes between a name and its colon.
+    const std::string name = std::exchange(last_word_, std::string(word));
+    if (word == ":") awaited_ = secret_length_after(name);
+    if (word == ":" || is_scheme(word)) return std::string(word);
     if (is_value(word, std::exchange(awaited_, 0)) || looks_like_token(word))
       return std::string(kMasked);
-    if (const size_t scheme = word.find("://"); scheme != std::string_view::npos) {
-      const std::string_view host =
-          word.substr(scheme + 3, word.find('/', scheme + 3) - scheme - 3);
-      if (const size_t at = host.rfind('@');
-          at != std::string_view::npos &&
-          (contains(host.substr(0, at), ":") || looks_like_token(host.substr(0, at))))
-        return std::string(word.substr(0, scheme + 3))
-            .append(kMasked)
-            .append(word.substr(scheme + 3 + at));
-    }
     for (size_t start = 0, equals = 0; (equals = word.find('=', start)) != std::string_view::npos;
          start = equals + 1) {
       const size_t least = secret_length_after(word.substr(start, equals - start));
@@ -116,6 +148,7 @@ class Masker {
     return std::string(word);
   }
 
+  std::string last_word_;
   size_t awaited_ = 0;  // as secret_length_after() gave it for the last word
 };
 

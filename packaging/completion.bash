@@ -35,7 +35,7 @@ _perfwrap() {
     mapfile -t COMPREPLY < <(compgen -W "${choices//|/ }" -- "$current")
   elif [[ $choices == RULE* || ($verb == explain && $current != -*) ]]; then
     mapfile -t COMPREPLY < <(compgen -P "${current%"${current##*,}"}" \
-      -W "$("$program" explain | grep -o '^[a-z-]\+')" -- "${current##*,}")
+      -W "${choices:+any} $("$program" explain | grep -o '^[a-z-]\+')" -- "${current##*,}")
   elif [[ $choices ]]; then
     COMPREPLY=()
   elif [[ $current == -* ]]; then

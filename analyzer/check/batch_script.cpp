@@ -3,13 +3,10 @@
 #include <fmt/core.h>
 #include <utility>
 
-#include "analyzer/rules/situation.h"
 #include "analyzer/site/launch_request.h"
 
 namespace perfwrap::check {
 namespace {
-
-using rules::launch_fix;
 
 constexpr std::string_view kDirective = "#SBATCH";
 constexpr const char* kFileRule = "file-format";

@@ -4,13 +4,11 @@
 
 #include "analyzer/check/batch_script.h"
 #include "analyzer/model/words.h"
-#include "analyzer/rules/situation.h"
 
 namespace perfwrap::check {
 namespace {
 
 using model::Launcher;
-using rules::launch_fix;
 
 constexpr std::array kThreadVariables = {"OMP_NUM_THREADS", "MKL_NUM_THREADS",
                                          "OPENBLAS_NUM_THREADS"};

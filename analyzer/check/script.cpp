@@ -5,7 +5,6 @@
 
 #include "analyzer/check/batch_script.h"
 #include "analyzer/check/launches.h"
-#include "analyzer/rules/situation.h"
 #include "analyzer/site/debug.h"
 
 namespace perfwrap::check {
@@ -23,18 +22,18 @@ void add_pasted_letters(Problems& problems, const Command& command) {
         !(is_option || (is_bare && (contains(name, "space") || contains(name, "quote")))) ||
         (!command.words.empty() && command.words[0] == "echo"))
       continue;
-    problems.push_back({{"pasted-letter",
-                         fmt::format("{} has {}, as pasted from a web page or a document. The "
-                                     "shell takes it for an ordinary letter.",
-                                     shell_quote(word), name),
-                         {},
-                         is_option && meant.starts_with("--") && !contains(word.substr(0, 4), "-")
-                             ? rules::launch_fix(fmt::format(
-                                   "Type it again: `{}` or `{}`, whichever the program takes.",
-                                   meant.substr(1), meant))
-                             : rules::launch_fix("Type it again:", meant),
-                         is_option},
-                        command.line});
+    problems.push_back(
+        {{"pasted-letter",
+          fmt::format("{} has {}, as pasted from a web page or a document. The "
+                      "shell takes it for an ordinary letter.",
+                      shell_quote(word), name),
+          {},
+          is_option && meant.starts_with("--") && !contains(word.substr(0, 4), "-")
+              ? launch_fix(fmt::format("Type it again: `{}` or `{}`, whichever the program takes.",
+                                       meant.substr(1), meant))
+              : launch_fix("Type it again:", meant),
+          is_option},
+         command.line});
     return;
   }
 }
@@ -56,7 +55,7 @@ void add_preload_risks(Problems& problems, const Command& command, bool script_r
   const auto add = [&](const std::string& summary, const std::string& advice,
                        const std::string& paste, bool is_error) {
     problems.push_back(
-        {{"ld-preload", summary, {}, rules::launch_fix(advice, paste), is_error}, command.line});
+        {{"ld-preload", summary, {}, launch_fix(advice, paste), is_error}, command.line});
   };
   const auto wrapper = std::find_if(command.words.begin(), command.words.end(), is_perfwrap);
   for (auto word = wrapper; word != command.words.end(); ++word) {

@@ -56,11 +56,12 @@ std::string slurm_version() {
   if (!answer || !File(scratch.file("conf"), O_WRONLY | O_CREAT)
                       .write("ClusterName=none\nSlurmctldHost=localhost\n"))
     return "";
-  const launch::Started srun =
-      launch::start({"srun", "--version"}, {"SLURM_CONF=" + scratch.file("conf")}, [&] {
-        dup2(answer.fd(), STDOUT_FILENO);
-        dup2(answer.fd(), STDERR_FILENO);
-      });
+  launch::Environment environment = launch::Environment::current();
+  environment.set("SLURM_CONF", scratch.file("conf"));
+  const launch::Started srun = launch::start({"srun", "--version"}, environment.entries(), [&] {
+    dup2(answer.fd(), STDOUT_FILENO);
+    dup2(answer.fd(), STDERR_FILENO);
+  });
   if (srun.pid < 0) return "";
   if (!launch::wait_with_deadline(srun.pid, 5 * kSecond)) {
     kill(srun.pid, SIGKILL);

@@ -10,6 +10,7 @@
 
 #include <sys/stat.h>
 #include <csignal>
+#include <thread>
 #include "analyzer/cli/numbers.h"
 #include "analyzer/cli/options.h"
 #include "analyzer/cli/scratch_folder.h"
@@ -20,6 +21,7 @@
 #include "analyzer/render/terminal.h"
 #include "common/error.h"
 #include "common/file.h"
+#include "preload/launch/child.h"
 
 namespace perfwrap::cli {
 namespace {
@@ -34,17 +36,34 @@ constexpr int64_t kManyEvents = 2'000'000;
 }
 
 // One that is empty, as mktemp makes them, holds nothing to lose.
-void refuse_if_taken(const fs::path& path, fs::file_type wanted) {
+void refuse_if_taken(const fs::path& path, fs::file_type wanted, const std::string& why = "") {
   std::error_code error;
   const fs::file_type type = fs::symlink_status(path, error).type();
   if (type == fs::file_type::not_found || type == fs::file_type::none) return;
   if (type != wanted || !fs::is_empty(path, error))
-    throw Error(shell_quote(path.string()) + " already exists; remove it, or choose another name");
+    throw Error(shell_quote(path.string()) + " already exists" + why +
+                "; choose another name with -o");
 }
 
+// It is also removed if the export is interrupted.
 ScratchFolder draft_beside(const fs::path& path) {
   ScratchFolder draft({path.has_parent_path() ? path.parent_path().string() : "."});
   if (!draft) fail_to_write(path);
+  sigset_t awaited;
+  sigemptyset(&awaited);
+  for (const int signal : launch::kInterruptions) {
+    if (!launch::is_ignored(signal)) sigaddset(&awaited, signal);
+  }
+  pthread_sigmask(SIG_BLOCK, &awaited, nullptr);
+  std::thread([awaited, folder = draft.file("")] {
+    int received = 0;
+    sigwait(&awaited, &received);
+    // The writer may add a file meanwhile.
+    std::error_code error;
+    for (int tries = 0; tries < 100 && fs::exists(folder, error); ++tries)
+      fs::remove_all(folder, error);
+    launch::end_by(received);
+  }).detach();
   return draft;
 }
 
@@ -52,7 +71,7 @@ int64_t write_events(const store::Trace& trace, render::TimeRange range, int fd,
                      const fs::path& name) {
   // "T" passes the text on as it is.
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file(
-      gzdopen(fd, name.extension() == ".gz" ? "w1" : "wT"), gzclose);
+      gzdopen(fd, lower_case(name.extension().string()) == ".gz" ? "w1" : "wT"), gzclose);
   if (!file) fail_to_write(name);
   const int64_t events = render::write_perfetto(trace, range, [&](std::string_view text) {
     if (gzfwrite(text.data(), 1, text.size(), file.get()) != text.size()) fail_to_write(name);
@@ -105,8 +124,8 @@ void export_otf2(const std::string& run, fs::path path) {
   if (!names_anchor) refuse_if_taken(path, fs::file_type::directory);
   const fs::path folder = names_anchor ? path.parent_path() : path;
   for (const std::string& file : files)
-    refuse_if_taken(folder / file,
-                    file == name ? fs::file_type::directory : fs::file_type::regular);
+    refuse_if_taken(folder / file, file == name ? fs::file_type::directory : fs::file_type::regular,
+                    ", and an OTF2 trace needs NAME.otf2, NAME.def and a folder NAME");
   const store::Database database = open_with_progress(run);
   const ScratchFolder draft = draft_beside(path);
   const Strings warnings = render::write_otf2(store::Trace(database), draft.file("trace"), name);
@@ -118,8 +137,9 @@ void export_otf2(const std::string& run, fs::path path) {
       fail_to_write(path);
   }
   for (const std::string& warning : warnings) say(render::paragraph("perfwrap: ", warning));
-  say(fmt::format("Saved in {}.\nNext: vampir {}\n", shell_quote(path.string()),
-                  shell_quote((folder / files.back()).string())));
+  say(fmt::format("Saved in {}{}.\nNext: vampir {}\n", shell_quote(path.string()),
+                  names_anchor ? ", with its .def and its folder" : "",
+                  render::shell_word((folder / files.back()).string())));
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "analyzer/cli/output.h"
 #include "analyzer/cli/spelling.h"
 #include "analyzer/render/terminal.h"
+#include "analyzer/render/wording.h"
 #include "common/error.h"
 
 namespace perfwrap::cli {
@@ -45,13 +46,15 @@ Strings shortfalls(const store::Report& report, double least) {
 }  // namespace
 
 Gate::Gate(const std::optional<std::string>& rules, const std::optional<std::string>& efficiency) {
-  for (const std::string& typed : rules ? comma_list(*rules) : Strings())
-    rules_.push_back(lower_case(trim(typed)) == kAnyFinding ? std::string(kAnyFinding)
-                                                            : rule_named(typed));
+  for (const std::string& typed : rules ? comma_list(*rules) : Strings()) {
+    const std::string word = lower_case(trim(typed));
+    if (word == "all") throw Error("there is no rule all; did you mean any?");
+    rules_.push_back(word == kAnyFinding ? word : rule_named(typed));
+  }
   if (efficiency) least_efficiency_ = parse_share(*efficiency);
 }
 
-bool Gate::passes(const store::Report& report, const std::string& lead) const {
+bool Gate::passes(const store::Report& report, const std::string& lead, bool is_baseline) const {
   const auto is_named = [&](std::string_view rule) {
     return std::find(rules_.begin(), rules_.end(), rule) != rules_.end();
   };
@@ -59,7 +62,9 @@ bool Gate::passes(const store::Report& report, const std::string& lead) const {
     say(render::paragraph("perfwrap: ", lead + text));
   };
   const Verdict& verdict = report.verdict;
-  Strings failures = least_efficiency_ ? shortfalls(report, *least_efficiency_) : Strings();
+  Strings failures = least_efficiency_ && (report.inside.efficiency || !is_baseline)
+                         ? shortfalls(report, *least_efficiency_)
+                         : Strings();
   for (const Finding& each : verdict.findings) {
     if (is_named(each.rule) || is_named(kAnyFinding))
       failures.push_back("--fail-on: there is a finding of " + each.rule + ".");
@@ -68,10 +73,14 @@ bool Gate::passes(const store::Report& report, const std::string& lead) const {
     if (is_named(each.rule)) failures.push_back("--fail-on: there is a note of " + each.rule + ".");
   }
   for (const std::string& failure : failures) tell(failure);
-  for (const NotJudged& each : verdict.not_judged) {
-    if (is_named(each.rule))
-      tell(fmt::format("--fail-on could not check {}: {}.", each.rule, each.reason));
-  }
+  Verdict named;
+  std::copy_if(verdict.not_judged.begin(), verdict.not_judged.end(),
+               std::back_inserter(named.not_judged),
+               [&](const NotJudged& each) { return is_named(each.rule) || is_named(kAnyFinding); });
+  for (const std::string& text : render::not_judged_texts(named))
+    tell("--fail-on could not check " + text);
+  if (is_set() && report.run.exit_status != 0)
+    tell("the job did not end with 0, which these options do not judge.");
   return failures.empty();
 }
 

@@ -11,8 +11,10 @@ class Gate {
   Gate(const std::optional<std::string>& rules, const std::optional<std::string>& efficiency);
 
   [[nodiscard]] bool is_set() const { return !rules_.empty() || least_efficiency_; }
-  // Says on stderr, after `lead`, why it fails and what could not be checked.
-  [[nodiscard]] bool passes(const store::Report& report, const std::string& lead) const;
+  // Says on stderr, after `lead`, why it fails and what could not be checked. A sweep's baseline of
+  // one worker needs no efficiency.
+  [[nodiscard]] bool passes(const store::Report& report, const std::string& lead,
+                            bool is_baseline = false) const;
 
  private:
   Strings rules_;

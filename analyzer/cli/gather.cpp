@@ -88,6 +88,10 @@ std::optional<check::Result> gather(check::Result own) {
       fmt::format(".perfwrap-check-{}-{}", number_in("SLURM_JOB_ID").value_or(0),
                   number_in("SLURM_STEP_ID").value_or(0));
   if (mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) return own;
+  // Someone else could have made it, and would then write our fixes.
+  struct stat info {};
+  if (lstat(folder.c_str(), &info) != 0 || !S_ISDIR(info.st_mode) || info.st_uid != geteuid())
+    return own;
   const int64_t node = number_in("SLURM_NODEID").value_or(0);
   if (node != 0 && hand_over(own, folder, node)) return std::nullopt;
   if (node == 0) collect(own, folder, nodes - 1);

@@ -15,6 +15,9 @@ int dispatch(const Strings& words) {
       return verb.action(asks_for_help ? Strings{"--help"}
                                        : Strings(words.begin() + 1, words.end()));
   }
+  if (asks_for_help && words.size() > 1 && !words[1].starts_with('-'))
+    throw Error("there is no verb " + shell_quote(words[1]) +
+                "; see perfwrap --help, or perfwrap explain for the rules");
   return run_verb(asks_for_help ? Strings{"--help"} : words);
 }
 

@@ -53,15 +53,19 @@ struct Parser::Parts {
     const std::string& word = words[at];
     const std::string name = word.substr(0, word.starts_with("--") ? word.find('=') : 2);
     const CLI::Option* option = app.get_option_no_throw(name);
-    // "-output" is more likely a slip than -o with "utput".
+    // "-ouput" is more likely a slip than -o with "uput".
     const bool lacks_a_dash =
-        std::count(long_names.begin(), long_names.end(), "-" + word.substr(0, word.find('='))) > 0;
+        word.size() > 4 && word[1] != '-' && suggestion(word.substr(0, word.find('=')), long_names);
     if (option == nullptr || lacks_a_dash) {
       throw Error("unknown option " + shell_quote(word) +
                   suggestion(word.substr(0, word.find('=')), long_names)
                       .value_or("; see " + about.name + " --help"));
     }
-    return option->get_items_expected() > 0 && name == word && at + 1 < words.size() ? 2 : 1;
+    if (option->get_items_expected() == 0 || name != word) return 1;
+    if (at + 1 == words.size() ||
+        std::count(long_names.begin(), long_names.end(), words[at + 1]) > 0)
+      throw Error(option->get_name() + " needs a value; see " + about.name + " --help");
+    return 2;
   }
 };
 
@@ -92,6 +96,14 @@ void Parser::option(const std::string& names, const std::string& kind, std::stri
 void Parser::option(const std::string& names, const std::string& kind,
                     std::optional<std::string>& value, const std::string& help) {
   parts_->app.add_option(names, value)->check(not_empty);
+  parts_->describe(names, kind, help);
+}
+
+void Parser::list(const std::string& names, const std::string& kind,
+                  std::optional<std::string>& value, const std::string& help) {
+  parts_->app.add_option_function<std::string>(names, [](const std::string&) {})
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->each([&value](const std::string& more) { value = value ? *value + "," + more : more; });
   parts_->describe(names, kind, help);
 }
 

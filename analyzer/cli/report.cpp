@@ -11,7 +11,8 @@ bool sweep_passes(const Gate& gate, const compare::Sweep& sweep) {
   bool passes = true;
   for (const compare::SweepRun& run : sweep.runs) {
     if (!run.report) say(render::paragraph("perfwrap: ", run.folder + ": " + run.problem + "."));
-    if (!run.report || !gate.passes(*run.report, run.folder + ": ")) passes = false;
+    if (!run.report || !gate.passes(*run.report, run.folder + ": ", run.workers == 1))
+      passes = false;
   }
   return passes;
 }
@@ -32,9 +33,9 @@ int report_verb(const Strings& words) {
   std::optional<std::string> efficiency;
   add_run(parser, run);
   add_all_formats(parser, output);
-  parser.option("--fail-on", "RULE,...", rules,
-                "end with 1 if one of these rules has a finding or a note; any stands for every "
-                "finding");
+  parser.list("--fail-on", "RULE,...", rules,
+              "end with 1 if one of these rules has a finding or a note; any stands for every "
+              "finding");
   parser.option("--min-efficiency", "SHARE", efficiency,
                 "end with 1 if the efficiency or the CPU availability is below this, such as 0.8 "
                 "or 80%");

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include <fnmatch.h>
 #include "common/error.h"
 #include "common/secrets.h"
 #include "schemas/settings.h"
@@ -16,6 +17,11 @@ bool is_variable_name(const std::string& name) {
   return !name.empty() && isdigit(static_cast<unsigned char>(name[0])) == 0 &&
          std::all_of(name.begin(), name.end(),
                      [](unsigned char c) { return c == '_' || (c < 0x80 && isalnum(c) != 0); });
+}
+
+// Bytes that are not UTF-8 are stored so, and the command would get that text in their place.
+bool has_escaped_byte(const std::string& text) {
+  return fnmatch(R"(*\x[89a-f][0-9a-f]*)", text.c_str(), FNM_NOESCAPE) == 0;
 }
 
 // The system would see only what comes before it.
@@ -48,6 +54,13 @@ Rerun::Rerun(const store::Report::Run& run, const Fix& fix)
     throw Error(
         "an argument looked like a secret and was not stored, so nothing was run. Put it back, "
         "record this yourself, and give that run to --against:\n  " +
+        printable(line()));
+  }
+
+  if (std::any_of(command_.begin(), command_.end(), has_escaped_byte)) {
+    throw Error(
+        "an argument may not have been UTF-8, and is not stored as it was, so nothing was run. "
+        "Record this yourself, and give that run to --against:\n  " +
         printable(line()));
   }
 

@@ -14,7 +14,7 @@ namespace perfwrap::cli {
 namespace {
 
 std::string verdict_on(const std::string& folder) {
-  const std::string name = shell_quote(folder);
+  const std::string name = render::shell_word(folder);
   try {
     const store::Report report = load_report(folder, {});
     const auto& findings = report.verdict.findings;
@@ -42,7 +42,10 @@ void build_quietly(const std::string& folder) {
 // For a command that was not found.
 std::string verb_meant_by(const std::string& word) {
   Strings names;
-  for (const Verb& verb : kVerbs) names.emplace_back(verb.name);
+  for (const Verb& verb : kVerbs) {
+    if (word == verb.name) return "; a verb comes before all options";
+    names.emplace_back(verb.name);
+  }
   return suggestion(word, names).value_or("");
 }
 
@@ -56,16 +59,14 @@ int record_and_explain(const launch::Request& request, bool quiet) {
     return outcome.exit_status;
   }
   const std::string problem = outcome.problem.empty() ? "" : "perfwrap: " + outcome.problem + "\n";
-  if (outcome.has_stalled) {
-    if (!quiet)
-      say(fmt::format("{}Later: perfwrap report {}\n", problem, shell_quote(outcome.run_folder)));
-    launch::end_like(outcome);
-  }
   // In a process of its own, so that not even a crash or the OOM killer can change the exit status.
-  launch::run_apart([&] {
+  const bool is_explained = !outcome.has_stalled && launch::run_apart([&] {
     if (quiet) return build_quietly(outcome.run_folder);
     say(problem + verdict_on(outcome.run_folder));
   });
+  if (!is_explained && !quiet)
+    say(fmt::format("{}Later: perfwrap report {}\n", problem,
+                    render::shell_word(outcome.run_folder)));
   launch::end_like(outcome);
 }
 

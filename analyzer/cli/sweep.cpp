@@ -8,6 +8,7 @@
 #include "analyzer/cli/options.h"
 #include "analyzer/cli/verbs.h"
 #include "analyzer/model/words.h"
+#include "analyzer/render/terminal.h"
 #include "analyzer/store/sweep_folder.h"
 #include "common/error.h"
 #include "common/file.h"
@@ -30,9 +31,8 @@ volatile sig_atomic_t interruption = 0;
 // While a command runs, launch::record takes these signals. This is for the time between.
 void note_interruptions() {
   for (const int signal : launch::kInterruptions) {
+    if (launch::is_ignored(signal)) continue;
     struct sigaction action {};
-    sigaction(signal, nullptr, &action);
-    if (action.sa_handler == SIG_IGN) continue;
     action.sa_handler = [](int received) { interruption = received; };
     action.sa_flags = SA_RESTART;
     sigaction(signal, &action, nullptr);
@@ -104,6 +104,7 @@ class Runner {
         if (!quiet_) say(lead + " ...\n");
         const launch::Outcome outcome = record(runs[i]);
         if (!outcome.problem.empty()) say("perfwrap: " + outcome.problem + "\n");
+        if (outcome.has_stalled) launch::end_like(outcome);
         if (!quiet_ && !outcome.run_folder.empty()) say(lead + ": " + result_text(outcome) + "\n");
         statuses_.push_back(outcome.exit_status);
       } catch (const Error& error) {
@@ -173,7 +174,7 @@ int sweep_verb(const Strings& words) {
   fflush(stdout);
   if (!options.quiet)
     say(fmt::format("\nSaved in {0}.\nNext: perfwrap report {0} --format html > sweep.html\n",
-                    shell_quote(runner.folder())));
+                    render::shell_word(runner.folder())));
   if (interruption != 0) launch::end_by(interruption);
   for (size_t i = 0; i < runner.statuses().size(); ++i) {
     if (!result.runs[i].problem.empty())

@@ -52,7 +52,8 @@ int try_fix(const VerifyOptions& options, const Output& output, const store::Rep
       rerun.record({.run_folder = options.new_folder, .output_to_stderr = output.format != "text"});
   if (!outcome.problem.empty()) say("perfwrap: " + outcome.problem + "\n");
   if (outcome.run_folder.empty()) return outcome.exit_status;
-  const std::string folder = shell_quote(outcome.run_folder);
+  if (outcome.has_stalled) launch::end_like(outcome);
+  const std::string folder = render::shell_word(outcome.run_folder);
   if (outcome.interruption != 0) {
     say("perfwrap: interrupted, so no gain was measured; the run is saved in " + folder + "\n");
     launch::end_by(outcome.interruption);
@@ -62,8 +63,9 @@ int try_fix(const VerifyOptions& options, const Output& output, const store::Rep
   compare::measure(verification, before, load_report(outcome.run_folder, {}), outcome.run_folder);
   say("\n");
   print_result(verification, output);
-  say(fmt::format("\nSaved in {0}.\nNext: perfwrap compare {0} {1}\n", folder,
-                  shell_quote(options.run)));
+  say(fmt::format("\nSaved in {0}.\nNext: perfwrap {1} {0}{2}\n", folder,
+                  verification.predicted ? "compare" : "report",
+                  verification.predicted ? " " + render::shell_word(options.run) : ""));
   return verification.measured ? 0 : outcome.exit_status;
 }
 

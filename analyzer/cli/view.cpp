@@ -9,6 +9,7 @@
 #include "analyzer/cli/verbs.h"
 #include "common/file.h"
 #include "gui/request.h"
+#include "preload/launch/child.h"
 #include "preload/launch/local_agent.h"
 
 namespace perfwrap::cli {
@@ -99,10 +100,7 @@ int view_verb(const Strings& words) {
   } else if (has_viewer()) {
     Strings command = request.words();
     command.insert(command.begin(), launch::installed_path(gui::kViewerProgram));
-    std::vector<char*> pointers;
-    for (std::string& word : command) pointers.push_back(word.data());
-    pointers.push_back(nullptr);
-    execv(pointers[0], pointers.data());
+    execv(command[0].c_str(), launch::pointers_to(command).data());
     reason = fmt::format("the viewer cannot be started ({})", strerror(errno));
   }
   // A run that cannot be opened makes no page either.

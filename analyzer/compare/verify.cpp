@@ -68,6 +68,7 @@ void measure(Verification& verification, const store::Report& before, const stor
   const Measurement& measured = verification.measured.emplace(
       Measurement{after_run, before.run.wall_s, comparison.b_s(), work.has_value(),
                   after.finding_of(verification.finding->rule) != nullptr});
+  if (!verification.predicted) return;  // the time of a run that failed means nothing
   Strings& warnings = verification.warnings;
   if (!work && before.run.exit_status.value_or(1) != 0)
     warnings.emplace_back("The first run did not finish, so the two may not have done equal work.");

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "analyzer/site/ascend.h"
+#include "analyzer/model/site.h"
 
 namespace perfwrap::model {
 namespace {
@@ -56,10 +56,10 @@ std::vector<std::vector<DeviceUse>> find_devices(const Recording& recording) {
     const Process& process = recording.processes[index];
     if (!nvml_knows && has_hidden_users[process.node])
       uses[index] = gpus_without_nvml(recording.nodes[process.node], process);
-    if (!uses[index].empty() || !site::is_ascend({recording, index})) continue;
+    if (!uses[index].empty() || !is_ascend({recording, index})) continue;
     const Strings open = open_numbers(process, "davinci");
     uses[index] = {open.size() == 1 ? DeviceUse{"NPU", open[0], "files"}
-                                    : DeviceUse{"NPU", site::ascend_device(process), "settings"}};
+                                    : DeviceUse{"NPU", ascend_device(process), "settings"}};
   }
   return uses;
 }

@@ -8,9 +8,9 @@
 #include "analyzer/model/mpi/worlds.h"
 #include "analyzer/model/profile.h"
 #include "analyzer/model/programs.h"
+#include "analyzer/model/site.h"
 #include "analyzer/model/slurm.h"
 #include "analyzer/model/words.h"
-#include "analyzer/site/site.h"
 
 namespace perfwrap::model {
 namespace {
@@ -66,9 +66,9 @@ void add_missing_nodes(const Recording& recording, Gaps& gaps) {
        "choose the folder with -o, on a file system that all nodes share"});
 }
 
-std::string container_advice(const Recording& recording, const site::Site& site) {
+std::string container_advice(const Recording& recording, const Site& site) {
   const spool::Surroundings& seen = site.around.seen;
-  const bool is_apptainer = site.platform == site::Platform::Apptainer;
+  const bool is_apptainer = site.platform == Platform::Apptainer;
   const std::string shim = recording.launch.library_folder.empty()
                                ? "perfwrap's lib folder"
                                : shell_quote(recording.launch.library_folder);
@@ -106,7 +106,7 @@ void add_unshimmed_workers(const Model& model, Gaps& gaps) {
     return;
   }
   for (const Worker& worker : model.workers.list) {
-    const site::Site site(recording, worker.process);
+    const Site site(recording, worker.process);
     const bool is_in_container = site.around.seen.is_apart != 0;
     if (site.process.program().has_shim != 0 &&
         !(is_in_container && site.around.seen.sees_journal == 0))

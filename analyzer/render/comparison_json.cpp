@@ -77,7 +77,7 @@ std::string verification_json(const compare::Verification& verification) {
   json["predicted"] = speedup_json(verification.predicted);
   json["measured"] = Json();
   if (const auto& measured = verification.measured) {
-    json["measured"] = {{"speedup", measured->speedup()},
+    json["measured"] = {{"speedup", verification.predicted ? Json(measured->speedup()) : Json()},
                         {"before_s", measured->before_s},
                         {"after_s", measured->after_s},
                         {"run", measured->run},

@@ -95,9 +95,11 @@ std::string verification_text(const compare::Verification& verification) {
                                                    : "most likely " + factor_text(gain->expected));
   }
   if (const auto& measured = verification.measured) {
-    out += fmt::format(kRow, "measured", change_text(measured->speedup()),
-                       fmt::format("{}, then {}", duration_text(measured->before_s),
-                                   duration_text(measured->after_s)));
+    out += verification.predicted
+               ? fmt::format(kRow, "measured", change_text(measured->speedup()),
+                             fmt::format("{}, then {}", duration_text(measured->before_s),
+                                         duration_text(measured->after_s)))
+               : "  The job now runs to its end, in " + duration_text(measured->after_s) + ".\n";
     out +=
         "\n" +
         paragraph("", outcome_text(verification, finding, *measured) +

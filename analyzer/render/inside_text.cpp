@@ -74,6 +74,7 @@ std::string mpi_text(const store::Inside& inside) {
     if (mpi.number(column) >= 0.001)
       text += fmt::format(" {} {}.", duration_text(mpi.number(column)), words);
   }
+  if (!inside.last_calls.empty()) text += " Calls that never ended are left out here.";
   std::string out = paragraph("MPI: ", text);
   std::set<std::string> seen;
   for (size_t i = 0; i < std::min(inside.mpi_sites.size(), kMostPlaces); ++i) {
@@ -155,6 +156,11 @@ std::string last_calls_text(const store::Inside& inside) {
                            : "");
     }
     out += paragraph("  - ", text);
+  }
+  if (std::all_of(inside.last_calls.begin(), inside.last_calls.end(), [](const Row& row) {
+        return row.number("inside") != 0 && !store::numbers_from_json(row.text("missing")).empty();
+      })) {
+    out += "Each waits for another, which looks like a deadlock.\n";
   }
   return out + "\n";
 }

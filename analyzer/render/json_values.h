@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "analyzer/rules/finding.h"
+#include "analyzer/finding.h"
 
 namespace perfwrap::render {
 

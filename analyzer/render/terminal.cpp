@@ -148,6 +148,14 @@ std::string paragraph(const std::string& lead, const std::string& text) {
   return out + "\n";
 }
 
+std::string shell_word(std::string_view word) {
+  std::string out;
+  for (const Word& each : shell_words_of(shell_quote(word))) {
+    for (const Atom& atom : each) out += atom.text;
+  }
+  return out;
+}
+
 std::string shell_lines(size_t indent, const std::string& line) {
   constexpr size_t kRoom = kColumns - 2;  // a line may end with " \" or "'\"
   const std::string shown = printable(line);

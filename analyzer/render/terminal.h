@@ -22,6 +22,8 @@ std::string cell_of(std::string_view text, size_t columns);
 // Wrapped, and safe for a terminal. `lead` starts the first line, and as many blanks start the
 // others.
 std::string paragraph(const std::string& lead, const std::string& text);
+// As shell_quote(), and fit to be pasted in any locale.
+std::string shell_word(std::string_view word);
 // A shell's line, continued with backslashes so that it runs as it is pasted.
 std::string shell_lines(size_t indent, const std::string& line);
 

@@ -132,7 +132,7 @@ std::string report_text(const store::Report& report, TextStyle style) {
                     last_calls_text(report.inside);
   for (size_t i = 0; i < verdict.findings.size(); ++i)
     out += finding_text(fmt::format("{}. ", i + 1), verdict.findings[i], style.colour);
-  if (const std::string text = nothing_found_text(verdict); !text.empty())
+  if (const std::string text = nothing_found_text(report); !text.empty())
     out += paragraph("", text) + "\n";
   for (const Finding& note : verdict.notes) out += finding_text("Note: ", note, style.colour);
   const bool names_the_late =

@@ -94,8 +94,22 @@ std::string gain_text(const Finding& finding) {
       finding.basis == "modelled" ? " (from a model)" : "");
 }
 
-std::string nothing_found_text(const Verdict& verdict) {
+std::string nothing_found_text(const store::Report& report) {
+  const Verdict& verdict = report.verdict;
   if (!verdict.findings.empty() || verdict.judged == 0) return "";
+  if (report.run.exit_status.value_or(0) != 0)
+    return "The job ended early or with an error. No rule explains that, or found a loss before "
+           "it.";
+  if (!report.inside.last_calls.empty()) return "No rule found a loss so far.";
+  constexpr double kMostlyBlocked = 0.8, kHardlyBusyCpus = 0.25;
+  const model::Account& ledger = report.ledger;
+  if (ledger.blocked_s() > kMostlyBlocked * ledger.alive_s() &&
+      report.run.cpu_s < kHardlyBusyCpus * report.run.wall_s) {
+    return fmt::format(
+        "No rule found a loss, but the workers were blocked {} of the time: asleep, or waiting for "
+        "something outside the job, such as a server. More CPUs will not help.",
+        percent_text(ledger.blocked_s(), ledger.alive_s()));
+  }
   return verdict.not_judged.empty() ? "Found nothing worth fixing."
                                     : "Found nothing worth fixing in what could be judged.";
 }

@@ -16,7 +16,7 @@ std::string range_text(const Speedup& speedup, const std::string& basis);
 // The range, and the time saved. The finding must have a speedup.
 std::string gain_text(const Finding& finding);
 // What to say of a run without findings. Empty if no rule could judge it.
-std::string nothing_found_text(const Verdict& verdict);
+std::string nothing_found_text(const store::Report& report);
 // "binding, gil (the run was too short)." for each reason
 Strings not_judged_texts(const Verdict& verdict);
 // "+3.2 s"

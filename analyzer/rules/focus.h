@@ -1,8 +1,8 @@
 // Where to look for a finding: which threads, and when.
 #pragma once
 
+#include "analyzer/finding.h"
 #include "analyzer/model/what_if.h"
-#include "analyzer/rules/finding.h"
 
 namespace perfwrap::rules {
 

@@ -16,6 +16,9 @@ using model::kForPeer;
 // Of the run. With more in calls that could not be split, a changing straggler could hide there.
 constexpr double kMostUnsplit = 0.2;
 
+// Workers at work, on average. Hand-overs overlap a little.
+constexpr double kOneAtATime = 1.1;
+
 bool is_mostly_unsplit(const Model& model) {
   double unsplit_s = 0;
   for (const auto& [process, rank] : model.mpi.ranks)
@@ -106,6 +109,15 @@ Answer imbalance(const Situation& situation) {
   if (const auto efficiency = model::measure_efficiency(model, team)) {
     finding.evidence.push_back(fmt::format("Over the whole run the load balance is {}.",
                                            percent_text(efficiency->load_balance, 1)));
+    const double at_work =
+        efficiency->load_balance * efficiency->communication * count_of(team.members);
+    if (!steady && at_work < kOneAtATime) {
+      finding.evidence.emplace_back("Hardly ever do two of them work at once.");
+      finding.fix.text =
+          "If each task is awaited before the next starts, as with Pool.apply or along a chain of "
+          "ranks, start them all first, as map and apply_async do. Otherwise: " +
+          finding.fix.text;
+    }
   }
   finding.focus.threads = steady ? always_late(late) : threads_of(team);
   // Steps that differ at random never even out entirely.

@@ -107,8 +107,8 @@ Answer of_compilers(const Model& model) {
   std::map<int, int> one_worker;
   for (const int process : model::worker_processes(model)) {
     const site::Site site(model.recording, process);
-    if (!site::is_ascend(site)) continue;
-    devices[site.process.node].insert(site::ascend_device(site.process));
+    if (!model::is_ascend(site)) continue;
+    devices[site.process.node].insert(model::ascend_device(site.process));
     one_worker.emplace(site.process.node, process);
   }
   for (const auto& [node, process] : one_worker) {

@@ -1,6 +1,7 @@
 // serial-bottleneck: workers wait for one producer or learner.
 #include <fmt/core.h>
 
+#include <set>
 #include "analyzer/model/devices.h"
 #include "analyzer/model/words.h"
 #include "analyzer/rules/delay_words.h"
@@ -57,6 +58,21 @@ std::string advice(const Model& model, const model::Team& team, bool named) {
       "is a learner, "
       "let the workers collect the next batch meanwhile, which changes the results.{}",
       what, team.members.size() > 1 ? " More workers will not help." : "");
+}
+
+// How many processes of one worker a lone consumer waited for. A loader's are no tasks.
+int processes_in_turn(const Model& model, const model::Team& team) {
+  std::set<int> processes;
+  std::set<int> workers;
+  for (const auto& [thread, seconds] : team.threads[kForFeeder]) {
+    if (model.workers.worker_of[thread] == kNone) continue;
+    processes.insert(model.recording.threads[thread].process);
+    workers.insert(model.workers.worker_of[thread]);
+  }
+  return team.members.size() == 1 && workers.size() == 1 &&
+                 !uses_library(model, "/torch/utils/data/")
+             ? count_of(processes)
+             : 0;
 }
 
 void add_idle_gpu(const Model& model, Finding& finding) {
@@ -129,7 +145,19 @@ Answer find_feeder(const Model& model) {
     finding.evidence.push_back(fmt::format("`{}` spent {}.", spot->callee, join(parts, " and ")));
   }
   finding.focus.threads = heaviest(threads);
-  return Found{.finding = finding, .saving = saving_of(model, kForFeeder, 0.5, 1)};
+  double share = 1;
+  if (const int turns = processes_in_turn(model, team); turns > 2 && model.cpus() > 1) {
+    finding.summary = fmt::format("{} {} for {} processes, which run one after another{}.",
+                                  team_does(team, "wait"), share_of_run(model, kForFeeder), turns,
+                                  spot ? " in " + hot_spot_text(*spot) : "");
+    finding.evidence[0] =
+        fmt::format("Together they computed for {}.", duration_text(account.cpu_s()));
+    finding.fix = {
+        "Unless each needs the result of the last, start them all before waiting for any, or use a "
+        "pool."};
+    share = 1 - 1.0 / std::min(turns, model.cpus());
+  }
+  return Found{.finding = finding, .saving = saving_of(model, kForFeeder, 0.5, 1, share)};
 }
 
 }  // namespace

@@ -21,22 +21,6 @@ bool job_sets(const Model& model, const std::string& name) {
 
 }  // namespace
 
-Fix paste_fix(const std::string& advice, const std::string& paste) {
-  return {.text = paste.empty() ? advice : advice + "\n" + paste, .paste = paste};
-}
-
-Fix launch_fix(const std::string& advice, const std::string& paste) {
-  Fix fix = paste_fix(advice, paste);
-  fix.needs = Needs::Launch;
-  return fix;
-}
-
-Fix administrator_fix(const std::string& advice, const std::string& paste) {
-  Fix fix = paste_fix(advice, paste);
-  fix.needs = Needs::Administrator;
-  return fix;
-}
-
 Fix Situation::run_instead(const std::string& advice, const Strings& new_command) const {
   Fix fix = launch_fix(advice, line_to_run(env, new_command));
   fix.env = env;

@@ -2,8 +2,8 @@
 // applied. A gain comes on top of those fixes, so a line to paste has them too.
 #pragma once
 
+#include "analyzer/finding.h"
 #include "analyzer/model/what_if.h"
-#include "analyzer/rules/finding.h"
 
 namespace perfwrap::rules {
 
@@ -27,11 +27,5 @@ struct Situation {
 
   void apply(const Fix& fix);
 };
-
-// A fix that ends with a line to paste.
-Fix paste_fix(const std::string& advice, const std::string& paste);
-// Fixes that leave the program as it is. They may end with such a line too.
-Fix launch_fix(const std::string& advice, const std::string& paste = "");
-Fix administrator_fix(const std::string& advice, const std::string& paste = "");
 
 }  // namespace perfwrap::rules

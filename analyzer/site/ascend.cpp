@@ -7,7 +7,6 @@
 
 #include "analyzer/model/allocation.h"
 #include "analyzer/model/words.h"
-#include "analyzer/rules/situation.h"
 
 namespace perfwrap::site {
 namespace {
@@ -46,29 +45,11 @@ Risk table_risk(const std::string& summary, const std::string& advice,
   return {"launch-refused",
           summary,
           {"HCCL cannot form its group without a table that fits."},
-          rules::launch_fix(advice, paste),
+          launch_fix(advice, paste),
           true};
 }
 
 }  // namespace
-
-bool is_ascend(const Site& site) {
-  const Strings& open = site.process.open_devices;
-  const bool is_numbered = site.process.setting("RANK_ID") && site.process.setting("RANK_SIZE");
-  return site.process.setting("RANK_TABLE_FILE") || site.process.setting("ASCEND_DEVICE_ID") ||
-         (is_numbered && (site.process.setting("JOB_ID") || site.process.setting("DEVICE_ID") ||
-                          site.count_devices("davinci") > 0)) ||
-         std::any_of(open.begin(), open.end(),
-                     [](const std::string& name) { return name.starts_with("davinci"); });
-}
-
-std::string ascend_device(const Process& process) {
-  for (const char* name : {"ASCEND_DEVICE_ID", "DEVICE_ID"}) {
-    std::string value(trim(process.setting(name).value_or("")));
-    if (!value.empty()) return value;
-  }
-  return "0";
-}
 
 RankList parse_rank_table(std::string_view text) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
@@ -166,7 +147,7 @@ Risks compiler_risks(const Site& site, int used) {
                count_text(devices, "NPU"), count_text(cores, "core")),
            {"Each device compiles its operators with that many. Together they should stay within "
             "80% of the cores."},
-           rules::launch_fix("Lower it:", fmt::format("export TE_PARALLEL_COMPILER={}", most))}};
+           launch_fix("Lower it:", fmt::format("export TE_PARALLEL_COMPILER={}", most))}};
 }
 
 Risks hccl_risks(const Site& site) {
@@ -183,8 +164,8 @@ Risks hccl_risks(const Site& site) {
             site.setting("HCCL_INTRA_ROCE_ENABLE").ends_with('\r')
                 ? " Here it ends with a carriage return, from a script with Windows line ends."
                 : "")},
-       rules::launch_fix("On Atlas 300T cards RoCE is the recommended path. There, set:",
-                         "export HCCL_INTRA_ROCE_ENABLE=1 HCCL_INTRA_PCIE_ENABLE=0")}};
+       launch_fix("On Atlas 300T cards RoCE is the recommended path. There, set:",
+                  "export HCCL_INTRA_ROCE_ENABLE=1 HCCL_INTRA_PCIE_ENABLE=0")}};
 }
 
 }  // namespace perfwrap::site

@@ -5,10 +5,6 @@
 
 namespace perfwrap::site {
 
-bool is_ascend(const Site& site);
-// ASCEND_DEVICE_ID, else DEVICE_ID, else 0.
-std::string ascend_device(const Process& process);
-
 struct RankList {
   Strings ranks;  // their numbers or, in the other template, their pods' names
   int devices = 0;

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "analyzer/rules/situation.h"
 #include "schemas/settings.h"
 
 namespace perfwrap::site {
@@ -55,11 +54,11 @@ Risks debug_risks(const Strings& settings) {
     if (costly.empty() ? !is_turned_on(value)
                        : std::count(costly.begin(), costly.end(), lower_case(value)) == 0)
       continue;
-    risks.push_back({"debug-left-on",
-                     fmt::format("{}={} {}.", each.name, value, each.effect),
-                     {},
-                     rules::launch_fix("Unless you are debugging, remove it:",
-                                       fmt::format("unset {}", each.name))});
+    risks.push_back(
+        {"debug-left-on",
+         fmt::format("{}={} {}.", each.name, value, each.effect),
+         {},
+         launch_fix("Unless you are debugging, remove it:", fmt::format("unset {}", each.name))});
   }
   // Newer versions take JSON, with the two points inside it.
   const std::string options = value_of("PROFILING_OPTIONS");
@@ -75,8 +74,8 @@ Risks debug_risks(const Strings& settings) {
          "PROFILING_OPTIONS asks for training_trace without FP_POINT and BP_POINT, so the trace "
          "cannot tell where a step starts and ends.",
          {},
-         rules::launch_fix("Set FP_POINT to the first operator of the forward pass and BP_POINT to "
-                           "the last of the backward pass, or take training_trace out.")});
+         launch_fix("Set FP_POINT to the first operator of the forward pass and BP_POINT to "
+                    "the last of the backward pass, or take training_trace out.")});
   }
   return risks;
 }

@@ -3,13 +3,9 @@
 #include <fmt/core.h>
 
 #include "analyzer/model/words.h"
-#include "analyzer/rules/situation.h"
 
 namespace perfwrap::site {
 namespace {
-
-using rules::administrator_fix;
-using rules::launch_fix;
 
 constexpr const char* kUnusable = "rdma-unusable";
 // Libraries pin their own buffers, tens of MB for each rank, and then every message's.

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "analyzer/model/words.h"
-#include "analyzer/rules/situation.h"
 
 namespace perfwrap::site {
 
@@ -23,16 +22,15 @@ Fix shm_fix(const Site& site) {
        .apptainer = site.around.seen.is_apart != 0 && site.around.seen.sees_journal != 0
                         ? Fix()
                         : option_fix("apptainer exec", "--bind /dev/shm"),
-       .kubernetes = rules::launch_fix(
+       .kubernetes = launch_fix(
            "Add this volume to the pod, and mount it at /dev/shm:",
            fmt::format("{{name: shm, emptyDir: {{medium: Memory, sizeLimit: {}Gi}}}}", gigabytes)),
        .determined = determined_fix(fmt::format("shm_size_bytes: {}", gigabytes << 30)),
-       .elsewhere = site.platform == Platform::Container
-                        ? rules::launch_fix(
-                              "Give the container a larger /dev/shm, or bind the node's into it.")
-                        : rules::administrator_fix(
-                              "Ask an administrator to enlarge it:",
-                              fmt::format("mount -o remount,size={}G /dev/shm", gigabytes))});
+       .elsewhere =
+           site.platform == Platform::Container
+               ? launch_fix("Give the container a larger /dev/shm, or bind the node's into it.")
+               : administrator_fix("Ask an administrator to enlarge it:",
+                                   fmt::format("mount -o remount,size={}G /dev/shm", gigabytes))});
 }
 
 Risks shm_risks(const Site& site) {

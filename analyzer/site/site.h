@@ -1,49 +1,14 @@
-// Where one process ran, and the risks that can be known from that alone. The rules and
-// `perfwrap check` share all of this folder.
+// The risks that can be known from where a process ran alone. The rules and `perfwrap check`
+// share all of this folder.
 #pragma once
 
-#include "analyzer/ingest/recording.h"
-#include "analyzer/rules/finding.h"
+#include "analyzer/finding.h"
+#include "analyzer/model/site.h"
 
 namespace perfwrap::site {
 
-enum class Platform : uint8_t {
-  Machine,
-  Slurm,
-  Container,
-  Docker,
-  Apptainer,
-  Kubernetes,
-  Determined
-};
-inline constexpr std::array<const char*, 7> kPlatformNames = {
-    "no container", "Slurm", "a container", "Docker", "Apptainer", "Kubernetes", "Determined"};
-
-struct Site {
-  Site(const Recording& recording, int index);
-
-  [[nodiscard]] std::string setting(std::string_view name) const {
-    return process.setting(name).value_or("");
-  }
-  [[nodiscard]] bool is_in_container() const {
-    return platform != Platform::Machine && platform != Platform::Slurm;
-  }
-  [[nodiscard]] const char* platform_name() const {
-    return kPlatformNames[static_cast<size_t>(platform)];
-  }
-  // A user namespace's capabilities do not lift the limit on locked memory.
-  [[nodiscard]] bool has_ipc_lock() const {
-    return process.program().has_ipc_lock != 0 && around.seen.has_real_capabilities != 0;
-  }
-  // Those that it may open whose names start so.
-  [[nodiscard]] int count_devices(std::string_view start) const;
-
-  const Process& process;
-  const Node& node;
-  Surroundings around;  // all unknown in a recording that has none
-  bool is_known;
-  Platform platform;
-};
+using model::Platform;
+using model::Site;
 
 struct Risk {
   std::string rule, summary;

@@ -152,7 +152,10 @@ void Database::vet(const std::string& name) const {
     const auto is_ours = [&](const char* kind) {
       return contains(kReportSchema, fmt::format("CREATE {} {} ", kind, lower_case(row.text(0))));
     };
-    if ((is_ours("TABLE") || is_ours("VIEW")) && !contains(kReportSchema, row.text(1) + ";"))
+    // SQLite ends a name at a NUL, and UTF-16 is full of those, so such a name could be any.
+    const bool may_be_ours =
+        is_ours("TABLE") || is_ours("VIEW") || row.text(0).find('\0') != std::string::npos;
+    if (may_be_ours && !contains(kReportSchema, row.text(1) + ";"))
       throw Error(fmt::format("{} is refused: its {} is not as perfwrap makes it", printable(name),
                               printable(row.text(0))));
   }

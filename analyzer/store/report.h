@@ -1,8 +1,8 @@
 // A report as the renderers and compare see it, read from report.db alone.
 #pragma once
 
+#include "analyzer/finding.h"
 #include "analyzer/model/account.h"
-#include "analyzer/rules/finding.h"
 #include "analyzer/store/database.h"
 #include "analyzer/store/inside.h"
 #include "analyzer/store/overview.h"

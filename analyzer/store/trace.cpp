@@ -54,7 +54,7 @@ Statement rows_by(const Database& database, const char* select, Trace::Marker ma
 
 }  // namespace
 
-Trace::Trace(const Database& from) : database(from) {
+Trace::Trace(const Database& database) : database_(database) {
   Statement run = database.prepare("SELECT wall_s, start_epoch_s FROM run");
   if (!run.step()) throw Error("the report is damaged: it has no run");
   wall_ns = ns_in(run, 0);
@@ -84,10 +84,10 @@ Trace::Trace(const Database& from) : database(from) {
 
 void Trace::read_processes() {
   std::multimap<int64_t, int64_t> streams;
-  for (Statement row = database.prepare("SELECT thread, id FROM mpi_streams ORDER BY id");
+  for (Statement row = database_.prepare("SELECT thread, id FROM mpi_streams ORDER BY id");
        row.step();)
     streams.emplace(row.integer(0), row.integer(1));
-  for (Statement row = database.prepare(
+  for (Statement row = database_.prepare(
            "SELECT process, node, p.pid, p.name, rank, t.id, tid, coalesce(t.name, p.name), "
            "active, "
            "end_s, worker, min(worker) OVER own = max(worker) OVER own, min(worker) OVER own "
@@ -115,7 +115,7 @@ void Trace::read_processes() {
 }
 
 timeline::Stretches Trace::stretches_of(const Thread& thread) const {
-  Statement row = database.prepare("SELECT data FROM stretches WHERE thread = ?");
+  Statement row = database_.prepare("SELECT data FROM stretches WHERE thread = ?");
   return row.bind(thread.id).step() ? timeline::unpack_stretches(row.blob(0))
                                     : timeline::Stretches();
 }
@@ -144,7 +144,7 @@ std::vector<Trace::State> Trace::states_of(const Thread& thread) const {
 
 std::map<int64_t, Trace::Site> Trace::sites_of(int64_t stream) const {
   std::map<int64_t, Site> sites;
-  Statement row = database.prepare(
+  Statement row = database_.prepare(
       "SELECT site, function, caller, coalesce(file || coalesce(':' || line, ''), module), "
       "bytes IS NOT NULL FROM mpi_sites WHERE stream = ?");
   for (row.bind(stream); row.step();) {
@@ -168,7 +168,7 @@ void Trace::each_call(int64_t stream, int64_t from_ns, int64_t to_ns,
     for (; call != waiting.end() && call->start_ns < time_ns; ++call) visit(*call);
     waiting.erase(waiting.begin(), call);
   };
-  Statement row = database.prepare(
+  Statement row = database_.prepare(
       "SELECT start_ns, data FROM call_chunks WHERE stream = ? AND end_ns >= ? AND start_ns <= ? "
       "ORDER BY start_ns");
   for (row.bind(stream, from_ns, to_ns); row.step();) {
@@ -179,8 +179,28 @@ void Trace::each_call(int64_t stream, int64_t from_ns, int64_t to_ns,
   visit_before(INT64_MAX);
 }
 
+std::map<int64_t, std::vector<int64_t>> Trace::groups() const {
+  std::map<int64_t, std::vector<int64_t>> groups;
+  for (Statement row = database_.prepare(
+           "SELECT peers, coalesce(process, -1) FROM mpi_groups ORDER BY peers, rank");
+       row.step();)
+    groups[row.integer(0)].push_back(row.integer(1));
+  return groups;
+}
+
+std::vector<Trace::Communicator> Trace::communicators() const {
+  std::vector<Communicator> all;
+  for (Statement row = database_.prepare(
+           "SELECT process, comm, joined, peers FROM mpi_joined_communicators WHERE NOT is_inter "
+           "ORDER BY joined");
+       row.step();) {
+    all.push_back({row.integer(0), row.integer(1), row.integer(2), row.integer(3)});
+  }
+  return all;
+}
+
 std::optional<Trace::Span> Trace::unfinished_call(int64_t stream) const {
-  Statement row = database.prepare(
+  Statement row = database_.prepare(
       "SELECT function, last_call_start_s FROM mpi_streams "
       "JOIN mpi_sites ON stream = id AND site = last_call_site WHERE id = ?");
   return row.bind(stream).step() ? std::optional(Span{row.text(0), ns_in(row, 1)}) : std::nullopt;
@@ -188,7 +208,7 @@ std::optional<Trace::Span> Trace::unfinished_call(int64_t stream) const {
 
 std::vector<Trace::Span> Trace::phases_of(Marker marker) const {
   std::vector<Span> phases;
-  for (Statement row = rows_by(database, "SELECT phase, start_s, end_s, depth FROM phase_spans",
+  for (Statement row = rows_by(database_, "SELECT phase, start_s, end_s, depth FROM phase_spans",
                                marker, "start_s, depth");
        row.step();) {
     phases.push_back({row.text(0), ns_in(row, 1), ns_in(row, 2), row.integer(3)});
@@ -198,7 +218,7 @@ std::vector<Trace::Span> Trace::phases_of(Marker marker) const {
 
 std::vector<Trace::Step> Trace::steps_of(Marker marker) const {
   std::vector<Step> steps;
-  for (Statement row = rows_by(database, "SELECT end_s, work FROM steps", marker, "end_s");
+  for (Statement row = rows_by(database_, "SELECT end_s, work FROM steps", marker, "end_s");
        row.step();)
     steps.push_back({ns_in(row, 0), row.real(1)});
   return steps;
@@ -206,7 +226,7 @@ std::vector<Trace::Step> Trace::steps_of(Marker marker) const {
 
 Trace::Tracks Trace::tracks_of(int64_t node, int64_t process) const {
   Tracks tracks;
-  Statement row = database.prepare("SELECT name, data FROM tracks WHERE rowid = ?");
+  Statement row = database_.prepare("SELECT name, data FROM tracks WHERE rowid = ?");
   for (auto [at, end] = track_rows_.equal_range({node, process}); at != end; ++at, row.reset()) {
     if (!row.bind(at->second).step()) continue;
     tracks.try_emplace(row.text(0), wall_ns)

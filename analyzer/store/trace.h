@@ -5,6 +5,7 @@
 #include <map>
 
 #include "analyzer/model/bands.h"
+#include "analyzer/store/call_events.h"
 #include "analyzer/store/database.h"
 #include "analyzer/timeline/call.h"
 #include "analyzer/timeline/stretch.h"
@@ -62,10 +63,14 @@ class Trace {
     int64_t process = kNobody, thread = kNobody;
   };
 
-  // `database` must outlive it.
-  explicit Trace(const Database& from);
+  // A communicator as one of its processes has it.
+  struct Communicator {
+    int64_t process = 0, own_number = 0, joined = 0, group = 0;
+  };
 
-  const Database& database;
+  // `database` must outlive it.
+  explicit Trace(const Database& database);
+
   int64_t wall_ns = 0, start_epoch_ns = 0;
   std::map<int64_t, std::string> hosts;
   std::map<int64_t, Process> processes;
@@ -77,6 +82,12 @@ class Trace {
   // In the order of their starts, with their waits.
   void each_call(int64_t stream, int64_t from_ns, int64_t to_ns,
                  const std::function<void(const timeline::Call&)>& visit) const;
+  // As they were recorded, with their messages.
+  [[nodiscard]] CallEvents events_of(int64_t stream) const { return CallEvents(database_, stream); }
+  // The process behind each rank, or kNobody.
+  [[nodiscard]] std::map<int64_t, std::vector<int64_t>> groups() const;
+  // Without the intercommunicators, in the order of their joined numbers.
+  [[nodiscard]] std::vector<Communicator> communicators() const;
   // The call that the stream was still in when it was last seen. It has no end.
   [[nodiscard]] std::optional<Span> unfinished_call(int64_t stream) const;
   // In the order of their starts, the outer first.
@@ -95,6 +106,7 @@ class Trace {
   [[nodiscard]] timeline::Stretches stretches_of(const Thread& thread) const;
   [[nodiscard]] Tracks tracks_of(int64_t node, int64_t process) const;
 
+  const Database& database_;
   std::multimap<std::pair<int64_t, int64_t>, int64_t> track_rows_;  // by node and process
 };
 

@@ -1,9 +1,9 @@
 // Fills the tables of schemas/report.sql. Row ids are the model's indices.
 #pragma once
 
+#include "analyzer/finding.h"
 #include "analyzer/model/marks.h"
 #include "analyzer/model/model.h"
-#include "analyzer/rules/finding.h"
 #include "analyzer/store/database.h"
 
 namespace perfwrap::store {

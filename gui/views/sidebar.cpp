@@ -149,7 +149,7 @@ void draw_verdict(const PaneView& view, Font headline_font) {
     draw_warning(ui, "", unwrapped(text));
   for (size_t at = 0; at < verdict.findings.size(); ++at)
     draw_finding(view, verdict.findings[at], fmt::format("Finding {}: ", at + 1));
-  if (const std::string text = render::nothing_found_text(verdict); !text.empty())
+  if (const std::string text = render::nothing_found_text(report); !text.empty())
     draw_card(ui, colours.paper, colours.rule, [&] { ui.paragraph(text, colours.ink); });
   for (const Finding& note : verdict.notes) draw_finding(view, note, "Note: ");
   for (const std::string& text : render::not_judged_texts(verdict))

@@ -14,14 +14,6 @@
 namespace perfwrap::launch {
 namespace {
 
-std::vector<char*> pointers_to(const Strings& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (const std::string& each : strings) pointers.push_back(const_cast<char*>(each.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 // As perfwrap was started. They stay changed after a recording, and a sweep makes several.
 struct Dispositions {
   struct sigaction on_child, on_file_size;
@@ -38,6 +30,20 @@ const Dispositions& first_dispositions() {
 }
 
 }  // namespace
+
+std::vector<char*> pointers_to(const Strings& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& each : strings) pointers.push_back(const_cast<char*>(each.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+bool is_ignored(int signal) {
+  struct sigaction action {};
+  sigaction(signal, nullptr, &action);
+  return action.sa_handler == SIG_IGN;
+}
 
 Started start(const Strings& command, const Strings& environment,
               const std::function<void()>& prepare) {
@@ -119,14 +125,21 @@ siginfo_t SignalRelay::wait_for(pid_t child, Witness& witness) {
   }
 }
 
+bool SignalRelay::outlive(pid_t helper) {
+  int status = 0;
+  while (waitpid(helper, &status, WNOHANG) == 0) {
+    if (const int signal = sigwaitinfo(&relayed_, nullptr); signal > 0)
+      sigaddset(&received_, signal);
+    if (interruption() != 0) kill(helper, SIGKILL);
+  }
+  return WIFEXITED(status);
+}
+
 int SignalRelay::interruption() const {
   sigset_t pending;
   sigpending(&pending);
   for (const int signal : kInterruptions) {
-    // One that perfwrap was started to ignore, as by nohup, asks nothing of it.
-    struct sigaction action {};
-    sigaction(signal, nullptr, &action);
-    if (action.sa_handler != SIG_IGN &&
+    if (!is_ignored(signal) &&
         (sigismember(&received_, signal) == 1 || sigismember(&pending, signal) == 1))
       return signal;
   }

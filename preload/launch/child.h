@@ -16,6 +16,9 @@ struct Started {
   int error = 0;  // errno of the fork or exec that failed
 };
 
+// As exec takes them.
+std::vector<char*> pointers_to(const Strings& strings);
+
 // `prepare` runs in the child before the exec. The program is looked up in PATH.
 Started start(const Strings& command, const Strings& environment,
               const std::function<void()>& prepare);
@@ -25,6 +28,8 @@ void let_go_of_files(int output_fd = -1);
 
 // The signals by which a user or a scheduler asks a program to stop.
 inline constexpr std::array kInterruptions = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+// One that perfwrap was started to ignore, as by nohup, asks nothing of it.
+bool is_ignored(int signal);
 
 // While it exists, signals meant for the command wait here instead of ending perfwrap.
 class SignalRelay {
@@ -39,6 +44,8 @@ class SignalRelay {
   // Passes signals on until the child has ended. It is left a zombie, whose totals can still be
   // read.
   [[nodiscard]] siginfo_t wait_for(pid_t child, Witness& witness);
+  // Reaps a helper of ours, which an interruption kills. Returns whether it ended by itself.
+  [[nodiscard]] bool outlive(pid_t helper);
   // One of kInterruptions that has come so far, or 0.
   [[nodiscard]] int interruption() const;
 

@@ -104,14 +104,13 @@ Outcome record(const Request& request) {
   return outcome;
 }
 
-void run_apart(const std::function<void()>& work) {
+bool run_apart(const std::function<void()>& work) {
+  SignalRelay signals;
   const pid_t child = fork();
-  if (child > 0) {
-    TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
-    return;
-  }
+  if (child > 0) return signals.outlive(child);
   work();
   if (child == 0) _exit(0);
+  return true;
 }
 
 void end_by(int signal) {

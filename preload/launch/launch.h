@@ -30,8 +30,9 @@ struct Outcome {
 // Throws Error only before the command has started, and then leaves nothing behind.
 Outcome record(const Request& request);
 
-// Does the work in a child process and waits for it, however it ends.
-void run_apart(const std::function<void()>& work);
+// Does the work in a child process, so that no crash or signal ends perfwrap meanwhile. Returns
+// whether it came to its end.
+bool run_apart(const std::function<void()>& work);
 
 // Ends this process by a signal, so that a shell's loop around it stops too.
 [[noreturn]] void end_by(int signal);

@@ -31,6 +31,10 @@ TOUCH = ["touch", "ran"]
         (["--frobnicate", *TOUCH], "unknown option --frobnicate"),
         (["--quite", *TOUCH], "did you mean --quiet?"),
         (["-output", "run", *TOUCH], "did you mean --output?"),
+        (["-ouput", "run", *TOUCH], "did you mean --output?"),
+        (["help", "foo"], "no verb foo"),
+        (["report", ".", "--fail-on", "--min-efficiency", "1"], "--fail-on needs a value"),
+        (["report", ".", "--fail-on", "all"], "did you mean any?"),
         (["--out=run", *TOUCH], "did you mean --output?"),
         (["report", ".", "--fromat", "json"], "did you mean --format?"),
         (["report", ".", "--format", "JSON"], "did you mean json?"),
@@ -91,6 +95,7 @@ def test_bad_input(arguments, cause):
 def test_a_command_that_cannot_run():
     assert "no such command" in refused("no-such-program", status=127)
     assert "did you mean report?" in refused("reprot", "run", status=127)
+    assert "a verb comes before" in refused("-q", "report", "run", status=127)
     Path("plain").write_text("")
     assert "Permission denied" in refused("./plain", status=126)
 

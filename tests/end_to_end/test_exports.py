@@ -67,7 +67,7 @@ class Otf2:
                 times[location] = event.time
                 counts[location] += 1
                 self.play(location, type(event).__name__, event)
-            self.locations = [each.name for each in trace.definitions.locations]
+
             assert all(
                 counts[each] == each.number_of_events for each in trace.definitions.locations
             )
@@ -131,6 +131,13 @@ def test_every_call_and_message_is_exported(library):
         "NonBlockingCollectiveComplete",
         "Metric",
     }
+
+
+def test_a_second_launch_follows_the_first():
+    launch = " ".join(map(str, [*mpirun("openmpi", 2), program("mpi_steps_openmpi"), 2, 1]))
+    trace = Otf2(record("sh", "-c", f"{launch}; {launch}").path)
+    ranks = trace.collectives["MPI_COMM_WORLD", "CollectiveOp.ALLREDUCE"]
+    assert sorted(ranks) == [f"rank {rank} (mpi_steps_openmpi)" for rank in (0, 1)]
 
 
 def test_waits_marks_and_a_range():

@@ -17,6 +17,7 @@ from harness import (
     ROOT,
     Run,
     conda_prefix,
+    fitting,
     need,
     need_two_cpus,
     record,
@@ -184,7 +185,7 @@ def test_the_man_page_has_every_verb_and_option(prefix):
     page = succeed(
         tool("groff"), "-man", "-ww", "-Tascii", "-P-cbou", prefix / "share/man/man1/perfwrap.1"
     )
-    assert page.stderr == ""
+    assert (page.stderr, fitting(page.stdout).count("\nOPTIONS\n")) == ("", 1)
     usage = succeed(PERFWRAP, "--help").stdout.split("Options:")[0]
     for verb in ["run", *re.findall(r"^  perfwrap ([a-z]+)", usage, re.MULTILINE)]:
         words = " ".join(succeed(PERFWRAP, verb, "--help").stdout.split("Options:")[1].split())
@@ -200,6 +201,7 @@ def test_the_man_page_has_every_verb_and_option(prefix):
         ("report run --f", "--format --fail-on"),
         ("report run --format = m", "markdown"),
         ("report run --fail-on gil,bi", "gil,binding"),
+        ("report run --fail-on an", "any"),
         ("explain nes", "nested-threads"),
         ("export run --format ", "perfetto otf2"),
         ("-q -o run taskse", "taskset"),

@@ -55,7 +55,10 @@ def test_a_variable_helps_where_no_flag_is_in_its_way(launcher):
 
 def test_the_users_own_line_is_rewritten(launcher):
     recorded = record_failure(launcher, "-np", TOO_MANY, "/bin/echo", "started")
-    assert 0 < recorded.fixed().result.stdout.count("started") < TOO_MANY
+    fixed = recorded.fixed()
+    assert 0 < fixed.result.stdout.count("started") < TOO_MANY
+    verified = answer("verify", recorded.path, "--against", fixed.path)
+    assert (verified["measured"]["speedup"], verified["warnings"]) == (None, [])
 
 
 def test_other_failures_are_no_refusal(launcher):

@@ -219,6 +219,35 @@ def test_an_analysis_that_is_killed_leaves_nothing():
     assert len(Run("run").workers) == 16
 
 
+@pytest.mark.parametrize("blow", [signal.SIGTERM, signal.SIGUSR1])
+def test_a_signal_during_the_analysis_leaves_the_jobs_status(blow):
+    succeed(BUILD / "tests/bench/make_run", "large", 2, 8, 60, 1_000_000)
+
+    def is_analysing():
+        children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        return any(
+            "(deleted)" in each.resolve().name
+            for child in children
+            for each in Path(f"/proc/{child}/fd").glob("*")
+        )
+
+    job = "cp large/spool/node* run/spool; exit 7"
+    with started([PERFWRAP, "-o", "run", "sh", "-c", job], stderr=subprocess.PIPE) as process:
+        wait_until(is_analysing)
+        process.send_signal(blow)
+        said = process.communicate()[1]
+    assert process.returncode == 7
+    assert ("Later: perfwrap report run" if blow == signal.SIGTERM else "Saved in run") in said
+
+
+def test_an_interrupted_export_leaves_nothing():
+    succeed(BUILD / "tests/bench/make_run", "run", 2, 8, 60, 1_000_000)
+    with started([PERFWRAP, "export", "run", "--format", "perfetto", "-o", "t.json.gz"]) as process:
+        wait_until(lambda: list(Path().glob(".perfwrap-*/trace")))
+        process.terminate()
+        assert (process.wait(), os.listdir()) == (-signal.SIGTERM, ["run"])
+
+
 def test_the_rings_have_no_race():
     # This ThreadSanitizer cannot start under the address randomisation of newer kernels.
     succeed("setarch", "--addr-no-randomize", program("ring_race"))

@@ -416,3 +416,25 @@ def test_a_librarys_learner_is_split_into_its_parts():
     finding = recorded.first("serial-bottleneck")
     assert re.search(r"`learn` spent \d+% in `update` and \d+% in `evaluate`", said(finding))
     assert "was the workers' own" in " ".join(recorded.text().split())
+
+
+BURN = "import multiprocessing as m\ndef burn(): sum(range(6_000_000))\n"
+
+
+def test_workers_that_take_turns():
+    recorded = record(PYTHON, "-c", BURN + "pool = m.Pool(2)\nfor _ in range(12): pool.apply(burn)")
+    assert "apply_async" in recorded.first("imbalance")["fix"]["text"]
+
+
+def test_processes_that_are_joined_as_they_are_started():
+    script = (
+        BURN
+        + "for _ in range(4): p = m.Process(target=lambda: [burn() for _ in range(3)]); p.start(); p.join()"
+    )
+    finding = record(PYTHON, "-c", script).first("serial-bottleneck")
+    assert "4 processes, which run one after another" in finding["summary"]
+    assert finding["speedup"]["expected"] <= len(CPUS)
+
+
+def test_a_job_that_only_waits_gets_no_all_clear():
+    assert "were blocked" in record("sleep", 0.5).text()

@@ -98,8 +98,10 @@ def test_verify_does_not_run_a_command_with_a_masked_argument():
         "WITH RECURSIVE n AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT * FROM n",
         "DROP VIEW profile; CREATE VIEW profile AS SELECT 1",
         "ALTER TABLE run ADD COLUMN large AS (zeroblob(1e9))",
+        "DROP VIEW profile; CREATE VIEW profile AS SELECT 1; PRAGMA writable_schema = ON; "
+        "UPDATE sqlite_schema SET name = 'profile' || char(0) || 'x' WHERE name = 'profile'",
     ],
-    ids=["a view for a table", "another view", "a computed column"],
+    ids=["a view for a table", "another view", "a computed column", "a disguised name"],
 )
 def test_a_report_that_computes_is_refused(statements):
     shutil.copy(record("true").path / "report.db", "theirs.db")

@@ -95,6 +95,8 @@ def test_a_long_fix_fits_and_runs_as_it_is_shown(locale):
 def test_errors_and_tables_are_ascii_outside_utf8():
     assert "caf\\xc3\\xa9" in run(PERFWRAP, "report", "café").stderr
     assert "café" in run(PERFWRAP, "report", "café", env=UTF8).stderr
+    said = fitting(succeed(PERFWRAP, "-o", "é", "true").stderr)
+    succeed("bash", "-c", f"{PERFWRAP.parent}/{re.search('Next: (.*)', said)[1]}")
     path = record("true").path
     assert succeed(PERFWRAP, "query", path, "SELECT 'é' AS e").stdout == "e\n\\xc3\\xa9\n"
     assert answer("query", path, "SELECT 'é' AS e") == [{"e": "é"}]
@@ -134,6 +136,7 @@ def test_gates():
         "perfwrap: --fail-on: there is a finding of binding.",
     )
     assert gate("--fail-on", "any")[0] == 1
+    assert gate("--fail-on", "binding", "--fail-on", "gil")[0] == 1
     assert gate("--fail-on", "gil,slow_io") == (0, "")
     unjudged = recorded.report["not_judged"][0]["rule"]
     status, said = gate("--fail-on", unjudged)
@@ -149,7 +152,7 @@ def test_gates():
 
 def test_a_note_fails_only_by_name_and_a_missing_efficiency_aloud():
     path = record("true", env={"CUDA_LAUNCH_BLOCKING": "1"}).path
-    assert run(PERFWRAP, "report", path, "--fail-on", "any").returncode == 0
+    assert "could not check" in succeed(PERFWRAP, "report", path, "--fail-on", "any").stderr
     assert run(PERFWRAP, "report", path, "--fail-on", "debug-left-on").returncode == 1
     result = run(PERFWRAP, "report", path, "--min-efficiency", "0.1")
     assert result.returncode == 1
@@ -159,6 +162,6 @@ def test_a_note_fails_only_by_name_and_a_missing_efficiency_aloud():
 def test_each_run_of_a_sweep_must_pass():
     job = ["env", "CUDA_LAUNCH_BLOCKING={workers}", "true"]
     succeed(PERFWRAP, "sweep", "-o", "sweep", "--workers", "1", *job)
-    assert run(PERFWRAP, "report", "sweep", "--fail-on", "gil").returncode == 0
+    succeed(PERFWRAP, "report", "sweep", "--fail-on", "gil", "--min-efficiency", "0.5")
     result = run(PERFWRAP, "report", "sweep", "--fail-on", "debug-left-on")
     assert (result.returncode, result.stderr.split()[1]) == (1, "w1-1:")

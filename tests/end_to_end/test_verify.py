@@ -75,6 +75,12 @@ def test_without_a_yes_it_runs_nothing(slow, reply):
     assert os.listdir() == ["slow"]
 
 
+def test_an_argument_that_was_not_utf8_is_not_run_as_its_escape(slow):
+    result = run(PERFWRAP, "verify", with_fix(slow, ["touch", "caf\\xe9"]), "--yes")
+    assert result.returncode == 125
+    assert "may not have been UTF-8" in result.stderr
+
+
 def test_the_line_shown_does_what_verify_does(slow, crowded):
     show = 'printf "%s|" "$1" "$FIX" "$MKL_NUM_THREADS" "${OMP_PLACES-unset}" "$PWD"; cat'
     report = with_fix(slow, ["sh", "-c", show, "sh", NASTY], {"FIX": NASTY})

@@ -171,6 +171,14 @@ def test_a_hung_job_shows_who_never_arrived(pattern, function, stuck):
     text = re.sub(r"\s+", " ", recorded.text())
     assert f"in {function} from `hang` (mpi_waits.c:" in text
     assert "Rank 1 never arrived." in text
+    assert "deadlock" not in text
+
+
+def test_ranks_that_wait_for_each_other():
+    script = "from mpi4py.MPI import COMM_WORLD as world; world.Recv(bytearray(1), 1 - world.rank)"
+    text = killed_while_hung([*mpirun("openmpi", 2), PYTHON, "-c", script], 2, "").text()
+    assert "looks like a deadlock" in text
+    assert "nothing worth fixing" not in text
 
 
 def test_a_hung_mpi4py_job_shows_the_python_lines():

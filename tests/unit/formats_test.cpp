@@ -151,6 +151,15 @@ TEST(Secrets, AreMaskedInEveryPlaceThatTheyUsuallyStand) {
             "PASSWORD='<masked>' curl -H \"Authorization: Bearer <masked>\" --secret <masked>; ls");
 }
 
+TEST(Secrets, AreMaskedWhole) {
+  EXPECT_EQ(without_secrets({"PASSWORD=a&b", "postgres://ann:p&w@db", "PASSWORD='two words' x",
+                             "--password", "$ecret", "Authorization: token abcdefgh",
+                             R"({"password":"x y", "lr": 1})"}),
+            (Strings{"PASSWORD=<masked>", "postgres://<masked>@db", "PASSWORD='<masked>' x",
+                     "--password", "<masked>", "Authorization: token <masked>",
+                     R"({"password":"<masked>", "lr": 1})"}));
+}
+
 TEST(Secrets, OrdinaryArgumentsStay) {
   const Strings words = {"--max-tokens",
                          "512000000",

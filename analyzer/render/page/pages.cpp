@@ -30,8 +30,9 @@ void add_finding(Page& page, const std::string& label, const Finding& finding) {
   if (!finding.fix.paste.empty()) page.add(Code{printable(finding.fix.paste)});
 }
 
-void add_findings(Page& page, const Verdict& verdict, const char* whose) {
-  if (const std::string text = nothing_found_text(verdict); !text.empty())
+void add_findings(Page& page, const store::Report& report, const char* whose) {
+  const Verdict& verdict = report.verdict;
+  if (const std::string text = nothing_found_text(report); !text.empty())
     page.add(Paragraph{whose + text});
   if (verdict.findings.empty() && verdict.notes.empty()) return;
   for (const bool for_administrator : {false, true}) {
@@ -80,7 +81,7 @@ void add_list(Page& page, const char* title, const Strings& items) {
 
 Page report_page(const store::Report& report) {
   Page page{"perfwrap report", as_sentence(headline(report))};
-  add_findings(page, report.verdict, "");
+  add_findings(page, report, "");
   if (!report.workers.empty()) {
     page.add(ledger_figure(report));
     page.add(placement_figure(report));
@@ -114,7 +115,7 @@ Page comparison_page(const compare::Comparison& comparison, const store::Report*
   page.add(std::move(causes));
   if (!comparison.warnings.empty()) page.add(List{comparison.warnings});
   const bool a_is_slower = a != nullptr && comparison.difference_s() < 0;
-  add_findings(page, (a_is_slower ? *a : b).verdict, a_is_slower ? "In A: " : "In B: ");
+  add_findings(page, a_is_slower ? *a : b, a_is_slower ? "In A: " : "In B: ");
   if (!comparison.setup.empty()) {
     Table setup{{"What", "A", "B"}};
     for (const compare::SetupDifference& each : comparison.setup)

@@ -125,7 +125,9 @@ class Archive {
     // Readers expect this file, though it has nothing to say.
     check(OTF2_Archive_CloseDefWriter(archive_.get(),
                                       checked(OTF2_Archive_GetDefWriter(archive_.get(), id))));
-    definitions_.add_location(id, group, thread.name, events, end_ns);
+    definitions_.add_location(
+        id, group, thread.tid != 0 ? fmt::format("{} {}", thread.name, thread.tid) : thread.name,
+        events, end_ns);
   }
 
   const Trace& trace_;

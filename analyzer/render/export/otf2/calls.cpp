@@ -5,7 +5,6 @@
 #include <memory>
 
 #include "analyzer/model/mpi/call_kind.h"
-#include "analyzer/store/call_events.h"
 #include "common/text.h"
 
 namespace perfwrap::render::otf2 {
@@ -288,7 +287,7 @@ void write_calls(const store::Trace& trace, int64_t process, const store::Trace:
                  Definitions& definitions, Location& location, Omissions& omissions) {
   CallWriter writer(process, definitions, location, omissions);
   for (const int64_t stream : thread.streams) {
-    writer.write(store::CallEvents(trace.database, stream));
+    writer.write(trace.events_of(stream));
     if (const auto call = trace.unfinished_call(stream)) {
       const OTF2_RegionRef region = function_named(call->name, definitions).region;
       location.enter(region, call->start_ns);

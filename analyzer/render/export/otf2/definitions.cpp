@@ -18,43 +18,40 @@ void check(OTF2_ErrorCode code) {
 Definitions::Definitions(const store::Trace& trace) : trace_(trace), end_ns_(trace.wall_ns) {
   has_ranks_ = std::any_of(trace.processes.begin(), trace.processes.end(),
                            [](const auto& each) { return each.second.rank.has_value(); });
+  // A second launch comes after all ranks of the first.
+  std::map<std::optional<int64_t>, int64_t> uses;
+  std::map<std::pair<int64_t, std::optional<int64_t>>, int64_t> by_launch_and_rank;
   for (const auto& [id, process] : trace.processes) {
-    if (process.rank || !has_ranks_) processes_.push_back(id);
+    if (process.rank || !has_ranks_) by_launch_and_rank[{uses[process.rank]++, process.rank}] = id;
   }
-  std::stable_sort(processes_.begin(), processes_.end(), [&](int64_t a, int64_t b) {
-    return trace.processes.at(a).rank < trace.processes.at(b).rank;
-  });
+  for (const auto& [key, id] : by_launch_and_rank) {
+    processes_.push_back(id);
+    first_world_size_ += key.first == 0 ? 1 : 0;
+  }
   if (has_ranks_) read_communicators();
 }
 
 void Definitions::read_communicators() {
   std::map<int64_t, uint64_t> places;
   for (const int64_t process : processes_) places.emplace(process, places.size());
-  static constexpr uint64_t kUnrecorded = UINT64_MAX;
-  std::map<int64_t, std::vector<uint64_t>> members;
+  std::map<int64_t, std::vector<uint64_t>> members;      // of the groups that are whole
   std::map<std::pair<int64_t, int64_t>, int64_t> ranks;  // by group and process
-  for (store::Statement row = trace_.database.prepare(
-           "SELECT peers, coalesce(process, -1) FROM mpi_groups ORDER BY peers, rank");
-       row.step();) {
-    std::vector<uint64_t>& group = members[row.integer(0)];
-    ranks[{row.integer(0), row.integer(1)}] = std::ssize(group);
-    const auto place = places.find(row.integer(1));
-    group.push_back(place != places.end() ? place->second : kUnrecorded);
+  for (const auto& [group, processes] : trace_.groups()) {
+    std::vector<uint64_t> found;
+    for (const int64_t process : processes) {
+      ranks[{group, process}] = std::ssize(found);
+      if (places.contains(process)) found.push_back(places[process]);
+    }
+    if (found.size() == processes.size()) members[group] = std::move(found);
   }
-  std::erase_if(members, [](const auto& each) {
-    return std::find(each.second.begin(), each.second.end(), kUnrecorded) != each.second.end();
-  });
   Numbering<int64_t> ids;
-  for (store::Statement row = trace_.database.prepare(
-           "SELECT process, comm, joined, peers FROM mpi_joined_communicators WHERE NOT is_inter "
-           "ORDER BY joined");
-       row.step();) {
-    const auto group = members.find(row.integer(3));
+  for (const store::Trace::Communicator& each : trace_.communicators()) {
+    const auto group = members.find(each.group);
     if (group == members.end()) continue;
-    const OTF2_CommRef id = ids(row.integer(2));
+    const OTF2_CommRef id = ids(each.joined);
     if (id == group_of_.size()) group_of_.push_back(groups_(group->second));
-    communicators_[{row.integer(0), row.integer(1)}] = {id, std::ssize(group->second),
-                                                        ranks[{row.integer(3), row.integer(0)}]};
+    communicators_[{each.process, each.own_number}] = {id, std::ssize(group->second),
+                                                       ranks[{each.group, each.process}]};
   }
 }
 
@@ -135,6 +132,7 @@ void Definitions::write_communicators() {
   write_group(OTF2_GROUP_TYPE_COMM_LOCATIONS, world);
   for (const std::vector<uint64_t>& members : groups_.keys())
     write_group(OTF2_GROUP_TYPE_COMM_GROUP, members);
+  world.resize(first_world_size_);
   bool has_world = false;
   for (OTF2_CommRef id = 0; id < group_of_.size(); ++id) {
     const bool is_world = !has_world && groups_.keys()[group_of_[id]] == world;

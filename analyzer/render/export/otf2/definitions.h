@@ -77,6 +77,7 @@ class Definitions {
   const store::Trace& trace_;
   std::vector<int64_t> processes_;
   bool has_ranks_ = false;
+  size_t first_world_size_ = 0;
   int64_t end_ns_ = 0;
   std::vector<Location> locations_;
   Numbering<Region> regions_;

@@ -37,6 +37,24 @@ struct Fix {
   }
 };
 
+// A fix that ends with a line to paste.
+inline Fix paste_fix(const std::string& advice, const std::string& paste) {
+  return {.text = paste.empty() ? advice : advice + "\n" + paste, .paste = paste};
+}
+
+// These two leave the program as it is. They may end with such a line too.
+inline Fix launch_fix(const std::string& advice, const std::string& paste = "") {
+  Fix fix = paste_fix(advice, paste);
+  fix.needs = Needs::Launch;
+  return fix;
+}
+
+inline Fix administrator_fix(const std::string& advice, const std::string& paste = "") {
+  Fix fix = paste_fix(advice, paste);
+  fix.needs = Needs::Administrator;
+  return fix;
+}
+
 // As a shell would need it typed. The names must be those of variables.
 inline std::string line_to_run(const std::map<std::string, std::string>& env,
                                const Strings& command) {
