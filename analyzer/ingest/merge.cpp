@@ -143,17 +143,8 @@ class Merger {
                                             from.record->start_ns + merged_.offset_ns));
     }
     process.forked_only = from.programs.empty();
-    for (spool::Program& program : from.programs) {
+    for (spool::Program& program : in_order(std::move(from.programs), process.parent == kNone)) {
       program.time_ns += merged_.offset_ns;
-      // The agent may have read /proc just before the shim spoke for the same program.
-      const bool repeats = !process.programs.empty() && process.programs.back().has_shim == 0 &&
-                           process.programs.back().process == id &&
-                           process.programs.back().executable == program.executable;
-      // Or it may have read the command's process while that was still a copy of perfwrap.
-      const bool was_ours = process.parent == kNone && process.programs.size() == 1 &&
-                            process.programs[0].has_shim == 0 &&
-                            base_name(process.programs[0].executable) == "perfwrap";
-      if (repeats || was_ours) process.programs.pop_back();
       process.programs.push_back(std::move(program));
     }
     if (process.programs.empty()) {
@@ -171,6 +162,27 @@ class Merger {
       forget_past(process);
     processes_[id] = count_of(recording_.processes);
     recording_.processes.push_back(std::move(process));
+  }
+
+  // The agent reads a new process from /proc, and only then hears what the shim has said of it. So
+  // it may have seen a later program first, or the command while that was still a copy of perfwrap.
+  static std::vector<spool::Program> in_order(std::vector<spool::Program> heard, bool is_topmost) {
+    constexpr ptrdiff_t kMostUnheard = 8;
+    std::vector<spool::Program> programs;
+    for (auto at = heard.begin(); at != heard.end(); ++at) {
+      const auto repeats = [&](const spool::Program& later) {
+        return later.executable == at->executable &&
+               (&later == &at[1] || later.time_ns < at->time_ns + 10 * kMillisecond);
+      };
+      const bool is_ours = is_topmost && heard.size() > 1 && at == heard.begin() &&
+                           base_name(at->executable) == "perfwrap";
+      if (at->has_shim != 0 ||
+          !(is_ours || std::any_of(at + 1, at + std::min(heard.end() - at, kMostUnheard), repeats)))
+        programs.push_back(std::move(*at));
+    }
+    std::stable_sort(programs.begin(), programs.end(),
+                     [](const auto& a, const auto& b) { return a.time_ns < b.time_ns; });
+    return programs;
   }
 
   static const spool::Program& program_at(const Process& process, int64_t time_ns) {

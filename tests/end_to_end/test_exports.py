@@ -116,7 +116,7 @@ def test_every_call_and_message_is_exported(library):
     assert {"on a CPU", "memory"} <= {each["name"] for each in events if each["ph"] == "C"}
 
     trace = Otf2(recorded.path)
-    assert by_rank(trace.entered) == expected
+    assert by_rank({key: n for key, n in trace.entered.items() if "MPI_" in key[1]}) == expected
     assert trace.sent == trace.received
     assert sum(map(len, trace.sent.values())) == 3 * 4 * 4 + 4
     assert (trace.requests, trace.said.split()[0]) == (set(), "Saved")

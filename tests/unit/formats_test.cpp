@@ -190,20 +190,29 @@ TEST(Text, QuotingAndEscaping) {
   EXPECT_EQ(valid_utf8("é\n\xff"), "é\n\\xff");
 }
 
-TEST(Ingest, TheCommandsFirstProgramIsNeverPerfwrapBeforeItsExec) {
-  const std::string folder = StoredRuns::path_for("seen-early");
-  std::filesystem::create_directories(folder + "/spool");
-  spool::BlockWriter launch;
-  launch.add(spool::Launch{.command = {"taskset"}});
-  std::ofstream(folder + "/spool/" + spool::kLaunchFile) << launch.take();
-  spool::BlockWriter node;
-  node.add(spool::Node{.host = "node", .local = 1});
-  node.add(spool::Process{1, 100, 99});
-  node.add(spool::Program{1, 0, "/opt/bin/perfwrap", {"perfwrap", "taskset"}});
-  node.add(spool::Program{1, 1, "/usr/bin/taskset", {"taskset"}, {}, 0, 1});
-  std::ofstream(folder + "/spool/node" + spool::kExtension) << node.take();
-  EXPECT_EQ(ingest::read_recording(folder).processes.at(0).programs.at(0).executable,
-            "/usr/bin/taskset");
+TEST(Ingest, ProgramsAreInOrderWheneverTheAgentFirstLooked) {
+  for (const spool::Program& seen : {spool::Program{1, 0, "/opt/bin/perfwrap"},
+                                     {1, 9, "/bin/taskset"},
+                                     {1, 19, "/bin/pool"},
+                                     {1, 21, "/bin/pool"}}) {
+    const std::string folder = StoredRuns::path_for("seen-at-" + std::to_string(seen.time_ns));
+    std::filesystem::create_directories(folder + "/spool");
+    spool::BlockWriter launch;
+    launch.add(spool::Launch{.command = {"taskset"}});
+    std::ofstream(folder + "/spool/" + spool::kLaunchFile) << launch.take();
+    spool::BlockWriter node;
+    node.add(spool::Node{.host = "node", .local = 1});
+    node.add(spool::Process{1, 100, 99});
+    node.add(seen);
+    node.add(spool::Program{1, 10, "/bin/taskset", {}, {}, 0, 1});
+    node.add(spool::Program{1, 20, "/bin/pool", {}, {}, 0, 1});
+    std::ofstream(folder + "/spool/node" + spool::kExtension) << node.take();
+    const Recording recording = ingest::read_recording(folder);
+    Strings programs;
+    for (const spool::Program& each : recording.processes.at(0).programs)
+      programs.push_back(each.executable);
+    EXPECT_EQ(programs, (Strings{"/bin/taskset", "/bin/pool"})) << seen.time_ns;
+  }
 }
 
 }  // namespace
