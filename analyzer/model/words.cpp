@@ -62,7 +62,8 @@ std::string without_parameters(std::string function) {
   int depth = 0;
   for (const char letter : function) {
     depth += letter == '<' ? 1 : 0;
-    if (depth == 0) name = letter == ' ' ? "" : name + letter;
+    if (depth == 0) name += letter;
+    if (depth == 0 && letter == ' ') name.clear();
     depth -= letter == '>' ? 1 : 0;
   }
   return name.empty() ? function : name;
