@@ -30,18 +30,23 @@ def spread_of(slower: list[float]) -> str:
     return f"half of the pairs from {low:+.1f}% to {high:+.1f}%"
 
 
+def compare_with_bare(name: str, job: Way, wrapper: list[str], rounds: int) -> list[float]:
+    slower = []
+    for number in range(rounds):
+        order = [[], wrapper][:: 1 if number % 2 else -1]
+        times = {bool(each): seconds_of(job, each) for each in order}
+        slower.append(100 * (times[True] / times[False] - 1))
+    print(f"  {name:20} {median(slower):+5.1f}%, {spread_of(slower)}", flush=True)
+    return slower
+
+
 def bench_slowdown(perfwrap: str, build: Path, rounds: int) -> None:
     print(f"Wrapped against bare: median of {rounds} pairs, in alternating order")
     jobs = {case.name: case.fixed for case in all_cases(build) if not case.obstacle}
     jobs["HPCC"] = way(MPIRUN, "-np", 2, "hpcc", OPENBLAS_NUM_THREADS="1")
     everything = []
     for name, job in jobs.items():
-        slower = []
-        for number in range(rounds):
-            wrappers: list[list[str]] = [[], [perfwrap, "--quiet"]]
-            order = wrappers[:: 1 if number % 2 else -1]
-            times = {bool(wrapper): seconds_of(job, wrapper) for wrapper in order}
-            slower.append(100 * (times[True] / times[False] - 1))
-        everything += slower
-        print(f"  {name:20} {median(slower):+5.1f}%, {spread_of(slower)}", flush=True)
+        everything += compare_with_bare(name, job, [perfwrap, "--quiet"], rounds)
     print(f"  all together         {judged(median(everything), 1, '%')}, {spread_of(everything)}")
+    floor = ["env", f"LD_PRELOAD={build / 'tests/bench/floor.so'}"]
+    compare_with_bare("HPCC, the floor", jobs["HPCC"], floor, rounds)
