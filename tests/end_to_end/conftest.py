@@ -1,3 +1,4 @@
+import signal
 import warnings
 from pathlib import Path
 
@@ -7,6 +8,13 @@ from _pytest.runner import runtestprotocol
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the slow suites")
+
+
+def pytest_configure():
+    """A shell's background job, or nohup, ignores these, and every job of a test would too."""
+    for ending in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(ending) == signal.SIG_IGN:
+            signal.signal(ending, lambda *_: None)  # unlike ignoring, this ends with exec
 
 
 def stolen_and_all_ticks():

@@ -418,16 +418,16 @@ def test_a_librarys_learner_is_split_into_its_parts():
     assert "was the workers' own" in " ".join(recorded.text().split())
 
 
-BURN = "import multiprocessing as m\ndef burn(): sum(range(15_000_000))\n"
+FIXED_WORK = "import multiprocessing as m\ndef burn(): sum(range(15_000_000))\n"
 
 
 def test_workers_that_take_turns():
-    recorded = record(PYTHON, "-c", BURN + "pool = m.Pool(2)\nfor _ in range(8): pool.apply(burn)")
+    recorded = record(PYTHON, "-c", FIXED_WORK + "pool = m.Pool(2)\nfor _ in range(8): pool.apply(burn)")
     assert "apply_async" in recorded.first("imbalance")["fix"]["text"]
 
 
 def test_processes_that_are_joined_as_they_are_started():
-    script = BURN + "for _ in range(4): p = m.Process(target=burn); p.start(); p.join()"
+    script = FIXED_WORK + "for _ in range(4): p = m.Process(target=burn); p.start(); p.join()"
     finding = record(PYTHON, "-c", script).first("serial-bottleneck")
     assert "4 processes, which run one after another" in finding["summary"]
     assert finding["speedup"]["expected"] <= len(CPUS)
