@@ -8,6 +8,7 @@ option(PERFWRAP_EXAMPLES "Build the examples, which need MPI" OFF)
 option(PERFWRAP_TESTS "Build the tests and benchmarks, and the examples too" OFF)
 option(PERFWRAP_FUZZ "Build the fuzzer, and nothing else; tests/fuzz/run does that" OFF)
 option(PERFWRAP_WERROR "Treat warnings as errors" OFF)
+option(PERFWRAP_QUICK_BUILD "Optimise the analyzer and the viewer less, to build in half the time" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

@@ -1,3 +1,4 @@
+add_compile_options($<$<BOOL:${PERFWRAP_QUICK_BUILD}>:-Og>)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)

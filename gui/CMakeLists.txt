@@ -1,3 +1,5 @@
+add_compile_options($<$<BOOL:${PERFWRAP_QUICK_BUILD}>:-Og>)
+
 # The logic builds everywhere, and is tested without a window.
 find_package(fmt REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS model/*.cpp)

@@ -278,16 +278,15 @@ class Finder {
 
   void name_workers() {
     const char* setting = numbering_setting();
-    const auto number_of = [&](const Worker& worker) -> int64_t {
+    const auto place_of = [&](const Worker& worker) -> std::tuple<WorkerKind, int64_t, std::string> {
       const Process& process = recording_.processes[worker.process];
-      if (worker.kind == WorkerKind::Rank) return *process.rank;
-      if (worker.kind != WorkerKind::Process || setting == nullptr) return 0;
-      return parse_integer(*process.setting(setting)).value_or(0);
+      if (worker.kind == WorkerKind::Rank) return {worker.kind, *process.rank, ""};
+      if (worker.kind != WorkerKind::Process || setting == nullptr) return {worker.kind, 0, ""};
+      const std::string label(*process.setting(setting));
+      return {worker.kind, parse_integer(label).value_or(0), label};
     };
     std::stable_sort(result_.list.begin(), result_.list.end(),
-                     [&](const Worker& a, const Worker& b) {
-                       return std::pair(a.kind, number_of(a)) < std::pair(b.kind, number_of(b));
-                     });
+                     [&](const Worker& a, const Worker& b) { return place_of(a) < place_of(b); });
     std::map<WorkerKind, int> counts;
     std::map<std::string, int> uses;
     for (Worker& worker : result_.list) {

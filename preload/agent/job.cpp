@@ -129,8 +129,10 @@ bool Job::apply(const journal::Event& event, const journal::ExecEvent* exec) {
   switch (event.kind) {
     case Kind::Exec:
       if (exec == nullptr) break;
-      process->executable = bounded_text(exec->executable);
-      add_program(*process, {process->id, time_ns, process->executable,
+      // /proc may have shown a later program already.
+      if (time_ns >= process->found_exec_ns) process->executable = bounded_text(exec->executable);
+      process->name.clear();  // the next program may have the name that was last seen
+      add_program(*process, {process->id, time_ns, bounded_text(exec->executable),
                              strings_in(exec->arguments, exec->arguments_size),
                              strings_in(exec->settings, exec->settings_size), exec->arguments_cut,
                              1, exec->lockable_bytes, exec->has_ipc_lock});
@@ -275,16 +277,18 @@ void Job::describe_if_unannounced(Process& process, int64_t time_ns) {
   spool::Program program{.process = process.id, .time_ns = time_ns};
   program.executable = read_link(proc_path(process.pid, "exe"));
   if (program.executable == process.executable) return;
+  program.arguments = split_at_nuls(read_file(proc_path(process.pid, "cmdline")).value_or(""));
+  // During an exec the name changes before there are arguments, so the next sample looks again.
+  if (program.arguments.empty()) return process.name.clear();
   process.executable = program.executable;
   process.found_exec_ns = time_ns;
   sources_.stacks.on_exec(process.id);
-  program.arguments = split_at_nuls(read_file(proc_path(process.pid, "cmdline")).value_or(""));
   program.settings = split_at_nuls(read_file(proc_path(process.pid, "environ")).value_or(""));
   std::erase_if(program.settings, [](const auto& entry) { return !is_recorded_setting(entry); });
   const journal::Locking locking = journal::locking_of(process.pid);
   program.lockable_bytes = locking.bytes;
   program.has_ipc_lock = locking.has_capability ? 1 : 0;
-  if (!program.arguments.empty()) add_program(process, std::move(program));
+  add_program(process, std::move(program));
 }
 
 // /proc/PID/task/TID/children would be cheaper, but it can omit live children and many kernels lack

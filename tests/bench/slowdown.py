@@ -33,7 +33,7 @@ def spread_of(slower: list[float]) -> str:
 def compare_with_bare(name: str, job: Way, wrapper: list[str], rounds: int) -> list[float]:
     slower = []
     for number in range(rounds):
-        order = [[], wrapper][:: 1 if number % 2 else -1]
+        order: list[list[str]] = [[], wrapper] if number % 2 else [wrapper, []]
         times = {bool(each): seconds_of(job, each) for each in order}
         slower.append(100 * (times[True] / times[False] - 1))
     print(f"  {name:20} {median(slower):+5.1f}%, {spread_of(slower)}", flush=True)

@@ -129,7 +129,7 @@ def test_ascend_workers_without_a_device_land_on_the_first():
 def test_ascend_workers_named_by_pod_and_a_table_that_disagrees():
     pods = [{"pod_name": name, "devices": [{"device_id": "0"}]} for name in ("a", "b", "c")]
     recorded = ascend_job(
-        {"group_list": [{"instance_list": pods}]}, "a b", "TE_PARALLEL_COMPILER=9999"
+        {"group_list": [{"instance_list": pods}]}, "b a", "TE_PARALLEL_COMPILER=9999"
     )
     assert [each["name"] for each in recorded.workers] == ["rank a", "rank b"]
     assert "lists 3 devices, but RANK_SIZE is 2" in said(recorded.about("launch-refused"))

@@ -38,7 +38,7 @@ CONDA = BUILD / "conda-openmpi/bin"
 SUM = (
     "from mpi4py import MPI; print(MPI.COMM_WORLD.allreduce(1) * MPI.COMM_WORLD.rank or '', end='')"
 )
-LAMMPS = f"{TWO_RANKS} lmp -log none -in {EXAMPLES}/half_box.lmp"
+LAMMPS = f"{TWO_RANKS} lmp -log none -in {EXAMPLES}/half_box.lmp -var steps 200"
 
 
 @dataclass

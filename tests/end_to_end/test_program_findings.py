@@ -73,6 +73,7 @@ def test_gensim_fed_by_a_slow_iterator():
     assert "serial-bottleneck" not in example("word2vec.py", "set").rules
 
 
+@pytest.mark.full
 def test_gensim_from_proc_alone():
     slow = example("word2vec.py", "list", 4, needs="gensim", before=[program("no_peeking")])
     assert slow.first("serial-bottleneck")["summary"].endswith("for one thread.")
@@ -113,6 +114,7 @@ def test_a_vector_environment_whose_learner_dominates():
     assert json.loads(compared)["causes"][0]["cause"] == "serial-bottleneck"
 
 
+@pytest.mark.full
 def test_a_data_loader_with_a_slow_dataset():
     finding = example("data_loader.py", "decode", needs="torch").first("serial-bottleneck")
     assert "`decode` (data_loader.py:" in finding["summary"]
@@ -120,6 +122,7 @@ def test_a_data_loader_with_a_slow_dataset():
     assert "serial-bottleneck" not in example("data_loader.py", "cached").rules
 
 
+@pytest.mark.full
 def test_a_data_loader_that_restarts_its_workers():
     slow = example("data_loader.py", "restart", needs="torch")
     assert slow.first("worker-churn")["fix"]["text"].endswith("persistent_workers=True")
@@ -129,7 +132,10 @@ def test_a_data_loader_that_restarts_its_workers():
     )
 
 
-@pytest.mark.parametrize(("pool", "option"), [("pool", "chunksize="), ("joblib", "batch_size=")])
+@pytest.mark.parametrize(
+    ("pool", "option"),
+    [("pool", "chunksize="), pytest.param("joblib", "batch_size=", marks=pytest.mark.full)],
+)
 def test_tiny_tasks(pool, option):
     slow = example("tiny_tasks.py", pool, 1, needs="joblib")
     assert option in slow.first("communication")["fix"]["text"]
@@ -422,7 +428,9 @@ FIXED_WORK = "import multiprocessing as m\ndef burn(): sum(range(15_000_000))\n"
 
 
 def test_workers_that_take_turns():
-    recorded = record(PYTHON, "-c", FIXED_WORK + "pool = m.Pool(2)\nfor _ in range(8): pool.apply(burn)")
+    recorded = record(
+        PYTHON, "-c", FIXED_WORK + "pool = m.Pool(2)\nfor _ in range(8): pool.apply(burn)"
+    )
     assert "apply_async" in recorded.first("imbalance")["fix"]["text"]
 
 

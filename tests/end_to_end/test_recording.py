@@ -155,6 +155,12 @@ def test_a_program_that_drops_the_preload_is_still_seen():
     assert recorded.sql("SELECT DISTINCT name FROM processes") == [("pool",)]
 
 
+def test_so_is_one_with_the_name_that_its_process_had_before():
+    script = "(sleep 0.2; exec env -u LD_PRELOAD sh -c 'sleep 0.4; true' unseen); true"
+    commands = record("sh", "-c", script).sql("SELECT command FROM programs WHERE NOT has_shim")
+    assert ('["sh","-c","sleep 0.4; true","unseen"]',) in commands
+
+
 def test_the_node_is_described():
     recorded = record("true")
     ((xml, probe_ns),) = recorded.sql("SELECT topology_xml, probe_ns FROM nodes")

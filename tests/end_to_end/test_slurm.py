@@ -80,6 +80,7 @@ def test_srun_crowds_a_pool_and_the_printed_fix_frees_it():
     assert "binding" not in Run("fixed").rules
 
 
+@pytest.mark.full
 def test_verify_runs_the_fix_from_a_batch_script():
     job = f"srun --cpu-bind=threads {program('pool')} matlab 2 1"
     batch(f"-n 1 -c {len(CPUS)}", f"perfwrap -o slow {job} && perfwrap verify slow --yes -o fixed")
@@ -89,6 +90,7 @@ def test_verify_runs_the_fix_from_a_batch_script():
     assert "inside a Slurm job, and this is not" in outside
 
 
+@pytest.mark.full
 def test_a_sweep_around_srun_outlives_a_request_that_is_refused():
     job = f"srun --immediate=5 -n {{workers}} --mpi=pmix {program('mpi_steps_openmpi')} 50 20"
     on_cluster(f"perfwrap sweep -o sweep --workers 1,999,2 -- {job} || echo $? >status")
@@ -127,7 +129,7 @@ def test_tasks_that_lost_the_environment_are_reported_missing():
     assert not recorded.report["run"]["complete"]
 
 
-@pytest.mark.parametrize("pattern", ["allreduce", "ring"])
+@pytest.mark.parametrize("pattern", ["allreduce", pytest.param("ring", marks=pytest.mark.full)])
 def test_waits_across_nodes_whose_clocks_differ_and_drift(pattern):
     """Node 2 is 3 s ahead and gains 2 ms a second, against waits of 5 ms."""
     skew = f"[ $SLURM_PROCID = 0 ] || export LD_PRELOAD={program('libskewed_clock.so')}:$PRELOAD"
@@ -310,7 +312,11 @@ def test_mpirun_reaches_other_nodes_without_slurm(launcher, is_recorded):
 
 @pytest.mark.parametrize(
     "blow",
-    ["scancel 1", "scancel 1.0", "kill -KILL $(cat node2.pid)"],
+    [
+        "scancel 1",
+        pytest.param("scancel 1.0", marks=pytest.mark.full),
+        "kill -KILL $(cat node2.pid)",
+    ],
     ids=["scancel", "scancel the step", "a node is lost"],
 )
 def test_a_job_that_is_cut_off_is_explained(blow):
