@@ -278,7 +278,8 @@ class Finder {
 
   void name_workers() {
     const char* setting = numbering_setting();
-    const auto place_of = [&](const Worker& worker) -> std::tuple<WorkerKind, int64_t, std::string> {
+    const auto place_of =
+        [&](const Worker& worker) -> std::tuple<WorkerKind, int64_t, std::string> {
       const Process& process = recording_.processes[worker.process];
       if (worker.kind == WorkerKind::Rank) return {worker.kind, *process.rank, ""};
       if (worker.kind != WorkerKind::Process || setting == nullptr) return {worker.kind, 0, ""};

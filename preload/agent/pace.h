@@ -37,8 +37,7 @@ constexpr int64_t sample_interval_ns(int64_t elapsed_ns, int64_t cost_ns) {
   // With thousands of threads it may take 3% rather than sample less than once a write.
   constexpr int64_t kLargeJobDivisor = 33;
   // Shares of time come from counting samples, so a short run gets a few hundred. One of ten
-  // minutes
-  // needs no more than 600.
+  // minutes needs no more than 600.
   const int64_t wanted_ns = std::max(
       std::clamp(elapsed_ns / 200, 20 * kMillisecond, 100 * kMillisecond), elapsed_ns / 600);
   const int64_t usual_ns = std::max(wanted_ns, cost_ns * kUsualDivisor);
