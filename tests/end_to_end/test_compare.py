@@ -130,6 +130,7 @@ def test_the_blas_and_the_file_system_are_recorded():
     assert setup["File system"] == " at ".join(mounted)
 
 
+@pytest.mark.full
 def test_a_sleep_before_the_work_takes_no_cpu_time_with_it():
     Path("tasks.py").write_text(TASKS)
     one, two = (record("sh", "-c", f"sleep 2; {PYTHON} tasks.py {s}") for s in ("2", "1 1"))

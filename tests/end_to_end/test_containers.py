@@ -89,7 +89,7 @@ def test_the_shim_loads_under_the_glibc_of_centos_7():
     assert max(tuple(map(int, each.split("."))) for each in needed) <= (2, 17)
 
 
-@pytest.mark.parametrize("where", ["inside", "outside"])
+@pytest.mark.parametrize("where", [pytest.param("inside", marks=pytest.mark.full), "outside"])
 def test_a_data_loader_in_64_megabytes(where):
     need(run(PYTHON, "-c", "import torch").returncode == 0, "torch is not installed")
     before, within = (shm_of(64), []) if where == "inside" else ([], shm_of(64))

@@ -86,6 +86,7 @@ def test_mpirun_around_a_pool():
     assert "binding" not in slow.fixed().rules
 
 
+@pytest.mark.full
 def test_mpirun_binds_a_pool_by_default():
     slow = record(tool("mpirun.openmpi"), "-np", 1, *ROLLOUTS, 4)
     assert "by default" in said(slow.first("binding"))

@@ -128,6 +128,7 @@ def test_the_report_and_the_comparison_of_a_28_core_node():
     )
 
 
+@pytest.mark.full
 def test_a_thousand_workers_fit_on_a_screen():
     recorded = record(PYTHON, "-S", "-c", THOUSAND)
     assert len(recorded.workers) == 1000

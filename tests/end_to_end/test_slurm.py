@@ -213,7 +213,9 @@ def test_check_and_sbatch_agree_on_what_is_refused():
     assert result.stdout.split() == ["1"] * 8 + ["0"] * 2
 
 
-@pytest.mark.parametrize("line", ["mpirun.openmpi -np 2", "srun -n 3"])
+@pytest.mark.parametrize(
+    "line", [pytest.param("mpirun.openmpi -np 2", marks=pytest.mark.full), "srun -n 3"]
+)
 def test_a_launch_beyond_the_request_is_foreseen_and_found(line):
     batch("-n 1 -c 2", f"perfwrap -o run {line} /bin/true || true")
     finding = Run("run").about("launch-refused")
@@ -263,6 +265,7 @@ def test_steps_behave_as_they_do_bare():
     assert "status 3" in Path("env.out").read_text()
 
 
+@pytest.mark.full
 def test_a_job_array_of_an_ordinary_user():
     with tempfile.TemporaryDirectory() as name:
         home = Path(name)
