@@ -101,6 +101,7 @@ class Agent {
       sample();
     } else {
       job_.read_journal();
+      if (job_.has_unknown_rank()) sample();
     }
     sources_.streams.drain(is_coarse());
   }

@@ -110,12 +110,24 @@ void Job::add_marks(std::vector<journal::Mark>& marks) {
   }
 }
 
-// An event from another pid namespace finds its process only once /proc has shown it.
-void Job::retry_unmatched(size_t count) {
-  for (size_t i = 0; i < count; ++i) {
-    if (!apply(unmatched_[i].event, &unmatched_[i])) ++unmatched_events_;
+// An event from another pid namespace finds its process only once /proc has shown it, and only
+// while it lives. So each is tried at once, and given up after one more look.
+void Job::retry_unmatched(size_t older) {
+  std::vector<journal::ExecEvent> left;
+  for (size_t i = 0; i < unmatched_.size(); ++i) {
+    if (apply(unmatched_[i].event, &unmatched_[i])) continue;
+    if (i < older) {
+      ++unmatched_events_;
+    } else {
+      left.push_back(unmatched_[i]);
+    }
   }
-  unmatched_.erase(unmatched_.begin(), unmatched_.begin() + static_cast<ptrdiff_t>(count));
+  unmatched_ = std::move(left);
+}
+
+bool Job::has_unknown_rank() const {
+  return std::any_of(unmatched_.begin(), unmatched_.end(),
+                     [](const auto& each) { return each.event.kind == Kind::MpiSegment; });
 }
 
 bool Job::apply(const journal::Event& event, const journal::ExecEvent* exec) {

@@ -48,6 +48,8 @@ class Job {
 
   // Whether any process is left that has not announced its end.
   [[nodiscard]] bool is_running() const;
+  // Whether a rank in another pid namespace waits for a sample to find it.
+  [[nodiscard]] bool has_unknown_rank() const;
   [[nodiscard]] const std::vector<int>& outside_pids() const { return outside_pids_; }
   [[nodiscard]] int64_t unmatched_events() const { return unmatched_events_; }
   [[nodiscard]] int64_t dropped_marks() const { return dropped_marks_; }
@@ -74,7 +76,7 @@ class Job {
 
   void add_marks(std::vector<journal::Mark>& marks);
   void sample_pages();
-  void retry_unmatched(size_t count);
+  void retry_unmatched(size_t older);
   // False if the event's process or thread cannot be found.
   bool apply(const journal::Event& event, const journal::ExecEvent* exec);
   Process* process_of(const journal::Event& event);

@@ -51,9 +51,10 @@ def test_through_a_container_for_each_rank(pids):
     rank = [*sandbox(*pids), program("mpi_counts_openmpi"), "messages"]
     # Open MPI's shared memory cannot tell two ranks apart that have the same pid.
     env = {"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"} if pids else {}
-    recorded = record(*mpirun("openmpi", 2), *rank, env=env)
-    assert recorded.profile() == expected_profile()
-    assert len(recorded.workers) == 2
+    for _ in range(6):  # such short ranks may live between two samples
+        recorded = record(*mpirun("openmpi", 2), *rank, env=env)
+        assert recorded.profile() == expected_profile()
+        assert len(recorded.workers) == 2
     assert recorded.report["setup"]["Container"] == "a container"
 
 
