@@ -3,6 +3,7 @@
 
 #include <csignal>
 
+#include "analyzer/model/programs.h"
 #include "analyzer/model/traffic.h"
 #include "analyzer/model/words.h"
 #include "analyzer/rules/delay_words.h"

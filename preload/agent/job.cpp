@@ -198,6 +198,7 @@ bool Job::apply(const journal::Event& event, const journal::ExecEvent* exec) {
     }
     case Kind::MpiSegment:
       sources_.streams.open(event.other, process->pid, thread->id());
+      sources_.site.on_sample(process->id, process->pid, 0);  // a short rank may see no other
       break;
   }
   return true;

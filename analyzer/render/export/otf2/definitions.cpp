@@ -7,6 +7,7 @@
 
 #include "common/clock.h"
 #include "common/error.h"
+#include "common/text.h"
 
 namespace perfwrap::render::otf2 {
 
