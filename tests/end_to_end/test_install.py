@@ -20,6 +20,7 @@ from harness import (
     fitting,
     need,
     need_two_cpus,
+    program,
     record,
     run,
     succeed,
@@ -141,7 +142,8 @@ def test_a_clone_builds_without_the_optional_libraries():
     succeed("cmake", "--install", "build", "--prefix", "small")
     for folder in ("a clone", "build"):
         shutil.rmtree(folder)
-    succeed("small/bin/perfwrap", "-o", "run", "sh", "-c", TWO_BUSY)
+    with_counters = {"LD_PRELOAD": program("soft_pmu.so")}  # or their lack is the first reason
+    succeed("small/bin/perfwrap", "-o", "run", "sh", "-c", TWO_BUSY, env=with_counters)
     assert "PAPI" in Run("run").gaps["hardware counters"]
     assert "without its viewer" in run("small/bin/perfwrap", "view", "run").stderr
     assert (
