@@ -142,7 +142,8 @@ Answer find_feeder(const Model& model) {
     Strings parts;
     for (const auto& [function, share] : spot->parts)
       parts.push_back(fmt::format("{} in `{}`", percent_text(share, 1), function));
-    finding.evidence.push_back(fmt::format("`{}` spent {}.", spot->callee, join(parts, " and ")));
+    finding.evidence.push_back(
+        fmt::format("`{}` spent about {}.", spot->callee, join(parts, " and ")));
   }
   finding.focus.threads = heaviest(threads);
   double share = 1;

@@ -74,6 +74,7 @@ def test_a_broken_driver_costs_only_the_gpu_samples(fault, reason):
     assert recorded.gaps.get("the use of GPUs") == reason
 
 
+@pytest.mark.full
 def test_an_idle_gpu_is_evidence_against_its_loader():
     need(run(PYTHON, "-c", "import torch").returncode == 0, "torch is not installed")
     learner = ["sh", "-c", 'touch gpus/0/$$; exec "$@"', "-", PYTHON, EXAMPLES / "data_loader.py"]

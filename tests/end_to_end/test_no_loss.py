@@ -225,11 +225,13 @@ def test_a_signal_during_the_analysis_leaves_the_jobs_status(blow):
 
     def is_analysing():
         children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-        return any(
-            "(deleted)" in each.resolve().name
-            for child in children
-            for each in Path(f"/proc/{child}/fd").glob("*")
-        )
+        with suppress(FileNotFoundError, ProcessLookupError):  # the child or its file has just gone
+            return any(
+                "(deleted)" in os.readlink(each)
+                for child in children
+                for each in Path(f"/proc/{child}/fd").iterdir()
+            )
+        return False
 
     job = "cp large/spool/node* run/spool; exit 7"
     with started([PERFWRAP, "-o", "run", "sh", "-c", job], stderr=subprocess.PIPE) as process:

@@ -179,6 +179,7 @@ def test_lammps_with_its_atoms_in_half_of_the_box():
     assert "imbalance" not in fixed.rules or is_balanced(lambda: lammps("-var", "balance", 1)[0])
 
 
+@pytest.mark.full
 def test_mpi4py_started_by_the_other_mpis_launcher():
     need(run(PYTHON, "-c", "import mpi4py").returncode == 0, "mpi4py is not installed")
     slow = record(*mpirun("mpich", 2), PYTHON, EXAMPLES / "mpi_gradients.py")
@@ -404,10 +405,10 @@ import time
 def spin(seconds):
     end = time.process_time() + seconds
     while time.process_time() < end: pass
-def update(): spin(0.03)
-def evaluate(): spin(0.015)
+def update(): spin(0.3)
+def evaluate(): spin(0.15)
 def loop(pool):
-    for _ in range(40): pool.map(spin, [0.005] * 2); update(); evaluate()
+    for _ in range(4): pool.map(spin, [0.05] * 2); update(); evaluate()
 def learn(pool): loop(pool)
 """
 
@@ -420,7 +421,7 @@ def test_a_librarys_learner_is_split_into_its_parts():
     )
     recorded = record(PYTHON, "mine.py", env={"PYTHONPATH": Path("site-packages").resolve()})
     finding = recorded.first("serial-bottleneck")
-    assert re.search(r"`learn` spent \d+% in `update` and \d+% in `evaluate`", said(finding))
+    assert re.search(r"`learn` spent about \d+% in `update` and \d+% in `evaluate`", said(finding))
     assert "was the workers' own" in " ".join(recorded.text().split())
 
 
