@@ -293,6 +293,10 @@ def expected_profile():
     return {(int(rank), function): (int(calls), int(size)) for rank, function, calls, size in rows}
 
 
+def children_of(pid):
+    return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+
+
 def agents_of(run_folder):
     pids = [int(f.name.split(".")[-2]) for f in Path(run_folder).glob("spool/*.*.*.spool")]
     return [pid for pid in pids if Path(f"/proc/{pid}/exe").exists()]

@@ -11,6 +11,7 @@ from harness import (
     PERFWRAP,
     Run,
     answer,
+    children_of,
     mpirun,
     need,
     need_two_cpus,
@@ -20,10 +21,6 @@ from harness import (
     succeed,
     wait_until,
 )
-
-
-def children_of(pid):
-    return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
 
 
 def test_a_crowded_pool_is_diagnosed_and_left_as_it_was():

@@ -16,6 +16,7 @@ from harness import (
     PYTHON,
     Run,
     agents_of,
+    children_of,
     mpirun,
     need,
     own_tmpfs_files,
@@ -108,8 +109,7 @@ def test_the_victims_of_terminate_keep_their_time():
 
 
 def ours_below(pid):
-    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    return [each for child in children for each in (int(child), *ours_below(child))]
+    return [each for child in children_of(pid) for each in (int(child), *ours_below(child))]
 
 
 def test_when_all_is_killed_at_most_a_second_is_lost_and_the_next_run_tidies_up():
@@ -204,16 +204,17 @@ def test_no_single_damaged_block_loses_a_worker_or_its_calls():
         file.write_bytes(whole)
 
 
+def is_analysing(pid):
+    with suppress(FileNotFoundError, ProcessLookupError):  # the process or its file has just gone
+        return any("(deleted)" in os.readlink(each) for each in Path(f"/proc/{pid}/fd").iterdir())
+    return False
+
+
 def test_an_analysis_that_is_killed_leaves_nothing():
     succeed(BUILD / "tests/bench/make_run", "run", 2, 8, 60, 2_000_000)
     Path("scratch").mkdir()
-
-    def has_begun():
-        opened = (each.resolve() for each in Path(f"/proc/{process.pid}/fd").iterdir())
-        return any("(deleted)" in each.name for each in opened)
-
     with started([PERFWRAP, "report", "run"], {"TMPDIR": Path.cwd() / "scratch"}) as process:
-        wait_until(has_begun)
+        wait_until(lambda: is_analysing(process.pid))
         process.kill()
     assert (os.listdir("run"), os.listdir("scratch")) == (["spool"], [])
     assert len(Run("run").workers) == 16
@@ -222,20 +223,9 @@ def test_an_analysis_that_is_killed_leaves_nothing():
 @pytest.mark.parametrize("blow", [signal.SIGTERM, signal.SIGUSR1])
 def test_a_signal_during_the_analysis_leaves_the_jobs_status(blow):
     succeed(BUILD / "tests/bench/make_run", "large", 2, 8, 60, 1_000_000)
-
-    def is_analysing():
-        children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-        with suppress(FileNotFoundError, ProcessLookupError):  # the child or its file has just gone
-            return any(
-                "(deleted)" in os.readlink(each)
-                for child in children
-                for each in Path(f"/proc/{child}/fd").iterdir()
-            )
-        return False
-
     job = "cp large/spool/node* run/spool; exit 7"
     with started([PERFWRAP, "-o", "run", "sh", "-c", job], stderr=subprocess.PIPE) as process:
-        wait_until(is_analysing)
+        wait_until(lambda: any(map(is_analysing, children_of(process.pid))))
         process.send_signal(blow)
         said = process.communicate()[1]
     assert process.returncode == 7
