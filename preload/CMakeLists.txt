@@ -31,7 +31,8 @@ add_library(perfwrap_agent_parts STATIC
   agent/agent.cpp agent/cgroups.cpp agent/counters.cpp agent/cpu_use.cpp agent/frames.cpp
   agent/job.cpp agent/mark_lines.cpp agent/memory.cpp agent/memory_map.cpp agent/mounts.cpp
   agent/mpi_streams.cpp agent/native_sampler.cpp agent/neighbours.cpp agent/network.cpp
-  agent/node.cpp agent/output.cpp agent/perf_event.cpp agent/proc.cpp agent/remote_memory.cpp agent/software.cpp
+  agent/node.cpp agent/output.cpp agent/perf_event.cpp agent/proc.cpp agent/programs.cpp
+  agent/remote_memory.cpp agent/software.cpp
   agent/stacks.cpp agent/thread.cpp agent/tmpfs_files.cpp
   agent/site/fabric.cpp agent/site/gpus.cpp agent/site/nvml.cpp agent/site/site.cpp
   agent/site/sockets.cpp agent/site/surroundings.cpp

@@ -49,8 +49,9 @@ struct Launch {
   std::string user;
   int64_t attached_pid = 0;    // if the job was running already; the fields above are then its own
   std::string library_folder;  // perfwrap's own, which has the shim
+  int64_t max_size_bytes = 0;  // of the RUN folder: half for the spool, half for report.db
   PW_FIELDS(version, directory, host, cpus, command, settings, start_epoch_ns, launchers, user,
-            attached_pid, library_folder)
+            attached_pid, library_folder, max_size_bytes)
 };
 
 struct LaunchEnd {
@@ -245,7 +246,8 @@ struct Neighbour {
 struct Loss {
   std::string what;
   int64_t count = 0;
-  PW_FIELDS(what, count)
+  int64_t breaks_totals = 0;  // 1 if calls or time are missing for it, and not just some detail
+  PW_FIELDS(what, count, breaks_totals)
 };
 
 // All that the agent knew at this time is in the file. Unless `last` is set, more was to follow.

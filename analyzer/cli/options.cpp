@@ -36,8 +36,8 @@ void add_recording_options(Parser& parser, launch::Request& request) {
   parser.choice("--stacks", request.stacks, {"all", "python", "native", "none"},
                 "which stacks to sample");
   parser.size("--max-size", request.max_size_bytes,
-              "past this much from one node, coarsen the timeline and keep the totals exact "
-              "(default: 1GB)");
+              "keep the RUN folder within this, by a coarser timeline; the totals stay exact "
+              "(default: 4GB)");
 }
 
 void check_recording_options(const launch::Request& request, const std::string& example) {

@@ -171,7 +171,10 @@ Recording read_recording(const std::string& run_folder) {
       recording.recorder_cpu_ns += file.checkpoint->agent_cpu_ns;
       recording.wall_ns = std::max(recording.wall_ns, file.checkpoint->time_ns + merged.offset_ns);
     }
-    for (const auto& [what, count] : file.losses) losses[what] += count;
+    for (const auto& [what, loss] : file.losses) {
+      losses[what] += loss.count;
+      if (loss.count > 0 && loss.breaks_totals != 0) recording.complete = false;
+    }
     for (const spool::Obstacle& each : file.obstacles) obstacles.emplace(each.what, each.why);
     if (std::max(recording.processes.size(), recording.threads.size()) > kMostLives)
       refuse("over two million processes or threads");

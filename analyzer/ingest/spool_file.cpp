@@ -1,5 +1,6 @@
 #include "analyzer/ingest/spool_file.h"
 #include "common/call_block.h"
+#include "common/harmless.h"
 
 #include <algorithm>
 #include <cmath>
@@ -72,7 +73,7 @@ struct Collector {
   void operator()(spool::Counters&& r) const { file.counters = std::move(r); }
   void operator()(spool::Checkpoint&& r) const { file.checkpoint = r; }
   void operator()(spool::Neighbour&& r) const { file.neighbours.push_back(std::move(r)); }
-  void operator()(spool::Loss&& r) const { file.losses[r.what] = r.count; }
+  void operator()(spool::Loss&& r) const { file.losses[r.what] = r; }
   void operator()(spool::CpuSample&& r) const {
     end_round(file, r.time_ns, most);
     if (r.idle_ms.size() == r.cpus.size() && r.taken_ms.size() == r.cpus.size()) {
@@ -197,6 +198,7 @@ SpoolFile read_spool_file(std::string_view bytes, const Reading& reading) {
       events += std::clamp<int64_t>(calls->events, 0, mpi::kMostBlockEvents);
     if (events > kEventsAlwaysAllowed + kMostEventsInByte * bytes.size())
       refuse("more MPI calls than its bytes can hold");
+    keep_harmless(record);
     std::visit(collector, std::move(record));
     if (std::max({file.processes.size(), file.threads.size(), file.streams.size()}) > kMostLives)
       refuse("over two million processes or threads");

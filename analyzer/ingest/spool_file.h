@@ -114,7 +114,7 @@ struct SpoolFile {
   std::map<int64_t, Stream> streams;
   std::vector<spool::Neighbour> neighbours;
   std::map<std::string, Series<spool::NetworkSample>> network;  // by device
-  std::map<std::string, int64_t> losses;
+  std::map<std::string, spool::Loss> losses;
   Series<spool::MemorySample> memory;
   // Of a long run only every so many rounds are kept, the same for all threads.
   std::vector<int64_t> rounds_ns;

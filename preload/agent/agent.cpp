@@ -54,7 +54,8 @@ class Agent {
                  Mounts(output_),
                  Memory(output_),
                  Software(output_),
-                 Site(output_, {options.journal_path, options.run_folder})},
+                 Site(output_, {options.journal_path, options.run_folder}),
+                 Programs(output_, options.run_folder)},
         job_(output_, journal, sources_),
         mark_lines_(output_, options.marks_path),
         cpu_use_(output_),
@@ -228,6 +229,7 @@ class Agent {
     sources_.streams.close_all();
     mark_lines_.finish(!is_coarse());
     write(true);
+    sources_.programs.finish();
     answer(UINT32_MAX);
     output_.wait_until_written(kLastWriteDeadlineNs);
   }

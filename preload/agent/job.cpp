@@ -9,7 +9,6 @@
 
 #include "common/clock.h"
 #include "common/error.h"
-#include "common/secrets.h"
 #include "preload/agent/pace.h"
 #include "preload/rendezvous.h"
 #include "schemas/settings.h"
@@ -281,8 +280,7 @@ Thread& Job::add_thread(Process& process, int tid, int64_t start_ns) {
 
 void Job::add_program(Process& process, spool::Program program) {
   sources_.site.on_exec(process.id, process.pid, program.settings);
-  program.arguments = without_secrets(std::move(program.arguments));
-  output_.add(std::move(program));
+  sources_.programs.add(std::move(program));
 }
 
 // An executable that the shim has not announced is static, or has dropped the preload.

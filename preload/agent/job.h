@@ -13,6 +13,7 @@
 #include "preload/agent/memory.h"
 #include "preload/agent/mounts.h"
 #include "preload/agent/mpi_streams.h"
+#include "preload/agent/programs.h"
 #include "preload/agent/site/site.h"
 #include "preload/agent/software.h"
 #include "preload/agent/stacks.h"
@@ -30,6 +31,7 @@ struct Sources {
   Memory memory;
   Software software;
   Site site;
+  Programs programs;
 };
 
 class Job {

@@ -47,6 +47,7 @@ spool::Launch describe(const Request& request) {
       .settings = Environment::current().entries()};
   std::erase_if(launch.settings, [](const auto& entry) { return !is_recorded_setting(entry); });
   launch.user = user_name();
+  launch.max_size_bytes = request.max_size_bytes;
   launch.library_folder = std::filesystem::path(installed_path(kShim)).parent_path();
   if (base_name(request.command[0]).starts_with("mpi")) launch.launchers = launchers_on_path();
   return launch;

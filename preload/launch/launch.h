@@ -12,7 +12,7 @@ struct Request {
   Strings command;
   std::string run_folder;  // empty: choose a name
   std::string counters;    // empty: the default set
-  int64_t max_size_bytes = int64_t{1} << 30;
+  int64_t max_size_bytes = int64_t{4} << 30;
   std::string stacks = "all";
   std::string directory;          // in which the command starts; empty: this one
   bool output_to_stderr = false;  // keeps stdout for perfwrap's own result
