@@ -44,6 +44,7 @@ void CallBlockWriter::add(std::span<const Event> events) {
         last_end_ = event.start + event.ticks();
         if (event.kind() == EventKind::Call) ++unfolded_calls_;
         if (event.kind() == EventKind::Fold) folded_calls_ += static_cast<int64_t>(event.bytes());
+        if (event.is_polls()) folded_polls_ += static_cast<int64_t>(event.bytes());
         time = put_varint(time, event.ticks());
       }
     }
@@ -60,7 +61,7 @@ std::string CallBlockWriter::finish() {
   times_.clear();
   history_.clear();
   origin_ = last_end_ = 0;
-  events_ = unfolded_calls_ = folded_calls_ = 0;
+  events_ = unfolded_calls_ = folded_calls_ = folded_polls_ = 0;
   return block;
 }
 

@@ -47,6 +47,7 @@ class CallBlockWriter {
   [[nodiscard]] int64_t events() const { return events_; }
   [[nodiscard]] int64_t unfolded_calls() const { return unfolded_calls_; }
   [[nodiscard]] int64_t folded_calls() const { return folded_calls_; }
+  [[nodiscard]] int64_t folded_polls() const { return folded_polls_; }
   // The tick from which the block's times count.
   [[nodiscard]] uint64_t origin() const { return origin_; }
   // Returns the block and starts a new one.
@@ -56,7 +57,7 @@ class CallBlockWriter {
   std::string shapes_, times_;
   ShapeHistory history_;
   uint64_t origin_ = 0, last_end_ = 0;
-  int64_t events_ = 0, unfolded_calls_ = 0, folded_calls_ = 0;
+  int64_t events_ = 0, unfolded_calls_ = 0, folded_calls_ = 0, folded_polls_ = 0;
 };
 
 // Gives a block's events one at a time. Starts count from the block's origin.

@@ -25,7 +25,8 @@ install(DIRECTORY "${top}/docs" "${top}/examples" "${top}/marks" "${top}/schemas
         PATTERN __pycache__ EXCLUDE PATTERN CMakeLists.txt EXCLUDE PATTERN demo EXCLUDE)
 
 # For bundle.cmake: the programs, and one file of each library that is compiled into them.
-set(CPACK_PERFWRAP_PROGRAMS bin/perfwrap ${PERFWRAP_PRIVATE_DIR}/perfwrap-agent)
+set(CPACK_PERFWRAP_PROGRAMS bin/perfwrap ${PERFWRAP_PRIVATE_DIR}/perfwrap-agent
+    ${PERFWRAP_PRIVATE_DIR}/signal-witness)
 set(inside fmt/core.h CLI/CLI.hpp nlohmann/json.hpp)
 if(TARGET perfwrap-view)
   list(APPEND CPACK_PERFWRAP_PROGRAMS ${PERFWRAP_PRIVATE_DIR}/perfwrap-view)

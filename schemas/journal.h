@@ -27,6 +27,7 @@ enum class Kind : uint32_t {
   ThreadEnd,
   ProcessEnd,
   MpiSegment,
+  MpiSegmentReused,
   ChildKilled
 };
 enum class MaskCall : uint32_t { SchedSetaffinity, PthreadSetaffinity, PthreadAttribute };
@@ -37,19 +38,25 @@ using Name = std::array<char, 48>;
 struct Totals {
   uint64_t cpu_ns, queue_ns, slices, kernel_ns;
   uint64_t read_bytes, written_bytes, writes, storage_read_bytes, storage_written_bytes;
+  uint64_t voluntary_switches, mpi_ticks;
 };
 
 struct Event {
   Kind kind;
   int32_t pid, parent_pid, tid;
-  // Fork, ThreadStart: the creating thread. MaskChange: the thread changed. MpiSegment: the serial.
-  // ProcessEnd: the exit status. ChildKilled: the child.
+  // Fork, ThreadStart: the creating thread. MaskChange: the thread changed. MpiSegment and
+  // MpiSegmentReused: the serial. ProcessEnd: the exit status. ChildKilled: the child.
   int32_t other;
   MaskCall call;
+  // ThreadEnd, ProcessEnd: the agent is to read queue time and I/O, if it still can. They stand only
+  // in /proc, where a process with several threads must not open files: one of the others may count
+  // on getting the lowest free descriptor.
+  uint32_t needs_reading;
   int32_t signal;          // that killed it
   uint64_t pid_namespace;  // pids mean nothing outside it
   uint64_t time_ns;        // CLOCK_MONOTONIC
   // Exec: cpu_ns alone. ThreadEnd: the thread's. ProcessEnd: cpu_ns of all threads there ever were.
+  // MpiSegmentReused: the mpi_ticks of the threads that had the segment before.
   Totals totals;
   uint64_t children_cpu_ns, peak_memory_bytes;  // ProcessEnd
   Mask mask;                                    // Exec, Fork, ThreadStart, MaskChange
@@ -99,9 +106,11 @@ class Pool {
         return tried;
       }
     }
-    dropped_.fetch_add(1, std::memory_order_relaxed);
+    count_as_dropped();
     return Size;
   }
+
+  void count_as_dropped() { dropped_.fetch_add(1, std::memory_order_relaxed); }
 
   // For the one reader.
   template <class Visit>
@@ -122,6 +131,19 @@ class Pool {
   std::array<Slot, Size> slots_;
 };
 
+// Pids that are equal in their low 20 bits count as one.
+class PidSet {
+ public:
+  // False if it was there already.
+  bool insert(int32_t pid) { return (word(pid).fetch_or(bit(pid)) & bit(pid)) == 0; }
+  void erase(int32_t pid) { word(pid).fetch_and(~bit(pid)); }
+
+ private:
+  std::atomic<uint32_t>& word(uint32_t pid) { return words_[pid / 32 % words_.size()]; }
+  static uint32_t bit(uint32_t pid) { return 1U << pid % 32; }
+  std::array<std::atomic<uint32_t>, (1 << 20) / 32> words_;
+};
+
 // Set in Journal::joins by an agent that is about to end. A process that then joins starts a new
 // one.
 inline constexpr uint32_t kClosed = 1U << 31;
@@ -130,6 +152,9 @@ struct Journal {
   std::atomic<uint32_t> doorbell;  // futex on which the agent sleeps
   std::atomic<uint32_t> flushes_asked;
   std::atomic<uint32_t> flushes_done;  // futex on which an ending task waits
+  // Of those that wait for that reading. The agent allows only so many, which bounds its work and the job's waits.
+  std::atomic<uint32_t> readings_asked, readings_allowed;
+  std::atomic<uint32_t> readings_done;  // futex
   std::atomic<uint32_t> joins;         // counts programs started, plus kClosed
   std::atomic<int32_t> agent_pid;      // 0 while it starts, -1 if it could not
   std::atomic<uint64_t> agent_pid_namespace;
@@ -137,12 +162,13 @@ struct Journal {
   std::atomic<uint32_t> was_locked;  // by its agent, which is therefore dead if it is not now
   std::atomic<uint32_t> marks_claimed, marks_posted;
   std::atomic<uint32_t> command_ended;  // set by the launcher, for its own agent
-  std::atomic<uint32_t> next_segment;
-  std::atomic<uint32_t> segments_refused;  // threads whose MPI calls found no room in tmpfs
+  std::atomic<uint32_t> segments_wanted;  // whether or not they could be made; gives the serials
+  std::atomic<uint32_t> filters_installed;  // by seccomp, each of which silenced the shim
   std::atomic<uint64_t> segment_bytes;
   Pool<Event, 2048> events;
   Pool<ExecEvent, 288> execs;
   Pool<Mark, 4096> marks;  // apart, so that a flood of them displaces nothing
+  PidSet tracer_chosen;     // processes that have called PR_SET_PTRACER, through us or themselves
 };
 
 }  // namespace perfwrap::journal

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string_view>
 
 namespace perfwrap::mpi {
 
@@ -41,10 +42,11 @@ enum class Id : uint16_t {
   Count
 };
 
+// It holds no pointers, which the loader would have to relocate in every new process.
 struct Function {
-  const char* name;
+  char name[40];
   Shape shape;
-  const char* letters;
+  char letters[15];
 
   // The position of the argument with this letter, or -1.
   [[nodiscard]] constexpr int at(char letter) const {
@@ -55,6 +57,10 @@ struct Function {
   }
   [[nodiscard]] constexpr bool has(char letter) const { return at(letter) >= 0; }
   [[nodiscard]] constexpr bool collective() const { return shape >= Shape::Barrier; }
+  // Whether it returns at once, and says if anything has come.
+  [[nodiscard]] constexpr bool polls() const {
+    return has('f') || std::string_view(name) == "MPI_Testsome";
+  }
 };
 
 inline constexpr auto kFunctionCount = static_cast<uint32_t>(Id::Count);

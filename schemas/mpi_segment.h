@@ -1,5 +1,5 @@
 // An MPI segment: one file in tmpfs for each thread that calls MPI, a Header and then a ring of
-// Events. The thread is the only writer of everything but `tail`; the agent is the only reader. The
+// Events. Short threads use one in turn. The thread is the only writer of everything but `tail`; the agent is the only reader. The
 // file outlives the thread, so every finished call survives SIGKILL. Times are ticks of the cycle
 // counter.
 #pragma once
@@ -31,7 +31,9 @@ class Published {
  public:
   [[nodiscard]] T get() const { return value_.load(std::memory_order_acquire); }
   void set(T value) { value_.store(value, std::memory_order_release); }
-  void add(T amount) { set(value_.load(std::memory_order_relaxed) + amount); }
+  // These two are for the writer.
+  [[nodiscard]] T own() const { return value_.load(std::memory_order_relaxed); }
+  void add(T amount) { set(own() + amount); }
 
  private:
   std::atomic<T> value_;
@@ -45,7 +47,9 @@ inline constexpr uint64_t kLeastAwaitedBytes = 4096;
 
 enum class EventKind : uint8_t {
   Call,      // a collective's tag is its sequence number on the communicator
-  Fold,      // `bytes` calls between start and start + ticks; peer and tag hold their ticks in MPI
+  // `bytes` calls between start and start + ticks; peer and tag hold their ticks in MPI. With a
+  // `site`, which is that of the first, all were polls that found nothing, so no message is hidden.
+  Fold,
   Sent,      // a persistent send that the next Call started
   Received,  // a receive that the next Call completed; `site` is where it was posted
   // Of a communicator: `bytes` world ranks from `peer` on, `tag` apart. `ticks` is its size, and
@@ -67,8 +71,9 @@ struct Event {
     return {start, (ticks < kMaxTicks ? ticks : kMaxTicks) << 16 | site << 3 | uint64_t(kind),
             (bytes < kMaxBytes ? bytes : kMaxBytes) << 24 | (comm & 0xffffff), peer, tag};
   }
-  static constexpr Event fold(uint64_t start, uint64_t end, uint64_t calls, uint64_t ticks) {
-    return make(EventKind::Fold, start, end > start ? end - start : 0, 0, calls, 0,
+  static constexpr Event fold(uint64_t start, uint64_t end, uint64_t calls, uint64_t ticks,
+                              uint64_t poll_site = 0) {
+    return make(EventKind::Fold, start, end > start ? end - start : 0, poll_site, calls, 0,
                 static_cast<int32_t>(ticks >> 32), static_cast<int32_t>(ticks));
   }
   [[nodiscard]] EventKind kind() const { return static_cast<EventKind>(ticks_site_kind & 7); }
@@ -76,20 +81,24 @@ struct Event {
   [[nodiscard]] uint64_t ticks() const { return ticks_site_kind >> 16; }
   [[nodiscard]] uint64_t bytes() const { return bytes_comm >> 24; }
   [[nodiscard]] uint32_t comm() const { return bytes_comm & 0xffffff; }
+  [[nodiscard]] bool is_polls() const { return kind() == EventKind::Fold && site() != 0; }
   [[nodiscard]] uint64_t folded_ticks() const {
     return uint64_t{static_cast<uint32_t>(peer)} << 32 | static_cast<uint32_t>(tag);
   }
 };
 static_assert(sizeof(Event) == 32);
 
-// One function called from one place. These totals are exact, whatever the ring had to fold.
+// One function called from one place. These totals are exact, whatever the ring had to fold,
+// but for the time of quick polls, which comes from a sample.
 struct alignas(64) Site {
   uint64_t key;     // return address and function
   uint64_t offset;  // of the return address in its module
   uint16_t function;
   int16_t module;  // -1 if unknown
   Published<uint64_t> calls, ticks, bytes, received_bytes;
+  uint64_t untimed_until;  // the thread's own: polls go untimed while `calls` is below this
 };
+static_assert(sizeof(Site) == 64);
 
 inline constexpr uint32_t kMaxSites = 1280, kMaxModules = 24;
 
@@ -103,15 +112,20 @@ struct Header {
   Published<uint32_t> current_site;
   // Of the call under way, if it takes them: the low halves of its communicator and its peer.
   Published<uint64_t> current_target;
+  // The run of polls still open, which follows that fold and lasts until last_end.
+  Published<uint64_t> polls_start, polls_calls, polls_ticks;
+  Published<uint32_t> polls_site;
 
   alignas(64) Published<uint64_t> tail;  // the agent's
 
   alignas(64) uint32_t capacity;              // of the ring; a power of two
+  uint32_t serial;
   uint32_t decodes_arguments;                 // 0 for an unknown ABI: timing only
   Published<int32_t> world_rank, world_size;  // size 0 until MPI_Init has returned
   Published<uint64_t> off_cpu_in_mpi_ns;
   Published<uint64_t> unmeasured_receives, undescribed_communicators;
   Published<uint32_t> site_count, module_count;
+  Published<uint32_t> is_closed;  // no thread will write again
   std::array<char, 128> library;
   std::array<std::array<char, 512>, kMaxModules> modules;
   std::array<Site, kMaxSites> sites;

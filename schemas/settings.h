@@ -18,6 +18,8 @@ inline constexpr const char* kMaxSizeVariable = "PERFWRAP_MAX_SIZE";
 // LD_LIBRARY_PATH as perfwrap found it. MATLAB and conda change theirs, which would break the
 // agent.
 inline constexpr const char* kLibraryPathVariable = "PERFWRAP_LIBRARY_PATH";
+// Two numbers about the launcher: the identity of its journal, and its seccomp filters.
+inline constexpr const char* kOriginVariable = "PERFWRAP_ORIGIN";
 
 constexpr bool wants_stacks(std::string_view choice, std::string_view kind) {
   return choice == "all" || choice == kind;
@@ -104,6 +106,23 @@ inline constexpr auto kNameLengths = [] {
   return lengths;
 }();
 
+// All names, each followed by "=". Unlike the lists this holds no pointers, which the loader would
+// have to relocate in every new process.
+inline constexpr auto kPackedNames = [] {
+  constexpr size_t kSize = [] {
+    size_t size = 0;
+    each_recorded_name([&](std::string_view name) { size += name.size() + 1; });
+    return size;
+  }();
+  std::array<char, kSize> packed{};
+  size_t size = 0;
+  each_recorded_name([&](std::string_view name) {
+    for (const char letter : name) packed[size++] = letter;
+    packed[size++] = '=';
+  });
+  return packed;
+}();
+
 // Whether `entry`, which is NAME=value, may be stored.
 constexpr bool is_recorded_setting(std::string_view entry) {
   size_t length = 0;
@@ -111,11 +130,13 @@ constexpr bool is_recorded_setting(std::string_view entry) {
   if (length == entry.size() || length >= 64 ||
       (kNameLengths[static_cast<uint8_t>(entry[0])] >> length & 1) == 0)
     return false;
-  bool is_listed = false;
-  each_recorded_name([&](std::string_view name) {
-    is_listed = is_listed || name == std::string_view(entry.data(), length);
-  });
-  return is_listed;
+  size_t matched = 0;  // letters of the name at hand; past the name's length once one differs
+  for (const char letter : kPackedNames) {
+    if (letter == '=' && matched == length) return true;
+    const bool is_same = matched < length && letter == entry[matched];
+    matched = letter == '=' ? 0 : is_same ? matched + 1 : length + 1;
+  }
+  return false;
 }
 
 }  // namespace perfwrap

@@ -218,7 +218,8 @@ struct MpiMembers {
 struct MpiCalls {
   int64_t stream = 0, start_ns = 0, tick_fs = 0, events = 0, unfolded_calls = 0, folded_calls = 0;
   std::string data;
-  PW_FIELDS(stream, start_ns, tick_fs, events, unfolded_calls, folded_calls, data)
+  int64_t folded_polls = 0;  // of folded_calls, those in runs of polls that found nothing
+  PW_FIELDS(stream, start_ns, tick_fs, events, unfolded_calls, folded_calls, data, folded_polls)
 };
 
 // The events that CounterSample::values stand for, and why any or all are missing.

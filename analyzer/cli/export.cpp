@@ -21,7 +21,7 @@
 #include "analyzer/render/terminal.h"
 #include "common/error.h"
 #include "common/file.h"
-#include "preload/launch/child.h"
+#include "preload/launch/signal_relay.h"
 
 namespace perfwrap::cli {
 namespace {

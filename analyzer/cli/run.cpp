@@ -9,6 +9,7 @@
 #include "analyzer/render/terminal.h"
 #include "analyzer/render/text.h"
 #include "common/error.h"
+#include "preload/launch/signal_relay.h"
 
 namespace perfwrap::cli {
 namespace {
@@ -51,6 +52,7 @@ std::string verb_meant_by(const std::string& word) {
 
 int record_and_explain(const launch::Request& request, bool quiet) {
   if (base_name(request.command[0]) == "sbatch") advise_on_sbatch(request.command);
+  const launch::SignalRelay until_the_end;
   const launch::Outcome outcome = launch::record(request);
   signal(SIGPIPE, SIG_IGN);
   if (outcome.run_folder.empty()) {
@@ -92,7 +94,7 @@ int run_verb(const Strings& words) {
       "perfwrap ends as COMMAND did. Its own failures end with 125, and a COMMAND that cannot be "
       "run with 126 or 127. Each verb has a --help of its own.",
   });
-  launch::Request request;
+  launch::Request request{.is_only_command = true};
   bool quiet = false;
   bool version = false;
   add_recording_options(parser, request);

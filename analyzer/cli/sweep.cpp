@@ -12,7 +12,7 @@
 #include "analyzer/store/sweep_folder.h"
 #include "common/error.h"
 #include "common/file.h"
-#include "preload/launch/child.h"
+#include "preload/launch/signal_relay.h"
 #include "preload/launch/run_folder.h"
 
 namespace perfwrap::cli {

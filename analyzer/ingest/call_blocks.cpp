@@ -34,7 +34,7 @@ std::string Spill::get(int64_t offset, size_t size) const {
 
 void CallBlocks::add(spool::MpiCalls block, const std::shared_ptr<Spill>& spill) {
   if (spill_ != spill) spill_ = spill;
-  has_folds_ = has_folds_ || block.folded_calls > 0;
+  has_folds_ = has_folds_ || block.folded_calls > block.folded_polls;
   spool::append_record(open_page_, std::move(block));
   if (open_page_.size() >= kCallPageBytes) close();
 }

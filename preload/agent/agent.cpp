@@ -14,6 +14,7 @@
 #include "preload/agent/network.h"
 #include "preload/agent/node.h"
 #include "preload/agent/pace.h"
+#include "preload/agent/survivors.h"
 #include "preload/agent/tmpfs_files.h"
 #include "preload/rendezvous.h"
 #include "schemas/settings.h"
@@ -27,8 +28,12 @@ constexpr int64_t kDrainIntervalNs = 40 * kMillisecond;
 constexpr int64_t kLongestSleepNs = 250 * kMillisecond;
 // How long a stalled disk may hold up a task that is ending, and then the agent itself.
 constexpr int64_t kStorageDeadlineNs = 2 * kSecond, kLastWriteDeadlineNs = 15 * kSecond;
-// Past --max-size.
-constexpr int64_t kCoarseSampleIntervalNs = 30 * kSecond;
+// Near --max-size. It then doubles, so that a run of any length adds only a few more blocks.
+constexpr int64_t kFirstFullWriteIntervalNs = 15 * kSecond;
+// Helpers such as Python's resource tracker end just after the program that started them.
+constexpr int64_t kSurvivorsGraceNs = 250 * kMillisecond, kSurvivorsCheckNs = 5 * kMillisecond;
+// How many ending threads may wait for a reading: at once, and after that.
+constexpr int64_t kReadingsBurst = 512, kReadingIntervalNs = 10 * kMillisecond;
 // Limits rarely change.
 constexpr int64_t kRareCheckIntervalNs = 5 * kSecond;
 
@@ -46,7 +51,8 @@ class Agent {
         scope_(options.journal_path.substr(options.journal_path.rfind('.') + 1)),
         output_(options.run_folder + "/" + spool::kFolder + "/" + host_name() + "." + scope_ + "." +
                     std::to_string(getpid()) + spool::kExtension,
-                options.run_folder + "/" + kRecordingMarker),
+                options.run_folder + "/" + kRecordingMarker,
+                options.max_size_bytes > 0 ? options.max_size_bytes / 2 : INT64_MAX),
         sources_{Cgroups(output_),
                  Counters(output_, options.counters),
                  MpiStreams(output_, journal, options.journal_path),
@@ -62,7 +68,9 @@ class Agent {
         neighbours_(output_),
         network_(output_) {}
 
-  void run(const volatile std::sig_atomic_t& urgent) {
+  // Returns the processes that are left.
+  std::vector<int> run(const volatile std::sig_atomic_t& urgent) {
+    allow_readings();
     if (options_.attached_pid != 0) {
       job_.adopt(options_.attached_pid);
       sources_.site.await_gpus();
@@ -85,26 +93,43 @@ class Agent {
       const bool command_ended = journal_.command_ended.load() != 0;
       const bool hurry = asked || command_ended || std::exchange(urgent_seen, +urgent) != urgent;
       step(hurry);
-      if (command_ended || output_.marker_is_gone() || job_has_ended(joins)) break;
-      if (hurry || now_ns() >= next_write_ns_) write(false);
+      if (command_ended && options_.attached_pid == 0) await_survivors();
+      if (command_ended || output_.is_over() || job_has_ended(joins)) break;
+      if (hurry || now_ns() >= next_write_ns_) write(false, asked);
       if (asked) answer(flushes);
       sleep(doorbell);
     }
+    std::vector<int> left = job_.running_pids();
+    if (options_.launcher_pid == 0) survivors_ = std::ssize(left);
     finish();
+    return left;
   }
 
  private:
   void step(bool hurry) {
     sources_.streams.calibrate();
-    if (is_coarse()) job_.stop_keeping_marks();
-    const int64_t now = now_ns();
-    if (hurry || now >= next_sample_ns_) {
-      sample();
-    } else {
-      job_.read_journal();
-      if (job_.has_unknown_rank()) sample();
+    const uint32_t readings = journal_.readings_asked.load();
+    job_.read_journal();
+    if (journal_.readings_done.exchange(readings) != readings) journal::wake_all(journal_.readings_done);
+    allow_readings();
+    if (hurry || now_ns() >= next_sample_ns_ || job_.has_unknown_rank()) sample();
+    sources_.streams.drain();
+  }
+
+  void allow_readings() {
+    const int64_t earned = (now_ns() - readings_earned_ns_) / kReadingIntervalNs;
+    readings_earned_ns_ += earned * kReadingIntervalNs;
+    journal_.readings_allowed = static_cast<uint32_t>(
+        std::min(journal_.readings_allowed + earned, journal_.readings_asked + kReadingsBurst));
+  }
+
+  void await_survivors() {
+    const std::string run_id(split(base_name(options_.journal_path), '.').at(1));
+    for (const int64_t deadline_ns = now_ns() + kSurvivorsGraceNs;; step(true)) {
+      survivors_ = std::ssize(job_.running_pids()) + count_strays(job_.young_outside_pids(), run_id);
+      if (survivors_ == 0 || now_ns() >= deadline_ns) return;
+      journal::wait_for_change(journal_.doorbell, journal_.doorbell, kSurvivorsCheckNs);
     }
-    sources_.streams.drain(is_coarse());
   }
 
   void sample() {
@@ -116,7 +141,7 @@ class Agent {
     // Slurm removes a step's cgroup, and its count of OOM kills, soon after the task has died.
     if (std::exchange(killed_seen_, job_.killed_processes()) != job_.killed_processes())
       sources_.cgroups.sample_memory();
-    mark_lines_.write(!is_coarse());
+    mark_lines_.write(output_.has_room());
     // One slow sample, such as that which starts PAPI, must not silence the next seconds.
     const int64_t cost_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
     sample_cost_ns_ +=
@@ -127,25 +152,22 @@ class Agent {
           std::max(sample_cost_ns_, std::min(cost_ns, job_.threads() * kThreadSampleNs));
     // Emptying MPI's rings takes half of the budget, and their calls tell more than samples would.
     const int64_t counted_ns = sample_cost_ns_ * (sources_.streams.empty() ? 1 : 2);
-    const int64_t interval_ns =
-        is_coarse() ? kCoarseSampleIntervalNs : sample_interval_ns(now - start_ns_, counted_ns);
+    const int64_t interval_ns = sample_interval_ns(now - start_ns_, counted_ns);
     // Jitter keeps the samples from locking on to the job's steps, or to a quota's period.
     next_sample_ns_ =
         now + std::uniform_int_distribution(interval_ns * 4 / 5, interval_ns)(random_);
     sampled_ns_ = now;
   }
 
-  void write(bool last) {
+  void write(bool last, bool is_asked = false) {
     const int64_t now = now_ns();
     job_.sample_details();
     sources_.streams.write();
     sources_.memory.sample_node();
-    if (!is_coarse() || last) {
-      network_.sample(now);
-      sources_.site.write(now, last);
-    }
+    network_.sample(now);
+    sources_.site.write(now, last);
     sources_.cgroups.sample_memory();
-    mark_lines_.write(!is_coarse());
+    mark_lines_.write(output_.has_room());
     if (sampled_ns_ > neighbours_seen_ns_) {
       const int64_t own_ns = now_ns(CLOCK_PROCESS_CPUTIME_ID);
       neighbours_.update({sampled_ns_, cpu_use_.busy_ns(), job_.cpu_ns() + own_ns, job_.queue_ns()},
@@ -160,19 +182,34 @@ class Agent {
       next_rare_check_ns_ = now + kRareCheckIntervalNs;
       sources_.cgroups.reread_limits();
     }
-    write_losses();
+    write_losses(last);
     output_.flush({sampled_ns_, now_ns(CLOCK_PROCESS_CPUTIME_ID) + sources_.site.helper_cpu_ns(),
-                   last ? 1 : 0});
-    next_write_ns_ = now + write_interval_ns(now - start_ns_);
+                   last ? 1 : 0},
+                  last || is_asked);
+    if (output_.has_room()) {
+      had_room_ns_ = now;
+      next_write_ns_ = now + write_interval_ns(now - start_ns_);
+    } else {
+      next_write_ns_ = now + std::max(kFirstFullWriteIntervalNs, now - had_room_ns_);
+    }
   }
 
-  void write_losses() {
+  void write_losses(bool last) {
+    // A segment that was wanted just now may still be in the making.
+    const int64_t wanted = std::exchange(segments_wanted_, journal_.segments_wanted.load());
+    const int64_t missing_segments =
+        std::max<int64_t>((last ? segments_wanted_ : wanted) - sources_.streams.opened(), 0);
     const auto dropped = static_cast<int64_t>(journal_.events.dropped() + journal_.execs.dropped());
     const auto dropped_marks = static_cast<int64_t>(journal_.marks.dropped());
-    const std::array<spool::Loss, 13> losses = {{
+    const std::array<spool::Loss, 16> losses = {{
         {"starts, ends or mask changes that came faster than they could be read", dropped},
         {"starts, ends or mask changes in other pid namespaces", job_.unmatched_events()},
-        {"threads whose MPI calls found no room in /dev/shm", journal_.segments_refused.load()},
+        {"threads whose MPI calls found no room in /dev/shm, or could not be stored there",
+         missing_segments, 1},
+        {"processes that ran on after the command had ended", survivors_, 1},
+        {"processes that installed a seccomp filter, and were seen only from outside after that",
+         journal_.filters_installed.load()},
+        {"short processes and threads past --max-size", output_.held().dropped_threads(), 1},
         {"MPI receives whose size was never seen", sources_.streams.unmeasured_receives()},
         {"MPI communicators whose members were not stored",
          sources_.streams.undescribed_communicators()},
@@ -182,17 +219,13 @@ class Agent {
         {"frames and stacks beyond the recorder's limit", sources_.stacks.refused_frames()},
         {"TCP connections beyond the recorder's limit", sources_.site.unfollowed_sockets()},
         {"marks that came too fast, or past --max-size",
-         dropped_marks + job_.dropped_marks() + mark_lines_.dropped()},
+         dropped_marks + job_.dropped_marks() + mark_lines_.dropped() + output_.held().dropped_marks()},
         {"blocks that could not be written to the RUN folder", output_.lost_blocks()},
-        {"agents that passed --max-size and coarsened their timeline", is_coarse() ? 1 : 0},
+        {"agents that neared --max-size and kept only totals from then on", output_.has_room() ? 0 : 1},
     }};
     for (const spool::Loss& loss : losses) {
       if (loss.count != std::exchange(losses_written_[loss.what], loss.count)) output_.add(loss);
     }
-  }
-
-  [[nodiscard]] bool is_coarse() const {
-    return options_.max_size_bytes > 0 && output_.bytes() > options_.max_size_bytes;
   }
 
   [[nodiscard]] bool has_launcher() const {
@@ -203,7 +236,7 @@ class Agent {
   bool job_has_ended(uint32_t joins) {
     // The process that started this agent announces itself only afterwards.
     const bool awaiting_first = joins == 0 && now_ns() - start_ns_ < kRareCheckIntervalNs;
-    return !has_launcher() && !awaiting_first && !job_.is_running() &&
+    return !has_launcher() && !awaiting_first && job_.running_pids().empty() &&
            journal_.joins.compare_exchange_strong(joins, joins | journal::kClosed);
   }
 
@@ -226,8 +259,7 @@ class Agent {
     job_.read_journal();
     job_.sample_details();
     job_.end_all();
-    sources_.streams.close_all();
-    mark_lines_.finish(!is_coarse());
+    mark_lines_.finish(output_.has_room());
     write(true);
     sources_.programs.finish();
     answer(UINT32_MAX);
@@ -247,7 +279,8 @@ class Agent {
   std::minstd_rand random_{static_cast<uint32_t>(getpid())};
   std::map<std::string, int64_t> losses_written_;
   int64_t start_ns_ = now_ns();
-  int64_t killed_seen_ = 0;
+  int64_t killed_seen_ = 0, survivors_ = 0, segments_wanted_ = 0, had_room_ns_ = start_ns_;
+  int64_t readings_earned_ns_ = start_ns_ - kReadingsBurst * kReadingIntervalNs;
   int64_t sampled_ns_ = 0, neighbours_seen_ns_ = 0, sample_cost_ns_ = 0;
   int64_t next_sample_ns_ = 0, next_write_ns_ = 0;
   int64_t next_rare_check_ns_ = start_ns_ + kRareCheckIntervalNs;
@@ -266,7 +299,8 @@ void run(const Options& options, const volatile std::sig_atomic_t& urgent) {
   auto& journal = *static_cast<journal::Journal*>(mapping.data());
   journal.agent_pid = getpid();
   journal.was_locked = is_locked ? 1 : 0;
-  Agent(options, journal).run(urgent);
+  const std::vector<int> left = Agent(options, journal).run(urgent);
+  if (options.launcher_pid == 0 && !left.empty()) close_journal_to(left, options.journal_path);
 }
 
 }  // namespace perfwrap::agent

@@ -5,7 +5,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 #include <algorithm>
-#include <bit>
 
 #include "common/clock.h"
 #include "common/error.h"
@@ -16,25 +15,8 @@
 namespace perfwrap::agent {
 namespace {
 
-using journal::Kind;
-
-constexpr size_t kMostUnmatched = 1024;
-
-const char* call_name(journal::MaskCall call) {
-  switch (call) {
-    case journal::MaskCall::PthreadSetaffinity:
-      return "pthread_setaffinity_np";
-    case journal::MaskCall::PthreadAttribute:
-      return "pthread_attr_setaffinity_np";
-    default:
-      return "sched_setaffinity";
-  }
-}
-
-template <size_t Size>
-Strings strings_in(const std::array<char, Size>& text, size_t size) {
-  return split_at_nuls({text.data(), std::min(size, Size)});
-}
+// A login node has thousands of processes, and those much older than the job are not its own.
+constexpr int kOlderSiblings = 4096;
 
 // /proc gives start times on the boot clock, rounded down to a tick.
 int64_t start_ns_of(const Stat& stat) {
@@ -53,154 +35,6 @@ Job::Job(Output& output, journal::Journal& journal, Sources& sources)
 void Job::adopt(int pid) {
   has_old_processes_ = true;
   if (const auto stat = read_stat(pid)) add_process(pid, stat->parent_pid, start_ns_of(*stat));
-}
-
-void Job::read_journal() {
-  std::vector<journal::Event> events;
-  std::vector<journal::ExecEvent> execs;
-  std::vector<journal::Mark> marks;
-  // In this order, nothing is read before the birth or the exec that preceded it.
-  if (const uint32_t posted = journal_.marks_posted; std::exchange(marks_read_, posted) != posted) {
-    journal_.marks.drain([&](const journal::Mark& mark) { marks.push_back(mark); });
-  }
-  journal_.events.drain([&](const journal::Event& event) { events.push_back(event); });
-  journal_.execs.drain([&](const journal::ExecEvent& exec) { execs.push_back(exec); });
-  std::vector<std::pair<const journal::Event*, const journal::ExecEvent*>> ordered;
-  ordered.reserve(events.size() + execs.size());
-  for (const auto& exec : execs) ordered.emplace_back(&exec.event, &exec);
-  for (const auto& event : events) ordered.emplace_back(&event, nullptr);
-  std::stable_sort(ordered.begin(), ordered.end(), [](const auto& a, const auto& b) {
-    return a.first->time_ns < b.first->time_ns;
-  });
-  for (const auto& [event, exec] : ordered) {
-    if (apply(*event, exec)) continue;
-    if (unmatched_.size() < kMostUnmatched) {
-      unmatched_.push_back(exec != nullptr ? *exec : journal::ExecEvent{*event});
-    } else {
-      ++unmatched_events_;
-    }
-  }
-  add_marks(marks);
-}
-
-void Job::add_marks(std::vector<journal::Mark>& marks) {
-  std::stable_sort(marks.begin(), marks.end(),
-                   [](const auto& a, const auto& b) { return a.time_ns < b.time_ns; });
-  // Finding a thread of another pid namespace takes several reads.
-  std::map<std::pair<uint64_t, int>, const Thread*> markers;
-  for (const journal::Mark& mark : marks) {
-    const auto [marker, is_new] = markers.try_emplace({mark.pid_namespace, mark.tid});
-    if (is_new && keeps_marks_) {
-      const journal::Event by{.pid = mark.pid,
-                              .tid = mark.tid,
-                              .pid_namespace = mark.pid_namespace,
-                              .time_ns = mark.time_ns};
-      Process* process = process_of(by);
-      marker->second = process != nullptr ? thread_of(*process, by, mark.tid) : nullptr;
-    }
-    const Thread* thread = marker->second;
-    if (thread == nullptr) {
-      ++dropped_marks_;
-      continue;
-    }
-    output_.add(spool::Mark{thread->id(), static_cast<int64_t>(mark.time_ns & INT64_MAX),
-                            static_cast<int64_t>(mark.kind), std::bit_cast<int64_t>(mark.amount),
-                            bounded_text(mark.name)});
-  }
-}
-
-// An event from another pid namespace finds its process only once /proc has shown it, and only
-// while it lives. So each is tried at once, and given up after one more look.
-void Job::retry_unmatched(size_t older) {
-  std::vector<journal::ExecEvent> left;
-  for (size_t i = 0; i < unmatched_.size(); ++i) {
-    if (apply(unmatched_[i].event, &unmatched_[i])) continue;
-    if (i < older) {
-      ++unmatched_events_;
-    } else {
-      left.push_back(unmatched_[i]);
-    }
-  }
-  unmatched_ = std::move(left);
-}
-
-bool Job::has_unknown_rank() const {
-  return std::any_of(unmatched_.begin(), unmatched_.end(),
-                     [](const auto& each) { return each.event.kind == Kind::MpiSegment; });
-}
-
-bool Job::apply(const journal::Event& event, const journal::ExecEvent* exec) {
-  Process* process = process_of(event);
-  Thread* thread = process != nullptr ? thread_of(*process, event, event.tid) : nullptr;
-  if (thread == nullptr) return false;
-  // A process in a time namespace of its own has another clock.
-  const int64_t time_ns = std::min(static_cast<int64_t>(event.time_ns & INT64_MAX), now_ns());
-  const bool same_namespace = event.pid_namespace == pid_namespace_;
-  spool::Mask mask{.time_ns = time_ns, .cpus = CpuSet::from_words(event.mask).text()};
-  switch (event.kind) {
-    case Kind::Exec:
-      if (exec == nullptr) break;
-      // /proc may have shown a later program already.
-      if (time_ns >= process->found_exec_ns) process->executable = bounded_text(exec->executable);
-      process->name.clear();  // the next program may have the name that was last seen
-      add_program(*process, {process->id, time_ns, bounded_text(exec->executable),
-                             strings_in(exec->arguments, exec->arguments_size),
-                             strings_in(exec->settings, exec->settings_size), exec->arguments_cut,
-                             1, exec->lockable_bytes, exec->has_ipc_lock});
-      process->placed = process->announced_end = false;
-      sources_.stacks.on_exec(process->id);
-      thread->set_handle(event.handle);
-      thread->set_mask(mask);
-      break;
-    case Kind::Fork:
-    case Kind::ThreadStart: {
-      const Thread* creator = same_namespace ? find_thread(event.other) : nullptr;
-      thread->set_origin(creator != nullptr ? creator->id() : 0, event);
-      thread->set_handle(event.handle);
-      if (event.kind == Kind::Fork && creator != nullptr) {
-        sources_.stacks.on_fork(process->id, process->pid, creator->process());
-      }
-      if (!thread->has_mask()) thread->set_mask(mask);
-      break;
-    }
-    case Kind::MaskChange:
-      if (event.other != event.tid) thread = same_namespace ? find_thread(event.other) : nullptr;
-      mask.call = call_name(event.call);
-      mask.library = bounded_text(event.library);
-      mask.setter = process->id;
-      if (thread != nullptr) thread->set_mask(mask);
-      break;
-    case Kind::ThreadEnd: {
-      const spool::ThreadSample before = thread->last();
-      thread->announce_end(time_ns, event.totals, sources_.streams.mpi_ns(thread->id()));
-      cpu_ns_ += thread->last().cpu_ns - before.cpu_ns;
-      queue_ns_ += thread->last().queue_ns - before.queue_ns;
-      break;
-    }
-    case Kind::ProcessEnd:
-      process->announced_end = true;
-      output_.add(spool::ProcessExit{process->id, event.other});
-      output_.add(
-          spool::ProcessSample{.process = process->id,
-                               .time_ns = time_ns,
-                               .peak_memory_bytes = static_cast<int64_t>(event.peak_memory_bytes),
-                               .cpu_ns = static_cast<int64_t>(event.totals.cpu_ns),
-                               .children_cpu_ns = static_cast<int64_t>(event.children_cpu_ns)});
-      break;
-    case Kind::ChildKilled: {
-      const auto known = processes_.find(event.other);
-      const auto gone = unannounced_ends_.extract(event.other);
-      if (same_namespace && (known != processes_.end() || gone))
-        output_.add(spool::ProcessExit{known != processes_.end() ? known->second.id : gone.mapped(),
-                                       kSignalBase + (event.signal & 0x7f)});
-      break;
-    }
-    case Kind::MpiSegment:
-      sources_.streams.open(event.other, process->pid, thread->id());
-      sources_.site.on_sample(process->id, process->pid, 0);  // a short rank may see no other
-      break;
-  }
-  return true;
 }
 
 Job::Process* Job::process_of(const journal::Event& event) {
@@ -224,7 +58,7 @@ Job::Process* Job::process_of(const journal::Event& event) {
   }
   // What it used before the exec was announced is the best clue to when it was born.
   auto start_ns = static_cast<int64_t>((event.time_ns - event.totals.cpu_ns) & INT64_MAX);
-  if (event.kind != Kind::Fork) {
+  if (event.kind != journal::Kind::Fork) {
     const auto stat = read_stat(event.pid);
     if (stat) start_ns = std::min(start_ns, start_ns_of(*stat) + clock_tick_ns());
   }
@@ -305,13 +139,11 @@ void Job::describe_if_unannounced(Process& process, int64_t time_ns) {
 // /proc/PID/task/TID/children would be cheaper, but it can omit live children and many kernels lack
 // it.
 void Job::discover(const std::vector<int>& pids) {
-  // A login node has thousands of processes, and those much older than the job are not its own.
-  constexpr int kOlderSiblings = 4096;
   const bool skip_old = !has_old_processes_ && outside_pids_.empty() && first_pid_ <= newest_pid_;
   std::vector<std::pair<int, Stat>> unknown;
   std::vector<int> outside;
   for (const int pid : pids) {
-    if (processes_.contains(pid) || pid == getpid()) continue;
+    if (processes_.contains(pid) || pid == getpid() || pid == getppid()) continue;
     outside.push_back(pid);
     if (std::binary_search(outside_pids_.begin(), outside_pids_.end(), pid)) continue;
     if (skip_old && (pid < first_pid_ - kOlderSiblings || pid > newest_pid_ + kOlderSiblings))
@@ -347,6 +179,8 @@ void Job::sample() {
     discover(pids);
   }
   retry_unmatched(waiting);
+  recent_queue_ns_ /= 2;
+  recent_slices_ /= 2;
   sources_.stacks.start_round();
   for (auto& [pid, process] : processes_) sample(process);
   sources_.site.end_round();
@@ -384,8 +218,9 @@ std::optional<Stat> Job::sample(Process& process, Thread& thread) {
                               sources_.stacks.look(thread, sample);
                             });
   if (!stat) return stat;
-  cpu_ns_ += thread.last().cpu_ns - before.cpu_ns;
-  queue_ns_ += thread.last().queue_ns - before.queue_ns;
+  add_to_totals(before, thread.last());
+  recent_queue_ns_ += thread.last().queue_ns - before.queue_ns;
+  recent_slices_ += thread.last().slices - before.slices;
   process.ran = true;
   process.latest.time_ns = time_ns;
   process.latest.children_cpu_ns = stat->children_cpu_ns;
@@ -406,6 +241,11 @@ std::optional<Stat> Job::sample(Process& process, Thread& thread) {
     sources_.software.consider(process.pid, process.executable, thread.last().cpu_ns,
                                sources_.mounts);
   return stat;
+}
+
+void Job::add_to_totals(const spool::ThreadSample& before, const spool::ThreadSample& after) {
+  cpu_ns_ += after.cpu_ns - before.cpu_ns;
+  queue_ns_ += after.queue_ns - before.queue_ns;
 }
 
 // One process at a time, and each less often as the run gets long.
@@ -441,7 +281,7 @@ void Job::sample_details() {
 void Job::release(Thread& thread) {
   thread.end();
   sources_.counters.close(thread.id(), thread.last().time_ns, thread.last().cpu_ns);
-  sources_.streams.close(thread.id());
+  sources_.streams.leave(thread.id());
   sources_.stacks.forget_thread(thread);
   if (find_thread(thread.tid()) == &thread) threads_.erase(thread.tid());
 }
@@ -452,6 +292,8 @@ void Job::forget_ended() {
     auto& threads = process->second.threads;
     const bool all_ended = std::all_of(threads.begin(), threads.end(),
                                        [](const auto& entry) { return entry.second.ended(); });
+    if (all_ended) sources_.streams.close_of(process->second.id);
+    int64_t process_lived_ns = 0;
     for (auto thread = threads.begin(); thread != threads.end();) {
       // A main thread that has ended stays listed as long as its process lives.
       if (!thread->second.ended() || (thread->first == process->first && !all_ended)) {
@@ -459,6 +301,9 @@ void Job::forget_ended() {
         continue;
       }
       release(thread->second);
+      const int64_t lived_ns = thread->second.last().time_ns - thread->second.start_ns();
+      if (thread->first == process->first) process_lived_ns = lived_ns;
+      if (thread->first != process->first) output_.note_end({Life::kThread, thread->second.id()}, lived_ns);
       thread = threads.erase(thread);
     }
     if (all_ended) {
@@ -471,6 +316,8 @@ void Job::forget_ended() {
       }
       sources_.stacks.forget_process(process->second.id);
       sources_.site.forget(process->second.id);
+      journal_.tracer_chosen.erase(process->first);
+      output_.note_end({Life::kProcess, process->second.id}, process_lived_ns);
     }
     process = all_ended ? processes_.erase(process) : std::next(process);
   }
@@ -483,13 +330,26 @@ void Job::end_all() {
   forget_ended();
 }
 
-bool Job::is_running() const {
-  return std::any_of(processes_.begin(), processes_.end(), [](const auto& entry) {
-    const Process& process = entry.second;
-    return !process.announced_end &&
-           std::any_of(process.threads.begin(), process.threads.end(),
-                       [](const auto& thread) { return !thread.second.ended(); });
+// A container's first process may have adopted the agent, and be waiting for it.
+std::vector<int> Job::running_pids() const {
+  std::vector<int> pids;
+  const int parent = getppid();
+  for (const auto& [pid, process] : processes_) {
+    if (pid != parent && !process.announced_end &&
+        std::any_of(process.threads.begin(), process.threads.end(),
+                    [](const auto& thread) { return !thread.second.ended(); }))
+      pids.push_back(pid);
+  }
+  return pids;
+}
+
+std::vector<int> Job::young_outside_pids() const {
+  std::vector<int> pids = list_ids("/proc");
+  std::erase_if(pids, [&](int pid) {
+    const bool is_latest = pid <= newest_pid_ && pid > newest_pid_ - kOlderSiblings;
+    return processes_.contains(pid) || (pid < first_pid_ && !is_latest);
   });
+  return pids;
 }
 
 }  // namespace perfwrap::agent

@@ -46,10 +46,11 @@ class Job {
   // What costs more or changes slowly: I/O, memory, counters and cgroups.
   void sample_details();
   void end_all();
-  void stop_keeping_marks() { keeps_marks_ = false; }
 
-  // Whether any process is left that has not announced its end.
-  [[nodiscard]] bool is_running() const;
+  // The processes that have not announced their end.
+  [[nodiscard]] std::vector<int> running_pids() const;
+  // Others that were born while the job ran, as far as their pids tell.
+  [[nodiscard]] std::vector<int> young_outside_pids() const;
   // Whether a rank in another pid namespace waits for a sample to find it.
   [[nodiscard]] bool has_unknown_rank() const;
   [[nodiscard]] const std::vector<int>& outside_pids() const { return outside_pids_; }
@@ -81,6 +82,8 @@ class Job {
   void retry_unmatched(size_t older);
   // False if the event's process or thread cannot be found.
   bool apply(const journal::Event& event, const journal::ExecEvent* exec);
+  void apply_end(Process& process, Thread& thread, const journal::Event& event, int64_t time_ns);
+  void add_to_totals(const spool::ThreadSample& before, const spool::ThreadSample& after);
   Process* process_of(const journal::Event& event);
   Thread* thread_of(Process& process, const journal::Event& event, int tid);
   Thread* find_thread(int tid);
@@ -105,12 +108,13 @@ class Job {
   std::vector<journal::ExecEvent> unmatched_;
   int64_t unmatched_events_ = 0, dropped_marks_ = 0, killed_processes_ = 0;
   uint32_t marks_read_ = 0;
-  bool keeps_marks_ = true, has_old_processes_ = false;
+  bool has_old_processes_ = false;
   int64_t start_ns_ = now_ns();
   ProcFile load_average_{"/proc/loadavg"};
   int64_t newest_pid_ = 0, first_pid_ = 0;
   int64_t last_process_id_ = 0, last_thread_id_ = 0;
   int64_t cpu_ns_ = 0, queue_ns_ = 0;
+  int64_t recent_queue_ns_ = 0, recent_slices_ = 0;  // halved in each round
 };
 
 }  // namespace perfwrap::agent

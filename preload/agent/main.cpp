@@ -25,16 +25,16 @@ volatile std::sig_atomic_t warnings = 0;
 // Slurm signals every process of a step, and SIGKILL follows. Until then the job is still to be
 // recorded.
 void outlive_signals() {
+  sigset_t others;
+  sigfillset(&others);
   struct sigaction action {};
   action.sa_handler = [](int) { warnings = warnings + 1; };
   for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU}) {
     sigaction(signal, &action, nullptr);
+    sigdelset(&others, signal);
   }
-  action.sa_handler = SIG_IGN;
-  for (const int signal : {SIGPIPE, SIGXFSZ, SIGTSTP}) sigaction(signal, &action, nullptr);
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
+  // Any other that the step is sent stays pending. A real fault ends the agent even so.
+  sigprocmask(SIG_SETMASK, &others, nullptr);
 }
 
 void shed_inherited_limits() {

@@ -70,56 +70,63 @@ bool MpiStream::is_sound() const {
   return std::has_single_bit(capacity_) && mpi::segment_size(capacity_) == mapping_.size();
 }
 
-void MpiStream::drain(bool coarse) {
+void MpiStream::drain() {
   const uint64_t head = header_->head.get();
   if (head - tail_ > capacity_) tail_ = head;  // the job has overwritten its own segment
   while (tail_ != head) {
     const uint64_t at = tail_ & (capacity_ - 1);
     const uint64_t count = std::min(head - tail_, capacity_ - at);
-    take({header_->ring() + at, count}, coarse);
+    take({header_->ring() + at, count});
     tail_ += count;
   }
   header_->tail.set(tail_);
   if (block_.events() >= kEventsPerBlock) write_calls();
 }
 
-void MpiStream::take(std::span<const mpi::Event> events, bool coarse) {
+void MpiStream::take(std::span<const mpi::Event> events) {
   using enum mpi::EventKind;
-  uint64_t start = 0;
-  uint64_t end = 0;
-  uint64_t calls = 0;
-  uint64_t ticks = 0;
+  const bool keeps_calls = output_.has_room();
   size_t first = 0;
   for (size_t i = 0; i < events.size(); ++i) {
     const mpi::Event& event = events[i];
     if (event.kind() == Members) {
-      if (!coarse) block_.add(events.subspan(first, i - first));
+      if (keeps_calls) block_.add(events.subspan(first, i - first));
       first = i + 1;
       output_.add(spool::MpiMembers{record_.id, event.comm(), as_signed(event.ticks()), event.peer,
                                     event.tag, as_signed(event.bytes()),
                                     static_cast<uint32_t>(event.start)});
-    } else if (coarse && (event.kind() == Call || event.kind() == Fold)) {
-      if (calls == 0) start = event.start;
-      end = event.start + event.ticks();
-      calls += event.kind() == Call ? 1 : event.bytes();
-      ticks += event.kind() == Call ? event.ticks() : event.folded_ticks();
+    } else if (event.kind() == Call || event.kind() == Fold) {
+      if (summary_.calls == 0) summary_.start = event.start;
+      summary_.end = event.start + event.ticks();
+      summary_.calls += event.kind() == Call ? 1 : event.bytes();
+      summary_.ticks += event.kind() == Call ? event.ticks() : event.folded_ticks();
     }
   }
-  if (!coarse) block_.add(events.subspan(first));
-  if (calls > 0) block_.add(std::array{mpi::Event::fold(start, end, calls, ticks)});
+  if (keeps_calls) block_.add(events.subspan(first));
 }
 
-void MpiStream::write_calls() {
-  if (block_.events() == 0) return;
+spool::MpiCalls MpiStream::finish_block() {
   spool::MpiCalls calls{
       .stream = record_.id,
       .start_ns = clock_.time_ns(block_.origin() != 0 ? block_.origin() : header_->last_end.get()),
       .tick_fs = std::llround(clock_.ns_per_tick() * 1e6),
       .events = block_.events(),
       .unfolded_calls = block_.unfolded_calls(),
-      .folded_calls = block_.folded_calls()};
+      .folded_calls = block_.folded_calls(),
+      .folded_polls = block_.folded_polls()};
   calls.data = block_.finish();
-  output_.add(std::move(calls));
+  return calls;
+}
+
+void MpiStream::write_calls() {
+  const auto [start, end, count, ticks] = std::exchange(summary_, {});
+  if (block_.events() != 0) {
+    const spool::MpiCalls calls = finish_block();
+    if (output_.has_room(std::ssize(calls.data))) return output_.add(calls);
+  }
+  if (count == 0) return;
+  block_.add(std::array{mpi::Event::fold(start, end, count, ticks)});
+  output_.add(finish_block());
 }
 
 void MpiStream::write_site(uint32_t index) {
@@ -182,71 +189,101 @@ void MpiStream::write() {
 }
 
 void MpiStream::finish() {
-  drain(false);
+  drain();
+  const uint64_t end = header_->last_end.get();
+  const uint64_t polls = header_->polls_calls.get();
+  const uint64_t polls_start = polls != 0 ? header_->polls_start.get() : end;
   if (const uint64_t calls = header_->fold_calls.get(); calls != 0) {
-    block_.add(std::array{mpi::Event::fold(header_->fold_start.get(), header_->last_end.get(),
-                                           calls, header_->fold_ticks.get())});
+    take(std::array{mpi::Event::fold(header_->fold_start.get(), polls_start, calls,
+                                     header_->fold_ticks.get())});
+  }
+  if (polls != 0) {
+    take(std::array{mpi::Event::fold(polls_start, end, polls, header_->polls_ticks.get(),
+                                     header_->polls_site.get() % mpi::kMaxSites)});
   }
   write();
 }
 
-int64_t MpiStream::mpi_ns() const {
+uint64_t MpiStream::mpi_ticks() const {
   // In this order a call that ends in between is missed for once, and never counted twice.
-  uint64_t ticks = header_->ticks_in_mpi.get();
+  const uint64_t ticks = header_->ticks_in_mpi.get();
   const uint64_t since = header_->in_call_since.get();
   const uint64_t now = mpi::read_ticks();
-  if (since != 0 && since < now) ticks += now - since;
-  return clock_.span_ns(ticks);
+  return since != 0 && since < now ? ticks + now - since : ticks;
+}
+
+bool MpiStream::is_in_call() const {
+  if (header_->in_call_since.get() != 0) return true;
+  if (header_->polls_calls.get() == 0) return false;
+  // Once the thread has turned to other work, the share dwindles.
+  const uint64_t now = mpi::read_ticks();
+  const uint64_t span = now - header_->polls_start.get();
+  const uint64_t random = now * 0x9e3779b97f4a7c15ULL >> 16;
+  return random % std::max<uint64_t>(span, 1) < header_->polls_ticks.get();
 }
 
 MpiStreams::MpiStreams(Output& output, journal::Journal& journal, std::string journal_path)
     : output_(output), journal_(journal), journal_path_(std::move(journal_path)) {}
 
-void MpiStreams::open(int serial, int pid, int64_t thread) {
+void MpiStreams::open(int serial, int pid, int64_t process, int64_t thread) {
   const std::string path = journal_path_ + "." + std::to_string(serial);
   const File file(path, O_RDWR | O_NOFOLLOW);
   struct stat info {};
   if (!file || fstat(file.fd(), &info) != 0 || info.st_uid != geteuid()) return;
   // Nameless from here on, it cannot be left behind, whoever is killed.
   unlink(path.c_str());
-  auto stream = std::make_unique<MpiStream>(output_, clock_, Mapping(file, true), ++last_id_,
+  auto stream = std::make_unique<MpiStream>(output_, clock_, Mapping(file, true), last_id_ + 1,
                                             thread, read_link(proc_path(pid, "cwd")));
   if (!stream->is_sound()) return;
-  close(thread);  // from before an exec
-  streams_[thread] = std::move(stream);
+  ++last_id_;
+  segments_[serial] = {std::move(stream), process};
+  users_[thread] = {serial};
 }
 
-void MpiStreams::close(int64_t thread) {
-  const auto found = streams_.find(thread);
-  if (found == streams_.end()) return;
-  MpiStream& stream = *found->second;
-  stream.finish();
-  unmeasured_receives_ += as_signed(stream.header().unmeasured_receives.get());
-  undescribed_communicators_ += as_signed(stream.header().undescribed_communicators.get());
-  journal_.segment_bytes.fetch_sub(stream.size());
-  streams_.erase(found);
+void MpiStreams::reuse(int serial, int64_t thread, uint64_t earlier_ticks) {
+  users_[thread] = {serial, earlier_ticks};
 }
 
-void MpiStreams::close_all() {
-  while (!streams_.empty()) close(streams_.begin()->first);
+template <class Condition>
+void MpiStreams::close_if(Condition condition) {
+  std::erase_if(segments_, [&](const auto& entry) {
+    if (!condition(entry.second)) return false;
+    MpiStream& stream = *entry.second.stream;
+    stream.finish();
+    unmeasured_receives_ += as_signed(stream.header().unmeasured_receives.get());
+    undescribed_communicators_ += as_signed(stream.header().undescribed_communicators.get());
+    journal_.segment_bytes.fetch_sub(stream.size());
+    return true;
+  });
 }
 
-void MpiStreams::drain(bool coarse) {
-  for (auto& [thread, stream] : streams_) stream->drain(coarse);
+void MpiStreams::close_of(int64_t process) {
+  close_if([&](const Segment& segment) { return segment.process == process; });
+}
+
+void MpiStreams::drain() {
+  close_if([](const Segment& segment) { return segment.stream->header().is_closed.get() != 0; });
+  for (auto& [serial, segment] : segments_) segment.stream->drain();
 }
 
 void MpiStreams::write() {
-  for (auto& [thread, stream] : streams_) stream->write();
+  for (auto& [serial, segment] : segments_) segment.stream->write();
+}
+
+const MpiStream* MpiStreams::stream_of(int64_t thread) const {
+  const auto user = users_.find(thread);
+  const auto found = user != users_.end() ? segments_.find(user->second.serial) : segments_.end();
+  return found != segments_.end() ? found->second.stream.get() : nullptr;
 }
 
 bool MpiStreams::is_in_call(int64_t thread) const {
-  const auto found = streams_.find(thread);
-  return found != streams_.end() && found->second->header().in_call_since.get() != 0;
+  const MpiStream* stream = stream_of(thread);
+  return stream != nullptr && stream->is_in_call();
 }
 
 int64_t MpiStreams::mpi_ns(int64_t thread) const {
-  const auto found = streams_.find(thread);
-  return found != streams_.end() ? found->second->mpi_ns() : 0;
+  const MpiStream* stream = stream_of(thread);
+  return stream != nullptr ? span_ns(stream->mpi_ticks() - users_.at(thread).earlier_ticks) : 0;
 }
 
 }  // namespace perfwrap::agent

@@ -1,5 +1,8 @@
 // The agent's spool file. A thread of its own does the writing, so that slow shared storage never
 // keeps the agent from emptying the job's buffers.
+//
+// All agents of a run share one budget for the spool's folder. When three quarters of it are used,
+// an agent writes no more timeline, and holds the totals until it is told to flush.
 #pragma once
 
 #include <atomic>
@@ -10,23 +13,31 @@
 #include <string>
 
 #include "common/spool_codec.h"
+#include "preload/agent/held_records.h"
 
 namespace perfwrap::agent {
 
 class Output {
  public:
-  // `marker` is a file that exists for as long as the run is recorded.
-  explicit Output(std::string path, std::string marker = "");
+  // `marker` is a file that exists for as long as the run is recorded. Nothing is written if it is
+  // gone from the start, or if other agents have spent the budget by then.
+  explicit Output(std::string path, std::string marker = "", int64_t budget_bytes = INT64_MAX);
 
   void add(const spool::Record& record);
-  // Hands what was added to the writer, followed by `checkpoint`.
-  void flush(const spool::Checkpoint& checkpoint);
+  // Near the budget, its records may be left out.
+  void note_end(Life life, int64_t lived_ns);
+  // Hands what was added to the writer, followed by `checkpoint`. Past the budget that happens only
+  // if it `is_needed`, because the agent may be about to end.
+  void flush(const spool::Checkpoint& checkpoint, bool is_needed = true);
   // Waits until all that was flushed is in the file, a write fails, or the time is up.
   void wait_until_written(int64_t timeout_ns);
 
-  [[nodiscard]] int64_t bytes() const { return bytes_; }
+  // Whether this much more of the timeline fits. Once it does not, nothing more will.
+  bool has_room(int64_t bytes = 0);
+  [[nodiscard]] const HeldRecords& held() const { return held_; }
   [[nodiscard]] int64_t lost_blocks() const;
-  [[nodiscard]] bool marker_is_gone() const { return queue_->marker_is_gone; }
+  // Whether there is no reason to go on recording.
+  [[nodiscard]] bool is_over() const { return queue_->is_over; }
 
  private:
   // Shared with the writer, which is never joined: it may be stuck on a stalled disk.
@@ -37,15 +48,19 @@ class Output {
     size_t waiting_bytes = 0;
     int64_t lost_blocks = 0;
     bool failing = false;
-    std::atomic<bool> marker_is_gone = false;
+    std::atomic<bool> is_over = false;
+    std::atomic<int64_t> others_bytes = 0, agents = 1;
   };
-  static void write_forever(const std::string& path, const std::string& marker,
-                            const std::shared_ptr<Queue>& queue);
+  class Writer;
   void enqueue(std::string blocks);
+  [[nodiscard]] int64_t left_bytes() const { return budget_bytes_ - bytes_ - queue_->others_bytes; }
+  [[nodiscard]] int64_t timeline_bytes_left() const { return left_bytes() - budget_bytes_ / 4; }
 
   std::shared_ptr<Queue> queue_ = std::make_shared<Queue>();
   spool::BlockWriter blocks_;
-  int64_t bytes_ = 0;
+  HeldRecords held_;
+  int64_t budget_bytes_, bytes_ = 0;
+  bool is_full_ = false;
 };
 
 }  // namespace perfwrap::agent

@@ -94,8 +94,12 @@ void Thread::write(spool::ThreadSample sample) {
 void Thread::sample_io(int64_t least_cpu_ns) {
   if (ended_ || last_.cpu_ns - io_read_at_cpu_ns_ < least_cpu_ns) return;
   io_read_at_cpu_ns_ = last_.cpu_ns;
-  // The thread's own file: that of the process also counts the children it has waited for.
-  if (const auto io = parse_io(ProcFile(task_path(pid_, tid(), "io")).read())) write_io(*io);
+  if (const auto io = read_io()) write_io(*io);
+}
+
+// The thread's own file: that of the process also counts the children it has waited for.
+std::optional<spool::ThreadIo> Thread::read_io() const {
+  return parse_io(ProcFile(task_path(pid_, tid(), "io")).read());
 }
 
 void Thread::write_io(spool::ThreadIo io) {
@@ -120,8 +124,22 @@ void Thread::set_mask(spool::Mask mask) {
   output_.add(mask);
 }
 
-void Thread::announce_end(int64_t time_ns, const journal::Totals& totals, int64_t mpi_ns) {
+// Of a thread that never blocked, all time off a CPU was in a queue. Otherwise each time slice since
+// the last sample is taken to have queued as long as its earlier ones, or as the job's.
+int64_t Thread::likely_queue_ns(const spool::ThreadSample& end, bool has_blocked,
+                                int64_t usual_queue_ns) const {
+  constexpr int64_t kTellingSlices = 8;
+  if (!has_blocked) return end.time_ns - record_.start_ns - end.cpu_ns;
+  if (last_.slices >= kTellingSlices) usual_queue_ns = last_.queue_ns / last_.slices;
+  const int64_t off_cpu_ns = end.time_ns - last_.time_ns - (end.cpu_ns - last_.cpu_ns);
+  const int64_t slices = std::clamp<int64_t>(end.slices - last_.slices, 0, INT32_MAX);
+  return last_.queue_ns + std::min(off_cpu_ns, slices * usual_queue_ns);
+}
+
+void Thread::announce_end(int64_t time_ns, const journal::Event& end, int64_t mpi_ns,
+                          int64_t usual_queue_ns) {
   const auto signed_ = [](uint64_t value) { return static_cast<int64_t>(value & INT64_MAX); };
+  const journal::Totals& totals = end.totals;
   spool::ThreadSample sample = last_;
   sample.time_ns = time_ns;
   sample.cpu_ns = signed_(totals.cpu_ns);
@@ -129,12 +147,36 @@ void Thread::announce_end(int64_t time_ns, const journal::Totals& totals, int64_
   sample.kernel_ns = signed_(totals.kernel_ns);
   sample.slices = signed_(totals.slices);
   sample.mpi_ns = mpi_ns;
+  spool::ThreadIo io{0, signed_(totals.read_bytes), signed_(totals.written_bytes),
+                     signed_(totals.storage_read_bytes), signed_(totals.storage_written_bytes),
+                     signed_(totals.writes)};
+  if (end.needs_reading != 0) {
+    const auto times = parse_schedstat(schedstat_.read());
+    sample.queue_ns = times ? times->queue_ns
+                            : likely_queue_ns(sample, totals.voluntary_switches != 0, usual_queue_ns);
+    const spool::ThreadIo seen = times ? read_io().value_or(io_) : io_;
+    io.read_bytes = seen.read_bytes;
+    io.written_bytes = seen.written_bytes;
+    io.writes = seen.writes;
+  }
   write(sample);
-  write_io({0, signed_(totals.read_bytes), signed_(totals.written_bytes),
-            signed_(totals.storage_read_bytes), signed_(totals.storage_written_bytes),
-            signed_(totals.writes)});
+  write_io(io);
   announced_ = true;
   if (ended_) output_.add(spool::ThreadEnd{id(), last_.time_ns, 1});
+}
+
+void Thread::read_end(int64_t time_ns, int64_t mpi_ns) {
+  const auto times = announced_ ? std::nullopt : parse_schedstat(schedstat_.read());
+  if (!times) return;
+  spool::ThreadSample sample = last_;
+  sample.time_ns = time_ns;
+  sample.cpu_ns = times->cpu_ns;
+  sample.queue_ns = times->queue_ns;
+  sample.slices = times->slices;
+  sample.mpi_ns = mpi_ns;
+  write(sample);
+  sample_io();
+  announced_ = true;
 }
 
 void Thread::end() {

@@ -29,13 +29,18 @@ class Thread {
   void set_origin(int64_t creator, const journal::Event& birth);
   void set_handle(uint64_t handle) { handle_ = handle; }
   void set_mask(spool::Mask mask);
-  // The thread has reported these as its last totals. It may still run exit code for a while.
-  void announce_end(int64_t time_ns, const journal::Totals& totals, int64_t mpi_ns);
+  // The thread has reported its last totals. It may still run exit code for a while.
+  // `usual_queue_ns` is for one time slice, in case the thread is gone before that can be read.
+  void announce_end(int64_t time_ns, const journal::Event& end, int64_t mpi_ns,
+                    int64_t usual_queue_ns);
+  // Another thread has reported the end of the whole process.
+  void read_end(int64_t time_ns, int64_t mpi_ns);
   void end();
 
   [[nodiscard]] int64_t id() const { return record_.id; }
   [[nodiscard]] int tid() const { return static_cast<int>(record_.tid); }
   [[nodiscard]] int64_t process() const { return record_.process; }
+  [[nodiscard]] int64_t start_ns() const { return record_.start_ns; }
   [[nodiscard]] int pid() const { return pid_; }
 
   // Its pthread_t, or 0 if the shim has not told.
@@ -46,7 +51,10 @@ class Thread {
 
  private:
   void find_wait(char state, spool::ThreadSample& sample);
+  [[nodiscard]] int64_t likely_queue_ns(const spool::ThreadSample& end, bool has_blocked,
+                                        int64_t usual_queue_ns) const;
   void write(spool::ThreadSample sample);
+  [[nodiscard]] std::optional<spool::ThreadIo> read_io() const;
   void write_io(spool::ThreadIo io);
 
   Output& output_;

@@ -8,9 +8,9 @@
 #include "common/cpu_set.h"
 #include "common/error.h"
 #include "common/secrets.h"
-#include "preload/launch/child.h"
 #include "preload/launch/local_agent.h"
 #include "preload/launch/recording.h"
+#include "preload/launch/signal_relay.h"
 #include "schemas/settings.h"
 
 namespace perfwrap::launch {

@@ -1,8 +1,10 @@
 #include "preload/launch/environment.h"
 
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "common/error.h"
+#include "common/file.h"
 
 namespace perfwrap::launch {
 
@@ -24,6 +26,14 @@ void Environment::unset(const std::string& name) {
 void Environment::prepend(const std::string& name, const std::string& item) {
   const std::string rest = find_setting(entries_, name).value_or("");
   set(name, rest.empty() ? item : item + ":" + rest);
+}
+
+std::string for_any_loader(const std::string& shim) {
+  const std::string name(base_name(shim));
+  const std::string folder = shim.substr(0, shim.size() - name.size());
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  const auto* platform = reinterpret_cast<const char*>(getauxval(AT_PLATFORM));
+  return platform != nullptr && path_exists(folder + platform + "/" + name) ? folder + "$PLATFORM/" + name : shim;
 }
 
 void add_preload(Environment& environment, const std::string& shim) {

@@ -15,6 +15,7 @@
 #include "preload/launch/child.h"
 #include "preload/launch/local_agent.h"
 #include "preload/launch/recording.h"
+#include "preload/launch/signal_relay.h"
 #include "schemas/settings.h"
 
 namespace perfwrap::launch {
@@ -63,20 +64,20 @@ Outcome record(const Request& request) {
   const std::string run_id = random_id();
   const Environment agent_environment = recording_environment(request, folder, run_id);
   Environment environment = agent_environment;
-  add_preload(environment, shim);
+  add_preload(environment, for_any_loader(shim));
   if (!request.directory.empty()) environment.set("PWD", request.directory);
 
   std::optional<LocalAgent> agent(std::in_place, run_id, agent_environment);
-  Witness witness;
   spool::Launch launch = describe(request);
+  Witnesses witnesses;
   const int64_t start_ns = now_ns();
   launch.start_epoch_ns = now_ns(CLOCK_REALTIME);
   // The job may well be meant to run under a tiny ulimit -f.
   if (!folder.write(launch) && errno != EFBIG)
     throw Error("cannot write in the folder " + printable(folder.name()) + ": " + strerror(errno));
   const Started command = start(request.command, environment.entries(), [&] {
-    agent->announce_command();
-    signals.restore();
+    agent->announce_command(wants_stacks(request.stacks, "python"));
+    SignalRelay::restore();
     if (request.output_to_stderr) dup2(STDERR_FILENO, STDOUT_FILENO);
     if (!request.directory.empty() && chdir(request.directory.c_str()) != 0) _exit(kCannotRun);
   });
@@ -86,8 +87,9 @@ Outcome record(const Request& request) {
                        (command.error == ENOENT ? "no such command" : strerror(command.error))};
   }
   folder.keep();
+  if (request.is_only_command) let_go_of_inherited_files();
 
-  const siginfo_t ended = signals.wait_for(command.pid, witness);
+  const siginfo_t ended = signals.wait_for(command.pid, witnesses);
   const int64_t wall_ns = now_ns() - start_ns;
   Outcome outcome{.run_folder = folder.name(), .problem = agent->problem()};
   outcome.signal = ended.si_code == CLD_EXITED ? 0 : ended.si_status;

@@ -15,6 +15,7 @@ struct Request {
   int64_t max_size_bytes = int64_t{4} << 30;
   std::string stacks = "all";
   std::string directory;          // in which the command starts; empty: this one
+  bool is_only_command = false;   // perfwrap will need neither stdin nor stdout again
   bool output_to_stderr = false;  // keeps stdout for perfwrap's own result
 };
 

@@ -61,7 +61,7 @@ void check_counters(const std::string& list) {
 }
 
 LocalAgent::LocalAgent(const std::string& run_id, const Environment& environment, int attached_pid)
-    : journal_path_(journal::path_for(run_id.c_str()).data()) {
+    : journal_path_(journal::path_for(run_id.c_str()).c_str()) {
   const std::string program = installed_file(kAgent);
   const File file(journal_path_, O_RDWR | O_CREAT | O_EXCL | O_NOFOLLOW);
   int error = file ? posix_fallocate(file.fd(), 0, sizeof(journal::Journal)) : errno;
@@ -113,7 +113,7 @@ void LocalAgent::await_sample() const {
   }
 }
 
-void LocalAgent::announce_command() const {
+void LocalAgent::announce_command(bool lets_agent_read) const {
   if (journal() == nullptr) return;
   journal::Event event{};
   event.kind = journal::Kind::Fork;
@@ -124,6 +124,7 @@ void LocalAgent::announce_command() const {
   syscall(SYS_sched_getaffinity, 0, sizeof(event.mask), event.mask.data());
   journal()->events.post(event);
   journal()->joins.fetch_add(1);
+  if (lets_agent_read) journal::name_agent_as_tracer(*journal(), event.pid);
 }
 
 }  // namespace perfwrap::launch

@@ -30,7 +30,7 @@ class LocalAgent {
   ~LocalAgent();
 
   // For the command's process, before its exec: a static program has no shim to do this.
-  void announce_command() const;
+  void announce_command(bool lets_agent_read) const;
   // Returns once it has taken a sample and written it, or has failed to for long.
   void await_sample() const;
   [[nodiscard]] const std::string& problem() const { return problem_; }

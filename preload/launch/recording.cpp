@@ -22,6 +22,10 @@ Environment recording_environment(const Request& request, const RunFolder& folde
   environment.set(kMarksVariable, std::string(journal::directory()) + "/" + journal::kPrefix +
                                       run_id + "." + journal::kMarksScope);
   environment.set(kMaxSizeVariable, std::to_string(request.max_size_bytes));
+  const int64_t filters = journal::confinement_of("/proc/self/status").filters;
+  environment.set(kOriginVariable,
+                  std::to_string(journal::identity_of(journal::path_for(run_id.c_str()))) + "." +
+                      std::to_string(std::max<int64_t>(filters, 0)));
   environment.set(kLibraryPathVariable,
                   find_setting(environment.entries(), "LD_LIBRARY_PATH").value_or(""));
   return environment;

@@ -1,55 +1,57 @@
 #include "preload/launch/witness.h"
 
-#include <sys/prctl.h>
+#include <poll.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <thread>
+#include <algorithm>
 
-#include "common/clock.h"
-#include "common/file.h"
 #include "preload/launch/child.h"
+#include "preload/launch/local_agent.h"
 
 namespace perfwrap::launch {
 
-Witness::Witness() {
-  start();
-}
-
-Witness::~Witness() {
-  stop();
-}
-
-// Another program, so that "pkill -f perfwrap" does not pass for a signal to all.
-void Witness::start() {
-  const pid_t parent = getpid();
-  pid_ = launch::start({"/bin/sleep", "2000000000"}, {}, [parent] {
-           prctl(PR_SET_PDEATHSIG, SIGKILL);
-           if (getppid() != parent) _exit(0);
-           let_go_of_files();
+Witness::Witness(Group group) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
+  socket_ = File(ends[0]);
+  const File theirs(ends[1]);
+  pid_ = start({installed_path("signal-witness")}, {}, [&] {
+           sigset_t all;
+           sigfillset(&all);
+           sigprocmask(SIG_SETMASK, &all, nullptr);
+           if (group == kInOwnGroup) setpgid(0, 0);
+           socket_ = File();
+           let_go_of_files(theirs.fd());
+           dup2(STDOUT_FILENO, STDIN_FILENO);
          }).pid;
 }
 
-void Witness::stop() {
-  if (pid_ <= 0) return;
+Witness::~Witness() {
+  // If it has died and was reaped as an orphan would be, the pid may be another's.
+  if (pid_ <= 0 || waitpid(pid_, nullptr, WNOHANG) != 0) return;
   kill(pid_, SIGKILL);
   waitpid(pid_, nullptr, 0);
 }
 
-bool Witness::also_got(int signal) {
-  // Slurm signals a step's processes one by one.
-  constexpr int64_t kPatienceNs = 50 * kMillisecond;
-  for (const int64_t end_ns = now_ns() + kPatienceNs; pid_ > 0 && now_ns() < end_ns;) {
-    const std::string status = read_file("/proc/" + std::to_string(pid_) + "/status").value_or("");
-    const std::string pending(line_value(status, "ShdPnd:").value_or("0"));
-    if ((strtoull(pending.c_str(), nullptr, 16) >> (signal - 1) & 1) != 0) {
-      stop();
-      start();
-      return true;
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+void Witness::ask() {
+  constexpr int kPatienceMs = 1000;  // only one that was stopped takes long
+  pollfd ready{socket_.fd(), POLLIN, 0};
+  Answer answer{};
+  if (pid_ <= 0 || send(socket_.fd(), "?", 1, MSG_NOSIGNAL | MSG_DONTWAIT) != 1) return;
+  for (int wait_ms = kPatienceMs; TEMP_FAILURE_RETRY(poll(&ready, 1, wait_ms)) > 0; wait_ms = 0) {
+    if (recv(socket_.fd(), answer.data(), sizeof(answer), 0) != sizeof(answer)) return;
+    seen_.insert(seen_.end(), answer.begin(), std::find(answer.begin(), answer.end(), Signal{}));
   }
-  return false;
+}
+
+bool Witness::also_got(Signal signal) {
+  if (std::find(seen_.begin(), seen_.end(), signal) == seen_.end()) ask();
+  const auto found = std::find(seen_.begin(), seen_.end(), signal);
+  if (found == seen_.end()) return false;
+  seen_.erase(found);
+  return true;
 }
 
 }  // namespace perfwrap::launch

@@ -1,8 +1,7 @@
 // What marks/perfwrap.h and marks/perfwrap.py look up and call. Programs carry copies of those, so
 // the function's name and arguments never change.
-#include <unistd.h>
-
 #include "preload/rendezvous.h"
+#include "preload/shim/seccomp.h"
 #include "preload/shim/session.h"
 #include "preload/shim/system.h"
 
@@ -11,8 +10,9 @@ namespace perfwrap::shim {
 PW_EXPORT void perfwrap_mark_1(int kind, const char* name, double amount) {
   journal::Journal* journal = join();
   if (journal == nullptr) return;
-  const KeepErrno keep;
-  journal::Mark mark{static_cast<journal::MarkKind>(kind), getpid(), own_tid()};
+  const Permit permit;
+  if (!permit) return journal->marks.count_as_dropped();
+  journal::Mark mark{static_cast<journal::MarkKind>(kind), own_pid(), own_tid()};
   mark.pid_namespace = pid_namespace_of(mark.pid);
   mark.time_ns = clock_ns(CLOCK_MONOTONIC);
   mark.amount = amount;

@@ -7,14 +7,47 @@ namespace {
 
 constexpr uint32_t kNone = RequestTable::kNone;
 
-}  // namespace
-
 void remove_request(Recorder& recorder, uint32_t slot) {
   const Request& request = (*requests)[slot];
   if (request.receive && request.active) recorder.header().unmeasured_receives.add(1);
   if (request.arrays != nullptr) free(request.arrays);
   requests->remove(slot);
 }
+
+void record_completed(Recorder& recorder, Request& request, Word statuses, int position) {
+  const bool arrived = request.receive && request.active;
+  if (request.awaited && request.active) {
+    recorder.message(mpi::EventKind::Finished, recorder.site(request.site_key),
+                     {request.bytes, request.comm, request.peer, request.tag});
+  }
+  request.active = false;
+  if (!arrived) return;
+  const Status status = abi.status_at(statuses, position);
+  // The status of a file read has only its count set.
+  const bool from_file = request.peer == mpi::kNoPeer;
+  if (status.cancelled && !from_file) return;
+  const uint32_t site = recorder.site(request.site_key);
+  mpi::Site& totals = recorder.header().sites[site];
+  totals.bytes.add(status.bytes);
+  totals.received_bytes.add(status.bytes);
+  recorder.message(mpi::EventKind::Received, site,
+                   {status.bytes, request.comm, from_file ? mpi::kNoPeer : status.source,
+                    from_file ? 0 : status.tag});
+}
+
+// Visits each completed request that the table has, and hides it meanwhile.
+template <class Visit>
+void each_completed(const Completion& call, Visit visit) {
+  for (int position = 0; position < call.completed; ++position) {
+    const int index = call.indices != nullptr ? call.indices[position] : position;
+    if (index < 0 || index >= call.count) continue;  // MPI_UNDEFINED
+    const Word handle = abi.handle_at(call.handles_before, index);
+    const uint32_t slot = requests->take(handle, call.table_time);
+    if (slot != kNone) visit(slot, handle, index, position);
+  }
+}
+
+}  // namespace
 
 void track_request(Recorder& recorder, Word handle, const Request& request) {
   const bool counts_bytes = request.receive || !request.active;
@@ -40,33 +73,35 @@ uint64_t start_requests(Recorder& recorder, Word handles, int count, uint64_t si
 }
 
 void forget_request(Recorder& recorder, Word handle) {
-  const uint32_t slot = requests->find(handle);
+  const uint32_t slot = requests->take(handle, RequestTable::now());
   if (slot != kNone) remove_request(recorder, slot);
 }
 
-void Completion::complete(int request_index, int status_index) {
-  if (request_index < 0 || request_index >= count_) return;  // MPI_UNDEFINED
-  const uint32_t slot = tracked_[request_index].slot;
-  if (slot == kNone) return;
-  Request& request = (*requests)[slot];
-  const bool arrived = request.receive && request.active;
-  if (request.awaited && request.active) {
-    recorder_.message(mpi::EventKind::Finished, recorder_.site(request.site_key),
-                      {request.bytes, request.comm, request.peer, request.tag});
+uint64_t Completion::bytes() const {
+  uint64_t sum = 0;
+  each_completed(*this, [&](uint32_t slot, Word handle, int /*index*/, int position) {
+    const Request& request = (*requests)[slot];
+    if (request.active) sum += request.receive ? abi.status_at(statuses, position).bytes : request.bytes;
+    requests->put_back(slot, handle);
+  });
+  return sum;
+}
+
+void Completion::record(Recorder& recorder) const {
+  each_completed(*this, [&](uint32_t slot, Word handle, int index, int position) {
+    record_completed(recorder, (*requests)[slot], statuses, position);
+    if (abi.handle_at(handles_after, index) == handle) return requests->put_back(slot, handle);
+    remove_request(recorder, slot);
+  });
+}
+
+void Completion::forget_gone(Recorder& recorder) const {
+  for (int index = 0; index < count; ++index) {
+    const Word handle = abi.handle_at(handles_before, index);
+    if (abi.handle_at(handles_after, index) == handle) continue;
+    const uint32_t slot = requests->take(handle, table_time);
+    if (slot != kNone) remove_request(recorder, slot);
   }
-  request.active = false;
-  if (!arrived) return;
-  const Status status = abi.status_at(statuses_, status_index);
-  // The status of a file read has only its count set.
-  const bool from_file = request.peer == mpi::kNoPeer;
-  if (status.cancelled && !from_file) return;
-  const uint32_t site = recorder_.site(request.site_key);
-  mpi::Site& totals = recorder_.header().sites[site];
-  totals.bytes.add(status.bytes);
-  totals.received_bytes.add(status.bytes);
-  recorder_.message(mpi::EventKind::Received, site,
-                    {status.bytes, request.comm, from_file ? mpi::kNoPeer : status.source,
-                     from_file ? 0 : status.tag});
 }
 
 }  // namespace perfwrap::shim

@@ -3,9 +3,9 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
-#include <sys/mman.h>
 
-#include "preload/shim/system.h"
+#include "preload/shim/memory.h"
+#include "preload/shim/next.h"
 
 namespace perfwrap::shim {
 
@@ -16,10 +16,6 @@ namespace {
 constexpr size_t kMaxVersionSize = 8192;  // MPICH's MPI_MAX_LIBRARY_VERSION_STRING, the largest
 std::array<char, 128> version;
 pthread_once_t identify_once = PTHREAD_ONCE_INIT;
-
-bool is_ours(const void* symbol) {
-  return module_at(symbol).base == module_at(&abi).base;
-}
 
 struct ModuleSearch {
   int skip;
@@ -43,7 +39,7 @@ void* symbol_in_any_module(const char* name) {
 
 // The program may hold its own copy of a library's variable, and then that copy is the handle.
 Word variable(const char* library, const char* name) {
-  void* symbol = dlsym(RTLD_DEFAULT, name);
+  void* symbol = look_up(RTLD_DEFAULT, name);
   return reinterpret_cast<Word>(symbol != nullptr ? symbol : symbol_in(library, name));
 }
 
@@ -55,10 +51,11 @@ void read_version() {
     text[strcspn(text, ",\n")] = 0;
     copy_text(version, text);
   }
-  munmap(text, kMaxVersionSize);
+  unmap(text, kMaxVersionSize);
 }
 
 void identify() {
+  abi.status_ignore = ~Word{0};  // of an unknown ABI, no argument is taken for it
   const char* library = module_at(next_symbol("PMPI_Init")).path;
   // The MPI 5 standard ABI is a third one, whoever implements it.
   if (library == nullptr || strstr(base_name(library), "mpi_abi") != nullptr) return;
@@ -76,7 +73,8 @@ void identify() {
            .graph = 2,
            .world = variable(library, "ompi_mpi_comm_world"),
            .null_communicator = variable(library, "ompi_mpi_comm_null"),
-           .no_op = variable(library, "ompi_mpi_op_no_op")};
+           .no_op = variable(library, "ompi_mpi_op_no_op"),
+           .null_request = variable(library, "ompi_request_null")};
   } else if (symbol_in(library, "MPIR_Dup_fn") != nullptr) {  // MPI_DUP_FN in the MPICH ABI
     abi = {.family = Family::Mpich,
            .handle_mask = 0xffffffff,
@@ -91,7 +89,8 @@ void identify() {
            .graph = 1,
            .world = 0x44000000,
            .null_communicator = 0x04000000,
-           .no_op = 0x5800000e};
+           .no_op = 0x5800000e,
+           .null_request = 0x2c000000};
   }
   if (abi.family != Family::Unknown) read_version();
   dlerror();
@@ -99,18 +98,22 @@ void identify() {
 
 }  // namespace
 
+bool is_shims(const void* symbol) {
+  return module_at(symbol).base == module_at(&abi).base;
+}
+
 void* symbol_in(const char* path, const char* name) {
   void* handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
   if (handle == nullptr) return nullptr;
-  void* symbol = dlsym(handle, name);
-  if (symbol != nullptr && !is_ours(symbol)) return symbol;
+  void* symbol = look_up(handle, name);
+  if (symbol != nullptr && !is_shims(symbol)) return symbol;
   dlclose(handle);
   return nullptr;
 }
 
 void* next_symbol(const char* name) {
   const KeepErrno keep;
-  void* symbol = dlsym(RTLD_NEXT, name);
+  void* symbol = look_up(RTLD_NEXT, name);
   if (symbol != nullptr) return symbol;
   symbol = symbol_in_any_module(name);
   dlerror();

@@ -39,7 +39,7 @@ struct Abi {
   uint32_t handle_size, status_size;
   Word in_place, status_ignore;
   int any_source, proc_null, root, cartesian, graph;
-  Word world, null_communicator, no_op;
+  Word world, null_communicator, no_op, null_request;
 
   [[nodiscard]] Word handle(Word argument) const { return argument & handle_mask; }
 
@@ -74,6 +74,7 @@ extern Abi abi;
 bool load_library();
 const char* library_version();
 
+bool is_shims(const void* symbol);
 // A definition in this loaded module or those it needs, or null. On success the module stays
 // loaded, so that the pointer can be cached.
 void* symbol_in(const char* path, const char* name);

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "preload/shim/mpi_completion.h"
+#include "preload/shim/mpi_threads.h"
 
 namespace perfwrap::shim {
 namespace {

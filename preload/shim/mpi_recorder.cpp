@@ -1,18 +1,17 @@
 #include "preload/shim/mpi_recorder.h"
 
 #include <pthread.h>
-#include <sys/mman.h>
-#include <sys/statvfs.h>
 
 #include <algorithm>
 #include <cstring>
 
+#include "preload/shim/memory.h"
 #include "preload/shim/mpi_requests.h"
+#include "preload/shim/seccomp.h"
 #include "preload/shim/session.h"
 
 namespace perfwrap::shim {
 
-PW_THREAD_LOCAL ThreadState thread_state;
 RequestTable* requests;
 
 namespace {
@@ -24,13 +23,8 @@ constexpr double kLongCallNs = 20'000;
 // Reading the CPU clock takes about 0.3 µs, a thousandth of such a stretch.
 constexpr double kLongStretchNs = 250'000;
 constexpr double kFoldSpanNs = 1'000'000;
-
-// The largest ring holds 160 ms at the full rate. Rings shrink as the node's allowance is used up.
-constexpr uint64_t kMaxRingEvents = 32768, kMinRingEvents = 256;
-constexpr uint64_t kNodeAllowanceBytes = 128 << 20;
-constexpr uint64_t kShareOfRemainder = 32;
-// Of its free space. With the journal that is a tenth of a container's 64 MB.
-constexpr uint64_t kShareOfTmpfs = 16;
+// Timing a poll and crediting those before it takes about a hundredth of this.
+constexpr double kPollSampleSpanNs = 10'000;
 
 double ns_per_tick;
 pthread_once_t process_once = PTHREAD_ONCE_INIT;
@@ -57,66 +51,26 @@ double measure_ns_per_tick() {
   return static_cast<double>(last.ns - first.ns) / static_cast<double>(last.ticks - first.ticks);
 }
 
+// What a timed call takes that does nothing.
+uint64_t measure_clock_ticks() {
+  constexpr int kReadings = 64;
+  uint64_t least = ~0ULL;
+  for (int attempt = 0; attempt < 4; ++attempt) {
+    // In a row, because some counters move in steps that are as long as a reading.
+    const uint64_t first = mpi::read_ticks();
+    uint64_t last = first;
+    for (int reading = 0; reading < kReadings; ++reading) last = mpi::read_ticks();
+    least = std::min(least, (last - first) / kReadings);
+  }
+  return least;
+}
+
 void prepare_process() {
   ns_per_tick = measure_ns_per_tick();
   requests = static_cast<RequestTable*>(map_memory(sizeof(RequestTable)));
 }
 
-// 0 if even the smallest ring would crowd tmpfs, which the job may need for itself.
-uint64_t choose_capacity(const journal::Journal& journal) {
-  struct statvfs space {};
-  if (statvfs(journal::directory(), &space) != 0) return 0;
-  const uint64_t used = journal.segment_bytes.load();
-  const uint64_t allowance = std::min<uint64_t>(
-      kNodeAllowanceBytes, (space.f_bavail * space.f_frsize + used) / kShareOfTmpfs);
-  if (used + mpi::segment_size(kMinRingEvents) > allowance) return 0;
-  uint64_t capacity = kMaxRingEvents;
-  while (capacity > kMinRingEvents &&
-         capacity * sizeof(mpi::Event) > (allowance - used) / kShareOfRemainder) {
-    capacity /= 2;
-  }
-  return capacity;
-}
-
-mpi::Header* create_segment(journal::Journal& journal) {
-  const uint64_t capacity = choose_capacity(journal);
-  if (capacity == 0) return nullptr;
-  const uint32_t serial = journal.next_segment.fetch_add(1);
-  Text<200> path;
-  path << journal_path() << "." << uint64_t{serial};
-  const uint64_t size = mpi::segment_size(capacity);
-  auto* header = static_cast<mpi::Header*>(create_shared_file(path.c_str(), size));
-  if (header == nullptr) return nullptr;
-  journal.segment_bytes.fetch_add(size);
-  // Takes the page faults now, rather than in the middle of timed calls.
-  memset(static_cast<void*>(header->ring()), 0, capacity * sizeof(mpi::Event));
-  header->capacity = capacity;
-  header->decodes_arguments = abi.family != Family::Unknown ? 1 : 0;
-  copy_text(header->library, library_version());
-  header->site_count.set(1);  // site 0 is what empty slots of the index point at
-  journal::Event event = make_event(journal::Kind::MpiSegment);
-  event.other = static_cast<int32_t>(serial);
-  post(event);
-  return header;
-}
-
 }  // namespace
-
-Recorder* Recorder::create() {
-  journal::Journal* journal = join();
-  if (journal == nullptr || journal->agent_pid < 0 || (journal->joins & journal::kClosed) != 0 ||
-      !load_library()) {
-    return nullptr;
-  }
-  mpi::Header* header = create_segment(*journal);
-  Recorder* self = header != nullptr ? on(header) : nullptr;
-  if (self == nullptr) {
-    journal->segments_refused.fetch_add(1);
-    return nullptr;
-  }
-  mark_as_rank();
-  return self;
-}
 
 Recorder* Recorder::on(mpi::Header* header) {
   pthread_once(&process_once, prepare_process);
@@ -131,16 +85,25 @@ Recorder* Recorder::on(mpi::Header* header) {
   self->fold_span_ticks_ = ticks(kFoldSpanNs);
   self->event_ticks_ = ticks(1e9 / kMaxEventsPerSecond);
   self->burst_ticks_ = self->event_ticks_ * header->capacity / 2;
-  self->clock_read_ns_ = clock_ns(CLOCK_MONOTONIC);
-  self->clock_read_cpu_ns_ = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+  self->sample_span_ticks_ = ticks(kPollSampleSpanNs);
+  self->clock_ticks_ = measure_clock_ticks();
   header->last_end.set(mpi::read_ticks());
+  self->start_thread();
   return self;
 }
 
+void Recorder::start_thread() {
+  clock_read_ns_ = clock_ns(CLOCK_MONOTONIC);
+  clock_read_cpu_ns_ = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+  voluntary_switches_ = -1;
+  header_->in_call_since.set(0);
+}
+
 void Recorder::destroy() {
-  if (scratch_ != nullptr) munmap(scratch_, scratch_size_);
-  munmap(header_, mpi::segment_size(ring_mask_ + 1));
-  munmap(this, sizeof(Recorder));
+  header_->is_closed.set(1);
+  if (scratch_ != nullptr) unmap(scratch_, scratch_size_);
+  unmap(header_, mpi::segment_size(ring_mask_ + 1));
+  unmap(this, sizeof(Recorder));
 }
 
 uint32_t Recorder::find_site(uint64_t key) {
@@ -187,7 +150,10 @@ void Recorder::keep_or_fold(const mpi::Event& call) {
     return;
   }
   const bool affordable = budget_spent_until_ + event_ticks_ <= call.start + burst_ticks_;
-  if ((affordable || ticks >= long_call_ticks_) && push(call)) return;
+  if ((!affordable && ticks < long_call_ticks_) || !push(call)) start_folding(call);
+}
+
+void Recorder::start_folding(const mpi::Event& call) {
   rate_window_start_ = call.start;
   calls_in_window_ = 0;
   fold(call);
@@ -196,11 +162,12 @@ void Recorder::keep_or_fold(const mpi::Event& call) {
 
 void Recorder::fold(const mpi::Event& call) {
   if (header_->fold_calls.get() == 0) header_->fold_start.set(call.start);
-  header_->fold_calls.add(1);
-  header_->fold_ticks.add(call.ticks());
+  header_->fold_calls.add(call.is_polls() ? call.bytes() : 1);
+  header_->fold_ticks.add(call.is_polls() ? call.folded_ticks() : call.ticks());
+  if (call.is_polls()) polls_in_fold_ += call.bytes();
 }
 
-// Reached by a long call, and by the first call after the fold's span.
+// Reached by a long call or run of polls, and by the first after the fold's span.
 void Recorder::keep_while_folding(const mpi::Event& call) {
   const uint64_t stop = call.start + call.ticks();
   if (!has_room(2)) {
@@ -212,8 +179,10 @@ void Recorder::keep_while_folding(const mpi::Event& call) {
     const uint64_t ticks = header_->fold_ticks.get();
     header_->fold_calls.set(0);
     header_->fold_ticks.set(0);
-    push(mpi::Event::fold(header_->fold_start.get(), header_->last_end.get(), calls, ticks));
-    calls_in_window_ += calls;
+    const uint64_t end = std::min(header_->last_end.get(), call.start);
+    push(mpi::Event::fold(header_->fold_start.get(), end, calls, ticks));
+    // Polls need no room in the ring, so they are no reason to go on folding.
+    calls_in_window_ += calls - std::exchange(polls_in_fold_, 0);
   }
   push(call);
   header_->fold_start.set(stop);
@@ -224,16 +193,21 @@ void Recorder::keep_while_folding(const mpi::Event& call) {
   calls_in_window_ = 0;
 }
 
+// Since the last reading.
+int64_t Recorder::read_off_cpu_ns() {
+  const Permit permit;
+  if (!permit) return 0;
+  // The wall clock first: the thread is often preempted as it returns from reading the other.
+  const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+  const uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+  return static_cast<int64_t>((now_ns - std::exchange(clock_read_ns_, now_ns)) -
+                              (cpu_ns - std::exchange(clock_read_cpu_ns_, cpu_ns)));
+}
+
 // Time off the CPU since the last reading fell in the long stretch that just ended, as far as it
 // fits. The rest was lost in short stretches, which in practice means yielding inside MPI.
 void Recorder::account_off_cpu(uint64_t stretch_ticks, bool in_mpi) {
-  // The wall clock first: the other is a system call, on whose return the thread is often
-  // preempted.
-  const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-  const uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-  auto off_ns = static_cast<int64_t>((now_ns - clock_read_ns_) - (cpu_ns - clock_read_cpu_ns_));
-  clock_read_ns_ = now_ns;
-  clock_read_cpu_ns_ = cpu_ns;
+  int64_t off_ns = read_off_cpu_ns();
   if (!in_mpi) off_ns -= static_cast<int64_t>(static_cast<double>(stretch_ticks) * ns_per_tick_);
   if (off_ns > 0) header_->off_cpu_in_mpi_ns.add(off_ns);
 }
@@ -246,31 +220,13 @@ void Recorder::members(const Communicator& comm, int first, int stride, int coun
 }
 
 void* Recorder::grow_scratch(size_t size) {
-  const KeepErrno keep;
+  const Permit permit;
   size = std::max<size_t>(2 * size, 4096);
-  void* larger = map_memory(size);
+  void* larger = permit ? map_memory(size) : nullptr;
   if (larger == nullptr) return nullptr;
-  if (scratch_ != nullptr) munmap(scratch_, scratch_size_);
+  if (scratch_ != nullptr) unmap(scratch_, scratch_size_);
   scratch_size_ = size;
   return scratch_ = larger;
-}
-
-Recorder* start_recorder() {
-  if (thread_state.unrecorded) return nullptr;
-  const KeepErrno keep;
-  thread_state.recorder = Recorder::create();
-  thread_state.unrecorded = thread_state.recorder == nullptr;
-  if (thread_state.recorder != nullptr) describe_world(*thread_state.recorder);
-  return thread_state.recorder;
-}
-
-void release_recorder() {
-  if (thread_state.recorder != nullptr) thread_state.recorder->destroy();
-  thread_state.recorder = nullptr;
-}
-
-void forget_recorder() {
-  thread_state.recorder = nullptr;
 }
 
 }  // namespace perfwrap::shim

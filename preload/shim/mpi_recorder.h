@@ -5,6 +5,11 @@
 // stays under kMaxEventsPerSecond, or bursts for less than half a ring; beyond that, or when the
 // ring is full, short calls fold into counted blocks. Nothing ever waits for the agent.
 //
+// A poll can be quicker than one read of the cycle counter. In a run of quick ones that find
+// nothing, the wrappers therefore only count, and time one every few microseconds
+// (mpi_polls.cpp). The run becomes one fold, and what the program did between its polls stays
+// outside MPI.
+//
 // After a stretch of kLongStretchNs or more, inside MPI or out, the recorder reads the thread's CPU
 // clock. That tells on which side of the call the thread lost its CPU, which /proc cannot: a rank
 // that spins in MPI and one that yields there look the same from outside.
@@ -29,10 +34,11 @@ struct Payload {
 
 class Recorder {
  public:
-  // Null if there is no room, or nothing to record into.
-  static Recorder* create();
-  // The same on a segment that is there already, whose capacity is set.
+  // On a segment whose capacity is set. Null if there is no room. These four need a Permit.
   static Recorder* on(mpi::Header* header);
+  // For the calling thread, which need not be the one that it served before.
+  void start_thread();
+  void end_thread();
   void destroy();
 
   // User-space addresses have at most 56 bits, and the table has fewer than 256 rows.
@@ -49,8 +55,12 @@ class Recorder {
     return find_site(key);
   }
 
-  [[gnu::always_inline]] uint64_t begin(uint32_t site) {
+  [[gnu::always_inline]] uint64_t begin(uint32_t site, bool is_poll = false) {
     mpi::Header& header = *header_;
+    if (poller_count_ != 0) [[unlikely]] {
+      settle_polls(mpi::read_ticks());
+      if (!is_poll) close_polls();
+    }
     header.current_site.set(site);
     const uint64_t start = mpi::read_ticks();
     header.in_call_since.set(start);
@@ -94,6 +104,13 @@ class Recorder {
     header.last_end.set(stop);
   }
 
+  // In place of end(), for a poll.
+  void end_poll(uint32_t site, uint64_t start, uint64_t stop, Payload payload, bool is_empty);
+  // In place of begin(), after an untimed poll that found something. Returns its likely start.
+  uint64_t begin_late(uint32_t site, uint64_t stop, uint64_t bytes);
+  // Ends the run of polls. This must come before any other event.
+  void close_polls();
+
   // A message that belongs to the call under way.
   void message(mpi::EventKind kind, uint32_t site, Payload payload) {
     if (fold_until_ != 0) return;
@@ -127,17 +144,34 @@ class Recorder {
     return true;
   }
 
+  // A site whose polls go untimed.
+  struct Poller {
+    uint32_t site;
+    uint64_t settled_calls, sampled_calls, sampled_at;
+    double usual_ticks, next_ticks;  // of a poll: on average, and of those until the next sample
+  };
+  // Credits the untimed polls up to `now`.
+  void settle_polls(uint64_t now);
+  Poller* poller_of(uint32_t site);
+  void take_sample(Poller& poller, uint64_t stop, uint64_t ticks);
+  void drop(Poller& poller);
+  void add_polls(uint32_t site, uint64_t start, uint64_t stop, uint64_t calls, uint64_t ticks);
+  uint64_t off_cpu_in_polls(uint64_t span, uint64_t calls, double inside);
+
   [[gnu::cold]] uint32_t find_site(uint64_t key);
   void describe_site(mpi::Site& site, uint64_t key);
   void keep_or_fold(const mpi::Event& call);
+  void start_folding(const mpi::Event& call);
   void keep_while_folding(const mpi::Event& call);
   void fold(const mpi::Event& call);
+  int64_t read_off_cpu_ns();
   [[gnu::cold]] void account_off_cpu(uint64_t stretch_ticks, bool in_mpi);
   void* grow_scratch(size_t size);
 
   mpi::Header* header_;
   uint64_t fold_until_;  // 0 while every call is kept
   uint64_t long_call_ticks_, long_stretch_ticks_;
+  uint32_t poller_count_;
   uint64_t head_limit_, ring_mask_;
   uint64_t budget_spent_until_, event_ticks_, burst_ticks_;
   uint64_t fold_span_ticks_, rate_window_start_, calls_in_window_;
@@ -145,27 +179,13 @@ class Recorder {
   uint64_t clock_read_ns_, clock_read_cpu_ns_;
   void* scratch_;
   size_t scratch_size_;
+  std::array<Poller, 8> pollers_;
+  uint64_t sample_span_ticks_, clock_ticks_, last_poll_end_, polls_in_fold_, random_;
+  uint32_t quick_polls_;    // timed ones, in a row
+  double ticks_per_poll_;   // with what lies between two
+  int64_t voluntary_switches_;
   HandleCache handles_;
   std::array<uint16_t, 1U << kIndexBits> index_;
 };
-
-struct ThreadState {
-  Recorder* recorder;
-  // The stack frame of the wrapper under way, and the word at its top. Deeper wrappers are MPI
-  // calling itself. Unlike a depth, this recovers when an error handler throws or jumps out of the
-  // call.
-  const uintptr_t* outer_frame;
-  uintptr_t outer_word;
-  const void* fortran_caller;
-  bool unrecorded;
-};
-extern PW_THREAD_LOCAL ThreadState thread_state;
-
-// Gives this thread a recorder, at its first MPI call. Null if it is not to have one.
-Recorder* start_recorder();
-// At the end of a thread.
-void release_recorder();
-// In a child of fork, which must not write into its parent's segment.
-void forget_recorder();
 
 }  // namespace perfwrap::shim

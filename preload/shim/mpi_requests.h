@@ -3,8 +3,8 @@
 //
 // One table serves all threads, because any thread may complete a request, and it needs no lock.
 // MPI may reuse a handle the moment its request completes, before the completing thread is back
-// here. So that thread hides the entry before it calls MPI, and afterwards shows it again or
-// removes it.
+// here. So that thread reads the table's clock before it calls MPI, and afterwards asks what the
+// handle meant at that time. A poll that completes nothing never looks at the table.
 #pragma once
 
 #include <array>
@@ -29,50 +29,89 @@ class RequestTable {
  public:
   static constexpr uint32_t kNone = ~0U;
 
+  // Counts the times that a handle got a new meaning.
+  static uint64_t now() { return clock_.load(std::memory_order_relaxed); }
+
   // False when there is no room.
   bool add(Word handle, const Request& request) {
     for (uint32_t i = 0; i < kMaxProbes; ++i) {
       const uint32_t slot = (home(handle) + i) % kSize;
       Word expected = kEmpty;
       if (keys_[slot].load(std::memory_order_relaxed) != kEmpty ||
-          !keys_[slot].compare_exchange_strong(expected, kHidden, std::memory_order_acquire)) {
+          !keys_[slot].compare_exchange_strong(expected, kTaken, std::memory_order_acquire)) {
         continue;
       }
-      requests_[slot] = request;
+      Entry& entry = entries_[slot];
+      entry.request = request;
+      const uint64_t time = ++clock_;
+      entry.from.store(time, std::memory_order_relaxed);
+      entry.until.store(time | (request.receive ? kUntilReused : kForGood), std::memory_order_relaxed);
       uint32_t longest = longest_probe_.load(std::memory_order_relaxed);
       while (longest <= i && !longest_probe_.compare_exchange_weak(longest, i + 1)) {
       }
-      show(slot, handle);
+      put_back(slot, handle);
       return true;
     }
     return false;
   }
 
-  [[nodiscard]] uint32_t find(Word handle) const {
-    if (handle == kEmpty || handle == kHidden) return kNone;
+  // MPI has just given out this handle, so a receive that had it is over. Sends are left alone:
+  // those that were complete at once may all share one handle.
+  void note_reuse(Word handle) {
+    const uint32_t slot = find(handle);
+    if (slot == kNone) return;
+    uint64_t until = entries_[slot].until.load();
+    if ((until & kUntilReused) != 0 && keys_[slot] == handle)
+      entries_[slot].until.compare_exchange_strong(until, ++clock_);
+  }
+
+  [[nodiscard]] uint32_t find(Word handle, uint64_t time = now()) const {
+    if (handle == kEmpty || handle == kTaken) return kNone;
+    uint32_t found = kNone;
+    uint64_t newest = 0;
     const uint32_t probes = longest_probe_.load(std::memory_order_relaxed);
     for (uint32_t i = 0; i < probes; ++i) {
       const uint32_t slot = (home(handle) + i) % kSize;
-      if (keys_[slot].load(std::memory_order_acquire) == handle) return slot;
+      if (keys_[slot].load(std::memory_order_acquire) != handle) continue;
+      const uint64_t from = entries_[slot].from.load(std::memory_order_relaxed);
+      if (from > time || from < newest || entries_[slot].until <= time) continue;
+      found = slot;
+      newest = from;
     }
+    return found;
+  }
+
+  // Finds an entry and hides it from other threads, until put_back() or remove().
+  uint32_t take(Word handle, uint64_t time) {
+    const uint32_t slot = find(handle, time);
+    Word expected = handle;
+    if (slot == kNone || !keys_[slot].compare_exchange_strong(expected, kTaken)) return kNone;
+    if (entries_[slot].from <= time) return slot;
+    put_back(slot, handle);  // the place has been filled anew in between
     return kNone;
   }
 
-  Request& operator[](uint32_t slot) { return requests_[slot]; }
-  void hide(uint32_t slot) { keys_[slot].store(kHidden, std::memory_order_release); }
-  void show(uint32_t slot, Word handle) { keys_[slot].store(handle, std::memory_order_release); }
+  Request& operator[](uint32_t slot) { return entries_[slot].request; }
+  void put_back(uint32_t slot, Word handle) { keys_[slot].store(handle, std::memory_order_release); }
   void remove(uint32_t slot) { keys_[slot].store(kEmpty, std::memory_order_release); }
 
  private:
+  struct Entry {
+    Request request;
+    std::atomic<uint64_t> from, until;  // the times at which the handle means this request
+  };
+  // Later than any time. They are joined to `from`, so that no two entries have the same.
+  static constexpr uint64_t kUntilReused = 1ULL << 63, kForGood = 1ULL << 62;
   // Pages that no handle lands on are never touched.
   static constexpr uint32_t kBits = 18, kSize = 1U << kBits, kMaxProbes = 64;
-  static constexpr Word kEmpty = 0, kHidden = 1;
+  static constexpr Word kEmpty = 0, kTaken = 1;
 
   static uint32_t home(Word handle) { return hash_bits(handle, kBits); }
 
+  static inline std::atomic<uint64_t> clock_;
   std::atomic<uint32_t> longest_probe_;
   std::array<std::atomic<Word>, kSize> keys_;
-  std::array<Request, kSize> requests_;
+  std::array<Entry, kSize> entries_;
 };
 
 // Not null on a thread that has a recorder.

@@ -1,8 +1,6 @@
 #include "preload/shim/mpi_targets.h"
 
-#include <dlfcn.h>
-
-#include "preload/shim/system.h"
+#include "preload/shim/next.h"
 
 namespace perfwrap::shim {
 namespace {
@@ -37,7 +35,7 @@ Target TargetCache::find_for_caller(const char* name, const void* caller) {
       return entry.target;
   }
   const KeepErrno keep;
-  if (void* symbol = dlsym(RTLD_NEXT, name)) {
+  if (void* symbol = look_up(RTLD_NEXT, name)) {
     global_.store(reinterpret_cast<uintptr_t>(symbol), std::memory_order_relaxed);
     return {symbol, true};
   }

@@ -8,10 +8,12 @@
 #include <string_view>
 #include <utility>
 
-#include "preload/shim/mpi_completion.h"
+#include "preload/shim/guarded.h"
 #include "preload/shim/mpi_narrowing.h"
 #include "preload/shim/mpi_payload.h"
+#include "preload/shim/mpi_request_call.h"
 #include "preload/shim/mpi_targets.h"
+#include "preload/shim/mpi_threads.h"
 #include "preload/shim/session.h"
 
 namespace perfwrap::shim {
@@ -45,12 +47,34 @@ class Call {
   static constexpr Shape kShape = Args::kShape;
   template <char Letter>
   static constexpr bool kHas = Args::template kHas<Letter>;
+  using Requests = RequestCall<Function>;
 
  public:
+  static constexpr bool kPolls = Args::kFunction.polls();
   // Calls that can be over in nanoseconds get a copy of their own in the wrapper that C programs
   // use.
-  static constexpr bool kCanBeShort =
-      (!Large && kHas<'g'> && !kHas<'P'>) || (kHas<'R'> && kHas<'f'>);
+  static constexpr bool kCanBeShort = !Large && kHas<'g'> && !kHas<'P'>;
+
+  // A poll from the same place as the last, while those are only counted. Null for any other.
+  [[gnu::always_inline]] static mpi::Site* untimed_site(const void* caller) {
+    const ThreadState& state = thread_state;
+    const auto [last_caller, site] = state.last_polls[kPollIndex];
+    return last_caller == caller && state.outer_frame == nullptr && is_untimed(*site) ? site : nullptr;
+  }
+
+  [[gnu::always_inline]] static int run_untimed(mpi::Site& site, Word* words, void* symbol) {
+    ThreadState& state = thread_state;
+    enter_frame(state, __builtin_dwarf_cfa());
+    Requests saved;
+    saved.save(state.recorder, words);
+    const int result = forward(symbol, words);
+    if (result != 0 || !saved.found_nothing(words)) [[unlikely]] {
+      return end_untimed(site, words, saved, result);
+    }
+    site.calls.add(1);
+    state.outer_frame = nullptr;
+    return 0;
+  }
 
   [[gnu::noinline]] static int run(Word* words, void* symbol, const void* caller) {
     return run_inline(words, symbol, caller);
@@ -76,10 +100,15 @@ class Call {
       recorder = start_recorder();
       if (recorder == nullptr) return forward(symbol, words);
     }
-    state.outer_frame = frame;
-    state.outer_word = *frame;
     if (state.fortran_caller != nullptr) caller = state.fortran_caller;
-    const int result = Call(*recorder, words, Recorder::site_key(Function, caller)).record(symbol);
+    Call call(*recorder, words, Recorder::site_key(Function, caller));
+    if constexpr (kPolls) {
+      mpi::Site& site = recorder->header().sites[call.site_];
+      state.last_polls[kPollIndex] = {caller, &site};
+      if (is_untimed(site)) return run_untimed(site, words, symbol);
+    }
+    enter_frame(state, frame + 1);
+    const int result = call.record(symbol);
     state.outer_frame = nullptr;
     return result;
   }
@@ -90,6 +119,27 @@ class Call {
   }
 
  private:
+  static constexpr char kNewRequest = kHas<'P'> ? 'P' : 'r';
+  static constexpr size_t kPollIndex = kPolls ? polls_before(Function) : 0;
+
+  static bool is_untimed(const mpi::Site& site) { return site.calls.own() < site.untimed_until; }
+
+  [[gnu::always_inline]] static void enter_frame(ThreadState& state, const void* frame_end) {
+    state.outer_frame = static_cast<const uintptr_t*>(frame_end) - 1;
+    state.outer_word = *state.outer_frame;
+  }
+
+  [[gnu::noinline]] static int end_untimed(mpi::Site& site, Word* words, const Requests& saved,
+                                           int result) {
+    Call call(*thread_state.recorder, words, site.key);
+    call.stop_ = mpi::read_ticks();
+    const Completion completion = saved.completion(words, result == 0);
+    call.start_ = call.recorder_.begin_late(call.site_, call.stop_, completion.bytes());
+    call.end_with(completion, result);
+    thread_state.outer_frame = nullptr;
+    return result;
+  }
+
   [[gnu::always_inline]] Call(Recorder& recorder, Word* words, uint64_t key)
       : recorder_(recorder),
         args_(recorder, words),
@@ -103,20 +153,19 @@ class Call {
       if constexpr (kHas<'p'>) target |= static_cast<uint32_t>(word<'p'>());
       recorder_.header().current_target.set(target);
     }
-    start_ = recorder_.begin(site_);
-    if constexpr (kShape == Shape::Abort) wait_for_last_block();
+    start_ = recorder_.begin(site_, kPolls);
+    if constexpr (kShape == Shape::Abort) guarded([] { wait_for_last_block(); });
     const int result = forward(symbol, words_);
     stop_ = mpi::read_ticks();
     return result;
   }
 
   [[gnu::always_inline]] int record(void* symbol) {
+    if constexpr (kPolls || Requests::kCompletes) return record_with_requests(symbol);
     int result = 0;
     Payload payload;
     if (abi.family == Family::Unknown) [[unlikely]] {
       result = timed(symbol);
-    } else if constexpr (kHas<'R'> && kHas<'s'>) {
-      result = complete(symbol);
     } else {
       [[maybe_unused]] std::array<uint64_t, kMaxStatusSize / 8> status;
       if constexpr (kHas<'s'>) {
@@ -136,14 +185,15 @@ class Call {
 
   [[gnu::always_inline]] void follow_up([[maybe_unused]] Payload& payload) {
     constexpr bool kReceives = kShape == Shape::Receive;
+    if constexpr (kHas<'r'> || kHas<'P'>)
+      requests->note_reuse(abi.handle_at(word<kNewRequest>(), 0));
     if constexpr (kHas<'s'>) {
       received(payload);
     } else if constexpr (kHas<'P'> || (kHas<'r'> && kReceives)) {
       // All receives from MPI_PROC_NULL may share one handle, and they bring nothing.
       if (!kReceives || !kHas<'p'> || payload.peer != mpi::kNoPeer) {
-        constexpr char kLetter = kHas<'P'> ? 'P' : 'r';
         const int32_t peer = kHas<'g'> || is_file_call() ? payload.peer : mpi::kAnyPeer;
-        track_request(recorder_, abi.handle_at(word<kLetter>(), 0),
+        track_request(recorder_, abi.handle_at(word<kNewRequest>(), 0),
                       {key_, payload.bytes, nullptr, payload.comm, peer, payload.tag, kReceives,
                        !kHas<'P'>, send_can_wait(payload)});
       }
@@ -177,26 +227,32 @@ class Call {
     }
   }
 
-  [[gnu::always_inline]] int complete(void* symbol) {
-    Completion completion(recorder_, word<'R'>(), request_count(), word<'s'>());
+  [[gnu::always_inline]] int record_with_requests(void* symbol) {
+    Requests saved;
+    saved.save(&recorder_, words_);
     const int result = timed(symbol);
-    if (!completion.tracks_any()) return result;
-    bool done = result == 0;
-    if constexpr (kHas<'f'>) done = done && *as_pointer<int>(word<'f'>()) != 0;
-    if (done) {
-      if constexpr (kShape == Shape::CompleteAll) {
-        for (int i = 0; i < request_count(); ++i) completion.complete(i, i);
-      } else if constexpr (kShape == Shape::CompleteAny) {
-        completion.complete(*as_pointer<int>(word<'i'>()), 0);
-      } else {
-        for (int i = 0; i < *as_pointer<int>(word<'o'>()); ++i) {
-          completion.complete(as_pointer<int>(word<'i'>())[i], i);
-        }
+    if constexpr (kPolls) {
+      if (result == 0 && saved.found_nothing(words_)) {
+        recorder_.end_poll(site_, start_, stop_, payload_if_known(), true);
+        return 0;
       }
+      recorder_.close_polls();
     }
-    completion.finish();
+    end_with(saved.completion(words_, result == 0), result);
     return result;
   }
+
+  [[gnu::always_inline]] void end_with(const Completion& completion, int result) {
+    if (result == 0) completion.record(recorder_);
+    if (result != 0) completion.forget_gone(recorder_);
+    if constexpr (kPolls) {
+      recorder_.end_poll(site_, start_, stop_, result == 0 ? payload_if_known() : Payload{}, false);
+    } else {
+      recorder_.end(site_, start_, stop_, {});
+    }
+  }
+
+  Payload payload_if_known() { return abi.family != Family::Unknown ? args_.payload() : Payload{}; }
 
   static bool send_can_wait(const Payload& payload) {
     if constexpr (kShape != Shape::Send || !kHas<'g'>) return false;
@@ -232,8 +288,13 @@ template <Id Function, bool Large, bool Inline>
   if (!target.recorded) [[unlikely]] {
     return Recorded::forward(target.symbol, words);
   }
-  if constexpr (Inline && Recorded::kCanBeShort)
+  if constexpr (Recorded::kPolls) {
+    if (mpi::Site* site = Recorded::untimed_site(caller)) [[likely]] {
+      return Recorded::run_untimed(*site, words, target.symbol);
+    }
+  } else if constexpr (Inline && Recorded::kCanBeShort) {
     return Recorded::run_inline(words, target.symbol, caller);
+  }
   return Recorded::run(words, target.symbol, caller);
 }
 

@@ -3,22 +3,22 @@
 // The build includes this in each of the shim's files.
 #pragma once
 
+#define PW_OLDEST(name) asm(".symver " #name "," #name "@" PW_OLDEST_VERSION)
+
 #if defined(__x86_64__)
-#define PW_OLDEST(name) asm(".symver " #name "," #name "@GLIBC_2.2.5")
+#define PW_OLDEST_VERSION "GLIBC_2.2.5"
 asm(".symver pthread_attr_getaffinity_np,pthread_attr_getaffinity_np@GLIBC_2.3.4");
-#elif defined(__aarch64__)
-#define PW_OLDEST(name) asm(".symver " #name "," #name "@GLIBC_2.17")
+#else
+#define PW_OLDEST_VERSION "GLIBC_2.17"  // the first for AArch64 and little-endian POWER
 PW_OLDEST(pthread_attr_getaffinity_np);
 #endif
 
-#ifdef PW_OLDEST
 PW_OLDEST(dlclose);
 PW_OLDEST(dlerror);
 PW_OLDEST(dlopen);
-PW_OLDEST(dlsym);
 PW_OLDEST(dlvsym);
+PW_OLDEST(memcpy);
 PW_OLDEST(pthread_getcpuclockid);
 PW_OLDEST(pthread_key_create);
 PW_OLDEST(pthread_once);
 PW_OLDEST(pthread_setspecific);
-#endif

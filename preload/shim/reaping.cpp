@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "preload/shim/guarded.h"
 #include "preload/shim/next.h"
 #include "preload/shim/session.h"
 
@@ -15,11 +16,12 @@ constinit Next<pid_t(pid_t, int*, int, rusage*)> next_wait4{"wait4"};
 
 pid_t note_reaped(pid_t child, const int* status) {
   if (child <= 0 || status == nullptr || !WIFSIGNALED(*status) || joined() == nullptr) return child;
-  const KeepErrno keep;
-  journal::Event event = make_event(journal::Kind::ChildKilled);
-  event.other = child;
-  event.signal = WTERMSIG(*status);
-  post(event);
+  guarded([child, signal = WTERMSIG(*status)] {
+    journal::Event event = make_event(journal::Kind::ChildKilled);
+    event.other = child;
+    event.signal = signal;
+    post(event);
+  });
   return child;
 }
 

@@ -1,15 +1,13 @@
 #include "preload/shim/session.h"
 
-#include <fcntl.h>
 #include <pthread.h>
-#include <sched.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
 
-#include <csignal>
+#include <algorithm>
 #include <cstring>
 
 #include "preload/shim/agent_start.h"
+#include "preload/shim/memory.h"
+#include "preload/shim/seccomp.h"
 #include "preload/shim/system.h"
 #include "schemas/settings.h"
 
@@ -23,37 +21,40 @@ constexpr uint64_t kLastBlockDeadlineNs = 5'000'000'000;
 constexpr int64_t kLivenessCheckNs = 50'000'000;
 // With a pause that doubles from 0.2 ms, these take 0.2 s.
 constexpr int kJoinAttempts = 10;
+// A reading usually takes a tenth of a millisecond. Where the agent is slow, it may add this much.
+constexpr uint64_t kLifePerWait = 100, kShortestWaitNs = 200'000, kLongestWaitNs = 20'000'000;
 
 std::atomic<bool> tried_to_join;
 std::atomic<Journal*> the_journal;
-journal::Path the_path;
+constinit journal::Path the_path;
 uint64_t pid_namespace;
 int32_t joined_pid;
-bool in_step, reads_python;
+bool reads_python;
 std::atomic<int32_t> waiting_pid;
-journal::ExecEvent exec_event;  // not on the stack, which may be small
+bool in_step;
 std::array<char, 512> executable;
 
-Journal* open_journal(const char* path) {
-  const File file(path, O_RDWR);
+Journal* open_journal(const File& file) {
   struct stat info {};
-  if (!file || syscall(SYS_fstat, file.fd(), &info) != 0) return nullptr;
-  if (info.st_uid != geteuid() || info.st_size != sizeof(Journal)) return nullptr;
-  void* memory = mmap(nullptr, sizeof(Journal), PROT_READ | PROT_WRITE, MAP_SHARED, file.fd(), 0);
-  return memory == MAP_FAILED ? nullptr : static_cast<Journal*>(memory);
+  if (system_call(SYS_fstat, file.fd(), &info) != 0 || info.st_uid != system_call(SYS_geteuid) ||
+      info.st_size != sizeof(Journal))
+    return nullptr;
+  return static_cast<Journal*>(map_file(file.fd(), sizeof(Journal)));
 }
 
 // The file gets its name only once it is whole. Of the tasks that race here, one wins the link.
+// Whether the run is still recorded is for the agent to find out: the RUN folder may be on a file
+// server that does not answer.
 Journal* create_journal(const char* path) {
   Text<200> draft;
-  draft << path << ".draft" << static_cast<uint64_t>(getpid());
+  draft << path << ".draft" << static_cast<uint64_t>(joined_pid);
   void* memory = create_shared_file(draft.c_str(), sizeof(Journal));
   if (memory == nullptr) return nullptr;
-  const bool won = link(draft.c_str(), path) == 0;
-  unlink(draft.c_str());
+  const bool won = system_call(SYS_linkat, AT_FDCWD, draft.c_str(), AT_FDCWD, path, 0) == 0;
+  system_call(SYS_unlinkat, AT_FDCWD, draft.c_str(), 0);
   if (!won) {
-    munmap(memory, sizeof(Journal));
-    return open_journal(path);
+    unmap(memory, sizeof(Journal));
+    return open_journal(File(path, O_RDWR));
   }
   auto* journal = static_cast<Journal*>(memory);
   journal->agent_pid_namespace = pid_namespace;
@@ -62,20 +63,23 @@ Journal* create_journal(const char* path) {
   return journal;
 }
 
-bool run_is_open(const char* run) {
-  static Text<PATH_MAX> marker;
-  marker = {};
-  marker << run << "/" << kRecordingMarker;
-  return access(marker.c_str(), F_OK) == 0;
+Journal* find_journal(uint64_t launchers_journal) {
+  {
+    const File file(the_path.c_str(), O_RDWR);
+    if (!file.is_missing()) return open_journal(file);
+  }
+  // The launcher's own is gone because the command has ended.
+  if (journal::identity_of(the_path) == launchers_journal) return nullptr;
+  return create_journal(the_path.c_str());
 }
 
 void describe_program(journal::ExecEvent& exec) {
-  if (readlink("/proc/self/exe", executable.data(), executable.size() - 1) > 0) {
+  if (system_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", executable.data(),
+                  executable.size() - 1) > 0)
     copy_text(exec.executable, executable.data());
-  }
   const File command("/proc/self/cmdline", O_RDONLY);
   const long length =
-      command ? syscall(SYS_read, command.fd(), exec.arguments.data(), exec.arguments.size()) : 0;
+      system_call(SYS_read, command.fd(), exec.arguments.data(), exec.arguments.size());
   exec.arguments_size = length > 0 ? length : 0;
   exec.arguments_cut = exec.arguments_size == exec.arguments.size() ? 1 : 0;
   for (char** entry = environ; *entry != nullptr; ++entry) {
@@ -89,6 +93,7 @@ void describe_program(journal::ExecEvent& exec) {
   exec.lockable_bytes = locking.bytes;
   exec.has_ipc_lock = locking.has_capability ? 1 : 0;
   exec.event = make_event(journal::Kind::Exec);
+  exec.event.handle = pthread_self();
   exec.event.totals.cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
   read_own_mask(exec.event.mask);
 }
@@ -100,39 +105,41 @@ void post_to(Journal& journal, Pool& pool, const Slot& slot) {
 
 void back_off(int attempt) {
   const timespec pause{0, 200'000L << attempt};
-  syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &pause, nullptr);
+  system_call(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &pause, nullptr);
 }
 
-Journal* connect(const char* run) {
+Journal* connect(uint64_t launchers_journal) {
+  // The loader has used this much of the stack already, so it costs no page fault.
+  journal::ExecEvent exec{};
+  describe_program(exec);
   for (int attempt = 0; attempt < kJoinAttempts; ++attempt) {
-    Journal* journal = open_journal(the_path.data());
-    if (journal == nullptr && errno == ENOENT && run_is_open(run)) {
-      journal = create_journal(the_path.data());
-    }
+    Journal* journal = find_journal(launchers_journal);
     if (journal == nullptr) return nullptr;
-    if ((journal->joins & journal::kClosed) == 0) post_to(*journal, journal->execs, exec_event);
+    if ((journal->joins & journal::kClosed) == 0) post_to(*journal, journal->execs, exec);
     if ((journal->joins.fetch_add(1) & journal::kClosed) == 0) return journal;
     // That agent is ending and is about to remove the file.
-    munmap(journal, sizeof(Journal));
+    unmap(journal, sizeof(Journal));
     back_off(attempt);
   }
   return nullptr;
 }
 
-// In a container nobody may reap an agent that could not load its libraries.
-bool is_zombie(int32_t pid) {
-  Text<48> path;
-  path << "/proc/" << static_cast<uint64_t>(pid) << "/stat";
-  std::array<char, 64> text;
-  return read_small_file(path.c_str(), text.data(), text.size()) &&
-         strstr(text.data(), ") Z ") != nullptr;
+// In a container nobody may reap an agent that could not load its libraries. A zombie has no
+// executable.
+bool is_alive(int32_t pid) {
+  char letter = 0;
+  const auto link = Text<48>() << "/proc/" << static_cast<uint64_t>(pid) << "/exe";
+  return system_call(SYS_readlinkat, AT_FDCWD, link.c_str(), &letter, 1) != -ENOENT;
+}
+
+bool is_beside_agent(const Journal& journal, int32_t pid) {
+  return journal.agent_pid_namespace == pid_namespace_of(pid);
 }
 
 bool agent_may_answer(const Journal& journal) {
   const int32_t agent = journal.agent_pid.load();
   // From another pid namespace the agent cannot be seen.
-  if (agent > 0 && journal.agent_pid_namespace != pid_namespace_of(getpid())) return true;
-  return agent == 0 || (agent > 0 && kill(agent, 0) == 0 && !is_zombie(agent));
+  return agent == 0 || (agent > 0 && (!is_beside_agent(journal, own_pid()) || is_alive(agent)));
 }
 
 }  // namespace
@@ -141,20 +148,23 @@ Journal* join() {
   if (tried_to_join.load(std::memory_order_relaxed) || tried_to_join.exchange(true)) {
     return joined();
   }
-  const KeepErrno keep;
-  const char* run = getenv(kRunVariable);
   const char* id = getenv(kIdVariable);
-  if (run == nullptr || id == nullptr || strchr(id, '/') != nullptr) return nullptr;
+  const char* origin = getenv(kOriginVariable);
+  if (getenv(kRunVariable) == nullptr || id == nullptr || strchr(id, '/') != nullptr) return nullptr;
+  if (origin == nullptr) origin = "";
+  const uint64_t launchers_journal = next_number(origin);
+  if (has_installed_filter() || !starts_unconfined(static_cast<int64_t>(next_number(origin))))
+    return nullptr;
   the_path = journal::path_for(id);
   pid_namespace = journal::own_pid_namespace();
-  joined_pid = getpid();
+  joined_pid = own_pid();
   in_step = getenv("SLURM_STEP_ID") != nullptr;
   const char* stacks = getenv(kStacksVariable);
   reads_python = stacks != nullptr && wants_stacks(stacks, "python");
   const char* task = getenv("SLURM_TASK_PID");
-  if (task != nullptr) waiting_pid = static_cast<int32_t>(strtol(task, nullptr, 10));
-  describe_program(exec_event);
-  the_journal = connect(run);
+  if (task != nullptr) waiting_pid = static_cast<int32_t>(next_number(task));
+  the_journal = connect(launchers_journal);
+  let_agent_read_memory();
   return joined();
 }
 
@@ -163,7 +173,7 @@ Journal* joined() {
 }
 
 const char* journal_path() {
-  return the_path.data();
+  return the_path.c_str();
 }
 
 const char* executable_path() {
@@ -175,34 +185,38 @@ uint64_t pid_namespace_of(int32_t own_pid) {
   return own_pid == joined_pid ? pid_namespace : journal::own_pid_namespace();
 }
 
-void let_agent_read_memory() {
-  const Journal* journal = joined();
+void let_agent_read_memory(bool is_newborn) {
+  Journal* journal = joined();
   if (journal == nullptr || !reads_python) return;
-  const KeepErrno keep;
-  if (journal->agent_pid == 0 && access("/proc/sys/kernel/yama", F_OK) != 0) return;
+  if (journal->agent_pid == 0 && !is_readable("/proc/sys/kernel/yama")) return;
   // The task that won the race for the journal may still be starting the agent.
   for (int attempt = 0; attempt < kJoinAttempts && journal->agent_pid == 0; ++attempt)
     back_off(attempt);
-  const int32_t agent = journal->agent_pid;
-  if (agent > 0 && journal->agent_pid_namespace == pid_namespace_of(getpid())) {
-    prctl(PR_SET_PTRACER, static_cast<unsigned long>(agent));
-  }
+  const int32_t pid = own_pid();
+  if (!is_beside_agent(*journal, pid)) return;
+  if (is_newborn) journal->tracer_chosen.erase(pid);
+  journal::name_agent_as_tracer(*journal, pid);
+}
+
+void note_own_tracer() {
+  Journal* journal = join();
+  const Permit permit(Permit::kGrantInDoubt);
+  if (journal != nullptr && permit) journal->tracer_chosen.insert(own_pid());
 }
 
 journal::Event make_event(journal::Kind kind) {
   journal::Event event{};
   event.kind = kind;
-  event.pid = getpid();
-  event.parent_pid = getppid();
+  event.pid = own_pid();
+  event.parent_pid = static_cast<int32_t>(system_call(SYS_getppid));
   event.tid = own_tid();
   event.pid_namespace = pid_namespace_of(event.pid);
-  event.handle = pthread_self();
   event.time_ns = clock_ns(CLOCK_MONOTONIC);
   return event;
 }
 
 void read_own_mask(journal::Mask& mask) {
-  syscall(SYS_sched_getaffinity, 0, sizeof(mask), mask.data());
+  system_call(SYS_sched_getaffinity, 0, sizeof(mask), mask.data());
 }
 
 void post(const journal::Event& event) {
@@ -213,17 +227,39 @@ void post(const journal::Event& event) {
   if (event.kind == journal::Kind::MpiSegment) journal::wake_agent(*journal);
 }
 
+void post_for_reading(journal::Event& event, uint64_t born_ns) {
+  Journal& journal = *joined();
+  const uint64_t patience_ns = std::min((event.time_ns - born_ns) / kLifePerWait, kLongestWaitNs);
+  const bool waits = patience_ns >= kShortestWaitNs && (journal.joins & journal::kClosed) == 0 &&
+                     journal.readings_asked < journal.readings_allowed;
+  event.needs_reading = 1;
+  post(event);
+  if (!waits) return;
+  const uint32_t ticket = journal.readings_asked.fetch_add(1) + 1;
+  journal::wake_agent(journal);
+  for (uint32_t done = 0; (done = journal.readings_done) < ticket;) {
+    const auto left_ns = static_cast<int64_t>(event.time_ns + patience_ns - clock_ns(CLOCK_MONOTONIC));
+    if (left_ns <= 0) break;
+    journal::wait_for_change(journal.readings_done, done, left_ns);
+  }
+}
+
 void mark_as_rank() {
-  waiting_pid = getpid();
+  waiting_pid = own_pid();
+}
+
+bool may_wait_for_last_block() {
+  const Journal* journal = joined();
+  return journal != nullptr &&
+         (journal->founder_pid == joined_pid || (in_step && waiting_pid == joined_pid));
 }
 
 void wait_for_last_block() {
   Journal* journal = joined();
   if (journal == nullptr) return;
   // The end of a step's task, or of a container's first process, can kill the agent.
-  const int32_t pid = getpid();
-  const bool is_founder =
-      pid == journal->founder_pid && pid_namespace_of(pid) == journal->agent_pid_namespace;
+  const int32_t pid = own_pid();
+  const bool is_founder = pid == journal->founder_pid && is_beside_agent(*journal, pid);
   if (!is_founder && !(in_step && pid == waiting_pid)) return;
   const uint32_t ticket = journal->flushes_asked.fetch_add(1) + 1;
   journal::wake_agent(*journal);

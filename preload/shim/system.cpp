@@ -1,61 +1,32 @@
 #include "preload/shim/system.h"
 
-#include <dlfcn.h>
-#include <fcntl.h>
 #include <link.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
 
-#include <atomic>
-#include <cstring>
+#include "preload/shim/next.h"
 
 namespace perfwrap::shim {
 
 File::File(const char* path, int flags)
-    : fd_(static_cast<int>(
-          syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOFOLLOW, 0600))) {}
+    : fd_(system_call(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOFOLLOW, 0600)) {}
 
 File::~File() {
-  if (fd_ >= 0) syscall(SYS_close, fd_);
+  if (fd_ >= 0) system_call(SYS_close, fd_);
 }
 
 const char* base_name(const char* path) {
-  const char* slash = strrchr(path, '/');
-  return slash != nullptr ? slash + 1 : path;
+  const char* name = path;
+  for (; *path != 0; ++path) {
+    if (*path == '/') name = path + 1;
+  }
+  return name;
 }
 
 bool read_small_file(const char* path, char* buffer, size_t size) {
   const File file(path, O_RDONLY);
-  const long length = file ? syscall(SYS_read, file.fd(), buffer, size - 1) : 0;
+  const long length = file ? system_call(SYS_read, file.fd(), buffer, size - 1) : 0;
   if (length <= 0) return false;
   buffer[length] = 0;
   return true;
-}
-
-void* create_shared_file(const char* path, size_t size) {
-  // Growing a file past this limit would raise SIGXFSZ in the job.
-  rlimit limit{};
-  if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < size) return nullptr;
-  const File file(path, O_RDWR | O_CREAT | O_EXCL);
-  if (!file) return nullptr;
-  // On a full tmpfs, ftruncate would succeed and the first store would raise SIGBUS.
-  long result = -1;
-  for (int attempt = 0; attempt < 8; ++attempt) {
-    result = syscall(SYS_fallocate, file.fd(), 0, 0L, size);
-    if (result == 0 || errno != EINTR) break;
-  }
-  void* memory = MAP_FAILED;
-  if (result == 0) {
-    memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.fd(), 0);
-  }
-  if (memory != MAP_FAILED) return memory;
-  unlink(path);
-  return nullptr;
-}
-
-void* map_memory(size_t size) {
-  void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  return memory == MAP_FAILED ? nullptr : memory;
 }
 
 namespace {
@@ -87,12 +58,25 @@ int search_module(dl_phdr_info* info, size_t /*size*/, void* data) {
   return 0;
 }
 
+// A child of clone may have a thread pointer of its own making, where glibc's locks would crash.
+// In a thread of glibc's, the first and the third word there point at the place itself.
+bool is_glibc_thread() {
+#if defined(__x86_64__)
+  uintptr_t first = 0;
+  uintptr_t third = 0;
+  asm("mov %%fs:0, %0; mov %%fs:16, %1" : "=r"(first), "=r"(third));
+  return first != 0 && first == third;
+#else
+  return true;
+#endif
+}
+
 }  // namespace
 
 // Naming it to the linker would make the shim need glibc 2.35.
 void prepare_module_lookup() {
   object_finder =
-      reinterpret_cast<int (*)(const void*, FoundObject*)>(dlsym(RTLD_DEFAULT, "_dl_find_object"));
+      reinterpret_cast<int (*)(const void*, FoundObject*)>(look_up(RTLD_DEFAULT, "_dl_find_object"));
   if (object_finder == nullptr) dlerror();
 }
 
@@ -105,8 +89,14 @@ Module module_at(const void* address) {
     return {object.map->l_name, object.map->l_addr};
   }
   Search search{reinterpret_cast<uintptr_t>(address), {}};
-  dl_iterate_phdr(search_module, &search);
+  if (is_glibc_thread()) dl_iterate_phdr(search_module, &search);
   return search.found;
+}
+
+const char* shim_path() {
+  static std::atomic<const char*> path;
+  if (path == nullptr) path = module_at(&path).path;
+  return path;
 }
 
 }  // namespace perfwrap::shim

@@ -1,10 +1,8 @@
 // What the shim needs from the system, in forms that are safe in any process: no allocation, no
-// cancellation point, no descriptor left open, and errno left as it was found.
+// cancellation point, no descriptor left open, and errno untouched.
 #pragma once
 
-#include <linux/futex.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include <fcntl.h>
 
 #include <array>
 #include <atomic>
@@ -13,12 +11,16 @@
 #include <cstdint>
 #include <ctime>
 
+#include "preload/fixed_text.h"
+#include "preload/system_call.h"
+
 #define PW_EXPORT extern "C" __attribute__((visibility("default")))
 // The shim is preloaded, so its thread-local data can sit at a fixed offset and cost one load.
 #define PW_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
 namespace perfwrap::shim {
 
+// For code that calls libc or MPI. errno is thread-local, so this is not for _exit's path.
 class KeepErrno {
  public:
   KeepErrno() = default;
@@ -30,39 +32,20 @@ class KeepErrno {
   int saved_ = errno;
 };
 
-// Opened and closed by raw system calls, because glibc's are cancellation points.
+// While one is open, another thread's open() gets a higher descriptor than it would have. So open
+// one only in a process with one thread, or inside a call that may open files itself.
 class File {
  public:
   File(const char* path, int flags);
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File();
-  [[nodiscard]] int fd() const { return fd_; }
+  [[nodiscard]] long fd() const { return fd_; }
+  [[nodiscard]] bool is_missing() const { return fd_ == -ENOENT; }
   explicit operator bool() const { return fd_ >= 0; }
 
  private:
-  int fd_;
-};
-
-// A string on the stack. What does not fit is cut off.
-template <size_t Size>
-class Text {
- public:
-  Text& operator<<(const char* text) {
-    while (*text != 0 && size_ + 1 < Size) chars_[size_++] = *text++;
-    chars_[size_] = 0;
-    return *this;
-  }
-  Text& operator<<(uint64_t number) {
-    if (number >= 10) *this << number / 10;
-    const std::array<char, 2> digit = {static_cast<char>('0' + number % 10), 0};
-    return *this << digit.data();
-  }
-  [[nodiscard]] const char* c_str() const { return chars_.data(); }
-
- private:
-  std::array<char, Size> chars_{};
-  size_t size_ = 0;
+  long fd_;
 };
 
 template <size_t Size>
@@ -74,12 +57,25 @@ void copy_text(std::array<char, Size>& to, const char* from) {
 
 inline uint64_t clock_ns(clockid_t clock) {
   timespec now{};
-  clock_gettime(clock, &now);
+  system_call(SYS_clock_gettime, clock, &now);
   return now.tv_sec * 1'000'000'000ULL + now.tv_nsec;
 }
 
+inline int32_t own_pid() {
+  return static_cast<int32_t>(system_call(SYS_getpid));
+}
+
 inline int32_t own_tid() {
-  return static_cast<int32_t>(syscall(SYS_gettid));
+  return static_cast<int32_t>(system_call(SYS_gettid));
+}
+
+// The loader makes the same system call, so no filter that lets a program start forbids it.
+inline bool is_readable(const char* path) {
+#ifdef SYS_access
+  return system_call(SYS_access, path, R_OK) == 0;
+#else
+  return system_call(SYS_faccessat, AT_FDCWD, path, R_OK) == 0;
+#endif
 }
 
 // A table index of this many bits, well spread even for aligned addresses.
@@ -92,12 +88,6 @@ const char* base_name(const char* path);
 // Reads up to size - 1 bytes and adds a NUL. False if nothing could be read.
 bool read_small_file(const char* path, char* buffer, size_t size);
 
-// Makes a new private file with all its pages reserved, and maps it. Null if that cannot be done.
-void* create_shared_file(const char* path, size_t size);
-
-// Zeroed private memory that the job's malloc knows nothing of. Null on failure.
-void* map_memory(size_t size);
-
 struct Module {
   const char* path;  // empty for the main program, null if the address is in no module
   uintptr_t base;
@@ -105,5 +95,7 @@ struct Module {
 Module module_at(const void* address);
 // As the shim loads.
 void prepare_module_lookup();
+// Where the loader found the shim.
+const char* shim_path();
 
 }  // namespace perfwrap::shim

@@ -1,7 +1,7 @@
 // Prints the mean time of one MPI call, in ns, for one pattern. Run it on two ranks, bare and under
 // a tool: the difference is what the tool adds, its flushes and helper processes included.
 //
-//   mpi_cost null_send|allreduce|exchange|paced CALLS
+//   mpi_cost null_send|allreduce|exchange|paced|test|testany|testall|testsome|iprobe|waitany CALLS
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,6 +56,46 @@ static double paced_ns(long calls) {
   return (double)total * ns_per_tick / (double)calls;
 }
 
+// Receives from oneself, which stay pending until the end.
+enum { kPending = 256 };
+static MPI_Request pending[kPending];
+static int inbox[kPending], indices[kPending];
+
+static void post(int tag) {
+  MPI_Irecv(&inbox[tag], 1, MPI_INT, 0, tag, MPI_COMM_SELF, &pending[tag]);
+}
+
+// The loops call MPI directly, since a call through a pointer would hide a part of what is added.
+#define TIME_LOOP(name, ...)                                   \
+  if (strcmp(pattern, name) == 0) {                            \
+    double start = MPI_Wtime();                                \
+    for (long i = 0; i < calls; i++) __VA_ARGS__;              \
+    ns = (MPI_Wtime() - start) * 1e9 / (double)calls;          \
+  }
+
+// A server's round: it takes whichever request is complete, and posts it again.
+static void serve(int tag) {
+  int index = 0;
+  MPI_Send(&tag, 1, MPI_INT, 0, tag, MPI_COMM_SELF);
+  MPI_Waitany(kPending, pending, &index, MPI_STATUS_IGNORE);
+  post(index);
+}
+
+static double polling_ns(const char* pattern, long calls) {
+  double ns = 0;
+  int flag = 0;
+  for (int tag = 0; tag < kPending; tag++) post(tag);
+  TIME_LOOP("test", MPI_Test(pending, &flag, MPI_STATUS_IGNORE))
+  TIME_LOOP("testany", MPI_Testany(kPending, pending, indices, &flag, MPI_STATUS_IGNORE))
+  TIME_LOOP("testall", MPI_Testall(kPending, pending, &flag, MPI_STATUSES_IGNORE))
+  TIME_LOOP("testsome", MPI_Testsome(kPending, pending, &flag, indices, MPI_STATUSES_IGNORE))
+  TIME_LOOP("iprobe", MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &flag, MPI_STATUS_IGNORE))
+  TIME_LOOP("waitany", serve((int)(i % kPending)))
+  for (int tag = 0; tag < kPending; tag++) MPI_Send(&tag, 1, MPI_INT, 0, tag, MPI_COMM_SELF);
+  MPI_Waitall(kPending, pending, MPI_STATUSES_IGNORE);
+  return ns;
+}
+
 int main(int argc, char** argv) {
   if (argc != 3) return 2;
   MPI_Init(&argc, &argv);
@@ -65,7 +105,8 @@ int main(int argc, char** argv) {
   double ns = strcmp(argv[1], "paced") == 0       ? paced_ns(calls)
               : strcmp(argv[1], "allreduce") == 0 ? back_to_back_ns(allreduce, 1, calls)
               : strcmp(argv[1], "exchange") == 0  ? back_to_back_ns(exchange, 3, calls)
-                                                  : back_to_back_ns(null_send, 1, calls);
+              : strcmp(argv[1], "null_send") == 0 ? back_to_back_ns(null_send, 1, calls)
+                                                  : polling_ns(argv[1], calls);
   if (rank == 0) printf("ns_per_call %.2f\n", ns);
   MPI_Finalize();
 }

@@ -1,8 +1,21 @@
-foreach(name pool lives marked no_peeking starts)
+foreach(name pool lives marked no_peeking starts cramped confined locks_memory lowest_descriptor probes_mpi
+             names_tracer)
   add_executable(${name} ${name}.c)
   target_link_libraries(${name} PRIVATE Threads::Threads)
 endforeach()
-target_link_libraries(marked PRIVATE dl)
+foreach(name marked confined probes_mpi)
+  target_link_libraries(${name} PRIVATE dl)
+endforeach()
+# Binding at the first call needs the stack and the thread-local data that these do without.
+target_link_options(cramped PRIVATE LINKER:-z,now)
+add_executable(names_tracer_static names_tracer.c)
+target_link_libraries(names_tracer_static PRIVATE -static)
+find_program(MUSL_GCC musl-gcc)
+if(MUSL_GCC)
+  add_custom_command(OUTPUT greets_musl DEPENDS greets.c VERBATIM
+                     COMMAND "${MUSL_GCC}" "${CMAKE_CURRENT_SOURCE_DIR}/greets.c" -o greets_musl)
+  add_custom_target(build_greets_musl ALL DEPENDS greets_musl)
+endif()
 # Where a weak symbol would fail.
 target_compile_options(marked PRIVATE -fno-pie)
 target_link_options(marked PRIVATE -no-pie)
@@ -17,6 +30,8 @@ target_link_libraries(soft_pmu PRIVATE dl)
 set_target_properties(soft_pmu PROPERTIES PREFIX "")
 
 add_library(pinning_plugin MODULE pinning_plugin.c)
+add_library(interposer MODULE interposer.c)
+add_library(last_state MODULE last_state.c)
 add_library(skewed_clock MODULE skewed_clock.c)
 
 find_package(OpenMP COMPONENTS CXX REQUIRED)
@@ -38,7 +53,7 @@ endforeach()
 foreach(mpi openmpi mpich)
   if(MPICC_${mpi})
     foreach(name mpi_counts mpi_threads mpi_large mpi_steps mpi_escapes mpi_waits mpi_halo mpi_dies
-                 mpi_messages)
+                 mpi_messages mpi_polls mpi_short_threads)
       add_mpi_program(${name}_${mpi} "${MPICC_${mpi}}" ${name}.c -pthread -w)
     endforeach()
     add_mpi_program(mpi_counts_cxx_${mpi} "${MPICXX_${mpi}}" mpi_counts.c -w)
@@ -71,9 +86,9 @@ if(OSMESA_FOUND)
   target_link_libraries(renders PRIVATE PkgConfig::OSMESA)
 endif()
 
-set(raced shim/agent_start.cpp shim/mpi_handles.cpp shim/mpi_library.cpp shim/mpi_recorder.cpp
-          shim/session.cpp shim/system.cpp agent/mpi_streams.cpp agent/output.cpp
-          agent/proc.cpp)
+set(raced shim/agent_start.cpp shim/memory.cpp shim/mpi_handles.cpp shim/mpi_library.cpp shim/mpi_polls.cpp
+          shim/mpi_recorder.cpp shim/next.cpp shim/seccomp.cpp shim/session.cpp shim/system.cpp shim/totals.cpp
+          agent/held_records.cpp agent/mpi_streams.cpp agent/output.cpp agent/proc.cpp)
 list(TRANSFORM raced PREPEND "${PROJECT_SOURCE_DIR}/preload/")
 file(GLOB common_sources "${PROJECT_SOURCE_DIR}/common/*.cpp")
 add_executable(ring_race ring_race.cpp ${raced} ${common_sources})

@@ -40,8 +40,8 @@ bool ring_loses_nothing() {
     is_done = true;
   });
   for (int round = 0; !is_done; ++round) {
-    stream.drain(false);
-    if (stream.mpi_ns() >= 0 && round % 1000 == 0) stream.write();
+    stream.drain();
+    if (stream.mpi_ticks() > 0 && round % 1000 == 0) stream.write();
   }
   rank.join();
   stream.finish();

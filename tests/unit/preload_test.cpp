@@ -87,17 +87,27 @@ TEST(Journal, EveryPostIsReadOnceOrCountedAsDropped) {
   EXPECT_EQ(seen.size() + pool->dropped(), kWriters * kPosts);
 }
 
-TEST(Requests, AHandleCanBeReusedWhileItsOldEntryIsHidden) {
-  const auto table = std::make_unique<shim::RequestTable>();
+TEST(Requests, AHandleMeansWhatItDidWhenTheCallBegan) {
+  using shim::RequestTable;
+  const auto table = std::make_unique<RequestTable>();
   for (shim::Word handle = 64; handle <= shim::Word{64} * 50'000; handle += 64)
-    ASSERT_TRUE(table->add(handle, {.bytes = handle}));
-  const uint32_t old = table->find(640);
-  table->hide(old);
-  EXPECT_EQ(table->find(640), shim::RequestTable::kNone);
-  ASSERT_TRUE(table->add(640, {.bytes = 1}));
-  table->remove(old);
+    ASSERT_TRUE(table->add(handle, {.bytes = handle, .receive = true}));
+  const uint64_t began = RequestTable::now();
+  // While one thread's call completes these two, MPI gives their handles to another thread.
+  table->note_reuse(640);
+  ASSERT_TRUE(table->add(640, {.bytes = 1, .receive = true}));
+  table->note_reuse(704);
   EXPECT_EQ((*table)[table->find(640)].bytes, 1U);
-  EXPECT_EQ((*table)[table->find(704)].bytes, 704U);
+  EXPECT_EQ(table->find(704), RequestTable::kNone);
+  for (const shim::Word handle : {640, 704}) {
+    const uint32_t old = table->take(handle, began);
+    EXPECT_EQ((*table)[old].bytes, handle);
+    EXPECT_EQ(table->take(handle, began), RequestTable::kNone);
+    table->remove(old);
+  }
+  EXPECT_EQ((*table)[table->find(640)].bytes, 1U);
+  ASSERT_TRUE(table->add(8, {.receive = true}));
+  EXPECT_EQ(table->find(8, began), RequestTable::kNone);
 }
 
 TEST(Environment, TheUsersPreloadStaysBehindOurs) {

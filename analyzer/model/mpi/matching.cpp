@@ -93,6 +93,8 @@ class Player {
       shared_.replay.listener.on_fold(index_, start_ns, now_ns_,
                                       static_cast<int64_t>(event.bytes()),
                                       to_ns(event.folded_ticks()));
+      if (event.is_polls()) return note_last_call(event);
+      shared_.replay.listener.on_hidden_calls(static_cast<int64_t>(event.bytes()));
       folded_until_ns_ = now_ns_;
       progress_.folded = true;
       probe_.reset();
@@ -101,13 +103,16 @@ class Player {
     } else if (Site* site = site_of(event)) {
       site->last_start_ns = start_ns;
       play_call(event, {index_, event.site(), site->traits, start_ns, now_ns_, start_ns});
-      if (now_ns_ >= progress_.last_end_ns) {
-        progress_.last_stream = index_;
-        progress_.last_site = event.site();
-        progress_.last_end_ns = now_ns_;
-      }
+      note_last_call(event);
     }
     parts_.clear();
+  }
+
+  void note_last_call(const mpi::Event& event) {
+    if (site_of(event) == nullptr || now_ns_ < progress_.last_end_ns) return;
+    progress_.last_stream = index_;
+    progress_.last_site = event.site();
+    progress_.last_end_ns = now_ns_;
   }
 
   void forget_unfinished_sends() {

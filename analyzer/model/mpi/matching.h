@@ -46,6 +46,8 @@ class MatchListener {
   virtual void on_progress(int64_t /*time_ns*/) {}
   // Each call once, in no particular order.
   virtual void on_call(const MatchedCall& /*call*/) {}
+  // After a fold that may hide messages, which one of polls does not.
+  virtual void on_hidden_calls(int64_t /*calls*/) {}
   virtual void on_fold(int /*stream*/, int64_t /*start_ns*/, int64_t /*end_ns*/, int64_t /*calls*/,
                        int64_t /*inside_ns*/) {}
   virtual void on_send(int /*sender*/, int /*receiver*/, int64_t /*bytes*/) {}

@@ -70,11 +70,12 @@ class Splitter : public MatchListener {
     if (also_ != nullptr) also_->on_fold(index, start_ns, end_ns, calls, inside_ns);
     Stream& stream = streams_[index];
     stream.folded_s.resize(windows_.count);
-    result_.folded_calls += calls;
     windows_.spread(start_ns, end_ns, [&](int at, double share) {
       stream.folded_s[at] += share * to_seconds(inside_ns);
     });
   }
+
+  void on_hidden_calls(int64_t calls) override { result_.folded_calls += calls; }
 
   void on_send(int sender, int receiver, int64_t bytes) override {
     Link& between = link(sender, receiver);

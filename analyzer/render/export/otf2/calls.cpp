@@ -144,6 +144,7 @@ class CallWriter {
                                        events.event().bytes()));
     location_.enter(region, events.start_ns(), attributes_.get());
     location_.leave(region, events.end_ns());
+    if (events.event().is_polls()) return;
     omissions_.folded += static_cast<int64_t>(events.event().bytes());
     // Their ends may have been folded.
     for (auto* open : {&sends_, &receives_, &collectives_}) open->clear();

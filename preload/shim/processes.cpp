@@ -1,0 +1,96 @@
+// Reports the starts and ends of processes.
+#include <pthread.h>
+
+#include <cstdlib>
+
+#include "preload/shim/guarded.h"
+#include "preload/shim/mpi_threads.h"
+#include "preload/shim/next.h"
+#include "preload/shim/session.h"
+#include "preload/shim/totals.h"
+
+namespace perfwrap::shim {
+namespace {
+
+using journal::Event;
+using journal::Kind;
+
+PW_THREAD_LOCAL int32_t forking_tid;
+std::atomic<int32_t> ended_pid;
+uint64_t born_ns;
+
+constinit Next<void(int)> next_exit{"_exit"};
+
+// A child of vfork shares our memory, hence a pid and not a flag.
+void post_process_end(int status) {
+  Event thread = make_event(Kind::ThreadEnd);
+  if (ended_pid.exchange(thread.pid) == thread.pid) return;
+  Event process = thread;
+  thread.totals = own_totals();
+  const bool is_whole = is_only_thread() && add_from_proc(thread.totals, thread.tid);
+  const rusage usage = usage_of(RUSAGE_SELF);
+  process.kind = Kind::ProcessEnd;
+  process.other = status & 0xff;
+  process.totals.cpu_ns = cpu_ns_of(usage);
+  process.peak_memory_bytes = usage.ru_maxrss * 1024;
+  process.children_cpu_ns = cpu_ns_of(usage_of(RUSAGE_CHILDREN));
+  if (is_whole) {
+    post(thread);
+    post(process);
+  } else {
+    thread.needs_reading = 1;
+    post(thread);
+    post_for_reading(process, born_ns);
+  }
+  wait_for_last_block();
+}
+
+[[gnu::always_inline]] inline void announce_process_end(int status) {
+  if (joined() == nullptr) return;
+  // Without that wait, a container runtime that is a Slurm task would cost the step its end.
+  guarded([status] { post_process_end(status); },
+          may_wait_for_last_block() ? Permit::kGrantInDoubt : Permit::kRefuseInDoubt);
+}
+
+void note_forking_thread() {
+  const Permit permit;
+  forking_tid = permit ? own_tid() : 0;
+}
+
+void announce_fork() {
+  forget_permits();
+  forget_stacks();
+  forget_recorders();
+  guarded([creator = forking_tid, handle = pthread_self()] {
+    Event event = make_event(Kind::Fork);
+    event.other = creator;
+    event.handle = handle;
+    born_ns = event.time_ns;
+    read_own_mask(event.mask);
+    post(event);
+    let_agent_read_memory(true);
+  });
+}
+
+__attribute__((constructor)) void on_load() {
+  next_exit.get();
+  prepare_module_lookup();
+  if (join() == nullptr) return;
+  if (const Permit permit; permit) born_ns = clock_ns(CLOCK_MONOTONIC);
+  pthread_atfork(note_forking_thread, nullptr, announce_fork);
+  // Unlike a destructor this runs after those of all libraries, which may still call MPI.
+  on_exit([](int status, void*) { announce_process_end(status); }, nullptr);
+}
+
+}  // namespace
+
+// Pool workers and some shells end this way, which runs no exit handler.
+PW_EXPORT void _exit(int status) {
+  announce_process_end(status);
+  if (const auto next = next_exit.function.load()) next(status);
+  for (;;) system_call(SYS_exit_group, status);
+}
+
+PW_EXPORT void _Exit(int status) noexcept __attribute__((alias("_exit")));
+
+}  // namespace perfwrap::shim

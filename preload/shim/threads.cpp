@@ -1,0 +1,185 @@
+// Reports the starts and ends of threads, and changes of CPU mask.
+#include "preload/shim/threads.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include "preload/shim/guarded.h"
+#include "preload/shim/mpi_threads.h"
+#include "preload/shim/next.h"
+#include "preload/shim/session.h"
+#include "preload/shim/totals.h"
+
+namespace perfwrap::shim {
+namespace {
+
+using journal::Event;
+using journal::Kind;
+
+// Other architectures came later, and have one version only.
+#if defined(__x86_64__)
+constexpr const char* kAffinityVersion = "GLIBC_2.3.4";
+#else
+constexpr const char* kAffinityVersion = nullptr;
+#endif
+
+constinit Next<int(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*)> next_create{
+    "pthread_create"};
+constinit Next<int(pid_t, size_t, const cpu_set_t*)> next_set_mask{"sched_setaffinity",
+                                                                   kAffinityVersion};
+constinit Next<int(pthread_t, size_t, const cpu_set_t*)> next_set_thread_mask{
+    "pthread_setaffinity_np", kAffinityVersion};
+
+PW_THREAD_LOCAL uint64_t thread_born_ns;
+
+void name_library(journal::Name& name, const void* address) {
+  const char* path = module_at(address).path;
+  if (path != nullptr) copy_text(name, base_name(*path != 0 ? path : executable_path()));
+}
+
+void post_mask_change(journal::MaskCall call, int32_t tid, const void* caller) {
+  Event event = make_event(Kind::MaskChange);
+  event.call = call;
+  event.other = tid != 0 ? tid : event.tid;
+  // What the kernel made of the request, since a cpuset may have narrowed it.
+  system_call(SYS_sched_getaffinity, tid, sizeof(event.mask), event.mask.data());
+  name_library(event.library, caller);
+  post(event);
+}
+
+struct Birth {
+  void* (*function)(void*);
+  void* argument;
+  const void* caller;
+  int32_t creator;
+  bool pinned;
+};
+
+// Not from malloc: a free() in the new thread would make glibc reserve a 64 MB arena for it.
+std::array<Birth, 1024> births;
+std::array<std::atomic<bool>, births.size()> birth_taken;
+
+// Null if that many threads are waiting to run. The agent then finds this one in /proc.
+Birth* claim_birth() {
+  for (size_t i = 0; i < births.size(); ++i) {
+    if (!birth_taken[i].load(std::memory_order_relaxed) && !birth_taken[i].exchange(true))
+      return &births[i];
+  }
+  return nullptr;
+}
+
+void release_birth(const Birth* birth) {
+  birth_taken[birth - births.data()] = false;
+}
+
+// glibc reports every CPU for an attribute whose mask was never set.
+bool sets_mask(const pthread_attr_t* attributes) {
+  journal::Mask mask{};
+  auto* set = reinterpret_cast<cpu_set_t*>(mask.data());
+  if (attributes == nullptr || pthread_attr_getaffinity_np(attributes, sizeof(mask), set) != 0) {
+    return false;
+  }
+  return mask.back() != ~0ULL;
+}
+
+// 0 if the shim may make no system call.
+int32_t creating_tid() {
+  const Permit permit;
+  return permit ? own_tid() : 0;
+}
+
+void announce_thread_end(void* /*value*/) {
+  const Permit permit;
+  if (!permit) return;
+  Event event = make_event(Kind::ThreadEnd);
+  event.totals = own_totals();
+  event.totals.mpi_ticks = release_recorder();
+  post_for_reading(event, thread_born_ns);
+}
+
+pthread_key_t thread_end_key;
+pthread_once_t thread_end_once = PTHREAD_ONCE_INIT;
+bool has_thread_end_key;
+
+// A key's destructor runs after return, pthread_exit and cancellation alike.
+void make_thread_end_key() {
+  has_thread_end_key = pthread_key_create(&thread_end_key, announce_thread_end) == 0;
+}
+
+[[gnu::noinline]] void announce_thread(const Birth& birth) {
+  const Permit permit;
+  if (!permit) return;
+  Event event = make_event(Kind::ThreadStart);
+  event.other = birth.creator;
+  event.handle = pthread_self();
+  read_own_mask(event.mask);
+  name_library(event.library, birth.caller);
+  const auto* function = reinterpret_cast<void*>(birth.function);
+  name_library(event.start_library, function);
+  event.start_offset = reinterpret_cast<uintptr_t>(function) - module_at(function).base;
+  post(event);
+  if (birth.pinned) post_mask_change(journal::MaskCall::PthreadAttribute, 0, birth.caller);
+  thread_born_ns = event.time_ns;
+  watch_for_thread_end();
+}
+
+void* run_thread(void* data) {
+  const Birth birth = *static_cast<Birth*>(data);
+  release_birth(static_cast<Birth*>(data));
+  announce_thread(birth);
+  return birth.function(birth.argument);
+}
+
+__attribute__((constructor)) void look_up_thread_calls() {
+  next_create.get();
+  next_set_mask.get();
+  next_set_thread_mask.get();
+}
+
+}  // namespace
+
+void watch_for_thread_end() {
+  const KeepErrno keep;
+  pthread_once(&thread_end_once, make_thread_end_key);
+  if (has_thread_end_key) pthread_setspecific(thread_end_key, &thread_end_key);
+}
+
+PW_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
+                             void* (*function)(void*), void* argument) noexcept {
+  const auto create = next_create.get();
+  if (create == nullptr) return EAGAIN;
+  const int32_t creator = join() != nullptr ? creating_tid() : 0;
+  Birth* birth = creator != 0 ? claim_birth() : nullptr;
+  if (birth == nullptr) return create(thread, attributes, function, argument);
+  *birth = {function, argument, __builtin_return_address(0), creator, sets_mask(attributes)};
+  const int result = create(thread, attributes, run_thread, birth);
+  if (result != 0) release_birth(birth);
+  return result;
+}
+
+PW_EXPORT int sched_setaffinity(pid_t tid, size_t size, const cpu_set_t* mask) noexcept {
+  const bool recorded = join() != nullptr;
+  const int result = next_set_mask.get()(tid, size, mask);
+  if (result == 0 && recorded) {
+    guarded([tid, caller = __builtin_return_address(0)] {
+      post_mask_change(journal::MaskCall::SchedSetaffinity, tid, caller);
+    });
+  }
+  return result;
+}
+
+PW_EXPORT int pthread_setaffinity_np(pthread_t thread, size_t size,
+                                     const cpu_set_t* mask) noexcept {
+  const bool recorded = join() != nullptr;
+  const int result = next_set_thread_mask.get()(thread, size, mask);
+  clockid_t clock = 0;
+  if (result == 0 && recorded && pthread_getcpuclockid(thread, &clock) == 0) {
+    // The kernel's id for a thread's clock is its inverted tid, shifted past three flag bits.
+    guarded([tid = ~(clock >> 3), caller = __builtin_return_address(0)] {
+      post_mask_change(journal::MaskCall::PthreadSetaffinity, tid, caller);
+    });
+  }
+  return result;
+}
+
+}  // namespace perfwrap::shim
