@@ -1,6 +1,5 @@
 #pragma once
 
-#include "analyzer/model/marks.h"
 #include "analyzer/model/model.h"
 
 namespace perfwrap::model {

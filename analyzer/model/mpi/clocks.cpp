@@ -249,12 +249,15 @@ void move_times(Recording& recording) {
     stream.blocks.move_times(recording.agents[agent].clock.offset_ns,
                              recording.agents[agent].clock.drift);
   }
-  for (Mark& mark : recording.marks) {
-    move(mark.process != kNone ? recording.processes[mark.process].agent : agent_on[mark.node],
-         mark.time_ns);
+  const auto agent_of = [&](const Marker& marker) {
+    return marker.process != kNone ? recording.processes[marker.process].agent
+                                   : agent_on[marker.node];
+  };
+  for (Step& step : recording.marks.steps) move(agent_of(step.marker), step.end_ns);
+  for (PhaseSpan& span : recording.marks.spans) {
+    move(agent_of(span.marker), span.start_ns);
+    move(agent_of(span.marker), span.end_ns);
   }
-  std::stable_sort(recording.marks.begin(), recording.marks.end(),
-                   [](const Mark& a, const Mark& b) { return a.time_ns < b.time_ns; });
 }
 
 }  // namespace
