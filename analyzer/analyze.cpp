@@ -1,14 +1,17 @@
 #include "analyzer/analyze.h"
 
 #include <fmt/core.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <filesystem>
 
 #include "analyzer/ingest/ingest.h"
+#include "analyzer/model/words.h"
 #include "analyzer/rules/rule.h"
 #include "analyzer/scratch_file.h"
 #include "analyzer/store/call_chunks.h"
+#include "analyzer/store/earlier_report.h"
 #include "analyzer/store/sweep_folder.h"
 #include "analyzer/store/write.h"
 #include "common/error.h"
@@ -22,42 +25,129 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kDraftPrefix = ".perfwrap-report-";
 
-// Spool files only grow, so their sizes tell whether a report is current, also after a copy.
-std::string describe_source(const std::string& folder, const Strings& files) {
-  uintmax_t bytes = 0;
-  for (const std::string& name : files) {
+// A report that is larger is slow to copy and to open. One with a --max-size above the default may
+// still take its 25th part.
+constexpr int64_t kHandyReportBytes = 190'000'000, kLeastPartOfLimit = 25;
+// Below this the unused ends of pages would be a large part of a report.
+constexpr int64_t kSmallReportBytes = 4 << 20;
+
+// By their sizes alone. One that cannot be read has none.
+std::vector<SourceFile> measure_files(const std::string& folder, const Strings& names) {
+  std::vector<SourceFile> files;
+  for (const std::string& name : names) {
+    const fs::path path = fs::path(folder) / spool::kFolder / name;
     std::error_code error;
-    const uintmax_t size = fs::file_size(fs::path(folder) / spool::kFolder / name, error);
-    if (!error) bytes += size;
+    const auto size = static_cast<int64_t>(fs::file_size(path, error));
+    const int64_t bytes = error || !File(path, O_RDONLY | O_NONBLOCK) ? 0 : size;
+    files.push_back({name, bytes, bytes});
   }
+  return files;
+}
+
+// Spool files only grow, so their sizes tell whether a report is current, also after a copy.
+std::string describe_source(const std::vector<SourceFile>& files) {
+  int64_t bytes = 0;
+  for (const SourceFile& file : files) bytes += file.bytes;
   return fmt::format("perfwrap {}, schema of {} bytes, {} files, {} bytes", PERFWRAP_VERSION,
                      std::string_view(kReportSchema).size(), files.size(), bytes);
 }
 
-std::optional<store::Database> open_if_current(const std::string& path, const std::string& source) {
-  std::error_code error;
-  if (!fs::is_regular_file(path, error)) return std::nullopt;
-  try {
-    store::Database database = store::Database::open(path);
-    store::Statement row = database.prepare("SELECT source FROM run");
-    if (row.step() && row.text(0) == source) return database;
-  } catch (const NewerVersion&) {
-    throw;  // not ours to overwrite
-  } catch (const Error&) {
-    return std::nullopt;  // missing or damaged: the spool makes a new one
-  }
-  return std::nullopt;
+struct Attempt {
+  int64_t planned_bytes = 0;
+  std::optional<int64_t> most_bytes;
+};
+
+// The plan goes by estimates, so a report that outgrows its limit is made again with less. The last
+// is the least that is whole, whatever its size.
+std::vector<Attempt> attempts_for(const spool::Launch& launch) {
+  const bool has_limit = launch.max_size_bytes > 0;
+  const int64_t limit = has_limit ? launch.max_size_bytes / 2 : INT64_MAX;
+  const int64_t aim =
+      std::min(limit, std::max(kHandyReportBytes, launch.max_size_bytes / kLeastPartOfLimit));
+  return {
+      {aim / 10 * 9, aim}, {aim / 2, aim}, {aim / 5, limit}, {aim / 20, limit}, {0, std::nullopt}};
 }
 
-void build(const std::string& folder, const std::string& source, store::Database database) {
-  Recording recording = ingest::read_recording(folder);
-  store::CallChunkWriter calls(database, recording);
-  const model::Model model(std::move(recording), &calls);
+Gap gap_of(const store::Detail& detail, const spool::Launch& launch) {
+  Strings parts;
+  if (detail.most_rows != SIZE_MAX)
+    parts.push_back(fmt::format("about {} samples of each thread", detail.most_rows));
+  if (detail.most_windows != model::kMostWindows) parts.emplace_back("fewer windows of the ledger");
+  if (!detail.keeps_addresses) parts.emplace_back("native samples by function");
+  if (detail.bursts && !detail.bursts->keeps_all()) {
+    parts.push_back("single MPI calls for " +
+                    percent_text(static_cast<double>(detail.bursts->burst_ns),
+                                 static_cast<double>(detail.bursts->period_ns)) +
+                    " of the time");
+  }
+  return {"the timeline in full detail, for --max-size",
+          fmt::format("to stay within {}, report.db keeps {}. Totals are exact",
+                      bytes_text(static_cast<double>(*attempts_for(launch)[0].most_bytes)),
+                      join(parts, ", "))};
+}
+
+void fill(store::Database database, Recording recording, const store::Detail& detail,
+          const std::string& source) {
+  if (!detail.is_full()) recording.gaps.push_back(gap_of(detail, recording.launch));
+  store::CallChunkWriter calls(database, recording, detail);
+  const model::Model model(std::move(recording), &calls, detail.most_windows);
   calls.finish(model.recording);
-  store::write_recording(database, model);
+  store::write_recording(database, model, detail);
   store::write_analysis(database, model, rules::judge(model), source);
-  store::write_timeline(database, model);
+  store::write_timeline(database, model, detail);
   database.execute("COMMIT");
+}
+
+// SQLite has one error for this and for a database that has reached its own limit.
+bool is_disk_full(const File& file) {
+  constexpr uint64_t kLeastFreeBytes = 64 << 10;
+  struct statvfs disk {};
+  return fstatvfs(file.fd(), &disk) == 0 && disk.f_blocks > 0 &&
+         disk.f_bavail * disk.f_frsize < kLeastFreeBytes;
+}
+
+struct Built {
+  store::Database database;
+  File file;
+  std::vector<SourceFile> sources;
+};
+
+// Nothing if the earlier report is the richer one.
+std::optional<Built> build(const std::string& folder, const std::string& source,
+                           const std::optional<store::EarlierReport>& earlier) {
+  spool::Launch launch;
+  try {
+    launch = ingest::read_launch(folder);
+  } catch (const NewerVersion&) {
+    throw;
+  } catch (const Error&) {
+    if (earlier) return std::nullopt;
+    throw;
+  }
+  const ingest::KnownNames names = earlier ? earlier->names() : ingest::KnownNames{};
+  for (const auto& [planned_bytes, most_bytes] : attempts_for(launch)) {
+    Recording recording = ingest::read_recording(folder, store::budget_for(planned_bytes), names);
+    const store::Detail detail = store::plan_detail(recording, planned_bytes);
+    if (earlier &&
+        earlier->is_richer_than(recording, folder, recording.is_folded || !detail.is_full()))
+      return std::nullopt;
+    // SQLite's many small writes are slow on shared storage, so it works on a local disk.
+    ScratchFile scratch(folder);
+    Built built{store::Database::open_empty(scratch.path()), File(), recording.files};
+    const bool is_small =
+        launch.max_size_bytes > 0 && launch.max_size_bytes / 2 < kSmallReportBytes;
+    try {
+      store::Database building = store::Database::create(
+          scratch.path(), most_bytes,
+          is_small ? store::Database::kLeastPageBytes : store::Database::kUsualPageBytes);
+      built.file = scratch.release();
+      fill(std::move(building), std::move(recording), detail, source);
+      return built;
+    } catch (const store::DatabaseFull&) {
+      if (!most_bytes || is_disk_full(built.file)) break;
+    }
+  }
+  throw Error("the disk on which the report is built is full; set TMPDIR");
 }
 
 bool copy_into(const File& from, File to) {
@@ -71,14 +161,19 @@ bool copy_into(const File& from, File to) {
 }
 
 // The copy gets its name only once it is whole.
-void keep(const File& built, const std::string& folder, const std::string& path) {
+void keep(const Built& built, const std::string& folder, const std::string& path) {
   for (const std::string& name : list_folder(folder)) {
     // Of an analysis that was killed while it copied. One that still runs only loses its copy.
     if (name.starts_with(kDraftPrefix)) unlink((fs::path(folder) / name).c_str());
   }
   std::string draft = fmt::format("{}/{}XXXXXX", folder, kDraftPrefix);
   File copy(mkostemp(draft.data(), O_CLOEXEC));
-  if (copy && !(copy_into(built, std::move(copy)) && rename(draft.c_str(), path.c_str()) == 0))
+  if (!copy) return;
+  const bool is_copied = copy_into(built.file, std::move(copy));
+  // While the job runs, another analysis may have started later and ended sooner.
+  const auto other = store::EarlierReport::open(path);
+  if (!is_copied || (other && other->has_read_more_than(built.sources)) ||
+      rename(draft.c_str(), path.c_str()) != 0)
     unlink(draft.c_str());
 }
 
@@ -91,25 +186,34 @@ store::Database open_run(const std::string& run) {
   if (fs::is_regular_file(status)) return store::Database::open(run);
 
   const std::string path = run + "/report.db";
-  const Strings files = ingest::spool_files(run);
-  if (files.empty()) {
+  const Strings names = ingest::spool_files(run);
+  if (names.empty()) {
     if (fs::is_regular_file(path, error)) return store::Database::open(path);
     if (store::is_sweep(run))
       throw Error(shell_quote(run) + " is a sweep; name one of the runs inside it");
     throw Error(shell_quote(run) + " is neither a RUN folder of perfwrap nor a report.db");
   }
-  const std::string source = describe_source(run, files);
-  if (auto current = open_if_current(path, source)) return std::move(*current);
+  const std::vector<SourceFile> files = measure_files(run, names);
+  const std::string source = describe_source(files);
+  std::optional<store::EarlierReport> earlier = store::EarlierReport::open(path);
+  if (earlier && earlier->source() == source) return earlier->take();
 
-  // SQLite's many small writes are slow on shared storage, so it works on a local disk.
-  ScratchFile scratch(run);
-  store::Database built = store::Database::open_empty(scratch.path());
-  store::Database building = store::Database::create(scratch.path());
-  const File file = scratch.release();
-  build(run, source, std::move(building));
-  keep(file, run, path);
-  built.vet(run);
-  return built;
+  std::optional<Built> built;
+  if (!earlier || !earlier->has_read_more_than(files)) built = build(run, source, earlier);
+  if (!built) {
+    if (earlier->has_read_less_than(files)) {
+      const std::string note = fmt::format(
+          "perfwrap: the spool has grown, but has lost some of what report.db holds, so that "
+          "stays. Move {} away for a report of the spool as it is now.\n",
+          printable(shell_quote(path)));
+      fputs(note.c_str(), stderr);
+    }
+    return earlier->take();
+  }
+  // What cannot be read may be the richer one.
+  if (File(path, O_RDONLY | O_NONBLOCK) || errno == ENOENT) keep(*built, run, path);
+  built->database.vet(run);
+  return std::move(built->database);
 }
 
 }  // namespace perfwrap

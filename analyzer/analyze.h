@@ -8,7 +8,9 @@
 namespace perfwrap {
 
 // `run` is a RUN folder or a report.db. A folder's report is built first if it is missing or stale.
-// It appears whole or not at all; in a folder that cannot be written it is built and not kept.
+// An earlier one is never replaced by a poorer one: if the spool has lost data, it is what is read.
+// A report appears whole or not at all; in a folder that cannot be written it is built and not
+// kept.
 store::Database open_run(const std::string& run);
 
 }  // namespace perfwrap

@@ -92,6 +92,12 @@ CREATE TABLE not_measured (         -- what is missing from the recording
   reason TEXT NOT NULL
 );
 
+CREATE TABLE spool_files (          -- what this report was made from. Only a report made from as much replaces it
+  name TEXT NOT NULL,
+  bytes INTEGER NOT NULL,
+  sound_bytes INTEGER NOT NULL      -- in blocks that were whole
+);
+
 -- ## Nodes, networks and devices
 
 CREATE TABLE nodes (                -- the machines that were recorded
@@ -258,6 +264,7 @@ CREATE TABLE file_systems (         -- under the working folders of busy process
 );
 
 -- ## Processes, workers and threads
+-- # In a run of thousands of short lives, like ones that followed each other [share a row](model.md#short-lives). So count them with `sum(lives)`.
 
 CREATE TABLE processes (            -- all processes of the job
   id INTEGER PRIMARY KEY,
@@ -270,7 +277,8 @@ CREATE TABLE processes (            -- all processes of the job
   world_size INTEGER,               -- [count]
   mpi_library TEXT,
   peak_memory_bytes INTEGER,        -- resident
-  exit_status INTEGER               -- [number] NULL if its end was not seen
+  exit_status INTEGER,              -- [number] NULL if its end was not seen; of several lives, the highest
+  lives INTEGER NOT NULL            -- [count] of processes that the row stands for; the pid is the first one's
 );
 
 CREATE TABLE programs (             -- what each process ran, starting with what it was forked from
@@ -331,7 +339,8 @@ CREATE TABLE threads (              -- all threads of the job
   read_bytes INTEGER,               -- by read and its like, also from pipes and the page cache
   written_bytes INTEGER,
   storage_read_bytes INTEGER,
-  storage_written_bytes INTEGER
+  storage_written_bytes INTEGER,
+  lives INTEGER NOT NULL            -- [count] of threads that the row stands for; its times and bytes are their sums
 );
 
 CREATE TABLE thread_samples (       -- running totals; at most 2048 a thread
@@ -440,6 +449,8 @@ CREATE TABLE mpi_sites (            -- exact totals for each function and place 
   received_bytes INTEGER,           -- by receives and file reads, and by MPI_Sendrecv
   waiting_ns INTEGER,               -- the parts of time_ns, as in mpi_waits
   transfer_ns INTEGER,
+  module_bytes INTEGER,             -- as in frames
+  module_modified_s INTEGER,
   PRIMARY KEY (stream, site)
 );
 
@@ -578,7 +589,10 @@ CREATE TABLE frames (               -- places in the code
   file TEXT,
   line INTEGER,
   module TEXT,                      -- of native code, with the offset in that file
-  module_offset INTEGER
+  module_offset INTEGER,
+  module_bytes INTEGER,             -- this and the next tell one build of that file from another
+  module_modified_s INTEGER,        -- since 1970, in UTC
+  follows_pause INTEGER             -- [0 or 1] 1 if the instruction before is the one that spin loops use
 );
 
 CREATE TABLE stacks (               -- of Python. Follow `caller` for the outer frames
@@ -675,22 +689,25 @@ CREATE TABLE markers (              -- who made steps or phases
   phase_depths INTEGER NOT NULL     -- [count] 0 without phases
 );
 
-CREATE TABLE steps (                -- each marked step
+CREATE TABLE steps (                -- each marked step; of very many, several in a row
   process INTEGER REFERENCES processes,
   thread INTEGER REFERENCES threads,
   end_s REAL NOT NULL,
   duration_s REAL,                  -- NULL for the first
-  work REAL NOT NULL                -- [the program's unit]
+  work REAL NOT NULL,               -- [the program's unit]
+  count INTEGER NOT NULL            -- [count] of steps, whose durations and work the row adds up
 );
 CREATE INDEX steps_by_marker ON steps (thread, process);
 
-CREATE TABLE phase_spans (          -- each time that a phase ran
+CREATE TABLE phase_spans (          -- each time that a phase ran; of very many, a sample
   process INTEGER REFERENCES processes,
   thread INTEGER REFERENCES threads,
   phase TEXT NOT NULL,
   depth INTEGER NOT NULL,           -- [number] from 0
   start_s REAL NOT NULL,
-  end_s REAL NOT NULL
+  end_s REAL NOT NULL,
+  count INTEGER NOT NULL,           -- [count] this span, and those of its phase that were left out just before it
+  time_s REAL NOT NULL              -- of those together
 );
 CREATE INDEX phase_spans_by_marker ON phase_spans (thread, process);
 

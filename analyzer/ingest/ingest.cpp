@@ -22,27 +22,48 @@
 namespace perfwrap::ingest {
 namespace {
 
-// Up to this much, MPI calls stay in memory.
-constexpr uintmax_t kSpillFromBytes = 16 << 20;
+// Up to this much, MPI calls and marks stay in memory.
+constexpr uintmax_t kSpillFromBytes = 1 << 20;
 
 std::string spool_path(const std::string& run_folder, const std::string& name) {
   return run_folder + "/" + spool::kFolder + "/" + name;
 }
 
-SpoolFile read_spool(const std::string& path, Reading reading) {
-  constexpr size_t kStrideBytes = 4 << 20;
-  const Mapping bytes(File(path, O_RDONLY | O_NONBLOCK), false);
-  size_t released = 0;
-  reading.passed = [&](size_t done) {
+Mapping map_spool(const std::string& path) {
+  return {File(path, O_RDONLY | O_NONBLOCK), false};
+}
+
+// For spool::read_blocks. What has been read would otherwise count as the analysis's memory.
+std::function<void(size_t)> releaser_of(const Mapping& bytes) {
+  return [&bytes, released = size_t{0}](size_t done) mutable {
+    constexpr size_t kStrideBytes = 1 << 20;
     for (; done - released >= kStrideBytes; released += kStrideBytes)
       madvise(static_cast<char*>(bytes.data()) + released, kStrideBytes, MADV_DONTNEED);
   };
+}
+
+SpoolFile read_spool(const std::string& path, Reading reading) {
+  const Mapping bytes = map_spool(path);
+  reading.passed = releaser_of(bytes);
   return read_spool_file(bytes.bytes(), reading);
+}
+
+SpoolFile read_launchers_file(const std::string& run_folder) {
+  SpoolFile own = read_spool(spool_path(run_folder, spool::kLaunchFile), {});
+  if (!own.launch) {
+    throw Error(fmt::format("{}/{}/{} is missing or damaged, so the run cannot be read",
+                            printable(run_folder), spool::kFolder, spool::kLaunchFile));
+  }
+  return own;
+}
+
+SourceFile source_of(const std::string& name, const SpoolFile& file) {
+  return {name, file.bytes, file.bytes - file.damage.bytes};
 }
 
 // Calls take(name, file) for each agent's file, in order.
 template <class Take>
-void read_agents(const std::string& run_folder, Take take) {
+void read_agents(const std::string& run_folder, const Budget& budget, Take take) {
   Strings names = spool_files(run_folder);
   std::erase(names, spool::kLaunchFile);
   if (names.size() > kMostSpoolFiles) refuse("over 100,000 spool files");
@@ -58,8 +79,11 @@ void read_agents(const std::string& run_folder, Take take) {
   make_in_parallel(
       names.size(),
       [&](size_t at) {
-        return read_spool(spool_path(run_folder, names[at]),
-                          {static_cast<size_t>(kSampleBudget * sizes[at] / all), spill});
+        return read_spool(
+            spool_path(run_folder, names[at]),
+            {.sample_budget = static_cast<size_t>(kSampleBudget * sizes[at] / all),
+             .spill = spill,
+             .whole_lives = std::min(budget.whole_lives / names.size(), kWholeLivesOfFile)});
       },
       [&](size_t at, SpoolFile file) {
         take(names[at], file);
@@ -112,6 +136,41 @@ void drop_outer_sightings(Recording& recording) {
   }
 }
 
+// Folded lives cannot be paired by their pids. But an agent that has a process also has all that
+// descends from it.
+void drop_folded_sightings(Recording& recording) {
+  for (int i = 0; i < count_of(recording.processes); ++i) {
+    Process& process = recording.processes[i];
+    if (process.parent == kNone || process.twin != kNone) continue;
+    const int parents_twin = recording.processes[process.parent].twin;
+    if (parents_twin == kNone ||
+        !(process.lives > 1 || parents_twin == process.parent ||
+          recording.agents[recording.processes[parents_twin].agent].has_folded_lives))
+      continue;
+    for (const int thread : process.threads) recording.threads[thread].samples.resize(1);
+    process.samples.clear();
+    process.totals = {};
+    process.twin = i;  // with no time left, since it is unknown which row of the other has it
+  }
+}
+
+void note_folded_lives(Recording& recording) {
+  int64_t processes = 0;
+  int64_t threads = 0;
+  for (const Process& each : recording.processes) processes += each.lives > 1 ? each.lives : 0;
+  for (const Thread& each : recording.threads) threads += each.lives > 1 ? each.lives : 0;
+  if (threads == 0) return;
+  recording.is_folded = true;
+  const std::string who =
+      processes == 0         ? fmt::format("{} threads", threads)
+      : processes == threads ? fmt::format("{} processes", processes)
+                             : fmt::format("{} processes and their {} threads", processes, threads);
+  recording.gaps.push_back(
+      {"each short process and thread on its own",
+       who + " were folded into rows of like ones that followed each other. Counts and times are "
+             "exact"});
+}
+
 void check_ranks(Recording& recording) {
   std::map<int, std::set<int>> ranks_by_size;
   bool undecoded = false;
@@ -141,13 +200,23 @@ Strings spool_files(const std::string& run_folder) {
   return names;
 }
 
-Recording read_recording(const std::string& run_folder) {
-  const SpoolFile own = read_spool(spool_path(run_folder, spool::kLaunchFile), {});
-  if (!own.launch) {
-    throw Error(fmt::format("{}/{}/{} is missing or damaged, so the run cannot be read",
-                            printable(run_folder), spool::kFolder, spool::kLaunchFile));
-  }
+int64_t sound_bytes(const std::string& run_folder, const std::string& name, int64_t most_bytes) {
+  const Mapping file = map_spool(spool_path(run_folder, name));
+  const std::string_view bytes = file.bytes().substr(0, most_bytes);
+  return std::ssize(bytes) - spool::read_blocks(
+                                 bytes, [](spool::Record&&) {}, releaser_of(file))
+                                 .bytes;
+}
+
+spool::Launch read_launch(const std::string& run_folder) {
+  return *read_launchers_file(run_folder).launch;
+}
+
+Recording read_recording(const std::string& run_folder, const Budget& budget,
+                         const KnownNames& names) {
+  const SpoolFile own = read_launchers_file(run_folder);
   Recording recording{.launch = *own.launch, .end = own.end};
+  recording.files.push_back(source_of(spool::kLaunchFile, own));
   if (!own.end) lose(recording, "the end of the run", "it is still going, or perfwrap was killed");
 
   std::map<std::string, int64_t> losses;
@@ -155,7 +224,9 @@ Recording read_recording(const std::string& run_folder) {
   std::set<std::pair<std::string, std::string>> obstacles;
   FrameTable frames(recording);
   MarkReader marks(recording);
-  read_agents(run_folder, [&](const std::string& name, SpoolFile& file) {
+  int64_t dropped_changes = 0;
+  read_agents(run_folder, budget, [&](const std::string& name, SpoolFile& file) {
+    recording.files.push_back(source_of(name, file));
     if (!file.node) {
       lose(recording, "all of " + name, "the file is empty, unreadable or damaged at its start");
       return;
@@ -166,6 +237,11 @@ Recording read_recording(const std::string& run_folder) {
     if (file.damage.places > 0 || merged.orphans > 0) {
       lose(recording, "part of " + name, fmt::format("{} bytes are damaged", file.damage.bytes));
     }
+    if (file.late_records > 0) {
+      lose(recording, "the last records of some folded threads in " + name,
+           fmt::format("{} of them came long after their thread had ended", file.late_records));
+    }
+    dropped_changes += file.dropped_changes;
     if (!file.checkpoint || file.checkpoint->last == 0) cut_short.insert(file.node->host);
     if (file.checkpoint) {
       recording.recorder_cpu_ns += file.checkpoint->agent_cpu_ns;
@@ -177,7 +253,7 @@ Recording read_recording(const std::string& run_folder) {
     }
     for (const spool::Obstacle& each : file.obstacles) obstacles.emplace(each.what, each.why);
     if (std::max(recording.processes.size(), recording.threads.size()) > kMostLives)
-      refuse("over two million processes or threads");
+      refuse(kTooManyLives);
   });
   if (own.end) recording.wall_ns = own.end->wall_ns;
   if (recording.wall_ns < 0 || recording.wall_ns > kMostWallNs)
@@ -194,14 +270,21 @@ Recording read_recording(const std::string& run_folder) {
     lose(recording, "the processes on " + recording.launch.host, "no recorder wrote from there");
   }
   for (const auto& [what, why] : obstacles) recording.gaps.push_back({what, why});
-  marks.finish();
+  marks.finish(budget.mark_rows);
+  note_folded_lives(recording);
+  if (dropped_changes > 0) {
+    recording.gaps.push_back({"some execs and changes of CPU affinity",
+                              fmt::format("{} of them; one process or thread keeps at most {}",
+                                          dropped_changes, kMostSamples)});
+  }
   for (const auto& [what, count] : losses) {
     recording.gaps.push_back({what, fmt::format("{} of them", count)});
   }
   drop_second_sightings(recording);
   drop_outer_sightings(recording);
+  drop_folded_sightings(recording);
   check_ranks(recording);
-  resolve_symbols(recording);
+  resolve_symbols(recording, names);
   return recording;
 }
 

@@ -1,6 +1,8 @@
 // Reads a RUN folder's spool files, whole or damaged, finished or still growing.
 #pragma once
 
+#include "analyzer/ingest/known_names.h"
+#include "analyzer/ingest/limits.h"
 #include "analyzer/ingest/recording.h"
 
 namespace perfwrap::ingest {
@@ -8,7 +10,12 @@ namespace perfwrap::ingest {
 // The names of the spool files. None if this is no RUN folder.
 Strings spool_files(const std::string& run_folder);
 
-// Throws Error if not even the launcher's first record can be read.
-Recording read_recording(const std::string& run_folder);
+// How many of a spool file's first `most_bytes` are in sound blocks. 0 if it cannot be read.
+int64_t sound_bytes(const std::string& run_folder, const std::string& name, int64_t most_bytes);
+
+// Both throw Error if not even the launcher's first record can be read.
+spool::Launch read_launch(const std::string& run_folder);
+Recording read_recording(const std::string& run_folder, const Budget& budget = {},
+                         const KnownNames& names = {});
 
 }  // namespace perfwrap::ingest

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/ingest/append_life.h"
 #include "analyzer/ingest/attached.h"
 #include "analyzer/ingest/merge_site.h"
 #include "common/clock.h"
@@ -53,6 +54,10 @@ class Merger {
     merged_.offset_ns = clock_offset_ns(recording_, file_);
     add_node();
     add_agent();
+    if (recording_.threads.empty()) {  // growing would double the memory of most runs for a moment
+      recording_.processes.reserve(file_.processes.size());
+      recording_.threads.reserve(file_.threads.size());
+    }
     for (const spool::Mount& mount : file_.mounts) {
       mounts_[mount.id] = count_of(recording_.mounts);
       recording_.mounts.push_back(mount);
@@ -128,16 +133,25 @@ class Merger {
     interleave(cgroups[cgroups_[id]].memory_samples, from.memory);
   }
 
+  // Past its size limit the agent leaves out short lives. Their children are of the job all the
+  // same, and their CPU time is in the totals of the first process, which must not count it twice.
+  [[nodiscard]] int parent_of(const spool::Process& process) const {
+    const int parent = index_of(processes_, process.parent);
+    const bool is_left_out = parent == kNone && process.parent != 0 && !processes_.empty();
+    return is_left_out ? processes_.begin()->second : parent;
+  }
+
   void add_process(int64_t id, SpoolFile::Process& from) {
     if (!from.record) return;
     Process process{.node = node_,
-                    .parent = index_of(processes_, from.record->parent),
+                    .parent = parent_of(*from.record),
                     .pid = static_cast<int>(from.record->pid),
                     .parent_pid = static_cast<int>(from.record->parent_pid),
                     .samples = from.samples.take(merged_.offset_ns),
                     .totals = from.totals,
                     .agent = count_of(recording_.agents) - 1,
-                    .page_samples = from.pages.take(merged_.offset_ns)};
+                    .page_samples = from.pages.take(merged_.offset_ns),
+                    .lives = from.lives};
     if (process.parent != kNone) {
       process.programs.push_back(program_at(recording_.processes[process.parent],
                                             from.record->start_ns + merged_.offset_ns));
@@ -207,10 +221,12 @@ class Merger {
                   .library = from.record->library,
                   .start_library = from.record->start_library,
                   .end_announced = from.end && from.end->announced != 0,
-                  .samples = samples_of(from),
                   .io = from.io,
                   .counter_samples = from.counters.take(merged_.offset_ns),
-                  .start_offset = from.record->start_offset};
+                  .start_offset = from.record->start_offset,
+                  .lives = from.lives};
+    add_samples(thread, from);
+    if (thread.lives > 1) recording_.agents.back().has_folded_lives = true;
     add_sightings(thread, from);
     if (file_.counters) thread.counter_events = file_.counters->events;
     std::erase_if(thread.counter_samples, [&](const spool::CounterSample& sample) {
@@ -232,7 +248,7 @@ class Merger {
     for (const RawSighting& seen : from.sightings) {
       thread.sightings.push_back({static_cast<int>(seen.round / file_.round_stride), seen.state,
                                   seen.flags, index_of(stacks_, seen.stack),
-                                  index_of(mounts_, seen.mount)});
+                                  index_of(mounts_, seen.mount), seen.is_absent});
     }
     for (const spool::NativeSamples& samples : from.native) {
       NativeSpan& span = thread.native.emplace_back(
@@ -241,11 +257,15 @@ class Merger {
     }
   }
 
-  std::vector<spool::ThreadSample> samples_of(SpoolFile::Thread& from) const {
-    std::vector<spool::ThreadSample> samples = from.samples.take(merged_.offset_ns);
-    spool::ThreadSample birth{.time_ns = from.record->start_ns + merged_.offset_ns};
-    if (!samples.empty()) birth.time_ns = std::min(birth.time_ns, samples.front().time_ns);
-    samples.insert(samples.begin(), birth);
+  void add_samples(Thread& thread, SpoolFile::Thread& from) const {
+    std::vector<spool::ThreadSample>& samples = thread.samples;
+    samples.reserve(from.samples.size() + (from.end ? 1 : 2));
+    samples.push_back({.time_ns = lifetime_of(from).start_ns + merged_.offset_ns});
+    if (from.lives > 1) thread.absent_ns.push_back(0);
+    for (const ThreadTotals& sample : from.samples.take(merged_.offset_ns)) {
+      samples.push_back(sample);
+      if (from.lives > 1) thread.absent_ns.push_back(sample.absent_ns);
+    }
     // A thread without an end was still there, unchanged, when the agent last wrote.
     if (!from.end && file_.checkpoint && file_.damage.places == 0) {
       spool::ThreadSample last = samples.back();
@@ -254,7 +274,6 @@ class Merger {
         samples.push_back(last);
       }
     }
-    return samples;
   }
 
   void add_stream(SpoolFile::Stream& from) {
@@ -262,7 +281,8 @@ class Merger {
                      from.record,
                      {},
                      from.members,
-                     std::move(from.blocks)};
+                     std::move(from.blocks),
+                     from.size};
     if (stream.thread == kNone) {
       ++merged_.orphans;
       return;

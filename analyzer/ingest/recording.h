@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "analyzer/ingest/call_blocks.h"
+#include "analyzer/ingest/marks.h"
 #include "common/cpu_set.h"
 #include "common/text.h"
 #include "schemas/journal.h"
@@ -46,6 +47,7 @@ struct Agent {
   std::map<std::string, std::vector<spool::NetworkSample>> network;  // by device
   int surroundings = kNone;
   int64_t pid_namespace = 0;
+  bool has_folded_lives = false;
 };
 
 struct RdmaPort {
@@ -120,6 +122,7 @@ struct Process {
   int surroundings = kNone;  // its parent's or its agent's, if it ended before it was seen
   spool::Whereabouts whereabouts;
   Strings open_devices;
+  int64_t lives = 1;  // as for a thread
 
   [[nodiscard]] const spool::Program& program() const { return programs.back(); }
   [[nodiscard]] std::optional<std::string> setting(std::string_view name) const {
@@ -140,6 +143,7 @@ struct Sighting {
   spool::State state = spool::State::Unknown;
   uint8_t flags = 0;
   int stack = kNone, mount = kNone;
+  bool is_absent = false;  // between two lives
 
   [[nodiscard]] bool has(spool::Flag flag) const { return (flags & flag) != 0; }
 };
@@ -165,9 +169,16 @@ struct Thread {
   int64_t start_offset = 0;
   std::vector<Sighting> sightings;
   std::vector<NativeSpan> native;
+  // More than 1 if short threads that followed each other were folded into this one. `absent_ns`
+  // then has, for each sample, the total time so far in which none of them lived.
+  int64_t lives = 1;
+  std::vector<int64_t> absent_ns;
 
   [[nodiscard]] int64_t start_ns() const { return samples.front().time_ns; }
   [[nodiscard]] int64_t end_ns() const { return samples.back().time_ns; }
+  [[nodiscard]] int64_t absent_until(size_t sample) const {
+    return sample < absent_ns.size() ? absent_ns[sample] : 0;
+  }
   [[nodiscard]] const spool::ThreadSample& totals() const { return samples.back(); }
 };
 
@@ -190,19 +201,17 @@ struct Stack {
   int caller = kNone, frame = kNone;  // a caller comes before what it calls
 };
 
-struct Mark {
-  int node = kNone;
-  int process = kNone, thread = kNone;  // a line names no thread, and perhaps no process
-  int64_t time_ns = 0;
-  journal::MarkKind kind = journal::MarkKind::Step;
-  double amount = 0;
-  int name = kNone;  // in Recording::phase_names
-};
-
 struct CallSite {
   spool::MpiSite site;
   spool::MpiTotal total;
   SourcePlace place;
+};
+
+// For a block of calls whose times count nanoseconds.
+inline constexpr int64_t kFemtosecondsInNs = 1'000'000;
+
+struct CallsSize {
+  int64_t blocks = 0, events = 0, bytes = 0;
 };
 
 struct MpiStream {
@@ -211,6 +220,7 @@ struct MpiStream {
   std::map<int64_t, CallSite> sites;
   std::vector<spool::MpiMembers> members;
   CallBlocks blocks;
+  CallsSize size;  // of those
 };
 
 // Something that the report would have, had it been measured.
@@ -218,11 +228,18 @@ struct Gap {
   std::string what, why;
 };
 
+// A spool file, as far as it was read.
+struct SourceFile {
+  std::string name;
+  int64_t bytes = 0, sound_bytes = 0;
+};
+
 struct Recording {
   spool::Launch launch;
   std::optional<spool::LaunchEnd> end;  // missing if perfwrap was killed or still runs
   int64_t wall_ns = 0, recorder_cpu_ns = 0;
   bool complete = true;
+  bool is_folded = false;  // some lives or marks share rows
   std::vector<Gap> gaps;
   std::vector<Node> nodes;
   std::vector<Cgroup> cgroups;
@@ -234,10 +251,10 @@ struct Recording {
   std::vector<Frame> frames;
   std::vector<Stack> stacks;
   std::vector<spool::Mount> mounts;
-  std::vector<Mark> marks;  // by time
-  Strings phase_names;
+  Marks marks;
   std::vector<Surroundings> surroundings;
   std::vector<spool::TcpSocket> sockets;  // whose processes are indices, or kNone
+  std::vector<SourceFile> files;
 
   [[nodiscard]] bool is_attached() const { return launch.attached_pid != 0; }
   [[nodiscard]] bool has_failed() const { return end && end->exit_status != 0; }
@@ -259,6 +276,7 @@ struct Recording {
     const std::vector<Sighting>& seen = threads[thread].sightings;
     const std::vector<Round>& rounds = agent_of(thread).rounds;
     for (size_t i = 0; i < seen.size(); ++i) {
+      if (seen[i].is_absent) continue;
       const size_t next = i + 1 < seen.size() ? seen[i + 1].round : rounds.size();
       for (size_t at = seen[i].round; at < next && at < rounds.size(); ++at) {
         if (rounds[at].time_ns > threads[thread].end_ns()) return;
@@ -272,6 +290,17 @@ struct Recording {
 inline std::string program_name(const spool::Program& program) {
   return std::string(
       base_name(program.arguments.empty() ? program.executable : program.arguments[0]));
+}
+
+// Workers of one pool often differ in a number: a descriptor, a seed, a port.
+inline std::string without_digits(std::string text) {
+  std::erase_if(text, [](char c) { return c >= '0' && c <= '9'; });
+  return text;
+}
+
+// Equal for processes that are alike.
+inline std::string command_shape(const spool::Program& program) {
+  return without_digits(program.executable + " " + join(program.arguments, " "));
 }
 
 template <class T>

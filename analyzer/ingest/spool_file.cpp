@@ -1,22 +1,14 @@
 #include "analyzer/ingest/spool_file.h"
-#include "common/call_block.h"
-#include "common/harmless.h"
 
 #include <algorithm>
 #include <cmath>
 
+#include "analyzer/ingest/short_lives.h"
+#include "common/call_block.h"
+#include "common/harmless.h"
+
 namespace perfwrap::ingest {
 namespace {
-
-// A change shows from the next round that is kept.
-void add_sighting(std::vector<RawSighting>& seen, RawSighting next, int64_t stride) {
-  next.round = (next.round + stride - 1) / stride * stride;
-  if (!seen.empty() && seen.back().round == next.round) seen.pop_back();
-  const auto looks = [](const RawSighting& each) {
-    return std::tie(each.stack, each.mount, each.state, each.flags);
-  };
-  if (seen.empty() || looks(seen.back()) != looks(next)) seen.push_back(next);
-}
 
 void halve_rounds(SpoolFile& file) {
   const size_t half = (file.rounds_ns.size() + 1) / 2;
@@ -25,7 +17,7 @@ void halve_rounds(SpoolFile& file) {
   file.rounds_ns.resize(half);
   for (auto& [id, thread] : file.threads) {
     for (const RawSighting& each : std::exchange(thread.sightings, {})) {
-      add_sighting(thread.sightings, each, file.round_stride);
+      thread.add_sighting(each, file.round_stride);
     }
   }
 }
@@ -35,27 +27,6 @@ void end_round(SpoolFile& file, int64_t time_ns, size_t most) {
   file.rounds_ns.push_back(file.rounds_ns.empty() ? time_ns
                                                   : std::max(time_ns, file.rounds_ns.back()));
   while (file.rounds_ns.size() >= most) halve_rounds(file);
-}
-
-// Two spans become one, with every other sample.
-void add_native(std::vector<spool::NativeSamples>& spans, spool::NativeSamples next, size_t most) {
-  spans.push_back(std::move(next));
-  if (spans.size() < most || spans.size() % 2 != 0) return;
-  for (size_t i = 0; i < spans.size() / 2; ++i) {
-    spool::NativeSamples both{.time_ns = spans[2 * i + 1].time_ns};
-    double cpu_ns = 0;
-    size_t count = 0;
-    for (const spool::NativeSamples* span : {&spans[2 * i], &spans[2 * i + 1]}) {
-      cpu_ns += static_cast<double>(span->period_ns) * static_cast<double>(span->frames.size());
-      for (const int64_t frame : span->frames) {
-        if (count++ % 2 == 0) both.frames.push_back(frame);
-      }
-    }
-    both.period_ns =
-        std::llround(cpu_ns / static_cast<double>(std::max<size_t>(both.frames.size(), 1)));
-    spans[i] = std::move(both);
-  }
-  spans.resize(spans.size() / 2);
 }
 
 // Later records replace or extend earlier ones.
@@ -88,7 +59,10 @@ struct Collector {
   }
 
   void operator()(spool::Process&& r) const { file.processes[r.id].record = r; }
-  void operator()(spool::Program&& r) const { file.processes[r.process].programs.push_back(r); }
+  void operator()(spool::Program&& r) const {
+    auto& programs = file.processes[r.process].programs;
+    file.dropped_changes += add_change(programs, std::move(r));
+  }
   void operator()(spool::ProcessSample&& r) const {
     SpoolFile::Process& process = file.processes[r.process];
     for (auto total : {&spool::ProcessSample::peak_memory_bytes, &spool::ProcessSample::cpu_ns,
@@ -101,11 +75,10 @@ struct Collector {
   void operator()(spool::Thread&& r) const { file.threads[r.id].record = r; }
   void operator()(spool::ThreadSample&& r) const {
     SpoolFile::Thread& thread = file.threads[r.thread];
-    thread.samples.add(r, most);
+    thread.samples.add({r}, most);
     if (r.last_cpu < 0) return;  // only its last totals: the agent never saw it
-    add_sighting(thread.sightings,
-                 {file.rounds, r.stack, r.mount, r.state, static_cast<uint8_t>(r.flags)},
-                 file.round_stride);
+    thread.add_sighting({file.rounds, r.stack, r.mount, r.state, static_cast<uint8_t>(r.flags)},
+                        file.round_stride);
   }
   void operator()(spool::ThreadIo&& r) const {
     SpoolFile::Thread& thread = file.threads[r.thread];
@@ -113,7 +86,10 @@ struct Collector {
     if (!thread.first_io) thread.first_io = r;
   }
   void operator()(spool::ThreadEnd&& r) const { file.threads[r.thread].end = r; }
-  void operator()(spool::Mask&& r) const { file.threads[r.thread].masks.push_back(r); }
+  void operator()(spool::Mask&& r) const {
+    auto& masks = file.threads[r.thread].masks;
+    file.dropped_changes += add_change(masks, std::move(r));
+  }
   void operator()(spool::CounterSample&& r) const { file.threads[r.thread].counters.add(r, most); }
 
   void operator()(spool::MpiStream&& r) const { file.streams[r.id].record = r; }
@@ -121,15 +97,15 @@ struct Collector {
   void operator()(spool::MpiTotal&& r) const { file.streams[r.stream].totals[r.site] = r; }
   void operator()(spool::MpiMembers&& r) const { file.streams[r.stream].members.push_back(r); }
   void operator()(spool::MpiCalls&& r) const {
-    auto& blocks = file.streams[r.stream].blocks;
-    blocks.add(std::move(r), reading.spill);
+    SpoolFile::Stream& stream = file.streams[r.stream];
+    stream.add(std::move(r), reading.spill);
   }
   void operator()(spool::Module&& r) const { file.modules.push_back(std::move(r)); }
   void operator()(spool::Frame&& r) const { file.frames.push_back(std::move(r)); }
   void operator()(spool::Stack&& r) const { file.stacks.push_back(r); }
   void operator()(spool::NativeSamples&& r) const {
-    auto& spans = file.threads[r.thread].native;
-    add_native(spans, std::move(r), most / 2);
+    SpoolFile::Thread& thread = file.threads[r.thread];
+    thread.add_native(std::move(r), most / 2);
   }
   void operator()(spool::Obstacle&& r) const { file.obstacles.push_back(std::move(r)); }
   void operator()(spool::Mount&& r) const { file.mounts.push_back(std::move(r)); }
@@ -162,8 +138,8 @@ struct Collector {
   void operator()(spool::GpuSample&& r) const { file.gpus[r.index].samples.add(r); }
   void operator()(spool::RankTable&& r) const { file.rank_tables.push_back(std::move(r)); }
 
-  void operator()(spool::Mark&& r) const { file.marks.push_back(std::move(r)); }
-  void operator()(spool::MarkLine&& r) const { file.mark_lines.push_back(std::move(r)); }
+  void operator()(spool::Mark&& r) const { file.threads[r.thread].marks.add(r, reading.spill); }
+  void operator()(spool::MarkLine&& r) const { file.mark_lines.add(r, reading.spill); }
 };
 
 // Returns how many samples a series may have from now on. Short lives stay below that, and so
@@ -188,9 +164,48 @@ size_t keep_within_budget(SpoolFile& file, size_t budget, size_t most) {
 
 }  // namespace
 
+// A change shows from the next round that is kept.
+void SpoolFile::Thread::add_sighting(RawSighting next, int64_t stride) {
+  next.round = (next.round + stride - 1) / stride * stride;
+  if (!sightings.empty() && sightings.back().round == next.round) sightings.pop_back();
+  const auto looks = [](const RawSighting& each) {
+    return std::tie(each.stack, each.mount, each.state, each.flags, each.is_absent);
+  };
+  if (sightings.empty() || looks(sightings.back()) != looks(next)) sightings.push_back(next);
+}
+
+// Two spans become one, with every other sample.
+void SpoolFile::Thread::add_native(spool::NativeSamples next, size_t most) {
+  native.push_back(std::move(next));
+  if (native.size() < most || native.size() % 2 != 0) return;
+  for (size_t i = 0; i < native.size() / 2; ++i) {
+    spool::NativeSamples both{.time_ns = native[2 * i + 1].time_ns};
+    double cpu_ns = 0;
+    size_t count = 0;
+    for (const spool::NativeSamples* span : {&native[2 * i], &native[2 * i + 1]}) {
+      cpu_ns += static_cast<double>(span->period_ns) * static_cast<double>(span->frames.size());
+      for (const int64_t frame : span->frames) {
+        if (count++ % 2 == 0) both.frames.push_back(frame);
+      }
+    }
+    both.period_ns =
+        std::llround(cpu_ns / static_cast<double>(std::max<size_t>(both.frames.size(), 1)));
+    native[i] = std::move(both);
+  }
+  native.resize(native.size() / 2);
+}
+
+void SpoolFile::Stream::add(spool::MpiCalls calls, const std::shared_ptr<Spill>& spill) {
+  ++size.blocks;
+  size.events += std::clamp<int64_t>(calls.events, 0, mpi::kMostBlockEvents);
+  size.bytes += std::ssize(calls.data);
+  blocks.add(std::move(calls), spill);
+}
+
 SpoolFile read_spool_file(std::string_view bytes, const Reading& reading) {
   SpoolFile file;
   Collector collector{file, reading, kMostSamples};
+  ShortLives short_lives(file, reading);
   size_t events = 0;
   size_t unchecked = 0;
   const auto visit = [&](spool::Record&& record) {
@@ -199,15 +214,19 @@ SpoolFile read_spool_file(std::string_view bytes, const Reading& reading) {
     if (events > kEventsAlwaysAllowed + kMostEventsInByte * bytes.size())
       refuse("more MPI calls than its bytes can hold");
     keep_harmless(record);
-    std::visit(collector, std::move(record));
+    if (short_lives.admit(record)) std::visit(collector, std::move(record));
     if (std::max({file.processes.size(), file.threads.size(), file.streams.size()}) > kMostLives)
-      refuse("over two million processes or threads");
+      refuse(kTooManyLives);
     if (++unchecked < reading.sample_budget / 4 + 4 * file.threads.size()) return;
     unchecked = 0;
     collector.most = keep_within_budget(file, reading.sample_budget, collector.most);
   };
   file.damage = spool::read_blocks(bytes, visit, reading.passed);
+  file.bytes = std::ssize(bytes);
+  short_lives.finish();
   for (auto& [id, stream] : file.streams) stream.blocks.close();
+  for (auto& [id, thread] : file.threads) thread.marks.close();
+  file.mark_lines.close();
   return file;
 }
 

@@ -7,52 +7,29 @@
 #include <vector>
 
 #include "analyzer/ingest/call_blocks.h"
-#include "analyzer/ingest/limits.h"
+#include "analyzer/ingest/record_log.h"
+#include "analyzer/ingest/recording.h"
+#include "analyzer/ingest/series.h"
 #include "common/spool_codec.h"
 #include "common/text.h"
 
 namespace perfwrap::ingest {
-
-// Running totals, thinned evenly so that memory stays bounded however long the run. The last is
-// kept.
-template <class Sample>
-class Series {
- public:
-  void add(Sample sample, size_t most = kMostSamples) {
-    constexpr int64_t kLatestNs = int64_t{1} << 60;
-    sample.time_ns = std::clamp(sample.time_ns,
-                                samples_.empty() ? -kLatestNs : samples_.back().time_ns, kLatestNs);
-    const size_t size = samples_.size();
-    if (size >= 2 && sample.time_ns - samples_[size - 2].time_ns < spacing_ns_) samples_.pop_back();
-    samples_.push_back(std::move(sample));
-    thin(most);
-  }
-
-  void thin(size_t most) {
-    if (samples_.size() < most) return;
-    spacing_ns_ =
-        (samples_.back().time_ns - samples_.front().time_ns) / static_cast<int64_t>(most / 4) + 1;
-    for (Sample& each : std::exchange(samples_, {})) add(std::move(each), most);
-  }
-
-  [[nodiscard]] size_t size() const { return samples_.size(); }
-
-  std::vector<Sample> take(int64_t offset_ns) {
-    for (Sample& sample : samples_) sample.time_ns += offset_ns;
-    samples_.shrink_to_fit();
-    return std::move(samples_);
-  }
-
- private:
-  std::vector<Sample> samples_;
-  int64_t spacing_ns_ = 0;
-};
 
 // How a thread was found, from a round on. Rounds are counted as the agent made them.
 struct RawSighting {
   int64_t round = 0, stack = 0, mount = 0;
   spool::State state = spool::State::Unknown;
   uint8_t flags = 0;
+  bool is_absent = false;  // between two lives of a row
+};
+
+struct ThreadTotals : spool::ThreadSample {
+  int64_t absent_ns = 0;  // between the lives of a row
+};
+
+// Running totals of a stream whose single calls are not kept.
+struct CallCount {
+  int64_t time_ns = 0, calls = 0, inside_ns = 0;
 };
 
 struct SpoolFile {
@@ -66,16 +43,22 @@ struct SpoolFile {
     std::optional<int> exit_status;
     spool::Whereabouts whereabouts;
     Strings open_devices;
+    int64_t lives = 1;
   };
   struct Thread {
     std::optional<spool::Thread> record;
-    Series<spool::ThreadSample> samples;
+    Series<ThreadTotals> samples;
     Series<spool::CounterSample> counters;
     std::vector<spool::Mask> masks;
     std::optional<spool::ThreadIo> first_io, io;
     std::optional<spool::ThreadEnd> end;
     std::vector<RawSighting> sightings;
     std::vector<spool::NativeSamples> native;
+    RecordLog marks;
+    int64_t lives = 1;
+
+    void add_sighting(RawSighting next, int64_t stride);
+    void add_native(spool::NativeSamples next, size_t most);
   };
   struct Cgroup {
     spool::Cgroup record;
@@ -88,6 +71,10 @@ struct SpoolFile {
     std::map<int64_t, spool::MpiTotal> totals;
     std::vector<spool::MpiMembers> members;
     CallBlocks blocks;
+    CallsSize size;
+    Series<CallCount> folded;  // instead of the blocks
+
+    void add(spool::MpiCalls calls, const std::shared_ptr<Spill>& spill);
   };
 
   struct Port {
@@ -124,8 +111,7 @@ struct SpoolFile {
   std::vector<spool::Stack> stacks;
   std::vector<spool::Mount> mounts;
   std::vector<spool::Obstacle> obstacles;
-  std::vector<spool::Mark> marks;
-  std::vector<spool::MarkLine> mark_lines;
+  RecordLog mark_lines;
   std::vector<spool::Interface> interfaces;
   std::map<std::pair<std::string, int64_t>, Port> ports;
   std::map<int64_t, Gpu> gpus;
@@ -133,13 +119,17 @@ struct SpoolFile {
   std::map<int64_t, spool::Surroundings> surroundings;
   std::map<int64_t, int64_t> shm_peaks;  // by device
   std::vector<spool::RankTable> rank_tables;
+  int64_t bytes = 0;
   spool::Damage damage;
+  int64_t late_records = 0;     // with totals or marks of a life that had been folded
+  int64_t dropped_changes = 0;  // of programs and masks
 };
 
 struct Reading {
   size_t sample_budget = kSampleBudget;  // this file's share
   std::shared_ptr<Spill> spill;
-  std::function<void(size_t)> passed;  // as for spool::read_blocks
+  std::function<void(size_t)> passed;      // as for spool::read_blocks
+  size_t whole_lives = kWholeLivesOfFile;  // after so many have ended, short ones are folded
 };
 
 // Throws Error for a newer version, and beyond the limits.

@@ -34,16 +34,39 @@ class Binaries {
 
 constexpr const char* kChanged = "the file is gone, or has changed since the run";
 
-void resolve_call_sites(Recording& recording, Binaries& binaries) {
+const KnownNames::ByOffset& names_in(const std::map<ModuleVersion, KnownNames::ByOffset>& known,
+                                     const ModuleVersion& module) {
+  static const KnownNames::ByOffset none;
+  auto found = known.find(module);
+  if (found == known.end()) found = known.find({module.path});
+  return found != known.end() ? found->second : none;
+}
+
+// A function is in one piece, so a place that is new since the earlier report is in the function
+// that both its neighbours are in.
+std::string function_around(const KnownNames::ByOffset& names, int64_t offset) {
+  const auto after = names.upper_bound(offset);
+  if (after == names.begin() || after == names.end()) return "";
+  const std::string& function = after->second.place.function;
+  return std::prev(after)->second.place.function == function ? function : "";
+}
+
+void resolve_call_sites(Recording& recording, Binaries& binaries, const KnownNames& known) {
   std::set<std::string> changed;
   for (MpiStream& stream : recording.streams) {
     for (auto& [index, call] : stream.sites) {
       const spool::MpiSite& site = call.site;
       if (site.module.empty()) continue;
+      const auto& names =
+          names_in(known.call_sites, {site.module, site.module_bytes, site.module_modified_s});
+      if (const auto name = names.find(site.offset); name != names.end())
+        call.place = name->second.place;
+      if (call.place.line > 0) continue;
       if (Binary* binary = binaries.open(site.module, site.module_bytes, site.module_modified_s)) {
         // The return address may already belong to the next line.
-        call.place = binary->place_at(site.offset - 1);
-      } else {
+        const SourcePlace& place = binary->place_at(site.offset - 1);
+        if (call.place.function.empty() || place.line > 0) call.place = place;
+      } else if (call.place.function.empty()) {
         changed.insert(site.module);
       }
     }
@@ -75,7 +98,7 @@ Samples count_samples(const Recording& recording) {
   return samples;
 }
 
-void resolve_frames(Recording& recording, Binaries& binaries) {
+void resolve_frames(Recording& recording, Binaries& binaries, const KnownNames& known) {
   const Samples samples = count_samples(recording);
   std::map<std::pair<int, std::string>, double> by_function;
 
@@ -89,14 +112,21 @@ void resolve_frames(Recording& recording, Binaries& binaries) {
       addresses[index] = {binary, *address};
       frame.place.function = binary->function_at(*address);
       frame.follows_pause = binary->follows_pause(frame.offset);
-      by_function[{frame.module, frame.place.function}] += samples.outside_python[index];
     }
+    const auto& names = names_in(known.frames, {module.path, module.bytes, module.modified_s});
+    if (const auto name = names.find(frame.offset); name != names.end()) {
+      if (!name->second.place.function.empty()) frame.place = name->second.place;
+      frame.follows_pause = frame.follows_pause || name->second.follows_pause;
+    } else if (binary == nullptr) {
+      frame.place.function = function_around(names, frame.offset);
+    }
+    by_function[{frame.module, frame.place.function}] += samples.outside_python[index];
     frame.is_lost = binary == nullptr;
   }
   for (int index = 0; index < count_of(recording.frames); ++index) {
     Frame& frame = recording.frames[index];
     const auto [binary, address] = addresses[index];
-    if (binary == nullptr ||
+    if (binary == nullptr || frame.place.line > 0 ||
         by_function[{frame.module, frame.place.function}] < kShareWorthALine * samples.total)
       continue;
     // A profile wants the function that was called, not the accessor that was inlined into it.
@@ -108,10 +138,10 @@ void resolve_frames(Recording& recording, Binaries& binaries) {
 
 }  // namespace
 
-void resolve_symbols(Recording& recording) {
+void resolve_symbols(Recording& recording, const KnownNames& known) {
   Binaries binaries;
-  resolve_call_sites(recording, binaries);
-  resolve_frames(recording, binaries);
+  resolve_call_sites(recording, binaries, known);
+  resolve_frames(recording, binaries, known);
 }
 
 }  // namespace perfwrap::ingest

@@ -37,7 +37,7 @@ struct TeamMember {
   int process = kNone;
   std::vector<int> threads;  // that do its work
   int64_t start_ns = 0, end_ns = 0;
-  int lives = 0;
+  int64_t lives = 0;
   double waited_s = 0, caused_s = 0;  // for its peers, and of their waiting
 };
 

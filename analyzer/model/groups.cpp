@@ -13,6 +13,8 @@ Member member_of(const Recording& recording, const std::vector<int>& threads) {
     member.start_ns = std::min(member.start_ns, thread.start_ns());
     member.end_ns = std::max(member.end_ns, thread.end_ns());
     member.demand_ns += thread.totals().cpu_ns + thread.totals().queue_ns;
+    const int64_t absent_ns = thread.absent_until(thread.samples.size() - 1);
+    member.absent_ns = index == threads[0] ? absent_ns : std::min(member.absent_ns, absent_ns);
   }
   return member;
 }
@@ -41,7 +43,7 @@ void drop_passing_slots(Group& group, const std::vector<Member>& facts) {
   const auto sums_of = [&](const std::vector<int>& slot) {
     std::pair<int64_t, int64_t> life_and_demand_ns;
     for (const int member : slot) {
-      life_and_demand_ns.first += facts[member].end_ns - facts[member].start_ns;
+      life_and_demand_ns.first += facts[member].life_ns();
       life_and_demand_ns.second += facts[member].demand_ns;
     }
     return life_and_demand_ns;
@@ -53,11 +55,6 @@ void drop_passing_slots(Group& group, const std::vector<Member>& facts) {
     const auto [life_ns, demand_ns] = sums_of(slot);
     return life_ns < longest_ns / kHelperDivisor && demand_ns < group.demand_ns / kHelperDivisor;
   });
-}
-
-std::string without_digits(std::string text) {
-  std::erase_if(text, [](char c) { return c >= '0' && c <= '9'; });
-  return text;
 }
 
 // A runtime such as the JVM starts its own threads and the user's from one function.

@@ -18,6 +18,9 @@ struct Group {
 
 struct Member {
   int64_t start_ns = INT64_MAX, end_ns = INT64_MIN, demand_ns = 0;
+  int64_t absent_ns = 0;  // between folded lives; of several threads, the least
+
+  [[nodiscard]] int64_t life_ns() const { return end_ns - start_ns - absent_ns; }
 };
 
 Member member_of(const Recording& recording, const std::vector<int>& threads);
@@ -28,9 +31,6 @@ void fill_slots(Group& group, const std::vector<Member>& facts);
 // Those that hardly lived and hardly worked, beside the others, were started for something else.
 // They would count as workers that came late or waited.
 void drop_passing_slots(Group& group, const std::vector<Member>& facts);
-
-// Workers of one pool often differ in a number: a descriptor, a seed, a port.
-std::string without_digits(std::string text);
 
 // Equal for threads that are alike.
 std::string thread_shape(const Thread& thread);

@@ -13,7 +13,7 @@ namespace {
 // /proc/stat counts in steps of 10 ms and a quota's period is 100 ms, so shorter windows would be
 // noise.
 constexpr double kShortestWindowS = 0.25;
-constexpr double kMostWindows = 200, kLeastWindows = 12;
+constexpr double kLeastWindows = 12;
 // A large job gets fewer windows, so that its threads have about this many slices together.
 constexpr double kSliceBudget = 128'000;
 
@@ -211,15 +211,21 @@ double NodeWindow::others_on(const CpuSet& set) const {
   return std::clamp(sum_over(*this, set, &CpuUse::rest_s), 0.0, others_s);
 }
 
-Ledger make_ledger(const Recording& recording, const std::vector<Allocation>& allocations) {
+int count_windows(const Recording& recording, int most_windows) {
   const double wall_s = to_seconds(std::max<int64_t>(recording.wall_ns, 1));
-  Ledger ledger;
   double threads = 1;  // alive, on average
   for (const Thread& thread : recording.threads)
     threads += std::clamp(to_seconds(thread.end_ns() - thread.start_ns()) / wall_s, 0.0, 1.0);
-  ledger.windows.count =
-      static_cast<int>(std::clamp(wall_s / kShortestWindowS, 1.0,
-                                  std::clamp(kSliceBudget / threads, kLeastWindows, kMostWindows)));
+  const double most =
+      std::max(std::min<double>(kSliceBudget / threads, most_windows), kLeastWindows);
+  return static_cast<int>(std::clamp(wall_s / kShortestWindowS, 1.0, most));
+}
+
+Ledger make_ledger(const Recording& recording, const std::vector<Allocation>& allocations,
+                   int most_windows) {
+  const double wall_s = to_seconds(std::max<int64_t>(recording.wall_ns, 1));
+  Ledger ledger;
+  ledger.windows.count = count_windows(recording, most_windows);
   ledger.windows.length_s = wall_s / ledger.windows.count;
   for (const Node& node : recording.nodes) {
     NodeWindow empty;

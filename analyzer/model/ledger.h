@@ -11,6 +11,8 @@
 
 namespace perfwrap::model {
 
+inline constexpr int kMostWindows = 200;
+
 struct Windows {
   int count = 1;
   double length_s = 0;
@@ -112,6 +114,10 @@ struct Ledger {
   bool spinning_inferred = false, gil_inferred = false;  // for a part that matters
 };
 
-Ledger make_ledger(const Recording& recording, const std::vector<Allocation>& allocations);
+// A few windows are made even if `most_windows` is less, since the rules need them.
+int count_windows(const Recording& recording, int most_windows);
+
+Ledger make_ledger(const Recording& recording, const std::vector<Allocation>& allocations,
+                   int most_windows);
 
 }  // namespace perfwrap::model

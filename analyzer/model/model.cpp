@@ -4,12 +4,12 @@
 
 namespace perfwrap::model {
 
-Model::Model(Recording from, MatchListener* calls)
+Model::Model(Recording from, MatchListener* calls, int most_windows)
     : recording(align_clocks(std::move(from))),
       stacks(describe_stacks(recording)),
       workers(find_workers(recording, stacks)),
       allocations(find_allocations(recording, workers)),
-      ledger(make_ledger(recording, allocations)),
+      ledger(make_ledger(recording, allocations, most_windows)),
       communicators(recording),
       mpi(find_mpi_waits(recording, communicators, ledger.windows, calls)),
       delays(find_delays(*this)) {}

@@ -11,7 +11,7 @@ namespace perfwrap::model {
 // Its parts point at each other, so it stays where it is made.
 struct Model {
   // `calls` hears of each MPI call once it is matched. The model keeps only their sums.
-  explicit Model(Recording from, MatchListener* calls = nullptr);
+  explicit Model(Recording from, MatchListener* calls = nullptr, int most_windows = kMostWindows);
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
   ~Model() = default;

@@ -78,8 +78,17 @@ void measure(const Model& model, const std::map<Marker, Spans>& by_marker, Phase
     double inside_s = 0;
     for (auto span = first_ending_after(thread.start_ns());
          span != spans.end() && (*span)->start_ns < thread.end_ns(); ++span) {
-      inside_s += to_seconds(std::min((*span)->end_ns, thread.end_ns()) -
-                             std::max((*span)->start_ns, thread.start_ns()));
+      const int64_t length_ns = (*span)->end_ns - (*span)->start_ns;
+      const int64_t overlap_ns = std::min((*span)->end_ns, thread.end_ns()) -
+                                 std::max((*span)->start_ns, thread.start_ns());
+      if (length_ns > 0)
+        inside_s += to_seconds((*span)->total_ns) * to_seconds(overlap_ns) / to_seconds(length_ns);
+    }
+    // Folded threads that follow another's marks were not there for all of that time.
+    if (thread.lives > 1 && !spans.empty() && spans[0]->marker.thread != index &&
+        thread.end_ns() > thread.start_ns()) {
+      inside_s *= 1 - to_seconds(thread.absent_until(thread.samples.size() - 1)) /
+                          to_seconds(thread.end_ns() - thread.start_ns());
     }
     if (own.alive_s() > 0) cpu_s += inside_s * own.cpu_s() / own.alive_s();
     if (!model.workers.is_active[index]) continue;
@@ -103,8 +112,10 @@ std::vector<Phase> measure_phases(const Model& model, const Marks& marks) {
     // Markers that replaced each other count as one.
     std::vector<std::pair<int64_t, int>> edges;
     for (const auto& [marker, spans] : by_marker) {
-      phase.count += count_of(spans);
-      for (const PhaseSpan* span : spans) phase.time_s += to_seconds(span->end_ns - span->start_ns);
+      for (const PhaseSpan* span : spans) {
+        phase.count += span->count;
+        phase.time_s += to_seconds(span->total_ns);
+      }
       edges.insert(edges.end(), {{spans.front()->start_ns, 1}, {spans.back()->end_ns, -1}});
     }
     std::sort(edges.begin(), edges.end());

@@ -2,7 +2,6 @@
 // come from the rounds that happened to fall inside it, and its length from the marks.
 #pragma once
 
-#include "analyzer/model/marks.h"
 #include "analyzer/model/model.h"
 
 namespace perfwrap::model {

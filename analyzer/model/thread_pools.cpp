@@ -52,8 +52,7 @@ class Search {
 
   [[nodiscard]] bool wants_cpu(int thread, double share) const {
     const Member& facts = facts_[thread];
-    return static_cast<double>(facts.demand_ns) >=
-           share * static_cast<double>(facts.end_ns - facts.start_ns);
+    return static_cast<double>(facts.demand_ns) >= share * static_cast<double>(facts.life_ns());
   }
 
   // The function in which native samples found these threads most.

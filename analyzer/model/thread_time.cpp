@@ -33,7 +33,10 @@ std::vector<Interval> intervals_of(const Thread& thread) {
       return std::max(to_seconds(to.*total) - to_seconds(from.*total), 0.0);
     };
     Interval& interval = intervals[i];
-    interval.length_s = grown(&spool::ThreadSample::time_ns);
+    interval.length_s =
+        std::max(grown(&spool::ThreadSample::time_ns) -
+                     to_seconds(thread.absent_until(i + 1) - thread.absent_until(i)),
+                 0.0);
     interval.time_slices = grown(&spool::ThreadSample::slices) * 1e9;
     const auto fit = [&](double Interval::*part, double amount_s, double room_s) {
       late.*part += amount_s;

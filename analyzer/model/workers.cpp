@@ -18,10 +18,6 @@ namespace {
 // What wanted a CPU for less than a third of its life mostly sleeps.
 constexpr int64_t kSleeperDivisor = 3;
 
-std::string command_shape(const spool::Program& program) {
-  return without_digits(program.executable + " " + join(program.arguments, " "));
-}
-
 // Processes that replaced each other in one place of a pool.
 struct Slot {
   std::vector<int> processes;
@@ -154,8 +150,9 @@ class Finder {
   // short run.
   [[nodiscard]] bool is_busy(const Group& group, int64_t busiest_ns) const {
     const Member& first = processes_[group.members[0]];
-    const int64_t life_ns = first.end_ns - first.start_ns;
-    if (group.members.size() > 1 || 3 * first.demand_ns > 2 * life_ns)
+    const int64_t life_ns = first.life_ns();
+    if (group.members.size() > 1 || recording_.processes[group.members[0]].lives > 1 ||
+        3 * first.demand_ns > 2 * life_ns)
       return group.demand_ns * kHelperDivisor >= busiest_ns;
     const std::vector<int>& threads = recording_.processes[group.members[0]].threads;
     if (!works_throughout(recording_, threads) || only_imports(threads[0]))

@@ -27,11 +27,12 @@ Answer worker_churn(const Situation& situation) {
   const Model& model = situation.model;
   if (is_negligible(model, kInRestart)) return Clear{};
   const model::Team& team = model.delays.worst_team(kInRestart);
-  int lives = 0;
+  int64_t lives = 0;
   for (const model::TeamMember& member : team.members) lives += member.lives;
   const std::vector<int>& first = team.members[0].threads;
   const bool in_one_process = model.recording.threads[first.front()].process ==
-                              model.recording.threads[first.back()].process;
+                                  model.recording.threads[first.back()].process &&
+                              model.recording.process_of(first.front()).lives == 1;
   const double restarts = static_cast<double>(lives) / count_of(team.members) - 1;
   double importing_s = 0;
   double seen_s = 0;

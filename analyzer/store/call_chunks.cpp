@@ -17,8 +17,10 @@ constexpr int64_t kSameInstantNs = 2000;
 
 }  // namespace
 
-CallChunkWriter::CallChunkWriter(const Database& database, const Recording& recording)
+CallChunkWriter::CallChunkWriter(const Database& database, const Recording& recording,
+                                 const Detail& detail)
     : rows_(database.inserter("call_chunks")),
+      bursts_(detail.bursts.value_or(Bursts{})),
       streams_(recording.streams.size()),
       calls_in_chunk_(
           std::clamp(std::bit_floor(kMostWaitingCalls / std::max<size_t>(streams_.size(), 1)),
@@ -53,6 +55,37 @@ void CallChunkWriter::add(timeline::Call call) {
   call.folded_ns = std::clamp<int64_t>(call.folded_ns, 0, call.length_ns());
   Stream& stream = streams_[call.stream];
   stream.last_end_ns = std::max(stream.last_end_ns, call.end_ns);
+  // A call is often matched a little after later ones, so the bin before stays open.
+  end_folds_before(bursts_.bin_of(call.start_ns) - 1, stream);
+  call.unfinished || bursts_.keeps(call.start_ns, call.end_ns) ? keep(call) : fold(call);
+}
+
+void CallChunkWriter::fold(const timeline::Call& call) {
+  const timeline::Call empty{
+      .start_ns = call.start_ns, .end_ns = call.end_ns, .stream = call.stream};
+  auto& [moving, waiting] =
+      streams_[call.stream]
+          .folds.try_emplace(bursts_.bin_of(call.start_ns), Folds{empty, empty})
+          .first->second;
+  moving.start_ns = waiting.start_ns = std::min(moving.start_ns, call.start_ns);
+  moving.end_ns = waiting.end_ns = std::max(moving.end_ns, call.end_ns);
+  moving.folded_ns += call.is_fold() ? call.folded_ns : call.length_ns() - call.waited_ns;
+  waiting.folded_ns += call.waited_ns;
+  (call.waited_ns > 0 ? waiting : moving).folded_calls += call.is_fold() ? call.folded_calls : 1;
+}
+
+void CallChunkWriter::end_folds_before(int64_t bin, Stream& stream) {
+  while (!stream.folds.empty() && stream.folds.begin()->first < bin) {
+    auto [moving, waiting] = stream.folds.extract(stream.folds.begin()).mapped();
+    waiting.waited_ns = waiting.length_ns();
+    for (const timeline::Call& each : {moving, waiting}) {
+      if (each.folded_calls > 0 || each.folded_ns > 0) keep(each);
+    }
+  }
+}
+
+void CallChunkWriter::keep(const timeline::Call& call) {
+  Stream& stream = streams_[call.stream];
   auto& calls = call.start_ns < stream.written_until_ns ? stream.belated : stream.timely;
   calls.push_back(call);
   if (calls.size() < calls_in_chunk_) return;
@@ -75,6 +108,7 @@ void CallChunkWriter::write_batch() {
     if (!failure_) failure_ = std::current_exception();
   }
   full_calls_ = 0;
+  if (failure_) full_.clear();
   writing_ = std::async([this, batch = std::exchange(full_, {})]() mutable {
     for (std::vector<timeline::Call>& calls : batch) write(calls);
   });
@@ -109,6 +143,7 @@ void CallChunkWriter::finish(const Recording& recording) {
            .unsplit = true,
            .unfinished = true});
     }
+    end_folds_before(INT64_MAX, streams_[index]);
     hand_over(streams_[index].timely);
     hand_over(streams_[index].belated);
     streams_[index] = {};

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include <algorithm>
+
 #include "common/error.h"
 #include "common/text.h"
 #include "report_schema.h"
@@ -18,6 +20,7 @@ constexpr int64_t kApplicationId = 0x50575250, kVersion = 1;
   const std::unique_ptr<sqlite3_mutex, void (*)(sqlite3_mutex*)> held(sqlite3_db_mutex(database),
                                                                       sqlite3_mutex_leave);
   sqlite3_mutex_enter(held.get());
+  if (sqlite3_errcode(database) == SQLITE_FULL) throw DatabaseFull(sqlite3_errmsg(database));
   throw Error(printable(sqlite3_errmsg(database)));
 }
 
@@ -108,8 +111,14 @@ Database::Database(const std::string& path, int flags) : handle_(nullptr, sqlite
     throw Error(fmt::format("cannot open {}: {}", printable(path), sqlite3_errstr(result)));
 }
 
-Database Database::create(const std::string& path) {
+Database Database::create(const std::string& path, std::optional<int64_t> most_bytes,
+                          int page_bytes) {
   Database database(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX);
+  database.execute(fmt::format("PRAGMA page_size = {}", page_bytes).c_str());
+  if (most_bytes) {
+    const int64_t pages = std::clamp<int64_t>(*most_bytes / page_bytes, 1, INT32_MAX);
+    database.execute(fmt::format("PRAGMA max_page_count = {}", pages).c_str());
+  }
   database.execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
   database.execute(kReportSchema);
   return database;

@@ -8,10 +8,18 @@
 #include <string_view>
 #include <type_traits>
 
+#include "common/error.h"
+
 struct sqlite3;
 struct sqlite3_stmt;
 
 namespace perfwrap::store {
+
+// The database has reached its limit, or its disk is full.
+class DatabaseFull : public Error {
+ public:
+  using Error::Error;
+};
 
 struct Blob {
   std::string_view bytes;
@@ -78,8 +86,12 @@ class Statement {
 
 class Database {
  public:
-  // A new, empty report.
-  static Database create(const std::string& path);
+  // Each table and index takes a page at the least.
+  static constexpr int kUsualPageBytes = 4096, kLeastPageBytes = 512;
+
+  // A new, empty report. Writing past `most_bytes` throws DatabaseFull, and spoils it.
+  static Database create(const std::string& path, std::optional<int64_t> most_bytes = std::nullopt,
+                         int page_bytes = kUsualPageBytes);
   // Read-only. Refuses what is not a report, or is one of a newer version. Threads may share it,
   // each with statements of its own.
   static Database open(const std::string& path);

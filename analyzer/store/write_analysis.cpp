@@ -157,14 +157,13 @@ void write_findings(const Database& database, const std::string& table,
 
 void write_analysis(const Database& database, const model::Model& model, const Verdict& verdict,
                     const std::string& source) {
-  const model::Marks marks = model::read_marks(model.recording);
-  const model::Gaps gaps = model::find_gaps(model, marks);
+  const model::Gaps gaps = model::find_gaps(model, model.recording.marks);
   write_run(database, model, verdict, gaps.complete, source);
   write_workers(database, model);
   write_ledger(database, model);
   write_thread_ledger(database, model);
   write_waits(database, model);
-  write_marks(database, model, marks);
+  write_marks(database, model);
   write_findings(database, "findings", verdict.findings);
   write_findings(database, "notes", verdict.notes);
   Statement losses = database.inserter("losses");

@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include "analyzer/model/phases.h"
 #include "analyzer/store/write.h"
 #include "common/clock.h"
@@ -7,44 +5,34 @@
 namespace perfwrap::store {
 namespace {
 
-void write_steps(const Database& database, const model::Model& model, const model::Marks& marks) {
+void write_steps(const Database& database, const model::Model& model, const Marks& marks) {
   if (marks.steps.empty() && !marks.work) return;
   Statement steps = database.inserter("steps");
-  std::map<model::Marker, int64_t> counts;
-  int64_t most = 0;
-  std::vector<double> durations_s;
-  for (const model::Step& step : marks.steps) {
-    most = std::max(most, ++counts[step.marker]);
-    if (step.duration_ns) durations_s.push_back(to_seconds(*step.duration_ns));
+  for (const Step& step : marks.steps) {
     steps.insert(unless_negative(step.marker.process), unless_negative(step.marker.thread),
                  to_seconds(step.end_ns),
                  only_if(step.duration_ns.has_value(), to_seconds(step.duration_ns.value_or(0))),
-                 step.work);
+                 step.work, step.count);
   }
-  std::sort(durations_s.begin(), durations_s.end());
-  // The shortest that this share of the steps did not exceed.
-  const auto percentile = [&](double share) -> std::optional<double> {
-    if (durations_s.empty()) return std::nullopt;
-    return durations_s[static_cast<size_t>(
-                           std::ceil(share * static_cast<double>(durations_s.size()))) -
-                       1];
-  };
-  database.inserter("progress")
-      .insert(most, marks.work,
-              only_if(marks.work.has_value(), marks.work.value_or(0) / model.wall_s()),
-              percentile(0.5), percentile(0.9), percentile(0.99), percentile(1));
+  Statement progress = database.inserter("progress");
+  progress.bind(marks.most_steps, marks.work,
+                only_if(marks.work.has_value(), marks.work.value_or(0) / model.wall_s()));
+  const auto& quantiles_ns = marks.step_quantiles_ns;
+  for (size_t i = 0; i < kStepQuantiles.size(); ++i)
+    progress.bind(quantiles_ns ? std::optional(to_seconds((*quantiles_ns)[i])) : std::nullopt);
+  progress.insert();
 }
 
-void write_markers(const Database& database, const model::Marks& marks) {
+void write_markers(const Database& database, const Marks& marks) {
   struct Made {
     int64_t steps = 0;
     int depths = 0;
   };
   // The tables of steps and phases do not tell apart the nodes of lines without a process.
   std::map<std::pair<int, int>, Made> markers;
-  for (const model::Step& step : marks.steps)
-    ++markers[{step.marker.process, step.marker.thread}].steps;
-  for (const model::PhaseSpan& span : marks.spans) {
+  for (const Step& step : marks.steps)
+    markers[{step.marker.process, step.marker.thread}].steps += step.count;
+  for (const PhaseSpan& span : marks.spans) {
     int& depths = markers[{span.marker.process, span.marker.thread}].depths;
     depths = std::max(depths, span.depth + 1);
   }
@@ -55,14 +43,16 @@ void write_markers(const Database& database, const model::Marks& marks) {
 
 }  // namespace
 
-void write_marks(const Database& database, const model::Model& model, const model::Marks& marks) {
+void write_marks(const Database& database, const model::Model& model) {
+  const Marks& marks = model.recording.marks;
   write_steps(database, model, marks);
   write_markers(database, marks);
-  const Strings& names = model.recording.phase_names;
+  const Strings& names = marks.phase_names;
   Statement spans = database.inserter("phase_spans");
-  for (const model::PhaseSpan& span : marks.spans) {
+  for (const PhaseSpan& span : marks.spans) {
     spans.insert(unless_negative(span.marker.process), unless_negative(span.marker.thread),
-                 names[span.name], span.depth, to_seconds(span.start_ns), to_seconds(span.end_ns));
+                 names[span.name], span.depth, to_seconds(span.start_ns), to_seconds(span.end_ns),
+                 span.count, to_seconds(span.total_ns));
   }
   Statement phases = database.inserter("phases");
   Statement ledger = database.inserter("phase_ledger");

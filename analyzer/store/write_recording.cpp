@@ -3,7 +3,6 @@
 
 #include "analyzer/model/masks.h"
 #include "analyzer/model/network.h"
-#include "analyzer/progress.h"
 #include "analyzer/store/json_text.h"
 #include "analyzer/store/write.h"
 #include "common/clock.h"
@@ -11,7 +10,7 @@
 namespace perfwrap::store {
 namespace {
 
-void write_nodes(const Database& database, const model::Model& model) {
+void write_nodes(const Database& database, const model::Model& model, const Detail& detail) {
   constexpr std::array<const char*, 3> kSources = {"machine", "slurm", "scheduler"};
   Statement nodes = database.inserter("nodes");
   Statement cpus = database.inserter("cpus");
@@ -43,7 +42,7 @@ void write_nodes(const Database& database, const model::Model& model) {
   }
   Statement network = database.inserter("network_samples");
   for (int id = 0; id < count_of(model.recording.nodes); ++id) {
-    for (const spool::NetworkSample& each : model::network_samples(model.recording, id))
+    for (const spool::NetworkSample& each : thinned_network_samples(model.recording, id, detail))
       network.insert(id, each.device, to_seconds(each.time_ns), each.received_bytes,
                      each.sent_bytes);
   }
@@ -60,7 +59,7 @@ void write_nodes(const Database& database, const model::Model& model) {
   }
 }
 
-void write_processes(const Database& database, const Recording& recording) {
+void write_processes(const Database& database, const Recording& recording, const Detail& detail) {
   Statement processes = database.inserter("processes");
   Statement programs = database.inserter("programs");
   Statement settings = database.inserter("settings");
@@ -75,11 +74,11 @@ void write_processes(const Database& database, const Recording& recording) {
   write_settings(kNone, recording.launch.settings);
   for (int id = 0; id < count_of(recording.processes); ++id) {
     const Process& process = recording.processes[id];
-    processes.insert(id, process.node, process.pid, unless_negative(process.parent),
-                     program_name(process.program()), to_json_text(process.program().arguments),
-                     process.rank, only_if(process.rank.has_value(), process.world_size),
-                     unless_empty(process.mpi_library),
-                     unless_negative(process.totals.peak_memory_bytes), process.exit_status);
+    processes.insert(
+        id, process.node, process.pid, unless_negative(process.parent),
+        program_name(process.program()), to_json_text(process.program().arguments), process.rank,
+        only_if(process.rank.has_value(), process.world_size), unless_empty(process.mpi_library),
+        unless_negative(process.totals.peak_memory_bytes), process.exit_status, process.lives);
     const int64_t born_ns =
         process.threads.empty() ? 0 : recording.threads[process.threads[0]].start_ns();
     for (const spool::Program& program : process.programs) {
@@ -87,17 +86,18 @@ void write_processes(const Database& database, const Recording& recording) {
                       to_json_text(program.arguments), program.arguments_cut, program.has_shim);
     }
     write_settings(id, process.program().settings);
-    for (const spool::PageSample& sample : process.page_samples) {
+    for (const spool::PageSample& sample : detail.thinned(process.page_samples)) {
       for (size_t node = 0; node < sample.pages.size(); ++node)
         pages.insert(id, to_seconds(sample.time_ns), node, sample.pages[node]);
     }
-    for (const spool::ProcessSample& sample : process.samples) {
+    for (const spool::ProcessSample& sample : detail.thinned(process.samples)) {
       memory.insert(id, to_seconds(sample.time_ns), sample.memory_bytes);
     }
   }
 }
 
-void write_thread_series(const Database& database, const Recording& recording) {
+void write_thread_series(const Database& database, const Recording& recording,
+                         const Detail& detail) {
   Statement samples = database.inserter("thread_samples");
   Statement masks = database.inserter("masks");
   Statement counters = database.inserter("counter_samples");
@@ -106,20 +106,21 @@ void write_thread_series(const Database& database, const Recording& recording) {
     const Thread& thread = recording.threads[id];
     const bool queues =
         recording.nodes[recording.process_of(id).node].description.has_queue_times != 0;
-    for (const spool::ThreadSample& sample : thread.samples) {
+    for (const spool::ThreadSample& sample : detail.thinned(thread.samples)) {
       samples.insert(id, to_seconds(sample.time_ns), to_seconds(sample.cpu_ns),
                      only_if(queues, to_seconds(sample.queue_ns)), unless_negative(sample.last_cpu),
                      state_name(sample.state));
     }
-    for (const MaskEntry& mask : thread.masks) {
+    for (const MaskEntry& mask : detail.thinned(thread.masks)) {
       masks.insert(id, to_seconds(mask.time_ns), mask.cpus.text(), unless_negative(mask.setter),
                    unless_empty(mask.library), unless_empty(mask.call));
     }
-    for (const spool::CounterSample& sample : thread.counter_samples) {
+    const auto counter_samples = detail.thinned(thread.counter_samples);
+    for (const spool::CounterSample& sample : counter_samples) {
       for (size_t i = 0; i < sample.values.size(); ++i) {
         counters.insert(id, to_seconds(sample.time_ns), to_seconds(sample.cpu_ns),
                         thread.counter_events[i], sample.values[i]);
-        if (&sample == &thread.counter_samples.back())
+        if (&sample == &counter_samples.back())
           totals.insert(id, to_seconds(sample.cpu_ns), thread.counter_events[i], sample.values[i]);
       }
     }
@@ -150,13 +151,12 @@ void write_threads(const Database& database, const model::Model& model) {
           &spool::ThreadIo::storage_read_bytes, &spool::ThreadIo::storage_written_bytes}) {
       threads.bind(only_if(thread.io.has_value(), thread.io.value_or(spool::ThreadIo{}).*part));
     }
-    threads.insert();
+    threads.insert(thread.lives);
   }
 }
 
 void write_mpi(const Database& database, const model::Model& model) {
   const Recording& recording = model.recording;
-  Statement blocks = database.inserter("mpi_call_blocks");
   Statement streams = database.inserter("mpi_streams");
   Statement sites = database.inserter("mpi_sites");
   Statement members = database.inserter("mpi_communicators");
@@ -167,10 +167,6 @@ void write_mpi(const Database& database, const model::Model& model) {
     const bool decoded = about.decodes_arguments != 0;
     streams.insert(id, stream.thread, rank, unless_negative(about.current_site),
                    only_if(about.current_site >= 0, to_seconds(about.in_call_since_ns)));
-    progress::report(progress::Stage::Storing, id, count_of(recording.streams));
-    for (CallBlocks::Reader reader(stream.blocks); const auto calls = reader.next();)
-      blocks.insert(id, calls->start_ns, calls->tick_fs, calls->unfolded_calls, calls->folded_calls,
-                    Blob{calls->data});
     for (const auto& [index, call] : stream.sites) {
       const model::MpiTime& time = model.mpi.sites[id].at(index);
       sites.insert(id, index, rank, call.site.function, unless_empty(call.place.function),
@@ -180,7 +176,9 @@ void write_mpi(const Database& database, const model::Model& model) {
                    call.total.time_ns, only_if(decoded, call.total.bytes),
                    only_if(decoded, call.total.received_bytes),
                    only_if(decoded, std::llround(time.waiting_s * 1e9)),
-                   only_if(decoded, std::llround(time.transfer_s * 1e9)));
+                   only_if(decoded, std::llround(time.transfer_s * 1e9)),
+                   only_if(!call.site.module.empty(), call.site.module_bytes),
+                   only_if(!call.site.module.empty(), call.site.module_modified_s));
     }
     for (const spool::MpiMembers& run : stream.members) {
       members.insert(recording.threads[stream.thread].process, run.comm, run.size, run.first,
@@ -213,15 +211,31 @@ std::optional<const char*> state_name(spool::State state) {
   return kStates[static_cast<size_t>(state)];
 }
 
-void write_recording(const Database& database, const model::Model& model) {
-  write_nodes(database, model);
-  write_processes(database, model.recording);
+std::vector<spool::NetworkSample> thinned_network_samples(const Recording& recording, int node,
+                                                          const Detail& detail) {
+  std::map<std::string, std::vector<spool::NetworkSample>> by_device;
+  for (const spool::NetworkSample& sample : model::network_samples(recording, node))
+    by_device[sample.device].push_back(sample);
+  std::vector<spool::NetworkSample> kept;
+  for (const auto& [device, samples] : by_device) {
+    for (const spool::NetworkSample& sample : detail.thinned(samples)) kept.push_back(sample);
+  }
+  return kept;
+}
+
+void write_recording(const Database& database, const model::Model& model, const Detail& detail) {
+  Statement files = database.inserter("spool_files");
+  for (const SourceFile& file : model.recording.files)
+    files.insert(file.name, file.bytes, file.sound_bytes);
+  write_nodes(database, model, detail);
+  write_processes(database, model.recording, detail);
   write_threads(database, model);
-  write_thread_series(database, model.recording);
-  write_site(database, model.recording);
+  write_thread_series(database, model.recording, detail);
+  write_site(database, model.recording, detail);
   write_mpi(database, model);
+  write_call_blocks(database, model.recording, detail);
   write_communicators(database, model);
-  write_stacks(database, model);
+  write_stacks(database, model, detail);
 }
 
 }  // namespace perfwrap::store

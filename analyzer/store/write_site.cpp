@@ -7,7 +7,7 @@
 namespace perfwrap::store {
 namespace {
 
-void write_hardware(const Database& database, const Recording& recording) {
+void write_hardware(const Database& database, const Recording& recording, const Detail& detail) {
   Statement interfaces = database.inserter("interfaces");
   Statement ports = database.inserter("rdma_ports");
   Statement port_samples = database.inserter("rdma_samples");
@@ -23,7 +23,7 @@ void write_hardware(const Database& database, const Recording& recording) {
       ports.insert(id, about.device, about.port, about.state, about.physical_state,
                    about.link_layer, only_if(about.megabits_per_s > 0, about.megabits_per_s),
                    unless_empty(about.verbs_file));
-      for (const spool::RdmaSample& each : port.samples) {
+      for (const spool::RdmaSample& each : detail.thinned(port.samples)) {
         port_samples.insert(id, about.device, about.port, to_seconds(each.time_ns),
                             unless_negative(each.received_bytes), unless_negative(each.sent_bytes),
                             unless_negative(each.received_packets),
@@ -34,7 +34,7 @@ void write_hardware(const Database& database, const Recording& recording) {
       const spool::Gpu& about = gpu.description;
       gpus.insert(id, index, unless_empty(about.name), unless_empty(about.uuid),
                   unless_negative(about.memory_bytes));
-      for (const spool::GpuSample& each : gpu.samples)
+      for (const spool::GpuSample& each : detail.thinned(gpu.samples))
         gpu_samples.insert(id, index, to_seconds(each.time_ns), unless_negative(each.busy_percent),
                            unless_negative(each.memory_bytes));
     }
@@ -86,8 +86,8 @@ void write_surroundings(const Database& database, const Recording& recording) {
 
 }  // namespace
 
-void write_site(const Database& database, const Recording& recording) {
-  write_hardware(database, recording);
+void write_site(const Database& database, const Recording& recording, const Detail& detail) {
+  write_hardware(database, recording, detail);
   write_tcp_traffic(database, recording);
   write_surroundings(database, recording);
 }

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "analyzer/model/profile.h"
 #include "analyzer/store/write.h"
 #include "common/clock.h"
@@ -5,22 +7,57 @@
 namespace perfwrap::store {
 namespace {
 
-void write_frames(const Database& database, const Recording& recording) {
+// Into how many parts of time so many samples are gathered. Each part has a row for each stack in
+// it.
+size_t parts_for(size_t samples, size_t rows, const Detail& detail) {
+  constexpr size_t kUsualStacksInPart = 8;
+  return rows <= detail.most_rows ? samples
+                                  : std::min(detail.most_rows / kUsualStacksInPart + 1, samples);
+}
+
+// By frame: the one that its samples are stored under. Without addresses a function keeps those
+// that the profile shows, and those from which a later analysis can name all the others.
+std::vector<int> choose_frames(const model::Model& model,
+                               const std::vector<model::ProfileRow>& profile,
+                               const Detail& detail) {
+  const std::vector<Frame>& frames = model.recording.frames;
+  std::vector<int> chosen(frames.size());
+  std::iota(chosen.begin(), chosen.end(), 0);
+  if (detail.keeps_addresses) return chosen;
+  std::map<int, std::pair<int, int>> ends;  // by function: its lowest and highest frame
+  for (int id = 0; id < count_of(frames); ++id) {
+    auto& [low, high] = ends.try_emplace(model.stacks.function_of[id], id, id).first->second;
+    if (frames[id].offset < frames[low].offset) low = id;
+    if (frames[id].offset > frames[high].offset) high = id;
+  }
+  for (int id = 0; id < count_of(frames); ++id) {
+    const auto [low, high] = ends[model.stacks.function_of[id]];
+    if (frames[id].module != kNone && !frames[id].follows_pause && id != high) chosen[id] = low;
+  }
+  for (const model::ProfileRow& row : profile) chosen[row.frame] = row.frame;
+  return chosen;
+}
+
+void write_frames(const Database& database, const Recording& recording,
+                  const std::vector<int>& chosen) {
   Statement frames = database.inserter("frames");
   for (int id = 0; id < count_of(recording.frames); ++id) {
+    if (chosen[id] != id) continue;
     const Frame& frame = recording.frames[id];
     const bool native = frame.module != kNone;
+    const spool::Module module = native ? recording.modules[frame.module] : spool::Module{};
     frames.insert(id, native ? "native" : "python", unless_empty(frame.place.function),
                   unless_empty(frame.place.file), only_if(frame.place.line > 0, frame.place.line),
-                  native ? unless_empty(recording.modules[frame.module].path) : std::nullopt,
-                  only_if(native, frame.offset));
+                  unless_empty(module.path), only_if(native, frame.offset),
+                  only_if(native, module.bytes), only_if(native, module.modified_s),
+                  only_if(native, frame.follows_pause));
   }
   Statement stacks = database.inserter("stacks");
   for (int id = 0; id < count_of(recording.stacks); ++id)
     stacks.insert(id, unless_negative(recording.stacks[id].caller), recording.stacks[id].frame);
 }
 
-void write_sightings(const Database& database, const Recording& recording) {
+void write_sightings(const Database& database, const Recording& recording, const Detail& detail) {
   struct Run {
     int64_t start_ns = 0, end_ns = 0, samples = 0;
     double weight_s = 0;
@@ -28,19 +65,24 @@ void write_sightings(const Database& database, const Recording& recording) {
   Statement samples = database.inserter("stack_samples");
   Statement storage = database.inserter("storage_waits");
   for (int thread = 0; thread < count_of(recording.threads); ++thread) {
-    std::map<const Sighting*, Run> runs;
+    const std::vector<Sighting>& all = recording.threads[thread].sightings;
+    const size_t parts = parts_for(all.size(), all.size(), detail);
+    // By part, stack, state, and the flags of the GIL.
+    std::map<std::tuple<size_t, int, spool::State, int>, Run> runs;
     std::map<int, double> by_mount;
     recording.each_sighting(thread, [&](const Round& round, const Sighting& seen) {
       if (seen.mount != kNone) by_mount[seen.mount] += round.weight_s;
       if (seen.stack == kNone) return;
-      Run& run = runs.try_emplace(&seen, Run{round.time_ns}).first->second;
+      const std::tuple key(static_cast<size_t>(&seen - all.data()) * parts / all.size(), seen.stack,
+                           seen.state, seen.flags & (spool::kHoldsGil | spool::kWaitsForGil));
+      Run& run = runs.try_emplace(key, Run{round.time_ns}).first->second;
       run = {run.start_ns, round.time_ns, run.samples + 1, run.weight_s + round.weight_s};
     });
-    for (const auto& [seen, run] : runs) {
+    for (const auto& [key, run] : runs) {
+      const auto& [part, stack, state, gil] = key;
       samples.insert(thread, to_seconds(run.start_ns), to_seconds(run.end_ns), run.samples,
-                     run.weight_s, seen->stack, state_name(seen->state),
-                     only_if(seen->has(spool::kHoldsGil) || seen->has(spool::kWaitsForGil),
-                             seen->has(spool::kWaitsForGil) ? "waits" : "holds"));
+                     run.weight_s, stack, state_name(state),
+                     only_if(gil != 0, (gil & spool::kWaitsForGil) != 0 ? "waits" : "holds"));
     }
     for (const auto& [index, waited_s] : by_mount) {
       const spool::Mount& mount = recording.mounts[index];
@@ -49,26 +91,42 @@ void write_sightings(const Database& database, const Recording& recording) {
   }
 }
 
-void write_native_samples(const Database& database, const Recording& recording) {
+void write_native_samples(const Database& database, const Recording& recording,
+                          const std::vector<int>& chosen, const Detail& detail) {
+  struct Sum {
+    int64_t samples = 0, cpu_ns = 0;
+  };
   Statement rows = database.inserter("native_samples");
   for (int thread = 0; thread < count_of(recording.threads); ++thread) {
-    for (const NativeSpan& span : recording.threads[thread].native) {
-      std::map<int, int> counts;
-      for (const int frame : span.frames) ++counts[frame];
-      for (const auto& [frame, count] : counts)
-        rows.insert(thread, to_seconds(span.end_ns), unless_negative(frame), count, span.period_ns);
+    const std::vector<NativeSpan>& spans = recording.threads[thread].native;
+    size_t samples = 0;
+    for (const NativeSpan& span : spans) samples += span.frames.size();
+    const size_t parts = parts_for(spans.size(), samples, detail);
+    std::map<int, Sum> sums;
+    for (size_t at = 0; at < spans.size(); ++at) {
+      for (const int frame : spans[at].frames) {
+        Sum& sum = sums[frame != kNone ? chosen[frame] : kNone];
+        sum = {sum.samples + 1, sum.cpu_ns + spans[at].period_ns};
+      }
+      if (at * parts / spans.size() == (at + 1) * parts / spans.size()) continue;
+      for (const auto& [frame, sum] : std::exchange(sums, {})) {
+        rows.insert(thread, to_seconds(spans[at].end_ns), unless_negative(frame), sum.samples,
+                    sum.cpu_ns / sum.samples);
+      }
     }
   }
 }
 
 }  // namespace
 
-void write_stacks(const Database& database, const model::Model& model) {
-  write_frames(database, model.recording);
-  write_sightings(database, model.recording);
-  write_native_samples(database, model.recording);
+void write_stacks(const Database& database, const model::Model& model, const Detail& detail) {
+  const std::vector<model::ProfileRow> rows = model::make_profile(model);
+  const std::vector<int> chosen = choose_frames(model, rows, detail);
+  write_frames(database, model.recording, chosen);
+  write_sightings(database, model.recording, detail);
+  write_native_samples(database, model.recording, chosen, detail);
   Statement profile = database.inserter("thread_profile");
-  for (const model::ProfileRow& row : model::make_profile(model))
+  for (const model::ProfileRow& row : rows)
     profile.insert(row.thread, row.frame, row.cpu_s, row.samples);
 }
 

@@ -63,10 +63,14 @@ class Pyramid {
 
 class TimelineWriter {
  public:
-  TimelineWriter(const Database& database, const model::Model& model)
-      : database_(database), model_(model), chunks_(model.recording.threads.size()) {
+  TimelineWriter(const Database& database, const model::Model& model, size_t most_stretches)
+      : database_(database),
+        model_(model),
+        most_stretches_(most_stretches),
+        chunks_(model.recording.threads.size()) {
     const Recording& recording = model.recording;
-    for (const Thread& thread : recording.threads) pieces_.push_back(count_of(thread.samples));
+    for (const Thread& thread : recording.threads)
+      pieces_.push_back(static_cast<int64_t>(std::min(thread.samples.size(), most_stretches)));
     for (Statement row = database.prepare("SELECT stream, rowid, calls FROM call_chunks");
          row.step();) {
       const int thread = recording.streams[row.integer(0)].thread;
@@ -174,7 +178,8 @@ class TimelineWriter {
 
   [[nodiscard]] Lane make_lane(const Task& task) const {
     const int64_t wall_ns = model_.recording.wall_ns;
-    timeline::Stretches stretches = timeline::cut_stretches(model_, task.thread);
+    timeline::Stretches stretches =
+        timeline::join_stretches(timeline::cut_stretches(model_, task.thread), most_stretches_);
     each_chunk(task.thread, [&](const auto& calls) { timeline::cover(stretches, calls); });
     Lane lane{.stretches = timeline::pack_stretches(stretches)};
     for (const timeline::Stretch& each : stretches)
@@ -222,6 +227,7 @@ class TimelineWriter {
   const Database& database_;
   mutable std::mutex database_mutex_;
   const model::Model& model_;
+  size_t most_stretches_;  // of a thread
   Statement stretch_rows_ = database_.inserter("stretches");
   Statement tiles_ = database_.inserter("summaries");
   mutable Statement chunk_data_ = database_.prepare("SELECT data FROM call_chunks WHERE rowid = ?");
@@ -233,9 +239,9 @@ class TimelineWriter {
 
 }  // namespace
 
-void write_timeline(const Database& database, const model::Model& model) {
-  TimelineWriter(database, model).write();
-  write_tracks(database, model.recording);
+void write_timeline(const Database& database, const model::Model& model, const Detail& detail) {
+  TimelineWriter(database, model, detail.most_rows).write();
+  write_tracks(database, model.recording, detail);
 }
 
 }  // namespace perfwrap::store

@@ -1,4 +1,3 @@
-#include "analyzer/model/network.h"
 #include "analyzer/store/write.h"
 #include "analyzer/timeline/track.h"
 #include "common/clock.h"
@@ -13,34 +12,38 @@ void add_growth(Track& track, int64_t from_ns, int64_t to_ns, double grown) {
 }
 
 // Each sample holds until the next, and the last until the process ends.
-Track memory_track(const Recording& recording, const Process& process) {
+Track memory_track(const Recording& recording, const Process& process, const Detail& detail) {
   int64_t end_ns = 0;
   for (const int thread : process.threads)
     end_ns = std::max(end_ns, recording.threads[thread].end_ns());
   Track track(recording.wall_ns);
-  for (size_t i = 0; i < process.samples.size(); ++i) {
-    const spool::ProcessSample& sample = process.samples[i];
-    track.add(sample.time_ns,
-              i + 1 < process.samples.size() ? process.samples[i + 1].time_ns : end_ns,
+  const auto samples = detail.thinned(process.samples);
+  for (size_t i = 0; i < samples.size(); ++i) {
+    const spool::ProcessSample& sample = samples[i];
+    track.add(sample.time_ns, i + 1 < samples.size() ? samples[i + 1].time_ns : end_ns,
               static_cast<double>(sample.memory_bytes));
   }
   return track;
 }
 
-Track counter_track(const Recording& recording, const Thread& thread, size_t event) {
+Track counter_track(const Recording& recording, const Thread& thread, size_t event,
+                    const Detail& detail) {
+  const auto samples = detail.thinned(thread.counter_samples);
   Track track(recording.wall_ns);
-  for (size_t i = 1; i < thread.counter_samples.size(); ++i) {
-    const spool::CounterSample& from = thread.counter_samples[i - 1];
-    const spool::CounterSample& to = thread.counter_samples[i];
+  for (size_t i = 1; i < samples.size(); ++i) {
+    const spool::CounterSample& from = samples[i - 1];
+    const spool::CounterSample& to = samples[i];
     add_growth(track, from.time_ns, to.time_ns,
                static_cast<double>(to.values[event]) - static_cast<double>(from.values[event]));
   }
   return track;
 }
 
-std::map<std::string, Track> network_tracks(const Recording& recording, int node) {
+std::map<std::string, Track> network_tracks(const Recording& recording, int node,
+                                            const Detail& detail) {
   std::map<std::string, Track> tracks;
-  const std::vector<spool::NetworkSample> samples = model::network_samples(recording, node);
+  const std::vector<spool::NetworkSample> samples =
+      thinned_network_samples(recording, node, detail);
   for (size_t i = 1; i < samples.size(); ++i) {
     const spool::NetworkSample& from = samples[i - 1];
     const spool::NetworkSample& to = samples[i];
@@ -93,7 +96,7 @@ void add_device_tracks(std::map<std::string, Track>& tracks, const Node& node, i
 
 }  // namespace
 
-void write_tracks(const Database& database, const Recording& recording) {
+void write_tracks(const Database& database, const Recording& recording, const Detail& detail) {
   Statement rows = database.inserter("tracks");
   const auto write = [&](const std::string& name, int node, int process, int thread,
                          const Track& track) {
@@ -102,17 +105,18 @@ void write_tracks(const Database& database, const Recording& recording) {
   };
   for (int id = 0; id < count_of(recording.processes); ++id) {
     const Process& process = recording.processes[id];
-    write(timeline::kMemoryTrack, process.node, id, kNone, memory_track(recording, process));
+    write(timeline::kMemoryTrack, process.node, id, kNone,
+          memory_track(recording, process, detail));
   }
   for (int id = 0; id < count_of(recording.threads); ++id) {
     const Thread& thread = recording.threads[id];
     for (size_t event = 0; event < thread.counter_events.size(); ++event) {
       write(thread.counter_events[event], recording.process_of(id).node, thread.process, id,
-            counter_track(recording, thread, event));
+            counter_track(recording, thread, event, detail));
     }
   }
   for (int node = 0; node < count_of(recording.nodes); ++node) {
-    std::map<std::string, Track> tracks = network_tracks(recording, node);
+    std::map<std::string, Track> tracks = network_tracks(recording, node, detail);
     add_device_tracks(tracks, recording.nodes[node], recording.wall_ns);
     for (const auto& [name, track] : tracks) write(name, node, kNone, kNone, track);
   }

@@ -9,7 +9,7 @@
 namespace perfwrap::timeline {
 namespace {
 
-enum CallFlag : uint8_t { kHasPart = 1, kUnsplit = 2, kUnfinished = 4 };
+enum CallFlag : uint8_t { kHasPart = 1, kUnsplit = 2, kUnfinished = 4, kAllWaiting = 8 };
 constexpr int64_t kMostCallsInChunk = 1 << 16;
 
 int64_t part_of(const Call& call) {
@@ -44,8 +44,9 @@ void CallTotal::add(const Call& call, int64_t from_ns, int64_t to_ns) {
   const double share = inside_ns < call.length_ns()
                            ? static_cast<double>(inside_ns) / static_cast<double>(call.length_ns())
                            : 1;
-  add({std::llround(share * static_cast<double>(call.folded_calls)),
-       std::llround(call.density() * static_cast<double>(inside_ns))});
+  const int64_t in_mpi_ns = std::llround(call.density() * static_cast<double>(inside_ns));
+  add({std::llround(share * static_cast<double>(call.folded_calls)), in_mpi_ns,
+       call.waited_ns > 0 ? in_mpi_ns : 0});
 }
 
 std::string pack_calls(std::span<const Call> calls) {
@@ -54,7 +55,8 @@ std::string pack_calls(std::span<const Call> calls) {
   for (const Call& call : calls) {
     out.put(call.site + 1);
     out.put((part_of(call) > 0 ? kHasPart : 0) | (call.unsplit ? kUnsplit : 0) |
-            (call.unfinished ? kUnfinished : 0));
+            (call.unfinished ? kUnfinished : 0) |
+            (call.is_fold() && call.waited_ns > 0 ? kAllWaiting : 0));
     out.put(call.is_fold() ? call.folded_calls : call.bytes);
     out.put(call.peer + 1);
   }
@@ -79,7 +81,7 @@ std::vector<Call> unpack_calls(std::string_view blob, int stream) {
     const int64_t flags = in.take();
     call.unsplit = (flags & kUnsplit) != 0;
     call.unfinished = (flags & kUnfinished) != 0;
-    call.waited_ns = flags & kHasPart;  // until the times are read
+    call.waited_ns = flags & (kHasPart | kAllWaiting);  // until the times are read
     (call.is_fold() ? call.folded_calls : call.bytes) = in.take(mpi::Event::kMaxBytes);
     call.peer = take_index(in);
   }
@@ -87,7 +89,9 @@ std::vector<Call> unpack_calls(std::string_view blob, int stream) {
   for (Call& call : calls) {
     call.start_ns = in.take_step(last_end_ns);
     last_end_ns = call.end_ns = std::max(in.take_step(call.start_ns), call.start_ns);
-    if (std::exchange(call.waited_ns, 0) == 0) continue;
+    const int64_t flags = std::exchange(call.waited_ns, 0);
+    if ((flags & kAllWaiting) != 0) call.waited_ns = call.length_ns();
+    if ((flags & kHasPart) == 0) continue;
     (call.is_fold() ? call.folded_ns : call.waited_ns) = std::min(in.take(), call.length_ns());
     call.late = take_index(in);
   }

@@ -6,7 +6,8 @@
 //   totals = count, then for each site: site + 1, calls, time, waited, bytes
 //
 // Times are nanoseconds; the gap and the length are zigzag. A fold has the site -1, its calls as
-// the amount, and its time inside MPI as the part. A call has its bytes, and its wait.
+// the amount, and its time inside MPI as the part. A call has its bytes, and its wait. A fold with
+// kAllWaiting spent all that time waiting for late ranks; it lies over the one with the rest.
 #pragma once
 
 #include <algorithm>
@@ -21,7 +22,7 @@ inline constexpr int kFoldedSite = -1;
 
 struct Call {
   int64_t start_ns = 0, end_ns = 0;
-  int64_t waited_ns = 0;  // from its start, until `late` came
+  int64_t waited_ns = 0;  // from its start, until `late` came; of a fold 0 or its length
   int64_t bytes = 0;
   int64_t folded_calls = 0, folded_ns = 0;  // of a fold, and their time inside MPI
   int stream = 0, site = kFoldedSite;

@@ -112,6 +112,27 @@ Stretches cut_stretches(const model::Model& model, int thread) {
   return stretches;
 }
 
+Stretches join_stretches(Stretches stretches, size_t most) {
+  if (stretches.size() <= most) return stretches;
+  Stretches joined;
+  for (size_t part = 0; part < most; ++part) {
+    const std::span<const Stretch> members(stretches.data() + part * stretches.size() / most,
+                                           stretches.data() + (part + 1) * stretches.size() / most);
+    Stretch all{.start_ns = members.front().start_ns,
+                .end_ns = members.back().end_ns,
+                .cpu = members.back().cpu};
+    for (size_t state = 0; state < model::kStateCount; ++state) {
+      double time_ns = 0;
+      for (const Stretch& each : members)
+        time_ns += each.shares[state] * static_cast<double>(each.end_ns - each.start_ns);
+      all.shares[state] =
+          static_cast<float>(time_ns / static_cast<double>(all.end_ns - all.start_ns));
+    }
+    joined.push_back(all);
+  }
+  return joined;
+}
+
 void cover(Stretches& stretches, std::span<const Call> calls) {
   if (calls.empty()) return;
   auto call = calls.begin();
@@ -120,20 +141,20 @@ void cover(Stretches& stretches, std::span<const Call> calls) {
   for (const Stretch& stretch : stretches_in(stretches, call->start_ns, end_ns)) {
     while (call != calls.end() && call->end_ns <= stretch.start_ns) ++call;
     double inside_ns = 0;
-    int64_t waited_ns = 0;
+    double waited_ns = 0;
     for (auto at = call; at != calls.end() && at->start_ns < stretch.end_ns; ++at) {
       const auto within = [&](int64_t to_ns) {
         return overlap_ns(at->start_ns, to_ns, stretch.start_ns, stretch.end_ns);
       };
       inside_ns += at->density() * static_cast<double>(within(at->end_ns));
-      waited_ns += within(at->start_ns + at->waited_ns);
+      waited_ns += at->density() * static_cast<double>(within(at->start_ns + at->waited_ns));
     }
     Stretch& own = stretches[&stretch - stretches.data()];
     const auto share = [&](double part_ns) {
       return static_cast<float>(part_ns / static_cast<double>(own.end_ns - own.start_ns));
     };
     own.in_calls = std::min(own.in_calls + share(inside_ns), 1.0F);
-    own.in_waits = std::min(own.in_waits + share(static_cast<double>(waited_ns)), own.in_calls);
+    own.in_waits = std::min(own.in_waits + share(waited_ns), own.in_calls);
   }
 }
 

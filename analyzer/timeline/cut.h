@@ -9,6 +9,8 @@ namespace perfwrap::timeline {
 
 // With in_calls still 0.
 Stretches cut_stretches(const model::Model& model, int thread);
+// Joins neighbours, so that at most so many are left. The time in each state stays.
+Stretches join_stretches(Stretches stretches, size_t most);
 
 // Adds these calls to in_calls and in_waits.
 void cover(Stretches& stretches, std::span<const Call> calls);

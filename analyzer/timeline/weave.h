@@ -39,7 +39,7 @@ void each_call_part(std::span<const Stretch> stretches, std::span<const Call> ca
       const int64_t last_ns = std::min(at->end_ns, end_ns);
       if (last_ns <= first_ns) continue;
       const int64_t came_ns = std::clamp(at->start_ns + at->waited_ns, first_ns, last_ns);
-      if (came_ns > first_ns) visit(CallPart{first_ns, came_ns, 1, true});
+      if (came_ns > first_ns) visit(CallPart{first_ns, came_ns, at->density(), true});
       if (last_ns > came_ns) visit(CallPart{came_ns, last_ns, at->density(), false});
     }
   }

@@ -62,7 +62,7 @@ bool TeamWindows::restarts() const {
   // Two pools in a row are two phases of a program.
   constexpr double kLeastLives = 2.5;
   double lives = 0;
-  for (const TeamMember& member : team.members) lives += member.lives;
+  for (const TeamMember& member : team.members) lives += static_cast<double>(member.lives);
   return lives >= kLeastLives * size();
 }
 

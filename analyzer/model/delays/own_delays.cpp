@@ -17,9 +17,10 @@ OwnDelays::OwnDelays(TeamWindows& part)
   const Recording& recording = model_.recording;
   for (const TeamMember& member : part.team.members) {
     for (const int thread : member.threads) {
-      const bool is_first = part.team.of_threads
-                                ? thread == member.threads[0]
-                                : recording.threads[thread].process == member.process;
+      const bool is_first =
+          part.team.of_threads ? thread == member.threads[0] && recording.threads[thread].lives == 1
+                               : recording.threads[thread].process == member.process &&
+                                     recording.process_of(thread).lives == 1;
       start_of_[thread] = is_first || !part.restarts() ? kInStart : kInRestart;
     }
   }
@@ -98,7 +99,7 @@ void OwnDelays::add_starts() {
     if (life != kInRestart || part_.team.of_threads) continue;
     const auto bytes = static_cast<double>(
         std::max<int64_t>(recording.process_of(thread).totals.peak_memory_bytes, 0));
-    const double fork_s = kForkS + kForkSPerByte * bytes;
+    const double fork_s = (kForkS + kForkSPerByte * bytes) * static_cast<double>(own.lives);
     const double kernel_s = forking_s_[thread] =
         std::min(model_.ledger.threads[thread].in[kInKernel], fork_s);
     // The parent pays too: after each fork, every page that it writes is copied or unprotected.

@@ -158,7 +158,8 @@ class Judge {
   [[nodiscard]] std::optional<Delay> absence_of(int index, int64_t time_ns) const {
     const TeamMember& member = part_.team.members[index];
     if (time_ns >= member.end_ns) return kForPeer;
-    const int64_t first_end_ns = recording_.threads[member.threads[0]].end_ns();
+    const Thread& first = recording_.threads[member.threads[0]];
+    const int64_t first_end_ns = first.lives == 1 ? first.end_ns() : first.start_ns();
     return time_ns < first_end_ns ? kInStart : part_.restarts() ? kInRestart : kUnexplained;
   }
 

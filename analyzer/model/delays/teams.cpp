@@ -25,7 +25,7 @@ TeamMember member_from(const Model& model, std::string name, const std::vector<i
   for (const int thread : threads) {
     const bool is_life =
         are_lives ? !is_inner(recording, threads, thread) : recording.is_main(thread);
-    member.lives += is_life ? 1 : 0;
+    member.lives += is_life ? recording.threads[thread].lives : 0;
     if (is_life || model.workers.is_active[thread]) member.threads.push_back(thread);
   }
   return member;
