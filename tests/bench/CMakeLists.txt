@@ -5,7 +5,7 @@ add_executable(load load.c)
 target_link_libraries(load PRIVATE Threads::Threads)
 
 find_package(fmt REQUIRED)
-add_library(made_up_job STATIC made_up_job.cpp)
+add_library(made_up_job STATIC made_up_job.cpp made_up_crowd.cpp)
 target_link_libraries(made_up_job PRIVATE perfwrap_common fmt::fmt)
 add_executable(make_run make_run.cpp)
 target_link_libraries(make_run PRIVATE made_up_job)

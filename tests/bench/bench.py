@@ -18,12 +18,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from figures import agent_of, cpu_s_of, judged, scratch
-from scale import bench_analysis, bench_crowds, bench_long_run
+from scale import bench_analysis, bench_bounds, bench_crowds, bench_long_run
 from slowdown import bench_slowdown
 from viewer import bench_viewer
 
 PATTERNS = {"null_send": 5_000_000, "paced": 100_000, "allreduce": 500_000, "exchange": 1_500_000}
-PARTS = ["calls", "agent", "starts", "switches", "viewer", "analysis", "long", "crowds", "slowdown"]
+PARTS = [
+    "calls",
+    "agent",
+    "starts",
+    "switches",
+    "viewer",
+    "analysis",
+    "bounds",
+    "long",
+    "crowds",
+    "slowdown",
+]
 MPIRUN = [shutil.which("mpirun.openmpi") or "mpirun", "-np", "2"]
 ON_THIS_MACHINE_ONLY = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -208,6 +219,8 @@ def main() -> None:
         bench_viewer(perfwrap, programs, min(options.rounds, 3))
     if options.only in (None, "analysis"):
         bench_analysis(perfwrap, programs, MPIRUN, min(options.rounds, 3))
+    if options.only in (None, "bounds"):
+        bench_bounds(perfwrap, programs)
     if options.only in (None, "long"):
         bench_long_run(perfwrap, programs)
     if options.only in (None, "crowds"):

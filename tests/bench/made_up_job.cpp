@@ -3,28 +3,20 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
-#include <fstream>
 
 #include "common/call_block.h"
-#include "common/clock.h"
-#include "common/spool_codec.h"
+#include "tests/bench/made_up_spool.h"
 
 namespace perfwrap {
 namespace {
 
+using made_up::noise;
+
 enum Site : uint8_t { kSend = 1, kReceive, kReduce };
 constexpr std::array<const char*, 4> kFunctions = {"", "MPI_Send", "MPI_Recv", "MPI_Allreduce"};
 constexpr std::array<const char*, 3> kHotSpots = {"step", "forces", "neighbours"};
-constexpr int64_t kEpochNs = 1'800'000'000 * kSecond, kRoundNs = 900 * kMillisecond;
+constexpr int64_t kRoundNs = 900 * kMillisecond;
 constexpr int64_t kMessageBytes = 2048;
-
-// From 0 to 1, and the same for the same arguments.
-double noise(int64_t a, int64_t b) {
-  uint64_t bits = (a + 1) * 0x9e3779b97f4a7c15ULL ^ (b + 1) * 0xc2b2ae3d27d4eb4fULL;
-  bits = (bits ^ bits >> 31) * 0xbf58476d1ce4e5b9ULL;
-  return static_cast<double>(bits >> 40) / (1 << 24);
-}
 
 class Schedule {
  public:
@@ -56,24 +48,13 @@ class Schedule {
   std::vector<int64_t> starts_ns_ = {kMillisecond};
 };
 
-class SpoolWriter {
- public:
-  explicit SpoolWriter(const std::string& path) { file_.open(path, std::ios::binary); }
-  void add(const spool::Record& record) { blocks_.add(record); }
-  void flush() { file_ << blocks_.take(); }
-
- private:
-  std::ofstream file_;
-  spool::BlockWriter blocks_;
-};
-
 class NodeWriter {
  public:
   NodeWriter(const MadeUpJob& job, const Schedule& schedule, int node, const std::string& folder)
       : job_(job),
         schedule_(schedule),
         node_(node),
-        out_(fmt::format("{}/node{:03}{}", folder, node, spool::kExtension)),
+        out_(folder, fmt::format("node{:03}{}", node, spool::kExtension)),
         ranks_(job.ranks_on_node) {}
 
   void write(int64_t wall_ns) {
@@ -119,7 +100,7 @@ class NodeWriter {
     spool::Node node{.host = fmt::format("node{:03}", node_),
                      .allowed_cpus = fmt::format("0-{}", count - 1),
                      .local = node_ == 0 ? 1 : 0,
-                     .epoch_ns = kEpochNs,
+                     .epoch_ns = made_up::kEpochNs,
                      .has_queue_times = 1};
     for (int cpu = 0; cpu < count; ++cpu) {
       node.cpus.push_back(cpu);
@@ -190,26 +171,17 @@ class NodeWriter {
   const MadeUpJob& job_;
   const Schedule& schedule_;
   int node_;
-  SpoolWriter out_;
+  made_up::SpoolWriter out_;
   std::vector<Rank> ranks_;
 };
 
 }  // namespace
 
 void MadeUpJob::write(const std::string& folder) const {
-  const std::string spool_folder = folder + "/" + spool::kFolder;
-  std::filesystem::create_directories(spool_folder);
   const Schedule schedule(*this);
   const int64_t wall_ns = schedule.start_ns(schedule.steps());
-  SpoolWriter launch(spool_folder + "/" + spool::kLaunchFile);
-  launch.add(spool::Launch{.version = "made up",
-                           .host = "node000",
-                           .command = {"srun", "./simulate"},
-                           .start_epoch_ns = kEpochNs});
-  launch.add(spool::LaunchEnd{wall_ns});
-  launch.flush();
-  for (int node = 0; node < nodes; ++node)
-    NodeWriter(*this, schedule, node, spool_folder).write(wall_ns);
+  made_up::write_launch(folder, {"srun", "./simulate"}, wall_ns, max_size_bytes);
+  for (int node = 0; node < nodes; ++node) NodeWriter(*this, schedule, node, folder).write(wall_ns);
 }
 
 }  // namespace perfwrap

@@ -11,6 +11,7 @@ namespace perfwrap {
 struct MadeUpJob {
   int nodes = 1, ranks_on_node = 2;
   int64_t seconds = 10, calls = 1000;  // of all ranks together, roughly
+  int64_t max_size_bytes = 0;
 
   [[nodiscard]] int ranks() const { return nodes * ranks_on_node; }
   [[nodiscard]] int slow_rank() const { return ranks() * 2 / 3; }

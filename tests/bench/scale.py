@@ -5,6 +5,7 @@ import re
 import signal
 import sqlite3
 import subprocess
+import sys
 import time
 from collections.abc import Sequence
 from contextlib import closing
@@ -14,6 +15,13 @@ from statistics import median
 from figures import agent_of, cpu_s_of, judged, scratch
 
 WRITES_IN_TWO_DAYS = int(48 * 3600 / 0.9)
+# A child's peak starts at its parent's, so the analysis is started by a small process.
+PEAK_OF = """
+import os, sys
+pid = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ)
+_, status, usage = os.wait4(pid, 0)
+print(usage.ru_maxrss)
+sys.exit(status != 0)"""
 
 
 def analysis_cost(perfwrap: str, run: Path, rounds: int) -> tuple[float, float]:
@@ -22,12 +30,9 @@ def analysis_cost(perfwrap: str, run: Path, rounds: int) -> tuple[float, float]:
     for _ in range(rounds):
         (run / "report.db").unlink(missing_ok=True)
         start = time.perf_counter()
-        process = subprocess.Popen([perfwrap, "report", run], stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode != 0:
-            raise SystemExit(f"the analysis of {run} failed")
-        costs.append((time.perf_counter() - start, usage.ru_maxrss / 1024))
+        command = [sys.executable, "-S", "-c", PEAK_OF, perfwrap, "report", str(run)]
+        output = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+        costs.append((time.perf_counter() - start, int(output.split()[-1]) / 1024))
     return median(each[0] for each in costs), median(each[1] for each in costs)
 
 
@@ -58,6 +63,39 @@ def bench_analysis(perfwrap: str, programs: Path, mpirun: list[str], rounds: int
             command = [perfwrap, "--quiet", "-o", str(folder / "run"), *job]
             subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
             show(f"real: {name}", analysis_cost(perfwrap, folder / "run", rounds), limit_s)
+
+
+def bench_bounds(perfwrap: str, programs: Path) -> None:
+    print("The analysis of made-up crowds, at one and ten times the size, and of a day")
+
+    def cost(*shape: object) -> tuple[float, float, float]:
+        """Seconds, and megabytes of memory and of report.db."""
+        with scratch() as folder:
+            run = folder / "run"
+            subprocess.run([programs / "make_run", run, *map(str, shape)], check=True)
+            return *analysis_cost(perfwrap, run, 1), (run / "report.db").stat().st_size / 1e6
+
+    for name, kind, few in (
+        ("short commands", "processes", 800),
+        ("short commands", "processes", 500_000),
+        ("subshells with two children, no two alike", "commands", 50_000),
+        ("short threads", "threads", 3000),
+        ("short threads", "threads", 500_000),
+        ("short threads with MPI calls", "streams", 50_000),
+        ("steps with a phase each", "marks", 500_000),
+        ("steps whose phases all differ in name", "names", 500_000),
+        ("short commands that write marks", "lines", 50_000),
+    ):
+        (_, small, _), (seconds, large, size) = cost(kind, few), cost(kind, 10 * few)
+        print(f"  {few:,} and {10 * few:,} {name}")
+        print(
+            f"    {small:.0f} MB and {judged(large, 500, ' MB')}: {judged(large / small, 2, 'x')}"
+        )
+        print(f"    the larger takes {seconds:.1f} s, and gives {size:.1f} MB", flush=True)
+    seconds, memory, size = cost(1, 128, 86_400, 40_000_000)
+    print("  128 ranks for a day, 40 million calls")
+    print(f"    report.db {judged(size, 200, ' MB')}")
+    print(f"    {judged(memory, 500, ' MB')} of memory, {seconds:.0f} s", flush=True)
 
 
 def number_in(file: Path, key: str) -> int:
