@@ -181,6 +181,8 @@ def test_a_cut_spool_gives_an_incomplete_report():
     recorded = record(program("pool"), "fork", 2, 1)
     (spool,) = recorded.path.glob("spool/*.main.*")
     os.truncate(spool, spool.stat().st_size - 200)
+    assert Run(recorded.path).report == recorded.report
+    (recorded.path / "report.db").unlink()
     damaged = Run(recorded.path)
     assert not damaged.report["run"]["complete"]
     assert len(damaged.workers) == 2
