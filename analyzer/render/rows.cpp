@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
 #include "analyzer/render/json.h"
@@ -23,12 +24,21 @@ std::string table_cell(const Value& value) {
   return "NULL";
 }
 
+// A spreadsheet runs what starts so, unless all of it is one number.
+bool could_be_formula(const std::string& text) {
+  if (text.find_first_of("=+-@\t\r") != 0) return false;
+  if (text.find_first_not_of("0123456789+-.eE") != std::string::npos) return true;
+  char* end = nullptr;
+  strtod(text.c_str(), &end);
+  return end != text.c_str() + text.size();
+}
+
 std::string csv_cell(const Value& value) {
   if (const auto* integer = std::get_if<int64_t>(&value)) return std::to_string(*integer);
   if (const auto* real = std::get_if<double>(&value)) return fmt::format("{}", *real);
   const auto* text = std::get_if<std::string>(&value);
   if (text == nullptr) return "";
-  std::string cell = text->find_first_of("=+-@\t\r") == 0 ? "'" + *text : *text;
+  std::string cell = could_be_formula(*text) ? "'" + *text : *text;
   if (!cell.empty() && cell.find_first_of(",\"\r\n") == std::string::npos) return cell;
   std::string quoted = "\"";
   for (const char c : cell) quoted.append(c == '"' ? 2 : 1, c);
