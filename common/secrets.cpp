@@ -28,8 +28,30 @@ size_t secret_length_after(std::string_view name) {
              : 0;
 }
 
-// A known maker's, or so long and so mixed that no person made it up.
-bool looks_like_token(std::string_view word) {
+// Whether an option or a word says that what follows is a checksum or a revision.
+bool names_checksum(std::string_view name) {
+  std::string plain = lower_case(name);
+  plain.resize(plain.find_last_not_of("0123456789-_:") + 1);
+  return ends_with_any(plain, {"sum", "hash", "sha", "md", "digest", "etag", "integrity", "commit",
+                               "rev", "revision", "cid"});
+}
+
+// Hexadecimal, also within a name such as build-3-gHASH, or marked as in sha256-BASE64.
+bool is_checksum(std::string_view word) {
+  if (names_checksum(word.substr(0, word.find('-'))) && contains(word, "-")) return true;
+  constexpr size_t kLongestOtherRun = 16;
+  for (size_t at = 0; at < word.size();) {
+    const std::string_view run = word.substr(at, word.find_first_of("-_", at) - at);
+    if (run.size() > kLongestOtherRun && run.find_first_not_of("0123456789abcdef", 1) != run.npos &&
+        run.find_first_not_of("0123456789ABCDEF") != run.npos)
+      return false;
+    at += run.size() + 1;
+  }
+  return true;
+}
+
+// A known maker's or, if `may_be_random`, so long and so mixed that no person made it up.
+bool looks_like_token(std::string_view word, bool may_be_random) {
   constexpr size_t kShortestKnown = 20, kShortestRandom = 32;
   const auto is_plain = [](unsigned char letter) {
     return isalnum(letter) != 0 || letter == '_' || letter == '-';
@@ -52,9 +74,14 @@ bool looks_like_token(std::string_view word) {
                                        "sk-", "xoxb-", "xoxp-", "AKIA", "ASIA", "AIza"}) {
     if (word.starts_with(start) && longest >= 16) return true;
   }
+  if (!may_be_random) return false;
   const auto digits = std::count_if(word.begin(), word.end(),
                                     [](unsigned char each) { return isdigit(each) != 0; });
   return longest >= kShortestRandom && digits >= 3 && 4 * changes >= word.size();
+}
+
+bool is_token_after(std::string_view name, std::string_view word) {
+  return looks_like_token(word, !names_checksum(name) && !is_checksum(word));
 }
 
 std::string mask_logins(std::string text) {
@@ -63,7 +90,7 @@ std::string mask_logins(std::string text) {
     const std::string host = text.substr(start, text.find_first_of("/ \t\n", start) - start);
     const size_t at = host.rfind('@');
     if (at != std::string::npos &&
-        (contains(host.substr(0, at), ":") || looks_like_token(host.substr(0, at))))
+        (contains(host.substr(0, at), ":") || looks_like_token(host.substr(0, at), true)))
       text.replace(start, at, kMasked);
   }
   return text;
@@ -133,14 +160,14 @@ class Masker {
     const std::string name = std::exchange(last_word_, std::string(word));
     if (word == ":") awaited_ = secret_length_after(name);
     if (word == ":" || is_scheme(word)) return std::string(word);
-    if (is_value(word, std::exchange(awaited_, 0)) || looks_like_token(word))
+    if (is_value(word, std::exchange(awaited_, 0)) || is_token_after(name, word))
       return std::string(kMasked);
     for (size_t start = 0, equals = 0; (equals = word.find('=', start)) != std::string_view::npos;
          start = equals + 1) {
       const size_t least = secret_length_after(word.substr(start, equals - start));
       const std::string_view value = word.substr(equals + 1);
       if (value.empty()) awaited_ = least;  // it follows in quotes
-      if (is_value(value, least) || looks_like_token(value))
+      if (is_value(value, least) || is_token_after(word.substr(0, equals), value))
         return std::string(word.substr(0, equals + 1)).append(kMasked);
     }
     if (!contains(word, "=") && (word.starts_with('-') || word.ends_with(':')))

@@ -1,4 +1,4 @@
-// Masks what looks like a password or a token, before an argument is stored.
+// Masks what looks like a password or a token, before an argument is stored even for its owner.
 #pragma once
 
 #include "common/text.h"
