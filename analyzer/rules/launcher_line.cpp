@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "common/placeholders.h"
+
 namespace perfwrap::rules {
 namespace {
 
@@ -11,7 +13,8 @@ using model::Launcher;
 
 // Launchers have too many options to list. Their own end where the words that a task was given
 // begin.
-std::optional<size_t> find_program(const Strings& words, const Process& task) {
+std::optional<size_t> find_program(const Strings& words, const Process& task,
+                                   bool (*is_same)(std::string_view, std::string_view)) {
   for (const spool::Program& program : task.programs) {
     if (model::launcher_of(program) != Launcher::None || program.arguments_cut != 0) continue;
     const Strings& given = program.arguments;
@@ -20,9 +23,9 @@ std::optional<size_t> find_program(const Strings& words, const Process& task) {
       const size_t count = given.size() - skip;
       if (count >= words.size()) continue;
       const size_t at = words.size() - count;
-      if (base_name(words[at]) == base_name(given[skip]) &&
+      if (is_same(base_name(words[at]), base_name(given[skip])) &&
           std::equal(words.begin() + static_cast<ptrdiff_t>(at) + 1, words.end(),
-                     given.begin() + static_cast<ptrdiff_t>(skip) + 1)) {
+                     given.begin() + static_cast<ptrdiff_t>(skip) + 1, is_same)) {
         return at;
       }
     }
@@ -37,7 +40,9 @@ std::optional<LauncherLine> line_of(const Situation& situation, const Process& l
   const bool is_whole = own.is_whole_command();
   if (!is_whole && program.arguments_cut != 0) return std::nullopt;
   Strings words = own.words();
-  const auto at = find_program(words, task);
+  auto at =
+      find_program(words, task, [](std::string_view a, std::string_view b) { return a == b; });
+  if (!at) at = find_program(words, task, may_be_same_word);
   // After a colon comes a second program with options of its own.
   if (!at || std::find(words.begin(), words.begin() + static_cast<ptrdiff_t>(*at), ":") !=
                  words.begin() + static_cast<ptrdiff_t>(*at)) {

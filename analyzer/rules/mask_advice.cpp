@@ -8,6 +8,7 @@
 #include "analyzer/model/words.h"
 #include "analyzer/rules/launcher_line.h"
 #include "common/clock.h"
+#include "common/placeholders.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -179,9 +180,10 @@ std::optional<Strings> command_behind_tool(const Case& it) {
       &setting_program(it) != &programs.front())
     return std::nullopt;
   const Strings& rest = programs[1].arguments;
-  if (rest.size() >= command.size() || !std::equal(rest.rbegin(), rest.rend(), command.rbegin()))
+  if (rest.size() >= command.size() ||
+      !std::equal(rest.rbegin(), rest.rend(), command.rbegin(), may_be_same_word))
     return std::nullopt;
-  return rest;
+  return Strings(command.end() - std::ssize(rest), command.end());
 }
 
 MaskAdvice from_program(const Case& it) {

@@ -7,7 +7,6 @@
 #include "common/clock.h"
 #include "common/cpu_set.h"
 #include "common/error.h"
-#include "common/secrets.h"
 #include "preload/launch/local_agent.h"
 #include "preload/launch/recording.h"
 #include "preload/launch/signal_relay.h"
@@ -44,7 +43,7 @@ spool::Launch describe_running(int pid) {
                        .directory = read_link(process_file(pid, "cwd")),
                        .host = host_name(),
                        .cpus = CpuSet::of_thread(pid).text(),
-                       .command = without_secrets(command),
+                       .command = command,
                        .settings = split_at_nuls(*environment),
                        .user = user_name(),
                        .attached_pid = pid};
@@ -59,6 +58,7 @@ std::string attach(const Request& request, int pid, const std::function<void()>&
   const SignalRelay signals;
   RunFolder folder(request.run_folder);
   const std::string run_id = random_id();
+  launch = folder.keep_private(std::move(launch), run_id);
   std::optional<LocalAgent> agent(std::in_place, run_id,
                                   recording_environment(request, folder, run_id), pid);
   if (!agent->problem().empty()) throw Error(agent->problem());

@@ -11,7 +11,6 @@
 #include "common/clock.h"
 #include "common/cpu_set.h"
 #include "common/error.h"
-#include "common/secrets.h"
 #include "preload/launch/child.h"
 #include "preload/launch/local_agent.h"
 #include "preload/launch/recording.h"
@@ -44,7 +43,7 @@ spool::Launch describe(const Request& request) {
       .directory = request.directory.empty() ? read_link("/proc/self/cwd") : request.directory,
       .host = host_name(),
       .cpus = CpuSet::of_thread(0).text(),
-      .command = without_secrets(request.command),
+      .command = request.command,
       .settings = Environment::current().entries()};
   std::erase_if(launch.settings, [](const auto& entry) { return !is_recorded_setting(entry); });
   launch.user = user_name();
@@ -68,7 +67,7 @@ Outcome record(const Request& request) {
   if (!request.directory.empty()) environment.set("PWD", request.directory);
 
   std::optional<LocalAgent> agent(std::in_place, run_id, agent_environment);
-  spool::Launch launch = describe(request);
+  spool::Launch launch = folder.keep_private(describe(request), run_id);
   Witnesses witnesses;
   const int64_t start_ns = now_ns();
   launch.start_epoch_ns = now_ns(CLOCK_REALTIME);

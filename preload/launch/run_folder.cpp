@@ -14,6 +14,7 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/file.h"
+#include "common/private_file.h"
 #include "common/spool_codec.h"
 #include "preload/launch/child.h"
 #include "schemas/settings.h"
@@ -83,6 +84,18 @@ RunFolder::RunFolder(const std::string& name)
 RunFolder::~RunFolder() {
   std::error_code ignored;
   if (!keep_) std::filesystem::remove_all(path_, ignored);
+}
+
+spool::Launch RunFolder::keep_private(spool::Launch launch, const std::string& run_id) const {
+  const Strings command = launch.command;
+  const Placeholders placeholders(run_id);
+  HiddenWords words;
+  spool::Record record = std::move(launch);
+  keep_harmless(record, hide_into(words, placeholders));
+  // The job may well be meant to run under a tiny ulimit -f.
+  if (!create_private_file(path_, command, words) && errno != EFBIG)
+    throw Error("cannot write in the folder " + printable(name_) + ": " + strerror(errno));
+  return std::get<spool::Launch>(std::move(record));
 }
 
 bool RunFolder::write(const spool::Record& record) const {

@@ -24,6 +24,9 @@ class RunFolder {
   ~RunFolder();
 
   void keep() { keep_ = true; }
+  // Creates the private file, to which agents add, and returns what the spool may hold of `launch`.
+  // Throws Error if it cannot be written.
+  [[nodiscard]] spool::Launch keep_private(spool::Launch launch, const std::string& run_id) const;
   // Appends to the launcher's own spool file.
   [[nodiscard]] bool write(const spool::Record& record) const;
   // Writes the record. From here on no new agent starts, and those still running end. Returns 0 or

@@ -4,11 +4,12 @@
 #include "analyzer/model/slurm.h"
 #include "analyzer/site/ascend.h"
 #include "analyzer/site/launch_request.h"
+#include "analyzer/store/shell_line.h"
 #include "analyzer/timeline/bins.h"
 #include "analyzer/timeline/track.h"
 #include "common/call_block.h"
 #include "common/compression.h"
-#include "common/secrets.h"
+#include "common/private_file.h"
 #include "preload/agent/cgroups.h"
 #include "preload/agent/cpu_use.h"
 #include "preload/agent/memory_map.h"
@@ -77,7 +78,14 @@ void read_text(std::string_view text) {
   agent::parse_cgroup_mounts(text);
   agent::parse_mounts(text);
   for (const int minor_version : {9, 10, 11}) agent::python::line_at(minor_version, text, 1, 100);
-  without_secrets(words);
+  const Placeholders placeholders;
+  HiddenWords hidden;
+  const Hide hide = hide_into(hidden, placeholders);
+  restore_text(shell_command(harmless_arguments(words, "/bin/sh", hide)), hidden);
+  harmless_setting("PROFILING_OPTIONS", text, hide);
+  harmless_thread_name(text);
+  harmless_rank_table(text, hide);
+  store::words_of_line(text);
   shell_quote(printable(text));
   for (const auto launcher :
        {model::Launcher::Srun, model::Launcher::OpenMpi4, model::Launcher::OpenMpi5})

@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 add_executable(unit_tests
   check_test.cpp site_test.cpp compare_properties_test.cpp compare_test.cpp sweep_test.cpp
-  formats_test.cpp launcher_line_test.cpp memory_rules_test.cpp model_test.cpp
+  formats_test.cpp harmless_test.cpp launcher_line_test.cpp memory_rules_test.cpp model_test.cpp
   preload_test.cpp rules_test.cpp stacks_test.cpp waits_test.cpp
   timeline_test.cpp view_data_test.cpp view_logic_test.cpp view_session_test.cpp)
 target_compile_definitions(unit_tests PRIVATE PERFWRAP_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")

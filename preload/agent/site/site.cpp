@@ -28,11 +28,12 @@ Site::Site(Output& output, OwnPaths own)
   locate(0, self);
 }
 
-void Site::on_exec(int64_t process, int pid, const Strings& settings) {
+std::optional<spool::RankTable> Site::on_exec(int64_t process, int pid, const Strings& settings) {
   Process& own = processes_.try_emplace(process, Process{pid}).first->second;
   own.is_located = false;
   const auto path = find_setting(settings, "RANK_TABLE_FILE");
-  if (!path || (rank_tables_.size() >= kMostRankTables && !rank_tables_.contains(*path))) return;
+  if (!path || (rank_tables_.size() >= kMostRankTables && !rank_tables_.contains(*path)))
+    return std::nullopt;
   // A script may write the table after it has named it, so the workers' reading counts.
   const spool::RankTable table = read_rank_table(pid, *path);
   spool::RankTable& known = rank_tables_[*path];
@@ -40,8 +41,8 @@ void Site::on_exec(int64_t process, int pid, const Strings& settings) {
   const bool is_gone = !table.problem.empty() && !root_id_of(pid);
   const spool::RankTable sound =
       is_gone && path->starts_with('/') ? read_rank_table(getpid(), *path) : table;
-  if ((is_gone && !path->starts_with('/')) || known.fields() == sound.fields()) return;
-  output_.add(known = sound);
+  if ((is_gone && !path->starts_with('/')) || known.fields() == sound.fields()) return std::nullopt;
+  return known = sound;
 }
 
 void Site::on_sample(int64_t process, int pid, int64_t cpu_ns) {

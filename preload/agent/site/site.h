@@ -15,7 +15,8 @@ class Site {
  public:
   Site(Output& output, OwnPaths own);
 
-  void on_exec(int64_t process, int pid, const Strings& settings);
+  // Returns the rank table that the settings name, if it is new or has changed.
+  std::optional<spool::RankTable> on_exec(int64_t process, int pid, const Strings& settings);
   // For each thread that has run. It costs a lookup, unless the process is new.
   void on_sample(int64_t process, int pid, int64_t cpu_ns);
   void end_round();
