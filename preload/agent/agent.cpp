@@ -61,7 +61,7 @@ class Agent {
                  Memory(output_),
                  Software(output_),
                  Site(output_, {options.journal_path, options.run_folder}),
-                 Programs(output_, options.run_folder)},
+                 Programs(output_, options)},
         job_(output_, journal, sources_),
         mark_lines_(output_, options.marks_path),
         cpu_use_(output_),

@@ -113,7 +113,8 @@ Thread& Job::add_thread(Process& process, int tid, int64_t start_ns) {
 }
 
 void Job::add_program(Process& process, spool::Program program) {
-  sources_.site.on_exec(process.id, process.pid, program.settings);
+  if (auto table = sources_.site.on_exec(process.id, process.pid, program.settings))
+    sources_.programs.add(std::move(*table));
   sources_.programs.add(std::move(program));
 }
 

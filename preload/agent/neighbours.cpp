@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "common/clock.h"
+#include "common/harmless.h"
 #include "preload/agent/proc.h"
 
 namespace perfwrap::agent {
@@ -46,8 +47,8 @@ void Neighbours::scan(int64_t time_ns, const std::vector<int>& outside_pids) {
     if (is_first || used_ns <= std::max(span_ns / kNoticeableDivisor, clock_tick_ns())) continue;
     struct stat info {};
     const bool same_user = stat(proc_path(pid, "").c_str(), &info) == 0 && info.st_uid == getuid();
-    output_.add(
-        spool::Neighbour{pid, same_user ? 1 : 0, used_ns, span_ns, now->last_cpu, now->name});
+    output_.add(spool::Neighbour{pid, same_user ? 1 : 0, used_ns, span_ns, now->last_cpu,
+                                 harmless_thread_name(now->name)});
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/harmless.h"
+
 namespace perfwrap::agent {
 
 Thread::Thread(Output& output, int pid, spool::Thread record)
@@ -67,8 +69,8 @@ std::optional<Stat> Thread::sample(int64_t time_ns, int64_t mpi_ns, const Inspec
     return stat;
   }
   find_wait(stat->state, sample);
-  if (stat->name != record_.name) {
-    record_.name = stat->name;
+  if (std::string name = harmless_thread_name(stat->name); name != record_.name) {
+    record_.name = std::move(name);
     output_.add(record_);
   }
   inspect(sample);
