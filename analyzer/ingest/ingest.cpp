@@ -11,6 +11,7 @@
 #include "analyzer/ingest/frame_table.h"
 #include "analyzer/ingest/mark_reader.h"
 #include "analyzer/ingest/merge.h"
+#include "analyzer/ingest/stored_words.h"
 #include "analyzer/ingest/symbols.h"
 #include "analyzer/parallel.h"
 #include "analyzer/progress.h"
@@ -49,7 +50,8 @@ SpoolFile read_spool(const std::string& path, Reading reading) {
 }
 
 SpoolFile read_launchers_file(const std::string& run_folder) {
-  SpoolFile own = read_spool(spool_path(run_folder, spool::kLaunchFile), {});
+  SpoolFile own = read_spool(spool_path(run_folder, spool::kLaunchFile),
+                             {.placeholders = placeholders_for(run_folder)});
   if (!own.launch) {
     throw Error(fmt::format("{}/{}/{} is missing or damaged, so the run cannot be read",
                             printable(run_folder), spool::kFolder, spool::kLaunchFile));
@@ -76,6 +78,7 @@ void read_agents(const std::string& run_folder, const Budget& budget, Take take)
   }
   const auto spill =
       all > kSpillFromBytes ? std::make_shared<Spill>(ScratchFile(run_folder).release()) : nullptr;
+  const Placeholders placeholders = placeholders_for(run_folder);
   make_in_parallel(
       names.size(),
       [&](size_t at) {
@@ -83,7 +86,8 @@ void read_agents(const std::string& run_folder, const Budget& budget, Take take)
             spool_path(run_folder, names[at]),
             {.sample_budget = static_cast<size_t>(kSampleBudget * sizes[at] / all),
              .spill = spill,
-             .whole_lives = std::min(budget.whole_lives / names.size(), kWholeLivesOfFile)});
+             .whole_lives = std::min(budget.whole_lives / names.size(), kWholeLivesOfFile),
+             .placeholders = placeholders});
       },
       [&](size_t at, SpoolFile file) {
         take(names[at], file);

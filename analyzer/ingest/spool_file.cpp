@@ -213,7 +213,7 @@ SpoolFile read_spool_file(std::string_view bytes, const Reading& reading) {
       events += std::clamp<int64_t>(calls->events, 0, mpi::kMostBlockEvents);
     if (events > kEventsAlwaysAllowed + kMostEventsInByte * bytes.size())
       refuse("more MPI calls than its bytes can hold");
-    keep_harmless(record);
+    keep_harmless(record, [&](std::string_view word) { return reading.placeholders.of(word); });
     if (short_lives.admit(record)) std::visit(collector, std::move(record));
     if (std::max({file.processes.size(), file.threads.size(), file.streams.size()}) > kMostLives)
       refuse(kTooManyLives);

@@ -7,9 +7,11 @@
 #include <vector>
 
 #include "analyzer/ingest/call_blocks.h"
+#include "analyzer/ingest/limits.h"
 #include "analyzer/ingest/record_log.h"
 #include "analyzer/ingest/recording.h"
 #include "analyzer/ingest/series.h"
+#include "common/placeholders.h"
 #include "common/spool_codec.h"
 #include "common/text.h"
 
@@ -130,6 +132,7 @@ struct Reading {
   std::shared_ptr<Spill> spill;
   std::function<void(size_t)> passed;      // as for spool::read_blocks
   size_t whole_lives = kWholeLivesOfFile;  // after so many have ended, short ones are folded
+  Placeholders placeholders;               // for the words that an earlier release stored
 };
 
 // Throws Error for a newer version, and beyond the limits.
