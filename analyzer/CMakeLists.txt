@@ -38,7 +38,7 @@ else()
   message(STATUS "Building without OTF2 3: export will write Perfetto's format only")
   list(FILTER sources EXCLUDE REGEX "/otf2/[a-z_]*.cpp$")
 endif()
-add_library(perfwrap_analyzer STATIC analyze.cpp ${sources})
+add_library(perfwrap_analyzer STATIC analyze.cpp restore_words.cpp ${sources})
 # With CMAKE_UNITY_BUILD, each folder is compiled as one file.
 set_target_properties(perfwrap_analyzer PROPERTIES UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS sources)

@@ -16,6 +16,9 @@ void add_all_formats(Parser& parser, Output& output) {
   parser.choice("--format", output.format, {"text", "json", "markdown", "html"},
                 "markdown is a ticket for cluster support, and html one page with pictures");
   parser.flag("--redact", output.redact, "leave out user names, paths and arguments");
+  parser.flag("--show-command", output.show_command,
+              "put the whole command and all settings on a markdown or html page, unless --redact "
+              "is given");
 }
 
 void add_new_folder(Parser& parser, std::string& folder) {

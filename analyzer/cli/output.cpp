@@ -4,25 +4,44 @@
 
 #include "analyzer/analyze.h"
 #include "analyzer/cli/progress_bar.h"
+#include "analyzer/ingest/stored_words.h"
 #include "analyzer/render/json.h"
 #include "analyzer/render/page/page.h"
 #include "analyzer/render/terminal.h"
 #include "analyzer/render/text.h"
+#include "analyzer/restore_words.h"
 #include "analyzer/store/redact.h"
 #include "analyzer/store/sweep_folder.h"
+#include "analyzer/store/word_filter.h"
 #include "common/error.h"
 #include "common/file.h"
 
 namespace perfwrap::cli {
+namespace {
+
+store::Report read_for(const Output& output, const store::Database& database,
+                       const std::string& run) {
+  store::Report report = store::read_report(database);
+  if (output.hides_words()) {
+    store::WordFilter(database).apply(report);
+  } else {
+    WordRestorer(run).apply(report);
+  }
+  return report;
+}
+
+}  // namespace
 
 store::Database open_with_progress(const std::string& run) {
   const ProgressBar bar;
-  return open_run(run);
+  store::Database database = open_run(run);
+  ingest::save_stored_words(run);
+  return database;
 }
 
 store::Report load_report(const std::string& run, const Output& output) {
   const store::Database database = open_with_progress(run);
-  store::Report report = store::read_report(database);
+  store::Report report = read_for(output, database, run);
   if (output.is_page()) report.overview = store::read_overview(database);
   if (output.redact) store::Redactor(database).apply(report);
   return report;
@@ -36,14 +55,20 @@ compare::Sweep load_sweep(const std::string& folder, const Output& output) {
     compare::SweepRun& run = runs.emplace_back(compare::SweepRun{planned.workers, planned.folder});
     const std::string path = folder + "/" + planned.folder;
     try {
-      run.report = load_report(path, {.redact = output.redact});
-      if (output.redact && !redactor) redactor.emplace(open_run(path));
+      const store::Database database = open_with_progress(path);
+      run.report = read_for(output, database, path);
+      if (output.redact) redactor.emplace(database).apply(*run.report);
       if (path_exists(path + "/" + store::kInterruptedMarker)) run.problem = "it was interrupted";
     } catch (const NewerVersion&) {
       throw;
     } catch (const Error&) {
       run.problem = path_exists(path) ? "its recording cannot be read" : "it was not run";
     }
+  }
+  if (output.hides_words()) {
+    plan.command = store::WordFilter::command(plan.command);
+  } else {
+    WordRestorer(folder).apply(plan.command);
   }
   if (output.redact) plan.command = redactor.value_or(store::Redactor()).command(plan.command);
   compare::Sweep sweep = compare::analyze_sweep(std::move(plan.command), std::move(runs));

@@ -11,9 +11,11 @@ namespace perfwrap::cli {
 
 struct Output {
   std::string format = "text";  // text, json, markdown or html
-  bool redact = false;
+  bool redact = false, show_command = false;
 
   [[nodiscard]] bool is_page() const { return format == "markdown" || format == "html"; }
+  // Whether it is for others, who get only the words that are known to be harmless.
+  [[nodiscard]] bool hides_words() const { return redact || (is_page() && !show_command); }
 };
 
 store::Database open_with_progress(const std::string& run);

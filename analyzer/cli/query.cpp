@@ -1,6 +1,7 @@
 #include "analyzer/cli/options.h"
 #include "analyzer/cli/verbs.h"
 #include "analyzer/render/rows.h"
+#include "analyzer/restore_words.h"
 
 namespace perfwrap::cli {
 
@@ -16,13 +17,19 @@ int query_verb(const Strings& words) {
   std::string run;
   std::string sql;
   std::string format = "table";
+  bool show_command = false;
   add_run(parser, run);
   parser.argument("SQL", sql, "in SQLite's dialect");
   parser.choice("--format", format, {"table", "csv", "json"}, "how to print the rows");
+  parser.flag("--show-command", show_command,
+              "print the words that report.db hides, if the run is yours");
   if (!parser.parse(words)) return 0;
 
   const store::Database database = open_with_progress(run);
-  store::Query rows(database, sql);
+  WordRestorer restorer(run);
+  store::Query rows(database, sql, [&](const std::string& cell) {
+    return show_command ? restorer.cell(cell) : cell;
+  });
   (format == "csv"    ? render::write_csv
    : format == "json" ? render::write_json
                       : render::write_table)(rows, stdout);

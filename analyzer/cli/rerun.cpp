@@ -7,6 +7,7 @@
 
 #include <fnmatch.h>
 #include "common/error.h"
+#include "common/private_file.h"
 #include "common/secrets.h"
 #include "schemas/settings.h"
 
@@ -50,7 +51,16 @@ Rerun::Rerun(const store::Report::Run& run, const Fix& fix)
       has_bad_setting || has_nul(run.directory))
     throw Error("the report is damaged: its fix is no command that can be run");
 
-  if (contains(join(command_, " "), kMasked)) {
+  const std::string whole = line_to_run(set_, command_);
+  if (contains(whole, kHidden)) {
+    throw Error(std::string("the exact command is only in the RUN folder's ") + kPrivateFile +
+                ", which is missing, incomplete or not yours to read, so nothing was run. Fill in "
+                "the hidden "
+                "words, record this yourself, and give that run to --against:\n  " +
+                printable(line()));
+  }
+
+  if (contains(whole, kMasked)) {
     throw Error(
         "an argument looked like a secret and was not stored, so nothing was run. Put it back, "
         "record this yourself, and give that run to --against:\n  " +

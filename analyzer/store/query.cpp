@@ -26,8 +26,8 @@ Statement prepare_reading(const Database& database, const std::string& sql) {
 
 }  // namespace
 
-Query::Query(const Database& database, const std::string& sql)
-    : statement_(prepare_reading(database, sql)) {}
+Query::Query(const Database& database, const std::string& sql, Change change)
+    : statement_(prepare_reading(database, sql)), change_(std::move(change)) {}
 
 Strings Query::columns() const {
   Strings names;
@@ -44,7 +44,7 @@ std::optional<std::vector<Value>> Query::next_row() {
     const int type = sqlite3_column_type(statement_.handle(), i);
     if (type == SQLITE_INTEGER) row[i] = statement_.integer(i);
     if (type == SQLITE_FLOAT) row[i] = statement_.real(i);
-    if (type == SQLITE_TEXT) row[i] = statement_.text(i);
+    if (type == SQLITE_TEXT) row[i] = change_ ? change_(statement_.text(i)) : statement_.text(i);
     if (type == SQLITE_BLOB) {
       std::string hex;
       for (const char byte : statement_.blob(i))

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "analyzer/store/json_text.h"
+#include "analyzer/store/shell_line.h"
 #include "schemas/settings.h"
 
 namespace perfwrap::store {
@@ -35,12 +36,37 @@ bool is_system_path(std::string_view path) {
          path == "/etc/security/limits.conf";
 }
 
+// If a quote opens just before `start`. A shell writes a quote inside quotes as '\''.
+size_t end_of_quotes(std::string_view text, size_t start) {
+  if (text.substr(0, start).ends_with(kSomePath)) start -= strlen(kSomePath);
+  if (start == 0 || !contains("'\"", text.substr(start - 1, 1))) return std::string_view::npos;
+  constexpr std::string_view kInnerQuote = R"('\'')";
+  size_t end = text.find(text[start - 1], start);
+  while (end != std::string_view::npos && text.substr(end).starts_with(kInnerQuote))
+    end = text.find('\'', end + kInnerQuote.size());
+  return end;
+}
+
+// slow-io names a file that no table holds, so only the sentence tells where its name ends.
+std::string without_awaited_file(std::string sentence) {
+  for (const auto& [lead, rest] :
+       {std::pair<std::string_view, std::string_view>{"One of the files is ", "."},
+        {"They had ", " open."}}) {
+    if (sentence.starts_with(lead) && sentence.ends_with(rest) && contains(sentence, "/"))
+      return std::string(lead).append(kSomePath).append(rest);
+  }
+  return sentence;
+}
+
 // Whatever else starts like a path.
 void replace_paths(std::string& text) {
   for (size_t at = 0; (at = text.find('/', at)) != std::string::npos; ++at) {
     size_t start = at;
     while (start > 0 && contains(".~", text.substr(start - 1, 1))) --start;
     size_t end = std::min(text.find_first_of(" \n'\"`", at), text.size());
+    // One with blanks is quoted, and ends with its quotes.
+    if (const size_t closing = end_of_quotes(text, start); closing != std::string::npos)
+      end = closing;
     while (end > at && contains(".,;:)", text.substr(end - 1, 1))) --end;
     const bool follows_path = std::string_view(text).substr(0, start).ends_with(kSomePath);
     if ((start > 0 && is_word_letter(text[start - 1])) || end - at < 2 ||
@@ -117,7 +143,8 @@ Redactor::Redactor(const Database& database) {
   for (Statement row = database.prepare(
            "SELECT directory FROM run UNION SELECT executable FROM programs UNION SELECT path FROM "
            "cgroups UNION SELECT path FROM libraries UNION SELECT mount FROM storage_waits UNION "
-           "SELECT source FROM storage_waits UNION SELECT module FROM frames");
+           "SELECT source FROM storage_waits UNION SELECT module FROM frames UNION SELECT module "
+           "FROM mpi_sites");
        row.step();) {
     learn_path(row.text(0));
   }
@@ -202,11 +229,14 @@ Strings Redactor::command(const Strings& words) const {
   return kept;
 }
 
-// A path in it may be relative or hold blanks, so all goes from the first word with a slash.
+// A path in it may hold blanks, so all goes from its start on. Where a relative one starts cannot
+// be told.
 std::string Redactor::phase(const std::string& name) const {
   const size_t slash = name.find('/');
-  return text(slash == std::string::npos ? name
-                                         : name.substr(0, name.rfind(' ', slash) + 1) + kSomePath);
+  if (slash == std::string::npos) return text(name);
+  const size_t word = name.rfind(' ', slash) + 1;
+  const bool starts_here = name.find_first_not_of(".~", word) == slash;
+  return text(name.substr(0, starts_here ? word : 0) + kSomePath);
 }
 
 // Evidence quotes a launcher's line after "ran", and an argument of the user's after "its own".
@@ -216,21 +246,19 @@ std::string Redactor::quotations(std::string sentence) const {
     const size_t start = found + lead.size();
     const size_t end = sentence.rfind('`');
     if (found == std::string::npos || end < start) continue;
-    const std::vector<std::string_view> words =
-        split(std::string_view(sentence).substr(start, end - start), ' ');
+    const Strings words = words_of_line(sentence.substr(start, end - start));
     sentence.replace(start, end - start,
-                     lead.starts_with("ran") ? join(command({words.begin(), words.end()}), " ")
-                                             : kSomeArguments);
+                     lead.starts_with("ran") ? join(command(words), " ") : kSomeArguments);
   }
   return sentence;
 }
 
 void Redactor::apply(Finding& finding, const Strings& recorded_command) const {
   finding.summary = text(finding.summary);
-  for (std::string& each : finding.evidence) each = text(quotations(each));
+  for (std::string& each : finding.evidence) each = text(quotations(without_awaited_file(each)));
   Fix& fix = finding.fix;
   const std::string advice = text(fix.advice());
-  const std::vector<std::string_view> pasted = split(fix.paste, ' ');
+  const Strings pasted = words_of_line(fix.paste);
   Strings words;
   for (auto& [name, value] : fix.env) {
     value = text(value);
@@ -242,7 +270,7 @@ void Redactor::apply(Finding& finding, const Strings& recorded_command) const {
     words.insert(words.end(), rest.begin(), rest.end());
     fix.paste = join(words, " ");
   } else if (std::any_of(pasted.begin(), pasted.end(), starts_others)) {
-    fix.paste = join(command({pasted.begin(), pasted.end()}), " ");
+    fix.paste = join(command(pasted), " ");
   } else {
     fix.paste = text(fix.paste);
   }

@@ -1,5 +1,6 @@
 #include "analyzer/store/report.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "analyzer/store/json_text.h"
@@ -145,6 +146,39 @@ const Finding* Report::finding_of(const std::string& rule) const {
 const Finding* Report::said_by(const std::string& rule) const {
   const Finding* finding = finding_of(rule);
   return finding != nullptr ? finding : find_rule(verdict.notes, rule);
+}
+
+void change_texts(Report& report, const std::function<std::string(const std::string&)>& change) {
+  const auto apply = [&](std::string& text) { text = change(text); };
+  const auto apply_all = [&](Strings& texts) { std::for_each(texts.begin(), texts.end(), apply); };
+  apply(report.run.workers);
+  apply_all(report.run.settings);
+  for (Report::Worker& worker : report.workers) {
+    apply(worker.name);
+    apply_all(worker.devices);
+  }
+  for (auto* list : {&report.verdict.findings, &report.verdict.notes}) {
+    for (Finding& finding : *list) {
+      apply(finding.summary);
+      apply_all(finding.evidence);
+      apply(finding.fix.text);
+      apply(finding.fix.paste);
+      for (auto& [name, value] : finding.fix.env) apply(value);
+    }
+  }
+  for (NotJudged& each : report.verdict.not_judged) apply(each.reason);
+  for (Report::NotMeasured& each : report.not_measured) {
+    apply(each.what);
+    apply(each.reason);
+  }
+  for (Fact& fact : report.setup) apply(fact.value);
+  for (Rows* rows : {&report.inside.late_workers, &report.inside.last_calls}) {
+    for (Row& row : *rows) {
+      for (auto& [name, value] : row.cells) {
+        if (auto* cell = std::get_if<std::string>(&value)) apply(*cell);
+      }
+    }
+  }
 }
 
 Report read_report(const Database& database) {

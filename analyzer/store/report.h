@@ -1,6 +1,8 @@
 // A report as the renderers and compare see it, read from report.db alone.
 #pragma once
 
+#include <functional>
+
 #include "analyzer/finding.h"
 #include "analyzer/model/account.h"
 #include "analyzer/store/database.h"
@@ -69,6 +71,10 @@ struct Report {
   // This rule's finding or else its note, or null.
   [[nodiscard]] const Finding* said_by(const std::string& rule) const;
 };
+
+// Replaces each text that may quote the job's words, other than those of a command, by what
+// `change` makes of it.
+void change_texts(Report& report, const std::function<std::string(const std::string&)>& change);
 
 Report read_report(const Database& database);
 

@@ -7,10 +7,11 @@
 #include <cstring>
 #include <filesystem>
 #include <nlohmann/json.hpp>
+#include <random>
 
 #include "common/error.h"
 #include "common/file.h"
-#include "common/secrets.h"
+#include "common/private_file.h"
 
 namespace perfwrap::store {
 namespace {
@@ -44,14 +45,18 @@ bool is_sweep(const std::string& folder) {
 }
 
 void write_plan(const std::string& folder, const SweepPlan& plan) {
-  Strings command = without_secrets(plan.command);
+  std::random_device random;
+  const Placeholders placeholders(fmt::format("{} {} {}", random(), random(), random()));
+  HiddenWords words;
+  Strings command = harmless_command(plan.command, false, hide_into(words, placeholders));
   for (std::string& word : command) word = valid_utf8(word);
   const nlohmann::ordered_json json = {{"version", kPlanVersion},
                                        {"command", command},
                                        {"workers", plan.workers},
                                        {"repeats", plan.repeats}};
   File file(plan_path(folder), O_WRONLY | O_CREAT | O_EXCL);
-  if (!file || !file.write(json.dump(2) + "\n") || !file.close())
+  if (!file || !file.write(json.dump(2) + "\n") || !file.close() ||
+      !create_private_file(folder, plan.command, words))
     throw Error("cannot write in the folder " + printable(folder) + ": " + strerror(errno));
 }
 

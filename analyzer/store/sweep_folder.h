@@ -1,4 +1,5 @@
 // A sweep on disk: sweep.json says what was asked for, and each run has a RUN folder beside it.
+// The words that sweep.json hides are in a private file, as those of a run are.
 // Nothing is rewritten as the sweep goes on, so whatever ends it leaves a folder that can be read.
 #pragma once
 
@@ -13,7 +14,7 @@ struct SweepPlan {
   };
   static constexpr int64_t kMostRuns = 10000;
 
-  Strings command;  // with its placeholders
+  Strings command;  // with {workers}; read_plan leaves its hidden words hidden
   std::vector<int64_t> workers;
   int64_t repeats = 1;
 

@@ -6,7 +6,10 @@
 #include <cmath>
 
 #include "analyzer/model/words.h"
+#include "analyzer/store/json_text.h"
+#include "analyzer/store/word_filter.h"
 #include "common/error.h"
+#include "common/harmless.h"
 
 namespace perfwrap::store {
 namespace {
@@ -62,19 +65,26 @@ Trace::Trace(const Database& database) : database_(database) {
   for (Statement row = database.prepare("SELECT id, host FROM nodes"); row.step();)
     hosts[row.integer(0)] = row.text(1);
   read_processes();
+  const WordFilter filter(database);
+  for (auto& [id, process] : processes) {
+    process.name = filter.text(process.name);
+    for (Thread& thread : process.threads) thread.name = filter.text(thread.name);
+  }
   for (Statement row = database.prepare(
            "SELECT coalesce(process, -1), coalesce(thread, -1) FROM markers ORDER BY 1, 2");
        row.step();) {
     if (row.integer(0) == kNobody || processes.contains(row.integer(0)))
       markers.push_back({row.integer(0), row.integer(1)});
   }
-  for (Statement row =
-           database.prepare("SELECT rule, start_s, end_s, summary, fix_text FROM findings "
-                            "LEFT JOIN focus_spans USING (rule) ORDER BY position");
+  for (Statement row = database.prepare("SELECT rule, start_s, end_s, summary, fix_text, "
+                                        "fix_paste, fix_env, fix_command FROM findings "
+                                        "LEFT JOIN focus_spans USING (rule) ORDER BY position");
        row.step();) {
+    Fix fix{row.text(4), map_from_json(row.text(6)), std::nullopt, row.text(5)};
+    if (!row.is_null(7)) fix.command = list_from_json(row.text(7));
     findings.push_back({{row.text(0), ns_in(row, 1), row.is_null(2) ? wall_ns : ns_in(row, 2)},
-                        row.text(3),
-                        row.text(4)});
+                        filter.text(row.text(3)),
+                        filter.fix(fix).text});
   }
   for (Statement row = database.prepare("SELECT node, coalesce(process, -1), rowid FROM tracks");
        row.step();) {
@@ -88,27 +98,27 @@ void Trace::read_processes() {
        row.step();)
     streams.emplace(row.integer(0), row.integer(1));
   for (Statement row = database_.prepare(
-           "SELECT process, node, p.pid, p.name, rank, t.id, tid, coalesce(t.name, p.name), "
-           "active, "
+           "SELECT process, node, p.pid, p.name, rank, t.id, tid, t.name, active, "
            "end_s, worker, min(worker) OVER own = max(worker) OVER own, min(worker) OVER own "
            "FROM threads AS t JOIN processes AS p ON p.id = process "
            "WHERE node IN (SELECT id FROM nodes) WINDOW own AS (PARTITION BY process) ORDER BY "
            "t.id");
        row.step();) {
     const bool is_one_worker = row.integer(11) != 0;
-    const auto named = [&](int worker, int program) {
-      return fmt::format("{} ({})", row.text(worker), row.text(program));
+    const auto named = [&](int worker, const std::string& program) {
+      return fmt::format("{} ({})", row.text(worker), program);
     };
+    const std::string name = row.is_null(7) ? row.text(3) : harmless_thread_name(row.text(7));
     Process& process =
         processes
-            .try_emplace(row.integer(0), Process{row.integer(1), row.integer(2),
-                                                 is_one_worker ? named(12, 3) : row.text(3),
-                                                 row.optional_integer(4)})
+            .try_emplace(row.integer(0),
+                         Process{row.integer(1), row.integer(2),
+                                 is_one_worker ? named(12, row.text(3)) : row.text(3),
+                                 row.optional_integer(4)})
             .first->second;
-    Thread& thread = process.threads.emplace_back(
-        Thread{row.integer(5), row.integer(6),
-               is_one_worker || row.is_null(10) ? row.text(7) : named(10, 7), row.integer(8) != 0,
-               ns_in(row, 9)});
+    Thread& thread = process.threads.emplace_back(Thread{
+        row.integer(5), row.integer(6), is_one_worker || row.is_null(10) ? name : named(10, name),
+        row.integer(8) != 0, ns_in(row, 9)});
     for (auto [at, end] = streams.equal_range(thread.id); at != end; ++at)
       thread.streams.push_back(at->second);
   }

@@ -6,6 +6,7 @@
 
 #include "analyzer/analyze.h"
 #include "analyzer/model/words.h"
+#include "analyzer/restore_words.h"
 #include "analyzer/timeline/packing.h"
 
 namespace perfwrap::gui {
@@ -48,12 +49,13 @@ void read_nodes(Run& run) {
     run.nodes[index_in(run.nodes, row.integer(0))].cpus.push_back(
         {number(1), number(2), number(3), number(4), row.integer(5) != 0});
   }
+  WordRestorer restorer(run.path);
   for (Statement row =
            run.database.prepare("SELECT id, node, name, pid, rank FROM processes ORDER BY id");
        row.step();) {
     Run::Process& process = append(run.processes, row);
-    process = {printable(row.text(2)), index_in(run.nodes, row.integer(1)), row.integer(3),
-               row.optional_integer(4)};
+    process = {printable(restorer.text(row.text(2))), index_in(run.nodes, row.integer(1)),
+               row.integer(3), row.optional_integer(4)};
     run.nodes[process.node].processes.push_back(static_cast<int>(row.integer(0)));
   }
 }
@@ -196,6 +198,7 @@ int64_t to_nanoseconds(double seconds) {
 Run::Run(const std::string& run) : path(run), database(open_run(run)) {
   try {
     report = store::read_report(database);
+    WordRestorer(run).apply(report);
     wall_ns = std::max<int64_t>(to_nanoseconds(report.run.wall_s), 1);
     read_nodes(*this);
     read_threads(*this);

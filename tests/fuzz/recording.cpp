@@ -7,6 +7,7 @@
 #include "analyzer/render/json.h"
 #include "analyzer/render/text.h"
 #include "analyzer/store/redact.h"
+#include "analyzer/store/word_filter.h"
 #include "common/compression.h"
 #include "common/file.h"
 #include "common/spool_codec.h"
@@ -95,6 +96,7 @@ void analyze(std::string_view payload) {
   report.overview = store::read_overview(database);
   render::report_text(report, {true, true});
   render::write_perfetto(store::Trace(database), {}, [](std::string_view) {});
+  store::WordFilter(database).apply(report);
   store::Redactor(database).apply(report);
   render::report_json(report);
 }

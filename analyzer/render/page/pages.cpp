@@ -6,6 +6,7 @@
 #include "analyzer/model/words.h"
 #include "analyzer/render/inside_text.h"
 #include "analyzer/render/page/figures.h"
+#include "common/placeholders.h"
 
 namespace perfwrap::render {
 namespace {
@@ -18,8 +19,12 @@ std::string as_sentence(std::string text) {
   return text;
 }
 
-Code command_block(const Strings& words, bool is_redacted) {
-  return {is_redacted ? printable(join(words, " ")) : shell_command(words)};
+void add_command(Page& page, const Strings& words, bool is_redacted) {
+  const std::string line = is_redacted ? printable(join(words, " ")) : shell_command(words);
+  page.add(Code{line});
+  if (!is_redacted && contains(line, kHidden))
+    page.add(
+        Paragraph{"Words that may be secret are hidden. The run's owner can add --show-command."});
 }
 
 void add_finding(Page& page, const std::string& label, const Finding& finding) {
@@ -62,7 +67,7 @@ void add_setup(Page& page, const store::Report& report) {
                                      {Topic::Limits, "Limits"},
                                      {Topic::Versions, "Versions"}}) {
     page.add(Heading{title});
-    if (topic == Topic::Job) page.add(command_block(report.run.command, report.is_redacted));
+    if (topic == Topic::Job) add_command(page, report.run.command, report.is_redacted);
     List list;
     for (const store::Fact& fact : report.setup) {
       if (fact.topic == topic) list.items.push_back(fact.name + ": " + fact.value);
@@ -127,7 +132,7 @@ Page comparison_page(const compare::Comparison& comparison, const store::Report*
     if (report == nullptr) continue;
     page.add(Heading{fmt::format("Run {}", name)});
     page.add(Paragraph{as_sentence(headline(*report))});
-    page.add(command_block(report->run.command, report->is_redacted));
+    add_command(page, report->run.command, report->is_redacted);
     if (report->workers.empty()) continue;
     for (Figure figure :
          {ledger_figure(*report), placement_figure(*report), timeline_figure(*report)}) {
@@ -161,7 +166,7 @@ Page sweep_page(const compare::Sweep& sweep) {
     page.add(std::move(findings));
   }
   page.add(Heading{"Command"});
-  page.add(command_block(sweep.command, sweep.is_redacted));
+  add_command(page, sweep.command, sweep.is_redacted);
   return page;
 }
 
