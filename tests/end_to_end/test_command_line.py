@@ -13,6 +13,7 @@ from harness import (
     CPUS,
     PERFWRAP,
     Run,
+    answer,
     need,
     need_two_cpus,
     program,
@@ -244,7 +245,9 @@ def test_the_jobs_words_stay_text():
 
 def test_arguments_that_are_not_utf8():
     recorded = record("true", os.fsdecode(b"caf\xe9"))
-    assert recorded.sql("SELECT command ->> 1 FROM run") == [("caf\\xe9",)]
+    assert recorded.report["run"]["command"][1] == "caf\\xe9"
+    shown = answer("query", recorded.path, "SELECT command ->> 1 AS t FROM run", "--show-command")
+    assert shown == [{"t": "caf\\xe9"}]
 
 
 def test_a_run_folder_that_cannot_be_written_is_still_reported():

@@ -150,7 +150,8 @@ def test_the_jobs_words_stay_text_everywhere():
         ["report", "sweep/w2-1"],
         ["compare", plain, "sweep/w2-1"],
     ):
-        for text in (in_browser(*arguments)["text"], as_ticket(*arguments)):
+        whole = [*arguments, "--show-command"]
+        for text in (in_browser(*whole)["text"], as_ticket(*whole)):
             assert name in text
             assert "\x1b" not in text
             assert text.count(MARKUP) >= (1 if arguments[1] == "sweep" else 2)

@@ -12,6 +12,7 @@ from harness import (
     PROGRAMS,
     PYTHON,
     Run,
+    answer,
     need,
     program,
     record,
@@ -46,9 +47,8 @@ def test_short_lives_have_their_totals_and_creators():
     assert recorded.sql("SELECT created_by FROM threads WHERE tid = ?", tids["thread"]) == [
         ("lives",)
     ]
-    assert recorded.sql("SELECT command ->> 1 FROM processes WHERE pid = ?", tids["spawn"]) == [
-        ("spawn",)
-    ]
+    sql = f"SELECT command ->> 1 AS word FROM processes WHERE pid = {tids['spawn']}"
+    assert answer("query", recorded.path, sql, "--show-command") == [{"word": "spawn"}]
 
 
 def test_mask_changes_name_their_author():
@@ -157,8 +157,9 @@ def test_a_program_that_drops_the_preload_is_still_seen():
 
 def test_so_is_one_with_the_name_that_its_process_had_before():
     script = "(sleep 0.2; exec env -u LD_PRELOAD sh -c 'sleep 0.4; true' unseen); true"
-    commands = record("sh", "-c", script).sql("SELECT command FROM programs WHERE NOT has_shim")
-    assert ('["sh","-c","sleep 0.4; true","unseen"]',) in commands
+    sql = "SELECT command FROM programs WHERE NOT has_shim"
+    commands = answer("query", record("sh", "-c", script).path, sql, "--show-command")
+    assert {"command": '["sh","-c","sleep 0.4; true","unseen"]'} in commands
 
 
 def test_the_node_is_described():
