@@ -155,12 +155,13 @@ class CommandFilter {
     if ((!is_mca && option != "genv") || contains(next(), "=") || kept_.size() + 2 >= words_.size())
       return false;
     keep(next());
-    const std::string& name = next();
-    keep(assignment(name));
+    keep(assignment(next()));
+    const std::string name = kept_.back();
     if (contains(name, "=")) return true;
+    const bool is_secret = suggests_secret(name) || has_placeholder(name);
     const bool names_place = name.ends_with("_if_include") || name.ends_with("_if_exclude");
-    keep(!is_mca                               ? variable(name, next())
-         : suggests_secret(name)               ? hidden(next())
+    keep(is_secret                             ? hidden(next())
+         : !is_mca                             ? variable(name, next())
          : names_place && is_name_list(next()) ? next()
                                                : harmless_setting(name, next(), hide_));
     return true;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/vocabulary.h"
+
 namespace perfwrap {
 namespace {
 
@@ -80,8 +82,15 @@ bool looks_like_token(std::string_view word, bool may_be_random) {
   return longest >= kShortestRandom && digits >= 3 && 4 * changes >= word.size();
 }
 
+// A key is often hexadecimal too, as after "wandb login" or --hmac-key. A cache's key is a hash.
 bool is_token_after(std::string_view name, std::string_view word) {
-  return looks_like_token(word, !names_checksum(name) && !is_checksum(word));
+  const auto names_key = [&] {
+    const std::string plain = lower_case(name);
+    return contains(plain, "secret") ||
+           (announces_secret(name) && !contains(plain, "cache") && !plain.ends_with("code"));
+  };
+  return looks_like_token(word, false) || (looks_like_token(word, true) && !names_checksum(name) &&
+                                           (!is_checksum(word) || names_key()));
 }
 
 std::string mask_logins(std::string text) {

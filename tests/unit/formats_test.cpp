@@ -139,7 +139,7 @@ TEST(CallBlocks, SpilledOnesComeBackInOrderWithTheirTimesMoved) {
 }
 
 TEST(Secrets, AreMaskedInEveryPlaceThatTheyUsuallyStand) {
-  const std::string key = "0a1b2c3d4e5f60718293a4b5c6d7e8f90a1b2c3d";
+  const std::string key = "0a1B2c3d4e5F60718293x4b5c6d7Q8f90a1z2c3d";
   EXPECT_EQ(without_secrets({"a", "--db-password", "x y", "--hf_token=abcdefgh", "API_KEY=abcdefgh",
                              key, "--id=" + key, "https://ann:pw@host/a?token=abcdefgh&b=1",
                              "sk-proj-abcdefghijklmnopq"}),

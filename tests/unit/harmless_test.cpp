@@ -221,6 +221,8 @@ TEST(Secrets, AHashOrAChecksumIsNone) {
                          "sha256-" + base32,
                          "--checksum=" + base32};
   EXPECT_EQ(without_secrets(words), words);
+  EXPECT_EQ(without_secrets({"login", hash, "--hmac-key=" + hash, "--cache-key", hash}),
+            (Strings{"login", "<masked>", "--hmac-key=<masked>", "--cache-key", hash}));
   EXPECT_EQ(without_secrets({"--token", hash, "https://" + hash + "@host", "sk-" + hash, base32}),
             (Strings{"--token", "<masked>", "https://<masked>@host", "<masked>", "<masked>"}));
 }
