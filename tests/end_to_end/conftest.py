@@ -24,6 +24,8 @@ def stolen_and_all_ticks():
 
 def pytest_runtest_protocol(item, nextitem):
     """The tests need an idle machine. One that fails while the hypervisor was busy is repeated."""
+    if item.get_closest_marker("once"):
+        return None
     item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
     for attempts_left in (2, 1, 0):
         stolen_before, all_before = stolen_and_all_ticks()

@@ -37,7 +37,13 @@ def on_each_rank(ranks, counts):
 @libraries
 @pytest.mark.parametrize(
     ("name", "ranks"),
-    [("mpi_counts", 4), ("mpi_counts_cxx", 2), ("mpi_threads", 2), ("mpi_large", 2)],
+    [
+        ("mpi_counts", 4),
+        ("mpi_counts_cxx", 2),
+        ("mpi_threads", 2),
+        ("mpi_short_threads", 2),
+        ("mpi_large", 2),
+    ],
 )
 def test_counts_equal_the_programs_own(library, name, ranks):
     recorded = record(*mpirun(library, ranks), program(f"{name}_{library}"))

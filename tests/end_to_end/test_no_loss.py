@@ -108,6 +108,32 @@ def test_the_victims_of_terminate_keep_their_time():
     assert sum(worker["cpu_s"] for worker in recorded.workers) == pytest.approx(used_s, rel=0.1)
 
 
+def test_workers_that_outlive_the_command_are_reported_as_far_as_they_were_seen():
+    script = """if True:
+        import os, time
+        done, tell = os.pipe()
+        for _ in range(2):
+            if os.fork() == 0:
+                os.setsid()
+                if os.fork() == 0:
+                    while time.process_time() < 0.5:
+                        pass
+                    os.close(tell), os.close(1), os.close(2)
+                    while not os.path.exists("over"):
+                        time.sleep(0.05)
+                os._exit(0)
+            os.wait()
+        os.close(tell)
+        os.read(done, 1)"""
+    try:
+        recorded = record(PYTHON, "-c", script)
+    finally:
+        Path("over").touch()
+    assert not recorded.report["run"]["complete"]
+    assert recorded.gaps["processes that ran on after the command had ended"] == "2 of them"
+    assert [round(worker["cpu_s"], 1) for worker in recorded.workers] == [0.5, 0.5]
+
+
 def ours_below(pid):
     return [each for child in children_of(pid) for each in (int(child), *ours_below(child))]
 

@@ -31,7 +31,7 @@ set_target_properties(soft_pmu PROPERTIES PREFIX "")
 
 add_library(pinning_plugin MODULE pinning_plugin.c)
 add_library(interposer MODULE interposer.c)
-add_library(last_state MODULE last_state.c)
+add_library(writes_state MODULE writes_state.c)
 add_library(skewed_clock MODULE skewed_clock.c)
 
 find_package(OpenMP COMPONENTS CXX REQUIRED)

@@ -5,7 +5,8 @@
 //   mpi_polls bursts         the same, but it polls 2,000 times and then computes for 5 ms
 //   mpi_polls naps           the same, but it sleeps instead
 //
-// The last three print the share of the waiting that the loop takes without its polls.
+// The last three print the share of the waiting that the loop takes without its polls, and the
+// seconds of waiting.
 #include <time.h>
 
 #include "tally.h"
@@ -74,14 +75,14 @@ static void wait_by_polling(const char* way, long steps) {
   }
   CALL(1, Irecv, inbox[0], 1, MPI_CHAR, 1, 0, MPI_COMM_WORLD, &requests[0]);
   long polls = 0;
-  const double start_s = cpu_s();
+  const double start_s = cpu_s(), began_s = MPI_Wtime();
   for (int flag = 0; !flag;) {
     MPI_Test(&requests[0], &flag, MPI_STATUS_IGNORE);
     between_polls(way, steps, ++polls);
   }
-  const double middle_s = cpu_s();
+  const double middle_s = cpu_s(), waited_s = MPI_Wtime() - began_s;
   for (long poll = 1; *way != 'n' && poll <= polls; poll++) between_polls(way, steps, poll);
-  printf("%f\n", (cpu_s() - middle_s) / (middle_s - start_s));
+  printf("%f %f\n", (cpu_s() - middle_s) / (middle_s - start_s), waited_s);
   tally("MPI_Test", polls, 0);
 }
 

@@ -1,5 +1,5 @@
-// Preloaded, it appends a line to $LAST_STATE as each program ends: its name, the signals that it
-// blocks, ignores and catches, and its open descriptors.
+// Preloaded, it appends a line to $STATES as each program starts and as it ends: its name, the
+// signals that it blocks, ignores and catches, and its open descriptors.
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
@@ -8,8 +8,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-__attribute__((destructor)) static void write_state(void) {
+__attribute__((constructor, destructor)) static void write_state(void) {
   char line[4096];
+  const int errno_before = errno;
   int size = snprintf(line, 256, "%.200s signals ", program_invocation_short_name);
   sigset_t blocked;
   sigprocmask(SIG_BLOCK, NULL, &blocked);
@@ -24,7 +25,8 @@ __attribute__((destructor)) static void write_state(void) {
     if (fcntl(fd, F_GETFD) >= 0) size += sprintf(line + size, " %d", fd);
   }
   line[size++] = '\n';
-  const char* path = getenv("LAST_STATE");
+  const char* path = getenv("STATES");
   const int file = path != NULL ? open(path, O_WRONLY | O_APPEND) : -1;
   if (file >= 0 && write(file, line, size) == size) close(file);
+  errno = errno_before;
 }
