@@ -2,14 +2,14 @@
 // Header-only and free of allocation, because the shim includes it.
 #pragma once
 
-#include <linux/futex.h>
-#include <sys/stat.h>
-#include <sys/utsname.h>
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <linux/futex.h>
 #include <linux/magic.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
 #include <sys/vfs.h>
 #include <array>
 #include <climits>
@@ -70,7 +70,8 @@ inline uint64_t identity_of(const Path& path) {
 // By the system call, because glibc before 2.33 has no function stat.
 inline uint64_t own_pid_namespace() {
   struct stat info {};
-  return system_call(SYS_newfstatat, AT_FDCWD, "/proc/self/ns/pid", &info, 0) == 0 ? info.st_ino : 0;
+  return system_call(SYS_newfstatat, AT_FDCWD, "/proc/self/ns/pid", &info, 0) == 0 ? info.st_ino
+                                                                                   : 0;
 }
 
 // How much memory a process may pin, which RDMA needs. 0 is the caller.
@@ -106,8 +107,10 @@ inline Confinement confinement_of(const char* status_path) {
       line << chunk[i];
       if (chunk[i] != '\n') continue;
       // Before Linux 5.9 there is only the mode, which counts as one filter.
-      if (const char* rest = after(line.c_str(), "Seccomp:")) found.filters = next_number(rest) != 0;
-      if (const char* rest = after(line.c_str(), "Seccomp_filters:")) found.filters = next_number(rest);
+      if (const char* rest = after(line.c_str(), "Seccomp:"))
+        found.filters = next_number(rest) != 0;
+      if (const char* rest = after(line.c_str(), "Seccomp_filters:"))
+        found.filters = next_number(rest);
       if (const char* rest = after(line.c_str(), "PPid:")) found.parent_pid = next_number(rest);
       line = {};
     }

@@ -33,7 +33,10 @@ template <class... Arguments>
   register long x3 asm("x3") = word[3];
   register long x4 asm("x4") = word[4];
   register long x5 asm("x5") = word[5];
-  asm volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5) : "memory");
+  asm volatile("svc 0"
+               : "+r"(x0)
+               : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5)
+               : "memory");
   return x0;
 #else
   const int saved = errno;

@@ -48,9 +48,9 @@ struct Event {
   // MpiSegmentReused: the serial. ProcessEnd: the exit status. ChildKilled: the child.
   int32_t other;
   MaskCall call;
-  // ThreadEnd, ProcessEnd: the agent is to read queue time and I/O, if it still can. They stand only
-  // in /proc, where a process with several threads must not open files: one of the others may count
-  // on getting the lowest free descriptor.
+  // ThreadEnd, ProcessEnd: the agent is to read queue time and I/O, if it still can. They stand
+  // only in /proc, where a process with several threads must not open files: one of the others may
+  // count on getting the lowest free descriptor.
   uint32_t needs_reading;
   int32_t signal;          // that killed it
   uint64_t pid_namespace;  // pids mean nothing outside it
@@ -152,23 +152,24 @@ struct Journal {
   std::atomic<uint32_t> doorbell;  // futex on which the agent sleeps
   std::atomic<uint32_t> flushes_asked;
   std::atomic<uint32_t> flushes_done;  // futex on which an ending task waits
-  // Of those that wait for that reading. The agent allows only so many, which bounds its work and the job's waits.
+  // Of those that wait for that reading. The agent allows only so many, which bounds its work and
+  // the job's waits.
   std::atomic<uint32_t> readings_asked, readings_allowed;
   std::atomic<uint32_t> readings_done;  // futex
-  std::atomic<uint32_t> joins;         // counts programs started, plus kClosed
-  std::atomic<int32_t> agent_pid;      // 0 while it starts, -1 if it could not
+  std::atomic<uint32_t> joins;          // counts programs started, plus kClosed
+  std::atomic<int32_t> agent_pid;       // 0 while it starts, -1 if it could not
   std::atomic<uint64_t> agent_pid_namespace;
   std::atomic<int32_t> founder_pid;  // of the process that started the agent, if the shim did
   std::atomic<uint32_t> was_locked;  // by its agent, which is therefore dead if it is not now
   std::atomic<uint32_t> marks_claimed, marks_posted;
-  std::atomic<uint32_t> command_ended;  // set by the launcher, for its own agent
-  std::atomic<uint32_t> segments_wanted;  // whether or not they could be made; gives the serials
+  std::atomic<uint32_t> command_ended;      // set by the launcher, for its own agent
+  std::atomic<uint32_t> segments_wanted;    // whether or not they could be made; gives the serials
   std::atomic<uint32_t> filters_installed;  // by seccomp, each of which silenced the shim
   std::atomic<uint64_t> segment_bytes;
   Pool<Event, 2048> events;
   Pool<ExecEvent, 288> execs;
   Pool<Mark, 4096> marks;  // apart, so that a flood of them displaces nothing
-  PidSet tracer_chosen;     // processes that have called PR_SET_PTRACER, through us or themselves
+  PidSet tracer_chosen;    // processes that have called PR_SET_PTRACER, through us or themselves
 };
 
 }  // namespace perfwrap::journal

@@ -1,7 +1,7 @@
 // An MPI segment: one file in tmpfs for each thread that calls MPI, a Header and then a ring of
-// Events. Short threads use one in turn. The thread is the only writer of everything but `tail`; the agent is the only reader. The
-// file outlives the thread, so every finished call survives SIGKILL. Times are ticks of the cycle
-// counter.
+// Events. Short threads use one in turn. The thread is the only writer of everything but `tail`;
+// the agent is the only reader. The file outlives the thread, so every finished call survives
+// SIGKILL. Times are ticks of the cycle counter.
 #pragma once
 
 #include <array>
@@ -46,7 +46,7 @@ inline constexpr int32_t kAnyPeer = -2;
 inline constexpr uint64_t kLeastAwaitedBytes = 4096;
 
 enum class EventKind : uint8_t {
-  Call,      // a collective's tag is its sequence number on the communicator
+  Call,  // a collective's tag is its sequence number on the communicator
   // `bytes` calls between start and start + ticks; peer and tag hold their ticks in MPI. With a
   // `site`, which is that of the first, all were polls that found nothing, so no message is hidden.
   Fold,
@@ -118,7 +118,7 @@ struct Header {
 
   alignas(64) Published<uint64_t> tail;  // the agent's
 
-  alignas(64) uint32_t capacity;              // of the ring; a power of two
+  alignas(64) uint32_t capacity;  // of the ring; a power of two
   uint32_t serial;
   uint32_t decodes_arguments;                 // 0 for an unknown ABI: timing only
   Published<int32_t> world_rank, world_size;  // size 0 until MPI_Init has returned

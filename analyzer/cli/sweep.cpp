@@ -12,8 +12,8 @@
 #include "analyzer/store/sweep_folder.h"
 #include "common/error.h"
 #include "common/file.h"
-#include "preload/launch/signal_relay.h"
 #include "preload/launch/run_folder.h"
+#include "preload/launch/signal_relay.h"
 
 namespace perfwrap::cli {
 namespace {

@@ -110,7 +110,8 @@ class Agent {
     sources_.streams.calibrate();
     const uint32_t readings = journal_.readings_asked.load();
     job_.read_journal();
-    if (journal_.readings_done.exchange(readings) != readings) journal::wake_all(journal_.readings_done);
+    if (journal_.readings_done.exchange(readings) != readings)
+      journal::wake_all(journal_.readings_done);
     allow_readings();
     if (hurry || now_ns() >= next_sample_ns_ || job_.has_unknown_rank()) sample();
     sources_.streams.drain();
@@ -126,7 +127,8 @@ class Agent {
   void await_survivors() {
     const std::string run_id(split(base_name(options_.journal_path), '.').at(1));
     for (const int64_t deadline_ns = now_ns() + kSurvivorsGraceNs;; step(true)) {
-      survivors_ = std::ssize(job_.running_pids()) + count_strays(job_.young_outside_pids(), run_id);
+      survivors_ =
+          std::ssize(job_.running_pids()) + count_strays(job_.young_outside_pids(), run_id);
       if (survivors_ == 0 || now_ns() >= deadline_ns) return;
       journal::wait_for_change(journal_.doorbell, journal_.doorbell, kSurvivorsCheckNs);
     }
@@ -218,10 +220,12 @@ class Agent {
         {"Python stacks that changed while they were read", sources_.stacks.torn_stacks()},
         {"frames and stacks beyond the recorder's limit", sources_.stacks.refused_frames()},
         {"TCP connections beyond the recorder's limit", sources_.site.unfollowed_sockets()},
-        {"marks that came too fast, or past --max-size",
-         dropped_marks + job_.dropped_marks() + mark_lines_.dropped() + output_.held().dropped_marks()},
+        {"marks that came too fast, or past --max-size", dropped_marks + job_.dropped_marks() +
+                                                             mark_lines_.dropped() +
+                                                             output_.held().dropped_marks()},
         {"blocks that could not be written to the RUN folder", output_.lost_blocks()},
-        {"agents that neared --max-size and kept only totals from then on", output_.has_room() ? 0 : 1},
+        {"agents that neared --max-size and kept only totals from then on",
+         output_.has_room() ? 0 : 1},
     }};
     for (const spool::Loss& loss : losses) {
       if (loss.count != std::exchange(losses_written_[loss.what], loss.count)) output_.add(loss);

@@ -68,17 +68,19 @@ Life HeldRecords::owner_of(const spool::Record& record) {
 void HeldRecords::add(spool::Record record) {
   using namespace spool;
   if (holds_one_of<Mark, MarkLine>(record)) ++dropped_marks_;
-  if (holds_one_of<Mark, MarkLine, NativeSamples, Module, Frame, Stack, MpiMembers, Neighbour, Probe,
-                   TcpSocket>(record))
+  if (holds_one_of<Mark, MarkLine, NativeSamples, Module, Frame, Stack, MpiMembers, Neighbour,
+                   Probe, TcpSocket>(record))
     return;
   if (auto* sample = std::get_if<ThreadSample>(&record)) sample->stack = 0;
-  if (const auto* stream = std::get_if<spool::MpiStream>(&record)) stream_threads_[stream->id] = stream->thread;
+  if (const auto* stream = std::get_if<spool::MpiStream>(&record))
+    stream_threads_[stream->id] = stream->thread;
   const Life owner = owner_of(record);
   if (dropped_.contains(owner)) return;
   Group& group = groups_[owner];
   if (const auto* stream = std::get_if<spool::MpiStream>(&record)) group.streams.insert(stream->id);
   if (std::holds_alternative<Process>(record)) group.has_birth = true;
-  if (const auto* thread = std::get_if<spool::Thread>(&record); thread != nullptr && thread->id > newest_thread_) {
+  if (const auto* thread = std::get_if<spool::Thread>(&record);
+      thread != nullptr && thread->id > newest_thread_) {
     newest_thread_ = thread->id;
     group.has_birth = true;
     group.process = thread->process;

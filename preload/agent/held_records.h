@@ -44,7 +44,7 @@ class HeldRecords {
 
   std::map<Life, Group> groups_;
   std::map<int64_t, int64_t> stream_threads_;
-  std::set<Life> dropped_;  // the latest, of which more records may come
+  std::set<Life> dropped_;     // the latest, of which more records may come
   int64_t newest_thread_ = 0;  // a thread's record comes again, as when it is renamed
   int64_t bytes_ = 0, dropped_threads_ = 0, dropped_marks_ = 0;
 };

@@ -304,7 +304,8 @@ void Job::forget_ended() {
       release(thread->second);
       const int64_t lived_ns = thread->second.last().time_ns - thread->second.start_ns();
       if (thread->first == process->first) process_lived_ns = lived_ns;
-      if (thread->first != process->first) output_.note_end({Life::kThread, thread->second.id()}, lived_ns);
+      if (thread->first != process->first)
+        output_.note_end({Life::kThread, thread->second.id()}, lived_ns);
       thread = threads.erase(thread);
     }
     if (all_ended) {

@@ -172,24 +172,27 @@ bool Job::apply(const journal::Event& event, const journal::ExecEvent* exec) {
   return true;
 }
 
-void Job::apply_end(Process& process, Thread& thread, const journal::Event& event, int64_t time_ns) {
+void Job::apply_end(Process& process, Thread& thread, const journal::Event& event,
+                    int64_t time_ns) {
   MpiStreams& streams = sources_.streams;
   if (event.kind == Kind::ThreadEnd) {
     const spool::ThreadSample before = thread.last();
     // A thread that has given up its segment says how long it was in MPI.
     const uint64_t ticks = event.totals.mpi_ticks;
     if (ticks != 0) streams.leave(thread.id());
-    thread.announce_end(time_ns, event, ticks != 0 ? streams.span_ns(ticks) : streams.mpi_ns(thread.id()),
+    thread.announce_end(time_ns, event,
+                        ticks != 0 ? streams.span_ns(ticks) : streams.mpi_ns(thread.id()),
                         recent_queue_ns_ / std::max<int64_t>(recent_slices_, 1));
     return add_to_totals(before, thread.last());
   }
   process.announced_end = true;
   output_.add(spool::ProcessExit{process.id, event.other});
-  output_.add(spool::ProcessSample{.process = process.id,
-                                   .time_ns = time_ns,
-                                   .peak_memory_bytes = static_cast<int64_t>(event.peak_memory_bytes),
-                                   .cpu_ns = static_cast<int64_t>(event.totals.cpu_ns),
-                                   .children_cpu_ns = static_cast<int64_t>(event.children_cpu_ns)});
+  output_.add(
+      spool::ProcessSample{.process = process.id,
+                           .time_ns = time_ns,
+                           .peak_memory_bytes = static_cast<int64_t>(event.peak_memory_bytes),
+                           .cpu_ns = static_cast<int64_t>(event.totals.cpu_ns),
+                           .children_cpu_ns = static_cast<int64_t>(event.children_cpu_ns)});
   if (event.needs_reading == 0) return;
   for (auto& [tid, other] : process.threads) {
     const spool::ThreadSample before = other.last();

@@ -47,9 +47,9 @@ class Output::Writer {
     for (;;) {
       // Much is written only once, so a block waits for the disk to recover. A new one is a new
       // attempt.
-      const bool has_work = queue->changed.wait_for(lock, std::chrono::nanoseconds(kMarkerIntervalNs), [&] {
-        return !queue->blocks.empty() && !queue->failing;
-      });
+      const bool has_work =
+          queue->changed.wait_for(lock, std::chrono::nanoseconds(kMarkerIntervalNs),
+                                  [&] { return !queue->blocks.empty() && !queue->failing; });
       const std::string* blocks = has_work ? &queue->blocks.front() : nullptr;
       lock.unlock();
       const bool is_done = has_work && (!is_wanted || write(*blocks));
@@ -96,7 +96,8 @@ class Output::Writer {
     }
     queue->others_bytes = bytes;
     queue->agents = agents;
-    next_count_bytes = written_bytes + (budget_bytes - bytes - written_bytes) / agents / kCountsPerShare;
+    next_count_bytes =
+        written_bytes + (budget_bytes - bytes - written_bytes) / agents / kCountsPerShare;
   }
 
   void look_at_marker() {
@@ -126,7 +127,8 @@ void Output::add(const spool::Record& record) {
 }
 
 void Output::note_end(Life life, int64_t lived_ns) {
-  const int64_t room = std::clamp(left_bytes() / queue_->agents / 2, kLeastHeldBytes, kMostHeldBytes);
+  const int64_t room =
+      std::clamp(left_bytes() / queue_->agents / 2, kLeastHeldBytes, kMostHeldBytes);
   // Half is kept for those that lived long, which a crowd of short ones must not displace.
   if (held_.bytes() > (lived_ns < kSecond ? room / 2 : room)) held_.drop(life);
 }

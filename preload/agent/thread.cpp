@@ -126,8 +126,8 @@ void Thread::set_mask(spool::Mask mask) {
   output_.add(mask);
 }
 
-// Of a thread that never blocked, all time off a CPU was in a queue. Otherwise each time slice since
-// the last sample is taken to have queued as long as its earlier ones, or as the job's.
+// Of a thread that never blocked, all time off a CPU was in a queue. Otherwise each time slice
+// since the last sample is taken to have queued as long as its earlier ones, or as the job's.
 int64_t Thread::likely_queue_ns(const spool::ThreadSample& end, bool has_blocked,
                                 int64_t usual_queue_ns) const {
   constexpr int64_t kTellingSlices = 8;
@@ -149,13 +149,17 @@ void Thread::announce_end(int64_t time_ns, const journal::Event& end, int64_t mp
   sample.kernel_ns = signed_(totals.kernel_ns);
   sample.slices = signed_(totals.slices);
   sample.mpi_ns = mpi_ns;
-  spool::ThreadIo io{0, signed_(totals.read_bytes), signed_(totals.written_bytes),
-                     signed_(totals.storage_read_bytes), signed_(totals.storage_written_bytes),
+  spool::ThreadIo io{0,
+                     signed_(totals.read_bytes),
+                     signed_(totals.written_bytes),
+                     signed_(totals.storage_read_bytes),
+                     signed_(totals.storage_written_bytes),
                      signed_(totals.writes)};
   if (end.needs_reading != 0) {
     const auto times = parse_schedstat(schedstat_.read());
-    sample.queue_ns = times ? times->queue_ns
-                            : likely_queue_ns(sample, totals.voluntary_switches != 0, usual_queue_ns);
+    sample.queue_ns = times
+                          ? times->queue_ns
+                          : likely_queue_ns(sample, totals.voluntary_switches != 0, usual_queue_ns);
     const spool::ThreadIo seen = times ? read_io().value_or(io_) : io_;
     io.read_bytes = seen.read_bytes;
     io.written_bytes = seen.written_bytes;

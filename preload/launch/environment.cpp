@@ -33,7 +33,9 @@ std::string for_any_loader(const std::string& shim) {
   const std::string folder = shim.substr(0, shim.size() - name.size());
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   const auto* platform = reinterpret_cast<const char*>(getauxval(AT_PLATFORM));
-  return platform != nullptr && path_exists(folder + platform + "/" + name) ? folder + "$PLATFORM/" + name : shim;
+  return platform != nullptr && path_exists(folder + platform + "/" + name)
+             ? folder + "$PLATFORM/" + name
+             : shim;
 }
 
 void add_preload(Environment& environment, const std::string& shim) {

@@ -68,10 +68,12 @@ class StandIn {
     const Witness::Signal signal = Witness::Signal::of(info);
     // The kernel sends SIGPIPE and SIGXFSZ in the name of the process that caused them.
     if (signal.sender == getpid() || (info.si_signo == SIGCHLD && info.si_code > 0)) return;
-    if (is_among(info.si_signo, kStops) || info.si_signo == SIGCONT) is_asked_to_stop_ = info.si_signo != SIGCONT;
+    if (is_among(info.si_signo, kStops) || info.si_signo == SIGCONT)
+      is_asked_to_stop_ = info.si_signo != SIGCONT;
     // The terminal's signals go to the whole group, which is known even if no witness could start.
-    const bool is_terminals = info.si_code == SI_KERNEL &&
-                              is_among(info.si_signo, std::array{SIGINT, SIGQUIT, SIGTSTP, SIGWINCH});
+    const bool is_terminals =
+        info.si_code == SI_KERNEL &&
+        is_among(info.si_signo, std::array{SIGINT, SIGQUIT, SIGTSTP, SIGWINCH});
     const bool group_got = witnesses_.in_group.also_got(signal) || is_terminals;
     const bool is_settled = group_got && getpgid(child_) == getpgrp();
     if (!is_settled) return in_doubt_.push_back({info, group_got, now_ns() + kDoubtNs});
@@ -102,7 +104,8 @@ class StandIn {
     const bool all_got = witnesses_.apart.also_got(signal);
     if (all_got || (group_got && getpgid(child_) == getpgrp())) return;
     if (group_got) {
-      // As the leader, the command could not have left the group. Otherwise it would have missed this.
+      // As the leader, the command could not have left the group. Otherwise it would have missed
+      // this.
       if (is_leader_) killpg(getpgid(child_), info.si_signo);
       return;
     }
@@ -119,7 +122,8 @@ class StandIn {
     if (tcsetpgrp(terminal_.fd(), child_) == 0) killpg(child_, SIGCONT);
   }
 
-  // A SIGSTOP for the command alone will be followed by a SIGCONT for it alone, so perfwrap runs on.
+  // A SIGSTOP for the command alone will be followed by a SIGCONT for it alone, so perfwrap runs
+  // on.
   void stop_with_child() {
     siginfo_t stopped{};
     sigset_t pending;

@@ -19,7 +19,8 @@ class Witness {
     int number = 0;
     pid_t sender = 0;  // 0 for the kernel
     static Signal of(const siginfo_t& info) {
-      const bool has_sender = info.si_code == SI_USER || info.si_code == SI_QUEUE || info.si_code == SI_TKILL;
+      const bool has_sender =
+          info.si_code == SI_USER || info.si_code == SI_QUEUE || info.si_code == SI_TKILL;
       return {info.si_signo, has_sender ? info.si_pid : 0};
     }
     bool operator==(const Signal&) const = default;

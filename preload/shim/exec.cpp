@@ -91,12 +91,14 @@ PW_EXPORT int fexecve(int fd, Words arguments, Words environment) noexcept {
 
 PW_EXPORT int execv(const char* path, Words arguments) noexcept {
   if (keeps_preload()) return next_execv.get()(path, arguments);
-  return without_shim(environ, [=](Words kept) { return next_execve.get()(path, arguments, kept); });
+  return without_shim(environ,
+                      [=](Words kept) { return next_execve.get()(path, arguments, kept); });
 }
 
 PW_EXPORT int execvp(const char* file, Words arguments) noexcept {
   if (keeps_preload()) return next_execvp.get()(file, arguments);
-  return without_shim(environ, [=](Words kept) { return next_execvpe.get()(file, arguments, kept); });
+  return without_shim(environ,
+                      [=](Words kept) { return next_execvpe.get()(file, arguments, kept); });
 }
 
 }  // namespace perfwrap::shim

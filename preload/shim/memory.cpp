@@ -68,7 +68,8 @@ void lock_unless_ours(uintptr_t from, uintptr_t to, int flags) {
       ours = start;
       after_ours = end;
     });
-    if (ours > from && (flags & kOnFault) != 0) system_call(SYS_mlock2, from, ours - from, kLockOnFault);
+    if (ours > from && (flags & kOnFault) != 0)
+      system_call(SYS_mlock2, from, ours - from, kLockOnFault);
     if (ours > from && (flags & kOnFault) == 0) system_call(SYS_mlock, from, ours - from);
     from = after_ours;
   }

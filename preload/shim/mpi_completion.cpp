@@ -81,7 +81,8 @@ uint64_t Completion::bytes() const {
   uint64_t sum = 0;
   each_completed(*this, [&](uint32_t slot, Word handle, int /*index*/, int position) {
     const Request& request = (*requests)[slot];
-    if (request.active) sum += request.receive ? abi.status_at(statuses, position).bytes : request.bytes;
+    if (request.active)
+      sum += request.receive ? abi.status_at(statuses, position).bytes : request.bytes;
     requests->put_back(slot, handle);
   });
   return sum;

@@ -21,7 +21,8 @@ constexpr double kLongestNsPerByte = 1;
 
 Recorder::Poller* Recorder::poller_of(uint32_t site) {
   Poller* end = &pollers_[0] + poller_count_;
-  Poller* found = std::find_if(&pollers_[0], end, [&](const Poller& each) { return each.site == site; });
+  Poller* found =
+      std::find_if(&pollers_[0], end, [&](const Poller& each) { return each.site == site; });
   return found != end ? found : nullptr;
 }
 
@@ -97,7 +98,8 @@ void Recorder::settle_polls(uint64_t now) {
     if (span > long_stretch_ticks_) {
       inside = std::min(span, inside + off_cpu_in_polls(span, calls, static_cast<double>(inside)));
     } else if (span < kIntervalsUntilStale * sample_span_ticks_) {
-      ticks_per_poll_ += (static_cast<double>(span) / static_cast<double>(calls) - ticks_per_poll_) / 4;
+      ticks_per_poll_ +=
+          (static_cast<double>(span) / static_cast<double>(calls) - ticks_per_poll_) / 4;
     }
     uint64_t credited = 0;
     for (uint32_t i = 0; i < poller_count_; ++i) {
@@ -156,7 +158,8 @@ void Recorder::end_poll(uint32_t site, uint64_t start, uint64_t stop, Payload pa
     poller->settled_calls = totals.calls.get();
   } else if (quick_polls_ >= kQuickPollsForRun && poller_count_ < pollers_.size()) {
     const uint64_t calls = totals.calls.get();
-    const double own = std::max(static_cast<double>(ticks) - static_cast<double>(clock_ticks_), 1.0);
+    const double own =
+        std::max(static_cast<double>(ticks) - static_cast<double>(clock_ticks_), 1.0);
     pollers_[poller_count_++] = {site, calls, calls, stop, own, own};
     ticks_per_poll_ = own;
     totals.untimed_until = calls + kQuickPollsForRun;

@@ -181,8 +181,8 @@ class Recorder {
   size_t scratch_size_;
   std::array<Poller, 8> pollers_;
   uint64_t sample_span_ticks_, clock_ticks_, last_poll_end_, polls_in_fold_, random_;
-  uint32_t quick_polls_;    // timed ones, in a row
-  double ticks_per_poll_;   // with what lies between two
+  uint32_t quick_polls_;   // timed ones, in a row
+  double ticks_per_poll_;  // with what lies between two
   int64_t voluntary_switches_;
   HandleCache handles_;
   std::array<uint16_t, 1U << kIndexBits> index_;

@@ -1,5 +1,5 @@
-// The arguments of a call that polls or waits for requests: what must be saved before MPI sees them,
-// and what they say afterwards. All of it is inline, since a poll may take ten nanoseconds.
+// The arguments of a call that polls or waits for requests: what must be saved before MPI sees
+// them, and what they say afterwards. All of it is inline, since a poll may take ten nanoseconds.
 #pragma once
 
 #include "preload/shim/mpi_completion.h"
@@ -34,7 +34,8 @@ class RequestCall {
       } else if (handles != 0) [[likely]] {
         saved_ = abi.handle_at(handles, 0);
       }
-      if (word<'s'>(words) == abi.status_ignore) word<'s'>(words) = reinterpret_cast<Word>(statuses);
+      if (word<'s'>(words) == abi.status_ignore)
+        word<'s'>(words) = reinterpret_cast<Word>(statuses);
     }
   }
 

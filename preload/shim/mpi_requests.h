@@ -45,7 +45,8 @@ class RequestTable {
       entry.request = request;
       const uint64_t time = ++clock_;
       entry.from.store(time, std::memory_order_relaxed);
-      entry.until.store(time | (request.receive ? kUntilReused : kForGood), std::memory_order_relaxed);
+      entry.until.store(time | (request.receive ? kUntilReused : kForGood),
+                        std::memory_order_relaxed);
       uint32_t longest = longest_probe_.load(std::memory_order_relaxed);
       while (longest <= i && !longest_probe_.compare_exchange_weak(longest, i + 1)) {
       }
@@ -92,7 +93,9 @@ class RequestTable {
   }
 
   Request& operator[](uint32_t slot) { return entries_[slot].request; }
-  void put_back(uint32_t slot, Word handle) { keys_[slot].store(handle, std::memory_order_release); }
+  void put_back(uint32_t slot, Word handle) {
+    keys_[slot].store(handle, std::memory_order_release);
+  }
   void remove(uint32_t slot) { keys_[slot].store(kEmpty, std::memory_order_release); }
 
  private:

@@ -7,7 +7,8 @@ namespace perfwrap::shim {
 
 // How many of the functions before this one are polls.
 constexpr size_t polls_before(mpi::Id function) {
-  return std::count_if(mpi::kFunctions.begin(), mpi::kFunctions.begin() + static_cast<size_t>(function),
+  return std::count_if(mpi::kFunctions.begin(),
+                       mpi::kFunctions.begin() + static_cast<size_t>(function),
                        [](const mpi::Function& each) { return each.polls(); });
 }
 

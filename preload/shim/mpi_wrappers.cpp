@@ -59,7 +59,8 @@ class Call {
   [[gnu::always_inline]] static mpi::Site* untimed_site(const void* caller) {
     const ThreadState& state = thread_state;
     const auto [last_caller, site] = state.last_polls[kPollIndex];
-    return last_caller == caller && state.outer_frame == nullptr && is_untimed(*site) ? site : nullptr;
+    return last_caller == caller && state.outer_frame == nullptr && is_untimed(*site) ? site
+                                                                                      : nullptr;
   }
 
   [[gnu::always_inline]] static int run_untimed(mpi::Site& site, Word* words, void* symbol) {

@@ -96,12 +96,14 @@ namespace {
   const auto call = [=] { return next_syscall.get()(number, a, b, c, d, e, f); };
   const int first = static_cast<int>(a);
   if (number == SYS_prctl) note_prctl(first);
-  const bool installs = number == SYS_prctl ? first == PR_SET_SECCOMP : first <= SECCOMP_SET_MODE_FILTER;
+  const bool installs =
+      number == SYS_prctl ? first == PR_SET_SECCOMP : first <= SECCOMP_SET_MODE_FILTER;
   return installs ? install_filter(call) : call();
 }
 
 [[gnu::noinline]] int install_by_prctl(long a, long b, long c, long d) {
-  return static_cast<int>(install_filter([=] { return next_prctl.get()(PR_SET_SECCOMP, a, b, c, d); }));
+  return static_cast<int>(
+      install_filter([=] { return next_prctl.get()(PR_SET_SECCOMP, a, b, c, d); }));
 }
 
 }  // namespace

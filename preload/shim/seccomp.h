@@ -1,6 +1,6 @@
 // A seccomp filter may kill a process for a system call that its program never makes, and nobody
-// can ask which calls a filter allows. So under one that the job has installed, the shim makes none.
-// The agent goes on sampling such a process from outside.
+// can ask which calls a filter allows. So under one that the job has installed, the shim makes
+// none. The agent goes on sampling such a process from outside.
 #pragma once
 
 #include <cstdint>

@@ -150,7 +150,8 @@ Journal* join() {
   }
   const char* id = getenv(kIdVariable);
   const char* origin = getenv(kOriginVariable);
-  if (getenv(kRunVariable) == nullptr || id == nullptr || strchr(id, '/') != nullptr) return nullptr;
+  if (getenv(kRunVariable) == nullptr || id == nullptr || strchr(id, '/') != nullptr)
+    return nullptr;
   if (origin == nullptr) origin = "";
   const uint64_t launchers_journal = next_number(origin);
   if (has_installed_filter() || !starts_unconfined(static_cast<int64_t>(next_number(origin))))
@@ -238,7 +239,8 @@ void post_for_reading(journal::Event& event, uint64_t born_ns) {
   const uint32_t ticket = journal.readings_asked.fetch_add(1) + 1;
   journal::wake_agent(journal);
   for (uint32_t done = 0; (done = journal.readings_done) < ticket;) {
-    const auto left_ns = static_cast<int64_t>(event.time_ns + patience_ns - clock_ns(CLOCK_MONOTONIC));
+    const auto left_ns =
+        static_cast<int64_t>(event.time_ns + patience_ns - clock_ns(CLOCK_MONOTONIC));
     if (left_ns <= 0) break;
     journal::wait_for_change(journal.readings_done, done, left_ns);
   }

@@ -75,8 +75,8 @@ bool is_glibc_thread() {
 
 // Naming it to the linker would make the shim need glibc 2.35.
 void prepare_module_lookup() {
-  object_finder =
-      reinterpret_cast<int (*)(const void*, FoundObject*)>(look_up(RTLD_DEFAULT, "_dl_find_object"));
+  object_finder = reinterpret_cast<int (*)(const void*, FoundObject*)>(
+      look_up(RTLD_DEFAULT, "_dl_find_object"));
   if (object_finder == nullptr) dlerror();
 }
 

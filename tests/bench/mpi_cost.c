@@ -66,11 +66,11 @@ static void post(int tag) {
 }
 
 // The loops call MPI directly, since a call through a pointer would hide a part of what is added.
-#define TIME_LOOP(name, ...)                                   \
-  if (strcmp(pattern, name) == 0) {                            \
-    double start = MPI_Wtime();                                \
-    for (long i = 0; i < calls; i++) __VA_ARGS__;              \
-    ns = (MPI_Wtime() - start) * 1e9 / (double)calls;          \
+#define TIME_LOOP(name, ...)                          \
+  if (strcmp(pattern, name) == 0) {                   \
+    double start = MPI_Wtime();                       \
+    for (long i = 0; i < calls; i++) __VA_ARGS__;     \
+    ns = (MPI_Wtime() - start) * 1e9 / (double)calls; \
   }
 
 // A server's round: it takes whichever request is complete, and posts it again.

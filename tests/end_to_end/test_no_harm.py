@@ -88,7 +88,9 @@ def test_a_file_server_that_does_not_answer_holds_up_no_step():
         mount -i -t fuse -o fd=9,rootmode=40000,user_id=0,group_id=0 silent "$PERFWRAP_RUN" || exit
         SLURM_JOB_ID=1 SLURM_STEP_ID=0 sh -c 'echo started; read -r line' 9>&-"""
     command = [PERFWRAP, "-q", "-o", "run", "unshare", "--mount", "sh", "-c", job]
-    with started(["timeout", 60, *command], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    with started(
+        ["timeout", 60, *command], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as process:
         assert process.stdout.readline() == "started\n"
         process.communicate("\n")
     assert process.returncode == 0

@@ -33,7 +33,7 @@ def test_work_between_polls_stays_work(library, way):
     recorded = polled(library, *way)
     working, waited_s = map(float, recorded.result.stdout.split())
     ((polling_s,),) = recorded.sql(
-        "SELECT time_s FROM mpi_profile WHERE rank = 0 AND function = 'MPI_Test'"
+        "SELECT time_ns / 1e9 FROM mpi_profile WHERE rank = 0 AND function = 'MPI_Test'"
     )
     assert polling_s / waited_s == pytest.approx(1 - working, abs=0.25)
 
@@ -43,6 +43,6 @@ def test_sleep_between_polls_is_no_time_in_mpi(library):
     recorded = polled(library, "naps")
     waited_s = float(recorded.result.stdout.split()[1])
     ((polling_s,),) = recorded.sql(
-        "SELECT time_s FROM mpi_profile WHERE rank = 0 AND function = 'MPI_Test'"
+        "SELECT time_ns / 1e9 FROM mpi_profile WHERE rank = 0 AND function = 'MPI_Test'"
     )
     assert polling_s < waited_s / 4

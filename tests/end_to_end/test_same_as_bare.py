@@ -53,7 +53,9 @@ OWN_PIDS_AND_SHM = "bwrap --dev-bind / / --unshare-pid --as-pid-1 --proc /proc -
 
 EVERYDAY_PROGRAMS = {
     "awk": Case("gawk '{ system(\"echo \" $1); print length }'"),
-    "bash": Case("bash -c 'coproc cat; echo a >&${COPROC[1]}; head -1 <&${COPROC[0]}; kill $!; wait'"),
+    "bash": Case(
+        "bash -c 'coproc cat; echo a >&${COPROC[1]}; head -1 <&${COPROC[0]}; kill $!; wait'"
+    ),
     "bzip2": Case("bzip2 | bzip2 -d"),
     "cmake": Case("cmake -E env A=1 cmake -E sha1sum /dev/null"),
     "cmp": Case("cmp - /dev/null", status=1),
@@ -89,7 +91,9 @@ EVERYDAY_PROGRAMS = {
     "stdbuf": Case("stdbuf -oL cut -c2-"),
     "strace": Case("strace -qq -e trace=exit_group echo traced"),
     "tar": Case("tar -C /etc -cz passwd | tar -tz"),
-    "taskset": Case("taskset -c $(awk -F '[\t,-]' '/^Cpus.*list/ { print $2 }' /proc/$$/status) nproc"),
+    "taskset": Case(
+        "taskset -c $(awk -F '[\t,-]' '/^Cpus.*list/ { print $2 }' /proc/$$/status) nproc"
+    ),
     "tee": Case("tee copy /dev/stderr"),
     "timeout": Case("timeout 100 sh -c 'kill -USR1 $$'", status=128 + signal.SIGUSR1),
     "xargs": Case("xargs -P 2 -n 1 echo"),
@@ -156,7 +160,9 @@ MPI_JOBS = {
         f"{PERFWRAP} -q {TWO_RANKS} {STEPS}; echo $?", "mpirun.openmpi", watched="sh"
     ),
     "a probe for MPI by dlsym": Case(f"{PROGRAMS}/probes_mpi dlsym"),
-    "a probe for MPI by ctypes": python("import ctypes; print(hasattr(ctypes.CDLL(None), 'MPI_Init'))"),
+    "a probe for MPI by ctypes": python(
+        "import ctypes; print(hasattr(ctypes.CDLL(None), 'MPI_Init'))"
+    ),
 }
 SURROUNDINGS = {
     "output and status": Case("/bin/echo out; echo err >&2; exit 3", status=3),

@@ -60,7 +60,11 @@ def test_real_time_signals_are_neither_merged_nor_doubled(send):
 
 
 def test_a_command_that_makes_its_own_group_still_gets_the_groups_signal():
-    own_group = [PYTHON, "-c", "import os, sys; os.setpgid(0, 0); os.execv(sys.argv[1], sys.argv[1:])"]
+    own_group = [
+        PYTHON,
+        "-c",
+        "import os, sys; os.setpgid(0, 0); os.execv(sys.argv[1], sys.argv[1:])",
+    ]
     with listening(1, *own_group) as process:
         os.killpg(process.pid, signal.SIGUSR1)
         assert int(process.stdout.readline()) == signal.SIGUSR1

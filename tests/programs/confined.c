@@ -47,7 +47,8 @@ static long install(const char* way, const char* then) {
   const int is_libc = strcmp(way, "libc") == 0;
   int (*control)(int, ...) = is_libc ? dlsym(dlopen("libc.so.6", RTLD_LAZY), "prctl") : prctl;
   if (strcmp(way, "strict") == 0) return prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT);
-  rules[count++] = (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr));
+  rules[count++] =
+      (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr));
   // The loader needs many calls, so for a new program the filter lists what it forbids.
   const int forbids = is_libc || strcmp(then, "exec") == 0;
   if (forbids) {
@@ -63,11 +64,13 @@ static long install(const char* way, const char* then) {
                 SYS_getrandom, SYS_wait4, -1},
         SECCOMP_RET_ALLOW);
   }
-  rules[count++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, forbids ? SECCOMP_RET_ALLOW : SECCOMP_RET_KILL_PROCESS);
+  rules[count++] = (struct sock_filter)BPF_STMT(
+      BPF_RET | BPF_K, forbids ? SECCOMP_RET_ALLOW : SECCOMP_RET_KILL_PROCESS);
   const struct sock_fprog filter = {count, rules};
   if (control(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) return -1;
   if (strcmp(way, "inline") == 0) return inline_seccomp(&filter);
-  if (strcmp(way, "syscall") == 0) return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &filter);
+  if (strcmp(way, "syscall") == 0)
+    return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &filter);
   return control(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
 }
 
@@ -82,7 +85,8 @@ int main(int argc, char** argv) {
   perfwrap_step(1);
   pthread_t thread;
   int status = 0;
-  if (strcmp(argv[2], "thread") == 0 && pthread_create(&thread, NULL, nothing, NULL) == 0) pthread_join(thread, NULL);
+  if (strcmp(argv[2], "thread") == 0 && pthread_create(&thread, NULL, nothing, NULL) == 0)
+    pthread_join(thread, NULL);
   if (strcmp(argv[2], "fork") == 0 && (fork() == 0 || wait(&status) < 0)) _exit(0);
   if (strcmp(argv[2], "exec") == 0) execl("/bin/echo", "echo", "done", NULL);
   if (status != 0 || write(1, "done\n", 5) != 5) return 1;

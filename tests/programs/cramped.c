@@ -16,8 +16,8 @@
 
 enum { kGuard = 1 << 16, kStack = 1 << 15, kLeft = 384, kStatus = 3 };
 enum { kExit, kExitToo, kSetMask, kWait, kPrctl, kSyscall, kExec, kCalls };
-static const char* const names[kCalls] = {"_exit", "_Exit",   "sched_setaffinity", "waitpid",
-                                          "prctl", "syscall", "execve"};
+static const char* const names[kCalls] = {
+    "_exit", "_Exit", "sched_setaffinity", "waitpid", "prctl", "syscall", "execve"};
 
 static int chosen, status;
 static cpu_set_t mask;
@@ -46,7 +46,8 @@ static void handler(int signal) {
 
 static void on_signal_stack(void) {
   if (chosen == kWait && fork() == 0) raise(SIGKILL);
-  bottom = (char*)mmap(NULL, kGuard + kStack, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + kGuard;
+  bottom =
+      (char*)mmap(NULL, kGuard + kStack, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + kGuard;
   mprotect(bottom, kStack, PROT_READ | PROT_WRITE);
   sigaltstack(&(stack_t){.ss_sp = bottom, .ss_size = kStack}, NULL);
   sigaction(SIGABRT, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK}, NULL);
@@ -61,6 +62,7 @@ int main(int argc, char** argv) {
   if (strcmp(argv[1], "signal_stack") == 0) on_signal_stack();
   char* pointer = strcmp(argv[1], "own_tls") == 0 ? tls + kStack / 2 : NULL;
   const int flags = CLONE_VM | CLONE_VFORK | CLONE_SETTLS | SIGCHLD;
-  if (waitpid(clone(call, stack + kStack, flags, NULL, NULL, pointer, NULL), &status, 0) < 0) return 2;
+  if (waitpid(clone(call, stack + kStack, flags, NULL, NULL, pointer, NULL), &status, 0) < 0)
+    return 2;
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }

@@ -1,8 +1,8 @@
 // Two ranks that poll for each other's messages.
 //
 //   mpi_polls every_way      with each function that polls, and counts the calls
-//   mpi_polls work STEPS     rank 0 waits half a second, and computes that many steps after each poll
-//   mpi_polls bursts         the same, but it polls 2,000 times and then computes for 5 ms
+//   mpi_polls work STEPS     rank 0 waits half a second, and computes that many steps after each
+//   poll mpi_polls bursts         the same, but it polls 2,000 times and then computes for 5 ms
 //   mpi_polls naps           the same, but it sleeps instead
 //
 // The last three print the share of the waiting that the loop takes without its polls, and the
@@ -52,7 +52,8 @@ static void every_way(void) {
   for (int round = 0; round < kRounds; round++) {
     for (int i = 0; i < kRequests; i++) {
       const int bytes = i == 0 && round % 3 == 0 ? kLargest : round + i;
-      if (rank == 0) CALL(bytes, Irecv, inbox[i], kLargest, MPI_CHAR, 1, i, MPI_COMM_WORLD, &requests[i]);
+      if (rank == 0)
+        CALL(bytes, Irecv, inbox[i], kLargest, MPI_CHAR, 1, i, MPI_COMM_WORLD, &requests[i]);
       if (rank == 1) nanosleep(&(struct timespec){0, 300000}, NULL);
       if (rank == 1) CALL(bytes, Send, outbox, bytes, MPI_CHAR, 0, i, MPI_COMM_WORLD);
     }

@@ -6,7 +6,6 @@
 #include <fstream>
 #include <random>
 
-#include "analyzer/model/groups.h"
 #include "analyzer/site/ascend.h"
 #include "analyzer/site/debug.h"
 #include "analyzer/site/launch_request.h"
@@ -184,8 +183,8 @@ TEST(Placeholders, AreKeyedAndKeepAPoolsCommandsAlike) {
   const Placeholders run("one");
   EXPECT_NE(run.of("part1"), Placeholders("two").of("part1"));
   EXPECT_NE(run.of("part1"), run.of("part22"));
-  EXPECT_EQ(model::without_digits(run.of("part1")), model::without_digits(run.of("part22")));
-  EXPECT_NE(model::without_digits(run.of("actor")), model::without_digits(run.of("learner")));
+  EXPECT_EQ(without_digits(run.of("part1")), without_digits(run.of("part22")));
+  EXPECT_NE(without_digits(run.of("actor")), without_digits(run.of("learner")));
   EXPECT_TRUE(may_be_same_word(run.of("./app"), "./app"));
   EXPECT_FALSE(may_be_same_word(run.of("a"), run.of("b")));
 }
