@@ -73,11 +73,13 @@ class CommandFilter {
   Strings run(std::string_view executable) {
     if (is_done()) return {};
     keep(first_word(next(), executable));
-    while (const Starter* starter = find_starter(base_name(kept_.back()))) {
+    size_t program = 0;
+    while (const Starter* starter = find_starter(base_name(kept_[program]))) {
       if (!read_options(*starter) || is_done()) break;
+      program = kept_.size();
       keep(file(next()));
     }
-    has_secret_program_ = announces_secret(base_name(kept_.back()));
+    has_secret_program_ = announces_secret(base_name(kept_[program]));
     while (!is_done()) read_argument();
     return std::move(kept_);
   }
@@ -210,7 +212,7 @@ class CommandFilter {
         continue;
       }
       // An unknown option may change what the operands mean, as sh -c does.
-      if (!starter.is_launcher()) return false;
+      if (!starter.is_launcher() || expect_ == Expect::Secret) return false;
       may_await_value = !contains(next(), "=");
       read_argument();
     }

@@ -12,7 +12,7 @@ CREATE TABLE run (                  -- one row
   directory TEXT NOT NULL,
   host TEXT NOT NULL,
   start_epoch_s REAL NOT NULL,      -- since 1970, in UTC
-  wall_s REAL NOT NULL,
+  wall_s REAL NOT NULL,             -- of the command, and up to 0.25 s more if its processes worked on
   exit_status INTEGER,              -- [number] 128 + N after signal N; NULL if the end was not recorded
   complete INTEGER NOT NULL,        -- [0 or 1] 0 if a part of the job or of its time is missing
   recorder_cpu_s REAL NOT NULL,     -- of all agents together

@@ -158,6 +158,27 @@ void drop_folded_sightings(Recording& recording) {
   }
 }
 
+// Processes that work on after the command are followed for a moment. That time is part of the run,
+// or they would seem to have used more CPUs than there are.
+int64_t end_of_work_ns(const Recording& recording, int64_t command_end_ns) {
+  constexpr int64_t kNegligiblePart = 100;
+  int64_t all_ns = 0;
+  int64_t late_ns = 0;
+  int64_t end_ns = command_end_ns;
+  for (int index = 0; index < count_of(recording.threads); ++index) {
+    const Thread& thread = recording.threads[index];
+    all_ns += thread.totals().cpu_ns;
+    const auto first =
+        std::find_if(thread.samples.begin(), thread.samples.end(),
+                     [&](const auto& each) { return each.time_ns > command_end_ns; });
+    if (first == thread.samples.end() || !recording.agent_of(index).local) continue;
+    const int64_t own_ns = thread.totals().cpu_ns - first->cpu_ns;
+    late_ns += own_ns;
+    if (own_ns > 0) end_ns = std::max(end_ns, thread.end_ns());
+  }
+  return late_ns > all_ns / kNegligiblePart ? end_ns : command_end_ns;
+}
+
 void note_folded_lives(Recording& recording) {
   int64_t processes = 0;
   int64_t threads = 0;
@@ -259,7 +280,7 @@ Recording read_recording(const std::string& run_folder, const Budget& budget,
     if (std::max(recording.processes.size(), recording.threads.size()) > kMostLives)
       refuse(kTooManyLives);
   });
-  if (own.end) recording.wall_ns = own.end->wall_ns;
+  if (own.end) recording.wall_ns = end_of_work_ns(recording, own.end->wall_ns);
   if (recording.wall_ns < 0 || recording.wall_ns > kMostWallNs)
     refuse("a length that is not between 0 and 400 days");
   if (own.damage.places > 0)

@@ -15,7 +15,7 @@ namespace {
 using journal::Event;
 using journal::Kind;
 
-PW_THREAD_LOCAL int32_t forking_tid;
+PW_THREAD_LOCAL int32_t forking_pid, forking_tid;
 std::atomic<int32_t> ended_pid;
 uint64_t born_ns;
 
@@ -54,6 +54,7 @@ void post_process_end(int status) {
 
 void note_forking_thread() {
   const Permit permit;
+  forking_pid = permit ? own_pid() : 0;
   forking_tid = permit ? own_tid() : 0;
 }
 
@@ -61,8 +62,10 @@ void announce_fork() {
   forget_permits();
   forget_stacks();
   forget_recorders();
-  guarded([creator = forking_tid, handle = pthread_self()] {
+  guarded([parent = forking_pid, creator = forking_tid, handle = pthread_self()] {
     Event event = make_event(Kind::Fork);
+    // A daemon's parent may have ended already. 0 is a parent in another pid namespace.
+    if (event.parent_pid != 0) event.parent_pid = parent;
     event.other = creator;
     event.handle = handle;
     born_ns = event.time_ns;

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -101,6 +102,35 @@ def test_as_a_containers_first_process_perfwrap_reaps_orphans():
         for pid in $(cat orphans); do while [ -e /proc/$pid ]; do sleep 0.01; done; done"""
     record("sh", "-c", job, before=sandbox("--unshare-pid", "--as-pid-1", "--proc", "/proc"))
     assert len(Path("orphans").read_text().split()) == 20
+
+
+def test_chromium_starts_its_sandbox_for_an_ordinary_user():
+    need(os.geteuid() == 0 and run("unshare", "--net", "true").returncode == 0, "needs root")
+    as_nobody = [
+        "unshare",
+        "--net",
+        tool("setpriv"),
+        "--reuid=65534",
+        "--regid=65534",
+        "--clear-groups",
+    ]
+    browser = [
+        tool("chromium"),
+        "--headless",
+        "--disable-gpu",
+        "--dump-dom",
+        "data:text/html,<p>shown",
+    ]
+    with tempfile.TemporaryDirectory(dir="/tmp") as home:
+        for part in ("bin", "lib"):
+            shutil.copytree(BUILD / part, f"{home}/{part}", symlinks=True)
+        shutil.chown(home, 65534)
+        options = {"env": {"HOME": home, "TMPDIR": home}, "cwd": home}
+        bare = run(*as_nobody, *browser, **options)
+        need(bare.returncode == 0, "Chromium's sandbox does not start here")
+        wrapped = succeed(*as_nobody, f"{home}/bin/perfwrap", "-q", *browser, **options)
+    assert "<p>shown</p>" in bare.stdout
+    assert wrapped.stdout == bare.stdout
 
 
 def test_the_files_of_perfwrap_may_lie_under_a_path_with_blanks():

@@ -132,6 +132,13 @@ def test_workers_that_outlive_the_command_are_reported_as_far_as_they_were_seen(
     assert not recorded.report["run"]["complete"]
     assert recorded.gaps["processes that ran on after the command had ended"] == "2 of them"
     assert [round(worker["cpu_s"], 1) for worker in recorded.workers] == [0.5, 0.5]
+    assert recorded.sql("SELECT min(has_shim) FROM programs") == [(1,)]
+
+
+def test_work_that_ends_just_after_the_command_is_part_of_the_run():
+    recorded = record("sh", "-c", f"{program('pool')} fork 1 0.15 >/dev/null 2>&1 &")
+    ((cpu_s, wall_s),) = recorded.sql("SELECT cpu_s, wall_s FROM run")
+    assert cpu_s <= 1.2 * wall_s
 
 
 def ours_below(pid):

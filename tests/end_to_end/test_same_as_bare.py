@@ -74,7 +74,9 @@ EVERYDAY_PROGRAMS = {
     "grep": Case("grep -c absent", status=1),
     "groff": Case("groff -Tascii | head -1"),
     "gzip": Case("gzip | gzip -d"),
-    "make": Case("make -s -j2 -f - <<.\nall: ; @echo made; exit 4\n.", status=2),
+    "make": Case(
+        "cat >Makefile <<. && make -s -j2\nall: ; @echo made; exit 4\n.", "make", status=2
+    ),
     "nice": Case("nice -n 3 nice"),
     "ninja": Case(
         "ninja --quiet -f /dev/stdin <<.\nrule say\n  command = echo built\nbuild all: say\n."
@@ -123,13 +125,6 @@ RUNTIMES = {
     "PyTorch DDP over Gloo": Case(
         f"GLOO_SOCKET_IFNAME=lo {PYTHON} {SOURCES}/trains_ddp.py", f"{PACKAGES}/torch", watched="sh"
     ),
-    "Chromium in its sandbox": Case(
-        "HOME=$PWD setpriv --reuid 65534 --regid 65534 --clear-groups chromium --headless "
-        "--disable-gpu --disable-background-networking --host-resolver-rules='MAP * ~NOTFOUND' "
-        "--user-data-dir=$(mktemp -ud) --dump-dom 'data:text/html,<p>shown' 2>/dev/null",
-        "chromium",
-        watched=None,
-    ),
     "ASan": Case(f"{PROGRAMS}/starts_asan", status=5, watched=None),
     "static": Case(f"{PROGRAMS}/pool_static fork 2 0.1"),
     "BusyBox": Case("busybox sh -c 'busybox ls /proc/self/fd; /bin/echo dynamic'"),
@@ -143,7 +138,7 @@ MPI_JOBS = {
         f'{CONDA}/mpirun -n 2 --oversubscribe {CONDA}/python -c "{SUM}"', watched="sh"
     ),
     "LAMMPS": Case(
-        f"{TWO_RANKS} lmp -log none -in {EXAMPLES}/half_box.lmp -var steps 200 | grep -A 2 '^ *Step'",
+        f"{TWO_RANKS} lmp -log none -in {EXAMPLES}/half_box.lmp -var steps 200 | grep -A2 ' Step'",
         "lmp",
         watched="sh",
     ),
@@ -196,7 +191,7 @@ SURROUNDINGS = {
     "a container without perfwrap's files": Case(
         f"bwrap --dev-bind / / --tmpfs {BUILD}/lib /bin/echo inside", watched="echo", as_user=True
     ),
-    "the lowest free descriptor": Case(f"{PROGRAMS}/lowest_descriptor", watched="sh"),
+    "the lowest free descriptor": Case(f"{PROGRAMS}/lowest_descriptor", watched=None),
 }
 SURROUNDINGS |= {
     f"mlockall, {way}": Case(f"unshare -U {PROGRAMS}/locks_memory {way}", as_user=True)

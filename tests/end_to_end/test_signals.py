@@ -82,7 +82,7 @@ def test_a_signal_that_the_job_does_not_catch_ends_both(number):
 
 def test_a_signal_for_the_jobs_parent_reaches_perfwraps():
     script = f"""trap 'echo told; exit 4' USR1
-        {PERFWRAP} -q -o run sh -c 'kill -USR1 $PPID; while kill -0 $0; do sleep 0.05; done' $$ 2>&- &
+        {PERFWRAP} -q -o run sh -c 'kill -USR1 $PPID; while [ -e /proc/$0/exe ]; do :; done' $$ &
         wait"""
     with started(["sh", "-c", script], stdout=subprocess.PIPE) as process:
         assert (process.stdout.readline(), process.wait()) == ("told\n", 4)
