@@ -19,7 +19,8 @@ add_custom_target(man_page ALL DEPENDS perfwrap.1)
 install(FILES "${made}/perfwrap.1" DESTINATION share/man/man1)
 install(FILES completion.bash RENAME perfwrap DESTINATION share/bash-completion/completions)
 install(FILES modulefile RENAME "${PROJECT_VERSION}" DESTINATION share/modulefiles/perfwrap)
-install(FILES "${top}/README.md" "${top}/LICENSE" "${top}/NOTICES.md" DESTINATION share/doc/perfwrap)
+install(FILES "${top}/README.md" "${top}/CHANGELOG.md" "${top}/LICENSE" "${top}/NOTICES.md"
+        DESTINATION share/doc/perfwrap)
 install(DIRECTORY "${top}/docs" "${top}/examples" "${top}/marks" "${top}/schemas"
         DESTINATION share/doc/perfwrap
         PATTERN __pycache__ EXCLUDE PATTERN CMakeLists.txt EXCLUDE PATTERN demo EXCLUDE)

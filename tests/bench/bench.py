@@ -19,12 +19,21 @@ from pathlib import Path
 
 from figures import agent_of, cpu_s_of, judged, scratch
 from scale import bench_analysis, bench_bounds, bench_crowds, bench_long_run
-from slowdown import bench_slowdown
+from slowdown import bench_hpcc, bench_slowdown
 from viewer import bench_viewer
 
 PATTERNS = {"null_send": 5_000_000, "paced": 100_000, "allreduce": 500_000, "exchange": 1_500_000}
+POLLS = {
+    "test": 20_000_000,
+    "iprobe": 10_000_000,
+    "testany": 1_000_000,
+    "testall": 1_000_000,
+    "testsome": 1_000_000,
+    "waitany": 500_000,
+}
 PARTS = [
     "calls",
+    "polls",
     "agent",
     "starts",
     "switches",
@@ -34,6 +43,7 @@ PARTS = [
     "long",
     "crowds",
     "slowdown",
+    "hpcc",
 ]
 MPIRUN = [shutil.which("mpirun.openmpi") or "mpirun", "-np", "2"]
 ON_THIS_MACHINE_ONLY = {
@@ -121,6 +131,22 @@ def bench_calls(programs: Path, contenders: dict[str, Wrap], rounds: int) -> Non
             print(line, flush=True)
 
 
+def bench_polls(programs: Path, contenders: dict[str, Wrap], rounds: int) -> None:
+    print(f"A loop of nothing but polls: median of {rounds} pairs, in alternating order")
+    for pattern, calls in POLLS.items():
+        job = [str(programs / "mpi_cost"), pattern, str(calls)]
+        pairs = [
+            {
+                name: ns_per_call(contenders[name](job))
+                for name in ("bare", "perfwrap")[:: 1 if number % 2 else -1]
+            }
+            for number in range(rounds)
+        ]
+        bare_ns = statistics.median(pair["bare"] for pair in pairs)
+        ratio = statistics.median(pair["perfwrap"] / pair["bare"] for pair in pairs)
+        print(f"  {pattern:10} {bare_ns:6.1f} ns bare, {judged(ratio, 1.25, 'x')}", flush=True)
+
+
 def bench_agent(perfwrap: str, programs: Path, rounds: int, seconds: int) -> None:
     print(f"The agent, from outside, start-up included: median of {rounds} runs of {seconds} s")
     threads = [str(programs / "load"), "threads", "32", str(seconds)]
@@ -156,7 +182,7 @@ def bench_starts(perfwrap: str, programs: Path, rounds: int) -> None:
         bare_ns = ns_per_call(spawn)
         added_ms.append((ns_per_call([perfwrap, *spawn]) - bare_ns) / 1e6)
     print(f"  perfwrap true        {judged(statistics.median(whole_ms), 150, ' ms')}")
-    print(f"  one more process     {judged(statistics.median(added_ms), 0.5, ' ms')}")
+    print(f"  one more process     {judged(statistics.median(added_ms), 0.3, ' ms')}")
 
 
 def bench_switches(perfwrap: str, programs: Path, rounds: int) -> None:
@@ -209,6 +235,8 @@ def main() -> None:
 
     if options.only in (None, "calls"):
         bench_calls(programs, contenders, options.rounds)
+    if options.only in (None, "polls"):
+        bench_polls(programs, contenders, options.rounds)
     if options.only in (None, "agent"):
         bench_agent(perfwrap, programs, min(options.rounds, 3), options.seconds)
     if options.only in (None, "starts"):
@@ -227,6 +255,8 @@ def main() -> None:
         bench_crowds(perfwrap, programs, options.seconds)
     if options.only in (None, "slowdown"):
         bench_slowdown(perfwrap, options.build, options.rounds)
+    if options.only in (None, "hpcc"):
+        bench_hpcc(perfwrap, options.rounds)
 
 
 if __name__ == "__main__":

@@ -43,10 +43,15 @@ def compare_with_bare(name: str, job: Way, wrapper: list[str], rounds: int) -> l
 def bench_slowdown(perfwrap: str, build: Path, rounds: int) -> None:
     print(f"Wrapped against bare: median of {rounds} pairs, in alternating order")
     jobs = {case.name: case.fixed for case in all_cases(build) if not case.obstacle}
-    jobs["HPCC"] = way(MPIRUN, "-np", 2, "hpcc", OPENBLAS_NUM_THREADS="1")
     everything = []
     for name, job in jobs.items():
         everything += compare_with_bare(name, job, [perfwrap, "--quiet"], rounds)
     print(f"  all together         {judged(median(everything), 1, '%')}, {spread_of(everything)}")
-    floor = ["env", f"LD_PRELOAD={build / 'tests/bench/floor.so'}"]
-    compare_with_bare("HPCC, the floor", jobs["HPCC"], floor, rounds)
+
+
+def bench_hpcc(perfwrap: str, rounds: int) -> None:
+    """It polls with MPI_Testany ten million times a second."""
+    print(f"HPCC on 2 ranks: median of {rounds} pairs, in alternating order")
+    job = way(MPIRUN, "-np", 2, "hpcc", OPENBLAS_NUM_THREADS="1")
+    slower = compare_with_bare("HPCC", job, [perfwrap, "--quiet"], rounds)
+    print(f"  against the target   {judged(median(slower), 3, '%')}")
