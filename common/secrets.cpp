@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/placeholders.h"
 #include "common/vocabulary.h"
 
 namespace perfwrap {
@@ -122,6 +123,12 @@ class Masker {
     std::string out;
     bool is_option = false;
     while (!argument.empty()) {
+      if (has_placeholder(argument.substr(0, kPlaceholderSize))) {
+        out += argument.substr(0, kPlaceholderSize);
+        argument.remove_prefix(kPlaceholderSize);
+        awaited_ = 0;
+        continue;
+      }
       if (const size_t size = quoted_secret_in(argument); size > 0) {
         out.append(1, argument[0]).append(kMasked).append(1, argument[0]);
         argument.remove_prefix(size);

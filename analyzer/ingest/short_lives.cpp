@@ -68,6 +68,9 @@ bool ShortLives::admit(spool::Record& record) {
       if (folded_processes_.contains(r.process)) return false;
       if (!file_.sockets.contains(r.id) && families_.contains(r.process))
         families_[r.process].sockets.push_back(r.id);
+    } else if constexpr (std::is_same_v<Record, spool::MpiCalls>) {
+      // These come after all other records of their time. A folded stream has them in its totals.
+      return !folded_streams_.contains(r.stream);
     } else if constexpr (requires { r.stream; }) {
       return admit_calls(r.stream);
     } else if constexpr (requires { r.process; }) {

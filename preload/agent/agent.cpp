@@ -51,7 +51,8 @@ class Agent {
         scope_(options.journal_path.substr(options.journal_path.rfind('.') + 1)),
         output_(options.run_folder + "/" + spool::kFolder + "/" + host_name() + "." + scope_ + "." +
                     std::to_string(getpid()) + spool::kExtension,
-                options.run_folder + "/" + kRecordingMarker,
+                // A quick command ends, and the marker goes, before the launcher's agent is up.
+                options.launcher_pid != 0 ? "" : options.run_folder + "/" + kRecordingMarker,
                 options.max_size_bytes > 0 ? options.max_size_bytes / 2 : INT64_MAX),
         sources_{Cgroups(output_),
                  Counters(output_, options.counters),
@@ -69,7 +70,7 @@ class Agent {
         network_(output_) {}
 
   // Returns the processes that are left.
-  std::vector<int> run(const volatile std::sig_atomic_t& urgent) {
+  std::vector<RunningProcess> run(const volatile std::sig_atomic_t& urgent) {
     allow_readings();
     if (options_.attached_pid != 0) {
       job_.adopt(options_.attached_pid);
@@ -99,8 +100,9 @@ class Agent {
       if (asked) answer(flushes);
       sleep(doorbell);
     }
-    std::vector<int> left = job_.running_pids();
-    if (options_.launcher_pid == 0) survivors_ = std::ssize(left);
+    std::vector<RunningProcess> left = job_.running();
+    if (options_.launcher_pid == 0)
+      survivors_ = sort_survivors(job_.running(), {}, job_.busiest_executable());
     finish();
     return left;
   }
@@ -126,10 +128,11 @@ class Agent {
 
   void await_survivors() {
     const std::string run_id(split(base_name(options_.journal_path), '.').at(1));
+    const std::vector<RunningProcess> at_end = job_.running();
     for (const int64_t deadline_ns = now_ns() + kSurvivorsGraceNs;; step(true)) {
-      survivors_ =
-          std::ssize(job_.running_pids()) + count_strays(job_.young_outside_pids(), run_id);
-      if (survivors_ == 0 || now_ns() >= deadline_ns) return;
+      survivors_ = sort_survivors(job_.running(), at_end, job_.busiest_executable());
+      survivors_.workers += count_strays(job_.young_outside_pids(), run_id);
+      if (survivors_.workers + survivors_.idle == 0 || now_ns() >= deadline_ns) return;
       journal::wait_for_change(journal_.doorbell, journal_.doorbell, kSurvivorsCheckNs);
     }
   }
@@ -203,12 +206,12 @@ class Agent {
         std::max<int64_t>((last ? segments_wanted_ : wanted) - sources_.streams.opened(), 0);
     const auto dropped = static_cast<int64_t>(journal_.events.dropped() + journal_.execs.dropped());
     const auto dropped_marks = static_cast<int64_t>(journal_.marks.dropped());
-    const std::array<spool::Loss, 16> losses = {{
+    const std::array<spool::Loss, 17> losses = {{
         {"starts, ends or mask changes that came faster than they could be read", dropped},
         {"starts, ends or mask changes in other pid namespaces", job_.unmatched_events()},
-        {"threads whose MPI calls found no room in /dev/shm, or could not be stored there",
-         missing_segments, 1},
-        {"processes that ran on after the command had ended", survivors_, 1},
+        {"threads whose MPI calls could not be stored in /dev/shm", missing_segments, 1},
+        {"processes that ran on after the command had ended", survivors_.workers, 1},
+        {"the end of idle helpers that outlived the command", survivors_.idle},
         {"processes that installed a seccomp filter, and were seen only from outside after that",
          journal_.filters_installed.load()},
         {"short processes and threads past --max-size", output_.held().dropped_threads(), 1},
@@ -240,7 +243,7 @@ class Agent {
   bool job_has_ended(uint32_t joins) {
     // The process that started this agent announces itself only afterwards.
     const bool awaiting_first = joins == 0 && now_ns() - start_ns_ < kRareCheckIntervalNs;
-    return !has_launcher() && !awaiting_first && job_.running_pids().empty() &&
+    return !has_launcher() && !awaiting_first && job_.running().empty() &&
            journal_.joins.compare_exchange_strong(joins, joins | journal::kClosed);
   }
 
@@ -283,7 +286,8 @@ class Agent {
   std::minstd_rand random_{static_cast<uint32_t>(getpid())};
   std::map<std::string, int64_t> losses_written_;
   int64_t start_ns_ = now_ns();
-  int64_t killed_seen_ = 0, survivors_ = 0, segments_wanted_ = 0, had_room_ns_ = start_ns_;
+  Survivors survivors_;
+  int64_t killed_seen_ = 0, segments_wanted_ = 0, had_room_ns_ = start_ns_;
   int64_t readings_earned_ns_ = start_ns_ - kReadingsBurst * kReadingIntervalNs;
   int64_t sampled_ns_ = 0, neighbours_seen_ns_ = 0, sample_cost_ns_ = 0;
   int64_t next_sample_ns_ = 0, next_write_ns_ = 0;
@@ -303,7 +307,7 @@ void run(const Options& options, const volatile std::sig_atomic_t& urgent) {
   auto& journal = *static_cast<journal::Journal*>(mapping.data());
   journal.agent_pid = getpid();
   journal.was_locked = is_locked ? 1 : 0;
-  const std::vector<int> left = Agent(options, journal).run(urgent);
+  const std::vector<RunningProcess> left = Agent(options, journal).run(urgent);
   if (options.launcher_pid == 0 && !left.empty()) close_journal_to(left, options.journal_path);
 }
 

@@ -219,7 +219,7 @@ std::optional<Stat> Job::sample(Process& process, Thread& thread) {
                               sources_.stacks.look(thread, sample);
                             });
   if (!stat) return stat;
-  add_to_totals(before, thread.last());
+  add_to_totals(process, before, thread.last());
   recent_queue_ns_ += thread.last().queue_ns - before.queue_ns;
   recent_slices_ += thread.last().slices - before.slices;
   process.ran = true;
@@ -244,9 +244,13 @@ std::optional<Stat> Job::sample(Process& process, Thread& thread) {
   return stat;
 }
 
-void Job::add_to_totals(const spool::ThreadSample& before, const spool::ThreadSample& after) {
+void Job::add_to_totals(const Process& process, const spool::ThreadSample& before,
+                        const spool::ThreadSample& after) {
   cpu_ns_ += after.cpu_ns - before.cpu_ns;
   queue_ns_ += after.queue_ns - before.queue_ns;
+  if (after.cpu_ns <= busiest_cpu_ns_) return;
+  busiest_cpu_ns_ = after.cpu_ns;
+  busiest_executable_ = process.executable;
 }
 
 // One process at a time, and each less often as the run gets long.
@@ -333,16 +337,20 @@ void Job::end_all() {
 }
 
 // A container's first process may have adopted the agent, and be waiting for it.
-std::vector<int> Job::running_pids() const {
-  std::vector<int> pids;
+std::vector<RunningProcess> Job::running() const {
+  std::vector<RunningProcess> running;
   const int parent = getppid();
   for (const auto& [pid, process] : processes_) {
-    if (pid != parent && !process.announced_end &&
-        std::any_of(process.threads.begin(), process.threads.end(),
-                    [](const auto& thread) { return !thread.second.ended(); }))
-      pids.push_back(pid);
+    RunningProcess each{pid, process.executable};
+    bool is_alive = false;
+    for (const auto& [tid, thread] : process.threads) {
+      is_alive = is_alive || !thread.ended();
+      each.cpu_ns += thread.last().cpu_ns;
+      each.lived_ns = std::max(each.lived_ns, thread.last().time_ns - thread.start_ns());
+    }
+    if (pid != parent && !process.announced_end && is_alive) running.push_back(std::move(each));
   }
-  return pids;
+  return running;
 }
 
 std::vector<int> Job::young_outside_pids() const {

@@ -17,6 +17,7 @@
 #include "preload/agent/site/site.h"
 #include "preload/agent/software.h"
 #include "preload/agent/stacks.h"
+#include "preload/agent/survivors.h"
 #include "preload/agent/thread.h"
 
 namespace perfwrap::agent {
@@ -48,7 +49,9 @@ class Job {
   void end_all();
 
   // The processes that have not announced their end.
-  [[nodiscard]] std::vector<int> running_pids() const;
+  [[nodiscard]] std::vector<RunningProcess> running() const;
+  // That of the thread that has used the most CPU time.
+  [[nodiscard]] const std::string& busiest_executable() const { return busiest_executable_; }
   // Others that were born while the job ran, as far as their pids tell.
   [[nodiscard]] std::vector<int> young_outside_pids() const;
   // Whether a rank in another pid namespace waits for a sample to find it.
@@ -83,7 +86,8 @@ class Job {
   // False if the event's process or thread cannot be found.
   bool apply(const journal::Event& event, const journal::ExecEvent* exec);
   void apply_end(Process& process, Thread& thread, const journal::Event& event, int64_t time_ns);
-  void add_to_totals(const spool::ThreadSample& before, const spool::ThreadSample& after);
+  void add_to_totals(const Process& process, const spool::ThreadSample& before,
+                     const spool::ThreadSample& after);
   Process* process_of(const journal::Event& event);
   Thread* thread_of(Process& process, const journal::Event& event, int tid);
   Thread* find_thread(int tid);
@@ -113,7 +117,8 @@ class Job {
   ProcFile load_average_{"/proc/loadavg"};
   int64_t newest_pid_ = 0, first_pid_ = 0;
   int64_t last_process_id_ = 0, last_thread_id_ = 0;
-  int64_t cpu_ns_ = 0, queue_ns_ = 0;
+  int64_t cpu_ns_ = 0, queue_ns_ = 0, busiest_cpu_ns_ = 0;
+  std::string busiest_executable_;
   int64_t recent_queue_ns_ = 0, recent_slices_ = 0;  // halved in each round
 };
 

@@ -183,7 +183,7 @@ void Job::apply_end(Process& process, Thread& thread, const journal::Event& even
     thread.announce_end(time_ns, event,
                         ticks != 0 ? streams.span_ns(ticks) : streams.mpi_ns(thread.id()),
                         recent_queue_ns_ / std::max<int64_t>(recent_slices_, 1));
-    return add_to_totals(before, thread.last());
+    return add_to_totals(process, before, thread.last());
   }
   process.announced_end = true;
   output_.add(spool::ProcessExit{process.id, event.other});
@@ -197,7 +197,7 @@ void Job::apply_end(Process& process, Thread& thread, const journal::Event& even
   for (auto& [tid, other] : process.threads) {
     const spool::ThreadSample before = other.last();
     other.read_end(time_ns, streams.mpi_ns(other.id()));
-    add_to_totals(before, other.last());
+    add_to_totals(process, before, other.last());
   }
 }
 

@@ -184,7 +184,8 @@ def test_a_report_stays_within_half_of_max_size_with_the_same_totals(max_size):
         assert one(bounded, query) == pytest.approx(one(full, query), rel=1e-9), query
     assert bounded.rules == full.rules
     late = "SELECT sum(late_s) FROM stretches"
-    assert one(bounded, late) == pytest.approx(one(full, late), rel=0.01)
+    if max_size > least_whole_report:  # below that, a lane has only two stretches
+        assert one(bounded, late) == pytest.approx(one(full, late), rel=0.01)
     calls = "SELECT sum(calls), sum(time_ns) FROM mpi_calls"
     assert bounded.query(calls) == full.query(calls)
     succeed(PERFWRAP, "export", bounded.path, "--format", "perfetto", "-o", "trace.json")

@@ -169,6 +169,7 @@ def test_a_report_is_rebuilt_when_missing_or_damaged_and_can_travel_alone():
     assert Run(recorded.path).report == recorded.report
     shutil.move(database, "alone.db")
     shutil.rmtree(recorded.path)
+    recorded.report["run"]["command"][1] = "<hidden>"
     assert Run("alone.db").report == recorded.report
 
 

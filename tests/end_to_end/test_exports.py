@@ -177,7 +177,7 @@ def test_a_job_without_mpi_shows_states_and_its_finding():
 
 
 def test_folded_calls_are_counted_and_said():
-    script = "from mpi4py import MPI\nfor _ in range(300_000): MPI.COMM_WORLD.Iprobe()"
+    script = "from mpi4py.MPI import *\nfor _ in range(300_000): COMM_WORLD.Send(b'', PROC_NULL)"
     recorded = record(*mpirun("openmpi", 1), "/usr/bin/python3", "-c", script)
     calls = of_kind(perfetto_of(recorded.path), "mpi")
     total = sum(count for count, _ in recorded.profile().values())

@@ -135,6 +135,20 @@ def test_workers_that_outlive_the_command_are_reported_as_far_as_they_were_seen(
     assert recorded.sql("SELECT min(has_shim) FROM programs") == [(1,)]
 
 
+@pytest.mark.parametrize(("left", "is_helper"), [("cat", True), (PYTHON, False)])
+def test_an_idle_process_that_is_left_is_a_helper_unless_it_is_of_the_workers_kind(left, is_helper):
+    os.mkfifo("input")
+    job = f"{left} <input >/dev/null 2>&1 & {PYTHON} -c 'sum(range(20_000_000))'"
+    with open("input", "r+b", buffering=0):
+        recorded = record("sh", "-c", job)
+    assert recorded.report["run"]["complete"] == is_helper
+    assert ("the end of idle helpers that outlived the command" in recorded.gaps) == is_helper
+
+
+def test_the_quickest_command_is_recorded_every_time():
+    assert [len(record("true").workers) for _ in range(20)] == [1] * 20
+
+
 def test_work_that_ends_just_after_the_command_is_part_of_the_run():
     recorded = record("sh", "-c", f"{program('pool')} fork 1 0.15 >/dev/null 2>&1 &")
     ((cpu_s, wall_s),) = recorded.sql("SELECT cpu_s, wall_s FROM run")

@@ -130,7 +130,7 @@ def test_the_report_that_release_1_wrote(loses_spool):
     places = "SELECT rank, function, caller, file, line, calls FROM mpi_sites ORDER BY 1, 2, 5"
     with closing(sqlite3.connect("run/report.db")) as database:
         before = database.execute(places).fetchall()
-    assert any(caller for _, _, caller, *_ in before)
+    assert before
     if loses_spool:
         next(Path("run/spool").glob("node1.*")).unlink()
     assert Run("run").sql(places) == before

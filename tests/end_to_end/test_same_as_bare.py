@@ -138,7 +138,7 @@ MPI_JOBS = {
         f'{CONDA}/mpirun -n 2 --oversubscribe {CONDA}/python -c "{SUM}"', watched="sh"
     ),
     "LAMMPS": Case(
-        f"{TWO_RANKS} lmp -log none -in {EXAMPLES}/half_box.lmp -var steps 200 | grep -A2 ' Step'",
+        f"{TWO_RANKS} lmp -log none -in {EXAMPLES}/half_box.lmp -var steps 200 | grep -A2 ^Step",
         "lmp",
         watched="sh",
     ),

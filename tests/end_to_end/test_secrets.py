@@ -16,7 +16,6 @@ from harness import (
     PYTHON,
     Run,
     answer,
-    program,
     record,
     record_failure,
     run,
@@ -187,7 +186,7 @@ def test_a_launchers_line_in_a_script_is_quoted_to_the_owner_alone():
 
 
 def test_workers_whose_hidden_words_differ_in_digits_are_one_pool():
-    worker = f"{program('pool')} threads 1 0.4"
+    worker = f"{PYTHON} -c 'sum(range(30_000_000))'"
     recorded = record("sh", "-c", f"{worker} part-a9 & {worker} part-a10 & wait")
     assert len(recorded.workers) == 2
 

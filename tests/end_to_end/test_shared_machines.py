@@ -64,7 +64,8 @@ def test_names_that_were_taken_first_are_not_used(plant):
         cat {start}.main.0 {start}.step-7-0; rm {start}.main.0 {start}.step-7-0"""
     recorded = record("sh", "-ec", script)
     assert recorded.result.stdout == "fine\nstep\nstep\n"
-    assert "threads whose MPI calls found no room in /dev/shm" in recorded.gaps
+    assert "threads whose MPI calls could not be stored in /dev/shm" in recorded.gaps
+    assert not recorded.report["run"]["complete"]
 
 
 def test_secrets_are_in_no_table_and_the_job_still_gets_them():

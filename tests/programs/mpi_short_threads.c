@@ -13,6 +13,7 @@ static void* task(void* unused) {
 int main(int argc, char** argv) {
   int provided = 0;
   CALL(0, Init_thread, &argc, &argv, MPI_THREAD_MULTIPLE, &provided);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   for (int started = 0; started < kThreads; started += kAtOnce) {
     pthread_t threads[kAtOnce];
     for (int i = 0; i < kAtOnce; i++) pthread_create(&threads[i], NULL, task, NULL);

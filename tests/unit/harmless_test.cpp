@@ -148,7 +148,7 @@ TEST_F(Harmless, RandomCommandsLeakNothingAndComeBackExactly) {
       "--pin-memory");
   const Strings secrets = words_of_line(
       R"(--a=madeUp7horse 'a --b madeUp7horse' -madeUp7horse --madeUp7horse A=madeUp7horse )"
-      R"(x://a:b@madeUp7horse 'it'\''s madeUp7horse' $'madeUp7horse\x0a' 'OMP_PLACES=a,madeUp7horse' )"
+      R"(x://a:b@madeUp7horse 'it'\''s madeUp7horse' $'madeUp7horse\x0a' 'OMP_PLACES=a,madeUp7horse' TOKEN=horse )"
       R"($'RANK_TABLE_FILE=madeUp7horse\x0d' 'PROFILING_OPTIONS=madeUp7horse training_trace": "off')");
   std::minstd_rand random(12);
   for (int round = 0; round < 5000; ++round) {
