@@ -14,12 +14,18 @@ target_compile_options(perfwrap_shim PRIVATE
   -fno-stack-protector -fno-tree-vectorize -U_FORTIFY_SOURCE)
 # Binding at the first call would take 3 kB of stack, and thread-local data.
 target_link_options(perfwrap_shim PRIVATE
-  -nodefaultlibs LINKER:--no-undefined LINKER:--as-needed LINKER:-z,nodelete LINKER:-z,now
+  -nodefaultlibs LINKER:--as-needed LINKER:-z,noseparate-code LINKER:-z,nodelete LINKER:-z,now
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/shim/exports.map")
-# Before glibc 2.34 some of its functions lie in these two, which newer linkers would leave out.
-target_link_libraries(perfwrap_shim PRIVATE
-  -Wl,--push-state,--no-as-needed,-l:libdl.so.2,-l:libpthread.so.0,--pop-state c gcc)
-target_compile_options(perfwrap_shim PRIVATE -include "${CMAKE_CURRENT_SOURCE_DIR}/shim/old_glibc.h")
+# In a container with an older glibc, a symbol that has another version or library there would stop every
+# program from starting. So the shim is linked against empty stand-ins, which leave its references without either.
+foreach(library libc.so.6 libdl.so.2 libpthread.so.0)
+  set(stand_in "${CMAKE_CURRENT_BINARY_DIR}/empty-${library}")
+  add_custom_command(OUTPUT "${stand_in}" VERBATIM
+    COMMAND "${CMAKE_C_COMPILER}" -shared -nostdlib -Wl,-soname,${library} -x c /dev/null -o "${stand_in}")
+  target_sources(perfwrap_shim PRIVATE "${stand_in}")
+  target_link_libraries(perfwrap_shim PRIVATE "-Wl,--push-state,--no-as-needed,${stand_in},--pop-state")
+endforeach()
+target_link_libraries(perfwrap_shim PRIVATE gcc)
 set_target_properties(perfwrap_shim PROPERTIES
   OUTPUT_NAME perfwrap CXX_VISIBILITY_PRESET hidden LINKER_LANGUAGE C UNITY_BUILD OFF
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/shim/exports.map"

@@ -97,15 +97,6 @@ constexpr void each_recorded_name(Visit visit) {
           kDebugSettings);
 }
 
-// For each first letter, a bit for each length. Every new process sifts its environment.
-inline constexpr auto kNameLengths = [] {
-  std::array<uint64_t, 256> lengths{};
-  each_recorded_name([&](std::string_view name) {
-    lengths[static_cast<uint8_t>(name[0])] |= uint64_t{1} << name.size();
-  });
-  return lengths;
-}();
-
 // All names, each followed by "=". Unlike the lists this holds no pointers, which the loader would
 // have to relocate in every new process.
 inline constexpr auto kPackedNames = [] {
@@ -123,18 +114,38 @@ inline constexpr auto kPackedNames = [] {
   return packed;
 }();
 
+// Every new process sifts its environment, so the names are in a hash table that is mostly empty.
+inline constexpr size_t kNameSlots = 512;
+constexpr size_t home_of_name(std::string_view name) {
+  size_t hash = 0;
+  for (const char letter : name) hash = hash * 31 + static_cast<uint8_t>(letter);
+  return hash % kNameSlots;
+}
+
+// One more than a name's place in kPackedNames, or 0.
+inline constexpr auto kNameTable = [] {
+  std::array<uint16_t, kNameSlots> table{};
+  size_t place = 1;
+  each_recorded_name([&](std::string_view name) {
+    size_t slot = home_of_name(name);
+    while (table[slot] != 0) slot = (slot + 1) % kNameSlots;
+    table[slot] = place;
+    place += name.size() + 1;
+  });
+  return table;
+}();
+
 // Whether `entry`, which is NAME=value, may be stored.
 constexpr bool is_recorded_setting(std::string_view entry) {
   size_t length = 0;
   while (length < entry.size() && entry[length] != '=') ++length;
-  if (length == entry.size() || length >= 64 ||
-      (kNameLengths[static_cast<uint8_t>(entry[0])] >> length & 1) == 0)
-    return false;
-  size_t matched = 0;  // letters of the name at hand; past the name's length once one differs
-  for (const char letter : kPackedNames) {
-    if (letter == '=' && matched == length) return true;
-    const bool is_same = matched < length && letter == entry[matched];
-    matched = letter == '=' ? 0 : is_same ? matched + 1 : length + 1;
+  if (length == entry.size()) return false;
+  for (size_t slot = home_of_name({entry.data(), length}); kNameTable[slot] != 0;
+       slot = (slot + 1) % kNameSlots) {
+    const char* name = &kPackedNames[kNameTable[slot] - 1];
+    for (size_t at = 0; name[at] == entry[at]; ++at) {
+      if (at == length) return true;
+    }
   }
   return false;
 }

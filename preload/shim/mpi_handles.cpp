@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "preload/shim/mpi_recorder.h"
+#include "preload/shim/mpi_requests.h"
 
 namespace perfwrap::shim {
 
@@ -125,6 +126,10 @@ void describe_world(Recorder& recorder) {
   const Communicator& world = recorder.communicator(abi.world);
   recorder.header().world_rank.set(world.rank);
   recorder.header().world_size.set(world.size);
+  constexpr int kThreadMultiple = 3;  // in both families
+  int level = kThreadMultiple;
+  query<"PMPI_Query_thread">(&level);
+  requests->set_serialized(level < kThreadMultiple);
 }
 
 void HandleCache::load_type(Entry<uint64_t>& entry, Word handle) {

@@ -29,7 +29,8 @@ class RequestCall {
             recorder->scratch(count * (sizeof(Word) + (kHasOneStatus ? 0 : kMaxStatusSize))));
         saved_ = handles != 0 ? reinterpret_cast<Word>(copy) : 0;
         if (saved_ == 0) return;
-        memcpy(copy, as_pointer<void>(handles), count * abi.handle_size);
+        // The oldest version of memcpy, which the shim gets, uses no wide instructions.
+        memmove(copy, as_pointer<void>(handles), count * abi.handle_size);
         if (!kHasOneStatus) statuses = copy + count;
       } else if (handles != 0) [[likely]] {
         saved_ = abi.handle_at(handles, 0);

@@ -32,18 +32,17 @@ class RequestTable {
   // Counts the times that a handle got a new meaning.
   static uint64_t now() { return clock_.load(std::memory_order_relaxed); }
 
+  // Where threads call MPI only one at a time, the table does without locked instructions.
+  void set_serialized(bool is_serialized) { is_serialized_ = is_serialized; }
+
   // False when there is no room.
   bool add(Word handle, const Request& request) {
     for (uint32_t i = 0; i < kMaxProbes; ++i) {
       const uint32_t slot = (home(handle) + i) % kSize;
-      Word expected = kEmpty;
-      if (keys_[slot].load(std::memory_order_relaxed) != kEmpty ||
-          !keys_[slot].compare_exchange_strong(expected, kTaken, std::memory_order_acquire)) {
-        continue;
-      }
+      if (!claim(slot, kEmpty)) continue;
       Entry& entry = entries_[slot];
       entry.request = request;
-      const uint64_t time = ++clock_;
+      const uint64_t time = tick();
       entry.from.store(time, std::memory_order_relaxed);
       entry.until.store(time | (request.receive ? kUntilReused : kForGood),
                         std::memory_order_relaxed);
@@ -63,7 +62,7 @@ class RequestTable {
     if (slot == kNone) return;
     uint64_t until = entries_[slot].until.load();
     if ((until & kUntilReused) != 0 && keys_[slot] == handle)
-      entries_[slot].until.compare_exchange_strong(until, ++clock_);
+      entries_[slot].until.compare_exchange_strong(until, tick());
   }
 
   [[nodiscard]] uint32_t find(Word handle, uint64_t time = now()) const {
@@ -85,8 +84,7 @@ class RequestTable {
   // Finds an entry and hides it from other threads, until put_back() or remove().
   uint32_t take(Word handle, uint64_t time) {
     const uint32_t slot = find(handle, time);
-    Word expected = handle;
-    if (slot == kNone || !keys_[slot].compare_exchange_strong(expected, kTaken)) return kNone;
+    if (slot == kNone || !claim(slot, handle)) return kNone;
     if (entries_[slot].from <= time) return slot;
     put_back(slot, handle);  // the place has been filled anew in between
     return kNone;
@@ -111,7 +109,21 @@ class RequestTable {
 
   static uint32_t home(Word handle) { return hash_bits(handle, kBits); }
 
+  bool claim(uint32_t slot, Word expected) {
+    if (keys_[slot].load(std::memory_order_relaxed) != expected) return false;
+    if (!is_serialized_) return keys_[slot].compare_exchange_strong(expected, kTaken);
+    keys_[slot].store(kTaken, std::memory_order_relaxed);
+    return true;
+  }
+
+  uint64_t tick() {
+    if (!is_serialized_) return ++clock_;
+    clock_.store(now() + 1, std::memory_order_relaxed);
+    return now();
+  }
+
   static inline std::atomic<uint64_t> clock_;
+  std::atomic<bool> is_serialized_;
   std::atomic<uint32_t> longest_probe_;
   std::array<std::atomic<Word>, kSize> keys_;
   std::array<Entry, kSize> entries_;

@@ -1,13 +1,21 @@
 #include "preload/shim/next.h"
 
-#include "preload/shim/old_glibc.h"
-
 namespace perfwrap::shim {
+namespace {
+
+#if defined(__x86_64__)
+constexpr const char* kOldestVersion = "GLIBC_2.2.5";
+#else
+constexpr const char* kOldestVersion =
+    "GLIBC_2.17";  // the first for AArch64 and little-endian POWER
+#endif
+
+}  // namespace
 
 LookUp* next_dlsym() {
   static std::atomic<LookUp*> next;
   if (next.load(std::memory_order_relaxed) == nullptr) [[unlikely]] {
-    auto* glibcs = reinterpret_cast<LookUp*>(dlvsym(RTLD_NEXT, "dlsym", PW_OLDEST_VERSION));
+    auto* glibcs = reinterpret_cast<LookUp*>(dlvsym(RTLD_NEXT, "dlsym", kOldestVersion));
     next = reinterpret_cast<LookUp*>(glibcs(RTLD_NEXT, "dlsym"));
   }
   return next.load(std::memory_order_relaxed);

@@ -9,6 +9,10 @@
 #include "preload/shim/session.h"
 #include "preload/shim/totals.h"
 
+// What pthread_atfork calls, which is in none of glibc's shared libraries.
+extern "C" int __register_atfork(void (*before)(), void (*in_parent)(), void (*in_child)(),
+                                 void* module);
+
 namespace perfwrap::shim {
 namespace {
 
@@ -80,7 +84,7 @@ __attribute__((constructor)) void on_load() {
   prepare_module_lookup();
   if (join() == nullptr) return;
   if (const Permit permit; permit) born_ns = clock_ns(CLOCK_MONOTONIC);
-  pthread_atfork(note_forking_thread, nullptr, announce_fork);
+  __register_atfork(note_forking_thread, nullptr, announce_fork, nullptr);
   // Unlike a destructor this runs after those of all libraries, which may still call MPI.
   on_exit([](int status, void*) { announce_process_end(status); }, nullptr);
 }

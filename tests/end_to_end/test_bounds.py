@@ -116,8 +116,9 @@ def test_workers_that_are_started_again_and_again_are_found_when_folded():
             pool.map(abs, range(600), 1)"""
     recorded = record(PYTHON, "-c", script, options=["--max-size", "1MB"])
     assert FOLDED_LIVES in recorded.gaps
-    starts = int(recorded.about("worker-churn")["evidence"][0].split()[3])
-    assert starts * len(recorded.workers) == pytest.approx(600, rel=0.05)
+    rows, lives = one(recorded, "SELECT count(*), sum(lives) FROM processes")
+    assert rows < 600 < lives
+    assert "in a new process" in recorded.about("worker-churn")["evidence"][0]
     assert "startup" not in recorded.rules
 
 

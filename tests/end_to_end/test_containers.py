@@ -1,5 +1,6 @@
 """In and through containers, for which bubblewrap stands in."""
 
+import platform
 import re
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from harness import (
     PERFWRAP,
     PYTHON,
     Run,
+    conda_prefix,
     expected_profile,
     mpirun,
     need,
@@ -19,7 +21,6 @@ from harness import (
     said,
     sandbox,
     succeed,
-    tool,
 )
 
 SHIM = BUILD / "lib/perfwrap/libperfwrap.so"
@@ -85,9 +86,14 @@ def test_a_container_with_its_own_shm_is_counted_once():
     assert recorded.report["run"]["complete"], recorded.text()
 
 
-def test_the_shim_loads_under_the_glibc_of_centos_7():
-    needed = re.findall(r"GLIBC_([\d.]+)", succeed(tool("objdump"), "-p", SHIM).stdout)
-    assert max(tuple(map(int, each.split("."))) for each in needed) <= (2, 17)
+@pytest.mark.parametrize("version", ["2.12", "2.17"], ids=["CentOS 6", "CentOS 7"])
+def test_a_program_with_an_old_glibc_is_recorded(version):
+    need(platform.machine() == "x86_64", "that glibc is for x86-64")
+    [root] = conda_prefix(f"glibc-{version}", f"sysroot_linux-64={version}").glob("*/sysroot")
+    loader = [root / "lib64/ld-linux-x86-64.so.2", "--library-path", root / "lib64"]
+    recorded = record(*loader, root / "usr/bin/getconf", "GNU_LIBC_VERSION", options=["-q"])
+    assert (recorded.result.stdout, recorded.result.stderr) == (f"glibc {version}\n", "")
+    assert recorded.sql("SELECT has_shim FROM programs") == [(1,)]
 
 
 @pytest.mark.parametrize("where", [pytest.param("inside", marks=pytest.mark.full), "outside"])
