@@ -12,18 +12,32 @@ class RequestCall {
   template <char Letter>
   static constexpr bool kHas = kFunction.has(Letter);
   static constexpr bool kHasOneStatus = !kHas<'k'> || kFunction.shape == mpi::Shape::CompleteAny;
+  static constexpr uint32_t kFewRequests = 4;
 
  public:
   static constexpr bool kCompletes = kHas<'R'> && kHas<'s'>;
 
+  // Whether save<true> can do, which calls no function.
+  [[gnu::always_inline]] static bool is_small([[maybe_unused]] Word* words) {
+    if constexpr (kCompletes && kHas<'k'>) {
+      return static_cast<uint32_t>(word<'k'>(words)) - 1 < kFewRequests && word<'R'>(words) != 0;
+    }
+    return true;
+  }
+
   // Before the call. Gives it somewhere to put the statuses, if the caller ignores them.
+  template <bool IsSmall = false>
   [[gnu::always_inline]] void save([[maybe_unused]] Recorder* const& recorder,
                                    [[maybe_unused]] Word* words) {
     if constexpr (kCompletes) {
       table_time_ = RequestTable::now();
       const Word handles = word<'R'>(words);
-      void* statuses = &status_;
-      if constexpr (kHas<'k'>) {
+      void* statuses = &statuses_;
+      if constexpr (kHas<'k'> && IsSmall) {
+        copy_few(as_pointer<char>(handles),
+                 static_cast<uint32_t>(word<'k'>(words)) * abi.handle_size);
+        saved_ = reinterpret_cast<Word>(&few_handles_);
+      } else if constexpr (kHas<'k'>) {
         const size_t count = std::max(as_int(word<'k'>(words)), 0);
         auto* copy = static_cast<Word*>(
             recorder->scratch(count * (sizeof(Word) + (kHasOneStatus ? 0 : kMaxStatusSize))));
@@ -82,9 +96,23 @@ class RequestCall {
     return words[kPosition];
   }
 
+  // Any size from one to two parts.
+  template <size_t Part>
+  [[gnu::always_inline]] void copy_ends(const char* from, size_t size) {
+    memcpy(few_handles_.data(), from, Part);
+    memcpy(few_handles_.data() + size - Part, from + size - Part, Part);
+  }
+
+  [[gnu::always_inline]] void copy_few(const char* from, size_t size) {
+    if (size > 16) return copy_ends<16>(from, size);
+    if (size >= 8) return copy_ends<8>(from, size);
+    if (size != 0) memcpy(few_handles_.data(), from, 4);
+  }
+
   uint64_t table_time_;
   Word saved_;  // the one handle, or a copy of the array
-  std::array<uint64_t, kMaxStatusSize / 8> status_;
+  alignas(Word) std::array<char, kFewRequests * sizeof(Word)> few_handles_;
+  std::array<uint64_t, (kHasOneStatus ? 1 : kFewRequests) * kMaxStatusSize / 8> statuses_;
 };
 
 }  // namespace perfwrap::shim

@@ -61,7 +61,7 @@ class RequestTable {
     const uint32_t slot = find(handle);
     if (slot == kNone) return;
     uint64_t until = entries_[slot].until.load();
-    if ((until & kUntilReused) != 0 && keys_[slot] == handle)
+    if ((until & kUntilReused) != 0 && entries_[slot].key == handle)
       entries_[slot].until.compare_exchange_strong(until, tick());
   }
 
@@ -72,7 +72,7 @@ class RequestTable {
     const uint32_t probes = longest_probe_.load(std::memory_order_relaxed);
     for (uint32_t i = 0; i < probes; ++i) {
       const uint32_t slot = (home(handle) + i) % kSize;
-      if (keys_[slot].load(std::memory_order_acquire) != handle) continue;
+      if (entries_[slot].key.load(std::memory_order_acquire) != handle) continue;
       const uint64_t from = entries_[slot].from.load(std::memory_order_relaxed);
       if (from > time || from < newest || entries_[slot].until <= time) continue;
       found = slot;
@@ -92,12 +92,13 @@ class RequestTable {
 
   Request& operator[](uint32_t slot) { return entries_[slot].request; }
   void put_back(uint32_t slot, Word handle) {
-    keys_[slot].store(handle, std::memory_order_release);
+    entries_[slot].key.store(handle, std::memory_order_release);
   }
-  void remove(uint32_t slot) { keys_[slot].store(kEmpty, std::memory_order_release); }
+  void remove(uint32_t slot) { entries_[slot].key.store(kEmpty, std::memory_order_release); }
 
  private:
-  struct Entry {
+  struct alignas(64) Entry {  // one cache line
+    std::atomic<Word> key;
     Request request;
     std::atomic<uint64_t> from, until;  // the times at which the handle means this request
   };
@@ -110,9 +111,9 @@ class RequestTable {
   static uint32_t home(Word handle) { return hash_bits(handle, kBits); }
 
   bool claim(uint32_t slot, Word expected) {
-    if (keys_[slot].load(std::memory_order_relaxed) != expected) return false;
-    if (!is_serialized_) return keys_[slot].compare_exchange_strong(expected, kTaken);
-    keys_[slot].store(kTaken, std::memory_order_relaxed);
+    if (entries_[slot].key.load(std::memory_order_relaxed) != expected) return false;
+    if (!is_serialized_) return entries_[slot].key.compare_exchange_strong(expected, kTaken);
+    entries_[slot].key.store(kTaken, std::memory_order_relaxed);
     return true;
   }
 
@@ -125,7 +126,6 @@ class RequestTable {
   static inline std::atomic<uint64_t> clock_;
   std::atomic<bool> is_serialized_;
   std::atomic<uint32_t> longest_probe_;
-  std::array<std::atomic<Word>, kSize> keys_;
   std::array<Entry, kSize> entries_;
 };
 

@@ -20,11 +20,15 @@ struct Target {
 class TargetCache {
  public:
   [[gnu::always_inline]] Target find(const char* name, const void* caller) {
-    const uintptr_t symbol = global_.load(std::memory_order_relaxed);
-    if (symbol != 0) [[likely]] {
-      return {as_pointer<void>(symbol), true};
+    if (void* symbol = known()) [[likely]] {
+      return {symbol, true};
     }
     return find_for_caller(name, caller);
+  }
+
+  // Null unless it is the same for every caller, and has been found.
+  [[nodiscard]] void* known() const {
+    return as_pointer<void>(global_.load(std::memory_order_relaxed));
   }
 
  private:

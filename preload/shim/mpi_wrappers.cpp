@@ -63,11 +63,12 @@ class Call {
                                                                                       : nullptr;
   }
 
+  template <bool IsSmall = false>
   [[gnu::always_inline]] static int run_untimed(mpi::Site& site, Word* words, void* symbol) {
     ThreadState& state = thread_state;
     enter_frame(state, __builtin_dwarf_cfa());
     Requests saved;
-    saved.save(state.recorder, words);
+    saved.template save<IsSmall>(state.recorder, words);
     const int result = forward(symbol, words);
     if (result != 0 || !saved.found_nothing(words)) [[unlikely]] {
       return end_untimed(site, words, saved, result);
@@ -307,21 +308,46 @@ int call_small_twin(Word* words, const void* caller) {
                                   : kNoLibrary;
 }
 
-template <Id Function, bool Large, bool Profiling, class... Words>
-[[gnu::always_inline]] inline int enter(TargetCache& cache, const char* name, const void* caller,
-                                        Words... arguments) {
+template <Id Function, bool Large, bool Profiling>
+[[gnu::always_inline]] inline int find_and_call(TargetCache& cache, const char* name,
+                                                const void* caller, Word* words) {
   const Target target = cache.find(name, caller);
-  std::array<Word, sizeof...(Words) + 1> words;
-  [[maybe_unused]] size_t i = 0;
-  ((words[i++] = arguments), ...);
   if (target.symbol != nullptr) [[likely]] {
-    return call<Function, Large, !Profiling>(target, words.data(), caller);
+    return call<Function, Large, !Profiling>(target, words, caller);
   }
   if constexpr (Large) {
-    return call_narrowed(mpi::kFunctions[static_cast<size_t>(Function)], words.data(),
+    return call_narrowed(mpi::kFunctions[static_cast<size_t>(Function)], words,
                          call_small_twin<Function>, caller);
   }
   return kNoLibrary;
+}
+
+// Apart, so that the quickest polls have no registers to save for it.
+template <Id Function>
+[[gnu::noinline]] int find_and_poll(TargetCache& cache, const char* name, const void* caller,
+                                    Word* words) {
+  return find_and_call<Function, false, false>(cache, name, caller, words);
+}
+
+template <Id Function, bool Large, bool Profiling, class... Words>
+[[gnu::always_inline]] inline int enter(TargetCache& cache, const char* name, const void* caller,
+                                        Words... arguments) {
+  using Recorded = Call<Function, Large>;
+  std::array<Word, sizeof...(Words) + 1> words;
+  [[maybe_unused]] size_t i = 0;
+  ((words[i++] = arguments), ...);
+  if constexpr (Recorded::kPolls) {
+    static_assert(!Large);
+    void* symbol = cache.known();
+    mpi::Site* site = Recorded::untimed_site(caller);
+    if (site != nullptr && symbol != nullptr && RequestCall<Function>::is_small(words.data()))
+        [[likely]] {
+      return Recorded::template run_untimed<true>(*site, words.data(), symbol);
+    }
+    return find_and_poll<Function>(cache, name, caller, words.data());
+  } else {
+    return find_and_call<Function, Large, Profiling>(cache, name, caller, words.data());
+  }
 }
 
 template <class... Words>

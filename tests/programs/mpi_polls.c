@@ -29,17 +29,17 @@ static void compute(long steps) {
 }
 
 // Returns how many of the requests are complete.
-static int poll_once(int way, int tag) {
+static int poll_once(int way, int count) {
   int flag = 0, index = 0, indices[kRequests];
   MPI_Message message;
-  if (way == 0) CALL(0, Testall, kRequests, requests, &flag, MPI_STATUSES_IGNORE);
-  if (way == 1) CALL(0, Testany, kRequests, requests, &index, &flag, MPI_STATUS_IGNORE);
-  if (way == 2) CALL(0, Testsome, kRequests, requests, &flag, indices, MPI_STATUSES_IGNORE);
-  if (way < 3) return way == 0 ? flag * kRequests : flag;
-  CALL(0, Iprobe, 1, tag + kRequests, MPI_COMM_WORLD, &flag, MPI_STATUS_IGNORE);
-  CALL(0, Improbe, 1, tag + kRequests, MPI_COMM_WORLD, &flag, &message, MPI_STATUS_IGNORE);
+  if (way == 0) CALL(0, Testall, count, requests, &flag, MPI_STATUSES_IGNORE);
+  if (way == 1) CALL(0, Testany, count, requests, &index, &flag, MPI_STATUS_IGNORE);
+  if (way == 2) CALL(0, Testsome, count, requests, &flag, indices, MPI_STATUSES_IGNORE);
+  if (way < 3) return way == 0 ? flag * count : flag;
+  CALL(0, Iprobe, 1, kRequests, MPI_COMM_WORLD, &flag, MPI_STATUS_IGNORE);
+  CALL(0, Improbe, 1, kRequests, MPI_COMM_WORLD, &flag, &message, MPI_STATUS_IGNORE);
   int completed = 0;
-  for (int i = 0; i < kRequests; i++) {
+  for (int i = 0; i < count; i++) {
     const int was_active = requests[i] != MPI_REQUEST_NULL;
     CALL(0, Request_get_status, requests[i], &flag, MPI_STATUS_IGNORE);
     CALL(0, Test, &requests[i], &flag, MPI_STATUS_IGNORE);
@@ -50,14 +50,15 @@ static int poll_once(int way, int tag) {
 
 static void every_way(void) {
   for (int round = 0; round < kRounds; round++) {
-    for (int i = 0; i < kRequests; i++) {
+    const int count = 1 + round % kRequests;
+    for (int i = 0; i < count; i++) {
       const int bytes = i == 0 && round % 3 == 0 ? kLargest : round + i;
       if (rank == 0)
         CALL(bytes, Irecv, inbox[i], kLargest, MPI_CHAR, 1, i, MPI_COMM_WORLD, &requests[i]);
       if (rank == 1) nanosleep(&(struct timespec){0, 300000}, NULL);
       if (rank == 1) CALL(bytes, Send, outbox, bytes, MPI_CHAR, 0, i, MPI_COMM_WORLD);
     }
-    for (int done = 0; rank == 0 && done < kRequests;) done += poll_once(round % 4, 0);
+    for (int done = 0; rank == 0 && done < count;) done += poll_once(round % 4, count);
     CALL(0, Barrier, MPI_COMM_WORLD);
   }
 }
