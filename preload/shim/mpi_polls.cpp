@@ -9,7 +9,7 @@ namespace {
 
 constexpr uint32_t kQuickPollsForRun = 8;
 // Bounds how many go untimed when a program turns from quick polls to rare ones.
-constexpr uint64_t kMostUntimed = 1024;
+constexpr uint64_t kMostUntimed = 2048;
 // A site that has had no sample for this many of the usual intervals is polled slowly now.
 constexpr uint64_t kIntervalsUntilStale = 4;
 // The CPU time that losing and regaining a CPU can take.

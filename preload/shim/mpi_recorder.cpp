@@ -23,8 +23,8 @@ constexpr double kLongCallNs = 20'000;
 // Reading the CPU clock takes about 0.3 µs, a thousandth of such a stretch.
 constexpr double kLongStretchNs = 250'000;
 constexpr double kFoldSpanNs = 1'000'000;
-// Timing a poll and crediting those before it takes about a hundredth of this.
-constexpr double kPollSampleSpanNs = 10'000;
+// Timing a poll and crediting those before it takes under a hundredth of this.
+constexpr double kPollSampleSpanNs = 25'000;
 
 double ns_per_tick;
 pthread_once_t process_once = PTHREAD_ONCE_INIT;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "preload/shim/mpi_completion.h"
+#include "preload/shim/mpi_repeated_poll.h"
 
 namespace perfwrap::shim {
 
@@ -12,32 +13,45 @@ class RequestCall {
   template <char Letter>
   static constexpr bool kHas = kFunction.has(Letter);
   static constexpr bool kHasOneStatus = !kHas<'k'> || kFunction.shape == mpi::Shape::CompleteAny;
-  static constexpr uint32_t kFewRequests = 4;
 
  public:
   static constexpr bool kCompletes = kHas<'R'> && kHas<'s'>;
+  static constexpr bool kCanRepeat = kCompletes && kHas<'k'> && kFunction.polls();
+  static constexpr size_t kArity = __builtin_strlen(kFunction.letters);
 
-  // Whether save<true> can do, which calls no function.
-  [[gnu::always_inline]] static bool is_small([[maybe_unused]] Word* words) {
-    if constexpr (kCompletes && kHas<'k'>) {
-      return static_cast<uint32_t>(word<'k'>(words)) - 1 < kFewRequests && word<'R'>(words) != 0;
-    }
+  RequestCall() = default;
+  explicit RequestCall(const RepeatedPoll& poll)
+      : table_time_(poll.table_time), saved_(reinterpret_cast<Word>(&poll.handles)) {}
+
+  // Before the call. False if it has too many requests.
+  static bool remember(RepeatedPoll& poll, Word* words) {
+    const int count = as_int(word<'k'>(words));
+    if (count <= 0 || count > RepeatedPoll::kMostRequests || word<'R'>(words) == 0) return false;
+    poll.table_time = RequestTable::now();
+    for (size_t i = 0; i < kArity; ++i) poll.given[i] = poll.forwarded[i] = words[i];
+    if (word<'s'>(words) == abi.status_ignore)
+      word<'s'>(poll.forwarded.data()) = reinterpret_cast<Word>(&poll.statuses);
+    poll.units = count * abi.handle_size / sizeof(RepeatedPoll::Unit);
+    memmove(&poll.handles, as_pointer<void>(word<'R'>(words)), count * abi.handle_size);
     return true;
   }
 
+  // If the table's time has moved, an equal handle may be another request.
+  template <class... Words>
+  [[gnu::always_inline]] static bool repeats(const RepeatedPoll& poll, Words... arguments) {
+    size_t i = 0;
+    return ((poll.given[i++] == arguments) && ...) && poll.table_time == RequestTable::now() &&
+           poll.has_handles(word<'R'>(poll.given.data()));
+  }
+
   // Before the call. Gives it somewhere to put the statuses, if the caller ignores them.
-  template <bool IsSmall = false>
   [[gnu::always_inline]] void save([[maybe_unused]] Recorder* const& recorder,
                                    [[maybe_unused]] Word* words) {
     if constexpr (kCompletes) {
       table_time_ = RequestTable::now();
       const Word handles = word<'R'>(words);
-      void* statuses = &statuses_;
-      if constexpr (kHas<'k'> && IsSmall) {
-        copy_few(as_pointer<char>(handles),
-                 static_cast<uint32_t>(word<'k'>(words)) * abi.handle_size);
-        saved_ = reinterpret_cast<Word>(&few_handles_);
-      } else if constexpr (kHas<'k'>) {
+      void* statuses = &status_;
+      if constexpr (kHas<'k'>) {
         const size_t count = std::max(as_int(word<'k'>(words)), 0);
         auto* copy = static_cast<Word*>(
             recorder->scratch(count * (sizeof(Word) + (kHasOneStatus ? 0 : kMaxStatusSize))));
@@ -90,29 +104,15 @@ class RequestCall {
 
  private:
   template <char Letter>
-  static Word& word(Word* words) {
+  static auto& word(auto* words) {
     constexpr int kPosition = kFunction.at(Letter);
     static_assert(kPosition >= 0);
     return words[kPosition];
   }
 
-  // Any size from one to two parts.
-  template <size_t Part>
-  [[gnu::always_inline]] void copy_ends(const char* from, size_t size) {
-    memcpy(few_handles_.data(), from, Part);
-    memcpy(few_handles_.data() + size - Part, from + size - Part, Part);
-  }
-
-  [[gnu::always_inline]] void copy_few(const char* from, size_t size) {
-    if (size > 16) return copy_ends<16>(from, size);
-    if (size >= 8) return copy_ends<8>(from, size);
-    if (size != 0) memcpy(few_handles_.data(), from, 4);
-  }
-
   uint64_t table_time_;
   Word saved_;  // the one handle, or a copy of the array
-  alignas(Word) std::array<char, kFewRequests * sizeof(Word)> few_handles_;
-  std::array<uint64_t, (kHasOneStatus ? 1 : kFewRequests) * kMaxStatusSize / 8> statuses_;
+  std::array<uint64_t, kMaxStatusSize / 8> status_;
 };
 
 }  // namespace perfwrap::shim

@@ -115,6 +115,7 @@ Recorder* find_recorder() {
 void leave_recorder() {
   thread_state.recorder = nullptr;
   thread_state.last_polls = {};
+  thread_state.repeated.caller = nullptr;
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "preload/shim/mpi_recorder.h"
+#include "preload/shim/mpi_repeated_poll.h"
 
 namespace perfwrap::shim {
 
@@ -27,6 +28,7 @@ struct ThreadState {
     mpi::Site* site;
   };
   std::array<LastPoll, polls_before(mpi::Id::Count)> last_polls;
+  RepeatedPoll repeated;
 };
 extern PW_THREAD_LOCAL ThreadState thread_state;
 

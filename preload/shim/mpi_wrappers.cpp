@@ -63,17 +63,29 @@ class Call {
                                                                                       : nullptr;
   }
 
-  template <bool IsSmall = false>
   [[gnu::always_inline]] static int run_untimed(mpi::Site& site, Word* words, void* symbol) {
     ThreadState& state = thread_state;
     enter_frame(state, __builtin_dwarf_cfa());
     Requests saved;
-    saved.template save<IsSmall>(state.recorder, words);
+    saved.save(state.recorder, words);
     const int result = forward(symbol, words);
     if (result != 0 || !saved.found_nothing(words)) [[unlikely]] {
       return end_untimed(site, words, saved, result);
     }
     site.calls.add(1);
+    state.outer_frame = nullptr;
+    return 0;
+  }
+
+  [[gnu::always_inline]] static int run_repeated() {
+    ThreadState& state = thread_state;
+    RepeatedPoll& poll = state.repeated;
+    enter_frame(state, __builtin_dwarf_cfa());
+    const int result = forward(poll.symbol, poll.forwarded.data());
+    if (result != 0 || !Requests(poll).found_nothing(poll.forwarded.data())) [[unlikely]] {
+      return end_repeated(result);
+    }
+    poll.site->calls.add(1);
     state.outer_frame = nullptr;
     return 0;
   }
@@ -120,11 +132,11 @@ class Call {
     return invoke(symbol, words, std::make_index_sequence<kArity>());
   }
 
+  static bool is_untimed(const mpi::Site& site) { return site.calls.own() < site.untimed_until; }
+
  private:
   static constexpr char kNewRequest = kHas<'P'> ? 'P' : 'r';
   static constexpr size_t kPollIndex = kPolls ? polls_before(Function) : 0;
-
-  static bool is_untimed(const mpi::Site& site) { return site.calls.own() < site.untimed_until; }
 
   [[gnu::always_inline]] static void enter_frame(ThreadState& state, const void* frame_end) {
     state.outer_frame = static_cast<const uintptr_t*>(frame_end) - 1;
@@ -140,6 +152,11 @@ class Call {
     call.end_with(completion, result);
     thread_state.outer_frame = nullptr;
     return result;
+  }
+
+  [[gnu::noinline]] static int end_repeated(int result) {
+    RepeatedPoll& poll = thread_state.repeated;
+    return end_untimed(*poll.site, poll.forwarded.data(), Requests(poll), result);
   }
 
   [[gnu::always_inline]] Call(Recorder& recorder, Word* words, uint64_t key)
@@ -292,6 +309,15 @@ template <Id Function, bool Large, bool Inline>
   }
   if constexpr (Recorded::kPolls) {
     if (mpi::Site* site = Recorded::untimed_site(caller)) [[likely]] {
+      if constexpr (RequestCall<Function>::kCanRepeat) {
+        if (RepeatedPoll& poll = thread_state.repeated;
+            RequestCall<Function>::remember(poll, words)) {
+          poll.caller = caller;
+          poll.symbol = target.symbol;
+          poll.site = site;
+          return Recorded::run_repeated();
+        }
+      }
       return Recorded::run_untimed(*site, words, target.symbol);
     }
   } else if constexpr (Inline && Recorded::kCanBeShort) {
@@ -308,45 +334,44 @@ int call_small_twin(Word* words, const void* caller) {
                                   : kNoLibrary;
 }
 
-template <Id Function, bool Large, bool Profiling>
+template <Id Function, bool Large, bool Profiling, class... Words>
 [[gnu::always_inline]] inline int find_and_call(TargetCache& cache, const char* name,
-                                                const void* caller, Word* words) {
+                                                const void* caller, Words... arguments) {
   const Target target = cache.find(name, caller);
+  std::array<Word, sizeof...(Words) + 1> words;
+  [[maybe_unused]] size_t i = 0;
+  ((words[i++] = arguments), ...);
   if (target.symbol != nullptr) [[likely]] {
-    return call<Function, Large, !Profiling>(target, words, caller);
+    return call<Function, Large, !Profiling>(target, words.data(), caller);
   }
   if constexpr (Large) {
-    return call_narrowed(mpi::kFunctions[static_cast<size_t>(Function)], words,
+    return call_narrowed(mpi::kFunctions[static_cast<size_t>(Function)], words.data(),
                          call_small_twin<Function>, caller);
   }
   return kNoLibrary;
 }
 
-// Apart, so that the quickest polls have no registers to save for it.
-template <Id Function>
-[[gnu::noinline]] int find_and_poll(TargetCache& cache, const char* name, const void* caller,
-                                    Word* words) {
-  return find_and_call<Function, false, false>(cache, name, caller, words);
+// Apart, so that a repeated poll has no registers to save for it.
+template <Id Function, class... Words>
+[[gnu::noinline]] int poll_anew(Words... arguments, const void* caller, TargetCache& cache,
+                                const char* name) {
+  return find_and_call<Function, false, false>(cache, name, caller, arguments...);
 }
 
 template <Id Function, bool Large, bool Profiling, class... Words>
 [[gnu::always_inline]] inline int enter(TargetCache& cache, const char* name, const void* caller,
                                         Words... arguments) {
-  using Recorded = Call<Function, Large>;
-  std::array<Word, sizeof...(Words) + 1> words;
-  [[maybe_unused]] size_t i = 0;
-  ((words[i++] = arguments), ...);
-  if constexpr (Recorded::kPolls) {
-    static_assert(!Large);
-    void* symbol = cache.known();
-    mpi::Site* site = Recorded::untimed_site(caller);
-    if (site != nullptr && symbol != nullptr && RequestCall<Function>::is_small(words.data()))
-        [[likely]] {
-      return Recorded::template run_untimed<true>(*site, words.data(), symbol);
+  if constexpr (RequestCall<Function>::kCanRepeat) {
+    using Recorded = Call<Function, Large>;
+    const RepeatedPoll& poll = thread_state.repeated;
+    if (poll.caller == caller && poll.symbol == cache.known() &&
+        thread_state.outer_frame == nullptr && Recorded::is_untimed(*poll.site) &&
+        RequestCall<Function>::repeats(poll, arguments...)) [[likely]] {
+      return Recorded::run_repeated();
     }
-    return find_and_poll<Function>(cache, name, caller, words.data());
+    return poll_anew<Function, Words...>(arguments..., caller, cache, name);
   } else {
-    return find_and_call<Function, Large, Profiling>(cache, name, caller, words.data());
+    return find_and_call<Function, Large, Profiling>(cache, name, caller, arguments...);
   }
 }
 
