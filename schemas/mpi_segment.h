@@ -29,11 +29,11 @@ inline uint64_t read_ticks() {
 template <class T>
 class Published {
  public:
-  [[nodiscard]] T get() const { return value_.load(std::memory_order_acquire); }
-  void set(T value) { value_.store(value, std::memory_order_release); }
+  [[nodiscard, gnu::always_inline]] T get() const { return value_.load(std::memory_order_acquire); }
+  [[gnu::always_inline]] void set(T value) { value_.store(value, std::memory_order_release); }
   // These two are for the writer.
-  [[nodiscard]] T own() const { return value_.load(std::memory_order_relaxed); }
-  void add(T amount) { set(own() + amount); }
+  [[nodiscard, gnu::always_inline]] T own() const { return value_.load(std::memory_order_relaxed); }
+  [[gnu::always_inline]] void add(T amount) { set(own() + amount); }
 
  private:
   std::atomic<T> value_;

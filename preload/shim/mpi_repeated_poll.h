@@ -12,13 +12,12 @@ namespace perfwrap::shim {
 
 struct RepeatedPoll {
   static constexpr int kMostRequests = 4;
-  using Unit = uint32_t;  // a handle is one or two of these
 
   [[nodiscard, gnu::always_inline]] bool has_handles(Word array) const {
-    for (uint32_t i = 0; i < units; ++i) {
-      Unit unit = 0;
-      memcpy(&unit, as_pointer<Unit>(array) + i, sizeof(unit));
-      if (unit != handles[i]) return false;
+    const char* now = as_pointer<char>(array);
+    if (size == 8) return memcmp(now, handles.data(), 8) == 0;
+    for (size_t at = 0; at < size; at += 4) {
+      if (memcmp(now + at, &handles[at], 4) != 0) return false;
     }
     return true;
   }
@@ -28,8 +27,8 @@ struct RepeatedPoll {
   mpi::Site* site;
   uint64_t table_time;
   std::array<Word, 5> given, forwarded;  // they differ where the caller ignores the statuses
-  uint32_t units;
-  alignas(Word) std::array<Unit, kMostRequests * sizeof(Word) / sizeof(Unit)> handles;
+  size_t size;                           // of the handles, in bytes
+  alignas(Word) std::array<char, kMostRequests * sizeof(Word)> handles;
   std::array<uint64_t, kMostRequests * kMaxStatusSize / 8> statuses;
 };
 

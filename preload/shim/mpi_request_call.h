@@ -31,8 +31,8 @@ class RequestCall {
     for (size_t i = 0; i < kArity; ++i) poll.given[i] = poll.forwarded[i] = words[i];
     if (word<'s'>(words) == abi.status_ignore)
       word<'s'>(poll.forwarded.data()) = reinterpret_cast<Word>(&poll.statuses);
-    poll.units = count * abi.handle_size / sizeof(RepeatedPoll::Unit);
-    memmove(&poll.handles, as_pointer<void>(word<'R'>(words)), count * abi.handle_size);
+    poll.size = size_t{abi.handle_size} * count;
+    memmove(&poll.handles, as_pointer<void>(word<'R'>(words)), poll.size);
     return true;
   }
 
@@ -41,7 +41,7 @@ class RequestCall {
   [[gnu::always_inline]] static bool repeats(const RepeatedPoll& poll, Words... arguments) {
     size_t i = 0;
     return ((poll.given[i++] == arguments) && ...) && poll.table_time == RequestTable::now() &&
-           poll.has_handles(word<'R'>(poll.given.data()));
+           poll.has_handles(word<'R'>(std::array{arguments...}.data()));
   }
 
   // Before the call. Gives it somewhere to put the statuses, if the caller ignores them.

@@ -57,7 +57,7 @@ class RequestTable {
 
   // MPI has just given out this handle, so a receive that had it is over. Sends are left alone:
   // those that were complete at once may all share one handle.
-  void note_reuse(Word handle) {
+  [[gnu::always_inline]] void note_reuse(Word handle) {
     const uint32_t slot = find(handle);
     if (slot == kNone) return;
     uint64_t until = entries_[slot].until.load();
