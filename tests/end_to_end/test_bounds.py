@@ -210,3 +210,20 @@ def test_a_long_run_gets_its_share_of_the_size_for_a_day_of_128_workers():
     assert os.path.getsize(recorded.path / "report.db") <= 200_000_000 / 64
     assert one(recorded, "SELECT sum(calls) FROM mpi_profile") == 600_000
     assert one(recorded, "SELECT sum(unfolded_calls) FROM mpi_call_blocks") > 50_000
+
+
+@pytest.mark.parametrize(
+    ("job", "calls"),
+    [
+        ("mpirun.openmpi --oversubscribe -np 2 {bench}/mpi_cost exchange 3000000", 6_000_006),
+        ("for i in $(seq 3000); do /bin/true $(printf %0100x $((i * 7919)))z; done", 0),
+        ('for i in $(seq 100000); do echo "step $i" >>"$PERFWRAP_MARKS"; done', 0),
+    ],
+    ids=["MPI calls", "commands", "marks"],
+)
+def test_max_size_bounds_the_whole_folder_of_a_real_job(job, calls):
+    script = job.format(bench=BUILD / "tests/bench")
+    recorded = record("sh", "-c", script, options=["--max-size", "400KB"])
+    assert sum(f.stat().st_size for f in recorded.path.rglob("*") if f.is_file()) <= 400 << 10
+    assert any("--max-size" in what for what in recorded.gaps)
+    assert one(recorded, "SELECT total(calls) FROM mpi_profile") == calls
