@@ -68,11 +68,12 @@ std::vector<Attempt> attempts_for(const spool::Launch& launch) {
       {aim / 10 * 9, aim}, {aim / 2, aim}, {aim / 5, limit}, {aim / 20, limit}, {0, std::nullopt}};
 }
 
-Gap gap_of(const store::Detail& detail, const spool::Launch& launch) {
+Gap gap_of(const store::Detail& detail, const spool::Launch& launch, bool is_least) {
   Strings parts;
   if (detail.most_rows != SIZE_MAX)
     parts.push_back(fmt::format("about {} samples of each thread", detail.most_rows));
   if (detail.most_windows != model::kMostWindows) parts.emplace_back("fewer windows of the ledger");
+  if (!detail.keeps_communicators) parts.emplace_back("no members of communicators");
   if (!detail.keeps_addresses) parts.emplace_back("native samples by function");
   if (detail.bursts && !detail.bursts->keeps_all()) {
     parts.push_back("single MPI calls for " +
@@ -81,14 +82,13 @@ Gap gap_of(const store::Detail& detail, const spool::Launch& launch) {
                     " of the time");
   }
   return {"the timeline in full detail, for --max-size",
-          fmt::format("to stay within {}, report.db keeps {}. Totals are exact",
+          fmt::format("to stay within {}{}, report.db keeps {}. Totals are exact",
                       bytes_text(static_cast<double>(*attempts_for(launch)[0].most_bytes)),
-                      join(parts, ", "))};
+                      is_least ? " as far as its totals allow" : "", join(parts, ", "))};
 }
 
 void fill(store::Database database, Recording recording, const store::Detail& detail,
           const std::string& source) {
-  if (!detail.is_full()) recording.gaps.push_back(gap_of(detail, recording.launch));
   store::CallChunkWriter calls(database, recording, detail);
   const model::Model model(std::move(recording), &calls, detail.most_windows);
   calls.finish(model.recording);
@@ -131,6 +131,7 @@ std::optional<Built> build(const std::string& folder, const std::string& source,
     if (earlier &&
         earlier->is_richer_than(recording, folder, recording.is_folded || !detail.is_full()))
       return std::nullopt;
+    if (!detail.is_full()) recording.gaps.push_back(gap_of(detail, launch, !most_bytes));
     // SQLite's many small writes are slow on shared storage, so it works on a local disk.
     ScratchFile scratch(folder);
     Built built{store::Database::open_empty(scratch.path()), File(), recording.files};

@@ -44,6 +44,19 @@ std::string harmless_items(std::string_view list, const Hide& hide) {
   return kept;
 }
 
+// Without a byte-order mark or a comment, and with plain blanks.
+std::string plain(std::string_view line) {
+  std::string text(line);
+  for (const std::string_view odd : {"\xef\xbb\xbf", "\xc2\xa0", "\t"}) {
+    for (size_t at = 0; (at = text.find(odd, at)) != std::string::npos;)
+      text.replace(at, odd.size(), " ");
+  }
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '#' && (at == 0 || text[at - 1] == ' ')) text.resize(at);
+  }
+  return std::string(trim(text));
+}
+
 void keep_harmless_settings(Strings& settings, const Hide& hide) {
   for (std::string& entry : settings) {
     const size_t equals = entry.find('=');
@@ -101,6 +114,27 @@ std::string harmless_thread_name(std::string_view name) {
   return std::string(name);
 }
 
+std::string harmless_mark_line(std::string_view line) {
+  const std::string text = plain(line);
+  const auto is_made_of = [](std::string_view word, std::string_view letters) {
+    return word.find_first_not_of(letters) == std::string_view::npos;
+  };
+  bool has_verb = false;
+  for (size_t at = 0; (at = text.find_first_not_of(' ', at)) != std::string::npos;) {
+    const std::string word = lower_case(text.substr(at, text.find(' ', at) - at));
+    if (!has_verb && (word == "begin" || word == "end")) break;
+    // One letter too many or too few is a typing error, which the report should show.
+    const bool is_verb =
+        !has_verb && (is_listed(" ste step wor work begi ", word) ||
+                      is_listed(" step work begin end ", word.substr(0, word.size() - 1)));
+    if (!is_verb && !is_made_of(word, has_verb ? "0123456789.,+-e" : "@0123456789"))
+      return text.substr(0, at).append(kHidden);
+    has_verb = has_verb || is_verb;
+    at += word.size();
+  }
+  return text;
+}
+
 void keep_harmless(spool::Record& record, const Hide& hide) {
   if (auto* program = std::get_if<spool::Program>(&record)) {
     program->arguments = harmless_arguments(program->arguments, program->executable, hide);
@@ -113,6 +147,8 @@ void keep_harmless(spool::Record& record, const Hide& hide) {
     table->text = harmless_rank_table(table->text, hide);
   } else if (auto* thread = std::get_if<spool::Thread>(&record)) {
     thread->name = harmless_thread_name(thread->name);
+  } else if (auto* line = std::get_if<spool::MarkLine>(&record)) {
+    line->text = harmless_mark_line(line->text);
   } else if (auto* neighbour = std::get_if<spool::Neighbour>(&record)) {
     neighbour->name = harmless_thread_name(neighbour->name);
   }

@@ -27,6 +27,8 @@ Strings harmless_command(const Strings& command, bool is_attached, const Hide& h
 std::string harmless_setting(std::string_view name, std::string_view value, const Hide& hide);
 // The kernel's name for a thread, which may be the start of a title. What is cut off is not kept.
 std::string harmless_thread_name(std::string_view name);
+// A line of marks, cut at the first word that is no pid, verb, number or name of a phase.
+std::string harmless_mark_line(std::string_view line);
 // Keeps the ranks, the structure, and any fault that makes it no JSON.
 std::string harmless_rank_table(std::string_view text, const Hide& hide);
 

@@ -90,9 +90,7 @@ class CommandFilter {
 
   [[nodiscard]] bool is_done() const { return kept_.size() == words_.size(); }
   [[nodiscard]] const std::string& next() const { return words_[kept_.size()]; }
-  void keep(std::string word) {
-    kept_.push_back(has_placeholder(next()) ? next() : std::move(word));
-  }
+  void keep(const std::string& word) { kept_.push_back(has_placeholder(next()) ? next() : word); }
   [[nodiscard]] std::string hidden(std::string_view text) const {
     return has_placeholder(next()) ? std::string(text) : hide_once(text, hide_);
   }

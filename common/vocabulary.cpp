@@ -36,8 +36,9 @@ constexpr std::string_view kKeywords =
     "zink virgl d3d undefined trial notebook shell command tensorboard ";
 
 // Anywhere in a name.
-constexpr auto kSecretStems = std::to_array<std::string_view>(
-    {"passw", "passphrase", "secret", "credential", "bearer", "cookie", "login", "unlock"});
+constexpr auto kSecretStems =
+    std::to_array<std::string_view>({"passw", "psw", "pwrd", "passphrase", "secret", "credential",
+                                     "bearer", "cookie", "login", "unlock"});
 // At the end of one of its parts, as in --apikey, --pin-code and DB_PASS.
 constexpr auto kSecretEndings = std::to_array<std::string_view>(
     {"pass", "pwd",   "pw",    "pin", "pincode", "passcode",      "key",     "token",

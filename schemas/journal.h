@@ -160,6 +160,7 @@ struct Journal {
   std::atomic<int32_t> agent_pid;       // 0 while it starts, -1 if it could not
   std::atomic<uint64_t> agent_pid_namespace;
   std::atomic<int32_t> founder_pid;  // of the process that started the agent, if the shim did
+  std::atomic<uint32_t> has_keeper;  // a child of the founder, which must not wait for it
   std::atomic<uint32_t> was_locked;  // by its agent, which is therefore dead if it is not now
   std::atomic<uint32_t> marks_claimed, marks_posted;
   std::atomic<uint32_t> command_ended;      // set by the launcher, for its own agent

@@ -38,9 +38,10 @@ void add_recording_options(Parser& parser, launch::Request& request) {
                 "misses)");
   parser.choice("--stacks", request.stacks, {"all", "python", "native", "none"},
                 "which stacks to sample");
-  parser.size("--max-size", request.max_size_bytes,
-              "keep the RUN folder within this, by a coarser timeline; the totals stay exact "
-              "(default: 4GB)");
+  parser.size(
+      "--max-size", request.max_size_bytes,
+      "keep the RUN folder within this, by a coarser timeline; times and MPI totals stay exact "
+      "(default: 4GB)");
 }
 
 void check_recording_options(const launch::Request& request, const std::string& example) {

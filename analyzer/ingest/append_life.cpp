@@ -118,7 +118,7 @@ void append_thread(const SpoolFile& file, SpoolFile::Thread& row, SpoolFile::Thr
   row.lives += life.lives;
 }
 
-void append_process(SpoolFile::Process& row, SpoolFile::Process life) {
+void append_process(SpoolFile::Process& row, const SpoolFile::Process& life) {
   using Sample = spool::ProcessSample;
   for (auto total : {&Sample::cpu_ns, &Sample::children_cpu_ns}) {
     if (life.totals.*total >= 0)

@@ -15,7 +15,7 @@ Lifetime lifetime_of(const SpoolFile::Thread& thread);
 
 void append_thread(const SpoolFile& file, SpoolFile::Thread& row, SpoolFile::Thread life);
 // Without its threads.
-void append_process(SpoolFile::Process& row, SpoolFile::Process life);
+void append_process(SpoolFile::Process& row, const SpoolFile::Process& life);
 
 // Keeps only how many calls the stream made during `when`, and its totals by call site.
 void fold_calls(SpoolFile::Stream& stream, Lifetime when);

@@ -12,6 +12,7 @@ class MarkFolder {
   struct Writer {
     Marker marker;
     int64_t folded_pid = 0;
+    // NOLINTNEXTLINE(modernize-use-nullptr): it takes the comparison with 0 for one with a pointer
     auto operator<=>(const Writer& other) const = default;
   };
   struct Mark {

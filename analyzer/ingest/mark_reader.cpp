@@ -16,19 +16,6 @@ using journal::MarkKind;
 constexpr size_t kMostPhaseNames = 1000;
 constexpr double kMostWork = 1e30;
 
-// Without a byte-order mark, and with plain blanks.
-std::string plain(std::string_view line) {
-  std::string text(line);
-  for (const std::string_view odd : {"\xef\xbb\xbf", "\xc2\xa0", "\t"}) {
-    for (size_t at = 0; (at = text.find(odd, at)) != std::string::npos;)
-      text.replace(at, odd.size(), " ");
-  }
-  for (size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == '#' && (at == 0 || text[at - 1] == ' ')) text.resize(at);
-  }
-  return std::string(trim(text));
-}
-
 std::string take_word(std::string_view& text) {
   std::string word(text.substr(0, text.find(' ')));
   text = trim(text.substr(word.size()));
@@ -79,8 +66,7 @@ class LineMerger {
 }  // namespace
 
 std::optional<MarkText> parse_mark_line(std::string_view line) {
-  const std::string text = plain(line);
-  std::string_view rest = text;
+  std::string_view rest = line;
   MarkText mark;
   std::string word = take_word(rest);
   if (word.starts_with('@')) {
@@ -171,7 +157,7 @@ void MarkReader::replay_lines(MarkFolder& folder, int node, const std::vector<Lo
                                                             : line->time_ns;
     if (line->file < 0) tally_.was_overwritten = true;
     const auto text = parse_mark_line(line->text);
-    if (!text && plain(line->text).empty()) continue;
+    if (line->text.empty()) continue;
     const auto writer =
         text && text->pid ? writer_with(node, *text->pid, time_ns) : MarkFolder::Writer{{node}};
     const bool kept =
@@ -224,9 +210,10 @@ void MarkReader::finish(size_t most_rows) {
   if (const auto strides = folder->needed_strides()) {
     replay(folder.emplace(recording_, most_rows, strides));
     recording_.is_folded = true;
-    recording_.gaps.push_back({"each step and phase on its own",
-                               "there were too many, so they were folded: a row of steps or "
-                               "phase_spans stands for several. Counts, work and times are exact"});
+    recording_.gaps.push_back(
+        {"each step and phase on its own",
+         "there were too many, so they were folded: a row of steps or "
+         "phase_spans stands for several. That loses no count, work or time"});
   }
   recording_.marks = folder->finish();
   recording_.marks.phase_names.resize(tally_.names.size());

@@ -16,6 +16,7 @@ namespace perfwrap {
 struct Marker {
   int node = -1;
   int process = -1, thread = -1;  // a line names no thread, and perhaps no process
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the comparison with 0 for one with a pointer
   auto operator<=>(const Marker& other) const = default;
 };
 

@@ -331,7 +331,7 @@ void ShortLives::fold_process(int64_t row, int64_t id) {
   folded_processes_.add(row);
   folded_processes_.add(id);
   into.lifetime->end_ns = family.lifetime->end_ns;
-  append_process(file_.processes.at(row), std::move(file_.processes.extract(id).mapped()));
+  append_process(file_.processes.at(row), file_.processes.extract(id).mapped());
 
   fold_thread(into.main, family.main);
   std::sort(family.threads.settled.begin(), family.threads.settled.end());

@@ -111,11 +111,11 @@ void add_unshimmed_workers(const Model& model, Gaps& gaps) {
     if (site.process.program().has_shim != 0 &&
         !(is_in_container && site.around.seen.sees_journal == 0))
       continue;
-    gaps.list.push_back(
-        {"MPI calls and the origins of threads and masks in some workers",
-         is_in_container
-             ? container_advice(recording, site)
-             : "they are static programs, started under a seccomp filter, or dropped LD_PRELOAD"});
+    gaps.list.push_back({"MPI calls and the origins of threads and masks in some workers",
+                         is_in_container
+                             ? container_advice(recording, site)
+                             : "they are static, musl or 32-bit programs, run as another user or "
+                               "under a seccomp filter, or dropped LD_PRELOAD"});
     return;
   }
 }

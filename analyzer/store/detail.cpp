@@ -13,12 +13,14 @@ constexpr double kSchemaBytes = 100'000, kThreadBytes = 350, kProcessBytes = 250
 constexpr double kMarkBytes = 70, kFrameBytes = 120, kSliceBytes = 70, kCpuUseBytes = 55;
 constexpr double kSampleBytes = 62, kCounterBytes = 52, kSightingBytes = 50, kNativeBytes = 30;
 constexpr double kMemoryBytes = 26, kDeviceSampleBytes = 45, kBlockBytes = 42, kFoldBytes = 60;
+constexpr double kMembersBytes = 40;
 // A call is stored twice: as recorded, and in the timeline with its wait. Against its size in the
 // spool, of which a block with few calls has an unfair share.
 constexpr double kRecordedGrowth = 1.25, kTimelineGrowth = 1.9, kMostBytesOfCall = 5.5;
 
 // Each of these gets at most such a part of the report.
 constexpr int64_t kPartForLives = 4, kPartForMarks = 8, kPartForLedger = 6, kPartForFrames = 4;
+constexpr int64_t kPartForMembers = 4;
 // So many fit in any report, and leave a launcher and its helpers as they are.
 constexpr size_t kLeastWholeLives = 32, kLeastMarkRows = 32;
 
@@ -133,12 +135,17 @@ Detail plan_detail(const Recording& recording, int64_t report_bytes) {
   const CallBytes calls = call_bytes(recording);
   const int windows = model::count_windows(recording, model::kMostWindows);
   double series = series_bytes(recording, SIZE_MAX);
+  double members = 0;
+  for (const MpiStream& stream : recording.streams)
+    members += kMembersBytes * size_of(stream.members);
   Detail detail;
-  if (frames + window * windows + series + calls.as_recorded <= room) return detail;
+  if (members + frames + window * windows + series + calls.as_recorded <= room) return detail;
 
   const auto fewer =
       static_cast<int>(std::min<double>(all_bytes / kPartForLedger / window, windows));
   if (model::count_windows(recording, fewer) < windows) detail.most_windows = fewer;
+  detail.keeps_communicators = members <= all_bytes / kPartForMembers;
+  if (detail.keeps_communicators) room -= members;
   detail.keeps_addresses = frames <= all_bytes / kPartForFrames;
   room -= window * model::count_windows(recording, fewer) +
           std::min(frames, all_bytes / kPartForFrames);

@@ -23,12 +23,13 @@ struct Bursts {
 struct Detail {
   size_t most_rows = SIZE_MAX;  // of one series, such as a thread's samples
   int most_windows = model::kMostWindows;
-  bool keeps_addresses = true;   // else native samples are by function
+  bool keeps_addresses = true;  // else native samples are by function
+  bool keeps_communicators = true;
   std::optional<Bursts> bursts;  // none: the calls are stored as they were recorded
 
   [[nodiscard]] bool is_full() const {
     return most_rows == SIZE_MAX && most_windows == model::kMostWindows && keeps_addresses &&
-           (!bursts || bursts->keeps_all());
+           keeps_communicators && (!bursts || bursts->keeps_all());
   }
 
   // Evenly spaced ones, with the first and the last.

@@ -112,6 +112,7 @@ std::string WordFilter::text(std::string text) const {
   change_quotation(text, "RANK_ID must be one of: ", ".", [](const std::string& list) {
     return is_name_list(list) ? list : std::string(kHidden);
   });
+  change_quotation(text, " of them, first '", "'; a line is ", harmless_mark_line);
   for (const auto& [from, to] : replacements_) replace_whole(text, from, to);
   return without_placeholders(text);
 }

@@ -159,7 +159,6 @@ void write_mpi(const Database& database, const model::Model& model) {
   const Recording& recording = model.recording;
   Statement streams = database.inserter("mpi_streams");
   Statement sites = database.inserter("mpi_sites");
-  Statement members = database.inserter("mpi_communicators");
   for (int id = 0; id < count_of(recording.streams); ++id) {
     const MpiStream& stream = recording.streams[id];
     const spool::MpiStream& about = stream.description;
@@ -180,14 +179,17 @@ void write_mpi(const Database& database, const model::Model& model) {
                    only_if(!call.site.module.empty(), call.site.module_bytes),
                    only_if(!call.site.module.empty(), call.site.module_modified_s));
     }
-    for (const spool::MpiMembers& run : stream.members) {
-      members.insert(recording.threads[stream.thread].process, run.comm, run.size, run.first,
-                     run.stride, run.count);
-    }
   }
 }
 
 void write_communicators(const Database& database, const model::Model& model) {
+  Statement members = database.inserter("mpi_communicators");
+  for (const MpiStream& stream : model.recording.streams) {
+    for (const spool::MpiMembers& run : stream.members) {
+      members.insert(model.recording.threads[stream.thread].process, run.comm, run.size, run.first,
+                     run.stride, run.count);
+    }
+  }
   Statement joined = database.inserter("mpi_joined_communicators");
   Statement groups = database.inserter("mpi_groups");
   std::map<const std::vector<int>*, int> ids;
@@ -234,7 +236,7 @@ void write_recording(const Database& database, const model::Model& model, const 
   write_site(database, model.recording, detail);
   write_mpi(database, model);
   write_call_blocks(database, model.recording, detail);
-  write_communicators(database, model);
+  if (detail.keeps_communicators) write_communicators(database, model);
   write_stacks(database, model, detail);
 }
 

@@ -15,6 +15,7 @@ namespace perfwrap::agent {
 struct Life {
   enum Kind : uint8_t { kNone, kProcess, kThread } kind = kNone;
   int64_t id = 0;
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the comparison with 0 for one with a pointer
   auto operator<=>(const Life&) const = default;
 };
 

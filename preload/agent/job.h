@@ -3,6 +3,7 @@
 // and those that dropped the preload.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <set>
 #include <vector>
@@ -100,6 +101,7 @@ class Job {
   std::optional<Stat> sample(Process& process, Thread& thread);
   void release(Thread& thread);
   void forget_ended();
+  void retire_gone();
 
   Output& output_;
   journal::Journal& journal_;
@@ -108,6 +110,7 @@ class Job {
   std::map<int, Process> processes_;
   std::map<int, Thread*> threads_;           // every thread, by its tid
   std::map<int, int64_t> unannounced_ends_;  // by pid, until a parent tells what killed them
+  std::deque<std::pair<int, int>> leaving_;  // pids and tids that have announced their end
   std::vector<int> outside_pids_;
   std::vector<journal::ExecEvent> unmatched_;
   int64_t unmatched_events_ = 0, dropped_marks_ = 0, killed_processes_ = 0;

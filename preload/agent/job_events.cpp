@@ -1,4 +1,7 @@
 // The part of Job that applies what the shim has posted in the journal.
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -56,6 +59,22 @@ void Job::read_journal() {
     }
   }
   add_marks(marks);
+  retire_gone();
+}
+
+// In a crowd of short lives, an id may be given out again before the next sample. The latest few
+// stay, since news of their children may still come.
+void Job::retire_gone() {
+  constexpr size_t kLatest = 256;
+  if (leaving_.size() < 2 * kLatest) return;
+  for (; leaving_.size() > kLatest; leaving_.pop_front()) {
+    const auto [pid, tid] = leaving_.front();
+    Thread* thread = find_thread(tid);
+    if (thread != nullptr && thread->pid() == pid && syscall(SYS_tgkill, pid, tid, 0) != 0 &&
+        errno == ESRCH)
+      thread->end();
+  }
+  forget_ended();
 }
 
 void Job::add_marks(std::vector<journal::Mark>& marks) {
@@ -183,6 +202,7 @@ void Job::apply_end(Process& process, Thread& thread, const journal::Event& even
     thread.announce_end(time_ns, event,
                         ticks != 0 ? streams.span_ns(ticks) : streams.mpi_ns(thread.id()),
                         recent_queue_ns_ / std::max<int64_t>(recent_slices_, 1));
+    leaving_.emplace_back(process.pid, thread.tid());
     return add_to_totals(process, before, thread.last());
   }
   process.announced_end = true;

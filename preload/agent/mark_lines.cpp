@@ -13,6 +13,7 @@
 
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/harmless.h"
 
 namespace perfwrap::agent {
 namespace {
@@ -110,7 +111,8 @@ MarkLines::MarkLines(Output& output, std::string path) : output_(output), path_(
 
 void MarkLines::write(bool keep, bool last) {
   if (!reader_) return;
-  for (const spool::MarkLine& line : reader_->take_lines(last)) {
+  for (spool::MarkLine& line : reader_->take_lines(last)) {
+    line.text = harmless_mark_line(line.text);
     if (keep) output_.add(line);
     dropped_ += keep ? 0 : 1;
   }

@@ -119,6 +119,10 @@ void start_agent(const char* journal_path, journal::Journal& journal) {
     leave();
   }
   if (middle < 0) journal.agent_pid = -1;
+  if (middle > 0 && middle_stays) {
+    system_call(SYS_setpgid, middle, middle);
+    journal.has_keeper = 1;
+  }
   if (middle > 0 && !middle_stays) system_call(SYS_wait4, middle, nullptr, __WALL, nullptr);
   system_call(SYS_rt_sigprocmask, SIG_SETMASK, &before, nullptr, sizeof(before));
 }

@@ -1,5 +1,6 @@
 // Reports the signal that killed a child. The child cannot, and its parent often reaps it before
-// the agent looks. These are called from signal handlers, and stay cancellation points.
+// the agent looks. Also hides the agent's keeper. These are called from signal handlers, and stay
+// cancellation points.
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -13,6 +14,27 @@ namespace {
 constinit Next<pid_t(pid_t, int*, int)> next_waitpid{"waitpid"};
 constinit Next<pid_t(int*, int, rusage*)> next_wait3{"wait3"};
 constinit Next<pid_t(pid_t, int*, int, rusage*)> next_wait4{"wait4"};
+constinit Next<int(idtype_t, id_t, siginfo_t*, int)> next_waitid{"waitid"};
+
+bool has_child(idtype_t which, int options) {
+  return system_call(SYS_waitid, which, 0, nullptr, WEXITED | WNOHANG | WNOWAIT | options,
+                     nullptr) == 0;
+}
+
+// The keeper has no exit signal, so only a wait for such children would find it, and never end. The
+// job's own of that kind are told from it by their process group.
+bool awaits_only_keeper(bool is_for_any, int options) {
+  const journal::Journal* journal = joined();
+  if (!is_for_any || (options & (__WALL | __WCLONE)) == 0 || journal == nullptr ||
+      journal->has_keeper == 0)
+    return false;
+  const Permit permit;
+  if (!permit || journal->founder_pid != own_pid() || has_child(P_PGID, __WCLONE) ||
+      ((options & __WALL) != 0 && has_child(P_ALL, 0)))
+    return false;
+  errno = ECHILD;
+  return true;
+}
 
 pid_t note_reaped(pid_t child, const int* status) {
   if (child <= 0 || status == nullptr || !WIFSIGNALED(*status) || joined() == nullptr) return child;
@@ -29,20 +51,29 @@ __attribute__((constructor)) void look_up_waits() {
   next_waitpid.get();
   next_wait3.get();
   next_wait4.get();
+  next_waitid.get();
 }
 
 }  // namespace
 
 PW_EXPORT pid_t waitpid(pid_t pid, int* status, int options) {
+  if (awaits_only_keeper(pid == -1, options)) return -1;
   return note_reaped(next_waitpid.get()(pid, status, options), status);
 }
 
 PW_EXPORT pid_t wait3(int* status, int options, rusage* usage) noexcept {
+  if (awaits_only_keeper(true, options)) return -1;
   return note_reaped(next_wait3.get()(status, options, usage), status);
 }
 
 PW_EXPORT pid_t wait4(pid_t pid, int* status, int options, rusage* usage) noexcept {
+  if (awaits_only_keeper(pid == -1, options)) return -1;
   return note_reaped(next_wait4.get()(pid, status, options, usage), status);
+}
+
+PW_EXPORT int waitid(idtype_t which, id_t id, siginfo_t* info, int options) {
+  if (awaits_only_keeper(which == P_ALL, options)) return -1;
+  return next_waitid.get()(which, id, info, options);
 }
 
 }  // namespace perfwrap::shim

@@ -1,6 +1,7 @@
 #include "preload/shim/seccomp.h"
 
 #include <linux/seccomp.h>
+#include <sys/mman.h>
 
 #include "preload/shim/next.h"
 #include "preload/shim/session.h"
@@ -110,6 +111,7 @@ namespace {
 
 long wrap_syscall(long number, long a, long b, long c, long d, long e, long f) {
   if (number == SYS_seccomp || number == SYS_prctl) return watch_syscall(number, a, b, c, d, e, f);
+  if (number == SYS_mlockall) return mlockall(static_cast<int>(a));
   return next_syscall.get()(number, a, b, c, d, e, f);
 }
 

@@ -1,10 +1,11 @@
 """The analysis's memory and report.db stay bounded however large the job, and totals stay exact."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PERFWRAP, PYTHON, Run, record, succeed
+from harness import BUILD, PERFWRAP, PYTHON, Run, need, record, run, succeed
 
 FOLDED_LIVES = "each short process and thread on its own"
 FOLDED_MARKS = "each step and phase on its own"
@@ -18,6 +19,7 @@ pid = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ)
 _, status, usage = os.wait4(pid, 0)
 print(usage.ru_maxrss * 1024)
 sys.exit(status != 0)"""
+DUPLICATES = "from mpi4py import MPI\nfor _ in range(20_000): MPI.COMM_WORLD.Dup().Free()"
 SHORT_LIVES = """
 import os, sys, threading, time
 kind, count = sys.argv[1], int(sys.argv[2])
@@ -56,7 +58,8 @@ def one(recorded, query):
     ("kind", "few"), [("processes", 800), ("threads", 3000), ("marks", 40_000)]
 )
 def test_ten_times_a_real_job_takes_at_most_twice_the_memory(kind, few):
-    runs = [record(PYTHON, "-c", SHORT_LIVES, kind, count) for count in (few, 10 * few)]
+    options = ["--stacks", "none"]  # reading symbols takes memory too, whatever the count
+    runs = [record(PYTHON, "-c", SHORT_LIVES, kind, n, options=options) for n in (few, 10 * few)]
     small, large = (peak_bytes(each.path) for each in runs)
     assert large <= 2 * small
     assert (FOLDED_MARKS if kind == "marks" else FOLDED_LIVES) in runs[1].gaps
@@ -107,6 +110,28 @@ def test_folding_changes_neither_the_workers_nor_the_findings(kind, workers):
         assert sum(each[key] for each in folded.workers) == pytest.approx(
             10 * sum(each[key] for each in whole.workers), rel=1e-3
         )
+
+
+@pytest.mark.parametrize("kind", ["threads", "processes"])
+def test_short_lives_are_told_apart_though_their_ids_come_round(kind):
+    """Since Linux 6.14 a pid namespace has a limit of its own."""
+    release = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
+    need(release >= (6, 14), "needs Linux 6.14")
+    few_ids = 'echo 4000 >/proc/sys/kernel/pid_max && exec "$@"'
+    own_pids = [
+        "unshare",
+        "--map-root-user",
+        "--pid",
+        "--fork",
+        "--mount-proc",
+        "sh",
+        "-c",
+        few_ids,
+        "-",
+    ]
+    need(run(*own_pids, "true").returncode == 0, "needs user namespaces")
+    recorded = record(PYTHON, "-S", "-c", SHORT_LIVES, kind, 9000, before=own_pids)
+    assert one(recorded, "SELECT sum(lives) FROM threads") == 9001
 
 
 def test_workers_that_are_started_again_and_again_are_found_when_folded():
@@ -216,10 +241,11 @@ def test_a_long_run_gets_its_share_of_the_size_for_a_day_of_128_workers():
     ("job", "calls"),
     [
         ("mpirun.openmpi --oversubscribe -np 2 {bench}/mpi_cost exchange 3000000", 6_000_006),
+        (f"{PYTHON} -c '{DUPLICATES}'", 40_002),
         ("for i in $(seq 3000); do /bin/true $(printf %0100x $((i * 7919)))z; done", 0),
         ('for i in $(seq 100000); do echo "step $i" >>"$PERFWRAP_MARKS"; done', 0),
     ],
-    ids=["MPI calls", "commands", "marks"],
+    ids=["MPI calls", "communicators", "commands", "marks"],
 )
 def test_max_size_bounds_the_whole_folder_of_a_real_job(job, calls):
     script = job.format(bench=BUILD / "tests/bench")

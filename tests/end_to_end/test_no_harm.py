@@ -154,7 +154,7 @@ def test_the_shim_needs_glibc_alone_and_exports_only_wrappers():
         "waitpid",
         "wait3",
         "wait4",
-        *"execv execve execvp execvpe fexecve dlsym mlockall prctl syscall".split(),
+        *"execv execve execvp execvpe fexecve dlsym mlockall prctl syscall waitid".split(),
         "perfwrap_mark_1",
     }
 

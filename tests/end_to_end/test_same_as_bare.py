@@ -182,6 +182,18 @@ SURROUNDINGS = {
     "the same as a container's first process": Case(
         f'{OWN_PIDS_AND_SHM} {PYTHON} -c "{WAITS_FOR_ALL}"', watched="python3", as_user=True
     ),
+    "the same with strace, which waits for clones too": Case(
+        f"{OWN_PIDS_AND_SHM} strace -o /dev/null /bin/echo traced",
+        "strace",
+        watched="echo",
+        as_user=True,
+    ),
+    "the same with waitid": Case(
+        f"{OWN_PIDS_AND_SHM} {PYTHON} -c 'import os; os.waitid(os.P_ALL, 0, os.WEXITED | 1 << 30)'",
+        status=1,
+        watched="python3",
+        as_user=True,
+    ),
     "the same as a subreaper in a step": python(
         "import ctypes, os, sys; ctypes.CDLL(None).prctl(36, 1); "
         "os.environ.update(SLURM_JOB_ID='1', SLURM_STEP_ID='0'); "
@@ -195,7 +207,7 @@ SURROUNDINGS = {
 }
 SURROUNDINGS |= {
     f"mlockall, {way}": Case(f"unshare -U {PROGRAMS}/locks_memory {way}", as_user=True)
-    for way in ("current", "future", "too_much")
+    for way in ("current", "future", "too_much", "syscall")
 }
 SURROUNDINGS |= {
     f"{call} with {place}": Case(f"{PROGRAMS}/cramped {place} {call}", status=3, watched=None)

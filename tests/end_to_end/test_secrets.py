@@ -42,7 +42,7 @@ app @ | app --@ | app /data/@/x | app @== | java -Dpw=@ | python3 -c @ | sh -s @
 mpirun -x A=@ --mca key @ --odd @ app | srun --export=A=@ -J@ --comment @ app | OMP_PLACES=@ app
 NCCL_SOCKET_IFNAME=@ app | JOB_ID=@ app | CUDA_VISIBLE_DEVICES=0,@ app"""
 NUMERIC_WAYS = """app --pin @ | app --otp=@ | sshpass -p @ | mysql -p@ | redis-cli AUTH ann @
-app @@ | env DB_PIN=@ app"""
+app --pswd @ | app @@ | env DB_PIN=@ app"""
 SHOW_ARGUMENTS = "import json, sys\nopen('got', 'w').write(json.dumps(sys.argv[1:]))\n"
 
 
@@ -115,11 +115,12 @@ def test_no_way_to_pass_a_secret_stores_it(way, secret):
     assert secret not in kept
 
 
-def test_nor_do_children_titles_or_the_rank_table():
+def test_nor_do_children_titles_marks_or_the_rank_table():
     Path("ranks.json").write_text(json.dumps({"key": SECRET, "rank_list": [{"rank_id": "0"}]}))
     Path("job").write_text(
         f"""#!/bin/bash
         /bin/true --child {SECRET}
+        printf '%s\\n' 'step 1 token={SECRET}' 'step # {SECRET}' '{SECRET} a' >>$PERFWRAP_MARKS
         env -u LD_PRELOAD sh -c 'sleep 0.4; true' {SECRET} &
         (exec -a "db: {SECRET}" sleep 0.4) &
         {PYTHON} -c 'import time; open("/proc/self/comm", "w").write("a {SECRET}"); time.sleep(0.4)'

@@ -45,7 +45,8 @@ static long inline_seccomp(const struct sock_fprog* filter) {
 
 static long install(const char* way, const char* then) {
   const int is_libc = strcmp(way, "libc") == 0;
-  int (*control)(int, ...) = is_libc ? dlsym(dlopen("libc.so.6", RTLD_LAZY), "prctl") : prctl;
+  int (*control)(int, ...) = prctl;
+  if (is_libc) control = dlsym(dlopen("libc.so.6", RTLD_LAZY), "prctl");
   if (strcmp(way, "strict") == 0) return prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT);
   rules[count++] =
       (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr));

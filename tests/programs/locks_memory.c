@@ -1,10 +1,12 @@
 // Locks all its memory, under a limit that it would pass with the shim counted in.
 //
-//   locks_memory current|future|too_much
+//   locks_memory current|future|too_much|syscall
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 static long locked_kb(void) {
   char line[256];
@@ -25,7 +27,9 @@ int main(int argc, char** argv) {
   const int is_future = strcmp(argv[1], "future") == 0;
   const rlim_t bytes = strcmp(argv[1], "too_much") == 0 ? 1 << 20 : is_future ? 8 << 20 : 4 << 20;
   if (setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){bytes, bytes}) != 0) return 2;
-  if (mlockall(MCL_CURRENT | (is_future ? MCL_FUTURE : 0)) != 0) perror("mlockall");
+  const int flags = MCL_CURRENT | (is_future ? MCL_FUTURE : 0);
+  if ((strcmp(argv[1], "syscall") == 0 ? syscall(SYS_mlockall, flags) : mlockall(flags)) != 0)
+    perror("mlockall");
   printf("%ld MB locked\n", locked_kb() / 1024);
   if (is_future) printf("4 MB more: %d\n", can_map(4 << 20));
   if (is_future) printf("and again: %d\n", can_map(4 << 20));
