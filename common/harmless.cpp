@@ -115,7 +115,7 @@ std::string harmless_thread_name(std::string_view name) {
 }
 
 std::string harmless_mark_line(std::string_view line) {
-  const std::string text = plain(line);
+  std::string text = plain(line);
   const auto is_made_of = [](std::string_view word, std::string_view letters) {
     return word.find_first_not_of(letters) == std::string_view::npos;
   };
