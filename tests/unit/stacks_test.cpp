@@ -41,6 +41,24 @@ TEST(PythonReader, EndsOnMemoryWhosePointersAndLengthsLeadAnywhere) {
   EXPECT_GT(read, 100);
 }
 
+TEST(PythonReader, AFreedCodeObjectIsNotRead) {
+  for (const python::Layout& layout : python::kLayouts) {
+    std::array<uint64_t, 64> object{};
+    const auto address = reinterpret_cast<uint64_t>(object.data());
+    const python::Runtime runtime{layout, 0, 0x1000};
+    object.at(layout.object_type / 8) = runtime.code_type;
+    const auto is_read = [&](uint64_t first_word) {
+      object[0] = first_word;
+      RemoteMemory memory(getpid());
+      return python::read_code_key(memory, runtime, address).has_value();
+    };
+    EXPECT_TRUE(is_read(1));
+    EXPECT_TRUE(is_read(0x0005'0000'c000'0000));  // immortal
+    EXPECT_FALSE(is_read(0));
+    EXPECT_FALSE(is_read(0x7f12'3456'7890));
+  }
+}
+
 TEST(PythonReader, AnyLineTableGivesALineOrNone) {
   std::mt19937 random(1);
   for (int round = 0; round < 20000; ++round) {

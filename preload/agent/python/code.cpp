@@ -36,6 +36,22 @@ std::optional<std::string> read_text(RemoteMemory& memory, const Layout& layout,
   return text;
 }
 
+std::optional<Code> read_strings(RemoteMemory& memory, const Layout& layout, const CodeKey& key) {
+  auto name = read_text(memory, layout, key.name);
+  auto file = read_text(memory, layout, key.file);
+  const uint64_t size = memory.pointer(key.lines + layout.bytes_size);
+  if (!name || !file) return std::nullopt;
+  Code code{key, std::move(*name), std::move(*file),
+            memory.bytes(key.lines + layout.bytes_data, size <= kLongestLineTable ? size : 0)};
+  return memory.failed() ? std::nullopt : std::optional(std::move(code));
+}
+
+// A freed object keeps its type. Its reference count is 0, or the allocator's link to the next free
+// block. From 3.14 on, the top 16 bits are flags.
+bool is_referenced(uint64_t first_word) {
+  return static_cast<uint32_t>(first_word) != 0 && static_cast<uint16_t>(first_word >> 32) == 0;
+}
+
 // Pairs of a step in bytes and a signed step in lines. In 3.9 a pair says where the next line
 // starts; in 3.10 it says how long a stretch is, and -128 is a stretch without a line.
 int64_t line_in_pairs(bool stretches, std::string_view table, int64_t line, int64_t offset) {
@@ -82,6 +98,7 @@ std::optional<CodeKey> read_code_key(RemoteMemory& memory, const Runtime& runtim
                                      uint64_t address) {
   const Layout& layout = runtime.layout;
   if (memory.pointer(address + layout.object_type) != runtime.code_type) return std::nullopt;
+  if (!is_referenced(memory.pointer(address))) return std::nullopt;
   const CodeKey key{memory.pointer(address + layout.code_name),
                     memory.pointer(address + layout.code_file),
                     memory.pointer(address + layout.code_lines),
@@ -89,14 +106,20 @@ std::optional<CodeKey> read_code_key(RemoteMemory& memory, const Runtime& runtim
   return memory.failed() ? std::nullopt : std::optional(key);
 }
 
-std::optional<Code> read_code(RemoteMemory& memory, const Layout& layout, const CodeKey& key) {
-  auto name = read_text(memory, layout, key.name);
-  auto file = read_text(memory, layout, key.file);
-  const uint64_t size = memory.pointer(key.lines + layout.bytes_size);
-  if (!name || !file) return std::nullopt;
-  Code code{key, std::move(*name), std::move(*file),
-            memory.bytes(key.lines + layout.bytes_data, size <= kLongestLineTable ? size : 0)};
-  return memory.failed() ? std::nullopt : std::optional(std::move(code));
+std::optional<Code> read_code(int pid, const Runtime& runtime, uint64_t address) {
+  // The object holds its strings, so those read between two sights of it are its own. They are read
+  // twice because a loop may free it and make another in the same place meanwhile.
+  std::array<std::optional<Code>, 2> reads;
+  for (std::optional<Code>& code : reads) {
+    RemoteMemory memory(pid);
+    const auto key = read_code_key(memory, runtime, address);
+    if (key) code = read_strings(memory, runtime.layout, *key);
+    if (!code) return std::nullopt;
+  }
+  RemoteMemory memory(pid);
+  const bool held =
+      reads[0] == reads[1] && read_code_key(memory, runtime, address) == reads[0]->key;
+  return held ? reads[0] : std::nullopt;
 }
 
 int line_at(int minor_version, std::string_view table, int first_line, int64_t offset) {

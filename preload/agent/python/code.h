@@ -20,12 +20,14 @@ struct CodeKey {
 struct Code {
   CodeKey key;
   std::string name, file, lines;
+  bool operator==(const Code&) const = default;
 };
 
-// Nothing if there is no sound code object at the address.
+// Nothing if there is no live code object at the address.
 std::optional<CodeKey> read_code_key(RemoteMemory& memory, const Runtime& runtime,
                                      uint64_t address);
-std::optional<Code> read_code(RemoteMemory& memory, const Layout& layout, const CodeKey& key);
+// Nothing if the object changed while it was read: the strings of a freed one hold other text.
+std::optional<Code> read_code(int pid, const Runtime& runtime, uint64_t address);
 
 // The line of the instruction `offset` bytes into the code, or 0 if it has none.
 int line_at(int minor_version, std::string_view table, int first_line, int64_t offset);

@@ -109,8 +109,8 @@ std::optional<int64_t> Interpreter::frame_of(RemoteMemory& memory, const Step& s
   if (codes_->size() > kMostCodes) codes_->clear();
   KnownCode& known = (*codes_)[step.code];
   if (!(known.code.key == *key)) {
-    auto code = read_code(memory, runtime_.layout, *key);
-    if (!code) return std::nullopt;
+    auto code = read_code(pid_, runtime_, step.code);
+    if (!code || code->key != *key) return std::nullopt;
     known = {std::move(*code)};
   }
   const auto [frame, is_new] = known.frames.try_emplace(step.offset);
