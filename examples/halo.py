@@ -1,15 +1,18 @@
 """Ranks in a ring relax a strip of a grid, and swap its edges after every sweep.
 
-    mpirun -np N python3 halo.py
+    mpirun -np N python3 halo.py [SWEEPS]
 
 Slow:  mpirun -np 2 --mca btl self,tcp python3 halo.py     as copied from an old cluster's script
 Fixed: mpirun -np 2 --mca btl self,vader python3 halo.py
 """
 
+import sys
+
 import numpy as np
 from mpi4py import MPI
 
-SWEEPS, ROWS, COLUMNS = 60_000, 6, 512
+SWEEPS = int(sys.argv[1]) if len(sys.argv) > 1 else 60_000
+ROWS, COLUMNS = 6, 512
 
 
 def main() -> None:

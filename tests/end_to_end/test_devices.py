@@ -91,8 +91,7 @@ def test_check_lists_the_gpus():
 
 def test_software_rendering():
     slow = record(program("renders"), 60, 1, env={"MUJOCO_GL": "osmesa"})
-    assert "MUJOCO_GL=osmesa" in said(slow.first("software-rendering"))
-    assert "software-rendering" not in record(program("renders"), 500, 500).rules
+    assert "MUJOCO_GL=osmesa" in said(slow.about("software-rendering"))
 
 
 def test_a_debug_setting_of_a_worker():

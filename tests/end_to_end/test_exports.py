@@ -10,6 +10,8 @@ import pytest
 from harness import (
     FIXTURES,
     PERFWRAP,
+    RECORDINGS,
+    built_with,
     mpirun,
     need,
     program,
@@ -48,9 +50,8 @@ class Otf2:
 
     def __init__(self, path):
         otf2 = pytest.importorskip("otf2")
-        result = run(PERFWRAP, "export", path, "--format", "otf2", "-o", "trace")
-        need("built without" not in result.stderr, "perfwrap was built without OTF2")
-        assert result.returncode == 0, result.stderr
+        need(built_with("OTF2"), "OTF2 is not installed")
+        result = succeed(PERFWRAP, "export", path, "--format", "otf2", "-o", "trace")
         self.said = " ".join(result.stderr.split())
         printed = succeed(tool("otf2-print"), "-Werror", "-A", "trace/traces.otf2")
         assert printed.stderr == ""
@@ -166,7 +167,7 @@ def test_waits_marks_and_a_range():
 
 
 def test_a_job_without_mpi_shows_states_and_its_finding():
-    shutil.copytree(FIXTURES / "guests/cpu-bind", "run")
+    shutil.copytree(RECORDINGS / "guests/cpu-bind", "run")
     events = perfetto_of("run")
     assert [each["name"] for each in of_kind(events, "finding")][0] == "binding"
     longest = Counter()
@@ -208,7 +209,7 @@ def test_names_stay_text():
     ("form", "path"), [("perfetto", "t.json.gz"), ("otf2", "t"), ("otf2", "t.otf2")]
 )
 def test_an_export_is_whole_or_absent_and_replaces_nothing(form, path):
-    shutil.copytree(FIXTURES / "guests/cpu-bind", "run")
+    shutil.copytree(RECORDINGS / "guests/cpu-bind", "run")
     succeed(PERFWRAP, "report", "run")
     export = ["export", "run", "--format", form, "-o"]
     assert "No such file" in refused(*export, f"no/{path}")

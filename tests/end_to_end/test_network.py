@@ -24,13 +24,6 @@ def test_mpi_on_tcp_is_found_and_its_fix_ends_that():
     assert "slow-transport" not in fixed.rules + fixed.noted
 
 
-def test_an_option_on_the_line_is_replaced_there():
-    slow = record(*halo("--mca", "btl", "self,tcp"), env=ON_TCP | {"OMPI_MCA_btl": None})
-    command = slow.first("slow-transport")["fix"]["command"]
-    assert "self,vader" in command
-    assert "self,tcp" not in command
-
-
 @pytest.mark.parametrize("library", ["openmpi", "mpich"])
 def test_shared_memory_is_left_alone(library):
     need_two_cpus()

@@ -26,8 +26,6 @@ from harness import (
     wait_until,
 )
 
-pytestmark = pytest.mark.once
-
 SHIM = BUILD / "lib/perfwrap/libperfwrap.so"
 
 

@@ -11,9 +11,9 @@ import pytest
 from harness import (
     CPUS,
     EXAMPLES,
-    FIXTURES,
     PERFWRAP,
     PYTHON,
+    RECORDINGS,
     need_two_cpus,
     program,
     quota_of,
@@ -113,7 +113,7 @@ def as_ticket(*arguments):
 def test_the_report_and_the_comparison_of_a_28_core_node():
     """Recorded on the emulated machine."""
     for name in ("cpu-bind", "cpu-bind-fixed"):
-        shutil.copytree(FIXTURES / "guests" / name, name)
+        shutil.copytree(RECORDINGS / "guests" / name, name)
     report = in_browser("report", "cpu-bind")
     assert len(report["figures"]) == 3
     assert all(

@@ -15,7 +15,7 @@ from harness import (
     PERFWRAP,
     Run,
     mpirun,
-    need,
+    need_perf,
     program,
     record,
     run,
@@ -60,9 +60,9 @@ def compile_simulation(name):
 
 
 def recorded_simulation():
+    need_perf()
     compile_simulation("simulate")
     recorded = record("./program")
-    need(recorded.sql("SELECT 1 FROM native_samples"), "needs perf_event_open")
     assert recorded.sql(BUSIEST) == [("simulate", 3)]
     return recorded
 

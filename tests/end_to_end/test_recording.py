@@ -1,6 +1,5 @@
 """Every process and thread is recorded, with who made it, where it ran and what it used."""
 
-import re
 import xml.etree.ElementTree as ET
 from pathlib import Path
 
@@ -13,7 +12,9 @@ from harness import (
     PYTHON,
     Run,
     answer,
+    built_with,
     need,
+    need_perf,
     program,
     record,
     run,
@@ -182,10 +183,9 @@ def test_only_listed_settings_are_stored():
 
 def record_with_soft_pmu(*options):
     """Every counter then reads its thread's CPU time, so a wrong attach shows."""
-    recorded = record(program("pool"), *BUSY, options=options, env=SOFT_PMU)
-    gap = recorded.gaps.get("hardware counters", "")
-    need(not re.search("perf_event|PAPI cannot count here|without PAPI", gap), gap)
-    return recorded
+    need(built_with("PAPI"), "PAPI is not installed")
+    need_perf()
+    return record(program("pool"), *BUSY, options=options, env=SOFT_PMU)
 
 
 def test_counters_attach_to_each_busy_worker():
@@ -215,13 +215,16 @@ def test_counters_can_be_chosen():
     ]
 
 
+def test_counters_that_cannot_be_had_are_missing_and_not_zero():
+    recorded = record(program("pool"), *BUSY, before=[program("no_peeking")])
+    assert recorded.sql("SELECT * FROM counters") == []
+    assert "Not measured: hardware counters" in recorded.result.stderr
+
+
 def test_real_counters():
+    need(built_with("PAPI"), "PAPI is not installed")
+    need_perf("cycles")
     recorded = record(program("pool"), *BUSY)
-    reason = recorded.gaps.get("hardware counters")
-    if reason:
-        assert recorded.sql("SELECT * FROM counters") == []
-        assert "Not measured: hardware counters" in recorded.result.stderr
-        pytest.skip(f"no hardware counters: {reason}")
     totals = dict(recorded.sql("SELECT event, sum(value) FROM counters GROUP BY event"))
     assert 0.05 < totals["PAPI_TOT_INS"] / totals["PAPI_TOT_CYC"] < 10
 

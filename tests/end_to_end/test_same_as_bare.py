@@ -19,8 +19,6 @@ from harness import (
     run,
 )
 
-pytestmark = pytest.mark.once
-
 
 @dataclass
 class Case:

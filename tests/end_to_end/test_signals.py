@@ -10,8 +10,6 @@ from pathlib import Path
 import pytest
 from harness import PERFWRAP, PYTHON, children_of, started, wait_until
 
-pytestmark = pytest.mark.once
-
 CATCHABLE = sorted(map(int, signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}))
 # It takes each signal as it comes. One that came twice would turn up in the place of the next.
 LISTENER = """if True:

@@ -71,20 +71,18 @@ def test_counts_are_exact_from_a_batch_script(line):
 
 
 def test_srun_crowds_a_pool_and_the_printed_fix_frees_it():
-    job = f"srun --cpu-bind=threads {program('pool')} matlab 2 2"
+    job = f"srun -c 1 --cpu-bind=threads {program('pool')} matlab 2 2"
     paste = "perfwrap query slow 'SELECT fix_paste FROM findings LIMIT 1' | tail -n 1"
     batch(f"-n 1 -c {len(CPUS)}", f'perfwrap -o slow {job} && eval "perfwrap -o fixed $({paste})"')
     slow = Run("slow")
-    need(slow.workers[0]["cpus"].isdigit(), "this Slurm passes -c on to srun")
     assert f"--cpus-per-task={len(CPUS)}" in slow.first("binding")["fix"]["command"]
     assert "binding" not in Run("fixed").rules
 
 
 @pytest.mark.full
 def test_verify_runs_the_fix_from_a_batch_script():
-    job = f"srun --cpu-bind=threads {program('pool')} matlab 2 1"
+    job = f"srun -c 1 --cpu-bind=threads {program('pool')} matlab 2 1"
     batch(f"-n 1 -c {len(CPUS)}", f"perfwrap -o slow {job} && perfwrap verify slow --yes -o fixed")
-    need(Run("slow").workers[0]["cpus"].isdigit(), "this Slurm passes -c on to srun")
     assert "no binding finding" in " ".join(Path("job.out").read_text().split())
     outside = run(PERFWRAP, "verify", "slow", text_in="n\n").stderr
     assert "inside a Slurm job, and this is not" in outside
@@ -100,9 +98,10 @@ def test_a_sweep_around_srun_outlives_a_request_that_is_refused():
 
 
 def test_cpus_that_slurm_did_not_give_are_not_the_jobs():
+    twins = Path(f"/sys/devices/system/cpu/cpu{CPUS[0]}/topology/thread_siblings_list").read_text()
+    need(twins.strip().isdigit(), "Slurm gives whole cores of two hyperthreads here")
     on_cluster(f"perfwrap -o run srun -n 1 -c 1 --cpu-bind=threads {program('pool')} fork 2 1.5")
     recorded = Run("run")
-    need(recorded.report["run"]["cpus"] == 1, "Slurm gives whole cores of two hyperthreads here")
     assert recorded.rules == []
     assert "--cpus-per-task=2" in recorded.report["notes"][0]["fix"]["text"]
 

@@ -12,7 +12,7 @@ from harness import (
     ROOT,
     Run,
     need,
-    need_two_cpus,
+    need_perf,
     new_run_name,
     program,
     record,
@@ -55,13 +55,6 @@ def with_libpython(version):
         text_in=main,
     )
     return ["env", f"PYTHONHOME={prefix}", "./host"]
-
-
-def need_perf(recorded):
-    need(
-        "native samples" not in recorded.gaps,
-        f"no native samples: {recorded.gaps.get('native samples')}",
-    )
 
 
 @pytest.mark.parametrize("linked", ["static", "shared"])
@@ -132,8 +125,8 @@ def test_a_deleted_interpreter_is_still_read():
 
 
 def test_native_functions_are_demangled_and_have_lines():
+    need_perf()
     recorded = record(program("hot"), "alone")
-    need_perf(recorded)
     top = recorded.report["functions"][0]
     assert (top["function"], top["language"]) == ("physics::collide(long)", "native")
     source = Path(top["file"]).read_text().splitlines()
@@ -144,40 +137,14 @@ def test_native_functions_are_demangled_and_have_lines():
 
 @pytest.mark.parametrize(("harm", "reason"), [("strip", "stripped"), ("delete", "is gone")])
 def test_a_binary_without_names_loses_only_those(harm, reason):
+    need_perf()
     shutil.copy(program("hot"), "hot")
     script = "strip hot; ./hot alone" if harm == "strip" else "./hot alone; rm hot"
     recorded = record("sh", "-c", script)
-    need_perf(recorded)
     [why] = [why for what, why in recorded.gaps.items() if what.endswith("native samples in hot")]
     assert reason in why
     assert recorded.report["functions"][0]["function"] is None
     assert recorded.noted == ["idle-cores"] or len(CPUS) == 1
-
-
-def test_spinning_in_openmp_is_told_from_work():
-    need_two_cpus()
-    env = {"OMP_NUM_THREADS": 2, "OMP_WAIT_POLICY": "active"}
-    uneven = record(program("hot"), "uneven", env=env)
-    need_perf(uneven)
-    ledger = uneven.report["ledger"]
-    assert uneven.sql("SELECT spinning_inferred FROM run") == [(0,)]
-    # One thread has a quarter of the other's work.
-    assert ledger["spinning_s"] / (ledger["spinning_s"] + ledger["working_s"]) == pytest.approx(
-        3 / 8, abs=0.12
-    )
-    assert "schedule(dynamic)" in uneven.first("imbalance")["fix"]["text"]
-    assert (
-        "physics::collide"
-        in record(program("hot"), "serial", env=env).first("serial-bottleneck")["summary"]
-    )
-
-
-def test_a_native_producer_is_named():
-    need_two_cpus()
-    recorded = record(program("hot"), "producer")
-    need_perf(recorded)
-    assert "`physics::collide` (hot.cpp:" in recorded.first("serial-bottleneck")["summary"]
-    assert len(recorded.workers) == 4
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from harness import (
     CPUS,
-    FIXTURES,
     PERFWRAP,
+    RECORDINGS,
     answer,
     fitting,
     need_two_cpus,
@@ -115,7 +115,7 @@ def test_long_names_and_times_fit():
 
 
 @pytest.mark.parametrize(
-    "kept", sorted(FIXTURES.glob("guests/*/spool")), ids=lambda p: p.parent.name
+    "kept", sorted(RECORDINGS.glob("guests/*/spool")), ids=lambda p: p.parent.name
 )
 def test_the_reports_of_other_machines_fit(kept):
     Path("run").mkdir()

@@ -10,12 +10,11 @@ from pathlib import Path
 import pytest
 from harness import (
     CPUS,
-    EXAMPLES,
     PERFWRAP,
-    PYTHON,
     Run,
     answer,
     fitting,
+    kept,
     need_two_cpus,
     parsed,
     program,
@@ -126,8 +125,7 @@ def test_nor_is_one_that_was_interrupted(slow):
 
 
 def test_a_fix_in_the_code_is_said_to_need_one():
-    need_two_cpus()
-    recorded = record(PYTHON, EXAMPLES / "python_threads.py", "threads")
+    recorded = kept("examples/python_threads")
     recorded.first("gil")
     text = succeed(PERFWRAP, "verify", recorded.path, "--yes").stdout
     assert "needs a change of code" in " ".join(text.split())

@@ -24,9 +24,9 @@ from desktop import (
     x_server,
 )
 from harness import (
-    FIXTURES,
     PERFWRAP,
     PYTHON,
+    RECORDINGS,
     ROOT,
     Run,
     mpirun,
@@ -75,7 +75,7 @@ def late_rank(tmp_path_factory):
 
 
 def guest(name):
-    return Run(shutil.copytree(FIXTURES / "guests" / name, name))
+    return Run(shutil.copytree(RECORDINGS / "guests" / name, name))
 
 
 def screenshot(desktop, *arguments):

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 from harness import (
-    CPUS,
     PERFWRAP,
     PYTHON,
     Run,
@@ -101,43 +100,6 @@ def test_polling_is_not_called_transfer():
     assert "communication" not in recorded.rules
 
 
-def test_a_straggler_that_changes():
-    need_two_cpus()
-    recorded = waits("allreduce", -1, 40, ranks=2)
-    assert "a different one each time" in recorded.first("imbalance")["summary"]
-    efficiency = recorded.report["efficiency"]
-    assert efficiency["load_balance"] > 0.9
-    assert efficiency["communication_efficiency"] == pytest.approx(0.5, abs=0.1)
-    assert efficiency["parallel_efficiency"] == pytest.approx(
-        efficiency["load_balance"] * efficiency["communication_efficiency"]
-    )
-
-
-def test_a_root_that_keeps_all_waiting():
-    need_two_cpus()
-    assert "for rank 0" in waits("bcast", 0, 40, ranks=2).first("serial-bottleneck")["summary"]
-
-
-def test_large_messages_with_nobody_late():
-    need_two_cpus()
-    finding = waits("huge", 0, 200, 0, ranks=2).first("communication")
-    assert "16 MB at a time" in finding["evidence"][0]
-    assert "MPI_Allreduce in `step_once`" in finding["evidence"][1]
-
-
-def test_a_rank_that_is_late_because_it_shares_a_core():
-    need_two_cpus()
-    cpu = f"$((OMPI_COMM_WORLD_RANK ? {CPUS[1]} : {CPUS[0]}))"
-    place = f"exec taskset -c {cpu} {program('mpi_steps_openmpi')} 100 24"
-    recorded = record(*mpirun("openmpi", 3), "--bind-to", "none", "sh", "-c", place, env=GIVE_WAY)
-    late = recorded.report["late_workers"][0]
-    other = {"rank 1": "rank 2", "rank 2": "rank 1"}[late["worker"]]
-    assert late["cause"] == "shared-cpu"
-    assert late["reason"].startswith(f"it shared a core with {other}")
-    assert "imbalance" not in recorded.rules
-    assert recorded.report["efficiency"]["cpu_availability"] < 0.8
-
-
 def killed_while_hung(command, inside, caller):
     def hangs():
         sql = "SELECT count(*) FROM last_calls WHERE inside AND for_s > 1.2 AND place LIKE "
@@ -201,11 +163,6 @@ def test_a_hung_mpi4py_job_shows_the_python_lines():
 
 def test_a_job_that_ended_has_no_last_calls():
     assert waits("allreduce", 0, 1).report["last_calls"] == []
-
-
-def test_ranks_that_meet_only_at_the_end():
-    need_two_cpus()
-    assert "always rank 1" in waits("apart", 1, 50, ranks=2).first("imbalance")["summary"]
 
 
 def test_a_rank_that_hangs_as_mpi_starts():

@@ -71,8 +71,8 @@ Strings recording_seeds() {
   MadeUpJob{2, 2, 3, 120}.write(folder.path());
   Strings seeds = {seed_from(folder.path())};
   for (const char* name :
-       {"formats/1", "guests/refused-4", "guests/verbs", "guests/tcp-without-device",
-        "guests/quota-v2", "guests/out-of-memory", "guests/gensim"})
+       {"formats/1", "recordings/guests/refused-4", "recordings/guests/verbs", "recordings/guests/tcp-without-device",
+        "recordings/guests/quota-v2", "recordings/guests/out-of-memory", "recordings/guests/gensim"})
     seeds.push_back(seed_from(fs::path(__FILE__).parent_path() / "../fixtures" / name));
   return seeds;
 }

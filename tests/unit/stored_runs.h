@@ -26,11 +26,11 @@ class StoredRuns {
     if (!std::filesystem::exists(path)) job.write(path);
     return path;
   }
-  // One of tests/fixtures/guests.
+  // One of tests/fixtures/recordings/guests.
   static std::string guest(const std::string& name) {
     std::string path = path_for(name);
     if (!std::filesystem::exists(path)) {
-      std::filesystem::copy(PERFWRAP_FIXTURES "/guests/" + name, path,
+      std::filesystem::copy(PERFWRAP_FIXTURES "/recordings/guests/" + name, path,
                             std::filesystem::copy_options::recursive);
     }
     return path;

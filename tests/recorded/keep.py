@@ -1,0 +1,38 @@
+"""The part of `record` that runs the jobs. Its first argument is where the project was built."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+
+import jobs
+from harness import BUILD, RECORDINGS, ROOT
+
+# What the binaries say about the places that were sampled, since those are not kept.
+NAMES = """
+SELECT 'frame', module, module_bytes, module_offset, function, file, line, follows_pause
+  FROM frames WHERE module IS NOT NULL AND (function IS NOT NULL OR follows_pause)
+UNION SELECT 'call', module, module_bytes, module_offset, caller, file, line, 0
+  FROM mpi_sites WHERE caller IS NOT NULL
+"""
+
+
+def keep(name, recorded, source_folder):
+    folder = RECORDINGS / name
+    shutil.rmtree(folder, ignore_errors=True)
+    (folder / "spool").mkdir(parents=True)
+    for path in (recorded.path / "spool").iterdir():
+        with path.open("rb") as spool, (folder / "spool" / path.name).open("wb") as copy:
+            subprocess.run([BUILD / "tests/recorded/detach"], stdin=spool, stdout=copy, check=True)
+    rows = ("\t".join(str(cell or "") for cell in row) + "\n" for row in recorded.sql(NAMES))
+    if names := "".join(rows).replace(source_folder, str(ROOT)):
+        (folder / "names.tsv").write_text(names)
+    print(name, recorded.rules, recorded.noted, flush=True)
+
+
+home = os.getcwd()
+for function in sys.argv[2:] or jobs.FUNCTIONS:
+    os.chdir(tempfile.mkdtemp(dir=home))
+    for name, recorded in jobs.FUNCTIONS[function]():
+        keep(name, recorded, sys.argv[1])
