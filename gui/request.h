@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <array>
 
-#include "common/error.h"
-#include "common/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 namespace perfwrap::gui {
 

@@ -23,18 +23,20 @@ install(FILES "${top}/README.md" "${top}/CHANGELOG.md" "${top}/LICENSE" "${top}/
         DESTINATION share/doc/perfwrap)
 install(DIRECTORY "${top}/docs" "${top}/examples" "${top}/marks" "${top}/schemas"
         DESTINATION share/doc/perfwrap
-        PATTERN __pycache__ EXCLUDE PATTERN CMakeLists.txt EXCLUDE PATTERN demo EXCLUDE)
+        PATTERN __pycache__ EXCLUDE PATTERN CMakeLists.txt EXCLUDE PATTERN demo EXCLUDE
+        REGEX "/schemas/.*\\.cpp$" EXCLUDE)
+install(FILES "${top}/catalog/settings.h" DESTINATION share/doc/perfwrap/catalog)
 
 # For bundle.cmake: the programs, and one file of each library that is compiled into them.
 set(CPACK_PERFWRAP_PROGRAMS bin/perfwrap ${PERFWRAP_PRIVATE_DIR}/perfwrap-agent
-    ${PERFWRAP_PRIVATE_DIR}/signal-witness)
+    ${PERFWRAP_PRIVATE_DIR}/signal-sentinel)
 set(inside fmt/core.h CLI/CLI.hpp nlohmann/json.hpp)
 if(TARGET perfwrap-view)
   list(APPEND CPACK_PERFWRAP_PROGRAMS ${PERFWRAP_PRIVATE_DIR}/perfwrap-view)
   list(APPEND inside imgui/imgui.h stb/stb_truetype.h)
   set(CPACK_PERFWRAP_COMPILED_IN "${FONT_DIR}/DejaVuSans.ttf")
 endif()
-if(PERFWRAP_OTF2 AND OTF2_FOUND)
+if(OTF2_FOUND)
   list(APPEND inside otf2/otf2.h)
 endif()
 foreach(header IN LISTS inside)

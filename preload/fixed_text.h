@@ -10,17 +10,17 @@ namespace perfwrap {
 
 // What does not fit is cut off.
 template <size_t Size>
-class Text {
+class FixedText {
  public:
-  Text& operator<<(char letter) {
+  FixedText& operator<<(char letter) {
     if (size_ + 1 < Size) chars_[size_++] = letter;
     return *this;
   }
-  Text& operator<<(const char* text) {
+  FixedText& operator<<(const char* text) {
     while (*text != 0) *this << *text++;
     return *this;
   }
-  Text& operator<<(uint64_t number) {
+  FixedText& operator<<(uint64_t number) {
     if (number >= 10) *this << number / 10;
     return *this << static_cast<char>('0' + number % 10);
   }

@@ -23,7 +23,7 @@
 
 namespace perfwrap::journal {
 
-using Path = Text<160>;
+using Path = FixedText<160>;
 
 // A job may need all of a small /dev/shm. This goes by sizes alone, so that all processes agree.
 inline const char* directory() {
@@ -49,7 +49,7 @@ inline Path path_for(const char* run_id) {
   const char* job = getenv("SLURM_JOB_ID");
   const char* step = getenv("SLURM_STEP_ID");
   Path path;
-  path << directory() << "/" << kPrefix << (Text<kLongestId + 1>() << run_id).c_str();
+  path << directory() << "/" << kPrefix << (FixedText<kLongestId + 1>() << run_id).c_str();
   if (job == nullptr || step == nullptr) return path << ".main";
   return path << ".step-" << next_number(job) << "-" << next_number(step);
 }
@@ -100,7 +100,7 @@ inline Confinement confinement_of(const char* status_path) {
   const long fd = system_call(SYS_openat, AT_FDCWD, status_path, O_RDONLY | O_CLOEXEC);
   if (fd < 0) return found;
   found.filters = 0;
-  Text<32> line;
+  FixedText<32> line;
   std::array<char, 2048> chunk;
   for (long size = 0; (size = system_call(SYS_read, fd, chunk.data(), chunk.size())) > 0;) {
     for (long i = 0; i < size; ++i) {

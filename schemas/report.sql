@@ -1,9 +1,10 @@
--- report.db. scripts/schema_page.py makes docs/schema.md from this file, and says what holds for all
+-- report.db, declared once. The build makes the rows that its writer and its readers use from this file
+-- (cmake/report_rows.cmake), and scripts/schema_page.py makes docs/schema.md, which says what holds for all
 -- tables. A column's unit follows from its name, type or reference, or starts its comment in brackets.
--- Tables and columns are only ever added, and the text of a view never changes.
+-- Names and columns are only ever added, and the text of a view never changes.
 
 PRAGMA application_id = 0x50575250;  -- "PWRP"
-PRAGMA user_version = 1;
+PRAGMA user_version = 2;
 
 -- ## The run and its verdict
 
@@ -28,7 +29,7 @@ CREATE TABLE run (                  -- one row
   spinning_inferred INTEGER NOT NULL,  -- 1 if most of it comes from a model and not from native samples
   gil_inferred INTEGER NOT NULL,    -- likewise, for lack of Python stacks
   perfwrap_version TEXT NOT NULL,   -- that recorded the run
-  source TEXT NOT NULL,             -- identifies the spool files and the analyzer, to tell when this is stale
+  source TEXT NOT NULL,             -- identifies the spool files and the analyzer's code, to tell when this is stale
   user TEXT,                        -- by $USER or $LOGNAME
   shared_core_s REAL NOT NULL,      -- how long cores ran two of the job's threads at once, at the least
   active_threads REAL NOT NULL,     -- [count] the most that lived at once, of those that do the workers' work
@@ -92,6 +93,11 @@ CREATE TABLE not_measured (         -- what is missing from the recording
   reason TEXT NOT NULL
 );
 
+CREATE TABLE typed_texts (          -- what the sentences of findings and notes are made of, for `--redact`
+  sentence TEXT NOT NULL,
+  pieces TEXT NOT NULL              -- JSON: for each piece its kind, its text, and for a command its words
+);
+
 CREATE TABLE spool_files (          -- what this report was made from. Only a report made from as much replaces it
   name TEXT NOT NULL,
   bytes INTEGER NOT NULL,
@@ -135,7 +141,7 @@ CREATE TABLE windows (              -- equal parts of the run, in which the ledg
 );
 
 CREATE TABLE cpu_use (              -- each CPU's time in each window
-  node INTEGER NOT NULL,            -- [`nodes.id`]
+  node INTEGER NOT NULL REFERENCES nodes,
   cpu INTEGER NOT NULL,             -- [number]
   window_id INTEGER NOT NULL REFERENCES windows,
   observed_s REAL NOT NULL,         -- how much of the window was watched
@@ -433,26 +439,46 @@ CREATE TABLE mpi_streams (          -- one thread's calls
   last_call_start_s REAL
 );
 
-CREATE TABLE mpi_sites (            -- exact totals for each function and place that calls it
+CREATE TABLE mpi_site_rows (        -- mpi_sites, with ids for its names
   stream INTEGER NOT NULL REFERENCES mpi_streams,
-  site INTEGER NOT NULL,            -- [number] within the stream
+  site INTEGER NOT NULL,            -- [number]
   rank INTEGER,
-  function TEXT NOT NULL,
-  caller TEXT,
-  file TEXT,
+  function INTEGER NOT NULL REFERENCES symbols,
+  caller INTEGER REFERENCES symbols,
+  file INTEGER REFERENCES source_files,
   line INTEGER,
-  module TEXT,
+  module INTEGER REFERENCES modules,
   module_offset INTEGER,
   calls INTEGER NOT NULL,
   time_ns INTEGER NOT NULL,
-  bytes INTEGER,                    -- what the rank gave or, for a receive, got; see docs/mpi.md
-  received_bytes INTEGER,           -- by receives and file reads, and by MPI_Sendrecv
-  waiting_ns INTEGER,               -- the parts of time_ns, as in mpi_waits
+  bytes INTEGER,
+  received_bytes INTEGER,
+  waiting_ns INTEGER,
   transfer_ns INTEGER,
-  module_bytes INTEGER,             -- as in frames
-  module_modified_s INTEGER,
   PRIMARY KEY (stream, site)
 );
+
+-- VIEW mpi_sites (                 -- exact totals for each function and place that calls it
+--  stream INTEGER REFERENCES mpi_streams
+--  site INTEGER                    -- [number] within the stream
+--  rank INTEGER
+--  function TEXT
+--  caller TEXT
+--  file TEXT
+--  line INTEGER
+--  module TEXT
+--  module_offset INTEGER
+--  calls INTEGER
+--  time_ns INTEGER
+--  bytes INTEGER                   -- what the rank gave or, for a receive, got; see docs/mpi.md
+--  received_bytes INTEGER          -- by receives and file reads, and by MPI_Sendrecv
+--  waiting_ns INTEGER              -- the parts of time_ns, as in mpi_waits
+--  transfer_ns INTEGER
+CREATE VIEW mpi_sites (stream, site, rank, function, caller, file, line, module, module_offset, calls, time_ns, bytes, received_bytes, waiting_ns, transfer_ns) AS
+  SELECT stream, site, rank, called.name, calling.name, source_files.path, line, modules.path, module_offset, calls,
+         time_ns, mpi_site_rows.bytes, received_bytes, waiting_ns, transfer_ns
+  FROM mpi_site_rows LEFT JOIN symbols AS called ON called.id = function LEFT JOIN symbols AS calling ON calling.id = caller
+  LEFT JOIN source_files ON source_files.id = file LEFT JOIN modules ON modules.id = module;
 
 -- VIEW mpi_profile (               -- exact totals for each rank and function
 --  rank INTEGER
@@ -488,12 +514,12 @@ CREATE TABLE mpi_groups (           -- the processes behind a communicator's ran
 );
 
 CREATE TABLE mpi_call_blocks (      -- compressed; `perfwrap query` shows them as the table mpi_calls
-  stream INTEGER NOT NULL,          -- [`mpi_streams.id`]
+  stream INTEGER NOT NULL REFERENCES mpi_streams,
   start_ns INTEGER NOT NULL,
   tick_fs INTEGER NOT NULL,
   unfolded_calls INTEGER NOT NULL,
   folded_calls INTEGER NOT NULL,
-  data BLOB NOT NULL                -- described in common/call_block.h
+  data BLOB NOT NULL                -- described in schemas/call_block.h
 );
 CREATE INDEX mpi_call_blocks_by_stream ON mpi_call_blocks (stream);
 
@@ -582,23 +608,67 @@ CREATE TABLE delays (               -- what the average worker lost inside the p
   lost_s REAL NOT NULL
 );
 
-CREATE TABLE frames (               -- places in the code
+CREATE TABLE symbols (              -- the name of each function, once
   id INTEGER PRIMARY KEY,
-  language TEXT NOT NULL,           -- python or native
-  function TEXT,
-  file TEXT,
+  name TEXT NOT NULL
+);
+
+CREATE TABLE source_files (         -- the path of each, once
+  id INTEGER PRIMARY KEY,
+  path TEXT NOT NULL
+);
+
+CREATE TABLE modules (              -- programs and libraries, each build once
+  id INTEGER PRIMARY KEY,
+  path TEXT NOT NULL,
+  bytes INTEGER NOT NULL,
+  modified_s INTEGER NOT NULL       -- since 1970, in UTC
+);
+
+CREATE TABLE frame_rows (           -- frames, with ids for its names
+  id INTEGER PRIMARY KEY,
+  function INTEGER REFERENCES symbols,
+  file INTEGER REFERENCES source_files,
   line INTEGER,
-  module TEXT,                      -- of native code, with the offset in that file
+  module INTEGER REFERENCES modules,
   module_offset INTEGER,
-  module_bytes INTEGER,             -- this and the next tell one build of that file from another
-  module_modified_s INTEGER,        -- since 1970, in UTC
   follows_pause INTEGER             -- [0 or 1] 1 if the instruction before is the one that spin loops use
 );
+
+-- VIEW frames (                    -- places in the code
+--  id INTEGER
+--  language TEXT                   -- python or native
+--  function TEXT
+--  file TEXT
+--  line INTEGER
+--  module TEXT                     -- of native code, with the offset in that file
+--  module_offset INTEGER
+CREATE VIEW frames (id, language, function, file, line, module, module_offset) AS
+  SELECT frame_rows.id, CASE WHEN module IS NULL THEN 'python' ELSE 'native' END, name, source_files.path, line,
+         modules.path, module_offset
+  FROM frame_rows LEFT JOIN symbols ON symbols.id = function LEFT JOIN source_files ON source_files.id = file
+  LEFT JOIN modules ON modules.id = module;
+
+-- VIEW known_names (               -- what the binaries said of each address; a later analysis may find them gone
+--  is_call_site INTEGER
+--  module TEXT
+--  module_bytes INTEGER            -- this and the next are NULL in a report of release 1.0
+--  module_modified_s INTEGER
+--  module_offset INTEGER
+--  function TEXT
+--  file TEXT
+--  line INTEGER
+--  follows_pause INTEGER           -- [0 or 1]
+CREATE VIEW known_names (is_call_site, module, module_bytes, module_modified_s, module_offset, function, file, line, follows_pause) AS
+  SELECT is_call_site, modules.path, bytes, modified_s, module_offset, name, source_files.path, line, follows_pause
+  FROM (SELECT 0 AS is_call_site, module, module_offset, function, file, line, follows_pause FROM frame_rows
+        UNION SELECT 1, module, module_offset, caller, file, line, 0 FROM mpi_site_rows)
+  JOIN modules ON modules.id = module LEFT JOIN symbols ON symbols.id = function LEFT JOIN source_files ON source_files.id = file;
 
 CREATE TABLE stacks (               -- of Python. Follow `caller` for the outer frames
   id INTEGER PRIMARY KEY,
   caller INTEGER REFERENCES stacks,
-  frame INTEGER NOT NULL REFERENCES frames
+  frame INTEGER NOT NULL REFERENCES frame_rows
 );
 
 CREATE TABLE stack_samples (        -- samples in a row that found a Python thread alike
@@ -615,14 +685,14 @@ CREATE TABLE stack_samples (        -- samples in a row that found a Python thre
 CREATE TABLE native_samples (       -- taken since the thread's previous end_s
   thread INTEGER NOT NULL REFERENCES threads,
   end_s REAL NOT NULL,
-  frame INTEGER REFERENCES frames,  -- NULL for code without a file
+  frame INTEGER REFERENCES frame_rows,  -- NULL for code without a file
   samples INTEGER NOT NULL,
   period_ns INTEGER NOT NULL        -- the CPU time that one stands for
 );
 
 CREATE TABLE thread_profile (       -- CPU time outside MPI by function, of Python if the thread runs any
   thread INTEGER NOT NULL REFERENCES threads,
-  frame INTEGER NOT NULL REFERENCES frames,  -- the function's busiest line
+  frame INTEGER NOT NULL REFERENCES frame_rows,  -- the function's busiest line
   cpu_s REAL NOT NULL,
   samples INTEGER NOT NULL
 );
@@ -727,7 +797,7 @@ CREATE TABLE phase_ledger (         -- the workers' active threads during a phas
 );
 
 -- ## The timeline
--- # For the viewer and the exports. The headers in `analyzer/timeline` describe the blobs.
+-- # For the viewer and the exports. The headers in `report/timeline` describe the blobs.
 
 CREATE TABLE stretches (            -- the ledger from each sample to the next
   thread INTEGER PRIMARY KEY REFERENCES threads,

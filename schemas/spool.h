@@ -214,7 +214,7 @@ struct MpiMembers {
   PW_FIELDS(stream, comm, size, first, stride, count, handle)
 };
 
-// `data` is described in common/call_block.h. Its times count ticks of `tick_fs` from `start_ns`.
+// `data` is described in schemas/call_block.h. Its times count ticks of `tick_fs` from `start_ns`.
 struct MpiCalls {
   int64_t stream = 0, start_ns = 0, tick_fs = 0, events = 0, unfolded_calls = 0, folded_calls = 0;
   std::string data;
@@ -411,7 +411,7 @@ struct Surroundings {
 };
 
 // Written again when the process moves. Process 0 is the agent.
-struct Whereabouts {
+struct ProcessNamespaces {
   int64_t process = 0, surroundings = 0;
   int64_t pid_namespace = 0, inner_pid = 0;  // 0 if it is the agent's
   PW_FIELDS(process, surroundings, pid_namespace, inner_pid)
@@ -462,7 +462,7 @@ using Record =
                  MpiStream, MpiSite, MpiTotal, MpiMembers, MpiCalls, Counters, CounterSample,
                  Neighbour, Loss, Checkpoint, Module, Frame, Stack, NativeSamples, Obstacle, Mount,
                  MemorySample, PageSample, Mark, MarkLine, Library, FileSystem, NetworkSample,
-                 ProcessExit, Interface, RdmaPort, RdmaSample, TcpSocket, Surroundings, Whereabouts,
-                 ShmPeak, OpenDevice, Gpu, GpuSample, RankTable>;
+                 ProcessExit, Interface, RdmaPort, RdmaSample, TcpSocket, Surroundings,
+                 ProcessNamespaces, ShmPeak, OpenDevice, Gpu, GpuSample, RankTable>;
 
 }  // namespace perfwrap::spool

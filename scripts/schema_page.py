@@ -15,7 +15,7 @@ INTRODUCTION = """\
 `report.db` is one SQLite file, which [`sqlite3`, pandas](scripts.md) and MATLAB read as it is.
 Times count from the start of the command. NULL means not measured, unless the column says
 otherwise, and `not_measured` says why. A set of CPUs is in the kernel's form, such as `0-3,8`.
-Tables and columns are only ever added. The JSON has [their own schemas](../schemas/json).
+Names and columns are only ever added. The JSON has [their own schemas](../schemas/json).
 
 `scripts/schema_page.py` makes this page from [`schemas/report.sql`](../schemas/report.sql).
 """

@@ -1,4 +1,10 @@
+# Tests may include anything.
+include_directories("${PROJECT_SOURCE_DIR}")
 add_subdirectory(bench)
-add_subdirectory(programs)
 add_subdirectory(unit)
-add_subdirectory(recorded)
+if(PERFWRAP_SANITIZE)
+  add_subdirectory(fuzz)
+else()
+  add_subdirectory(programs)
+  add_subdirectory(recorded)
+endif()

@@ -51,13 +51,11 @@ TESTBED_MPI = dict.fromkeys(LOCAL_MPI) | {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl":
 # sbatch --wait would look again only after 10 s.
 UNTIL_IDLE = "while [[ $(squeue --noheader) ]]; do sleep 0.2; done"
 NAMES_ALONE = """
-PRAGMA application_id = 0x50575250; PRAGMA user_version = 1; PRAGMA synchronous = OFF;
+PRAGMA application_id = 0x50575250; PRAGMA user_version = 2; PRAGMA synchronous = OFF;
 CREATE TABLE run (source); INSERT INTO run VALUES ('');
-CREATE TABLE spool_files (name, bytes, sound_bytes);
-CREATE TABLE frames
-  (module_modified_s, module, module_bytes, module_offset, function, file, line, follows_pause);
-CREATE TABLE mpi_sites
-  (module_modified_s, module, module_bytes, module_offset, caller, file, line, unused);
+CREATE TABLE spool_files (name, bytes, sound_bytes); INSERT INTO spool_files VALUES ('', 0, 0);
+CREATE TABLE known_names (is_call_site, module_modified_s,
+  module, module_bytes, module_offset, function, file, line, follows_pause);
 """
 
 
@@ -279,8 +277,8 @@ def kept(name):
             database.executescript(NAMES_ALONE)
             for line in (source / "names.tsv").read_text().splitlines():
                 kind, *cells = line.split("\t")
-                table = {"frame": "frames", "call": "mpi_sites"}[kind]
-                database.execute(f"INSERT INTO {table} VALUES (0, ?, ?, ?, ?, ?, ?, ?)", cells)
+                row = [kind == "call", 0, *cells]
+                database.execute(f"INSERT INTO known_names VALUES ({','.join('?' * 9)})", row)
     return Run(folder)
 
 

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "analyzer/ingest/recording.h"
-#include "common/call_block.h"
+#include "schemas/call_block.h"
 
 namespace perfwrap::ingest {
 namespace {
@@ -33,19 +33,19 @@ void append_samples(SpoolFile::Thread& row, const SpoolFile::Thread& life) {
   }
 }
 
-void append_sightings(const SpoolFile& file, SpoolFile::Thread& row,
-                      const SpoolFile::Thread& life) {
-  std::vector<RawSighting>& seen = row.sightings;
+void append_state_samples(const SpoolFile& file, SpoolFile::Thread& row,
+                          const SpoolFile::Thread& life) {
+  std::vector<RawStateSample>& seen = row.state_samples;
   if (!seen.empty() && !seen.back().is_absent) {
     const auto after =
         std::upper_bound(file.rounds_ns.begin(), file.rounds_ns.end(), lifetime_of(row).end_ns);
     const int64_t round = (after - file.rounds_ns.begin()) * file.round_stride;
     while (!seen.empty() && seen.back().round >= round) seen.pop_back();
-    row.add_sighting({.round = round, .is_absent = true}, file.round_stride);
+    row.add_state_sample({.round = round, .is_absent = true}, file.round_stride);
   }
-  for (RawSighting each : life.sightings) {
+  for (RawStateSample each : life.state_samples) {
     if (!seen.empty()) each.round = std::max(each.round, seen.back().round);
-    row.add_sighting(each, file.round_stride);
+    row.add_state_sample(each, file.round_stride);
   }
 }
 
@@ -93,7 +93,7 @@ Lifetime lifetime_of(const SpoolFile::Thread& thread) {
 }
 
 void append_thread(const SpoolFile& file, SpoolFile::Thread& row, SpoolFile::Thread life) {
-  append_sightings(file, row, life);
+  append_state_samples(file, row, life);
   if (!life.masks.empty() &&
       (row.masks.empty() || row.masks.back().cpus != life.masks.back().cpus)) {
     spool::Mask mask = std::move(life.masks.back());
@@ -133,7 +133,7 @@ void append_process(SpoolFile::Process& row, const SpoolFile::Process& life) {
   add_missing(row.cgroups, life.cgroups);
   add_missing(row.open_devices, life.open_devices);
   row.exit_status = std::max(row.exit_status, life.exit_status);
-  if (row.whereabouts.surroundings == 0) row.whereabouts = life.whereabouts;
+  if (row.namespaces.surroundings == 0) row.namespaces = life.namespaces;
   row.lives += life.lives;
 }
 

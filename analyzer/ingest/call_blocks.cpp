@@ -5,9 +5,9 @@
 #include <cmath>
 #include <cstring>
 
-#include "common/error.h"
-#include "common/spool_codec.h"
-#include "common/varint.h"
+#include "base/error.h"
+#include "base/varint.h"
+#include "schemas/spool_codec.h"
 
 namespace perfwrap {
 namespace {

@@ -5,7 +5,7 @@
 #include <memory>
 #include <optional>
 
-#include "common/file.h"
+#include "base/file.h"
 #include "schemas/spool.h"
 
 namespace perfwrap {

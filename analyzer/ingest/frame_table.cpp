@@ -21,7 +21,7 @@ FrameTable::Ids FrameTable::add(const SpoolFile& file) {
   }
   Ids ids;
   for (const spool::Frame& frame : file.frames) {
-    const int module = index_of(modules, frame.module);
+    const ModuleId module = index_of(modules, frame.module);
     if (module == kNone && frame.module != 0) continue;
     ids.frames[frame.id] = find_or_add(
         frames_, {module, module == kNone ? frame.line : frame.offset, frame.function, frame.file},

@@ -13,12 +13,12 @@
 #include "analyzer/ingest/merge.h"
 #include "analyzer/ingest/stored_words.h"
 #include "analyzer/ingest/symbols.h"
-#include "analyzer/parallel.h"
-#include "analyzer/progress.h"
-#include "analyzer/scratch_file.h"
-#include "common/clock.h"
-#include "common/error.h"
-#include "common/file.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/parallel.h"
+#include "base/progress.h"
+#include "base/scratch_file.h"
 
 namespace perfwrap::ingest {
 namespace {
@@ -103,7 +103,7 @@ void lose(Recording& recording, std::string what, std::string why) {
 
 // A process that changed its Slurm variables announces itself to a second agent of the same node,
 // while the first follows it as a child. Its time must count once.
-void drop_second_sightings(Recording& recording) {
+void drop_duplicate_processes(Recording& recording) {
   constexpr int64_t kSameBirthNs = 50 * kMillisecond;
   std::map<std::pair<int, int>, int> seen;
   for (int i = 0; i < count_of(recording.threads); ++i) {
@@ -121,7 +121,7 @@ void drop_second_sightings(Recording& recording) {
 
 // A container with a /dev/shm of its own gets an agent of its own, while the node's follows the
 // same processes from outside under other pids. The inner one knows more.
-void drop_outer_sightings(Recording& recording) {
+void drop_outer_duplicates(Recording& recording) {
   std::map<std::tuple<std::string, int64_t, int64_t>, int> seen_inside;
   const auto boot_of = [&](const Process& process) {
     return recording.nodes[process.node].description.boot_id;
@@ -131,10 +131,10 @@ void drop_outer_sightings(Recording& recording) {
     seen_inside[{boot_of(process), recording.agents[process.agent].pid_namespace, process.pid}] = i;
   }
   for (Process& process : recording.processes) {
-    const spool::Whereabouts& where = process.whereabouts;
+    const spool::ProcessNamespaces& where = process.namespaces;
     const auto twin = seen_inside.find({boot_of(process), where.pid_namespace, where.inner_pid});
     if (where.inner_pid == 0 || twin == seen_inside.end()) continue;
-    for (const int thread : process.threads) recording.threads[thread].samples.resize(1);
+    for (const ThreadId thread : process.threads) recording.threads[thread].samples.resize(1);
     process.samples.clear();
     process.twin = twin->second;
   }
@@ -142,7 +142,7 @@ void drop_outer_sightings(Recording& recording) {
 
 // Folded lives cannot be paired by their pids. But an agent that has a process also has all that
 // descends from it.
-void drop_folded_sightings(Recording& recording) {
+void drop_folded_duplicates(Recording& recording) {
   for (int i = 0; i < count_of(recording.processes); ++i) {
     Process& process = recording.processes[i];
     if (process.parent == kNone || process.twin != kNone) continue;
@@ -151,7 +151,7 @@ void drop_folded_sightings(Recording& recording) {
         !(process.lives > 1 || parents_twin == process.parent ||
           recording.agents[recording.processes[parents_twin].agent].has_folded_lives))
       continue;
-    for (const int thread : process.threads) recording.threads[thread].samples.resize(1);
+    for (const ThreadId thread : process.threads) recording.threads[thread].samples.resize(1);
     process.samples.clear();
     process.totals = {};
     process.twin = i;  // with no time left, since it is unknown which row of the other has it
@@ -305,9 +305,9 @@ Recording read_recording(const std::string& run_folder, const Budget& budget,
   for (const auto& [what, count] : losses) {
     recording.gaps.push_back({what, fmt::format("{} of them", count)});
   }
-  drop_second_sightings(recording);
-  drop_outer_sightings(recording);
-  drop_folded_sightings(recording);
+  drop_duplicate_processes(recording);
+  drop_outer_duplicates(recording);
+  drop_folded_duplicates(recording);
   check_ranks(recording);
   resolve_symbols(recording, names);
   return recording;

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string>
 
-#include "common/clock.h"
-#include "common/error.h"
+#include "base/clock.h"
+#include "base/error.h"
 
 namespace perfwrap::ingest {
 

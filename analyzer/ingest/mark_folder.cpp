@@ -114,8 +114,9 @@ void MarkFolder::add_step(Step step) {
 }
 
 bool MarkFolder::has_sample(const PhaseSpan& span) const {
-  const int agent = span.marker.process != kNone ? recording_.processes[span.marker.process].agent
-                                                 : first_agents_[span.marker.node];
+  const int agent = span.marker.process != kNone
+                        ? int{recording_.processes[span.marker.process].agent}
+                        : first_agents_[span.marker.node];
   const std::vector<Round>& rounds = recording_.agents[agent].rounds;
   const auto next = std::partition_point(rounds.begin(), rounds.end(), [&](const Round& round) {
     return round.time_ns < span.start_ns;

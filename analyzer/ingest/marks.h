@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "common/text.h"
+#include "base/text.h"
 
 namespace perfwrap {
 

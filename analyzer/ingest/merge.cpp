@@ -5,7 +5,7 @@
 #include "analyzer/ingest/append_life.h"
 #include "analyzer/ingest/attached.h"
 #include "analyzer/ingest/merge_site.h"
-#include "common/clock.h"
+#include "base/clock.h"
 
 namespace perfwrap::ingest {
 namespace {
@@ -209,7 +209,7 @@ class Merger {
   }
 
   void add_thread(int64_t id, SpoolFile::Thread& from) {
-    const int process = from.record ? index_of(processes_, from.record->process) : kNone;
+    const ProcessId process = from.record ? index_of(processes_, from.record->process) : kNone;
     if (process == kNone) {
       ++merged_.orphans;
       return;
@@ -227,7 +227,7 @@ class Merger {
                   .lives = from.lives};
     add_samples(thread, from);
     if (thread.lives > 1) recording_.agents.back().has_folded_lives = true;
-    add_sightings(thread, from);
+    add_state_samples(thread, from);
     if (file_.counters) thread.counter_events = file_.counters->events;
     std::erase_if(thread.counter_samples, [&](const spool::CounterSample& sample) {
       return sample.values.size() != thread.counter_events.size();
@@ -244,11 +244,11 @@ class Merger {
     recording_.threads.push_back(std::move(thread));
   }
 
-  void add_sightings(Thread& thread, const SpoolFile::Thread& from) const {
-    for (const RawSighting& seen : from.sightings) {
-      thread.sightings.push_back({static_cast<int>(seen.round / file_.round_stride), seen.state,
-                                  seen.flags, index_of(stacks_, seen.stack),
-                                  index_of(mounts_, seen.mount), seen.is_absent});
+  void add_state_samples(Thread& thread, const SpoolFile::Thread& from) const {
+    for (const RawStateSample& seen : from.state_samples) {
+      thread.state_samples.push_back({static_cast<int>(seen.round / file_.round_stride), seen.state,
+                                      seen.flags, index_of(stacks_, seen.stack),
+                                      index_of(mounts_, seen.mount), seen.is_absent});
     }
     for (const spool::NativeSamples& samples : from.native) {
       NativeSpan& span = thread.native.emplace_back(

@@ -15,7 +15,7 @@ inline int index_of(const Indices& indices, int64_t id) {
 }
 
 struct Merged {
-  int node = kNone;
+  NodeId node;
   int64_t offset_ns = 0;  // from the agent's clock to the run's
   Indices threads;
   int64_t orphans = 0;  // threads and streams whose owner was in a lost block

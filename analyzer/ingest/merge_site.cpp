@@ -44,14 +44,14 @@ void merge_site(Recording& recording, SpoolFile& file, const Merged& merged,
   }
   Agent& agent = recording.agents.back();
   agent.pid_namespace = file.node->pid_namespace;
-  agent.surroundings = index_of(surroundings, file.processes[0].whereabouts.surroundings);
+  agent.surroundings = index_of(surroundings, file.processes[0].namespaces.surroundings);
   for (const auto& [id, index] : processes) {
     const SpoolFile::Process& from = file.processes.at(id);
     Process& process = recording.processes[index];
     process.exit_status = from.exit_status;
-    process.whereabouts = from.whereabouts;
+    process.namespaces = from.namespaces;
     process.open_devices = from.open_devices;
-    process.surroundings = index_of(surroundings, from.whereabouts.surroundings);
+    process.surroundings = index_of(surroundings, from.namespaces.surroundings);
     if (process.surroundings == kNone)
       process.surroundings = process.parent != kNone
                                  ? recording.processes[process.parent].surroundings

@@ -1,8 +1,8 @@
 #include "analyzer/ingest/record_log.h"
 
-#include "common/compression.h"
-#include "common/spool_codec.h"
-#include "common/varint.h"
+#include "base/compression.h"
+#include "base/varint.h"
+#include "schemas/spool_codec.h"
 
 namespace perfwrap::ingest {
 namespace {

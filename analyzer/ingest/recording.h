@@ -1,5 +1,5 @@
 // A recording in memory: all spool files joined, on one clock that starts with the command.
-// Things refer to each other by index, and kNone is nothing.
+// Things refer to each other by id, and kNone is nothing.
 #pragma once
 
 #include <algorithm>
@@ -8,22 +8,25 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "analyzer/ingest/call_blocks.h"
 #include "analyzer/ingest/marks.h"
-#include "common/cpu_set.h"
-#include "common/text.h"
+#include "base/cpu_set.h"
+#include "base/text.h"
+#include "catalog/libraries.h"
+#include "catalog/programs.h"
+#include "catalog/variables.h"
+#include "schemas/ids.h"
 #include "schemas/journal.h"
 #include "schemas/spool.h"
 
 namespace perfwrap {
 
-inline constexpr int kNone = -1;
-
 struct Cpu {
   int id = 0, core = 0, package = 0, numa_node = 0;
 };
 
-// One instant at which an agent looked at all its threads. It stands for the time around it.
+// One instant at which an agent sampled all its threads. It stands for the time around it.
 struct Round {
   int64_t time_ns = 0;
   double weight_s = 0;
@@ -31,7 +34,7 @@ struct Round {
 
 // The recorder of one node and step, which has a clock of its own.
 struct Agent {
-  int node = kNone;
+  NodeId node;
   bool local = false;
   std::vector<Round> rounds;
   std::vector<spool::CpuSample> cpu_samples;
@@ -39,7 +42,7 @@ struct Agent {
   // Agents with the same `reference` were aligned by their MPI calls, to within the errors of both.
   // Others are only as close as their wall clocks.
   struct Clock {
-    int reference = kNone;
+    AgentId reference;
     int64_t offset_ns = 0, error_ns = 0;  // the offset was added, at the start of the run
     double drift = 0;                     // and this much more in each second
   };
@@ -79,6 +82,14 @@ struct Node {
   std::map<int64_t, Gpu> gpus;                                // by index
   std::map<std::string, spool::RankTable> rank_tables;        // by path
 
+  [[nodiscard]] int cores_in(const CpuSet& set) const {
+    std::set<int> cores;
+    for (const Cpu& cpu : cpus) {
+      if (set.contains(cpu.id)) cores.insert(cpu.core);
+    }
+    return count_of(cores);
+  }
+
   // The median one.
   [[nodiscard]] std::optional<spool::Probe> probe() const {
     if (probes.empty()) return std::nullopt;
@@ -90,7 +101,7 @@ struct Node {
 };
 
 struct Cgroup {
-  int node = kNone;
+  NodeId node;
   spool::Cgroup limits;
   std::vector<spool::CgroupSample> samples;
   std::vector<spool::MemorySample> memory_samples;
@@ -104,29 +115,42 @@ struct Cgroup {
 };
 
 struct Process {
-  int node = kNone, parent = kNone, pid = 0, parent_pid = 0;
+  NodeId node;
+  ProcessId parent;
+  int pid = 0, parent_pid = 0;
   std::vector<int> threads;  // the main thread first
   // In order. The first is the parent's, unless the process was first seen at an exec.
   std::vector<spool::Program> programs;
   bool forked_only = false;  // it never ran a program of its own
-  int twin = kNone;          // the same process as another agent saw it, which has its time
+  ProcessId twin;            // the same process as another agent saw it, which has its time
   std::vector<spool::ProcessSample> samples;
   spool::ProcessSample totals;  // the largest of each
   std::vector<int> cgroups;
   std::optional<int> rank;
   int world_size = 0;
   std::string mpi_library;
-  int agent = 0;
+  AgentId agent = 0;
   std::vector<spool::PageSample> page_samples;
   std::optional<int> exit_status;
   int surroundings = kNone;  // its parent's or its agent's, if it ended before it was seen
-  spool::Whereabouts whereabouts;
+  spool::ProcessNamespaces namespaces;
   Strings open_devices;
   int64_t lives = 1;  // as for a thread
 
   [[nodiscard]] const spool::Program& program() const { return programs.back(); }
-  [[nodiscard]] std::optional<std::string> setting(std::string_view name) const {
-    return find_setting(program().settings, name);
+  // Of one name, or of the first that is set of several between blanks.
+  [[nodiscard]] std::optional<std::string> setting(std::string_view names) const {
+    return first_setting(program().settings, names);
+  }
+  // An srun or mpirun that the user or a script ran.
+  [[nodiscard]] bool is_user_launcher() const {
+    const catalog::Launcher launcher = catalog::launcher_of(program());
+    return launcher != catalog::Launcher::None && launcher != catalog::Launcher::Other &&
+           !forked_only && !catalog::is_launcher_daemon(program());
+  }
+  [[nodiscard]] bool has_open(std::string_view device_start) const {
+    return std::ranges::any_of(open_devices,
+                               [&](auto& name) { return name.starts_with(device_start); });
   }
 };
 
@@ -134,15 +158,16 @@ struct MaskEntry {
   int64_t time_ns = 0;
   CpuSet cpus;
   std::string call, library;  // empty unless the shim saw the change
-  int setter = kNone;         // a process
+  ProcessId setter;           // a process
 };
 
-// How a thread was found, from this round of its agent's on.
-struct Sighting {
+// A thread's state and Python stack, from this round of its agent's until the next such sample.
+struct StateSample {
   int round = 0;
   spool::State state = spool::State::Unknown;
   uint8_t flags = 0;
-  int stack = kNone, mount = kNone;
+  StackId stack;
+  int mount = kNone;
   bool is_absent = false;  // between two lives
 
   [[nodiscard]] bool has(spool::Flag flag) const { return (flags & flag) != 0; }
@@ -155,7 +180,9 @@ struct NativeSpan {
 };
 
 struct Thread {
-  int process = kNone, creator = kNone, tid = 0;
+  ProcessId process;
+  ThreadId creator;
+  int tid = 0;
   std::string name, library, start_library;
   bool end_announced = false;
   // From its birth, with all totals 0, to its end. Never empty.
@@ -167,7 +194,7 @@ struct Thread {
   bool uses_mpi = false;
   int64_t off_cpu_in_mpi_ns = 0, mpi_calls = 0, mpi_bytes = 0;
   int64_t start_offset = 0;
-  std::vector<Sighting> sightings;
+  std::vector<StateSample> state_samples;
   std::vector<NativeSpan> native;
   // More than 1 if short threads that followed each other were folded into this one. `absent_ns`
   // then has, for each sample, the total time so far in which none of them lived.
@@ -180,6 +207,11 @@ struct Thread {
     return sample < absent_ns.size() ? absent_ns[sample] : 0;
   }
   [[nodiscard]] const spool::ThreadSample& totals() const { return samples.back(); }
+  // Whose pool it belongs to, if any.
+  [[nodiscard]] std::optional<catalog::Runtime> runtime() const {
+    const auto own = catalog::runtime_in(start_library);
+    return own ? own : catalog::runtime_in(library);
+  }
 };
 
 struct SourcePlace {
@@ -190,7 +222,7 @@ struct SourcePlace {
 // A line of Python or, with a module, a place in native code.
 struct Frame {
   SourcePlace place;
-  int module = kNone;
+  ModuleId module;
   int64_t offset = 0;
   int64_t first_line = 0;      // of a Python function
   bool is_lost = false;        // its file is gone, or has changed since the run
@@ -198,7 +230,8 @@ struct Frame {
 };
 
 struct Stack {
-  int caller = kNone, frame = kNone;  // a caller comes before what it calls
+  StackId caller;
+  FrameId frame;  // a caller comes before what it calls
 };
 
 struct CallSite {
@@ -215,7 +248,7 @@ struct CallsSize {
 };
 
 struct MpiStream {
-  int thread = kNone;
+  ThreadId thread;
   spool::MpiStream description;
   std::map<int64_t, CallSite> sites;
   std::vector<spool::MpiMembers> members;
@@ -241,15 +274,15 @@ struct Recording {
   bool complete = true;
   bool is_folded = false;  // some lives or marks share rows
   std::vector<Gap> gaps;
-  std::vector<Node> nodes;
-  std::vector<Cgroup> cgroups;
-  std::vector<Process> processes;  // a parent comes before its children
-  std::vector<Thread> threads;     // a creator before what it created
-  std::vector<MpiStream> streams;
-  std::vector<Agent> agents;
-  std::vector<spool::Module> modules;
-  std::vector<Frame> frames;
-  std::vector<Stack> stacks;
+  ById<NodeId, Node> nodes;
+  ById<CgroupId, Cgroup> cgroups;
+  ById<ProcessId, Process> processes;  // a parent comes before its children
+  ById<ThreadId, Thread> threads;      // a creator before what it created
+  ById<StreamId, MpiStream> streams;
+  ById<AgentId, Agent> agents;
+  ById<ModuleId, spool::Module> modules;
+  ById<FrameId, Frame> frames;
+  ById<StackId, Stack> stacks;
   std::vector<spool::Mount> mounts;
   Marks marks;
   std::vector<Surroundings> surroundings;
@@ -262,18 +295,26 @@ struct Recording {
     return std::any_of(gaps.begin(), gaps.end(), [&](const Gap& gap) { return gap.what == what; });
   }
 
-  [[nodiscard]] const Process& process_of(int thread) const {
+  [[nodiscard]] const Process& process_of(ThreadId thread) const {
     return processes[threads[thread].process];
   }
-  [[nodiscard]] bool is_main(int thread) const {
+  [[nodiscard]] bool is_main(ThreadId thread) const {
     return threads[thread].tid == process_of(thread).pid;
   }
-  [[nodiscard]] const Agent& agent_of(int thread) const { return agents[process_of(thread).agent]; }
+  [[nodiscard]] const Agent& agent_of(ThreadId thread) const {
+    return agents[process_of(thread).agent];
+  }
 
-  // Calls visit(round, sighting) for each round in which the thread was alive and had been seen.
+  [[nodiscard]] catalog::NativeCode native_code_at(FrameId frame) const {
+    const Frame& at = frames[frame];
+    if (at.module == kNone) return catalog::NativeCode::Work;
+    return catalog::native_code_in(modules[at.module].path, at.place.function, at.follows_pause);
+  }
+
+  // Calls visit(round, sample) for each round in which the thread was alive and had been seen.
   template <class Visit>
-  void each_sighting(int thread, Visit visit) const {
-    const std::vector<Sighting>& seen = threads[thread].sightings;
+  void each_state_sample(ThreadId thread, Visit visit) const {
+    const std::vector<StateSample>& seen = threads[thread].state_samples;
     const std::vector<Round>& rounds = agent_of(thread).rounds;
     for (size_t i = 0; i < seen.size(); ++i) {
       if (seen[i].is_absent) continue;
@@ -301,11 +342,6 @@ inline std::string without_digits(std::string text) {
 // Equal for processes that are alike.
 inline std::string command_shape(const spool::Program& program) {
   return without_digits(program.executable + " " + join(program.arguments, " "));
-}
-
-template <class T>
-int count_of(const T& items) {
-  return static_cast<int>(items.size());
 }
 
 }  // namespace perfwrap

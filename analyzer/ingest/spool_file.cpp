@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "analyzer/ingest/short_lives.h"
-#include "common/call_block.h"
-#include "common/harmless.h"
+#include "privacy/harmless.h"
+#include "schemas/call_block.h"
 
 namespace perfwrap::ingest {
 namespace {
@@ -16,8 +16,8 @@ void halve_rounds(SpoolFile& file) {
   for (size_t i = 0; i < half; ++i) file.rounds_ns[i] = file.rounds_ns[2 * i];
   file.rounds_ns.resize(half);
   for (auto& [id, thread] : file.threads) {
-    for (const RawSighting& each : std::exchange(thread.sightings, {})) {
-      thread.add_sighting(each, file.round_stride);
+    for (const RawStateSample& each : std::exchange(thread.state_samples, {})) {
+      thread.add_state_sample(each, file.round_stride);
     }
   }
 }
@@ -77,8 +77,8 @@ struct Collector {
     SpoolFile::Thread& thread = file.threads[r.thread];
     thread.samples.add({r}, most);
     if (r.last_cpu < 0) return;  // only its last totals: the agent never saw it
-    thread.add_sighting({file.rounds, r.stack, r.mount, r.state, static_cast<uint8_t>(r.flags)},
-                        file.round_stride);
+    thread.add_state_sample({file.rounds, r.stack, r.mount, r.state, static_cast<uint8_t>(r.flags)},
+                            file.round_stride);
   }
   void operator()(spool::ThreadIo&& r) const {
     SpoolFile::Thread& thread = file.threads[r.thread];
@@ -129,7 +129,7 @@ struct Collector {
   void operator()(spool::RdmaSample&& r) const { file.ports[{r.device, r.port}].samples.add(r); }
   void operator()(spool::TcpSocket&& r) const { file.sockets[r.id] = r; }
   void operator()(spool::Surroundings&& r) const { file.surroundings[r.id] = r; }
-  void operator()(spool::Whereabouts&& r) const { file.processes[r.process].whereabouts = r; }
+  void operator()(spool::ProcessNamespaces&& r) const { file.processes[r.process].namespaces = r; }
   void operator()(spool::ShmPeak&& r) const { file.shm_peaks[r.shm_device] = r.bytes; }
   void operator()(spool::OpenDevice&& r) const {
     file.processes[r.process].open_devices.push_back(r.device);
@@ -165,13 +165,14 @@ size_t keep_within_budget(SpoolFile& file, size_t budget, size_t most) {
 }  // namespace
 
 // A change shows from the next round that is kept.
-void SpoolFile::Thread::add_sighting(RawSighting next, int64_t stride) {
+void SpoolFile::Thread::add_state_sample(RawStateSample next, int64_t stride) {
   next.round = (next.round + stride - 1) / stride * stride;
-  if (!sightings.empty() && sightings.back().round == next.round) sightings.pop_back();
-  const auto looks = [](const RawSighting& each) {
+  if (!state_samples.empty() && state_samples.back().round == next.round) state_samples.pop_back();
+  const auto looks = [](const RawStateSample& each) {
     return std::tie(each.stack, each.mount, each.state, each.flags, each.is_absent);
   };
-  if (sightings.empty() || looks(sightings.back()) != looks(next)) sightings.push_back(next);
+  if (state_samples.empty() || looks(state_samples.back()) != looks(next))
+    state_samples.push_back(next);
 }
 
 // Two spans become one, with every other sample.

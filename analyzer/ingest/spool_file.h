@@ -11,14 +11,14 @@
 #include "analyzer/ingest/record_log.h"
 #include "analyzer/ingest/recording.h"
 #include "analyzer/ingest/series.h"
-#include "common/placeholders.h"
-#include "common/spool_codec.h"
-#include "common/text.h"
+#include "base/text.h"
+#include "privacy/placeholders.h"
+#include "schemas/spool_codec.h"
 
 namespace perfwrap::ingest {
 
 // How a thread was found, from a round on. Rounds are counted as the agent made them.
-struct RawSighting {
+struct RawStateSample {
   int64_t round = 0, stack = 0, mount = 0;
   spool::State state = spool::State::Unknown;
   uint8_t flags = 0;
@@ -43,7 +43,7 @@ struct SpoolFile {
     spool::Numbers cgroups;
     Series<spool::PageSample> pages;
     std::optional<int> exit_status;
-    spool::Whereabouts whereabouts;
+    spool::ProcessNamespaces namespaces;
     Strings open_devices;
     int64_t lives = 1;
   };
@@ -54,12 +54,12 @@ struct SpoolFile {
     std::vector<spool::Mask> masks;
     std::optional<spool::ThreadIo> first_io, io;
     std::optional<spool::ThreadEnd> end;
-    std::vector<RawSighting> sightings;
+    std::vector<RawStateSample> state_samples;
     std::vector<spool::NativeSamples> native;
     RecordLog marks;
     int64_t lives = 1;
 
-    void add_sighting(RawSighting next, int64_t stride);
+    void add_state_sample(RawStateSample next, int64_t stride);
     void add_native(spool::NativeSamples next, size_t most);
   };
   struct Cgroup {

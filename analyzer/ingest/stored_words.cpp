@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "analyzer/ingest/ingest.h"
-#include "common/file.h"
-#include "common/spool_codec.h"
+#include "base/file.h"
+#include "schemas/spool_codec.h"
 
 namespace perfwrap::ingest {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "common/private_file.h"
+#include "privacy/private_file.h"
 
 namespace perfwrap::ingest {
 

@@ -85,11 +85,11 @@ struct Samples {
 Samples count_samples(const Recording& recording) {
   Samples samples{std::vector<double>(recording.frames.size())};
   for (const Thread& thread : recording.threads) {
-    const bool is_python = std::any_of(thread.sightings.begin(), thread.sightings.end(),
-                                       [](const Sighting& seen) { return seen.stack != kNone; });
+    const bool is_python = std::any_of(thread.state_samples.begin(), thread.state_samples.end(),
+                                       [](const StateSample& seen) { return seen.stack != kNone; });
     for (const NativeSpan& span : thread.native) {
       samples.total += count_of(span.frames);
-      for (const int frame : span.frames) {
+      for (const FrameId frame : span.frames) {
         if (frame == kNone) continue;
         if (!is_python) ++samples.outside_python[frame];
       }

@@ -1,11 +1,9 @@
 // binding: masks crowd threads while allowed CPUs idle.
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 #include <set>
 
-#include "analyzer/model/words.h"
 #include "analyzer/rules/focus.h"
 #include "analyzer/rules/mask_advice.h"
 #include "analyzer/rules/rule.h"
@@ -17,8 +15,9 @@ namespace {
 constexpr double kCrowdedShareOfWorst = 0.2;
 
 struct Crowd {
-  int thread = kNone, node = kNone;  // the thread that suffered most
-  int64_t time_ns = 0;               // when it did
+  ThreadId thread;
+  NodeId node;          // the thread that suffered most
+  int64_t time_ns = 0;  // when it did
   std::set<int> workers, threads, nodes;
   CpuSet cpus;                            // that the crowded threads of `node` were held on
   double idle_cpus = 0, others_cpus = 0;  // on that node, while they queued
@@ -26,9 +25,9 @@ struct Crowd {
 
 std::optional<Crowd> find_crowd(const Model& model) {
   const std::vector<model::Account>& accounts = model.ledger.threads;
-  const auto masked_s = [&](int thread) { return accounts[thread].in[model::kMasked]; };
+  const auto masked_s = [&](ThreadId thread) { return accounts[thread].in[model::kMasked]; };
   Crowd crowd;
-  for (int thread = 0; thread < count_of(accounts); ++thread) {
+  for (ThreadId thread = 0; thread < count_of(accounts); ++thread) {
     if (masked_s(thread) > (crowd.thread == kNone ? 0 : masked_s(crowd.thread)) &&
         model.allocations[model.recording.process_of(thread).node].has_workers) {
       crowd.thread = thread;
@@ -38,7 +37,7 @@ std::optional<Crowd> find_crowd(const Model& model) {
   crowd.node = model.recording.process_of(crowd.thread).node;
   double worst_s = 0;
   double weights_s = 0;
-  model.each_window([&](int node, const model::NodeWindow& window) {
+  model.each_window([&](NodeId node, const model::NodeWindow& window) {
     CpuSet held_on;
     double weight_s = 0;
     for (const model::Slice& slice : window.slices) {
@@ -70,53 +69,49 @@ std::optional<Crowd> find_crowd(const Model& model) {
   return crowd;
 }
 
-std::string summarise(const Model& model, const Crowd& crowd) {
+Text summarise(const Model& model, const Crowd& crowd) {
   const int crowded = count_of(crowd.workers);
   const int all = count_of(model.workers.list);
   const bool one_node = crowd.nodes.size() == 1;
   const std::string place =
       one_node ? cpus_text(crowd.cpus) : count_text(crowd.cpus.size(), "CPU") + " a node";
   const int idle = std::max(static_cast<int>(std::lround(crowd.idle_cpus)), 1);
-  const std::string rest = fmt::format(
-      "while {} {} idle{}.", count_text(idle, model.cpus() == model.cores() ? "core" : "CPU"),
-      idle == 1 ? "sits" : "sit", one_node ? "" : " on each");
+  const Text rest = phrase("while {} {} idle{}.",
+                           count_text(idle, model.cpus() == model.cores() ? "core" : "CPU"),
+                           idle == 1 ? "sits" : "sit", one_node ? "" : " on each");
   if (crowded == all && all > 1) {
-    return fmt::format("{} {} share {} {}", all == 2 ? "Both" : "All",
-                       all == 2 ? model::workers_text(model.workers, 2).substr(2)
-                                : model::workers_text(model.workers, all),
-                       place, rest);
+    return phrase("{} {} share {} {}", all == 2 ? "Both" : "All",
+                  all == 2 ? model::workers_text(model.workers, 2).substr(2)
+                           : model::workers_text(model.workers, all),
+                  place, rest);
   }
   if (crowded > 1)
-    return fmt::format("{} of {} share {} {}", crowded, model::workers_text(model.workers, all),
-                       place, rest);
+    return phrase("{} of {} share {} {}", crowded, model::workers_text(model.workers, all), place,
+                  rest);
   const std::string who = crowded == 1
                               ? model.workers.list[*crowd.workers.begin()].name
                               : program_name(model.recording.process_of(crowd.thread).program());
   if (crowd.threads.size() > 1)
-    return fmt::format("{} threads of {} share {} {}", crowd.threads.size(), who, place, rest);
-  return fmt::format("A mask holds {} on the busy {} {}", who, place, rest);
+    return phrase("{} threads of {} share {} {}", crowd.threads.size(), who, place, rest);
+  return phrase("A mask holds {} on the busy {} {}", who, place, rest);
 }
-
-}  // namespace
 
 Answer binding(const Situation& situation) {
   const Model& model = situation.model;
   const auto crowd = find_crowd(model);
   if (!crowd) return Clear{};
   model::Account account;
-  for (const int thread : crowd->threads) account.add(model.ledger.threads[thread]);
+  for (const ThreadId thread : crowd->threads) account.add(model.ledger.threads[thread]);
   const MaskAdvice advice = advise_on_mask(situation, crowd->thread, crowd->time_ns);
-  Finding finding{.summary = summarise(model, *crowd),
-                  .evidence = advice.causes,
-                  .basis = kMeasured,
-                  .fix = advice.fix};
-  finding.evidence.push_back(fmt::format("{} queued for a CPU {} of the time.",
-                                         crowd->threads.size() > 1 ? "They" : "It",
-                                         percent_text(account.queue_s(), account.alive_s())));
+  Finding finding{
+      .summary = summarise(model, *crowd), .evidence = advice.causes, .fix = advice.fix};
+  finding.evidence.push_back(phrase("{} queued for a CPU {} of the time.",
+                                    crowd->threads.size() > 1 ? "They" : "It",
+                                    percent_text(account.queue_s(), account.alive_s())));
   if (crowd->others_cpus > 0.25) {
     finding.evidence.push_back(
-        fmt::format("Processes outside the job used {} there, perhaps bound the same way.",
-                    count_text(crowd->others_cpus, "CPU")));
+        phrase("Processes outside the job used {} there, perhaps bound the same way.",
+               count_text(crowd->others_cpus, "CPU")));
   }
   if (model.allocations[crowd->node].assumed) {
     finding.evidence.emplace_back(
@@ -125,5 +120,9 @@ Answer binding(const Situation& situation) {
   finding.focus.threads = threads_most_in(model, model::kMasked);
   return Found{model::Change::WidenMasks, finding};
 }
+
+}  // namespace
+
+extern const Rule kBindingRule{binding, kQueueTimes};
 
 }  // namespace perfwrap::rules

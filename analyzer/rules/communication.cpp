@@ -1,11 +1,11 @@
 // communication: moving data or dispatching tiny tasks outweighs the work.
-#include <fmt/core.h>
 
 #include <cmath>
 #include <tuple>
 
-#include "analyzer/model/words.h"
+#include "analyzer/rules/advice.h"
 #include "analyzer/rules/delay_words.h"
+#include "analyzer/rules/rule.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -35,27 +35,27 @@ Finding of_ranks(const Model& model, const model::Team& team) {
   const double ranks = count_of(team.members);
   const bool large = bytes > kLargeMessageBytes * calls;
   Finding finding{
-      .summary = fmt::format("{} {} moving data in MPI, with nobody late.",
-                             team_does(team, "spend"), share_of_run(model, kInTransfer)),
-      .evidence = {fmt::format("Each sends or receives {:.0f} times a second, {} at a time.",
-                               calls / ranks / model.wall_s(),
-                               bytes_text(calls > 0 ? bytes / calls : 0))},
-      .basis = kUpperBound,
+      .summary = phrase("{} {} moving data in MPI, with nobody late.", team_does(team, "spend"),
+                        share_of_run(model, kInTransfer)),
+      .evidence = {phrase("Each sends or receives {:.0f} times a second, {} at a time.",
+                          calls / ranks / model.wall_s(),
+                          bytes_text(calls > 0 ? bytes / calls : 0))},
+      .basis = Basis::UpperBound,
       .fix = {large ? "Send less or less often: exchange once for several steps, or use a smaller "
                       "number type. Both can change the "
                       "results. Or compute meanwhile, with non-blocking calls."
                     : "Pack many small messages into one, or exchange once for several steps. "
                       "Fewer ranks, with more work each, may be as fast."}};
-  const auto most = std::max_element(
-      by_place.begin(), by_place.end(),
-      [](const auto& a, const auto& b) { return a.second.transfer_s < b.second.transfer_s; });
+  const auto most =
+      std::ranges::max_element(by_place, {}, [](auto& each) { return each.second.transfer_s; });
   if (most == by_place.end()) return finding;
   const CallSite& site = *most->second.site;
-  const bool named = !site.place.function.empty() && !runs_python(model, team);
+  const bool named =
+      !site.place.function.empty() && !uses(model, subject_of(team), Software::Python);
   finding.evidence.push_back(
-      fmt::format("Most of it is {}{}: {} a rank.", site.site.function,
-                  named ? " in " + model::hot_spot_text({site.place, site.site.module}) : "",
-                  duration_text(most->second.transfer_s / ranks)));
+      phrase("Most of it is {}{}: {} a rank.", site.site.function,
+             named ? " in " + model::hot_spot_text({site.place, site.site.module}) : "",
+             duration_text(most->second.transfer_s / ranks)));
   return finding;
 }
 
@@ -64,15 +64,9 @@ Fix pool_fix(const Model& model, const model::Team& team, bool large, int64_t ba
     return {
         "Hand over less: let the workers load or keep the data themselves, or put it in shared "
         "memory."};
-  const std::string advice = fmt::format("Hand the work over in batches of {} or more.", batch);
-  if (uses_library(model, "/joblib/"))
-    return paste_fix(advice + " With joblib:", fmt::format("Parallel(batch_size={})", batch));
-  if (!team.of_threads && (uses_library(model, "/multiprocessing/pool.py") ||
-                           uses_library(model, "/concurrent/futures/"))) {
-    return paste_fix(advice + " For map and imap:", fmt::format("chunksize={}", batch));
-  }
-  return {advice +
-          " If the workers step simulators, give each several, or step them all in one process."};
+  const Topic topic = team.of_threads ? Topic::ThreadBatches : Topic::ProcessBatches;
+  return after(phrase("Hand the work over in batches of {} or more.", batch),
+               advice_on(model, subject_of(team), topic, batch));
 }
 
 Finding of_pool(const Model& model, const model::Team& team) {
@@ -93,20 +87,17 @@ Finding of_pool(const Model& model, const model::Team& team) {
   const auto batch = static_cast<int64_t>(
       std::pow(10, std::ceil(std::log10(std::clamp(kWorthwhileTaskS / task_s, 10.0, 1000.0)))));
   return {
-      .summary = fmt::format("{} {} to handing over {}.", team_does(team, "lose"),
-                             share_of_run(model, kInTransfer),
-                             large ? "data" : "tasks that are too small"),
+      .summary =
+          phrase("{} {} to handing over {}.", team_does(team, "lose"),
+                 share_of_run(model, kInTransfer), large ? "data" : "tasks that are too small"),
       .evidence =
-          {fmt::format("There were about {:.0f} hand-overs{}, with {} of work for each.", messages,
-                       large ? " of " + bytes_text(bytes / messages) : "", duration_text(task_s)),
-           fmt::format(
-               "Handing over took {} of the CPU time, in the workers and in what feeds them.",
-               percent_text(dispatch_s, cpu_s))},
-      .basis = kModelled,
+          {phrase("There were about {:.0f} hand-overs{}, with {} of work for each.", messages,
+                  large ? " of " + bytes_text(bytes / messages) : "", duration_text(task_s)),
+           phrase("Handing over took {} of the CPU time, in the workers and in what feeds them.",
+                  percent_text(dispatch_s, cpu_s))},
+      .basis = Basis::Modelled,
       .fix = pool_fix(model, team, large, batch)};
 }
-
-}  // namespace
 
 Answer communication(const Situation& situation) {
   const Model& model = situation.model;
@@ -116,5 +107,9 @@ Answer communication(const Situation& situation) {
                .saving = saving_of(model, kInTransfer, team.of_ranks ? 0.5 : 0.8,
                                    team.of_ranks ? 1 : 1.15, situation.transfer_left)};
 }
+
+}  // namespace
+
+extern const Rule kCommunicationRule{communication, kQueueTimes | kMpiCalls, 0.25};
 
 }  // namespace perfwrap::rules

@@ -1,22 +1,21 @@
 // cpu-quota: a cgroup's quota throttles the job.
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "analyzer/model/words.h"
 #include "analyzer/rules/focus.h"
 #include "analyzer/rules/rule.h"
+#include "catalog/system.h"
 
 namespace perfwrap::rules {
 namespace {
 
 Fix quota_fix(const Cgroup& cgroup, int cpus) {
   const std::string& path = cgroup.limits.path;
-  if (contains(path, "slurm"))
-    return launch_fix(fmt::format("Ask Slurm for {} on each node.", count_text(cpus, "CPU")));
-  if (contains(path, "kubepods"))
-    return launch_fix(fmt::format("Set the pod's resources.limits.cpu to {}.", cpus));
+  if (contains(path, catalog::kSlurmCgroup))
+    return launch_fix(phrase("Ask Slurm for {} on each node.", count_text(cpus, "CPU")));
+  if (contains(path, catalog::kKubernetesCgroup))
+    return launch_fix(phrase("Set the pod's resources.limits.cpu to {}.", cpus));
   if (base_name(path).starts_with("user") && path.ends_with(".slice")) {
     return administrator_fix(
         "This machine limits each user, as login nodes do: submit the job to the scheduler, or ask "
@@ -24,10 +23,10 @@ Fix quota_fix(const Cgroup& cgroup, int cpus) {
   }
   const char* file = cgroup.limits.version == 2 ? "/cpu.max" : "/cpu.cfs_quota_us";
   return administrator_fix(
-      fmt::format("Raise the quota to {}: --cpus={} for Docker, resources.limits.cpu for "
-                  "Kubernetes. Elsewhere it needs an administrator, who can run:",
-                  count_text(cpus, "CPU"), cpus),
-      fmt::format("echo {} > {}", cpus * cgroup.limits.period_us, shell_quote(path + file)));
+      phrase("Raise the quota to {}: --cpus={} for Docker, resources.limits.cpu for "
+             "Kubernetes. Elsewhere it needs an administrator, who can run:",
+             count_text(cpus, "CPU"), cpus),
+      phrase("echo {} > {}", cpus * cgroup.limits.period_us, as_path(shell_quote(path + file))));
 }
 
 // Threads that queue while the CPUs open to them are idle are held back by something.
@@ -35,7 +34,7 @@ bool queues_beside_idle_cpus(const Model& model) {
   // Workers in lockstep do the same for up to a third of the time, and then also block.
   constexpr double kShare = 0.35;
   double held_s = 0;
-  model.each_window([&](int node, const model::NodeWindow& window) {
+  model.each_window([&](NodeId node, const model::NodeWindow& window) {
     model::Account total;
     CpuSet open = model.allocations[node].cpus;
     for (const model::Slice& slice : window.slices) {
@@ -47,8 +46,6 @@ bool queues_beside_idle_cpus(const Model& model) {
   });
   return held_s > kShare * model.workers_account().runnable_s();
 }
-
-}  // namespace
 
 Answer cpu_quota(const Situation& situation) {
   const Model& model = situation.model;
@@ -64,9 +61,8 @@ Answer cpu_quota(const Situation& situation) {
       most_demand[cgroup] = std::max(most_demand[cgroup], demand_s / model.ledger.windows.length_s);
     }
   });
-  const auto worst = std::max_element(
-      totals.begin(), totals.end(),
-      [](const auto& a, const auto& b) { return a.second.throttled_s < b.second.throttled_s; });
+  const auto worst =
+      std::ranges::max_element(totals, {}, [](auto& each) { return each.second.throttled_s; });
   if (worst == totals.end() || worst->second.throttled_s <= 0) {
     if (!queues_beside_idle_cpus(model)) return Clear{};
     return CannotJudge{
@@ -82,20 +78,23 @@ Answer cpu_quota(const Situation& situation) {
                static_cast<int>(cgroup.quota()) + 1);
   return Found{
       model::Change::LiftQuota,
-      Finding{.summary = fmt::format("A quota holds the job to {}, although it sees {}.",
-                                     count_text(cgroup.quota(), "CPU"), allocated),
-              .evidence = {fmt::format("The cgroup {} allows {:g} ms of CPU time in every {:g} ms.",
-                                       cgroup.limits.path,
-                                       static_cast<double>(cgroup.limits.quota_us) / 1e3,
-                                       static_cast<double>(cgroup.limits.period_us) / 1e3),
-                           fmt::format(
-                               "It stopped the job in {} of those periods, and the workers queued "
-                               "for {} of their time.",
-                               percent_text(worst->second.throttled_periods, worst->second.periods),
-                               percent_text(account.queue_s(), account.alive_s()))},
-              .basis = kMeasured,
-              .fix = quota_fix(cgroup, wanted),
-              .focus = {threads_most_in(model, model::kThrottled)}}};
+      Finding{
+          .summary = phrase("A quota holds the job to {}, although it sees {}.",
+                            count_text(cgroup.quota(), "CPU"), allocated),
+          .evidence = {phrase("The cgroup {} allows {:g} ms of CPU time in every {:g} ms.",
+                              as_path(cgroup.limits.path),
+                              static_cast<double>(cgroup.limits.quota_us) / 1e3,
+                              static_cast<double>(cgroup.limits.period_us) / 1e3),
+                       phrase("It stopped the job in {} of those periods, and the workers queued "
+                              "for {} of their time.",
+                              percent_text(worst->second.throttled_periods, worst->second.periods),
+                              percent_text(account.queue_s(), account.alive_s()))},
+          .fix = quota_fix(cgroup, wanted),
+          .focus = {threads_most_in(model, model::kThrottled)}}};
 }
+
+}  // namespace
+
+extern const Rule kCpuQuotaRule{cpu_quota, kQueueTimes};
 
 }  // namespace perfwrap::rules

@@ -1,8 +1,8 @@
 // What the rules on the program's own delays share.
 #pragma once
 
-#include "analyzer/model/hot_spots.h"
 #include "analyzer/rules/rule.h"
+#include "analyzer/stacks/hot_spots.h"
 
 namespace perfwrap::rules {
 
@@ -13,22 +13,16 @@ bool is_negligible(const Model& model, model::Delay delay);
 model::Saving saving_of(const Model& model, model::Delay delay, double cautious, double hopeful,
                         double share = 1);
 
-// "95% of the time"
-std::string share_of_run(const Model& model, model::Delay delay);
+// "95% of the run"
+Text share_of_run(const Model& model, model::Delay delay);
 
 // "your 4 workers", "your 8 ranks", or the name of a team's only member.
-std::string team_text(const model::Team& team);
+Text team_text(const model::Team& team);
 // The same to start a sentence, with the verb's ending to match: "Your 4 workers wait".
-std::string team_does(const model::Team& team, std::string_view verb);
+Text team_does(const model::Team& team, std::string_view verb);
 
 // Where those who were at work during the delay spent their time.
 std::optional<model::HotSpot> hot_spot_of(const Model& model, const model::Team& team,
                                           model::Delay delay);
-
-bool runs_python(const Model& model, const model::Team& team);
-bool runs_matlab(const Model& model, const model::Team& team);
-// Whether any Python code of the job came from a file with this in its path. Only for wording a
-// fix.
-bool uses_library(const Model& model, std::string_view path_part);
 
 }  // namespace perfwrap::rules

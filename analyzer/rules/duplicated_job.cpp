@@ -1,16 +1,14 @@
 // duplicated-job: every rank believes that it is rank 0 of 1.
-#include <fmt/core.h>
 
-#include "analyzer/model/mpi/worlds.h"
-#include "analyzer/model/programs.h"
-#include "analyzer/model/words.h"
+#include "analyzer/mpi/worlds.h"
 #include "analyzer/rules/delay_words.h"
 #include "analyzer/rules/launcher_line.h"
+#include "analyzer/rules/rule.h"
 
 namespace perfwrap::rules {
 namespace {
 
-using model::Launcher;
+using catalog::Launcher;
 
 // The largest set of lone ranks that one launcher or step started as different ranks of one
 // program.
@@ -20,7 +18,7 @@ std::vector<int> find_copies(const Recording& recording) {
     const Process& process = recording.processes[index];
     const auto rank = process.world_size == 1 ? model::given_rank(process) : std::nullopt;
     if (rank)
-      sets[{process.setting("SLURM_STEP_ID").value_or(""), process.program().arguments}]
+      sets[{process.setting(catalog::kSlurmStep).value_or(""), process.program().arguments}]
           .try_emplace(*rank, index);
   }
   std::vector<int> copies;
@@ -32,7 +30,7 @@ std::vector<int> find_copies(const Recording& recording) {
   return copies;
 }
 
-bool communicates(const Recording& recording, int process) {
+bool communicates(const Recording& recording, ProcessId process) {
   for (const MpiStream& stream : recording.streams) {
     for (const auto& [number, call] : stream.sites) {
       if (recording.threads[stream.thread].process == process && call.total.calls > 0 &&
@@ -45,7 +43,7 @@ bool communicates(const Recording& recording, int process) {
 
 Fix launcher_fix(const Situation& situation, const std::vector<int>& copies, bool is_open_mpi) {
   auto line = LauncherLine::find(situation, copies[0]);
-  const std::string changes = " The ranks then work together, so the results change.";
+  const Text changes = " The ranks then work together, so the results change.";
   if (line && line->launcher() == Launcher::Srun) {
     line->remove({{"mpi", 1}});
     line->add({is_open_mpi ? "--mpi=pmix" : "--mpi=pmi2"});
@@ -53,12 +51,11 @@ Fix launcher_fix(const Situation& situation, const std::vector<int>& copies, boo
         situation,
         "Tell srun how this MPI finds its ranks; srun --mpi=list shows the choices." + changes);
   }
-  const std::string advice =
-      fmt::format("Start it with the mpiexec of {}, the one that it was built with.",
-                  is_open_mpi ? "Open MPI" : "MPICH");
+  const Text advice = phrase("Start it with the mpiexec of {}, the one that it was built with.",
+                             is_open_mpi ? "Open MPI" : "MPICH");
   const Strings& found = situation.model.recording.launch.launchers;
   for (size_t i = 0; line && i + 1 < found.size(); i += 2) {
-    const Launcher kind = model::launcher_of({.executable = found[i + 1]});
+    const Launcher kind = catalog::launcher_of({.executable = found[i + 1]});
     if (is_open_mpi ? kind != Launcher::OpenMpi4 && kind != Launcher::OpenMpi5
                     : kind != Launcher::Hydra)
       continue;
@@ -71,49 +68,47 @@ Fix launcher_fix(const Situation& situation, const std::vector<int>& copies, boo
   return launch_fix(advice + changes);
 }
 
-}  // namespace
-
 Answer duplicated_job(const Situation& situation) {
   const Model& model = situation.model;
   const Recording& recording = model.recording;
   const std::vector<int> copies = find_copies(recording);
   if (copies.size() < 2) return Clear{};
   const Process& first = recording.processes[copies[0]];
-  const bool is_open_mpi = contains(first.mpi_library, "Open MPI");
+  const bool is_open_mpi = catalog::is_open_mpi(first.mpi_library);
   const int launcher = model::launcher_above(recording, copies[0]);
   Finding finding{
-      .summary = fmt::format(
+      .summary = phrase(
           "Each of the {} ranks believes that it is rank 0 of 1, so each does the whole job alone.",
           copies.size()),
-      .evidence = {fmt::format(
+      .evidence = {phrase(
                        "They use {}, which does not understand {}.",
                        is_open_mpi ? "Open MPI" : "MPICH",
                        launcher != kNone
                            ? "the launcher " + program_name(recording.processes[launcher].program())
                            : "how they were started"),
                    "They exchange nothing, and may overwrite each other's files."},
-      .basis = kModelled,
+      .basis = Basis::Modelled,
       .fix = launcher_fix(situation, copies, is_open_mpi)};
   // Tasks of srun may only have imported MPI and split the work by SLURM_PROCID, or a script may
   // have given each a folder of its own.
-  const bool by_script = model::is_shell(first.programs.front());
-  if (launcher == kNone && !first.setting("PMI_RANK") && !first.setting("OMPI_COMM_WORLD_RANK") &&
+  const bool by_script = catalog::is_shell(first.programs.front());
+  if (launcher == kNone && !first.setting(catalog::kMpirunRank) &&
       (by_script || !communicates(recording, copies[0]))) {
-    finding.summary = fmt::format("Each of the {} tasks is rank 0 of 1 to MPI.", copies.size());
+    finding.summary = phrase("Each of the {} tasks is rank 0 of 1 to MPI.", copies.size());
     finding.evidence.back() =
         "That is as it should be if they are separate runs, or split their work without MPI.";
     return Found{.note = finding};
   }
-  const model::Windows& windows = model.ledger.windows;
+  const Windows& windows = model.ledger.windows;
   const double count = count_of(copies);
   model::Saving saving{std::vector<model::Cost>(windows.count), 0.7, 1};
-  for (const int process : copies) {
+  for (const ProcessId process : copies) {
     const auto rank = model.mpi.ranks.find(process);
     for (int at = 0; at < windows.count && rank != model.mpi.ranks.end(); ++at) {
       const double share = windows.overlap_s(at, rank->second.start_ns, rank->second.end_ns) /
                            windows.length_s * (1 - 1 / count);
       saving.windows[at].wall_s += share * windows.length_s / count;
-      for (const int thread : recording.processes[process].threads) {
+      for (const ThreadId thread : recording.processes[process].threads) {
         if (const model::Slice* slice = model.slice(thread, at))
           saving.windows[at].cpu_s += share * slice->useful_s();
       }
@@ -121,5 +116,9 @@ Answer duplicated_job(const Situation& situation) {
   }
   return Found{.finding = finding, .note = finding, .saving = saving};
 }
+
+}  // namespace
+
+extern const Rule kDuplicatedJobRule{duplicated_job, kMpiCalls};
 
 }  // namespace perfwrap::rules

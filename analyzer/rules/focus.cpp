@@ -7,7 +7,7 @@ constexpr double kFairPart = 0.25, kNearlyAll = 0.95, kAboutTheWhole = 0.8;
 
 }  // namespace
 
-std::vector<int> heaviest(const model::Weights& threads) {
+std::vector<int> heaviest(const Weights& threads) {
   double most_s = 0;
   for (const auto& [thread, seconds] : threads) most_s = std::max(most_s, seconds);
   std::vector<int> chosen;
@@ -18,8 +18,8 @@ std::vector<int> heaviest(const model::Weights& threads) {
 }
 
 std::vector<int> threads_most_in(const model::Model& model, model::State state) {
-  model::Weights threads;
-  for (int thread = 0; thread < count_of(model.ledger.threads); ++thread) {
+  Weights threads;
+  for (ThreadId thread = 0; thread < count_of(model.ledger.threads); ++thread) {
     if (model.workers.is_active[thread]) threads[thread] = model.ledger.threads[thread].in[state];
   }
   return heaviest(threads);
@@ -34,7 +34,7 @@ std::vector<int> threads_of(const model::Team& team) {
 
 std::optional<Focus::Span> span_of_gain(const model::Model& model, const model::Prediction& before,
                                         const model::Prediction& after) {
-  const model::Windows& windows = model.ledger.windows;
+  const Windows& windows = model.ledger.windows;
   std::vector<double> gained_s = {0};  // up to each window
   for (int at = 0; at < windows.count; ++at) {
     const double was_s = before.windows_s.empty() ? windows.length_s : before.windows_s[at];

@@ -1,13 +1,13 @@
 // Where to look for a finding: which threads, and when.
 #pragma once
 
-#include "analyzer/finding.h"
-#include "analyzer/model/what_if.h"
+#include "analyzer/predict/what_if.h"
+#include "schemas/finding.h"
 
 namespace perfwrap::rules {
 
 // Those that weigh a fair part of what the heaviest does.
-std::vector<int> heaviest(const model::Weights& threads);
+std::vector<int> heaviest(const Weights& threads);
 // The same by time in one state, among the threads that do the workers' work.
 std::vector<int> threads_most_in(const model::Model& model, model::State state);
 std::vector<int> threads_of(const model::Team& team);

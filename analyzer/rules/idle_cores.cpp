@@ -1,17 +1,16 @@
 // idle-cores: too few workers for the allocation. A finding only where a whole pool is saturated or
 // the CPUs were requested from a scheduler; a serial program on a laptop gets a note.
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "analyzer/model/hot_spots.h"
-#include "analyzer/model/masks.h"
-#include "analyzer/model/occupancy.h"
-#include "analyzer/model/words.h"
+#include "analyzer/ledger/masks.h"
+#include "analyzer/ledger/occupancy.h"
+#include "analyzer/rules/advice.h"
 #include "analyzer/rules/mask_advice.h"
 #include "analyzer/rules/pool_size.h"
 #include "analyzer/rules/rule.h"
+#include "analyzer/stacks/hot_spots.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -22,7 +21,7 @@ constexpr double kComputingShare = 0.3;
 // Nodes that Slurm gave the job, and on which no worker ran.
 int unused_nodes(const Model& model, int used) {
   const Process& worker = model.recording.processes[model.workers.list[0].process];
-  const auto allocated = parse_integer(worker.setting("SLURM_JOB_NUM_NODES").value_or(""));
+  const auto allocated = parse_integer(worker.setting(catalog::kSlurmNodeCount).value_or(""));
   return model.recording.complete
              ? static_cast<int>(std::clamp<int64_t>(allocated.value_or(0) - used, 0, INT32_MAX))
              : 0;
@@ -36,7 +35,7 @@ void blame_mask(const Situation& situation, Finding& finding) {
   const Process& process = model.recording.processes[first.process];
   if (situation.changes.has(model::Change::WidenMasks) || process.world_size > 1) return;
   CpuSet reach;
-  for (int thread = 0; thread < count_of(model.recording.threads); ++thread) {
+  for (ThreadId thread = 0; thread < count_of(model.recording.threads); ++thread) {
     const CpuSet* mask = model::usual_mask(model.recording.threads[thread]);
     if (model.workers.is_active[thread] && mask != nullptr &&
         model.recording.process_of(thread).node == process.node) {
@@ -48,31 +47,27 @@ void blame_mask(const Situation& situation, Finding& finding) {
   const Node& node = model.recording.nodes[process.node];
   // Workers that are pinned one by one say nothing about how the pool was sized.
   if (own == nullptr || !(*own == reach) ||
-      model::count_cores(node, reach) >=
-          model::count_cores(node, model.allocations[process.node].offered)) {
+      node.cores_in(reach) >= node.cores_in(model.allocations[process.node].offered)) {
     return;
   }
   const MaskAdvice advice =
       advise_on_mask(situation, first.threads[0], (thread.start_ns() + thread.end_ns()) / 2);
-  finding.evidence.push_back(fmt::format(
+  finding.evidence.push_back(phrase(
       "The job may use only {}, and many libraries size their pool by that.", cpus_text(reach)));
   finding.evidence.insert(finding.evidence.end(), advice.causes.begin(), advice.causes.end());
-  finding.fix = advice.fix;
-  finding.fix.text = "More workers need a wider mask first. " + finding.fix.text;
+  finding.fix = after("More workers need a wider mask first.", advice.fix);
 }
 
 void name_function(const Model& model, Finding& finding) {
-  model::Weights threads;
-  for (const int thread : model.workers.list[0].threads)
+  Weights threads;
+  for (const ThreadId thread : model.workers.list[0].threads)
     threads[thread] = model.ledger.threads[thread].cpu_s();
   const auto spot = model::hottest_of(model, threads, {});
   if (!spot || 2 * spot->share < 1) return;
   finding.evidence.insert(
       finding.evidence.begin() + 1,
-      fmt::format("{} of its work was in {}.", percent_text(spot->share, 1), hot_spot_text(*spot)));
+      phrase("{} of its work was in {}.", percent_text(spot->share, 1), hot_spot_text(*spot)));
 }
-
-}  // namespace
 
 Answer idle_cores(const Situation& situation) {
   const Model& model = situation.model;
@@ -81,7 +76,7 @@ Answer idle_cores(const Situation& situation) {
     double weight = 0, threads = 0, free_cores = 0, saturated = 0;
   };
   std::map<int, Use> uses;
-  model.each_window([&](int node, const model::NodeWindow& window) {
+  model.each_window([&](NodeId node, const model::NodeWindow& window) {
     const model::Occupancy occupancy = model::measure_occupancy(model, node, window);
     const double weight = occupancy.busy_workers;
     Use& use = uses[node];
@@ -108,12 +103,12 @@ Answer idle_cores(const Situation& situation) {
   if (account.runnable_s() < kComputingShare * model.wall_s() || (idle < 1 && spare_nodes == 0))
     return Clear{};
 
-  const std::string nodes_text = fmt::format("Slurm gave the job {} on which no worker ran.",
-                                             count_text(spare_nodes, "more node"));
+  const Text nodes_text =
+      phrase("Slurm gave the job {} on which no worker ran.", count_text(spare_nodes, "more node"));
   if (idle < 1) {
     return Found{
         .note = Finding{.summary = nodes_text,
-                        .basis = kUpperBound,
+                        .basis = Basis::UpperBound,
                         .fix = launch_fix("A pool stays on the node where it starts. Ask for fewer "
                                           "nodes, or start tasks on all of them with srun.")}};
   }
@@ -121,32 +116,35 @@ Answer idle_cores(const Situation& situation) {
   const int fitting =
       std::max(workers * cores / std::max(static_cast<int>(std::lround(threads)), 1), workers + 1);
   Finding finding{
-      .summary =
-          fmt::format("{} {} {} of the {} idle.", model::workers_text(model.workers, workers),
-                      workers == 1 ? "leaves" : "leave", idle,
-                      count_text(cores, "core") + (scheduled ? " that you asked for" : "")),
-      .evidence = {fmt::format("{} busy {} of the time.", workers == 1 ? "It was" : "They were",
-                               percent_text(account.runnable_s(), account.alive_s())),
+      .summary = phrase("{} {} {} of the {} idle.", model::workers_text(model.workers, workers),
+                        workers == 1 ? "leaves" : "leave", idle,
+                        count_text(cores, "core") + (scheduled ? " that you asked for" : "")),
+      .evidence = {phrase("{} busy {} of the time.", workers == 1 ? "It was" : "They were",
+                          percent_text(account.runnable_s(), account.alive_s())),
                    "More workers help only if the work can be split further."},
-      .basis = kUpperBound};
+      .basis = Basis::UpperBound};
   if (spare_nodes > 0) finding.evidence.push_back(nodes_text);
   if (workers == 1) name_function(model, finding);
-  const std::string release =
-      scheduled ? "Ask for fewer cores, which costs less and starts sooner." : "";
+  const Text release = scheduled ? "Ask for fewer cores, which costs less and starts sooner. " : "";
   finding.fix = workers > 1 || model.workers.list[0].kind != model::WorkerKind::Process
                     ? pool_size_fix(situation, fitting, release)
-                    : Fix{std::string(trim(release + " To use more cores, the program has to split "
-                                                     "its work between processes or threads."))};
+                    : Fix{release +
+                          "To use more cores, the program has to split its work between processes "
+                          "or threads."};
   const bool more_could_help = saturated || workers == 1;
   if (more_could_help) {
     blame_mask(situation, finding);
   } else {
-    finding.fix = launch_fix(std::string(
-        trim(release +
-             " The workers are not busy all the time, so more of them would probably not help.")));
+    finding.fix = launch_fix(
+        release +
+        "The workers are not busy all the time, so more of them would probably not help.");
   }
   if (!saturated && !scheduled) return Found{.note = finding};
   return Found{model::Change::MoreWorkers, finding, finding};
 }
+
+}  // namespace
+
+extern const Rule kIdleCoresRule{idle_cores};
 
 }  // namespace perfwrap::rules

@@ -1,12 +1,11 @@
 // imbalance: workers wait for the slowest, be it always the same or a different one each step.
-#include <fmt/core.h>
 
-#include "analyzer/model/efficiency.h"
-#include "analyzer/model/lateness.h"
-#include "analyzer/model/programs.h"
-#include "analyzer/model/words.h"
+#include "analyzer/rules/advice.h"
 #include "analyzer/rules/delay_words.h"
 #include "analyzer/rules/focus.h"
+#include "analyzer/rules/rule.h"
+#include "analyzer/waits/efficiency.h"
+#include "analyzer/waits/lateness.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -31,34 +30,27 @@ Fix steady_fix(const Situation& situation, const model::Team& team, const model:
   const Model& model = situation.model;
   if (late.cause != "work" && late.cause != "unknown" && late.cause != "sleep")
     return {"Remove what holds it up: " + late.reason + "."};
-  const Thread& last = model.recording.threads[team.members.back().threads[0]];
-  if (const auto runtime = model::runtime_of(last);
-      runtime && runtime->is_openmp && team.of_threads) {
-    return paste_fix("Let the threads take the loop's iterations as they become free:",
-                     "#pragma omp parallel for schedule(dynamic)");
-  }
-  if (team.of_ranks && program_name(model.recording.processes[team.members[0].process].program())
-                           .starts_with("lmp")) {
-    return paste_fix("Divide the box by where the atoms are. In the LAMMPS input, before run:",
-                     "balance 1.0 shift xyz 20 1.0");
-  }
-  return {
-      team.of_ranks
-          ? "Divide the work so that each rank gets as much, by its cost rather than by its size."
-          : "Divide the work evenly, or cut it into more and smaller tasks that workers take as "
-            "they become free."};
+  // An OpenMP team's first thread is the program's own.
+  const Subject last{team.members.back().process, team.members.back().threads[0]};
+  Fix fix = advice_on(model, last, team.of_ranks ? Topic::UnevenRanks : Topic::UnevenThreads);
+  return fix.advice.empty() ? advice_on(model, last, Topic::UnevenProcesses) : fix;
 }
 
 Fix changing_fix(const Model& model, const model::Team& team) {
-  std::string text =
+  Fix fix{
       "Let each worker do several steps before they meet, so that slow ones even out, or do not "
-      "wait for the "
-      "slowest. Asynchronous steps change the results.";
-  if (runs_matlab(model, team))
-    text += " In MATLAB's trainers that is ParallelizationOptions.Mode = \"async\".";
+      "wait for the slowest. Asynchronous steps change the results."};
+  fix.advice += advice_on(model, subject_of(team), Topic::Asynchronous).advice;
   if (team.of_threads)
-    text += " If the threads take turns at a lock instead, hold it for less of the work.";
-  return {text};
+    fix.advice += " If the threads take turns at a lock instead, hold it for less of the work.";
+  return fix;
+}
+
+// "rank 3", "rank 3 or rank 5", "one of rank 3, rank 5 and 2 more"
+Text names_of(const std::vector<model::Lateness>& late) {
+  Strings names;
+  for (const model::Lateness& each : late) names.push_back(each.member->name);
+  return names.size() <= 2 ? Text(join(names, " or ")) : phrase("one of {}", list_text(names, 3));
 }
 
 std::vector<int> always_late(const std::vector<model::Lateness>& late) {
@@ -69,8 +61,6 @@ std::vector<int> always_late(const std::vector<model::Lateness>& late) {
   }
   return threads;
 }
-
-}  // namespace
 
 Answer imbalance(const Situation& situation) {
   const Model& model = situation.model;
@@ -83,45 +73,46 @@ Answer imbalance(const Situation& situation) {
   const model::Team& team = model.delays.worst_team(kForPeer);
   const std::vector<model::Lateness> late = model::find_late_members(model, team);
   const bool steady = !late.empty() && late[0].always;
-  Finding finding{.basis = kMeasured};
+  Finding finding;
   if (steady) {
     const model::Lateness& worst = late[0];
-    const std::string who =
-        late.size() == 1 ? "always " + worst.member->name
-                         : fmt::format("always {} or {} more", worst.member->name, late.size() - 1);
-    finding.summary = fmt::format("{} {} for the slowest of them, which is {}.",
-                                  team_does(team, "wait"), share_of_run(model, kForPeer), who);
+    finding.summary =
+        phrase("{} {} for the slowest of them, which is always {}.", team_does(team, "wait"),
+               share_of_run(model, kForPeer), names_of(late));
     if (!worst.reason.empty())
       finding.evidence.push_back(
-          fmt::format("{} was late because {}.", capitalised(worst.member->name), worst.reason));
+          phrase("{} was late because {}.", capitalised(worst.member->name), worst.reason));
     finding.fix = steady_fix(situation, team, worst);
   } else {
-    finding.summary = fmt::format("{} {} for the slowest of them, a different one each time.",
-                                  team_does(team, "wait"), share_of_run(model, kForPeer));
+    finding.summary = phrase("{} {} for the slowest of them, a different one each time.",
+                             team_does(team, "wait"), share_of_run(model, kForPeer));
     finding.evidence.emplace_back(
         "Each is late about as often as it waits, so their totals hide it.");
     if (const auto spot = model::hottest_in_stacks(model, team.stacks[kForPeer])) {
-      finding.evidence.push_back(fmt::format("The slowest was in {} for {} of the waiting.",
-                                             hot_spot_text(*spot), percent_text(spot->share, 1)));
+      finding.evidence.push_back(phrase("The slowest was in {} for {} of the waiting.",
+                                        hot_spot_text(*spot), percent_text(spot->share, 1)));
     }
     finding.fix = changing_fix(model, team);
   }
   if (const auto efficiency = model::measure_efficiency(model, team)) {
-    finding.evidence.push_back(fmt::format("Over the whole run the load balance is {}.",
-                                           percent_text(efficiency->load_balance, 1)));
+    finding.evidence.push_back(phrase("Over the whole run the load balance is {}.",
+                                      percent_text(efficiency->load_balance, 1)));
     const double at_work =
         efficiency->load_balance * efficiency->communication * count_of(team.members);
     if (!steady && at_work < kOneAtATime) {
       finding.evidence.emplace_back("Hardly ever do two of them work at once.");
-      finding.fix.text =
-          "If each task is awaited before the next starts, as with Pool.apply or along a chain of "
-          "ranks, start them all first, as map and apply_async do. Otherwise: " +
-          finding.fix.text;
+      finding.fix =
+          after(advice_on(model, subject_of(team), Topic::TakingTurns).advice + " Otherwise:",
+                finding.fix);
     }
   }
   finding.focus.threads = steady ? always_late(late) : threads_of(team);
   // Steps that differ at random never even out entirely.
   return Found{.finding = finding, .saving = saving_of(model, kForPeer, steady ? 0.8 : 0.6, 1.05)};
 }
+
+}  // namespace
+
+extern const Rule kImbalanceRule{imbalance, kQueueTimes | kMpiCalls, 0.12};
 
 }  // namespace perfwrap::rules

@@ -1,65 +1,18 @@
+#include "analyzer/rules/judge.h"
+
 #include <algorithm>
 #include <array>
 #include <cmath>
 
-#include "analyzer/model/gaps.h"
-#include "analyzer/model/mpi/worlds.h"
-#include "analyzer/model/noise.h"
-#include "analyzer/model/words.h"
+#include "analyzer/mpi/worlds.h"
+#include "analyzer/predict/noise.h"
 #include "analyzer/rules/focus.h"
+#include "analyzer/rules/list.h"
 #include "analyzer/rules/rule.h"
+#include "base/figures.h"
 
 namespace perfwrap::rules {
 namespace {
-
-constexpr double kFindingShare = 0.05;
-
-// What a rule needs of the recording.
-enum Need : uint8_t {
-  kSomeWork = 0,  // workers, and time to measure them
-  kAnyRun = 1,
-  kQueueTimes = 2,
-  kWholeLife = 4,  // so not of a job that was attached to
-  kMpiCalls = 8,   // likewise, if it has ranks
-};
-
-struct Rule {
-  const char* name;
-  Answer (*ask)(const Situation&);
-  int needs = kSomeWork;
-  // Of the run. Every parallel program has some imbalance, a serial part and a start, so those must
-  // cost more than a fault does before they are worth anyone's time.
-  double least_share = kFindingShare;
-};
-
-// In the order in which their changes are applied: root causes before their symptoms.
-constexpr auto kRules = std::to_array<Rule>({
-    {"launch-refused", launch_refused, kAnyRun},
-    {"small-shm", small_shm, kAnyRun},
-    {"debug-left-on", debug_left_on, kAnyRun},
-    {"cpu-quota", cpu_quota, kQueueTimes},
-    {"binding", binding, kQueueTimes},
-    {"outside-load", outside_load, kQueueTimes},
-    {"nested-threads", nested_threads, kQueueTimes},
-    {"too-many-workers", too_many_workers, kQueueTimes},
-    {"smt-sharing", smt_sharing},
-    {"duplicated-job", duplicated_job, kMpiCalls},
-    {"software-rendering", software_rendering, kSomeWork, 0.1},
-    {"shared-device", shared_device, kAnyRun},
-    {"rdma-unusable", rdma_unusable, kAnyRun},
-    {"slow-transport", slow_transport},
-    {"memory-pressure", memory_pressure},
-    {"slow-io", slow_io, kSomeWork, 0.1},
-    {"gil", gil, kQueueTimes, 0.1},
-    {"worker-churn", worker_churn, kQueueTimes, 0.15},
-    {"communication", communication, kQueueTimes | kMpiCalls, 0.25},
-    {"serial-bottleneck", serial_bottleneck, kQueueTimes | kMpiCalls, 0.25},
-    {"imbalance", imbalance, kQueueTimes | kMpiCalls, 0.12},
-    {"memory-contention", memory_contention, kSomeWork, 0.1},
-    {"remote-memory", remote_memory},
-    {"startup", startup, kWholeLife, 0.3},
-    {"idle-cores", idle_cores},
-});
 
 // The kernel counts idle time in steps of 10 ms, so a shorter run cannot be judged to within 5%.
 constexpr double kShortestRunS = 0.2;
@@ -70,7 +23,7 @@ std::optional<std::string> why_not_judged(const Model& model, const Rule& rule) 
   if (model.workers.list.empty()) return "no worker was recorded";
   if (model::has_unrecorded_step(model.recording)) return "the tasks of srun were not recorded";
   if (model.wall_s() < kShortestRunS &&
-      !(model.recording.has_failed() && rule.ask == memory_pressure))
+      !(model.recording.has_failed() && (rule.needs & kEvenQuickFailure) != 0))
     return "the run was too short to measure";
   if (model.recording.is_attached()) {
     if ((rule.needs & kWholeLife) != 0) return "the job had started before it was attached to";
@@ -120,16 +73,18 @@ class Judge {
   explicit Judge(const Model& model) : model_(model) {}
 
   Verdict run() {
-    for (const Rule& rule : kRules) {
-      Answer answer = ask(rule);
+    for (const ListedRule& listed : all_rules()) {
+      const std::string name(listed.name);
+      Answer answer = ask(*listed.rule);
       if (const auto* cannot = std::get_if<CannotJudge>(&answer)) {
-        verdict_.not_judged.push_back({rule.name, cannot->reason});
+        verdict_.not_judged.push_back({name, cannot->reason});
         continue;
       }
       ++verdict_.judged;
       auto* found = std::get_if<Found>(&answer);
-      if (found == nullptr || (found->finding && weigh(rule, *found)) || !found->note) continue;
-      found->note->rule = rule.name;
+      if (found == nullptr || (found->finding && weigh(name, *listed.rule, *found)) || !found->note)
+        continue;
+      found->note->rule = name;
       verdict_.notes.push_back(std::move(*found->note));
     }
     // No gain above counts on these, but a comparison wants them.
@@ -143,12 +98,10 @@ class Judge {
 
  private:
   [[nodiscard]] Answer ask(const Rule& rule) const {
-    const bool was_refused = model_.recording.has_failed() && !verdict_.findings.empty() &&
-                             verdict_.findings[0].rule == kRules[0].name;
-    const auto obstacle = was_refused ? "the launch failed" : why_not_judged(model_, rule);
-    if (!obstacle) return rule.ask(situation_);
+    const auto obstacle = never_ran_ ? "the launch failed" : why_not_judged(model_, rule);
+    if (!obstacle) return rule.judge(situation_);
     // That it found nothing in such a run would mean little, and no gain can be measured there.
-    Answer answer = (rule.needs & kAnyRun) != 0 && !was_refused ? rule.ask(situation_) : Clear{};
+    Answer answer = (rule.needs & kAnyRun) != 0 && !never_ran_ ? rule.judge(situation_) : Clear{};
     if (auto* found = std::get_if<Found>(&answer); found != nullptr && found->saving)
       found->finding.reset();
     return std::holds_alternative<Clear>(answer) ? CannotJudge{*obstacle} : answer;
@@ -172,38 +125,40 @@ class Judge {
   }
 
   // Returns whether it is a finding.
-  bool weigh(const Rule& rule, Found& found) {
+  bool weigh(const std::string& name, const Rule& rule, Found& found) {
     Finding& finding = *found.finding;
-    finding.rule = rule.name;
+    finding.rule = name;
     if (!found.change && !found.saving) {
+      if ((rule.needs & kEndsTheJob) != 0 && model_.recording.has_failed()) never_ran_ = true;
       verdict_.findings.push_back(std::move(finding));
       return true;
     }
-    if (found.saving && finding.basis != kUpperBound) limit_doubt(*found.saving, model_.wall_s());
+    if (found.saving && finding.basis != Basis::UpperBound)
+      limit_doubt(*found.saving, model_.wall_s());
     const model::Changes changes =
         found.change ? losses_.with(*found.change) : losses_.with(*found.saving);
     const model::Prediction after = predict_after(changes);
     const double left_s = before_.expected_s;
     finding.lost_s = left_s - after.expected_s;
-    finding.speedup = speedup_between(before_, after, found, finding.basis == kUpperBound);
+    finding.speedup = speedup_between(before_, after, found, finding.basis == Basis::UpperBound);
     finding.focus.span = span_of_gain(model_, before_, after);
     situation_.transfer_left *= found.transfer_left;
     if (found.saving) {
-      double& spared_s = verdict_.spared_cpu_s[rule.name];
+      double& spared_s = verdict_.spared_cpu_s[name];
       for (const model::Cost& cost : found.saving->windows) spared_s += cost.cpu_s;
     }
     const bool matters = !found.too_short && *finding.lost_s >= rule.least_share * model_.wall_s();
     if (found.saving && !matters) {
-      small_savings_.emplace_back(rule.name, std::move(*found.saving));
+      small_savings_.emplace_back(name, std::move(*found.saving));
     } else if (found.change != model::Change::MoreWorkers) {  // idle cores are no loss
-      charge(rule.name, changes, after);
+      charge(name, changes, after);
     }
     if (!matters) return false;
     if (!fixed_first_.empty()) {
-      finding.evidence.push_back("The gain comes on top of fixing " + join(fixed_first_, " and ") +
-                                 ", which leaves " + duration_text(left_s) + ".");
+      finding.evidence.push_back(phrase("The gain comes on top of fixing {}, which leaves {}.",
+                                        join(fixed_first_, " and "), duration_text(left_s)));
     }
-    fixed_first_.emplace_back(rule.name);
+    fixed_first_.emplace_back(name);
     situation_.apply(finding.fix);
     if (found.change) situation_.changes = situation_.changes.with(*found.change);
     verdict_.findings.push_back(std::move(finding));
@@ -211,24 +166,19 @@ class Judge {
   }
 
   const Model& model_;
-  Situation situation_{model_, model_.recording.launch.command};
+  Verdict verdict_;
+  bool never_ran_ = false;
+  Situation situation_{model_, verdict_, model_.recording.launch.command};
   model::Changes losses_;
   model::Prediction before_{model_.wall_s(), model_.wall_s(), model_.wall_s()};
   std::vector<std::pair<std::string, model::Saving>> small_savings_;
   Strings fixed_first_;
-  Verdict verdict_;
 };
 
 }  // namespace
 
 Verdict judge(const Model& model) {
   return Judge(model).run();
-}
-
-Strings rule_names() {
-  Strings names;
-  for (const Rule& rule : kRules) names.emplace_back(rule.name);
-  return names;
 }
 
 }  // namespace perfwrap::rules

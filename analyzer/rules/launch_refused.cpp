@@ -1,56 +1,50 @@
 // launch-refused: the launcher would not start the ranks as asked.
-#include <fmt/core.h>
 
-#include "analyzer/model/gaps.h"
-#include "analyzer/model/slurm.h"
-#include "analyzer/model/traffic.h"
-#include "analyzer/model/words.h"
+#include "analyzer/ledger/traffic.h"
 #include "analyzer/rules/launcher_line.h"
 #include "analyzer/rules/rule.h"
 #include "analyzer/site/ascend.h"
-#include "analyzer/site/launch_request.h"
+#include "catalog/refusals.h"
+#include "catalog/slurm.h"
 
 namespace perfwrap::rules {
 namespace {
 
-using model::Launcher;
+using catalog::Launcher;
 
 // A launcher ends with an error for many reasons. It has refused only if no rank came to be.
 bool failed_before_any_rank(const Recording& recording, int index) {
   const Process& launcher = recording.processes[index];
-  if (!model::is_user_launcher(launcher) || launcher.exit_status.value_or(0) == 0 ||
+  if (!launcher.is_user_launcher() || launcher.exit_status.value_or(0) == 0 ||
       launcher.threads.empty())
     return false;
   const Thread& life = recording.threads[launcher.threads[0]];
-  const bool is_srun = model::launcher_of(launcher.program()) == Launcher::Srun;
+  const bool is_srun = catalog::launcher_of(launcher.program()) == Launcher::Srun;
   return std::none_of(
       recording.processes.begin(), recording.processes.end(), [&](const Process& each) {
         if (&each == &launcher || each.threads.empty()) return false;
         const int64_t born_ns = recording.threads[each.threads[0]].start_ns();
-        const bool is_task = is_srun
-                                 ? each.parent == kNone && each.setting("SLURM_STEP_ID")
-                                 : each.setting("OMPI_COMM_WORLD_RANK") || each.setting("PMI_RANK");
+        const bool is_task = is_srun ? each.parent == kNone && each.setting(catalog::kSlurmStep)
+                                     : each.setting(catalog::kMpirunRank).has_value();
         return is_task &&
                (each.parent == index || (each.agent != launcher.agent &&
                                          born_ns >= life.start_ns() && born_ns <= life.end_ns()));
       });
 }
 
-std::optional<site::Capacity> capacity_for(const Recording& recording, const Process& launcher) {
+std::optional<catalog::Capacity> capacity_for(const Recording& recording, const Process& launcher) {
   // Other schedulers hand Open MPI their slots in files.
-  for (const char* name : {"PBS_JOBID", "LSB_JOBID", "SGE_TASK_ID"}) {
-    if (launcher.setting(name)) return std::nullopt;
-  }
+  if (launcher.setting(catalog::kOtherSchedulersJob)) return std::nullopt;
   const Node& node = recording.nodes[launcher.node];
-  site::Capacity capacity{model::count_cores(node, node.permitted), node.permitted.size()};
-  if (!launcher.setting("SLURM_JOB_ID")) return capacity;
-  const auto sum = [&](const char* name) {
-    return model::sum_of_counts(launcher.setting(name).value_or("")).value_or(0);
+  catalog::Capacity capacity{node.cores_in(node.permitted), node.permitted.size()};
+  if (!launcher.setting(catalog::kSlurmJob)) return capacity;
+  const auto sum = [&](std::string_view name) {
+    return catalog::sum_of_counts(launcher.setting(name).value_or("")).value_or(0);
   };
-  if (launcher.setting("SLURM_JOB_NUM_NODES") != "1" || !launcher.setting("SLURMD_NODENAME"))
+  if (launcher.setting(catalog::kSlurmNodeCount) != "1" || !launcher.setting(catalog::kSlurmNode))
     capacity = {};
-  capacity.slurm_tasks = sum("SLURM_TASKS_PER_NODE");
-  capacity.slurm_cpus = sum("SLURM_JOB_CPUS_PER_NODE");
+  capacity.slurm_tasks = sum(catalog::kSlurmTasksByNode);
+  capacity.slurm_cpus = sum(catalog::kSlurmCpusByNode);
   return capacity;
 }
 
@@ -58,7 +52,7 @@ std::optional<site::Capacity> capacity_for(const Recording& recording, const Pro
 const Process* starter_of(const Recording& recording, const Process& launcher) {
   const Process* starter = nullptr;
   for (int above = launcher.parent;
-       above != kNone && (starter == nullptr || model::is_shell(starter->program()));
+       above != kNone && (starter == nullptr || catalog::is_shell(starter->program()));
        above = starter->parent) {
     starter = &recording.processes[above];
   }
@@ -73,16 +67,16 @@ void add_origin(Finding& finding, const Process& starter, int64_t ranks) {
     if (!follows_option && !(words[at].starts_with('-') && words[at].ends_with("=" + number)))
       continue;
     finding.evidence.push_back(
-        fmt::format("The {} may come from its own `{}`.", ranks,
-                    follows_option ? words[at - 1] + " " + number : words[at]));
+        phrase("The {} may come from its own `{}`.", ranks,
+               as_arguments(follows_option ? Strings{words[at - 1], number} : Strings{words[at]})));
     return;
   }
 }
 
-Fix refusal_fix(const Situation& situation, const site::Refusal& refusal, LauncherLine line) {
-  std::string advice = site::choices_text(refusal, line.launcher());
+Fix refusal_fix(const Situation& situation, const catalog::Refusal& refusal, LauncherLine line) {
+  Text advice = catalog::choices_text(refusal, line.launcher());
   if (!refusal.hyperthread_option.empty()) {
-    advice += fmt::format(
+    advice += phrase(
         " Hyperthreads will gain little: two ranks on one core are each slower, and the others "
         "wait for them, so {} ranks may be no faster than {}.",
         refusal.ranks, refusal.fitting);
@@ -94,48 +88,44 @@ Fix refusal_fix(const Situation& situation, const site::Refusal& refusal, Launch
     return line.as_fix(situation, advice);
   if (!refusal.env.empty()) {
     return situation.run_with(
-        fmt::format(
+        phrase(
             "{} If you cannot change the launcher's line, this {} from outside:", advice,
             refusal.env_uses_hyperthreads ? "counts hyperthreads" : "lets the ranks share cores"),
         refusal.env);
   }
   if (!refusal.replaced_option.empty() && !line.is_whole_command())
-    advice += fmt::format(" No variable helps, because the flag `{}` beats the environment.",
-                          refusal.replaced_option);
+    advice += phrase(" No variable helps, because the flag `{}` beats the environment.",
+                     refusal.replaced_option);
   return launch_fix(advice);
 }
 
 Finding refusal_finding(const Situation& situation, const Process& launcher,
-                        const LauncherLine& line, const site::Refusal& refusal,
-                        const site::Capacity& capacity) {
+                        const LauncherLine& line, const catalog::Refusal& refusal,
+                        const catalog::Capacity& capacity) {
   const Recording& recording = situation.model.recording;
   const Process* starter = starter_of(recording, launcher);
-  Finding finding{
-      .summary = fmt::format("{} refused to start {}. {}", line.name(),
-                             count_text(static_cast<double>(refusal.ranks),
-                                        line.launcher() == Launcher::Srun ? "task" : "rank"),
-                             refusal.reason),
-      .basis = kMeasured,
-      .fix = refusal_fix(situation, refusal, line),
-      .focus = {launcher.threads}};
+  Finding finding{.summary = phrase("{} refused to start {}. {}", line.name(),
+                                    count_text(static_cast<double>(refusal.ranks),
+                                               line.launcher() == Launcher::Srun ? "task" : "rank"),
+                                    refusal.reason),
+                  .fix = refusal_fix(situation, refusal, line),
+                  .focus = {launcher.threads}};
   const auto program_at =
-      static_cast<ptrdiff_t>(site::LauncherOptions(line.launcher(), line.words()).program_at());
-  const std::string command =
-      shell_command({line.words().begin(), line.words().begin() + program_at});
-  const std::string who =
-      starter != nullptr
-          ? fmt::format("{} (pid {})", program_name(starter->program()), starter->pid)
-      : line.is_whole_command() ? "You"
-                                : program_name(launcher.programs.front());
+      static_cast<ptrdiff_t>(catalog::LauncherOptions(line.launcher(), line.words()).program_at());
+  const Text command = as_command({line.words().begin(), line.words().begin() + program_at});
+  const Text who = starter != nullptr
+                       ? phrase("{} (pid {})", program_name(starter->program()), starter->pid)
+                   : line.is_whole_command() ? "You"
+                                             : program_name(launcher.programs.front());
   finding.evidence.push_back(
-      fmt::format("{} ran `{} ...`, which ended with status {} before any of them started.", who,
-                  command, launcher.exit_status.value_or(0)));
+      phrase("{} ran `{} ...`, which ended with status {} before any of them started.", who,
+             command, launcher.exit_status.value_or(0)));
   if (starter != nullptr) add_origin(finding, *starter, refusal.ranks);
   if (capacity.cpus > capacity.cores) {
     finding.evidence.push_back(
-        fmt::format("{} counts {} CPUs here, but those are hyperthreads: there are {}.",
-                    starter != nullptr && model::is_python(starter->program()) ? "Python" : "Linux",
-                    capacity.cpus, count_text(static_cast<double>(capacity.cores), "core")));
+        phrase("{} counts {} CPUs here, but those are hyperthreads: there are {}.",
+               starter != nullptr && catalog::is_python(starter->program()) ? "Python" : "Linux",
+               capacity.cpus, count_text(static_cast<double>(capacity.cores), "core")));
   }
   finding.evidence.emplace_back("If its own message names another fault, mend that too.");
   return finding;
@@ -161,8 +151,6 @@ Answer judge_rank_tables(const Model& model) {
   return Clear{};
 }
 
-}  // namespace
-
 Answer launch_refused(const Situation& situation) {
   const Recording& recording = situation.model.recording;
   std::optional<CannotJudge> unexplained;
@@ -171,8 +159,8 @@ Answer launch_refused(const Situation& situation) {
     const Process& launcher = recording.processes[index];
     const LauncherLine line = LauncherLine::of(situation, launcher);
     const auto capacity = capacity_for(recording, launcher);
-    const auto refusal = capacity ? site::refusal_of(line.launcher(), line.words(),
-                                                     launcher.program().settings, *capacity)
+    const auto refusal = capacity ? catalog::refusal_of(line.launcher(), line.words(),
+                                                        launcher.program().settings, *capacity)
                                   : std::nullopt;
     if (refusal && capacity)
       return Found{.finding = refusal_finding(situation, launcher, line, *refusal, *capacity)};
@@ -183,5 +171,9 @@ Answer launch_refused(const Situation& situation) {
   }
   return unexplained ? Answer(*unexplained) : judge_rank_tables(situation.model);
 }
+
+}  // namespace
+
+extern const Rule kLaunchRefusedRule{launch_refused, kAnyRun | kEndsTheJob};
 
 }  // namespace perfwrap::rules

@@ -1,22 +1,21 @@
 #include "analyzer/rules/launcher_line.h"
-#include "analyzer/site/launch_request.h"
+#include "catalog/refusals.h"
 
 #include <algorithm>
 
-#include "common/placeholders.h"
+#include "privacy/placeholders.h"
 
 namespace perfwrap::rules {
 namespace {
 
-using model::is_user_launcher;
-using model::Launcher;
+using catalog::Launcher;
 
 // Launchers have too many options to list. Their own end where the words that a task was given
 // begin.
 std::optional<size_t> find_program(const Strings& words, const Process& task,
                                    bool (*is_same)(std::string_view, std::string_view)) {
   for (const spool::Program& program : task.programs) {
-    if (model::launcher_of(program) != Launcher::None || program.arguments_cut != 0) continue;
+    if (catalog::launcher_of(program) != Launcher::None || program.arguments_cut != 0) continue;
     const Strings& given = program.arguments;
     // A script's interpreter, and one option of it, come before what the launcher was told.
     for (size_t skip = 0; skip < std::min<size_t>(given.size(), 3); ++skip) {
@@ -48,7 +47,7 @@ std::optional<LauncherLine> line_of(const Situation& situation, const Process& l
                  words.begin() + static_cast<ptrdiff_t>(*at)) {
     return std::nullopt;
   }
-  return LauncherLine(model::launcher_of(program), std::move(words), *at, is_whole);
+  return LauncherLine(catalog::launcher_of(program), std::move(words), *at, is_whole);
 }
 
 }  // namespace
@@ -58,32 +57,32 @@ LauncherLine LauncherLine::of(const Situation& situation, const Process& launche
   const Strings& command = situation.command;
   const bool is_root = !command.empty() && launcher.parent == kNone &&
                        recording.nodes[launcher.node].description.local != 0;
-  // Open MPI 5's mpirun turns into prterun, under that name.
+  // A launcher may turn into another program, under that name.
   const bool is_whole = is_root &&
-                        model::launcher_of(launcher.programs.front()) != Launcher::None &&
+                        catalog::launcher_of(launcher.programs.front()) != Launcher::None &&
                         command[0] == recording.launch.command[0];
   Strings words = is_whole ? command : launcher.program().arguments;
   if (words.empty()) words = {launcher.program().executable};
-  if (base_name(words[0]) == "prterun") words[0] = "mpirun";
-  const Launcher kind = model::launcher_of(launcher.program());
-  const size_t program_at = site::LauncherOptions(kind, words).program_at();
+  words[0] = std::string(catalog::typed_name_of(words[0]));
+  const Launcher kind = catalog::launcher_of(launcher.program());
+  const size_t program_at = catalog::LauncherOptions(kind, words).program_at();
   return {kind, std::move(words), program_at, is_whole};
 }
 
-std::optional<LauncherLine> LauncherLine::find(const Situation& situation, int process) {
+std::optional<LauncherLine> LauncherLine::find(const Situation& situation, ProcessId process) {
   const Recording& recording = situation.model.recording;
   const Process* task = &recording.processes[process];
   while (task->parent != kNone &&
-         model::launcher_of(recording.processes[task->parent].program()) == Launcher::None) {
+         catalog::launcher_of(recording.processes[task->parent].program()) == Launcher::None) {
     task = &recording.processes[task->parent];
   }
   for (int above = task->parent; above != kNone; above = recording.processes[above].parent) {
-    if (is_user_launcher(recording.processes[above]))
+    if (recording.processes[above].is_user_launcher())
       return line_of(situation, recording.processes[above], *task);
   }
   // The launcher ran elsewhere: it is the one that was given this task's words.
   for (const Process& candidate : recording.processes) {
-    if (!is_user_launcher(candidate)) continue;
+    if (!candidate.is_user_launcher()) continue;
     if (auto line = line_of(situation, candidate, *task)) return line;
   }
   return std::nullopt;
@@ -96,7 +95,7 @@ void LauncherLine::erase(size_t at, size_t count) {
   program_at_ -= count;
 }
 
-bool LauncherLine::remove(std::initializer_list<Option> options) {
+bool LauncherLine::remove(std::span<const Option> options) {
   const size_t before = program_at_;
   for (size_t at = 1; at < program_at_;) {
     const std::string_view word = words_[at];
@@ -157,17 +156,7 @@ bool LauncherLine::set_task_count(int count, bool grows) {
     add({"--ntasks=" + std::to_string(count)});
     return true;
   }
-  // These say how many ranks fit where, and a launcher refuses more.
-  if (grows && (LauncherLine(*this).remove({{"H", 1},
-                                            {"host", 1},
-                                            {"hosts", 1},
-                                            {"hostfile", 1},
-                                            {"machinefile", 1},
-                                            {"npernode", 1},
-                                            {"N", 1},
-                                            {"ppn", 1},
-                                            {"rankfile", 1},
-                                            {"rf", 1}}) ||
+  if (grows && (LauncherLine(*this).remove(catalog::kMpirunSlots) ||
                 LauncherLine(*this).remove_with_value("map-by", {"ppr:", "pe=", "rankfile"}))) {
     return false;
   }
@@ -186,10 +175,10 @@ bool LauncherLine::replace_launcher(Launcher launcher, const Strings& words) {
   return had_options;
 }
 
-Fix LauncherLine::as_fix(const Situation& situation, const std::string& advice) const {
+Fix LauncherLine::as_fix(const Situation& situation, const Text& advice) const {
   if (is_whole_command_) return situation.run_instead(advice, words_);
   return launch_fix(advice + " Where your script starts " + name() + ", write:",
-                    shell_command(words_));
+                    as_command(words_));
 }
 
 }  // namespace perfwrap::rules

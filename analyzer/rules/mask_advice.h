@@ -6,11 +6,11 @@
 namespace perfwrap::rules {
 
 struct MaskAdvice {
-  Strings causes;
+  Texts causes;
   Fix fix;
 };
 
 // For the mask that the thread had at this time.
-MaskAdvice advise_on_mask(const Situation& situation, int thread, int64_t time_ns);
+MaskAdvice advise_on_mask(const Situation& situation, ThreadId thread, int64_t time_ns);
 
 }  // namespace perfwrap::rules

@@ -1,10 +1,9 @@
 // memory-contention: counters show each worker slowing as more of them share a cache or memory bus.
-#include <fmt/core.h>
 
-#include "analyzer/model/memory.h"
-#include "analyzer/model/occupancy.h"
-#include "analyzer/model/words.h"
+#include "analyzer/ledger/memory.h"
+#include "analyzer/ledger/occupancy.h"
 #include "analyzer/rules/delay_words.h"
+#include "analyzer/rules/rule.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -25,7 +24,7 @@ struct Counts {
 // How many of the job's threads were on a CPU, on average. Nothing while cores ran two of them:
 // that is smt-sharing.
 using Company = std::map<std::pair<int, int>, std::optional<double>>;  // by node and window
-std::optional<double> company_at(const Model& model, Company& known, int node, int64_t from_ns,
+std::optional<double> company_at(const Model& model, Company& known, NodeId node, int64_t from_ns,
                                  int64_t until_ns) {
   constexpr double kLittleSharing = 0.1;
   double company = 0;
@@ -79,15 +78,13 @@ void add(Counts& to, const Counts& more) {
         to.cpu_s + more.cpu_s, to.company + more.company * more.cpu_s};
 }
 
-}  // namespace
-
 Answer memory_contention(const Situation& situation) {
   const Model& model = situation.model;
   if (model.workers.list.size() < 2) return Clear{};
   std::map<int, std::vector<Stretch>> by_thread;
   Company company;
   double most_company = 0;
-  for (int thread = 0; thread < count_of(model.recording.threads); ++thread) {
+  for (ThreadId thread = 0; thread < count_of(model.recording.threads); ++thread) {
     if (!model.workers.is_active[thread]) continue;
     for (const Stretch& each : by_thread[thread] = stretches_of(model, company, thread))
       most_company = std::max(most_company, each.counts.company);
@@ -141,22 +138,25 @@ Answer memory_contention(const Situation& situation) {
   const double few = quiet.company / quiet.cpu_s;
   return Found{
       .finding =
-          Finding{
-              .summary = fmt::format("Each worker runs {} slower when {:.0f} of them share the "
-                                     "caches and memory than when {}.",
-                                     factor_text(slowdown), crowded.company / crowded.cpu_s,
-                                     few < 1.5 ? "1 runs alone" : fmt::format("{:.0f} do", few)),
-              .evidence = {fmt::format(
-                  "The same threads then finish {:.2f} instructions a cycle instead of {:.2f}, "
-                  "and miss the cache {:.1f} times in 1,000 "
-                  "instructions against {:.1f}.",
-                  crowded.instructions / crowded.cycles, quiet.instructions / quiet.cycles,
-                  crowded.miss_rate(), quiet.miss_rate())},
-              .basis = kModelled,
-              .fix = launch_fix(
-                  "Spread the workers over more sockets or nodes, or shrink the data that "
-                  "each one goes through. More workers on this node will gain little.")},
+          Finding{.summary = phrase("Each worker runs {} slower when {:.0f} of them share the "
+                                    "caches and memory than when {}.",
+                                    factor_text(slowdown), crowded.company / crowded.cpu_s,
+                                    few < 1.5 ? "1 runs alone" : phrase("{:.0f} do", few)),
+                  .evidence = {phrase(
+                      "The same threads then finish {:.2f} instructions a cycle instead of {:.2f}, "
+                      "and miss the cache {:.1f} times in 1,000 "
+                      "instructions against {:.1f}.",
+                      crowded.instructions / crowded.cycles, quiet.instructions / quiet.cycles,
+                      crowded.miss_rate(), quiet.miss_rate())},
+                  .basis = Basis::Modelled,
+                  .fix = launch_fix(
+                      "Spread the workers over more sockets or nodes, or shrink the data that "
+                      "each one goes through. More workers on this node will gain little.")},
       .saving = saving};
 }
+
+}  // namespace
+
+extern const Rule kMemoryContentionRule{memory_contention, kSomeWork, 0.1};
 
 }  // namespace perfwrap::rules

@@ -1,11 +1,11 @@
 // memory-pressure: reclaim, swap or the OOM killer.
-#include <fmt/core.h>
 
 #include <cmath>
 
-#include "analyzer/model/memory.h"
-#include "analyzer/model/words.h"
+#include "analyzer/ledger/memory.h"
+#include "analyzer/rules/advice.h"
 #include "analyzer/rules/delay_words.h"
+#include "analyzer/rules/rule.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -18,27 +18,27 @@ double limit_of(const Model& model, const Shortage& shortage) {
                                : model.recording.nodes[shortage.node].description.memory_bytes);
 }
 
-std::string limit_text(const Model& model, const Shortage& shortage) {
+Text limit_text(const Model& model, const Shortage& shortage) {
   const std::string size = bytes_text(limit_of(model, shortage));
   if (shortage.cgroup == kNone)
-    return fmt::format("{} has {} of memory in all.",
-                       model.recording.nodes[shortage.node].description.host, size);
-  return fmt::format("The cgroup {} limits it to {}.",
-                     model.recording.cgroups[shortage.cgroup].limits.path, size);
+    return phrase("{} has {} of memory in all.",
+                  as_host(model.recording.nodes[shortage.node].description.host), size);
+  return phrase("The cgroup {} limits it to {}.",
+                as_path(model.recording.cgroups[shortage.cgroup].limits.path), size);
 }
 
 Fix more_memory(const Model& model, const Shortage& shortage) {
-  const std::string otherwise =
-      "Or use fewer workers, smaller batches or a smaller replay buffer, which can change the "
-      "results.";
+  const Text otherwise =
+      phrase("Or use {}, which can change the results.",
+             advice_on(model, {model.workers.list[0].process}, Topic::LessMemory).advice);
   const auto twice_mb = static_cast<int64_t>(std::ceil(2 * limit_of(model, shortage) / (1 << 20)));
   if (shortage.cgroup == kNone)
     return launch_fix("Run it on a machine with more free memory. " + otherwise);
   if (model.allocations[shortage.node].source == model::Allocation::Source::Slurm) {
     return launch_fix("How much it needs is unknown, so try twice as much. " + otherwise,
-                      fmt::format("#SBATCH --mem={}M", twice_mb));
+                      phrase("#SBATCH --mem={}M", twice_mb));
   }
-  return administrator_fix(fmt::format(
+  return administrator_fix(phrase(
       "Raise the limit. How much it needs is unknown, so try twice as much: --memory={0}m for "
       "Docker, "
       "resources.limits.memory: {0}Mi for Kubernetes; elsewhere it needs an administrator. {1}",
@@ -56,28 +56,25 @@ std::optional<Finding> find_kill(const Model& model, const std::vector<Shortage>
     if (shortage.reclaims <= 0 ||
         (shortage.cgroup == kNone && bytes < kLeastShareOfNode * limit_of(model, shortage)))
       continue;
-    const int worker = model.workers.worker_of[process.threads[0]];
+    const WorkerId worker = model.workers.worker_of[process.threads[0]];
     return Finding{
         .summary =
-            fmt::format("The job ran out of memory, and the kernel killed {}.",
-                        worker != kNone && !model.workers.list[worker].name.starts_with("thread ")
-                            ? model.workers.list[worker].name
-                            : program_name(process.program())),
+            phrase("The job ran out of memory, and the kernel killed {}.",
+                   worker != kNone && model.workers.list[worker].kind != model::WorkerKind::Thread
+                       ? model.workers.list[worker].name
+                       : program_name(process.program())),
         .evidence = {limit_text(model, shortage),
-                     fmt::format(
+                     phrase(
                          "The OOM killer struck about {} into the run. The largest process that "
                          "vanished then was pid {}, last seen with {}.",
                          duration_text(static_cast<double>(
                                            model.recording.threads[process.threads[0]].end_ns()) /
                                        1e9),
                          process.pid, bytes_text(bytes))},
-        .basis = kMeasured,
         .fix = more_memory(model, shortage)};
   }
   return std::nullopt;
 }
-
-}  // namespace
 
 Answer memory_pressure(const Situation& situation) {
   using model::kForMemory;
@@ -94,16 +91,19 @@ Answer memory_pressure(const Situation& situation) {
   double swap_ins = 0;
   for (const Shortage& each : shortages) swap_ins = std::max(swap_ins, each.swap_ins);
   Finding finding{
-      .summary = fmt::format(
+      .summary = phrase(
           "{} {} because memory is short: the kernel frees pages and reads them back.",
           team_does(model.delays.worst_team(kForMemory), "stall"), share_of_run(model, kForMemory)),
       .evidence = {limit_text(model, worst),
-                   fmt::format("The kernel had to free memory {:.0f} times.", worst.reclaims)},
-      .basis = kMeasured,
+                   phrase("The kernel had to free memory {:.0f} times.", worst.reclaims)},
       .fix = more_memory(model, worst)};
   if (swap_ins > 0)
-    finding.evidence.push_back(fmt::format("The node read {:.0f} pages back from swap.", swap_ins));
+    finding.evidence.push_back(phrase("The node read {:.0f} pages back from swap.", swap_ins));
   return Found{.finding = finding, .saving = saving_of(model, kForMemory, 0.7, 1.3)};
 }
+
+}  // namespace
+
+extern const Rule kMemoryPressureRule{memory_pressure, kEvenQuickFailure};
 
 }  // namespace perfwrap::rules

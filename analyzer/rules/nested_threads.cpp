@@ -1,15 +1,13 @@
 // nested-threads: each worker runs its own BLAS, OpenMP or torch pool.
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 #include <set>
 
-#include "analyzer/model/occupancy.h"
-#include "analyzer/model/programs.h"
-#include "analyzer/model/spin.h"
-#include "analyzer/model/traffic.h"
-#include "analyzer/model/words.h"
+#include "analyzer/ledger/occupancy.h"
+#include "analyzer/ledger/spin.h"
+#include "analyzer/ledger/traffic.h"
+#include "analyzer/rules/advice.h"
 #include "analyzer/rules/focus.h"
 #include "analyzer/rules/rule.h"
 #include "analyzer/site/ascend.h"
@@ -33,7 +31,7 @@ Nesting measure(const Situation& situation) {
   const Model& model = situation.model;
   const double length_s = model.ledger.windows.length_s;
   Nesting nesting;
-  model.each_window([&](int node, const model::NodeWindow& window) {
+  model.each_window([&](NodeId node, const model::NodeWindow& window) {
     std::map<int, std::vector<const model::Slice*>> by_worker;
     double demand = 0;
     for (const model::Slice& slice : window.slices) {
@@ -55,7 +53,7 @@ Nesting measure(const Situation& situation) {
         if (model::yields_constantly(*slice)) nesting.yielding_s += slice->account.runnable_s();
         const Thread& thread = model.recording.threads[slice->thread];
         const bool is_inner = model.workers.list[worker].kind == model::WorkerKind::Thread
-                                  ? slices.size() > 1 && model::runtime_of(thread)
+                                  ? slices.size() > 1 && thread.runtime()
                                   : !model.recording.is_main(slice->thread);
         if (is_inner) nesting.runnable_s[slice->thread] += slice->account.runnable_s();
       }
@@ -68,33 +66,26 @@ Fix nesting_fix(const Situation& situation, const Thread& inner, int threads) {
   const Model& model = situation.model;
   const Process& process = model.recording.processes[inner.process];
   const std::string each = count_text(threads, "thread");
-  if (model::is_matlab_worker(process.program())) {
-    return paste_fix(fmt::format("Give each worker {}. In MATLAB, before the pool starts:", each),
-                     fmt::format("c = parcluster; c.NumThreads = {}; parpool(c, {})", threads,
-                                 model.workers.list.size()));
-  }
-  const auto runtime = model::runtime_of(inner);
+  Text advice = phrase("Give each worker {}.", each);
+  const Fix own =
+      advice_on(model, {inner.process}, Topic::InnerThreads, threads, model.workers.list.size());
+  if (!own.advice.empty()) return after(advice, own);
+  const auto runtime = inner.runtime();
   if (!runtime)
-    return {fmt::format(
-        "Give each worker {}, with the setting that the program or that library has for it.",
-        each)};
+    return {
+        phrase("Give each worker {}, with the setting that the program or that library has for it.",
+               each)};
   const std::string count = std::to_string(threads);
-  std::map<std::string, std::string> env = {{std::string(runtime->variable), count}};
-  // BLAS libraries that are built on OpenMP obey their own variable first.
-  for (const char* name : {"MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"}) {
-    if (runtime->is_openmp && process.setting(name)) env[name] = count;
+  Variables env = {{runtime->variable, count}};
+  for (const std::string_view name : split(catalog::kBlasThreadVariables, ' ')) {
+    if (runtime->is_openmp && process.setting(name)) env.emplace(name, count);
   }
-  std::string advice = fmt::format("Give each worker {}.", each);
   const auto& roles = model.workers.role_of;
   for (size_t thread = 0; thread < roles.size(); ++thread) {
     // One thread everywhere would starve a learner.
-    if (roles[thread] == model::Role::Coordinator &&
-        model::runtime_of(model.recording.threads[thread]) &&
+    if (roles[thread] == model::Role::Coordinator && model.recording.threads[thread].runtime() &&
         model.ledger.threads[thread].runnable_s() > kNestedShareOfTime * model.wall_s()) {
-      advice +=
-          " Their parent computes with threads too: to keep those, set the limit inside the "
-          "workers instead, "
-          "as threadpoolctl does for Python.";
+      advice += " " + advice_on(model, {inner.process}, Topic::ParentsThreads).advice;
       break;
     }
   }
@@ -105,10 +96,10 @@ Fix nesting_fix(const Situation& situation, const Thread& inner, int threads) {
 Answer of_compilers(const Model& model) {
   std::map<int, std::set<std::string>> devices;  // by node
   std::map<int, int> one_worker;
-  for (const int process : model::worker_processes(model)) {
+  for (const ProcessId process : model.workers.processes) {
     const site::Site site(model.recording, process);
-    if (!model::is_ascend(site)) continue;
-    devices[site.process.node].insert(model::ascend_device(site.process));
+    if (!site::is_ascend(site)) continue;
+    devices[site.process.node].insert(site::ascend_device(site.process));
     one_worker.emplace(site.process.node, process);
   }
   for (const auto& [node, process] : one_worker) {
@@ -119,40 +110,34 @@ Answer of_compilers(const Model& model) {
   return Clear{};
 }
 
-}  // namespace
-
 Answer nested_threads(const Situation& situation) {
   const Model& model = situation.model;
   const Nesting nesting = measure(situation);
   if (nesting.time_s < kNestedShareOfTime * model.wall_s() || nesting.runnable_s.empty())
     return of_compilers(model);
-  const Thread& inner =
-      model.recording.threads[std::max_element(
-                                  nesting.runnable_s.begin(), nesting.runnable_s.end(),
-                                  [](const auto& a, const auto& b) { return a.second < b.second; })
-                                  ->first];
-  const auto runtime = model::runtime_of(inner);
+  const Thread& inner = model.recording.threads[largest(nesting.runnable_s).first];
+  const auto runtime = inner.runtime();
   const auto mean = [&](double sum) { return static_cast<int>(std::lround(sum / nesting.time_s)); };
   const std::string source = runtime ? std::string(runtime->name) + " " : "";
   const model::Account& account = nesting.account;
 
   Finding finding{
-      .summary = fmt::format(
-          "Each worker runs its own pool of {}threads, so {} busy threads compete for {}.", source,
-          mean(nesting.threads), count_text(nesting.cpus / nesting.time_s, "CPU")),
-      .basis = kModelled,
+      .summary =
+          phrase("Each worker runs its own pool of {}threads, so {} busy threads compete for {}.",
+                 source, mean(nesting.threads), count_text(nesting.cpus / nesting.time_s, "CPU")),
+      .basis = Basis::Modelled,
       .fix =
           nesting_fix(situation, inner, std::max(mean(nesting.cpus) / mean(nesting.workers), 1))};
   if (!inner.start_library.empty())
-    finding.evidence.push_back(fmt::format("The threads come from {}.", inner.start_library));
-  finding.evidence.push_back(fmt::format("They queued for a CPU {} of the time.",
-                                         percent_text(account.queue_s(), account.alive_s())));
+    finding.evidence.push_back(phrase("The threads come from {}.", inner.start_library));
+  finding.evidence.push_back(phrase("They queued for a CPU {} of the time.",
+                                    percent_text(account.queue_s(), account.alive_s())));
   Finding note = finding;
   note.evidence.emplace_back(
       "It cost this run little, as far as perfwrap can tell; with smaller tasks it costs much.");
   if (nesting.yielding_s > kNestedShareOfTime * account.runnable_s()) {
-    finding.evidence.push_back(fmt::format(
-        "They changed places {:.0f} times a second, which is how threads wait for each other: "
+    finding.evidence.push_back(phrase(
+        "They made {:.0f} context switches a second, as threads do that wait for each other: "
         "about {} of their CPU time was spinning.",
         nesting.time_slices / nesting.time_s,
         percent_text(account.in[model::kSpinning], account.cpu_s())));
@@ -164,5 +149,9 @@ Answer nested_threads(const Situation& situation) {
   finding.focus.threads = threads_most_in(model, model::kBehindOwn);
   return Found{model::Change::OneThreadEach, finding, note};
 }
+
+}  // namespace
+
+extern const Rule kNestedThreadsRule{nested_threads, kQueueTimes};
 
 }  // namespace perfwrap::rules

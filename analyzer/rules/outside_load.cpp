@@ -1,9 +1,7 @@
 // outside-load: other processes take the job's CPUs.
-#include <fmt/core.h>
 
 #include <algorithm>
 
-#include "analyzer/model/words.h"
 #include "analyzer/rules/focus.h"
 #include "analyzer/rules/rule.h"
 
@@ -32,7 +30,7 @@ std::vector<spool::Neighbour> busiest_neighbours(const Node& node, const CpuSet&
   return neighbours;
 }
 
-Fix outside_fix(const Model& model, int node, bool all_yours) {
+Fix outside_fix(const Model& model, NodeId node, bool all_yours) {
   if (all_yours)
     return launch_fix(
         "Those processes are your own: let them finish, or stop them, before you run the job.");
@@ -46,12 +44,10 @@ Fix outside_fix(const Model& model, int node, bool all_yours) {
       "#SBATCH --exclusive");
 }
 
-}  // namespace
-
 Answer outside_load(const Situation& situation) {
   const Model& model = situation.model;
   std::vector<double> behind_s(model.allocations.size());
-  model.each_window([&](int node, const model::NodeWindow& window) {
+  model.each_window([&](NodeId node, const model::NodeWindow& window) {
     for (const model::Slice& slice : window.slices)
       behind_s[node] += slice.account.in[model::kBehindOthers];
   });
@@ -61,18 +57,17 @@ Answer outside_load(const Situation& situation) {
 
   const CpuSet& cpus = model.allocations[node].cpus;
   const model::Account account = model.workers_account();
-  Finding finding{.summary = fmt::format("Other processes took {:.1f} of the job's {} on {}.",
-                                         model.ledger.allocations[node].others_s / model.wall_s(),
-                                         count_text(cpus.size(), "CPU"),
-                                         model.recording.nodes[node].description.host),
-                  .evidence = {fmt::format("The workers queued for a CPU {} of the time.",
-                                           percent_text(account.queue_s(), account.alive_s()))},
-                  .basis = kMeasured};
+  Finding finding{.summary = phrase("Other processes took {:.1f} of the job's {} on {}.",
+                                    model.ledger.allocations[node].others_s / model.wall_s(),
+                                    count_text(cpus.size(), "CPU"),
+                                    as_host(model.recording.nodes[node].description.host)),
+                  .evidence = {phrase("The workers queued for a CPU {} of the time.",
+                                      percent_text(account.queue_s(), account.alive_s()))}};
   const auto neighbours = busiest_neighbours(model.recording.nodes[node], cpus);
   for (const spool::Neighbour& each : neighbours) {
-    finding.evidence.push_back(fmt::format("{} (pid {}, {}) used {}.", each.name, each.pid,
-                                           each.same_user != 0 ? "yours" : "another user's",
-                                           count_text(cpus_used(each), "CPU")));
+    finding.evidence.push_back(phrase("{} (pid {}, {}) used {}.", each.name, each.pid,
+                                      each.same_user != 0 ? "yours" : "another user's",
+                                      count_text(cpus_used(each), "CPU")));
   }
   if (neighbours.empty()) {
     finding.evidence.emplace_back(
@@ -85,5 +80,9 @@ Answer outside_load(const Situation& situation) {
   finding.focus.threads = threads_most_in(model, model::kBehindOthers);
   return Found{model::Change::RemoveOthers, finding};
 }
+
+}  // namespace
+
+extern const Rule kOutsideLoadRule{outside_load, kQueueTimes};
 
 }  // namespace perfwrap::rules

@@ -5,6 +5,7 @@
 namespace perfwrap::rules {
 
 // How to run with this many workers in all, in the words of whatever started the present ones.
-Fix pool_size_fix(const Situation& situation, int total, const std::string& alternative = "");
+// `alternative` is a sentence with a blank at its end.
+Fix pool_size_fix(const Situation& situation, int total, const Text& alternative = {});
 
 }  // namespace perfwrap::rules

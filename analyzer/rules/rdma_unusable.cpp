@@ -1,6 +1,8 @@
 // rdma-unusable: an adapter exists, but the job cannot use it.
+#include "analyzer/rules/rule.h"
 #include "analyzer/rules/transport.h"
 #include "analyzer/site/fabric.h"
+#include "catalog/system.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -9,7 +11,7 @@ namespace {
 // may have tried to.
 std::vector<int> possible_users(const Model& model) {
   const Recording& recording = model.recording;
-  const std::vector<int> workers = model::worker_processes(model);
+  const std::vector<int>& workers = model.workers.processes;
   const bool spans_nodes = std::any_of(workers.begin(), workers.end(), [&](int each) {
     return recording.processes[each].node != recording.processes[workers[0]].node;
   });
@@ -17,31 +19,27 @@ std::vector<int> possible_users(const Model& model) {
   std::vector<int> users;
   for (int index = count_of(recording.processes) - 1; index >= 0; --index) {
     const Process& process = recording.processes[index];
-    const bool has_opened =
-        std::any_of(process.open_devices.begin(), process.open_devices.end(),
-                    [](const std::string& name) { return name.starts_with("infiniband/"); });
     const bool is_worker = std::count(workers.begin(), workers.end(), index) > 0;
-    if (has_opened || model::is_distributed(process) || (is_worker && spans_nodes && talks) ||
+    if (process.has_open(catalog::kRdmaDevices) || model::is_distributed(process) ||
+        (is_worker && spans_nodes && talks) ||
         (recording.has_failed() && process.exit_status.value_or(0) != 0))
       users.push_back(index);
   }
   return users;
 }
 
-}  // namespace
-
 Answer rdma_unusable(const Situation& situation) {
   const Model& model = situation.model;
   const auto& nodes = model.recording.nodes;
   if (std::all_of(nodes.begin(), nodes.end(), [](const Node& node) { return node.ports.empty(); }))
     return Clear{};
-  for (const int process : possible_users(model)) {
+  for (const ProcessId process : possible_users(model)) {
     const site::Site site(model.recording, process);
     const site::Risks risks = site::rdma_risks(site);
     if (risks.empty()) continue;
     Finding finding = site::as_finding(risks);
     finding.evidence.insert(finding.evidence.begin(),
-                            "This was seen on " + site.node.description.host + ".");
+                            phrase("This was seen on {}.", as_host(site.node.description.host)));
     const model::Traffic traffic = model::tcp_across_nodes(model);
     if (traffic.most == nullptr) {
       const auto has_workers = [](const model::Allocation& each) { return each.has_workers; };
@@ -64,5 +62,9 @@ Answer rdma_unusable(const Situation& situation) {
   }
   return Clear{};
 }
+
+}  // namespace
+
+extern const Rule kRdmaUnusableRule{rdma_unusable, kAnyRun};
 
 }  // namespace perfwrap::rules

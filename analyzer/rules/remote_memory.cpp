@@ -1,11 +1,10 @@
 // remote-memory: threads run far from their pages.
-#include <fmt/core.h>
 
 #include <numeric>
 
-#include "analyzer/model/memory.h"
-#include "analyzer/model/words.h"
+#include "analyzer/ledger/memory.h"
 #include "analyzer/rules/delay_words.h"
+#include "analyzer/rules/rule.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -21,13 +20,13 @@ constexpr double kLeastPages = 20;
 constexpr double kLeastOnOneSocket = 0.7;
 
 // Shares of the process's CPU time between two times, by NUMA node.
-model::Weights where_it_ran(const Model& model, const Process& process, int64_t from_ns,
-                            int64_t until_ns) {
+Weights where_it_ran(const Model& model, const Process& process, int64_t from_ns,
+                     int64_t until_ns) {
   std::map<int64_t, int> node_of;
   for (const Cpu& cpu : model.recording.nodes[process.node].cpus) node_of[cpu.id] = cpu.numa_node;
-  model::Weights nodes;
+  Weights nodes;
   double total = 0;
-  for (const int thread : process.threads) {
+  for (const ThreadId thread : process.threads) {
     const auto& samples = model.recording.threads[thread].samples;
     for (size_t i = 1; i < samples.size(); ++i) {
       if (samples[i].time_ns <= from_ns || samples[i].time_ns > until_ns ||
@@ -39,7 +38,7 @@ model::Weights where_it_ran(const Model& model, const Process& process, int64_t 
     }
   }
   for (auto& [node, share] : nodes) share = total > 0 ? share / total : 0;
-  return total > 0 ? nodes : model::Weights{};
+  return total > 0 ? nodes : Weights{};
 }
 
 bool may_wait_for_memory(const Thread& thread) {
@@ -71,11 +70,11 @@ std::vector<Distance> distances_of(const Model& model, const Process& process) {
                       i + 1 < samples.size() ? samples[i + 1].time_ns
                                              : model.recording.threads[process.threads[0]].end_ns(),
                       1};
-    const model::Weights ran = where_it_ran(model, process, distance.from_ns, distance.until_ns);
+    const Weights ran = where_it_ran(model, process, distance.from_ns, distance.until_ns);
     if (all < kLeastPages || ran.empty()) continue;
     // The NUMA nodes of one socket are close.
-    model::Weights pages_by_socket;
-    model::Weights time_by_socket;
+    Weights pages_by_socket;
+    Weights time_by_socket;
     for (int node = 0; node < count_of(pages); ++node)
       pages_by_socket[socket_of(node)] += static_cast<double>(pages[node]) / all;
     for (const auto& [node, share] : ran) time_by_socket[socket_of(node)] += share;
@@ -95,11 +94,9 @@ std::vector<Distance> distances_of(const Model& model, const Process& process) {
   return distances;
 }
 
-}  // namespace
-
 Answer remote_memory(const Situation& situation) {
   const Model& model = situation.model;
-  const model::Windows& windows = model.ledger.windows;
+  const Windows& windows = model.ledger.windows;
   constexpr double kSlowdown = kUsualMemoryShare * kRemotePenalty;
   constexpr double kUsualLoss = kSlowdown / (1 + kSlowdown),
                    kMostLoss = kRemotePenalty / (1 + kRemotePenalty);
@@ -108,7 +105,7 @@ Answer remote_memory(const Situation& situation) {
   double worst_s = 0;
   std::pair<const model::Worker*, Distance> worst;
   for (const model::Worker& worker : model.workers.list) {
-    for (const int thread : worker.threads) {
+    for (const ThreadId thread : worker.threads) {
       const int process = model.recording.threads[thread].process;
       if (!model.workers.is_active[thread] || !may_wait_for_memory(model.recording.threads[thread]))
         continue;
@@ -141,23 +138,27 @@ Answer remote_memory(const Situation& situation) {
   const auto& [worker, distance] = worst;
   const Process& process = model.recording.processes[worker->process];
   Finding finding{
-      .summary = fmt::format(
-          "{} runs far from its memory: {} of its pages are on another NUMA node.",
-          worker->kind == model::WorkerKind::Thread ? program_name(process.program())
-                                                    : capitalised(worker->name),
-          distance.remote > 0.99 ? "all" : "at least " + percent_text(distance.remote, 1)),
-      .evidence = {fmt::format("It ran on NUMA node {}, and most of its {} lie on node {}.",
-                               distance.ran_on,
-                               bytes_text(static_cast<double>(process.totals.peak_memory_bytes)),
-                               distance.pages_on),
+      .summary =
+          phrase("{} runs far from its memory: {} of its pages are on another NUMA node.",
+                 worker->kind == model::WorkerKind::Thread ? program_name(process.program())
+                                                           : capitalised(worker->name),
+                 distance.remote > 0.99 ? "all" : "at least " + percent_text(distance.remote, 1)),
+      .evidence = {phrase("It ran on NUMA node {}, and most of its {} lie on node {}.",
+                          distance.ran_on,
+                          bytes_text(static_cast<double>(process.totals.peak_memory_bytes)),
+                          distance.pages_on),
                    "A page stays where it was first written. What that costs depends on how much "
                    "of the time the program waits for memory."},
-      .basis = kModelled,
+      .basis = Basis::Modelled,
       .fix = launch_fix(
           "Bind each worker to its cores before it allocates, and let it fill its own data. "
           "For data that all of them "
           "share, spread the pages with numactl --interleave=all.")};
   return Found{.finding = finding, .saving = saving};
 }
+
+}  // namespace
+
+extern const Rule kRemoteMemoryRule{remote_memory};
 
 }  // namespace perfwrap::rules

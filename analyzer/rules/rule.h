@@ -1,23 +1,19 @@
 // A rule looks at the model and answers found, clear, or could not judge. It does not price its
 // finding: it names the change that its fix makes, and the what-if model says what that is worth.
+// docs/adding-a-rule.md shows one.
 #pragma once
 
 #include <variant>
 
 #include "analyzer/rules/situation.h"
+#include "base/figures.h"
 
 namespace perfwrap::rules {
 
-inline constexpr const char* kMeasured = "measured";
-inline constexpr const char* kModelled = "modelled";
-inline constexpr const char* kUpperBound = "upper_bound";
-
 struct Clear {};
-
 struct CannotJudge {
   std::string reason;
 };
-
 // With neither a change nor a saving, a finding is a failure, which has no price.
 struct Found {
   std::optional<model::Change> change;  // to where the job runs
@@ -29,34 +25,25 @@ struct Found {
 };
 using Answer = std::variant<Clear, CannotJudge, Found>;
 
-Answer launch_refused(const Situation& situation);
-Answer small_shm(const Situation& situation);
-Answer debug_left_on(const Situation& situation);
-Answer cpu_quota(const Situation& situation);
-Answer binding(const Situation& situation);
-Answer outside_load(const Situation& situation);
-Answer nested_threads(const Situation& situation);
-Answer too_many_workers(const Situation& situation);
-Answer smt_sharing(const Situation& situation);
-Answer duplicated_job(const Situation& situation);
-Answer software_rendering(const Situation& situation);
-Answer shared_device(const Situation& situation);
-Answer rdma_unusable(const Situation& situation);
-Answer slow_transport(const Situation& situation);
-Answer memory_pressure(const Situation& situation);
-Answer slow_io(const Situation& situation);
-Answer gil(const Situation& situation);
-Answer worker_churn(const Situation& situation);
-Answer communication(const Situation& situation);
-Answer serial_bottleneck(const Situation& situation);
-Answer imbalance(const Situation& situation);
-Answer memory_contention(const Situation& situation);
-Answer remote_memory(const Situation& situation);
-Answer startup(const Situation& situation);
-Answer idle_cores(const Situation& situation);
+// What a rule needs of the recording. Without that it is listed as not judged.
+enum Need : uint8_t {
+  kSomeWork = 0,          // workers, and time to measure them
+  kAnyRun = 1,            // it may find something without those, but cannot clear the run
+  kEvenQuickFailure = 2,  // a run that failed need not be long enough to measure
+  kQueueTimes = 4,
+  kWholeLife = 8,    // so not of a job that was attached to
+  kMpiCalls = 16,    // likewise, if it has ranks
+  kEndsTheJob = 32,  // after its finding, no later rule judges a run that failed
+};
 
-// Runs every rule, and charges each lost second to one of them.
-Verdict judge(const Model& model);
-Strings rule_names();
+// A rule's file defines one, named for it: `extern const Rule kSlowIoRule{...}` for slow-io. Its
+// name, its page and its place in the order come from the list in CMakeLists.txt.
+struct Rule {
+  Answer (*judge)(const Situation&);
+  int needs = kSomeWork;
+  // Of the run, that a finding must cost. Every parallel program has some imbalance, a serial part
+  // and a start, so those must cost more than a fault does before they are worth anyone's time.
+  double least_share = 0.05;
+};
 
 }  // namespace perfwrap::rules

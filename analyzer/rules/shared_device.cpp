@@ -1,13 +1,12 @@
 // shared-device: workers crowd one GPU or NPU while others idle.
-#include <fmt/core.h>
 #include <cmath>
 #include <set>
 
-#include "analyzer/model/devices.h"
-#include "analyzer/model/programs.h"
-#include "analyzer/model/words.h"
+#include "analyzer/rules/advice.h"
 #include "analyzer/rules/rule.h"
-#include "analyzer/site/site.h"
+#include "analyzer/site/devices.h"
+#include "analyzer/site/risk.h"
+#include "catalog/system.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -58,7 +57,7 @@ std::pair<DeviceCrowd, int> largest_crowd(const Model& model) {
 std::optional<int> gpus_given(const Recording& recording, const Process& worker) {
   const Process* first = &worker;
   while (first->parent != kNone) first = &recording.processes[first->parent];
-  const auto list = find_setting(first->programs.front().settings, "CUDA_VISIBLE_DEVICES");
+  const auto list = find_setting(first->programs.front().settings, catalog::kVisibleGpus);
   return list ? std::optional(count_of(split(*list, ','))) : std::nullopt;
 }
 
@@ -66,10 +65,10 @@ std::optional<int> gpus_given(const Recording& recording, const Process& worker)
 std::optional<int> count_spare(const Model& model, const DeviceCrowd& crowd, int used) {
   const site::Site site(model.recording, crowd.workers[0]->process);
   if (crowd.device.kind == "NPU") {
-    const int there = site.count_devices("davinci");
+    const int there = site.count_devices(catalog::kAscendDevice);
     return there > 0 ? std::optional(there - used) : std::nullopt;
   }
-  int spare = site.node.gpus.empty() ? site.count_devices("nvidia") - used : 0;
+  int spare = site.node.gpus.empty() ? site.count_devices(catalog::kNvidiaDevice) - used : 0;
   for (const auto& [index, gpu] : site.node.gpus) {
     const bool is_unused =
         std::all_of(gpu.samples.begin(), gpu.samples.end(),
@@ -91,27 +90,23 @@ Fix spreading_fix(const Model& model, const DeviceCrowd& crowd, int devices) {
         "Where the script sets each worker's RANK_ID, also set ASCEND_DEVICE_ID: 0 for the first "
         "worker of a server, 1 for the second, and so on.");
   }
-  const char* number = process.setting("LOCAL_RANK")             ? "LOCAL_RANK"
-                       : process.setting("OMPI_COMM_WORLD_RANK") ? "OMPI_COMM_WORLD_LOCAL_RANK"
-                       : process.setting("PMI_RANK")             ? "MPI_LOCALRANKID"
-                       : process.setting("SLURM_PROCID") && process.parent == kNone
-                           ? "SLURM_LOCALID"
-                           : nullptr;
-  if (number == nullptr || !model::is_python(process.program()))
-    return {
-        fmt::format("Have each worker choose another of the {} GPUs before it first uses one, or "
-                    "start each with another CUDA_VISIBLE_DEVICES.",
-                    devices)};
-  return paste_fix(
-      "Have each worker choose its own GPU before it first uses one. With PyTorch:",
-      fmt::format("torch.cuda.set_device(int(os.environ[\"{}\"]) % torch.cuda.device_count())",
-                  number));
+  for (const auto& [sign, variable] : catalog::kLocalRanks) {
+    // A task's children inherit its number.
+    if (!process.setting(sign) || (sign == catalog::kSlurmTask && process.parent != kNone))
+      continue;
+    Fix fix = advice_on(model, {crowd.workers[0]->process}, Topic::OwnGpu, variable);
+    if (!fix.advice.empty()) return fix;
+  }
+  return {
+      phrase("Have each worker choose another of the {} GPUs before it first uses one, or "
+             "start each with another CUDA_VISIBLE_DEVICES.",
+             devices)};
 }
 
 model::Saving saving_by_spreading(const Model& model, const DeviceCrowd& crowd, int spare) {
   const int workers = count_of(crowd.workers);
   const int most_on_one = (workers + spare) / (spare + 1);
-  const model::Windows& windows = model.ledger.windows;
+  const Windows& windows = model.ledger.windows;
   const double length_ns = windows.length_s * 1e9;
   model::Saving saving{{}, 0.5, 1};
   for (int at = 0; at < windows.count; ++at) {
@@ -126,8 +121,6 @@ model::Saving saving_by_spreading(const Model& model, const DeviceCrowd& crowd, 
   return saving;
 }
 
-}  // namespace
-
 Answer shared_device(const Situation& situation) {
   const Model& model = situation.model;
   const auto [crowd, used] = largest_crowd(model);
@@ -137,15 +130,14 @@ Answer shared_device(const Situation& situation) {
   const Process& first = model.recording.processes[crowd.workers[0]->process];
   const bool is_measured = crowd.device.gpu != nullptr;
   Finding finding{
-      .summary = fmt::format(
+      .summary = phrase(
           "{} {} {}{}.", model::workers_text(model.workers, count_of(crowd.workers)),
           crowd.device.source == "settings" ? "are set to use" : "share", crowd.device.name(),
           !spare ? ""
-                 : fmt::format(" while {} {}", count_text(*spare, "other " + crowd.device.kind),
-                               !is_measured  ? "could be used"
-                               : *spare == 1 ? "sits idle"
-                                             : "sit idle")),
-      .basis = kMeasured,
+                 : phrase(" while {} {}", count_text(*spare, "other " + crowd.device.kind),
+                          !is_measured  ? "could be used"
+                          : *spare == 1 ? "sits idle"
+                                        : "sit idle")),
       .fix = spreading_fix(model, crowd, spare.value_or(0) + used)};
   Strings names;
   for (const model::Worker* worker : crowd.workers) {
@@ -153,8 +145,8 @@ Answer shared_device(const Situation& situation) {
     finding.focus.threads.insert(finding.focus.threads.end(), worker->threads.begin(),
                                  worker->threads.end());
   }
-  finding.evidence.push_back(fmt::format("They are {}, on {}.", list_text(names, 4),
-                                         model.recording.nodes[first.node].description.host));
+  finding.evidence.push_back(phrase("They are {}, on {}.", list_text(names, 4),
+                                    as_host(model.recording.nodes[first.node].description.host)));
   if (crowd.device.kind == "NPU" && !first.setting("ASCEND_DEVICE_ID") &&
       !first.setting("DEVICE_ID"))
     finding.evidence.emplace_back(
@@ -162,13 +154,17 @@ Answer shared_device(const Situation& situation) {
   const auto busy =
       is_measured ? model::busy_share(*crowd.device.gpu, 0, model.recording.wall_ns) : std::nullopt;
   if (busy)
-    finding.evidence.push_back(fmt::format("It was busy {} of the time.", percent_text(*busy, 1)));
+    finding.evidence.push_back(phrase("It was busy {} of the time.", percent_text(*busy, 1)));
   Found found{.note = finding};
   if (!spare || busy.value_or(0) < kSaturatedShare) return found;
-  finding.basis = kUpperBound;
+  finding.basis = Basis::UpperBound;
   found.finding = finding;
   found.saving = saving_by_spreading(model, crowd, *spare);
   return found;
 }
+
+}  // namespace
+
+extern const Rule kSharedDeviceRule{shared_device, kAnyRun};
 
 }  // namespace perfwrap::rules

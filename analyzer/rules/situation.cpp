@@ -1,11 +1,9 @@
 #include "analyzer/rules/situation.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
-#include "analyzer/model/occupancy.h"
+#include "analyzer/ledger/occupancy.h"
 
 namespace perfwrap::rules {
 
@@ -21,14 +19,14 @@ bool job_sets(const Model& model, const std::string& name) {
 
 }  // namespace
 
-Fix Situation::run_instead(const std::string& advice, const Strings& new_command) const {
+Fix Situation::run_instead(const Text& advice, const Strings& new_command) const {
   Fix fix = launch_fix(advice, line_to_run(env, new_command));
   fix.env = env;
   if (new_command != model.recording.launch.command) fix.command = new_command;
   return fix;
 }
 
-Fix Situation::run_with(const std::string& advice, std::map<std::string, std::string> more) const {
+Fix Situation::run_with(const Text& advice, Variables more) const {
   // What the job sets for itself wins over the environment that it is started with.
   Strings edited = command;
   Strings in_script;
@@ -43,21 +41,20 @@ Fix Situation::run_with(const std::string& advice, std::map<std::string, std::st
     }
   }
   if (!in_script.empty()) {
-    return paste_fix(
-        advice + " The job sets this itself, in a script or in its code. Change it there to:",
-        join(in_script, " "));
+    return {advice + " The job sets this itself, in a script or in its code. Change it there to:",
+            join(in_script, " ")};
   }
   more.insert(env.begin(), env.end());
-  return Situation{model, command, more}.run_instead(advice, edited);
+  return Situation{model, so_far, command, more}.run_instead(advice, edited);
 }
 
-Fix Situation::run_on(const std::string& advice, const CpuSet& cpus) const {
+Fix Situation::run_on(const Text& advice, const CpuSet& cpus) const {
   Strings pinned = {"taskset", "-c", cpus.text()};
   pinned.insert(pinned.end(), command.begin(), command.end());
   return run_instead(advice, pinned);
 }
 
-int Situation::usable_cpus(int node) const {
+int Situation::usable_cpus(NodeId node) const {
   const int allocated = std::max(model.allocations[node].cpus.size(), 1);
   const auto quota =
       changes.has(model::Change::LiftQuota) ? std::nullopt : model::quota_on(model, node);

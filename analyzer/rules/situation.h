@@ -2,8 +2,8 @@
 // applied. A gain comes on top of those fixes, so a line to paste has them too.
 #pragma once
 
-#include "analyzer/finding.h"
-#include "analyzer/model/what_if.h"
+#include "analyzer/predict/what_if.h"
+#include "schemas/finding.h"
 
 namespace perfwrap::rules {
 
@@ -11,19 +11,19 @@ using model::Model;
 
 struct Situation {
   const Model& model;
+  const Verdict& so_far;  // of the rules before this one
   Strings command;
-  std::map<std::string, std::string> env;
+  Variables env;
   model::Changes changes;    // of the findings so far
   double transfer_left = 1;  // the share of MPI's transfer time that no faster transport would save
 
   // Fixes that run the job again, with another command or with more settings.
-  [[nodiscard]] Fix run_instead(const std::string& advice, const Strings& new_command) const;
-  [[nodiscard]] Fix run_with(const std::string& advice,
-                             std::map<std::string, std::string> more) const;
-  [[nodiscard]] Fix run_on(const std::string& advice, const CpuSet& cpus) const;
+  [[nodiscard]] Fix run_instead(const Text& advice, const Strings& new_command) const;
+  [[nodiscard]] Fix run_with(const Text& advice, Variables more) const;
+  [[nodiscard]] Fix run_on(const Text& advice, const CpuSet& cpus) const;
 
   // Of the allocation, as far as a quota that stays allows.
-  [[nodiscard]] int usable_cpus(int node) const;
+  [[nodiscard]] int usable_cpus(NodeId node) const;
 
   void apply(const Fix& fix);
 };

@@ -1,9 +1,9 @@
 // slow-io: workers wait for storage.
-#include <fmt/core.h>
 
-#include "analyzer/model/words.h"
 #include "analyzer/rules/delay_words.h"
 #include "analyzer/rules/focus.h"
+#include "analyzer/rules/rule.h"
+#include "catalog/system.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -13,24 +13,16 @@ using model::kForStorage;
 // A disk that was idle needs a moment to load any program.
 constexpr double kLeastSeconds = 0.5;
 
-bool is_networked(const std::string& type) {
-  return type.starts_with("nfs") || type.starts_with("fuse") || type == "lustre" ||
-         type == "gpfs" || type == "beegfs" || type == "ceph" || type == "cifs" || type == "9p" ||
-         type == "panfs";
-}
-
-}  // namespace
-
 Answer slow_io(const Situation& situation) {
   const Model& model = situation.model;
   const Recording& recording = model.recording;
   if (is_negligible(model, kForStorage)) return Clear{};
   const model::Team& team = model.delays.worst_team(kForStorage);
-  model::Weights mounts;
-  model::Weights stacks;
+  Weights mounts;
+  Weights stacks;
   spool::ThreadIo io;
   for (const auto& [thread, seconds] : team.threads[kForStorage]) {
-    recording.each_sighting(thread, [&](const Round& round, const Sighting& seen) {
+    recording.each_state_sample(thread, [&](const Round& round, const StateSample& seen) {
       if (seen.state != spool::State::OnStorage) return;
       if (seen.mount != kNone) mounts[seen.mount] += round.weight_s;
       if (seen.stack != kNone) stacks[seen.stack] += round.weight_s;
@@ -39,10 +31,7 @@ Answer slow_io(const Situation& situation) {
     io.read_bytes += own.read_bytes;
     io.written_bytes += own.written_bytes;
   }
-  const auto most =
-      std::max_element(mounts.begin(), mounts.end(),
-                       [](const auto& a, const auto& b) { return a.second < b.second; });
-  const spool::Mount* mount = most != mounts.end() ? &recording.mounts[most->first] : nullptr;
+  const spool::Mount* mount = mounts.empty() ? nullptr : &recording.mounts[largest(mounts).first];
   // On a fast disk the call is often over before it can be read. One that was read bears the guess
   // out.
   for (const auto& [index, seconds] : mounts) {
@@ -51,31 +40,36 @@ Answer slow_io(const Situation& situation) {
       mount = &other;
   }
   Finding finding{
-      .summary = fmt::format(
-          "{} {} for storage{}.", team_does(team, "wait"), share_of_run(model, kForStorage),
-          mount == nullptr ? ""
-                           : fmt::format(", {}on {} ({})", mount->exact != 0 ? "" : "probably ",
-                                         mount->point, mount->type)),
-      .evidence = {fmt::format("Those that waited read {} and wrote {}.",
-                               bytes_text(static_cast<double>(io.read_bytes)),
-                               bytes_text(static_cast<double>(io.written_bytes)))},
-      .basis = kMeasured,
+      .summary =
+          phrase("{} {} for storage{}.", team_does(team, "wait"), share_of_run(model, kForStorage),
+                 mount == nullptr ? ""
+                                  : phrase(", {}on {} ({})", mount->exact != 0 ? "" : "probably ",
+                                           as_path(mount->point), mount->type)),
+      .evidence = {phrase("Those that waited read {} and wrote {}.",
+                          bytes_text(static_cast<double>(io.read_bytes)),
+                          bytes_text(static_cast<double>(io.written_bytes)))},
       .fix = {"Read and write less often and in larger pieces, and do not flush to disk at every "
               "step."}};
   if (mount != nullptr)
-    finding.evidence.push_back(mount->exact != 0 ? "One of the files is " + mount->file + "."
-                                                 : "They had " + mount->file + " open.");
+    finding.evidence.push_back(mount->exact != 0
+                                   ? "One of the files is " + as_path(mount->file) + "."
+                                   : "They had " + as_path(mount->file) + " open.");
   if (const auto spot = model::hottest_in_stacks(model, stacks))
-    finding.evidence.push_back(fmt::format("The waiting is in {}.", hot_spot_text(*spot)));
-  finding.fix.text += mount != nullptr && is_networked(mount->type)
-                          ? " This file system is on the network: copy the data to the node's own "
-                            "disk ($TMPDIR) first, and the results back at the end."
-                          : " Small files that are needed again and again can live in /dev/shm, "
-                            "which counts as memory.";
+    finding.evidence.push_back(phrase("The waiting is in {}.", hot_spot_text(*spot)));
+  finding.fix.advice +=
+      mount != nullptr && catalog::is_network_file_system(mount->type)
+          ? " This file system is on the network: copy the data to the node's own "
+            "disk ($TMPDIR) first, and the results back at the end."
+          : " Small files that are needed again and again can live in /dev/shm, "
+            "which counts as memory.";
   finding.focus.threads = heaviest(team.threads[kForStorage]);
   return Found{.finding = finding,
                .saving = saving_of(model, kForStorage, 0.7, 1.15),
                .too_short = model.delays.total_s(kForStorage) < kLeastSeconds};
 }
+
+}  // namespace
+
+extern const Rule kSlowIoRule{slow_io, kSomeWork, 0.1};
 
 }  // namespace perfwrap::rules

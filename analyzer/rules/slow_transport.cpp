@@ -1,16 +1,15 @@
 // slow-transport: traffic goes over TCP although shared memory or RDMA is there.
-#include <fmt/core.h>
 
-#include "analyzer/model/words.h"
+#include "analyzer/rules/advice.h"
 #include "analyzer/rules/launcher_line.h"
+#include "analyzer/rules/rule.h"
 #include "analyzer/rules/transport.h"
 #include "analyzer/site/ascend.h"
 #include "analyzer/site/fabric.h"
+#include "catalog/transports.h"
 
 namespace perfwrap::rules {
 namespace {
-
-using Variables = std::map<std::string, std::string>;
 
 // Those of the rank's settings that choose a transport.
 void add_causes(Finding& finding, const Process& rank, const Variables& changed) {
@@ -22,43 +21,25 @@ void add_causes(Finding& finding, const Process& rank, const Variables& changed)
   finding.evidence.push_back(
       given.empty()
           ? "No variable asks for that, so a configuration file or the way that MPI was built does."
-          : fmt::format("They run with {}.", join(given, " and ")));
+          : phrase("They run with {}.", join(given, " and ")));
 }
 
 // mpirun hands its --mca options to the ranks as variables, and those beat the user's own.
-Fix transport_fix(const Situation& situation, int rank, const std::string& advice,
+Fix transport_fix(const Situation& situation, int rank, const Text& advice,
                   const Variables& wanted) {
-  constexpr std::string_view kMca = "OMPI_MCA_";
+  using catalog::kMcaPrefix;
   auto line = LauncherLine::find(situation, rank);
   bool is_on_line = false;
   for (const auto& [name, value] : wanted) {
-    if (line && name.starts_with(kMca) && line->remove_parameter(name.substr(kMca.size())))
+    if (line && name.starts_with(kMcaPrefix) &&
+        line->remove_parameter(name.substr(kMcaPrefix.size())))
       is_on_line = true;
   }
   if (!line || !is_on_line) return situation.run_with(advice, wanted);
   for (const auto& [name, value] : wanted)
-    line->add(name.starts_with(kMca) ? Strings{"--mca", name.substr(kMca.size()), value}
-                                     : Strings{"-x", fmt::format("{}={}", name, value)});
+    line->add(name.starts_with(kMcaPrefix) ? Strings{"--mca", name.substr(kMcaPrefix.size()), value}
+                                           : Strings{"-x", fmt::format("{}={}", name, value)});
   return line->as_fix(situation, advice);
-}
-
-Variables for_shared_memory(const Process& rank, bool spans_nodes) {
-  Variables wanted;
-  const auto mend = [&](const char* name, const char* value) {
-    if (rank.setting(name).value_or(value) != value) wanted[name] = value;
-  };
-  if (contains(rank.mpi_library, "Open MPI") &&
-      !(rank.setting("UCX_TLS") && rank.setting("OMPI_MCA_pml") == "ucx")) {
-    // Open MPI 5 still knows its shared memory by this name.
-    wanted["OMPI_MCA_btl"] = spans_nodes ? "self,vader,tcp" : "self,vader";
-    if (rank.setting("OMPI_MCA_pml") != "ob1") wanted["OMPI_MCA_pml"] = "ob1";
-    return wanted;
-  }
-  if (!contains(rank.setting("UCX_TLS").value_or("sm"), "sm"))
-    wanted["UCX_TLS"] = spans_nodes ? "all" : "self,sm";
-  mend("MPIR_CVAR_NOLOCAL", "0");
-  mend("I_MPI_FABRICS", "shm:ofi");
-  return wanted;
 }
 
 Answer of_one_node(const Situation& situation, const model::Traffic& traffic, bool spans_nodes) {
@@ -69,7 +50,8 @@ Answer of_one_node(const Situation& situation, const model::Traffic& traffic, bo
   Finding finding{
       .summary = "Ranks on one node send their messages over TCP, and not through shared memory.",
       .evidence = {traffic_text(model, traffic)}};
-  const Variables wanted = for_shared_memory(own.process, spans_nodes);
+  const Variables wanted = catalog::for_shared_memory(
+      own.process.program().settings, catalog::is_open_mpi(own.process.mpi_library), spans_nodes);
   if (own.around.seen.shm_device != peer.around.seen.shm_device) {
     finding.evidence.emplace_back("Each has a /dev/shm of its own.");
     finding.fix = launch_fix(
@@ -88,12 +70,8 @@ Answer of_one_node(const Situation& situation, const model::Traffic& traffic, bo
 
 Fix rdma_fix(const Situation& situation, Finding& finding, int index, const spool::RdmaPort& port) {
   const Process& rank = situation.model.recording.processes[index];
-  Variables wanted;
-  if (rank.setting("UCX_TLS")) wanted["UCX_TLS"] = "all";
-  if (rank.setting("UCX_NET_DEVICES"))
-    wanted["UCX_NET_DEVICES"] = fmt::format("{}:{}", port.device, port.port);
-  if (rank.setting("FI_PROVIDER")) wanted["FI_PROVIDER"] = "verbs";
-  if (contains(rank.mpi_library, "Open MPI")) wanted["OMPI_MCA_pml"] = "ucx";
+  const Variables wanted =
+      catalog::for_rdma(rank.program().settings, catalog::is_open_mpi(rank.mpi_library), port);
   add_causes(finding, rank, wanted);
   if (wanted.empty())
     return administrator_fix(
@@ -109,6 +87,7 @@ Found of_framework(const Situation& situation, const model::Traffic& traffic, Fi
                    const site::Site& site) {
   const Model& model = situation.model;
   const std::string used = model::interface_of(model.recording, *traffic.most);
+  const Subject sender{static_cast<int>(traffic.most->process)};
   const std::string fast = site::fast_interface(site.node);
   if (const site::Risks risks = site::transport_risks(site); !risks.empty()) {
     finding.evidence.push_back(risks[0].summary);
@@ -117,13 +96,12 @@ Found of_framework(const Situation& situation, const model::Traffic& traffic, Fi
     finding.fix =
         site::fix_at(site, {.determined = site::determined_fix("dtrain_network_interface: " + fast),
                             .elsewhere = situation.run_with(
-                                "For Gloo and NCCL, name the fabric's interface. Other programs "
-                                "need the node's address on it.",
+                                advice_on(model, sender, Topic::FastInterface).advice,
                                 {{"GLOO_SOCKET_IFNAME", fast}, {"NCCL_SOCKET_IFNAME", fast}})});
   } else {
-    finding.fix = {"Gloo knows only TCP. With GPUs use the NCCL back end, and else MPI's."};
+    finding.fix = advice_on(model, sender, Topic::OnlyTcp);
   }
-  finding.basis = kModelled;
+  finding.basis = Basis::Modelled;
   Found found{.note = finding};
   const auto slow = site.node.interfaces.find(used);
   const double fast_bytes_per_s = way_over(*site::active_port(site.node)).bytes_per_s;
@@ -140,7 +118,7 @@ Found of_framework(const Situation& situation, const model::Traffic& traffic, Fi
   const model::Account account = model.workers_account();
   // Workers that were at work meanwhile lost nothing.
   const double share = std::min(saved_s / model.wall_s(), account.blocked_s() / account.alive_s());
-  finding.basis = kUpperBound;
+  finding.basis = Basis::UpperBound;
   found.finding = finding;
   found.saving = {
       std::vector<model::Cost>(model.ledger.windows.count, {share * model.ledger.windows.length_s}),
@@ -165,10 +143,10 @@ std::optional<Found> of_several_nodes(const Situation& situation, const model::T
   const bool is_on_fabric =
       site::is_fast_interface(site.node, model::interface_of(model.recording, *traffic.most));
   Finding finding{
-      .summary = fmt::format(
-          "Workers on different nodes talk over {}, although {} offers RDMA.",
-          is_on_fabric && port->link_layer == "InfiniBand" ? "IP-over-InfiniBand" : "TCP",
-          site::port_text(*port)),
+      .summary =
+          phrase("Workers on different nodes talk over {}, although {} offers RDMA.",
+                 is_on_fabric && port->link_layer == "InfiniBand" ? "IP-over-InfiniBand" : "TCP",
+                 site::port_text(*port)),
       .evidence = {traffic_text(model, traffic)}};
   if (!traffic.is_mpis) return of_framework(situation, traffic, finding, site);
   finding.fix = rdma_fix(situation, finding, index, *port);
@@ -177,7 +155,7 @@ std::optional<Found> of_several_nodes(const Situation& situation, const model::T
 
 site::Risks risks_in_settings(const Model& model) {
   std::map<int, int> ranks_on;  // by node
-  for (const int index : model::worker_processes(model)) {
+  for (const int index : model.workers.processes) {
     const site::Site site(model.recording, index);
     site::Risks risks = site::transport_risks(site);
     if (model::is_distributed(site.process) && ++ranks_on[site.process.node] == 2) {
@@ -189,14 +167,12 @@ site::Risks risks_in_settings(const Model& model) {
   return {};
 }
 
-}  // namespace
-
 Answer slow_transport(const Situation& situation) {
   const Model& model = situation.model;
   const model::Traffic within = model::tcp_within_nodes(model);
   const model::Traffic across = model::tcp_across_nodes(model);
   // An adapter that cannot be used is another rule's finding.
-  const bool has_other_cause = std::holds_alternative<Found>(rdma_unusable(situation));
+  const bool has_other_cause = situation.so_far.said_by("rdma-unusable") != nullptr;
   if (!has_other_cause && (!within.is_mpis || across.bytes > within.bytes)) {
     if (auto found = of_several_nodes(situation, across)) return *found;
   }
@@ -214,5 +190,9 @@ Answer slow_transport(const Situation& situation) {
   }
   return Clear{};
 }
+
+}  // namespace
+
+extern const Rule kSlowTransportRule{slow_transport};
 
 }  // namespace perfwrap::rules

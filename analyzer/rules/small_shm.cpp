@@ -1,14 +1,13 @@
 // small-shm: /dev/shm is too small for the job.
-#include <fmt/core.h>
 
 #include <csignal>
 
-#include "analyzer/model/programs.h"
-#include "analyzer/model/traffic.h"
-#include "analyzer/model/words.h"
+#include "analyzer/ledger/traffic.h"
+#include "analyzer/rules/advice.h"
 #include "analyzer/rules/delay_words.h"
+#include "analyzer/rules/rule.h"
 #include "analyzer/site/shm.h"
-#include "common/error.h"
+#include "base/error.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -17,7 +16,7 @@ namespace {
 constexpr double kFullShare = 0.9, kHalfShare = 0.5;
 
 struct ShmUse {
-  int process = kNone, victim = kNone;
+  ProcessId process, victim;
   bool may_share = false;  // it has ranks, or a Python pool
 };
 
@@ -31,7 +30,7 @@ std::map<std::pair<int, int64_t>, ShmUse> find_shm_uses(const Recording& recordi
         uses[{process.node, recording.surroundings[process.surroundings].seen.shm_device}];
     use.process = index;
     use.may_share = use.may_share || model::is_distributed(process) ||
-                    (process.forked_only && model::is_python(process.program()));
+                    (process.forked_only && catalog::is_python(process.program()));
     const bool is_command =
         process.parent == kNone && recording.agents[process.agent].local && recording.end;
     // A write to a page that a full tmpfs cannot supply raises this.
@@ -41,8 +40,6 @@ std::map<std::pair<int, int64_t>, ShmUse> find_shm_uses(const Recording& recordi
   }
   return uses;
 }
-
-}  // namespace
 
 Answer small_shm(const Situation& situation) {
   const Model& model = situation.model;
@@ -55,20 +52,16 @@ Answer small_shm(const Situation& situation) {
     if (size <= 0) continue;
     const bool is_small = site::has_small_shm(site);
     const bool was_full = peak >= kFullShare * size;
-    Finding finding{.basis = kMeasured, .fix = site::shm_fix(site)};
+    Finding finding{.fix = site::shm_fix(site)};
     if (peak >= kHalfShare * size)
-      finding.evidence.push_back(fmt::format("At least {} of it was in use.", bytes_text(peak)));
-    const bool has_loaders = uses_library(model, "/torch/utils/data/");
-    const bool has_torch =
-        std::any_of(recording.frames.begin(), recording.frames.end(),
-                    [](const Frame& frame) { return contains(frame.place.file, "/torch/"); });
-    if (has_torch)
-      finding.evidence.emplace_back(
-          "A DataLoader's workers pass each batch through it. Smaller batches, or a smaller "
-          "num_workers or prefetch_factor, need less.");
+      finding.evidence.push_back(phrase("At least {} of it was in use.", bytes_text(peak)));
+    const bool has_loaders = uses(model, {use.process}, Software::DataLoader);
+    if (const Fix less = advice_on(model, {use.process}, Topic::LessSharedMemory);
+        !less.advice.empty())
+      finding.evidence.push_back(less.advice);
     if (use.victim != kNone && (was_full || is_small)) {
       const Process& victim = recording.processes[use.victim];
-      finding.summary = fmt::format(
+      finding.summary = phrase(
           "{} (pid {}) died of a bus error, as happens when /dev/shm is full. It holds only {}.",
           program_name(victim.program()), victim.pid, bytes_text(size));
       finding.focus.threads = victim.threads;
@@ -76,12 +69,12 @@ Answer small_shm(const Situation& situation) {
     }
     if (was_full && recording.has_failed()) {
       finding.summary =
-          fmt::format("/dev/shm ran full, and the job failed. It holds only {}.", bytes_text(size));
+          phrase("/dev/shm ran full, and the job failed. It holds only {}.", bytes_text(size));
       return Found{.finding = finding};
     }
     if (was_full || (is_small && (peak >= kHalfShare * size || has_loaders ||
                                   (use.may_share && recording.has_failed())))) {
-      finding.summary = fmt::format(
+      finding.summary = phrase(
           "/dev/shm holds only {}. A process that finds it full crashes{}.", bytes_text(size),
           recording.has_failed()
               ? " with a bus error or \"No space left\": see whether that is how the job failed"
@@ -91,5 +84,9 @@ Answer small_shm(const Situation& situation) {
   }
   return answer;
 }
+
+}  // namespace
+
+extern const Rule kSmallShmRule{small_shm, kAnyRun};
 
 }  // namespace perfwrap::rules

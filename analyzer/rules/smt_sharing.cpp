@@ -1,12 +1,10 @@
 // smt-sharing: busy workers share physical cores.
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 #include <set>
 
-#include "analyzer/model/occupancy.h"
-#include "analyzer/model/words.h"
+#include "analyzer/ledger/occupancy.h"
 #include "analyzer/rules/mask_advice.h"
 #include "analyzer/rules/rule.h"
 
@@ -17,15 +15,15 @@ namespace {
 constexpr double kSharedShareOfTime = 0.1;
 
 // A busy thread whose mask leaves it fewer cores than the allocation has, and when it was busiest.
-std::optional<std::pair<int, int64_t>> confined_thread(const Model& model, int node) {
+std::optional<std::pair<int, int64_t>> confined_thread(const Model& model, NodeId node) {
   const Node& machine = model.recording.nodes[node];
-  const int cores = model::count_cores(machine, model.allocations[node].cpus);
+  const int cores = machine.cores_in(model.allocations[node].cpus);
   std::optional<std::pair<int, int64_t>> found;
   double most_s = 0;
   for (int at = 0; at < model.ledger.windows.count; ++at) {
     for (const model::Slice& slice : model.ledger.nodes[node][at].slices) {
       if (!model.workers.is_active[slice.thread] || slice.account.cpu_s() <= most_s ||
-          model::count_cores(machine, *slice.mask) >= cores) {
+          machine.cores_in(*slice.mask) >= cores) {
         continue;
       }
       most_s = slice.account.cpu_s();
@@ -36,7 +34,7 @@ std::optional<std::pair<int, int64_t>> confined_thread(const Model& model, int n
   return found;
 }
 
-void advise(const Situation& situation, int node, bool free_in_allocation, Finding& finding) {
+void advise(const Situation& situation, NodeId node, bool free_in_allocation, Finding& finding) {
   const Model& model = situation.model;
   const auto confined = free_in_allocation ? confined_thread(model, node) : std::nullopt;
   if (confined) {
@@ -63,13 +61,11 @@ void advise(const Situation& situation, int node, bool free_in_allocation, Findi
   }
 }
 
-}  // namespace
-
 Answer smt_sharing(const Situation& situation) {
   const Model& model = situation.model;
   std::vector<model::Sharing> totals(model.allocations.size());
   std::vector<double> span_s(totals.size());
-  model.each_window([&](int node, const model::NodeWindow& window) {
+  model.each_window([&](NodeId node, const model::NodeWindow& window) {
     const model::Sharing sharing = model::measure_sharing(model, node, window);
     if (sharing.shared_s < kSharedShareOfTime * window.observed_s) return;
     for (auto part :
@@ -79,9 +75,7 @@ Answer smt_sharing(const Situation& situation) {
     }
     span_s[node] += window.observed_s;
   });
-  const auto worst =
-      std::max_element(totals.begin(), totals.end(),
-                       [](const auto& a, const auto& b) { return a.shared_s < b.shared_s; });
+  const auto worst = std::ranges::max_element(totals, {}, &model::Sharing::shared_s);
   const auto node = static_cast<int>(worst - totals.begin());
   if (worst->shared_s < kSharedShareOfTime * model.wall_s()) {
     const Node& machine =
@@ -93,18 +87,18 @@ Answer smt_sharing(const Situation& situation) {
 
   const auto mean = [&](double sum_s) { return std::round(sum_s / span_s[node]); };
   const bool free_in_allocation = worst->free_allocated_s > worst->shared_s / 2;
-  const std::string crowd = fmt::format(
+  const Text crowd = phrase(
       "{} share {}, as hyperthreads", count_text(std::max(mean(worst->job_s), 2.0), "busy thread"),
       count_text(std::max(mean(worst->job_s - worst->shared_s), 1.0), "core"));
   Finding finding{
       .summary = crowd + (free_in_allocation
-                              ? fmt::format(", and leave {} free.",
-                                            count_text(std::max(mean(worst->free_allocated_s), 1.0),
-                                                       "whole core"))
+                              ? phrase(", and leave {} free.",
+                                       count_text(std::max(mean(worst->free_allocated_s), 1.0),
+                                                  "whole core"))
                               : "; no whole core of the job's was free."),
       .evidence =
           {"Two hyperthreads of one core do about 1.1 to 1.5 times the work of one, not twice."},
-      .basis = kModelled};
+      .basis = Basis::Modelled};
   Finding note = finding;
   note.fix = launch_fix(
       "Nothing, unless you can get more cores: expect each worker to be slower than on a core of "
@@ -113,5 +107,9 @@ Answer smt_sharing(const Situation& situation) {
   if (worst->avoidable_s > worst->shared_s / 2) note.fix = finding.fix;
   return Found{model::Change::WholeCores, finding, note};
 }
+
+}  // namespace
+
+extern const Rule kSmtSharingRule{smt_sharing};
 
 }  // namespace perfwrap::rules

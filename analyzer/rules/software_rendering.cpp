@@ -1,23 +1,16 @@
 // software-rendering: a simulator renders on the CPU.
-#include <fmt/core.h>
 
-#include "analyzer/model/words.h"
+#include "analyzer/rules/advice.h"
 #include "analyzer/rules/focus.h"
 #include "analyzer/rules/rule.h"
-#include "analyzer/site/site.h"
+#include "analyzer/site/risk.h"
+#include "catalog/system.h"
 
 namespace perfwrap::rules {
 namespace {
 
-// These draw on the CPU and nowhere else. Mesa's shared libgallium also drives real cards.
-bool is_software_renderer(std::string_view path) {
-  const std::string_view name = base_name(path);
-  return name.starts_with("libOSMesa") || contains(name, "swrast_dri") ||
-         name.starts_with("libvulkan_lvp") || contains(name, "swiftshader");
-}
-
 bool is_renderers_thread(const Thread& thread) {
-  return thread.name.starts_with("llvmpipe") || is_software_renderer(thread.start_library);
+  return catalog::is_renderers_thread(thread.name, thread.start_library);
 }
 
 // Of each thread's time. A thread of the program's own is judged by its native samples.
@@ -25,23 +18,22 @@ std::vector<double> rendering_shares(const Recording& recording) {
   std::vector<bool> renders(recording.processes.size());
   for (const Thread& thread : recording.threads)
     renders[thread.process] = renders[thread.process] || is_renderers_thread(thread);
-  std::vector<int8_t> kinds;  // by module: 1 for a software renderer, and 2 for a part of Mesa
+  std::vector<catalog::Renderer> kinds;  // by module
   for (const spool::Module& module : recording.modules)
-    kinds.push_back(is_software_renderer(module.path)                  ? 1
-                    : base_name(module.path).starts_with("libgallium") ? 2
-                                                                       : 0);
+    kinds.push_back(catalog::renderer_in(module.path));
   std::vector<double> shares;
   for (const Thread& thread : recording.threads) {
     double all = 0;
     double inside = 0;
     double generated = 0;  // llvmpipe compiles its shaders into memory
     for (const NativeSpan& span : thread.native) {
-      for (const int frame : span.frames) {
-        const int module = frame != kNone ? recording.frames[frame].module : kNone;
+      for (const FrameId frame : span.frames) {
+        const ModuleId module = frame != kNone ? recording.frames[frame].module : kNone;
         ++all;
         if (module == kNone) ++generated;
         if (module != kNone &&
-            (kinds[module] == 1 || (kinds[module] == 2 && renders[thread.process])))
+            (kinds[module] == catalog::Renderer::Software ||
+             (kinds[module] == catalog::Renderer::Either && renders[thread.process])))
           ++inside;
       }
     }
@@ -53,41 +45,37 @@ std::vector<double> rendering_shares(const Recording& recording) {
   return shares;
 }
 
-Fix rendering_fix(const Situation& situation, const site::Site& site) {
-  const bool has_gpu = !site.node.gpus.empty() || site.count_devices("nvidia") > 0;
-  const std::string otherwise =
-      "Otherwise render less: only when you record a video, or at a smaller size, which changes "
-      "what an agent sees.";
+Fix rendering_fix(const Situation& situation, ProcessId process) {
+  const site::Site site(situation.model.recording, process);
+  const bool has_gpu = !site.node.gpus.empty() || site.count_devices(catalog::kNvidiaDevice) > 0;
+  const Text otherwise = advice_on(situation.model, {process}, Topic::LessRendering).advice;
+  const Text how = advice_on(situation.model, {process}, Topic::GpuRendering).advice;
   if (!has_gpu)
-    return {
-        "No NVIDIA GPU was seen here. On a node with one, render through EGL (MUJOCO_GL=egl, "
-        "PYOPENGL_PLATFORM=egl). " +
-        otherwise};
+    return {phrase("No NVIDIA GPU was seen here. On a node with one, render through EGL{}. {}", how,
+                   otherwise)};
+  if (how.empty()) return {"Render on the GPU, through EGL. " + otherwise};
   if (site.is_in_container() && site.setting("MUJOCO_GL") == "egl") {
-    const std::string advice = "The container lacks the driver's EGL library. " + otherwise;
+    const Text advice = "The container lacks the driver's EGL library. " + otherwise;
     return site::fix_at(
         site,
         {.apptainer = launch_fix(advice + " Add this to apptainer exec:", "--nv"),
          .elsewhere = launch_fix(advice + " Start it with:", "NVIDIA_DRIVER_CAPABILITIES=all")});
   }
-  std::map<std::string, std::string> wanted = {{"MUJOCO_GL", "egl"}, {"PYOPENGL_PLATFORM", "egl"}};
-  if (site::is_turned_on(site.setting("LIBGL_ALWAYS_SOFTWARE")))
-    wanted["LIBGL_ALWAYS_SOFTWARE"] = "0";
+  Variables wanted = {{"MUJOCO_GL", "egl"}, {"PYOPENGL_PLATFORM", "egl"}};
+  if (is_turned_on(site.setting("LIBGL_ALWAYS_SOFTWARE"))) wanted["LIBGL_ALWAYS_SOFTWARE"] = "0";
   return situation.run_with(
       "Render on the GPU, through EGL. " + otherwise + " For MuJoCo and PyOpenGL:", wanted);
 }
-
-}  // namespace
 
 Answer software_rendering(const Situation& situation) {
   constexpr double kLeastShare = 0.01;
   const Model& model = situation.model;
   const Recording& recording = model.recording;
   const std::vector<double> shares = rendering_shares(recording);
-  model::Weights threads;
+  Weights threads;
   double all_s = 0;
   double rendering_s = 0;
-  for (int thread = 0; thread < count_of(shares); ++thread) {
+  for (ThreadId thread = 0; thread < count_of(shares); ++thread) {
     all_s += model.ledger.threads[thread].cpu_s();
     if (shares[thread] > 0)
       rendering_s += threads[thread] = shares[thread] * model.ledger.threads[thread].cpu_s();
@@ -120,23 +108,25 @@ Answer software_rendering(const Situation& situation) {
     return is_renderers_thread(recording.threads[each.first]);
   });
   Finding finding{
-      .summary =
-          fmt::format("The job renders its pictures on the CPU, which takes {} of its CPU time.",
-                      percent_text(rendering_s, all_s)),
-      .evidence = {fmt::format(
+      .summary = phrase("The job renders its pictures on the CPU, which takes {} of its CPU time.",
+                        percent_text(rendering_s, all_s)),
+      .evidence = {phrase(
           "{} spent {} in a software OpenGL such as llvmpipe or OSMesa{}.",
           program_name(site.process.program()), duration_text(rendering_s),
           own > 0 ? ", with " + count_text(static_cast<double>(own), "thread") + " of its own"
                   : "")},
-      .basis = kUpperBound,
-      .fix = rendering_fix(situation, site),
+      .basis = Basis::UpperBound,
+      .fix = rendering_fix(situation, recording.threads[busiest[0]].process),
       .focus = {busiest}};
-  for (const char* name :
-       {"MUJOCO_GL", "PYOPENGL_PLATFORM", "LIBGL_ALWAYS_SOFTWARE", "GALLIUM_DRIVER"}) {
+  for (const std::string_view name : split(catalog::kRenderingVariables, ' ')) {
     if (const auto value = site.process.setting(name))
-      finding.evidence.push_back(fmt::format("It runs with {}={}.", name, *value));
+      finding.evidence.push_back(phrase("It runs with {}={}.", name, *value));
   }
   return Found{.finding = finding, .note = finding, .saving = saving};
 }
+
+}  // namespace
+
+extern const Rule kSoftwareRenderingRule{software_rendering, kSomeWork, 0.1};
 
 }  // namespace perfwrap::rules

@@ -1,9 +1,8 @@
 // startup: imports or pool start take a large part of the run.
-#include <fmt/core.h>
 
-#include "analyzer/model/programs.h"
-#include "analyzer/model/words.h"
 #include "analyzer/rules/delay_words.h"
+#include "analyzer/rules/rule.h"
+#include "catalog/python.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -14,29 +13,20 @@ using model::kInStart;
 constexpr double kLeastStartS = 1;
 
 // The module whose import the user's own code asked for.
-std::string imported_by(const Model& model, int stack) {
+std::string imported_by(const Model& model, StackId stack) {
   const Recording& recording = model.recording;
   std::string name;
   for (int depth = model.stacks.facts[stack].depth; depth > 0;
        --depth, stack = recording.stacks[stack].caller) {
     const SourcePlace& place = recording.frames[recording.stacks[stack].frame].place;
-    if (place.function != "<module>" || !model.stacks.facts[stack].importing ||
+    if (place.function != catalog::kTopLevel || !model.stacks.facts[stack].importing ||
         place.file.starts_with('<'))
       continue;
-    if (!model::is_library_file(place.file) && !name.empty()) break;
-    std::string_view path = place.file;
-    const size_t packages = path.rfind("-packages/");
-    if (packages != std::string_view::npos)
-      path.remove_prefix(packages + std::string_view("-packages/").size());
-    if (packages == std::string_view::npos && path.ends_with("/__init__.py"))
-      path = path.substr(0, path.rfind('/'));
-    name = packages != std::string_view::npos ? path.substr(0, path.find('/')) : base_name(path);
-    if (name.ends_with(".py")) name.resize(name.size() - 3);
+    if (!catalog::is_library_file(place.file) && !name.empty()) break;
+    name = catalog::import_name_of(place.file);
   }
   return name;
 }
-
-}  // namespace
 
 Answer startup(const Situation& situation) {
   const Model& model = situation.model;
@@ -51,32 +41,33 @@ Answer startup(const Situation& situation) {
   }
   imports.erase("");
   Finding finding{
-      .summary = fmt::format("Starting takes {}, which is {} of the run.", duration_text(start_s),
-                             percent_text(start_s, model.wall_s())),
-      .basis = kUpperBound,
+      .summary = phrase("Starting takes {}, which is {} of the run.", duration_text(start_s),
+                        percent_text(start_s, model.wall_s())),
+      .basis = Basis::UpperBound,
       .fix = {"Do more work in each run, so that starting weighs less. If the real runs are longer "
               "than this one, it does already."}};
-  const auto most =
-      std::max_element(imports.begin(), imports.end(),
-                       [](const auto& a, const auto& b) { return a.second < b.second; });
-  if (most != imports.end() && 4 * most->second > start_s) {
-    finding.evidence.push_back(fmt::format("Importing {} took {}.", most->first,
-                                           duration_text(std::min(most->second, start_s))));
-    finding.fix.text += " Or import only what is needed, where it is needed.";
-  } else if (const auto spot = hot_spot_of(model, team, kInStart); spot && 2 * spot->share > 1) {
+  if (!imports.empty() && 4 * largest(imports).second > start_s) {
+    const auto& [name, seconds] = largest(imports);
     finding.evidence.push_back(
-        fmt::format("Meanwhile the job was mostly in {}.", hot_spot_text(*spot)));
+        phrase("Importing {} took {}.", name, duration_text(std::min(seconds, start_s))));
+    finding.fix.advice += " Or import only what is needed, where it is needed.";
+  } else if (const auto spot = hot_spot_of(model, team, kInStart); spot && 2 * spot->share > 1) {
+    finding.evidence.push_back(phrase("Meanwhile the job was mostly in {}.", hot_spot_text(*spot)));
   }
   const int64_t begin_ns =
       team.of_ranks ? model.mpi.ranks.at(team.members[0].process).start_ns : team.start_ns;
   if (team.members.size() > 1 || finding.evidence.empty()) {
-    finding.evidence.push_back(
-        fmt::format("{} after {}.", team.of_ranks ? "MPI was ready" : "The first worker started",
-                    duration_text(static_cast<double>(begin_ns) / 1e9)));
+    finding.evidence.push_back(phrase("{} after {}.",
+                                      team.of_ranks ? "MPI was ready" : "The first worker started",
+                                      duration_text(static_cast<double>(begin_ns) / 1e9)));
   }
   return Found{.finding = finding,
                .saving = saving_of(model, kInStart, 0.5, 1),
                .too_short = start_s < kLeastStartS};
 }
+
+}  // namespace
+
+extern const Rule kStartupRule{startup, kWholeLife, 0.3};
 
 }  // namespace perfwrap::rules

@@ -1,12 +1,10 @@
 // too-many-workers: more busy workers than CPUs, at a cost. Independent workers that merely take
 // turns finish no later than fewer would, and get a note.
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "analyzer/model/occupancy.h"
-#include "analyzer/model/words.h"
+#include "analyzer/ledger/occupancy.h"
 #include "analyzer/rules/focus.h"
 #include "analyzer/rules/pool_size.h"
 #include "analyzer/rules/rule.h"
@@ -21,23 +19,21 @@ constexpr double kCrowdedShareOfTime = 0.1;
 constexpr double kSurplusDemand = 0.15;
 
 // The classic slip: a pool inside one Slurm task that was given the default of one CPU.
-std::optional<Fix> ask_slurm_for_more(const Model& model, int node, int workers) {
+std::optional<Fix> ask_slurm_for_more(const Model& model, NodeId node, int workers) {
   if (model.allocations[node].source != model::Allocation::Source::Slurm ||
       model.workers.list[0].kind == model::WorkerKind::Rank ||
       workers > count_of(model.recording.nodes[node].cpus)) {
     return std::nullopt;
   }
   return launch_fix("Ask Slurm for a CPU for each worker, on the sbatch line and on the srun line:",
-                    fmt::format("--cpus-per-task={}", workers));
+                    phrase("--cpus-per-task={}", workers));
 }
-
-}  // namespace
 
 Answer too_many_workers(const Situation& situation) {
   const Model& model = situation.model;
   std::map<int, int> most_workers;  // by crowded node
   std::map<int, double> crowded_s;
-  model.each_window([&](int node, const model::NodeWindow& window) {
+  model.each_window([&](NodeId node, const model::NodeWindow& window) {
     const model::Occupancy occupancy = model::measure_occupancy(model, node, window);
     const int workers = occupancy.busy_workers;
     const int cpus = situation.usable_cpus(node);
@@ -45,13 +41,9 @@ Answer too_many_workers(const Situation& situation) {
     most_workers[node] = std::max(most_workers[node], workers);
     crowded_s[node] += model.ledger.windows.length_s;
   });
-  const auto worst =
-      std::max_element(crowded_s.begin(), crowded_s.end(),
-                       [](const auto& a, const auto& b) { return a.second < b.second; });
-  if (worst == crowded_s.end() || worst->second < kCrowdedShareOfTime * model.wall_s())
+  if (crowded_s.empty() || largest(crowded_s).second < kCrowdedShareOfTime * model.wall_s())
     return Clear{};
-
-  const int node = worst->first;
+  const NodeId node = largest(crowded_s).first;
   int fitting = 0;
   int nodes = 0;
   for (int each = 0; each < count_of(model.allocations); ++each) {
@@ -61,13 +53,12 @@ Answer too_many_workers(const Situation& situation) {
   }
   const model::Account account = model.workers_account();
   Finding finding{
-      .summary = fmt::format(
-          "{} take turns on {}{}.", model::workers_text(model.workers, most_workers[node]),
-          count_text(situation.usable_cpus(node), "CPU"),
-          nodes > 1 ? " of " + model.recording.nodes[node].description.host : ""),
-      .evidence = {fmt::format("They queued for a CPU {} of the time.",
-                               percent_text(account.queue_s(), account.alive_s()))},
-      .basis = kMeasured,
+      .summary =
+          phrase("{} take turns on {}{}.", model::workers_text(model.workers, most_workers[node]),
+                 count_text(situation.usable_cpus(node), "CPU"),
+                 nodes > 1 ? " of " + as_host(model.recording.nodes[node].description.host) : ""),
+      .evidence = {phrase("They queued for a CPU {} of the time.",
+                          percent_text(account.queue_s(), account.alive_s()))},
       .fix =
           fitting < count_of(model.workers.list)
               ? pool_size_fix(situation, fitting)
@@ -80,14 +71,14 @@ Answer too_many_workers(const Situation& situation) {
 
   if (account.in[model::kInMpi] >= account.in[model::kSpinning] && account.in[model::kInMpi] > 0) {
     finding.evidence.push_back(
-        fmt::format("{} of their CPU time went to MPI, where a waiting rank keeps the CPU from the "
-                    "rank it waits for.",
-                    percent_text(account.in[model::kInMpi], account.cpu_s())));
+        phrase("{} of their CPU time went to MPI, where a waiting rank keeps the CPU from the "
+               "rank it waits for.",
+               percent_text(account.in[model::kInMpi], account.cpu_s())));
   } else if (account.in[model::kSpinning] > 0) {
-    finding.basis = kModelled;
-    finding.evidence.push_back(fmt::format(
-        "An estimated {} of their CPU time was spinning while they waited for each other.",
-        percent_text(account.in[model::kSpinning], account.cpu_s())));
+    finding.basis = Basis::Modelled;
+    finding.evidence.push_back(
+        phrase("An estimated {} of their CPU time was spinning while they waited for each other.",
+               percent_text(account.in[model::kSpinning], account.cpu_s())));
   } else {
     finding.evidence.emplace_back(
         "They wait for each other at every step, and the last round of each step leaves CPUs "
@@ -96,5 +87,9 @@ Answer too_many_workers(const Situation& situation) {
   finding.focus.threads = threads_most_in(model, model::kBehindOwn);
   return Found{model::Change::FewerWorkers, finding, note};
 }
+
+}  // namespace
+
+extern const Rule kTooManyWorkersRule{too_many_workers, kQueueTimes};
 
 }  // namespace perfwrap::rules

@@ -1,9 +1,7 @@
 #include "analyzer/rules/transport.h"
 
-#include <fmt/core.h>
-
-#include "analyzer/model/words.h"
 #include "analyzer/rules/delay_words.h"
+#include "base/figures.h"
 
 namespace perfwrap::rules {
 
@@ -15,7 +13,7 @@ Way way_over(const spool::RdmaPort& port) {
 Found priced_for(const Model& model, Finding finding, Way way) {
   // The library's own work stays.
   constexpr double kLeastLeft = 0.05;
-  finding.basis = kModelled;
+  finding.basis = Basis::Modelled;
   Found found{.note = finding};
   const double now_s = model.delays.total_s(model::kInTransfer);
   if (is_negligible(model, model::kInTransfer) || model.mpi.ranks.empty()) return found;
@@ -27,15 +25,15 @@ Found priced_for(const Model& model, Finding finding, Way way) {
       std::clamp(then_s / static_cast<double>(model.mpi.ranks.size()) / now_s, kLeastLeft, 1.0);
   found.saving = saving_of(model, model::kInTransfer, 0.5, 1.3, 1 - found.transfer_left);
   finding.evidence.push_back(
-      fmt::format("The ranks spend {} moving data.", share_of_run(model, model::kInTransfer)));
+      phrase("The ranks spend {} moving data.", share_of_run(model, model::kInTransfer)));
   found.finding = std::move(finding);
   return found;
 }
 
-std::string traffic_text(const Model& model, const model::Traffic& traffic) {
+Text traffic_text(const Model& model, const model::Traffic& traffic) {
   const std::string interface = model::interface_of(model.recording, *traffic.most);
-  return fmt::format("At least {} went over TCP between them{}.", bytes_text(traffic.bytes),
-                     interface.empty() ? "" : ", by the address of " + interface);
+  return phrase("At least {} went over TCP between them{}.", bytes_text(traffic.bytes),
+                interface.empty() ? "" : ", by the address of " + interface);
 }
 
 }  // namespace perfwrap::rules

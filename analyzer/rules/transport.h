@@ -1,7 +1,7 @@
 // What the two rules on the network share.
 #pragma once
 
-#include "analyzer/model/traffic.h"
+#include "analyzer/ledger/traffic.h"
 #include "analyzer/rules/rule.h"
 
 namespace perfwrap::rules {
@@ -18,6 +18,6 @@ Way way_over(const spool::RdmaPort& port);
 Found priced_for(const Model& model, Finding finding, Way way);
 
 // "At least 1.2 GB went over TCP between them, on eth0."
-std::string traffic_text(const Model& model, const model::Traffic& traffic);
+Text traffic_text(const Model& model, const model::Traffic& traffic);
 
 }  // namespace perfwrap::rules

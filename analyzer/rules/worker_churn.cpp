@@ -1,26 +1,12 @@
 // worker-churn: workers are started again and again.
-#include <fmt/core.h>
 
-#include "analyzer/model/words.h"
+#include "analyzer/rules/advice.h"
 #include "analyzer/rules/delay_words.h"
 #include "analyzer/rules/focus.h"
+#include "analyzer/rules/rule.h"
 
 namespace perfwrap::rules {
 namespace {
-
-Fix churn_fix(const Model& model, const model::Team& team) {
-  if (uses_library(model, "/torch/utils/data/"))
-    return paste_fix("Keep the DataLoader's workers from one epoch to the next:",
-                     "persistent_workers=True");
-  if (runs_matlab(model, team))
-    return {"Call parpool once, before the loop, and do not delete the pool inside it."};
-  return {
-      std::string(
-          "Start the workers once, before the loop, and send them one task after another.") +
-      (uses_library(model, "/multiprocessing/pool.py") ? " Leave maxtasksperchild unset." : "")};
-}
-
-}  // namespace
 
 Answer worker_churn(const Situation& situation) {
   using model::kInRestart;
@@ -36,30 +22,33 @@ Answer worker_churn(const Situation& situation) {
   const double restarts = static_cast<double>(lives) / count_of(team.members) - 1;
   double importing_s = 0;
   double seen_s = 0;
-  model::Weights own_code;
+  Weights own_code;
   for (const auto& [stack, seconds] : team.stacks[kInRestart]) {
     const model::StackFacts& facts = model.stacks.facts[stack];
     seen_s += seconds;
     if (facts.importing) importing_s += seconds;
     if (!facts.importing && !facts.in_plumbing) own_code[stack] = seconds;
   }
-  Finding finding{.summary = fmt::format("{} {} to being started again and again.",
-                                         team_does(team, "lose"), share_of_run(model, kInRestart)),
-                  .evidence = {fmt::format(
+  Finding finding{.summary = phrase("{} {} to being started again and again.",
+                                    team_does(team, "lose"), share_of_run(model, kInRestart)),
+                  .evidence = {phrase(
                       "Each was started {:.0f} times, {}, and each new start cost {}.",
                       restarts + 1, in_one_process ? "as a thread" : "in a new process",
                       duration_text(model.delays.total_s(kInRestart) / std::max(restarts, 1.0)))},
-                  .basis = kMeasured,
-                  .fix = churn_fix(model, team)};
+                  .fix = advice_on(model, subject_of(team), Topic::Restarts)};
   double own_s = 0;
   for (const auto& [stack, seconds] : own_code) own_s += seconds;
   if (3 * importing_s > seen_s)
     finding.evidence.emplace_back("Each new worker imports its modules anew.");
   if (const auto spot = model::hottest_in_stacks(model, own_code); spot && 3 * own_s > seen_s) {
-    finding.evidence.push_back(fmt::format("Each new worker first runs {}.", hot_spot_text(*spot)));
+    finding.evidence.push_back(phrase("Each new worker first runs {}.", hot_spot_text(*spot)));
   }
   finding.focus.threads = threads_of(team);
   return Found{.finding = finding, .saving = saving_of(model, kInRestart, 0.8, 1.2)};
 }
+
+}  // namespace
+
+extern const Rule kWorkerChurnRule{worker_churn, kQueueTimes, 0.15};
 
 }  // namespace perfwrap::rules

@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "analyzer/model/allocation.h"
-#include "analyzer/model/words.h"
+#include "base/figures.h"
+#include "catalog/system.h"
 
 namespace perfwrap::site {
 namespace {
@@ -40,8 +40,7 @@ std::string syntax_problem(std::string_view text, size_t byte) {
                      std::count(before.begin(), before.end(), '\n') + 1, cause);
 }
 
-Risk table_risk(const std::string& summary, const std::string& advice,
-                const std::string& paste = "") {
+Risk table_risk(const Text& summary, const Text& advice, const Text& paste = {}) {
   return {"launch-refused",
           summary,
           {"HCCL cannot form its group without a table that fits."},
@@ -50,6 +49,22 @@ Risk table_risk(const std::string& summary, const std::string& advice,
 }
 
 }  // namespace
+
+bool is_ascend(const Site& site) {
+  const bool is_numbered = site.process.setting("RANK_ID") && site.process.setting("RANK_SIZE");
+  return site.process.setting("RANK_TABLE_FILE") || site.process.setting("ASCEND_DEVICE_ID") ||
+         (is_numbered && (site.process.setting("JOB_ID") || site.process.setting("DEVICE_ID") ||
+                          site.count_devices(catalog::kAscendDevice) > 0)) ||
+         site.process.has_open(catalog::kAscendDevice);
+}
+
+std::string ascend_device(const Process& process) {
+  for (const char* name : {"ASCEND_DEVICE_ID", "DEVICE_ID"}) {
+    std::string value(trim(process.setting(name).value_or("")));
+    if (!value.empty()) return value;
+  }
+  return "0";
+}
 
 RankList parse_rank_table(std::string_view text) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
@@ -96,11 +111,10 @@ Risks rank_table_risks(const Site& site) {
   }
   const auto found = site.node.rank_tables.find(path);
   if (found == site.node.rank_tables.end() || found->second.is_whole == 0) return {};
-  const std::string name = "The rank table " + shell_quote(path);
+  const Text name = "The rank table " + as_path(shell_quote(path));
   if (!found->second.problem.empty()) {
     return {table_risk(
-        fmt::format("{} is missing or cannot be read: {}.", name,
-                    lower_case(found->second.problem)),
+        phrase("{} is missing or cannot be read: {}.", name, lower_case(found->second.problem)),
         path.ends_with('\r')
             ? "The name ends with a carriage return: save the script that sets it with Unix line "
               "ends."
@@ -108,21 +122,21 @@ Risks rank_table_risks(const Site& site) {
   }
   const RankList list = parse_rank_table(found->second.text);
   if (!list.problem.empty())
-    return {table_risk(fmt::format("{} cannot be used: {}.", name, list.problem),
+    return {table_risk(phrase("{} cannot be used: {}.", name, list.problem),
                        "Correct it, or generate it again.")};
   Risks risks;
   if (site.process.setting("RANK_SIZE") && size != list.devices) {
     risks.push_back(table_risk(
-        fmt::format("{} lists {}, but RANK_SIZE is {}.", name, count_text(list.devices, "device"),
-                    shell_quote(site.setting("RANK_SIZE"))),
+        phrase("{} lists {}, but RANK_SIZE is {}.", name, count_text(list.devices, "device"),
+               shell_quote(site.setting("RANK_SIZE"))),
         "Generate the table for this job, or set:",
         fmt::format("export RANK_SIZE={}", list.devices)));
   }
   const std::string id(trim(site.setting("RANK_ID")));
   if (!id.empty() && std::count(list.ranks.begin(), list.ranks.end(), id) == 0) {
     risks.push_back(table_risk(
-        fmt::format("{} has no {} {}, which is a worker's RANK_ID.", name,
-                    list.is_by_pod ? "pod_name" : "rank_id", shell_quote(id)),
+        phrase("{} has no {} {}, which is a worker's RANK_ID.", name,
+               list.is_by_pod ? "pod_name" : "rank_id", shell_quote(id)),
         fmt::format("With this template RANK_ID must be one of: {}.", list_text(list.ranks, 8))));
   }
   if (std::set(list.ranks.begin(), list.ranks.end()).size() != list.ranks.size())
@@ -136,8 +150,8 @@ Risks compiler_risks(const Site& site, int used) {
   constexpr double kShareOfCores = 0.8;
   if (!is_ascend(site) && !site.process.setting("TE_PARALLEL_COMPILER")) return {};
   const auto given = parse_integer(site.setting("TE_PARALLEL_COMPILER"));
-  const int devices = std::max(used > 0 ? used : site.count_devices("davinci"), 1);
-  const int cores = model::count_cores(site.node, site.node.permitted);
+  const int devices = std::max(used > 0 ? used : site.count_devices(catalog::kAscendDevice), 1);
+  const int cores = site.node.cores_in(site.node.permitted);
   const auto most = std::max<int64_t>(static_cast<int64_t>(kShareOfCores * cores / devices), 1);
   if (given.value_or(kDefaultCompilers) <= most) return {};
   return {{"nested-threads",
@@ -153,8 +167,8 @@ Risks compiler_risks(const Site& site, int used) {
 Risks hccl_risks(const Site& site) {
   const bool uses_roce = site.setting("HCCL_INTRA_ROCE_ENABLE") == "1" &&
                          site.setting("HCCL_INTRA_PCIE_ENABLE") != "1";
-  const bool has_peers =
-      parse_integer(site.setting("RANK_SIZE")).value_or(0) > 1 || site.count_devices("davinci") > 1;
+  const bool has_peers = parse_integer(site.setting("RANK_SIZE")).value_or(0) > 1 ||
+                         site.count_devices(catalog::kAscendDevice) > 1;
   if (uses_roce || !has_peers || !is_ascend(site)) return {};
   return {
       {"slow-transport",

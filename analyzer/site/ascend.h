@@ -1,9 +1,13 @@
 // The settings of Huawei's Ascend runtime.
 #pragma once
 
-#include "analyzer/site/site.h"
+#include "analyzer/site/risk.h"
 
 namespace perfwrap::site {
+
+bool is_ascend(const Site& site);
+// ASCEND_DEVICE_ID, else DEVICE_ID, else 0.
+std::string ascend_device(const Process& process);
 
 struct RankList {
   Strings ranks;  // their numbers or, in the other template, their pods' names

@@ -1,11 +1,11 @@
 // Settings that turn on checks, traces or dumps.
 #pragma once
 
-#include "analyzer/site/site.h"
+#include "analyzer/site/risk.h"
 
 namespace perfwrap::site {
 
-// `settings` are NAME=value. Each summary starts with its setting's name.
+// `settings` are NAME=value.
 Risks debug_risks(const Strings& settings);
 
 }  // namespace perfwrap::site

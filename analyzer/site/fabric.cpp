@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "analyzer/model/words.h"
+#include "base/figures.h"
+#include "catalog/system.h"
+#include "catalog/transports.h"
 
 namespace perfwrap::site {
 namespace {
@@ -88,7 +90,7 @@ Risk little_locked_memory(const Site& site, const spool::RdmaPort& port) {
                    port_text(port))},
       fix_at(site, {.slurm = under_slurm,
                     .docker = option_fix("docker run", "--ulimit memlock=-1 --cap-add=IPC_LOCK"),
-                    .apptainer = site.process.setting("SLURM_JOB_ID") ? under_slurm : Fix(),
+                    .apptainer = site.process.setting(catalog::kSlurmJob) ? under_slurm : Fix(),
                     .kubernetes = launch_fix("Add this to the container's spec:",
                                              "securityContext: {capabilities: {add: [IPC_LOCK]}}"),
                     .determined = determined_fix("add_capabilities: [IPC_LOCK]"),
@@ -118,19 +120,6 @@ std::optional<std::string> slow_choice(const Node& node, std::string_view list) 
     if (interface.kind == "ethernet" && !chosen) chosen = name;
   }
   return chosen;
-}
-
-bool ucx_can_use_rdma(std::string_view list) {
-  const std::vector<std::string_view> items =
-      split(list.substr(list.starts_with('^') ? 1 : 0), ',');
-  const auto any = [&](std::initializer_list<std::string_view> starts) {
-    return std::any_of(items.begin(), items.end(), [&](std::string_view item) {
-      return std::any_of(starts.begin(), starts.end(),
-                         [&](auto start) { return item.starts_with(start); });
-    });
-  };
-  if (list.starts_with('^')) return !any({"ib"});
-  return any({"all", "ib", "rc", "ud", "dc", "srd"}) || !any({"tcp"});
 }
 
 }  // namespace
@@ -174,12 +163,9 @@ Risks rdma_risks(const Site& site) {
   const spool::RdmaPort* port = active_port(site.node);
   if (port == nullptr) return {port_down(site.node)};
   Risks risks;
-  const Strings& open = site.process.open_devices;
-  const bool has_opened = std::any_of(open.begin(), open.end(), [](const std::string& name) {
-    return name.starts_with("infiniband/");
-  });
-  if (site.is_known && !has_opened) {
-    if (site.count_devices("infiniband/") == 0) risks.push_back(no_device_files(site, *port));
+  if (site.is_known && !site.process.has_open(catalog::kRdmaDevices)) {
+    if (site.count_devices(catalog::kRdmaDevices) == 0)
+      risks.push_back(no_device_files(site, *port));
     if (site.around.seen.has_verbs_library == 0) risks.push_back(no_library(site, *port));
   }
   const spool::Program& program = site.process.program();
@@ -207,10 +193,7 @@ Risks transport_risks(const Site& site) {
                      std::move(fix)});
   };
   if (const std::string fast = fast_interface(site.node); !fast.empty()) {
-    for (const auto& [variable, who] :
-         {std::pair{"GLOO_SOCKET_IFNAME", "Gloo"},
-          {"NCCL_SOCKET_IFNAME", "NCCL, whenever it cannot use RDMA,"},
-          {"OMPI_MCA_btl_tcp_if_include", "Open MPI, whenever it uses TCP,"}}) {
+    for (const auto& [variable, who] : catalog::kInterfaceChoices) {
       if (const auto slow = slow_choice(site.node, site.setting(variable)))
         add(variable, fmt::format("sends {} over {} while {} is up", who, *slow, fast),
             interface_fix(site, variable, fast));
@@ -218,19 +201,13 @@ Risks transport_risks(const Site& site) {
   }
   const spool::RdmaPort* port = active_port(site.node);
   if (port == nullptr) return risks;
-  const auto add_ban = [&](const char* variable, const char* who) {
+  Strings interfaces;
+  for (const auto& [name, interface] : site.node.interfaces) interfaces.push_back(name);
+  for (const auto& [variable, who] :
+       catalog::rdma_bans(site.process.program().settings, interfaces)) {
     add(variable, fmt::format("keeps {} from {}", who, port_text(*port)),
         launch_fix("Remove it:", fmt::format("unset {}", variable)));
-  };
-  if (is_turned_on(site.setting("NCCL_IB_DISABLE"))) add_ban("NCCL_IB_DISABLE", "NCCL");
-  if (lower_case(site.setting("NCCL_NET")) == "socket") add_ban("NCCL_NET", "NCCL");
-  if (!ucx_can_use_rdma(site.setting("UCX_TLS"))) add_ban("UCX_TLS", "UCX");
-  const std::string devices = site.setting("UCX_NET_DEVICES");
-  const std::vector<std::string_view> named = split(devices, ',');
-  if (!named.empty() && std::all_of(named.begin(), named.end(), [&](auto name) {
-        return site.node.interfaces.contains(std::string(name));
-      }))
-    add_ban("UCX_NET_DEVICES", "UCX");
+  }
   return risks;
 }
 

@@ -1,7 +1,7 @@
 // Whether a process can use its node's RDMA adapter, and settings that pass a faster way by.
 #pragma once
 
-#include "analyzer/site/site.h"
+#include "analyzer/site/risk.h"
 
 namespace perfwrap::site {
 

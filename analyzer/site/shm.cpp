@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "analyzer/model/words.h"
+#include "base/figures.h"
 
 namespace perfwrap::site {
 

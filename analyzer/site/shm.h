@@ -1,7 +1,7 @@
 // The size of /dev/shm.
 #pragma once
 
-#include "analyzer/site/site.h"
+#include "analyzer/site/risk.h"
 
 namespace perfwrap::site {
 

@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 #include <stb_image_write.h>
 
-#include "common/error.h"
+#include "base/error.h"
 
 namespace perfwrap::gui {
 namespace {

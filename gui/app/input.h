@@ -7,7 +7,7 @@
 #include <deque>
 #include <utility>
 
-#include "common/text.h"
+#include "base/text.h"
 
 struct GLFWwindow;
 

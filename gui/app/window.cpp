@@ -7,7 +7,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "common/clock.h"
+#include "base/clock.h"
 #include "gui/app/fonts.h"
 
 namespace perfwrap::gui {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "analyzer/model/words.h"
+#include "base/figures.h"
 
 namespace perfwrap::gui {
 namespace {
@@ -30,7 +30,7 @@ struct NodeVisits {
 };
 
 void add_windows(NodeVisits& visits, const Run& run, int node) {
-  store::Statement row = run.database.prepare(
+  db::Statement row = run.database.prepare(
       "SELECT cpu, start_s, end_s, (others_s + taken_s) / (end_s - start_s), "
       "observed_s / (end_s - start_s) FROM cpu_use JOIN windows ON id = window_id WHERE node = ?");
   for (row.bind(node); row.step();) {
@@ -190,7 +190,7 @@ std::vector<std::span<const Run::Cpu>> group_cpus(std::span<const Run::Cpu> cpus
 CpuSet masks_in(const Run& run, int node, std::span<const int> threads, Range range) {
   std::map<int, std::string> at_start;
   std::set<std::string> masks;
-  for (store::Statement row = run.database.prepare(
+  for (db::Statement row = run.database.prepare(
            "SELECT thread, time_s, cpus FROM masks ORDER BY thread, time_s, rowid");
        row.step();) {
     const auto thread = static_cast<int>(row.integer(0));

@@ -6,9 +6,9 @@
 #include <unordered_map>
 #include <utility>
 
-#include "analyzer/model/programs.h"
-#include "analyzer/model/words.h"
-#include "common/clock.h"
+#include "base/clock.h"
+#include "base/figures.h"
+#include "catalog/python.h"
 
 namespace perfwrap::gui {
 namespace {
@@ -88,7 +88,7 @@ class FlameMaker {
 
   Sampled python_samples(FlameKind kind) {
     Sampled sampled;
-    store::Statement row = run_.database.prepare(
+    db::Statement row = run_.database.prepare(
         "SELECT thread, start_s, end_s, samples, weight_s, stack, state IS 'runnable' "
         "FROM stack_samples WHERE thread BETWEEN ? AND ?");
     int last = kNobody;
@@ -115,7 +115,7 @@ class FlameMaker {
 
   Sampled native_samples() {
     Sampled sampled;
-    store::Statement row = run_.database.prepare(
+    db::Statement row = run_.database.prepare(
         "SELECT thread, end_s, coalesce(frame, -1), samples, period_ns FROM native_samples "
         "WHERE thread BETWEEN ? AND ?");
     int last = kNobody;
@@ -153,13 +153,14 @@ class FlameMaker {
       auto [known, is_new] = stacks_.try_emplace(*at);
       if (is_new) {
         stop_.check();
-        store::Statement row = run_.database.prepare(
+        db::Statement row = run_.database.prepare(
             "SELECT caller, function, file FROM stacks JOIN frames ON frames.id = frame "
             "WHERE stacks.id = ?");
         if (!row.bind(*at).step()) break;
         const std::string file = row.text(2);
-        known->second = {row.optional_integer(0),
-                         {printable(row.text(1)), printable(file), !model::is_library_file(file)}};
+        known->second = {
+            row.optional_integer(0),
+            {printable(row.text(1)), printable(file), !catalog::is_library_file(file)}};
       }
       path.push_back(known->second.second);
       at = known->second.first;
@@ -170,7 +171,7 @@ class FlameMaker {
 
   [[nodiscard]] std::vector<Function> native_path(int64_t frame) const {
     stop_.check();
-    store::Statement row =
+    db::Statement row =
         run_.database.prepare("SELECT module, function, file FROM frames WHERE id = ?");
     if (!row.bind(frame).step()) return {{"code without a file"}};
     std::vector<Function> path = {{printable(base_name(row.text(0))), printable(row.text(0))}};

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/clock.h"
+#include "base/clock.h"
 
 namespace perfwrap::gui {
 namespace {

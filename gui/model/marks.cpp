@@ -1,5 +1,5 @@
 #include "gui/model/marks.h"
-#include "common/clock.h"
+#include "base/clock.h"
 
 namespace perfwrap::gui {
 
@@ -10,7 +10,7 @@ std::string Spans::name_of(size_t index) const {
 
 Spans read_spans(const Run& run, const Run::Marker& marker, int depth, const Stop& stop) {
   const std::string whose = " WHERE thread IS nullif(?, -1) AND process IS nullif(?, -1)";
-  store::Statement row = run.database.prepare(
+  db::Statement row = run.database.prepare(
       depth == kStepsDepth
           ? "SELECT end_s - coalesce(duration_s, 0), end_s, NULL, work FROM steps" + whose
           : "SELECT start_s, end_s, phase, 0 FROM phase_spans" + whose +
@@ -73,7 +73,7 @@ std::vector<SpanBox> span_boxes(const Spans& spans, const TimeAxis& axis, float 
 
 std::optional<std::pair<Range, int>> longest_phase(const Run& run, const std::string& text,
                                                    std::span<const int> threads, Range range) {
-  store::Statement row = run.database.prepare(
+  db::Statement row = run.database.prepare(
       "SELECT start_s, end_s, coalesce(thread, -1), max(end_s - start_s) AS length FROM "
       "phase_spans "
       "WHERE instr(lower(phase), lower(?)) AND end_s > ? AND start_s < ? GROUP BY thread "

@@ -43,7 +43,7 @@ Matrix make_matrix(const Run& run, int most_lines, const Stop& stop) {
     line_of[process] = static_cast<int>(matrix.processes.size()) / matrix.group;
     matrix.processes.push_back(process);
   }
-  for (store::Statement row = run.database.prepare(
+  for (db::Statement row = run.database.prepare(
            "SELECT waited_s, bytes, messages, sender_process, receiver_process FROM mpi_matrix");
        row.step();) {
     stop.check();

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <utility>
 
-#include "analyzer/model/words.h"
+#include "base/figures.h"
 
 namespace perfwrap::gui {
 namespace {

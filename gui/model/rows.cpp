@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "analyzer/model/bands.h"
-#include "analyzer/model/words.h"
+#include "base/figures.h"
 #include "gui/model/marks.h"
+#include "report/timeline/bands.h"
 
 namespace perfwrap::gui {
 namespace {

@@ -4,15 +4,15 @@
 
 #include <cmath>
 
-#include "analyzer/analyze.h"
-#include "analyzer/model/words.h"
-#include "analyzer/restore_words.h"
-#include "analyzer/timeline/packing.h"
+#include "base/figures.h"
+#include "report/open_run.h"
+#include "report/timeline/packing.h"
+#include "report/words/restore.h"
 
 namespace perfwrap::gui {
 namespace {
 
-using store::Statement;
+using db::Statement;
 
 constexpr int kMostPhaseDepths = 6;
 // A process's lane leaves out threads that used less than this share of what its busiest did.
@@ -61,7 +61,7 @@ void read_nodes(Run& run) {
 }
 
 void read_threads(Run& run) {
-  for (const store::Report::Worker& worker : run.report.workers)
+  for (const db::Report::Worker& worker : run.report.workers)
     run.workers.push_back({printable(worker.name)});
   for (Statement row = run.database.prepare(
            "SELECT threads.id, process, workers.id, tid, threads.name, created_by, threads.cpus, "
@@ -79,7 +79,7 @@ void read_threads(Run& run) {
     thread.created_by = printable(base_name(row.text(5)));
     thread.mask = row.text(6);
     thread.active = row.integer(7) != 0 && thread.worker != kNobody;
-    thread.account = store::account_at(row, 10);
+    thread.account = db::account_at(row, 10);
     process.coordinates = process.coordinates || row.text(8) == "coordinator";
   }
   for (Statement row = run.database.prepare("SELECT thread, late_s FROM stretches"); row.step();)
@@ -197,8 +197,8 @@ int64_t to_nanoseconds(double seconds) {
 
 Run::Run(const std::string& run) : path(run), database(open_run(run)) {
   try {
-    report = store::read_report(database);
-    WordRestorer(run).apply(report);
+    report = db::read_report(database);
+    db::each_piece(report, WordRestorer(run));
     wall_ns = std::max<int64_t>(to_nanoseconds(report.run.wall_s), 1);
     read_nodes(*this);
     read_threads(*this);

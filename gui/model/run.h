@@ -4,9 +4,9 @@
 
 #include <span>
 
-#include "analyzer/store/report.h"
-#include "analyzer/timeline/bins.h"
-#include "common/cpu_set.h"
+#include "base/cpu_set.h"
+#include "report/db/report.h"
+#include "report/timeline/bins.h"
 
 namespace perfwrap::gui {
 
@@ -101,8 +101,8 @@ struct Run {
   [[nodiscard]] int caller_in(int process) const;
 
   std::string path;
-  store::Database database;
-  store::Report report;
+  db::Database database;
+  db::Report report;
   int64_t wall_ns = 1;
   std::vector<Node> nodes;
   std::vector<int> node_order;  // those with workers first, in the order of their workers

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <filesystem>
 
-#include "common/error.h"
+#include "base/error.h"
 #include "gui/model/words.h"
 
 namespace perfwrap::gui {
@@ -134,7 +134,7 @@ void Session::choose(size_t pane, const Finding& finding) {
 }
 
 const Finding* Session::finding_behind(const std::string& cause, double seconds) const {
-  return panes[seconds > 0 ? 1 : 0]->run().report.said_by(cause);
+  return panes[seconds > 0 ? 1 : 0]->run().report.verdict.said_by(cause);
 }
 
 void Session::choose_cause(const std::string& cause, double seconds) {
@@ -157,7 +157,7 @@ void Session::choose_next_finding() {
 }
 
 const Finding* Session::chosen_finding() const {
-  return pane().run().report.said_by(pane().finding);
+  return pane().run().report.verdict.said_by(pane().finding);
 }
 
 void Session::choose_call(size_t pane, const ThreadCall& call) {

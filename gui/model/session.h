@@ -3,9 +3,9 @@
 
 #include <future>
 
-#include "analyzer/compare/compare.h"
 #include "gui/model/pane.h"
 #include "gui/request.h"
+#include "report/compare/compare.h"
 
 namespace perfwrap::gui {
 

@@ -1,6 +1,6 @@
 #include "gui/model/source.h"
 
-#include "common/error.h"
+#include "base/error.h"
 
 namespace perfwrap::gui {
 namespace {
@@ -9,8 +9,8 @@ namespace {
 constexpr size_t kFewCalls = 24;
 constexpr int64_t kNotableBins = 6;
 
-store::Statement chunk_row(const Run& run, const std::string& column, const Chunk& chunk) {
-  store::Statement row =
+db::Statement chunk_row(const Run& run, const std::string& column, const Chunk& chunk) {
+  db::Statement row =
       run.database.prepare("SELECT " + column + " FROM call_chunks WHERE rowid = ?");
   if (!row.bind(chunk.row).step()) throw Error("the report's timeline is damaged");
   return row;
@@ -20,7 +20,7 @@ store::Statement chunk_row(const Run& run, const std::string& column, const Chun
 
 std::shared_ptr<const timeline::Stretches> Source::stretches(int thread) {
   return cache_.find_or({Topic::Stretches, {thread}}, [&] {
-    store::Statement row = run_.database.prepare("SELECT data FROM stretches WHERE thread = ?");
+    db::Statement row = run_.database.prepare("SELECT data FROM stretches WHERE thread = ?");
     return timeline::unpack_stretches(row.bind(thread).step() ? row.blob(0) : "");
   });
 }
@@ -28,7 +28,7 @@ std::shared_ptr<const timeline::Stretches> Source::stretches(int thread) {
 std::vector<Chunk> Source::chunks(int thread, Range range) const {
   std::vector<Chunk> found;
   for (const int stream : run_.threads[thread].streams) {
-    store::Statement row = run_.database.prepare(
+    db::Statement row = run_.database.prepare(
         "SELECT rowid, start_ns, end_ns, longest_ns, calls FROM call_chunks "
         "WHERE stream = ? AND end_ns >= ? AND start_ns < ?");
     for (row.bind(stream, range.from_ns, range.to_ns); row.step();) {
@@ -54,7 +54,7 @@ timeline::CallTotals Source::totals(const Chunk& chunk) const {
 
 std::optional<timeline::Bins> Source::stored(Lane lane, TileId id) const {
   if (lane.kind >= timeline::kSummaryNames.size()) return std::nullopt;
-  store::Statement row = run_.database.prepare(
+  db::Statement row = run_.database.prepare(
       "SELECT data FROM summaries WHERE kind = ? AND id = ? AND shift = ? AND tile = ?");
   if (!row.bind(timeline::kSummaryNames[lane.kind], lane.id, id.shift, id.index).step())
     return std::nullopt;

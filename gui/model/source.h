@@ -2,9 +2,9 @@
 // loaders' threads, any number of them. Everything throws Error if the report is damaged.
 #pragma once
 
-#include "analyzer/timeline/bins.h"
 #include "gui/model/loader.h"
 #include "gui/model/run.h"
+#include "report/timeline/bins.h"
 
 namespace perfwrap::gui {
 

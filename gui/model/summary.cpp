@@ -1,7 +1,7 @@
 #include "gui/model/summary.h"
 
-#include "analyzer/timeline/weave.h"
-#include "common/clock.h"
+#include "base/clock.h"
+#include "report/timeline/weave.h"
 
 namespace perfwrap::gui {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "analyzer/model/words.h"
-#include "common/clock.h"
+#include "base/clock.h"
+#include "base/figures.h"
 
 namespace perfwrap::gui {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "analyzer/model/words.h"
+#include "base/figures.h"
 
 namespace perfwrap::gui {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "analyzer/model/words.h"
-#include "analyzer/timeline/track.h"
+#include "base/figures.h"
+#include "report/timeline/track.h"
 
 namespace perfwrap::gui {
 namespace {
@@ -23,7 +23,7 @@ Tracks read_tracks(const Run& run, std::span<const int> threads, const Stop& sto
     chosen[2].insert(run.threads[thread].node);
   }
   Tracks tracks;
-  for (store::Statement row =
+  for (db::Statement row =
            run.database.prepare("SELECT thread, process, node, name, data FROM tracks");
        row.step();) {
     stop.check();

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <numeric>
 
-#include "analyzer/model/words.h"
-#include "common/clock.h"
+#include "base/clock.h"
+#include "base/figures.h"
 #include "gui/model/time_view.h"
 
 namespace perfwrap::gui {
@@ -67,7 +67,7 @@ std::string unwrapped(std::string_view text) {
 }
 
 std::string fix_to_copy(const Fix& fix) {
-  return fix.paste.empty() ? shown(fix.text) : printable(fix.paste);
+  return fix.paste.empty() ? shown(fix.advice.plain()) : printable(fix.paste.plain());
 }
 
 std::string share_text(double part, double whole) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/text.h"
+#include "base/text.h"
 
 namespace perfwrap::gui {
 namespace {

@@ -1,7 +1,7 @@
 // The panel under the timeline: what is selected, and its ledger beside its calls or its code.
 #include <fmt/core.h>
 
-#include "analyzer/model/words.h"
+#include "base/figures.h"
 #include "gui/model/words.h"
 #include "gui/views/views.h"
 

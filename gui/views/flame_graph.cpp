@@ -1,7 +1,7 @@
 // The selection's flame graph, with callers above what they call.
 #include <fmt/core.h>
 
-#include "analyzer/model/words.h"
+#include "base/figures.h"
 #include "gui/model/words.h"
 #include "gui/views/views.h"
 

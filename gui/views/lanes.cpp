@@ -1,7 +1,7 @@
 // The timeline: a label and a lane for each row that is on the screen.
 #include <fmt/core.h>
 
-#include "analyzer/model/words.h"
+#include "base/figures.h"
 #include "gui/model/words.h"
 #include "gui/views/overlays.h"
 #include "gui/views/time_axis.h"

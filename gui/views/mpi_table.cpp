@@ -1,5 +1,5 @@
 // The selection's MPI calls, by function and call site.
-#include "analyzer/model/words.h"
+#include "base/figures.h"
 #include "gui/model/words.h"
 #include "gui/views/views.h"
 

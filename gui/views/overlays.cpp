@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "analyzer/model/words.h"
+#include "base/figures.h"
 #include "gui/model/words.h"
 
 namespace perfwrap::gui {

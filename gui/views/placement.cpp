@@ -1,7 +1,7 @@
 // The placement map: each node's cores, filled by their load in the selected range.
 #include <fmt/core.h>
 
-#include "analyzer/model/words.h"
+#include "base/figures.h"
 #include "gui/views/views.h"
 
 namespace perfwrap::gui {

@@ -3,7 +3,7 @@
 
 #include <bit>
 
-#include "analyzer/model/words.h"
+#include "base/figures.h"
 #include "gui/model/words.h"
 #include "gui/views/views.h"
 

@@ -14,7 +14,7 @@ void draw_pane_title(const PaneView& view, Box& box) {
   fill(whole, is_active ? ui.colours().chosen : ui.colours().well);
   Box row = whole.inset(ui.px(8), 0);
   ui.take_text(row, run_title(view.session, view.index), ui.colours().ink, Font::Bold);
-  const store::Report::Run& run = view.run().report.run;
+  const db::Report::Run& run = view.run().report.run;
   ui.text(row, printable(run.workers) + (run.complete ? "" : ", partial recording"),
           ui.colours().soft);
   if (is_clicked(whole)) view.session.active = view.index;

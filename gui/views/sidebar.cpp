@@ -1,11 +1,11 @@
 // The answer: the verdict and the findings, in the words of the text report.
 #include <fmt/core.h>
 
-#include "analyzer/model/words.h"
-#include "analyzer/render/inside_text.h"
-#include "analyzer/render/wording.h"
+#include "base/figures.h"
 #include "gui/model/words.h"
 #include "gui/views/views.h"
+#include "report/render/inside_text.h"
+#include "report/render/wording.h"
 
 namespace perfwrap::gui {
 namespace {
@@ -47,12 +47,12 @@ Box draw_warning(Ui& ui, const std::string& title, const std::string& text) {
 void draw_finding_body(const PaneView& view, const Finding& finding, bool is_open) {
   Ui& ui = view.ui;
   const Palette& colours = ui.colours();
-  if (is_open) ui.paragraph(shown(join(finding.evidence, " ")), colours.soft);
+  if (is_open) ui.paragraph(shown(join(plain(finding.evidence), " ")), colours.soft);
   if (finding.speedup)
     ui.paragraph("Fixing it: " + render::gain_text(finding), colours.accent, Font::Bold);
   if (is_open) {
-    ui.paragraph(shown(finding.fix.advice()), colours.ink);
-    ui.paragraph(printable(finding.fix.paste), colours.ink, Font::Mono);
+    ui.paragraph(shown(finding.fix.advice.plain()), colours.ink);
+    ui.paragraph(printable(finding.fix.paste.plain()), colours.ink, Font::Mono);
   }
   ImGui::Spacing();
   Box buttons = ui.next_row(26);
@@ -88,7 +88,7 @@ void draw_finding(const PaneView& view, const Finding& finding, const std::strin
   ImGui::PushID(&finding);
   const Box box = draw_card(ui, colours.paper, is_chosen ? colours.accent : colours.rule, [&] {
     ui.paragraph(lead + printable(finding.rule), colours.soft, Font::Small);
-    ui.paragraph(shown(finding.summary), colours.ink,
+    ui.paragraph(shown(finding.summary.plain()), colours.ink,
                  finding.speedup || is_open ? Font::Bold : Font::Regular);
     if (is_open || finding.speedup) draw_finding_body(view, finding, is_open);
   });
@@ -133,7 +133,7 @@ void draw_shares(const PaneView& view) {
 void draw_verdict(const PaneView& view, Font headline_font) {
   Ui& ui = view.ui;
   const Palette& colours = ui.colours();
-  const store::Report& report = view.run().report;
+  const db::Report& report = view.run().report;
   const Verdict& verdict = report.verdict;
   ui.paragraph(capitalised(shown(render::headline(report))), colours.ink, headline_font);
   ImGui::Spacing();
@@ -155,7 +155,7 @@ void draw_verdict(const PaneView& view, Font headline_font) {
   for (const std::string& text : render::not_judged_texts(verdict))
     ui.paragraph("Not judged: " + shown(text), colours.soft, Font::Small);
   for (const auto& gap : report.not_measured)
-    ui.paragraph(shown("Not measured: " + gap.what + " (" + gap.reason + ")."), colours.soft,
+    ui.paragraph(shown("Not measured: " + render::not_measured_text(gap)), colours.soft,
                  Font::Small);
 }
 

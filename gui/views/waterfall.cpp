@@ -1,5 +1,5 @@
 // From A's time to B's, above both timelines.
-#include "analyzer/render/waterfall.h"
+#include "report/render/waterfall.h"
 
 #include "gui/model/words.h"
 #include "gui/views/views.h"

@@ -6,7 +6,7 @@
 #include <array>
 #include <random>
 
-#include "common/error.h"
+#include "base/error.h"
 #include "preload/agent/cpu_use.h"
 #include "preload/agent/job.h"
 #include "preload/agent/mark_lines.h"
@@ -17,7 +17,7 @@
 #include "preload/agent/survivors.h"
 #include "preload/agent/tmpfs_files.h"
 #include "preload/rendezvous.h"
-#include "schemas/settings.h"
+#include "schemas/environment.h"
 
 namespace perfwrap::agent {
 namespace {

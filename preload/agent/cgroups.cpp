@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/clock.h"
+#include "base/clock.h"
 #include "preload/agent/memory.h"
 #include "preload/agent/output.h"
 

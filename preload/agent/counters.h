@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "common/text.h"
+#include "base/text.h"
 #include "preload/agent/output.h"
 
 namespace perfwrap::agent {

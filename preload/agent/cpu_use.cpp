@@ -1,6 +1,6 @@
 #include "preload/agent/cpu_use.h"
 
-#include "common/clock.h"
+#include "base/clock.h"
 
 namespace perfwrap::agent {
 

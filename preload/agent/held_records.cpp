@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "common/spool_codec.h"
+#include "schemas/spool_codec.h"
 
 namespace perfwrap::agent {
 namespace {

@@ -6,11 +6,11 @@
 #include <unistd.h>
 #include <algorithm>
 
-#include "common/clock.h"
-#include "common/error.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "catalog/settings.h"
 #include "preload/agent/pace.h"
 #include "preload/rendezvous.h"
-#include "schemas/settings.h"
 
 namespace perfwrap::agent {
 namespace {

@@ -8,7 +8,7 @@
 #include <set>
 #include <vector>
 
-#include "common/clock.h"
+#include "base/clock.h"
 #include "preload/agent/cgroups.h"
 #include "preload/agent/counters.h"
 #include "preload/agent/memory.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "common/error.h"
+#include "base/error.h"
 #include "preload/agent/job.h"
 
 namespace perfwrap::agent {

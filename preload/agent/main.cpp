@@ -10,12 +10,12 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "common/cpu_set.h"
-#include "common/error.h"
+#include "base/cpu_set.h"
+#include "base/error.h"
 #include "preload/agent/agent.h"
 #include "preload/agent/counters.h"
 #include "preload/agent/site/nvml.h"
-#include "schemas/settings.h"
+#include "schemas/environment.h"
 
 namespace perfwrap::agent {
 namespace {

@@ -11,9 +11,9 @@
 #include <mutex>
 #include <thread>
 
-#include "common/clock.h"
-#include "common/file.h"
-#include "common/harmless.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "privacy/harmless.h"
 
 namespace perfwrap::agent {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "common/clock.h"
-#include "common/cpu_set.h"
+#include "base/clock.h"
+#include "base/cpu_set.h"
 #include "preload/agent/memory_map.h"
 
 namespace perfwrap::agent {

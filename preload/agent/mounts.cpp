@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "common/clock.h"
+#include "base/clock.h"
 #include "preload/agent/remote_memory.h"
 
 namespace perfwrap::agent {

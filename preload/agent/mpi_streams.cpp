@@ -8,7 +8,7 @@
 #include <bit>
 #include <cmath>
 
-#include "common/clock.h"
+#include "base/clock.h"
 #include "preload/agent/proc.h"
 #include "schemas/mpi_functions.h"
 

@@ -5,9 +5,9 @@
 #include <memory>
 #include <vector>
 
-#include "common/call_block.h"
-#include "common/file.h"
+#include "base/file.h"
 #include "preload/agent/output.h"
+#include "schemas/call_block.h"
 #include "schemas/journal.h"
 
 namespace perfwrap::agent {

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "common/file.h"
+#include "base/file.h"
 
 namespace perfwrap::agent {
 

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "common/clock.h"
-#include "common/harmless.h"
+#include "base/clock.h"
 #include "preload/agent/proc.h"
+#include "privacy/harmless.h"
 
 namespace perfwrap::agent {
 namespace {

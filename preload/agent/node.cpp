@@ -8,8 +8,8 @@
 #include <array>
 #include <memory>
 
-#include "common/clock.h"
-#include "common/cpu_set.h"
+#include "base/clock.h"
+#include "base/cpu_set.h"
 #include "preload/agent/proc.h"
 #include "preload/rendezvous.h"
 

@@ -7,8 +7,8 @@
 #include <filesystem>
 #include <thread>
 
-#include "common/clock.h"
-#include "common/file.h"
+#include "base/clock.h"
+#include "base/file.h"
 
 namespace perfwrap::agent {
 namespace {

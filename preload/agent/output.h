@@ -12,8 +12,8 @@
 #include <mutex>
 #include <string>
 
-#include "common/spool_codec.h"
 #include "preload/agent/held_records.h"
+#include "schemas/spool_codec.h"
 
 namespace perfwrap::agent {
 

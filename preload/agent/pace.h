@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "common/clock.h"
+#include "base/clock.h"
 
 namespace perfwrap::agent {
 

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "common/file.h"
+#include "base/file.h"
 
 namespace perfwrap::agent {
 

@@ -8,7 +8,7 @@
 #include <array>
 #include <charconv>
 
-#include "common/clock.h"
+#include "base/clock.h"
 
 namespace perfwrap::agent {
 namespace {

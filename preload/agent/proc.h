@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/file.h"
+#include "base/file.h"
 #include "schemas/spool.h"
 
 namespace perfwrap::agent {

@@ -3,7 +3,7 @@
 #include <thread>
 #include <utility>
 
-#include "common/starters.h"
+#include "catalog/starters.h"
 
 namespace perfwrap::agent {
 namespace {

@@ -8,9 +8,9 @@
 #include <set>
 #include <string>
 
-#include "common/private_file.h"
 #include "preload/agent/agent.h"
 #include "preload/agent/output.h"
+#include "privacy/private_file.h"
 
 namespace perfwrap::agent {
 

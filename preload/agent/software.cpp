@@ -1,22 +1,10 @@
 #include "preload/agent/software.h"
 
+#include "catalog/libraries.h"
 #include "preload/agent/memory_map.h"
 #include "preload/agent/pace.h"
 
 namespace perfwrap::agent {
-
-const char* library_kind(std::string_view path) {
-  const std::string_view name = base_name(path);
-  if (!name.starts_with("lib")) return nullptr;
-  for (const std::string_view start : {"libgomp", "libiomp", "libomp.", "libomp-"}) {
-    if (name.starts_with(start)) return "OpenMP";
-  }
-  for (const std::string_view part : {"openblas", "libblas.", "libblis", "libmkl_rt", "libmkl_core",
-                                      "libflexiblas.", "libsci_"}) {
-    if (contains(name, part)) return "BLAS";
-  }
-  return nullptr;
-}
 
 void Software::consider(int pid, const std::string& executable, int64_t cpu_ns, Mounts& mounts) {
   if (cpu_ns < kBusyCpuNs) return;
@@ -26,7 +14,7 @@ void Software::consider(int pid, const std::string& executable, int64_t cpu_ns, 
   const MemoryMap map = read_memory_map(pid);
   if (map.empty()) return;
   for (const Region& region : map) {
-    const char* kind = region.executable ? library_kind(region.path) : nullptr;
+    const char* kind = region.executable ? catalog::library_kind(region.path) : nullptr;
     if (kind != nullptr && libraries_.insert(region.path).second)
       output_.add(spool::Library{kind, region.path});
   }

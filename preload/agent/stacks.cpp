@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "common/clock.h"
+#include "base/clock.h"
 #include "preload/agent/pace.h"
 #include "preload/agent/perf_event.h"
-#include "schemas/settings.h"
+#include "schemas/environment.h"
 
 namespace perfwrap::agent {
 namespace {
@@ -73,7 +73,7 @@ void Stacks::examine(Process& process, int pid) {
 }
 
 void Stacks::look_at_python(Process& process, Thread& thread, spool::ThreadSample& sample) {
-  const python::Sighting seen = process.python->look(thread.tid(), thread.handle(), round_);
+  const python::StackRead seen = process.python->look(thread.tid(), thread.handle(), round_);
   if (!seen.is_python) return;
   torn_stacks_ += seen.torn ? 1 : 0;
   sample.stack = seen.stack;

@@ -8,9 +8,9 @@
 #include <map>
 #include <thread>
 
-#include "common/clock.h"
+#include "base/clock.h"
 #include "preload/agent/proc.h"
-#include "schemas/settings.h"
+#include "schemas/environment.h"
 
 namespace perfwrap::agent {
 

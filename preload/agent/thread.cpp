@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/harmless.h"
+#include "privacy/harmless.h"
 
 namespace perfwrap::agent {
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "common/cpu_set.h"
+#include "base/cpu_set.h"
 #include "preload/agent/output.h"
 #include "preload/agent/proc.h"
 #include "schemas/journal.h"

@@ -8,7 +8,7 @@
 #include <ctime>
 #include <map>
 
-#include "common/file.h"
+#include "base/file.h"
 #include "preload/rendezvous.h"
 
 namespace perfwrap::agent {

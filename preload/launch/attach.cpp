@@ -4,13 +4,13 @@
 
 #include <cstring>
 
-#include "common/clock.h"
-#include "common/cpu_set.h"
-#include "common/error.h"
+#include "base/clock.h"
+#include "base/cpu_set.h"
+#include "base/error.h"
+#include "catalog/settings.h"
 #include "preload/launch/local_agent.h"
 #include "preload/launch/recording.h"
 #include "preload/launch/signal_relay.h"
-#include "schemas/settings.h"
 
 namespace perfwrap::launch {
 namespace {

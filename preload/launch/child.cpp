@@ -8,8 +8,8 @@
 #include <cerrno>
 #include <thread>
 
-#include "common/clock.h"
-#include "common/file.h"
+#include "base/clock.h"
+#include "base/file.h"
 
 namespace perfwrap::launch {
 

@@ -5,7 +5,7 @@
 
 #include <functional>
 
-#include "common/text.h"
+#include "base/text.h"
 
 namespace perfwrap::launch {
 

@@ -3,8 +3,8 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "common/error.h"
-#include "common/file.h"
+#include "base/error.h"
+#include "base/file.h"
 
 namespace perfwrap::launch {
 

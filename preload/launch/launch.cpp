@@ -8,14 +8,15 @@
 #include <filesystem>
 #include <optional>
 
-#include "common/clock.h"
-#include "common/cpu_set.h"
-#include "common/error.h"
+#include "base/clock.h"
+#include "base/cpu_set.h"
+#include "base/error.h"
+#include "catalog/settings.h"
 #include "preload/launch/child.h"
 #include "preload/launch/local_agent.h"
 #include "preload/launch/recording.h"
 #include "preload/launch/signal_relay.h"
-#include "schemas/settings.h"
+#include "schemas/environment.h"
 
 namespace perfwrap::launch {
 namespace {
@@ -68,7 +69,7 @@ Outcome record(const Request& request) {
 
   std::optional<LocalAgent> agent(std::in_place, run_id, agent_environment);
   spool::Launch launch = folder.keep_private(describe(request), run_id);
-  Witnesses witnesses;
+  Witnesses sentineles;
   const int64_t start_ns = now_ns();
   launch.start_epoch_ns = now_ns(CLOCK_REALTIME);
   // The job may well be meant to run under a tiny ulimit -f.
@@ -88,7 +89,7 @@ Outcome record(const Request& request) {
   folder.keep();
   if (request.is_only_command) let_go_of_inherited_files();
 
-  const siginfo_t ended = signals.wait_for(command.pid, witnesses);
+  const siginfo_t ended = signals.wait_for(command.pid, sentineles);
   const int64_t wall_ns = now_ns() - start_ns;
   Outcome outcome{.run_folder = folder.name(), .problem = agent->problem()};
   outcome.signal = ended.si_code == CLD_EXITED ? 0 : ended.si_status;

@@ -6,11 +6,11 @@
 #include <cstring>
 #include <filesystem>
 
-#include "common/clock.h"
-#include "common/error.h"
+#include "base/clock.h"
+#include "base/error.h"
 #include "preload/launch/child.h"
 #include "preload/rendezvous.h"
-#include "schemas/settings.h"
+#include "schemas/environment.h"
 
 namespace perfwrap::launch {
 namespace {

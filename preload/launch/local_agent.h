@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "common/file.h"
+#include "base/file.h"
 #include "preload/launch/environment.h"
 #include "schemas/journal.h"
 

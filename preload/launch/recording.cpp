@@ -3,7 +3,7 @@
 #include <random>
 
 #include "preload/rendezvous.h"
-#include "schemas/settings.h"
+#include "schemas/environment.h"
 
 namespace perfwrap::launch {
 

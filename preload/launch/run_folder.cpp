@@ -11,13 +11,13 @@
 #include <filesystem>
 #include <thread>
 
-#include "common/clock.h"
-#include "common/error.h"
-#include "common/file.h"
-#include "common/private_file.h"
-#include "common/spool_codec.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/file.h"
 #include "preload/launch/child.h"
-#include "schemas/settings.h"
+#include "privacy/private_file.h"
+#include "schemas/environment.h"
+#include "schemas/spool_codec.h"
 
 namespace perfwrap::launch {
 namespace {

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "common/clock.h"
+#include "base/clock.h"
 
 namespace perfwrap::launch {
 namespace {
@@ -55,7 +55,7 @@ siginfo_t reap_others(pid_t child) {
 // Does to the command what would have happened to it in perfwrap's place.
 class StandIn {
  public:
-  StandIn(pid_t child, Witnesses& witnesses) : child_(child), witnesses_(witnesses) {
+  StandIn(pid_t child, Witnesses& sentineles) : child_(child), sentineles_(sentineles) {
     if (is_leader_) terminal_ = File("/dev/tty", O_RDWR | O_NOCTTY | O_NONBLOCK);
   }
   StandIn(const StandIn&) = delete;
@@ -65,19 +65,19 @@ class StandIn {
   }
 
   void receive(const siginfo_t& info) {
-    const Witness::Signal signal = Witness::Signal::of(info);
+    const Sentinel::Signal signal = Sentinel::Signal::of(info);
     // The kernel sends SIGPIPE and SIGXFSZ in the name of the process that caused them.
     if (signal.sender == getpid() || (info.si_signo == SIGCHLD && info.si_code > 0)) return;
     if (is_among(info.si_signo, kStops) || info.si_signo == SIGCONT)
       is_asked_to_stop_ = info.si_signo != SIGCONT;
-    // The terminal's signals go to the whole group, which is known even if no witness could start.
+    // The terminal's signals go to the whole group, which is known even if no sentinel could start.
     const bool is_terminals =
         info.si_code == SI_KERNEL &&
         is_among(info.si_signo, std::array{SIGINT, SIGQUIT, SIGTSTP, SIGWINCH});
-    const bool group_got = witnesses_.in_group.also_got(signal) || is_terminals;
+    const bool group_got = sentineles_.in_group.also_got(signal) || is_terminals;
     const bool is_settled = group_got && getpgid(child_) == getpgrp();
     if (!is_settled) return in_doubt_.push_back({info, group_got, now_ns() + kDoubtNs});
-    witnesses_.apart.also_got(signal);
+    sentineles_.apart.also_got(signal);
   }
 
   // Returns how long there is nothing to do.
@@ -99,9 +99,9 @@ class StandIn {
 
   void pass_on(const Received& received) {
     const siginfo_t& info = received.info;
-    const Witness::Signal signal = Witness::Signal::of(info);
-    const bool group_got = received.group_got || witnesses_.in_group.also_got(signal);
-    const bool all_got = witnesses_.apart.also_got(signal);
+    const Sentinel::Signal signal = Sentinel::Signal::of(info);
+    const bool group_got = received.group_got || sentineles_.in_group.also_got(signal);
+    const bool all_got = sentineles_.apart.also_got(signal);
     if (all_got || (group_got && getpgid(child_) == getpgrp())) return;
     if (group_got) {
       // As the leader, the command could not have left the group. Otherwise it would have missed
@@ -141,7 +141,7 @@ class StandIn {
   }
 
   pid_t child_;
-  Witnesses& witnesses_;
+  Witnesses& sentineles_;
   bool is_leader_ = getpgrp() == getpid(), is_asked_to_stop_ = false;
   File terminal_;
   std::deque<Received> in_doubt_;
@@ -181,14 +181,14 @@ void SignalRelay::restore() {
   sigprocmask(SIG_SETMASK, &first_dispositions().mask, nullptr);
 }
 
-siginfo_t SignalRelay::wait_for(pid_t child, Witnesses& witnesses) {
+siginfo_t SignalRelay::wait_for(pid_t child, Witnesses& sentineles) {
   // The command may catch or ignore even these, and perfwrap stops only when it does.
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
   sigprocmask(SIG_BLOCK, &all, &before);
   siginfo_t ended{};
-  for (StandIn stand_in(child, witnesses); (ended = reap_others(child)).si_pid == 0;) {
+  for (StandIn stand_in(child, sentineles); (ended = reap_others(child)).si_pid == 0;) {
     const int64_t idle_ns = stand_in.act();
     const timespec timeout{idle_ns / kSecond, idle_ns % kSecond};
     siginfo_t received{};

@@ -7,7 +7,7 @@
 #include <array>
 #include <csignal>
 
-#include "preload/launch/witness.h"
+#include "preload/launch/sentinel.h"
 
 namespace perfwrap::launch {
 
@@ -18,7 +18,7 @@ bool is_ignored(int signal);
 
 // Start them just before the command: it would miss a signal that they had got earlier.
 struct Witnesses {
-  Witness in_group{Witness::kInOurGroup}, apart{Witness::kInOwnGroup};
+  Sentinel in_group{Sentinel::kInOurGroup}, apart{Sentinel::kInOwnGroup};
 };
 
 // While it exists, signals meant for the command wait here instead of ending perfwrap.
@@ -33,7 +33,7 @@ class SignalRelay {
   static void restore();
   // Passes signals on until the child has ended. It is left a zombie, whose totals can still be
   // read.
-  [[nodiscard]] siginfo_t wait_for(pid_t child, Witnesses& witnesses);
+  [[nodiscard]] siginfo_t wait_for(pid_t child, Witnesses& sentineles);
   // Reaps a helper of ours, which an interruption kills. Returns whether it ended by itself.
   [[nodiscard]] bool outlive(pid_t helper);
   // One of kInterruptions that has come so far, or 0.

@@ -11,7 +11,7 @@
 #include <cstring>
 
 #include "preload/shim/system.h"
-#include "schemas/settings.h"
+#include "schemas/environment.h"
 
 namespace perfwrap::shim {
 namespace {
@@ -74,7 +74,7 @@ void become_agent(const char* journal_path) {
   folder[base_name(folder.data()) - folder.data()] = 0;
   // The loader usually finds the shim through a link in a folder below the agent's.
   for (const char* name : {"../perfwrap-agent", "perfwrap-agent"}) {
-    static constinit Text<PATH_MAX> agent;
+    static constinit FixedText<PATH_MAX> agent;
     agent = {};
     agent << folder.data() << name;
     const std::array<const char*, 3> arguments = {agent.c_str(), journal_path, nullptr};

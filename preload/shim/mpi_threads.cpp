@@ -49,7 +49,7 @@ uint64_t choose_capacity(const journal::Journal& journal) {
 mpi::Header* create_segment(journal::Journal& journal, uint32_t serial) {
   const uint64_t capacity = choose_capacity(journal);
   if (capacity == 0) return nullptr;
-  Text<200> path;
+  FixedText<200> path;
   path << journal_path() << "." << uint64_t{serial};
   const uint64_t size = mpi::segment_size(capacity);
   auto* header = static_cast<mpi::Header*>(create_shared_file(path.c_str(), size));

@@ -52,7 +52,7 @@ __attribute__((constructor)) void look_up_system_calls() {
 // Slurm's daemon may run under a filter that the launcher, on another node, has not.
 int64_t filters_of_step_daemon() {
   const auto confinement_of = [](uint64_t pid) {
-    return journal::confinement_of((Text<48>() << "/proc/" << pid << "/status").c_str());
+    return journal::confinement_of((FixedText<48>() << "/proc/" << pid << "/status").c_str());
   };
   const char* task = getenv("SLURM_TASK_PID");
   return task != nullptr ? confinement_of(confinement_of(next_number(task)).parent_pid).filters : 0;

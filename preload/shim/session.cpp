@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <cstring>
 
+#include "catalog/settings.h"
 #include "preload/shim/agent_start.h"
 #include "preload/shim/memory.h"
 #include "preload/shim/seccomp.h"
 #include "preload/shim/system.h"
-#include "schemas/settings.h"
+#include "schemas/environment.h"
 
 namespace perfwrap::shim {
 namespace {
@@ -46,7 +47,7 @@ Journal* open_journal(const File& file) {
 // Whether the run is still recorded is for the agent to find out: the RUN folder may be on a file
 // server that does not answer.
 Journal* create_journal(const char* path) {
-  Text<200> draft;
+  FixedText<200> draft;
   draft << path << ".draft" << static_cast<uint64_t>(joined_pid);
   void* memory = create_shared_file(draft.c_str(), sizeof(Journal));
   if (memory == nullptr) return nullptr;
@@ -128,7 +129,7 @@ Journal* connect(uint64_t launchers_journal) {
 // executable.
 bool is_alive(int32_t pid) {
   char letter = 0;
-  const auto link = Text<48>() << "/proc/" << static_cast<uint64_t>(pid) << "/exe";
+  const auto link = FixedText<48>() << "/proc/" << static_cast<uint64_t>(pid) << "/exe";
   return system_call(SYS_readlinkat, AT_FDCWD, link.c_str(), &letter, 1) != -ENOENT;
 }
 

@@ -45,7 +45,8 @@ bool is_only_thread() {
 bool add_from_proc(journal::Totals& totals, int32_t own_tid) {
   std::array<char, 256> buffer;
   const auto read = [&](const char* name) {
-    const auto path = Text<64>() << "/proc/self/task/" << static_cast<uint64_t>(own_tid) << name;
+    const auto path = FixedText<64>()
+                      << "/proc/self/task/" << static_cast<uint64_t>(own_tid) << name;
     return read_small_file(path.c_str(), buffer.data(), buffer.size()) ? buffer.data() : nullptr;
   };
   const char* text = read("/schedstat");

@@ -6,7 +6,7 @@
 #include <map>
 #include <utility>
 
-#include "common/call_block.h"
+#include "schemas/call_block.h"
 #include "schemas/journal.h"
 #include "tests/bench/made_up_spool.h"
 

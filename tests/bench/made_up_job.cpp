@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "common/call_block.h"
+#include "schemas/call_block.h"
 #include "tests/bench/made_up_spool.h"
 
 namespace perfwrap {

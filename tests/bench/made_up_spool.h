@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <fstream>
 
-#include "common/clock.h"
-#include "common/spool_codec.h"
+#include "base/clock.h"
+#include "schemas/spool_codec.h"
 
 namespace perfwrap::made_up {
 

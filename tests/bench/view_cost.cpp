@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
 
-#include "common/clock.h"
+#include "base/clock.h"
 #include "gui/app/window.h"
 
 namespace perfwrap::gui {

@@ -29,15 +29,16 @@ __attribute__((noinline)) void NAME(void) { for (volatile int i = 0; i < 1000000
 int main(void) { while (clock() < CLOCKS_PER_SEC / 2) NAME(); }
 """
 BUSIEST = "SELECT function, line FROM profile ORDER BY cpu_s DESC LIMIT 1"
-# What report.db has gained since release 1.0, as far as rebuilding reads it.
+# Undoes what report.db has gained since release 1.0.
 TO_RELEASE_1 = """
-DROP TABLE spool_files;
-ALTER TABLE frames DROP COLUMN module_bytes;
-ALTER TABLE frames DROP COLUMN module_modified_s;
-ALTER TABLE frames DROP COLUMN follows_pause;
-ALTER TABLE mpi_sites DROP COLUMN module_bytes;
-ALTER TABLE mpi_sites DROP COLUMN module_modified_s;
-UPDATE run SET source = replace(source, 'schema of ', 'schema of 1');
+PRAGMA user_version = 1; PRAGMA legacy_alter_table = ON;
+CREATE TABLE old_frames AS SELECT * FROM frames; DROP VIEW frames;
+CREATE TABLE old_sites AS SELECT * FROM mpi_sites; DROP VIEW mpi_sites;
+ALTER TABLE old_frames RENAME TO frames; ALTER TABLE old_sites RENAME TO mpi_sites;
+DROP VIEW known_names; DROP TABLE frame_rows; DROP TABLE mpi_site_rows; DROP TABLE symbols;
+DROP TABLE source_files; DROP TABLE modules; DROP TABLE spool_files; DROP TABLE typed_texts;
+ALTER TABLE processes DROP COLUMN lives; ALTER TABLE threads DROP COLUMN lives;
+UPDATE run SET source = replace(source, 'analysis ', 'schema of ');
 """
 UNKNOWN_SOURCE = "UPDATE run SET source = 'an earlier release';"
 AGES = {

@@ -1,7 +1,7 @@
 // libFuzzer's entry points. $FUZZ_TARGET names the parser, and its seeds go to $FUZZ_CORPUS.
 #include <fstream>
 
-#include "common/error.h"
+#include "base/error.h"
 #include "tests/fuzz/target.h"
 
 namespace {

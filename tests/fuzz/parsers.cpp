@@ -1,21 +1,21 @@
 // The parsers that take bytes as they come. Those of compressed blobs get what is inside.
-#include "analyzer/check/script.h"
 #include "analyzer/ingest/spool_file.h"
-#include "analyzer/model/slurm.h"
 #include "analyzer/site/ascend.h"
-#include "analyzer/site/launch_request.h"
-#include "analyzer/store/shell_line.h"
-#include "analyzer/timeline/bins.h"
-#include "analyzer/timeline/track.h"
-#include "common/call_block.h"
-#include "common/compression.h"
-#include "common/private_file.h"
+#include "base/compression.h"
+#include "base/shell_line.h"
+#include "catalog/refusals.h"
+#include "catalog/slurm.h"
+#include "check/script.h"
 #include "preload/agent/cgroups.h"
 #include "preload/agent/cpu_use.h"
 #include "preload/agent/memory_map.h"
 #include "preload/agent/mounts.h"
 #include "preload/agent/proc.h"
 #include "preload/agent/python/code.h"
+#include "privacy/private_file.h"
+#include "report/timeline/bins.h"
+#include "report/timeline/track.h"
+#include "schemas/call_block.h"
 #include "tests/fuzz/target.h"
 
 namespace perfwrap::fuzz {
@@ -69,8 +69,8 @@ void read_timeline(std::string_view bytes) {
 void read_text(std::string_view text) {
   const Strings words = split_at_nuls(text);
   CpuSet::parse(text);
-  model::expand_host_list(text);
-  model::sum_of_counts(text);
+  catalog::expand_host_list(text);
+  catalog::sum_of_counts(text);
   agent::parse_stat(text);
   agent::parse_system_call(text);
   agent::parse_cpu_times(text);
@@ -85,11 +85,11 @@ void read_text(std::string_view text) {
   harmless_setting("PROFILING_OPTIONS", text, hide);
   harmless_thread_name(text);
   harmless_rank_table(text, hide);
-  store::words_of_line(text);
+  words_of_line(text);
   shell_quote(printable(text));
   for (const auto launcher :
-       {model::Launcher::Srun, model::Launcher::OpenMpi4, model::Launcher::OpenMpi5})
-    site::refusal_of(launcher, words, words, {4, 8, 2, 8});
+       {catalog::Launcher::Srun, catalog::Launcher::OpenMpi4, catalog::Launcher::OpenMpi5})
+    catalog::refusal_of(launcher, words, words, {4, 8, 2, 8});
 }
 
 std::function<Strings()> seeds_of(const Strings& seeds) {

@@ -2,15 +2,15 @@
 #include <filesystem>
 #include <fstream>
 
-#include "analyzer/analyze.h"
-#include "analyzer/render/export/perfetto.h"
-#include "analyzer/render/json.h"
-#include "analyzer/render/text.h"
-#include "analyzer/store/redact.h"
-#include "analyzer/store/word_filter.h"
-#include "common/compression.h"
-#include "common/file.h"
-#include "common/spool_codec.h"
+#include "base/compression.h"
+#include "base/file.h"
+#include "report/export/perfetto.h"
+#include "report/open_run.h"
+#include "report/render/json.h"
+#include "report/render/text.h"
+#include "report/words/filter.h"
+#include "report/words/redact.h"
+#include "schemas/spool_codec.h"
 #include "tests/bench/made_up_job.h"
 #include "tests/fuzz/target.h"
 
@@ -70,9 +70,9 @@ Strings recording_seeds() {
   const Folder folder;
   MadeUpJob{2, 2, 3, 120}.write(folder.path());
   Strings seeds = {seed_from(folder.path())};
-  for (const char* name :
-       {"formats/1", "recordings/guests/refused-4", "recordings/guests/verbs", "recordings/guests/tcp-without-device",
-        "recordings/guests/quota-v2", "recordings/guests/out-of-memory", "recordings/guests/gensim"})
+  for (const char* name : {"formats/1", "recordings/guests/refused-4", "recordings/guests/verbs",
+                           "recordings/guests/tcp-without-device", "recordings/guests/quota-v2",
+                           "recordings/guests/out-of-memory", "recordings/guests/gensim"})
     seeds.push_back(seed_from(fs::path(__FILE__).parent_path() / "../fixtures" / name));
   return seeds;
 }
@@ -91,13 +91,13 @@ void analyze(std::string_view payload) {
   }
   for (auto& [name, blocks] : files)
     std::ofstream(folder.path() + "/spool/" + name, std::ios::binary) << blocks.take();
-  const store::Database database = open_run(folder.path());
-  store::Report report = store::read_report(database);
-  report.overview = store::read_overview(database);
+  const db::Database database = open_run(folder.path());
+  db::Report report = db::read_report(database);
+  report.overview = db::read_overview(database);
   render::report_text(report, {true, true});
-  render::write_perfetto(store::Trace(database), {}, [](std::string_view) {});
-  store::WordFilter(database).apply(report);
-  store::Redactor(database).apply(report);
+  render::write_perfetto(db::Trace(database), {}, [](std::string_view) {});
+  db::each_piece(report, db::WordFilter(database));
+  db::Redactor(database).apply(report);
   render::report_json(report);
 }
 

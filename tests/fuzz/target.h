@@ -4,7 +4,7 @@
 #include <map>
 #include <random>
 
-#include "common/text.h"
+#include "base/text.h"
 
 namespace perfwrap::fuzz {
 

@@ -90,9 +90,8 @@ set(raced shim/agent_start.cpp shim/memory.cpp shim/mpi_handles.cpp shim/mpi_lib
           shim/mpi_recorder.cpp shim/next.cpp shim/seccomp.cpp shim/session.cpp shim/system.cpp shim/totals.cpp
           agent/held_records.cpp agent/mpi_streams.cpp agent/output.cpp agent/proc.cpp)
 list(TRANSFORM raced PREPEND "${PROJECT_SOURCE_DIR}/preload/")
-file(GLOB common_sources "${PROJECT_SOURCE_DIR}/common/*.cpp")
-add_executable(ring_race ring_race.cpp ${raced} ${common_sources})
+add_executable(ring_race ring_race.cpp ${raced} )
 set_target_properties(ring_race PROPERTIES UNITY_BUILD OFF)
 target_compile_options(ring_race PRIVATE -O0 -g1 -fsanitize=thread)
 target_link_options(ring_race PRIVATE -fsanitize=thread)
-target_link_libraries(ring_race PRIVATE PkgConfig::ZSTD ZLIB::ZLIB)
+target_link_libraries(ring_race PRIVATE privacy)

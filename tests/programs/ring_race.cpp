@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "common/clock.h"
+#include "base/clock.h"
 #include "preload/agent/mpi_streams.h"
 #include "preload/shim/mpi_recorder.h"
 

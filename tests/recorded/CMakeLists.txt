@@ -1,2 +1,2 @@
 add_executable(detach detach.cpp)
-target_link_libraries(detach PRIVATE perfwrap_common)
+target_link_libraries(detach PRIVATE schemas)

@@ -5,7 +5,7 @@
 #include <iostream>
 #include <iterator>
 
-#include "common/spool_codec.h"
+#include "schemas/spool_codec.h"
 
 int main() try {
   using namespace perfwrap::spool;

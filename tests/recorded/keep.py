@@ -11,10 +11,8 @@ from harness import BUILD, RECORDINGS, ROOT
 
 # What the binaries say about the places that were sampled, since those are not kept.
 NAMES = """
-SELECT 'frame', module, module_bytes, module_offset, function, file, line, follows_pause
-  FROM frames WHERE module IS NOT NULL AND (function IS NOT NULL OR follows_pause)
-UNION SELECT 'call', module, module_bytes, module_offset, caller, file, line, 0
-  FROM mpi_sites WHERE caller IS NOT NULL
+SELECT CASE WHEN is_call_site THEN 'call' ELSE 'frame' END, module, module_bytes, module_offset,
+  function, file, line, follows_pause FROM known_names WHERE function IS NOT NULL OR follows_pause
 """
 
 

@@ -3,13 +3,13 @@
 
 #include <random>
 
-#include "analyzer/check/script.h"
-#include "analyzer/check/shell.h"
+#include "check/script.h"
+#include "check/shell.h"
 
 namespace perfwrap::check {
 namespace {
 
-const Tools kSlurm22{"22.05.8", model::Launcher::OpenMpi4};
+const Tools kSlurm22{"22.05.8", catalog::Launcher::OpenMpi4};
 
 // The first line is added, so the body starts on line 2. Errors are marked with a "!".
 std::string faults_in(const std::string& body, const Tools& tools = kSlurm22) {
@@ -22,7 +22,7 @@ std::string faults_in(const std::string& body, const Tools& tools = kSlurm22) {
 
 TEST(ScriptCheck, PastedLetters) {
   const Result result = check_script("#!/bin/sh\n#SBATCH –time=10 –n 2\n", "job.sh", {});
-  EXPECT_EQ(result.problems.at(0).risk.fix.paste, "#SBATCH --time=10 -n 2");
+  EXPECT_EQ(result.problems.at(0).risk.fix.paste.plain(), "#SBATCH --time=10 -n 2");
   EXPECT_EQ(faults_in("#SBATCH -–time=10\n#SBATCH —mem=1G\n#SBATCH -n\u00a02\n#SBATCH -J “a”"),
             "2 directive!, 3 directive!, 4 directive!, 5 directive");
   EXPECT_EQ(faults_in("python train.py –lr 3"), "2 pasted-letter!");
@@ -56,7 +56,7 @@ TEST(ScriptCheck, HowAFileWasSavedIsNamedAndHidesNothing) {
   const auto summaries = [](const std::string& text) {
     Strings all;
     for (const Problem& each : check_script(text, "job.sh", {}).problems)
-      all.push_back(each.risk.summary);
+      all.push_back(each.risk.summary.plain());
     return join(all, "\n");
   };
   const std::string rest = summaries("#!/bin/sh\n#SBATCH -n 2\nsrun -n 3 \\\n ./a\n");
@@ -137,7 +137,7 @@ TEST(ScriptCheck, WhatIsInDoubtOrMeantIsOnlyAWarning) {
 
 TEST(ScriptCheck, FixesDoNotMultiplyTheRequestOrGuessAtHyphens) {
   const auto fix_for = [](const std::string& body) {
-    return check_script("#!/bin/sh\n" + body, "job.sh", kSlurm22).problems.at(0).risk.fix.text;
+    return check_script("#!/bin/sh\n" + body, "job.sh", kSlurm22).problems.at(0).risk.fix.text();
   };
   EXPECT_TRUE(
       contains(fix_for("#SBATCH -n 1 -c 28\nmpirun -np 14 a"), "`--ntasks=14 --cpus-per-task=2`"));

@@ -4,9 +4,10 @@
 #include <cmath>
 #include <random>
 
-#include "analyzer/compare/parts.h"
-#include "analyzer/scratch_file.h"
-#include "analyzer/store/write.h"
+#include "analyzer/rules/list.h"
+#include "base/scratch_file.h"
+#include "report/compare/parts.h"
+#include "report/write/write.h"
 #include "tests/unit/made_report.h"
 #include "tests/unit/scene.h"
 
@@ -27,16 +28,17 @@ class Dice {
 };
 
 // Any figures that a report can hold, with no time in which nothing ran.
-store::Report random_report(Dice& dice, int workers) {
+db::Report random_report(Dice& dice, int workers) {
   const double wall_s = std::exp(dice.real(-1, 11));
-  store::Report report = test::made_report(workers, wall_s, wall_s * workers * dice.real(0.05, 1));
+  db::Report report = test::made_report(workers, wall_s, wall_s * workers * dice.real(0.05, 1));
   report.run.probe_ns = dice.real(60, 160);
   report.run.shared_core_s = dice.one_in(3) ? report.run.cpu_s * dice.real(0, 0.5) : 0;
   report.run.cpu_models = {dice.one_in(2) ? "one" : "another"};
   if (dice.one_in(2))
     report.counted = {dice.real(1e9, 1e12), dice.real(1e9, 1e12), report.run.cpu_s};
   double left_s = wall_s;
-  for (const std::string& rule : rules::rule_names()) {
+  for (const rules::ListedRule& listed : rules::all_rules()) {
+    const std::string rule(listed.name);
     if (!dice.one_in(5)) continue;
     const double lost_s = left_s * dice.real(0.01, 0.7);
     test::add_finding(report, rule, lost_s, left_s);
@@ -47,7 +49,7 @@ store::Report random_report(Dice& dice, int workers) {
 }
 
 // Through the ledger, the rules and report.db.
-store::Report random_job(Dice& dice) {
+db::Report random_job(Dice& dice) {
   const int cores = dice.whole(1, 8);
   const int threads_a_core = dice.whole(1, 2);
   Scene scene(cores, threads_a_core);
@@ -71,10 +73,9 @@ store::Report random_job(Dice& dice) {
     scene.add_quota(quota, std::max(std::min<double>(demand, open) - quota, 0.0));
   const model::Model model(scene.finish());
   const ScratchFile file(".");
-  const store::Database database = store::Database::create(file.path());
-  store::write_recording(database, model);
-  store::write_analysis(database, model, rules::judge(model), "");
-  return store::read_report(database);
+  const db::Database database = db::Database::create(file.path());
+  db::write_report(database, Analysis(model), {}, "");
+  return db::read_report(database);
 }
 
 void expect_sums(const Comparison& comparison) {
@@ -90,7 +91,7 @@ void expect_sums(const Comparison& comparison) {
   EXPECT_NEAR(sum_s, comparison.difference_s(), tolerance_s);
 }
 
-void expect_nothing_against_itself(const store::Report& report) {
+void expect_nothing_against_itself(const db::Report& report) {
   const Comparison comparison = compare(report, report);
   EXPECT_TRUE(comparison.is_same);
   EXPECT_TRUE(comparison.causes.empty());
@@ -103,8 +104,8 @@ TEST(CompareProperties, CausesAddUpAndARunEqualsItself) {
   for (int seed = 0; seed < 2000 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Dice dice(seed);
-    store::Report a = random_report(dice, dice.whole(1, 64));
-    const store::Report b = random_report(dice, dice.whole(1, 64));
+    db::Report a = random_report(dice, dice.whole(1, 64));
+    const db::Report b = random_report(dice, dice.whole(1, 64));
     a.run.stalled_s = a.run.wall_s * dice.real(0, 1);
     if (dice.one_in(10)) a.run.useful_cpu_s = 0;
     const auto work =
@@ -121,8 +122,8 @@ TEST(CompareProperties, WithKnownWorkAndNoStallOnlyDroppedCausesAreLeft) {
   for (int seed = 0; seed < 2000 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Dice dice(seed);
-    const store::Report a = random_report(dice, dice.whole(1, 8));
-    const store::Report b = random_report(dice, dice.whole(9, 64));
+    const db::Report a = random_report(dice, dice.whole(1, 8));
+    const db::Report b = random_report(dice, dice.whole(9, 64));
     const Comparison comparison =
         compare(a, b, Work{a.run.wall_s * dice.real(0.2, 5), b.run.wall_s});
     if (comparison.is_same) continue;
@@ -135,12 +136,12 @@ TEST(CompareProperties, WithKnownWorkAndNoStallOnlyDroppedCausesAreLeft) {
 }
 
 TEST(CompareProperties, AJudgedJobsPartsAddUpToItsTime) {
-  std::optional<store::Report> previous;
+  std::optional<db::Report> previous;
   int with_two_faults = 0;
   for (int seed = 0; seed < 150 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Dice dice(seed);
-    store::Report report = random_job(dice);
+    db::Report report = random_job(dice);
     const Parts parts = parts_of(report, 1);
     double sum_s = parts.stalled_s + parts.useful_s / parts.cpus;
     for (const auto& [rule, lost_s] : parts.lost_s) {

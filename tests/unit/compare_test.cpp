@@ -1,11 +1,11 @@
-#include "analyzer/compare/compare.h"
+#include "report/compare/compare.h"
 
 #include <gtest/gtest.h>
 
 #include <cmath>
 
-#include "analyzer/compare/verify.h"
-#include "common/error.h"
+#include "base/error.h"
+#include "report/compare/verify.h"
 #include "tests/unit/made_report.h"
 
 namespace perfwrap::compare {
@@ -27,13 +27,13 @@ bool warns(const Comparison& comparison, const char* words) {
 }
 
 // Counters are a fixture here: the test machines have no PMU.
-void count(store::Report& report, double instructions, double ipc, double misses) {
+void count(db::Report& report, double instructions, double ipc, double misses) {
   report.counted = {instructions, instructions / ipc, report.run.cpu_s};
   for (auto& worker : report.workers) worker.misses_per_1000_instructions = misses;
 }
 
 TEST(Compare, LaptopAgainstCluster) {
-  store::Report cluster = made_report(12, 900, 900);  // on one core; 75 s once that is fixed
+  db::Report cluster = made_report(12, 900, 900);  // on one core; 75 s once that is fixed
   cluster.run.probe_ns = 150;
   add_finding(cluster, "binding", 825);
   const Comparison comparison = compare(made_report(6, 100, 600), cluster);
@@ -46,8 +46,8 @@ TEST(Compare, LaptopAgainstCluster) {
 }
 
 TEST(Compare, MoreCpuTimeOnEqualCoresIsNotBlamedOnTheCoresUnlessTheWorkIsKnown) {
-  const store::Report a = made_report(6, 100, 600);
-  const store::Report b = made_report(6, 200, 1200);
+  const db::Report a = made_report(6, 100, 600);
+  const db::Report b = made_report(6, 200, 1200);
   EXPECT_EQ(rounded(compare(a, b)), (Seconds{{"unexplained", 100}}));
   EXPECT_TRUE(warns(compare(a, b), "look unlike"));
   EXPECT_TRUE(warns(compare(a, b), "does not explain"));
@@ -58,8 +58,8 @@ TEST(Compare, MoreCpuTimeOnEqualCoresIsNotBlamedOnTheCoresUnlessTheWorkIsKnown) 
 }
 
 TEST(Compare, RunsCutAtOneTimeLimitAreComparedByTheirMarks) {
-  store::Report a = made_report(6, 100, 600);
-  store::Report b = made_report(12, 100, 1200);
+  db::Report a = made_report(6, 100, 600);
+  db::Report b = made_report(12, 100, 1200);
   a.run.exit_status = b.run.exit_status = 143;
   mark_work(a, 1000);
   EXPECT_TRUE(warns(compare(a, b), "Only A marked"));
@@ -71,7 +71,7 @@ TEST(Compare, RunsCutAtOneTimeLimitAreComparedByTheirMarks) {
 }
 
 TEST(Compare, SleepIsNotBlamedOnParallelism) {
-  store::Report sleepy = made_report(6, 130, 600);
+  db::Report sleepy = made_report(6, 130, 600);
   sleepy.run.stalled_s = 30;
   const Comparison comparison = compare(made_report(6, 100, 600), sleepy);
   EXPECT_EQ(rounded(comparison), (Seconds{{"unexplained", 30}}));
@@ -84,34 +84,34 @@ TEST(Compare, AsManyWorkersThatAreLessBusyAreNoParallelism) {
 }
 
 TEST(Compare, NoiseIsTheSameButCausesThatCancelAreNot) {
-  const store::Report a = made_report(6, 100, 600);
+  const db::Report a = made_report(6, 100, 600);
   EXPECT_TRUE(compare(a, made_report(6, 103, 618)).is_same);
   EXPECT_FALSE(compare(a, made_report(6, 110, 660)).is_same);
-  store::Report b = made_report(12, 100, 600);
+  db::Report b = made_report(12, 100, 600);
   add_finding(b, "binding", 50);
   EXPECT_EQ(rounded(compare(a, b)),
             (Seconds{{"binding", 50}, {"parallelism", -50}, {"unexplained", 0}}));
 }
 
 TEST(Compare, AFindingTakesFurtherCpuTimeOnlyWithinItsRange) {
-  store::Report b = made_report(6, 400, 1200);
+  db::Report b = made_report(6, 400, 1200);
   add_finding(b, "nested-threads", 200);  // 2x, and at most 2.4x: 233 s
   EXPECT_EQ(rounded(compare(made_report(6, 100, 600), b)),
             (Seconds{{"nested-threads", 233}, {"unexplained", 67}}));
 }
 
 TEST(Compare, ARuleThatOneRunCouldNotJudgeIsNoCause) {
-  store::Report a = made_report(6, 100, 600);
+  db::Report a = made_report(6, 100, 600);
   a.verdict.not_judged.push_back({"binding", "no queue times"});
-  store::Report b = made_report(6, 600, 600);
+  db::Report b = made_report(6, 600, 600);
   add_finding(b, "binding", 500);
   EXPECT_EQ(rounded(compare(a, b)), (Seconds{{"unexplained", 500}}));
   EXPECT_TRUE(warns(compare(a, b), "binding could not be judged in A"));
 }
 
 TEST(CoreSpeed, CountersSplitItIntoInstructionsIpcAndClock) {
-  store::Report a = made_report(6, 100, 600);
-  store::Report b = made_report(6, 400, 2400);
+  db::Report a = made_report(6, 100, 600);
+  db::Report b = made_report(6, 400, 2400);
   count(a, 4.8e12, 2, 1);  // 4 GHz
   count(b, 4.8e12, 1, 1);  // 2 GHz
   const Cause cause = compare(a, b).causes.at(0);
@@ -128,8 +128,8 @@ TEST(CoreSpeed, CountersSplitItIntoInstructionsIpcAndClock) {
 }
 
 TEST(CoreSpeed, NamesMemoryContentionWhereMoreWorkersMissMore) {
-  store::Report a = made_report(6, 100, 600);
-  store::Report b = made_report(12, 100, 1200);
+  db::Report a = made_report(6, 100, 600);
+  db::Report b = made_report(12, 100, 1200);
   count(a, 3.6e12, 2, 2);
   count(b, 3.6e12, 1, 9);
   const Comparison comparison = compare(a, b);
@@ -140,7 +140,7 @@ TEST(CoreSpeed, NamesMemoryContentionWhereMoreWorkersMissMore) {
 }
 
 TEST(CoreSpeed, NamesHyperthreadsWhereCoresWereShared) {
-  store::Report b = made_report(12, 80, 960);
+  db::Report b = made_report(12, 80, 960);
   b.run.shared_core_s = 480;
   const Comparison comparison = compare(made_report(6, 100, 600), b);
   EXPECT_EQ(rounded(comparison),
@@ -149,7 +149,7 @@ TEST(CoreSpeed, NamesHyperthreadsWhereCoresWereShared) {
 }
 
 TEST(Baseline, ChargesThePlaceAndNotTheProgram) {
-  store::Report b = made_report(12, 900, 720);
+  db::Report b = made_report(12, 900, 720);
   add_finding(b, "binding", 810);
   add_finding(b, "imbalance", 30);
   const Comparison comparison = compare(Baseline{130, 6}, b, std::nullopt);
@@ -162,7 +162,7 @@ TEST(Baseline, ChargesThePlaceAndNotTheProgram) {
 }
 
 TEST(Verify, ACommandThatHoldsEarlierFixesIsCreditedWithTheirGains) {
-  store::Report report = made_report(6, 600, 600);
+  db::Report report = made_report(6, 600, 600);
   add_finding(report, "nested-threads", 200, 400).fix.env = {{"OMP_NUM_THREADS", "1"}};
   add_finding(report, "binding", 200).fix.command = Strings{"true"};
   const Verification both = predict(report, 1, false);
@@ -177,16 +177,16 @@ TEST(Verify, ACommandThatHoldsEarlierFixesIsCreditedWithTheirGains) {
 }
 
 TEST(Verify, TellsBelowInsideAndAboveAndNothingFromAFailedRun) {
-  store::Report before = made_report(6, 200, 600);
+  db::Report before = made_report(6, 200, 600);
   add_finding(before, "binding", 100);
-  const auto outcome = [&](const store::Report& after) {
+  const auto outcome = [&](const db::Report& after) {
     Verification verification = predict(before, 1, true);
     measure(verification, before, after, "after");
     return std::string(verification.outcome());
   };
   EXPECT_EQ(outcome(made_report(6, 190, 600)), "below");
   EXPECT_EQ(outcome(made_report(6, 105, 600)), "inside");
-  store::Report quick = made_report(6, 50, 300);
+  db::Report quick = made_report(6, 50, 300);
   EXPECT_EQ(outcome(quick), "above");
   Verification unlike = predict(before, 1, true);
   measure(unlike, before, quick, "after");

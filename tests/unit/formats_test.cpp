@@ -6,13 +6,13 @@
 #include <fstream>
 #include "analyzer/ingest/ingest.h"
 #include "analyzer/ingest/spool_file.h"
-#include "analyzer/scratch_file.h"
-#include "common/call_block.h"
-#include "common/cpu_set.h"
-#include "common/error.h"
-#include "common/secrets.h"
-#include "common/spool_codec.h"
-#include "common/text.h"
+#include "base/cpu_set.h"
+#include "base/error.h"
+#include "base/scratch_file.h"
+#include "base/text.h"
+#include "privacy/secrets.h"
+#include "schemas/call_block.h"
+#include "schemas/spool_codec.h"
 #include "tests/unit/stored_runs.h"
 
 namespace perfwrap {

@@ -1,4 +1,4 @@
-#include "common/harmless.h"
+#include "privacy/harmless.h"
 
 #include <gtest/gtest.h>
 
@@ -8,15 +8,13 @@
 
 #include "analyzer/site/ascend.h"
 #include "analyzer/site/debug.h"
-#include "analyzer/site/launch_request.h"
-#include "analyzer/store/shell_line.h"
-#include "common/private_file.h"
-#include "common/secrets.h"
+#include "base/shell_line.h"
+#include "catalog/refusals.h"
+#include "privacy/private_file.h"
+#include "privacy/secrets.h"
 
 namespace perfwrap {
 namespace {
-
-using store::words_of_line;
 
 class Harmless : public testing::Test {
  protected:
@@ -168,11 +166,11 @@ TEST_F(Harmless, RandomCommandsLeakNothingAndComeBackExactly) {
 
 TEST_F(Harmless, ALaunchersOptionsEndWhereTheyDid) {
   for (const auto& [launcher, line] :
-       {std::pair{model::Launcher::Srun, "srun -Jname -o out.txt --comment 'a b' -lN2 app -n 1"},
-        {model::Launcher::OpenMpi4, "mpirun -newflag -wdir /a --mca a_key b -x A=b app word"}}) {
+       {std::pair{catalog::Launcher::Srun, "srun -Jname -o out.txt --comment 'a b' -lN2 app -n 1"},
+        {catalog::Launcher::OpenMpi4, "mpirun -newflag -wdir /a --mca a_key b -x A=b app word"}}) {
     const Strings command = words_of_line(line);
-    EXPECT_EQ(site::LauncherOptions(launcher, stored(command)).program_at(),
-              site::LauncherOptions(launcher, command).program_at());
+    EXPECT_EQ(catalog::LauncherOptions(launcher, stored(command)).program_at(),
+              catalog::LauncherOptions(launcher, command).program_at());
   }
 }
 

@@ -5,7 +5,7 @@
 namespace perfwrap::rules {
 namespace {
 
-using model::Launcher;
+using catalog::Launcher;
 
 // The launcher's options end at "app".
 LauncherLine line(Launcher launcher, std::string_view text) {

@@ -38,7 +38,7 @@ TEST(MemoryContention, TheSameThreadIsHalfAsFastInACrowd) {
   const Verdict verdict = with_counters({0.6, 20}, {1.2, 15});
   ASSERT_EQ(rules_of(verdict.findings).at(0), "memory-contention");
   EXPECT_NEAR(*verdict.findings[0].lost_s, 4, 0.1);
-  EXPECT_EQ(verdict.findings[0].summary,
+  EXPECT_EQ(verdict.findings[0].summary.plain(),
             "Each worker runs 2.0x slower when 4 of them share the caches and memory than when 1 "
             "runs alone.");
 }

@@ -1,10 +1,10 @@
 #include <gtest/gtest.h>
 
-#include "analyzer/model/masks.h"
-#include "analyzer/model/model.h"
-#include "analyzer/model/mpi/worlds.h"
-#include "analyzer/model/slurm.h"
-#include "analyzer/model/words.h"
+#include "analyzer/ledger/masks.h"
+#include "analyzer/mpi/worlds.h"
+#include "analyzer/waits/model.h"
+#include "base/figures.h"
+#include "catalog/slurm.h"
 #include "tests/unit/scene.h"
 
 namespace perfwrap::model {
@@ -103,17 +103,17 @@ TEST(Masks, AProbeThatPutsTheMaskBackIsNotItsAuthor) {
 }
 
 TEST(Slurm, HostLists) {
-  EXPECT_EQ(expand_host_list("n[08-10,3],gpu1,r[1-2]x[5]"),
+  EXPECT_EQ(catalog::expand_host_list("n[08-10,3],gpu1,r[1-2]x[5]"),
             (Strings{"n08", "n09", "n10", "n3", "gpu1", "r1x5", "r2x5"}));
   for (const char* bad : {"n[1-", "n[a]", "n[1-99999999999]"})
-    EXPECT_EQ(expand_host_list(bad), Strings{}) << bad;
+    EXPECT_EQ(catalog::expand_host_list(bad), Strings{}) << bad;
 }
 
 TEST(Slurm, CpusOnEachNode) {
   const Strings job = {"SLURM_JOB_NODELIST=n[1-3]", "SLURM_JOB_CPUS_PER_NODE=28(x2),14"};
-  EXPECT_EQ(slurm_cpus_on_node(job, "n2.example.org"), 28);
-  EXPECT_EQ(slurm_cpus_on_node(job, "n3"), 14);
-  EXPECT_EQ(slurm_cpus_on_node(job, "login"), std::nullopt);
+  EXPECT_EQ(catalog::slurm_cpus_on_node(job, "n2.example.org"), 28);
+  EXPECT_EQ(catalog::slurm_cpus_on_node(job, "n3"), 14);
+  EXPECT_EQ(catalog::slurm_cpus_on_node(job, "login"), std::nullopt);
 }
 
 TEST(Words, FiguresRoundIntoTheNextUnit) {

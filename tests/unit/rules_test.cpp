@@ -14,7 +14,8 @@ TEST(Binding, TwelveWorkersOnOneOfManyCoresGainTwelvefold) {
   const Verdict verdict = judged(scene);
   ASSERT_EQ(rules_of(verdict.findings), Strings{"binding"});
   EXPECT_NEAR(verdict.findings[0].speedup->expected, 12, 0.1);
-  EXPECT_EQ(verdict.findings[0].summary, "All 12 workers share CPU 0 while 27 cores sit idle.");
+  EXPECT_EQ(verdict.findings[0].summary.plain(),
+            "All 12 workers share CPU 0 while 27 cores sit idle.");
 }
 
 TEST(Binding, TheGainIsLimitedByTheIdleCpusAndNotByTheQueueTime) {
@@ -37,7 +38,8 @@ TEST(Binding, OneCrowdedPairHoldsUpAllRanks) {
   const Verdict verdict = judged(scene);
   ASSERT_EQ(rules_of(verdict.findings), Strings{"binding"});
   EXPECT_NEAR(verdict.findings[0].speedup->expected, 2, 0.05);
-  EXPECT_EQ(verdict.findings[0].summary, "2 of 8 workers share CPU 0 while 1 core sits idle.");
+  EXPECT_EQ(verdict.findings[0].summary.plain(),
+            "2 of 8 workers share CPU 0 while 1 core sits idle.");
 }
 
 TEST(Binding, WorkersOnCpusOfTheirOwnAreClear) {
@@ -166,7 +168,7 @@ TEST(NestedThreads, MatlabGetsItsOwnWords) {
     scene.recording.processes[worker].programs[0].arguments.emplace_back("-dmlworker");
     for (int thread = 0; thread < 3; ++thread) scene.add_thread(worker, "libiomp5.so", {0.5, 0.5});
   }
-  EXPECT_EQ(judged(scene).findings.at(0).fix.paste,
+  EXPECT_EQ(judged(scene).findings.at(0).fix.paste.plain(),
             "c = parcluster; c.NumThreads = 2; parpool(c, 2)");
 }
 
@@ -177,8 +179,8 @@ TEST(SmtSharing, SlurmsHyperthreadsGetSlurmsFix) {
   scene.add_workers(4, {1, 0, "0-3"});
   const Verdict verdict = judged(scene);
   ASSERT_EQ(rules_of(verdict.findings), Strings{"smt-sharing"});
-  EXPECT_TRUE(contains(verdict.findings[0].summary, "no whole core"));
-  EXPECT_EQ(verdict.findings[0].fix.paste, "#SBATCH --hint=nomultithread");
+  EXPECT_TRUE(contains(verdict.findings[0].summary.plain(), "no whole core"));
+  EXPECT_EQ(verdict.findings[0].fix.paste.plain(), "#SBATCH --hint=nomultithread");
 }
 
 TEST(IdleCores, ASaturatedPoolIsAFindingAndAStarvedOneIsNot) {
@@ -214,7 +216,8 @@ TEST(IdleCores, TheCoresAreSharedBetweenPools) {
     const int parent = scene.add_process(0, name, {});
     for (int i = 0; i < 2; ++i) scene.add_process(parent, "actor", {1});
   }
-  EXPECT_TRUE(contains(judged(scene).findings.at(0).fix.text, "4 workers in each of the 2 pools"));
+  EXPECT_TRUE(
+      contains(judged(scene).findings.at(0).fix.text(), "4 workers in each of the 2 pools"));
 }
 
 TEST(IdleCores, ASlurmThatConfinesNothingGaveOnlyWhatItCounts) {
@@ -244,7 +247,7 @@ TEST(NestedThreads, AVariableThatTheJobSetsItselfIsChangedThere) {
       scene.add_thread(worker, "libgomp.so.1", {0.5, 0.5});
     }
     const Fix fix = judged(scene).findings.at(0).fix;
-    EXPECT_EQ(fix.paste,
+    EXPECT_EQ(fix.paste.plain(),
               on_the_line ? "OMP_NUM_THREADS=1 env OMP_NUM_THREADS=1 job" : "OMP_NUM_THREADS=1");
   }
 }

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "analyzer/rules/rule.h"
-#include "common/clock.h"
+#include "analyzer/rules/judge.h"
+#include "base/clock.h"
 
 namespace perfwrap {
 

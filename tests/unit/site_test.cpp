@@ -7,8 +7,8 @@
 #include "analyzer/site/ascend.h"
 #include "analyzer/site/debug.h"
 #include "analyzer/site/fabric.h"
-#include "analyzer/site/launch_request.h"
 #include "analyzer/site/shm.h"
+#include "catalog/refusals.h"
 #include "preload/agent/site/fabric.h"
 #include "tests/unit/scene.h"
 #include "tests/unit/stored_runs.h"
@@ -67,7 +67,7 @@ class OnInfiniBand : public testing::Test {
   }
   static Strings pastes(const Risks& risks) {
     Strings all;
-    for (const Risk& risk : risks) all.push_back(risk.fix.paste);
+    for (const Risk& risk : risks) all.push_back(risk.fix.paste.plain());
     return all;
   }
 
@@ -82,7 +82,8 @@ class OnInfiniBand : public testing::Test {
     recording.agents.push_back({.node = 1, .clock = {.reference = 1}});
     for (const int side : {0, 1}) {
       Process& worker = recording.processes[1 + side];
-      worker.node = worker.agent = side;
+      worker.node = side;
+      worker.agent = side;
       worker.surroundings = 0;
       worker.programs[0].settings = settings;
       worker.programs[0].settings.insert(worker.programs[0].settings.end(),
@@ -113,14 +114,15 @@ TEST_F(OnInfiniBand, ThePortsAreRead) {
 
 TEST_F(OnInfiniBand, APortWithoutASubnetManager) {
   node().ports.begin()->second.description.state = "INIT";
-  EXPECT_TRUE(contains(rdma_risks(with({})).at(0).fix.text, "subnet manager"));
+  EXPECT_TRUE(contains(rdma_risks(with({})).at(0).fix.text(), "subnet manager"));
 }
 
 TEST_F(OnInfiniBand, FixesAreWordedForThePlace) {
   around().devices.clear();
   program().lockable_bytes = 64 << 10;
   const auto fixes = [&](const Strings& settings) {
-    return join(pastes(rdma_risks(with(settings))), " | ") + " | " + shm_fix(with(settings)).paste;
+    return join(pastes(rdma_risks(with(settings))), " | ") + " | " +
+           shm_fix(with(settings)).paste.plain();
   };
   EXPECT_EQ(fixes({"SLURM_JOB_ID=1"}),
             " | ulimit -l unlimited | mount -o remount,size=8G /dev/shm");
@@ -159,7 +161,7 @@ TEST_F(OnInfiniBand, GlooOnEthernetLosesItsTimeOnTheWire) {
   const Finding finding =
       judged_with_traffic_on("eth0", {"GLOO_SOCKET_IFNAME=eth0"}).findings.at(0);
   EXPECT_EQ(finding.rule, "slow-transport");
-  EXPECT_EQ(finding.fix.paste, "export GLOO_SOCKET_IFNAME=ib0");
+  EXPECT_EQ(finding.fix.paste.plain(), "export GLOO_SOCKET_IFNAME=ib0");
   EXPECT_NEAR(finding.lost_s.value_or(0), 4, 0.2) << "500 MB at 1 Gb/s";
 }
 
@@ -167,7 +169,7 @@ TEST_F(OnInfiniBand, IpOverInfiniBandIsNamed) {
   const Verdict verdict = judged_with_traffic_on("ib0", {});
   EXPECT_TRUE(verdict.findings.empty());
   EXPECT_TRUE(std::any_of(verdict.notes.begin(), verdict.notes.end(), [](const Finding& each) {
-    return contains(each.summary, "IP-over-InfiniBand");
+    return contains(each.summary.plain(), "IP-over-InfiniBand");
   }));
 }
 
@@ -198,7 +200,7 @@ TEST(Ascend, CompilersShareFourFifthsOfTheCores) {
   const auto limit = [&](const char* setting, int devices) {
     scene.recording.processes[0].programs[0].settings = {"ASCEND_DEVICE_ID=0", setting};
     const Risks risks = compiler_risks({scene.recording, 0}, devices);
-    return risks.empty() ? "" : risks[0].fix.paste;
+    return risks.empty() ? "" : risks[0].fix.paste.plain();
   };
   EXPECT_EQ(limit("", 8), "export TE_PARALLEL_COMPILER=4");
   EXPECT_EQ(limit("TE_PARALLEL_COMPILER=4", 8), "");
@@ -219,8 +221,9 @@ TEST(Ascend, DumpsAndTraces) {
 TEST(LaunchRequest, WhatOpenMpiGrantsOnFourCoresWithHyperthreads) {
   const auto fitting = [](std::string_view line, const Strings& settings = {}) {
     const std::vector<std::string_view> words = split(line, ' ');
-    return refusal_of(model::Launcher::OpenMpi4, {words.begin(), words.end()}, settings, {4, 8})
-        .value_or(Refusal{.fitting = -1})
+    return catalog::refusal_of(catalog::Launcher::OpenMpi4, {words.begin(), words.end()}, settings,
+                               {4, 8})
+        .value_or(catalog::Refusal{.fitting = -1})
         .fitting;
   };
   EXPECT_EQ(fitting("mpirun -np 5 a"), 4);

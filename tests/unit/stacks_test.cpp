@@ -5,9 +5,9 @@
 #include <random>
 
 #include "analyzer/ingest/spool_file.h"
-#include "common/spool_codec.h"
 #include "preload/agent/mounts.h"
 #include "preload/agent/python/interpreter.h"
+#include "schemas/spool_codec.h"
 
 namespace perfwrap::agent {
 namespace {
@@ -32,7 +32,7 @@ TEST(PythonReader, EndsOnMemoryWhosePointersAndLengthsLeadAnywhere) {
     }
     python::Interpreter interpreter(
         frames, {python::kLayouts[round % python::kLayouts.size()], start, start}, getpid());
-    const python::Sighting seen = interpreter.look(getpid(), start, 0);
+    const python::StackRead seen = interpreter.look(getpid(), start, 0);
     torn += seen.torn ? 1 : 0;
     read += seen.is_python && !seen.torn ? 1 : 0;
     ASSERT_TRUE(!seen.torn || seen.stack == 0);
@@ -112,7 +112,7 @@ TEST(Rounds, ThinningALongRunKeepsThreadsSideBySide) {
       ingest::read_spool_file(spool::make_block(payload, spool::Packing::None));
   ASSERT_GE(file.rounds_ns.size(), 1024U);
   ASSERT_LT(file.rounds_ns.size(), 2048U);
-  const auto& seen = file.threads[1].sightings;
+  const auto& seen = file.threads[1].state_samples;
   size_t at = 0;
   for (const int64_t round : file.rounds_ns) {
     while (at + 1 < seen.size() && seen[at + 1].round <= round) ++at;

@@ -1,4 +1,4 @@
-#include "analyzer/compare/sweep.h"
+#include "report/compare/sweep.h"
 
 #include <gtest/gtest.h>
 
@@ -9,10 +9,10 @@ namespace {
 
 using test::made_report;
 
-Sweep swept(const std::vector<store::Report>& reports) {
+Sweep swept(const std::vector<db::Report>& reports) {
   std::vector<SweepRun> runs;
   runs.reserve(reports.size());
-  for (const store::Report& report : reports)
+  for (const db::Report& report : reports)
     runs.push_back({std::ssize(report.workers), "run", report});
   return analyze_sweep({}, std::move(runs));
 }
@@ -35,7 +35,7 @@ TEST(Sweep, PerfectScalingHasNoLimitAndOneBadPointEndsNothing) {
 }
 
 TEST(Sweep, ASerialPartEndsIt) {
-  std::vector<store::Report> reports;
+  std::vector<db::Report> reports;
   for (const int workers : {1, 2, 4, 8, 16}) {
     reports.push_back(made_report(workers, 100 + 600.0 / workers, 700));
     if (workers > 1) test::add_finding(reports.back(), "serial-bottleneck", 100 - 100.0 / workers);
@@ -47,7 +47,7 @@ TEST(Sweep, ASerialPartEndsIt) {
 }
 
 TEST(Sweep, RunningOutOfCoresEndsItAndTheFewerWorkersWinATie) {
-  store::Report crowded = made_report(12, 99, 594);
+  db::Report crowded = made_report(12, 99, 594);
   crowded.run.cpus = 6;
   const Sweep sweep = swept({made_report(3, 200, 600), made_report(6, 100, 600), crowded});
   EXPECT_EQ(limit_of(sweep), "6 too-many-workers");
@@ -57,19 +57,19 @@ TEST(Sweep, RunningOutOfCoresEndsItAndTheFewerWorkersWinATie) {
 }
 
 TEST(Sweep, AWorkerThatTakesTurnsWithItsParentCostsOneCore) {
-  store::Report one = made_report(1, 100, 100);
+  db::Report one = made_report(1, 100, 100);
   one.run.cpus = 2;
   one.run.active_threads = 2;
   const Sweep sweep = swept({one, made_report(2, 70, 100)});
   EXPECT_EQ(sweep.best_for_core_hours, 1);
   EXPECT_FALSE(contains(join(sweep.warnings, " "), "reach the program"));
-  store::Report deaf = made_report(2, 100, 100);
+  db::Report deaf = made_report(2, 100, 100);
   EXPECT_TRUE(contains(swept({one, deaf}).warnings.at(0), "reach the program"));
 }
 
 TEST(Sweep, ThreadsThatIdleOnALargeNodeAreNoLackOfCores) {
   std::vector reports = {made_report(1, 100, 400), made_report(2, 100, 400)};
-  for (store::Report& report : reports) {
+  for (db::Report& report : reports) {
     report.run.cpus = 28;
     report.run.active_threads *= 8;
   }
@@ -77,7 +77,7 @@ TEST(Sweep, ThreadsThatIdleOnALargeNodeAreNoLackOfCores) {
 }
 
 TEST(Sweep, SharedCoresEndIt) {
-  store::Report shared = made_report(12, 85, 1020);
+  db::Report shared = made_report(12, 85, 1020);
   shared.run.shared_core_s = 510;
   EXPECT_EQ(limit_of(swept({made_report(6, 100, 600), shared})), "6 core-speed");
 }
@@ -86,7 +86,7 @@ TEST(Sweep, MoreWorkForMoreWorkersNeedsMarks) {
   std::vector reports = {made_report(2, 100, 200), made_report(8, 100, 800)};
   EXPECT_EQ(limit_of(swept(reports)), "2 unexplained");
   EXPECT_TRUE(contains(swept(reports).warnings.back(), "look unlike"));
-  for (store::Report& report : reports) {
+  for (db::Report& report : reports) {
     test::mark_work(report, report.run.cpu_s);
     report.run.exit_status = 124;
   }
@@ -95,7 +95,7 @@ TEST(Sweep, MoreWorkForMoreWorkersNeedsMarks) {
 }
 
 TEST(Sweep, RepeatsGiveTheMedianAndAFailedRunIsNoFastOne) {
-  store::Report crashed = made_report(2, 1, 1);
+  db::Report crashed = made_report(2, 1, 1);
   crashed.run.exit_status = 139;
   const Sweep sweep = swept(
       {made_report(1, 100, 100), crashed, made_report(1, 500, 100), made_report(1, 110, 100)});

@@ -1,12 +1,12 @@
 // What the analyzer stores for the viewer.
 #include <gtest/gtest.h>
 
-#include "analyzer/model/network.h"
-#include "analyzer/timeline/bins.h"
-#include "analyzer/timeline/cut.h"
-#include "analyzer/timeline/packing.h"
-#include "analyzer/timeline/track.h"
+#include "analyzer/site/network.h"
 #include "preload/agent/network.h"
+#include "report/timeline/bins.h"
+#include "report/timeline/packing.h"
+#include "report/timeline/track.h"
+#include "report/write/cut_stretches.h"
 #include "tests/unit/scene.h"
 
 namespace perfwrap::timeline {

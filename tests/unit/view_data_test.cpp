@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "common/clock.h"
+#include "base/clock.h"
 #include "gui/model/columns.h"
 #include "gui/model/flame.h"
 #include "gui/model/matrix.h"
@@ -19,7 +19,7 @@ namespace {
 class BusyJob : public testing::Test {
  protected:
   BusyJob() {
-    for (store::Statement row =
+    for (db::Statement row =
              job.database.prepare("SELECT thread, stream, data FROM call_chunks JOIN mpi_streams "
                                   "ON id = stream ORDER BY start_ns");
          row.step();) {
@@ -78,7 +78,7 @@ TEST_F(BusyJob, EveryCallIsStoredAndSummariesAtSeveralLevels) {
   for (const auto& [thread, own] : calls) count += own.size();
   EXPECT_EQ(count, kBusyJob.calls / 3 / kBusyJob.ranks() * 3 * kBusyJob.ranks());
   for (const char* kind : {"thread", "node", "job"}) {
-    store::Statement row =
+    db::Statement row =
         job.database.prepare("SELECT count(DISTINCT shift) FROM summaries WHERE kind = ?");
     ASSERT_TRUE(row.bind(std::string(kind)).step());
     EXPECT_GE(row.integer(0), 2) << kind;

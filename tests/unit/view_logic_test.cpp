@@ -4,8 +4,8 @@
 #include <future>
 #include <semaphore>
 
-#include "common/clock.h"
-#include "common/error.h"
+#include "base/clock.h"
+#include "base/error.h"
 #include "gui/model/marks.h"
 #include "gui/model/picture.h"
 #include "gui/model/rows.h"
@@ -50,7 +50,7 @@ TEST(ViewWords, Figures) {
   EXPECT_EQ(lane_text({0.85F, 0.15F}), "85% working");
   EXPECT_EQ(lane_text({2, 0, 0, 1, 0, 0, 0, 1.5F}), "33% kept waiting");
   EXPECT_EQ(lane_text({}), "");
-  EXPECT_EQ(fix_to_copy({.text = "Run:\nx", .paste = "x\n\x1b"}), "x\\x0a\\x1b");
+  EXPECT_EQ(fix_to_copy({.advice = "Run:", .paste = "x\n\x1b"}), "x\\x0a\\x1b");
   EXPECT_EQ(unwrapped("Where:\n  - one\n    two\n  - three\n\n"), "Where:\n- one two\n- three");
 }
 

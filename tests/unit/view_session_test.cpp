@@ -4,7 +4,7 @@
 #include <fstream>
 #include <semaphore>
 
-#include "common/clock.h"
+#include "base/clock.h"
 #include "gui/model/session.h"
 #include "tests/unit/stored_runs.h"
 

@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "common/call_block.h"
+#include "schemas/call_block.h"
 #include "tests/unit/scene.h"
 
 namespace perfwrap::model {

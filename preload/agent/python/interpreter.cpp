@@ -139,9 +139,9 @@ std::optional<int64_t> Interpreter::intern(RemoteMemory& memory, std::vector<Ste
   return stack;
 }
 
-Sighting Interpreter::look(int tid, uint64_t handle, int64_t round) {
+StackRead Interpreter::look(int tid, uint64_t handle, int64_t round) {
   Thread& thread = threads_[tid];
-  Sighting sighting;
+  StackRead read;
   // A stack that was caught changing is usually whole a microsecond later.
   for (int attempt = 1; attempt <= kAttempts; ++attempt) {
     RemoteMemory memory(pid_);
@@ -151,7 +151,7 @@ Sighting Interpreter::look(int tid, uint64_t handle, int64_t round) {
     }
     const Layout& layout = runtime_.layout;
     const State& state = thread.state;
-    sighting = {.is_python = true, .gil_start = state.gil, .gil_end = state.gil + layout.gil_size};
+    read = {.is_python = true, .gil_start = state.gil, .gil_end = state.gil + layout.gil_size};
     auto steps = walk(memory, state);
     // A generator that has just yielded has no caller, and would pass for a whole stack.
     const bool has_new_root = steps && !steps->empty() && !thread.steps.empty() &&
@@ -159,15 +159,15 @@ Sighting Interpreter::look(int tid, uint64_t handle, int64_t round) {
     if (has_new_root && attempt < kAttempts) continue;
     const auto stack = steps ? intern(memory, *steps, thread.steps) : std::nullopt;
     if (memory.error() == ESRCH) return {};
-    sighting.torn = !stack;
+    read.torn = !stack;
     if (!stack) continue;
-    sighting.stack = *stack;
-    sighting.holds_gil = memory.read<int32_t>(state.gil + layout.gil_locked) == 1 &&
-                         memory.pointer(state.gil + layout.gil_holder) == state.address;
+    read.stack = *stack;
+    read.holds_gil = memory.read<int32_t>(state.gil + layout.gil_locked) == 1 &&
+                     memory.pointer(state.gil + layout.gil_holder) == state.address;
     thread.steps = std::move(*steps);
     break;
   }
-  return sighting;
+  return read;
 }
 
 }  // namespace perfwrap::agent::python

@@ -11,7 +11,7 @@
 
 namespace perfwrap::agent::python {
 
-struct Sighting {
+struct StackRead {
   bool is_python = false;  // the thread is known to the interpreter
   bool torn = false;       // its stack changed while it was read
   bool holds_gil = false;
@@ -26,7 +26,7 @@ class Interpreter {
   [[nodiscard]] Interpreter for_child(int pid) const;
 
   // `handle` is the thread's pthread_t, or 0. `round` tells which looks belong together.
-  Sighting look(int tid, uint64_t handle, int64_t round);
+  StackRead look(int tid, uint64_t handle, int64_t round);
   void forget(int tid) { threads_.erase(tid); }
   [[nodiscard]] bool has_several_threads() const { return states_.size() > 1; }
 

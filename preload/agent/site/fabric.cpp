@@ -7,8 +7,8 @@
 
 #include <cmath>
 
-#include "common/clock.h"
-#include "common/file.h"
+#include "base/clock.h"
+#include "base/file.h"
 #include "preload/agent/site/sockets.h"
 
 namespace perfwrap::agent {

@@ -8,10 +8,10 @@
 
 #include <csignal>
 
-#include "common/clock.h"
-#include "common/spool_codec.h"
+#include "base/clock.h"
 #include "preload/agent/site/nvml.h"
 #include "preload/agent/site/surroundings.h"
+#include "schemas/spool_codec.h"
 
 namespace perfwrap::agent {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "common/file.h"
+#include "base/file.h"
 #include "preload/agent/output.h"
 
 namespace perfwrap::agent {

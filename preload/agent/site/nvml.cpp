@@ -6,10 +6,10 @@
 
 #include <optional>
 
-#include "common/clock.h"
-#include "common/error.h"
-#include "common/spool_codec.h"
-#include "common/text.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "schemas/spool_codec.h"
 
 namespace perfwrap::agent {
 namespace {

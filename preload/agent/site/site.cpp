@@ -74,7 +74,7 @@ void Site::locate(int64_t id, Process& process) {
   }
   process.shm_device = root.around.shm_device;
   if (std::exchange(process.surroundings, root.around.id) == root.around.id) return;
-  spool::Whereabouts where{id, root.around.id};
+  spool::ProcessNamespaces where{id, root.around.id};
   struct stat pids {};
   if (root.around.is_apart != 0 && stat(proc_path(process.pid, "ns/pid").c_str(), &pids) == 0 &&
       pids.st_ino != journal::own_pid_namespace()) {

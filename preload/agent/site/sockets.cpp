@@ -10,7 +10,7 @@
 #include <cstring>
 #include <functional>
 
-#include "common/file.h"
+#include "base/file.h"
 
 namespace perfwrap::agent {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "common/clock.h"
+#include "base/clock.h"
 #include "preload/agent/output.h"
 
 namespace perfwrap::agent {

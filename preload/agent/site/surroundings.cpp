@@ -8,6 +8,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "catalog/system.h"
 #include "preload/agent/proc.h"
 #include "schemas/journal.h"
 
@@ -49,7 +50,8 @@ bool has_verbs_library(int pid, const std::string& root) {
 }  // namespace
 
 bool is_recorded_device(std::string_view name) {
-  for (const std::string_view start : {"nvidia", "davinci", "infiniband/uverbs"}) {
+  for (const std::string_view start :
+       {catalog::kNvidiaDevice, catalog::kAscendDevice, catalog::kVerbsDevice}) {
     if (name.starts_with(start) && parse_integer(name.substr(start.size())).value_or(-1) >= 0)
       return true;
   }

@@ -1,0 +1,35 @@
+// All that is concluded from a recording. report/write stores it, and concludes nothing.
+#pragma once
+
+#include "analyzer/gaps.h"
+#include "analyzer/ledger/phases.h"
+#include "analyzer/ledger/totals.h"
+#include "analyzer/ledger/traffic.h"
+#include "analyzer/site/devices.h"
+#include "analyzer/waits/efficiency.h"
+#include "analyzer/waits/last_calls.h"
+#include "analyzer/waits/lateness.h"
+#include "schemas/finding.h"
+
+namespace perfwrap {
+
+struct Analysis {
+  // It points into `of`, which must outlive it.
+  explicit Analysis(const model::Model& of);
+
+  const model::Model& model;
+  Verdict verdict;
+  model::RunTotals totals;
+  std::vector<model::WorkerTotals> workers;
+  std::vector<model::ProfileRow> profile;
+  model::Gaps gaps;
+  std::vector<model::Phase> phases;
+  std::vector<model::LastCall> last_calls;
+  std::vector<model::TcpTotal> tcp_totals;
+  std::vector<std::vector<model::DeviceUse>> devices;  // by process
+  // The team that set the pace for longest comes first. The late members are its own.
+  std::vector<std::pair<const model::Team*, model::Efficiency>> efficiencies;
+  std::vector<model::Lateness> late_members;
+};
+
+}  // namespace perfwrap

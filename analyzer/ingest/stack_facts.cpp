@@ -1,0 +1,71 @@
+#include "analyzer/ingest/stack_facts.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "catalog/python.h"
+
+namespace perfwrap::model {
+namespace {
+
+bool is_starter(const SourcePlace& place, std::string_view function) {
+  return place.function.starts_with(function) && catalog::starts_targets(place.file);
+}
+
+StackFacts extend(StackFacts facts, const Recording& recording, const Stack& stack) {
+  const SourcePlace& place = recording.frames[stack.frame].place;
+  if (is_starter(place, "_bootstrap")) return {.depth = 1, .in_plumbing = true};
+  ++facts.depth;
+  if (stack.caller != kNone && facts.entry == kNone) {
+    const SourcePlace& caller = recording.frames[recording.stacks[stack.caller].frame].place;
+    const bool overrides_run =
+        is_starter(caller, "_bootstrap") && place.function == "run" && !is_starter(place, "run");
+    if (overrides_run || is_starter(caller, "run")) facts.entry = stack.frame;
+  }
+  // multiprocessing starts a spawned child with python -c.
+  const bool is_users = !catalog::is_library_file(place.file) &&
+                        (place.file != catalog::kGeneratedFile || stack.caller == kNone);
+  if (is_users) facts.user_frame = stack.frame;
+  if (catalog::is_import_machinery(place.file)) facts.importing = true;
+  // A whole program may run inside an import.
+  if (is_users && !place.function.starts_with('<')) facts.importing = false;
+  facts.in_plumbing =
+      !facts.importing && (catalog::is_plumbing_file(place.file) ||
+                           (facts.in_plumbing && catalog::is_support_file(place.file)));
+  facts.in_pool_call =
+      facts.in_plumbing && (facts.in_pool_call || catalog::is_process_pool_file(place.file));
+  return facts;
+}
+
+}  // namespace
+
+StackIndex describe_stacks(const Recording& recording) {
+  StackIndex stacks;
+  std::map<std::tuple<int, int64_t, std::string_view, std::string_view>, int> functions;
+  for (int index = 0; index < count_of(recording.frames); ++index) {
+    const Frame& frame = recording.frames[index];
+    const std::string_view file = frame.module == kNone ? std::string_view(frame.place.file) : "";
+    stacks.function_of.push_back(
+        functions.try_emplace({frame.module, frame.first_line, frame.place.function, file}, index)
+            .first->second);
+  }
+  for (const Stack& stack : recording.stacks) {
+    stacks.facts.push_back(extend(stack.caller != kNone ? stacks.facts[stack.caller] : StackFacts{},
+                                  recording, stack));
+  }
+  return stacks;
+}
+
+std::vector<int> find_entries(const Recording& recording, const StackIndex& stacks) {
+  std::vector<int> entries;
+  for (const Thread& thread : recording.threads) {
+    const auto seen =
+        std::find_if(thread.state_samples.begin(), thread.state_samples.end(),
+                     [&](const StateSample& each) { return stacks.of(each).entry != kNone; });
+    entries.push_back(
+        seen != thread.state_samples.end() ? stacks.function_of[stacks.of(*seen).entry] : kNone);
+  }
+  return entries;
+}
+
+}  // namespace perfwrap::model

@@ -1,0 +1,33 @@
+// What a Python stack says about the thread that had it.
+#pragma once
+
+#include "analyzer/ingest/recording.h"
+
+namespace perfwrap::model {
+
+struct StackFacts {
+  // A forked child has its parent's frames below its own. Only its own count, here and below.
+  int depth = 0;
+  FrameId entry;       // the frame of the function that the thread or process was started to run
+  FrameId user_frame;  // the innermost that is not a library's
+  bool importing = false;
+  bool in_plumbing = false;
+  bool in_pool_call = false;  // below a call into multiprocessing, whose other end is in the job
+};
+
+struct StackIndex {
+  ById<StackId, StackFacts> facts;
+  ById<FrameId, FrameId> function_of;  // the first frame of the same function
+
+  [[nodiscard]] const StackFacts& of(const StateSample& sample) const {
+    static constexpr StackFacts kUnknown;
+    return sample.stack != kNone ? facts[sample.stack] : kUnknown;
+  }
+};
+
+StackIndex describe_stacks(const Recording& recording);
+
+// By thread: the function that it was started to run, or kNone.
+std::vector<int> find_entries(const Recording& recording, const StackIndex& stacks);
+
+}  // namespace perfwrap::model

@@ -1,0 +1,111 @@
+#include "analyzer/ledger/allocation.h"
+
+#include <algorithm>
+#include <set>
+
+#include "catalog/slurm.h"
+
+namespace perfwrap::model {
+namespace {
+
+// The CPUs that the job's first processes on the node were started with.
+CpuSet given_cpus(const Recording& recording, NodeId node) {
+  CpuSet cpus;
+  for (const Process& process : recording.processes) {
+    if (process.node != node || process.parent != kNone || process.threads.empty()) continue;
+    const Thread& main = recording.threads[process.threads[0]];
+    if (!main.masks.empty()) cpus.add(main.masks.front().cpus);
+  }
+  return cpus;
+}
+
+void add_idlest(const Recording& recording, int index, int wanted, CpuSet& cpus) {
+  const Node& node = recording.nodes[index];
+  std::map<int, int64_t> idle_ms;
+  for (const Agent& agent : recording.agents) {
+    const auto& series = agent.cpu_samples;
+    if (agent.node != index || series.empty()) continue;
+    for (size_t i = 0; i < series.back().cpus.size(); ++i) {
+      idle_ms[static_cast<int>(series.back().cpus[i])] += series.back().idle_ms[i];
+    }
+  }
+  std::vector<int> rest;
+  for (const Cpu& cpu : node.cpus) {
+    if (!cpus.contains(cpu.id)) rest.push_back(cpu.id);
+  }
+  std::stable_sort(rest.begin(), rest.end(), [&](int a, int b) {
+    return std::pair(node.permitted.contains(a), idle_ms[a]) >
+           std::pair(node.permitted.contains(b), idle_ms[b]);
+  });
+  for (size_t i = 0; i < rest.size() && cpus.size() < wanted; ++i) cpus.add(rest[i]);
+}
+
+// A Slurm that confines nothing lets the job see the whole node. It is credited with `wanted` CPUs
+// of those, or with as many as it really used.
+CpuSet busiest(const Recording& recording, NodeId node, const CpuSet& open, int wanted) {
+  std::map<int, int64_t> cpu_ns;
+  int64_t total_ns = 0;
+  for (const Thread& thread : recording.threads) {
+    if (recording.processes[thread.process].node != node) continue;
+    total_ns += thread.totals().cpu_ns;
+    for (size_t i = 1; i < thread.samples.size(); ++i)
+      cpu_ns[static_cast<int>(thread.samples[i].last_cpu)] +=
+          thread.samples[i].cpu_ns - thread.samples[i - 1].cpu_ns;
+  }
+  const int64_t wall_ns = std::max<int64_t>(recording.wall_ns, 1);
+  const int64_t count = std::max<int64_t>(wanted, (total_ns + wall_ns / 2) / wall_ns);
+  std::vector<int> order(open.begin(), open.end());
+  std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return cpu_ns[a] > cpu_ns[b]; });
+  CpuSet cpus;
+  for (int i = 0; i < std::min<int64_t>(count, count_of(order)); ++i) cpus.add(order[i]);
+  return cpus;
+}
+
+Allocation find_allocation(const Recording& recording, int index, const Process* worker) {
+  const Node& node = recording.nodes[index];
+  const CpuSet given = given_cpus(recording, index);
+  Allocation allocation{.cpus = node.permitted, .has_workers = worker != nullptr};
+  allocation.offered = given.empty() ? node.permitted : given;
+  allocation.cpus.add(given);
+  if (worker == nullptr) return allocation;
+
+  auto slurm_cpus = catalog::slurm_cpus_on_node(worker->program().settings, node.description.host);
+  if (!slurm_cpus && node.description.local != 0) {
+    slurm_cpus = catalog::slurm_cpus_on_node(recording.launch.settings, node.description.host);
+  }
+  if (slurm_cpus) {
+    allocation.source = Allocation::Source::Slurm;
+    allocation.cpus = allocation.offered;
+    allocation.assumed = allocation.cpus.size() < *slurm_cpus &&
+                         *slurm_cpus < count_of(node.cpus) && *slurm_cpus != node.permitted.size();
+    if (allocation.cpus.size() > *slurm_cpus && *slurm_cpus > 0) {
+      allocation.cpus = busiest(recording, index, allocation.cpus, *slurm_cpus);
+      allocation.assumed = true;
+    }
+    add_idlest(recording, index, *slurm_cpus, allocation.cpus);
+    allocation.offered = allocation.cpus;
+  } else if (worker->setting(catalog::kOtherSchedulersJob) &&
+             allocation.offered.size() < count_of(node.cpus)) {
+    allocation.source = Allocation::Source::OtherScheduler;
+    allocation.cpus = allocation.offered;
+  }
+  return allocation;
+}
+
+}  // namespace
+
+ById<NodeId, Allocation> find_allocations(const Recording& recording, const Workers& workers) {
+  std::vector<const Process*> first_worker(recording.nodes.size());
+  for (const Worker& worker : workers.list) {
+    const Process& process = recording.processes[worker.process];
+    if (first_worker[process.node] == nullptr) first_worker[process.node] = &process;
+  }
+  ById<NodeId, Allocation> allocations;
+  allocations.reserve(recording.nodes.size());
+  for (NodeId node = 0; node < count_of(recording.nodes); ++node) {
+    allocations.push_back(find_allocation(recording, node, first_worker[node]));
+  }
+  return allocations;
+}
+
+}  // namespace perfwrap::model

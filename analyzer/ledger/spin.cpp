@@ -1,0 +1,150 @@
+#include "analyzer/ledger/spin.h"
+
+#include <algorithm>
+
+namespace perfwrap::model {
+namespace {
+
+// Linux lets a busy thread run for 0.75 ms at the least, so much shorter turns are its own doing.
+constexpr double kYieldingTurnS = 300e-6;
+// A thread that gets its CPU back must refill caches and predictors, which looks like work. That
+// takes a few microseconds, and some tens if its data is in another core's cache.
+constexpr double kRefillS = 5e-6, kMostRefillS = 20e-6;
+// A thread that is runnable for less of its time than this is not taking part in a pool's work.
+constexpr double kTakingPart = 0.2;
+// A pool that spins without yielding can burn a whole time slice for each short step of work.
+constexpr double kUnseenSpinFactor = 4, kMostSpinning = 0.9;
+
+// With no sign of it, no more than this share of CPU time is expected to be spinning.
+constexpr double kMostUnseenSpinning = 0.5;
+
+// Fewer samples than this give no share worth the name.
+constexpr double kLeastSamples = 10;
+// With this share of its samples in sched_yield, a thread is in the kernel for that call's sake.
+constexpr double kYieldingShare = 0.05;
+
+bool told_not_to_spin(const Process& process) {
+  const std::string policy = process.setting("OMP_WAIT_POLICY").value_or("");
+  return policy == "passive" || policy == "PASSIVE" || process.setting("KMP_BLOCKTIME") == "0" ||
+         process.setting("GOMP_SPINCOUNT") == "0";
+}
+
+bool takes_part(const Slice& slice) {
+  return slice.account.runnable_s() > kTakingPart * slice.account.alive_s();
+}
+
+void move_to_spinning(Slice& slice, double spin_s) {
+  for (const State from : {kInKernel, kWorking}) {
+    const double moved_s = std::min(spin_s, slice.account.in[from]);
+    slice.account.in[from] -= moved_s;
+    slice.account.in[kSpinning] += moved_s;
+    spin_s -= moved_s;
+  }
+}
+
+}  // namespace
+
+SampledSpin::SampledSpin(const Recording& recording, ThreadId index, const Windows& windows) {
+  const Thread& thread = recording.threads[index];
+  int64_t start_ns = thread.start_ns();
+  for (const NativeSpan& span : thread.native) {
+    for (int i = 0; i < count_of(span.frames); ++i) {
+      const catalog::NativeCode code = span.frames[i] != kNone
+                                           ? recording.native_code_at(span.frames[i])
+                                           : catalog::NativeCode::Work;
+      // The shim has timed what a rank does inside MPI, where it also yields and pauses.
+      if (thread.uses_mpi && code != catalog::NativeCode::Work &&
+          code != catalog::NativeCode::RuntimeWait && code != catalog::NativeCode::Unreadable)
+        continue;
+      const int64_t time_ns = start_ns + (span.end_ns - start_ns) / count_of(span.frames) * (i + 1);
+      for (Counts* counts : {&windows_[windows.at(time_ns)], &total_}) {
+        ++counts->all;
+        if (code == catalog::NativeCode::Unreadable) ++counts->unreadable;
+        if (code == catalog::NativeCode::Yield) ++counts->yielding;
+        if (code != catalog::NativeCode::Work && code != catalog::NativeCode::Mpi &&
+            code != catalog::NativeCode::Unreadable)
+          ++counts->spinning;
+      }
+    }
+    start_ns = span.end_ns;
+  }
+}
+
+std::optional<double> SampledSpin::in(int window, const Account& account) const {
+  if (total_.all < kLeastSamples || 2 * total_.unreadable > total_.all) return std::nullopt;
+  const auto found = windows_.find(window);
+  const Counts& counts =
+      found != windows_.end() && 2 * found->second.all >= kLeastSamples ? found->second : total_;
+  return account.in[kWorking] * counts.spinning / counts.all +
+         (counts.yielding >= kYieldingShare * counts.all ? account.in[kInKernel] : 0);
+}
+
+bool yields_constantly(const Slice& slice) {
+  return slice.account.cpu_s() < slice.time_slices * kYieldingTurnS &&
+         slice.account.blocked_s() < slice.account.runnable_s();
+}
+
+double find_spinning(const Recording& recording, NodeWindow& window) {
+  std::map<const Slice*, double> inferred_s;
+  std::map<int, std::vector<Slice*>> pools;  // by process
+  for (Slice& slice : window.slices) {
+    if (takes_part(slice)) pools[recording.threads[slice.thread].process].push_back(&slice);
+  }
+  std::erase_if(pools, [](const auto& pool) { return pool.second.size() < 2; });
+  for (const auto& [process, slices] : pools) {
+    Account total;
+    double turns = 0;
+    bool yields = false;
+    bool has_runtime = false;
+    for (const Slice* slice : slices) {
+      total.add(slice->account);
+      turns += slice->time_slices;
+      // Threads that pass messages have short turns too, and Python's own never yield in a loop.
+      const bool may_yield =
+          slice->sampled_spinning_s
+              ? *slice->sampled_spinning_s > kYieldingShare * slice->account.cpu_s()
+              : recording.threads[slice->thread].runtime() ||
+                    !catalog::is_python(recording.processes[process].program());
+      yields = yields || (may_yield && slice->mpi_s == 0 && yields_constantly(*slice));
+      has_runtime = has_runtime || recording.threads[slice->thread].runtime();
+    }
+    if (total.cpu_s() <= 0) continue;
+    // All threads but one may be waiting.
+    const double most = 1 - 1 / static_cast<double>(slices.size());
+    double share = 0;
+    double most_share = 0;
+    if (yields) {
+      // A loop of sched_yield spends about as long outside the kernel as inside.
+      share = std::min((2 * total.in[kInKernel] + turns * kRefillS) / total.cpu_s(), most);
+      most_share = std::max(
+          2 * total.in[kInKernel] / total.cpu_s(),
+          std::min((4 * total.in[kInKernel] + turns * kMostRefillS) / total.cpu_s(), most));
+    } else if (has_runtime && !told_not_to_spin(recording.processes[process])) {
+      // A pool in lockstep waits for whichever thread is queued. But a runtime that sees its own
+      // threads crowded hardly spins: it is the other pools that it cannot see.
+      const double waiting = most * total.queue_s() / total.runnable_s();
+      share = pools.size() > 1 ? std::min(waiting, kMostUnseenSpinning) : 0;
+      most_share = waiting * (pools.size() > 1 ? kUnseenSpinFactor : 1);
+    }
+    for (Slice* slice : slices) {
+      const double outside_mpi_s = slice->account.cpu_s() - slice->account.in[kInMpi];
+      // A loop around sched_yield has no pause in it, and often no name.
+      if (slice->sampled_spinning_s &&
+          (!yields || *slice->sampled_spinning_s >= share * outside_mpi_s))
+        continue;
+      slice->sampled_spinning_s.reset();
+      slice->most_spinning_s = std::min(most_share, kMostSpinning) * outside_mpi_s;
+      inferred_s[slice] = share * outside_mpi_s;
+      if (yields)
+        slice->least_spinning_s = std::min(slice->account.in[kInKernel], inferred_s[slice]);
+    }
+  }
+  double total_inferred_s = 0;
+  for (Slice& slice : window.slices) {
+    total_inferred_s += inferred_s[&slice];
+    move_to_spinning(slice, slice.sampled_spinning_s.value_or(inferred_s[&slice]));
+  }
+  return total_inferred_s;
+}
+
+}  // namespace perfwrap::model

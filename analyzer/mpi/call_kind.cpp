@@ -1,0 +1,51 @@
+#include "analyzer/mpi/call_kind.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace perfwrap::model {
+namespace {
+
+using mpi::Shape;
+
+CallKind kind_of(const mpi::Function& function) {
+  const std::string_view name = function.name;
+  if (name.starts_with("MPI_File_")) return CallKind::File;
+  if (function.shape == Shape::Init) return CallKind::Start;
+  if (name == "MPI_Finalize" || function.shape == Shape::Abort) return CallKind::End;
+  if (function.has('P') || function.shape == Shape::Start) return CallKind::Local;
+  if (function.collective())
+    return function.has('r') ? CallKind::StartCollective : CallKind::Collective;
+  if (name.starts_with("MPI_Test") || (name.starts_with("MPI_I") && name.ends_with("probe")))
+    return CallKind::Poll;
+  if (name.ends_with("robe")) return CallKind::Probe;
+  if (name.starts_with("MPI_Wait")) return CallKind::Complete;
+  switch (function.shape) {
+    case Shape::Send:
+      return !function.has('g')  ? CallKind::Local
+             : function.has('r') ? CallKind::StartSend
+                                 : CallKind::Send;
+    case Shape::Receive:
+      return function.has('r') ? CallKind::StartReceive : CallKind::Receive;
+    case Shape::Exchange:
+      return CallKind::Exchange;
+    default:
+      return CallKind::Opaque;
+  }
+}
+
+}  // namespace
+
+CallTraits traits_of(std::string_view function) {
+  const auto* found =
+      std::find_if(mpi::kFunctions.begin(), mpi::kFunctions.end(),
+                   [&](const mpi::Function& each) { return function == each.name; });
+  if (found == mpi::kFunctions.end()) return {};
+  return {kind_of(*found), found,
+          function == "MPI_Barrier" || function == "MPI_Allreduce" || function == "MPI_Allgather" ||
+              function == "MPI_Allgatherv" || function == "MPI_Alltoall",
+          found->shape == Shape::Scatter || contains(function, "cast")};
+}
+
+}  // namespace perfwrap::model

@@ -1,0 +1,84 @@
+#include "analyzer/mpi/channels.h"
+
+#include <algorithm>
+
+#include "base/clock.h"
+
+namespace perfwrap::model {
+namespace {
+
+// About 100 MB. Only lost halves pile up like that.
+constexpr size_t kMostWaiting = 1 << 19;
+
+}  // namespace
+
+MessageEnd Channels::pop(Queue& queue) {
+  MessageEnd end = std::move(queue.ends[queue.first++]);
+  --waiting_;
+  if (2 * queue.first >= queue.ends.size()) {
+    queue.ends.erase(queue.ends.begin(), queue.ends.begin() + static_cast<ptrdiff_t>(queue.first));
+    queue.first = 0;
+  }
+  return end;
+}
+
+void Channels::match(const Channel& channel, const MessageEnd& send,
+                     const MessageEnd& receive) const {
+  for (OpenCall* call : {receive.call.get(), receive.probe.get()}) {
+    if (call != nullptr) call->peer_came(channel.sender, send.start_ns);
+  }
+  if (send.handover) {
+    send.handover->receiver = channel.receiver;
+    send.handover->entries = receive.entries;
+  }
+  if (!replay_.has_folds[channel.sender] && !replay_.has_folds[channel.receiver]) {
+    replay_.listener.on_message({channel.sender, send.start_ns, send.end_ns},
+                                {channel.receiver, receive.start_ns, receive.end_ns});
+  }
+}
+
+void Channels::give_up(const Channel& channel, const MessageEnd& end) const {
+  if (!replay_.has_folds[channel.sender] && !replay_.has_folds[channel.receiver]) return;
+  for (OpenCall* call : {end.call.get(), end.probe.get()}) {
+    if (call != nullptr) call->peer_was_folded(channel.sender, end.bytes);
+  }
+}
+
+void Channels::give_up(int64_t before_ns) {
+  for (auto each = queues_.begin(); each != queues_.end();) {
+    Queue& queue = each->second;
+    while (!queue.ends.empty() && queue.ends[queue.first].end_ns < before_ns)
+      give_up(each->first, pop(queue));
+    each = queue.ends.empty() ? queues_.erase(each) : std::next(each);
+  }
+}
+
+void Channels::add(const Channel& channel, MessageEnd end) {
+  const bool may_skip = replay_.has_folds[channel.sender] || replay_.has_folds[channel.receiver];
+  const int64_t error_ns =
+      may_skip
+          ? clock_error_ns(replay_.recording, channel.sender, channel.receiver).value_or(kSecond)
+          : 0;
+  Queue& queue = queues_[channel];
+  while (!queue.ends.empty() && queue.ends[queue.first].is_send != end.is_send) {
+    const MessageEnd& other = queue.ends[queue.first];
+    const MessageEnd& send = end.is_send ? end : other;
+    const MessageEnd& receive = end.is_send ? other : end;
+    const bool send_is_stale = send.start_ns < receive.folded_until_ns;
+    if (!send_is_stale && (!may_skip || send.start_ns <= receive.end_ns + error_ns)) {
+      match(channel, send, receive);
+      pop(queue);
+      return;
+    }
+    if (send_is_stale == end.is_send) return give_up(channel, end);
+    give_up(channel, pop(queue));
+  }
+  const int64_t now_ns = end.end_ns;
+  queue.ends.push_back(std::move(end));
+  // A program that gives each message a tag of its own leaves an empty queue for each.
+  if (++waiting_ + queues_.size() < tidy_at_) return;
+  give_up(waiting_ > kMostWaiting ? now_ns : INT64_MIN);
+  tidy_at_ = 2 * (waiting_ + queues_.size()) + kMostWaiting / 8;
+}
+
+}  // namespace perfwrap::model

@@ -1,0 +1,289 @@
+#include "analyzer/mpi/clocks.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "analyzer/mpi/matching.h"
+#include "base/progress.h"
+
+namespace perfwrap::model {
+namespace {
+
+constexpr int kParts = 64;
+// Any few partners tie an agent to the rest, and all pairs of a large job would fill the memory.
+constexpr int kEnoughPartners = 4;
+// A line through fewer points would follow their noise.
+constexpr size_t kLeastPointsForDrift = 6;
+
+// What to add to the second agent's times, to get the first's.
+struct Point {
+  double time_ns = 0, offset_ns = 0, error_ns = 0;
+};
+
+struct Part {
+  std::optional<Point> by_collective;
+  double narrowest_ns = INFINITY;  // the two calls of that collective together
+  double least_ns = -INFINITY, most_ns = INFINITY, time_ns = 0;  // by messages
+};
+
+using Pair = std::pair<int, int>;
+
+class Comparisons : public MatchListener {
+ public:
+  Comparisons(const Recording& recording, bool by_messages)
+      : recording_(recording), partners_(recording.agents.size()), by_messages_(by_messages) {}
+
+  [[nodiscard]] bool wants_messages() const override { return by_messages_; }
+
+  void on_progress(int64_t time_ns) override {
+    progress::report(progress::Stage::Clocks, static_cast<double>(time_ns),
+                     static_cast<double>(recording_.wall_ns));
+  }
+
+  void on_message(const Arrival& send, const Arrival& receive) override {
+    const int from = agent_of(send);
+    const int to = agent_of(receive);
+    Part* part = part_of(std::minmax(from, to), from < to ? receive.end_ns : send.start_ns);
+    if (part == nullptr) return;
+    const auto flight_ns = static_cast<double>(receive.end_ns - send.start_ns);
+    if (from < to) part->least_ns = std::max(part->least_ns, -flight_ns);
+    if (from > to) part->most_ns = std::min(part->most_ns, flight_ns);
+    part->time_ns = static_cast<double>(from < to ? receive.end_ns : send.start_ns);
+  }
+
+  // A rank that lost its CPU leaves late, so each agent's first to leave counts, and the collective
+  // in which both spent least.
+  void on_collective(const CallTraits& traits, std::span<const Arrival> arrivals,
+                     int /*root*/) override {
+    if (!traits.synchronises) return;
+    std::map<int, Arrival> spans;  // from an agent's last arrival to its first exit
+    for (const Arrival& each : arrivals) {
+      if (!each.has_data && traits.function->shape != mpi::Shape::Barrier) return;
+      Arrival& span = spans.try_emplace(agent_of(each), each).first->second;
+      span.start_ns = std::max(span.start_ns, each.start_ns);
+      span.end_ns = std::min(span.end_ns, each.end_ns);
+    }
+    // What the collective itself takes, and so how far apart ranks may leave it.
+    double cost_ns = INFINITY;
+    for (const auto& [agent, span] : spans)
+      cost_ns = std::min(cost_ns, std::abs(static_cast<double>(span.end_ns - span.start_ns)));
+    const auto& [first_agent, first] = *spans.begin();
+    for (const auto& [agent, span] : spans) {
+      Part* part = part_of({first_agent, agent}, span.end_ns);
+      const auto own_ns = static_cast<double>(span.end_ns - span.start_ns);
+      const auto first_ns = static_cast<double>(first.end_ns - first.start_ns);
+      if (part == nullptr || own_ns + first_ns >= part->narrowest_ns) continue;
+      part->narrowest_ns = own_ns + first_ns;
+      part->by_collective = {static_cast<double>(span.end_ns),
+                             static_cast<double>(first.end_ns - span.end_ns), cost_ns};
+    }
+  }
+
+  std::map<Pair, std::array<Part, kParts>> parts;
+
+ private:
+  [[nodiscard]] int agent_of(const Arrival& arrival) const {
+    return recording_.processes[arrival.process].agent;
+  }
+
+  Part* part_of(Pair pair, int64_t time_ns) {
+    if (pair.first == pair.second) return nullptr;
+    auto found = parts.find(pair);
+    if (found == parts.end()) {
+      if (std::min(partners_[pair.first], partners_[pair.second]) >= kEnoughPartners)
+        return nullptr;
+      ++partners_[pair.first];
+      ++partners_[pair.second];
+      found = parts.try_emplace(pair).first;
+    }
+    return &found->second[std::clamp<int64_t>(
+        time_ns / (std::max<int64_t>(recording_.wall_ns, 0) / kParts + 1), 0, kParts - 1)];
+  }
+
+  const Recording& recording_;
+  std::vector<int> partners_;
+  bool by_messages_;
+};
+
+struct Line {
+  double offset_ns = 0, drift = 0, error_ns = 0;
+};
+
+double quantile(std::vector<double> values, double share) {
+  const auto at = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
+  std::nth_element(values.begin(), at, values.end());
+  return *at;
+}
+
+template <class Value>
+double quantile_of(const std::vector<Point>& points, double share, Value value) {
+  std::vector<double> values;
+  values.reserve(points.size());
+  for (const Point& point : points) values.push_back(value(point));
+  return quantile(std::move(values), share);
+}
+
+// By medians, which a few disturbed points do not move.
+std::optional<Line> fit(const std::array<Part, kParts>& parts) {
+  std::vector<Point> points;
+  for (const Part& part : parts) {
+    const Point by_messages{part.time_ns, (part.least_ns + part.most_ns) / 2,
+                            std::abs(part.most_ns - part.least_ns) / 2};
+    if (part.by_collective && part.by_collective->error_ns <= by_messages.error_ns) {
+      points.push_back(*part.by_collective);
+    } else if (std::isfinite(by_messages.error_ns)) {
+      points.push_back(by_messages);
+    }
+  }
+  if (points.empty()) return std::nullopt;
+  Line line;
+  if (points.size() >= kLeastPointsForDrift) {
+    std::vector<double> slopes;
+    for (size_t i = 0, j = points.size() / 2; j < points.size(); ++i, ++j) {
+      slopes.push_back((points[j].offset_ns - points[i].offset_ns) /
+                       std::max(points[j].time_ns - points[i].time_ns, 1.0));
+    }
+    constexpr double kMostDrift = 0.1;
+    line.drift = std::clamp(quantile(slopes, 0.5), -kMostDrift, kMostDrift);
+  }
+  const auto at_start = [&](const Point& point) {
+    return point.offset_ns - line.drift * point.time_ns;
+  };
+  line.offset_ns = quantile_of(points, 0.5, at_start);
+  line.error_ns = quantile_of(points, 0.5, [](const Point& point) { return point.error_ns; }) +
+                  quantile_of(points, 0.9, [&](const Point& point) {
+                    return std::abs(at_start(point) - line.offset_ns);
+                  });
+  return line;
+}
+
+// The line from a's clock to the reference, given b's and that from a to b.
+Line through(const Line& a_to_b, const Line& b) {
+  return {b.offset_ns + a_to_b.offset_ns * (1 + b.drift), (1 + a_to_b.drift) * (1 + b.drift) - 1,
+          a_to_b.error_ns + b.error_ns};
+}
+
+Line inverse(const Line& line) {
+  return {-line.offset_ns / (1 + line.drift), 1 / (1 + line.drift) - 1, line.error_ns};
+}
+
+// From `root` outwards, always by the least error.
+std::map<int, Line> reach(const std::vector<std::map<int, Line>>& lines_to, int root) {
+  std::map<int, Line> reached;
+  std::multimap<double, std::pair<int, Line>> next = {{0, {root, Line{}}}};
+  while (!next.empty()) {
+    const auto [agent, line] = next.extract(next.begin()).mapped();
+    if (!reached.try_emplace(agent, line).second) continue;
+    for (const auto& [other, step] : lines_to[agent]) {
+      const Line whole = through(step, line);
+      next.insert({whole.error_ns, {other, whole}});
+    }
+  }
+  return reached;
+}
+
+// For each agent, the lines from others' clocks to its own.
+std::vector<std::map<int, Line>> compare_clocks(const Recording& recording, bool by_messages) {
+  Comparisons comparisons(recording, by_messages);
+  match_calls(recording, Communicators(recording), comparisons);
+  std::vector<std::map<int, Line>> lines_to(recording.agents.size());
+  for (const auto& [pair, parts] : comparisons.parts) {
+    const auto met = std::count_if(parts.begin(), parts.end(),
+                                   [](const Part& part) { return part.by_collective; });
+    if (const auto line = by_messages || 2 * met > kParts ? fit(parts) : std::nullopt) {
+      lines_to[pair.first][pair.second] = *line;
+      lines_to[pair.second][pair.first] = inverse(*line);
+    }
+  }
+  return lines_to;
+}
+
+// The launcher's own agent started the run's clock. Without it, the majority is taken to be right.
+int choose_reference(const Recording& recording, const std::map<int, Line>& group) {
+  std::vector<std::pair<double, int>> by_offset;
+  for (const auto& [agent, line] : group) {
+    if (recording.agents[agent].local) return agent;
+    by_offset.emplace_back(line.offset_ns, agent);
+  }
+  std::sort(by_offset.begin(), by_offset.end());
+  return by_offset.size() == 2 ? group.begin()->first : by_offset[by_offset.size() / 2].second;
+}
+
+void move_times(Recording& recording) {
+  const auto move = [&](AgentId agent, int64_t& time_ns) {
+    const Agent::Clock& clock = recording.agents[agent].clock;
+    time_ns += clock.offset_ns + std::llround(clock.drift * static_cast<double>(time_ns));
+  };
+  const auto move_all = [&](AgentId agent, auto& samples) {
+    for (auto& sample : samples) move(agent, sample.time_ns);
+  };
+  std::vector<int> agent_on(recording.nodes.size());  // what belongs to a node follows its last one
+  for (AgentId agent = 0; agent < count_of(recording.agents); ++agent) {
+    Agent& each = recording.agents[agent];
+    agent_on[each.node] = agent;
+    move_all(agent, each.rounds);
+    move_all(agent, each.cpu_samples);
+    move_all(agent, each.memory_samples);
+    for (auto& [device, samples] : each.network) move_all(agent, samples);
+  }
+  for (Cgroup& cgroup : recording.cgroups) {
+    move_all(agent_on[cgroup.node], cgroup.samples);
+    move_all(agent_on[cgroup.node], cgroup.memory_samples);
+  }
+  for (Process& process : recording.processes) {
+    move_all(process.agent, process.programs);
+    move_all(process.agent, process.samples);
+    move_all(process.agent, process.page_samples);
+  }
+  for (Thread& thread : recording.threads) {
+    const AgentId agent = recording.processes[thread.process].agent;
+    move_all(agent, thread.samples);
+    move_all(agent, thread.masks);
+    move_all(agent, thread.counter_samples);
+    for (NativeSpan& span : thread.native) move(agent, span.end_ns);
+  }
+  for (MpiStream& stream : recording.streams) {
+    const AgentId agent = recording.process_of(stream.thread).agent;
+    move(agent, stream.description.in_call_since_ns);
+    stream.blocks.move_times(recording.agents[agent].clock.offset_ns,
+                             recording.agents[agent].clock.drift);
+  }
+  const auto agent_of = [&](const Marker& marker) {
+    return marker.process != kNone ? recording.processes[marker.process].agent
+                                   : AgentId(agent_on[marker.node]);
+  };
+  for (Step& step : recording.marks.steps) move(agent_of(step.marker), step.end_ns);
+  for (PhaseSpan& span : recording.marks.spans) {
+    move(agent_of(span.marker), span.start_ns);
+    move(agent_of(span.marker), span.end_ns);
+  }
+}
+
+}  // namespace
+
+Recording align_clocks(Recording recording) {
+  std::set<int> with_ranks;
+  for (const MpiStream& stream : recording.streams)
+    with_ranks.insert(recording.process_of(stream.thread).agent);
+  if (with_ranks.size() < 2) return recording;
+  // Matching all messages twice takes long, and frequent collectives tell as much.
+  constexpr int64_t kManyCalls = 500'000;
+  int64_t calls = 0;
+  for (const Thread& thread : recording.threads) calls += thread.mpi_calls;
+  auto lines_to = compare_clocks(recording, calls < kManyCalls);
+  if (calls >= kManyCalls && reach(lines_to, *with_ranks.begin()).size() < with_ranks.size())
+    lines_to = compare_clocks(recording, true);
+  while (!with_ranks.empty()) {
+    const int reference = choose_reference(recording, reach(lines_to, *with_ranks.begin()));
+    for (const auto& [agent, line] : reach(lines_to, reference)) {
+      recording.agents[agent].clock = {reference, std::llround(line.offset_ns),
+                                       std::llround(line.error_ns), line.drift};
+      with_ranks.erase(agent);
+    }
+  }
+  move_times(recording);
+  return recording;
+}
+
+}  // namespace perfwrap::model

@@ -1,0 +1,103 @@
+#include "analyzer/mpi/communicators.h"
+
+#include <algorithm>
+#include <array>
+
+#include "analyzer/mpi/worlds.h"
+
+namespace perfwrap::model {
+namespace {
+
+using Runs = std::vector<std::array<int64_t, 3>>;  // first, stride and count
+
+struct Description {
+  Runs runs;
+  int64_t size = 0, listed = 0, handle = 0;
+};
+
+bool holds(const std::vector<int>& processes, ProcessId process) {
+  return std::find(processes.begin(), processes.end(), process) != processes.end();
+}
+
+std::vector<int> expand(const Runs& runs, const World& world) {
+  std::vector<int> processes;
+  for (const auto& [first, stride, count] : runs) {
+    for (int64_t i = 0; i < count; ++i) {
+      const auto found = world.processes.find(static_cast<int>(first + i * stride));
+      processes.push_back(found != world.processes.end() ? found->second : kNone);
+    }
+  }
+  return processes;
+}
+
+}  // namespace
+
+const std::vector<int>* Communicators::intern(std::vector<int> processes) {
+  return &lists_.try_emplace(std::move(processes)).first->first;
+}
+
+// An intercommunicator's own group is what the other side has for peers.
+const std::vector<int>* Communicators::members_of(ProcessId process, const Communicator& comm) {
+  if (holds(*comm.peers, process)) return comm.peers;
+  const int other = comm.peer(0);
+  if (other == kNone) return nullptr;
+  for (const auto& [number, theirs] : by_process_[other]) {
+    if (holds(*theirs.peers, other) || !holds(*theirs.peers, process)) continue;
+    std::vector<int> both = *std::min(comm.peers, theirs.peers);
+    const std::vector<int>& second = *std::max(comm.peers, theirs.peers);
+    both.insert(both.end(), second.begin(), second.end());
+    return intern(std::move(both));
+  }
+  return nullptr;
+}
+
+Communicators::Communicators(const Recording& recording) : by_process_(recording.processes.size()) {
+  constexpr int64_t kLargest = 1 << 22;
+  std::vector<std::map<int64_t, Description>> described(recording.processes.size());
+  for (const MpiStream& stream : recording.streams) {
+    for (const spool::MpiMembers& run : stream.members) {
+      if (run.count < 0 || run.count > kLargest || std::abs(run.stride) > kLargest ||
+          std::abs(run.first) > kLargest)
+        continue;
+      Description& comm = described[recording.threads[stream.thread].process][run.comm];
+      comm.runs.push_back({run.first, run.stride, run.count});
+      comm = {std::move(comm.runs), run.size, comm.listed + run.count, run.handle};
+    }
+  }
+  for (const World& world : find_worlds(recording)) {
+    std::map<Runs, const std::vector<int>*> expanded;
+    for (const auto& [rank, process] : world.processes) {
+      for (const auto& [number, comm] : described[process]) {
+        if (comm.listed != comm.size || comm.size > world.size) continue;
+        const auto [list, is_new] = expanded.try_emplace(comm.runs);
+        if (is_new) list->second = intern(expand(comm.runs, world));
+        by_process_[process][number] = {.peers = list->second, .handle = comm.handle};
+      }
+    }
+  }
+  std::map<std::tuple<const void*, bool, int>, int> ids;
+  for (ProcessId process = 0; process < count_of(by_process_); ++process) {
+    std::map<std::pair<const void*, bool>, int> made;
+    for (auto& [number, comm] : by_process_[process]) {
+      comm.members = members_of(process, comm);
+      const bool inter = comm.members != comm.peers;
+      comm.id = ids.try_emplace({comm.members, inter, made[{comm.members, inter}]++}, count_of(ids))
+                    .first->second;
+    }
+  }
+}
+
+const Communicator* Communicators::find(ProcessId process, int64_t comm) const {
+  const auto found = by_process_[process].find(comm);
+  return found != by_process_[process].end() && found->second.members != nullptr ? &found->second
+                                                                                 : nullptr;
+}
+
+const Communicator* Communicators::with_handle(ProcessId process, int64_t handle) const {
+  const auto& all = by_process_[process];
+  const auto found = std::find_if(all.rbegin(), all.rend(),
+                                  [&](const auto& each) { return each.second.handle == handle; });
+  return found != all.rend() ? find(process, found->first) : nullptr;
+}
+
+}  // namespace perfwrap::model

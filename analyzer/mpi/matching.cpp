@@ -1,0 +1,337 @@
+#include "analyzer/mpi/matching.h"
+
+#include <algorithm>
+#include <deque>
+#include <list>
+#include <queue>
+#include <utility>
+
+#include "analyzer/mpi/channels.h"
+#include "base/clock.h"
+#include "schemas/call_block.h"
+
+namespace perfwrap::model {
+namespace {
+
+using mpi::EventKind;
+
+// Matching does not depend on the order of replay, and a stream's own data stays in the cache.
+constexpr int64_t kTurnNs = 2 * kMillisecond;
+// One node's times come from one counter, converted block by block.
+constexpr int64_t kLeastErrorNs = 2000;
+// A call that only hands a small message to the library is over sooner.
+constexpr int64_t kQuickCallNs = 10'000;
+constexpr size_t kMostOpenCollectives = 1 << 14, kMostUnfinishedSends = 1 << 13;
+
+using Gatherings = std::map<int32_t, std::shared_ptr<Gathering>>;  // by sequence number
+
+struct Shared {
+  Replay replay;
+  const Communicators& communicators;
+  std::vector<Progress> progress;
+  std::map<std::string, CallTraits> traits;
+  Channels channels{replay};
+  bool wants_messages = replay.listener.wants_messages();
+  std::map<int, Gatherings> gatherings;  // by communicator
+};
+
+// Replays one thread's calls.
+class Player {
+ public:
+  Player(Shared& shared, int index)
+      : shared_(shared),
+        index_(index),
+        stream_(shared.replay.recording.streams[index]),
+        process_(shared.replay.recording.threads[stream_.thread].process),
+        progress_(shared.progress[process_]) {
+    for (const auto& [number, site] : stream_.sites) {
+      if (number < 0 || number >= mpi::kMaxSites) continue;
+      const auto [known, is_new] = shared.traits.try_emplace(site.site.function);
+      if (is_new) known->second = traits_of(site.site.function);
+      sites_.resize(number + 1);
+      sites_[number].traits = &known->second;
+    }
+  }
+
+  // False at the end.
+  bool play_until(int64_t time_ns) {
+    while (now_ns_ <= time_ns) {
+      const auto event = reader_.next();
+      if (event) {
+        play(*event);
+      } else if (auto block = blocks_.next()) {
+        block_start_ns_ = block->start_ns;
+        ns_per_tick_ = static_cast<double>(block->tick_fs) / 1e6;
+        reader_ = mpi::CallBlockReader(block->data, block->events);
+      } else {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  [[nodiscard]] int64_t now_ns() const { return now_ns_; }
+
+ private:
+  struct Site {
+    const CallTraits* traits = nullptr;
+    int64_t last_start_ns = 0;
+  };
+
+  [[nodiscard]] int64_t to_ns(uint64_t ticks) const {
+    constexpr double kLongestNs = 1e18;
+    const double ns = static_cast<double>(static_cast<int64_t>(ticks)) * ns_per_tick_;
+    return static_cast<int64_t>(std::clamp(ns, -kLongestNs, kLongestNs));
+  }
+
+  void play(const mpi::Event& event) {
+    if (event.kind() != EventKind::Call && event.kind() != EventKind::Fold)
+      return parts_.push_back(event);
+    const int64_t start_ns = block_start_ns_ + to_ns(event.start);
+    now_ns_ = start_ns + to_ns(event.ticks());
+    if (event.kind() == EventKind::Fold) {
+      shared_.replay.listener.on_fold(index_, start_ns, now_ns_,
+                                      static_cast<int64_t>(event.bytes()),
+                                      to_ns(event.folded_ticks()));
+      if (event.is_polls()) return note_last_call(event);
+      shared_.replay.listener.on_hidden_calls(static_cast<int64_t>(event.bytes()));
+      folded_until_ns_ = now_ns_;
+      progress_.folded = true;
+      probe_.reset();
+      forget_unfinished_sends();
+      unfinished_collectives_.clear();
+    } else if (Site* site = site_of(event)) {
+      site->last_start_ns = start_ns;
+      play_call(event, {index_, event.site(), site->traits, start_ns, now_ns_, start_ns});
+      note_last_call(event);
+    }
+    parts_.clear();
+  }
+
+  void note_last_call(const mpi::Event& event) {
+    if (site_of(event) == nullptr || now_ns_ < progress_.last_end_ns) return;
+    progress_.last_stream = index_;
+    progress_.last_site = event.site();
+    progress_.last_end_ns = now_ns_;
+  }
+
+  void forget_unfinished_sends() {
+    unfinished_sends_.clear();
+    unfinished_count_ = 0;
+  }
+
+  Site* site_of(const mpi::Event& event) {
+    return event.site() < sites_.size() && sites_[event.site()].traits != nullptr
+               ? &sites_[event.site()]
+               : nullptr;
+  }
+
+  // MPI_Mrecv names no communicator: it is the one last probed.
+  const Communicator* comm_of(const mpi::Event& event) {
+    const uint32_t number = event.comm() != 0 ? event.comm() : probed_comm_;
+    if (std::exchange(cached_number_, number) != number)
+      cached_comm_ = shared_.communicators.find(process_, number);
+    return cached_comm_;
+  }
+
+  // Made only for a call that needs someone.
+  const SharedCall& need_peer() {
+    if (!open_) open_ = std::make_shared<OpenCall>(shared_.replay, process_, call_);
+    open_->expect();
+    return open_;
+  }
+
+  void play_call(const mpi::Event& event, const MatchedCall& call) {
+    const CallKind kind = call.traits->kind;
+    if (!shared_.wants_messages && kind != CallKind::Collective) return;
+    call_ = call;
+    call_.bytes = static_cast<int64_t>(event.bytes());
+    if (const Communicator* comm = event.comm() != 0 ? comm_of(event) : nullptr)
+      call_.peer = comm->peer(event.peer);
+    // A poll that found nothing was waiting, but for whom is unknown.
+    call_.unmatched = kind == CallKind::Opaque || stream_.description.decodes_arguments == 0 ||
+                      (parts_.empty() &&
+                       (kind == CallKind::Poll || (kind == CallKind::Complete &&
+                                                   call.end_ns - call.start_ns > kQuickCallNs)));
+    if (stream_.description.decodes_arguments != 0) {
+      for (const mpi::Event& part : parts_) play_part(part);
+      play_own_part(event, kind);
+    }
+    if (!open_) shared_.replay.listener.on_call(call_);
+    open_.reset();
+    previous_start_ns_ = call.start_ns;
+  }
+
+  void play_part(const mpi::Event& part) {
+    const Site* site = site_of(part);
+    if (site == nullptr) return;
+
+    if (part.kind() == EventKind::Sent) send(part, false);
+    if (part.kind() == EventKind::Finished) finish(part, site->traits->kind);
+    if (part.kind() != EventKind::Received) return;
+    if (site->traits->kind == CallKind::File) return void(need_peer());
+    const int sender = receive(part, site->last_start_ns);
+    if (site->traits->kind != CallKind::StartReceive || part.comm() == 0) return;
+    auto& open = progress_.open_receives;
+    --open[open[sender] > 0 ? sender : kNone];
+  }
+
+  void play_own_part(const mpi::Event& event, CallKind kind) {
+    if (kind == CallKind::Send || kind == CallKind::Exchange || kind == CallKind::StartSend) {
+      send(event, kind != CallKind::StartSend);
+    } else if (kind == CallKind::Receive) {
+      receive(event, call_.start_ns);
+    } else if (kind == CallKind::StartReceive && event.comm() != 0 && event.peer != mpi::kNoPeer) {
+      if (const Communicator* comm = comm_of(event))
+        ++progress_.open_receives[comm->peer(event.peer)];
+    } else if (kind == CallKind::Collective || kind == CallKind::StartCollective) {
+      gather(event, kind == CallKind::Collective);
+    } else if (event.comm() != 0 && (kind == CallKind::Probe || kind == CallKind::Poll)) {
+      probed_comm_ = event.comm();
+      if (kind == CallKind::Probe) probe_ = need_peer();
+    }
+  }
+
+  void send(const mpi::Event& event, bool blocks) {
+    if (event.peer < 0) return;
+    const Communicator* comm = comm_of(event);
+    const int receiver = comm != nullptr ? comm->peer(event.peer) : kNone;
+    const auto bytes = static_cast<int64_t>(event.bytes());
+    MessageEnd end{true, call_.start_ns, call_.end_ns, bytes};
+    const std::string_view function = call_.traits->function->name;
+    if (event.bytes() >= mpi::kLeastAwaitedBytes ||
+        (blocks && call_.end_ns - call_.start_ns > kQuickCallNs) || function == "MPI_Ssend" ||
+        function == "MPI_Issend") {
+      end.handover = std::make_shared<Handover>();
+      end.handover->bytes = bytes;
+      if (blocks) end.handover->sender = need_peer();
+    }
+    if (receiver == kNone) return;
+    const Channel channel{process_, receiver, comm->id, event.tag};
+    // A request that is freed never finishes.
+    if (unfinished_count_ >= kMostUnfinishedSends) forget_unfinished_sends();
+    if (end.handover && !blocks) {
+      unfinished_sends_[channel].push_back(end.handover);
+      ++unfinished_count_;
+    }
+    shared_.replay.listener.on_send(process_, receiver, bytes);
+    shared_.channels.add(channel, std::move(end));
+  }
+
+  // Returns the sender.
+  int receive(const mpi::Event& event, int64_t posted_ns) {
+    if (event.peer < 0) return kNone;
+    const Communicator* comm = comm_of(event);
+    const int sender = comm != nullptr ? comm->peer(event.peer) : kNone;
+    MessageEnd end{false,
+                   call_.start_ns,
+                   call_.end_ns,
+                   static_cast<int64_t>(event.bytes()),
+                   nullptr,
+                   need_peer(),
+                   std::move(probe_),
+                   {posted_ns, previous_start_ns_, call_.start_ns},
+                   folded_until_ns_};
+    if (sender != kNone)
+      shared_.channels.add({sender, process_, comm->id, event.tag}, std::move(end));
+    return sender;
+  }
+
+  void gather(const mpi::Event& event, bool blocks) {
+    const Communicator* comm = event.comm() != 0 ? comm_of(event) : nullptr;
+    if (comm == nullptr) return void(need_peer());
+    progress_.last_collective[comm->id] = event.tag;
+    Gatherings& open = shared_.gatherings[comm->id];
+    std::shared_ptr<Gathering>& slot = open[event.tag];
+    if (!slot)
+      slot =
+          std::make_shared<Gathering>(shared_.replay, *comm, *call_.traits, comm->peer(event.peer));
+    Gathering& gathering = *slot;
+    gathering.agrees = gathering.agrees && &gathering.traits == call_.traits;
+    gathering.arrivals.push_back({process_, call_.start_ns, call_.end_ns, event.bytes() > 0});
+    if (blocks) {
+      if (shared_.wants_messages) gathering.waiters.push_back(need_peer());
+    } else {
+      unfinished_collectives_[{comm->id, event.tag}] = slot;
+    }
+    // All have come to this one, so nobody will come to those before it.
+    if (gathering.arrivals.size() >= comm->members->size())
+      open.erase(open.begin(), open.upper_bound(event.tag));
+    if (open.size() > kMostOpenCollectives) open.erase(open.begin());
+  }
+
+  void finish(const mpi::Event& event, CallKind started_by) {
+    const SharedCall& call = need_peer();
+    const Communicator* comm = comm_of(event);
+    if (comm == nullptr) return;
+    if (started_by == CallKind::StartCollective) {
+      const auto found = unfinished_collectives_.extract({comm->id, event.tag});
+      if (found) found.mapped()->waiters.push_back(call);
+      return;
+    }
+    const auto found =
+        unfinished_sends_.find({process_, comm->peer(event.peer), comm->id, event.tag});
+    if (found == unfinished_sends_.end()) return;
+    found->second.front()->sender = call;
+    found->second.pop_front();
+    --unfinished_count_;
+    if (found->second.empty()) unfinished_sends_.erase(found);
+  }
+
+  Shared& shared_;
+  int index_;
+  const MpiStream& stream_;
+  int process_;
+  Progress& progress_;
+  std::vector<Site> sites_;
+  CallBlocks::Reader blocks_{stream_.blocks};
+  int64_t block_start_ns_ = 0;
+  double ns_per_tick_ = 0;
+  mpi::CallBlockReader reader_;
+  int64_t now_ns_ = INT64_MIN, folded_until_ns_ = INT64_MIN;
+  std::vector<mpi::Event> parts_;  // the messages of the next call
+  MatchedCall call_;
+  SharedCall open_, probe_;
+  uint32_t probed_comm_ = 0, cached_number_ = 0;
+  const Communicator* cached_comm_ = nullptr;
+  int64_t previous_start_ns_ = 0;
+  size_t unfinished_count_ = 0;
+  std::unordered_map<Channel, std::list<std::shared_ptr<Handover>>, Channel::Hash>
+      unfinished_sends_;
+  std::map<std::pair<int, int32_t>, std::shared_ptr<Gathering>> unfinished_collectives_;
+};
+
+}  // namespace
+
+std::optional<int64_t> clock_error_ns(const Recording& recording, int a, int b) {
+  const Agent& first = recording.agents[recording.processes[a].agent];
+  const Agent& second = recording.agents[recording.processes[b].agent];
+  if (&first == &second) return kLeastErrorNs;
+  if (first.clock.reference != second.clock.reference) return std::nullopt;
+  return kLeastErrorNs + first.clock.error_ns + second.clock.error_ns;
+}
+
+std::vector<Progress> match_calls(const Recording& recording, const Communicators& communicators,
+                                  MatchListener& listener) {
+  Shared shared{{recording, listener, std::vector<bool>(recording.processes.size())},
+                communicators,
+                std::vector<Progress>(recording.processes.size())};
+  std::deque<Player> players;
+  using Turn = std::pair<int64_t, Player*>;
+  std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
+  for (int index = 0; index < count_of(recording.streams); ++index) {
+    const MpiStream& stream = recording.streams[index];
+    if (stream.blocks.has_folds())
+      shared.replay.has_folds[recording.threads[stream.thread].process] = true;
+    turns.emplace(INT64_MIN, &players.emplace_back(shared, index));
+  }
+  for (uint32_t turn = 0; !turns.empty(); ++turn) {
+    const auto [time_ns, player] = turns.top();
+    if (turn % 256 == 0) listener.on_progress(time_ns);
+    turns.pop();
+    if (player->play_until(time_ns + kTurnNs)) turns.emplace(player->now_ns(), player);
+  }
+  return shared.progress;
+}
+
+}  // namespace perfwrap::model

@@ -1,0 +1,78 @@
+// Replays all ranks' MPI calls side by side, and joins each with its other half: a receive with its
+// send, a collective with the same one on the other ranks. It holds only what is still unmatched.
+//
+// Collectives are joined by their sequence numbers, and messages in the order of their channel. A
+// fold breaks that order, so around one a match must also be possible in time.
+#pragma once
+
+#include <span>
+
+#include "analyzer/mpi/call_kind.h"
+#include "analyzer/mpi/communicators.h"
+
+namespace perfwrap::model {
+
+struct MatchedCall {
+  StreamId stream;
+  uint32_t site = 0;
+  const CallTraits* traits = nullptr;
+  int64_t start_ns = 0, end_ns = 0;
+  // The last peer that it needed came then. Without one, this is its own start.
+  int64_t waited_until_ns = 0;
+  int late = kNone;  // that peer's process, if known
+  bool by_collective = false;
+  // Some of what it needed was not found, so the rest of the call may be waiting too.
+  bool unmatched = false;
+  int64_t bytes = 0;  // that it was given or, for a receive, got
+  int peer = kNone;   // the process that it sent to or received from, or its root
+};
+
+struct Arrival {
+  ProcessId process;
+  int64_t start_ns = 0, end_ns = 0;
+  bool has_data = false;
+};
+
+class MatchListener {
+ public:
+  MatchListener() = default;
+  MatchListener(const MatchListener&) = delete;
+  MatchListener& operator=(const MatchListener&) = delete;
+  virtual ~MatchListener() = default;
+
+  // Without them, only collectives are matched, which is much faster.
+  [[nodiscard]] virtual bool wants_messages() const { return true; }
+  // Now and then: how far the replay has come.
+  virtual void on_progress(int64_t /*time_ns*/) {}
+  // Each call once, in no particular order.
+  virtual void on_call(const MatchedCall& /*call*/) {}
+  // After a fold that may hide messages, which one of polls does not.
+  virtual void on_hidden_calls(int64_t /*calls*/) {}
+  virtual void on_fold(int /*stream*/, int64_t /*start_ns*/, int64_t /*end_ns*/, int64_t /*calls*/,
+                       int64_t /*inside_ns*/) {}
+  virtual void on_send(int /*sender*/, int /*receiver*/, int64_t /*bytes*/) {}
+  // Of streams without folds, whose order is certain.
+  virtual void on_message(const Arrival& /*send*/, const Arrival& /*receive*/) {}
+  // Once all members have come, with the earliest first. `root` is a process, or kNone.
+  virtual void on_collective(const CallTraits& /*traits*/, std::span<const Arrival> /*arrivals*/,
+                             int /*root*/) {}
+};
+
+// How far a process had come when its recording ended.
+struct Progress {
+  std::map<int, int32_t> last_collective;  // by communicator
+  std::map<int, int64_t> open_receives;    // by the process that they are from; kNone is any
+  StreamId last_stream;
+  uint32_t last_site = 0;
+  int64_t last_end_ns = 0;
+  bool folded = false;
+};
+
+// The result is indexed by process.
+std::vector<Progress> match_calls(const Recording& recording, const Communicators& communicators,
+                                  MatchListener& listener);
+
+// How far apart two processes' clocks may be. Nothing if only their wall clocks relate them.
+std::optional<int64_t> clock_error_ns(const Recording& recording, int a, int b);
+
+}  // namespace perfwrap::model

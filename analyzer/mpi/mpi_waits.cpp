@@ -1,0 +1,180 @@
+#include "analyzer/mpi/mpi_waits.h"
+
+#include <unordered_map>
+
+#include "base/clock.h"
+#include "base/progress.h"
+
+namespace perfwrap::model {
+namespace {
+
+// Folded calls that took longer on average were folded for lack of room, and may have waited.
+constexpr double kShortCallS = 20e-6;
+
+// Where a call of this kind goes if it waited for nobody.
+double MpiTime::*part_for(CallKind kind, bool unmatched) {
+  if (kind == CallKind::Start || kind == CallKind::End) return &MpiTime::setup_s;
+  if (kind == CallKind::File) return &MpiTime::file_s;
+  return unmatched ? &MpiTime::unsplit_s : &MpiTime::transfer_s;
+}
+
+class Splitter : public MatchListener {
+ public:
+  Splitter(const Recording& recording, const Windows& windows, MatchListener* also)
+      : recording_(recording), windows_(windows), also_(also), streams_(recording.streams.size()) {
+    for (int index = 0; index < count_of(streams_); ++index) {
+      const Process& process = recording.process_of(recording.streams[index].thread);
+      Stream& stream = streams_[index];
+      stream.process = recording.threads[recording.streams[index].thread].process;
+      stream.rank = &result_.ranks[stream.process];
+      stream.rank->windows.resize(windows.count);
+      stream.rank->start_ns = recording.threads[process.threads[0]].start_ns();
+      stream.rank->end_ns = recording.threads[process.threads[0]].end_ns();
+    }
+  }
+
+  void on_progress(int64_t time_ns) override {
+    progress::report(progress::Stage::Matching, static_cast<double>(time_ns),
+                     static_cast<double>(recording_.wall_ns));
+  }
+
+  void on_call(const MatchedCall& call) override {
+    if (also_ != nullptr) also_->on_call(call);
+    Stream& stream = streams_[call.stream];
+    RankWaits& rank = *stream.rank;
+    if (call.site >= stream.sites.size()) stream.sites.resize(call.site + 1);
+    Site& site = stream.sites[call.site];
+    ++site.calls;
+    const auto rest = part_for(call.traits->kind, call.unmatched);
+    const double rest_s = to_seconds(call.end_ns - call.waited_until_ns);
+    site.time.*rest += rest_s;
+    windows_.spread(call.waited_until_ns, call.end_ns,
+                    [&](int at, double share) { rank.windows[at].time.*rest += share * rest_s; });
+    if (call.traits->kind == CallKind::Start) rank.start_ns = call.end_ns;
+    if (call.traits->kind == CallKind::End) {
+      rank.end_ns = call.start_ns;
+      rank.finalized = true;
+    }
+    if (call.waited_until_ns == call.start_ns) return;
+    const double waited_s = to_seconds(call.waited_until_ns - call.start_ns);
+    site.time.waiting_s += waited_s;
+    windows_.spread(call.start_ns, call.waited_until_ns, [&](int at, double share) {
+      rank.windows[at].time.waiting_s += share * waited_s;
+      if (!call.by_collective) rank.windows[at].by_messages_s += share * waited_s;
+    });
+    if (call.late != kNone) link(call.late, stream.process).waited_s += waited_s;
+  }
+
+  void on_fold(int index, int64_t start_ns, int64_t end_ns, int64_t calls,
+               int64_t inside_ns) override {
+    if (also_ != nullptr) also_->on_fold(index, start_ns, end_ns, calls, inside_ns);
+    Stream& stream = streams_[index];
+    stream.folded_s.resize(windows_.count);
+    windows_.spread(start_ns, end_ns, [&](int at, double share) {
+      stream.folded_s[at] += share * to_seconds(inside_ns);
+    });
+  }
+
+  void on_hidden_calls(int64_t calls) override { result_.folded_calls += calls; }
+
+  void on_send(int sender, int receiver, int64_t bytes) override {
+    Link& between = link(sender, receiver);
+    ++between.messages;
+    between.bytes += bytes;
+  }
+
+  void on_collective(const CallTraits& traits, std::span<const Arrival> arrivals,
+                     int root) override {
+    if (!traits.from_root || arrivals.size() < 2 || arrivals.back().process != root) return;
+    const Arrival& before = arrivals[arrivals.size() - 2];
+    const int64_t alone_ns = arrivals.back().start_ns - before.start_ns;
+    if (alone_ns <= clock_error_ns(recording_, root, before.process).value_or(INT64_MAX)) return;
+    RankWaits& rank = result_.ranks[root];
+    windows_.spread(before.start_ns, arrivals.back().start_ns, [&](int at, double share) {
+      rank.windows[at].leading_s += share * to_seconds(alone_ns);
+    });
+  }
+
+  MpiWaits finish() {
+    for (int index = 0; index < count_of(streams_); ++index)
+      result_.sites.push_back(split_folds(index));
+    for (auto& [process, rank] : result_.ranks) {
+      for (const MpiWindow& window : rank.windows) rank.total.add(window.time);
+    }
+    for (const auto& [key, between] : links_) {
+      const auto first = static_cast<int>(key >> 32);
+      result_.links[{first, static_cast<int>(key & UINT32_MAX)}] = between;
+      result_.ranks[first].caused_s += between.waited_s;
+    }
+    return std::move(result_);
+  }
+
+ private:
+  struct Site {
+    MpiTime time;
+    int64_t calls = 0;
+  };
+  struct Stream {
+    int process = kNone;
+    RankWaits* rank = nullptr;
+    std::vector<Site> sites;
+    std::vector<double> folded_s;  // by window
+  };
+
+  Link& link(int first, int second) {
+    return links_[static_cast<uint64_t>(first) << 32 | static_cast<uint32_t>(second)];
+  }
+
+  // The exact totals tell what the folds held. Short calls moved data, unless they were polls.
+  std::map<int64_t, MpiTime> split_folds(int index) {
+    const Stream& stream = streams_[index];
+    const MpiStream& recorded = recording_.streams[index];
+    std::map<int64_t, MpiTime> sites;
+    MpiTime folded;
+    for (const auto& [number, call] : recorded.sites) {
+      const Site seen =
+          number >= 0 && number < count_of(stream.sites) ? stream.sites[number] : Site{};
+      MpiTime& time = sites[number] = seen.time;
+      const auto calls = static_cast<double>(call.total.calls - seen.calls);
+      const double rest_s = to_seconds(call.total.time_ns) - seen.time.total_s();
+      if (calls <= 0 || rest_s <= 0) continue;
+      const CallKind kind = traits_of(call.site.function).kind;
+      const auto part = part_for(kind, kind == CallKind::Poll || kind == CallKind::Opaque ||
+                                           rest_s > calls * kShortCallS ||
+                                           recorded.description.decodes_arguments == 0);
+      time.*part += rest_s;
+      folded.*part += rest_s;
+    }
+    for (int at = 0; at < count_of(stream.folded_s) && folded.total_s() > 0; ++at) {
+      stream.rank->windows[at].time.add(folded, stream.folded_s[at] / folded.total_s());
+    }
+    return sites;
+  }
+
+  const Recording& recording_;
+  const Windows& windows_;
+  MatchListener* also_;
+  std::vector<Stream> streams_;
+  std::unordered_map<uint64_t, Link> links_;
+  MpiWaits result_;
+};
+
+}  // namespace
+
+void MpiTime::add(const MpiTime& other, double share) {
+  for (auto part : {&MpiTime::waiting_s, &MpiTime::transfer_s, &MpiTime::unsplit_s,
+                    &MpiTime::setup_s, &MpiTime::file_s}) {
+    this->*part += share * other.*part;
+  }
+}
+
+MpiWaits find_mpi_waits(const Recording& recording, const Communicators& communicators,
+                        const Windows& windows, MatchListener* also) {
+  Splitter splitter(recording, windows, also);
+  std::vector<Progress> progress = match_calls(recording, communicators, splitter);
+  MpiWaits waits = splitter.finish();
+  waits.progress = std::move(progress);
+  return waits;
+}
+
+}  // namespace perfwrap::model

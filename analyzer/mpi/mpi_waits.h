@@ -1,0 +1,54 @@
+// Time inside MPI, split into waiting for a late peer and moving data, and who waited for whom.
+#pragma once
+
+#include "analyzer/mpi/matching.h"
+#include "base/windows.h"
+
+namespace perfwrap::model {
+
+// These add up to the time in the calls that ended.
+struct MpiTime {
+  double waiting_s = 0, transfer_s = 0;
+  double unsplit_s = 0;  // either of the two: polls, folds, one-sided synchronisation, lost ranks
+  double setup_s = 0;    // MPI_Init and MPI_Finalize
+  double file_s = 0;
+
+  [[nodiscard]] double total_s() const {
+    return waiting_s + transfer_s + unsplit_s + setup_s + file_s;
+  }
+  void add(const MpiTime& other, double share = 1);
+};
+
+struct MpiWindow {
+  MpiTime time;
+  double by_messages_s = 0;  // the part of the waiting that was for single messages
+  double leading_s = 0;      // as a root, it kept all the others of a broadcast waiting
+};
+
+struct RankWaits {
+  std::vector<MpiWindow> windows;
+  MpiTime total;
+  double caused_s = 0;  // of others' waiting
+  // From the end of MPI_Init to the start of MPI_Finalize, or as near as was recorded.
+  int64_t start_ns = 0, end_ns = 0;
+  bool finalized = false;
+};
+
+struct Link {
+  int64_t messages = 0, bytes = 0;  // from the first process to the second, outside folds
+  double waited_s = 0;              // by the second for the first
+};
+
+struct MpiWaits {
+  std::map<int, RankWaits> ranks;  // by process
+  std::map<std::pair<int, int>, Link> links;
+  std::vector<std::map<int64_t, MpiTime>> sites;  // by stream
+  std::vector<Progress> progress;                 // by process
+  int64_t folded_calls = 0;
+};
+
+// `also` hears of each call and fold, unless it is null.
+MpiWaits find_mpi_waits(const Recording& recording, const Communicators& communicators,
+                        const Windows& windows, MatchListener* also);
+
+}  // namespace perfwrap::model

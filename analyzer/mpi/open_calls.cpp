@@ -1,0 +1,96 @@
+#include "analyzer/mpi/open_calls.h"
+
+#include <algorithm>
+
+namespace perfwrap::model {
+namespace {
+
+// The shim folds no longer call, and no network is slower than a byte in 10 ns.
+constexpr int64_t kLongestFoldedNs = 20'000, kSlowestByteNs = 10;
+
+// The one member that did not come, or kNone if there are more. Nothing if a fold cannot explain
+// it.
+std::optional<int> folded_member(const Gathering& gathering) {
+  std::vector<int> came;
+  came.reserve(gathering.arrivals.size());
+  for (const Arrival& arrival : gathering.arrivals) came.push_back(arrival.process);
+  std::sort(came.begin(), came.end());
+  int missing = kNone;
+  for (const int member : gathering.members) {
+    if (std::binary_search(came.begin(), came.end(), member)) continue;
+    if (member == kNone || !gathering.replay.has_folds[member]) return std::nullopt;
+    missing = member;
+  }
+  return came.size() + 1 == gathering.members.size() ? missing : kNone;
+}
+
+}  // namespace
+
+OpenCall::~OpenCall() {
+  call_.unmatched = call_.unmatched || expected_ > 0;
+  replay_.listener.on_call(call_);
+}
+
+void OpenCall::peer_came(ProcessId process, int64_t time_ns, bool by_collective) {
+  const auto error_ns = clock_error_ns(process);
+  if (!error_ns) return;
+  --expected_;
+  if (time_ns <= call_.start_ns + *error_ns || time_ns <= call_.waited_until_ns ||
+      time_ns > call_.end_ns + *error_ns)
+    return;
+  call_.waited_until_ns = std::min(time_ns, call_.end_ns);
+  call_.late = process;
+  call_.by_collective = by_collective;
+}
+
+void OpenCall::peer_was_folded(ProcessId process, int64_t bytes, bool by_collective) {
+  --expected_;
+  const int64_t time_ns = call_.end_ns - kLongestFoldedNs - bytes * kSlowestByteNs;
+  if (time_ns <= call_.waited_until_ns) return;
+  call_.waited_until_ns = time_ns;
+  call_.late = process;
+  call_.by_collective = by_collective;
+}
+
+// Most libraries move a large message only while its receiver is inside MPI.
+Handover::~Handover() {
+  if (!sender || receiver == kNone) return;
+  const MatchedCall& call = sender->call();
+  const int64_t end_ns = call.end_ns + sender->clock_error_ns(receiver).value_or(0);
+  int64_t came_ns = INT64_MIN;
+  for (const int64_t entry_ns : entries)
+    came_ns = entry_ns <= end_ns ? std::max(came_ns, entry_ns) : came_ns;
+  // A long send that ended before its receive was posted may have waited for any other call.
+  const bool is_unclear = entries[0] > end_ns && came_ns <= call.start_ns &&
+                          call.end_ns - call.start_ns > kLongestFoldedNs + bytes * kSlowestByteNs;
+  if (!is_unclear) sender->peer_came(receiver, came_ns);
+}
+
+Gathering::~Gathering() {
+  if (!agrees) return;
+  std::sort(arrivals.begin(), arrivals.end(),
+            [](const Arrival& a, const Arrival& b) { return a.start_ns < b.start_ns; });
+  if (arrivals.size() != members.size()) {
+    const auto missing = folded_member(*this);
+    for (const SharedCall& waiter : waiters) {
+      if (missing) waiter->peer_was_folded(*missing, 0, true);
+    }
+    return;
+  }
+  replay.listener.on_collective(traits, arrivals, root);
+  for (const SharedCall& waiter : waiters) {
+    // The last to come before it left. Nobody leaves one that synchronises any earlier, whatever
+    // the clocks say.
+    auto last = arrivals.end() - 1;
+    if (!traits.synchronises) {
+      const int64_t end_ns =
+          waiter->call().end_ns + waiter->clock_error_ns(last->process).value_or(0);
+      last = std::partition_point(arrivals.begin() + 1, arrivals.end(),
+                                  [&](const Arrival& each) { return each.start_ns <= end_ns; }) -
+             1;
+    }
+    waiter->peer_came(last->process, std::min(last->start_ns, waiter->call().end_ns), true);
+  }
+}
+
+}  // namespace perfwrap::model

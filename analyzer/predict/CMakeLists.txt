@@ -1,0 +1,3 @@
+add_folder(
+  FILES noise.h what_if
+  USES analyzer/waits)

@@ -1,0 +1,84 @@
+#include "analyzer/roles/groups.h"
+
+#include <bitset>
+
+#include "catalog/python.h"
+
+namespace perfwrap::model {
+
+Member member_of(const Recording& recording, const std::vector<int>& threads) {
+  Member member;
+  for (const int index : threads) {
+    const Thread& thread = recording.threads[index];
+    member.start_ns = std::min(member.start_ns, thread.start_ns());
+    member.end_ns = std::max(member.end_ns, thread.end_ns());
+    member.demand_ns += thread.totals().cpu_ns + thread.totals().queue_ns;
+    const int64_t absent_ns = thread.absent_until(thread.samples.size() - 1);
+    member.absent_ns = index == threads[0] ? absent_ns : std::min(member.absent_ns, absent_ns);
+  }
+  return member;
+}
+
+void fill_slots(Group& group, const std::vector<Member>& facts) {
+  std::stable_sort(group.members.begin(), group.members.end(),
+                   [&](int a, int b) { return facts[a].start_ns < facts[b].start_ns; });
+  std::vector<int64_t> demands;
+  for (const int index : group.members) {
+    size_t slot = 0;
+    while (slot < group.slots.size() &&
+           facts[group.slots[slot].back()].end_ns > facts[index].start_ns) {
+      ++slot;
+    }
+    if (slot == group.slots.size()) {
+      group.slots.emplace_back();
+      demands.push_back(0);
+    }
+    group.slots[slot].push_back(index);
+    demands[slot] += facts[index].demand_ns;
+    group.demand_ns = std::max(group.demand_ns, demands[slot]);
+  }
+}
+
+void drop_passing_slots(Group& group, const std::vector<Member>& facts) {
+  const auto sums_of = [&](const std::vector<int>& slot) {
+    std::pair<int64_t, int64_t> life_and_demand_ns;
+    for (const int member : slot) {
+      life_and_demand_ns.first += facts[member].life_ns();
+      life_and_demand_ns.second += facts[member].demand_ns;
+    }
+    return life_and_demand_ns;
+  };
+  int64_t longest_ns = 0;
+  for (const std::vector<int>& slot : group.slots)
+    longest_ns = std::max(longest_ns, sums_of(slot).first);
+  std::erase_if(group.slots, [&](const std::vector<int>& slot) {
+    const auto [life_ns, demand_ns] = sums_of(slot);
+    return life_ns < longest_ns / kHelperDivisor && demand_ns < group.demand_ns / kHelperDivisor;
+  });
+}
+
+// A runtime such as the JVM starts its own threads and the user's from one function.
+std::string thread_shape(const Thread& thread) {
+  if (thread.runtime()) return thread.start_library;
+  // Python names a thread for its function from 3.14 on, but only once it runs.
+  const bool is_pythons = catalog::is_interpreter_file(thread.start_library);
+  return thread.start_library + " " + std::to_string(thread.start_offset) +
+         (is_pythons ? "" : " " + without_digits(thread.name));
+}
+
+// An idle pool runs only when it starts and when it ends.
+bool works_throughout(const Recording& recording, const std::vector<int>& threads) {
+  constexpr int64_t kParts = 6;
+  const Member all = member_of(recording, threads);
+  std::bitset<kParts> ran;
+  for (const int index : threads) {
+    const auto& samples = recording.threads[index].samples;
+    for (size_t i = 1; i < samples.size(); ++i) {
+      if (samples[i].cpu_ns > samples[i - 1].cpu_ns)
+        ran.set((samples[i].time_ns - all.start_ns) / ((all.end_ns - all.start_ns) / kParts + 1));
+    }
+  }
+  return 2 * ran.count() > kParts;
+}
+
+}  // namespace perfwrap::model

@@ -1,0 +1,38 @@
+# In the order in which their changes are applied: root causes before their symptoms. slow-io stands for
+# slow_io.cpp, which defines kSlowIoRule, and for docs/rules/slow-io.md.
+set(rules
+  launch-refused
+  small-shm
+  debug-left-on
+  cpu-quota
+  binding
+  outside-load
+  nested-threads
+  too-many-workers
+  smt-sharing
+  duplicated-job
+  software-rendering
+  shared-device
+  rdma-unusable
+  slow-transport
+  memory-pressure
+  slow-io
+  gil
+  worker-churn
+  communication
+  serial-bottleneck
+  imbalance
+  memory-contention
+  remote-memory
+  startup
+  idle-cores
+  blocked
+)
+
+include("${PROJECT_SOURCE_DIR}/cmake/rule_list.cmake")
+generate_rule_list("${CMAKE_CURRENT_BINARY_DIR}/include/rule_list.inc" rule_files ${rules})
+
+add_folder(
+  FILES advice delay_words focus judge launcher_line list mask_advice pool_size rule.h situation transport
+        ${rule_files}
+  USES analyzer/predict analyzer/site)

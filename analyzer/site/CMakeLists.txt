@@ -1,0 +1,4 @@
+add_folder(
+  FILES ascend debug devices fabric network risk shm site
+  USES analyzer/ingest
+  LIBRARIES nlohmann_json::nlohmann_json)

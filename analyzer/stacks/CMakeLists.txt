@@ -1,0 +1,3 @@
+add_folder(
+  FILES hot_spots profile
+  USES analyzer/ledger)

@@ -1,0 +1,37 @@
+// The function in which some threads spent their time, as a user would want it named: their own
+// code rather than the library that it calls.
+#pragma once
+
+#include "analyzer/ledger/measurements.h"
+#include "base/typed_text.h"
+
+namespace perfwrap::model {
+
+struct HotSpot {
+  SourcePlace place;
+  std::string module;  // of native code
+  std::string callee;  // a library's function, if most of the time is spent below that
+  double share = 0;
+  // Where the time first divides below the callee: functions, and their shares of it.
+  std::vector<std::pair<std::string, double>> parts;
+};
+
+// The innermost of the user's functions that has half of the time, or else the one with most.
+std::optional<HotSpot> hottest_in_stacks(const Measurements& model, const Weights& stacks);
+
+// From these stacks if there are any. Else from all that the threads were seen to run, in Python or
+// natively.
+std::optional<HotSpot> hottest_of(const Measurements& model, const Weights& threads,
+                                  const Weights& stacks);
+
+// The stacks in which a thread was at work, with the seconds that they stand for.
+Weights working_stacks(const Measurements& model, ThreadId thread);
+
+// Whether the thread was seen at work in a Python file with this in its path. Only for wording a
+// fix.
+bool works_in(const Measurements& model, ThreadId thread, std::string_view path_part);
+
+// "`clean_data` (corpus.py:41)"
+Text hot_spot_text(const HotSpot& spot);
+
+}  // namespace perfwrap::model

@@ -1,0 +1,57 @@
+// The options and variables by which launchers and OpenMP bind threads to CPUs.
+#pragma once
+
+#include <array>
+
+#include "catalog/programs.h"
+
+namespace perfwrap::catalog {
+
+struct Option {
+  std::string_view name;  // without dashes
+  int values;
+};
+
+inline constexpr auto kMpirunBindings = std::to_array<Option>({{"bind-to", 1},
+                                                               {"cpu-set", 1},
+                                                               {"cpu-list", 1},
+                                                               {"rankfile", 1},
+                                                               {"rf", 1},
+                                                               {"cpus-per-proc", 1},
+                                                               {"cpus-per-rank", 1},
+                                                               {"bind-to-core", 0},
+                                                               {"bind-to-socket", 0}});
+inline constexpr std::string_view kMcaBindings =
+    " hwloc_base_binding_policy hwloc_base_cpu_set hwloc_base_cpu_list "
+    "hwloc_default_binding_policy hwloc_default_cpu_list ";
+// These say how many ranks fit where, and a launcher refuses more.
+inline constexpr auto kMpirunSlots = std::to_array<Option>({{"H", 1},
+                                                            {"host", 1},
+                                                            {"hosts", 1},
+                                                            {"hostfile", 1},
+                                                            {"machinefile", 1},
+                                                            {"npernode", 1},
+                                                            {"N", 1},
+                                                            {"ppn", 1},
+                                                            {"rankfile", 1},
+                                                            {"rf", 1}});
+
+// The value "none" turns the launcher's binding off.
+constexpr const char* binding_variable(Launcher launcher) {
+  return launcher == Launcher::Hydra      ? "HYDRA_BINDING"
+         : launcher == Launcher::OpenMpi5 ? "PRTE_MCA_hwloc_default_binding_policy"
+                                          : "OMPI_MCA_hwloc_base_binding_policy";
+}
+
+// A variable that makes OpenMP pin its threads, and the setting that undoes it.
+struct Pinning {
+  const char *variable, *undone_by, *value;
+};
+inline constexpr auto kOpenMpPinnings = std::to_array<Pinning>({
+    {"OMP_PROC_BIND", "OMP_PROC_BIND", "false"},
+    {"OMP_PLACES", "OMP_PROC_BIND", "false"},
+    {"GOMP_CPU_AFFINITY", "OMP_PROC_BIND", "false"},
+    {"KMP_AFFINITY", "KMP_AFFINITY", "disabled"},
+});
+
+}  // namespace perfwrap::catalog

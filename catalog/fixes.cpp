@@ -1,0 +1,140 @@
+#include "catalog/fixes.h"
+
+namespace perfwrap::catalog {
+namespace {
+
+using enum Software;
+using enum Topic;
+
+constexpr auto kAdvice = std::to_array<Advice>({
+    // parpool refuses more workers than the profile allows.
+    {ProcessCount, Matlab, "In MATLAB:", "c = parcluster; c.NumWorkers = {0}; parpool(c, {0})"},
+    {ProcessCount, Octave, "In Octave:", "pararrayfun({0}, ...)"},
+    {ProcessCount, StableBaselines, "For Stable-Baselines3's make_vec_env:", "n_envs={0}", true},
+    {ProcessCount, Gymnasium, "For Gymnasium's make_vec:", "num_envs={0}", true},
+    {ProcessCount, DataLoader, "For the DataLoader:", "num_workers={0}", true},
+    {ProcessCount, Joblib, "For joblib or scikit-learn:", "n_jobs={0}", true},
+    {ProcessCount, Dask, "For Dask's compute:", "num_workers={0}", true},
+    {ProcessCount, Executor, "For the executor:", "max_workers={0}", true},
+    {ProcessCount, Python,
+     "Set it where the pool is made, for example:", "multiprocessing.Pool({0})"},
+    {ProcessCount, Any, "Set it where the program starts its workers."},
+
+    {ThreadCount, Joblib, "For joblib or scikit-learn:", "n_jobs={0}", true},
+    {ThreadCount, Dask, "For Dask's compute:", "num_workers={0}", true},
+    {ThreadCount, Executor, "For the executor:", "max_workers={0}", true},
+    {ThreadCount, Any, "Set it where the program starts its workers."},
+
+    {InnerThreads, Matlab,
+     "In MATLAB, before the pool starts:", "c = parcluster; c.NumThreads = {0}; parpool(c, {1})"},
+
+    {ParentsThreads, Python,
+     "Their parent computes with threads too: to keep those, set the limit inside the workers "
+     "instead, as threadpoolctl does."},
+    {ParentsThreads, Any,
+     "Their parent computes with threads too: to keep those, set the limit inside the workers "
+     "instead."},
+
+    {OwnMask, Python, " Or undo it as each worker starts:", "os.sched_setaffinity(0, range({0}))"},
+
+    {OwnGpu, Python, "Have each worker choose its own GPU before it first uses one. With PyTorch:",
+     R"(torch.cuda.set_device(int(os.environ["{0}"]) % torch.cuda.device_count()))"},
+
+    {ProcessBatches, Joblib, "With joblib:", "Parallel(batch_size={0})"},
+    {ProcessBatches, ProcessPool, "For map and imap:", "chunksize={0}"},
+    {ProcessBatches, Executor, "For map and imap:", "chunksize={0}"},
+    {ProcessBatches, Any,
+     "If the workers step simulators, give each several, or step them all in one process."},
+    {ThreadBatches, Joblib, "With joblib:", "Parallel(batch_size={0})"},
+    {ThreadBatches, Any, "If the workers step simulators, give each several."},
+
+    {Gil, Dask, "With Dask:", R"(compute(scheduler="processes"))", true},
+    {Gil, Joblib, "With joblib:", R"(backend="loky")", true},
+    {Gil, Any, "For a thread pool:", "concurrent.futures.ProcessPoolExecutor()"},
+
+    {Restarts, DataLoader,
+     "Keep the DataLoader's workers from one epoch to the next:", "persistent_workers=True"},
+    {Restarts, Matlab, "Call parpool once, before the loop, and do not delete the pool inside it."},
+    {Restarts, ProcessPool,
+     "Start the workers once, before the loop, and send them one task after another. Leave "
+     "maxtasksperchild unset."},
+    {Restarts, Any,
+     "Start the workers once, before the loop, and send them one task after another."},
+
+    {SlowLoneProducer, DataLoader,
+     "Give the DataLoader a larger num_workers, make {0} faster, or prepare the data once before "
+     "training."},
+    {SlowLoneProducer, Any,
+     "Make {0} faster, do it once instead of in every pass, or spread it over several workers."},
+
+    {SlowProducer, StableBaselines,
+     "The learner sets the pace, so more environments will not help. A larger batch_size or fewer "
+     "n_epochs or gradient_steps shorten its updates, and change the results. If a step of the "
+     "environment is quick, try DummyVecEnv, which needs no workers.",
+     "", true},
+    {SlowProducer, Matlab,
+     "Make the client's part shorter, for example with smaller or fewer learning updates, or let "
+     "the workers go on meanwhile with ParallelizationOptions.Mode = \"async\". Both change the "
+     "results. More workers will not help."},
+    {SlowProducer, Python,
+     "Make {0} faster, do it once instead of in every pass, or spread it over the workers. If it "
+     "is a learner, let the workers collect the next batch meanwhile, which changes the results. "
+     "More workers will not help."},
+    {SlowProducer, Any,
+     "Make {0} faster, do it once instead of in every step, or spread it over the workers. More "
+     "workers will not help."},
+
+    {MoreLoaders, DataLoader, "raise the DataLoader's num_workers"},
+    {MoreLoaders, Any, "use more workers"},
+
+    {UnevenRanks, Lammps, "Divide the box by where the atoms are. In the LAMMPS input, before run:",
+     "balance 1.0 shift xyz 20 1.0"},
+    {UnevenRanks, Any,
+     "Divide the work so that each rank gets as much, by its cost rather than by its size."},
+    {UnevenThreads, OpenMp, "Let the threads take the loop's iterations as they become free:",
+     "#pragma omp parallel for schedule(dynamic)"},
+    {UnevenProcesses, Any,
+     "Divide the work evenly, or cut it into more and smaller tasks that workers take as they "
+     "become free."},
+
+    {Asynchronous, Matlab,
+     " In MATLAB's trainers that is ParallelizationOptions.Mode = \"async\"."},
+
+    {TakingTurns, Python,
+     "If each task is awaited before the next starts, as with Pool.apply or along a chain of "
+     "ranks, "
+     "start them all first, as map and apply_async do."},
+    {TakingTurns, Any,
+     "If each task is awaited before the next starts, as along a chain of ranks, start them all "
+     "first."},
+
+    {LessMemory, Python, "fewer workers, smaller batches or a smaller replay buffer"},
+    {LessMemory, Matlab, "fewer workers, smaller batches or a smaller replay buffer"},
+    {LessMemory, Any, "fewer workers or less data in each"},
+
+    {LessSharedMemory, Torch,
+     "A DataLoader's workers pass each batch through it. Smaller batches, or a smaller num_workers "
+     "or prefetch_factor, need less."},
+
+    {LessRendering, Python,
+     "Otherwise render less: only when you record a video, or at a smaller size, which changes "
+     "what an agent sees."},
+    {LessRendering, Any, "Otherwise render less often, or at a smaller size."},
+    {GpuRendering, Mujoco, " (MUJOCO_GL=egl, PYOPENGL_PLATFORM=egl)"},
+
+    {FastInterface, Python,
+     "For Gloo and NCCL, name the fabric's interface. Other programs need the node's address on "
+     "it."},
+    {FastInterface, Any,
+     "Have the program connect to each node's address on the fabric. If it uses Gloo or NCCL:"},
+    {OnlyTcp, Python, "Gloo knows only TCP. With GPUs use the NCCL back end, and else MPI's."},
+    {OnlyTcp, Any, "Plain sockets know only TCP. Exchange the data through MPI instead."},
+});
+
+}  // namespace
+
+std::span<const Advice> all_advice() {
+  return kAdvice;
+}
+
+}  // namespace perfwrap::catalog

@@ -1,0 +1,69 @@
+// The languages and frameworks in whose words a fix can be given, and the signs of each.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace perfwrap::catalog {
+
+enum class Software : uint8_t {
+  Any,
+  Python,
+  Matlab,
+  Octave,
+  Lammps,
+  OpenMp,
+  StableBaselines,
+  Gymnasium,
+  Torch,
+  DataLoader,
+  Joblib,
+  Dask,
+  Executor,
+  ProcessPool,
+  Mujoco,
+};
+
+struct Sign {
+  enum Place : uint8_t {
+    kExecutable,  // the start of its name
+    kArgument,
+    kSetting,
+    kPythonFile,  // a part of the path of a function that was sampled
+  };
+  Software software;
+  Place place;
+  std::string_view text;
+};
+
+// OpenMP is known by its threads.
+inline constexpr auto kSigns = std::to_array<Sign>({
+    {Software::Python, Sign::kExecutable, "python"},
+    {Software::Matlab, Sign::kArgument, "-dmlworker"},
+    {Software::Octave, Sign::kExecutable, "octave"},
+    {Software::Lammps, Sign::kExecutable, "lmp"},
+    {Software::StableBaselines, Sign::kPythonFile, "/stable_baselines3/"},
+    {Software::Gymnasium, Sign::kPythonFile, "/gymnasium/vector/"},
+    {Software::Torch, Sign::kPythonFile, "/torch/"},
+    {Software::DataLoader, Sign::kPythonFile, "/torch/utils/data/"},
+    {Software::Joblib, Sign::kPythonFile, "/joblib/"},
+    {Software::Dask, Sign::kPythonFile, "/dask/"},
+    {Software::Executor, Sign::kPythonFile, "/concurrent/futures/"},
+    {Software::ProcessPool, Sign::kPythonFile, "/multiprocessing/pool.py"},
+    {Software::Mujoco, Sign::kSetting, "MUJOCO_GL"},
+    {Software::Mujoco, Sign::kSetting, "PYOPENGL_PLATFORM"},
+    {Software::Mujoco, Sign::kExecutable, "python"},
+});
+
+// Whether a frame in this file shows that software.
+constexpr bool is_file_of(Software software, std::string_view file) {
+  for (const Sign& sign : kSigns) {
+    if (sign.software == software && sign.place == Sign::kPythonFile &&
+        file.find(sign.text) != std::string_view::npos)
+      return true;
+  }
+  return false;
+}
+
+}  // namespace perfwrap::catalog

@@ -1,0 +1,63 @@
+#include "catalog/transports.h"
+
+namespace perfwrap::catalog {
+namespace {
+
+bool ucx_can_use_rdma(std::string_view list) {
+  const std::vector<std::string_view> items =
+      split(list.substr(list.starts_with('^') ? 1 : 0), ',');
+  const auto any = [&](std::initializer_list<std::string_view> starts) {
+    return std::any_of(items.begin(), items.end(), [&](std::string_view item) {
+      return std::any_of(starts.begin(), starts.end(),
+                         [&](auto start) { return item.starts_with(start); });
+    });
+  };
+  if (list.starts_with('^')) return !any({"ib"});
+  return any({"all", "ib", "rc", "ud", "dc", "srd"}) || !any({"tcp"});
+}
+
+}  // namespace
+
+Variables for_shared_memory(const Strings& settings, bool is_open_mpi, bool spans_nodes) {
+  Variables wanted;
+  const auto mend = [&](const char* name, const char* value) {
+    if (find_setting(settings, name).value_or(value) != value) wanted[name] = value;
+  };
+  if (is_open_mpi &&
+      !(find_setting(settings, "UCX_TLS") && find_setting(settings, "OMPI_MCA_pml") == "ucx")) {
+    // Open MPI 5 still knows its shared memory by this name.
+    wanted["OMPI_MCA_btl"] = spans_nodes ? "self,vader,tcp" : "self,vader";
+    if (find_setting(settings, "OMPI_MCA_pml") != "ob1") wanted["OMPI_MCA_pml"] = "ob1";
+    return wanted;
+  }
+  if (!contains(find_setting(settings, "UCX_TLS").value_or("sm"), "sm"))
+    wanted["UCX_TLS"] = spans_nodes ? "all" : "self,sm";
+  mend("MPIR_CVAR_NOLOCAL", "0");
+  mend("I_MPI_FABRICS", "shm:ofi");
+  return wanted;
+}
+
+Variables for_rdma(const Strings& settings, bool is_open_mpi, const spool::RdmaPort& port) {
+  Variables wanted = {{"UCX_TLS", "all"},
+                      {"UCX_NET_DEVICES", fmt::format("{}:{}", port.device, port.port)},
+                      {"FI_PROVIDER", "verbs"}};
+  std::erase_if(wanted, [&](const auto& each) { return !find_setting(settings, each.first); });
+  if (is_open_mpi) wanted["OMPI_MCA_pml"] = "ucx";
+  return wanted;
+}
+
+std::vector<InterfaceChoice> rdma_bans(const Strings& settings, const Strings& interfaces) {
+  const auto value = [&](const char* name) { return find_setting(settings, name).value_or(""); };
+  std::vector<InterfaceChoice> bans;
+  if (is_turned_on(value("NCCL_IB_DISABLE"))) bans.push_back({"NCCL_IB_DISABLE", "NCCL"});
+  if (lower_case(value("NCCL_NET")) == "socket") bans.push_back({"NCCL_NET", "NCCL"});
+  if (!ucx_can_use_rdma(value("UCX_TLS"))) bans.push_back({"UCX_TLS", "UCX"});
+  const std::string devices = value("UCX_NET_DEVICES");
+  const std::vector<std::string_view> named = split(devices, ',');
+  const auto is_interface = [&](auto name) { return std::ranges::count(interfaces, name) > 0; };
+  if (!named.empty() && std::ranges::all_of(named, is_interface))
+    bans.push_back({"UCX_NET_DEVICES", "UCX"});
+  return bans;
+}
+
+}  // namespace perfwrap::catalog

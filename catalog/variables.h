@@ -1,0 +1,47 @@
+// The variables by which launchers, schedulers and containers tell a process where it is. Each is a
+// list for first_setting(), and all are among those of settings.h.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace perfwrap::catalog {
+
+// Its number from mpirun and its like, and from any launcher that speaks to MPI.
+inline constexpr std::string_view kMpirunRank = " OMPI_COMM_WORLD_RANK PMI_RANK ";
+inline constexpr std::string_view kMpiRank = " OMPI_COMM_WORLD_RANK PMI_RANK PMIX_RANK ";
+inline constexpr std::string_view kMpiSize = " OMPI_COMM_WORLD_SIZE PMI_SIZE ";
+// The same in distributed training.
+inline constexpr std::string_view kTrainingRank = " RANK RANK_ID ";
+inline constexpr std::string_view kTrainingSize = " WORLD_SIZE RANK_SIZE ";
+
+// The variable with a process's number on its own node, if it has the first one.
+struct LocalRank {
+  std::string_view sign, variable;
+};
+inline constexpr auto kLocalRanks = std::to_array<LocalRank>({
+    {"LOCAL_RANK", "LOCAL_RANK"},
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK"},
+    {"PMI_RANK", "MPI_LOCALRANKID"},
+    {"SLURM_PROCID", "SLURM_LOCALID"},
+});
+
+inline constexpr std::string_view kSlurmJob = "SLURM_JOB_ID", kSlurmStep = "SLURM_STEP_ID";
+inline constexpr std::string_view kSlurmTask = "SLURM_PROCID", kSlurmNode = "SLURMD_NODENAME";
+inline constexpr std::string_view kSlurmStepNodes = "SLURM_STEP_NODELIST";
+inline constexpr std::string_view kSlurmNodeCount = "SLURM_JOB_NUM_NODES";
+inline constexpr std::string_view kSlurmTasksByNode = "SLURM_TASKS_PER_NODE";
+inline constexpr std::string_view kSlurmCpusByNode = "SLURM_JOB_CPUS_PER_NODE";
+inline constexpr std::string_view kSlurmCpusOfTask = "SLURM_CPUS_PER_TASK";
+// What the job asked for.
+inline constexpr std::string_view kSlurmRequest =
+    " SLURM_JOB_PARTITION SLURM_JOB_NUM_NODES SLURM_NTASKS SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK "
+    "SLURM_JOB_CPUS_PER_NODE SLURM_MEM_PER_CPU SLURM_MEM_PER_NODE SLURM_CPU_BIND_TYPE ";
+inline constexpr std::string_view kOtherSchedulersJob = " PBS_JOBID LSB_JOBID SGE_TASK_ID ";
+inline constexpr std::string_view kJobIds = " SLURM_JOB_ID PBS_JOBID LSB_JOBID ";
+
+inline constexpr std::string_view kInDetermined = "DET_TASK_TYPE";
+inline constexpr std::string_view kInKubernetes = "KUBERNETES_SERVICE_PORT";
+inline constexpr std::string_view kInApptainer = " APPTAINER_NAME SINGULARITY_NAME ";
+
+}  // namespace perfwrap::catalog

@@ -1,0 +1,4 @@
+add_folder(
+  FILES batch_script launches node output result script shell shell_words
+  USES analyzer/site report/render
+  LIBRARIES nlohmann_json::nlohmann_json)

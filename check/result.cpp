@@ -1,0 +1,36 @@
+#include "check/result.h"
+
+namespace perfwrap::check {
+namespace {
+
+template <class Item, class Same>
+void merge_by_host(std::vector<Item>& items, const std::vector<Item>& more, Same same) {
+  for (const Item& item : more) {
+    const auto known = std::find_if(items.begin(), items.end(),
+                                    [&](const Item& each) { return same(each, item); });
+    if (known == items.end()) {
+      items.push_back(item);
+    } else {
+      known->hosts.insert(known->hosts.end(), item.hosts.begin(), item.hosts.end());
+      std::sort(known->hosts.begin(), known->hosts.end());
+    }
+  }
+}
+
+}  // namespace
+
+int Result::errors() const {
+  return static_cast<int>(std::count_if(problems.begin(), problems.end(),
+                                        [](const Problem& each) { return each.risk.is_error; }));
+}
+
+void Result::merge(const Result& other) {
+  merge_by_host(nodes, other.nodes,
+                [](const Nodes& a, const Nodes& b) { return a.facts == b.facts; });
+  merge_by_host(problems, other.problems, [](const Problem& a, const Problem& b) {
+    return a.risk.summary.plain() == b.risk.summary.plain() &&
+           a.risk.fix.text() == b.risk.fix.text();
+  });
+}
+
+}  // namespace perfwrap::check

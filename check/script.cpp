@@ -1,0 +1,121 @@
+#include "check/script.h"
+
+#include <fmt/core.h>
+#include <set>
+
+#include "analyzer/site/debug.h"
+#include "check/batch_script.h"
+#include "check/launches.h"
+
+namespace perfwrap::check {
+namespace {
+
+void add_pasted_letters(Problems& problems, const Command& command) {
+  for (const std::string& word : command.typed) {
+    const std::string name = look_alike_in(word);
+    const std::string meant = without_look_alikes(word);
+    // In quotes, or within a word, it is the user's own text.
+    const bool is_option =
+        meant.size() > 1 && meant.starts_with('-') && !word.starts_with(meant.substr(0, 2));
+    const bool is_bare = word.find_first_of("\"'") == std::string::npos;
+    if (name.empty() ||
+        !(is_option || (is_bare && (contains(name, "space") || contains(name, "quote")))) ||
+        (!command.words.empty() && command.words[0] == "echo"))
+      continue;
+    problems.push_back(
+        {{"pasted-letter",
+          fmt::format("{} has {}, as pasted from a web page or a document. The "
+                      "shell takes it for an ordinary letter.",
+                      shell_quote(word), name),
+          {},
+          is_option && meant.starts_with("--") && !contains(word.substr(0, 4), "-")
+              ? launch_fix(fmt::format("Type it again: `{}` or `{}`, whichever the program takes.",
+                                       meant.substr(1), meant))
+              : launch_fix("Type it again:", meant),
+          is_option},
+         command.line});
+    return;
+  }
+}
+
+void add_debug_settings(Problems& problems, const Command& command) {
+  for (site::Risk& risk : site::debug_risks(command.settings)) {
+    const auto set = command.set_at.find(risk.variable);
+    problems.push_back({std::move(risk), set != command.set_at.end() ? set->second : command.line});
+  }
+}
+
+bool is_perfwrap(const std::string& word) {
+  return base_name(word) == "perfwrap";
+}
+
+// perfwrap adds itself to the LD_PRELOAD that it is started with, so only a later one overwrites
+// it.
+void add_preload_risks(Problems& problems, const Command& command, bool script_runs_perfwrap) {
+  const auto add = [&](const std::string& summary, const std::string& advice,
+                       const std::string& paste, bool is_error) {
+    problems.push_back(
+        {{"ld-preload", summary, {}, launch_fix(advice, paste), is_error}, command.line});
+  };
+  const auto wrapper = std::find_if(command.words.begin(), command.words.end(), is_perfwrap);
+  for (auto word = wrapper; word != command.words.end(); ++word) {
+    const std::string option =
+        *word == "--export" && word + 1 != command.words.end() ? *word + "=" + word[1] : *word;
+    const size_t at = option.find("LD_PRELOAD=");
+    if (at != std::string::npos && option.find("LD_PRELOAD", at + 1) == std::string::npos) {
+      return add(
+          "This LD_PRELOAD overwrites perfwrap's, so MPI calls and new threads go unrecorded.",
+          "Set it before the word perfwrap, which then adds its own.", "", true);
+    }
+    if (option == "--cleanenv" || option == "--containall")
+      return add(option +
+                     " keeps perfwrap's LD_PRELOAD out of the container, so MPI calls there go "
+                     "unrecorded.",
+                 "Leave it out, or put perfwrap inside the container.", "", false);
+    if (option.starts_with("--export=") && is_known(option) &&
+        !contains("," + lower_case(option.substr(option.find('=') + 1)) + ",", ",all,"))
+      return add(shell_quote(option) + " drops perfwrap's LD_PRELOAD, so the tasks go unrecorded.",
+                 "Leave it out, or start its list with ALL.", "", true);
+  }
+  for (const Assignment& each : command.assignments) {
+    if (script_runs_perfwrap || each.name != "LD_PRELOAD" || each.keeps_old) continue;
+    add("If perfwrap starts this script, this line overwrites its LD_PRELOAD, and MPI calls and "
+        "new threads go unrecorded.",
+        "Keep the old value after your own, as in:",
+        R"(export LD_PRELOAD="/path/to/yours.so${LD_PRELOAD:+:$LD_PRELOAD}")", false);
+  }
+}
+
+}  // namespace
+
+Result check_script(std::string text, const std::string& path, const Tools& tools) {
+  const BatchScript script = read_batch_script(std::move(text), path);
+  Result result{.script = path, .problems = script.problems};
+  const Request request(script.options);
+  const std::vector<Command> commands = read_commands(script.text, request.environment());
+  const bool runs_perfwrap = std::any_of(commands.begin(), commands.end(), [](const Command& each) {
+    return std::any_of(each.words.begin(), each.words.end(), is_perfwrap);
+  });
+  for (const Command& command : commands) {
+    add_pasted_letters(result.problems, command);
+    add_debug_settings(result.problems, command);
+    add_preload_risks(result.problems, command, runs_perfwrap);
+  }
+  if (std::any_of(commands.begin(), commands.end(), [](const Command& each) {
+        return each.set_at.contains("RANK_TABLE_FILE") ||
+               each.set_at.contains("TE_PARALLEL_COMPILER");
+      }))
+    result.not_checked.emplace_back(
+        "the settings for Ascend (they depend on the node: call perfwrap check in the script, "
+        "after they are set)");
+  check_launches(result, commands, request, tools);
+  std::set<std::pair<int, std::string>> seen;
+  std::erase_if(result.problems, [&](const Problem& each) {
+    return !seen.emplace(each.line, each.risk.summary.plain()).second;
+  });
+  std::stable_sort(result.problems.begin(), result.problems.end(),
+                   [](const Problem& a, const Problem& b) { return a.line < b.line; });
+  return result;
+}
+
+}  // namespace perfwrap::check

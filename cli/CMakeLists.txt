@@ -1,0 +1,16 @@
+add_folder(
+  FILES attach.cpp check.cpp compare.cpp explain.cpp export.cpp gate gather numbers options output parser
+        progress_bar query.cpp report.cpp rerun run.cpp sbatch.cpp scratch_folder.h spelling sweep.cpp
+        verbs.h verify.cpp view.cpp
+  USES check report report/export preload/launch gui
+  LIBRARIES analyzer_rules CLI11::CLI11 ZLIB::ZLIB)
+
+add_executable(perfwrap main.cpp)
+target_link_libraries(perfwrap PRIVATE cli)
+install_program(perfwrap bin)
+if(NOT PERFWRAP_SANITIZE)
+  add_dependencies(perfwrap preload_shim perfwrap-agent signal-sentinel)
+endif()
+if(TARGET perfwrap-view)
+  add_dependencies(perfwrap perfwrap-view)
+endif()

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdlib>
+#include <filesystem>
+#include <utility>
+
+#include "base/text.h"
+
+namespace perfwrap::cli {
+
+// A private, hidden folder that ends with this object.
+class ScratchFolder {
+ public:
+  // In the first of `parents` that takes it. If none does it is false, and errno says why.
+  explicit ScratchFolder(const Strings& parents) {
+    for (const std::string& parent : parents) {
+      path_ = parent + "/.perfwrap-XXXXXX";
+      if (mkdtemp(path_.data()) != nullptr) return;
+    }
+    path_.clear();
+  }
+  ScratchFolder(ScratchFolder&& other) noexcept : path_(std::exchange(other.path_, "")) {}
+  ScratchFolder& operator=(ScratchFolder&&) = delete;
+  ~ScratchFolder() {
+    std::error_code ignored;
+    if (*this) std::filesystem::remove_all(path_, ignored);
+  }
+
+  explicit operator bool() const { return !path_.empty(); }
+  [[nodiscard]] std::string file(const std::string& name) const { return path_ + "/" + name; }
+
+ private:
+  std::string path_;
+};
+
+}  // namespace perfwrap::cli

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "base/text.h"
+
+namespace perfwrap::cli {
+
+// "; did you mean --format?", if one of the known words is a slip or two from `typed`, or starts
+// so.
+std::optional<std::string> suggestion(std::string_view typed, const Strings& known);
+
+// A rule's name as it may have been copied from a report, or typed from memory. Throws Error if
+// there is no such rule.
+std::string rule_named(const std::string& typed);
+
+}  // namespace perfwrap::cli

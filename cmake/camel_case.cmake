@@ -1,0 +1,12 @@
+# slow-io and slow_io both give SlowIo.
+function(camel_case name result)
+  string(REGEX MATCHALL "[a-z0-9]+" words "${name}")
+  set(joined "")
+  foreach(word IN LISTS words)
+    string(SUBSTRING "${word}" 0 1 first)
+    string(SUBSTRING "${word}" 1 -1 rest)
+    string(TOUPPER "${first}" first)
+    string(APPEND joined "${first}${rest}")
+  endforeach()
+  set(${result} "${joined}" PARENT_SCOPE)
+endfunction()

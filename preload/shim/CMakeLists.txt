@@ -1,0 +1,36 @@
+expand_files(files
+  agent_start exec.cpp guarded marks.cpp memory mpi_completion mpi_handles mpi_library mpi_narrowing
+  mpi_payload.h mpi_polls.cpp mpi_probes.cpp mpi_recorder mpi_repeated_poll.h mpi_request_call.h
+  mpi_requests.h mpi_targets mpi_threads mpi_wrappers.cpp next processes.cpp reaping.cpp seccomp session
+  system threads totals)
+
+# The shim is linked as C, so that it needs glibc alone: MATLAB and conda bring their own libstdc++. So it
+# takes the headers of these folders, and none of their code.
+add_library(preload_shim SHARED ${files})
+offer_headers(preload_shim PRIVATE ${files})
+foreach(folder schemas catalog preload)
+  target_include_directories(preload_shim PRIVATE "${PROJECT_BINARY_DIR}/${folder}/include")
+endforeach()
+target_compile_options(preload_shim PRIVATE
+  -O2 -fno-plt -fno-exceptions -fno-rtti -fasynchronous-unwind-tables
+  -fno-stack-protector -fno-tree-vectorize -U_FORTIFY_SOURCE)
+# Binding at the first call would take 3 kB of stack, and thread-local data.
+target_link_options(preload_shim PRIVATE
+  -nodefaultlibs LINKER:--as-needed LINKER:-z,noseparate-code LINKER:-z,nodelete LINKER:-z,now
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+# In a container with an older glibc, a symbol that has another version or library there would stop every
+# program from starting. So the shim is linked against empty stand-ins, which leave its references without either.
+foreach(library libc.so.6 libdl.so.2 libpthread.so.0)
+  set(stand_in "${CMAKE_CURRENT_BINARY_DIR}/empty-${library}")
+  add_custom_command(OUTPUT "${stand_in}" VERBATIM
+    COMMAND "${CMAKE_C_COMPILER}" -shared -nostdlib -Wl,-soname,${library} -x c /dev/null -o "${stand_in}")
+  target_sources(preload_shim PRIVATE "${stand_in}")
+  target_link_libraries(preload_shim PRIVATE "-Wl,--push-state,--no-as-needed,${stand_in},--pop-state")
+endforeach()
+target_link_libraries(preload_shim PRIVATE gcc)
+set_target_properties(preload_shim PROPERTIES
+  OUTPUT_NAME perfwrap CXX_VISIBILITY_PRESET hidden LINKER_LANGUAGE C UNITY_BUILD OFF
+  LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
+  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${PERFWRAP_PRIVATE_DIR}")
+include(platforms.cmake)
+install(TARGETS preload_shim DESTINATION "${PERFWRAP_PRIVATE_DIR}")

@@ -1,0 +1,93 @@
+#include "report/db/inside.h"
+
+#include <algorithm>
+
+namespace perfwrap::db {
+namespace {
+
+Rows rows_of(const Database& database, const std::string& sql) {
+  Query query(database, sql);
+  const Strings columns = query.columns();
+  Rows rows;
+  while (auto values = query.next_row()) {
+    Row& row = rows.emplace_back();
+    for (size_t i = 0; i < columns.size(); ++i)
+      row.cells.emplace_back(columns[i], std::move((*values)[i]));
+  }
+  return rows;
+}
+
+std::optional<Row> row_of(const Database& database, const std::string& sql) {
+  Rows rows = rows_of(database, sql + " LIMIT 1");
+  return rows.empty() ? std::nullopt : std::optional(std::move(rows[0]));
+}
+
+const Value& cell(const Row& row, std::string_view name) {
+  static const Value null;
+  const auto found = std::find_if(row.cells.begin(), row.cells.end(),
+                                  [&](const auto& each) { return each.first == name; });
+  return found != row.cells.end() ? found->second : null;
+}
+
+}  // namespace
+
+bool Row::has(std::string_view name) const {
+  return !std::holds_alternative<std::monostate>(cell(*this, name));
+}
+
+double Row::number(std::string_view name) const {
+  const Value& value = cell(*this, name);
+  if (const auto* integer = std::get_if<int64_t>(&value)) return static_cast<double>(*integer);
+  return std::holds_alternative<double>(value) ? std::get<double>(value) : 0;
+}
+
+std::string Row::text(std::string_view name) const {
+  const auto* text = std::get_if<std::string>(&cell(*this, name));
+  return text != nullptr ? *text : "";
+}
+
+Inside read_inside(const Database& database) {
+  Inside inside;
+  inside.efficiency =
+      row_of(database,
+             "SELECT workers, span_s, load_balance, communication_efficiency, parallel_efficiency, "
+             "cpu_availability FROM efficiency ORDER BY position");
+  inside.mpi =
+      row_of(database,
+             "SELECT * FROM (SELECT count(*) AS ranks, avg(waiting_s) AS waiting_s, "
+             "avg(transfer_s) AS transfer_s, avg(unsplit_s) AS unsplit_s, "
+             "avg(setup_s) AS setup_s, avg(file_s) AS file_s FROM mpi_waits) WHERE ranks > 0");
+  inside.progress = row_of(database, "SELECT * FROM progress");
+  inside.mpi_sites = rows_of(database,
+                             "SELECT function, caller, file, line, module, calls, bytes, time_ns / "
+                             "1e9 / n AS time_s, waiting_ns / 1e9 / n AS waiting_s, "
+                             "transfer_ns / 1e9 / n AS transfer_s FROM mpi_site_profile, (SELECT "
+                             "count(*) AS n FROM mpi_waits) "
+                             "WHERE function NOT IN ('MPI_Init', 'MPI_Init_thread', "
+                             "'MPI_Finalize') ORDER BY time_ns DESC LIMIT 20");
+  // The line is that of the row with max(cpu_s).
+  inside.functions =
+      rows_of(database,
+              "SELECT function, file, line, module, language, role, total AS cpu_s FROM (SELECT *, "
+              "max(cpu_s), sum(cpu_s) AS total FROM profile "
+              "GROUP BY role, language, function, coalesce(module, file)) WHERE total >= 0.01 * "
+              "(SELECT cpu_s FROM run) ORDER BY total DESC LIMIT 20");
+  inside.late_workers =
+      rows_of(database,
+              "SELECT worker, caused_s, always, cause, reason FROM late_workers ORDER BY position");
+  inside.last_calls = rows_of(database,
+                              "SELECT rank, inside, function, place, for_s, missing, doing FROM "
+                              "last_calls ORDER BY rank, process");
+  inside.phases = rows_of(
+      database, "SELECT name, count, time_s, samples, busy_cpus FROM phases ORDER BY position");
+  for (const Row& row : rows_of(database, "SELECT * FROM phase_ledger")) {
+    const auto* state =
+        std::find(model::kStateNames.begin(), model::kStateNames.end(), row.text("state"));
+    if (state != model::kStateNames.end())
+      inside.phase_ledgers[row.text("phase")].in[state - model::kStateNames.begin()] =
+          row.number("time_s");
+  }
+  return inside;
+}
+
+}  // namespace perfwrap::db

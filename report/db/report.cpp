@@ -1,0 +1,177 @@
+#include "report/db/report.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "report/db/json_text.h"
+#include "report/db/texts.h"
+
+namespace perfwrap::db {
+namespace {
+
+row::Run the_run(const Database& database) {
+  std::vector<row::Run> rows = select<row::Run>(database, "LIMIT 1");
+  if (rows.empty()) throw Error("the report is damaged: its table run is empty");
+  return std::move(rows[0]);
+}
+
+Report::Run read_run(const Database& database) {
+  const row::Run row = the_run(database);
+  Report::Run run{.command = list_from_json(row.command),
+                  .wall_s = row.wall_s,
+                  .exit_status = row.exit_status,
+                  .complete = row.complete != 0,
+                  .recorder_cpu_s = row.recorder_cpu_s,
+                  .workers = row.workers,
+                  .cores = row.cores,
+                  .cpus = row.cpus,
+                  .cpu_s = row.cpu_s,
+                  .useful_cpu_s = row.useful_cpu_s,
+                  .stalled_s = row.stalled_s,
+                  .probe_ns = row.probe_ns,
+                  .probe_version = row.probe_version,
+                  .shared_core_s = row.shared_core_s,
+                  .active_threads = row.active_threads,
+                  .directory = row.directory,
+                  .host = row.host,
+                  .attached_pid = row.attached_pid};
+  for (const row::Settings& each : select<row::Settings>(database, "WHERE process IS NULL"))
+    run.settings.push_back(each.name + "=" + each.value);
+  for (Statement each = database.prepare("SELECT DISTINCT cpu_model FROM nodes WHERE has_workers "
+                                         "AND cpu_model IS NOT NULL ORDER BY 1");
+       each.step();)
+    run.cpu_models.push_back(each.text(0));
+  Statement busiest = database.prepare(
+      "SELECT executable FROM programs WHERE process = (SELECT process FROM threads WHERE active "
+      "ORDER BY cpu_s DESC) ORDER BY start_s DESC");
+  // Without its version, so that python3.9 and python3.12 are one program.
+  if (busiest.step()) run.program = base_name(busiest.text(0));
+  run.program.resize(run.program.find_last_not_of("0123456789.-") + 1);
+  return run;
+}
+
+Report::Counted read_counted(const Database& database) {
+  Statement row = database.prepare(
+      "SELECT sum(instructions), sum(cycles), sum(cpu_s) FROM (SELECT max(counted_cpu_s) AS cpu_s, "
+      "max(CASE event WHEN 'PAPI_TOT_INS' THEN value END) AS instructions, "
+      "max(CASE event WHEN 'PAPI_TOT_CYC' THEN value END) AS cycles "
+      "FROM thread_counters GROUP BY thread) WHERE instructions > 0 AND cycles > 0");
+  row.step();
+  return {row.real(0), row.real(1), row.real(2)};
+}
+
+Focus read_focus(const Database& database, const std::string& rule) {
+  Focus focus;
+  Statement span = database.prepare("SELECT start_s, end_s FROM focus_spans WHERE rule = ?");
+  if (span.bind(rule).step()) focus.span = {span.real(0), span.real(1)};
+  Statement thread = database.prepare("SELECT thread FROM focus_threads WHERE rule = ?");
+  for (thread.bind(rule); thread.step();)
+    focus.threads.push_back(static_cast<int>(thread.integer(0)));
+  return focus;
+}
+
+// A row of findings, or of notes.
+template <class Row>
+Finding finding_in(const Row& row, const Database& database, const TextReader& texts) {
+  Finding finding{
+      .rule = row.rule,
+      .summary = texts.typed(row.summary),
+      .basis = enum_named(kBasisNames, row.basis, Basis::Measured),
+      .fix = {texts.typed(advice_in(row.fix_text, row.fix_paste)),
+              texts.typed(row.fix_paste.value_or("")),
+              enum_named(kNeedsNames, row.fix_needs, Needs::Code), map_from_json(row.fix_env)},
+      .focus = read_focus(database, row.rule)};
+  for (const std::string& each : list_from_json(row.evidence))
+    finding.evidence.push_back(texts.typed(each));
+  if (row.fix_command) finding.fix.command = list_from_json(*row.fix_command);
+  return finding;
+}
+
+void read_devices(const Database& database, Report& report) {
+  for (Statement row = database.prepare(
+           "SELECT DISTINCT workers.id, device FROM (SELECT process, kind || ' ' || number AS "
+           "device FROM process_devices "
+           "UNION SELECT process, NULL FROM open_devices WHERE device GLOB 'infiniband/uverbs*') "
+           "JOIN threads USING (process) JOIN workers ON workers.name = worker ORDER BY 1, 2");
+       row.step();) {
+    if (row.integer(0) < 0 || row.integer(0) >= std::ssize(report.workers)) continue;
+    Report::Worker& worker = report.workers[row.integer(0)];
+    if (row.is_null(1)) {
+      worker.has_verbs_open = true;
+    } else {
+      worker.devices.push_back(row.text(1));
+    }
+  }
+}
+
+void read_ledger(const Database& database, Report& report) {
+  Statement row =
+      database.prepare("SELECT " + ledger_sums() +
+                       " FROM thread_ledger JOIN threads ON threads.id = thread WHERE active");
+  row.step();
+  report.ledger = account_at(row, 0);
+  report.has_queue_times = !row.is_null(model::kBehindOwn);
+}
+
+}  // namespace
+
+std::optional<double> Report::work() const {
+  const double total = inside.progress ? inside.progress->number("work") : 0;
+  return total > 0 && std::isfinite(total) ? std::optional(total) : std::nullopt;
+}
+
+double Report::steps() const {
+  return inside.progress ? inside.progress->number("steps") : 0;
+}
+
+Verdict read_verdict(const Database& database) {
+  const TextReader texts(database);
+  Verdict verdict{.judged = the_run(database).rules_judged};
+  for (const row::Findings& row : select<row::Findings>(database, "ORDER BY position")) {
+    Finding& finding = verdict.findings.emplace_back(finding_in(row, database, texts));
+    finding.lost_s = row.lost_s;
+    if (row.speedup_low)
+      finding.speedup = {*row.speedup_low, row.speedup_expected.value_or(0),
+                         row.speedup_high.value_or(0)};
+  }
+  for (const row::Notes& row : select<row::Notes>(database, "ORDER BY position"))
+    verdict.notes.push_back(finding_in(row, database, texts));
+  for (const row::NotJudged& row : select<row::NotJudged>(database))
+    verdict.not_judged.push_back({row.rule, row.reason});
+  for (const row::Losses& row : select<row::Losses>(database)) {
+    verdict.lost_s[row.rule] = row.lost_s;
+    if (row.spared_cpu_s) verdict.spared_cpu_s[row.rule] = *row.spared_cpu_s;
+  }
+  return verdict;
+}
+
+Report read_report(const Database& database) {
+  Report report{.run = read_run(database)};
+  for (Statement row = database.prepare(
+           "SELECT name, host, workers.pid, workers.rank, cpus, cpu_s, queue_s, blocked_s, mpi_s, "
+           "waiting_s, transfer_s, ipc, misses_per_1000_instructions "
+           "FROM workers LEFT JOIN counter_rates ON counter_rates.worker = name "
+           "LEFT JOIN (SELECT worker AS owner, min(process) AS own FROM threads GROUP BY worker) "
+           "ON owner = name "
+           "LEFT JOIN mpi_waits ON process = own AND mpi_s > 0 ORDER BY id");
+       row.step();) {
+    Report::Worker& each = report.workers.emplace_back();
+    row.read(each.name, each.host, each.pid, each.rank, each.cpus, each.cpu_s, each.queue_s,
+             each.blocked_s, each.mpi_s, each.mpi_waiting_s, each.mpi_transfer_s, each.ipc,
+             each.misses_per_1000_instructions);
+  }
+  read_devices(database, report);
+  read_ledger(database, report);
+  report.inside = read_inside(database);
+  report.counted = read_counted(database);
+  report.setup = read_setup(database);
+  report.spinning_inferred = the_run(database).spinning_inferred != 0;
+  report.verdict = read_verdict(database);
+  const TextReader texts(database);
+  for (const row::NotMeasured& row : select<row::NotMeasured>(database))
+    report.not_measured.push_back({row.what, texts.typed(row.reason)});
+  return report;
+}
+
+}  // namespace perfwrap::db

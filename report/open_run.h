@@ -1,0 +1,16 @@
+// From a RUN to its report: runs ingest, the model and the rules, and stores the result.
+#pragma once
+
+#include <string>
+
+#include "report/db/database.h"
+
+namespace perfwrap {
+
+// `run` is a RUN folder or a report.db. A folder's report is built first if it is missing or stale.
+// An earlier one is never replaced by a poorer one: if the spool has lost data, it is what is read.
+// A report appears whole or not at all; in a folder that cannot be written it is built and not
+// kept.
+db::Database open_run(const std::string& run);
+
+}  // namespace perfwrap

@@ -1,0 +1,18 @@
+// The parts of the text report that look inside the program. Each is empty if there is nothing to
+// say.
+#pragma once
+
+#include "report/db/report.h"
+
+namespace perfwrap::render {
+
+// Steps, work and phases.
+std::string progress_text(const db::Inside& inside);
+// Where the ranks of a hung or killed job were.
+std::string last_calls_text(const db::Inside& inside);
+// The worker that the others waited for, if that took a fair part of the run.
+std::string lateness_text(const db::Report& report);
+// Efficiency, MPI and functions.
+std::string details_text(const db::Report& report);
+
+}  // namespace perfwrap::render

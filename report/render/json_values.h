@@ -1,0 +1,26 @@
+// What the files that write JSON share.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "schemas/finding.h"
+
+namespace perfwrap::render {
+
+using Json = nlohmann::ordered_json;
+
+inline constexpr int kSchema = 1;
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+inline std::string dump(const Json& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+Json speedup_json(const std::optional<Speedup>& speedup);
+Json fix_json(const Fix& fix);
+
+}  // namespace perfwrap::render

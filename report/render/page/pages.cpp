@@ -1,0 +1,173 @@
+// What the pages of report, compare and sweep hold, in which order.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/figures.h"
+#include "privacy/placeholders.h"
+#include "report/render/inside_text.h"
+#include "report/render/page/figures.h"
+
+namespace perfwrap::render {
+namespace {
+
+// A headline that starts with a name keeps its case.
+std::string as_sentence(std::string text) {
+  for (const char* start : {"the ", "use ", "only ", "no "}) {
+    if (text.starts_with(start)) text[0] = static_cast<char>(toupper(text[0]));
+  }
+  return text;
+}
+
+void add_command(Page& page, const Strings& words, bool is_redacted) {
+  const std::string line = is_redacted ? printable(join(words, " ")) : shell_command(words);
+  page.add(Code{line});
+  if (!is_redacted && contains(line, kHidden))
+    page.add(
+        Paragraph{"Words that may be secret are hidden. The run's owner can add --show-command."});
+}
+
+void add_finding(Page& page, const std::string& label, const Finding& finding) {
+  page.add(Heading{fmt::format("{} {} ({})", label, finding.summary.plain(), finding.rule), 3});
+  if (!finding.evidence.empty()) page.add(List{plain(finding.evidence)});
+  if (finding.speedup) page.add(Paragraph{gain_text(finding), "Gain:"});
+  page.add(Paragraph{finding.fix.advice.plain(), "Fix:"});
+  if (!finding.fix.paste.empty()) page.add(Code{printable(finding.fix.paste.plain())});
+}
+
+void add_findings(Page& page, const db::Report& report, const char* whose) {
+  const Verdict& verdict = report.verdict;
+  if (const std::string text = nothing_found_text(report); !text.empty())
+    page.add(Paragraph{whose + text});
+  if (verdict.findings.empty() && verdict.notes.empty()) return;
+  for (const bool for_administrator : {false, true}) {
+    const auto belongs = [&](const Finding& finding) {
+      return (finding.fix.needs == Needs::Administrator) == for_administrator;
+    };
+    page.add(Heading{std::string(whose) +
+                     (for_administrator ? "Needs an administrator" : "You can fix")});
+    const size_t before = page.blocks.size();
+    for (size_t i = 0; i < verdict.findings.size(); ++i) {
+      if (belongs(verdict.findings[i]))
+        add_finding(page, fmt::format("{}.", i + 1), verdict.findings[i]);
+    }
+    for (const Finding& note : verdict.notes) {
+      if (belongs(note)) add_finding(page, "Note:", note);
+    }
+    if (page.blocks.size() == before) page.add(Paragraph{"Nothing that perfwrap found."});
+  }
+}
+
+void add_setup(Page& page, const db::Report& report) {
+  using db::Topic;
+  for (const auto& [topic, title] : {std::pair{Topic::Job, "Job"},
+                                     {Topic::Request, "Request"},
+                                     {Topic::Nodes, "Nodes"},
+                                     {Topic::Placement, "Masks and threads"},
+                                     {Topic::Limits, "Limits"},
+                                     {Topic::Versions, "Versions"}}) {
+    page.add(Heading{title});
+    if (topic == Topic::Job) add_command(page, report.run.command, report.is_redacted);
+    List list;
+    for (const db::Fact& fact : report.setup) {
+      if (fact.topic == topic) list.items.push_back(fact.name + ": " + fact.value);
+    }
+    page.add(std::move(list));
+  }
+}
+
+void add_list(Page& page, const char* title, const Strings& items) {
+  if (items.empty()) return;
+  page.add(Heading{title});
+  page.add(List{items});
+}
+
+}  // namespace
+
+Page report_page(const db::Report& report) {
+  Page page{"perfwrap report", as_sentence(headline(report))};
+  add_findings(page, report, "");
+  if (!report.workers.empty()) {
+    page.add(ledger_figure(report));
+    page.add(placement_figure(report));
+    page.add(timeline_figure(report));
+  }
+  const std::string inside = progress_text(report.inside) + last_calls_text(report.inside) +
+                             lateness_text(report) + details_text(report);
+  if (!inside.empty()) {
+    page.add(Heading{"Inside the program"});
+    page.add(Code{inside.substr(0, inside.find_last_not_of('\n') + 1)});
+  }
+  add_setup(page, report);
+  Strings gaps;
+  for (const std::string& text : not_judged_texts(report.verdict))
+    gaps.push_back("Not judged: " + text);
+  for (const auto& gap : report.not_measured)
+    gaps.push_back("Not measured: " + not_measured_text(gap));
+  add_list(page, "What is not known", gaps);
+  return page;
+}
+
+Page comparison_page(const compare::Comparison& comparison, const db::Report* a,
+                     const db::Report& b) {
+  Page page{"perfwrap comparison", headline(comparison)};
+  page.add(waterfall_figure(comparison));
+  Table causes{{"Time", "Cause", "What was measured"}};
+  for (const compare::Cause& cause : comparison.causes)
+    causes.rows.push_back({signed_duration(cause.seconds), cause.cause, cause_text(cause)});
+  causes.rows.push_back(
+      {signed_duration(comparison.unexplained_s), "unexplained", comparison.unexplained_summary});
+  page.add(std::move(causes));
+  if (!comparison.warnings.empty()) page.add(List{comparison.warnings});
+  const bool a_is_slower = a != nullptr && comparison.difference_s() < 0;
+  add_findings(page, a_is_slower ? *a : b, a_is_slower ? "In A: " : "In B: ");
+  if (!comparison.setup.empty()) {
+    Table setup{{"What", "A", "B"}};
+    for (const compare::SetupDifference& each : comparison.setup)
+      setup.rows.push_back({each.name, each.a, each.b});
+    page.add(Heading{"What differs in the set-up"});
+    page.add(std::move(setup));
+  }
+  for (const auto& [name, report] : {std::pair{"A", a}, {"B", &b}}) {
+    if (report == nullptr) continue;
+    page.add(Heading{fmt::format("Run {}", name)});
+    page.add(Paragraph{as_sentence(headline(*report))});
+    add_command(page, report->run.command, report->is_redacted);
+    if (report->workers.empty()) continue;
+    for (Figure figure :
+         {ledger_figure(*report), placement_figure(*report), timeline_figure(*report)}) {
+      figure.title.clear();
+      page.add(std::move(figure));
+    }
+  }
+  return page;
+}
+
+Page sweep_page(const compare::Sweep& sweep) {
+  Page page{"perfwrap sweep", as_sentence(headline(sweep))};
+  if (const std::string limit = limit_text(sweep); !limit.empty()) page.add(Paragraph{limit});
+  if (sweep.best_for_time) page.add(scaling_figure(sweep));
+  page.add(points_table(sweep));
+  if (const Strings texts = caveats(sweep); !texts.empty()) page.add(List{texts});
+  std::vector<std::pair<std::string, model::Account>> ledgers;
+  Table findings{{"Workers", "Its first finding"}};
+  for (const compare::SweepPoint& point : sweep.points) {
+    if (!point.counts()) continue;
+    const db::Report& report = sweep.typical(point);
+    ledgers.emplace_back(count_text(static_cast<double>(point.workers), "worker"), report.ledger);
+    if (report.verdict.findings.empty()) continue;
+    const Finding& finding = report.verdict.findings[0];
+    findings.rows.push_back(
+        {std::to_string(point.workers), finding.summary.plain() + " (" + finding.rule + ")"});
+  }
+  if (!ledgers.empty()) page.add(ledger_figure(ledgers));
+  if (!findings.rows.empty()) {
+    page.add(Heading{"What each run found"});
+    page.add(std::move(findings));
+  }
+  page.add(Heading{"Command"});
+  add_command(page, sweep.command, sweep.is_redacted);
+  return page;
+}
+
+}  // namespace perfwrap::render

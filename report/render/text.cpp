@@ -1,0 +1,163 @@
+#include "report/render/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/figures.h"
+#include "report/render/inside_text.h"
+#include "report/render/terminal.h"
+#include "report/render/wording.h"
+
+namespace perfwrap::render {
+namespace {
+
+constexpr int kBarWidth = 32;
+constexpr double kVisiblyMore = 1.01;
+constexpr size_t kMostWorkersListed = 16;
+constexpr size_t kWordColumns = 39;  // that the figures of a worker leave
+
+std::string bar(const char* label, Ink ink, double part_s, double whole_s, TextStyle style) {
+  const auto filled = std::lround(kBarWidth * part_s / whole_s);
+  const bool unicode = locale_is_utf8();
+  std::string full;
+  std::string rest;
+  for (int i = 0; i < kBarWidth; ++i) {
+    if (i < filled) {
+      full += unicode ? "█" : "#";
+    } else {
+      rest += unicode ? "░" : ".";
+    }
+  }
+  return fmt::format("  {:<12} {}{} {:>4}\n", label, inked(full, ink, style.colour), rest,
+                     percent_text(part_s, whole_s));
+}
+
+std::string ledger_bars(const db::Report& report, TextStyle style) {
+  const model::Account& ledger = report.ledger;
+  const double whole_s = ledger.alive_s();
+  if (!(whole_s > 0)) return "";
+  // A finding's shares are of the whole run, which the workers need not fill.
+  constexpr double kWholeRun = 0.9;
+  const double run_s = report.run.wall_s * report.run.active_threads;
+  std::string out = whole_s >= kWholeRun * run_s
+                        ? "The workers' time:\n"
+                        : fmt::format("The workers' time (they exist for {} of the run):\n",
+                                      percent_text(whole_s, run_s));
+  out += bar("working", Ink::Green, ledger.in[model::kWorking] + ledger.in[model::kInKernel],
+             whole_s, style);
+  if (ledger.in[model::kInMpi] > 0)
+    out += bar("inside MPI", Ink::Blue, ledger.in[model::kInMpi], whole_s, style);
+  if (ledger.in[model::kSpinning] >= whole_s / 200) {
+    out += bar("spinning", Ink::Magenta, ledger.in[model::kSpinning], whole_s, style);
+    if (report.spinning_inferred) out.insert(out.size() - 1, "  (inferred)");
+  }
+  if (report.has_queue_times) out += bar("queued", Ink::Red, ledger.queue_s(), whole_s, style);
+  return out + bar("blocked", Ink::Yellow, ledger.blocked_s(), whole_s, style) + "\n";
+}
+
+std::string finding_text(const std::string& lead, const Finding& finding, bool colour) {
+  const std::string indent(lead.size(), ' ');
+  std::string out = inked(paragraph(lead, finding.summary.plain() + " [" + finding.rule + "]"),
+                          Ink::Bold, colour);
+  if (!finding.evidence.empty()) out += paragraph(indent, join(plain(finding.evidence), " "));
+  if (finding.speedup)
+    out += inked(paragraph(indent + "Gain: ", gain_text(finding)), Ink::Green, colour);
+  return out + paragraph(indent + "Fix:  ", finding.fix.advice.plain()) +
+         inked(paste_lines(indent.size() + 8, finding.fix), Ink::Cyan, colour) + "\n";
+}
+
+std::string workers_table(const db::Report& report) {
+  // A figure has eight columns, also after weeks on many threads.
+  const auto figure = [](std::optional<double> value) {
+    return value ? fmt::format("{:.{}f}", *value, *value < 1e4 ? 2 : 0) : "-";
+  };
+
+  const size_t listed = std::min(report.workers.size(), kMostWorkersListed);
+  std::array<Strings, 3> words = {Strings{"worker"}, {"host"}, {"CPUs"}};
+  for (size_t i = 0; i < listed; ++i) {
+    words[0].push_back(report.workers[i].name);
+    words[1].push_back(report.workers[i].host);
+    words[2].push_back(report.workers[i].cpus.value_or("-"));
+  }
+  std::array<size_t, 3> widths{};
+  for (size_t column = 0; column < words.size(); ++column) {
+    for (const std::string& word : words[column])
+      widths[column] = std::max(widths[column], columns_of(on_terminal(word)) + 1);
+    widths[column] = std::min(widths[column], kWordColumns);
+  }
+  while (widths[0] + widths[1] + widths[2] > kWordColumns)
+    --*std::max_element(widths.rbegin(), widths.rend());
+  const auto row = [&](size_t at, const Strings& figures) {
+    return fmt::format("  {} {} {} {:>8} {:>8} {:>9}{}\n", cell_of(words[0][at], widths[0]),
+                       cell_of(words[1][at], widths[1]), cell_of(words[2][at], widths[2]),
+                       figures[0], figures[1], figures[2],
+                       report.inside.mpi ? fmt::format(" {:>8}", figures[3]) : "");
+  };
+  std::string out = row(0, {"on CPU s", "queued s", "blocked s", "in MPI s"});
+  bool is_summed = false;
+  std::string rates;
+  for (size_t i = 0; i < listed; ++i) {
+    const db::Report::Worker& worker = report.workers[i];
+    out += row(i + 1, {figure(worker.cpu_s), figure(worker.queue_s), figure(worker.blocked_s),
+                       figure(worker.mpi_s)});
+    const double all_s = worker.cpu_s + worker.queue_s.value_or(0) + worker.blocked_s.value_or(0);
+    is_summed = is_summed || all_s > kVisiblyMore * report.run.wall_s;
+    if (!worker.ipc && !worker.misses_per_1000_instructions) continue;
+    constexpr std::string_view kRates = "  {:<19} {:>21} {:>35}\n";
+    if (rates.empty())
+      rates = fmt::format(kRates, "worker", "instructions a cycle",
+                          "cache misses in 1,000 instructions");
+    rates += fmt::format(kRates, cell_of(worker.name, 19), figure(worker.ipc),
+                         figure(worker.misses_per_1000_instructions));
+  }
+  if (report.workers.size() > kMostWorkersListed) {
+    out += fmt::format("  and {} more: --format json has them all\n",
+                       report.workers.size() - kMostWorkersListed);
+  }
+  if (is_summed)
+    out += "  Each time is summed over the worker's threads, so it can exceed the run's.\n";
+  Strings devices;
+  for (const db::Report::Worker& worker : report.workers) {
+    if (!worker.devices.empty())
+      devices.push_back(worker.name + " on " + join(worker.devices, " and "));
+  }
+  if (!devices.empty())
+    out += "\n" + paragraph("  Devices: ", list_text(devices, kMostWorkersListed) + ".");
+  return out + "\n" + (rates.empty() ? "" : rates + "\n");
+}
+
+}  // namespace
+
+std::string paste_lines(size_t indent, const Fix& fix) {
+  const std::string paste = fix.paste.plain();
+  if (paste.empty()) return "";
+  if (fix.is_runnable() || (fix.needs != Needs::Code && !paste.starts_with('#')))
+    return shell_lines(indent, paste);
+  // In another language there may be no way to continue a line.
+  const std::string line = on_terminal(paste);
+  return std::string(std::min(indent, kColumns - std::min(columns_of(line), kColumns)), ' ') +
+         line + "\n";
+}
+
+std::string report_text(const db::Report& report, TextStyle style) {
+  const Verdict& verdict = report.verdict;
+  std::string out = inked(paragraph("perfwrap: ", headline(report)), Ink::Bold, style.colour) +
+                    "\n" + ledger_bars(report, style) + progress_text(report.inside) +
+                    last_calls_text(report.inside);
+  for (size_t i = 0; i < verdict.findings.size(); ++i)
+    out += finding_text(fmt::format("{}. ", i + 1), verdict.findings[i], style.colour);
+  if (const std::string text = nothing_found_text(report); !text.empty())
+    out += paragraph("", text) + "\n";
+  for (const Finding& note : verdict.notes) out += finding_text("Note: ", note, style.colour);
+  if (verdict.finding_of("imbalance") == nullptr) out += lateness_text(report);
+  if (style.with_details && !report.workers.empty())
+    out += workers_table(report) + details_text(report);
+  for (const std::string& text : not_judged_texts(verdict)) out += paragraph("Not judged: ", text);
+  for (const auto& gap : report.not_measured)
+    out += paragraph("Not measured: ", not_measured_text(gap));
+  return out;
+}
+
+}  // namespace perfwrap::render

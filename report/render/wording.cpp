@@ -1,0 +1,195 @@
+#include "report/render/wording.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/figures.h"
+
+namespace perfwrap::render {
+namespace {
+
+std::string workers_text(int64_t count) {
+  return count_text(static_cast<double>(count), "worker");
+}
+
+size_t counted_points(const compare::Sweep& sweep) {
+  return std::count_if(sweep.points.begin(), sweep.points.end(),
+                       [](const compare::SweepPoint& point) { return point.counts(); });
+}
+
+}  // namespace
+
+std::string headline(const db::Report& report) {
+  const db::Report::Run& run = report.run;
+  std::string text =
+      fmt::format("the job ran for {}, and no worker was recorded.", duration_text(run.wall_s));
+  if (!report.workers.empty() && run.wall_s > 0) {
+    const std::string of = run.cpus == run.cores
+                               ? count_text(static_cast<double>(run.cores), "core")
+                               : fmt::format("{} hyperthreads ({})", run.cpus,
+                                             count_text(static_cast<double>(run.cores), "core"));
+    text = fmt::format("{} kept {:.1f} of {} busy for {}.", run.workers, run.cpu_s / run.wall_s, of,
+                       duration_text(run.wall_s));
+    double workers_s = 0;
+    for (const db::Report::Worker& worker : report.workers) workers_s += worker.cpu_s;
+    if (2 * workers_s < run.cpu_s && run.cpu_s > run.wall_s / 2)
+      text += fmt::format(
+          " The workers used {} of that CPU time, and the job's other threads the rest.",
+          percent_text(workers_s, run.cpu_s));
+  }
+  if (run.attached_pid) text += " That is only the time for which it was watched.";
+  if (run.exit_status.value_or(0) != 0)
+    text += fmt::format(" The job ended with status {}.", *run.exit_status);
+  if (!run.complete) text += " The recording is incomplete.";
+  return text;
+}
+
+std::string headline(const compare::Comparison& comparison) {
+  const auto side = [](const char* name, const compare::Side& each) {
+    return fmt::format("{} ({}, {})", name, each.workers, duration_text(each.wall_s));
+  };
+  const std::string a = side("A", comparison.a);
+  const std::string b = side("B", comparison.b);
+  const std::string by = duration_text(std::abs(comparison.difference_s()));
+  const char* way = comparison.difference_s() < 0 ? "less" : "longer";
+  if (comparison.work && comparison.work->a != comparison.work->b) {
+    const compare::Work& work = *comparison.work;
+    return fmt::format("{} did {} of work and {} did {}{}. For A's work B would take {}: {}.", b,
+                       amount_text(work.b), a, amount_text(work.a),
+                       work.is_marked ? ", by their marks" : "", duration_text(comparison.b_s()),
+                       comparison.is_same ? "the same, within the noise" : by + " " + way);
+  }
+  if (comparison.is_same)
+    return fmt::format("{} and {} are the same, within the noise between two runs.", a, b);
+  return fmt::format("{} took {} {} than {}{}.", b, by, way, a,
+                     comparison.work ? ", for the same work" : "");
+}
+
+std::string headline(const compare::Sweep& sweep) {
+  if (!sweep.best_for_time || !sweep.best_for_core_hours) return "no run of the sweep finished.";
+  const int64_t fastest = *sweep.best_for_time;
+  if (counted_points(sweep) == 1)
+    return fmt::format("only {} has a time, so there is no curve.", workers_text(fastest));
+  if (fastest == *sweep.best_for_core_hours)
+    return fmt::format("use {}, for the least time and the fewest core-hours.",
+                       workers_text(fastest));
+  return fmt::format("use {} for the least time, or {} for the fewest core-hours.",
+                     workers_text(fastest), *sweep.best_for_core_hours);
+}
+
+std::string range_text(const Speedup& speedup, Basis basis) {
+  const std::string low = factor_text(speedup.low);
+  const std::string high = factor_text(speedup.high);
+  return (basis == Basis::UpperBound ? "at most " + high
+          : low == high              ? low
+                                     : low + " to " + high) +
+         " faster";
+}
+
+std::string gain_text(const Finding& finding) {
+  const Speedup speedup = finding.speedup.value_or(Speedup{});
+  const std::string range = range_text(speedup, finding.basis);
+  if (speedup.expected <= 1) return range + ".";
+  // The seconds are those of the same factors, and of the time that earlier fixes leave.
+  const double before_s = finding.lost_s.value_or(0) / (1 - 1 / speedup.expected);
+  const std::string least = duration_text(before_s * (1 - 1 / speedup.low));
+  const std::string most = duration_text(before_s * (1 - 1 / speedup.high));
+  const bool has_least = finding.basis != Basis::UpperBound && speedup.low > 1;
+  return fmt::format("{}, saving {} of {}{}.", range,
+                     !has_least      ? "up to " + most
+                     : least == most ? most
+                                     : least + " to " + most,
+                     duration_text(before_s),
+                     finding.basis == Basis::Modelled ? " (from a model)" : "");
+}
+
+std::string nothing_found_text(const db::Report& report) {
+  const Verdict& verdict = report.verdict;
+  if (!verdict.findings.empty() || verdict.judged == 0) return "";
+  if (report.run.exit_status.value_or(0) != 0)
+    return "The job ended early or with an error. No rule explains that, or found a loss before "
+           "it.";
+  if (!report.inside.last_calls.empty()) return "No rule found a loss so far.";
+  if (!verdict.notes.empty()) return "No rule found a loss that it can measure, but see below.";
+  return verdict.not_judged.empty() ? "Found nothing worth fixing."
+                                    : "Found nothing worth fixing in what could be judged.";
+}
+
+Strings not_judged_texts(const std::vector<NotJudged>& rules, size_t all_rules) {
+  std::map<std::string, Strings> by_reason;
+  for (const NotJudged& each : rules) by_reason[each.reason].push_back(each.rule);
+  Strings texts;
+  for (const auto& [reason, names] : by_reason) {
+    const std::string which = names.size() == all_rules      ? "all rules"
+                              : 2 * names.size() > all_rules ? "most rules"
+                                                             : join(names, ", ");
+    texts.push_back(fmt::format("{} ({}).", which, reason));
+  }
+  return texts;
+}
+
+Strings not_judged_texts(const Verdict& verdict) {
+  return not_judged_texts(verdict.not_judged, verdict.not_judged.size() + verdict.judged);
+}
+
+std::string not_measured_text(const db::Report::NotMeasured& gap) {
+  return phrase("{} ({}).", gap.what, gap.reason).plain();
+}
+
+std::string signed_duration(double seconds) {
+  return (seconds < 0 ? "-" : "+") + duration_text(std::abs(seconds));
+}
+
+std::string cause_text(const compare::Cause& cause) {
+  Strings parts;
+  for (const compare::Cause::Part& part : cause.parts)
+    parts.push_back((part.name == "ipc" ? "instructions a cycle" : part.name) + " " +
+                    signed_duration(part.seconds));
+  return cause.summary + (parts.empty() ? "" : " Of this: " + join(parts, ", ") + ".");
+}
+
+Table points_table(const compare::Sweep& sweep) {
+  const bool repeats = sweep.runs.size() > sweep.points.size();
+  Table table{{"workers", "time", "speedup", "efficiency", "core-hours"}, {}, 0};
+  if (repeats) table.header.insert(table.header.begin() + 2, "spread");
+  for (const compare::SweepPoint& point : sweep.points) {
+    Strings& row = table.rows.emplace_back(table.header.size(), "-");
+    row[0] = std::to_string(point.workers);
+    if (!point.counts()) continue;
+    row = {row[0], duration_text(point.time_s), fmt::format("{:.2f}x", point.speedup),
+           percent_text(point.efficiency, 1), amount_text(point.core_hours())};
+    if (repeats) {
+      row.insert(row.begin() + 2, point.runs.size() > 1
+                                      ? percent_text(point.most_s - point.least_s, point.time_s)
+                                      : "-");
+    }
+  }
+  return table;
+}
+
+std::string limit_text(const compare::Sweep& sweep) {
+  if (counted_points(sweep) < 2) return "";
+  if (!sweep.limit)
+    return "It still scales at the most workers that have a time: more may pay too.";
+  return fmt::format("The scaling ends between {} and {}. {} [{}]", sweep.limit->from,
+                     workers_text(sweep.limit->to), sweep.limit->summary, sweep.limit->cause);
+}
+
+Strings caveats(const compare::Sweep& sweep) {
+  std::map<std::string, Strings> by_problem;
+  for (const compare::SweepRun& run : sweep.runs) {
+    if (!run.problem.empty()) by_problem[run.problem].push_back(run.folder);
+  }
+  constexpr size_t kMostNamed = 8;
+  Strings texts;
+  for (const auto& [problem, folders] : by_problem)
+    texts.push_back(fmt::format("Left out: {} ({}).", list_text(folders, kMostNamed), problem));
+  if (sweep.by_marks)
+    texts.emplace_back("Times are for the work of the first run, by the program's marks.");
+  texts.insert(texts.end(), sweep.warnings.begin(), sweep.warnings.end());
+  return texts;
+}
+
+}  // namespace perfwrap::render

@@ -1,0 +1,56 @@
+// Fills the table call_chunks while the calls are being matched, so that they are never all in
+// memory. Another thread packs and inserts them, so the database is its until finish().
+#pragma once
+
+#include <exception>
+#include <future>
+
+#include "analyzer/mpi/matching.h"
+#include "report/db/rows.h"
+#include "report/timeline/call.h"
+#include "report/write/detail.h"
+
+namespace perfwrap::db {
+
+class CallChunkWriter : public model::MatchListener {
+ public:
+  CallChunkWriter(const Database& database, const Recording& recording, const Detail& detail);
+
+  void on_call(const model::MatchedCall& call) override;
+  void on_fold(int stream, int64_t start_ns, int64_t end_ns, int64_t calls,
+               int64_t inside_ns) override;
+
+  // Adds the calls that never ended, and writes what is left. Throws any failure so far.
+  void finish(const Recording& recording);
+
+ private:
+  // The calls of one bin between two bursts. Their waiting is a fold of its own.
+  struct Folds {
+    timeline::Call moving, waiting;
+  };
+  struct Stream {
+    std::map<int64_t, Folds> folds;  // by bin
+    // A call that was matched long after its time would stretch a chunk over all those between.
+    std::vector<timeline::Call> timely, belated;
+    int64_t written_until_ns = INT64_MIN, last_end_ns = INT64_MIN;
+  };
+
+  void add(timeline::Call call);
+  void fold(const timeline::Call& call);
+  void end_folds_before(int64_t bin, Stream& stream);
+  void keep(const timeline::Call& call);
+  void hand_over(std::vector<timeline::Call>& calls);
+  void write_batch();
+  void write(std::vector<timeline::Call>& calls);
+
+  Inserter<row::CallChunks> rows_;
+  Bursts bursts_;
+  std::vector<Stream> streams_;
+  size_t calls_in_chunk_;
+  std::exception_ptr failure_;  // calls are reported from destructors, which must not throw
+  std::vector<std::vector<timeline::Call>> full_;
+  size_t full_calls_ = 0;
+  std::future<void> writing_;
+};
+
+}  // namespace perfwrap::db

@@ -1,0 +1,51 @@
+// How much detail fits in a report of a given size. Only what is spread over time gets coarser:
+// every table of totals is written whole, whatever the size.
+#pragma once
+
+#include "analyzer/ingest/limits.h"
+#include "analyzer/ingest/recording.h"
+#include "analyzer/ledger/ledger.h"
+
+namespace perfwrap::db {
+
+// MPI calls are kept one by one in bursts that all ranks share, and wherever they are long. The
+// others are folded, bin by bin.
+struct Bursts {
+  int64_t bin_ns = 1, period_ns = 1, burst_ns = 1;
+
+  [[nodiscard]] bool keeps_all() const { return burst_ns >= period_ns; }
+  [[nodiscard]] bool keeps(int64_t start_ns, int64_t end_ns) const {
+    return end_ns - start_ns >= bin_ns || std::max<int64_t>(start_ns, 0) % period_ns < burst_ns;
+  }
+  [[nodiscard]] int64_t bin_of(int64_t start_ns) const { return start_ns / bin_ns; }
+};
+
+struct Detail {
+  size_t most_rows = SIZE_MAX;  // of one series, such as a thread's samples
+  int most_windows = model::kMostWindows;
+  bool keeps_addresses = true;  // else native samples are by function
+  bool keeps_communicators = true;
+  std::optional<Bursts> bursts;  // none: the calls are stored as they were recorded
+
+  [[nodiscard]] bool is_full() const {
+    return most_rows == SIZE_MAX && most_windows == model::kMostWindows && keeps_addresses &&
+           keeps_communicators && (!bursts || bursts->keeps_all());
+  }
+
+  // Evenly spaced ones, with the first and the last.
+  template <class Sample>
+  [[nodiscard]] std::vector<Sample> thinned(const std::vector<Sample>& samples) const {
+    if (samples.size() <= most_rows) return samples;
+    std::vector<Sample> kept;
+    kept.reserve(most_rows);
+    for (size_t i = 0; i < most_rows; ++i)
+      kept.push_back(samples[i * (samples.size() - 1) / (most_rows - 1)]);
+    return kept;
+  }
+};
+
+// Both go by estimates of what a row takes, so the report may still turn out too large.
+ingest::Budget budget_for(int64_t report_bytes);
+Detail plan_detail(const Recording& recording, int64_t report_bytes);
+
+}  // namespace perfwrap::db

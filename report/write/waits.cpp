@@ -1,0 +1,105 @@
+// Who waited for whom: in MPI, and in pools.
+#include <fmt/format.h>
+#include "report/write/write.h"
+
+namespace perfwrap::db {
+namespace {
+
+void write_mpi_waits(const Database& database, const model::Model& model) {
+  const Recording& recording = model.recording;
+  Inserter<row::MpiWaits> waits(database);
+  for (const auto& [process, rank] : model.mpi.ranks) {
+    const model::MpiTime& time = rank.total;
+    waits.add({.process = process,
+               .rank = recording.processes[process].rank,
+               .waiting_s = time.waiting_s,
+               .transfer_s = time.transfer_s,
+               .unsplit_s = time.unsplit_s,
+               .setup_s = time.setup_s,
+               .file_s = time.file_s,
+               .caused_s = rank.caused_s});
+  }
+  Inserter<row::MpiMatrix> matrix(database);
+  for (const auto& [pair, link] : model.mpi.links) {
+    matrix.add({.sender = recording.processes[pair.first].rank,
+                .receiver = recording.processes[pair.second].rank,
+                .sender_process = pair.first,
+                .receiver_process = pair.second,
+                .messages = link.messages,
+                .bytes = link.bytes,
+                .waited_s = link.waited_s});
+  }
+  Inserter<row::Clocks> clocks(database);
+  for (int index = 0; index < count_of(recording.agents); ++index) {
+    const Agent::Clock& clock = recording.agents[index].clock;
+    if (clock.reference == index) continue;
+    clocks.add({.node = recording.agents[index].node,
+                .reference = recording.agents[clock.reference].node,
+                .offset_ns = clock.offset_ns,
+                .drift_ppm = clock.drift * 1e6,
+                .error_ns = clock.error_ns});
+  }
+}
+
+void write_last_calls(const Database& database, const Analysis& analysis) {
+  const Recording& recording = analysis.model.recording;
+  Inserter<row::LastCalls> rows(database);
+  for (const model::LastCall& call : analysis.last_calls) {
+    std::multiset<int> missing;
+    for (const ProcessId process : call.missing)
+      missing.insert(recording.processes[process].rank.value_or(-1));
+    rows.add({.process = call.process,
+              .rank = call.rank,
+              .inside = call.inside,
+              .function = unless_empty(call.site != nullptr ? call.site->site.function : ""),
+              .place = unless_empty(call.place),
+              .for_s = to_seconds(std::max<int64_t>(call.until_ns - call.since_ns, 0)),
+              .missing = fmt::format("[{}]", fmt::join(missing, ",")),
+              .doing = unless_empty(call.doing)});
+  }
+}
+
+void write_teams(const Database& database, const Analysis& analysis) {
+  Inserter<row::Efficiency> figures(database);
+  int position = 0;
+  for (const auto& [team, each] : analysis.efficiencies) {
+    figures.add({.position = ++position,
+                 .first_worker = team->members[0].name,
+                 .workers = count_of(team->members),
+                 .span_s = each.span_s,
+                 .load_balance = each.load_balance,
+                 .communication_efficiency = each.communication,
+                 .parallel_efficiency = each.load_balance * each.communication,
+                 .cpu_availability = each.cpu_availability});
+  }
+  Inserter<row::LateWorkers> late(database);
+  position = 0;
+  for (const model::Lateness& each : analysis.late_members) {
+    late.add({.position = ++position,
+              .worker = each.member->name,
+              .caused_s = each.member->caused_s,
+              .always = each.always,
+              .cause = each.cause,
+              .reason = unless_empty(each.reason.plain())});
+  }
+  constexpr std::array<const char*, model::kDelayCount> kCauses = {
+      "peer", "feeder", "transfer", "storage", "memory", "gil", "start", "restart", "unexplained"};
+  Inserter<row::Delays> delays(database);
+  const auto& windows = analysis.model.delays.windows;
+  for (int at = 0; at < count_of(windows); ++at) {
+    for (size_t delay = 0; delay < model::kDelayCount; ++delay) {
+      if (const double lost_s = windows[at][delay].wall_s; lost_s > 0)
+        delays.add({.window_id = at, .cause = kCauses[delay], .lost_s = lost_s});
+    }
+  }
+}
+
+}  // namespace
+
+void write_waits(const Database& database, const Analysis& analysis) {
+  write_mpi_waits(database, analysis.model);
+  write_last_calls(database, analysis);
+  write_teams(database, analysis);
+}
+
+}  // namespace perfwrap::db

@@ -1,0 +1,9 @@
+include("${PROJECT_SOURCE_DIR}/cmake/mpi_table.cmake")
+generate_mpi_table("${CMAKE_CURRENT_SOURCE_DIR}/mpi_functions.txt"
+                   "${CMAKE_CURRENT_BINARY_DIR}/include/mpi_functions.inc")
+
+add_folder(
+  FILES account.h call_block environment.h finding.h ids.h journal.h mpi_functions.h mpi_segment.h spool.h
+        spool_codec
+  USES base
+  LIBRARIES ZLIB::ZLIB)
