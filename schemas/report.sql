@@ -439,7 +439,7 @@ CREATE TABLE mpi_streams (          -- one thread's calls
   last_call_start_s REAL
 );
 
-CREATE TABLE mpi_site_rows (        -- mpi_sites, with ids for its names
+CREATE TABLE mpi_site_rows (        -- behind the view mpi_sites, with ids for its names
   stream INTEGER NOT NULL REFERENCES mpi_streams,
   site INTEGER NOT NULL,            -- [number]
   rank INTEGER,
@@ -625,7 +625,7 @@ CREATE TABLE modules (              -- programs and libraries, each build once
   modified_s INTEGER NOT NULL       -- since 1970, in UTC
 );
 
-CREATE TABLE frame_rows (           -- frames, with ids for its names
+CREATE TABLE frame_rows (           -- behind the view frames, with ids for its names
   id INTEGER PRIMARY KEY,
   function INTEGER REFERENCES symbols,
   file INTEGER REFERENCES source_files,

@@ -56,3 +56,12 @@ build_project() {
   quietly cmake -S "$root" -B "$build" "${generator[@]}" "$@"
   quietly cmake --build "$build" --parallel "$(nproc)"
 }
+
+# Builds the analysis, its unit tests and the fuzzer under the sanitizers, in a folder of their own,
+# which is $build from then on.
+build_sanitized() {
+  install_packages "${demo_packages[@]}" clang libclang-rt-dev libgtest-dev
+  build=$build/sanitized
+  build_project -DPERFWRAP_SANITIZE=ON -DPERFWRAP_VIEWER=OFF -DPERFWRAP_OTF2=OFF -DCMAKE_UNITY_BUILD=ON \
+    -DCMAKE_BUILD_TYPE=Sanitized -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
+}

@@ -183,7 +183,9 @@ def test_the_architecture_names_every_folder():
         shutil.which("git") or pytest.skip("needs git"), "-C", ROOT, "ls-files"
     ).stdout
     folders = {"/".join(path.split("/")[:-1][:2]) for path in tracked.splitlines()}
-    coded = {each for each in folders if each.startswith(("analyzer/", "gui/", "preload/"))}
+    coded = {
+        each for each in folders if each.startswith(("analyzer/", "gui/", "preload/", "report/"))
+    }
     tops = {each.split("/")[0] for each in folders} - {
         "",
         ".ci",

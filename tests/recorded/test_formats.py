@@ -69,3 +69,21 @@ def test_todays_versions_have_their_fixture():
     )
     [(report_version,)] = recorded.sql("PRAGMA user_version")
     assert max(spool_version, report_version) == int(VERSIONS[-1].name)
+
+
+@versions
+def test_a_stored_report_has_todays_documented_columns_and_is_not_written_to(stored):
+    report = Path(unpacked(stored))
+    before = report.read_bytes()
+    query = "SELECT (SELECT sum(lives) - count(*) FROM processes) AS folded, count(*) > 0 AS named"
+    rows = answer("query", report, f"{query} FROM known_names WHERE function IS NOT NULL")
+    assert rows == [{"folded": 0, "named": 1}]
+    assert report.read_bytes() == before
+
+
+def test_a_report_of_another_analysis_is_built_again():
+    recorded = kept("examples/cartpole")
+    recorded.sql("DELETE FROM findings")
+    assert Run(recorded.path).rules == []
+    recorded.sql("UPDATE run SET source = replace(source, 'analysis ', 'analysis 0')")
+    assert Run(recorded.path).rules == recorded.rules == ["binding"]

@@ -15,6 +15,7 @@ struct Behaviour {
   std::string mask;    // empty: all CPUs
   double mpi_cpu = 0;  // of a rank
   spool::State waits = spool::State::OnWorker;
+  double kernel = 0;  // the part of `cpu` that is system time
 };
 
 class Scene {
@@ -74,6 +75,7 @@ class Scene {
       thread.samples.push_back({.time_ns = second * kSecond,
                                 .cpu_ns = ns(behaviour.cpu * second),
                                 .queue_ns = ns(behaviour.queue * second),
+                                .kernel_ns = ns(behaviour.kernel * second),
                                 .mpi_ns = ns(mpi * second),
                                 .state = behaviour.waits});
     }
