@@ -18,8 +18,8 @@ namespace {
 
 constexpr const char* kNotRecorded = "not recorded";
 constexpr const char* kNoneSeen = "none seen";
-constexpr const char* kWorkerNodes = "(SELECT id FROM nodes WHERE has_workers)";
-constexpr const char* kWorkerProcesses = "(SELECT process FROM threads WHERE active)";
+const std::string kWorkerNodes = "(SELECT id FROM nodes WHERE has_workers)";
+const std::string kWorkerProcesses = "(SELECT process FROM threads WHERE active)";
 constexpr size_t kMostValues = 6;
 
 class SetupReader {
@@ -106,7 +106,7 @@ class SetupReader {
     const std::vector<std::string_view> names = split(catalog::kSlurmRequest, ' ');
     // Inside a batch script perfwrap itself has the request. Under a bare srun only the tasks do.
     Strings asked = settings("process IS NULL", names);
-    if (asked.empty()) asked = settings(std::string("process IN ") + kWorkerProcesses, names);
+    if (asked.empty()) asked = settings("process IN " + kWorkerProcesses, names);
     add(Topic::Request, "Slurm request", asked, kNoneSeen, names.size());
     add(Topic::Request, "CPUs given",
         values("SELECT cores || CASE cores WHEN 1 THEN ' core' ELSE ' cores' END || CASE WHEN cpus "
@@ -122,13 +122,13 @@ class SetupReader {
         kMostHosts);
     add(Topic::Nodes, "CPU", values("SELECT cpu_model" + from + " ORDER BY 1"), kNotRecorded);
     add(Topic::Nodes, "Each node",
-        values(std::string("SELECT printf('%d cores, %d hardware threads, %d NUMA nodes', "
-                           "count(DISTINCT core), count(*), count(DISTINCT numa_node)) FROM cpus "
-                           "WHERE core IS NOT NULL AND node IN ") +
+        values("SELECT printf('%d cores, %d hardware threads, %d NUMA nodes', "
+               "count(DISTINCT core), count(*), count(DISTINCT numa_node)) FROM cpus "
+               "WHERE core IS NOT NULL AND node IN " +
                kWorkerNodes + " GROUP BY node ORDER BY 1"),
         kNotRecorded);
     add(Topic::Nodes, "Memory", sizes("SELECT memory_bytes" + from + " ORDER BY 1"), kNotRecorded);
-    const std::string mounts = std::string(" FROM file_systems WHERE node IN ") + kWorkerNodes;
+    const std::string mounts = " FROM file_systems WHERE node IN " + kWorkerNodes;
     add(Topic::Nodes, "File system",
         values("SELECT type || ' at ' || mount" + mounts + " ORDER BY 1"), kNotRecorded);
     if (const Strings types = values("SELECT type" + mounts + " ORDER BY 1"); !types.empty())
@@ -136,8 +136,8 @@ class SetupReader {
   }
 
   void add_devices() {
-    const std::string where = std::string(" WHERE node IN ") + kWorkerNodes;
-    const std::string whose = std::string("process IN ") + kWorkerProcesses;
+    const std::string where = " WHERE node IN " + kWorkerNodes;
+    const std::string whose = "process IN " + kWorkerProcesses;
     add(Topic::Nodes, "RDMA",
         values("SELECT printf('%s port %d: %s, %s', device, port, state, link_layer) || "
                "coalesce(printf(', %g', megabits_per_s / 1000.0) || "
@@ -167,21 +167,19 @@ class SetupReader {
         kNotRecorded);
     const bool has_workers = !values("SELECT 1 FROM workers").empty();
     add(Topic::Placement, "Thread settings",
-        settings(has_workers ? std::string("process IN ") + kWorkerProcesses : "process IS NULL",
-                 kUserSettings),
+        settings(has_workers ? "process IN " + kWorkerProcesses : "process IS NULL", kUserSettings),
         "none set", kUserSettings.size());
   }
 
   void add_limits() {
-    const std::string from = std::string(" FROM cgroups WHERE node IN ") + kWorkerNodes;
+    const std::string from = " FROM cgroups WHERE node IN " + kWorkerNodes;
     add(Topic::Limits, "CPU quota",
         values("SELECT printf('%g CPUs', min(quota_cpus))" + from +
                " AND quota_cpus IS NOT NULL GROUP BY node ORDER BY 1"),
         kNoneSeen);
     add(Topic::Limits, "Memory limit",
         sizes("SELECT min(memory_limit_bytes)" + from + " GROUP BY node ORDER BY 1"), kNoneSeen);
-    const std::string around =
-        std::string(" FROM surroundings WHERE process IN ") + kWorkerProcesses;
+    const std::string around = " FROM surroundings WHERE process IN " + kWorkerProcesses;
     add(Topic::Limits, "Shared memory", sizes("SELECT shm_bytes" + around + " ORDER BY 1"),
         kNotRecorded);
     const std::string limited = around + " AND lockable_bytes >= 0 AND NOT has_ipc_lock ORDER BY 1";
