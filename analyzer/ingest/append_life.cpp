@@ -1,8 +1,8 @@
 #include "analyzer/ingest/append_life.h"
 
+#include <algorithm>
 #include <array>
 
-#include "analyzer/ingest/recording.h"
 #include "schemas/call_block.h"
 
 namespace perfwrap::ingest {
@@ -37,8 +37,7 @@ void append_state_samples(const SpoolFile& file, SpoolFile::Thread& row,
                           const SpoolFile::Thread& life) {
   std::vector<RawStateSample>& seen = row.state_samples;
   if (!seen.empty() && !seen.back().is_absent) {
-    const auto after =
-        std::upper_bound(file.rounds_ns.begin(), file.rounds_ns.end(), lifetime_of(row).end_ns);
+    const auto after = std::ranges::upper_bound(file.rounds_ns, lifetime_of(row).end_ns);
     const int64_t round = (after - file.rounds_ns.begin()) * file.round_stride;
     while (!seen.empty() && seen.back().round >= round) seen.pop_back();
     row.add_state_sample({.round = round, .is_absent = true}, file.round_stride);
@@ -79,7 +78,7 @@ void generalise_program(SpoolFile::Process& row, const SpoolFile::Process& life)
 template <class Item>
 void add_missing(std::vector<Item>& all, const std::vector<Item>& more) {
   for (const Item& item : more) {
-    if (std::find(all.begin(), all.end(), item) == all.end()) all.push_back(item);
+    if (std::ranges::find(all, item) == all.end()) all.push_back(item);
   }
 }
 
@@ -162,7 +161,7 @@ void append_stream(SpoolFile::Stream& row, SpoolFile::Stream life) {
                     site.module_modified_s);
   };
   for (auto& entry : life.sites) {
-    auto same = std::find_if(row.sites.begin(), row.sites.end(), [&](const auto& each) {
+    auto same = std::ranges::find_if(row.sites, [&](const auto& each) {
       return place_of(each.second) == place_of(entry.second);
     });
     if (same == row.sites.end()) {

@@ -75,21 +75,22 @@ void Binary::read_symbols() {
     }
   }
   // Of a function's aliases the last is used, so that is the one with the fewest underscores.
-  std::sort(symbols.begin(), symbols.end(), [](const Symbol& a, const Symbol& b) {
+  std::ranges::sort(symbols, [](const Symbol& a, const Symbol& b) {
     return a.start != b.start ? a.start < b.start : strspn(a.name, "_") > strspn(b.name, "_");
   });
 }
 
 std::string Binary::function_at(uint64_t address) {
   if (!symbols_) read_symbols();
-  const auto after =
-      std::partition_point(symbols_->begin(), symbols_->end(),
-                           [&](const Symbol& each) { return each.start <= address; });
+  const auto after = std::ranges::upper_bound(*symbols_, address, {}, &Symbol::start);
   return after != symbols_->begin() && address < after[-1].end ? demangled(after[-1].name) : "";
 }
 
-SourcePlace Binary::look_up(uint64_t address) {
-  SourcePlace place{function_at(address)};
+const SourcePlace& Binary::place_at(uint64_t address) {
+  const auto [entry, is_new] = places_.try_emplace(address);
+  SourcePlace& place = entry->second;
+  if (!is_new || module_ == nullptr) return place;
+  place.function = function_at(address);
   Dwarf_Addr bias = 0;
   Dwarf_Die* unit = unit_at(module_, address, bias);
   Dwarf_Line* line = unit != nullptr ? dwarf_getsrc_die(unit, address - bias) : nullptr;
@@ -99,12 +100,6 @@ SourcePlace Binary::look_up(uint64_t address) {
   dwarf_lineno(line, &place.line);
   if (const char* name = innermost_function(unit, address - bias)) place.function = name;
   return place;
-}
-
-const SourcePlace& Binary::place_at(uint64_t address) {
-  const auto [place, is_new] = places_.try_emplace(address);
-  if (is_new && module_ != nullptr) place->second = look_up(address);
-  return place->second;
 }
 
 std::optional<uint64_t> Binary::address_of(uint64_t file_offset) const {

@@ -29,7 +29,6 @@ class Binary {
   };
 
   void read_symbols();
-  SourcePlace look_up(uint64_t address);
 
   std::unique_ptr<Dwfl, void (*)(Dwfl*)> session_;
   Dwfl_Module* module_ = nullptr;

@@ -1,64 +1,49 @@
 // One thread's blocks of MPI calls, in order. Those of a large recording wait in a scratch file.
 #pragma once
 
-#include <atomic>
-#include <memory>
-#include <optional>
+#include <cmath>
 
-#include "base/file.h"
-#include "schemas/spool.h"
+#include "analyzer/ingest/record_log.h"
 
 namespace perfwrap {
-
-// Any thread may use it.
-class Spill {
- public:
-  explicit Spill(File file) : file_(std::move(file)) {}
-  // Returns their offset. Both throw Error.
-  int64_t put(std::string_view bytes);
-  [[nodiscard]] std::string get(int64_t offset, size_t size) const;
-
- private:
-  File file_;
-  std::atomic<int64_t> size_ = 0;
-};
 
 class CallBlocks {
  public:
   // Without `spill` they stay in memory.
-  void add(spool::MpiCalls block, const std::shared_ptr<Spill>& spill = nullptr);
+  void add(spool::MpiCalls block, const std::shared_ptr<Spill>& spill = nullptr) {
+    has_folds_ = has_folds_ || block.folded_calls > block.folded_polls;
+    log_.add(std::move(block), spill);
+  }
   // Once all are there.
-  void close();
+  void close() { log_.close(); }
   // Each time t becomes t + offset + drift * t.
-  void move_times(int64_t offset_ns, double drift) { moves_.push_back({offset_ns, drift}); }
+  void move_times(int64_t offset_ns, double drift) { moves_.emplace_back(offset_ns, drift); }
   [[nodiscard]] bool has_folds() const { return has_folds_; }
 
   class Reader {
    public:
-    explicit Reader(const CallBlocks& blocks) : blocks_(blocks) {}
-    std::optional<spool::MpiCalls> next();
+    explicit Reader(const CallBlocks& blocks) : blocks_(blocks), records_(blocks.log_) {}
+
+    std::optional<spool::MpiCalls> next() {
+      auto record = records_.next();
+      if (!record) return std::nullopt;
+      auto& block = std::get<spool::MpiCalls>(*record);
+      for (const auto& [offset_ns, drift] : blocks_.moves_) {
+        block.start_ns += offset_ns + std::llround(drift * static_cast<double>(block.start_ns));
+        block.tick_fs += std::llround(drift * static_cast<double>(block.tick_fs));
+      }
+      return std::move(block);
+    }
 
    private:
     const CallBlocks& blocks_;
-    size_t page_ = 0, at_ = 0;
-    std::string bytes_;
+    RecordLog::Reader records_;
   };
 
  private:
-  struct Page {
-    int64_t offset = 0;
-    size_t size = 0;
-    std::string bytes;  // unless they were spilled
-  };
-  struct Move {
-    int64_t offset_ns = 0;
-    double drift = 0;
-  };
-
-  std::shared_ptr<Spill> spill_;
-  std::vector<Page> pages_;
-  std::string open_page_;
-  std::vector<Move> moves_;
+  // Matching holds a page of every stream. The blocks are compressed already.
+  RecordLog log_{4096, false};
+  std::vector<std::pair<int64_t, double>> moves_;
   bool has_folds_ = false;
 };
 

@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-
 #include <sys/mman.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <set>
@@ -15,7 +15,6 @@
 #include "analyzer/ingest/symbols.h"
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/parallel.h"
 #include "base/progress.h"
 #include "base/scratch_file.h"
@@ -30,10 +29,6 @@ std::string spool_path(const std::string& run_folder, const std::string& name) {
   return run_folder + "/" + spool::kFolder + "/" + name;
 }
 
-Mapping map_spool(const std::string& path) {
-  return {File(path, O_RDONLY | O_NONBLOCK), false};
-}
-
 // For spool::read_blocks. What has been read would otherwise count as the analysis's memory.
 std::function<void(size_t)> releaser_of(const Mapping& bytes) {
   return [&bytes, released = size_t{0}](size_t done) mutable {
@@ -43,15 +38,15 @@ std::function<void(size_t)> releaser_of(const Mapping& bytes) {
   };
 }
 
-SpoolFile read_spool(const std::string& path, Reading reading) {
-  const Mapping bytes = map_spool(path);
+SpoolFile read_spool(const std::string& run_folder, const std::string& name, Reading reading) {
+  const Mapping bytes = map_spool(run_folder, name);
   reading.passed = releaser_of(bytes);
   return read_spool_file(bytes.bytes(), reading);
 }
 
 SpoolFile read_launchers_file(const std::string& run_folder) {
-  SpoolFile own = read_spool(spool_path(run_folder, spool::kLaunchFile),
-                             {.placeholders = placeholders_for(run_folder)});
+  SpoolFile own =
+      read_spool(run_folder, spool::kLaunchFile, {.placeholders = placeholders_for(run_folder)});
   if (!own.launch) {
     throw Error(fmt::format("{}/{}/{} is missing or damaged, so the run cannot be read",
                             printable(run_folder), spool::kFolder, spool::kLaunchFile));
@@ -83,7 +78,7 @@ void read_agents(const std::string& run_folder, const Budget& budget, Take take)
       names.size(),
       [&](size_t at) {
         return read_spool(
-            spool_path(run_folder, names[at]),
+            run_folder, names[at],
             {.sample_budget = static_cast<size_t>(kSampleBudget * sizes[at] / all),
              .spill = spill,
              .whole_lives = std::min(budget.whole_lives / names.size(), kWholeLivesOfFile),
@@ -168,9 +163,8 @@ int64_t end_of_work_ns(const Recording& recording, int64_t command_end_ns) {
   for (int index = 0; index < count_of(recording.threads); ++index) {
     const Thread& thread = recording.threads[index];
     all_ns += thread.totals().cpu_ns;
-    const auto first =
-        std::find_if(thread.samples.begin(), thread.samples.end(),
-                     [&](const auto& each) { return each.time_ns > command_end_ns; });
+    const auto first = std::ranges::find_if(
+        thread.samples, [&](const auto& each) { return each.time_ns > command_end_ns; });
     if (first == thread.samples.end() || !recording.agent_of(index).local) continue;
     const int64_t own_ns = thread.totals().cpu_ns - first->cpu_ns;
     late_ns += own_ns;
@@ -225,12 +219,15 @@ Strings spool_files(const std::string& run_folder) {
   return names;
 }
 
+Mapping map_spool(const std::string& run_folder, const std::string& name) {
+  return {File(spool_path(run_folder, name), O_RDONLY | O_NONBLOCK), false};
+}
+
 int64_t sound_bytes(const std::string& run_folder, const std::string& name, int64_t most_bytes) {
-  const Mapping file = map_spool(spool_path(run_folder, name));
+  const Mapping file = map_spool(run_folder, name);
   const std::string_view bytes = file.bytes().substr(0, most_bytes);
-  return std::ssize(bytes) - spool::read_blocks(
-                                 bytes, [](spool::Record&&) {}, releaser_of(file))
-                                 .bytes;
+  const auto ignore = [](spool::Record&&) {};
+  return std::ssize(bytes) - spool::read_blocks(bytes, ignore, releaser_of(file)).bytes;
 }
 
 spool::Launch read_launch(const std::string& run_folder) {
@@ -290,8 +287,8 @@ Recording read_recording(const std::string& run_folder, const Budget& budget,
     lose(recording, "the end of the run on " + join({cut_short.begin(), cut_short.end()}, ", "),
          "the recorder there was killed, or could not write");
   }
-  if (std::none_of(recording.nodes.begin(), recording.nodes.end(),
-                   [](const Node& node) { return node.description.local != 0; })) {
+  if (std::ranges::none_of(recording.nodes,
+                           [](const Node& node) { return node.description.local != 0; })) {
     lose(recording, "the processes on " + recording.launch.host, "no recorder wrote from there");
   }
   for (const auto& [what, why] : obstacles) recording.gaps.push_back({what, why});

@@ -4,11 +4,15 @@
 #include "analyzer/ingest/known_names.h"
 #include "analyzer/ingest/limits.h"
 #include "analyzer/ingest/recording.h"
+#include "base/file.h"
 
 namespace perfwrap::ingest {
 
 // The names of the spool files. None if this is no RUN folder.
 Strings spool_files(const std::string& run_folder);
+
+// Empty if it cannot be read.
+Mapping map_spool(const std::string& run_folder, const std::string& name);
 
 // How many of a spool file's first `most_bytes` are in sound blocks. 0 if it cannot be read.
 int64_t sound_bytes(const std::string& run_folder, const std::string& name, int64_t most_bytes);

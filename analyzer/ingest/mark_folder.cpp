@@ -1,5 +1,6 @@
 #include "analyzer/ingest/mark_folder.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <utility>
@@ -118,9 +119,7 @@ bool MarkFolder::has_sample(const PhaseSpan& span) const {
                         ? int{recording_.processes[span.marker.process].agent}
                         : first_agents_[span.marker.node];
   const std::vector<Round>& rounds = recording_.agents[agent].rounds;
-  const auto next = std::partition_point(rounds.begin(), rounds.end(), [&](const Round& round) {
-    return round.time_ns < span.start_ns;
-  });
+  const auto next = std::ranges::lower_bound(rounds, span.start_ns, {}, &Round::time_ns);
   return next != rounds.end() && next->time_ns < span.end_ns;
 }
 
@@ -180,24 +179,20 @@ void MarkFolder::find_quantiles() {
     if (durations_.empty() && step.duration_ns) sorted.push_back({1, *step.duration_ns});
   }
   if (sorted.empty()) return;
-  std::sort(sorted.begin(), sorted.end(),
-            [](const Bucket& a, const Bucket& b) { return a.longest_ns < b.longest_ns; });
+  std::ranges::sort(sorted, {}, &Bucket::longest_ns);
   for (size_t i = 1; i < sorted.size(); ++i) sorted[i].count += sorted[i - 1].count;
   auto& quantiles_ns = marks_.step_quantiles_ns.emplace();
   for (size_t i = 0; i < kStepQuantiles.size(); ++i) {
     const auto place = static_cast<int64_t>(
         std::ceil(kStepQuantiles[i] * static_cast<double>(sorted.back().count)));
-    quantiles_ns[i] = std::partition_point(sorted.begin(), sorted.end(), [&](const Bucket& each) {
-                        return each.count < place;
-                      })->longest_ns;
+    quantiles_ns[i] = std::ranges::lower_bound(sorted, place, {}, &Bucket::count)->longest_ns;
   }
 }
 
 Marks MarkFolder::finish() {
   find_quantiles();
-  std::stable_sort(marks_.steps.begin(), marks_.steps.end(),
-                   [](const Step& a, const Step& b) { return a.end_ns < b.end_ns; });
-  std::stable_sort(marks_.spans.begin(), marks_.spans.end(), [](const auto& a, const auto& b) {
+  std::ranges::stable_sort(marks_.steps, {}, &Step::end_ns);
+  std::ranges::stable_sort(marks_.spans, [](const auto& a, const auto& b) {
     return std::tie(a.start_ns, a.depth) < std::tie(b.start_ns, b.depth);
   });
   return std::move(marks_);

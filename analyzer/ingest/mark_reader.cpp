@@ -17,10 +17,38 @@ constexpr size_t kMostPhaseNames = 1000;
 constexpr double kMostWork = 1e30;
 
 std::string take_word(std::string_view& text) {
-  std::string word(text.substr(0, text.find(' ')));
+  std::string word = lower_case(text.substr(0, text.find(' ')));
   text = trim(text.substr(word.size()));
-  for (char& letter : word) letter = static_cast<char>(tolower(static_cast<unsigned char>(letter)));
   return word;
+}
+
+struct MarkText {
+  MarkKind kind = MarkKind::Step;
+  double amount = 0;
+  std::string name;
+  std::optional<int64_t> pid;
+};
+
+// "[@PID] step [AMOUNT]", "... work AMOUNT", "... begin NAME" or "... end NAME".
+std::optional<MarkText> parse_mark_line(std::string_view rest) {
+  MarkText mark;
+  std::string word = take_word(rest);
+  if (word.starts_with('@')) {
+    mark.pid = parse_integer(std::string_view(word).substr(1));
+    if (!mark.pid) return std::nullopt;
+    word = take_word(rest);
+  }
+  if (word == "begin" || word == "end") {
+    mark.kind = word == "begin" ? MarkKind::Begin : MarkKind::End;
+    mark.name = rest;
+    return rest.empty() ? std::nullopt : std::optional(mark);
+  }
+  if (word == "step" && rest.empty()) return mark;
+  if (word != "step" && word != "work") return std::nullopt;
+  mark.kind = word == "step" ? MarkKind::Step : MarkKind::Work;
+  const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), mark.amount);
+  return error == std::errc() && end == rest.data() + rest.size() ? std::optional(mark)
+                                                                  : std::nullopt;
 }
 
 // All agents of a node see the same lines. This gives each once, with the earliest time.
@@ -64,28 +92,6 @@ class LineMerger {
 };
 
 }  // namespace
-
-std::optional<MarkText> parse_mark_line(std::string_view line) {
-  std::string_view rest = line;
-  MarkText mark;
-  std::string word = take_word(rest);
-  if (word.starts_with('@')) {
-    mark.pid = parse_integer(std::string_view(word).substr(1));
-    if (!mark.pid) return std::nullopt;
-    word = take_word(rest);
-  }
-  if (word == "begin" || word == "end") {
-    mark.kind = word == "begin" ? MarkKind::Begin : MarkKind::End;
-    mark.name = rest;
-    return rest.empty() ? std::nullopt : std::optional(mark);
-  }
-  if (word == "step" && rest.empty()) return mark;
-  if (word != "step" && word != "work") return std::nullopt;
-  mark.kind = word == "step" ? MarkKind::Step : MarkKind::Work;
-  const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), mark.amount);
-  return error == std::errc() && end == rest.data() + rest.size() ? std::optional(mark)
-                                                                  : std::nullopt;
-}
 
 bool MarkReader::keep(MarkFolder& folder, const MarkFolder::Writer& writer, MarkFolder::Mark mark,
                       const std::string& name) {

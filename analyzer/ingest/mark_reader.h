@@ -9,16 +9,6 @@
 
 namespace perfwrap::ingest {
 
-struct MarkText {
-  journal::MarkKind kind = journal::MarkKind::Step;
-  double amount = 0;
-  std::string name;
-  std::optional<int64_t> pid;
-};
-
-// "[@PID] step [AMOUNT]", "... work AMOUNT", "... begin NAME" or "... end NAME".
-std::optional<MarkText> parse_mark_line(std::string_view line);
-
 class MarkReader {
  public:
   explicit MarkReader(Recording& recording) : recording_(recording) {}

@@ -4,7 +4,6 @@
 
 #include "analyzer/ingest/append_life.h"
 #include "analyzer/ingest/attached.h"
-#include "analyzer/ingest/merge_site.h"
 #include "base/clock.h"
 
 namespace perfwrap::ingest {
@@ -45,14 +44,21 @@ std::vector<Cpu> cpus_of(const spool::Node& node) {
   return ordered;
 }
 
+// Agents of one node read the same counters of the kernel, so their samples interleave.
+template <class Sample>
+void interleave(std::vector<Sample>& samples, const std::vector<Sample>& more) {
+  samples.insert(samples.end(), more.begin(), more.end());
+  std::ranges::stable_sort(samples, {}, &Sample::time_ns);
+}
+
 class Merger {
  public:
   Merger(Recording& recording, SpoolFile& file, const Indices& frames, const Indices& stacks)
       : recording_(recording), file_(file), frames_(frames), stacks_(stacks) {}
 
   Merged run() {
-    merged_.offset_ns = clock_offset_ns(recording_, file_);
     add_node();
+    add_surroundings();
     add_agent();
     if (recording_.threads.empty()) {  // growing would double the memory of most runs for a moment
       recording_.processes.reserve(file_.processes.size());
@@ -66,17 +72,16 @@ class Merger {
     for (auto& [id, process] : file_.processes) add_process(id, process);
     for (auto& [id, thread] : file_.threads) add_thread(id, thread);
     for (auto& [id, stream] : file_.streams) add_stream(stream);
-    merged_.node = node_;
-    merge_site(recording_, file_, merged_, processes_);
-    merged_.threads = std::move(threads_);
-    return merged_;
+    add_devices(recording_.nodes[node_]);
+    add_sockets();
+    return {node_, offset_ns_, std::move(threads_), orphans_};
   }
 
  private:
   void add_node() {
     const spool::Node& description = *file_.node;
     auto& nodes = recording_.nodes;
-    const auto known = std::find_if(nodes.begin(), nodes.end(), [&](const Node& node) {
+    const auto known = std::ranges::find_if(nodes, [&](const Node& node) {
       return node.description.host == description.host &&
              node.description.boot_id == description.boot_id;
     });
@@ -96,41 +101,41 @@ class Merger {
     if (file_.counters) node.counters = file_.counters;
   }
 
+  void add_surroundings() {
+    for (const auto& [id, seen] : file_.surroundings) {
+      surroundings_[id] = count_of(recording_.surroundings);
+      const auto peak = file_.shm_peaks.find(seen.shm_device);
+      recording_.surroundings.push_back({seen, peak != file_.shm_peaks.end() ? peak->second : -1});
+    }
+  }
+
   void add_agent() {
-    Agent agent{node_,
-                file_.node->local != 0,
-                {},
-                file_.cpu_samples.take(merged_.offset_ns),
-                file_.memory.take(merged_.offset_ns)};
-    agent.clock.reference = count_of(recording_.agents);
-    for (auto& [device, samples] : file_.network)
-      agent.network[device] = samples.take(merged_.offset_ns);
+    Agent agent{.node = node_,
+                .local = file_.node->local != 0,
+                .cpu_samples = file_.cpu_samples.take(offset_ns_),
+                .memory_samples = file_.memory.take(offset_ns_),
+                .clock = {.reference = count_of(recording_.agents)},
+                .surroundings = index_of(surroundings_, file_.processes[0].namespaces.surroundings),
+                .pid_namespace = file_.node->pid_namespace};
+    for (auto& [device, samples] : file_.network) agent.network[device] = samples.take(offset_ns_);
     const std::vector<int64_t>& times = file_.rounds_ns;
     for (size_t i = 0; i < times.size(); ++i) {
       const int64_t span_ns = times[std::min(i + 1, times.size() - 1)] - times[i > 0 ? i - 1 : 0];
-      agent.rounds.push_back({times[i] + merged_.offset_ns, to_seconds(span_ns) / 2});
+      agent.rounds.push_back({times[i] + offset_ns_, to_seconds(span_ns) / 2});
     }
     recording_.agents.push_back(std::move(agent));
   }
 
-  template <class Sample>
-  void interleave(std::vector<Sample>& samples, Series<Sample>& more) const {
-    for (const Sample& sample : more.take(merged_.offset_ns)) samples.push_back(sample);
-    std::stable_sort(samples.begin(), samples.end(),
-                     [](const auto& a, const auto& b) { return a.time_ns < b.time_ns; });
-  }
-
-  // Two agents of one node see the same ancestors. Their counters are the kernel's, so they
-  // interleave.
+  // Two agents of one node see the same ancestors.
   void add_cgroup(int64_t id, SpoolFile::Cgroup& from) {
     auto& cgroups = recording_.cgroups;
-    const auto known = std::find_if(cgroups.begin(), cgroups.end(), [&](const Cgroup& cgroup) {
+    const auto known = std::ranges::find_if(cgroups, [&](const Cgroup& cgroup) {
       return cgroup.node == node_ && cgroup.limits.path == from.record.path;
     });
     cgroups_[id] = static_cast<int>(known - cgroups.begin());
     if (known == cgroups.end()) cgroups.push_back({node_, from.record});
-    interleave(cgroups[cgroups_[id]].samples, from.samples);
-    interleave(cgroups[cgroups_[id]].memory_samples, from.memory);
+    interleave(cgroups[cgroups_[id]].samples, from.samples.take(offset_ns_));
+    interleave(cgroups[cgroups_[id]].memory_samples, from.memory.take(offset_ns_));
   }
 
   // Past its size limit the agent leaves out short lives. Their children are of the job all the
@@ -146,19 +151,27 @@ class Merger {
     Process process{.node = node_,
                     .parent = parent_of(*from.record),
                     .pid = static_cast<int>(from.record->pid),
-                    .parent_pid = static_cast<int>(from.record->parent_pid),
-                    .samples = from.samples.take(merged_.offset_ns),
+                    .samples = from.samples.take(offset_ns_),
                     .totals = from.totals,
                     .agent = count_of(recording_.agents) - 1,
-                    .page_samples = from.pages.take(merged_.offset_ns),
+                    .page_samples = from.pages.take(offset_ns_),
+                    .exit_status = from.exit_status,
+                    .surroundings = index_of(surroundings_, from.namespaces.surroundings),
+                    .namespaces = from.namespaces,
+                    .open_devices = from.open_devices,
                     .lives = from.lives};
+    if (process.surroundings == kNone) {
+      process.surroundings = process.parent != kNone
+                                 ? recording_.processes[process.parent].surroundings
+                                 : recording_.agents.back().surroundings;
+    }
     if (process.parent != kNone) {
-      process.programs.push_back(program_at(recording_.processes[process.parent],
-                                            from.record->start_ns + merged_.offset_ns));
+      process.programs.push_back(
+          program_at(recording_.processes[process.parent], from.record->start_ns + offset_ns_));
     }
     process.forked_only = from.programs.empty();
     for (spool::Program& program : in_order(std::move(from.programs), process.parent == kNone)) {
-      program.time_ns += merged_.offset_ns;
+      program.time_ns += offset_ns_;
       process.programs.push_back(std::move(program));
     }
     if (process.programs.empty()) {
@@ -172,8 +185,7 @@ class Merger {
     if (process.samples.empty() && process.cgroups.empty() && process.parent != kNone) {
       process.cgroups = recording_.processes[process.parent].cgroups;
     }
-    if (recording_.is_attached() && from.record->start_ns + merged_.offset_ns < 0)
-      forget_past(process);
+    if (recording_.is_attached() && from.record->start_ns + offset_ns_ < 0) forget_past(process);
     processes_[id] = count_of(recording_.processes);
     recording_.processes.push_back(std::move(process));
   }
@@ -194,8 +206,7 @@ class Merger {
           !(is_ours || std::any_of(at + 1, at + std::min(heard.end() - at, kMostUnheard), repeats)))
         programs.push_back(std::move(*at));
     }
-    std::stable_sort(programs.begin(), programs.end(),
-                     [](const auto& a, const auto& b) { return a.time_ns < b.time_ns; });
+    std::ranges::stable_sort(programs, {}, &spool::Program::time_ns);
     return programs;
   }
 
@@ -211,7 +222,7 @@ class Merger {
   void add_thread(int64_t id, SpoolFile::Thread& from) {
     const ProcessId process = from.record ? index_of(processes_, from.record->process) : kNone;
     if (process == kNone) {
-      ++merged_.orphans;
+      ++orphans_;
       return;
     }
     Thread thread{.process = process,
@@ -222,7 +233,7 @@ class Merger {
                   .start_library = from.record->start_library,
                   .end_announced = from.end && from.end->announced != 0,
                   .io = from.io,
-                  .counter_samples = from.counters.take(merged_.offset_ns),
+                  .counter_samples = from.counters.take(offset_ns_),
                   .start_offset = from.record->start_offset,
                   .lives = from.lives};
     add_samples(thread, from);
@@ -233,11 +244,10 @@ class Merger {
       return sample.values.size() != thread.counter_events.size();
     });
     for (const spool::Mask& mask : from.masks) {
-      thread.masks.push_back({mask.time_ns + merged_.offset_ns, CpuSet::parse(mask.cpus), mask.call,
+      thread.masks.push_back({mask.time_ns + offset_ns_, CpuSet::parse(mask.cpus), mask.call,
                               mask.library, index_of(processes_, mask.setter)});
     }
-    std::stable_sort(thread.masks.begin(), thread.masks.end(),
-                     [](const auto& a, const auto& b) { return a.time_ns < b.time_ns; });
+    std::ranges::stable_sort(thread.masks, {}, &MaskEntry::time_ns);
     threads_[id] = count_of(recording_.threads);
     recording_.processes[process].threads.push_back(threads_[id]);
     if (recording_.is_attached()) forget_past(thread, from.first_io);
@@ -251,8 +261,8 @@ class Merger {
                                       index_of(mounts_, seen.mount), seen.is_absent});
     }
     for (const spool::NativeSamples& samples : from.native) {
-      NativeSpan& span = thread.native.emplace_back(
-          NativeSpan{samples.time_ns + merged_.offset_ns, samples.period_ns});
+      NativeSpan& span =
+          thread.native.emplace_back(NativeSpan{samples.time_ns + offset_ns_, samples.period_ns});
       for (const int64_t frame : samples.frames) span.frames.push_back(index_of(frames_, frame));
     }
   }
@@ -260,16 +270,16 @@ class Merger {
   void add_samples(Thread& thread, SpoolFile::Thread& from) const {
     std::vector<spool::ThreadSample>& samples = thread.samples;
     samples.reserve(from.samples.size() + (from.end ? 1 : 2));
-    samples.push_back({.time_ns = lifetime_of(from).start_ns + merged_.offset_ns});
+    samples.push_back({.time_ns = lifetime_of(from).start_ns + offset_ns_});
     if (from.lives > 1) thread.absent_ns.push_back(0);
-    for (const ThreadTotals& sample : from.samples.take(merged_.offset_ns)) {
+    for (const ThreadTotals& sample : from.samples.take(offset_ns_)) {
       samples.push_back(sample);
       if (from.lives > 1) thread.absent_ns.push_back(sample.absent_ns);
     }
     // A thread without an end was still there, unchanged, when the agent last wrote.
     if (!from.end && file_.checkpoint && file_.damage.places == 0) {
       spool::ThreadSample last = samples.back();
-      last.time_ns = file_.checkpoint->time_ns + merged_.offset_ns;
+      last.time_ns = file_.checkpoint->time_ns + offset_ns_;
       if (last.state != spool::State::Runnable && last.time_ns > samples.back().time_ns) {
         samples.push_back(last);
       }
@@ -277,18 +287,17 @@ class Merger {
   }
 
   void add_stream(SpoolFile::Stream& from) {
-    MpiStream stream{index_of(threads_, from.record.thread),
-                     from.record,
-                     {},
-                     from.members,
-                     std::move(from.blocks),
-                     from.size};
+    MpiStream stream{.thread = index_of(threads_, from.record.thread),
+                     .description = from.record,
+                     .members = from.members,
+                     .blocks = std::move(from.blocks),
+                     .size = from.size};
     if (stream.thread == kNone) {
-      ++merged_.orphans;
+      ++orphans_;
       return;
     }
-    stream.description.in_call_since_ns += merged_.offset_ns;
-    stream.blocks.move_times(merged_.offset_ns, 0);
+    stream.description.in_call_since_ns += offset_ns_;
+    stream.blocks.move_times(offset_ns_, 0);
     Thread& thread = recording_.threads[stream.thread];
     thread.uses_mpi = true;
     thread.off_cpu_in_mpi_ns += from.record.off_cpu_in_mpi_ns;
@@ -304,16 +313,45 @@ class Merger {
       process.rank = static_cast<int>(from.record.world_rank);
       process.world_size = static_cast<int>(from.record.world_size);
     }
-
     recording_.streams.push_back(std::move(stream));
+  }
+
+  void add_devices(Node& node) {
+    for (const spool::Interface& each : file_.interfaces) node.interfaces[each.name] = each;
+    for (const spool::RankTable& each : file_.rank_tables) node.rank_tables[each.path] = each;
+    for (auto& [key, port] : file_.ports) {
+      if (port.record.device.empty()) continue;
+      node.ports[key].description = port.record;
+      interleave(node.ports[key].samples, port.samples.take(offset_ns_));
+    }
+    for (auto& [index, gpu] : file_.gpus) {
+      std::vector<spool::GpuSample> samples = gpu.samples.take(offset_ns_);
+      for (spool::GpuSample& sample : samples) {
+        for (int64_t& process : sample.processes) process = index_of(processes_, process);
+        std::erase(sample.processes, kNone);
+      }
+      node.gpus[index].description = gpu.record;
+      node.gpus[index].description.index = index;
+      interleave(node.gpus[index].samples, samples);
+    }
+  }
+
+  void add_sockets() {
+    for (auto [id, socket] : file_.sockets) {
+      socket.process = index_of(processes_, socket.process);
+      socket.peer_process = index_of(processes_, socket.peer_process);
+      socket.time_ns += offset_ns_;
+      if (socket.process != kNone) recording_.sockets.push_back(std::move(socket));
+    }
   }
 
   Recording& recording_;
   SpoolFile& file_;
   const Indices &frames_, &stacks_;
-  Merged merged_;
+  const int64_t offset_ns_ = clock_offset_ns(recording_, file_);
+  int64_t orphans_ = 0;
   int node_ = kNone;
-  Indices cgroups_, processes_, threads_, mounts_;
+  Indices cgroups_, processes_, threads_, mounts_, surroundings_;
 };
 
 }  // namespace

@@ -1,21 +1,36 @@
 #include "analyzer/ingest/record_log.h"
 
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
 #include "base/compression.h"
+#include "base/error.h"
 #include "base/varint.h"
 #include "schemas/spool_codec.h"
 
-namespace perfwrap::ingest {
-namespace {
+namespace perfwrap {
 
-// Each live thread that makes marks holds one page.
-constexpr size_t kLogPageBytes = 8192;
+int64_t Spill::put(std::string_view bytes) {
+  const int64_t offset = size_.fetch_add(std::ssize(bytes));
+  errno = ENOSPC;  // for a short write
+  if (pwrite(file_.fd(), bytes.data(), bytes.size(), offset) != std::ssize(bytes))
+    throw Error(std::string("cannot write a temporary file: ") + strerror(errno) + "; set TMPDIR");
+  return offset;
+}
 
-}  // namespace
+std::string Spill::get(int64_t offset, size_t size) const {
+  std::string bytes(size, '\0');
+  if (pread(file_.fd(), bytes.data(), size, offset) != std::ssize(bytes))
+    throw Error("cannot read a temporary file");
+  return bytes;
+}
 
 void RecordLog::add(const spool::Record& record, const std::shared_ptr<Spill>& spill) {
   if (spill_ != spill) spill_ = spill;
   spool::append_record(open_page_, record);
-  if (open_page_.size() >= kLogPageBytes) close();
+  if (open_page_.size() >= page_bytes_) close();
 }
 
 void RecordLog::append(RecordLog later) {
@@ -24,13 +39,14 @@ void RecordLog::append(RecordLog later) {
   if (!later.pages_.empty()) close();
   for (Page& page : later.pages_) pages_.push_back(std::move(page));
   open_page_ += later.open_page_;
-  if (open_page_.size() >= kLogPageBytes) close();
+  if (open_page_.size() >= page_bytes_) close();
 }
 
 void RecordLog::close() {
   if (open_page_.empty()) return;
-  const std::string packed = compress(open_page_);
-  pages_.push_back({spill_ ? spill_->put(packed) : 0, packed.size(), spill_ ? "" : packed});
+  if (compresses_) open_page_ = compress(open_page_);
+  pages_.push_back(
+      {spill_ ? spill_->put(open_page_) : 0, open_page_.size(), spill_ ? "" : open_page_});
   open_page_.clear();
   open_page_.shrink_to_fit();
 }
@@ -39,8 +55,9 @@ std::optional<spool::Record> RecordLog::Reader::next() {
   while (at_ == bytes_.size()) {
     if (page_ == log_->pages_.size()) return std::nullopt;
     const Page& page = log_->pages_[page_++];
-    bytes_ = decompress(log_->spill_ ? log_->spill_->get(page.offset, page.size) : page.bytes)
-                 .value_or("");
+    bytes_ =
+        page.bytes.size() == page.size ? page.bytes : log_->spill_->get(page.offset, page.size);
+    if (log_->compresses_) bytes_ = decompress(bytes_).value_or("");
     at_ = 0;
   }
   std::string_view rest = std::string_view(bytes_).substr(at_);
@@ -54,4 +71,4 @@ std::optional<spool::Record> RecordLog::Reader::next() {
   return found;
 }
 
-}  // namespace perfwrap::ingest
+}  // namespace perfwrap

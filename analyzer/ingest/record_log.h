@@ -1,13 +1,35 @@
 // Records that are put aside in order, and read again once the whole recording is known. They are
-// compressed a page at a time, and those of a large recording wait in a scratch file.
+// stored a page at a time, and those of a large recording wait in a scratch file.
 #pragma once
 
-#include "analyzer/ingest/call_blocks.h"
+#include <atomic>
+#include <memory>
+#include <optional>
 
-namespace perfwrap::ingest {
+#include "base/file.h"
+#include "schemas/spool.h"
+
+namespace perfwrap {
+
+// Any thread may use it.
+class Spill {
+ public:
+  explicit Spill(File file) : file_(std::move(file)) {}
+  // Returns their offset. Both throw Error.
+  int64_t put(std::string_view bytes);
+  [[nodiscard]] std::string get(int64_t offset, size_t size) const;
+
+ private:
+  File file_;
+  std::atomic<int64_t> size_ = 0;
+};
 
 class RecordLog {
  public:
+  RecordLog() = default;
+  RecordLog(size_t page_bytes, bool compresses)
+      : page_bytes_(page_bytes), compresses_(compresses) {}
+
   // Without `spill` they stay in memory.
   void add(const spool::Record& record, const std::shared_ptr<Spill>& spill);
   void append(RecordLog later);
@@ -33,9 +55,11 @@ class RecordLog {
     std::string bytes;  // unless they were spilled
   };
 
+  size_t page_bytes_ = 8192;  // each live thread that makes marks holds one page
+  bool compresses_ = true;
   std::shared_ptr<Spill> spill_;
   std::vector<Page> pages_;
   std::string open_page_;
 };
 
-}  // namespace perfwrap::ingest
+}  // namespace perfwrap

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include <set>
 #include "analyzer/ingest/call_blocks.h"
 #include "analyzer/ingest/marks.h"
 #include "base/cpu_set.h"
@@ -94,8 +94,7 @@ struct Node {
   [[nodiscard]] std::optional<spool::Probe> probe() const {
     if (probes.empty()) return std::nullopt;
     std::vector<spool::Probe> sorted = probes;
-    std::sort(sorted.begin(), sorted.end(),
-              [](const auto& a, const auto& b) { return a.cpu_ns < b.cpu_ns; });
+    std::ranges::sort(sorted, {}, &spool::Probe::cpu_ns);
     return sorted[(sorted.size() - 1) / 2];
   }
 };
@@ -117,7 +116,7 @@ struct Cgroup {
 struct Process {
   NodeId node;
   ProcessId parent;
-  int pid = 0, parent_pid = 0;
+  int pid = 0;
   std::vector<int> threads;  // the main thread first
   // In order. The first is the parent's, unless the process was first seen at an exec.
   std::vector<spool::Program> programs;
@@ -158,7 +157,7 @@ struct MaskEntry {
   int64_t time_ns = 0;
   CpuSet cpus;
   std::string call, library;  // empty unless the shim saw the change
-  ProcessId setter;           // a process
+  ProcessId setter;
 };
 
 // A thread's state and Python stack, from this round of its agent's until the next such sample.
@@ -292,7 +291,7 @@ struct Recording {
   [[nodiscard]] bool is_attached() const { return launch.attached_pid != 0; }
   [[nodiscard]] bool has_failed() const { return end && end->exit_status != 0; }
   [[nodiscard]] bool lacks(std::string_view what) const {
-    return std::any_of(gaps.begin(), gaps.end(), [&](const Gap& gap) { return gap.what == what; });
+    return std::ranges::any_of(gaps, [&](const Gap& gap) { return gap.what == what; });
   }
 
   [[nodiscard]] const Process& process_of(ThreadId thread) const {

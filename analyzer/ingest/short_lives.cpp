@@ -1,6 +1,6 @@
 #include "analyzer/ingest/short_lives.h"
 
-#include "analyzer/ingest/recording.h"
+#include <algorithm>
 
 namespace perfwrap::ingest {
 namespace {
@@ -47,7 +47,7 @@ bool ShortLives::IdSet::contains(int64_t id) const {
 bool ShortLives::admit(spool::Record& record) {
   const auto visit = [&]<class Record>(Record& r) {
     if constexpr (std::is_same_v<Record, spool::CpuSample>) {
-      const auto fresh = std::partition_point(ended_.begin(), ended_.end(), [&](const Ended& each) {
+      const auto fresh = std::ranges::partition_point(ended_, [&](const Ended& each) {
         return file_.rounds + 1 - each.round >= kRoundsToSettle;
       });
       settle(fresh - ended_.begin());
@@ -143,10 +143,10 @@ void ShortLives::note(const spool::ThreadEnd& end) {
 void ShortLives::settle(size_t count) {
   std::vector<int64_t> threads;
   for (; count > 0; --count, ended_.pop_front()) threads.push_back(ended_.front().thread);
-  std::sort(threads.begin(), threads.end());
+  std::ranges::sort(threads);
   std::vector<int64_t> processes;
   for (const int64_t thread : threads) settle_thread(thread, processes);
-  std::sort(processes.begin(), processes.end());
+  std::ranges::sort(processes);
   for (const int64_t process : processes) settle_process(process);
 }
 
@@ -290,35 +290,35 @@ void ShortLives::fold_thread(int64_t row, int64_t id) {
   for (const int64_t stream : streams_of(id)) {
     set_thread(stream, row);
     if (folded_streams_.contains(stream)) {
-      fold_stream({stream, when}, false);
+      fold_stream(stream, when, false);
     } else if (!reuses_streams_) {
       idle_streams_.try_emplace(stream, when);
     }
   }
   while (idle_streams_.size() > kMostIdleStreams)
-    fold_stream({idle_streams_.begin()->first, idle_streams_.begin()->second}, true);
+    fold_stream(idle_streams_.begin()->first, idle_streams_.begin()->second, true);
 }
 
 // A communicator that one thread describes serves the others of its process too.
-void ShortLives::fold_stream(const IdleStream& idle, bool keeps_members) {
-  SpoolFile::Stream& stream = file_.streams.at(idle.id);
-  const auto known = idle_streams_.extract(idle.id);
-  fold_calls(stream, known ? known.mapped() : idle.when);
+void ShortLives::fold_stream(int64_t id, Lifetime when, bool keeps_members) {
+  SpoolFile::Stream& stream = file_.streams.at(id);
+  const auto known = idle_streams_.extract(id);
+  fold_calls(stream, known ? known.mapped() : when);
   if (!keeps_members) stream.members.clear();
-  folded_streams_.add(idle.id);
+  folded_streams_.add(id);
   const int64_t thread = stream.record.thread;
-  const int64_t row = stream_rows_.try_emplace(thread, idle.id).first->second;
-  if (row == idle.id) return;
+  const int64_t row = stream_rows_.try_emplace(thread, id).first->second;
+  if (row == id) return;
   append_stream(file_.streams.at(row), std::move(stream));
-  file_.streams.erase(idle.id);
-  streams_.erase({thread, idle.id});
+  file_.streams.erase(id);
+  streams_.erase({thread, id});
 }
 
 // Calls of different worlds cannot be matched within one row, so only their totals are kept.
 void ShortLives::fold_streams_of(const Family& family) {
   for (const int64_t thread : threads_of(family)) {
     for (const int64_t stream : streams_of(thread))
-      fold_stream({stream, lifetime_of(file_.threads.at(thread))}, false);
+      fold_stream(stream, lifetime_of(file_.threads.at(thread)), false);
   }
 }
 
@@ -334,7 +334,7 @@ void ShortLives::fold_process(int64_t row, int64_t id) {
   append_process(file_.processes.at(row), file_.processes.extract(id).mapped());
 
   fold_thread(into.main, family.main);
-  std::sort(family.threads.settled.begin(), family.threads.settled.end());
+  std::ranges::sort(family.threads.settled);
   for (const int64_t thread : family.threads.settled) {
     spool::Thread& record = *file_.threads.at(thread).record;
     record.process = row;
@@ -344,7 +344,7 @@ void ShortLives::fold_process(int64_t row, int64_t id) {
   for (const auto& [child, start_ns] : family.children.unsettled)
     file_.processes.at(child).record->parent = row;
   into.children.unsettled.merge(family.children.unsettled);
-  std::sort(family.children.settled.begin(), family.children.settled.end());
+  std::ranges::sort(family.children.settled);
   for (const int64_t child : family.children.settled) {
     file_.processes.at(child).record->parent = row;
     unplaced_.push_back(child);

@@ -67,10 +67,6 @@ class ShortLives {
   struct Ended {
     int64_t thread = 0, round = 0;
   };
-  struct IdleStream {
-    int64_t id = 0;
-    Lifetime when;
-  };
 
   bool admit_stream(spool::MpiStream& stream);
   bool admit_calls(int64_t stream);
@@ -92,7 +88,7 @@ class ShortLives {
   void fold_thread(int64_t row, int64_t id);
   void fold_process(int64_t row, int64_t id);
   void fold_streams_of(const Family& family);
-  void fold_stream(const IdleStream& stream, bool keeps_members);
+  void fold_stream(int64_t id, Lifetime when, bool keeps_members);
   void set_thread(int64_t stream, int64_t thread);
 
   [[nodiscard]] bool keeps_all() const { return whole_lives_ <= reading_.whole_lives; }

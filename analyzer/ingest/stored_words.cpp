@@ -1,7 +1,5 @@
 #include "analyzer/ingest/stored_words.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "analyzer/ingest/ingest.h"
@@ -9,13 +7,6 @@
 #include "schemas/spool_codec.h"
 
 namespace perfwrap::ingest {
-namespace {
-
-Mapping map_spool(const std::string& run_folder, const std::string& name) {
-  return {File(run_folder + "/" + spool::kFolder + "/" + name, O_RDONLY | O_NONBLOCK), false};
-}
-
-}  // namespace
 
 Placeholders placeholders_for(const std::string& run_folder) {
   // An agent's first block has the node's random boot id, which report.db lacks.

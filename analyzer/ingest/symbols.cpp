@@ -32,8 +32,6 @@ class Binaries {
   std::map<std::tuple<std::string, int64_t, int64_t>, std::optional<Binary>> binaries_;
 };
 
-constexpr const char* kChanged = "the file is gone, or has changed since the run";
-
 const KnownNames::ByOffset& names_in(const std::map<ModuleVersion, KnownNames::ByOffset>& known,
                                      const ModuleVersion& module) {
   static const KnownNames::ByOffset none;
@@ -72,8 +70,8 @@ void resolve_call_sites(Recording& recording, Binaries& binaries, const KnownNam
     }
   }
   for (const std::string& module : changed) {
-    recording.gaps.push_back(
-        {"the source lines of MPI calls in " + std::string(base_name(module)), kChanged});
+    recording.gaps.push_back({"the source lines of MPI calls in " + std::string(base_name(module)),
+                              "the file is gone, or has changed since the run"});
   }
 }
 
@@ -85,13 +83,12 @@ struct Samples {
 Samples count_samples(const Recording& recording) {
   Samples samples{std::vector<double>(recording.frames.size())};
   for (const Thread& thread : recording.threads) {
-    const bool is_python = std::any_of(thread.state_samples.begin(), thread.state_samples.end(),
-                                       [](const StateSample& seen) { return seen.stack != kNone; });
+    const bool is_python = std::ranges::any_of(
+        thread.state_samples, [](const StateSample& seen) { return seen.stack != kNone; });
     for (const NativeSpan& span : thread.native) {
       samples.total += count_of(span.frames);
       for (const FrameId frame : span.frames) {
-        if (frame == kNone) continue;
-        if (!is_python) ++samples.outside_python[frame];
+        if (frame != kNone && !is_python) ++samples.outside_python[frame];
       }
     }
   }
