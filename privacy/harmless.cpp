@@ -23,8 +23,8 @@ std::string harmless_profiling_options(std::string_view value, const Hide& hide)
   std::string kept;
   size_t done = 0;
   for (size_t at = 0; at < value.size(); ++at) {
-    const auto* word = std::find_if(kProfilingWords.begin(), kProfilingWords.end(),
-                                    [&](auto each) { return value.substr(at).starts_with(each); });
+    const auto* word = std::ranges::find_if(
+        kProfilingWords, [&](auto each) { return value.substr(at).starts_with(each); });
     if (at < done || word == kProfilingWords.end()) continue;
     const std::string_view between = value.substr(done, at - done);
     kept.append(between == ":" ? ":" : hide_once(between, hide)).append(*word);
@@ -80,7 +80,7 @@ std::string harmless_setting(std::string_view name, std::string_view value, cons
   if (name == "PROFILING_OPTIONS") return harmless_profiling_options(masked, hide);
   // A rule tells the user of a script with Windows line ends.
   if (masked.ends_with('\r')) return hide_once(masked.substr(0, masked.size() - 1), hide) + '\r';
-  const bool is_list = std::all_of(masked.begin(), masked.end(), [](char letter) {
+  const bool is_list = std::ranges::all_of(masked, [](char letter) {
     return isalnum(static_cast<uint8_t>(letter)) != 0 || contains(",^_-", {&letter, 1});
   });
   return is_list ? harmless_items(masked, hide) : hide_once(masked, hide);
@@ -89,7 +89,7 @@ std::string harmless_setting(std::string_view name, std::string_view value, cons
 std::string harmless_thread_name(std::string_view name) {
   const auto is_made_up = [](std::string_view word) {
     const auto has = [&](int (*kind)(int)) {
-      return std::any_of(word.begin(), word.end(), [&](uint8_t c) { return kind(c) != 0; });
+      return std::ranges::any_of(word, [&](uint8_t c) { return kind(c) != 0; });
     };
     // Threads are numbered at the end, as in CPUWorker12.
     word = word.substr(0, word.find_last_not_of("0123456789#-_./") + 1);
@@ -116,9 +116,6 @@ std::string harmless_thread_name(std::string_view name) {
 
 std::string harmless_mark_line(std::string_view line) {
   std::string text = plain(line);
-  const auto is_made_of = [](std::string_view word, std::string_view letters) {
-    return word.find_first_not_of(letters) == std::string_view::npos;
-  };
   bool has_verb = false;
   for (size_t at = 0; (at = text.find_first_not_of(' ', at)) != std::string::npos;) {
     const std::string word = lower_case(text.substr(at, text.find(' ', at) - at));
@@ -127,7 +124,8 @@ std::string harmless_mark_line(std::string_view line) {
     const bool is_verb =
         !has_verb && (is_listed(" ste step wor work begi ", word) ||
                       is_listed(" step work begin end ", word.substr(0, word.size() - 1)));
-    if (!is_verb && !is_made_of(word, has_verb ? "0123456789.,+-e" : "@0123456789"))
+    if (!is_verb &&
+        word.find_first_not_of(has_verb ? "0123456789.,+-e" : "@0123456789") != word.npos)
       return text.substr(0, at).append(kHidden);
     has_verb = has_verb || is_verb;
     at += word.size();

@@ -36,8 +36,7 @@ bool is_program_or_script(std::string_view word) {
 }
 
 bool could_be_pin(std::string_view word) {
-  return std::count_if(word.begin(), word.end(), [](uint8_t c) { return isdigit(c) != 0; }) >=
-         kShortestPin;
+  return std::ranges::count_if(word, [](uint8_t c) { return isdigit(c) != 0; }) >= kShortestPin;
 }
 
 // A sweep puts a number there.

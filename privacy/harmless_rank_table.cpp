@@ -60,8 +60,8 @@ std::string harmless_rank_table(std::string_view text, const Hide& hide) {
   bool is_rank = false;  // the last key was one whose value RANK_ID must equal
   while (!text.empty()) {
     size_t size = 1;
-    const auto* telltale = std::find_if(kTelltales.begin(), kTelltales.end(),
-                                        [&](auto each) { return text.starts_with(each); });
+    const auto* telltale =
+        std::ranges::find_if(kTelltales, [&](auto each) { return text.starts_with(each); });
     if (telltale != kTelltales.end()) {
       kept += *telltale;
       size = telltale->size();

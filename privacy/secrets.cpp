@@ -14,8 +14,7 @@ constexpr size_t kShortestToken = 8;
 constexpr std::string_view kBetweenWords = " \t\n\"'`;&|?,(){}[]<>";
 
 bool ends_with_any(std::string_view text, std::initializer_list<std::string_view> endings) {
-  return std::any_of(endings.begin(), endings.end(),
-                     [&](auto each) { return text.ends_with(each); });
+  return std::ranges::any_of(endings, [&](auto each) { return text.ends_with(each); });
 }
 
 // How long a value must be to count as a secret under this name. 0 if none does.
@@ -61,7 +60,7 @@ bool looks_like_token(std::string_view word, bool may_be_random) {
   };
   if (word.size() < kShortestKnown) return false;
   if (word.starts_with("eyJ") && contains(word, ".")) return true;
-  if (!std::all_of(word.begin(), word.end(), is_plain)) return false;
+  if (!std::ranges::all_of(word, is_plain)) return false;
   size_t run = 0;  // of letters and digits
   size_t longest = 0;
   size_t changes = 0;
@@ -78,8 +77,8 @@ bool looks_like_token(std::string_view word, bool may_be_random) {
     if (word.starts_with(start) && longest >= 16) return true;
   }
   if (!may_be_random) return false;
-  const auto digits = std::count_if(word.begin(), word.end(),
-                                    [](unsigned char each) { return isdigit(each) != 0; });
+  const auto digits =
+      std::ranges::count_if(word, [](unsigned char each) { return isdigit(each) != 0; });
   return longest >= kShortestRandom && digits >= 3 && 4 * changes >= word.size();
 }
 
@@ -167,8 +166,7 @@ class Masker {
 
   // "Authorization: Bearer ..." has its value one word later.
   static bool is_scheme(std::string_view word) {
-    const std::string lower = lower_case(word);
-    return lower == "bearer" || lower == "basic" || lower == "token";
+    return is_listed(" bearer basic token ", lower_case(word));
   }
 
   std::string mask_word(std::string_view word) {

@@ -38,14 +38,12 @@ CallKind kind_of(const mpi::Function& function) {
 }  // namespace
 
 CallTraits traits_of(std::string_view function) {
-  const auto* found =
-      std::find_if(mpi::kFunctions.begin(), mpi::kFunctions.end(),
-                   [&](const mpi::Function& each) { return function == each.name; });
+  const auto* found = std::ranges::find(mpi::kFunctions, function, &mpi::Function::name);
   if (found == mpi::kFunctions.end()) return {};
-  return {kind_of(*found), found,
-          function == "MPI_Barrier" || function == "MPI_Allreduce" || function == "MPI_Allgather" ||
-              function == "MPI_Allgatherv" || function == "MPI_Alltoall",
-          found->shape == Shape::Scatter || contains(function, "cast")};
+  return {
+      kind_of(*found), found,
+      is_listed(" MPI_Barrier MPI_Allreduce MPI_Allgather MPI_Allgatherv MPI_Alltoall ", function),
+      found->shape == Shape::Scatter || contains(function, "cast")};
 }
 
 }  // namespace perfwrap::model

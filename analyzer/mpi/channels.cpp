@@ -1,7 +1,5 @@
 #include "analyzer/mpi/channels.h"
 
-#include <algorithm>
-
 #include "base/clock.h"
 
 namespace perfwrap::model {
@@ -27,18 +25,18 @@ void Channels::match(const Channel& channel, const MessageEnd& send,
   for (OpenCall* call : {receive.call.get(), receive.probe.get()}) {
     if (call != nullptr) call->peer_came(channel.sender, send.start_ns);
   }
-  if (send.handover) {
-    send.handover->receiver = channel.receiver;
-    send.handover->entries = receive.entries;
+  if (send.rendezvous) {
+    send.rendezvous->receiver = channel.receiver;
+    send.rendezvous->entries = receive.entries;
   }
-  if (!replay_.has_folds[channel.sender] && !replay_.has_folds[channel.receiver]) {
+  if (!has_folds(channel)) {
     replay_.listener.on_message({channel.sender, send.start_ns, send.end_ns},
                                 {channel.receiver, receive.start_ns, receive.end_ns});
   }
 }
 
 void Channels::give_up(const Channel& channel, const MessageEnd& end) const {
-  if (!replay_.has_folds[channel.sender] && !replay_.has_folds[channel.receiver]) return;
+  if (!has_folds(channel)) return;
   for (OpenCall* call : {end.call.get(), end.probe.get()}) {
     if (call != nullptr) call->peer_was_folded(channel.sender, end.bytes);
   }
@@ -54,7 +52,7 @@ void Channels::give_up(int64_t before_ns) {
 }
 
 void Channels::add(const Channel& channel, MessageEnd end) {
-  const bool may_skip = replay_.has_folds[channel.sender] || replay_.has_folds[channel.receiver];
+  const bool may_skip = has_folds(channel);
   const int64_t error_ns =
       may_skip
           ? clock_error_ns(replay_.recording, channel.sender, channel.receiver).value_or(kSecond)

@@ -26,7 +26,7 @@ struct Channel {
 struct MessageEnd {
   bool is_send = false;
   int64_t start_ns = 0, end_ns = 0, bytes = 0;
-  std::shared_ptr<Handover> handover;  // of a send that can wait
+  std::shared_ptr<Rendezvous> rendezvous;  // of a send that can wait
   // Of a receive: the call that completed it, and a probe before that.
   SharedCall call, probe;
   Entries entries{};
@@ -49,6 +49,9 @@ class Channels {
     size_t first = 0;
   };
 
+  [[nodiscard]] bool has_folds(const Channel& channel) const {
+    return replay_.has_folds[channel.sender] || replay_.has_folds[channel.receiver];
+  }
   MessageEnd pop(Queue& queue);
   void match(const Channel& channel, const MessageEnd& send, const MessageEnd& receive) const;
   void give_up(const Channel& channel, const MessageEnd& end) const;

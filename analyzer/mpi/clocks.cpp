@@ -44,12 +44,13 @@ class Comparisons : public MatchListener {
   void on_message(const Arrival& send, const Arrival& receive) override {
     const int from = agent_of(send);
     const int to = agent_of(receive);
-    Part* part = part_of(std::minmax(from, to), from < to ? receive.end_ns : send.start_ns);
+    const int64_t time_ns = from < to ? receive.end_ns : send.start_ns;
+    Part* part = part_of(std::minmax(from, to), time_ns);
     if (part == nullptr) return;
     const auto flight_ns = static_cast<double>(receive.end_ns - send.start_ns);
     if (from < to) part->least_ns = std::max(part->least_ns, -flight_ns);
     if (from > to) part->most_ns = std::min(part->most_ns, flight_ns);
-    part->time_ns = static_cast<double>(from < to ? receive.end_ns : send.start_ns);
+    part->time_ns = static_cast<double>(time_ns);
   }
 
   // A rank that lost its CPU leaves late, so each agent's first to leave counts, and the collective
@@ -189,8 +190,8 @@ std::vector<std::map<int, Line>> compare_clocks(const Recording& recording, bool
   match_calls(recording, Communicators(recording), comparisons);
   std::vector<std::map<int, Line>> lines_to(recording.agents.size());
   for (const auto& [pair, parts] : comparisons.parts) {
-    const auto met = std::count_if(parts.begin(), parts.end(),
-                                   [](const Part& part) { return part.by_collective; });
+    const auto met = std::ranges::count_if(
+        parts, [](const Part& part) { return part.by_collective.has_value(); });
     if (const auto line = by_messages || 2 * met > kParts ? fit(parts) : std::nullopt) {
       lines_to[pair.first][pair.second] = *line;
       lines_to[pair.second][pair.first] = inverse(*line);
@@ -206,7 +207,7 @@ int choose_reference(const Recording& recording, const std::map<int, Line>& grou
     if (recording.agents[agent].local) return agent;
     by_offset.emplace_back(line.offset_ns, agent);
   }
-  std::sort(by_offset.begin(), by_offset.end());
+  std::ranges::sort(by_offset);
   return by_offset.size() == 2 ? group.begin()->first : by_offset[by_offset.size() / 2].second;
 }
 

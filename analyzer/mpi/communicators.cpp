@@ -15,8 +15,8 @@ struct Description {
   int64_t size = 0, listed = 0, handle = 0;
 };
 
-bool holds(const std::vector<int>& processes, ProcessId process) {
-  return std::find(processes.begin(), processes.end(), process) != processes.end();
+bool holds(const std::vector<int>& processes, int process) {
+  return std::ranges::find(processes, process) != processes.end();
 }
 
 std::vector<int> expand(const Runs& runs, const World& world) {
@@ -33,7 +33,7 @@ std::vector<int> expand(const Runs& runs, const World& world) {
 }  // namespace
 
 const std::vector<int>* Communicators::intern(std::vector<int> processes) {
-  return &lists_.try_emplace(std::move(processes)).first->first;
+  return &*lists_.insert(std::move(processes)).first;
 }
 
 // An intercommunicator's own group is what the other side has for peers.

@@ -2,6 +2,8 @@
 // joined by their members and, where those are equal, by the order in which they were made.
 #pragma once
 
+#include <set>
+
 #include "analyzer/ingest/recording.h"
 
 namespace perfwrap::model {
@@ -38,7 +40,7 @@ class Communicators {
   const std::vector<int>* members_of(ProcessId process, const Communicator& comm);
 
   std::vector<std::map<int64_t, Communicator>> by_process_;
-  std::map<std::vector<int>, bool> lists_;
+  std::set<std::vector<int>> lists_;
 };
 
 }  // namespace perfwrap::model

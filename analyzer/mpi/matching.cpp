@@ -23,7 +23,7 @@ constexpr int64_t kLeastErrorNs = 2000;
 constexpr int64_t kQuickCallNs = 10'000;
 constexpr size_t kMostOpenCollectives = 1 << 14, kMostUnfinishedSends = 1 << 13;
 
-using Gatherings = std::map<int32_t, std::shared_ptr<Gathering>>;  // by sequence number
+using OpenCollectives = std::map<int32_t, std::shared_ptr<OpenCollective>>;  // by sequence number
 
 struct Shared {
   Replay replay;
@@ -32,7 +32,7 @@ struct Shared {
   std::map<std::string, CallTraits> traits;
   Channels channels{replay};
   bool wants_messages = replay.listener.wants_messages();
-  std::map<int, Gatherings> gatherings;  // by communicator
+  std::map<int, OpenCollectives> collectives;  // by communicator
 };
 
 // Replays one thread's calls.
@@ -185,7 +185,7 @@ class Player {
       if (const Communicator* comm = comm_of(event))
         ++progress_.open_receives[comm->peer(event.peer)];
     } else if (kind == CallKind::Collective || kind == CallKind::StartCollective) {
-      gather(event, kind == CallKind::Collective);
+      join_collective(event, kind == CallKind::Collective);
     } else if (event.comm() != 0 && (kind == CallKind::Probe || kind == CallKind::Poll)) {
       probed_comm_ = event.comm();
       if (kind == CallKind::Probe) probe_ = need_peer();
@@ -202,16 +202,16 @@ class Player {
     if (event.bytes() >= mpi::kLeastAwaitedBytes ||
         (blocks && call_.end_ns - call_.start_ns > kQuickCallNs) || function == "MPI_Ssend" ||
         function == "MPI_Issend") {
-      end.handover = std::make_shared<Handover>();
-      end.handover->bytes = bytes;
-      if (blocks) end.handover->sender = need_peer();
+      end.rendezvous = std::make_shared<Rendezvous>();
+      end.rendezvous->bytes = bytes;
+      if (blocks) end.rendezvous->sender = need_peer();
     }
     if (receiver == kNone) return;
     const Channel channel{process_, receiver, comm->id, event.tag};
     // A request that is freed never finishes.
     if (unfinished_count_ >= kMostUnfinishedSends) forget_unfinished_sends();
-    if (end.handover && !blocks) {
-      unfinished_sends_[channel].push_back(end.handover);
+    if (end.rendezvous && !blocks) {
+      unfinished_sends_[channel].push_back(end.rendezvous);
       ++unfinished_count_;
     }
     shared_.replay.listener.on_send(process_, receiver, bytes);
@@ -237,25 +237,25 @@ class Player {
     return sender;
   }
 
-  void gather(const mpi::Event& event, bool blocks) {
+  void join_collective(const mpi::Event& event, bool blocks) {
     const Communicator* comm = event.comm() != 0 ? comm_of(event) : nullptr;
     if (comm == nullptr) return void(need_peer());
     progress_.last_collective[comm->id] = event.tag;
-    Gatherings& open = shared_.gatherings[comm->id];
-    std::shared_ptr<Gathering>& slot = open[event.tag];
+    OpenCollectives& open = shared_.collectives[comm->id];
+    std::shared_ptr<OpenCollective>& slot = open[event.tag];
     if (!slot)
-      slot =
-          std::make_shared<Gathering>(shared_.replay, *comm, *call_.traits, comm->peer(event.peer));
-    Gathering& gathering = *slot;
-    gathering.agrees = gathering.agrees && &gathering.traits == call_.traits;
-    gathering.arrivals.push_back({process_, call_.start_ns, call_.end_ns, event.bytes() > 0});
+      slot = std::make_shared<OpenCollective>(shared_.replay, *comm, *call_.traits,
+                                              comm->peer(event.peer));
+    OpenCollective& collective = *slot;
+    collective.agrees = collective.agrees && &collective.traits == call_.traits;
+    collective.arrivals.push_back({process_, call_.start_ns, call_.end_ns, event.bytes() > 0});
     if (blocks) {
-      if (shared_.wants_messages) gathering.waiters.push_back(need_peer());
+      if (shared_.wants_messages) collective.waiters.push_back(need_peer());
     } else {
       unfinished_collectives_[{comm->id, event.tag}] = slot;
     }
     // All have come to this one, so nobody will come to those before it.
-    if (gathering.arrivals.size() >= comm->members->size())
+    if (collective.arrivals.size() >= comm->members->size())
       open.erase(open.begin(), open.upper_bound(event.tag));
     if (open.size() > kMostOpenCollectives) open.erase(open.begin());
   }
@@ -296,9 +296,9 @@ class Player {
   const Communicator* cached_comm_ = nullptr;
   int64_t previous_start_ns_ = 0;
   size_t unfinished_count_ = 0;
-  std::unordered_map<Channel, std::list<std::shared_ptr<Handover>>, Channel::Hash>
+  std::unordered_map<Channel, std::list<std::shared_ptr<Rendezvous>>, Channel::Hash>
       unfinished_sends_;
-  std::map<std::pair<int, int32_t>, std::shared_ptr<Gathering>> unfinished_collectives_;
+  std::map<std::pair<int, int32_t>, std::shared_ptr<OpenCollective>> unfinished_collectives_;
 };
 
 }  // namespace

@@ -10,18 +10,18 @@ constexpr int64_t kLongestFoldedNs = 20'000, kSlowestByteNs = 10;
 
 // The one member that did not come, or kNone if there are more. Nothing if a fold cannot explain
 // it.
-std::optional<int> folded_member(const Gathering& gathering) {
+std::optional<int> folded_member(const OpenCollective& collective) {
   std::vector<int> came;
-  came.reserve(gathering.arrivals.size());
-  for (const Arrival& arrival : gathering.arrivals) came.push_back(arrival.process);
-  std::sort(came.begin(), came.end());
+  came.reserve(collective.arrivals.size());
+  for (const Arrival& arrival : collective.arrivals) came.push_back(arrival.process);
+  std::ranges::sort(came);
   int missing = kNone;
-  for (const int member : gathering.members) {
-    if (std::binary_search(came.begin(), came.end(), member)) continue;
-    if (member == kNone || !gathering.replay.has_folds[member]) return std::nullopt;
+  for (const int member : collective.members) {
+    if (std::ranges::binary_search(came, member)) continue;
+    if (member == kNone || !collective.replay.has_folds[member]) return std::nullopt;
     missing = member;
   }
-  return came.size() + 1 == gathering.members.size() ? missing : kNone;
+  return came.size() + 1 == collective.members.size() ? missing : kNone;
 }
 
 }  // namespace
@@ -53,7 +53,7 @@ void OpenCall::peer_was_folded(ProcessId process, int64_t bytes, bool by_collect
 }
 
 // Most libraries move a large message only while its receiver is inside MPI.
-Handover::~Handover() {
+Rendezvous::~Rendezvous() {
   if (!sender || receiver == kNone) return;
   const MatchedCall& call = sender->call();
   const int64_t end_ns = call.end_ns + sender->clock_error_ns(receiver).value_or(0);
@@ -66,10 +66,9 @@ Handover::~Handover() {
   if (!is_unclear) sender->peer_came(receiver, came_ns);
 }
 
-Gathering::~Gathering() {
+OpenCollective::~OpenCollective() {
   if (!agrees) return;
-  std::sort(arrivals.begin(), arrivals.end(),
-            [](const Arrival& a, const Arrival& b) { return a.start_ns < b.start_ns; });
+  std::ranges::sort(arrivals, {}, &Arrival::start_ns);
   if (arrivals.size() != members.size()) {
     const auto missing = folded_member(*this);
     for (const SharedCall& waiter : waiters) {
@@ -85,8 +84,8 @@ Gathering::~Gathering() {
     if (!traits.synchronises) {
       const int64_t end_ns =
           waiter->call().end_ns + waiter->clock_error_ns(last->process).value_or(0);
-      last = std::partition_point(arrivals.begin() + 1, arrivals.end(),
-                                  [&](const Arrival& each) { return each.start_ns <= end_ns; }) -
+      last = std::ranges::upper_bound(arrivals.begin() + 1, arrivals.end(), end_ns, {},
+                                      &Arrival::start_ns) -
              1;
     }
     waiter->peer_came(last->process, std::min(last->start_ns, waiter->call().end_ns), true);

@@ -50,11 +50,11 @@ using SharedCall = std::shared_ptr<OpenCall>;
 using Entries = std::array<int64_t, 3>;
 
 // A send that may wait for its receiver, and the call in which it would.
-struct Handover {
-  Handover() = default;
-  Handover(const Handover&) = delete;
-  Handover& operator=(const Handover&) = delete;
-  ~Handover();
+struct Rendezvous {
+  Rendezvous() = default;
+  Rendezvous(const Rendezvous&) = delete;
+  Rendezvous& operator=(const Rendezvous&) = delete;
+  ~Rendezvous();
 
   SharedCall sender;
   int64_t bytes = 0;
@@ -63,12 +63,12 @@ struct Handover {
 };
 
 // One collective on one communicator.
-struct Gathering {
-  Gathering(const Replay& of, const Communicator& on, const CallTraits& what, int root_process)
+struct OpenCollective {
+  OpenCollective(const Replay& of, const Communicator& on, const CallTraits& what, int root_process)
       : replay(of), members(*on.members), traits(what), root(root_process) {}
-  Gathering(const Gathering&) = delete;
-  Gathering& operator=(const Gathering&) = delete;
-  ~Gathering();
+  OpenCollective(const OpenCollective&) = delete;
+  OpenCollective& operator=(const OpenCollective&) = delete;
+  ~OpenCollective();
 
   const Replay& replay;
   const std::vector<int>& members;

@@ -12,8 +12,9 @@ struct Candidate {
 
   [[nodiscard]] bool can_take(const Candidate& other) const {
     return world.size == other.world.size && start_ns <= other.end_ns && other.start_ns <= end_ns &&
-           std::none_of(other.world.processes.begin(), other.world.processes.end(),
-                        [&](const auto& rank) { return world.processes.contains(rank.first); });
+           std::ranges::none_of(other.world.processes, [&](const auto& rank) {
+             return world.processes.contains(rank.first);
+           });
   }
 };
 
@@ -81,8 +82,7 @@ std::vector<World> find_worlds(const Recording& recording) {
          main.start_ns(),
          main.end_ns() + kClockSlackNs});
   }
-  std::stable_sort(ranks.begin(), ranks.end(),
-                   [](const Candidate& a, const Candidate& b) { return a.start_ns < b.start_ns; });
+  std::ranges::stable_sort(ranks, {}, &Candidate::start_ns);
   // One mpirun's ranks on other nodes have its daemons above them, and so another source.
   std::vector<World> worlds;
   for (Candidate& each : merged(merged(ranks, false), true))

@@ -15,12 +15,12 @@ using nlohmann::json;
 
 const json& list_at(const json& object, const char* key) {
   static const json none = json::array();
-  return object.is_object() && object.contains(key) && object[key].is_array() ? object[key] : none;
+  return object.contains(key) && object[key].is_array() ? object[key] : none;
 }
 
 // The templates quote their numbers, and people's scripts often do not.
 std::string text_at(const json& object, const char* key) {
-  if (!object.is_object() || !object.contains(key)) return "";
+  if (!object.contains(key)) return "";
   const json& value = object[key];
   return value.is_string()   ? std::string(trim(value.get<std::string>()))
          : value.is_number() ? value.dump()
@@ -28,16 +28,14 @@ std::string text_at(const json& object, const char* key) {
 }
 
 std::string syntax_problem(std::string_view text, size_t byte) {
-  const std::string_view before = text.substr(0, std::min(byte, text.size()));
-  std::string_view line = before.substr(before.rfind('\n') + 1);
-  line = text.substr(before.size() - line.size());
+  const std::string_view before = text.substr(0, byte);
+  std::string_view line = text.substr(before.rfind('\n') + 1);
   line = line.substr(0, line.find('\n'));
-  const char* cause = contains(line, "#") || contains(line, "//") || contains(line, "/*")
-                          ? ", which has a comment"
-                      : contains(line, "“") || contains(line, "”") ? ", which has curly quotes"
-                                                                   : "";
-  return fmt::format("it stops being JSON at line {}{}",
-                     std::count(before.begin(), before.end(), '\n') + 1, cause);
+  const char* cause = contains_any(line, " # // /* ") ? ", which has a comment"
+                      : contains_any(line, " “ ” ")   ? ", which has curly quotes"
+                                                      : "";
+  return fmt::format("it stops being JSON at line {}{}", std::ranges::count(before, '\n') + 1,
+                     cause);
 }
 
 Risk table_risk(const Text& summary, const Text& advice, const Text& paste = {}) {
@@ -133,7 +131,7 @@ Risks rank_table_risks(const Site& site) {
         fmt::format("export RANK_SIZE={}", list.devices)));
   }
   const std::string id(trim(site.setting("RANK_ID")));
-  if (!id.empty() && std::count(list.ranks.begin(), list.ranks.end(), id) == 0) {
+  if (!id.empty() && std::ranges::count(list.ranks, id) == 0) {
     risks.push_back(table_risk(
         phrase("{} has no {} {}, which is a worker's RANK_ID.", name,
                list.is_by_pod ? "pod_name" : "rank_id", shell_quote(id)),

@@ -14,8 +14,7 @@ Risks debug_risks(const Strings& settings) {
   for (const catalog::DebugSwitch& each : catalog::kDebugSwitches) {
     const std::string value = value_of(each.name);
     const std::vector<std::string_view> costly = split(each.values, ' ');
-    if (costly.empty() ? !is_turned_on(value)
-                       : std::count(costly.begin(), costly.end(), lower_case(value)) == 0)
+    if (costly.empty() ? !is_turned_on(value) : std::ranges::count(costly, lower_case(value)) == 0)
       continue;
     risks.push_back(
         {"debug-left-on",

@@ -52,8 +52,7 @@ std::vector<std::vector<DeviceUse>> find_devices(const Recording& recording) {
         uses[process].push_back({"GPU", std::to_string(index), "nvml", &gpu});
     }
   }
-  const auto is_known = [](const auto& own) { return !own.empty(); };
-  const bool nvml_knows = std::any_of(uses.begin(), uses.end(), is_known);
+  const bool nvml_knows = std::ranges::any_of(uses, [](const auto& own) { return !own.empty(); });
   for (int index = 0; index < count_of(recording.processes); ++index) {
     const Process& process = recording.processes[index];
     if (!nvml_knows && has_hidden_users[process.node])

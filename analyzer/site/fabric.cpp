@@ -17,7 +17,7 @@ Risk port_down(const Node& node) {
   const auto is_linked = [](const auto& each) {
     return each.second.description.physical_state == "LinkUp";
   };
-  const auto linked = std::find_if(node.ports.begin(), node.ports.end(), is_linked);
+  const auto linked = std::ranges::find_if(node.ports, is_linked);
   const spool::RdmaPort& port =
       (linked != node.ports.end() ? linked : node.ports.begin())->second.description;
   const char* cause = port.state == "INIT" ? "start the subnet manager"
@@ -113,13 +113,22 @@ std::optional<std::string> slow_choice(const Node& node, std::string_view list) 
     const auto names = [&, own = std::string_view(name)](std::string_view item) {
       return is_exact ? own == trim(item) : own.starts_with(trim(item));
     };
-    if (items.empty() || interface.is_up == 0 ||
-        std::any_of(items.begin(), items.end(), names) == leaves_out)
+    if (items.empty() || interface.is_up == 0 || std::ranges::any_of(items, names) == leaves_out)
       continue;
     if (is_fast_interface(node, name)) return std::nullopt;
     if (interface.kind == "ethernet" && !chosen) chosen = name;
   }
   return chosen;
+}
+
+// Points `variable`, which names an interface, at this one.
+Fix interface_fix(const Site& site, const std::string& variable, const std::string& interface) {
+  const bool is_determineds = variable.ends_with("_SOCKET_IFNAME");
+  return fix_at(
+      site, {.determined =
+                 is_determineds ? determined_fix("dtrain_network_interface: " + interface) : Fix(),
+             .elsewhere = launch_fix("Name the fabric's interface instead:",
+                                     "export " + variable + "=" + shell_quote(interface))});
 }
 
 }  // namespace
@@ -144,10 +153,9 @@ bool is_fast_interface(const Node& node, const std::string& name) {
   const auto found = node.interfaces.find(name);
   if (found == node.interfaces.end() || found->second.is_up == 0) return false;
   return found->second.kind == "infiniband" ||
-         std::any_of(node.ports.begin(), node.ports.end(), [&](const auto& each) {
+         std::ranges::any_of(node.ports, [&](const auto& each) {
            const spool::RdmaPort& port = each.second.description;
-           return port.state.starts_with("ACTIVE") &&
-                  std::count(port.interfaces.begin(), port.interfaces.end(), name) > 0;
+           return port.state.starts_with("ACTIVE") && std::ranges::count(port.interfaces, name) > 0;
          });
 }
 
@@ -173,15 +181,6 @@ Risks rdma_risks(const Site& site) {
       !site.has_ipc_lock())
     risks.push_back(little_locked_memory(site, *port));
   return risks;
-}
-
-Fix interface_fix(const Site& site, const std::string& variable, const std::string& interface) {
-  const bool is_determineds = variable.ends_with("_SOCKET_IFNAME");
-  return fix_at(
-      site, {.determined =
-                 is_determineds ? determined_fix("dtrain_network_interface: " + interface) : Fix(),
-             .elsewhere = launch_fix("Name the fabric's interface instead:",
-                                     "export " + variable + "=" + shell_quote(interface))});
 }
 
 Risks transport_risks(const Site& site) {

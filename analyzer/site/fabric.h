@@ -17,7 +17,5 @@ bool is_fast_interface(const Node& node, const std::string& name);
 Risks rdma_risks(const Site& site);
 // Settings of NCCL, Gloo, UCX or Open MPI that choose Ethernet while the fabric is up.
 Risks transport_risks(const Site& site);
-// Points `variable`, which names an interface, at this one.
-Fix interface_fix(const Site& site, const std::string& variable, const std::string& interface);
 
 }  // namespace perfwrap::site

@@ -12,9 +12,7 @@ std::vector<spool::NetworkSample> network_samples(const Recording& recording, No
   }
   Series all;
   for (auto& [device, seen] : by_device) {
-    std::sort(seen.begin(), seen.end(), [](const Series* a, const Series* b) {
-      return a->front().time_ns < b->front().time_ns;
-    });
+    std::ranges::sort(seen, {}, [](const Series* each) { return each->front().time_ns; });
     spool::NetworkSample total{device, INT64_MIN};
     for (const Series* samples : seen) {
       for (size_t i = 0; i < samples->size(); ++i) {

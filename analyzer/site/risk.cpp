@@ -5,10 +5,7 @@
 namespace perfwrap::site {
 
 Finding as_finding(const Risks& risks) {
-  Finding finding{.summary = risks[0].summary,
-                  .evidence = risks[0].evidence,
-
-                  .fix = risks[0].fix};
+  Finding finding{.summary = risks[0].summary, .evidence = risks[0].evidence, .fix = risks[0].fix};
   for (size_t at = 1; at < risks.size(); ++at) {
     const Fix& fix = risks[at].fix;
     finding.evidence.push_back(phrase("Also: {} {}{}", risks[at].summary, fix.advice,

@@ -34,8 +34,8 @@ Site::Site(const Recording& recording, int index)
 
 int Site::count_devices(std::string_view start) const {
   const Strings& all = around.seen.devices;
-  return static_cast<int>(std::count_if(
-      all.begin(), all.end(), [&](const std::string& name) { return name.starts_with(start); }));
+  return static_cast<int>(
+      std::ranges::count_if(all, [&](const std::string& name) { return name.starts_with(start); }));
 }
 
 }  // namespace perfwrap::model
