@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <utility>
 
-#include "catalog/refusals.h"
+#include "catalog/launcher_options.h"
 
 namespace perfwrap::check {
 namespace {
@@ -46,9 +46,8 @@ constexpr auto kLookAlikes = std::to_array<LookAlike>({
 });
 
 const LookAlike* look_alike_at(std::string_view text) {
-  const auto* found =
-      std::find_if(kLookAlikes.begin(), kLookAlikes.end(),
-                   [&](const LookAlike& each) { return text.starts_with(each.letter); });
+  const auto* found = std::ranges::find_if(
+      kLookAlikes, [&](const LookAlike& each) { return text.starts_with(each.letter); });
   return found != kLookAlikes.end() ? found : nullptr;
 }
 
@@ -127,7 +126,7 @@ class ScriptReader {
       add(kFileRule, 1,
           "The file's lines end with carriage returns alone, so it reads as one line.",
           launch_fix("Save it with Unix line ends."));
-      std::replace(text.begin(), text.end(), '\r', '\n');
+      std::ranges::replace(text, '\r', '\n');
     }
     return true;
   }
@@ -138,7 +137,7 @@ class ScriptReader {
     if (!trim(typed).empty() && !trim(typed).starts_with('#') && first_command_ == 0)
       first_command_ = number;
     if (!content.starts_with(kDirective)) {
-      has_document_ = has_document_ || (!content.starts_with('#') && contains(content, "<<"));
+      has_heredoc_ = has_heredoc_ || (!content.starts_with('#') && contains(content, "<<"));
       // "# SBATCH" and "##SBATCH" are how people turn one off.
       if (lower_case(content).starts_with("#sbatch -"))
         add(kDirectiveRule, number, "sbatch takes this for a comment, since it is not in capitals.",
@@ -147,7 +146,7 @@ class ScriptReader {
     }
     if (first_command_ != 0 && first_command_ != number) {
       // Such lines may be those of another script, which this one writes.
-      if (!has_document_) {
+      if (!has_heredoc_) {
         add(kDirectiveRule, number,
             fmt::format("sbatch ignores this directive, since it comes after the first command, on "
                         "line {}.",
@@ -225,8 +224,7 @@ class ScriptReader {
           fmt::format("{} is no option, so sbatch refuses the script.", shell_quote(line[end])),
           launch_fix("Write --option=value without blanks, and put a # before any comment."));
     }
-    if (std::any_of(words.begin(), words.end(),
-                    [](const std::string& word) { return contains(word, "$"); })) {
+    if (std::ranges::any_of(words, [](const std::string& word) { return contains(word, "$"); })) {
       add(kDirectiveRule, number,
           "sbatch does not expand variables in directives, and takes the $ as it is.",
           launch_fix("Write the value out, or give the option on sbatch's command line."), false);
@@ -240,7 +238,7 @@ class ScriptReader {
   BatchScript script_;
   std::string path_;
   int first_command_ = 0;
-  bool has_document_ = false;
+  bool has_heredoc_ = false;
 };
 
 }  // namespace

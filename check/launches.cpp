@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/figures.h"
+#include "catalog/refusals.h"
 #include "check/batch_script.h"
 
 namespace perfwrap::check {
@@ -35,7 +36,7 @@ Strings launcher_words(const Command& command) {
   return {};
 }
 
-bool is_chore(const std::string& program) {
+bool is_utility(const std::string& program) {
   return contains(
       " cat cd cp date echo exit hostname ls mkdir mv nvidia-smi rm rsync sleep tar true wait ",
       " " + std::string(base_name(program)) + " ");
@@ -67,7 +68,7 @@ class LaunchCheck {
         words_(std::move(words)),
         options_(launcher, words_),
         tasks_(request.tasks.value_or(request.nodes.value_or(1))),
-        cpus_(tasks_ * request.width.value_or(1)) {}
+        cpus_(tasks_ * request.cpus_per_task.value_or(1)) {}
 
   void run(const Tools& tools) {
     const auto options_end =
@@ -76,8 +77,7 @@ class LaunchCheck {
       return skip("its options depend on a value that only the run gives");
     if (launcher_ == Launcher::Srun) check_inheritance(tools.slurm_version);
     if (!request_.doubt.empty()) return skip(request_.doubt);
-    if (std::count(words_.begin(), words_.end(), ":") > 0)
-      return skip("it starts several programs");
+    if (std::ranges::count(words_, ":") > 0) return skip("it starts several programs");
     if (!is_refused()) check_threads();
   }
 
@@ -92,8 +92,8 @@ class LaunchCheck {
   }
 
   void check_inheritance(const std::string& version) {
-    const int64_t width = request_.width.value_or(1);
-    if (width == 1 || options_.find({"c", "cpus-per-task"}) ||
+    const int64_t cpus_per_task = request_.cpus_per_task.value_or(1);
+    if (cpus_per_task == 1 || options_.find({"c", "cpus-per-task"}) ||
         command_.set_at.contains("SRUN_CPUS_PER_TASK"))
       return;
     if (!version.empty() && !version.starts_with("22.05") && !version.starts_with("23.02")) return;
@@ -103,7 +103,8 @@ class LaunchCheck {
     add({"binding",
          fmt::format(
              "The srun of {} does not inherit --cpus-per-task={} from the directives, so {}.",
-             version.empty() ? "Slurm 22.05 and 23.02" : "this Slurm, " + version + ",", width,
+             version.empty() ? "Slurm 22.05 and 23.02" : "this Slurm, " + version + ",",
+             cpus_per_task,
              gets_one ? "with these options each task is bound to one core"
                       : "a task may be bound to fewer CPUs than that"),
          {},
@@ -150,7 +151,7 @@ class LaunchCheck {
   }
 
   void check_threads() {
-    if (options_.program_at() < words_.size() && is_chore(words_[options_.program_at()])) return;
+    if (options_.program_at() < words_.size() && is_utility(words_[options_.program_at()])) return;
     int64_t threads = 1;
     std::string cause;
     for (const char* name : kThreadVariables) {
@@ -216,8 +217,7 @@ class Mpirun {
       return;
     const std::string line = lower_case(join(words, " "));
     const auto names = [&](std::initializer_list<const char*> parts) {
-      return std::any_of(parts.begin(), parts.end(),
-                         [&](const char* part) { return contains(line, part); });
+      return std::ranges::any_of(parts, [&](const char* part) { return contains(line, part); });
     };
     const bool is_open_mpi = names({"openmpi", "gompi", " foss"});
     if (is_open_mpi || names({"mpich", "mvapich", " impi", "intelmpi", "intel-mpi"})) {
@@ -246,17 +246,17 @@ Request::Request(const Strings& words)
     : options(Launcher::Srun, words),
       nodes(options.count({"N", "nodes"})),
       tasks(tasks_in(options, nodes)),
-      width(options.count({"c", "cpus-per-task"})) {
+      cpus_per_task(options.count({"c", "cpus-per-task"})) {
   if (options.find({"exclusive"})) {
     doubt = "--exclusive gives whole nodes, of a size that is not known here";
   } else if (options.find({"hetjob", "cpus-per-gpu", "ntasks-per-gpu", "ntasks-per-socket",
                            "mincpus", "O", "overcommit", "B", "extra-node-info"}) ||
              (!nodes && options.find({"N", "nodes", "w", "nodelist"})) ||
              (!tasks && options.find({"n", "ntasks", "ntasks-per-node"})) ||
-             (!width && options.find({"c", "cpus-per-task"})) ||
+             (!cpus_per_task && options.find({"c", "cpus-per-task"})) ||
              (options.find({"G", "gpus"}) && !options.find({"n", "ntasks"}) && !(nodes && tasks))) {
     doubt = "the directives do not give a plain number of CPUs";
-  } else if (!tasks && !width) {
+  } else if (!tasks && !cpus_per_task) {
     doubt =
         "no directive asks for tasks or CPUs, so sbatch's command line or the cluster's defaults "
         "do";
@@ -268,7 +268,7 @@ std::map<std::string, std::string> Request::environment() const {
   for (const auto& [name, value] :
        {std::pair{"SLURM_NTASKS", tasks},
         {"SLURM_NPROCS", tasks},
-        {"SLURM_CPUS_PER_TASK", width},
+        {"SLURM_CPUS_PER_TASK", cpus_per_task},
         {"SLURM_NNODES", nodes},
         {"SLURM_JOB_NUM_NODES", nodes},
         {"SLURM_NTASKS_PER_NODE", options.count({"ntasks-per-node"})}}) {
@@ -284,7 +284,7 @@ void check_launches(Result& result, const std::vector<Command>& commands, const 
   bool has_launcher = false;
   for (const Command& command : commands) {
     mpirun.follow(command.words);
-    if (!command.words.empty() && !is_chore(command.words[0])) last = &command;
+    if (!command.words.empty() && !is_utility(command.words[0])) last = &command;
     Strings words = launcher_words(command);
     if (words.empty()) continue;
     has_launcher = true;

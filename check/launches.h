@@ -1,7 +1,7 @@
 // Holds each srun and mpirun of a script against what its directives ask for.
 #pragma once
 
-#include "catalog/refusals.h"
+#include "catalog/launcher_options.h"
 #include "check/script.h"
 #include "check/shell.h"
 
@@ -14,8 +14,8 @@ struct Request {
   [[nodiscard]] std::map<std::string, std::string> environment() const;
 
   catalog::LauncherOptions options;
-  std::optional<int64_t> nodes, tasks, width;  // as given; the last is --cpus-per-task
-  std::string doubt;                           // why its CPUs cannot be counted, if so
+  std::optional<int64_t> nodes, tasks, cpus_per_task;  // as given
+  std::string doubt;                                   // why its CPUs cannot be counted, if so
 };
 
 void check_launches(Result& result, const std::vector<Command>& commands, const Request& request,

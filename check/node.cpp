@@ -98,7 +98,7 @@ void add_measurable(Nodes& nodes, const Recording& recording, const site::Site& 
   Strings can = {"placement", "MPI calls"};
   for (const char* what : {"time queued for a CPU", "Python stacks", "native samples",
                            "hardware counters", spool::kTcpGap}) {
-    if (std::none_of(gaps.begin(), gaps.end(), [&](const Gap& gap) { return gap.what == what; }))
+    if (std::ranges::none_of(gaps, [&](const Gap& gap) { return gap.what == what; }))
       can.emplace_back(what);
   }
   if (!site.node.gpus.empty() && !recording.lacks(spool::kGpuGap)) can.emplace_back(spool::kGpuGap);

@@ -6,13 +6,13 @@ namespace {
 template <class Item, class Same>
 void merge_by_host(std::vector<Item>& items, const std::vector<Item>& more, Same same) {
   for (const Item& item : more) {
-    const auto known = std::find_if(items.begin(), items.end(),
-                                    [&](const Item& each) { return same(each, item); });
+    const auto known =
+        std::ranges::find_if(items, [&](const Item& each) { return same(each, item); });
     if (known == items.end()) {
       items.push_back(item);
     } else {
       known->hosts.insert(known->hosts.end(), item.hosts.begin(), item.hosts.end());
-      std::sort(known->hosts.begin(), known->hosts.end());
+      std::ranges::sort(known->hosts);
     }
   }
 }
@@ -20,8 +20,8 @@ void merge_by_host(std::vector<Item>& items, const std::vector<Item>& more, Same
 }  // namespace
 
 int Result::errors() const {
-  return static_cast<int>(std::count_if(problems.begin(), problems.end(),
-                                        [](const Problem& each) { return each.risk.is_error; }));
+  return static_cast<int>(
+      std::ranges::count_if(problems, [](const Problem& each) { return each.risk.is_error; }));
 }
 
 void Result::merge(const Result& other) {

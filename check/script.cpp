@@ -1,6 +1,8 @@
 #include "check/script.h"
 
 #include <fmt/core.h>
+
+#include <algorithm>
 #include <set>
 
 #include "analyzer/site/debug.h"
@@ -57,7 +59,7 @@ void add_preload_risks(Problems& problems, const Command& command, bool script_r
     problems.push_back(
         {{"ld-preload", summary, {}, launch_fix(advice, paste), is_error}, command.line});
   };
-  const auto wrapper = std::find_if(command.words.begin(), command.words.end(), is_perfwrap);
+  const auto wrapper = std::ranges::find_if(command.words, is_perfwrap);
   for (auto word = wrapper; word != command.words.end(); ++word) {
     const std::string option =
         *word == "--export" && word + 1 != command.words.end() ? *word + "=" + word[1] : *word;
@@ -93,15 +95,14 @@ Result check_script(std::string text, const std::string& path, const Tools& tool
   Result result{.script = path, .problems = script.problems};
   const Request request(script.options);
   const std::vector<Command> commands = read_commands(script.text, request.environment());
-  const bool runs_perfwrap = std::any_of(commands.begin(), commands.end(), [](const Command& each) {
-    return std::any_of(each.words.begin(), each.words.end(), is_perfwrap);
-  });
+  const bool runs_perfwrap = std::ranges::any_of(
+      commands, [](const Command& each) { return std::ranges::any_of(each.words, is_perfwrap); });
   for (const Command& command : commands) {
     add_pasted_letters(result.problems, command);
     add_debug_settings(result.problems, command);
     add_preload_risks(result.problems, command, runs_perfwrap);
   }
-  if (std::any_of(commands.begin(), commands.end(), [](const Command& each) {
+  if (std::ranges::any_of(commands, [](const Command& each) {
         return each.set_at.contains("RANK_TABLE_FILE") ||
                each.set_at.contains("TE_PARALLEL_COMPILER");
       }))
@@ -113,8 +114,7 @@ Result check_script(std::string text, const std::string& path, const Tools& tool
   std::erase_if(result.problems, [&](const Problem& each) {
     return !seen.emplace(each.line, each.risk.summary.plain()).second;
   });
-  std::stable_sort(result.problems.begin(), result.problems.end(),
-                   [](const Problem& a, const Problem& b) { return a.line < b.line; });
+  std::ranges::stable_sort(result.problems, {}, &Problem::line);
   return result;
 }
 

@@ -13,13 +13,14 @@ namespace {
 constexpr size_t kLongestValue = 1 << 14;
 
 size_t name_length(std::string_view text) {
-  return std::find_if(text.begin(), text.end(),
-                      [](unsigned char each) { return isalnum(each) == 0 && each != '_'; }) -
-         text.begin();
+  const auto is_in_name = [](unsigned char each) { return isalnum(each) != 0 || each == '_'; };
+  return std::ranges::find_if_not(text, is_in_name) - text.begin();
 }
 
-bool is_among(std::string_view word, std::initializer_list<std::string_view> list) {
-  return std::count(list.begin(), list.end(), word) > 0;
+// Of the form NAME=value.
+bool is_assignment(std::string_view word) {
+  const size_t length = name_length(word);
+  return length > 0 && word.substr(length).starts_with('=');
 }
 
 class Shell {
@@ -30,18 +31,15 @@ class Shell {
 
   Command read(const TypedCommand& typed) {
     auto word = typed.words.begin();
-    for (; word != typed.words.end() && follow_keyword(*word); ++word) {
-    }
-    Command command{.line = typed.line, .typed = typed.words};
-    command.is_sure = depth_ == 0;
+    while (word != typed.words.end() && follow_keyword(*word)) ++word;
+    Command command{.line = typed.line, .is_sure = depth_ == 0, .typed = typed.words};
     const bool is_sure = command.is_sure && !typed.is_conditional;
     for (; word != typed.words.end() && is_assignment(*word); ++word)
       command.assignments.push_back(assignment(*word));
     const std::string verb = word != typed.words.end() ? *word : "";
     if (verb.empty()) {
       for (const Assignment& each : command.assignments) set(each, is_sure, typed.line);
-    } else if (is_among(verb, {"export", "declare", "local", "readonly", "unset", "read", "for",
-                               "let"})) {
+    } else if (is_listed(" export declare local readonly unset read for let ", verb)) {
       declare(command, {word, typed.words.end()}, is_sure);
     } else {
       for (; word != typed.words.end(); ++word) expand(*word, &command.words);
@@ -59,10 +57,9 @@ class Shell {
 
   // Returns whether the word is one.
   bool follow_keyword(const std::string& word) {
-    if (is_among(word, {"if", "do", "{", "case"})) ++depth_;
-    if (is_among(word, {"fi", "done", "}", "esac"})) depth_ = std::max(depth_ - 1, 0);
-    return is_among(word, {"if", "then", "elif", "else", "fi", "while", "until", "do", "done", "{",
-                           "}", "esac", "!"});
+    if (is_listed(" if do { case ", word)) ++depth_;
+    if (is_listed(" fi done } esac ", word)) depth_ = std::max(depth_ - 1, 0);
+    return is_listed(" if then elif else fi while until do done { } esac ! ", word);
   }
 
   void set(const Assignment& given, bool is_sure, int line) {
@@ -169,16 +166,11 @@ class Shell {
 
 }  // namespace
 
-bool is_assignment(std::string_view word) {
-  const size_t length = name_length(word);
-  return length > 0 && word.substr(length).starts_with('=');
-}
-
 std::vector<Command> read_commands(std::string_view text,
                                    const std::map<std::string, std::string>& environment) {
   Shell shell(environment);
   std::vector<Command> commands;
-  for (const TypedCommand& typed : cut_commands(text)) commands.push_back(shell.read(typed));
+  for (const TypedCommand& typed : split_commands(text)) commands.push_back(shell.read(typed));
   return commands;
 }
 

@@ -34,7 +34,4 @@ struct Command {
 std::vector<Command> read_commands(std::string_view text,
                                    const std::map<std::string, std::string>& environment);
 
-// Of the form NAME=value.
-bool is_assignment(std::string_view word);
-
 }  // namespace perfwrap::check

@@ -6,11 +6,11 @@
 namespace perfwrap::check {
 namespace {
 
-class Cutter {
+class Lexer {
  public:
-  explicit Cutter(std::string_view text) : text_(text) {}
+  explicit Lexer(std::string_view text) : text_(text) {}
 
-  std::vector<TypedCommand> cut() {
+  std::vector<TypedCommand> run() {
     while (at_ < text_.size()) {
       const char letter = text_[at_];
       if (letter == ' ' || letter == '\t' || rest().starts_with("\\\n")) {
@@ -34,7 +34,7 @@ class Cutter {
 
   std::string_view move_to(size_t end) {
     const std::string_view passed = text_.substr(at_, end - at_);
-    line_ += static_cast<int>(std::count(passed.begin(), passed.end(), '\n'));
+    line_ += static_cast<int>(std::ranges::count(passed, '\n'));
     at_ += passed.size();
     return passed;
   }
@@ -64,7 +64,7 @@ class Cutter {
     move_to(text_.find_first_not_of(" \t", at_));
     std::string target(take_word());
     std::erase_if(target, [](char each) { return each == '"' || each == '\'' || each == '\\'; });
-    if (sign == "<<" || sign == "<<-") documents_.push_back(target);
+    if (sign == "<<" || sign == "<<-") heredoc_ends_.push_back(target);
   }
 
   void end_command(char letter) {
@@ -77,7 +77,7 @@ class Cutter {
     brackets_ = std::max(brackets_ + (letter == '(' ? 1 : 0) - (letter == ')' ? 1 : 0), 0);
     move_to(at_ + (is_double ? 2 : 1));
     if (letter != '\n') return;
-    for (const std::string& end : std::exchange(documents_, {})) {
+    for (const std::string& end : std::exchange(heredoc_ends_, {})) {
       while (at_ < text_.size() &&
              trim(move_to(std::min(text_.find('\n', at_), text_.size() - 1) + 1)) != end) {
       }
@@ -88,7 +88,7 @@ class Cutter {
   size_t at_ = 0;
   int line_ = 1, brackets_ = 0;
   TypedCommand next_;
-  Strings documents_;  // the words that end those which start on this line
+  Strings heredoc_ends_;  // the delimiters of the here-documents that start on this line
   std::vector<TypedCommand> commands_;
 };
 
@@ -117,8 +117,8 @@ size_t end_of_part(std::string_view text, size_t at) {
   return std::min(at, text.size());
 }
 
-std::vector<TypedCommand> cut_commands(std::string_view text) {
-  return Cutter(text).cut();
+std::vector<TypedCommand> split_commands(std::string_view text) {
+  return Lexer(text).run();
 }
 
 }  // namespace perfwrap::check

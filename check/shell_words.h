@@ -1,4 +1,4 @@
-// Cuts a shell script into commands and words, which keep their quotes and dollars.
+// Splits a shell script into commands and words, which keep their quotes and dollars.
 #pragma once
 
 #include "base/text.h"
@@ -12,7 +12,7 @@ struct TypedCommand {
 };
 
 // Comments and here-documents are left out.
-std::vector<TypedCommand> cut_commands(std::string_view text);
+std::vector<TypedCommand> split_commands(std::string_view text);
 
 // Just after the quotation or substitution that starts at `at`, or after that one letter.
 size_t end_of_part(std::string_view text, size_t at);
