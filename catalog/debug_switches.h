@@ -37,10 +37,8 @@ inline constexpr auto kDebugSwitches = std::to_array<DebugSwitch>({
     {"DUMP_GE_GRAPH", "", "writes every graph to a file at each stage of compiling"},
     {"OP_NO_REUSE_MEM", "", "keeps operators from reusing memory"},
 });
-static_assert(std::all_of(kDebugSwitches.begin(), kDebugSwitches.end(),
-                          [](const DebugSwitch& each) {
-                            return std::count(kDebugSettings.begin(), kDebugSettings.end(),
-                                              each.name) == 1;
-                          }));
+static_assert(std::ranges::all_of(kDebugSwitches, [](const DebugSwitch& each) {
+  return std::ranges::count(kDebugSettings, each.name) == 1;
+}));
 
 }  // namespace perfwrap::catalog

@@ -102,8 +102,7 @@ constexpr auto kAdvice = std::to_array<Advice>({
 
     {TakingTurns, Python,
      "If each task is awaited before the next starts, as with Pool.apply or along a chain of "
-     "ranks, "
-     "start them all first, as map and apply_async do."},
+     "ranks, start them all first, as map and apply_async do."},
     {TakingTurns, Any,
      "If each task is awaited before the next starts, as along a chain of ranks, start them all "
      "first."},

@@ -41,8 +41,7 @@ struct Advice {
   Software software;
   const char* text;
   const char* paste = "";
-  bool is_of_worker =
-      false;  // the worker itself must be seen in that software, and not just the job
+  bool is_of_worker = false;  // the worker itself must be seen in that software, not just the job
 };
 
 std::span<const Advice> all_advice();

@@ -41,7 +41,7 @@ LauncherOptions::LauncherOptions(Launcher launcher, const Strings& words) {
 std::optional<std::string> LauncherOptions::find(
     std::initializer_list<std::string_view> names) const {
   for (auto each = given_.rbegin(); each != given_.rend(); ++each) {
-    if (std::count(names.begin(), names.end(), each->first) > 0) return each->second;
+    if (std::ranges::count(names, each->first) > 0) return each->second;
   }
   return std::nullopt;
 }

@@ -33,23 +33,20 @@ constexpr std::array<KnownLauncher, 15> kLaunchers = {{
     {"perfwrap-agent", Launcher::Other, false},
 }};
 
-const KnownLauncher* find_launcher(const spool::Program& program) {
-  const auto* found = std::find_if(kLaunchers.begin(), kLaunchers.end(), [&](const auto& known) {
-    return known.executable == base_name(program.executable);
-  });
-  return found != kLaunchers.end() ? found : nullptr;
+KnownLauncher find_launcher(const spool::Program& program) {
+  const auto* found =
+      std::ranges::find(kLaunchers, base_name(program.executable), &KnownLauncher::executable);
+  return found != kLaunchers.end() ? *found : KnownLauncher{"", Launcher::None, false};
 }
 
 }  // namespace
 
 Launcher launcher_of(const spool::Program& program) {
-  const KnownLauncher* known = find_launcher(program);
-  return known != nullptr ? known->launcher : Launcher::None;
+  return find_launcher(program).launcher;
 }
 
 bool is_launcher_daemon(const spool::Program& program) {
-  const KnownLauncher* known = find_launcher(program);
-  return known != nullptr && known->daemon;
+  return find_launcher(program).daemon;
 }
 
 bool starts_ranks(std::string_view word) {

@@ -4,7 +4,6 @@
 
 #include "base/cpu_set.h"
 #include "base/figures.h"
-#include "catalog/starters.h"
 
 namespace perfwrap::catalog {
 namespace {
@@ -40,7 +39,7 @@ class OpenMpiRequest {
                         "npernode", "N", "npersocket", "ppr", "cpu-set", "cpu-list"}) &&
         parameter("orte_default_hostfile", "prte_default_hostfile").empty() &&
         !contains(mapping_, "ppr") && !contains(mapping_, "file") &&
-        !contains(mapping_, "pe-list") && std::count(words.begin(), words.end(), ":") == 0;
+        !contains(mapping_, "pe-list") && std::ranges::count(words, ":") == 0;
   }
 
   [[nodiscard]] std::optional<Refusal> judge(const Capacity& capacity) const {
@@ -156,7 +155,7 @@ std::optional<Refusal> refusal_by_srun(const Strings& words, const Capacity& cap
   const int64_t tasks = options.count({"n", "ntasks"}).value_or(capacity.slurm_tasks);
   const int64_t width = options.count({"c", "cpus-per-task"}).value_or(1);
   if (capacity.slurm_cpus == 0 || tasks * width <= capacity.slurm_cpus ||
-      options.find({"O", "overcommit"}) || std::count(words.begin(), words.end(), ":") > 0)
+      options.find({"O", "overcommit"}) || std::ranges::count(words, ":") > 0)
     return std::nullopt;
   return Refusal{.ranks = tasks,
                  .fitting = capacity.slurm_cpus / width,

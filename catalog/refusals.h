@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+
 #include "catalog/launcher_options.h"
 #include "catalog/programs.h"
 

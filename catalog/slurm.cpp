@@ -81,8 +81,8 @@ std::optional<int> slurm_cpus_on_node(const Strings& settings, const std::string
   };
   const Strings hosts = expand_host_list(value("SLURM_JOB_NODELIST"));
   // The host's own name first: mpirun hands its node's variables to ranks on other nodes.
-  auto node = std::find(hosts.begin(), hosts.end(), host.substr(0, host.find('.')));
-  if (node == hosts.end()) node = std::find(hosts.begin(), hosts.end(), value("SLURMD_NODENAME"));
+  auto node = std::ranges::find(hosts, host.substr(0, host.find('.')));
+  if (node == hosts.end()) node = std::ranges::find(hosts, value("SLURMD_NODENAME"));
   auto count = node != hosts.end()
                    ? count_at(value("SLURM_JOB_CPUS_PER_NODE"), node - hosts.begin())
                    : std::nullopt;

@@ -10,17 +10,16 @@ namespace perfwrap {
 inline constexpr std::string_view kSlurmLetters = "AaBbcCdDeFGiJLmMnNopqrStTwx";
 inline constexpr std::string_view kSlurmOptions =
     " account array begin chdir comment constraint container-image container-mounts cpu-bind "
-    "cpu_bind "
-    "cpus-per-gpu cpus-per-task dependency distribution error exclude export gpu-bind gpus "
-    "gpus-per-node gpus-per-task gres hint input job-name jobid licenses mail-type mail-user mem "
-    "mem-bind mem-per-cpu mem-per-gpu mpi nodelist nodes ntasks ntasks-per-core ntasks-per-gpu "
-    "ntasks-per-node ntasks-per-socket tasks-per-node output partition qos reservation signal "
-    "threads-per-core time ";
+    "cpu_bind cpus-per-gpu cpus-per-task dependency distribution error exclude export gpu-bind "
+    "gpus gpus-per-node gpus-per-task gres hint input job-name jobid licenses mail-type "
+    "mail-user mem mem-bind mem-per-cpu mem-per-gpu mpi nodelist nodes ntasks ntasks-per-core "
+    "ntasks-per-gpu ntasks-per-node ntasks-per-socket tasks-per-node output partition qos "
+    "reservation signal threads-per-core time ";
 inline constexpr std::string_view kMpiOptions =
     " am app bind-to c configfile cpu-list cpu-set cpus-per-proc cpus-per-rank default-hostfile "
-    "display "
-    "f H host hostfile hosts machinefile map-by n N np npernode npersocket output output-filename "
-    "path ppn ppr prefix rank-by rankfile rf runtime-options stdin timeout tune wd wdir x ";
+    "display f H host hostfile hosts machinefile map-by n N np npernode npersocket output "
+    "output-filename path ppn ppr prefix rank-by rankfile rf runtime-options stdin timeout tune "
+    "wd wdir x ";
 
 // Those that say where a job runs and nothing private, without a value and with one.
 inline constexpr std::string_view kPlacementSwitches =
@@ -28,8 +27,7 @@ inline constexpr std::string_view kPlacementSwitches =
 inline constexpr std::string_view kPlacementValues =
     " n np N c ntasks nodes ntasks-per-node cpus-per-task cpu-bind cpu_bind mem-bind hint "
     "threads-per-core distribution mem mem-per-cpu mpi bind-to map-by cpu-set cpu-list npernode "
-    "ppn "
-    "nproc-per-node nproc_per_node cpunodebind membind interleave physcpubind ";
+    "ppn nproc-per-node nproc_per_node cpunodebind membind interleave physcpubind ";
 
 struct Starter {
   std::string_view programs;

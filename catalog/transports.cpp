@@ -7,9 +7,8 @@ bool ucx_can_use_rdma(std::string_view list) {
   const std::vector<std::string_view> items =
       split(list.substr(list.starts_with('^') ? 1 : 0), ',');
   const auto any = [&](std::initializer_list<std::string_view> starts) {
-    return std::any_of(items.begin(), items.end(), [&](std::string_view item) {
-      return std::any_of(starts.begin(), starts.end(),
-                         [&](auto start) { return item.starts_with(start); });
+    return std::ranges::any_of(items, [&](std::string_view item) {
+      return std::ranges::any_of(starts, [&](auto start) { return item.starts_with(start); });
     });
   };
   if (list.starts_with('^')) return !any({"ib"});

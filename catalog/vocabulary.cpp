@@ -36,9 +36,8 @@ constexpr std::string_view kKeywords =
     "zink virgl d3d undefined trial notebook shell command tensorboard ";
 
 // Anywhere in a name.
-constexpr auto kSecretStems =
-    std::to_array<std::string_view>({"passw", "psw", "pwrd", "passphrase", "secret", "credential",
-                                     "bearer", "cookie", "login", "unlock"});
+constexpr std::string_view kSecretStems =
+    " passw psw pwrd passphrase secret credential bearer cookie login unlock ";
 // At the end of one of its parts, as in --apikey, --pin-code and DB_PASS.
 constexpr auto kSecretEndings = std::to_array<std::string_view>(
     {"pass", "pwd",   "pw",    "pin", "pincode", "passcode",      "key",     "token",
@@ -64,9 +63,9 @@ bool is_letter(char c) {
 template <class Test>
 bool all_runs(std::string_view text, std::string_view separators, Test passes) {
   while (!text.empty()) {
-    const auto size = std::find_if(text.begin(), text.end(),
-                                   [](char c) { return !is_letter(c) && !is_digit(c); }) -
-                      text.begin();
+    const auto size =
+        std::ranges::find_if(text, [](char c) { return !is_letter(c) && !is_digit(c); }) -
+        text.begin();
     if (size > 0 ? !passes(text.substr(0, size)) : !contains(separators, text.substr(0, 1)))
       return false;
     text.remove_prefix(std::max<size_t>(size, 1));
@@ -78,7 +77,7 @@ size_t significant_digits(std::string_view text) {
   const size_t first = text.find_first_of(kDecimalDigits.substr(1));
   if (first == std::string_view::npos) return 0;
   text = text.substr(first, text.find_last_of(kDecimalDigits.substr(1)) + 1 - first);
-  return std::count_if(text.begin(), text.end(), is_digit);
+  return std::ranges::count_if(text, is_digit);
 }
 
 std::string_view without_outer_digits(std::string_view run) {
@@ -104,11 +103,8 @@ Strings parts_of_name(std::string_view name) {
 }
 
 bool is_secret_part(const std::string& part) {
-  return is_listed(kSecretParts, part) ||
-         std::any_of(kSecretStems.begin(), kSecretStems.end(),
-                     [&](auto stem) { return contains(part, stem); }) ||
-         std::any_of(kSecretEndings.begin(), kSecretEndings.end(),
-                     [&](auto ending) { return part.ends_with(ending); });
+  return is_listed(kSecretParts, part) || contains_any(part, kSecretStems) ||
+         std::ranges::any_of(kSecretEndings, [&](auto ending) { return part.ends_with(ending); });
 }
 
 }  // namespace
@@ -131,11 +127,10 @@ bool is_number(std::string_view word) {
 bool is_identifier(std::string_view word) {
   constexpr size_t kLongestName = 64, kLongestPart = 24, kMostDigitsInPart = 3;
   const auto is_part = [&](std::string_view run) {
-    const auto count = [&](auto kind) { return std::count_if(run.begin(), run.end(), kind); };
-    const size_t digits = count(is_digit);
-    const auto capitals = count(is_upper);
+    const size_t digits = std::ranges::count_if(run, is_digit);
+    const auto capitals = std::ranges::count_if(run, is_upper);
     if (run.size() > kLongestPart || digits > kMostDigitsInPart) return false;
-    if (capitals > 0 && count(is_lower) > 0)
+    if (capitals > 0 && std::ranges::count_if(run, is_lower) > 0)
       return digits == 0 && 3 * capitals <= std::ssize(run) + 2;
     // h5py and word2vec have a digit inside, and are short.
     constexpr size_t kLongestMixedPart = 8;
@@ -160,21 +155,20 @@ bool is_name_list(std::string_view value) {
   return !contains(value, "//") && value.find('=', 2) == std::string_view::npos &&
          all_runs(value, " \r,:=^-+_./*&|[]", [](std::string_view run) {
            return run.size() <= kLongestLabel &&
-                  (std::none_of(run.begin(), run.end(), is_lower) ||
+                  (std::ranges::none_of(run, is_lower) ||
                    std::none_of(run.begin() + 1, run.end(), is_upper));
          });
 }
 
 bool is_plain_path(std::string_view path) {
-  return !path.starts_with('-') && std::all_of(path.begin(), path.end(), [](char c) {
+  return !path.starts_with('-') && std::ranges::all_of(path, [](char c) {
     return is_letter(c) || is_digit(c) || static_cast<uint8_t>(c) >= 0x80 ||
            contains("/._-+~", {&c, 1});
   });
 }
 
 bool suggests_secret(std::string_view name) {
-  const Strings parts = parts_of_name(name);
-  return std::any_of(parts.begin(), parts.end(), is_secret_part);
+  return std::ranges::any_of(parts_of_name(name), is_secret_part);
 }
 
 bool announces_secret(std::string_view name) {
