@@ -10,7 +10,7 @@ Analysis::Analysis(const model::Model& of)
       totals(total_of_run(of)),
       profile(make_profile(of)),
       gaps(find_gaps(of, profile)),
-      phases(measure_phases(of, of.recording.marks)),
+      phases(measure_phases(of)),
       last_calls(find_last_calls(of)),
       tcp_totals(model::total_tcp(of.recording)),
       devices(model::find_devices(of.recording)) {

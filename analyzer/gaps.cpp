@@ -158,7 +158,7 @@ void add_mpi_gaps(const Model& model, Gaps& gaps) {
   }
   for (const World& world : find_worlds(recording)) {
     const int first = world.processes.begin()->second;
-    if (std::all_of(world.processes.begin(), world.processes.end(), [&](const auto& rank) {
+    if (std::ranges::all_of(world.processes, [&](const auto& rank) {
           return clock_error_ns(recording, first, rank.second).has_value();
         }))
       continue;
@@ -179,19 +179,16 @@ Gaps find_gaps(const Model& model, const std::vector<ProfileRow>& profile) {
         {"the tasks of srun",
          "none loaded perfwrap: they did not start, are static, lost the environment to --export, "
          "or their nodes cannot see perfwrap or the RUN folder. Keep both on a file system that "
-         "all "
-         "nodes share, and use --export=ALL"});
+         "all nodes share, and use --export=ALL"});
   }
   add_missing_nodes(recording, gaps);
 
-  if (recording.nodes.size() == 1 &&
-      std::any_of(recording.processes.begin(), recording.processes.end(), runs_ssh)) {
+  if (recording.nodes.size() == 1 && std::ranges::any_of(recording.processes, runs_ssh)) {
     gaps.list.push_back({"what the job ran over ssh", "ssh does not pass the environment on"});
     if (has_remote_ranks(recording)) gaps.complete = false;
   }
 
   std::set<std::string> counter_problems;
-  bool counted = false;
   double cpu_s = 0;
   double unseen_s = 0;
   for (NodeId node = 0; node < count_of(recording.nodes); ++node) {
@@ -206,13 +203,12 @@ Gaps find_gaps(const Model& model, const std::vector<ProfileRow>& profile) {
                            "its kernel does not count it, so it shows as blocked"});
     }
   }
-  for (const Thread& thread : recording.threads)
-    counted = counted || !thread.counter_samples.empty();
+  const bool counted = std::ranges::any_of(
+      recording.threads, [](const Thread& each) { return !each.counter_samples.empty(); });
   if (!counted && counter_problems.empty())
     counter_problems.insert("no thread was busy for long enough");
-  for (const std::string& problem : counter_problems) {
+  for (const std::string& problem : counter_problems)
     gaps.list.push_back({counted ? "some hardware counters" : "hardware counters", problem});
-  }
 
   if (unseen_s > std::max(kUnseenShare * cpu_s, kUnseenAtLeastS)) {
     gaps.list.push_back({"which threads used " + duration_text(unseen_s) + " of the job's CPU time",
@@ -234,8 +230,9 @@ Gaps find_gaps(const Model& model, const std::vector<ProfileRow>& profile) {
              marks.unbalanced)});
   }
   // That Python's stacks cannot be read is no loss to a job without Python.
-  if (std::none_of(recording.processes.begin(), recording.processes.end(),
-                   [](const Process& each) { return catalog::is_python(each.program()); })) {
+  if (std::ranges::none_of(recording.processes, [](const Process& each) {
+        return catalog::is_python(each.program());
+      })) {
     std::erase_if(gaps.list, [](const Gap& gap) {
       return gap.what == "Python stacks" && gap.why.starts_with("turned off");
     });

@@ -1,7 +1,6 @@
 #include "analyzer/ledger/allocation.h"
 
 #include <algorithm>
-#include <set>
 
 #include "catalog/slurm.h"
 
@@ -33,9 +32,8 @@ void add_idlest(const Recording& recording, int index, int wanted, CpuSet& cpus)
   for (const Cpu& cpu : node.cpus) {
     if (!cpus.contains(cpu.id)) rest.push_back(cpu.id);
   }
-  std::stable_sort(rest.begin(), rest.end(), [&](int a, int b) {
-    return std::pair(node.permitted.contains(a), idle_ms[a]) >
-           std::pair(node.permitted.contains(b), idle_ms[b]);
+  std::ranges::stable_sort(rest, std::greater(), [&](int cpu) {
+    return std::pair(node.permitted.contains(cpu), idle_ms[cpu]);
   });
   for (size_t i = 0; i < rest.size() && cpus.size() < wanted; ++i) cpus.add(rest[i]);
 }
@@ -55,7 +53,7 @@ CpuSet busiest(const Recording& recording, NodeId node, const CpuSet& open, int 
   const int64_t wall_ns = std::max<int64_t>(recording.wall_ns, 1);
   const int64_t count = std::max<int64_t>(wanted, (total_ns + wall_ns / 2) / wall_ns);
   std::vector<int> order(open.begin(), open.end());
-  std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return cpu_ns[a] > cpu_ns[b]; });
+  std::ranges::stable_sort(order, std::greater(), [&](int cpu) { return cpu_ns[cpu]; });
   CpuSet cpus;
   for (int i = 0; i < std::min<int64_t>(count, count_of(order)); ++i) cpus.add(order[i]);
   return cpus;

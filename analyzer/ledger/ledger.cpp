@@ -67,41 +67,42 @@ ById<NodeId, double> find_unseen_cpu(const Recording& recording) {
   return unseen_s;
 }
 
-struct Watched {
+struct ObservedWindow {
   double observed_s = 0, agent_s = 0;
   std::map<int, CpuUse> cpus;
 };
 
-std::vector<Watched> watch(const std::vector<spool::CpuSample>& series, const Windows& windows) {
-  std::vector<Watched> watched(windows.count);
+std::vector<ObservedWindow> observe(const std::vector<spool::CpuSample>& series,
+                                    const Windows& windows) {
+  std::vector<ObservedWindow> observed(windows.count);
   for (size_t i = 1; i < series.size(); ++i) {
     const spool::CpuSample& from = series[i - 1];
     const spool::CpuSample& to = series[i];
     if (from.cpus != to.cpus) continue;  // a CPU came or went
     windows.spread(from.time_ns, to.time_ns, [&](int window, double share) {
-      watched[window].observed_s += share * to_seconds(to.time_ns - from.time_ns);
-      watched[window].agent_s += share * to_seconds(to.agent_cpu_ns - from.agent_cpu_ns);
+      observed[window].observed_s += share * to_seconds(to.time_ns - from.time_ns);
+      observed[window].agent_s += share * to_seconds(to.agent_cpu_ns - from.agent_cpu_ns);
       for (size_t at = 0; at < to.cpus.size(); ++at) {
-        CpuUse& use = watched[window].cpus[static_cast<int>(to.cpus[at])];
+        CpuUse& use = observed[window].cpus[static_cast<int>(to.cpus[at])];
         use.idle_s += share * static_cast<double>(to.idle_ms[at] - from.idle_ms[at]) / 1e3;
         use.taken_s += share * static_cast<double>(to.taken_ms[at] - from.taken_ms[at]) / 1e3;
       }
     });
   }
-  return watched;
+  return observed;
 }
 
 // Where several agents watched one node, each window takes the one that saw most of it.
 void add_cpu_use(const Recording& recording, NodeId node, const Windows& windows, double unseen_s,
                  std::vector<NodeWindow>& ledger) {
-  std::vector<Watched> best(windows.count);
+  std::vector<ObservedWindow> best(windows.count);
   std::vector<double> agents_s(windows.count);
   for (const Agent& agent : recording.agents) {
     if (agent.node != node) continue;
-    std::vector<Watched> watched = watch(agent.cpu_samples, windows);
+    std::vector<ObservedWindow> observed = observe(agent.cpu_samples, windows);
     for (int at = 0; at < windows.count; ++at) {
-      agents_s[at] += watched[at].agent_s;
-      if (watched[at].observed_s > best[at].observed_s) best[at] = std::move(watched[at]);
+      agents_s[at] += observed[at].agent_s;
+      if (observed[at].observed_s > best[at].observed_s) best[at] = std::move(observed[at]);
     }
   }
   double others_s = 0;
@@ -183,7 +184,7 @@ AllocationAccount account_for(const Allocation& allocation, const std::vector<No
                               double wall_s, double unseen_s) {
   AllocationAccount account{.job_s = std::max(unseen_s, 0.0)};
   for (const NodeWindow& window : windows) {
-    account.job_s += window.job_s(allocation.cpus);
+    account.job_s += sum_over(window, allocation.cpus, &CpuUse::job_s);
     account.idle_s += window.idle_s(allocation.cpus);
     account.others_s += window.others_on(allocation.cpus);
     account.taken_s += sum_over(window, allocation.cpus, &CpuUse::taken_s);
@@ -211,10 +212,6 @@ std::vector<double> NodeWindow::others_by_cpu() const {
   for (const CpuUse& use : cpus)
     placed_s.push_back(use.rest_s > 0 ? others_s * use.rest_s / rest_s : 0);
   return placed_s;
-}
-
-double NodeWindow::job_s(const CpuSet& set) const {
-  return sum_over(*this, set, &CpuUse::job_s);
 }
 
 double NodeWindow::others_on(const CpuSet& set) const {

@@ -59,7 +59,6 @@ struct NodeWindow {
     return most_s;
   }
   [[nodiscard]] double others_on(const CpuSet& set) const;
-  [[nodiscard]] double job_s(const CpuSet& set) const;
   // others_s, placed where the job leaves time unexplained.
   [[nodiscard]] std::vector<double> others_by_cpu() const;
 };

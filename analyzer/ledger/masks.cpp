@@ -12,9 +12,7 @@ namespace {
 constexpr int64_t kProbeNs = 500 * kMillisecond;
 
 int entry_at(const Thread& thread, int64_t time_ns) {
-  const auto after =
-      std::upper_bound(thread.masks.begin(), thread.masks.end(), time_ns,
-                       [](int64_t time, const MaskEntry& entry) { return time < entry.time_ns; });
+  const auto after = std::ranges::upper_bound(thread.masks, time_ns, {}, &MaskEntry::time_ns);
   return std::max(static_cast<int>(after - thread.masks.begin()) - 1, 0);
 }
 

@@ -3,12 +3,24 @@
 #include "analyzer/mpi/clocks.h"
 
 namespace perfwrap::model {
+namespace {
+
+std::vector<NodeId> nodes_with_workers(const ById<NodeId, Allocation>& allocations) {
+  std::vector<NodeId> nodes;
+  for (NodeId node = 0; node < count_of(allocations); ++node) {
+    if (allocations[node].has_workers) nodes.push_back(node);
+  }
+  return nodes;
+}
+
+}  // namespace
 
 Measurements::Measurements(Recording from, MatchListener* calls, int most_windows)
     : recording(align_clocks(std::move(from))),
       stacks(describe_stacks(recording)),
       workers(find_workers(recording, stacks)),
       allocations(find_allocations(recording, workers)),
+      worker_nodes(nodes_with_workers(allocations)),
       ledger(make_ledger(recording, allocations, most_windows)),
       communicators(recording),
       mpi(find_mpi_waits(recording, communicators, ledger.windows, calls)) {}
@@ -29,8 +41,7 @@ Account Measurements::workers_account() const {
 
 double Measurements::cpu_s() const {
   double total_s = 0;
-  for (size_t node = 0; node < allocations.size(); ++node)
-    total_s += allocations[node].has_workers ? ledger.unseen_cpu_s[node] : 0;
+  for (const NodeId node : worker_nodes) total_s += ledger.unseen_cpu_s[node];
   each_window([&](int /*node*/, const NodeWindow& window) {
     for (const Slice& slice : window.slices) total_s += slice.account.cpu_s();
   });
@@ -39,17 +50,14 @@ double Measurements::cpu_s() const {
 
 int Measurements::cores() const {
   int total = 0;
-  for (size_t node = 0; node < allocations.size(); ++node) {
-    if (allocations[node].has_workers)
-      total += recording.nodes[node].cores_in(allocations[node].cpus);
-  }
+  for (const NodeId node : worker_nodes)
+    total += recording.nodes[node].cores_in(allocations[node].cpus);
   return total;
 }
 
 int Measurements::cpus() const {
   int total = 0;
-  for (const Allocation& allocation : allocations)
-    total += allocation.has_workers ? allocation.cpus.size() : 0;
+  for (const NodeId node : worker_nodes) total += allocations[node].cpus.size();
   return total;
 }
 

@@ -21,6 +21,7 @@ struct Measurements {
   const StackIndex stacks;
   const Workers workers;
   const ById<NodeId, Allocation> allocations;
+  const std::vector<NodeId> worker_nodes;  // those that have workers, in order
   const Ledger ledger;
   const Communicators communicators;
   const MpiWaits mpi;
@@ -39,8 +40,7 @@ struct Measurements {
   // Calls visit(node, window) for every window of every node that has workers.
   template <class Visit>
   void each_window(Visit visit) const {
-    for (NodeId node = 0; node < count_of(ledger.nodes); ++node) {
-      if (!allocations[node].has_workers) continue;
+    for (const NodeId node : worker_nodes) {
       for (const NodeWindow& window : ledger.nodes[node]) visit(node, window);
     }
   }

@@ -8,8 +8,7 @@ namespace {
 Shortage shortage_in(const std::vector<spool::MemorySample>& samples, int64_t from_ns,
                      int64_t until_ns) {
   Shortage shortage;
-  const auto first = std::partition_point(samples.begin(), samples.end(),
-                                          [&](const auto& each) { return each.time_ns < from_ns; });
+  const auto first = std::ranges::lower_bound(samples, from_ns, {}, &spool::MemorySample::time_ns);
   for (size_t i = std::max<size_t>(first - samples.begin(), 1);
        i < samples.size() && samples[i - 1].time_ns < until_ns; ++i) {
     const spool::MemorySample& from = samples[i - 1];
@@ -80,8 +79,7 @@ int find_oom_victim(const Recording& recording, const Shortage& shortage) {
       continue;  // it exited
     const int64_t end_ns = recording.threads[process.threads[0]].end_ns();
     const bool is_limited =
-        shortage.cgroup == kNone ||
-        std::count(process.cgroups.begin(), process.cgroups.end(), shortage.cgroup) > 0;
+        shortage.cgroup == kNone || std::ranges::count(process.cgroups, int{shortage.cgroup}) > 0;
     if (is_limited && end_ns >= shortage.kill_from_ns - kSecond &&
         end_ns <= shortage.kill_until_ns + kSecond &&
         (victim == kNone ||
@@ -94,14 +92,12 @@ int find_oom_victim(const Recording& recording, const Shortage& shortage) {
 
 std::optional<CounterColumns> find_counter_columns(const Thread& thread) {
   const Strings& events = thread.counter_events;
-  const auto column = [&](auto matches) {
-    return std::find_if(events.begin(), events.end(), matches) - events.begin();
+  const auto counts_misses = [](const std::string& name) {
+    return name.ends_with("CM") || contains(name, "CACHE-MISSES");
   };
-  const CounterColumns columns{column([](const auto& name) { return name == "PAPI_TOT_CYC"; }),
-                               column([](const auto& name) { return name == "PAPI_TOT_INS"; }),
-                               column([](const auto& name) {
-                                 return name.ends_with("CM") || contains(name, "CACHE-MISSES");
-                               })};
+  const CounterColumns columns{std::ranges::find(events, "PAPI_TOT_CYC") - events.begin(),
+                               std::ranges::find(events, "PAPI_TOT_INS") - events.begin(),
+                               std::ranges::find_if(events, counts_misses) - events.begin()};
   if (std::max({columns.cycles, columns.instructions, columns.misses}) == count_of(events))
     return std::nullopt;
   return columns;

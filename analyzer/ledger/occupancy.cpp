@@ -29,17 +29,18 @@ Sharing measure_sharing(const Measurements& model, NodeId node, const NodeWindow
     core.allocated = core.allocated || model.allocations[node].cpus.contains(cpu.id);
   }
   Sharing sharing;
+  double free_elsewhere_s = 0;
   for (const auto& [id, core] : cores) {
     sharing.job_s += core.job_s;
     sharing.shared_s += std::max(core.job_s - window.observed_s, 0.0);
-    (core.allocated ? sharing.free_allocated_s : sharing.free_elsewhere_s) +=
+    (core.allocated ? sharing.free_allocated_s : free_elsewhere_s) +=
         std::max(window.observed_s - core.busy_s, 0.0);
   }
   // Threads that are queued now would take free cores first. A scheduler can also give whole cores
   // elsewhere, however full this node is.
   double queued_s = 0;
   for (const Slice& slice : window.slices) queued_s += slice.account.queue_s();
-  double free_s = sharing.free_allocated_s + sharing.free_elsewhere_s;
+  double free_s = sharing.free_allocated_s + free_elsewhere_s;
   if (model.allocations[node].source != Allocation::Source::Machine) {
     free_s = count_of(cores) * window.observed_s - (sharing.job_s - sharing.shared_s);
   }

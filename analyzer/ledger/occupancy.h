@@ -11,7 +11,6 @@ struct Sharing {
   double job_s = 0;
   double shared_s = 0;          // a core ran two of the job's threads at once, at the least
   double free_allocated_s = 0;  // whole cores idle, in the allocation
-  double free_elsewhere_s = 0;  // and in the rest of the node
   double avoidable_s = 0;       // the part of shared_s that free cores could have taken
 };
 Sharing measure_sharing(const Measurements& model, NodeId node, const NodeWindow& window);

@@ -63,8 +63,7 @@ void measure(const Measurements& model, const std::map<Marker, Spans>& by_marker
     const Spans& spans = spans_for(recording, by_marker, index);
     const Thread& thread = recording.threads[index];
     const auto first_ending_after = [&](int64_t time_ns) {
-      return std::partition_point(spans.begin(), spans.end(),
-                                  [&](const PhaseSpan* span) { return span->end_ns <= time_ns; });
+      return std::ranges::upper_bound(spans, time_ns, {}, &PhaseSpan::end_ns);
     };
     Account own;
     recording.each_state_sample(index, [&](const Round& round, const StateSample& sample) {
@@ -103,9 +102,10 @@ void measure(const Measurements& model, const std::map<Marker, Spans>& by_marker
 
 }  // namespace
 
-std::vector<Phase> measure_phases(const Measurements& model, const Marks& marks) {
+std::vector<Phase> measure_phases(const Measurements& model) {
   std::map<int, std::map<Marker, Spans>> by_name;
-  for (const PhaseSpan& span : marks.spans) by_name[span.name][span.marker].push_back(&span);
+  for (const PhaseSpan& span : model.recording.marks.spans)
+    by_name[span.name][span.marker].push_back(&span);
   std::vector<Phase> phases;
   for (const auto& [name, by_marker] : by_name) {
     Phase& phase = phases.emplace_back(Phase{name});
@@ -118,14 +118,13 @@ std::vector<Phase> measure_phases(const Measurements& model, const Marks& marks)
       }
       edges.insert(edges.end(), {{spans.front()->start_ns, 1}, {spans.back()->end_ns, -1}});
     }
-    std::sort(edges.begin(), edges.end());
+    std::ranges::sort(edges);
     int most = 1;
     for (int present = 0; const auto& [time_ns, change] : edges)
       most = std::max(most, present += change);
     phase.time_s /= most;
   }
-  std::stable_sort(phases.begin(), phases.end(),
-                   [](const Phase& a, const Phase& b) { return a.time_s > b.time_s; });
+  std::ranges::stable_sort(phases, std::greater(), &Phase::time_s);
   for (size_t i = 0; i < std::min(phases.size(), kMostLedgers); ++i)
     measure(model, by_name[phases[i].name], phases[i]);
   return phases;

@@ -17,6 +17,6 @@ struct Phase {
 };
 
 // The longest first.
-std::vector<Phase> measure_phases(const Measurements& model, const Marks& marks);
+std::vector<Phase> measure_phases(const Measurements& model);
 
 }  // namespace perfwrap::model

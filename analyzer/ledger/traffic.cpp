@@ -7,7 +7,7 @@ namespace {
 
 std::string interface_with(const Node& node, const std::string& address) {
   for (const auto& [name, interface] : node.interfaces) {
-    if (std::count(interface.addresses.begin(), interface.addresses.end(), address) > 0 ||
+    if (std::ranges::count(interface.addresses, address) > 0 ||
         (interface.kind == "loopback" && address.starts_with("127.")))
       return name;
   }

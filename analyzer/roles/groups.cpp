@@ -20,8 +20,7 @@ Member member_of(const Recording& recording, const std::vector<int>& threads) {
 }
 
 void fill_slots(Group& group, const std::vector<Member>& facts) {
-  std::stable_sort(group.members.begin(), group.members.end(),
-                   [&](int a, int b) { return facts[a].start_ns < facts[b].start_ns; });
+  std::ranges::stable_sort(group.members, {}, [&](int index) { return facts[index].start_ns; });
   std::vector<int64_t> demands;
   for (const int index : group.members) {
     size_t slot = 0;

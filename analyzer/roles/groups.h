@@ -46,9 +46,7 @@ std::map<int, std::vector<int>> split_by(const std::vector<int>& members, KeyOf 
   if (parts.size() < 2 || !parts.contains(kNone)) return parts;
   const std::vector<int> unseen = parts.extract(kNone).mapped();
   std::vector<int>& most =
-      std::max_element(parts.begin(), parts.end(), [](const auto& a, const auto& b) {
-        return a.second.size() < b.second.size();
-      })->second;
+      std::ranges::max_element(parts, {}, [](auto& part) { return part.second.size(); })->second;
   most.insert(most.end(), unseen.begin(), unseen.end());
   return parts;
 }

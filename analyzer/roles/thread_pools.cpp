@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "analyzer/roles/groups.h"
+#include "base/weights.h"
 #include "catalog/python.h"
 
 namespace perfwrap::model {
@@ -16,13 +16,11 @@ constexpr double kLeastStarvingWork = 0.003;
 // A serial program's main thread often has loggers and uploaders beside it.
 constexpr double kLeastWorkBesideMain = 0.04;
 
-class Search {
+class PoolFinder {
  public:
-  Search(const Recording& recording, const std::vector<int>& entries)
-      : recording_(recording), entries_(entries) {
-    for (int i = 0; i < count_of(recording.threads); ++i)
-      facts_.push_back(member_of(recording, {i}));
-  }
+  PoolFinder(const Recording& recording, const std::vector<int>& entries,
+             const std::vector<Member>& facts)
+      : recording_(recording), entries_(entries), facts_(facts) {}
 
   ThreadPools run(const std::vector<int>& threads) {
     std::map<std::string, std::vector<int>> alike;
@@ -38,6 +36,7 @@ class Search {
            split_by(members, [&](ThreadId thread) { return entries_[thread]; }))
         add_group(part, entry);
     }
+    for (const Group& group : groups_) busiest_ns_ = std::max(busiest_ns_, group.demand_ns);
     main_is_busiest_ = busiest_ns_ == mains.demand_ns;
     return choose(mains);
   }
@@ -64,10 +63,7 @@ class Search {
           ++counts[frame != kNone ? std::string_view(recording_.frames[frame].place.function) : ""];
       }
     }
-    const auto most =
-        std::max_element(counts.begin(), counts.end(),
-                         [](const auto& a, const auto& b) { return a.second < b.second; });
-    return most != counts.end() ? std::string(most->first) : "";
+    return counts.empty() ? "" : std::string(largest(counts).first);
   }
 
   // Python and C++ start all threads from one function. There, one thread that is always busy among
@@ -90,8 +86,6 @@ class Search {
                          usual_function(busy) != usual_function(rest));
     if (splits) groups_.push_back(std::move(producer));
     groups_.push_back(splits ? std::move(waiting) : group_of(members));
-    busiest_ns_ = std::max({busiest_ns_, groups_.back().demand_ns,
-                            groups_[groups_.size() - (splits ? 2 : 1)].demand_ns});
   }
 
   [[nodiscard]] bool is_busy(const Group& group) const {
@@ -114,19 +108,15 @@ class Search {
   }
 
   [[nodiscard]] ThreadPools choose(const Group& mains) const {
-    const auto is_runtimes = [&](const Group& group) {
-      return recording_.threads[group.members[0]].runtime().has_value();
-    };
-    const bool has_busy_pool = std::any_of(groups_.begin(), groups_.end(), [&](const Group& group) {
-      return is_busy(group) && group.slots.size() > 1;
-    });
+    const bool has_busy_pool = std::ranges::any_of(
+        groups_, [&](const Group& group) { return is_busy(group) && group.slots.size() > 1; });
     ThreadPools found{.coordinators = mains.members};
     std::vector<const Group*> singles;
     bool main_is_free = is_busy(mains);
     for (const Group& group : groups_) {
       if (!is_busy(group) && (has_busy_pool || !is_starving(group))) continue;
-      if (is_runtimes(group) &&
-          std::exchange(main_is_free, false)) {  // it takes part in OpenMP and BLAS
+      // The main thread takes part in OpenMP and BLAS.
+      if (recording_.threads[group.members[0]].runtime() && std::exchange(main_is_free, false)) {
         found.pools.push_back(group.slots);
         found.pools.back().push_back(mains.members);
       } else if (group.slots.size() > 1) {
@@ -150,7 +140,7 @@ class Search {
 
   const Recording& recording_;
   const std::vector<int>& entries_;
-  std::vector<Member> facts_;
+  const std::vector<Member>& facts_;
   std::vector<Group> groups_;
   int64_t busiest_ns_ = 0;
   bool main_is_busiest_ = false;
@@ -159,7 +149,7 @@ class Search {
 }  // namespace
 
 ThreadPools find_thread_pools(const Recording& recording, const std::vector<int>& threads,
-                              const std::vector<int>& entries) {
+                              const std::vector<int>& entries, const std::vector<Member>& facts) {
   // OpenMP gives each thread that calls it a team of its own. If several of a pool have one, the
   // teams are parts of those workers, and no pool beside them.
   std::multimap<int, int> teams;  // by the thread that they work for
@@ -173,7 +163,7 @@ ThreadPools find_thread_pools(const Recording& recording, const std::vector<int>
       others.push_back(index);
     }
   }
-  ThreadPools found = Search(recording, entries).run(others);
+  ThreadPools found = PoolFinder(recording, entries, facts).run(others);
   int slots_with_teams = 0;
   for (auto& pool : found.pools) {
     for (ThreadPools::Slot& slot : pool) {
@@ -185,7 +175,8 @@ ThreadPools find_thread_pools(const Recording& recording, const std::vector<int>
       slots_with_teams += slot.size() > own ? 1 : 0;
     }
   }
-  return teams.empty() || slots_with_teams > 1 ? found : Search(recording, entries).run(threads);
+  if (teams.empty() || slots_with_teams > 1) return found;
+  return PoolFinder(recording, entries, facts).run(threads);
 }
 
 }  // namespace perfwrap::model

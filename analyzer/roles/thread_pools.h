@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/ingest/recording.h"
+#include "analyzer/roles/groups.h"
 
 namespace perfwrap::model {
 
@@ -11,8 +12,8 @@ struct ThreadPools {
   std::vector<int> coordinators;
 };
 
-// `entries` is from find_entries().
+// `entries` is from find_entries(), and `facts` from member_of(). Both are by thread.
 ThreadPools find_thread_pools(const Recording& recording, const std::vector<int>& threads,
-                              const std::vector<int>& entries);
+                              const std::vector<int>& entries, const std::vector<Member>& facts);
 
 }  // namespace perfwrap::model

@@ -27,17 +27,16 @@ bool is_one_of_many(const Process& process, std::string_view size_variables) {
   return parse_integer(process.setting(size_variables).value_or("")).value_or(0) > 1;
 }
 
-class Finder {
+class WorkerFinder {
  public:
-  Finder(const Recording& recording, const StackIndex& stacks)
+  WorkerFinder(const Recording& recording, const StackIndex& stacks)
       : recording_(recording), stacks_(stacks), entries_(find_entries(recording, stacks)) {
     const size_t threads = recording.threads.size();
     result_.worker_of.assign(threads, kNone);
     result_.role_of.assign(threads, Role::Helper);
     result_.is_active.assign(threads, false);
-    for (const Process& process : recording.processes) {
+    for (const Process& process : recording.processes)
       processes_.push_back(member_of(recording, process.threads));
-    }
     for (int i = 0; i < count_of(recording.threads); ++i)
       threads_.push_back(member_of(recording, {i}));
   }
@@ -111,7 +110,7 @@ class Finder {
     split_by_entry(groups);
     int64_t busiest_ns = 0;
     for (auto& [key, group] : groups) {
-      std::sort(group.members.begin(), group.members.end());
+      std::ranges::sort(group.members);
       fill_slots(group, processes_);
       if (!recording_.processes[group.members[0]].rank) drop_passing_slots(group, processes_);
       busiest_ns = std::max(busiest_ns, group.demand_ns);
@@ -135,8 +134,7 @@ class Finder {
       for (const std::vector<int>& slot : group.slots)
         slots.push_back({slot, first.rank ? world_of[slot[0]] : pool->second});
     }
-    std::sort(slots.begin(), slots.end(),
-              [](const Slot& a, const Slot& b) { return a.processes < b.processes; });
+    std::ranges::sort(slots, {}, &Slot::processes);
     return slots;
   }
 
@@ -222,9 +220,8 @@ class Finder {
         set_role(i, catalog::is_shell(process.program()) ? Role::Launcher : Role::Coordinator);
       }
     }
-    std::erase_if(slots, [&](const Slot& slot) {
-      return std::any_of(slot.processes.begin(), slot.processes.end(), coordinates);
-    });
+    std::erase_if(
+        slots, [&](const Slot& slot) { return std::ranges::any_of(slot.processes, coordinates); });
   }
 
   void add_process_worker(const Slot& slot) {
@@ -245,7 +242,7 @@ class Finder {
   // In a job of one process, a pool of threads is what the user calls its workers.
   void split_into_threads() {
     const Worker whole = result_.list[0];
-    const ThreadPools found = find_thread_pools(recording_, whole.threads, entries_);
+    const ThreadPools found = find_thread_pools(recording_, whole.threads, entries_, threads_);
     if (found.pools.empty()) return;
     for (const ThreadId thread : found.coordinators) result_.role_of[thread] = Role::Coordinator;
     result_.list.clear();
@@ -254,8 +251,7 @@ class Finder {
         result_.list.push_back({"", WorkerKind::Thread, whole.process, slot, 0, team});
       }
     }
-    std::sort(result_.list.begin(), result_.list.end(),
-              [](const Worker& a, const Worker& b) { return a.threads < b.threads; });
+    std::ranges::sort(result_.list, {}, &Worker::threads);
   }
 
   // The first setting that tells all the workers of a pool apart.
@@ -286,8 +282,7 @@ class Finder {
       const std::string label(*process.setting(setting));
       return {worker.kind, parse_integer(label).value_or(0), label};
     };
-    std::stable_sort(result_.list.begin(), result_.list.end(),
-                     [&](const Worker& a, const Worker& b) { return place_of(a) < place_of(b); });
+    std::ranges::stable_sort(result_.list, {}, place_of);
     std::map<WorkerKind, int> counts;
     std::map<std::string, int> uses;
     for (Worker& worker : result_.list) {
@@ -320,15 +315,15 @@ class Finder {
     for (const ThreadId thread : worker.threads) {
       result_.worker_of[thread] = index;
       result_.role_of[thread] = Role::Worker;
-      const bool is_main = recording_.threads[thread].tid == recording_.process_of(thread).pid;
+      const bool is_main = recording_.is_main(thread);
       groups[is_main ? "/" : thread_shape(recording_.threads[thread])].members.push_back(thread);
     }
     int64_t busiest_ns = 0;
-    for (auto& [library, group] : groups) {
+    for (auto& [shape, group] : groups) {
       fill_slots(group, threads_);
       busiest_ns = std::max(busiest_ns, group.demand_ns);
     }
-    for (const auto& [library, group] : groups) {
+    for (const auto& [shape, group] : groups) {
       for (const std::vector<int>& slot : group.slots) {
         const bool active = member_of(recording_, slot).demand_ns * kHelperDivisor >= busiest_ns;
         for (const ThreadId thread : slot) result_.is_active[thread] = active;
@@ -352,7 +347,7 @@ class Finder {
 }  // namespace
 
 Workers find_workers(const Recording& recording, const StackIndex& stacks) {
-  return Finder(recording, stacks).run();
+  return WorkerFinder(recording, stacks).run();
 }
 
 bool is_distributed(const Process& process) {
@@ -384,8 +379,7 @@ PoolShape pool_shape(const Recording& recording, const Workers& workers) {
 std::string workers_text(const Workers& workers, int count) {
   const auto all_are = [&](WorkerKind kind) {
     return !workers.list.empty() &&
-           std::all_of(workers.list.begin(), workers.list.end(),
-                       [&](const Worker& each) { return each.kind == kind; });
+           std::ranges::count(workers.list, kind, &Worker::kind) == count_of(workers.list);
   };
   if (all_are(WorkerKind::Matlab)) return count_text(count, "MATLAB worker");
   if (all_are(WorkerKind::Thread)) return count_text(count, "worker thread");

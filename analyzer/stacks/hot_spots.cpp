@@ -1,7 +1,5 @@
 #include "analyzer/stacks/hot_spots.h"
 
-#include <fmt/core.h>
-
 #include <set>
 
 #include "base/figures.h"
@@ -69,12 +67,12 @@ std::vector<std::pair<std::string, double>> parts_below(const Measurements& mode
         path.resize(!path.empty() && path.back() == followed ? path.size() - 1 : 0);
       if (!path.empty()) below[path.back()] += seconds;
     }
-  } while (!below.empty() && below[heaviest(below)] > kNearlyAll * total_s);
+  } while (!below.empty() && largest(below).second > kNearlyAll * total_s);
   std::vector<std::pair<std::string, double>> parts;
-  for (; !below.empty() && below[heaviest(below)] > kLeastPart * total_s;
+  for (; !below.empty() && largest(below).second > kLeastPart * total_s;
        below.erase(heaviest(below)))
     parts.emplace_back(recording.frames[heaviest(below)].place.function,
-                       below[heaviest(below)] / total_s);
+                       largest(below).second / total_s);
   return parts;
 }
 
@@ -106,6 +104,16 @@ std::optional<HotSpot> hottest_natively(const Measurements& model, const Weights
                  seconds[function] / total_s};
 }
 
+// The stacks in which a thread was at work, with the seconds that they stand for.
+Weights working_stacks(const Measurements& model, ThreadId thread) {
+  Weights stacks;
+  model.recording.each_state_sample(thread, [&](const Round& round, const StateSample& seen) {
+    if (seen.stack != kNone && seen.state == spool::State::Runnable && !seen.has(spool::kInMpiCall))
+      stacks[seen.stack] += round.weight_s;
+  });
+  return stacks;
+}
+
 }  // namespace
 
 std::optional<HotSpot> hottest_in_stacks(const Measurements& model, const Weights& stacks) {
@@ -116,29 +124,18 @@ std::optional<HotSpot> hottest_in_stacks(const Measurements& model, const Weight
     total_s += seconds;
   }
   if (functions.empty() || total_s <= 0) return std::nullopt;
-  const auto rank = [&](const Function& each) {
+  const auto rank = [&](const auto& entry) {
+    const Function& each = entry.second;
     const bool has_half = 2 * each.seconds > total_s;
     return std::pair(has_half, has_half ? each.depth / each.seconds : each.own_s);
   };
-  const Function& best =
-      std::max_element(functions.begin(), functions.end(), [&](const auto& a, const auto& b) {
-        return rank(a.second) < rank(b.second);
-      })->second;
+  const Function& best = std::ranges::max_element(functions, {}, rank)->second;
   HotSpot spot{model.recording.frames[heaviest(best.lines)].place, "", "", best.seconds / total_s};
-  if (!best.callees.empty() && 2 * best.callees.at(heaviest(best.callees)) > best.seconds) {
+  if (!best.callees.empty() && 2 * largest(best.callees).second > best.seconds) {
     spot.callee = model.recording.frames[heaviest(best.callees)].place.function;
     spot.parts = parts_below(model, stacks, heaviest(best.callees));
   }
   return spot;
-}
-
-Weights working_stacks(const Measurements& model, ThreadId thread) {
-  Weights stacks;
-  model.recording.each_state_sample(thread, [&](const Round& round, const StateSample& seen) {
-    if (seen.stack != kNone && seen.state == spool::State::Runnable && !seen.has(spool::kInMpiCall))
-      stacks[seen.stack] += round.weight_s;
-  });
-  return stacks;
 }
 
 bool works_in(const Measurements& model, ThreadId thread, std::string_view path_part) {

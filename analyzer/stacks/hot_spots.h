@@ -24,9 +24,6 @@ std::optional<HotSpot> hottest_in_stacks(const Measurements& model, const Weight
 std::optional<HotSpot> hottest_of(const Measurements& model, const Weights& threads,
                                   const Weights& stacks);
 
-// The stacks in which a thread was at work, with the seconds that they stand for.
-Weights working_stacks(const Measurements& model, ThreadId thread);
-
 // Whether the thread was seen at work in a Python file with this in its path. Only for wording a
 // fix.
 bool works_in(const Measurements& model, ThreadId thread, std::string_view path_part);

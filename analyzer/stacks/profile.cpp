@@ -60,13 +60,9 @@ std::vector<ProfileRow> make_profile(const Measurements& model) {
     const double cpu_s =
         account.cpu_s() - account.in[kInMpi] - (is_python ? 0 : account.in[kInKernel]);
     for (const auto& [function, lines] : counts.by_function) {
-      ProfileRow row{index, kNone, 0, counts.samples[function]};
-      double most = -1;
-      for (const auto& [frame, weight] : lines) {
+      ProfileRow row{index, largest(lines).first, 0, counts.samples[function]};
+      for (const auto& [frame, weight] : lines)
         row.cpu_s += counts.total > 0 ? cpu_s * weight / counts.total : 0;
-        if (weight > most) row.frame = frame;
-        most = std::max(most, weight);
-      }
       rows.push_back(row);
     }
   }

@@ -39,7 +39,7 @@ std::optional<Efficiency> measure_efficiency(const Model& model, const Team& tea
     for (size_t i = 0; i < members.size(); ++i)
       useful_s[i] += std::max(members[i].least_busy_s - members[i].account.in[kOnGil], 0.0);
   }
-  const double most_s = *std::max_element(useful_s.begin(), useful_s.end());
+  const double most_s = std::ranges::max(useful_s);
   if (most_s <= 0 || end_ns <= start_ns) return std::nullopt;
   const double mean_s =
       std::accumulate(useful_s.begin(), useful_s.end(), 0.0) / static_cast<double>(useful_s.size());

@@ -1,7 +1,6 @@
 #include "analyzer/waits/last_calls.h"
 
 #include <algorithm>
-#include <memory>
 
 #include "analyzer/mpi/worlds.h"
 #include "analyzer/stacks/hot_spots.h"
@@ -137,12 +136,13 @@ std::vector<LastCall> find_last_calls(const Model& model) {
     if (position.call.inside) until_ns = std::max(until_ns, position.call.until_ns);
   }
   if (until_ns == INT64_MIN) return calls;
-  std::map<int, std::shared_ptr<std::vector<int>>> world_of;
+  std::vector<std::vector<int>> worlds;
+  std::map<int, int> world_of;  // by process
   for (const World& world : find_worlds(model.recording)) {
-    const auto members = std::make_shared<std::vector<int>>();
+    std::vector<int>& members = worlds.emplace_back();
     for (const auto& [rank, process] : world.processes) {
-      members->push_back(process);
-      world_of[process] = members;
+      members.push_back(process);
+      world_of[process] = count_of(worlds) - 1;
     }
   }
   for (const auto& [process, position] : positions) {
@@ -153,7 +153,7 @@ std::vector<LastCall> find_last_calls(const Model& model) {
     call.place = place_text(model, call, position.thread);
     if (!call.inside) call.doing = doing_text(model, position.thread, until_ns);
     if (!call.inside || !world_of.contains(process)) continue;
-    call.missing = find_missing(model, positions, position, *world_of[process]);
+    call.missing = find_missing(model, positions, position, worlds[world_of[process]]);
     // Some rank of a healthy job is always in a call, and two agents last wrote up to a second
     // apart.
     if (call.until_ns - call.since_ns >= kSecond) continue;

@@ -1,7 +1,5 @@
 #include "analyzer/waits/lateness.h"
 
-#include <fmt/core.h>
-
 #include "analyzer/stacks/hot_spots.h"
 #include "base/figures.h"
 
@@ -39,9 +37,9 @@ Weights cpus_of(const Model& model, const std::vector<int>& threads) {
 }
 
 // Who ran where, for finding those who shared a core.
-class Neighbourhood {
+class CpuUsers {
  public:
-  explicit Neighbourhood(const Model& model) : model_(model) {
+  explicit CpuUsers(const Model& model) : model_(model) {
     for (const Worker& worker : model.workers.list) {
       const NodeId node = model.recording.processes[worker.process].node;
       for (const auto& [cpu, share] : cpus_of(model, worker.threads))
@@ -49,9 +47,9 @@ class Neighbourhood {
     }
   }
 
-  // The worker that ran most on the member's CPUs or, with `as_hyperthreads`, on their twins.
-  [[nodiscard]] std::optional<std::string> mate_of(const TeamMember& member,
-                                                   bool as_hyperthreads) const {
+  // The worker that ran most on the member's CPUs or, with `as_hyperthreads`, on their siblings.
+  [[nodiscard]] std::optional<std::string> sharer_of(const TeamMember& member,
+                                                     bool as_hyperthreads) const {
     const NodeId node = model_.recording.processes[member.process].node;
     const std::vector<Cpu>& cpus = model_.recording.nodes[node].cpus;
     const Weights own = cpus_of(model_, member.threads);
@@ -73,27 +71,27 @@ class Neighbourhood {
 
   bool some_have_whole_cores(const Team& team) {
     if (!whole_cores_) {
-      whole_cores_ = std::any_of(team.members.begin(), team.members.end(),
-                                 [&](const TeamMember& each) { return !mate_of(each, true); });
+      whole_cores_ = std::ranges::any_of(
+          team.members, [&](const TeamMember& each) { return !sharer_of(each, true); });
     }
     return *whole_cores_;
   }
 
  private:
   const Model& model_;
-  std::map<std::pair<int, int>, std::vector<std::pair<const Worker*, double>>>
-      users_;  // by node and CPU
+  // By node and CPU.
+  std::map<std::pair<int, int>, std::vector<std::pair<const Worker*, double>>> users_;
   std::optional<bool> whole_cores_;
 };
 
-Text work_reason(const Model& model, Neighbourhood& neighbours, const Team& team,
-                 const TeamMember& member, double own_s, double others_s) {
+Text work_reason(const Model& model, CpuUsers& users, const Team& team, const TeamMember& member,
+                 double own_s, double others_s) {
   Text reason = phrase("it computed for {}, and the others for {}", duration_text(own_s),
                        duration_text(others_s));
-  const auto mate = neighbours.mate_of(member, true);
+  const auto sharer = users.sharer_of(member, true);
   // Sharing a core makes the same work take up to twice the CPU time.
-  if (mate && own_s < 2 * others_s && neighbours.some_have_whole_cores(team)) {
-    return phrase("it shared a core with {}, as hyperthreads, so {}", *mate, reason);
+  if (sharer && own_s < 2 * others_s && users.some_have_whole_cores(team)) {
+    return phrase("it shared a core with {}, as hyperthreads, so {}", *sharer, reason);
   }
   Weights threads;
   for (const ThreadId thread : member.threads)
@@ -103,7 +101,7 @@ Text work_reason(const Model& model, Neighbourhood& neighbours, const Team& team
   return reason;
 }
 
-void explain(const Model& model, Neighbourhood& neighbours, const Team& team, const Account& all,
+void explain(const Model& model, CpuUsers& users, const Team& team, const Account& all,
              Lateness& late) {
   const TeamMember& member = *late.member;
   const Account own = account_of(model, member);
@@ -125,15 +123,15 @@ void explain(const Model& model, Neighbourhood& neighbours, const Team& team, co
       {more(kOnStorage), "storage"},
       {more(kAsleep) + (team.of_ranks ? more(kOnWorker) + more(kOnLock) : 0), "sleep"},
   }};
-  const auto& [seconds, cause] = *std::max_element(causes.begin(), causes.end());
+  const auto& [seconds, cause] = *std::ranges::max_element(causes);
   late.cause = cause;
   const std::string queue = duration_text(own.queue_s());
   if (cause == "work") {
-    late.reason = work_reason(model, neighbours, team, member, own_work_s, own_work_s - work_s);
+    late.reason = work_reason(model, users, team, member, own_work_s, own_work_s - work_s);
   } else if (cause == "shared-cpu") {
-    const auto mate = neighbours.mate_of(member, false);
+    const auto sharer = users.sharer_of(member, false);
     late.reason = phrase("it shared a core with {}, and queued for {}",
-                         mate.value_or("other threads of the job"), queue);
+                         sharer.value_or("other threads of the job"), queue);
   } else if (cause == "outside-load") {
     late.reason = phrase("other programs took its CPU, and it queued for {}", queue);
   } else if (cause == "quota") {
@@ -165,15 +163,12 @@ std::vector<Lateness> find_late_members(const Model& model, const Team& team) {
     if (member.caused_s > 0 && member.caused_s * kMostNamed >= most_caused_s)
       list.push_back({&member, member.waited_s < kHardlyWaits * others_s});
   }
-  if (std::any_of(list.begin(), list.end(), [](const Lateness& each) { return each.always; })) {
+  if (std::ranges::any_of(list, &Lateness::always))
     std::erase_if(list, [](const Lateness& each) { return !each.always; });
-  }
-  std::stable_sort(list.begin(), list.end(), [](const Lateness& a, const Lateness& b) {
-    return a.member->caused_s > b.member->caused_s;
-  });
+  std::ranges::stable_sort(list, std::greater(), [](auto& each) { return each.member->caused_s; });
   list.resize(std::min(list.size(), kMostNamed));
-  Neighbourhood neighbours(model);
-  for (Lateness& late : list) explain(model, neighbours, team, all, late);
+  CpuUsers users(model);
+  for (Lateness& late : list) explain(model, users, team, all, late);
   return list;
 }
 

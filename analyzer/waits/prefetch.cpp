@@ -1,6 +1,7 @@
 #include "analyzer/waits/prefetch.h"
 
 #include <set>
+
 #include "catalog/software.h"
 
 namespace perfwrap::model {
