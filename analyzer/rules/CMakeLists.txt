@@ -33,6 +33,6 @@ include("${PROJECT_SOURCE_DIR}/cmake/rule_list.cmake")
 generate_rule_list("${CMAKE_CURRENT_BINARY_DIR}/include/rule_list.inc" rule_files ${rules})
 
 add_folder(
-  FILES advice delay_words focus judge launcher_line list mask_advice pool_size rule.h situation transport
+  FILES advice delay_words focus judge launcher_line list mask_advice rule.h situation transport
         ${rule_files}
   USES analyzer/predict analyzer/site)

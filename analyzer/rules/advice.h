@@ -1,4 +1,4 @@
-// Picks the catalog's advice for the software that a worker runs.
+// Words a fix for the software that a worker runs, from the catalog's advice.
 #pragma once
 
 #include "analyzer/rules/situation.h"
@@ -39,5 +39,9 @@ inline Fix after(const Text& sentence, Fix fix) {
   fix.advice = sentence + " " + fix.advice;
   return fix;
 }
+
+// How to run with this many workers in all, in the words of whatever started the present ones.
+// `alternative` is a sentence with a blank at its end.
+Fix pool_size_fix(const Situation& situation, int total, const Text& alternative = {});
 
 }  // namespace perfwrap::rules

@@ -15,8 +15,8 @@ namespace {
 constexpr double kCrowdedShareOfWorst = 0.2;
 
 struct Crowd {
-  ThreadId thread;
-  NodeId node;          // the thread that suffered most
+  ThreadId thread;      // that suffered most
+  NodeId node;          // its own
   int64_t time_ns = 0;  // when it did
   std::set<int> workers, threads, nodes;
   CpuSet cpus;                            // that the crowded threads of `node` were held on
@@ -102,9 +102,8 @@ Answer binding(const Situation& situation) {
   if (!crowd) return Clear{};
   model::Account account;
   for (const ThreadId thread : crowd->threads) account.add(model.ledger.threads[thread]);
-  const MaskAdvice advice = advise_on_mask(situation, crowd->thread, crowd->time_ns);
-  Finding finding{
-      .summary = summarise(model, *crowd), .evidence = advice.causes, .fix = advice.fix};
+  Finding finding{.summary = summarise(model, *crowd)};
+  explain_mask(situation, crowd->thread, crowd->time_ns, finding);
   finding.evidence.push_back(phrase("{} queued for a CPU {} of the time.",
                                     crowd->threads.size() > 1 ? "They" : "It",
                                     percent_text(account.queue_s(), account.alive_s())));

@@ -42,8 +42,8 @@ Finding of_ranks(const Model& model, const model::Team& team) {
                           bytes_text(calls > 0 ? bytes / calls : 0))},
       .basis = Basis::UpperBound,
       .fix = {large ? "Send less or less often: exchange once for several steps, or use a smaller "
-                      "number type. Both can change the "
-                      "results. Or compute meanwhile, with non-blocking calls."
+                      "number type. Both can change the results. Or compute meanwhile, with "
+                      "non-blocking calls."
                     : "Pack many small messages into one, or exchange once for several steps. "
                       "Fewer ranks, with more work each, may be as fast."}};
   const auto most =

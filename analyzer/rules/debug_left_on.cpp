@@ -1,7 +1,6 @@
 // debug-left-on: a dump, trace or debug setting is on.
 #include <set>
 
-#include "analyzer/ledger/traffic.h"
 #include "analyzer/rules/rule.h"
 #include "analyzer/site/debug.h"
 

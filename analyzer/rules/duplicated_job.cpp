@@ -1,7 +1,6 @@
 // duplicated-job: every rank believes that it is rank 0 of 1.
 
 #include "analyzer/mpi/worlds.h"
-#include "analyzer/rules/delay_words.h"
 #include "analyzer/rules/launcher_line.h"
 #include "analyzer/rules/rule.h"
 
@@ -32,10 +31,9 @@ std::vector<int> find_copies(const Recording& recording) {
 
 bool communicates(const Recording& recording, ProcessId process) {
   for (const MpiStream& stream : recording.streams) {
+    if (recording.threads[stream.thread].process != process) continue;
     for (const auto& [number, call] : stream.sites) {
-      if (recording.threads[stream.thread].process == process && call.total.calls > 0 &&
-          call.total.bytes > 0)
-        return true;
+      if (call.total.calls > 0 && call.total.bytes > 0) return true;
     }
   }
   return false;

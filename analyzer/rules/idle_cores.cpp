@@ -8,7 +8,6 @@
 #include "analyzer/ledger/occupancy.h"
 #include "analyzer/rules/advice.h"
 #include "analyzer/rules/mask_advice.h"
-#include "analyzer/rules/pool_size.h"
 #include "analyzer/rules/rule.h"
 #include "analyzer/stacks/hot_spots.h"
 
@@ -46,16 +45,14 @@ void blame_mask(const Situation& situation, Finding& finding) {
   const CpuSet* own = model::usual_mask(thread);
   const Node& node = model.recording.nodes[process.node];
   // Workers that are pinned one by one say nothing about how the pool was sized.
-  if (own == nullptr || !(*own == reach) ||
+  if (own == nullptr || *own != reach ||
       node.cores_in(reach) >= node.cores_in(model.allocations[process.node].offered)) {
     return;
   }
-  const MaskAdvice advice =
-      advise_on_mask(situation, first.threads[0], (thread.start_ns() + thread.end_ns()) / 2);
   finding.evidence.push_back(phrase(
       "The job may use only {}, and many libraries size their pool by that.", cpus_text(reach)));
-  finding.evidence.insert(finding.evidence.end(), advice.causes.begin(), advice.causes.end());
-  finding.fix = after("More workers need a wider mask first.", advice.fix);
+  explain_mask(situation, first.threads[0], (thread.start_ns() + thread.end_ns()) / 2, finding);
+  finding.fix = after("More workers need a wider mask first.", finding.fix);
 }
 
 void name_function(const Model& model, Finding& finding) {
@@ -131,8 +128,7 @@ Answer idle_cores(const Situation& situation) {
                     : Fix{release +
                           "To use more cores, the program has to split its work between processes "
                           "or threads."};
-  const bool more_could_help = saturated || workers == 1;
-  if (more_could_help) {
+  if (saturated || workers == 1) {
     blame_mask(situation, finding);
   } else {
     finding.fix = launch_fix(

@@ -26,8 +26,7 @@ bool is_mostly_unsplit(const Model& model) {
          unsplit_s > 2 * model.delays.total_s(kForPeer);
 }
 
-Fix steady_fix(const Situation& situation, const model::Team& team, const model::Lateness& late) {
-  const Model& model = situation.model;
+Fix steady_fix(const Model& model, const model::Team& team, const model::Lateness& late) {
   if (late.cause != "work" && late.cause != "unknown" && late.cause != "sleep")
     return {"Remove what holds it up: " + late.reason + "."};
   // An OpenMP team's first thread is the program's own.
@@ -82,7 +81,7 @@ Answer imbalance(const Situation& situation) {
     if (!worst.reason.empty())
       finding.evidence.push_back(
           phrase("{} was late because {}.", capitalised(worst.member->name), worst.reason));
-    finding.fix = steady_fix(situation, team, worst);
+    finding.fix = steady_fix(model, team, worst);
   } else {
     finding.summary = phrase("{} {} for the slowest of them, a different one each time.",
                              team_does(team, "wait"), share_of_run(model, kForPeer));

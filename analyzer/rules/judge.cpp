@@ -1,7 +1,6 @@
 #include "analyzer/rules/judge.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "analyzer/mpi/worlds.h"
@@ -30,12 +29,10 @@ std::optional<std::string> why_not_judged(const Model& model, const Rule& rule) 
     if ((rule.needs & kMpiCalls) != 0 && model::has_unseen_mpi(model.recording))
       return "from outside, a rank that waits in MPI looks busy";
   }
-  for (size_t node = 0; node < model.allocations.size(); ++node) {
+  for (const NodeId node : model.worker_nodes) {
     const spool::Node& description = model.recording.nodes[node].description;
-    if ((rule.needs & kQueueTimes) != 0 && model.allocations[node].has_workers &&
-        description.has_queue_times == 0) {
+    if ((rule.needs & kQueueTimes) != 0 && description.has_queue_times == 0)
       return "the kernel of " + description.host + " does not count the time that threads queue";
-    }
   }
   return std::nullopt;
 }
@@ -88,11 +85,12 @@ class Judge {
       verdict_.notes.push_back(std::move(*found->note));
     }
     // No gain above counts on these, but a comparison wants them.
-    for (auto& [rule, saving] : small_savings_) charge(rule, losses_.with(std::move(saving)));
-    std::stable_sort(verdict_.findings.begin(), verdict_.findings.end(),
-                     [](const Finding& a, const Finding& b) {
-                       return a.lost_s.value_or(INFINITY) > b.lost_s.value_or(INFINITY);
-                     });
+    for (auto& [rule, saving] : small_savings_) {
+      const model::Changes changes = losses_.with(std::move(saving));
+      charge(rule, changes, predict_after(changes));
+    }
+    std::ranges::stable_sort(verdict_.findings, std::greater(),
+                             [](const Finding& each) { return each.lost_s.value_or(INFINITY); });
     return std::move(verdict_);
   }
 
@@ -111,10 +109,6 @@ class Judge {
     model::Prediction after = predict(model_, changes);
     after.expected_s = std::min(after.expected_s, before_.expected_s);
     return after;
-  }
-
-  void charge(const std::string& rule, const model::Changes& changes) {
-    charge(rule, changes, predict_after(changes));
   }
 
   void charge(const std::string& rule, const model::Changes& changes,

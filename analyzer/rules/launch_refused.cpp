@@ -1,6 +1,5 @@
 // launch-refused: the launcher would not start the ranks as asked.
 
-#include "analyzer/ledger/traffic.h"
 #include "analyzer/rules/launcher_line.h"
 #include "analyzer/rules/rule.h"
 #include "analyzer/site/ascend.h"
@@ -20,16 +19,15 @@ bool failed_before_any_rank(const Recording& recording, int index) {
     return false;
   const Thread& life = recording.threads[launcher.threads[0]];
   const bool is_srun = catalog::launcher_of(launcher.program()) == Launcher::Srun;
-  return std::none_of(
-      recording.processes.begin(), recording.processes.end(), [&](const Process& each) {
-        if (&each == &launcher || each.threads.empty()) return false;
-        const int64_t born_ns = recording.threads[each.threads[0]].start_ns();
-        const bool is_task = is_srun ? each.parent == kNone && each.setting(catalog::kSlurmStep)
-                                     : each.setting(catalog::kMpirunRank).has_value();
-        return is_task &&
-               (each.parent == index || (each.agent != launcher.agent &&
-                                         born_ns >= life.start_ns() && born_ns <= life.end_ns()));
-      });
+  return std::ranges::none_of(recording.processes, [&](const Process& each) {
+    if (&each == &launcher || each.threads.empty()) return false;
+    const int64_t born_ns = recording.threads[each.threads[0]].start_ns();
+    const bool is_task = is_srun ? each.parent == kNone && each.setting(catalog::kSlurmStep)
+                                 : each.setting(catalog::kMpirunRank).has_value();
+    return is_task &&
+           (each.parent == index || (each.agent != launcher.agent && born_ns >= life.start_ns() &&
+                                     born_ns <= life.end_ns()));
+  });
 }
 
 std::optional<catalog::Capacity> capacity_for(const Recording& recording, const Process& launcher) {

@@ -1,8 +1,8 @@
 #include "analyzer/rules/launcher_line.h"
-#include "catalog/refusals.h"
 
 #include <algorithm>
 
+#include "catalog/launcher_options.h"
 #include "privacy/placeholders.h"
 
 namespace perfwrap::rules {
@@ -43,10 +43,7 @@ std::optional<LauncherLine> line_of(const Situation& situation, const Process& l
       find_program(words, task, [](std::string_view a, std::string_view b) { return a == b; });
   if (!at) at = find_program(words, task, may_be_same_word);
   // After a colon comes a second program with options of its own.
-  if (!at || std::find(words.begin(), words.begin() + static_cast<ptrdiff_t>(*at), ":") !=
-                 words.begin() + static_cast<ptrdiff_t>(*at)) {
-    return std::nullopt;
-  }
+  if (!at || std::ranges::count(std::span(words).first(*at), ":") > 0) return std::nullopt;
   return LauncherLine(catalog::launcher_of(program), std::move(words), *at, is_whole);
 }
 
@@ -136,8 +133,7 @@ bool LauncherLine::remove_with_value(std::string_view name,
       std::mismatch(edited.words_.begin(), edited.words_.end(), words_.begin()).second;
   const std::string removed = lower_case(
       join({first, first + static_cast<ptrdiff_t>(program_at_ - edited.program_at_)}, " "));
-  if (std::none_of(parts.begin(), parts.end(), [&](auto part) { return contains(removed, part); }))
-    return false;
+  if (std::ranges::none_of(parts, [&](auto part) { return contains(removed, part); })) return false;
   // Open MPI 5 spells --oversubscribe as a modifier of this option too.
   if (contains(removed, "oversubscribe")) edited.add({"--oversubscribe"});
   *this = std::move(edited);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <optional>
-
 #include <span>
+
 #include "analyzer/rules/situation.h"
 #include "catalog/binding.h"
 

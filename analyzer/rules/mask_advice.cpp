@@ -16,7 +16,12 @@ namespace {
 using catalog::Launcher;
 using model::MaskOrigin;
 
-struct Case {
+struct MaskAdvice {
+  Texts causes;
+  Fix fix;
+};
+
+struct MaskCase {
   const Situation& situation;
   int thread;
   MaskOrigin origin;
@@ -24,6 +29,13 @@ struct Case {
   [[nodiscard]] const Recording& recording() const { return situation.model.recording; }
   [[nodiscard]] int process() const { return recording().threads[thread].process; }
   [[nodiscard]] const Process& owner() const { return recording().process_of(origin.thread); }
+  [[nodiscard]] ProcessId setter() const {
+    return origin.entry->setter != kNone ? origin.entry->setter
+                                         : recording().threads[origin.thread].process;
+  }
+  [[nodiscard]] std::string time_text() const {
+    return duration_text(std::max(to_seconds(origin.entry->time_ns), 0.0));
+  }
   [[nodiscard]] const CpuSet& mask() const { return origin.entry->cpus; }
   [[nodiscard]] const CpuSet& allocated() const {
     return situation.model.allocations[owner().node].cpus;
@@ -31,35 +43,32 @@ struct Case {
 };
 
 // What the setter was running when it set the mask: often a launcher's child before its exec.
-const spool::Program& setting_program(const Case& it) {
-  const MaskEntry& entry = *it.origin.entry;
-  const Process& setter =
-      entry.setter != kNone ? it.recording().processes[entry.setter] : it.owner();
+const spool::Program& setting_program(const MaskCase& it) {
+  const Process& setter = it.recording().processes[it.setter()];
   const spool::Program* program = &setter.programs.front();
   for (const spool::Program& each : setter.programs) {
-    if (each.time_ns <= entry.time_ns) program = &each;
+    if (each.time_ns <= it.origin.entry->time_ns) program = &each;
   }
   return *program;
 }
 
 // Of its own step, and of the steps that ran beside it.
-int slurm_tasks_on_node(const Case& it) {
+int slurm_tasks_on_node(const MaskCase& it) {
   const Recording& recording = it.recording();
   const Thread& own = recording.threads[it.owner().threads[0]];
   const int64_t middle_ns = (own.start_ns() + own.end_ns()) / 2;
-  return static_cast<int>(std::count_if(
-      recording.processes.begin(), recording.processes.end(), [&](const Process& process) {
-        const auto step = process.setting(catalog::kSlurmStep);
-        if (process.node != it.owner().node || process.parent != kNone || process.threads.empty() ||
-            !step)
-          return false;
-        const Thread& main = recording.threads[process.threads[0]];
-        return step == it.owner().setting(catalog::kSlurmStep) ||
-               (main.start_ns() < middle_ns && middle_ns < main.end_ns());
-      }));
+  return static_cast<int>(std::ranges::count_if(recording.processes, [&](const Process& process) {
+    const auto step = process.setting(catalog::kSlurmStep);
+    if (process.node != it.owner().node || process.parent != kNone || process.threads.empty() ||
+        !step)
+      return false;
+    const Thread& main = recording.threads[process.threads[0]];
+    return step == it.owner().setting(catalog::kSlurmStep) ||
+           (main.start_ns() < middle_ns && middle_ns < main.end_ns());
+  }));
 }
 
-MaskAdvice from_slurm(const Case& it) {
+MaskAdvice from_slurm(const MaskCase& it) {
   auto line = LauncherLine::find(it.situation, it.process());
   if (line && line->launcher() != Launcher::Srun) line.reset();
   const int share = it.allocated().size() / std::max(slurm_tasks_on_node(it), 1);
@@ -90,7 +99,7 @@ MaskAdvice from_slurm(const Case& it) {
   return advice;
 }
 
-MaskAdvice from_mpirun(const Case& it, Launcher launcher) {
+MaskAdvice from_mpirun(const MaskCase& it, Launcher launcher) {
   const bool hydra = launcher == Launcher::Hydra;
   auto line = LauncherLine::find(it.situation, it.process());
   bool asked = false;
@@ -107,9 +116,8 @@ MaskAdvice from_mpirun(const Case& it, Launcher launcher) {
                             asked            ? ", as its options asked"
                             : hydra || !line ? ""
                                              : ", as Open MPI does by default")}};
-  const auto& processes = it.recording().processes;
   const auto launchers =
-      std::count_if(processes.begin(), processes.end(), [&](const Process& process) {
+      std::ranges::count_if(it.recording().processes, [&](const Process& process) {
         return process.node == it.owner().node && !process.forked_only &&
                catalog::launcher_of(process.program()) == launcher &&
                !catalog::is_launcher_daemon(process.program());
@@ -136,7 +144,7 @@ Variables openmp_unbinding(const Process& process) {
   return env;
 }
 
-MaskAdvice from_openmp(const Case& it, const Text& who) {
+MaskAdvice from_openmp(const MaskCase& it, const Text& who) {
   Strings asked;
   for (const catalog::Pinning& each : catalog::kOpenMpPinnings) {
     if (const auto value = it.owner().setting(each.variable))
@@ -155,7 +163,7 @@ MaskAdvice from_openmp(const Case& it, const Text& who) {
 }
 
 // The recorded command without a taskset or numactl at its front.
-std::optional<Strings> command_behind_tool(const Case& it) {
+std::optional<Strings> command_behind_tool(const MaskCase& it) {
   const Strings& command = it.recording().launch.command;
   const auto& programs = it.owner().programs;
   if (it.owner().parent != kNone || programs.size() < 2 ||
@@ -168,7 +176,7 @@ std::optional<Strings> command_behind_tool(const Case& it) {
   return Strings(command.end() - std::ssize(rest), command.end());
 }
 
-MaskAdvice from_program(const Case& it) {
+MaskAdvice from_program(const MaskCase& it) {
   const MaskEntry& entry = *it.origin.entry;
   const spool::Program& program = setting_program(it);
   const std::string name = program_name(program);
@@ -185,29 +193,26 @@ MaskAdvice from_program(const Case& it) {
   const bool by_itself = entry.library.empty() || entry.library == base_name(program.executable) ||
                          catalog::is_interpreter_file(entry.library);
   const std::string who = by_itself ? name : entry.library + " in " + name;
-  MaskAdvice advice{
-      {phrase("{} called {} for {}, {} into the run.", who, entry.call, cpus_text(it.mask()),
-              duration_text(std::max(to_seconds(entry.time_ns), 0.0)))}};
-  const int setter =
-      entry.setter != kNone ? entry.setter : it.recording().threads[it.origin.thread].process;
+  MaskAdvice advice{{phrase("{} called {} for {}, {} into the run.", who, entry.call,
+                            cpus_text(it.mask()), it.time_text())}};
   advice.fix =
-      advice_on(it.situation.model, {setter}, Topic::OwnMask, *(it.allocated().end() - 1) + 1);
+      advice_on(it.situation.model, {it.setter()}, Topic::OwnMask, *(it.allocated().end() - 1) + 1);
   advice.fix.advice =
       "This needs a change of code: remove that call, or give each worker CPUs of its own." +
       advice.fix.advice;
   return advice;
 }
 
-MaskAdvice from_outside(const Case& it) {
-  MaskAdvice advice{{phrase(
-      "perfwrap itself was started with a mask of {}, by your shell, taskset or a launcher.",
-      cpus_text(it.mask()))}};
-  advice.fix = it.situation.run_on(
-      "If the other CPUs are yours to use, start the job with all of them.", it.allocated());
-  return advice;
+MaskAdvice from_outside(const MaskCase& it) {
+  return {
+      {phrase(
+          "perfwrap itself was started with a mask of {}, by your shell, taskset or a launcher.",
+          cpus_text(it.mask()))},
+      it.situation.run_on("If the other CPUs are yours to use, start the job with all of them.",
+                          it.allocated())};
 }
 
-MaskAdvice advise(const Case& it) {
+MaskAdvice advise(const MaskCase& it) {
   if (it.origin.entry == nullptr)
     return {{}, {"Find what restricts the workers' CPUs, and remove it."}};
   if (it.origin.kind == MaskOrigin::Kind::Given) {
@@ -218,8 +223,7 @@ MaskAdvice advise(const Case& it) {
     if (!openmp_unbinding(it.owner()).empty()) return from_openmp(it, "Probably OpenMP");
     return {
         {phrase("The mask became {} {} into the run, by a raw system call or from outside the job.",
-                cpus_text(it.mask()),
-                duration_text(std::max(to_seconds(it.origin.entry->time_ns), 0.0)))},
+                cpus_text(it.mask()), it.time_text())},
         {"Look for numactl, a static launcher, or a library with an affinity setting, and turn "
          "its binding off."}};
   }
@@ -237,15 +241,16 @@ MaskAdvice advise(const Case& it) {
 
 }  // namespace
 
-MaskAdvice advise_on_mask(const Situation& situation, ThreadId thread, int64_t time_ns) {
+void explain_mask(const Situation& situation, ThreadId thread, int64_t time_ns, Finding& finding) {
   const Model& model = situation.model;
-  const Case it{situation, thread, model::origin_of_mask(model.recording, thread, time_ns)};
-  MaskAdvice advice = advise(it);
+  const MaskCase it{situation, thread, model::origin_of_mask(model.recording, thread, time_ns)};
+  const MaskAdvice advice = advise(it);
+  finding.fix = advice.fix;
+  finding.evidence.insert(finding.evidence.end(), advice.causes.begin(), advice.causes.end());
   if (&it.owner() != &model.recording.process_of(thread)) {
-    advice.causes.push_back(phrase("The workers inherited the mask from their parent, {}.",
-                                   program_name(it.owner().program())));
+    finding.evidence.push_back(phrase("The workers inherited the mask from their parent, {}.",
+                                      program_name(it.owner().program())));
   }
-  return advice;
 }
 
 }  // namespace perfwrap::rules

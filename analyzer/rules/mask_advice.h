@@ -5,12 +5,7 @@
 
 namespace perfwrap::rules {
 
-struct MaskAdvice {
-  Texts causes;
-  Fix fix;
-};
-
-// For the mask that the thread had at this time.
-MaskAdvice advise_on_mask(const Situation& situation, ThreadId thread, int64_t time_ns);
+// For the mask that the thread had at this time: adds to the evidence, and sets the fix.
+void explain_mask(const Situation& situation, ThreadId thread, int64_t time_ns, Finding& finding);
 
 }  // namespace perfwrap::rules

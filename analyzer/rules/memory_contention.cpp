@@ -2,7 +2,6 @@
 
 #include "analyzer/ledger/memory.h"
 #include "analyzer/ledger/occupancy.h"
-#include "analyzer/rules/delay_words.h"
 #include "analyzer/rules/rule.h"
 
 namespace perfwrap::rules {
@@ -16,18 +15,19 @@ constexpr double kLeastSlowdown = 1.15;
 constexpr double kLeastMissRatio = 0.8, kMostMissRatio = 5;
 
 struct Counts {
-  double cycles = 0, instructions = 0, misses = 0, cpu_s = 0, company = 0;
+  double cycles = 0, instructions = 0, misses = 0, cpu_s = 0;
+  double running = 0;  // the job's threads on a CPU; in a sum, weighted by cpu_s
 
   [[nodiscard]] double miss_rate() const { return 1000 * misses / instructions; }
 };
 
 // How many of the job's threads were on a CPU, on average. Nothing while cores ran two of them:
 // that is smt-sharing.
-using Company = std::map<std::pair<int, int>, std::optional<double>>;  // by node and window
-std::optional<double> company_at(const Model& model, Company& known, NodeId node, int64_t from_ns,
-                                 int64_t until_ns) {
+using RunningThreads = std::map<std::pair<int, int>, std::optional<double>>;  // by node and window
+std::optional<double> running_between(const Model& model, RunningThreads& known, NodeId node,
+                                      int64_t from_ns, int64_t until_ns) {
   constexpr double kLittleSharing = 0.1;
-  double company = 0;
+  double running = 0;
   bool shared = false;
   model.ledger.windows.spread(from_ns, until_ns, [&](int at, double share) {
     const auto [entry, is_new] = known.try_emplace({node, at});
@@ -39,10 +39,10 @@ std::optional<double> company_at(const Model& model, Company& known, NodeId node
       if (sharing.shared_s <= kLittleSharing * sharing.job_s)
         entry->second = useful_s / model.ledger.windows.length_s;
     }
-    company += share * entry->second.value_or(0);
+    running += share * entry->second.value_or(0);
     shared = shared || !entry->second;
   });
-  return shared ? std::nullopt : std::optional(company);
+  return shared ? std::nullopt : std::optional(running);
 }
 
 struct Stretch {
@@ -50,7 +50,7 @@ struct Stretch {
   Counts counts;
 };
 
-std::vector<Stretch> stretches_of(const Model& model, Company& known, int index) {
+std::vector<Stretch> stretches_of(const Model& model, RunningThreads& known, int index) {
   const Thread& thread = model.recording.threads[index];
   const auto columns = model::find_counter_columns(thread);
   if (!columns) return {};
@@ -62,39 +62,39 @@ std::vector<Stretch> stretches_of(const Model& model, Company& known, int index)
     const auto grown = [&](ptrdiff_t at) {
       return static_cast<double>(to.values[at]) - static_cast<double>(from.values[at]);
     };
-    const auto company =
-        company_at(model, known, model.recording.process_of(index).node, from.time_ns, to.time_ns);
-    if (!company || grown(instructions) <= 0 || grown(cycles) <= 0) continue;
+    const auto running = running_between(model, known, model.recording.process_of(index).node,
+                                         from.time_ns, to.time_ns);
+    if (!running || grown(instructions) <= 0 || grown(cycles) <= 0) continue;
     stretches.push_back({from.time_ns,
                          to.time_ns,
                          {grown(cycles), grown(instructions), grown(misses),
-                          static_cast<double>(to.cpu_ns - from.cpu_ns) / 1e9, *company}});
+                          static_cast<double>(to.cpu_ns - from.cpu_ns) / 1e9, *running}});
   }
   return stretches;
 }
 
 void add(Counts& to, const Counts& more) {
   to = {to.cycles + more.cycles, to.instructions + more.instructions, to.misses + more.misses,
-        to.cpu_s + more.cpu_s, to.company + more.company * more.cpu_s};
+        to.cpu_s + more.cpu_s, to.running + more.running * more.cpu_s};
 }
 
 Answer memory_contention(const Situation& situation) {
   const Model& model = situation.model;
   if (model.workers.list.size() < 2) return Clear{};
   std::map<int, std::vector<Stretch>> by_thread;
-  Company company;
-  double most_company = 0;
+  RunningThreads known;
+  double most_running = 0;
   for (ThreadId thread = 0; thread < count_of(model.recording.threads); ++thread) {
     if (!model.workers.is_active[thread]) continue;
-    for (const Stretch& each : by_thread[thread] = stretches_of(model, company, thread))
-      most_company = std::max(most_company, each.counts.company);
+    for (const Stretch& each : by_thread[thread] = stretches_of(model, known, thread))
+      most_running = std::max(most_running, each.counts.running);
   }
-  if (most_company == 0)
+  if (most_running == 0)
     return CannotJudge{
         "it needs counters of cycles, instructions and cache misses, on cores that run one thread "
         "each"};
   const auto is_crowded = [&](const Stretch& each) {
-    return each.counts.company >= 0.8 * most_company;
+    return each.counts.running >= 0.8 * most_running;
   };
   Counts all;
   Counts quiet;
@@ -103,11 +103,11 @@ Answer memory_contention(const Situation& situation) {
     std::array<Counts, 2> own;
     for (const Stretch& each : stretches) {
       add(all, each.counts);
-      if (is_crowded(each) || each.counts.company <= 0.55 * most_company)
+      if (is_crowded(each) || each.counts.running <= 0.55 * most_running)
         add(own[is_crowded(each) ? 1 : 0], each.counts);
     }
     if (std::min(own[0].cpu_s, own[1].cpu_s) < kLeastCpuS) continue;
-    for (Counts& each : own) each.company /= each.cpu_s;
+    for (Counts& each : own) each.running /= each.cpu_s;
     add(quiet, own[0]);
     add(crowded, own[1]);
   }
@@ -135,17 +135,16 @@ Answer memory_contention(const Situation& situation) {
       });
     }
   }
-  const double few = quiet.company / quiet.cpu_s;
+  const double few = quiet.running / quiet.cpu_s;
   return Found{
       .finding =
           Finding{.summary = phrase("Each worker runs {} slower when {:.0f} of them share the "
                                     "caches and memory than when {}.",
-                                    factor_text(slowdown), crowded.company / crowded.cpu_s,
+                                    factor_text(slowdown), crowded.running / crowded.cpu_s,
                                     few < 1.5 ? "1 runs alone" : phrase("{:.0f} do", few)),
                   .evidence = {phrase(
                       "The same threads then finish {:.2f} instructions a cycle instead of {:.2f}, "
-                      "and miss the cache {:.1f} times in 1,000 "
-                      "instructions against {:.1f}.",
+                      "and miss the cache {:.1f} times in 1,000 instructions against {:.1f}.",
                       crowded.instructions / crowded.cycles, quiet.instructions / quiet.cycles,
                       crowded.miss_rate(), quiet.miss_rate())},
                   .basis = Basis::Modelled,

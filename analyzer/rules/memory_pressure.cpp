@@ -6,6 +6,7 @@
 #include "analyzer/rules/advice.h"
 #include "analyzer/rules/delay_words.h"
 #include "analyzer/rules/rule.h"
+#include "base/clock.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -40,8 +41,8 @@ Fix more_memory(const Model& model, const Shortage& shortage) {
   }
   return administrator_fix(phrase(
       "Raise the limit. How much it needs is unknown, so try twice as much: --memory={0}m for "
-      "Docker, "
-      "resources.limits.memory: {0}Mi for Kubernetes; elsewhere it needs an administrator. {1}",
+      "Docker, resources.limits.memory: {0}Mi for Kubernetes; elsewhere it needs an "
+      "administrator. {1}",
       twice_mb, otherwise));
 }
 
@@ -64,13 +65,11 @@ std::optional<Finding> find_kill(const Model& model, const std::vector<Shortage>
                        ? model.workers.list[worker].name
                        : program_name(process.program())),
         .evidence = {limit_text(model, shortage),
-                     phrase(
-                         "The OOM killer struck about {} into the run. The largest process that "
-                         "vanished then was pid {}, last seen with {}.",
-                         duration_text(static_cast<double>(
-                                           model.recording.threads[process.threads[0]].end_ns()) /
-                                       1e9),
-                         process.pid, bytes_text(bytes))},
+                     phrase("The OOM killer struck about {} into the run. The largest process that "
+                            "vanished then was pid {}, last seen with {}.",
+                            duration_text(
+                                to_seconds(model.recording.threads[process.threads[0]].end_ns())),
+                            process.pid, bytes_text(bytes))},
         .fix = more_memory(model, shortage)};
   }
   return std::nullopt;
@@ -83,11 +82,9 @@ Answer memory_pressure(const Situation& situation) {
       model::find_shortages(model.recording, INT64_MIN, INT64_MAX);
   if (auto kill = find_kill(model, shortages)) return Found{.finding = std::move(kill)};
   if (shortages.empty() || is_negligible(model, kForMemory)) return Clear{};
-  const Shortage& worst = *std::max_element(
-      shortages.begin(), shortages.end(), [](const Shortage& a, const Shortage& b) {
-        return std::pair(a.reclaims > 0 && a.cgroup != kNone, a.reclaims + a.swap_ins) <
-               std::pair(b.reclaims > 0 && b.cgroup != kNone, b.reclaims + b.swap_ins);
-      });
+  const Shortage& worst = *std::ranges::max_element(shortages, {}, [](const Shortage& each) {
+    return std::pair(each.reclaims > 0 && each.cgroup != kNone, each.reclaims + each.swap_ins);
+  });
   double swap_ins = 0;
   for (const Shortage& each : shortages) swap_ins = std::max(swap_ins, each.swap_ins);
   Finding finding{

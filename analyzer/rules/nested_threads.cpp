@@ -6,7 +6,6 @@
 
 #include "analyzer/ledger/occupancy.h"
 #include "analyzer/ledger/spin.h"
-#include "analyzer/ledger/traffic.h"
 #include "analyzer/rules/advice.h"
 #include "analyzer/rules/focus.h"
 #include "analyzer/rules/rule.h"
@@ -23,7 +22,7 @@ struct Nesting {
   double threads = 0, workers = 0, cpus = 0;
   model::Account account;
   double time_slices = 0, yielding_s = 0;
-  std::map<int, double> runnable_s;  // by inner thread
+  Weights runnable_s;  // by inner thread
 };
 
 // Windows in which two or more workers had several busy threads each, and the CPUs did not suffice.

@@ -24,8 +24,7 @@ std::vector<spool::Neighbour> busiest_neighbours(const Node& node, const CpuSet&
   std::vector<spool::Neighbour> neighbours;
   neighbours.reserve(by_pid.size());
   for (const auto& [pid, neighbour] : by_pid) neighbours.push_back(neighbour);
-  std::stable_sort(neighbours.begin(), neighbours.end(),
-                   [](const auto& a, const auto& b) { return cpus_used(a) > cpus_used(b); });
+  std::ranges::stable_sort(neighbours, std::greater(), cpus_used);
   neighbours.resize(std::min(neighbours.size(), kNamedNeighbours));
   return neighbours;
 }
@@ -51,8 +50,7 @@ Answer outside_load(const Situation& situation) {
     for (const model::Slice& slice : window.slices)
       behind_s[node] += slice.account.in[model::kBehindOthers];
   });
-  const auto node =
-      static_cast<int>(std::max_element(behind_s.begin(), behind_s.end()) - behind_s.begin());
+  const auto node = static_cast<int>(std::ranges::max_element(behind_s) - behind_s.begin());
   if (behind_s[node] <= 0) return Clear{};
 
   const CpuSet& cpus = model.allocations[node].cpus;
@@ -74,8 +72,7 @@ Answer outside_load(const Situation& situation) {
         "perfwrap could not see which: they were short-lived, hidden, or in another container.");
   }
   const bool all_yours =
-      !neighbours.empty() && std::all_of(neighbours.begin(), neighbours.end(),
-                                         [](const auto& each) { return each.same_user != 0; });
+      !neighbours.empty() && std::ranges::all_of(neighbours, &spool::Neighbour::same_user);
   finding.fix = outside_fix(model, node, all_yours);
   finding.focus.threads = threads_most_in(model, model::kBehindOthers);
   return Found{model::Change::RemoveOthers, finding};

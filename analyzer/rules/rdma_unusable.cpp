@@ -12,14 +12,14 @@ namespace {
 std::vector<int> possible_users(const Model& model) {
   const Recording& recording = model.recording;
   const std::vector<int>& workers = model.workers.processes;
-  const bool spans_nodes = std::any_of(workers.begin(), workers.end(), [&](int each) {
+  const bool spans_nodes = std::ranges::any_of(workers, [&](int each) {
     return recording.processes[each].node != recording.processes[workers[0]].node;
   });
   const bool talks = model::tcp_across_nodes(model).most != nullptr;
   std::vector<int> users;
   for (int index = count_of(recording.processes) - 1; index >= 0; --index) {
     const Process& process = recording.processes[index];
-    const bool is_worker = std::count(workers.begin(), workers.end(), index) > 0;
+    const bool is_worker = std::ranges::count(workers, index) > 0;
     if (process.has_open(catalog::kRdmaDevices) || model::is_distributed(process) ||
         (is_worker && spans_nodes && talks) ||
         (recording.has_failed() && process.exit_status.value_or(0) != 0))
@@ -30,8 +30,8 @@ std::vector<int> possible_users(const Model& model) {
 
 Answer rdma_unusable(const Situation& situation) {
   const Model& model = situation.model;
-  const auto& nodes = model.recording.nodes;
-  if (std::all_of(nodes.begin(), nodes.end(), [](const Node& node) { return node.ports.empty(); }))
+  if (std::ranges::all_of(model.recording.nodes,
+                          [](const Node& node) { return node.ports.empty(); }))
     return Clear{};
   for (const ProcessId process : possible_users(model)) {
     const site::Site site(model.recording, process);
@@ -42,11 +42,9 @@ Answer rdma_unusable(const Situation& situation) {
                             phrase("This was seen on {}.", as_host(site.node.description.host)));
     const model::Traffic traffic = model::tcp_across_nodes(model);
     if (traffic.most == nullptr) {
-      const auto has_workers = [](const model::Allocation& each) { return each.has_workers; };
       if (model.recording.has_failed()) {
         finding.evidence.emplace_back("If the job uses RDMA, that may be why it failed.");
-      } else if (std::count_if(model.allocations.begin(), model.allocations.end(), has_workers) ==
-                 1) {
+      } else if (model.worker_nodes.size() == 1) {
         finding.evidence.emplace_back("It matters once the job spans several nodes.");
       }
       return Found{.note = finding};
@@ -58,7 +56,8 @@ Answer rdma_unusable(const Situation& situation) {
     constexpr int64_t kUsualMegabitsPerS = 100'000;
     return priced_for(
         model, finding,
-        way_over(port != nullptr ? *port : spool::RdmaPort{.megabits_per_s = kUsualMegabitsPerS}));
+        rdma_transport(port != nullptr ? *port
+                                       : spool::RdmaPort{.megabits_per_s = kUsualMegabitsPerS}));
   }
   return Clear{};
 }

@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "analyzer/ledger/memory.h"
-#include "analyzer/rules/delay_words.h"
 #include "analyzer/rules/rule.h"
 
 namespace perfwrap::rules {
@@ -37,8 +36,9 @@ Weights where_it_ran(const Model& model, const Process& process, int64_t from_ns
       total += ran;
     }
   }
-  for (auto& [node, share] : nodes) share = total > 0 ? share / total : 0;
-  return total > 0 ? nodes : Weights{};
+  if (total <= 0) return {};
+  for (auto& [node, share] : nodes) share /= total;
+  return nodes;
 }
 
 bool may_wait_for_memory(const Thread& thread) {
@@ -58,8 +58,7 @@ struct Distance {
 std::vector<Distance> distances_of(const Model& model, const Process& process) {
   std::vector<Distance> distances;
   const auto socket_of = [&cpus = model.recording.nodes[process.node].cpus](int node) {
-    const auto found = std::find_if(cpus.begin(), cpus.end(),
-                                    [&](const Cpu& cpu) { return cpu.numa_node == node; });
+    const auto found = std::ranges::find(cpus, node, &Cpu::numa_node);
     return found != cpus.end() ? found->package : kNone;
   };
   const auto& samples = process.page_samples;
@@ -78,8 +77,7 @@ std::vector<Distance> distances_of(const Model& model, const Process& process) {
     for (int node = 0; node < count_of(pages); ++node)
       pages_by_socket[socket_of(node)] += static_cast<double>(pages[node]) / all;
     for (const auto& [node, share] : ran) time_by_socket[socket_of(node)] += share;
-    distance.pages_on =
-        static_cast<int>(std::max_element(pages.begin(), pages.end()) - pages.begin());
+    distance.pages_on = static_cast<int>(std::ranges::max_element(pages) - pages.begin());
     if (pages_by_socket[socket_of(distance.pages_on)] < kLeastOnOneSocket) continue;
     for (const auto& [socket, share] : time_by_socket)
       distance.remote -= std::min(share, pages_by_socket[socket]);
@@ -152,8 +150,7 @@ Answer remote_memory(const Situation& situation) {
       .basis = Basis::Modelled,
       .fix = launch_fix(
           "Bind each worker to its cores before it allocates, and let it fill its own data. "
-          "For data that all of them "
-          "share, spread the pages with numactl --interleave=all.")};
+          "For data that all of them share, spread the pages with numactl --interleave=all.")};
   return Found{.finding = finding, .saving = saving};
 }
 

@@ -1,6 +1,7 @@
 // serial-bottleneck: workers wait for one producer or learner.
 
 #include <set>
+
 #include "analyzer/rules/advice.h"
 #include "analyzer/rules/delay_words.h"
 #include "analyzer/rules/focus.h"
@@ -22,8 +23,7 @@ bool leaves_cpus_idle(const Model& model) {
   double idle_s = 0;
   for (int at = 0; at < model.ledger.windows.count; ++at) {
     double spare_s = 0;
-    for (NodeId node = 0; node < count_of(model.allocations); ++node) {
-      if (!model.allocations[node].has_workers) continue;
+    for (const NodeId node : model.worker_nodes) {
       const model::NodeWindow& window = model.ledger.nodes[node][at];
       spare_s += window.idle_s(model.allocations[node].cpus) +
                  window.others_on(model.allocations[node].cpus);
@@ -74,14 +74,16 @@ Answer of_prefetch(const Model& model, const model::Prefetch& pool) {
       .summary = phrase("The main thread waits {} of the run for {}{}.",
                         percent_text(pool.waited_s, model.wall_s()), team_text(*pool.team),
                         spot ? ", which spend their time in " + hot_spot_text(*spot) : ""),
-      .evidence = {"They prepare its input, and compute all the time."},
+      .evidence = {pool.mostly_sleeps
+                       ? "They prepare its input, and mostly sleep while the CPUs are idle."
+                       : "They prepare its input, and compute all the time."},
       .basis = Basis::UpperBound,
       .fix = {phrase("Make their work faster, or do it once and keep the result. If there are "
                      "cores to spare, {}.",
                      more)}};
+  add_idle_gpu(model, finding);
   // Workers that compute all the time are what any healthy pool has.
   if (!pool.mostly_sleeps) return Found{.note = finding};
-  finding.evidence = {"They prepare its input, and mostly sleep while the CPUs are idle."};
   finding.fix = {
       phrase("Shorten that wait, or {}: sleeping ones need no core of their own.", more)};
   return Found{.finding = finding, .saving = model::Saving{pool.waits, 0.5, 1}};
@@ -98,7 +100,8 @@ bool includes_time_before_them(const Model& model, const model::Team& team) {
   return model.delays.total_s(kForFeeder) > blocked_s && alive_s < kWholeRun * model.wall_s();
 }
 
-Answer find_feeder(const Model& model) {
+Answer serial_bottleneck(const Situation& situation) {
+  const Model& model = situation.model;
   const auto prefetch = model::find_prefetch(model);
   const bool is_minor = 4 * model.delays.total_s(kForFeeder) < model.wall_s();
   if (is_minor && prefetch && 3 * prefetch->waited_s >= model.wall_s())
@@ -166,17 +169,8 @@ Answer find_feeder(const Model& model) {
         "pool."};
     share = 1 - 1.0 / std::min(turns, model.cpus());
   }
+  add_idle_gpu(model, finding);
   return Found{.finding = finding, .saving = saving_of(model, kForFeeder, 0.5, 1, share)};
-}
-
-Answer serial_bottleneck(const Situation& situation) {
-  Answer answer = find_feeder(situation.model);
-  if (auto* found = std::get_if<Found>(&answer)) {
-    for (auto* said : {&found->finding, &found->note}) {
-      if (*said) add_idle_gpu(situation.model, **said);
-    }
-  }
-  return answer;
 }
 
 }  // namespace

@@ -70,15 +70,12 @@ std::optional<int> count_spare(const Model& model, const DeviceCrowd& crowd, int
   }
   int spare = site.node.gpus.empty() ? site.count_devices(catalog::kNvidiaDevice) - used : 0;
   for (const auto& [index, gpu] : site.node.gpus) {
-    const bool is_unused =
-        std::all_of(gpu.samples.begin(), gpu.samples.end(),
-                    [](const spool::GpuSample& each) { return each.processes.empty(); });
+    const bool is_unused = std::ranges::all_of(
+        gpu.samples, [](const spool::GpuSample& each) { return each.processes.empty(); });
     // A desktop keeps a context on its card, so only its load tells.
-    spare +=
-        is_unused && &gpu != crowd.device.gpu &&
-                model::busy_share(gpu, 0, model.recording.wall_ns).value_or(1) < kIdleDeviceShare
-            ? 1
-            : 0;
+    if (is_unused && &gpu != crowd.device.gpu &&
+        model::busy_share(gpu, 0, model.recording.wall_ns).value_or(1) < kIdleDeviceShare)
+      ++spare;
   }
   return std::min(spare, gpus_given(model.recording, site.process).value_or(INT32_MAX) - used);
 }

@@ -11,7 +11,7 @@ namespace {
 
 bool job_sets(const Model& model, const std::string& name) {
   const auto given = find_setting(model.recording.launch.settings, name);
-  return std::any_of(model.workers.list.begin(), model.workers.list.end(), [&](const auto& worker) {
+  return std::ranges::any_of(model.workers.list, [&](const auto& worker) {
     const auto got = model.recording.processes[worker.process].setting(name);
     return got && got != given;
   });
@@ -31,13 +31,13 @@ Fix Situation::run_with(const Text& advice, Variables more) const {
   Strings edited = command;
   Strings in_script;
   for (const auto& [name, value] : more) {
-    const auto word = std::find_if(
-        edited.begin(), edited.end(),
-        [prefix = name + "="](const std::string& each) { return each.starts_with(prefix); });
+    const std::string prefix = name + "=";
+    const auto word =
+        std::ranges::find_if(edited, [&](auto& each) { return each.starts_with(prefix); });
     if (word != edited.end()) {
-      *word = fmt::format("{}={}", name, value);
+      *word = prefix + value;
     } else if (job_sets(model, name)) {
-      in_script.push_back(fmt::format("{}={}", name, value));
+      in_script.push_back(prefix + value);
     }
   }
   if (!in_script.empty()) {

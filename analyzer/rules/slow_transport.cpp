@@ -104,17 +104,15 @@ Found of_framework(const Situation& situation, const model::Traffic& traffic, Fi
   finding.basis = Basis::Modelled;
   Found found{.note = finding};
   const auto slow = site.node.interfaces.find(used);
-  const double fast_bytes_per_s = way_over(*site::active_port(site.node)).bytes_per_s;
+  const double fast_bytes_per_s = rdma_transport(*site::active_port(site.node)).bytes_per_s;
   const double slow_bytes_per_s = slow != site.node.interfaces.end()
                                       ? static_cast<double>(slow->second.megabits_per_s) * 1e6 / 8
                                       : 0;
   if (slow_bytes_per_s <= 0 || slow_bytes_per_s >= fast_bytes_per_s ||
       site::is_fast_interface(site.node, used))
     return found;
-  const auto nodes = std::count_if(model.allocations.begin(), model.allocations.end(),
-                                   [](const auto& each) { return each.has_workers; });
-  const double saved_s =
-      traffic.bytes / static_cast<double>(nodes) * (1 / slow_bytes_per_s - 1 / fast_bytes_per_s);
+  const double nodes = count_of(model.worker_nodes);
+  const double saved_s = traffic.bytes / nodes * (1 / slow_bytes_per_s - 1 / fast_bytes_per_s);
   const model::Account account = model.workers_account();
   // Workers that were at work meanwhile lost nothing.
   const double share = std::min(saved_s / model.wall_s(), account.blocked_s() / account.alive_s());
@@ -150,7 +148,7 @@ std::optional<Found> of_several_nodes(const Situation& situation, const model::T
       .evidence = {traffic_text(model, traffic)}};
   if (!traffic.is_mpis) return of_framework(situation, traffic, finding, site);
   finding.fix = rdma_fix(situation, finding, index, *port);
-  return priced_for(model, finding, way_over(*port));
+  return priced_for(model, finding, rdma_transport(*port));
 }
 
 site::Risks risks_in_settings(const Model& model) {
@@ -181,7 +179,7 @@ Answer slow_transport(const Situation& situation) {
   if (const site::Risks risks = risks_in_settings(model); !risks.empty())
     return Found{.note = site::as_finding(risks)};
   const auto& processes = model.recording.processes;
-  if (std::any_of(processes.begin(), processes.end(), model::is_distributed)) {
+  if (std::ranges::any_of(processes, model::is_distributed)) {
     if (model.recording.lacks(spool::kTcpGap))
       return CannotJudge{"the job's TCP traffic was not measured"};
     if (within.most != nullptr && processes[within.most->process].program().has_shim == 0)

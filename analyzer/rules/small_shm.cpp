@@ -2,9 +2,7 @@
 
 #include <csignal>
 
-#include "analyzer/ledger/traffic.h"
 #include "analyzer/rules/advice.h"
-#include "analyzer/rules/delay_words.h"
 #include "analyzer/rules/rule.h"
 #include "analyzer/site/shm.h"
 #include "base/error.h"

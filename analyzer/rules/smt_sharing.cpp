@@ -38,9 +38,7 @@ void advise(const Situation& situation, NodeId node, bool free_in_allocation, Fi
   const Model& model = situation.model;
   const auto confined = free_in_allocation ? confined_thread(model, node) : std::nullopt;
   if (confined) {
-    const MaskAdvice advice = advise_on_mask(situation, confined->first, confined->second);
-    finding.evidence.insert(finding.evidence.end(), advice.causes.begin(), advice.causes.end());
-    finding.fix = advice.fix;
+    explain_mask(situation, confined->first, confined->second, finding);
   } else if (model.allocations[node].source == model::Allocation::Source::Slurm) {
     finding.fix = launch_fix(
         "Slurm counts each hyperthread as a CPU. Ask for whole cores, which uses more of your "
@@ -68,11 +66,10 @@ Answer smt_sharing(const Situation& situation) {
   model.each_window([&](NodeId node, const model::NodeWindow& window) {
     const model::Sharing sharing = model::measure_sharing(model, node, window);
     if (sharing.shared_s < kSharedShareOfTime * window.observed_s) return;
-    for (auto part :
-         {&model::Sharing::job_s, &model::Sharing::shared_s, &model::Sharing::free_allocated_s,
-          &model::Sharing::free_elsewhere_s, &model::Sharing::avoidable_s}) {
-      totals[node].*part += sharing.*part;
-    }
+    totals[node].job_s += sharing.job_s;
+    totals[node].shared_s += sharing.shared_s;
+    totals[node].free_allocated_s += sharing.free_allocated_s;
+    totals[node].avoidable_s += sharing.avoidable_s;
     span_s[node] += window.observed_s;
   });
   const auto worst = std::ranges::max_element(totals, {}, &model::Sharing::shared_s);

@@ -104,7 +104,7 @@ Answer software_rendering(const Situation& situation) {
 
   const std::vector<int> busiest = heaviest(threads);
   const site::Site site(recording, recording.threads[busiest[0]].process);
-  const auto own = std::count_if(threads.begin(), threads.end(), [&](const auto& each) {
+  const auto own = std::ranges::count_if(threads, [&](const auto& each) {
     return is_renderers_thread(recording.threads[each.first]);
   });
   Finding finding{

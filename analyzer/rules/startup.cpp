@@ -2,6 +2,7 @@
 
 #include "analyzer/rules/delay_words.h"
 #include "analyzer/rules/rule.h"
+#include "base/clock.h"
 #include "catalog/python.h"
 
 namespace perfwrap::rules {
@@ -59,7 +60,7 @@ Answer startup(const Situation& situation) {
   if (team.members.size() > 1 || finding.evidence.empty()) {
     finding.evidence.push_back(phrase("{} after {}.",
                                       team.of_ranks ? "MPI was ready" : "The first worker started",
-                                      duration_text(static_cast<double>(begin_ns) / 1e9)));
+                                      duration_text(to_seconds(begin_ns))));
   }
   return Found{.finding = finding,
                .saving = saving_of(model, kInStart, 0.5, 1),

@@ -2,11 +2,10 @@
 // turns finish no later than fewer would, and get a note.
 
 #include <algorithm>
-#include <cmath>
 
 #include "analyzer/ledger/occupancy.h"
+#include "analyzer/rules/advice.h"
 #include "analyzer/rules/focus.h"
-#include "analyzer/rules/pool_size.h"
 #include "analyzer/rules/rule.h"
 
 namespace perfwrap::rules {
@@ -45,18 +44,15 @@ Answer too_many_workers(const Situation& situation) {
     return Clear{};
   const NodeId node = largest(crowded_s).first;
   int fitting = 0;
-  int nodes = 0;
-  for (int each = 0; each < count_of(model.allocations); ++each) {
-    if (!model.allocations[each].has_workers) continue;
-    fitting += situation.usable_cpus(each);
-    ++nodes;
-  }
+  for (const NodeId each : model.worker_nodes) fitting += situation.usable_cpus(each);
   const model::Account account = model.workers_account();
   Finding finding{
       .summary =
           phrase("{} take turns on {}{}.", model::workers_text(model.workers, most_workers[node]),
                  count_text(situation.usable_cpus(node), "CPU"),
-                 nodes > 1 ? " of " + as_host(model.recording.nodes[node].description.host) : ""),
+                 model.worker_nodes.size() > 1
+                     ? " of " + as_host(model.recording.nodes[node].description.host)
+                     : ""),
       .evidence = {phrase("They queued for a CPU {} of the time.",
                           percent_text(account.queue_s(), account.alive_s()))},
       .fix =

@@ -6,16 +6,16 @@
 
 namespace perfwrap::rules {
 
-// What a message costs at the least, on a faster way than TCP.
-struct Way {
+// What a message costs at the least, on a faster transport than TCP.
+struct Transport {
   double latency_s = 0, bytes_per_s = 0;
 };
 // A cache line from one core to another, and one copy at a core's usual speed.
-inline constexpr Way kSharedMemory{0.4e-6, 10e9};
-Way way_over(const spool::RdmaPort& port);
+inline constexpr Transport kSharedMemory{0.4e-6, 10e9};
+Transport rdma_transport(const spool::RdmaPort& port);
 
-// The finding, with the gain of moving the ranks' messages to that way. It is the note too.
-Found priced_for(const Model& model, Finding finding, Way way);
+// The finding, with the gain of moving the ranks' messages to that transport. It is the note too.
+Found priced_for(const Model& model, Finding finding, Transport transport);
 
 // "At least 1.2 GB went over TCP between them, on eth0."
 Text traffic_text(const Model& model, const model::Traffic& traffic);

@@ -22,12 +22,13 @@ Answer worker_churn(const Situation& situation) {
   const double restarts = static_cast<double>(lives) / count_of(team.members) - 1;
   double importing_s = 0;
   double seen_s = 0;
+  double own_s = 0;
   Weights own_code;
   for (const auto& [stack, seconds] : team.stacks[kInRestart]) {
     const model::StackFacts& facts = model.stacks.facts[stack];
     seen_s += seconds;
     if (facts.importing) importing_s += seconds;
-    if (!facts.importing && !facts.in_plumbing) own_code[stack] = seconds;
+    if (!facts.importing && !facts.in_plumbing) own_s += own_code[stack] = seconds;
   }
   Finding finding{.summary = phrase("{} {} to being started again and again.",
                                     team_does(team, "lose"), share_of_run(model, kInRestart)),
@@ -36,8 +37,6 @@ Answer worker_churn(const Situation& situation) {
                       restarts + 1, in_one_process ? "as a thread" : "in a new process",
                       duration_text(model.delays.total_s(kInRestart) / std::max(restarts, 1.0)))},
                   .fix = advice_on(model, subject_of(team), Topic::Restarts)};
-  double own_s = 0;
-  for (const auto& [stack, seconds] : own_code) own_s += seconds;
   if (3 * importing_s > seen_s)
     finding.evidence.emplace_back("Each new worker imports its modules anew.");
   if (const auto spot = model::hottest_in_stacks(model, own_code); spot && 3 * own_s > seen_s) {
