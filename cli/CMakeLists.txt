@@ -1,6 +1,6 @@
 add_folder(
   FILES attach.cpp check.cpp compare.cpp explain.cpp export.cpp gate gather numbers options output parser
-        progress_bar query.cpp report.cpp rerun run.cpp sbatch.cpp scratch_folder.h spelling sweep.cpp
+        progress_bar.cpp query.cpp report.cpp rerun run.cpp sbatch.cpp scratch_folder.h spelling sweep.cpp
         verbs.h verify.cpp view.cpp
   USES check report report/export preload/launch gui
   LIBRARIES analyzer_rules CLI11::CLI11 ZLIB::ZLIB)

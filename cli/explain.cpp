@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <set>
+
 #include "analyzer/rules/list.h"
 #include "cli/parser.h"
 #include "cli/spelling.h"

@@ -1,19 +1,19 @@
 // An export gets its name only once it is whole, and never replaces anything.
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include <cmath>
+#include <csignal>
 #include <cstring>
 #include <filesystem>
-
-#include <sys/stat.h>
-#include <csignal>
 #include <thread>
+
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/figures.h"
-#include "base/file.h"
 #include "cli/numbers.h"
 #include "cli/options.h"
 #include "cli/scratch_folder.h"
@@ -95,7 +95,7 @@ void export_perfetto(const std::string& run, const fs::path& path,
   const db::Trace trace(database);
   if (range.from_ns >= trace.wall_ns) {
     throw Error("--range starts after the run, which took " +
-                duration_text(static_cast<double>(trace.wall_ns) / 1e9));
+                duration_text(to_seconds(trace.wall_ns)));
   }
   if (is_stream) {
     write_events(trace, range, is_stdout ? dup(STDOUT_FILENO) : open(path.c_str(), O_WRONLY), path);

@@ -55,9 +55,7 @@ Gate::Gate(const std::optional<std::string>& rules, const std::optional<std::str
 }
 
 bool Gate::passes(const db::Report& report, const std::string& lead, bool is_baseline) const {
-  const auto is_named = [&](std::string_view rule) {
-    return std::find(rules_.begin(), rules_.end(), rule) != rules_.end();
-  };
+  const auto is_named = [&](std::string_view rule) { return std::ranges::count(rules_, rule) > 0; };
   const auto tell = [&](const std::string& text) {
     say(render::paragraph("perfwrap: ", lead + text));
   };
@@ -73,9 +71,8 @@ bool Gate::passes(const db::Report& report, const std::string& lead, bool is_bas
     if (is_named(each.rule)) failures.push_back("--fail-on: there is a note of " + each.rule + ".");
   }
   for (const std::string& failure : failures) tell(failure);
-  std::vector<NotJudged> named;
-  std::copy_if(verdict.not_judged.begin(), verdict.not_judged.end(), std::back_inserter(named),
-               [&](const NotJudged& each) { return is_named(each.rule) || is_named(kAnyFinding); });
+  std::vector<NotJudged> named = verdict.not_judged;
+  if (!is_named(kAnyFinding)) std::erase_if(named, [&](auto& each) { return !is_named(each.rule); });
   for (const std::string& text : render::not_judged_texts(named))
     tell("--fail-on could not check " + text);
   if (is_set() && report.run.exit_status != 0)

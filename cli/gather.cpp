@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <thread>
 
 #include "base/clock.h"
@@ -16,7 +17,7 @@ namespace perfwrap::cli {
 namespace {
 
 // For the slowest node to start, and for NFS to show what it wrote.
-constexpr int64_t kPatienceNs = 15 * kSecond;
+constexpr int64_t kTimeoutNs = 15 * kSecond;
 
 std::optional<int64_t> number_in(const char* variable) {
   const char* value = getenv(variable);
@@ -32,7 +33,7 @@ bool is_in_step() {
 
 template <class Done>
 void poll_until(Done done) {
-  for (const int64_t end_ns = now_ns() + kPatienceNs; !done() && now_ns() < end_ns;)
+  for (const int64_t end_ns = now_ns() + kTimeoutNs; !done() && now_ns() < end_ns;)
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
 }
 
@@ -68,10 +69,7 @@ bool hand_over(const check::Result& result, const std::string& folder, int64_t n
     unlink(draft.c_str());
     return false;
   }
-  poll_until([&] {
-    const Strings names = list_folder(folder);
-    return std::count(names.begin(), names.end(), name) == 0;
-  });
+  poll_until([&] { return std::ranges::count(list_folder(folder), name) == 0; });
   return unlink(path.c_str()) != 0;
 }
 

@@ -56,7 +56,7 @@ std::pair<double, double> parse_range(const char* option, const std::string& tex
 
 Strings comma_list(const std::string& text) {
   std::string ended = text + ',';
-  std::replace(ended.begin(), ended.end(), ',', '\0');
+  std::ranges::replace(ended, ',', '\0');
   return split_at_nuls(ended);
 }
 

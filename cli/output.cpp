@@ -2,11 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "analyzer/ingest/stored_words.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "cli/progress_bar.h"
-#include "report/open_run.h"
 #include "report/render/json.h"
 #include "report/render/page/page.h"
 #include "report/render/terminal.h"
@@ -30,13 +27,6 @@ db::Report read_for(const Output& output, const db::Database& database, const st
 }
 
 }  // namespace
-
-db::Database open_with_progress(const std::string& run) {
-  const ProgressBar bar;
-  db::Database database = open_run(run);
-  ingest::save_stored_words(run);
-  return database;
-}
 
 db::Report load_report(const std::string& run, const Output& output) {
   const db::Database database = open_with_progress(run);
@@ -64,11 +54,7 @@ compare::Sweep load_sweep(const std::string& folder, const Output& output) {
       run.problem = path_exists(path) ? "its recording cannot be read" : "it was not run";
     }
   }
-  if (output.hides_words()) {
-    plan.command = db::WordFilter::command(plan.command);
-  } else {
-    plan.command = db::visited(WordRestorer(folder), plan.command);
-  }
+  plan.command = output.hides_words() ? db::WordFilter::command(plan.command) : db::visited(WordRestorer(folder), plan.command);
   if (output.redact) plan.command = redactor.value_or(db::Redactor()).command(plan.command);
   compare::Sweep sweep = compare::analyze_sweep(std::move(plan.command), std::move(runs));
   sweep.is_redacted = output.redact;
@@ -80,22 +66,13 @@ void print_page(const render::Page& page, const Output& output) {
 }
 
 void print_report(const db::Report& report, const Output& output) {
-  if (output.is_page()) {
-    print_page(render::report_page(report), output);
-  } else {
-    fmt::print("{}", output.format == "json"
-                         ? render::report_json(report)
-                         : render::report_text(report, {render::wants_colour(stdout), true}));
-  }
+  if (output.is_page()) return print_page(render::report_page(report), output);
+  fmt::print("{}", output.format == "json" ? render::report_json(report) : render::report_text(report, {render::wants_colour(stdout), true}));
 }
 
 void print_sweep(const compare::Sweep& sweep, const Output& output) {
-  if (output.is_page()) {
-    print_page(render::sweep_page(sweep), output);
-  } else {
-    fmt::print("{}",
-               output.format == "json" ? render::sweep_json(sweep) : render::sweep_text(sweep));
-  }
+  if (output.is_page()) return print_page(render::sweep_page(sweep), output);
+  fmt::print("{}", output.format == "json" ? render::sweep_json(sweep) : render::sweep_text(sweep));
 }
 
 void say(const std::string& text) {

@@ -31,14 +31,14 @@ struct Parser::Parts {
   std::string rows;
   Strings long_names = {"--help"};
 
-  void describe(const std::string& names, const std::string& kind, const std::string& help) {
+  void describe(const std::string& names, const std::string& kind, const std::string& help, const std::string& preset = "") {
     Strings each;
     for (const std::string_view name : split(names, ',')) each.emplace_back(name);
     if (each.back().starts_with("--")) long_names.push_back(each.back());
     std::string lead = "  " + join(each, ", ") + (kind.empty() ? "" : " " + kind);
     if (lead.size() + 2 > kHelpColumn) rows += std::exchange(lead, "") + "\n";
     lead.resize(kHelpColumn, ' ');
-    rows += render::paragraph(lead, help);
+    rows += render::paragraph(lead, help + (preset.empty() ? "" : " (default: " + preset + ")"));
   }
 
   [[nodiscard]] std::string help() const {
@@ -48,23 +48,22 @@ struct Parser::Parts {
            (about.remark.empty() ? "" : "\n" + render::paragraph("", about.remark));
   }
 
+  [[nodiscard]] std::string see_help() const { return "; see " + about.name + " --help"; }
+
   // Returns how many words the option at `at` takes up.
   [[nodiscard]] size_t check_option(const Strings& words, size_t at) const {
     const std::string& word = words[at];
     const std::string name = word.substr(0, word.starts_with("--") ? word.find('=') : 2);
     const CLI::Option* option = app.get_option_no_throw(name);
-    // "-ouput" is more likely a slip than -o with "uput".
-    const bool lacks_a_dash =
-        word.size() > 4 && word[1] != '-' && suggestion(word.substr(0, word.find('=')), long_names);
-    if (option == nullptr || lacks_a_dash) {
-      throw Error("unknown option " + shell_quote(word) +
-                  suggestion(word.substr(0, word.find('=')), long_names)
-                      .value_or("; see " + about.name + " --help"));
-    }
+    const auto meant = suggestion(word.substr(0, word.find('=')), long_names);
+    // "-ouput" is more likely a typo than -o with "uput".
+    const bool lacks_a_dash = word.size() > 4 && word[1] != '-' && meant;
+    if (option == nullptr || lacks_a_dash)
+      throw Error("unknown option " + shell_quote(word) + meant.value_or(see_help()));
     if (option->get_items_expected() == 0 || name != word) return 1;
     if (at + 1 == words.size() ||
-        std::count(long_names.begin(), long_names.end(), words[at + 1]) > 0)
-      throw Error(option->get_name() + " needs a value; see " + about.name + " --help");
+        std::ranges::count(long_names, words[at + 1]) > 0)
+      throw Error(option->get_name() + " needs a value" + see_help());
     return 2;
   }
 };
@@ -90,7 +89,7 @@ void Parser::arguments(const std::string& name, Strings& values, const std::stri
 void Parser::option(const std::string& names, const std::string& kind, std::string& value,
                     const std::string& help, bool is_required) {
   parts_->app.add_option(names, value)->check(not_empty)->required(is_required);
-  parts_->describe(names, kind, help + (value.empty() ? "" : " (default: " + value + ")"));
+  parts_->describe(names, kind, help, value);
 }
 
 void Parser::option(const std::string& names, const std::string& kind,
@@ -117,12 +116,12 @@ void Parser::choice(const std::string& names, std::string& value, const Strings&
   parts_->app.add_option(names, value)
       ->required(is_required)
       ->each([names, choices](const std::string& given) {
-        if (std::count(choices.begin(), choices.end(), given) > 0) return;
+        if (std::ranges::count(choices, given) > 0) return;
         throw Error(fmt::format("{} takes {}, not {}{}", names, join(choices, ", "),
                                 shell_quote(given), suggestion(given, choices).value_or("")));
       });
   parts_->describe(names, join(choices, "|"),
-                   help + (value.empty() ? "" : " (default: " + value + ")"));
+                   help, value);
 }
 
 void Parser::flag(const std::string& names, bool& value, const std::string& help) {
@@ -142,7 +141,7 @@ bool Parser::parse(const Strings& words) {
     fputs(parts_->help().c_str(), stdout);
     return false;
   } catch (const CLI::ParseError& error) {
-    throw Error(printable(error.what()) + "; see " + parts_->about.name + " --help");
+    throw Error(printable(error.what()) + parts_->see_help());
   }
   return true;
 }

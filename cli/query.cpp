@@ -30,9 +30,9 @@ int query_verb(const Strings& words) {
   db::Query rows(database, sql, [&](const std::string& cell) {
     return show_command ? restorer.cell(cell) : cell;
   });
-  (format == "csv"    ? render::write_csv
-   : format == "json" ? render::write_json
-                      : render::write_table)(rows, stdout);
+  if (format == "table") render::write_table(rows);
+  if (format == "csv") render::write_csv(rows);
+  if (format == "json") render::write_json(rows);
   return 0;
 }
 

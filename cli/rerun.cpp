@@ -1,11 +1,11 @@
 #include "cli/rerun.h"
 
+#include <fnmatch.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
 
-#include <fnmatch.h>
 #include "base/error.h"
 #include "catalog/settings.h"
 #include "privacy/private_file.h"
@@ -16,7 +16,7 @@ namespace {
 
 bool is_variable_name(const std::string& name) {
   return !name.empty() && isdigit(static_cast<unsigned char>(name[0])) == 0 &&
-         std::all_of(name.begin(), name.end(),
+         std::ranges::all_of(name,
                      [](unsigned char c) { return c == '_' || (c < 0x80 && isalnum(c) != 0); });
 }
 
@@ -44,35 +44,25 @@ Rerun::Rerun(const db::Report::Run& run, const Fix& fix)
       unset_.push_back(name);
     }
   }
-  const bool has_bad_setting = std::any_of(set_.begin(), set_.end(), [](const auto& each) {
+  const bool has_bad_setting = std::ranges::any_of(set_, [](const auto& each) {
     return !is_variable_name(each.first) || has_nul(each.second);
   });
-  if (command_.empty() || std::any_of(command_.begin(), command_.end(), has_nul) ||
+  if (command_.empty() || std::ranges::any_of(command_, has_nul) ||
       has_bad_setting || has_nul(run.directory))
     throw Error("the report is damaged: its fix is no command that can be run");
 
+  const auto refuse = [&](const std::string& why) {
+    throw Error(why + " this yourself, and give that run to --against:\n  " + printable(line()));
+  };
   const std::string whole = line_to_run(set_, command_).plain();
   if (contains(whole, kHidden)) {
-    throw Error(std::string("the exact command is only in the RUN folder's ") + kPrivateFile +
-                ", which is missing, incomplete or not yours to read, so nothing was run. Fill in "
-                "the hidden "
-                "words, record this yourself, and give that run to --against:\n  " +
-                printable(line()));
+    refuse(std::string("the exact command is only in the RUN folder's ") + kPrivateFile +
+           ", which is missing, incomplete or not yours to read, so nothing was run. Fill in the hidden words, record");
   }
-
-  if (contains(whole, kMasked)) {
-    throw Error(
-        "an argument looked like a secret and was not stored, so nothing was run. Put it back, "
-        "record this yourself, and give that run to --against:\n  " +
-        printable(line()));
-  }
-
-  if (std::any_of(command_.begin(), command_.end(), has_escaped_byte)) {
-    throw Error(
-        "an argument may not have been UTF-8, and is not stored as it was, so nothing was run. "
-        "Record this yourself, and give that run to --against:\n  " +
-        printable(line()));
-  }
+  if (contains(whole, kMasked))
+    refuse("an argument looked like a secret and was not stored, so nothing was run. Put it back, record");
+  if (std::ranges::any_of(command_, has_escaped_byte))
+    refuse("an argument may not have been UTF-8, and is not stored as it was, so nothing was run. Record");
 
   std::error_code error;
   if (!run.directory.starts_with('/') || !std::filesystem::is_directory(run.directory, error) ||

@@ -23,7 +23,7 @@ std::optional<std::string> advice_for_script(const std::string& path) {
     if (!line.starts_with('#') &&
         (program == "srun" || program == "mpirun" || program == "mpiexec")) {
       std::string shown(line);
-      std::replace(shown.begin(), shown.end(), '\t', ' ');
+      std::ranges::replace(shown, '\t', ' ');
       return fmt::format("In {}, make line {}:\n  perfwrap {}", shell_quote(path), number,
                          printable(shown));
     }

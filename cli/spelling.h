@@ -4,8 +4,8 @@
 
 namespace perfwrap::cli {
 
-// "; did you mean --format?", if one of the known words is a slip or two from `typed`, or starts
-// so.
+// "; did you mean --format?", if one of the known words is an edit or two from `typed`, or starts
+// with it.
 std::optional<std::string> suggestion(std::string_view typed, const Strings& known);
 
 // A rule's name as it may have been copied from a report, or typed from memory. Throws Error if

@@ -43,7 +43,7 @@ db::SweepPlan plan_of(const SweepOptions& options) {
   db::SweepPlan plan{options.request.command, {}, parse_count("--repeat", options.repeats)};
   for (const std::string& piece : comma_list(options.workers)) {
     const int64_t count = parse_count("each of --workers", piece);
-    if (std::find(plan.workers.begin(), plan.workers.end(), count) != plan.workers.end())
+    if (std::ranges::count(plan.workers, count) > 0)
       throw Error(
           fmt::format("--workers has {} twice; to run each count again, give --repeat", count));
     plan.workers.push_back(count);

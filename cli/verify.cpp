@@ -28,9 +28,9 @@ bool user_agrees() {
   std::string answer;
   char letter = 0;
   while (answer.size() < kLongestAnswer && read(STDIN_FILENO, &letter, 1) == 1 && letter != '\n')
-    answer += static_cast<char>(tolower(static_cast<unsigned char>(letter)));
+    answer += letter;
   if (letter != '\n' || isatty(STDIN_FILENO) == 0) say("\n");
-  return trim(answer) == "y" || trim(answer) == "yes";
+  return is_listed(" y yes ", lower_case(trim(answer)));
 }
 
 void print_result(const compare::Verification& verification, const Output& output) {

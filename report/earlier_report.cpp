@@ -1,7 +1,5 @@
 #include "report/earlier_report.h"
 
-#include <fmt/core.h>
-
 #include <filesystem>
 
 #include "analyzer/ingest/ingest.h"
@@ -27,11 +25,9 @@ EarlierReport::EarlierReport(Database database) : database_(std::move(database))
   Statement run = database_.prepare("SELECT source FROM run");
   if (!run.step()) throw Error("the report is empty");
   source_ = run.text(0);
-  for (const row::SpoolFiles& row : select<row::SpoolFiles>(database_)) {
-    if (!files_) files_.emplace();
-    (*files_)[row.name] = {row.name, row.bytes, row.sound_bytes};
-  }
-  if (files_) return;
+  for (const row::SpoolFiles& row : select<row::SpoolFiles>(database_))
+    files_[row.name] = {row.name, row.bytes, row.sound_bytes};
+  if (!files_.empty()) return;
   const auto words = split(source_, ' ');
   if (const size_t count = words.size(); count >= 4 && words[count - 3] == "files,") {
     totals_ = {parse_integer(words[count - 4]).value_or(0),
@@ -70,12 +66,11 @@ ingest::KnownNames EarlierReport::names() const try {
 }
 
 bool EarlierReport::has_read_more_than(const std::vector<SourceFile>& files) const {
-  if (files_) {
+  if (!files_.empty()) {
     std::map<std::string_view, int64_t> sound_bytes;
     for (const SourceFile& file : files) sound_bytes[file.name] = file.sound_bytes;
-    return std::any_of(files_->begin(), files_->end(), [&](const auto& own) {
-      return own.second.sound_bytes > sound_bytes[own.first];
-    });
+    return std::ranges::any_of(
+        files_, [&](const auto& own) { return own.second.sound_bytes > sound_bytes[own.first]; });
   }
   int64_t bytes = 0;
   int64_t sound_bytes = damaged_bytes_;
@@ -91,9 +86,9 @@ bool EarlierReport::has_read_less_than(const std::vector<SourceFile>& files) con
   int64_t bytes = 0;
   for (const SourceFile& file : files) {
     bytes += file.bytes;
-    if (!files_) continue;
-    const auto own = files_->find(file.name);
-    if (file.bytes > (own != files_->end() ? own->second.bytes : 0)) return true;
+    if (files_.empty()) continue;
+    const auto own = files_.find(file.name);
+    if (file.bytes > (own != files_.end() ? own->second.bytes : 0)) return true;
   }
   return totals_ && bytes > totals_->bytes;
 }
@@ -102,14 +97,14 @@ bool EarlierReport::is_richer_than(const Recording& recording, const std::string
                                    bool is_coarse) const {
   if (has_read_more_than(recording.files)) return true;
   try {
-    if (!files_) return has_richer_rows(recording, is_coarse);
+    if (files_.empty()) return has_richer_rows(recording, is_coarse);
   } catch (const Error&) {
     return false;  // it is damaged
   }
   // What a file has gained at its end may hide what it has lost before.
-  return std::any_of(recording.files.begin(), recording.files.end(), [&](const SourceFile& file) {
-    const auto own = files_->find(file.name);
-    return file.sound_bytes < file.bytes && own != files_->end() &&
+  return std::ranges::any_of(recording.files, [&](const SourceFile& file) {
+    const auto own = files_.find(file.name);
+    return file.sound_bytes < file.bytes && own != files_.end() &&
            ingest::sound_bytes(run_folder, file.name, own->second.bytes) < own->second.sound_bytes;
   });
 }
@@ -147,9 +142,9 @@ bool EarlierReport::has_richer_rows(const Recording& recording, bool is_coarse) 
     return true;
   if (has_grown || !hosts.empty()) return false;
   // That release did not store which samples follow a pause instruction, which shows spinning.
-  const bool loses_spinning = std::any_of(recording.frames.begin(), recording.frames.end(),
-                                          [](const Frame& frame) { return frame.is_lost; }) &&
-                              number("SELECT total(spinning_s) FROM thread_ledger") > 0;
+  const bool loses_spinning =
+      std::ranges::any_of(recording.frames, [](const Frame& frame) { return frame.is_lost; }) &&
+      number("SELECT total(spinning_s) FROM thread_ledger") > 0;
   return is_coarse || loses_spinning ||
          (!recording.complete && number("SELECT complete FROM run") > 0);
 }

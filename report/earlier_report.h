@@ -37,7 +37,7 @@ class EarlierReport {
   Database database_;
   std::string source_;
   // A report of release 1.0 lists no files. Its source has their totals.
-  std::optional<std::map<std::string, SourceFile>> files_;
+  std::map<std::string, SourceFile> files_;
   std::optional<Totals> totals_;
   int64_t damaged_bytes_ = 0;
 };

@@ -22,10 +22,10 @@ std::string plan_path(const std::string& folder) {
   return folder + "/sweep.json";
 }
 
-bool is_sound(const SweepPlan& plan) {
+bool is_valid(const SweepPlan& plan) {
   return !plan.workers.empty() && plan.repeats > 0 &&
          plan.repeats <= SweepPlan::kMostRuns / std::ssize(plan.workers) &&
-         *std::min_element(plan.workers.begin(), plan.workers.end()) > 0;
+         std::ranges::min(plan.workers) > 0;
 }
 
 }  // namespace
@@ -71,7 +71,7 @@ SweepPlan read_plan(const std::string& folder) {
     SweepPlan plan{json.at("command").get<Strings>(),
                    json.at("workers").get<std::vector<int64_t>>(),
                    json.at("repeats").get<int64_t>()};
-    if (is_sound(plan)) return plan;
+    if (is_valid(plan)) return plan;
   } catch (const nlohmann::json::exception&) {  // NOLINT(bugprone-empty-catch): told below
   }
   throw Error(name + " is damaged; the runs beside it can still be read one by one");

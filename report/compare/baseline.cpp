@@ -24,7 +24,7 @@ Comparison compare(const Baseline& a, const db::Report& b, std::optional<Work> w
   const Parts parts = parts_of(b, result.scale());
   Strings uncharged;
   for (const auto& [rule, lost_s] : parts.lost_s) {
-    if (std::find(kInTheProgram.begin(), kInTheProgram.end(), rule) == kInTheProgram.end()) {
+    if (std::ranges::find(kInTheProgram, rule) == kInTheProgram.end()) {
       result.causes.push_back({rule, lost_s, loss_summary(rule, b, "B")});
     } else if (b.verdict.finding_of(rule) != nullptr) {
       uncharged.push_back(fmt::format("{} to {}", duration_text(lost_s), rule));

@@ -26,9 +26,7 @@ constexpr auto kBurnsCpu = std::to_array<std::string_view>(
      "memory-contention", "remote-memory"});
 
 bool judged(const db::Report& report, const std::string& rule) {
-  const auto& list = report.verdict.not_judged;
-  return std::none_of(list.begin(), list.end(),
-                      [&](const NotJudged& each) { return each.rule == rule; });
+  return std::ranges::count(report.verdict.not_judged, rule, &NotJudged::rule) == 0;
 }
 
 // By how much a finding's loss may be less (negative) or more than expected, from its gain's range.
@@ -50,8 +48,8 @@ class Comparer {
         result_{{a.run.workers, a.run.wall_s},
                 {b.run.workers, b.run.wall_s},
                 work ? work : marked_work(a, b)},
-        first_(parts_of(a, 1)),
-        second_(parts_of(b, result_.scale())) {}
+        a_parts_(parts_of(a, 1)),
+        b_parts_(parts_of(b, result_.scale())) {}
 
   Comparison run() {
     charge_rules();
@@ -71,8 +69,8 @@ class Comparer {
 
  private:
   void charge_rules() {
-    std::map<std::string, double> by_rule = second_.lost_s;
-    for (const auto& [rule, lost_s] : first_.lost_s) by_rule[rule] -= lost_s;
+    std::map<std::string, double> by_rule = b_parts_.lost_s;
+    for (const auto& [rule, lost_s] : a_parts_.lost_s) by_rule[rule] -= lost_s;
     for (const auto& [rule, seconds] : by_rule) {
       if (judged(a_, rule) && judged(b_, rule)) {
         result_.causes.push_back(
@@ -87,7 +85,7 @@ class Comparer {
   }
 
   void charge_busy_cpus() {
-    const double seconds = first_.useful_s / second_.cpus - first_.useful_s / first_.cpus;
+    const double seconds = a_parts_.useful_s / b_parts_.cpus - a_parts_.useful_s / a_parts_.cpus;
     if (std::abs(width_of(a_) - width_of(b_)) < 0.5) {
       less_busy_s_ = seconds - charge_to_findings(seconds, false);
       return;
@@ -97,19 +95,19 @@ class Comparer {
          fmt::format(
              "B can use {} at once and A {}. The other causes aside, B keeps {:.1f} at work "
              "and A {:.1f}.",
-             count_text(width_of(b_), "CPU"), amount_text(width_of(a_)), second_.cpus,
-             first_.cpus)});
+             count_text(width_of(b_), "CPU"), amount_text(width_of(a_)), b_parts_.cpus,
+             a_parts_.cpus)});
   }
 
   void charge_cpu_time() {
-    const CoreSpeed cores(a_, b_, first_.useful_s, second_.useful_s);
-    double cores_cpu_s = cores.borne_out_s();
-    more_cpu_s_ = second_.useful_s - first_.useful_s - cores_cpu_s;
-    more_cpu_s_ -= second_.cpus * charge_to_findings(more_cpu_s_ / second_.cpus, true);
+    const CoreSpeed cores(a_, b_, a_parts_.useful_s, b_parts_.useful_s);
+    double cores_cpu_s = cores.explained_s();
+    more_cpu_s_ = b_parts_.useful_s - a_parts_.useful_s - cores_cpu_s;
+    more_cpu_s_ -= b_parts_.cpus * charge_to_findings(more_cpu_s_ / b_parts_.cpus, true);
     instructions_agree_ = cores.instructions_agree();
-    if (result_.work && first_.useful_s > 0 && second_.useful_s > 0)
+    if (result_.work && a_parts_.useful_s > 0 && b_parts_.useful_s > 0)
       cores_cpu_s += std::exchange(more_cpu_s_, 0);
-    result_.causes.push_back(cores.cause(cores_cpu_s, second_.cpus));
+    result_.causes.push_back(cores.cause(cores_cpu_s, b_parts_.cpus));
   }
 
   // One run gives a finding's loss as a range, and a run without that finding says where in it the
@@ -119,12 +117,10 @@ class Comparer {
     for (const auto& [report, other, weight] :
          {std::tuple{&b_, &a_, result_.scale()}, {&a_, &b_, -1.0}}) {
       for (const Finding& finding : report->verdict.findings) {
-        const auto cause =
-            std::find_if(result_.causes.begin(), result_.causes.end(),
-                         [&](const Cause& each) { return each.cause == finding.rule; });
+        const auto cause = std::ranges::find(result_.causes, finding.rule, &Cause::cause);
         if (cause == result_.causes.end() || other->verdict.finding_of(finding.rule) != nullptr ||
             (is_cpu_time &&
-             std::find(kBurnsCpu.begin(), kBurnsCpu.end(), finding.rule) == kBurnsCpu.end()))
+             std::ranges::count(kBurnsCpu, finding.rule) == 0))
           continue;
         const auto [less_s, more_s] = leeway_s(finding);
         double& moved_s = moved_s_[finding.rule];
@@ -149,19 +145,19 @@ class Comparer {
     if (std::abs(rest_s) <= noise_s(std::min(result_.a.wall_s, result_.b_s()))) {
       sentences.emplace_back("No more than two runs of one job can differ by.");
     } else {
-      if (const double seconds = second_.stalled_s - first_.stalled_s; is_notable(seconds)) {
+      if (const double seconds = b_parts_.stalled_s - a_parts_.stalled_s; is_notable(seconds)) {
         sentences.push_back(fmt::format(
             "For {} longer, nothing in {} wanted a CPU: it slept, or waited for something outside.",
             duration_text(std::abs(seconds)), slower));
       }
-      if (is_notable(more_cpu_s_ / second_.cpus)) {
+      if (is_notable(more_cpu_s_ / b_parts_.cpus)) {
         sentences.push_back(fmt::format("{} used {} more CPU time, perhaps for more work.", slower,
                                         duration_text(std::abs(more_cpu_s_))));
       }
       if (is_notable(less_busy_s_)) {
         sentences.push_back(
             fmt::format("The other causes aside, B keeps {:.1f} CPUs at work and A {:.1f}.",
-                        second_.cpus, first_.cpus));
+                        b_parts_.cpus, a_parts_.cpus));
       }
     }
     result_.unexplained_summary = join(sentences, " ");
@@ -189,11 +185,11 @@ class Comparer {
         std::abs(in_a - in_b) > kUnlikeWork * std::min(in_a, in_b) && std::min(in_a, in_b) > 0)
       signs.push_back(
           fmt::format("A took {} and B {}", count_text(in_a, "step"), amount_text(in_b)));
-    if (std::abs(more_cpu_s_) > kUnlikeWork * std::min(first_.useful_s, second_.useful_s) &&
-        std::abs(more_cpu_s_) / second_.cpus > noise_s(std::min(a_.run.wall_s, b_.run.wall_s))) {
+    if (std::abs(more_cpu_s_) > kUnlikeWork * std::min(a_parts_.useful_s, b_parts_.useful_s) &&
+        std::abs(more_cpu_s_) / b_parts_.cpus > noise_s(std::min(a_.run.wall_s, b_.run.wall_s))) {
       signs.push_back(fmt::format(
           "A computed for {} and B for {}, which the speed of their cores does not explain",
-          duration_text(first_.useful_s), duration_text(second_.useful_s)));
+          duration_text(a_parts_.useful_s), duration_text(b_parts_.useful_s)));
     }
     if (!signs.empty())
       result_.unlikeness =
@@ -202,7 +198,7 @@ class Comparer {
 
   const db::Report &a_, &b_;
   Comparison result_;
-  Parts first_, second_;
+  Parts a_parts_, b_parts_;
   std::map<std::string, double> moved_s_;    // by rule: how far its loss was moved within its range
   double more_cpu_s_ = 0, less_busy_s_ = 0;  // that no cause has taken
   bool instructions_agree_ = false;

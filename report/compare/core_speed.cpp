@@ -74,7 +74,7 @@ CoreSpeed::CoreSpeed(const db::Report& a, const db::Report& b, double a_cpu_s, d
     const double clock =
         (a.counted.cycles / a.counted.cpu_s) / (b.counted.cycles / b.counted.cpu_s);
     counters_ = {b_cpu_s / a_cpu_s / (ipc * clock), ipc, clock};
-    borne_out_s_ = instructions_agree() ? more_s : counted_s(ipc * clock);
+    explained_s_ = instructions_agree() ? more_s : counted_s(ipc * clock);
     return;
   }
   double least = differs(probe_ratio_) ? probe_ratio_.value_or(1) : 1;
@@ -85,7 +85,7 @@ CoreSpeed::CoreSpeed(const db::Report& a, const db::Report& b, double a_cpu_s, d
   }
   most /= 1 - kMostSharingLoss * std::max(more_sharing_, 0.0);
   least *= 1 - kMostSharingLoss * std::max(-more_sharing_, 0.0);
-  borne_out_s_ =
+  explained_s_ =
       std::clamp(more_s, a_cpu_s * std::min(least - 1, 0.0), a_cpu_s * std::max(most - 1, 0.0));
 }
 

@@ -10,9 +10,8 @@ class CoreSpeed {
   // The useful CPU times are for the same work, as far as that is known.
   CoreSpeed(const db::Report& a, const db::Report& b, double a_cpu_s, double b_cpu_s);
 
-  // The part of B's further CPU time that the probe, the CPU model, shared cores or counters bear
-  // out.
-  [[nodiscard]] double borne_out_s() const { return borne_out_s_; }
+  // The part of B's further CPU time that the probe, the CPU model, shared cores or counters explain.
+  [[nodiscard]] double explained_s() const { return explained_s_; }
   // Whether counters show that both runs did about the same number of instructions.
   [[nodiscard]] bool instructions_agree() const;
   // For `cpu_s` of further CPU time, spread over `cpus`.
@@ -33,7 +32,7 @@ class CoreSpeed {
   bool models_differ_;
   double more_sharing_;  // in B's share of CPU time that ran beside a busy hyperthread
   std::optional<Counters> counters_;
-  double borne_out_s_ = 0;
+  double explained_s_ = 0;
 };
 
 }  // namespace perfwrap::compare

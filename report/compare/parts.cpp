@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "analyzer/rules/list.h"
+#include "base/error.h"
 
 namespace perfwrap::compare {
 namespace {
@@ -45,7 +46,7 @@ double width_of(const db::Report& report) {
 }
 
 bool met_time_limit(const db::Report& report) {
-  constexpr int64_t kTimedOut = 124, kTerminated = 128 + SIGTERM;
+  constexpr int64_t kTimedOut = 124, kTerminated = kSignalBase + SIGTERM;
   const int64_t status = report.run.exit_status.value_or(0);
   return status == kTimedOut || status == kTerminated;
 }
@@ -82,15 +83,13 @@ void settle(Comparison& comparison) {
   const double longer_s = std::max(comparison.a.wall_s, comparison.b_s());
   const auto is_noise = [&](double seconds) { return std::abs(seconds) <= noise_s(longer_s); };
   comparison.is_same = is_noise(comparison.difference_s()) &&
-                       std::all_of(causes.begin(), causes.end(),
+                       std::ranges::all_of(causes,
                                    [&](const Cause& c) { return is_noise(c.seconds); });
   std::erase_if(causes, [&](const Cause& cause) {
     return comparison.is_same || !(std::abs(cause.seconds) > kSmallestShare * longer_s);
   });
   const double sign = comparison.difference_s() < 0 ? -1 : 1;
-  std::stable_sort(causes.begin(), causes.end(), [&](const Cause& x, const Cause& y) {
-    return x.seconds * sign > y.seconds * sign;
-  });
+  std::ranges::stable_sort(causes, std::greater(), [&](const Cause& c) { return c.seconds * sign; });
   comparison.unexplained_s = comparison.difference_s();
   for (const Cause& cause : causes) comparison.unexplained_s -= cause.seconds;
 }

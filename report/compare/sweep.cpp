@@ -46,8 +46,8 @@ class Sweeper {
 
  private:
   [[nodiscard]] const db::Report& report_at(size_t run) const {
-    return sweep_.runs[run]
-        .report.value();  // NOLINT(bugprone-unchecked-optional-access): it counts
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a run that counts has a report
+    return sweep_.runs[run].report.value();
   }
 
   [[nodiscard]] double scale_of(const db::Report& report) const {
@@ -87,8 +87,7 @@ class Sweeper {
       if (!point.counts()) continue;
       if (counted_.empty()) work_ = report_at(point.runs[0]).work().value_or(1);
       counted_.push_back(&point);
-      std::sort(point.runs.begin(), point.runs.end(),
-                [&](size_t x, size_t y) { return time_at(x) < time_at(y); });
+      std::ranges::sort(point.runs, {}, [&](size_t run) { return time_at(run); });
       const size_t count = point.runs.size();
       point.time_s = (time_at(point.runs[(count - 1) / 2]) + time_at(point.runs[count / 2])) / 2;
       point.least_s = time_at(point.runs.front());
@@ -106,8 +105,7 @@ class Sweeper {
 
   // The fewest workers that are as fast as any, within the noise.
   static const SweepPoint& fastest_of(const Points& points) {
-    const SweepPoint& fastest = **std::min_element(
-        points.begin(), points.end(), [](auto* x, auto* y) { return x->time_s < y->time_s; });
+    const SweepPoint& fastest = *std::ranges::min(points, {}, &SweepPoint::time_s);
     const double slack_s = std::min(noise_s(fastest.time_s) / std::sqrt(fastest.runs.size()),
                                     kMostTie * fastest.time_s);
     for (const SweepPoint* point : points) {
@@ -119,7 +117,7 @@ class Sweeper {
   void choose_best() {
     const SweepPoint& best = fastest_of(counted_);
     sweep_.best_for_time = best.workers;
-    if (std::any_of(counted_.begin(), counted_.end(),
+    if (std::ranges::any_of(counted_,
                     [&](auto* point) { return point->time_s < best.time_s; })) {
       sweep_.warnings.push_back(
           fmt::format("More than {} measured a little faster, but within the noise between runs, "
@@ -152,14 +150,14 @@ class Sweeper {
     const double short_s = to.time_s - from.time_s / growth(from, to);
     Cause best{"unexplained", kLeastCauseShare * short_s,
                "No cause that perfwrap knows holds much of the missing gain."};
-    for (Cause& cause : causes_of_step(from, to)) {
-      if (cause.seconds > best.seconds) best = std::move(cause);
+    for (const auto& [name, cause] : causes_of_step(from, to)) {
+      if (cause.seconds > best.seconds) best = cause;
     }
     sweep_.limit = {from.workers, to.workers, best.cause, best.summary};
   }
 
   // Each with how much longer it makes the second point than perfect scaling would.
-  [[nodiscard]] std::vector<Cause> causes_of_step(const SweepPoint& from,
+  [[nodiscard]] std::map<std::string, Cause> causes_of_step(const SweepPoint& from,
                                                   const SweepPoint& to) const {
     const db::Report& fewer = sweep_.typical(from);
     const db::Report& more = sweep_.typical(to);
@@ -194,10 +192,7 @@ class Sweeper {
                                   cause.summary);
       causes[kCoreSpeed] = std::move(cause);
     }
-    std::vector<Cause> list;
-    list.reserve(causes.size());
-    for (auto& [name, cause] : causes) list.push_back(std::move(cause));
-    return list;
+    return causes;
   }
 
   void warn() {

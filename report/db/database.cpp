@@ -70,14 +70,6 @@ std::optional<int64_t> Statement::optional_integer(int column) const {
   return is_null(column) ? std::nullopt : std::optional(integer(column));
 }
 
-std::optional<double> Statement::optional_real(int column) const {
-  return is_null(column) ? std::nullopt : std::optional(real(column));
-}
-
-std::optional<std::string> Statement::optional_text(int column) const {
-  return is_null(column) ? std::nullopt : std::optional(text(column));
-}
-
 void Statement::bind_null() {
   sqlite3_bind_null(handle(), ++bound_);
 }
@@ -190,6 +182,12 @@ Statement Database::prepare(std::string_view sql, std::string_view* rest) const 
 Statement Database::inserter(std::string_view table, std::string_view columns) const {
   const Strings marks(split(columns, ',').size(), "?");
   return prepare(fmt::format("INSERT INTO {} ({}) VALUES ({})", table, columns, join(marks, ",")));
+}
+
+Strings Database::column(std::string_view sql) const {
+  Strings values;
+  for (Statement row = prepare(sql); row.step();) values.push_back(row.text(0));
+  return values;
 }
 
 }  // namespace perfwrap::db

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/id.h"
+#include "base/text.h"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -39,8 +40,6 @@ class Statement {
   [[nodiscard]] std::string text(int column) const;
   [[nodiscard]] std::string_view blob(int column) const;
   [[nodiscard]] std::optional<int64_t> optional_integer(int column) const;
-  [[nodiscard]] std::optional<double> optional_real(int column) const;
-  [[nodiscard]] std::optional<std::string> optional_text(int column) const;
 
   // The row's columns, in order. NULL leaves a value as it is.
   template <class... Values>
@@ -55,13 +54,6 @@ class Statement {
     (bind_one(values), ...);
     return *this;
   }
-  // Runs the statement with its last parameters, and makes it ready for the next row.
-  template <class... Values>
-  void insert(const Values&... values) {
-    bind(values...).step();
-    reset();
-  }
-
   // Makes it ready for other parameters.
   void reset();
 
@@ -131,6 +123,8 @@ class Database {
   [[nodiscard]] Statement prepare(std::string_view sql, std::string_view* rest = nullptr) const;
   // `columns` has commas between them.
   [[nodiscard]] Statement inserter(std::string_view table, std::string_view columns) const;
+  // The first column of each row, with "" for NULL.
+  [[nodiscard]] Strings column(std::string_view sql) const;
 
   [[nodiscard]] sqlite3* handle() const { return handle_.get(); }
 

@@ -24,8 +24,7 @@ std::optional<Row> row_of(const Database& database, const std::string& sql) {
 
 const Value& cell(const Row& row, std::string_view name) {
   static const Value null;
-  const auto found = std::find_if(row.cells.begin(), row.cells.end(),
-                                  [&](const auto& each) { return each.first == name; });
+  const auto found = std::ranges::find(row.cells, name, &std::pair<std::string, Value>::first);
   return found != row.cells.end() ? found->second : null;
 }
 
@@ -81,11 +80,9 @@ Inside read_inside(const Database& database) {
   inside.phases = rows_of(
       database, "SELECT name, count, time_s, samples, busy_cpus FROM phases ORDER BY position");
   for (const Row& row : rows_of(database, "SELECT * FROM phase_ledger")) {
-    const auto* state =
-        std::find(model::kStateNames.begin(), model::kStateNames.end(), row.text("state"));
-    if (state != model::kStateNames.end())
-      inside.phase_ledgers[row.text("phase")].in[state - model::kStateNames.begin()] =
-          row.number("time_s");
+    const auto state = enum_named(model::kStateNames, row.text("state"), model::kStateCount);
+    if (state != model::kStateCount)
+      inside.phase_ledgers[row.text("phase")].in[state] = row.number("time_s");
   }
   return inside;
 }

@@ -3,8 +3,8 @@
 #include <sqlite3.h>
 
 #include <array>
-
 #include <cstring>
+
 #include "report/db/call_events.h"
 #include "report_schema.h"
 

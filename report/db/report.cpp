@@ -1,6 +1,5 @@
 #include "report/db/report.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "base/error.h"
@@ -16,8 +15,7 @@ row::Run the_run(const Database& database) {
   return std::move(rows[0]);
 }
 
-Report::Run read_run(const Database& database) {
-  const row::Run row = the_run(database);
+Report::Run read_run(const Database& database, const row::Run& row) {
   Report::Run run{.command = list_from_json(row.command),
                   .wall_s = row.wall_s,
                   .exit_status = row.exit_status,
@@ -34,14 +32,12 @@ Report::Run read_run(const Database& database) {
                   .shared_core_s = row.shared_core_s,
                   .active_threads = row.active_threads,
                   .directory = row.directory,
-                  .host = row.host,
                   .attached_pid = row.attached_pid};
   for (const row::Settings& each : select<row::Settings>(database, "WHERE process IS NULL"))
     run.settings.push_back(each.name + "=" + each.value);
-  for (Statement each = database.prepare("SELECT DISTINCT cpu_model FROM nodes WHERE has_workers "
-                                         "AND cpu_model IS NOT NULL ORDER BY 1");
-       each.step();)
-    run.cpu_models.push_back(each.text(0));
+  run.cpu_models = database.column(
+      "SELECT DISTINCT cpu_model FROM nodes WHERE has_workers AND cpu_model IS NOT NULL ORDER BY "
+      "1");
   Statement busiest = database.prepare(
       "SELECT executable FROM programs WHERE process = (SELECT process FROM threads WHERE active "
       "ORDER BY cpu_s DESC) ORDER BY start_s DESC");
@@ -147,7 +143,8 @@ Verdict read_verdict(const Database& database) {
 }
 
 Report read_report(const Database& database) {
-  Report report{.run = read_run(database)};
+  const row::Run run = the_run(database);
+  Report report{.run = read_run(database, run), .spinning_inferred = run.spinning_inferred != 0};
   for (Statement row = database.prepare(
            "SELECT name, host, workers.pid, workers.rank, cpus, cpu_s, queue_s, blocked_s, mpi_s, "
            "waiting_s, transfer_s, ipc, misses_per_1000_instructions "
@@ -166,7 +163,6 @@ Report read_report(const Database& database) {
   report.inside = read_inside(database);
   report.counted = read_counted(database);
   report.setup = read_setup(database);
-  report.spinning_inferred = the_run(database).spinning_inferred != 0;
   report.verdict = read_verdict(database);
   const TextReader texts(database);
   for (const row::NotMeasured& row : select<row::NotMeasured>(database))

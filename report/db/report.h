@@ -1,8 +1,6 @@
 // A report as the renderers and compare see it, read from report.db alone.
 #pragma once
 
-#include <functional>
-
 #include "report/db/database.h"
 #include "report/db/inside.h"
 #include "report/db/overview.h"
@@ -26,7 +24,7 @@ struct Report {
     std::optional<double> probe_ns;
     std::optional<int64_t> probe_version;
     double shared_core_s = 0, active_threads = 0;
-    std::string directory, host;
+    std::string directory;
     Strings settings;  // NAME=value, as perfwrap itself was started
     Strings cpu_models;
     std::string program;  // the name of the busiest worker's executable

@@ -29,7 +29,8 @@ class Inserter {
       : statement_(database.inserter(Row::kTable, Row::kColumns)) {}
 
   void add(Row row) {
-    std::apply([&](const auto&... cells) { statement_.insert(cells...); }, row.cells());
+    std::apply([&](const auto&... cells) { statement_.bind(cells...).step(); }, row.cells());
+    statement_.reset();
   }
 
  private:

@@ -3,12 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-
+#include <functional>
 #include <map>
 
 #include "base/figures.h"
-
-#include <functional>
 #include "catalog/programs.h"
 #include "catalog/settings.h"
 #include "catalog/variables.h"
@@ -18,8 +16,6 @@ namespace {
 
 constexpr const char* kNotRecorded = "not recorded";
 constexpr const char* kNoneSeen = "none seen";
-const std::string kWorkerNodes = "(SELECT id FROM nodes WHERE has_workers)";
-const std::string kWorkerProcesses = "(SELECT process FROM threads WHERE active)";
 constexpr size_t kMostValues = 6;
 
 class SetupReader {
@@ -42,15 +38,10 @@ class SetupReader {
   [[nodiscard]] Strings values(const std::string& sql) const {
     Strings found;
     for (Statement row = database_.prepare(sql); row.step();) {
-      if (!row.is_null(0) && std::find(found.begin(), found.end(), row.text(0)) == found.end())
+      if (!row.is_null(0) && std::ranges::find(found, row.text(0)) == found.end())
         found.push_back(row.text(0));
     }
     return found;
-  }
-
-  [[nodiscard]] Strings values_of(std::string_view variables) const {
-    return values(
-        fmt::format("SELECT value FROM settings WHERE instr('{}', ' ' || name || ' ')", variables));
   }
 
   [[nodiscard]] Strings sizes(const std::string& sql) const {
@@ -69,7 +60,7 @@ class SetupReader {
     for (Statement row = database_.prepare("SELECT DISTINCT name, value FROM settings WHERE " +
                                            whose + " ORDER BY 1, 2");
          row.step();) {
-      if (std::find(names.begin(), names.end(), row.text(0)) != names.end())
+      if (std::ranges::find(names, row.text(0)) != names.end())
         by_name[row.text(0)].push_back(row.text(1));
     }
     Strings entries;
@@ -78,25 +69,25 @@ class SetupReader {
     return entries;
   }
 
-  Fact& add(Topic topic, const char* name, const Strings& list, const char* otherwise,
-            size_t most = kMostValues) {
+  Fact& add(Topic topic, const char* name, const Strings& list,
+            const char* otherwise = kNotRecorded, size_t most = kMostValues) {
     return facts_.emplace_back(Fact{topic, name, list.empty() ? otherwise : list_text(list, most)});
   }
 
   void add_job() {
-    add(Topic::Job, "User", values("SELECT user FROM run"), kNotRecorded).bears_on_speed = false;
-    facts_.back().without_paths = "<user>";
-    add(Topic::Job, "Folder", values("SELECT directory FROM run"), kNotRecorded).bears_on_speed =
-        false;
-    facts_.back().without_paths = "<path>";
+    add(Topic::Job, "User", values("SELECT user FROM run")).without_paths = "<user>";
+    add(Topic::Job, "Folder", values("SELECT directory FROM run")).without_paths = "<path>";
     add(Topic::Job, "Started",
         values("SELECT strftime('%Y-%m-%d %H:%M:%S UTC on ', start_epoch_s, 'unixepoch') || host "
-               "FROM run"),
-        kNotRecorded)
-        .bears_on_speed = false;
-    add(Topic::Job, "Job id", values_of(catalog::kJobIds), "none").bears_on_speed = false;
+               "FROM run"));
+    add(Topic::Job, "Job id",
+        values(fmt::format("SELECT value FROM settings WHERE instr('{}', ' ' || name || ' ')",
+                           catalog::kJobIds)),
+        "none");
+    // Those so far only say which job it was.
+    for (Fact& fact : facts_) fact.bears_on_speed = false;
     add(Topic::Job, "Workers",
-        values("SELECT workers FROM run WHERE EXISTS (SELECT 1 FROM workers)"), kNotRecorded);
+        values("SELECT workers FROM run WHERE EXISTS (SELECT 1 FROM workers)"));
     Strings launchers = values("SELECT DISTINCT name FROM processes ORDER BY 1");
     std::erase_if(launchers, std::not_fn(catalog::starts_ranks));
     add(Topic::Job, "Launcher", launchers, kNoneSeen);
@@ -106,38 +97,35 @@ class SetupReader {
     const std::vector<std::string_view> names = split(catalog::kSlurmRequest, ' ');
     // Inside a batch script perfwrap itself has the request. Under a bare srun only the tasks do.
     Strings asked = settings("process IS NULL", names);
-    if (asked.empty()) asked = settings("process IN " + kWorkerProcesses, names);
+    if (asked.empty()) asked = settings(of_workers_, names);
     add(Topic::Request, "Slurm request", asked, kNoneSeen, names.size());
     add(Topic::Request, "CPUs given",
         values("SELECT cores || CASE cores WHEN 1 THEN ' core' ELSE ' cores' END || CASE WHEN cpus "
-               "> cores THEN ', ' || cpus || ' hyperthreads' ELSE '' END FROM run WHERE cpus > 0"),
-        kNotRecorded);
+               "> cores THEN ', ' || cpus || ' hyperthreads' ELSE '' END FROM run WHERE cpus > 0"));
   }
 
   void add_nodes() {
     const std::string from = " FROM nodes WHERE has_workers";
-    add(Topic::Nodes, "Nodes", values("SELECT nullif(count(*), 0)" + from), kNotRecorded);
+    add(Topic::Nodes, "Nodes", values("SELECT nullif(count(*), 0)" + from));
     constexpr size_t kMostHosts = 64;
     add(Topic::Nodes, "Hosts", values("SELECT host" + from + " ORDER BY 1"), kNotRecorded,
         kMostHosts);
-    add(Topic::Nodes, "CPU", values("SELECT cpu_model" + from + " ORDER BY 1"), kNotRecorded);
+    add(Topic::Nodes, "CPU", values("SELECT cpu_model" + from + " ORDER BY 1"));
     add(Topic::Nodes, "Each node",
         values("SELECT printf('%d cores, %d hardware threads, %d NUMA nodes', "
                "count(DISTINCT core), count(*), count(DISTINCT numa_node)) FROM cpus "
-               "WHERE core IS NOT NULL AND node IN " +
-               kWorkerNodes + " GROUP BY node ORDER BY 1"),
-        kNotRecorded);
-    add(Topic::Nodes, "Memory", sizes("SELECT memory_bytes" + from + " ORDER BY 1"), kNotRecorded);
-    const std::string mounts = " FROM file_systems WHERE node IN " + kWorkerNodes;
+               "WHERE core IS NOT NULL AND " +
+               on_worker_nodes_ + " GROUP BY node ORDER BY 1"));
+    add(Topic::Nodes, "Memory", sizes("SELECT memory_bytes" + from + " ORDER BY 1"));
+    const std::string mounts = " FROM file_systems WHERE " + on_worker_nodes_;
     add(Topic::Nodes, "File system",
-        values("SELECT type || ' at ' || mount" + mounts + " ORDER BY 1"), kNotRecorded);
+        values("SELECT type || ' at ' || mount" + mounts + " ORDER BY 1"));
     if (const Strings types = values("SELECT type" + mounts + " ORDER BY 1"); !types.empty())
       facts_.back().without_paths = list_text(types, kMostValues);
   }
 
   void add_devices() {
-    const std::string where = " WHERE node IN " + kWorkerNodes;
-    const std::string whose = "process IN " + kWorkerProcesses;
+    const std::string where = " WHERE " + on_worker_nodes_;
     add(Topic::Nodes, "RDMA",
         values("SELECT printf('%s port %d: %s, %s', device, port, state, link_layer) || "
                "coalesce(printf(', %g', megabits_per_s / 1000.0) || "
@@ -149,39 +137,38 @@ class SetupReader {
                " GROUP BY node, name ORDER BY 1"),
         kNoneSeen);
     add(Topic::Nodes, "Container",
-        values("SELECT container FROM surroundings WHERE " + whose + " ORDER BY 1"), kNoneSeen);
-    add(Topic::Nodes, "Network settings", settings(whose, kTransportSettings), "none set",
+        values("SELECT container FROM surroundings WHERE " + of_workers_ + " ORDER BY 1"),
+        kNoneSeen);
+    add(Topic::Nodes, "Network settings", settings(of_workers_, kTransportSettings), "none set",
         kTransportSettings.size());
-    add(Topic::Nodes, "Debug settings", settings(whose, kDebugSettings), "none set",
+    add(Topic::Nodes, "Debug settings", settings(of_workers_, kDebugSettings), "none set",
         kDebugSettings.size());
   }
 
   void add_placement() {
     add(Topic::Placement, "Allowed CPUs",
-        values("SELECT allocated_cpus FROM nodes WHERE has_workers ORDER BY 1"), kNotRecorded);
+        values("SELECT allocated_cpus FROM nodes WHERE has_workers ORDER BY 1"));
     add(Topic::Placement, "Masks",
         values(
             "SELECT count(*) || ' on CPU' || CASE WHEN cpus GLOB '*[,-]*' THEN 's ' ELSE ' ' END "
             "|| cpus FROM workers WHERE cpus IS NOT NULL GROUP BY cpus "
-            "ORDER BY CAST(cpus AS INTEGER), cpus"),
-        kNotRecorded);
+            "ORDER BY CAST(cpus AS INTEGER), cpus"));
     const bool has_workers = !values("SELECT 1 FROM workers").empty();
     add(Topic::Placement, "Thread settings",
-        settings(has_workers ? "process IN " + kWorkerProcesses : "process IS NULL", kUserSettings),
-        "none set", kUserSettings.size());
+        settings(has_workers ? of_workers_ : "process IS NULL", kUserSettings), "none set",
+        kUserSettings.size());
   }
 
   void add_limits() {
-    const std::string from = " FROM cgroups WHERE node IN " + kWorkerNodes;
+    const std::string from = " FROM cgroups WHERE " + on_worker_nodes_;
     add(Topic::Limits, "CPU quota",
         values("SELECT printf('%g CPUs', min(quota_cpus))" + from +
                " AND quota_cpus IS NOT NULL GROUP BY node ORDER BY 1"),
         kNoneSeen);
     add(Topic::Limits, "Memory limit",
         sizes("SELECT min(memory_limit_bytes)" + from + " GROUP BY node ORDER BY 1"), kNoneSeen);
-    const std::string around = " FROM surroundings WHERE process IN " + kWorkerProcesses;
-    add(Topic::Limits, "Shared memory", sizes("SELECT shm_bytes" + around + " ORDER BY 1"),
-        kNotRecorded);
+    const std::string around = " FROM surroundings WHERE " + of_workers_;
+    add(Topic::Limits, "Shared memory", sizes("SELECT shm_bytes" + around + " ORDER BY 1"));
     const std::string limited = around + " AND lockable_bytes >= 0 AND NOT has_ipc_lock ORDER BY 1";
     add(Topic::Limits, "Locked memory", sizes("SELECT lockable_bytes" + limited),
         values("SELECT lockable_bytes" + around).empty() ? kNotRecorded : "unlimited");
@@ -196,12 +183,13 @@ class SetupReader {
       for (std::string& path : paths) path = std::string(base_name(path));
       if (!paths.empty()) fact.without_paths = list_text(paths, kMostValues);
     }
-    add(Topic::Versions, "Linux", values("SELECT kernel FROM nodes WHERE has_workers ORDER BY 1"),
-        kNotRecorded);
-    add(Topic::Versions, "perfwrap", values("SELECT perfwrap_version FROM run"), kNotRecorded)
-        .bears_on_speed = false;
+    add(Topic::Versions, "Linux", values("SELECT kernel FROM nodes WHERE has_workers ORDER BY 1"));
+    add(Topic::Versions, "perfwrap", values("SELECT perfwrap_version FROM run")).bears_on_speed =
+        false;
   }
 
+  const std::string on_worker_nodes_ = "node IN (SELECT id FROM nodes WHERE has_workers)";
+  const std::string of_workers_ = "process IN (SELECT process FROM threads WHERE active)";
   const Database& database_;
   std::vector<Fact> facts_;
 };

@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/figures.h"
-
 #include "base/error.h"
+#include "base/figures.h"
 #include "privacy/harmless.h"
 #include "report/words/filter.h"
 
@@ -96,10 +95,10 @@ Trace::Trace(const Database& database) : database_(database) {
 }
 
 void Trace::read_processes() {
-  std::multimap<int64_t, int64_t> streams;
+  std::map<int64_t, std::vector<int64_t>> streams;  // by thread
   for (Statement row = database_.prepare("SELECT thread, id FROM mpi_streams ORDER BY id");
        row.step();)
-    streams.emplace(row.integer(0), row.integer(1));
+    streams[row.integer(0)].push_back(row.integer(1));
   for (Statement row = database_.prepare(
            "SELECT process, node, p.pid, p.name, rank, t.id, tid, t.name, active, "
            "end_s, worker, min(worker) OVER own = max(worker) OVER own, min(worker) OVER own "
@@ -119,11 +118,9 @@ void Trace::read_processes() {
                                  is_one_worker ? named(12, row.text(3)) : row.text(3),
                                  row.optional_integer(4)})
             .first->second;
-    Thread& thread = process.threads.emplace_back(Thread{
-        row.integer(5), row.integer(6), is_one_worker || row.is_null(10) ? name : named(10, name),
-        row.integer(8) != 0, ns_in(row, 9)});
-    for (auto [at, end] = streams.equal_range(thread.id); at != end; ++at)
-      thread.streams.push_back(at->second);
+    process.threads.push_back({row.integer(5), row.integer(6),
+                               is_one_worker || row.is_null(10) ? name : named(10, name),
+                               row.integer(8) != 0, ns_in(row, 9), streams[row.integer(5)]});
   }
 }
 
@@ -141,7 +138,7 @@ std::vector<Trace::State> Trace::states_of(const Thread& thread) const {
     for (size_t i = 0; i < model::kStateCount; ++i)
       state.ns[model::kBandOf[i]] +=
           stretch.shares[i] * static_cast<double>(state.end_ns - state.start_ns);
-    state.band = std::max_element(state.ns.begin(), state.ns.end()) - state.ns.begin();
+    state.band = std::ranges::max_element(state.ns) - state.ns.begin();
     if (state.ns[state.band] <= 0) continue;
     if (states.empty() || states.back().band != state.band ||
         states.back().end_ns != state.start_ns) {
@@ -175,8 +172,7 @@ void Trace::each_call(int64_t stream, int64_t from_ns, int64_t to_ns,
   // Chunks may overlap, so a call waits here until no later chunk can have an earlier one.
   std::vector<timeline::Call> waiting;
   const auto visit_before = [&](int64_t time_ns) {
-    std::stable_sort(waiting.begin(), waiting.end(),
-                     [](const auto& a, const auto& b) { return a.start_ns < b.start_ns; });
+    std::ranges::stable_sort(waiting, {}, &timeline::Call::start_ns);
     auto call = waiting.begin();
     for (; call != waiting.end() && call->start_ns < time_ns; ++call) visit(*call);
     waiting.erase(waiting.begin(), call);
@@ -201,15 +197,8 @@ std::map<int64_t, std::vector<int64_t>> Trace::groups() const {
   return groups;
 }
 
-std::vector<Trace::Communicator> Trace::communicators() const {
-  std::vector<Communicator> all;
-  for (Statement row = database_.prepare(
-           "SELECT process, comm, joined, peers FROM mpi_joined_communicators WHERE NOT is_inter "
-           "ORDER BY joined");
-       row.step();) {
-    all.push_back({row.integer(0), row.integer(1), row.integer(2), row.integer(3)});
-  }
-  return all;
+std::vector<row::MpiJoinedCommunicators> Trace::communicators() const {
+  return select<row::MpiJoinedCommunicators>(database_, "WHERE NOT is_inter ORDER BY joined");
 }
 
 std::optional<Trace::Span> Trace::unfinished_call(int64_t stream) const {

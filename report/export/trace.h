@@ -5,7 +5,7 @@
 #include <map>
 
 #include "report/db/call_events.h"
-#include "report/db/database.h"
+#include "report/db/rows.h"
 #include "report/timeline/bands.h"
 #include "report/timeline/call.h"
 #include "report/timeline/stretch.h"
@@ -63,11 +63,6 @@ class Trace {
     int64_t process = kNobody, thread = kNobody;
   };
 
-  // A communicator as one of its processes has it.
-  struct Communicator {
-    int64_t process = 0, own_number = 0, joined = 0, group = 0;
-  };
-
   // `database` must outlive it.
   explicit Trace(const Database& database);
 
@@ -87,7 +82,7 @@ class Trace {
   // The process behind each rank, or kNobody.
   [[nodiscard]] std::map<int64_t, std::vector<int64_t>> groups() const;
   // Without the intercommunicators, in the order of their joined numbers.
-  [[nodiscard]] std::vector<Communicator> communicators() const;
+  [[nodiscard]] std::vector<row::MpiJoinedCommunicators> communicators() const;
   // The call that the stream was still in when it was last seen. It has no end.
   [[nodiscard]] std::optional<Span> unfinished_call(int64_t stream) const;
   // In the order of their starts, the outer first.

@@ -7,6 +7,7 @@
 #include "base/figures.h"
 #include "report/render/terminal.h"
 #include "report/render/text.h"
+#include "report/render/waterfall.h"
 #include "report/render/wording.h"
 
 namespace perfwrap::render {
@@ -23,14 +24,8 @@ std::string change_text(double speedup) {
 }
 
 std::string needs_text(const Fix& fix) {
-  switch (fix.needs) {
-    case Needs::Code:
-      return "needs a change of code";
-    case Needs::Administrator:
-      return "needs an administrator";
-    case Needs::Launch:
-      break;
-  }
+  if (fix.needs == Needs::Code) return "needs a change of code";
+  if (fix.needs == Needs::Administrator) return "needs an administrator";
   return "needs a change to where or how the job runs";
 }
 
@@ -49,14 +44,11 @@ std::string outcome_text(const compare::Verification& verification, const Findin
 
 std::string comparison_text(const compare::Comparison& comparison) {
   std::string out = paragraph("perfwrap: ", headline(comparison)) + "\n";
-  const auto row = [](double seconds, const std::string& cause, const std::string& text) {
-    const std::string lead =
-        fmt::format("{:>12}  {}", signed_duration(seconds), on_terminal(cause));
-    return text.empty() ? lead + "\n" : paragraph(fmt::format("{:<33}", lead), text);
-  };
-  for (const compare::Cause& cause : comparison.causes)
-    out += row(cause.seconds, cause.cause, cause_text(cause));
-  out += row(comparison.unexplained_s, "unexplained", comparison.unexplained_summary);
+  for (const Waterfall::Step& step : waterfall_of(comparison).steps) {
+    if (step.kind == Waterfall::kTotal) continue;
+    const std::string lead = fmt::format("{:>12}  {}", step.amount, on_terminal(step.name));
+    out += step.reason.empty() ? lead + "\n" : paragraph(fmt::format("{:<33}", lead), step.reason);
+  }
   if (!comparison.setup.empty()) out += "\nWhat differs in the set-up:\n";
   for (const compare::SetupDifference& each : comparison.setup) {
     out += paragraph(fmt::format("  {:<16} A: ", each.name), each.a) +
@@ -127,10 +119,7 @@ std::string sweep_text(const compare::Sweep& sweep) {
   for (const compare::SweepPoint& point : sweep.points) most = std::max(most, point.speedup);
   std::string out = paragraph("perfwrap: ", headline(sweep)) + "\n" + line(table.header) + "\n";
   for (size_t i = 0; i < table.rows.size(); ++i) {
-    std::string bar;
-    for (int cell = 0; most > 0 && cell < std::lround(kCurveWidth * sweep.points[i].speedup / most);
-         ++cell)
-      bar += locale_is_utf8() ? "█" : "#";
+    const std::string bar = most > 0 ? bar_cells(std::lround(kCurveWidth * sweep.points[i].speedup / most)) : "";
     out += line(table.rows[i]) + (bar.empty() ? "" : "  " + bar) + "\n";
   }
   if (const std::string limit = limit_text(sweep); !limit.empty())

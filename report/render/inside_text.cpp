@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
-#include <set>
 #include "base/figures.h"
 #include "catalog/libraries.h"
 #include "catalog/python.h"
@@ -161,7 +161,7 @@ std::string last_calls_text(const db::Inside& inside) {
     }
     out += paragraph("  - ", text);
   }
-  if (std::all_of(inside.last_calls.begin(), inside.last_calls.end(), [](const Row& row) {
+  if (std::ranges::all_of(inside.last_calls, [](const Row& row) {
         return row.number("inside") != 0 && !db::numbers_from_json(row.text("missing")).empty();
       })) {
     out += "Each waits for another, which looks like a deadlock.\n";

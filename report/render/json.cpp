@@ -49,10 +49,7 @@ Json workers_json(const std::vector<db::Report::Worker>& workers) {
 Json object_of(const db::Row& row) {
   Json json = Json::object();
   for (const auto& [name, value] : row.cells) {
-    Json& cell = json[name];
-    if (const auto* integer = std::get_if<int64_t>(&value)) cell = *integer;
-    if (const auto* real = std::get_if<double>(&value)) cell = *real;
-    if (const auto* text = std::get_if<std::string>(&value)) cell = *text;
+    Json& cell = json[name] = value_json(value);
     if (name == "always" || name == "inside") cell = row.number(name) != 0;
     if (name == "missing") cell = db::numbers_from_json(row.text(name));
   }
@@ -76,14 +73,20 @@ void add_inside(Json& json, const db::Inside& inside) {
   for (size_t i = 0; i < inside.phases.size(); ++i) {
     Json& ledger = json["phases"][i]["ledger"];
     const auto found = inside.phase_ledgers.find(inside.phases[i].text("name"));
-    for (size_t state = 0; state < model::kStateCount && found != inside.phase_ledgers.end();
-         ++state) {
+    if (found == inside.phase_ledgers.end()) continue;
+    for (size_t state = 0; state < model::kStateCount; ++state)
       ledger[std::string(model::kStateNames[state])] = found->second.in[state];
-    }
   }
 }
 
 }  // namespace
+
+Json value_json(const db::Value& value) {
+  if (const auto* integer = std::get_if<int64_t>(&value)) return *integer;
+  if (const auto* real = std::get_if<double>(&value)) return *real;
+  if (const auto* text = std::get_if<std::string>(&value)) return *text;
+  return {};
+}
 
 Json speedup_json(const std::optional<Speedup>& speedup) {
   if (!speedup) return {};
@@ -132,20 +135,6 @@ std::string report_json(const db::Report& report) {
     json["not_measured"].push_back({{"what", each.what.plain()}, {"reason", each.reason.plain()}});
   }
   return dump(json, 2) + "\n";
-}
-
-std::string row_json(const Strings& columns, const std::vector<db::Value>& row) {
-  Json json = Json::object();
-  for (size_t i = 0; i < row.size(); ++i) {
-    // A join can return two columns of one name.
-    std::string name = columns[i];
-    for (int copy = 2; json.contains(name); ++copy) name = columns[i] + ":" + std::to_string(copy);
-    Json& cell = json[name];
-    if (const auto* integer = std::get_if<int64_t>(&row[i])) cell = *integer;
-    if (const auto* real = std::get_if<double>(&row[i])) cell = *real;
-    if (const auto* text = std::get_if<std::string>(&row[i])) cell = *text;
-  }
-  return dump(json, -1);
 }
 
 }  // namespace perfwrap::render

@@ -4,7 +4,6 @@
 #include "report/compare/compare.h"
 #include "report/compare/sweep.h"
 #include "report/compare/verify.h"
-#include "report/db/query.h"
 #include "report/db/report.h"
 
 namespace perfwrap::render {
@@ -13,7 +12,5 @@ std::string report_json(const db::Report& report);
 std::string comparison_json(const compare::Comparison& comparison);
 std::string verification_json(const compare::Verification& verification);
 std::string sweep_json(const compare::Sweep& sweep);
-// One object, on one line.
-std::string row_json(const Strings& columns, const std::vector<db::Value>& row);
 
 }  // namespace perfwrap::render

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "report/db/query.h"
 #include "schemas/finding.h"
 
 namespace perfwrap::render {
@@ -20,6 +21,8 @@ inline std::string dump(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+// A cell of a query's result.
+Json value_json(const db::Value& value);
 Json speedup_json(const std::optional<Speedup>& speedup);
 Json fix_json(const Fix& fix);
 

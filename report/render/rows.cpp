@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "report/render/json.h"
+#include "report/render/json_values.h"
 #include "report/render/terminal.h"
 
 namespace perfwrap::render {
@@ -45,6 +45,17 @@ std::string csv_cell(const Value& value) {
   return quoted + "\"";
 }
 
+Json row_json(const Strings& columns, const std::vector<Value>& row) {
+  Json json = Json::object();
+  for (size_t i = 0; i < row.size(); ++i) {
+    // A join can return two columns of one name.
+    std::string name = columns[i];
+    for (int copy = 2; json.contains(name); ++copy) name = columns[i] + ":" + std::to_string(copy);
+    json[name] = value_json(row[i]);
+  }
+  return json;
+}
+
 std::vector<Value> header_of(const db::Query& query) {
   const Strings columns = query.columns();
   return {columns.begin(), columns.end()};
@@ -52,7 +63,7 @@ std::vector<Value> header_of(const db::Query& query) {
 
 }  // namespace
 
-void write_table(db::Query& query, FILE* out) {
+void write_table(db::Query& query) {
   std::vector<std::vector<Value>> first = {header_of(query)};
   bool more = true;
   while (more && first.size() <= kRowsMeasured) {
@@ -76,29 +87,29 @@ void write_table(db::Query& query, FILE* out) {
       cells.push_back(numeric[i] ? fmt::format("{:>{}}", cell, widths[i])
                                  : fmt::format("{:<{}}", cell, i + 1 < row.size() ? widths[i] : 1));
     }
-    fmt::print(out, "{}\n", join(cells, "  "));
+    fmt::print("{}\n", join(cells, "  "));
   };
   for (const std::vector<Value>& row : first) write(row);
   if (!more) return;
   while (const auto row = query.next_row()) write(*row);
 }
 
-void write_csv(db::Query& query, FILE* out) {
+void write_csv(db::Query& query) {
   for (std::optional row = header_of(query); row; row = query.next_row()) {
     Strings cells;
     for (const Value& value : *row) cells.push_back(csv_cell(value));
-    fmt::print(out, "{}\n", join(cells, ","));
+    fmt::print("{}\n", join(cells, ","));
   }
 }
 
-void write_json(db::Query& query, FILE* out) {
+void write_json(db::Query& query) {
   const Strings columns = query.columns();
   const char* separator = "";
-  fmt::print(out, "[");
+  fmt::print("[");
   while (const auto row = query.next_row()) {
-    fmt::print(out, "{}\n{}", std::exchange(separator, ","), row_json(columns, *row));
+    fmt::print("{}\n{}", std::exchange(separator, ","), dump(row_json(columns, *row), -1));
   }
-  fmt::print(out, "\n]\n");
+  fmt::print("\n]\n");
 }
 
 }  // namespace perfwrap::render

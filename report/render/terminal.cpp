@@ -76,7 +76,7 @@ size_t word_columns(const Word& word) {
 // An option, which may be followed by its value.
 bool may_take_value(const Word& word) {
   return !word.empty() && word[0].text == "-" &&
-         std::none_of(word.begin(), word.end(), [](const Atom& atom) { return atom.text == "="; });
+         std::ranges::none_of(word, [](const Atom& atom) { return atom.text == "="; });
 }
 
 }  // namespace
@@ -91,7 +91,7 @@ bool locale_is_utf8() {
 }
 
 std::string in_locale(std::string_view text) {
-  if (std::all_of(text.begin(), text.end(), is_ascii) || locale_is_utf8()) return std::string(text);
+  if (std::ranges::all_of(text, is_ascii) || locale_is_utf8()) return std::string(text);
   std::string out;
   for (const char byte : text)
     out += is_ascii(byte) ? std::string(1, byte) : fmt::format("\\x{:02x}", byte & 0xff);
@@ -121,6 +121,11 @@ std::string cell_of(std::string_view text, size_t columns) {
     cell = head + std::string(tail);
   }
   return cell + std::string(columns - columns_of(cell), ' ');
+}
+
+std::string bar_cells(int64_t count, bool filled) {
+  const char* cell = locale_is_utf8() ? (filled ? "█" : "░") : (filled ? "#" : ".");
+  return join(Strings(std::max<int64_t>(count, 0), cell), "");
 }
 
 std::string paragraph(const std::string& lead, const std::string& text) {

@@ -18,6 +18,8 @@ std::string on_terminal(std::string_view text);
 size_t columns_of(std::string_view text);
 // A job's text in exactly so many columns. What is too long loses its middle.
 std::string cell_of(std::string_view text, size_t columns);
+// So many cells of a bar chart, filled or empty.
+std::string bar_cells(int64_t count, bool filled = true);
 
 // Wrapped, and safe for a terminal. `lead` starts the first line, and as many blanks start the
 // others.

@@ -19,18 +19,8 @@ constexpr size_t kMostWorkersListed = 16;
 constexpr size_t kWordColumns = 39;  // that the figures of a worker leave
 
 std::string bar(const char* label, Ink ink, double part_s, double whole_s, TextStyle style) {
-  const auto filled = std::lround(kBarWidth * part_s / whole_s);
-  const bool unicode = locale_is_utf8();
-  std::string full;
-  std::string rest;
-  for (int i = 0; i < kBarWidth; ++i) {
-    if (i < filled) {
-      full += unicode ? "█" : "#";
-    } else {
-      rest += unicode ? "░" : ".";
-    }
-  }
-  return fmt::format("  {:<12} {}{} {:>4}\n", label, inked(full, ink, style.colour), rest,
+  const auto filled = std::clamp<int64_t>(std::lround(kBarWidth * part_s / whole_s), 0, kBarWidth);
+  return fmt::format("  {:<12} {}{} {:>4}\n", label, inked(bar_cells(filled), ink, style.colour), bar_cells(kBarWidth - filled, false),
                      percent_text(part_s, whole_s));
 }
 

@@ -1,11 +1,26 @@
 #include "report/render/waterfall.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/figures.h"
-#include "report/render/wording.h"
 
 namespace perfwrap::render {
+namespace {
+
+std::string signed_duration(double seconds) {
+  return (seconds < 0 ? "-" : "+") + duration_text(std::abs(seconds));
+}
+
+std::string cause_text(const compare::Cause& cause) {
+  Strings parts;
+  for (const compare::Cause::Part& part : cause.parts)
+    parts.push_back((part.name == "ipc" ? "instructions a cycle" : part.name) + " " +
+                    signed_duration(part.seconds));
+  return cause.summary + (parts.empty() ? "" : " Of this: " + join(parts, ", ") + ".");
+}
+
+}  // namespace
 
 Waterfall waterfall_of(const compare::Comparison& comparison) {
   Waterfall waterfall;

@@ -15,8 +15,7 @@ std::string workers_text(int64_t count) {
 }
 
 size_t counted_points(const compare::Sweep& sweep) {
-  return std::count_if(sweep.points.begin(), sweep.points.end(),
-                       [](const compare::SweepPoint& point) { return point.counts(); });
+  return std::ranges::count_if(sweep.points, &compare::SweepPoint::counts);
 }
 
 }  // namespace
@@ -136,18 +135,6 @@ Strings not_judged_texts(const Verdict& verdict) {
 
 std::string not_measured_text(const db::Report::NotMeasured& gap) {
   return phrase("{} ({}).", gap.what, gap.reason).plain();
-}
-
-std::string signed_duration(double seconds) {
-  return (seconds < 0 ? "-" : "+") + duration_text(std::abs(seconds));
-}
-
-std::string cause_text(const compare::Cause& cause) {
-  Strings parts;
-  for (const compare::Cause::Part& part : cause.parts)
-    parts.push_back((part.name == "ipc" ? "instructions a cycle" : part.name) + " " +
-                    signed_duration(part.seconds));
-  return cause.summary + (parts.empty() ? "" : " Of this: " + join(parts, ", ") + ".");
 }
 
 Table points_table(const compare::Sweep& sweep) {

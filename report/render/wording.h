@@ -23,10 +23,6 @@ Strings not_judged_texts(const std::vector<NotJudged>& rules, size_t all_rules =
 Strings not_judged_texts(const Verdict& verdict);
 // "hardware counters (the processor offers none)."
 std::string not_measured_text(const db::Report::NotMeasured& gap);
-// "+3.2 s"
-std::string signed_duration(double seconds);
-// A cause's summary, and its parts.
-std::string cause_text(const compare::Cause& cause);
 
 struct Table {
   Strings header;

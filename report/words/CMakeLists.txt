@@ -1,4 +1,4 @@
 add_folder(
-  FILES filter pieces redact restore
+  FILES filter pieces redact replace.h restore
   USES report/db privacy
   LIBRARIES analyzer_ingest)

@@ -1,7 +1,5 @@
 #include "report/words/filter.h"
 
-#include <utility>
-
 #include "privacy/harmless.h"
 #include "privacy/placeholders.h"
 #include "report/db/json_text.h"
@@ -19,16 +17,12 @@ std::string hide_for_good(std::string_view /*word*/) {
 }
 
 // Not inside a longer word, so that a short title leaves the prose around it alone.
-void replace_whole(std::string& text, const std::string& from, const std::string& to) {
+bool splits_no_word(const std::string& text, size_t start, size_t end) {
   const auto joins = [&](size_t at) {
     return at > 0 && at < text.size() && isalnum(static_cast<uint8_t>(text[at - 1])) != 0 &&
            isalnum(static_cast<uint8_t>(text[at])) != 0;
   };
-  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos;) {
-    const bool is_whole = !joins(at) && !joins(at + from.size());
-    if (is_whole) text.replace(at, from.size(), to);
-    at += is_whole ? to.size() : 1;
-  }
+  return !joins(start) && !joins(end);
 }
 
 std::string shown_setting(std::string_view name, std::string_view value) {
@@ -70,7 +64,7 @@ Strings WordFilter::command(const Strings& words, bool is_attached) {
 }
 
 std::string WordFilter::text(std::string text) const {
-  for (const auto& [from, to] : replacements_) replace_whole(text, from, to);
+  for (const auto& [from, to] : replacements_) replace_whole(text, from, to, splits_no_word);
   return without_placeholders(text);
 }
 

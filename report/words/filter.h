@@ -5,6 +5,7 @@
 #include <map>
 
 #include "report/words/pieces.h"
+#include "report/words/replace.h"
 
 namespace perfwrap::db {
 
@@ -19,12 +20,6 @@ class WordFilter {
   [[nodiscard]] std::string text(std::string text) const;
 
  private:
-  struct LongerFirst {
-    bool operator()(const std::string& a, const std::string& b) const {
-      return a.size() != b.size() ? a.size() > b.size() : a < b;
-    }
-  };
-
   std::map<std::string, std::string, LongerFirst> replacements_;
   bool is_attached_ = false;
 };

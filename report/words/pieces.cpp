@@ -43,7 +43,6 @@ void each_piece(Report& report, const Visit& visit) {
   };
   Report::Run& run = report.run;
   run.command = visited(visit, run.command);
-  change(run.host, TextKind::Host);
   change(run.workers);
   for (std::string& setting : run.settings) change(setting);
   for (Report::Worker& worker : report.workers) {

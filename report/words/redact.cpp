@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
-#include "report/db/json_text.h"
-
 #include "catalog/programs.h"
 #include "catalog/settings.h"
 #include "catalog/starters.h"
+#include "report/db/json_text.h"
 
 namespace perfwrap::db {
 namespace {
@@ -21,15 +20,11 @@ bool is_word_letter(char c) {
   return isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
 }
 
-void replace_words(std::string& text, const std::string& word, std::string_view with) {
-  for (size_t at = 0; !word.empty() && (at = text.find(word, at)) != std::string::npos;) {
-    const size_t end = at + word.size();
-    const bool is_whole =
-        (at == 0 || !is_word_letter(text[at - 1])) && !is_word_letter(text.c_str()[end]);
-    const bool is_placeholder = at > 0 && text[at - 1] == '<' && text.c_str()[end] == '>';
-    if (is_whole && !is_placeholder) text.replace(at, word.size(), with);
-    at += is_whole && !is_placeholder ? with.size() : 1;
-  }
+// Not inside a longer word, and not the "user" of a "<user>".
+bool stands_alone(const std::string& text, size_t start, size_t end) {
+  const char before = start > 0 ? text[start - 1] : ' ';
+  const char after = text.c_str()[end];
+  return !is_word_letter(before) && !is_word_letter(after) && !(before == '<' && after == '>');
 }
 
 // Those of the system's settings are the same for everyone.
@@ -71,7 +66,7 @@ void replace_paths(std::string& text) {
 
 bool is_setting(std::string_view word) {
   const std::string_view name = word.substr(0, word.find('='));
-  return name.size() < word.size() && std::all_of(name.begin(), name.end(), is_word_letter);
+  return name.size() < word.size() && std::ranges::all_of(name, is_word_letter);
 }
 
 bool starts_others(std::string_view word) {
@@ -93,57 +88,48 @@ size_t placement_words(std::string_view word) {
 }  // namespace
 
 Redactor::Redactor(const Database& database) {
-  for (Statement row = database.prepare("SELECT user FROM run WHERE user != ''"); row.step();)
-    users_.insert(row.text(0));
-  for (Statement row = database.prepare(
+  for (const std::string& user : database.column("SELECT user FROM run WHERE user != ''"))
+    users_.insert(user);
+  for (const std::string& path : database.column(
            "SELECT directory FROM run UNION SELECT executable FROM programs UNION SELECT path FROM "
            "cgroups UNION SELECT path FROM libraries UNION SELECT mount FROM storage_waits UNION "
            "SELECT source FROM storage_waits UNION SELECT module FROM frames UNION SELECT module "
-           "FROM mpi_sites");
-       row.step();) {
-    learn_path(row.text(0));
-  }
+           "FROM mpi_sites"))
+    learn_path(path);
   // A script's name is an argument of its interpreter.
-  for (Statement row =
-           database.prepare("SELECT file FROM frames UNION SELECT file FROM mpi_sites UNION SELECT "
-                            "value FROM settings WHERE name = 'RANK_TABLE_FILE'");
-       row.step();) {
-    learn_path(row.text(0));
-    if (contains(base_name(row.text(0)), ".")) files_.emplace(base_name(row.text(0)));
+  for (const std::string& file :
+       database.column("SELECT file FROM frames UNION SELECT file FROM mpi_sites UNION SELECT "
+                       "value FROM settings WHERE name = 'RANK_TABLE_FILE'")) {
+    learn_path(file);
+    if (contains(base_name(file), ".")) files_.emplace(base_name(file));
   }
-  for (Statement row = database.prepare("SELECT DISTINCT command FROM programs"); row.step();) {
-    const Strings words = list_from_json(row.text(0));
+  for (const std::string& json : database.column("SELECT DISTINCT command FROM programs")) {
+    const Strings words = list_from_json(json);
     if (!words.empty()) programs_.emplace(base_name(words[0]));
     for (const std::string& word : words) {
       if (word.starts_with('/')) learn_path(word);
     }
   }
-  for (Statement row = database.prepare("SELECT host FROM run UNION SELECT host FROM nodes");
-       row.step();) {
-    if (const std::string shown = host(row.text(0)); shown != row.text(0))
-      hosts_[row.text(0)] = shown;
+  for (const auto& name : database.column("SELECT host FROM run UNION SELECT host FROM nodes")) {
+    if (const std::string shown = host(name); shown != name) hosts_[name] = shown;
   }
-  std::sort(paths_.begin(), paths_.end(), [](const std::string& a, const std::string& b) {
-    return a.size() != b.size() ? a.size() > b.size() : a < b;
-  });
-  paths_.erase(std::unique(paths_.begin(), paths_.end()), paths_.end());
 }
 
 void Redactor::learn_path(const std::string& path) {
   if (path.size() < 2 || !contains(path, "/") || path == "/dev/shm" || path == "/dev") return;
-  paths_.push_back(path);
+  paths_.insert(path);
   const std::vector<std::string_view> parts = split(path, '/');
   if (parts.size() > 1 && parts[0] == "home") users_.emplace(parts[1]);
 }
 
 std::string Redactor::text(std::string text) const {
-  for (const auto& [name, shown] : hosts_) replace_words(text, name, shown);
+  for (const auto& [name, shown] : hosts_) replace_whole(text, name, shown, stands_alone);
   if (contains(text, "/")) {
-    for (const std::string& path : paths_) replace_words(text, path, kSomePath);
+    for (const std::string& path : paths_) replace_whole(text, path, kSomePath, stands_alone);
     replace_paths(text);
   }
-  for (const std::string& file : files_) replace_words(text, file, kSomeFile);
-  for (const std::string& user : users_) replace_words(text, user, kSomeUser);
+  for (const std::string& file : files_) replace_whole(text, file, kSomeFile, stands_alone);
+  for (const std::string& user : users_) replace_whole(text, user, kSomeUser, stands_alone);
   return text;
 }
 

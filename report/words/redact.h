@@ -4,6 +4,7 @@
 #include <set>
 
 #include "report/words/pieces.h"
+#include "report/words/replace.h"
 
 namespace perfwrap::db {
 
@@ -29,7 +30,7 @@ class Redactor {
 
   std::map<std::string, std::string> hosts_;  // that hold a user's name, and what is shown instead
   std::set<std::string> users_, programs_, files_;
-  Strings paths_;  // the longest first
+  std::set<std::string, LongerFirst> paths_;
 };
 
 }  // namespace perfwrap::db

@@ -1,6 +1,7 @@
 #include "report/write/call_chunks.h"
 
 #include <bit>
+
 #include "report/timeline/packing.h"
 #include "schemas/mpi_segment.h"
 
@@ -86,10 +87,10 @@ void CallChunkWriter::end_folds_before(int64_t bin, Stream& stream) {
 
 void CallChunkWriter::keep(const timeline::Call& call) {
   Stream& stream = streams_[call.stream];
-  auto& calls = call.start_ns < stream.written_until_ns ? stream.belated : stream.timely;
+  auto& calls = call.start_ns < stream.written_until_ns ? stream.out_of_order : stream.in_order;
   calls.push_back(call);
   if (calls.size() < calls_in_chunk_) return;
-  if (&calls == &stream.timely) stream.written_until_ns = call.start_ns;
+  if (&calls == &stream.in_order) stream.written_until_ns = call.start_ns;
   hand_over(calls);
 }
 
@@ -115,9 +116,8 @@ void CallChunkWriter::write_batch() {
 }
 
 void CallChunkWriter::write(std::vector<timeline::Call>& calls) {
-  const auto by_start = [](const auto& a, const auto& b) { return a.start_ns < b.start_ns; };
-  if (!std::is_sorted(calls.begin(), calls.end(), by_start))
-    std::stable_sort(calls.begin(), calls.end(), by_start);
+  if (!std::ranges::is_sorted(calls, {}, &timeline::Call::start_ns))
+    std::ranges::stable_sort(calls, {}, &timeline::Call::start_ns);
   int64_t end_ns = INT64_MIN;
   int64_t longest_ns = 0;
   for (const timeline::Call& call : calls) {
@@ -149,8 +149,8 @@ void CallChunkWriter::finish(const Recording& recording) {
            .unfinished = true});
     }
     end_folds_before(INT64_MAX, streams_[index]);
-    hand_over(streams_[index].timely);
-    hand_over(streams_[index].belated);
+    hand_over(streams_[index].in_order);
+    hand_over(streams_[index].out_of_order);
     streams_[index] = {};
   }
   write_batch();

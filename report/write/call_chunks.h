@@ -31,7 +31,7 @@ class CallChunkWriter : public model::MatchListener {
   struct Stream {
     std::map<int64_t, Folds> folds;  // by bin
     // A call that was matched long after its time would stretch a chunk over all those between.
-    std::vector<timeline::Call> timely, belated;
+    std::vector<timeline::Call> in_order, out_of_order;
     int64_t written_until_ns = INT64_MIN, last_end_ns = INT64_MIN;
   };
 

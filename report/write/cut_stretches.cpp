@@ -1,5 +1,6 @@
 #include "report/write/cut_stretches.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "analyzer/ledger/masks.h"
@@ -68,7 +69,7 @@ void refine(Account& piece, const Account& sampled, const Account& final) {
 }
 
 // An idle thread would otherwise have a stretch for every sample.
-bool goes_on(const Stretch& before, const Stretch& next) {
+bool continues(const Stretch& before, const Stretch& next) {
   constexpr float kSame = 1e-6F;
   return before.end_ns == next.start_ns && before.cpu == next.cpu && next.on_cpu() == 0 &&
          std::equal(before.shares.begin(), before.shares.end(), next.shares.begin(),
@@ -103,7 +104,7 @@ Stretches cut_stretches(const model::Model& model, ThreadId thread) {
     const double length_s = std::max(to_seconds(piece.end_ns - piece.start_ns), alive_s);
     for (size_t state = 0; state < model::kStateCount; ++state)
       stretch.shares[state] = static_cast<float>(piece.account.in[state] / length_s);
-    if (!stretches.empty() && goes_on(stretches.back(), stretch)) {
+    if (!stretches.empty() && continues(stretches.back(), stretch)) {
       stretches.back().end_ns = stretch.end_ns;
     } else {
       stretches.push_back(stretch);
@@ -136,8 +137,7 @@ Stretches join_stretches(Stretches stretches, size_t most) {
 void cover(Stretches& stretches, std::span<const Call> calls) {
   if (calls.empty()) return;
   auto call = calls.begin();
-  int64_t end_ns = call->end_ns;
-  for (const Call& each : calls) end_ns = std::max(end_ns, each.end_ns);
+  const int64_t end_ns = std::ranges::max_element(calls, {}, &Call::end_ns)->end_ns;
   for (const Stretch& stretch : stretches_in(stretches, call->start_ns, end_ns)) {
     while (call != calls.end() && call->end_ns <= stretch.start_ns) ++call;
     double inside_ns = 0;

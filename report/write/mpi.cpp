@@ -1,5 +1,6 @@
 // MPI's totals and communicators.
 #include <cmath>
+
 #include "report/write/write.h"
 
 namespace perfwrap::db {

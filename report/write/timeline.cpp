@@ -138,8 +138,7 @@ class TimelineWriter {
       const size_t node_start = tasks_.size();
       for (const auto& [worker, threads] : workers) {
         for (const ThreadId thread : threads) tasks_.push_back({thread});
-        const std::vector<int>& all = model_.workers.list[worker].threads;
-        const auto count = std::count_if(all.begin(), all.end(),
+        const auto count = std::ranges::count_if(model_.workers.list[worker].threads,
                                          [&](int each) { return model_.workers.is_active[each]; });
         // A worker of one thread is that thread, and one that changed nodes is added up when
         // needed.

@@ -1,5 +1,6 @@
 // Who waited for whom: in MPI, and in pools.
 #include <fmt/format.h>
+
 #include "report/write/write.h"
 
 namespace perfwrap::db {

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <memory>
 #include <set>
-
 #include <utility>
+
 #include "base/error.h"
 #include "base/figures.h"
 #include "report/export/otf2.h"

@@ -165,7 +165,7 @@ class CallWriter {
         communicator(call.event) != nullptr)
       check(OTF2_EvtWriter_MpiIrecvRequest(out(), nullptr, location_.at(start_ns_),
                                            keep(receives_, call.event)));
-    if (call.function->operation != nullptr) gather(call);
+    if (call.function->operation != nullptr) collective(call);
     if (kind == CallKind::Receive) receive(call);
     for (const Part& part : parts_) {
       if (part.event.kind() == EventKind::Received && part.function->kind != CallKind::File)
@@ -194,7 +194,7 @@ class CallWriter {
 
   // The oldest that can be the one which `end` completes.
   static std::optional<Request> take(std::deque<Request>& open, const Event& end) {
-    const auto found = std::find_if(open.begin(), open.end(), [&](const Request& each) {
+    const auto found = std::ranges::find_if(open, [&](const Request& each) {
       const Event& start = each.event;
       return start.site() == end.site() &&
              (start.comm() == 0 ||
@@ -240,7 +240,7 @@ class CallWriter {
                                            event.bytes()));
   }
 
-  void gather(const Part& call) {
+  void collective(const Part& call) {
     const Communicator* comm = call.event.comm() != 0 ? communicator(call.event) : nullptr;
     if (comm == nullptr) {
       ++omissions_.without_communicator;

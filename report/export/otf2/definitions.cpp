@@ -17,8 +17,8 @@ void check(OTF2_ErrorCode code) {
 }
 
 Definitions::Definitions(const db::Trace& trace) : trace_(trace), end_ns_(trace.wall_ns) {
-  has_ranks_ = std::any_of(trace.processes.begin(), trace.processes.end(),
-                           [](const auto& each) { return each.second.rank.has_value(); });
+  has_ranks_ = std::ranges::any_of(trace.processes,
+                                   [](const auto& each) { return each.second.rank.has_value(); });
   // A second launch comes after all ranks of the first.
   std::map<std::optional<int64_t>, int64_t> uses;
   std::map<std::pair<int64_t, std::optional<int64_t>>, int64_t> by_launch_and_rank;
@@ -46,13 +46,13 @@ void Definitions::read_communicators() {
     if (found.size() == processes.size()) members[group] = std::move(found);
   }
   Numbering<int64_t> ids;
-  for (const db::Trace::Communicator& each : trace_.communicators()) {
-    const auto group = members.find(each.group);
+  for (const db::row::MpiJoinedCommunicators& each : trace_.communicators()) {
+    const auto group = members.find(each.peers);
     if (group == members.end()) continue;
     const OTF2_CommRef id = ids(each.joined);
     if (id == group_of_.size()) group_of_.push_back(groups_(group->second));
-    communicators_[{each.process, each.own_number}] = {id, std::ssize(group->second),
-                                                       ranks[{each.group, each.process}]};
+    communicators_[{each.process, each.comm}] = {id, std::ssize(group->second),
+                                                 ranks[{each.peers, each.process}]};
   }
 }
 

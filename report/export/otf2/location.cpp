@@ -24,8 +24,7 @@ Location::Location(OTF2_EvtWriter* writer, Definitions& definitions,
     const OTF2_MetricRef metric = definitions.metric(curve.name, curve.unit);
     for (const auto& [time_ns, value] : curve.points) values_.push_back({time_ns, metric, value});
   }
-  std::stable_sort(values_.begin(), values_.end(),
-                   [](const Value& a, const Value& b) { return a.time_ns < b.time_ns; });
+  std::ranges::stable_sort(values_, {}, &Value::time_ns);
 }
 
 OTF2_TimeStamp Location::at(int64_t time_ns) {

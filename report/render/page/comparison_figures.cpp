@@ -1,11 +1,9 @@
 // The waterfall from one run's time to another's, and the scaling curve.
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "base/figures.h"
-#include "report/render/page/axis.h"
 #include "report/render/page/figures.h"
 #include "report/render/page/svg.h"
 #include "report/render/waterfall.h"

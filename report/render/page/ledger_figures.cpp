@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "base/figures.h"
-#include "report/render/page/axis.h"
 #include "report/render/page/figures.h"
 #include "report/render/page/svg.h"
 #include "report/timeline/bands.h"
@@ -49,9 +48,7 @@ std::string shortened(const std::string& name) {
 }
 
 NamedAccounts grouped(NamedAccounts all) {
-  std::stable_sort(all.begin(), all.end(), [](const auto& x, const auto& y) {
-    return working_share(x.second) < working_share(y.second);
-  });
+  std::ranges::stable_sort(all, {}, [](const auto& each) { return working_share(each.second); });
   NamedAccounts bars(all.begin(), all.begin() + kExtremes);
   const size_t middle = all.size() - 2 * kExtremes;
   const size_t groups = kMostBars - 2 * kExtremes;

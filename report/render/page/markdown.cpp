@@ -20,7 +20,7 @@ bool is_letter_or_digit(char c) {
 // emoji.
 bool is_markup(std::string_view word, bool starts_line) {
   if (word.find_first_of("\\`*[]<>&|~$@#{}^") != std::string_view::npos || contains(word, "://") ||
-      contains(word, "www.") || std::count(word.begin(), word.end(), ':') > 1)
+      contains(word, "www.") || std::ranges::count(word, ':') > 1)
     return !word.empty() && word.find_first_not_of("0123456789:") != std::string_view::npos;
   for (size_t at = 0; (at = word.find('_', at)) != std::string_view::npos; ++at) {
     if (at == 0 || at + 1 == word.size() || !is_letter_or_digit(word[at - 1]) ||

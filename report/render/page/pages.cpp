@@ -1,12 +1,11 @@
 // What the pages of report, compare and sweep hold, in which order.
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/figures.h"
 #include "privacy/placeholders.h"
 #include "report/render/inside_text.h"
 #include "report/render/page/figures.h"
+#include "report/render/waterfall.h"
 
 namespace perfwrap::render {
 namespace {
@@ -76,12 +75,6 @@ void add_setup(Page& page, const db::Report& report) {
   }
 }
 
-void add_list(Page& page, const char* title, const Strings& items) {
-  if (items.empty()) return;
-  page.add(Heading{title});
-  page.add(List{items});
-}
-
 }  // namespace
 
 Page report_page(const db::Report& report) {
@@ -104,7 +97,9 @@ Page report_page(const db::Report& report) {
     gaps.push_back("Not judged: " + text);
   for (const auto& gap : report.not_measured)
     gaps.push_back("Not measured: " + not_measured_text(gap));
-  add_list(page, "What is not known", gaps);
+  if (gaps.empty()) return page;
+  page.add(Heading{"What is not known"});
+  page.add(List{gaps});
   return page;
 }
 
@@ -113,10 +108,9 @@ Page comparison_page(const compare::Comparison& comparison, const db::Report* a,
   Page page{"perfwrap comparison", headline(comparison)};
   page.add(waterfall_figure(comparison));
   Table causes{{"Time", "Cause", "What was measured"}};
-  for (const compare::Cause& cause : comparison.causes)
-    causes.rows.push_back({signed_duration(cause.seconds), cause.cause, cause_text(cause)});
-  causes.rows.push_back(
-      {signed_duration(comparison.unexplained_s), "unexplained", comparison.unexplained_summary});
+  for (const Waterfall::Step& step : waterfall_of(comparison).steps) {
+    if (step.kind != Waterfall::kTotal) causes.rows.push_back({step.amount, step.name, step.reason});
+  }
   page.add(std::move(causes));
   if (!comparison.warnings.empty()) page.add(List{comparison.warnings});
   const bool a_is_slower = a != nullptr && comparison.difference_s() < 0;

@@ -23,8 +23,8 @@ struct NodeMap {
 };
 
 std::vector<NodeMap> maps_of(const db::Report& report) {
-  std::map<std::string, std::map<std::string, double>>
-      masks;  // by host: how many workers have each
+  // By host: how many workers have each.
+  std::map<std::string, std::map<std::string, double>> masks;
   for (const db::Report::Worker& worker : report.workers)
     ++masks[worker.host][worker.cpus.value_or("")];
   std::vector<NodeMap> maps;
@@ -39,10 +39,7 @@ std::vector<NodeMap> maps_of(const db::Report& report) {
       }
     }
   }
-  if (maps.size() > kMostNodes) {
-    std::stable_sort(maps.begin(), maps.end(),
-                     [](const NodeMap& x, const NodeMap& y) { return x.most > y.most; });
-  }
+  if (maps.size() > kMostNodes) std::ranges::stable_sort(maps, std::greater(), &NodeMap::most);
   return maps;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <cmath>
 
 #include "base/text.h"
 
@@ -16,26 +17,33 @@ std::string tip_element(const std::string& tip) {
 }  // namespace
 
 std::string escape_html(std::string_view text) {
+  constexpr std::string_view kSpecial = "&<>\"";
+  constexpr std::array kEntities = {"&amp;", "&lt;", "&gt;", "&quot;"};
   std::string out;
   for (const char c : printable(text)) {
-    switch (c) {
-      case '&':
-        out += "&amp;";
-        break;
-      case '<':
-        out += "&lt;";
-        break;
-      case '>':
-        out += "&gt;";
-        break;
-      case '"':
-        out += "&quot;";
-        break;
-      default:
-        out += c;
-    }
+    const size_t at = kSpecial.find(c);
+    out += at != std::string_view::npos ? kEntities[at] : std::string_view(&c, 1);
   }
   return out;
+}
+
+std::vector<double> ticks_to(double most) {
+  constexpr double kMostSteps = 5;
+  if (!std::isnormal(most) || most < 0) return {0, 1};
+  double step = std::pow(10, std::floor(std::log10(most / kMostSteps)));
+  for (const double factor : {2.0, 2.5, 2.0}) {
+    if (step * kMostSteps < most) step *= factor;
+  }
+  std::vector<double> ticks = {0};
+  while (ticks.back() < most) ticks.push_back(step * static_cast<double>(ticks.size()));
+  return ticks;
+}
+
+std::vector<double> time_ticks_to(double most_s) {
+  const double unit_s = most_s > 3 * 3600 ? 3600 : most_s > 3 * 60 ? 60 : 1;
+  std::vector<double> ticks = ticks_to(most_s / unit_s);
+  for (double& tick : ticks) tick *= unit_s;
+  return ticks;
 }
 
 void Svg::rect(Point corner, Point size, std::string_view style, const std::string& tip) {

@@ -9,6 +9,11 @@ namespace perfwrap::render {
 // For text and for attribute values, in HTML and SVG alike.
 std::string escape_html(std::string_view text);
 
+// Round values from 0 up to the first that is at least `most`: three to six of them.
+std::vector<double> ticks_to(double most);
+// The same in seconds, round in minutes or hours too.
+std::vector<double> time_ticks_to(double most_s);
+
 struct Point {
   double x = 0, y = 0;
 };
