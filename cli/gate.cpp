@@ -72,7 +72,8 @@ bool Gate::passes(const db::Report& report, const std::string& lead, bool is_bas
   }
   for (const std::string& failure : failures) tell(failure);
   std::vector<NotJudged> named = verdict.not_judged;
-  if (!is_named(kAnyFinding)) std::erase_if(named, [&](auto& each) { return !is_named(each.rule); });
+  if (!is_named(kAnyFinding))
+    std::erase_if(named, [&](auto& each) { return !is_named(each.rule); });
   for (const std::string& text : render::not_judged_texts(named))
     tell("--fail-on could not check " + text);
   if (is_set() && report.run.exit_status != 0)

@@ -54,7 +54,8 @@ compare::Sweep load_sweep(const std::string& folder, const Output& output) {
       run.problem = path_exists(path) ? "its recording cannot be read" : "it was not run";
     }
   }
-  plan.command = output.hides_words() ? db::WordFilter::command(plan.command) : db::visited(WordRestorer(folder), plan.command);
+  plan.command = output.hides_words() ? db::WordFilter::command(plan.command)
+                                      : db::visited(WordRestorer(folder), plan.command);
   if (output.redact) plan.command = redactor.value_or(db::Redactor()).command(plan.command);
   compare::Sweep sweep = compare::analyze_sweep(std::move(plan.command), std::move(runs));
   sweep.is_redacted = output.redact;
@@ -67,7 +68,9 @@ void print_page(const render::Page& page, const Output& output) {
 
 void print_report(const db::Report& report, const Output& output) {
   if (output.is_page()) return print_page(render::report_page(report), output);
-  fmt::print("{}", output.format == "json" ? render::report_json(report) : render::report_text(report, {render::wants_colour(stdout), true}));
+  fmt::print("{}", output.format == "json"
+                       ? render::report_json(report)
+                       : render::report_text(report, {render::wants_colour(stdout), true}));
 }
 
 void print_sweep(const compare::Sweep& sweep, const Output& output) {

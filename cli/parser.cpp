@@ -31,7 +31,8 @@ struct Parser::Parts {
   std::string rows;
   Strings long_names = {"--help"};
 
-  void describe(const std::string& names, const std::string& kind, const std::string& help, const std::string& preset = "") {
+  void describe(const std::string& names, const std::string& kind, const std::string& help,
+                const std::string& preset = "") {
     Strings each;
     for (const std::string_view name : split(names, ',')) each.emplace_back(name);
     if (each.back().starts_with("--")) long_names.push_back(each.back());
@@ -61,8 +62,7 @@ struct Parser::Parts {
     if (option == nullptr || lacks_a_dash)
       throw Error("unknown option " + shell_quote(word) + meant.value_or(see_help()));
     if (option->get_items_expected() == 0 || name != word) return 1;
-    if (at + 1 == words.size() ||
-        std::ranges::count(long_names, words[at + 1]) > 0)
+    if (at + 1 == words.size() || std::ranges::count(long_names, words[at + 1]) > 0)
       throw Error(option->get_name() + " needs a value" + see_help());
     return 2;
   }
@@ -120,8 +120,7 @@ void Parser::choice(const std::string& names, std::string& value, const Strings&
         throw Error(fmt::format("{} takes {}, not {}{}", names, join(choices, ", "),
                                 shell_quote(given), suggestion(given, choices).value_or("")));
       });
-  parts_->describe(names, join(choices, "|"),
-                   help, value);
+  parts_->describe(names, join(choices, "|"), help, value);
 }
 
 void Parser::flag(const std::string& names, bool& value, const std::string& help) {

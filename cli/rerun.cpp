@@ -16,8 +16,8 @@ namespace {
 
 bool is_variable_name(const std::string& name) {
   return !name.empty() && isdigit(static_cast<unsigned char>(name[0])) == 0 &&
-         std::ranges::all_of(name,
-                     [](unsigned char c) { return c == '_' || (c < 0x80 && isalnum(c) != 0); });
+         std::ranges::all_of(
+             name, [](unsigned char c) { return c == '_' || (c < 0x80 && isalnum(c) != 0); });
 }
 
 // Bytes that are not UTF-8 are stored so, and the command would get that text in their place.
@@ -44,25 +44,29 @@ Rerun::Rerun(const db::Report::Run& run, const Fix& fix)
       unset_.push_back(name);
     }
   }
-  const bool has_bad_setting = std::ranges::any_of(set_, [](const auto& each) {
-    return !is_variable_name(each.first) || has_nul(each.second);
-  });
-  if (command_.empty() || std::ranges::any_of(command_, has_nul) ||
-      has_bad_setting || has_nul(run.directory))
+  const bool has_bad_setting = std::ranges::any_of(
+      set_, [](const auto& each) { return !is_variable_name(each.first) || has_nul(each.second); });
+  if (command_.empty() || std::ranges::any_of(command_, has_nul) || has_bad_setting ||
+      has_nul(run.directory))
     throw Error("the report is damaged: its fix is no command that can be run");
 
   const auto refuse = [&](const std::string& why) {
-    throw Error(why + " this yourself, and give that run to --against:\n  " + printable(line()));
+    throw Error(why + ", and give that run to --against:\n  " + printable(line()));
   };
   const std::string whole = line_to_run(set_, command_).plain();
   if (contains(whole, kHidden)) {
     refuse(std::string("the exact command is only in the RUN folder's ") + kPrivateFile +
-           ", which is missing, incomplete or not yours to read, so nothing was run. Fill in the hidden words, record");
+           ", which is missing, incomplete or not yours to read, so nothing was run. Fill in the "
+           "hidden words, record this yourself");
   }
   if (contains(whole, kMasked))
-    refuse("an argument looked like a secret and was not stored, so nothing was run. Put it back, record");
+    refuse(
+        "an argument looked like a secret and was not stored, so nothing was run. Put it back, "
+        "record this yourself");
   if (std::ranges::any_of(command_, has_escaped_byte))
-    refuse("an argument may not have been UTF-8, and is not stored as it was, so nothing was run. Record");
+    refuse(
+        "an argument may not have been UTF-8, and is not stored as it was, so nothing was run. "
+        "Record this yourself");
 
   std::error_code error;
   if (!run.directory.starts_with('/') || !std::filesystem::is_directory(run.directory, error) ||

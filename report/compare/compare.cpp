@@ -119,8 +119,7 @@ class Comparer {
       for (const Finding& finding : report->verdict.findings) {
         const auto cause = std::ranges::find(result_.causes, finding.rule, &Cause::cause);
         if (cause == result_.causes.end() || other->verdict.finding_of(finding.rule) != nullptr ||
-            (is_cpu_time &&
-             std::ranges::count(kBurnsCpu, finding.rule) == 0))
+            (is_cpu_time && std::ranges::count(kBurnsCpu, finding.rule) == 0))
           continue;
         const auto [less_s, more_s] = leeway_s(finding);
         double& moved_s = moved_s_[finding.rule];

@@ -10,7 +10,8 @@ class CoreSpeed {
   // The useful CPU times are for the same work, as far as that is known.
   CoreSpeed(const db::Report& a, const db::Report& b, double a_cpu_s, double b_cpu_s);
 
-  // The part of B's further CPU time that the probe, the CPU model, shared cores or counters explain.
+  // The part of B's further CPU time that the probe, the CPU model, shared cores or counters
+  // explain.
   [[nodiscard]] double explained_s() const { return explained_s_; }
   // Whether counters show that both runs did about the same number of instructions.
   [[nodiscard]] bool instructions_agree() const;

@@ -82,14 +82,15 @@ void settle(Comparison& comparison) {
   std::vector<Cause>& causes = comparison.causes;
   const double longer_s = std::max(comparison.a.wall_s, comparison.b_s());
   const auto is_noise = [&](double seconds) { return std::abs(seconds) <= noise_s(longer_s); };
-  comparison.is_same = is_noise(comparison.difference_s()) &&
-                       std::ranges::all_of(causes,
-                                   [&](const Cause& c) { return is_noise(c.seconds); });
+  comparison.is_same =
+      is_noise(comparison.difference_s()) &&
+      std::ranges::all_of(causes, [&](const Cause& c) { return is_noise(c.seconds); });
   std::erase_if(causes, [&](const Cause& cause) {
     return comparison.is_same || !(std::abs(cause.seconds) > kSmallestShare * longer_s);
   });
   const double sign = comparison.difference_s() < 0 ? -1 : 1;
-  std::ranges::stable_sort(causes, std::greater(), [&](const Cause& c) { return c.seconds * sign; });
+  std::ranges::stable_sort(causes, std::greater(),
+                           [&](const Cause& c) { return c.seconds * sign; });
   comparison.unexplained_s = comparison.difference_s();
   for (const Cause& cause : causes) comparison.unexplained_s -= cause.seconds;
 }

@@ -117,8 +117,7 @@ class Sweeper {
   void choose_best() {
     const SweepPoint& best = fastest_of(counted_);
     sweep_.best_for_time = best.workers;
-    if (std::ranges::any_of(counted_,
-                    [&](auto* point) { return point->time_s < best.time_s; })) {
+    if (std::ranges::any_of(counted_, [&](auto* point) { return point->time_s < best.time_s; })) {
       sweep_.warnings.push_back(
           fmt::format("More than {} measured a little faster, but within the noise between runs, "
                       "which --repeat narrows.",
@@ -158,7 +157,7 @@ class Sweeper {
 
   // Each with how much longer it makes the second point than perfect scaling would.
   [[nodiscard]] std::map<std::string, Cause> causes_of_step(const SweepPoint& from,
-                                                  const SweepPoint& to) const {
+                                                            const SweepPoint& to) const {
     const db::Report& fewer = sweep_.typical(from);
     const db::Report& more = sweep_.typical(to);
     if (fewer.workers.empty() || more.workers.empty()) return {};

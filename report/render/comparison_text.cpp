@@ -119,7 +119,8 @@ std::string sweep_text(const compare::Sweep& sweep) {
   for (const compare::SweepPoint& point : sweep.points) most = std::max(most, point.speedup);
   std::string out = paragraph("perfwrap: ", headline(sweep)) + "\n" + line(table.header) + "\n";
   for (size_t i = 0; i < table.rows.size(); ++i) {
-    const std::string bar = most > 0 ? bar_cells(std::lround(kCurveWidth * sweep.points[i].speedup / most)) : "";
+    const std::string bar =
+        most > 0 ? bar_cells(std::lround(kCurveWidth * sweep.points[i].speedup / most)) : "";
     out += line(table.rows[i]) + (bar.empty() ? "" : "  " + bar) + "\n";
   }
   if (const std::string limit = limit_text(sweep); !limit.empty())

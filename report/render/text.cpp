@@ -20,8 +20,8 @@ constexpr size_t kWordColumns = 39;  // that the figures of a worker leave
 
 std::string bar(const char* label, Ink ink, double part_s, double whole_s, TextStyle style) {
   const auto filled = std::clamp<int64_t>(std::lround(kBarWidth * part_s / whole_s), 0, kBarWidth);
-  return fmt::format("  {:<12} {}{} {:>4}\n", label, inked(bar_cells(filled), ink, style.colour), bar_cells(kBarWidth - filled, false),
-                     percent_text(part_s, whole_s));
+  return fmt::format("  {:<12} {}{} {:>4}\n", label, inked(bar_cells(filled), ink, style.colour),
+                     bar_cells(kBarWidth - filled, false), percent_text(part_s, whole_s));
 }
 
 std::string ledger_bars(const db::Report& report, TextStyle style) {

@@ -1,7 +1,6 @@
 // What the timeline's blobs share: each is one zstd frame of varints.
 #pragma once
 
-#include <array>
 #include <string>
 
 #include "base/compression.h"

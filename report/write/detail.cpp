@@ -62,9 +62,8 @@ double series_bytes(const Recording& recording, size_t most_rows) {
   for (const Thread& thread : recording.threads) {
     size_t native = 0;
     for (const NativeSpan& span : thread.native) native += span.frames.size();
-    const size_t stacks =
-        std::ranges::count_if(thread.state_samples,
-                      [](const StateSample& seen) { return seen.stack != kNone; });
+    const size_t stacks = std::ranges::count_if(
+        thread.state_samples, [](const StateSample& seen) { return seen.stack != kNone; });
     bytes += kSampleBytes * rows(thread.samples.size()) + kStackSampleBytes * rows(stacks) +
              kCounterBytes * rows(thread.counter_samples.size()) * size_of(thread.counter_events) +
              kNativeBytes * rows(native) + kDeviceSampleBytes * rows(thread.masks.size());

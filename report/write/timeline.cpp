@@ -138,8 +138,9 @@ class TimelineWriter {
       const size_t node_start = tasks_.size();
       for (const auto& [worker, threads] : workers) {
         for (const ThreadId thread : threads) tasks_.push_back({thread});
-        const auto count = std::ranges::count_if(model_.workers.list[worker].threads,
-                                         [&](int each) { return model_.workers.is_active[each]; });
+        const auto count =
+            std::ranges::count_if(model_.workers.list[worker].threads,
+                                  [&](int each) { return model_.workers.is_active[each]; });
         // A worker of one thread is that thread, and one that changed nodes is added up when
         // needed.
         if (count > 1 && count == count_of(threads))

@@ -109,7 +109,8 @@ Page comparison_page(const compare::Comparison& comparison, const db::Report* a,
   page.add(waterfall_figure(comparison));
   Table causes{{"Time", "Cause", "What was measured"}};
   for (const Waterfall::Step& step : waterfall_of(comparison).steps) {
-    if (step.kind != Waterfall::kTotal) causes.rows.push_back({step.amount, step.name, step.reason});
+    if (step.kind != Waterfall::kTotal)
+      causes.rows.push_back({step.amount, step.name, step.reason});
   }
   page.add(std::move(causes));
   if (!comparison.warnings.empty()) page.add(List{comparison.warnings});
