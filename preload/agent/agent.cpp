@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#include <array>
+#include <initializer_list>
 #include <random>
 
 #include "base/error.h"
@@ -62,12 +62,7 @@ class Agent {
                  Memory(output_),
                  Software(output_),
                  Site(output_, {options.journal_path, options.run_folder}),
-                 Programs(output_, options)},
-        job_(output_, journal, sources_),
-        mark_lines_(output_, options.marks_path),
-        cpu_use_(output_),
-        neighbours_(output_),
-        network_(output_) {}
+                 Programs(output_, options)} {}
 
   // Returns the processes that are left.
   std::vector<RunningProcess> run(const volatile std::sig_atomic_t& urgent) {
@@ -102,7 +97,7 @@ class Agent {
     }
     std::vector<RunningProcess> left = job_.running();
     if (options_.launcher_pid == 0)
-      survivors_ = sort_survivors(job_.running(), {}, job_.busiest_executable());
+      survivors_ = classify_survivors(job_.running(), {}, job_.busiest_executable());
     finish();
     return left;
   }
@@ -127,11 +122,10 @@ class Agent {
   }
 
   void await_survivors() {
-    const std::string run_id(split(base_name(options_.journal_path), '.').at(1));
     const std::vector<RunningProcess> at_end = job_.running();
     for (const int64_t deadline_ns = now_ns() + kSurvivorsGraceNs;; step(true)) {
-      survivors_ = sort_survivors(job_.running(), at_end, job_.busiest_executable());
-      survivors_.workers += count_strays(job_.young_outside_pids(), run_id);
+      survivors_ = classify_survivors(job_.running(), at_end, job_.busiest_executable());
+      survivors_.workers += count_strays(job_.young_outside_pids(), options_.run_id());
       if (survivors_.workers + survivors_.idle == 0 || now_ns() >= deadline_ns) return;
       journal::wait_for_change(journal_.doorbell, journal_.doorbell, kSurvivorsCheckNs);
     }
@@ -146,7 +140,7 @@ class Agent {
     // Slurm removes a step's cgroup, and its count of OOM kills, soon after the task has died.
     if (std::exchange(killed_seen_, job_.killed_processes()) != job_.killed_processes())
       sources_.cgroups.sample_memory();
-    mark_lines_.write(output_.has_room());
+    mark_lines_.write();
     // One slow sample, such as that which starts PAPI, must not silence the next seconds.
     const int64_t cost_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
     sample_cost_ns_ +=
@@ -172,7 +166,7 @@ class Agent {
     network_.sample(now);
     sources_.site.write(now, last);
     sources_.cgroups.sample_memory();
-    mark_lines_.write(output_.has_room());
+    mark_lines_.write();
     if (sampled_ns_ > neighbours_seen_ns_) {
       const int64_t own_ns = now_ns(CLOCK_PROCESS_CPUTIME_ID);
       neighbours_.update({sampled_ns_, cpu_use_.busy_ns(), job_.cpu_ns() + own_ns, job_.queue_ns()},
@@ -206,7 +200,7 @@ class Agent {
         std::max<int64_t>((last ? segments_wanted_ : wanted) - sources_.streams.opened(), 0);
     const auto dropped = static_cast<int64_t>(journal_.events.dropped() + journal_.execs.dropped());
     const auto dropped_marks = static_cast<int64_t>(journal_.marks.dropped());
-    const std::array<spool::Loss, 17> losses = {{
+    const std::initializer_list<spool::Loss> losses = {
         {"starts, ends or mask changes that came faster than they could be read", dropped},
         {"starts, ends or mask changes in other pid namespaces", job_.unmatched_events()},
         {"threads whose MPI calls could not be stored in /dev/shm", missing_segments, 1},
@@ -229,7 +223,7 @@ class Agent {
         {"blocks that could not be written to the RUN folder", output_.lost_blocks()},
         {"agents that neared --max-size and kept only totals from then on",
          output_.has_room() ? 0 : 1},
-    }};
+    };
     for (const spool::Loss& loss : losses) {
       if (loss.count != std::exchange(losses_written_[loss.what], loss.count)) output_.add(loss);
     }
@@ -266,7 +260,7 @@ class Agent {
     job_.read_journal();
     job_.sample_details();
     job_.end_all();
-    mark_lines_.finish(output_.has_room());
+    mark_lines_.finish();
     write(true);
     sources_.programs.finish();
     answer(UINT32_MAX);
@@ -278,11 +272,11 @@ class Agent {
   std::string scope_;
   Output output_;
   Sources sources_;
-  Job job_;
-  MarkLines mark_lines_;
-  CpuUse cpu_use_;
-  Neighbours neighbours_;
-  Network network_;
+  Job job_{output_, journal_, sources_};
+  MarkLines mark_lines_{output_, options_.marks_path};
+  CpuUse cpu_use_{output_};
+  Neighbours neighbours_{output_};
+  Network network_{output_};
   std::minstd_rand random_{static_cast<uint32_t>(getpid())};
   std::map<std::string, int64_t> losses_written_;
   int64_t start_ns_ = now_ns();

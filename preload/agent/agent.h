@@ -4,6 +4,8 @@
 #include <csignal>
 #include <string>
 
+#include "base/text.h"
+
 namespace perfwrap::agent {
 
 struct Options {
@@ -11,6 +13,13 @@ struct Options {
   int64_t max_size_bytes = 0;
   int launcher_pid = 0;  // 0 for an agent that the shim started
   int attached_pid = 0;  // a process to follow that knows nothing of perfwrap
+
+  // All agents of a run have it in their journal's name, between the prefix and the scope.
+  [[nodiscard]] std::string_view run_id() const {
+    const std::string_view name = base_name(journal_path);
+    const std::string_view unscoped = name.substr(0, name.rfind('.'));
+    return unscoped.substr(unscoped.rfind('.') + 1);
+  }
 };
 
 // Returns when the command has ended or, without a launcher, when the job's last process here has.

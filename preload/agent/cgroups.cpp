@@ -3,15 +3,13 @@
 #include <algorithm>
 
 #include "base/clock.h"
-#include "preload/agent/memory.h"
-#include "preload/agent/output.h"
 
 namespace perfwrap::agent {
 namespace {
 
 bool lists(std::string_view list, std::string_view item) {
   const auto items = split(list, ',');
-  return std::find(items.begin(), items.end(), item) != items.end();
+  return std::ranges::find(items, item) != items.end();
 }
 
 // 0 for "max", -1, version 1's huge stand-in for no limit, and a missing file.
@@ -21,13 +19,48 @@ int64_t limit_in(std::string_view text) {
   return value > 0 && value < kNoLimit ? value : 0;
 }
 
+spool::Cgroup read_limits(const CgroupFolder& folder) {
+  const auto text = [&](const char* name) { return read_file(folder.path + name).value_or(""); };
+  spool::Cgroup limits{.path = folder.path, .version = folder.version};
+  if (folder.version == 2) {
+    const std::string max = text("/cpu.max");
+    if (const auto parts = split(max, ' '); parts.size() == 2) {
+      limits.quota_us = limit_in(parts[0]);
+      if (limits.quota_us > 0) limits.period_us = limit_in(parts[1]);
+    }
+    for (const char* name : {"/memory.max", "/memory.high"}) {
+      const int64_t limit = limit_in(text(name));
+      if (limit > 0 && (limits.memory_limit_bytes == 0 || limit < limits.memory_limit_bytes))
+        limits.memory_limit_bytes = limit;
+    }
+  } else {
+    limits.quota_us = limit_in(text("/cpu.cfs_quota_us"));
+    if (limits.quota_us > 0) limits.period_us = limit_in(text("/cpu.cfs_period_us"));
+    limits.memory_limit_bytes = limit_in(text("/memory.limit_in_bytes"));
+  }
+  return limits;
+}
+
+spool::MemorySample read_memory(const CgroupFolder& folder) {
+  const auto text = [&](const char* name) { return read_file(folder.path + name).value_or(""); };
+  if (folder.version == 1) {
+    return {.oom_kills = line_number(text("/memory.oom_control"), "oom_kill ").value_or(-1),
+            .reclaims = parse_integer(text("/memory.failcnt")).value_or(-1)};
+  }
+  const std::string events = text("/memory.events");
+  return {.oom_kills = line_number(events, "oom_kill ").value_or(-1),
+          .reclaims =
+              line_number(events, "max ").value_or(-1) + line_number(events, "high ").value_or(0),
+          .stall_ns = parse_stall_ns(text("/memory.pressure"))};
+}
+
 }  // namespace
 
 std::vector<CgroupMount> parse_cgroup_mounts(std::string_view mountinfo) {
   std::vector<CgroupMount> mounts;
   for (const std::string_view line : split(mountinfo, '\n')) {
     const auto fields = split(line, ' ');
-    const auto dash = std::find(fields.begin(), fields.end(), "-");
+    const auto dash = std::ranges::find(fields, "-");
     if (dash - fields.begin() < 5 || fields.end() - dash < 4) continue;
     CgroupMount mount{std::string(fields[3]), std::string(fields[4])};
     if (dash[1] == "cgroup2") {
@@ -69,28 +102,6 @@ std::vector<CgroupFolder> cgroup_folders(const std::vector<CgroupMount>& mounts,
   return folders;
 }
 
-spool::Cgroup read_cgroup_limits(const CgroupFolder& folder) {
-  const auto text = [&](const char* name) { return read_file(folder.path + name).value_or(""); };
-  spool::Cgroup limits{.path = folder.path, .version = folder.version};
-  if (folder.version == 2) {
-    const std::string max = text("/cpu.max");
-    if (const auto parts = split(max, ' '); parts.size() == 2) {
-      limits.quota_us = limit_in(parts[0]);
-      if (limits.quota_us > 0) limits.period_us = limit_in(parts[1]);
-    }
-    for (const char* name : {"/memory.max", "/memory.high"}) {
-      const int64_t limit = limit_in(text(name));
-      if (limit > 0 && (limits.memory_limit_bytes == 0 || limit < limits.memory_limit_bytes))
-        limits.memory_limit_bytes = limit;
-    }
-  } else {
-    limits.quota_us = limit_in(text("/cpu.cfs_quota_us"));
-    if (limits.quota_us > 0) limits.period_us = limit_in(text("/cpu.cfs_period_us"));
-    limits.memory_limit_bytes = limit_in(text("/memory.limit_in_bytes"));
-  }
-  return limits;
-}
-
 spool::CgroupSample parse_cpu_stat(std::string_view text) {
   const auto microseconds = line_number(text, "throttled_usec ");
   return {.throttled_ns = microseconds ? *microseconds * 1000
@@ -124,7 +135,7 @@ void Cgroups::place(int pid, int64_t process, std::set<int64_t>& known) {
 }
 
 void Cgroups::update(Group& group) {
-  spool::Cgroup limits = read_cgroup_limits(group.folder);
+  spool::Cgroup limits = read_limits(group.folder);
   // A limit that was lifted, or whose group is gone, still explains the time before.
   if (limits.quota_us == 0 && limits.memory_limit_bytes == 0) return;
   limits.id = group.limits.id != 0 ? group.limits.id : ++last_id_;
@@ -136,7 +147,7 @@ void Cgroups::update(Group& group) {
 
 void Cgroups::sample_memory(const Group& group) {
   if (group.limits.memory_limit_bytes == 0) return;
-  spool::MemorySample sample = read_cgroup_memory(group.folder);
+  spool::MemorySample sample = read_memory(group.folder);
   sample.cgroup = group.limits.id;
   sample.time_ns = now_ns();
   if (sample.reclaims >= 0) output_.add(sample);

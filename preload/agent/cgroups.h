@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "preload/agent/output.h"
 #include "preload/agent/proc.h"
 
 namespace perfwrap::agent {
@@ -26,10 +27,7 @@ struct CgroupFolder {
 std::vector<CgroupFolder> cgroup_folders(const std::vector<CgroupMount>& mounts,
                                          std::string_view membership);
 
-spool::Cgroup read_cgroup_limits(const CgroupFolder& folder);
 spool::CgroupSample parse_cpu_stat(std::string_view text);
-
-class Output;
 
 class Cgroups {
  public:

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 
 #include "preload/agent/pace.h"
@@ -15,11 +17,8 @@ constexpr std::string_view kNone = "none", kCyclesAndInstructions = "PAPI_TOT_CY
 constexpr size_t kMaxAttachedThreads = 512;
 
 // Processors differ in which cache level they can count. The first that works is taken.
-const Strings& cache_miss_events() {
-  static const Strings events = {"PAPI_L3_TCM", "PAPI_L2_TCM", "PAPI_L2_DCM", "PAPI_L1_DCM",
-                                 "perf::CACHE-MISSES"};
-  return events;
-}
+constexpr std::array kCacheMissEvents = {"PAPI_L3_TCM", "PAPI_L2_TCM", "PAPI_L2_DCM", "PAPI_L1_DCM",
+                                         "perf::CACHE-MISSES"};
 
 // Asks the kernel directly, because PAPI lists presets that the machine cannot count, and its
 // errors do not name the cause.
@@ -32,15 +31,6 @@ std::optional<std::string> why_no_counters() {
   return why_perf_failed(errno);
 }
 
-// Adds the event if it can be counted beside those already chosen.
-bool try_to_add(Strings& events, const std::string& event) {
-  events.push_back(event);
-  const int event_set = papi::attach(getpid(), events);
-  if (event_set < 0) events.pop_back();
-  papi::detach(event_set);
-  return event_set >= 0;
-}
-
 spool::Counters choose(const std::string& list) {
   if (list == kNone) return {{}, "turned off with --counters none"};
   auto problem = why_no_counters();
@@ -48,16 +38,21 @@ spool::Counters choose(const std::string& list) {
   if (problem) return {{}, *problem};
 
   Strings events;
+  // Adds the event if it can be counted beside those already chosen.
+  const auto try_to_add = [&](const std::string& event) {
+    events.push_back(event);
+    const int event_set = papi::attach(getpid(), events);
+    if (event_set < 0) events.pop_back();
+    papi::detach(event_set);
+    return event_set >= 0;
+  };
   Strings missing;
   for (const std::string_view name : split(list.empty() ? kCyclesAndInstructions : list, ',')) {
     const std::string event(trim(name));
-    if (!try_to_add(events, event)) missing.push_back(event);
+    if (!try_to_add(event)) missing.push_back(event);
   }
-  if (list.empty()) {
-    bool added = false;
-    for (const std::string& event : cache_miss_events()) added = added || try_to_add(events, event);
-    if (!added) missing.emplace_back("cache misses");
-  }
+  if (list.empty() && std::ranges::none_of(kCacheMissEvents, try_to_add))
+    missing.emplace_back("cache misses");
   if (missing.empty()) return {events, ""};
   return {events,
           join(missing, ", ") + ": PAPI cannot count that on this processor, or not all at once"};
@@ -79,21 +74,17 @@ std::optional<std::string> check_counter_names(const std::string& list) {
   return std::nullopt;
 }
 
-Counters::Counters(Output& output, std::string list) : output_(output), list_(std::move(list)) {}
-
 Counters::~Counters() {
   for (const auto& [thread, attachment] : attachments_) papi::detach(attachment.event_set);
 }
 
-void Counters::choose_events() {
-  const spool::Counters chosen = choose(list_);
-  events_ = chosen.events;
-  output_.add(chosen);
-}
-
 void Counters::consider(int64_t thread, int tid, int64_t cpu_ns) {
   if (cpu_ns < kBusyCpuNs || attachments_.contains(thread)) return;
-  if (!events_) choose_events();
+  if (!events_) {
+    const spool::Counters chosen = choose(list_);
+    events_ = chosen.events;
+    output_.add(chosen);
+  }
   if (events_->empty()) return;
   const int event_set =
       attachments_.size() < kMaxAttachedThreads ? papi::attach(tid, *events_) : -1;

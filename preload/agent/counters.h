@@ -17,7 +17,7 @@ std::optional<std::string> check_counter_names(const std::string& list);
 class Counters {
  public:
   // An empty list stands for cycles, instructions and cache misses, and "none" for no counters.
-  Counters(Output& output, std::string list);
+  Counters(Output& output, std::string list) : output_(output), list_(std::move(list)) {}
   Counters(const Counters&) = delete;
   Counters& operator=(const Counters&) = delete;
   ~Counters();
@@ -35,7 +35,6 @@ class Counters {
     int event_set = -1;  // -1 if attaching failed
     int64_t first_cpu_ns = 0, last_cpu_ns = 0;
   };
-  void choose_events();
 
   Output& output_;
   std::string list_;

@@ -45,19 +45,19 @@ std::string key_of(const spool::Record& record) {
 
 }  // namespace
 
-Life HeldRecords::owner_of(const spool::Record& record) {
-  const auto owner = [&]<class Type>(const Type& each) -> Life {
+Task HeldRecords::owner_of(const spool::Record& record) {
+  const auto owner = [&]<class Type>(const Type& each) -> Task {
     if constexpr (std::is_same_v<Type, spool::Process>) {
-      return {Life::kProcess, each.id};
+      return {Task::kProcess, each.id};
     } else if constexpr (std::is_same_v<Type, spool::Thread>) {
-      return {Life::kThread, each.id};
+      return {Task::kThread, each.id};
     } else if constexpr (requires { each.thread; }) {
-      return {Life::kThread, each.thread};
+      return {Task::kThread, each.thread};
     } else if constexpr (requires { each.process; }) {
-      return {Life::kProcess, each.process};
+      return {Task::kProcess, each.process};
     } else if constexpr (requires { each.stream; }) {
       const auto known = stream_threads_.find(each.stream);
-      return known != stream_threads_.end() ? Life{Life::kThread, known->second} : Life{};
+      return known != stream_threads_.end() ? Task{Task::kThread, known->second} : Task{};
     } else {
       return {};
     }
@@ -74,7 +74,7 @@ void HeldRecords::add(spool::Record record) {
   if (auto* sample = std::get_if<ThreadSample>(&record)) sample->stack = 0;
   if (const auto* stream = std::get_if<spool::MpiStream>(&record))
     stream_threads_[stream->id] = stream->thread;
-  const Life owner = owner_of(record);
+  const Task owner = owner_of(record);
   if (dropped_.contains(owner)) return;
   Group& group = groups_[owner];
   if (const auto* stream = std::get_if<spool::MpiStream>(&record)) group.streams.insert(stream->id);
@@ -84,7 +84,7 @@ void HeldRecords::add(spool::Record record) {
     newest_thread_ = thread->id;
     group.has_birth = true;
     group.process = thread->process;
-    groups_[{Life::kProcess, thread->process}].threads.insert(thread->id);
+    groups_[{Task::kProcess, thread->process}].threads.insert(thread->id);
   }
   bytes_ += size_of(record);
   const auto [held, is_new] = group.records.try_emplace(key_of(record), record);
@@ -96,24 +96,24 @@ void HeldRecords::note_written(const spool::Record& record) {
     newest_thread_ = std::max(newest_thread_, thread->id);
 }
 
-void HeldRecords::drop(Life life) {
+void HeldRecords::drop(Task task) {
   constexpr size_t kMostRemembered = 8192;
-  const auto found = groups_.find(life);
+  const auto found = groups_.find(task);
   if (found == groups_.end() || !found->second.has_birth) return;
   const Group group = std::move(groups_.extract(found).mapped());
   for (const auto& [key, record] : group.records) bytes_ -= size_of(record);
   for (const int64_t stream : group.streams) stream_threads_.erase(stream);
-  for (const int64_t thread : group.threads) drop({Life::kThread, thread});
-  if (const auto process = groups_.find({Life::kProcess, group.process}); process != groups_.end())
-    process->second.threads.erase(life.id);
-  if (life.kind == Life::kThread) ++dropped_threads_;
+  for (const int64_t thread : group.threads) drop({Task::kThread, thread});
+  if (const auto process = groups_.find({Task::kProcess, group.process}); process != groups_.end())
+    process->second.threads.erase(task.id);
+  if (task.kind == Task::kThread) ++dropped_threads_;
   if (dropped_.size() >= kMostRemembered) dropped_.clear();
-  dropped_.insert(life);
+  dropped_.insert(task);
 }
 
 std::vector<spool::Record> HeldRecords::take() {
   std::vector<spool::Record> records;
-  for (auto& [life, group] : std::exchange(groups_, {})) {
+  for (auto& [task, group] : std::exchange(groups_, {})) {
     for (auto& [key, record] : group.records) records.push_back(std::move(record));
   }
   // A CpuSample ends a round of the threads' samples.

@@ -12,11 +12,11 @@
 namespace perfwrap::agent {
 
 // A process or a thread, by its id in the spool.
-struct Life {
+struct Task {
   enum Kind : uint8_t { kNone, kProcess, kThread } kind = kNone;
   int64_t id = 0;
   // NOLINTNEXTLINE(modernize-use-nullptr): it takes the comparison with 0 for one with a pointer
-  auto operator<=>(const Life&) const = default;
+  auto operator<=>(const Task&) const = default;
 };
 
 class HeldRecords {
@@ -25,7 +25,7 @@ class HeldRecords {
   // For each record that went into the spool before any was held.
   void note_written(const spool::Record& record);
   // Forgets one that has ended, with its threads, unless the spool has its birth already.
-  void drop(Life life);
+  void drop(Task task);
   // In an order that a reader expects. Nothing is held afterwards.
   std::vector<spool::Record> take();
 
@@ -41,11 +41,11 @@ class HeldRecords {
     int64_t process = 0;  // of a thread
     bool has_birth = false;
   };
-  Life owner_of(const spool::Record& record);
+  Task owner_of(const spool::Record& record);
 
-  std::map<Life, Group> groups_;
+  std::map<Task, Group> groups_;
   std::map<int64_t, int64_t> stream_threads_;
-  std::set<Life> dropped_;     // the latest, of which more records may come
+  std::set<Task> dropped_;     // the latest, of which more records may come
   int64_t newest_thread_ = 0;  // a thread's record comes again, as when it is renamed
   int64_t bytes_ = 0, dropped_threads_ = 0, dropped_marks_ = 0;
 };

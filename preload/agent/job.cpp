@@ -1,9 +1,9 @@
 #include "preload/agent/job.h"
 
 #include <sys/stat.h>
-
 #include <sys/wait.h>
 #include <unistd.h>
+
 #include <algorithm>
 
 #include "base/clock.h"
@@ -57,7 +57,7 @@ Job::Process* Job::process_of(const journal::Event& event) {
     return &known->second;
   }
   // What it used before the exec was announced is the best clue to when it was born.
-  auto start_ns = static_cast<int64_t>((event.time_ns - event.totals.cpu_ns) & INT64_MAX);
+  auto start_ns = as_signed(event.time_ns - event.totals.cpu_ns);
   if (event.kind != journal::Kind::Fork) {
     const auto stat = read_stat(event.pid);
     if (stat) start_ns = std::min(start_ns, start_ns_of(*stat) + clock_tick_ns());
@@ -68,7 +68,7 @@ Job::Process* Job::process_of(const journal::Event& event) {
 Thread* Job::thread_of(Process& process, const journal::Event& event, int tid) {
   if (event.pid_namespace != pid_namespace_) {
     const std::vector<int> tids = list_ids(proc_path(process.pid, "task"));
-    const auto outer = std::find_if(tids.begin(), tids.end(), [&](int candidate) {
+    const auto outer = std::ranges::find_if(tids, [&](int candidate) {
       return inner_id(task_path(process.pid, candidate, "status")) == tid;
     });
     if (tid != event.pid && outer == tids.end()) return nullptr;
@@ -79,7 +79,7 @@ Thread* Job::thread_of(Process& process, const journal::Event& event, int tid) {
   }
   if (tid <= 0) return nullptr;
   const uint64_t start_ns = event.time_ns - event.totals.cpu_ns - event.totals.queue_ns;
-  return &add_thread(process, tid, std::min(static_cast<int64_t>(start_ns & INT64_MAX), now_ns()));
+  return &add_thread(process, tid, std::min(as_signed(start_ns), now_ns()));
 }
 
 Thread* Job::find_thread(int tid) {
@@ -123,13 +123,13 @@ void Job::describe_if_unannounced(Process& process, int64_t time_ns) {
   spool::Program program{.process = process.id, .time_ns = time_ns};
   program.executable = read_link(proc_path(process.pid, "exe"));
   if (program.executable == process.executable) return;
-  program.arguments = split_at_nuls(read_file(proc_path(process.pid, "cmdline")).value_or(""));
+  program.arguments = read_proc_strings(process.pid, "cmdline");
   // During an exec the name changes before there are arguments, so the next sample looks again.
   if (program.arguments.empty()) return process.name.clear();
   process.executable = program.executable;
   process.found_exec_ns = time_ns;
   sources_.stacks.on_exec(process.id);
-  program.settings = split_at_nuls(read_file(proc_path(process.pid, "environ")).value_or(""));
+  program.settings = read_proc_strings(process.pid, "environ");
   std::erase_if(program.settings, [](const auto& entry) { return !is_recorded_setting(entry); });
   const journal::Locking locking = journal::locking_of(process.pid);
   program.lockable_bytes = locking.bytes;
@@ -146,7 +146,7 @@ void Job::discover(const std::vector<int>& pids) {
   for (const int pid : pids) {
     if (processes_.contains(pid) || pid == getpid() || pid == getppid()) continue;
     outside.push_back(pid);
-    if (std::binary_search(outside_pids_.begin(), outside_pids_.end(), pid)) continue;
+    if (std::ranges::binary_search(outside_pids_, pid)) continue;
     if (skip_old && (pid < first_pid_ - kOlderSiblings || pid > newest_pid_ + kOlderSiblings))
       continue;
     if (auto stat = read_stat(pid); stat && stat->state != 'Z') unknown.emplace_back(pid, *stat);
@@ -210,14 +210,12 @@ void Job::sample(Process& process) {
 std::optional<Stat> Job::sample(Process& process, Thread& thread) {
   const spool::ThreadSample before = thread.last();
   const int64_t time_ns = now_ns();
-  auto stat = thread.sample(time_ns, sources_.streams.mpi_ns(thread.id()),
-                            [&](spool::ThreadSample& sample) {
-                              if (sources_.streams.is_in_call(thread.id()))
-                                sample.flags |= spool::kInMpiCall;
-                              if (sample.state == spool::State::OnStorage)
-                                sample.mount = sources_.mounts.awaited_by(thread);
-                              sources_.stacks.look(thread, sample);
-                            });
+  const auto inspect = [&](spool::ThreadSample& sample) {
+    if (sources_.streams.is_in_call(thread.id())) sample.flags |= spool::kInMpiCall;
+    if (sample.state == spool::State::OnStorage) sample.mount = sources_.mounts.awaited_by(thread);
+    sources_.stacks.look(thread, sample);
+  };
+  auto stat = thread.sample(time_ns, sources_.streams.mpi_ns(thread.id()), inspect);
   if (!stat) return stat;
   add_to_totals(process, before, thread.last());
   recent_queue_ns_ += thread.last().queue_ns - before.queue_ns;
@@ -295,8 +293,8 @@ void Job::release(Thread& thread) {
 void Job::forget_ended() {
   for (auto process = processes_.begin(); process != processes_.end();) {
     auto& threads = process->second.threads;
-    const bool all_ended = std::all_of(threads.begin(), threads.end(),
-                                       [](const auto& entry) { return entry.second.ended(); });
+    const bool all_ended =
+        std::ranges::all_of(threads, [](const auto& entry) { return entry.second.ended(); });
     if (all_ended) sources_.streams.close_of(process->second.id);
     int64_t process_lived_ns = 0;
     for (auto thread = threads.begin(); thread != threads.end();) {
@@ -309,7 +307,7 @@ void Job::forget_ended() {
       const int64_t lived_ns = thread->second.last().time_ns - thread->second.start_ns();
       if (thread->first == process->first) process_lived_ns = lived_ns;
       if (thread->first != process->first)
-        output_.note_end({Life::kThread, thread->second.id()}, lived_ns);
+        output_.note_end({Task::kThread, thread->second.id()}, lived_ns);
       thread = threads.erase(thread);
     }
     if (all_ended) {
@@ -323,7 +321,7 @@ void Job::forget_ended() {
       sources_.stacks.forget_process(process->second.id);
       sources_.site.forget(process->second.id);
       journal_.tracer_chosen.erase(process->first);
-      output_.note_end({Life::kProcess, process->second.id}, process_lived_ns);
+      output_.note_end({Task::kProcess, process->second.id}, process_lived_ns);
     }
     process = all_ended ? processes_.erase(process) : std::next(process);
   }

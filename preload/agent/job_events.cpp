@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/cpu_set.h"
 #include "base/error.h"
 #include "preload/agent/job.h"
 
@@ -47,9 +48,7 @@ void Job::read_journal() {
   ordered.reserve(events.size() + execs.size());
   for (const auto& exec : execs) ordered.emplace_back(&exec.event, &exec);
   for (const auto& event : events) ordered.emplace_back(&event, nullptr);
-  std::stable_sort(ordered.begin(), ordered.end(), [](const auto& a, const auto& b) {
-    return a.first->time_ns < b.first->time_ns;
-  });
+  std::ranges::stable_sort(ordered, {}, [](const auto& each) { return each.first->time_ns; });
   for (const auto& [event, exec] : ordered) {
     if (apply(*event, exec)) continue;
     if (unmatched_.size() < kMostUnmatched) {
@@ -78,8 +77,7 @@ void Job::retire_gone() {
 }
 
 void Job::add_marks(std::vector<journal::Mark>& marks) {
-  std::stable_sort(marks.begin(), marks.end(),
-                   [](const auto& a, const auto& b) { return a.time_ns < b.time_ns; });
+  std::ranges::stable_sort(marks, {}, &journal::Mark::time_ns);
   // Finding a thread of another pid namespace takes several reads.
   std::map<std::pair<uint64_t, int>, const Thread*> markers;
   for (const journal::Mark& mark : marks) {
@@ -97,9 +95,8 @@ void Job::add_marks(std::vector<journal::Mark>& marks) {
       ++dropped_marks_;
       continue;
     }
-    output_.add(spool::Mark{thread->id(), static_cast<int64_t>(mark.time_ns & INT64_MAX),
-                            static_cast<int64_t>(mark.kind), std::bit_cast<int64_t>(mark.amount),
-                            bounded_text(mark.name)});
+    output_.add(spool::Mark{thread->id(), as_signed(mark.time_ns), static_cast<int64_t>(mark.kind),
+                            std::bit_cast<int64_t>(mark.amount), bounded_text(mark.name)});
   }
 }
 
@@ -119,8 +116,8 @@ void Job::retry_unmatched(size_t older) {
 }
 
 bool Job::has_unknown_rank() const {
-  return std::any_of(unmatched_.begin(), unmatched_.end(),
-                     [](const auto& each) { return each.event.kind == Kind::MpiSegment; });
+  return std::ranges::any_of(unmatched_,
+                             [](const auto& each) { return each.event.kind == Kind::MpiSegment; });
 }
 
 bool Job::apply(const journal::Event& event, const journal::ExecEvent* exec) {
@@ -131,7 +128,7 @@ bool Job::apply(const journal::Event& event, const journal::ExecEvent* exec) {
     thread = &process->threads.at(process->pid);
   if (thread == nullptr) return false;
   // A process in a time namespace of its own has another clock.
-  const int64_t time_ns = std::min(static_cast<int64_t>(event.time_ns & INT64_MAX), now_ns());
+  const int64_t time_ns = std::min(as_signed(event.time_ns), now_ns());
   const bool same_namespace = event.pid_namespace == pid_namespace_;
   spool::Mask mask{.time_ns = time_ns, .cpus = CpuSet::from_words(event.mask).text()};
   switch (event.kind) {

@@ -1,7 +1,6 @@
 // perfwrap-agent JOURNAL [LAUNCHER_PID [PID]]   records one node and step, or a running process
 // perfwrap-agent --check-counters LIST          prints why the list cannot be used, if it cannot
 // perfwrap-agent --gpus                         tells another agent what NVML says
-#include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>

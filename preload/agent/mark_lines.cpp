@@ -109,7 +109,8 @@ MarkLines::MarkLines(Output& output, std::string path) : output_(output), path_(
   }).detach();
 }
 
-void MarkLines::write(bool keep, bool last) {
+void MarkLines::write(bool last) {
+  const bool keep = output_.has_room();
   if (!reader_) return;
   for (spool::MarkLine& line : reader_->take_lines(last)) {
     line.text = harmless_mark_line(line.text);
@@ -119,11 +120,11 @@ void MarkLines::write(bool keep, bool last) {
   dropped_ += reader_->dropped.exchange(0);
 }
 
-void MarkLines::finish(bool keep) {
+void MarkLines::finish() {
   if (!reader_) return;
   const bool is_last = flock(reader_->fd(), LOCK_EX | LOCK_NB) == 0;
   if (is_last) unlink(path_.c_str());
-  write(keep, is_last);
+  write(is_last);
   reader_.reset();
 }
 

@@ -15,12 +15,12 @@ class MarkLines {
   MarkLines(Output& output, std::string path);
   MarkLines(const MarkLines&) = delete;
   MarkLines& operator=(const MarkLines&) = delete;
-  ~MarkLines() = default;
 
-  // Hands the lines so far to the output, or only counts them. The last line needs no line end.
-  void write(bool keep, bool last = false);
+  // Hands the lines so far to the output, or only counts them if that is full. The last line needs
+  // no line end.
+  void write(bool last = false);
   // The node's last agent removes the file.
-  void finish(bool keep);
+  void finish();
 
   [[nodiscard]] int64_t dropped() const { return dropped_; }
 

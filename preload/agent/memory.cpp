@@ -10,41 +10,6 @@
 #include "preload/agent/memory_map.h"
 
 namespace perfwrap::agent {
-namespace {
-
-// For how long at least one task was held up. The first line is "some avg10=... total=µs".
-int64_t stall_ns_in(std::string_view pressure) {
-  const std::string_view line = pressure.substr(0, pressure.find('\n'));
-  const auto total_us = parse_integer(line.substr(line.rfind('=') + 1));
-  return total_us ? *total_us * 1000 : -1;
-}
-
-}  // namespace
-
-spool::MemorySample parse_node_memory(std::string_view vmstat, std::string_view pressure) {
-  spool::MemorySample sample{.stall_ns = stall_ns_in(pressure)};
-  for (const std::string_view line : split(vmstat, '\n')) {
-    const auto value = [&] { return parse_integer(line.substr(line.find(' ') + 1)).value_or(0); };
-    if (line.starts_with("oom_kill ")) sample.oom_kills = value();
-    if (line.starts_with("pswpin ")) sample.swap_ins = value();
-    if (line.starts_with("allocstall"))
-      sample.reclaims = std::max<int64_t>(sample.reclaims, 0) + value();
-  }
-  return sample;
-}
-
-spool::MemorySample read_cgroup_memory(const CgroupFolder& folder) {
-  const auto text = [&](const char* name) { return read_file(folder.path + name).value_or(""); };
-  if (folder.version == 1) {
-    return {.oom_kills = line_number(text("/memory.oom_control"), "oom_kill ").value_or(-1),
-            .reclaims = parse_integer(text("/memory.failcnt")).value_or(-1)};
-  }
-  const std::string events = text("/memory.events");
-  return {.oom_kills = line_number(events, "oom_kill ").value_or(-1),
-          .reclaims =
-              line_number(events, "max ").value_or(-1) + line_number(events, "high ").value_or(0),
-          .stall_ns = stall_ns_in(text("/memory.pressure"))};
-}
 
 Memory::Memory(Output& output)
     : output_(output),
@@ -52,8 +17,14 @@ Memory::Memory(Output& output)
                     .size() > 1) {}
 
 void Memory::sample_node() {
-  const std::string pressure(pressure_.read());
-  spool::MemorySample sample = parse_node_memory(vmstat_.read(), pressure);
+  spool::MemorySample sample{.stall_ns = parse_stall_ns(pressure_.read())};
+  for (const std::string_view line : split(vmstat_.read(), '\n')) {
+    const auto value = [&] { return parse_integer(line.substr(line.find(' ') + 1)).value_or(0); };
+    if (line.starts_with("oom_kill ")) sample.oom_kills = value();
+    if (line.starts_with("pswpin ")) sample.swap_ins = value();
+    if (line.starts_with("allocstall"))
+      sample.reclaims = std::max<int64_t>(sample.reclaims, 0) + value();
+  }
   sample.time_ns = now_ns();
   output_.add(sample);
 }

@@ -3,14 +3,10 @@
 
 #include <random>
 
-#include "preload/agent/cgroups.h"
 #include "preload/agent/output.h"
+#include "preload/agent/proc.h"
 
 namespace perfwrap::agent {
-
-// The node's, from /proc/vmstat and /proc/pressure/memory.
-spool::MemorySample parse_node_memory(std::string_view vmstat, std::string_view pressure);
-spool::MemorySample read_cgroup_memory(const CgroupFolder& folder);
 
 class Memory {
  public:

@@ -51,8 +51,8 @@ MemoryMap read_memory_map(int pid) {
 }
 
 const Region* region_at(const MemoryMap& map, uint64_t address) {
-  const auto found = std::partition_point(
-      map.begin(), map.end(), [&](const Region& region) { return region.end <= address; });
+  const auto found = std::ranges::partition_point(
+      map, [&](const Region& region) { return region.end <= address; });
   return found != map.end() && found->start <= address ? &*found : nullptr;
 }
 

@@ -17,18 +17,19 @@ constexpr size_t kLongestPath = 1024, kMostFilesListed = 64, kMostGuesses = 4096
 std::string unescaped(std::string_view text) {
   std::string plain;
   for (size_t i = 0; i < text.size(); ++i) {
-    const bool octal = text[i] == '\\' && i + 3 < text.size();
-    plain +=
-        octal
-            ? static_cast<char>((text[i + 1] & 3) << 6 | (text[i + 2] & 7) << 3 | (text[i + 3] & 7))
-            : text[i];
-    i += octal ? 3 : 0;
+    if (text[i] == '\\' && i + 3 < text.size()) {
+      plain +=
+          static_cast<char>((text[i + 1] & 3) << 6 | (text[i + 2] & 7) << 3 | (text[i + 3] & 7));
+      i += 3;
+    } else {
+      plain += text[i];
+    }
   }
   return plain;
 }
 
 bool is_any(int64_t number, std::initializer_list<int64_t> numbers) {
-  return std::find(numbers.begin(), numbers.end(), number) != numbers.end();
+  return std::ranges::find(numbers, number) != numbers.end();
 }
 
 std::string open_file(int pid, uint64_t descriptor) {
@@ -64,8 +65,7 @@ std::string file_of(int pid, const SystemCall& call) {
 bool is_storage(const spool::Mount* mount) {
   constexpr std::array<std::string_view, 7> kInMemory = {"tmpfs", "devtmpfs", "devpts", "proc",
                                                          "sysfs", "cgroup",   "cgroup2"};
-  return mount != nullptr &&
-         std::find(kInMemory.begin(), kInMemory.end(), mount->type) == kInMemory.end();
+  return mount != nullptr && std::ranges::find(kInMemory, mount->type) == kInMemory.end();
 }
 
 }  // namespace
@@ -74,7 +74,7 @@ std::vector<spool::Mount> parse_mounts(std::string_view mountinfo) {
   std::vector<spool::Mount> mounts;
   for (const std::string_view line : split(mountinfo, '\n')) {
     const auto fields = split(line, ' ');
-    const auto dash = std::find(fields.begin(), fields.end(), "-");
+    const auto dash = std::ranges::find(fields, "-");
     if (dash - fields.begin() < 5 || fields.end() - dash < 3) continue;
     mounts.push_back({0, unescaped(fields[4]), std::string(dash[1]), unescaped(dash[2])});
   }

@@ -18,13 +18,7 @@ namespace {
 // Small enough to stay in the cache while it is compressed, and for a viewer to load one at a time.
 constexpr int64_t kEventsPerBlock = 32768;
 
-int64_t as_signed(uint64_t value) {
-  return static_cast<int64_t>(value & INT64_MAX);
-}
-
 }  // namespace
-
-TickClock::TickClock() : first_(read()), last_(first_) {}
 
 // The tightest of a few tries, since we may be preempted between the two clocks.
 TickClock::Reading TickClock::read() {
@@ -66,7 +60,7 @@ MpiStream::MpiStream(Output& output, const TickClock& clock, Mapping mapping, in
       directory_(std::move(directory)),
       record_{.id = id, .thread = thread} {}
 
-bool MpiStream::is_sound() const {
+bool MpiStream::is_valid() const {
   return std::has_single_bit(capacity_) && mpi::segment_size(capacity_) == mapping_.size();
 }
 
@@ -222,9 +216,6 @@ bool MpiStream::is_in_call() const {
   return random % std::max<uint64_t>(span, 1) < header_->polls_ticks.get();
 }
 
-MpiStreams::MpiStreams(Output& output, journal::Journal& journal, std::string journal_path)
-    : output_(output), journal_(journal), journal_path_(std::move(journal_path)) {}
-
 void MpiStreams::open(int serial, int pid, int64_t process, int64_t thread) {
   const std::string path = journal_path_ + "." + std::to_string(serial);
   const File file(path, O_RDWR | O_NOFOLLOW);
@@ -234,7 +225,7 @@ void MpiStreams::open(int serial, int pid, int64_t process, int64_t thread) {
   unlink(path.c_str());
   auto stream = std::make_unique<MpiStream>(output_, clock_, Mapping(file, true), last_id_ + 1,
                                             thread, read_link(proc_path(pid, "cwd")));
-  if (!stream->is_sound()) return;
+  if (!stream->is_valid()) return;
   ++last_id_;
   segments_[serial] = {std::move(stream), process};
   users_[thread] = {serial};

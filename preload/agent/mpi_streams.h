@@ -15,7 +15,6 @@ namespace perfwrap::agent {
 // Converts ticks of the cycle counter to CLOCK_MONOTONIC, more exactly the longer it runs.
 class TickClock {
  public:
-  TickClock();
   void calibrate();
   [[nodiscard]] int64_t time_ns(uint64_t ticks) const;
   [[nodiscard]] int64_t span_ns(uint64_t ticks) const;
@@ -27,7 +26,7 @@ class TickClock {
     int64_t ns;
   };
   static Reading read();
-  Reading first_, last_;
+  Reading first_ = read(), last_ = first_;
   double ns_per_tick_ = 1;
 };
 
@@ -48,7 +47,7 @@ class MpiStream {
   [[nodiscard]] bool is_in_call() const;
   [[nodiscard]] const mpi::Header& header() const { return *header_; }
   [[nodiscard]] size_t size() const { return mapping_.size(); }
-  [[nodiscard]] bool is_sound() const;
+  [[nodiscard]] bool is_valid() const;
 
  private:
   void take(std::span<const mpi::Event> events);
@@ -73,7 +72,8 @@ class MpiStream {
 
 class MpiStreams {
  public:
-  MpiStreams(Output& output, journal::Journal& journal, std::string journal_path);
+  MpiStreams(Output& output, journal::Journal& journal, std::string journal_path)
+      : output_(output), journal_(journal), journal_path_(std::move(journal_path)) {}
 
   void open(int serial, int pid, int64_t process, int64_t thread);
   // A thread takes over a segment, in which earlier ones had spent this long.

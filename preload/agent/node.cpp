@@ -35,10 +35,6 @@ Topology load_topology() {
   return topology;
 }
 
-int64_t numa_node_of(hwloc_obj_t cpu) {
-  return cpu->nodeset != nullptr ? hwloc_bitmap_first(cpu->nodeset) : -1;
-}
-
 void add_topology(spool::Node& node) {
   const Topology topology = load_topology();
   if (!topology) return;
@@ -51,7 +47,7 @@ void add_topology(spool::Node& node) {
     node.cpus.push_back(cpu->os_index);
     node.cores.push_back(index_of(HWLOC_OBJ_CORE));
     node.packages.push_back(index_of(HWLOC_OBJ_PACKAGE));
-    node.numa_nodes.push_back(numa_node_of(cpu));
+    node.numa_nodes.push_back(cpu->nodeset != nullptr ? hwloc_bitmap_first(cpu->nodeset) : -1);
   }
   if (hwloc_obj_t package = hwloc_get_obj_by_type(topology.get(), HWLOC_OBJ_PACKAGE, 0)) {
     const char* model = hwloc_obj_get_info_by_name(package, "CPUModel");

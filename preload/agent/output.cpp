@@ -53,7 +53,7 @@ class Output::Writer {
       const std::string* blocks = has_work ? &queue->blocks.front() : nullptr;
       lock.unlock();
       const bool is_done = has_work && (!is_wanted || write(*blocks));
-      if (is_wanted) look_at_marker();
+      if (is_wanted) check_marker();
       lock.lock();
       if (has_work) queue->failing = !is_done;
       if (is_done) {
@@ -100,7 +100,7 @@ class Output::Writer {
         written_bytes + (budget_bytes - bytes - written_bytes) / agents / kCountsPerShare;
   }
 
-  void look_at_marker() {
+  void check_marker() {
     if (marker.empty() || now_ns() - looked_ns < kMarkerIntervalNs) return;
     looked_ns = now_ns();
     queue->is_over = !path_exists(marker) && errno == ENOENT;
@@ -126,11 +126,11 @@ void Output::add(const spool::Record& record) {
     enqueue(blocks_.take());
 }
 
-void Output::note_end(Life life, int64_t lived_ns) {
+void Output::note_end(Task task, int64_t lived_ns) {
   const int64_t room =
       std::clamp(left_bytes() / queue_->agents / 2, kLeastHeldBytes, kMostHeldBytes);
   // Half is kept for those that lived long, which a crowd of short ones must not displace.
-  if (held_.bytes() > (lived_ns < kSecond ? room / 2 : room)) held_.drop(life);
+  if (held_.bytes() > (lived_ns < kSecond ? room / 2 : room)) held_.drop(task);
 }
 
 void Output::flush(const spool::Checkpoint& checkpoint, bool is_needed) {

@@ -17,6 +17,11 @@
 
 namespace perfwrap::agent {
 
+// For a number that the job has written, and which may therefore be anything.
+constexpr int64_t as_signed(uint64_t value) {
+  return static_cast<int64_t>(value & INT64_MAX);
+}
+
 class Output {
  public:
   // `marker` is a file that exists for as long as the run is recorded. Nothing is written if it is
@@ -25,7 +30,7 @@ class Output {
 
   void add(const spool::Record& record);
   // Near the budget, its records may be left out.
-  void note_end(Life life, int64_t lived_ns);
+  void note_end(Task task, int64_t lived_ns);
   // Hands what was added to the writer, followed by `checkpoint`. Past the budget that happens only
   // if it `is_needed`, because the agent may be about to end.
   void flush(const spool::Checkpoint& checkpoint, bool is_needed = true);

@@ -48,15 +48,13 @@ bool may_exist(const std::string& event) {
 int attach(int tid, const Strings& events) {
   int event_set = PAPI_NULL;
   if (PAPI_create_eventset(&event_set) != PAPI_OK) return -1;
+  const auto add = [&](const std::string& event) {
+    return PAPI_add_named_event(event_set, event.c_str()) == PAPI_OK;
+  };
   // After a failed attach the set would count the agent instead.
-  const bool running =
-      PAPI_assign_eventset_component(event_set, kCpuComponent) == PAPI_OK &&
-      PAPI_attach(event_set, tid) == PAPI_OK &&
-      std::all_of(events.begin(), events.end(),
-                  [&](const std::string& event) {
-                    return PAPI_add_named_event(event_set, event.c_str()) == PAPI_OK;
-                  }) &&
-      PAPI_start(event_set) == PAPI_OK;
+  const bool running = PAPI_assign_eventset_component(event_set, kCpuComponent) == PAPI_OK &&
+                       PAPI_attach(event_set, tid) == PAPI_OK && std::ranges::all_of(events, add) &&
+                       PAPI_start(event_set) == PAPI_OK;
   if (running) return event_set;
   detach(event_set);
   return -1;

@@ -38,7 +38,7 @@ size_t parse_fields(std::string_view text, std::array<int64_t, Count>& fields) {
 }
 
 bool mentions_any(std::string_view text, std::initializer_list<std::string_view> parts) {
-  return std::any_of(parts.begin(), parts.end(), [&](auto part) { return contains(text, part); });
+  return std::ranges::any_of(parts, [&](auto part) { return contains(text, part); });
 }
 
 }  // namespace
@@ -143,12 +143,19 @@ std::optional<SystemCall> parse_system_call(std::string_view text) {
   return call;
 }
 
+// The first line is "some avg10=... total=µs".
+int64_t parse_stall_ns(std::string_view pressure) {
+  const std::string_view line = pressure.substr(0, pressure.find('\n'));
+  const auto total_us = parse_integer(line.substr(line.rfind('=') + 1));
+  return total_us ? *total_us * 1000 : -1;
+}
+
 std::vector<int> list_ids(const std::string& folder) {
   std::vector<int> ids;
   for (const std::string& name : list_folder(folder)) {
     if (const auto id = parse_integer(name)) ids.push_back(static_cast<int>(*id));
   }
-  std::sort(ids.begin(), ids.end());
+  std::ranges::sort(ids);
   return ids;
 }
 
@@ -158,6 +165,10 @@ std::string proc_path(int pid, std::string_view file) {
 
 std::string task_path(int pid, int tid, std::string_view file) {
   return proc_path(pid, "task/" + std::to_string(tid) + "/" + std::string(file));
+}
+
+Strings read_proc_strings(int pid, std::string_view file) {
+  return split_at_nuls(read_file(proc_path(pid, file)).value_or(""));
 }
 
 int inner_id(const std::string& status_path) {

@@ -18,9 +18,6 @@ class ProcFile {
  public:
   ProcFile() = default;
   explicit ProcFile(std::string path) : path_(std::move(path)) {}
-  ProcFile(ProcFile&&) = default;
-  ProcFile& operator=(ProcFile&&) = default;
-  ~ProcFile() = default;
 
   // Empty if the file is gone. Valid until the next read of any ProcFile.
   std::string_view read();
@@ -61,10 +58,15 @@ struct SystemCall {
 };
 std::optional<SystemCall> parse_system_call(std::string_view text);
 
+// From a pressure file: for how long at least one task was held up, or -1.
+int64_t parse_stall_ns(std::string_view pressure);
+
 // The entries of a folder that are numbers, ascending.
 std::vector<int> list_ids(const std::string& folder);
 std::string proc_path(int pid, std::string_view file);
 std::string task_path(int pid, int tid, std::string_view file);
+// Of "cmdline" or "environ". None if it cannot be read.
+Strings read_proc_strings(int pid, std::string_view file);
 
 // The task's id in its own pid namespace.
 int inner_id(const std::string& status_path);

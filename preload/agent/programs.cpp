@@ -15,13 +15,6 @@ constexpr std::chrono::milliseconds kLastWordsDeadline(250);
 // The share of --max-size that the private file may take.
 constexpr int64_t kPrivateDivisor = 64;
 
-// All agents of a run have it in their journal's name, between the prefix and the scope.
-std::string_view run_id_in(std::string_view journal_path) {
-  std::string_view name = base_name(journal_path);
-  name = name.substr(0, name.rfind('.'));
-  return name.substr(name.rfind('.') + 1);
-}
-
 // Findings quote launchers' lines and the settings of workers, and no other process's arguments.
 // Those get only half of the room, so that a long shell loop leaves some.
 bool may_be_quoted(const spool::Record& record) {
@@ -40,7 +33,7 @@ int64_t room_for(bool is_quotable, int64_t most_bytes) {
 Programs::Programs(Output& output, const Options& options)
     : output_(output),
       run_folder_(options.run_folder),
-      placeholders_(run_id_in(options.journal_path)),
+      placeholders_(options.run_id()),
       most_bytes_(options.max_size_bytes > 0
                       ? std::min(options.max_size_bytes / kPrivateDivisor, kMostPrivateBytes)
                       : kMostPrivateBytes) {}

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 
 namespace perfwrap::agent {
 
 void RemoteMemory::copy(uint64_t address, char* to, size_t size) {
   while (size > 0 && !failed()) {
     const uint64_t start = address - address % kPieceBytes;
-    auto* piece = std::find_if(pieces_.begin(), pieces_.end(),
-                               [&](const Piece& each) { return each.address == start; });
+    auto* piece = std::ranges::find(pieces_, start, &Piece::address);
     if (piece == pieces_.end()) {
       piece = &pieces_[next_piece_++ % pieces_.size()];
       const iovec here{piece->data.data(), kPieceBytes};

@@ -4,8 +4,6 @@
 
 #include <array>
 #include <cstdint>
-#include <cstring>
-#include <optional>
 #include <string>
 
 namespace perfwrap::agent {

@@ -10,9 +10,6 @@
 
 namespace perfwrap::agent {
 
-// "BLAS", "OpenMP", or null for any other file.
-const char* library_kind(std::string_view path);
-
 class Software {
  public:
   explicit Software(Output& output) : output_(output) {}

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/clock.h"
 #include "preload/agent/pace.h"
 #include "preload/agent/perf_event.h"
 #include "schemas/environment.h"
@@ -26,8 +25,7 @@ Stacks::Stacks(Output& output, const std::string& choice)
     : output_(output),
       frames_(output),
       reads_python_(wants_stacks(choice, "python")),
-      reads_native_(wants_stacks(choice, "native")),
-      start_ns_(now_ns()) {
+      reads_native_(wants_stacks(choice, "native")) {
   if (!reads_python_) report(kPython, "turned off with --stacks " + choice);
   if (!reads_native_) report(kNative, "turned off with --stacks " + choice);
 }
@@ -72,7 +70,7 @@ void Stacks::examine(Process& process, int pid) {
   process.code = std::make_shared<const MemoryMap>(std::move(map));
 }
 
-void Stacks::look_at_python(Process& process, Thread& thread, spool::ThreadSample& sample) {
+void Stacks::sample_python(Process& process, Thread& thread, spool::ThreadSample& sample) {
   const python::StackRead seen = process.python->look(thread.tid(), thread.handle(), round_);
   if (!seen.is_python) return;
   torn_stacks_ += seen.torn ? 1 : 0;
@@ -145,7 +143,7 @@ void Stacks::look(Thread& thread, spool::ThreadSample& sample) {
     process.examine_at_cpu_ns = std::max(2 * sample.cpu_ns, kSecond / 2);
     examine(process, thread.pid());
   }
-  if (process.python) look_at_python(process, thread, sample);
+  if (process.python) sample_python(process, thread, sample);
   if (reads_native_ && sample.cpu_ns >= kBusyCpuNs) pace_sampling(thread, sample);
 }
 

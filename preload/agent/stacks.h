@@ -6,6 +6,7 @@
 #include <memory>
 #include <set>
 
+#include "base/clock.h"
 #include "preload/agent/frames.h"
 #include "preload/agent/native_sampler.h"
 #include "preload/agent/python/interpreter.h"
@@ -46,12 +47,11 @@ class Stacks {
     int pid = 0;
     std::unique_ptr<NativeSampler> sampler;  // null while it has none
     bool refused = false;
-
     double switches_left = 0;  // that it may make while it is sampled
   };
 
   void examine(Process& process, int pid);
-  void look_at_python(Process& process, Thread& thread, spool::ThreadSample& sample);
+  void sample_python(Process& process, Thread& thread, spool::ThreadSample& sample);
   void pace_sampling(const Thread& thread, const spool::ThreadSample& sample);
   void start_sampling(const Thread& thread, Sampled& sampled);
   void stop_sampling(int64_t thread, Sampled& sampled);
@@ -66,7 +66,7 @@ class Stacks {
   std::map<int64_t, Sampled> sampled_;
   std::set<std::string> reported_;
   int64_t round_ = 0, torn_stacks_ = 0, unsampled_threads_ = 0, samplers_ = 0;
-  int64_t start_ns_;
+  int64_t start_ns_ = now_ns();
 };
 
 }  // namespace perfwrap::agent

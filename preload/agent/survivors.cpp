@@ -14,15 +14,15 @@
 
 namespace perfwrap::agent {
 
-Survivors sort_survivors(const std::vector<RunningProcess>& now,
-                         const std::vector<RunningProcess>& before,
-                         const std::string& busiest_executable) {
+Survivors classify_survivors(const std::vector<RunningProcess>& now,
+                             const std::vector<RunningProcess>& before,
+                             const std::string& busiest_executable) {
   // More than it takes to start a program, and than to wake a few times.
   constexpr int64_t kLeastWorkNs = 100 * kMillisecond, kLeastProgressNs = 10 * kMillisecond;
   constexpr int64_t kLeastPartOfLife = 10;
   std::map<int, int64_t> cpu_before_ns;
   for (const RunningProcess& process : before) cpu_before_ns[process.pid] = process.cpu_ns;
-  const int64_t workers = std::count_if(now.begin(), now.end(), [&](const RunningProcess& each) {
+  const int64_t workers = std::ranges::count_if(now, [&](const RunningProcess& each) {
     return each.cpu_ns >= std::max(kLeastWorkNs, each.lived_ns / kLeastPartOfLife) ||
            each.cpu_ns - cpu_before_ns[each.pid] >= kLeastProgressNs ||
            each.executable == busiest_executable;
@@ -30,10 +30,9 @@ Survivors sort_survivors(const std::vector<RunningProcess>& now,
   return {workers, std::ssize(now) - workers};
 }
 
-int64_t count_strays(const std::vector<int>& pids, const std::string& run_id) {
-  return std::count_if(pids.begin(), pids.end(), [&](int pid) {
-    const Strings environment = split_at_nuls(read_file(proc_path(pid, "environ")).value_or(""));
-    return find_setting(environment, kIdVariable) == run_id;
+int64_t count_strays(const std::vector<int>& pids, std::string_view run_id) {
+  return std::ranges::count_if(pids, [&](int pid) {
+    return find_setting(read_proc_strings(pid, "environ"), kIdVariable) == run_id;
   });
 }
 

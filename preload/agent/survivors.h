@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace perfwrap::agent {
@@ -19,13 +20,13 @@ struct Survivors {
 
 // A worker has computed for much of its life, has gone on since `before`, or runs the program that
 // did most of the job's work.
-Survivors sort_survivors(const std::vector<RunningProcess>& now,
-                         const std::vector<RunningProcess>& before,
-                         const std::string& busiest_executable);
+Survivors classify_survivors(const std::vector<RunningProcess>& now,
+                             const std::vector<RunningProcess>& before,
+                             const std::string& busiest_executable);
 
 // How many of these have the run's id in their environment. That finds a child that was orphaned
 // before anyone saw it, and which has not announced itself yet or never will.
-int64_t count_strays(const std::vector<int>& pids, const std::string& run_id);
+int64_t count_strays(const std::vector<int>& pids, std::string_view run_id);
 
 // Puts an empty file in the journal's place for as long as any of these processes lives. Without it
 // each of their children would start another agent, only to learn that the run is over.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/cpu_set.h"
 #include "privacy/harmless.h"
 
 namespace perfwrap::agent {
@@ -115,7 +116,7 @@ void Thread::set_origin(int64_t creator, const journal::Event& birth) {
   record_.creator = creator;
   record_.library = bounded_text(birth.library);
   record_.start_library = bounded_text(birth.start_library);
-  record_.start_offset = static_cast<int64_t>(birth.start_offset & INT64_MAX);
+  record_.start_offset = as_signed(birth.start_offset);
   output_.add(record_);
 }
 
@@ -140,21 +141,20 @@ int64_t Thread::likely_queue_ns(const spool::ThreadSample& end, bool has_blocked
 
 void Thread::announce_end(int64_t time_ns, const journal::Event& end, int64_t mpi_ns,
                           int64_t usual_queue_ns) {
-  const auto signed_ = [](uint64_t value) { return static_cast<int64_t>(value & INT64_MAX); };
   const journal::Totals& totals = end.totals;
   spool::ThreadSample sample = last_;
   sample.time_ns = time_ns;
-  sample.cpu_ns = signed_(totals.cpu_ns);
-  sample.queue_ns = signed_(totals.queue_ns);
-  sample.kernel_ns = signed_(totals.kernel_ns);
-  sample.slices = signed_(totals.slices);
+  sample.cpu_ns = as_signed(totals.cpu_ns);
+  sample.queue_ns = as_signed(totals.queue_ns);
+  sample.kernel_ns = as_signed(totals.kernel_ns);
+  sample.slices = as_signed(totals.slices);
   sample.mpi_ns = mpi_ns;
   spool::ThreadIo io{0,
-                     signed_(totals.read_bytes),
-                     signed_(totals.written_bytes),
-                     signed_(totals.storage_read_bytes),
-                     signed_(totals.storage_written_bytes),
-                     signed_(totals.writes)};
+                     as_signed(totals.read_bytes),
+                     as_signed(totals.written_bytes),
+                     as_signed(totals.storage_read_bytes),
+                     as_signed(totals.storage_written_bytes),
+                     as_signed(totals.writes)};
   if (end.needs_reading != 0) {
     const auto times = parse_schedstat(schedstat_.read());
     sample.queue_ns = times

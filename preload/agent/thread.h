@@ -4,7 +4,6 @@
 #include <functional>
 #include <string>
 
-#include "base/cpu_set.h"
 #include "preload/agent/output.h"
 #include "preload/agent/proc.h"
 #include "schemas/journal.h"
@@ -22,8 +21,7 @@ class Thread {
   // then returns.
   std::optional<Stat> sample(int64_t time_ns, int64_t mpi_ns, const Inspect& inspect);
   std::optional<SystemCall> system_call() { return parse_system_call(system_call_.read()); }
-  // Dearer, and so less often.
-  // If it has used this much CPU time since the last time.
+  // Costs more, so it reads only if the thread has used this much CPU time since the last time.
   void sample_io(int64_t least_cpu_ns = 1);
 
   void set_origin(int64_t creator, const journal::Event& birth);

@@ -12,7 +12,6 @@
 #include "preload/rendezvous.h"
 
 namespace perfwrap::agent {
-
 namespace {
 
 // An agent locks its journal, but only once it has started.

@@ -1,6 +1,8 @@
 #include "preload/agent/python/code.h"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 
 namespace perfwrap::agent::python {
 namespace {

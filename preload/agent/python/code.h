@@ -1,7 +1,6 @@
 // A CPython code object: its name, its file, and the line of each instruction.
 #pragma once
 
-#include <array>
 #include <optional>
 #include <string>
 

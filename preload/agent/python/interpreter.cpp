@@ -17,12 +17,6 @@ constexpr int kAttempts = 4;
 
 }  // namespace
 
-Interpreter::Interpreter(Frames& frames, const Runtime& runtime, int pid)
-    : frames_(&frames),
-      runtime_(runtime),
-      pid_(pid),
-      codes_(std::make_shared<std::unordered_map<uint64_t, KnownCode>>()) {}
-
 Interpreter Interpreter::for_child(int pid) const {
   Interpreter child(*frames_, runtime_, pid);
   child.codes_ = codes_;
@@ -79,7 +73,7 @@ std::optional<std::vector<Interpreter::Step>> Interpreter::walk(RemoteMemory& me
   std::vector<uint64_t> visited;
   for (; frame != 0 && visited.size() < kDeepestStack;
        frame = memory.pointer(frame + layout.frame_caller)) {
-    if (std::find(visited.begin(), visited.end(), frame) != visited.end()) return std::nullopt;
+    if (std::ranges::find(visited, frame) != visited.end()) return std::nullopt;
     visited.push_back(frame);
     if (layout.frame_owner >= 0 &&
         memory.read<uint8_t>(frame + layout.frame_owner) > layout.last_python_owner) {
@@ -97,7 +91,7 @@ std::optional<std::vector<Interpreter::Step>> Interpreter::walk(RemoteMemory& me
     }
   }
   if (memory.failed()) return std::nullopt;
-  std::reverse(steps.begin(), steps.end());
+  std::ranges::reverse(steps);
   return steps;
 }
 
@@ -108,7 +102,7 @@ std::optional<int64_t> Interpreter::frame_of(RemoteMemory& memory, const Step& s
   if (!key) return std::nullopt;
   if (codes_->size() > kMostCodes) codes_->clear();
   KnownCode& known = (*codes_)[step.code];
-  if (!(known.code.key == *key)) {
+  if (known.code.key != *key) {
     auto code = read_code(pid_, runtime_, step.code);
     if (!code || code->key != *key) return std::nullopt;
     known = {std::move(*code)};

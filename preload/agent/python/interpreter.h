@@ -21,7 +21,8 @@ struct StackRead {
 
 class Interpreter {
  public:
-  Interpreter(Frames& frames, const Runtime& runtime, int pid);
+  Interpreter(Frames& frames, const Runtime& runtime, int pid)
+      : frames_(&frames), runtime_(runtime), pid_(pid) {}
   // For a child of fork, in which all lies where it did.
   [[nodiscard]] Interpreter for_child(int pid) const;
 
@@ -63,8 +64,9 @@ class Interpreter {
   std::vector<State> states_;
   int64_t listed_in_round_ = -1;
   std::unordered_map<int, Thread> threads_;
-  // By address. Shared with forked children, since a key tells whether an entry still holds.
-  std::shared_ptr<std::unordered_map<uint64_t, KnownCode>> codes_;
+  // Shared with forked children, since a key tells whether an entry still holds.
+  using Codes = std::unordered_map<uint64_t, KnownCode>;  // by address
+  std::shared_ptr<Codes> codes_ = std::make_shared<Codes>();
 };
 
 }  // namespace perfwrap::agent::python

@@ -6,6 +6,7 @@
 #include <net/if_arp.h>
 
 #include <cmath>
+#include <map>
 
 #include "base/clock.h"
 #include "base/file.h"

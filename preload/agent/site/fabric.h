@@ -1,8 +1,6 @@
 // The node's network interfaces and RDMA ports, from sysfs. `sys` is where that is mounted.
 #pragma once
 
-#include <map>
-
 #include "preload/agent/output.h"
 
 namespace perfwrap::agent {

@@ -1,6 +1,5 @@
 #include "preload/agent/site/gpus.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/socket.h>

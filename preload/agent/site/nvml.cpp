@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <optional>
 
 #include "base/clock.h"
@@ -88,8 +89,7 @@ class Nvml {
       unsigned count = kMostProcesses;
       if (call(name + version, device, &count, list.data()) != kNvmlSuccess) continue;
       for (unsigned at = 0; at < std::min(count, kMostProcesses); ++at) {
-        if (std::find(pids.begin(), pids.end(), list[at].pid) == pids.end())
-          pids.push_back(list[at].pid);
+        if (std::ranges::find(pids, list[at].pid) == pids.end()) pids.push_back(list[at].pid);
       }
       return true;
     }

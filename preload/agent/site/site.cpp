@@ -35,14 +35,15 @@ std::optional<spool::RankTable> Site::on_exec(int64_t process, int pid, const St
   if (!path || (rank_tables_.size() >= kMostRankTables && !rank_tables_.contains(*path)))
     return std::nullopt;
   // A script may write the table after it has named it, so the workers' reading counts.
-  const spool::RankTable table = read_rank_table(pid, *path);
+  spool::RankTable table = read_rank_table(pid, *path);
   spool::RankTable& known = rank_tables_[*path];
   // The process may be gone, and its view of the files with it.
-  const bool is_gone = !table.problem.empty() && !root_id_of(pid);
-  const spool::RankTable sound =
-      is_gone && path->starts_with('/') ? read_rank_table(getpid(), *path) : table;
-  if ((is_gone && !path->starts_with('/')) || known.fields() == sound.fields()) return std::nullopt;
-  return known = sound;
+  if (!table.problem.empty() && !root_id_of(pid)) {
+    if (!path->starts_with('/')) return std::nullopt;
+    table = read_rank_table(getpid(), *path);
+  }
+  if (known.fields() == table.fields()) return std::nullopt;
+  return known = table;
 }
 
 void Site::on_sample(int64_t process, int pid, int64_t cpu_ns) {
@@ -98,7 +99,7 @@ void Site::end_round() {
   }
 }
 
-size_t Site::look_at_files(int64_t id, Process& process) {
+size_t Site::scan_descriptors(int64_t id, Process& process) {
   constexpr std::string_view kSocket = "socket:[", kDevices = "/dev/";
   const std::string folder = proc_path(process.pid, "fd/");
   std::vector<int> descriptors = list_ids(folder);
@@ -125,19 +126,19 @@ void Site::write(int64_t time_ns, bool is_last) {
   size_t descriptors = 0;
   for (auto at = due.begin(); at != due.end() && descriptors < kDescriptorsAWrite; ++at) {
     Process& process = processes_.at(at->second);
-    descriptors += look_at_files(at->second, process);
+    descriptors += scan_descriptors(at->second, process);
     process.files_due_ns = time_ns + (time_ns - process.seen_ns) / 3;
   }
   sockets_.write(time_ns, is_last);
   fabric_.write(time_ns, is_last);
   if (!is_last && time_ns - start_ns_ >= kGpuStartNs) gpus_.start();
-  gpus_.write(
-      [&](int64_t pid) -> int64_t {
-        const auto found = std::find_if(processes_.begin(), processes_.end(),
-                                        [&](const auto& each) { return each.second.pid == pid; });
-        return found != processes_.end() ? found->first : 0;
-      },
-      is_last);
+  const auto process_of = [&](int64_t pid) -> int64_t {
+    for (const auto& [id, process] : processes_) {
+      if (process.pid == pid) return id;
+    }
+    return 0;
+  };
+  gpus_.write(process_of, is_last);
 }
 
 }  // namespace perfwrap::agent

@@ -41,7 +41,7 @@ class Site {
   };
   void locate(int64_t id, Process& process);
   // Returns how many descriptors it has.
-  size_t look_at_files(int64_t id, Process& process);
+  size_t scan_descriptors(int64_t id, Process& process);
 
   Output& output_;
   OwnPaths own_;

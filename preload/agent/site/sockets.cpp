@@ -95,8 +95,8 @@ void Sockets::read_totals(int64_t time_ns) {
     record.address = address_text(message.idiag_family, message.id.idiag_src);
     record.peer_address = address_text(message.idiag_family, message.id.idiag_dst);
     record.time_ns = time_ns;
-    record.sent_bytes = static_cast<int64_t>(info.tcpi_bytes_acked & INT64_MAX);
-    record.received_bytes = static_cast<int64_t>(info.tcpi_bytes_received & INT64_MAX);
+    record.sent_bytes = as_signed(info.tcpi_bytes_acked);
+    record.received_bytes = as_signed(info.tcpi_bytes_received);
     by_ends[{{record.address, message.id.idiag_sport},
              {record.peer_address, message.id.idiag_dport}}] = &record;
   };

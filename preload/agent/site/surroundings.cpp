@@ -39,7 +39,7 @@ Strings openable_devices(const std::string& root) {
 }
 
 bool has_verbs_library(int pid, const std::string& root) {
-  const Strings environment = split_at_nuls(read_file(proc_path(pid, "environ")).value_or(""));
+  const Strings environment = read_proc_strings(pid, "environ");
   // conda's programs find their libraries beside their own folder.
   const std::string beside =
       std::filesystem::path(read_link(proc_path(pid, "exe"))).parent_path().parent_path() / "lib";
@@ -99,16 +99,14 @@ spool::Surroundings read_surroundings(int pid, const OwnPaths& own, bool looks_f
                                    {"/.singularity.d", "apptainer"}}) {
     if (is_there(root + mark)) around.container = kind;
   }
-  around.is_apart = root_id_of(pid) != agents_root ? 1 : 0;
+  const bool is_ours = root_id_of(pid) == agents_root;
+  around.is_apart = is_ours ? 0 : 1;
   // In a /dev/shm of its own, the container may have made another of that name.
   std::error_code error;
   around.sees_journal =
-      around.is_apart == 0 || std::filesystem::equivalent(root + own.journal, own.journal, error)
-          ? 1
-          : 0;
-  around.sees_shim = around.is_apart == 0 || is_there(root + shim_path()) ? 1 : 0;
-  around.sees_run =
-      around.is_apart == 0 || access((root + own.run_folder).c_str(), W_OK) == 0 ? 1 : 0;
+      is_ours || std::filesystem::equivalent(root + own.journal, own.journal, error) ? 1 : 0;
+  around.sees_shim = is_ours || is_there(root + shim_path()) ? 1 : 0;
+  around.sees_run = is_ours || access((root + own.run_folder).c_str(), W_OK) == 0 ? 1 : 0;
   struct stat shm {};
   struct statvfs space {};
   const std::string shm_path = root + journal::kDirectory;
