@@ -1,13 +1,9 @@
 #include "preload/launch/attach.h"
 
-#include <unistd.h>
-
 #include <cstring>
 
 #include "base/clock.h"
-#include "base/cpu_set.h"
 #include "base/error.h"
-#include "catalog/settings.h"
 #include "preload/launch/local_agent.h"
 #include "preload/launch/recording.h"
 #include "preload/launch/signal_relay.h"
@@ -39,16 +35,8 @@ spool::Launch describe_running(int pid) {
   if (command.empty()) throw Error(name + " runs no program: it is the kernel's, or is ending");
   const auto environment = read_file(process_file(pid, "environ"));
   if (!environment) throw Error(name + " is not yours to look at: " + strerror(errno));
-  spool::Launch launch{.version = PERFWRAP_VERSION,
-                       .directory = read_link(process_file(pid, "cwd")),
-                       .host = host_name(),
-                       .cpus = CpuSet::of_thread(pid).text(),
-                       .command = command,
-                       .settings = split_at_nuls(*environment),
-                       .user = user_name(),
-                       .attached_pid = pid};
-  std::erase_if(launch.settings, [](const auto& entry) { return !is_recorded_setting(entry); });
-  return launch;
+  return describe_command(command, read_link(process_file(pid, "cwd")), split_at_nuls(*environment),
+                          pid);
 }
 
 }  // namespace
@@ -65,14 +53,9 @@ std::string attach(const Request& request, int pid, const std::function<void()>&
   agent->await_sample();
   const int64_t start_ns = now_ns();
   launch.start_epoch_ns = now_ns(CLOCK_REALTIME);
-  const auto check = [&](int error) {
-    if (error != 0)
-      throw Error("cannot write in the folder " + printable(folder.name()) + ": " +
-                  strerror(error));
-  };
-  check(folder.write(launch) ? 0 : errno);
+  if (!folder.write(launch)) folder.throw_unwritable(errno);
   watch();
-  check(folder.end({now_ns() - start_ns}));
+  if (const int error = folder.end({now_ns() - start_ns})) folder.throw_unwritable(error);
   agent.reset();
   folder.keep();
   return folder.name();

@@ -46,7 +46,7 @@ Started start(const Strings& command, const Strings& environment,
   return {-1, error};
 }
 
-void let_go_of_files(int output_fd) {
+void release_files(int output_fd) {
   const int null = open("/dev/null", O_RDWR);
   dup2(output_fd >= 0 ? output_fd : null, STDOUT_FILENO);
   dup2(null, STDIN_FILENO);
@@ -58,7 +58,7 @@ void let_go_of_files(int output_fd) {
 }
 
 // All that perfwrap has opened itself are closed on exec.
-void let_go_of_inherited_files() {
+void release_inherited_files() {
   const File null("/dev/null", O_RDWR);
   for (const std::string& name : list_folder("/proc/self/fd")) {
     const auto fd = static_cast<int>(parse_integer(name).value_or(STDERR_FILENO));

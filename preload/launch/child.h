@@ -21,12 +21,13 @@ std::vector<char*> pointers_to(const Strings& strings);
 Started start(const Strings& command, const Strings& environment,
               const std::function<void()>& prepare);
 
-// For a helper of ours before its exec: it must not hold the job's pipes open.
-void let_go_of_files(int output_fd = -1);
+// For a helper of ours before its exec: it must not hold the job's pipes open. Its
+// standard output becomes `output_fd`, or /dev/null for -1.
+void release_files(int output_fd);
 
 // For perfwrap once its last command runs, which may close a pipe to tell the other end something.
 // It keeps only standard error, for the verdict.
-void let_go_of_inherited_files();
+void release_inherited_files();
 
 // Reaps the child if it ends in time.
 bool wait_with_deadline(pid_t child, int64_t timeout_ns, int* status = nullptr);

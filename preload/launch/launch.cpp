@@ -9,9 +9,7 @@
 #include <optional>
 
 #include "base/clock.h"
-#include "base/cpu_set.h"
 #include "base/error.h"
-#include "catalog/settings.h"
 #include "preload/launch/child.h"
 #include "preload/launch/local_agent.h"
 #include "preload/launch/recording.h"
@@ -39,15 +37,10 @@ Strings launchers_on_path() {
 }
 
 spool::Launch describe(const Request& request) {
-  spool::Launch launch{
-      .version = PERFWRAP_VERSION,
-      .directory = request.directory.empty() ? read_link("/proc/self/cwd") : request.directory,
-      .host = host_name(),
-      .cpus = CpuSet::of_thread(0).text(),
-      .command = request.command,
-      .settings = Environment::current().entries()};
-  std::erase_if(launch.settings, [](const auto& entry) { return !is_recorded_setting(entry); });
-  launch.user = user_name();
+  const std::string directory =
+      request.directory.empty() ? read_link("/proc/self/cwd") : request.directory;
+  spool::Launch launch =
+      describe_command(request.command, directory, Environment::current().entries(), 0);
   launch.max_size_bytes = request.max_size_bytes;
   launch.library_folder = std::filesystem::path(installed_path(kShim)).parent_path();
   if (base_name(request.command[0]).starts_with("mpi")) launch.launchers = launchers_on_path();
@@ -69,12 +62,11 @@ Outcome record(const Request& request) {
 
   std::optional<LocalAgent> agent(std::in_place, run_id, agent_environment);
   spool::Launch launch = folder.keep_private(describe(request), run_id);
-  Witnesses sentineles;
+  Sentinels sentinels;
   const int64_t start_ns = now_ns();
   launch.start_epoch_ns = now_ns(CLOCK_REALTIME);
   // The job may well be meant to run under a tiny ulimit -f.
-  if (!folder.write(launch) && errno != EFBIG)
-    throw Error("cannot write in the folder " + printable(folder.name()) + ": " + strerror(errno));
+  if (!folder.write(launch) && errno != EFBIG) folder.throw_unwritable(errno);
   const Started command = start(request.command, environment.entries(), [&] {
     agent->announce_command(wants_stacks(request.stacks, "python"));
     SignalRelay::restore();
@@ -87,9 +79,9 @@ Outcome record(const Request& request) {
                        (command.error == ENOENT ? "no such command" : strerror(command.error))};
   }
   folder.keep();
-  if (request.is_only_command) let_go_of_inherited_files();
+  if (request.is_only_command) release_inherited_files();
 
-  const siginfo_t ended = signals.wait_for(command.pid, sentineles);
+  const siginfo_t ended = signals.wait_for(command.pid, sentinels);
   const int64_t wall_ns = now_ns() - start_ns;
   Outcome outcome{.run_folder = folder.name(), .problem = agent->problem()};
   outcome.signal = ended.si_code == CLD_EXITED ? 0 : ended.si_status;

@@ -22,7 +22,7 @@ constexpr int64_t kAgentEndDeadlineNs = 20 * kSecond;
 // The agent must not get the terminal's signals.
 void detach(int output_fd) {
   setsid();
-  let_go_of_files(output_fd);
+  release_files(output_fd);
 }
 
 // Without the id, a shim that an outer perfwrap has preloaded does nothing in the agent.

@@ -39,7 +39,6 @@ class LocalAgent {
   void stop_waiting() { is_awaited_ = false; }
 
  private:
-  bool is_awaited_ = true;
   [[nodiscard]] journal::Journal* journal() const {
     return static_cast<journal::Journal*>(mapping_.data());
   }
@@ -47,6 +46,7 @@ class LocalAgent {
   std::string journal_path_, problem_;
   Mapping mapping_;
   pid_t pid_ = -1;
+  bool is_awaited_ = true;
 };
 
 }  // namespace perfwrap::launch

@@ -2,6 +2,9 @@
 
 #include <random>
 
+#include "base/cpu_set.h"
+#include "base/file.h"
+#include "catalog/settings.h"
 #include "preload/rendezvous.h"
 #include "schemas/environment.h"
 
@@ -31,12 +34,18 @@ Environment recording_environment(const Request& request, const RunFolder& folde
   return environment;
 }
 
-std::string user_name() {
-  // Asking the system could mean asking a directory server.
-  for (const char* name : {"USER", "LOGNAME"}) {
-    if (const char* user = getenv(name)) return user;
-  }
-  return "";
+spool::Launch describe_command(Strings command, std::string directory, Strings environment,
+                               int attached_pid) {
+  std::erase_if(environment, [](const auto& entry) { return !is_recorded_setting(entry); });
+  return {.version = PERFWRAP_VERSION,
+          .directory = std::move(directory),
+          .host = host_name(),
+          .cpus = CpuSet::of_thread(attached_pid).text(),
+          .command = std::move(command),
+          .settings = std::move(environment),
+          // Asking the system could mean asking a directory server.
+          .user = first_setting(Environment::current().entries(), "USER LOGNAME").value_or(""),
+          .attached_pid = attached_pid};
 }
 
 }  // namespace perfwrap::launch

@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#include <sys/wait.h>
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -74,10 +74,10 @@ RunFolder::RunFolder(const std::string& name)
     : name_(make_folder(name, "perfwrap")), path_(std::filesystem::absolute(name_)) {
   if (mkdir((path_ + "/" + spool::kFolder).c_str(), 0700) != 0 ||
       !File(path_ + "/" + kRecordingMarker, O_WRONLY | O_CREAT | O_EXCL)) {
-    const std::string reason = strerror(errno);
+    const int error = errno;
     std::error_code ignored;
     std::filesystem::remove_all(path_, ignored);
-    throw Error("cannot write in the folder " + printable(name_) + ": " + reason);
+    throw_unwritable(error);
   }
 }
 
@@ -93,8 +93,7 @@ spool::Launch RunFolder::keep_private(spool::Launch launch, const std::string& r
   spool::Record record = std::move(launch);
   keep_harmless(record, hide_into(words, placeholders));
   // The job may well be meant to run under a tiny ulimit -f.
-  if (!create_private_file(path_, command, words) && errno != EFBIG)
-    throw Error("cannot write in the folder " + printable(name_) + ": " + strerror(errno));
+  if (!create_private_file(path_, command, words) && errno != EFBIG) throw_unwritable(errno);
   return std::get<spool::Launch>(std::move(record));
 }
 
@@ -125,6 +124,10 @@ int RunFolder::end(const spool::LaunchEnd& record) const {
     return WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
   kill(writer, SIGKILL);
   return ETIMEDOUT;
+}
+
+void RunFolder::throw_unwritable(int error) const {
+  throw Error("cannot write in the folder " + printable(name_) + ": " + strerror(error));
 }
 
 void RunFolder::wait_for_agents() const {

@@ -32,6 +32,8 @@ class RunFolder {
   // Writes the record. From here on no new agent starts, and those still running end. Returns 0 or
   // an errno, which is ETIMEDOUT if the disk has stalled.
   [[nodiscard]] int end(const spool::LaunchEnd& record) const;
+  // Throws the Error for a write that failed with this errno.
+  [[noreturn]] void throw_unwritable(int error) const;
   // Waits briefly until every agent has written its last block.
   void wait_for_agents() const;
 

@@ -23,7 +23,7 @@ Sentinel::Sentinel(Group group) {
            sigprocmask(SIG_SETMASK, &all, nullptr);
            if (group == kInOwnGroup) setpgid(0, 0);
            socket_ = File();
-           let_go_of_files(theirs.fd());
+           release_files(theirs.fd());
            dup2(STDOUT_FILENO, STDIN_FILENO);
          }).pid;
 }
@@ -42,13 +42,13 @@ void Sentinel::ask() {
   if (pid_ <= 0 || send(socket_.fd(), "?", 1, MSG_NOSIGNAL | MSG_DONTWAIT) != 1) return;
   for (int wait_ms = kPatienceMs; TEMP_FAILURE_RETRY(poll(&ready, 1, wait_ms)) > 0; wait_ms = 0) {
     if (recv(socket_.fd(), answer.data(), sizeof(answer), 0) != sizeof(answer)) return;
-    seen_.insert(seen_.end(), answer.begin(), std::find(answer.begin(), answer.end(), Signal{}));
+    seen_.insert(seen_.end(), answer.begin(), std::ranges::find(answer, Signal{}));
   }
 }
 
 bool Sentinel::also_got(Signal signal) {
-  if (std::find(seen_.begin(), seen_.end(), signal) == seen_.end()) ask();
-  const auto found = std::find(seen_.begin(), seen_.end(), signal);
+  if (std::ranges::find(seen_, signal) == seen_.end()) ask();
+  const auto found = std::ranges::find(seen_, signal);
   if (found == seen_.end()) return false;
   seen_.erase(found);
   return true;

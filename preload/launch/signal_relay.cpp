@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <span>
 
 #include "base/clock.h"
 
@@ -19,9 +20,8 @@ constexpr int64_t kTerminalCheckNs = 100 * kMillisecond;
 
 constexpr std::array kStops = {SIGTSTP, SIGTTIN, SIGTTOU};
 
-template <class List>
-bool is_among(int signal, const List& list) {
-  return std::find(list.begin(), list.end(), signal) != list.end();
+bool is_among(int signal, std::span<const int> list) {
+  return std::ranges::find(list, signal) != list.end();
 }
 
 // As perfwrap was started. They stay changed after a recording, and a sweep makes several.
@@ -55,7 +55,7 @@ siginfo_t reap_others(pid_t child) {
 // Does to the command what would have happened to it in perfwrap's place.
 class StandIn {
  public:
-  StandIn(pid_t child, Witnesses& sentineles) : child_(child), sentineles_(sentineles) {
+  StandIn(pid_t child, Sentinels& sentinels) : child_(child), sentinels_(sentinels) {
     if (is_leader_) terminal_ = File("/dev/tty", O_RDWR | O_NOCTTY | O_NONBLOCK);
   }
   StandIn(const StandIn&) = delete;
@@ -74,10 +74,10 @@ class StandIn {
     const bool is_terminals =
         info.si_code == SI_KERNEL &&
         is_among(info.si_signo, std::array{SIGINT, SIGQUIT, SIGTSTP, SIGWINCH});
-    const bool group_got = sentineles_.in_group.also_got(signal) || is_terminals;
+    const bool group_got = sentinels_.in_group.also_got(signal) || is_terminals;
     const bool is_settled = group_got && getpgid(child_) == getpgrp();
     if (!is_settled) return in_doubt_.push_back({info, group_got, now_ns() + kDoubtNs});
-    sentineles_.apart.also_got(signal);
+    sentinels_.apart.also_got(signal);
   }
 
   // Returns how long there is nothing to do.
@@ -100,8 +100,8 @@ class StandIn {
   void pass_on(const Received& received) {
     const siginfo_t& info = received.info;
     const Sentinel::Signal signal = Sentinel::Signal::of(info);
-    const bool group_got = received.group_got || sentineles_.in_group.also_got(signal);
-    const bool all_got = sentineles_.apart.also_got(signal);
+    const bool group_got = received.group_got || sentinels_.in_group.also_got(signal);
+    const bool all_got = sentinels_.apart.also_got(signal);
     if (all_got || (group_got && getpgid(child_) == getpgrp())) return;
     if (group_got) {
       // As the leader, the command could not have left the group. Otherwise it would have missed
@@ -141,7 +141,7 @@ class StandIn {
   }
 
   pid_t child_;
-  Witnesses& sentineles_;
+  Sentinels& sentinels_;
   bool is_leader_ = getpgrp() == getpid(), is_asked_to_stop_ = false;
   File terminal_;
   std::deque<Received> in_doubt_;
@@ -181,14 +181,14 @@ void SignalRelay::restore() {
   sigprocmask(SIG_SETMASK, &first_dispositions().mask, nullptr);
 }
 
-siginfo_t SignalRelay::wait_for(pid_t child, Witnesses& sentineles) {
+siginfo_t SignalRelay::wait_for(pid_t child, Sentinels& sentinels) {
   // The command may catch or ignore even these, and perfwrap stops only when it does.
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
   sigprocmask(SIG_BLOCK, &all, &before);
   siginfo_t ended{};
-  for (StandIn stand_in(child, sentineles); (ended = reap_others(child)).si_pid == 0;) {
+  for (StandIn stand_in(child, sentinels); (ended = reap_others(child)).si_pid == 0;) {
     const int64_t idle_ns = stand_in.act();
     const timespec timeout{idle_ns / kSecond, idle_ns % kSecond};
     siginfo_t received{};

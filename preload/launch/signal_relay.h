@@ -17,7 +17,7 @@ inline constexpr std::array kInterruptions = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 bool is_ignored(int signal);
 
 // Start them just before the command: it would miss a signal that they had got earlier.
-struct Witnesses {
+struct Sentinels {
   Sentinel in_group{Sentinel::kInOurGroup}, apart{Sentinel::kInOwnGroup};
 };
 
@@ -33,7 +33,7 @@ class SignalRelay {
   static void restore();
   // Passes signals on until the child has ended. It is left a zombie, whose totals can still be
   // read.
-  [[nodiscard]] siginfo_t wait_for(pid_t child, Witnesses& sentineles);
+  [[nodiscard]] siginfo_t wait_for(pid_t child, Sentinels& sentinels);
   // Reaps a helper of ours, which an interruption kills. Returns whether it ended by itself.
   [[nodiscard]] bool outlive(pid_t helper);
   // One of kInterruptions that has come so far, or 0.
