@@ -12,8 +12,6 @@ class Canvas {
  public:
   // Throws Error.
   Canvas();
-  Canvas(const Canvas&) = delete;
-  Canvas& operator=(const Canvas&) = delete;
   ~Canvas();
 
   ImTextureID texture(size_t index);

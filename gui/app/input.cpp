@@ -99,17 +99,15 @@ void Input::feed(ImGuiIO& io, float pixels) {
   pause_ = std::max(pause_ - 1, 0);
   for (bool goes_on = pause_ == 0; goes_on && !events_.empty();) {
     const Event event = events_.front();
-    events_.pop_front();
     // Letters come before the Enter that follows them.
     if (event.kind == Event::kKey && event.code >= GLFW_KEY_ESCAPE &&
-        !io.InputQueueCharacters.empty()) {
-      events_.push_front(event);
+        !io.InputQueueCharacters.empty())
       break;
-    }
+    events_.pop_front();
     goes_on = apply(io, event);
   }
   io.MousePos = mouse_.x > -FLT_MAX ? ImVec2{mouse_.x * pixels, mouse_.y * pixels} : mouse_;
-  std::copy(buttons_.begin(), buttons_.end(), io.MouseDown);
+  std::ranges::copy(buttons_, io.MouseDown);
   io.KeyCtrl = io.KeysDown[GLFW_KEY_LEFT_CONTROL] || io.KeysDown[GLFW_KEY_RIGHT_CONTROL];
   io.KeyShift = io.KeysDown[GLFW_KEY_LEFT_SHIFT] || io.KeysDown[GLFW_KEY_RIGHT_SHIFT];
   keys_down_ = static_cast<int>(

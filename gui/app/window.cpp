@@ -24,10 +24,14 @@ std::string glfw_failure() {
   return printable(text != nullptr ? text : "no reason is given");
 }
 
+// Null for a screenshot, which does not depend on the screen.
+GLFWmonitor* monitor_for(const Request& request) {
+  return request.screenshot.empty() ? glfwGetPrimaryMonitor() : nullptr;
+}
+
 float scale_for(const Request& request) {
   float scale = 1;
-  if (GLFWmonitor* monitor = glfwGetPrimaryMonitor();
-      monitor != nullptr && request.screenshot.empty())
+  if (GLFWmonitor* monitor = monitor_for(request))
     glfwGetMonitorContentScale(monitor, &scale, nullptr);
   return std::clamp(request.scale > 0 ? static_cast<float>(request.scale) : scale, kLeastScale,
                     kMostScale);
@@ -37,10 +41,10 @@ ImVec2 size_for(const Request& request, float scale) {
   if (request.width > 0)
     return {static_cast<float>(request.width), static_cast<float>(request.height)};
   ImVec2 size{std::round(kUsualWidth * scale), std::round(kUsualHeight * scale)};
-  GLFWmonitor* monitor = request.screenshot.empty() ? glfwGetPrimaryMonitor() : nullptr;
   int width = 0;
   int height = 0;
-  if (monitor != nullptr) glfwGetMonitorWorkarea(monitor, nullptr, nullptr, &width, &height);
+  if (GLFWmonitor* monitor = monitor_for(request))
+    glfwGetMonitorWorkarea(monitor, nullptr, nullptr, &width, &height);
   if (width <= 0 || height <= 0) return size;
   const float title_bar = 40 * scale;
   return {std::min(size.x, static_cast<float>(width)),
@@ -159,7 +163,7 @@ Window::Frame Window::draw_frame() {
 
   const int64_t start_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
   ImGui::NewFrame();
-  const bool is_complete = screen_.draw(ui_, session_);
+  const bool is_complete = draw_screen({ui_, session_, memory_});
   ImGui::Render();
   const Frame frame{is_complete, now_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns};
   canvas_.draw(ui_);

@@ -3,7 +3,7 @@
 
 #include "gui/app/canvas.h"
 #include "gui/app/input.h"
-#include "gui/views/screen.h"
+#include "gui/views/views.h"
 
 namespace perfwrap::gui {
 
@@ -17,8 +17,6 @@ class Window {
   // With the runs in it, and still hidden. Throws Error if they or a window cannot be opened.
   static std::unique_ptr<Window> open(const Request& request);
   explicit Window(const Request& request);
-  Window(const Window&) = delete;
-  Window& operator=(const Window&) = delete;
 
   [[nodiscard]] Session& session() { return session_; }
   void show();
@@ -55,7 +53,7 @@ class Window {
   Canvas canvas_;
   Input input_;
   Ui ui_;
-  Screen screen_;
+  Memory memory_;
   bool is_off_screen_;
   int64_t titled_ = -1;  // the session's generation
   std::atomic<bool> has_news_ = true;

@@ -9,16 +9,12 @@
 
 namespace perfwrap::gui {
 
-// The coarsest level whose bins are no wider than a pixel, and none coarser than a whole run needs.
-inline int shift_of(const TimeAxis& axis, int64_t wall_ns) {
-  return std::clamp(std::ilogb(std::max(axis.ns_per_pixel(), 1.0)), 0,
-                    timeline::shift_for(wall_ns, timeline::kTileBins));
-}
-
-// Calls visit(tile) for those that the axis shows of the run.
+// Calls visit(tile) for those that the axis shows of the run. They are of the coarsest level whose
+// bins are no wider than a pixel, and none coarser than a whole run needs.
 template <class Visit>
 void each_tile(const TimeAxis& axis, int64_t wall_ns, Visit visit) {
-  const int shift = shift_of(axis, wall_ns);
+  const int shift = std::clamp(std::ilogb(std::max(axis.ns_per_pixel(), 1.0)), 0,
+                               timeline::shift_for(wall_ns, timeline::kTileBins));
   const double end_ns = std::min(axis.to_ns, static_cast<double>(wall_ns));
   for (TileId id{shift, static_cast<int64_t>(axis.from_ns) >> (shift + timeline::kTileShift)};
        static_cast<double>(id.start_ns()) < end_ns; ++id.index) {

@@ -14,9 +14,9 @@ constexpr double kCrowded = 0.5;
 
 struct Visit {
   int64_t start_ns = 0, end_ns = 0;
-  int thread = kNobody;  // nobody: a window in which the CPU was watched
-  float on_cpu = 0;      // in a window, by outsiders
-  float queued = 0;      // in a window, the share that was watched
+  int thread = kNone;  // none: a window in which the CPU was watched
+  float on_cpu = 0;    // in a window, by outsiders
+  float queued = 0;    // in a window, the share that was watched
 };
 
 struct NodeVisits {
@@ -38,7 +38,7 @@ void add_windows(NodeVisits& visits, const Run& run, int node) {
       return static_cast<float>(std::clamp(row.real(column), 0.0, 1.0));
     };
     visits.by_cpu[static_cast<int>(row.integer(0))].push_back(
-        {to_nanoseconds(row.real(1)), to_nanoseconds(row.real(2)), kNobody, share(3), share(4)});
+        {to_nanoseconds(row.real(1)), to_nanoseconds(row.real(2)), kNone, share(3), share(4)});
   }
 }
 
@@ -72,26 +72,29 @@ CpuLoad load_of(const Run& run, std::span<const Visit> visits, Range range) {
   CpuLoad load;
   std::map<std::pair<int, int>, Use> uses;  // by worker, or by process
   for (const Visit& visit : visits) {
-    const int64_t inside_ns =
-        timeline::overlap_ns(visit.start_ns, visit.end_ns, range.from_ns, range.to_ns);
+    const int64_t inside_ns = range.overlap_ns(visit.start_ns, visit.end_ns);
     if (inside_ns == 0) continue;
     const double share = static_cast<double>(inside_ns) / static_cast<double>(range.length_ns());
-    (visit.thread == kNobody ? load.outsiders : load.job) += share * visit.on_cpu;
-    (visit.thread == kNobody ? load.watched : load.queued) += share * visit.queued;
-    if (visit.thread == kNobody) continue;
+    (visit.thread == kNone ? load.outsiders : load.job) += share * visit.on_cpu;
+    (visit.thread == kNone ? load.watched : load.queued) += share * visit.queued;
+    if (visit.thread == kNone) continue;
     const Run::Thread& thread = run.threads[visit.thread];
-    Use& use = uses[{thread.worker, thread.worker != kNobody ? 0 : thread.process}];
+    Use& use = uses[{thread.worker, thread.worker != kNone ? 0 : thread.process}];
     use = {{visit.thread, use.tenant.on_cpu + share * visit.on_cpu},
            use.wanted + share * (visit.on_cpu + visit.queued)};
   }
   double most = 0;
   for (const auto& [who, use] : uses) most = std::max(most, use.wanted);
+  size_t workers = 0;
   for (const auto& [who, use] : uses) {
     load.tenants.push_back(use.tenant);
-    if (who.first != kNobody && use.wanted >= kNoticeable * most) ++load.workers;
+    if (who.first != kNone && use.wanted >= kNoticeable * most) ++workers;
   }
-  std::stable_sort(load.tenants.begin(), load.tenants.end(),
-                   [](const auto& a, const auto& b) { return a.on_cpu > b.on_cpu; });
+  std::ranges::stable_sort(load.tenants, std::greater(), &CpuLoad::Tenant::on_cpu);
+  for (const CpuLoad::Tenant& each : load.tenants) {
+    const int worker = run.threads[each.thread].worker;
+    if (worker != kNone && load.workers.size() < workers) load.workers.push_back(worker);
+  }
   return load;
 }
 
@@ -105,7 +108,7 @@ CpuTile cpu_tile(Source& source, int node, int cpu, TileId id, const Stop& stop)
     const int64_t to_ns = std::min(visit.end_ns, id.end_ns());
     int64_t from_ns = std::max(visit.start_ns, id.start_ns());
     if (from_ns >= to_ns) continue;
-    const bool is_window = visit.thread == kNobody;
+    const bool is_window = visit.thread == kNone;
     const size_t channel =
         is_window ? size_t{kOutsiders} : channel_of(source.run().threads[visit.thread].worker);
     for (int64_t bin = from_ns >> id.shift; from_ns < to_ns; ++bin) {
@@ -127,7 +130,7 @@ NodeLoad node_load(Source& source, int node, Range range, const Stop& stop) {
   return load;
 }
 
-CoreUse use_of(const Run& run, const NodeLoad& load, std::span<const Run::Cpu> cpus) {
+CoreUse use_of(const Run& run, const NodeLoad& load, CpuGroup cpus) {
   CpuLoad all;
   std::set<int> workers;
   const CpuLoad::Tenant* busiest = nullptr;
@@ -137,21 +140,15 @@ CoreUse use_of(const Run& run, const NodeLoad& load, std::span<const Run::Cpu> c
       all.*part += one.*part;
     if (one.job < kNoticeable) continue;
     if (busiest == nullptr || one.tenants[0].on_cpu > busiest->on_cpu) busiest = one.tenants.data();
-    int left = one.workers;
-    for (const CpuLoad::Tenant& tenant : one.tenants) {
-      const int worker = run.threads[tenant.thread].worker;
-      if (worker != kNobody && left-- > 0) workers.insert(worker);
-    }
+    workers.insert(one.workers.begin(), one.workers.end());
   }
   if (busiest == nullptr) {
     if (all.outsiders >= 2 * kNoticeable) return {{"other programs", "others"}};
-    if (std::none_of(cpus.begin(), cpus.end(), [](const Run::Cpu& cpu) { return cpu.allocated; }))
-      return {{"not the job's", "-"}};
+    if (std::ranges::none_of(cpus, &Run::Cpu::allocated)) return {{"not the job's", "-"}};
     return {all.watched > 0 ? Strings{"idle"} : Strings{"not watched", "?"}};
   }
-  const std::string who = workers.size() > 1
-                              ? count_text(static_cast<double>(workers.size()), "worker")
-                              : run.name_of_thread(busiest->thread);
+  const std::string who = workers.size() > 1 ? count_text(workers.size(), "worker")
+                                             : run.name_of_thread(busiest->thread);
   CoreUse use{{who}, true, all.queued >= kCrowded};
   if (use.is_crowded)
     use.texts.insert(use.texts.begin(),
@@ -165,26 +162,12 @@ CoreUse use_of(const Run& run, const NodeLoad& load, std::span<const Run::Cpu> c
 
 std::vector<int> threads_on(const Run& run, const CpuLoad& load) {
   std::vector<int> threads;
-  int left = load.workers;
-  for (const CpuLoad::Tenant& tenant : load.tenants) {
-    const int worker = run.threads[tenant.thread].worker;
-    if (worker == kNobody || left-- <= 0) continue;
+  for (const int worker : load.workers) {
     const std::span<const int> members = run.members({Lane::kWorker, worker});
     threads.insert(threads.end(), members.begin(), members.end());
   }
   if (threads.empty() && !load.tenants.empty()) threads.push_back(load.tenants[0].thread);
   return threads;
-}
-
-std::vector<std::span<const Run::Cpu>> group_cpus(std::span<const Run::Cpu> cpus,
-                                                  int Run::Cpu::*by) {
-  std::vector<std::span<const Run::Cpu>> groups;
-  for (size_t first = 0, end = 1; first < cpus.size(); first = end++) {
-    const bool is_alone = by == &Run::Cpu::core && cpus[first].core == kNobody;
-    while (!is_alone && end < cpus.size() && cpus[end].*by == cpus[first].*by) ++end;
-    groups.push_back(cpus.subspan(first, end - first));
-  }
-  return groups;
 }
 
 CpuSet masks_in(const Run& run, int node, std::span<const int> threads, Range range) {
@@ -194,11 +177,9 @@ CpuSet masks_in(const Run& run, int node, std::span<const int> threads, Range ra
            "SELECT thread, time_s, cpus FROM masks ORDER BY thread, time_s, rowid");
        row.step();) {
     const auto thread = static_cast<int>(row.integer(0));
-    if (!std::binary_search(threads.begin(), threads.end(), thread) ||
-        run.threads[thread].node != node)
-      continue;
+    if (!std::ranges::binary_search(threads, thread) || run.threads[thread].node != node) continue;
     // Over the whole run, the moment before a launcher binds its ranks is not what anyone means.
-    if (range.from_ns <= 0 && range.to_ns >= run.wall_ns) {
+    if (run.is_whole(range)) {
       masks.insert(run.threads[thread].mask);
     } else if (const int64_t time_ns = to_nanoseconds(row.real(1)); time_ns <= range.from_ns) {
       at_start[thread] = row.text(2);

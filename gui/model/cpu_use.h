@@ -8,29 +8,24 @@ namespace perfwrap::gui {
 
 // A CPU's channels: a colour for every twelfth worker, and then these.
 inline constexpr size_t kWorkerColours = 12;
-enum CpuChannel : uint8_t {
-  kHelpers = kWorkerColours,
-  kOutsiders,
-  kQueued,
-  kWatched,
-  kCpuChannels
-};
+enum : uint8_t { kHelpers = kWorkerColours, kOutsiders, kQueued, kWatched, kCpuChannels };
 constexpr size_t channel_of(int worker) {
-  return worker != kNobody ? worker % kWorkerColours : size_t{kHelpers};
+  return worker != kNone ? worker % kWorkerColours : size_t{kHelpers};
 }
 using CpuTile = TileOf<kCpuChannels>;
+using CpuGroup = std::span<const Run::Cpu>;
 
 CpuTile cpu_tile(Source& source, int node, int cpu, TileId id, const Stop& stop);
 
 // As shares of the range.
 struct CpuLoad {
   struct Tenant {
-    int thread = kNobody;  // one of a worker's, or of another process's
+    int thread = kNone;  // one of a worker's, or of another process's
     double on_cpu = 0;
   };
 
   std::vector<Tenant> tenants;  // the busiest first
-  int workers = 0;              // that wanted this CPU for a fair part of the range
+  std::vector<int> workers;     // the busiest, as many as wanted this CPU for a fair time
   double job = 0, queued = 0;   // the second counts threads, so it can pass 1
   double outsiders = 0;         // other processes, interrupts and the hypervisor
   double watched = 0;
@@ -49,14 +44,10 @@ struct CoreUse {
   Strings texts;
   bool is_used = false, is_crowded = false;  // by the job
 };
-CoreUse use_of(const Run& run, const NodeLoad& load, std::span<const Run::Cpu> cpus);
+CoreUse use_of(const Run& run, const NodeLoad& load, CpuGroup cpus);
 
 // Those of the workers that wanted the CPU or, without any, of whoever used it most.
 std::vector<int> threads_on(const Run& run, const CpuLoad& load);
-
-// Runs of CPUs that have this in common. One whose value is unknown is a core of its own.
-std::vector<std::span<const Run::Cpu>> group_cpus(std::span<const Run::Cpu> cpus,
-                                                  int Run::Cpu::*by);
 
 // The CPUs that any of these threads of the node could run on within the range.
 CpuSet masks_in(const Run& run, int node, std::span<const int> threads, Range range);

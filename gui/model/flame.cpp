@@ -1,7 +1,5 @@
 #include "gui/model/flame.h"
 
-#include <fmt/core.h>
-
 #include <cmath>
 #include <unordered_map>
 #include <utility>
@@ -28,8 +26,8 @@ struct Branch {
   std::map<Function, Branch> callees;
 };
 
-// Seconds by who ran it, and by stack or frame.
-using Sampled = std::map<std::string, std::unordered_map<int64_t, double>>;
+using Seconds = std::unordered_map<int64_t, double>;  // by stack or frame
+using Sampled = std::map<std::string, Seconds>;       // by who ran it
 
 class FlameMaker {
  public:
@@ -45,26 +43,22 @@ class FlameMaker {
       for (const auto& [frame, seconds] : frames) add(who, native_path(frame), seconds);
     }
     flame_.total_s = root_.seconds;
+    flame_.samples = static_cast<int64_t>(std::ceil(samples_ - 1e-6));
     lay_out(root_.callees.size() == 1 ? root_.callees.begin()->second : root_, 0, 0);
     return std::move(flame_);
   }
 
  private:
-  [[nodiscard]] bool is_chosen(int64_t thread) const {
-    return std::binary_search(threads_.begin(), threads_.end(), thread);
-  }
-
   [[nodiscard]] std::string who(int thread) const {
     const Run::Thread& own = run_.threads[thread];
-    return own.worker != kNobody ? "workers" : run_.processes[own.process].name + ", no worker";
+    return own.worker != kNone ? "workers" : run_.processes[own.process].name + ", no worker";
   }
 
   // The share of a span that lies in the range.
   [[nodiscard]] double share_of(int64_t start_ns, int64_t end_ns) const {
-    if (range_.from_ns <= 0 && range_.to_ns >= run_.wall_ns) return 1;
+    if (run_.is_whole(range_)) return 1;
     if (end_ns <= start_ns) return start_ns >= range_.from_ns && start_ns < range_.to_ns ? 1 : 0;
-    return static_cast<double>(
-               timeline::overlap_ns(start_ns, end_ns, range_.from_ns, range_.to_ns)) /
+    return static_cast<double>(range_.overlap_ns(start_ns, end_ns)) /
            static_cast<double>(end_ns - start_ns);
   }
 
@@ -78,8 +72,7 @@ class FlameMaker {
     const auto life = source_.stretches(thread);
     for (const timeline::Stretch& each :
          timeline::stretches_in(*life, range_.from_ns, range_.to_ns)) {
-      const auto inside_ns = static_cast<double>(
-          timeline::overlap_ns(each.start_ns, each.end_ns, range_.from_ns, range_.to_ns));
+      const auto inside_ns = static_cast<double>(range_.overlap_ns(each.start_ns, each.end_ns));
       on_cpu += inside_ns * each.on_cpu();
       runnable += inside_ns * (each.on_cpu() + each.queued());
     }
@@ -91,12 +84,12 @@ class FlameMaker {
     db::Statement row = run_.database.prepare(
         "SELECT thread, start_s, end_s, samples, weight_s, stack, state IS 'runnable' "
         "FROM stack_samples WHERE thread BETWEEN ? AND ?");
-    int last = kNobody;
+    int last = kNone;
     double running = 1;
-    std::unordered_map<int64_t, double>* own = nullptr;
+    Seconds* own = nullptr;
     for (row.bind(threads_.front(), threads_.back()); row.step();) {
       const auto thread = static_cast<int>(row.integer(0));
-      if (!is_chosen(thread)) continue;
+      if (!std::ranges::binary_search(threads_, thread)) continue;
       if (std::exchange(last, thread) != thread) {
         stop_.check();
         has_python_.insert(thread);
@@ -118,12 +111,12 @@ class FlameMaker {
     db::Statement row = run_.database.prepare(
         "SELECT thread, end_s, coalesce(frame, -1), samples, period_ns FROM native_samples "
         "WHERE thread BETWEEN ? AND ?");
-    int last = kNobody;
+    int last = kNone;
     Range span;
-    std::unordered_map<int64_t, double>* own = nullptr;
+    Seconds* own = nullptr;
     for (row.bind(threads_.front(), threads_.back()); row.step();) {
       const auto thread = static_cast<int>(row.integer(0));
-      if (!is_chosen(thread) || has_python_.contains(thread)) continue;
+      if (!std::ranges::binary_search(threads_, thread) || has_python_.contains(thread)) continue;
       if (std::exchange(last, thread) != thread) {
         stop_.check();
         const auto life = source_.stretches(thread);
@@ -138,12 +131,10 @@ class FlameMaker {
     return sampled;
   }
 
-  void count(std::unordered_map<int64_t, double>& into, int64_t id, double seconds,
-             double samples) {
+  void count(Seconds& into, int64_t id, double seconds, double samples) {
     if (!(seconds > 0 && seconds < 1e12 && samples < 1e12)) return;
     into[id] += seconds;
     samples_ += samples;
-    flame_.samples = static_cast<int64_t>(std::ceil(samples_ - 1e-6));
   }
 
   // From the outermost in.
@@ -165,14 +156,13 @@ class FlameMaker {
       path.push_back(known->second.second);
       at = known->second.first;
     }
-    std::reverse(path.begin(), path.end());
+    std::ranges::reverse(path);
     return path;
   }
 
   [[nodiscard]] std::vector<Function> native_path(int64_t frame) const {
     stop_.check();
-    db::Statement row =
-        run_.database.prepare("SELECT module, function, file FROM frames WHERE id = ?");
+    db::Statement row = run_.database.prepare("SELECT module, function FROM frames WHERE id = ?");
     if (!row.bind(frame).step()) return {{"code without a file"}};
     std::vector<Function> path = {{printable(base_name(row.text(0))), printable(row.text(0))}};
     if (!row.is_null(1))
@@ -205,9 +195,8 @@ class FlameMaker {
       while (only_passes_on(shown->first, shown->second)) shown = &*shown->second.callees.begin();
       if (shown->second.seconds >= kNarrowestBox * flame_.total_s) callees.push_back(shown);
     }
-    std::stable_sort(callees.begin(), callees.end(), [](const auto* a, const auto* b) {
-      return a->second.seconds > b->second.seconds;
-    });
+    std::ranges::stable_sort(callees, std::greater(),
+                             [](auto* each) { return each->second.seconds; });
     for (const auto* each : callees) {
       const auto& [function, branch] = *each;
       flame_.boxes.push_back(

@@ -27,17 +27,15 @@ Loader::~Loader() {
 
 bool Loader::end_frame() {
   cache_.end_frame();
-  std::stable_sort(asked_.begin(), asked_.end(),
-                   [](const Job& a, const Job& b) { return a.cost < b.cost; });
-  std::reverse(asked_.begin(), asked_.end());
+  std::ranges::stable_sort(asked_, {}, &Job::cost);
+  std::ranges::reverse(asked_);
   bool is_complete = false;
   {
     const std::lock_guard lock(mutex_);
     std::erase_if(asked_, [&](const Job& job) { return failed_.contains(job.key); });
     is_complete = asked_.empty();
     if (running_) {
-      const auto same = std::find_if(asked_.begin(), asked_.end(),
-                                     [&](const Job& job) { return job.key == *running_; });
+      const auto same = std::ranges::find(asked_, *running_, &Job::key);
       // Much cheaper work does not wait behind it either.
       constexpr size_t kMuchCheaper = 16;
       if (same == asked_.end() || same->cost > kMuchCheaper * asked_.back().cost) stop_.set(true);

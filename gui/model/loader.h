@@ -31,8 +31,6 @@ class Loader {
  public:
   // `wake` is called from the loader's thread when there is something new to draw.
   Loader(size_t budget_bytes, std::function<void()> wake);
-  Loader(const Loader&) = delete;
-  Loader& operator=(const Loader&) = delete;
   ~Loader();
 
   // Null until make(stop) has run. Cheaper work goes first.

@@ -1,11 +1,12 @@
 #include "gui/model/marks.h"
+
 #include "base/clock.h"
 
 namespace perfwrap::gui {
 
 std::string Spans::name_of(size_t index) const {
   const int name = list[index].name;
-  return name != kNobody ? names[name] : "step " + std::to_string(index + 1);
+  return name != kNone ? names[name] : "step " + std::to_string(index + 1);
 }
 
 Spans read_spans(const Run& run, const Run::Marker& marker, int depth, const Stop& stop) {
@@ -20,7 +21,7 @@ Spans read_spans(const Run& run, const Run::Marker& marker, int depth, const Sto
   for (row.bind(marker.thread, marker.process); row.step();) {
     stop.check();
     Spans::Span span{
-        {to_nanoseconds(row.real(0)), to_nanoseconds(row.real(1))}, kNobody, row.real(3)};
+        {to_nanoseconds(row.real(0)), to_nanoseconds(row.real(1))}, kNone, row.real(3)};
     if (!row.is_null(2)) {
       const auto [name, is_new] = known.try_emplace(row.text(2), static_cast<int>(known.size()));
       if (is_new) spans.names.push_back(printable(name->first));
@@ -29,8 +30,7 @@ Spans read_spans(const Run& run, const Run::Marker& marker, int depth, const Sto
     spans.list.push_back(span);
   }
   // Lines of marks from several nodes can overlap, and searching needs the ends in order too.
-  std::stable_sort(spans.list.begin(), spans.list.end(),
-                   [](const auto& a, const auto& b) { return a.range.to_ns < b.range.to_ns; });
+  std::ranges::stable_sort(spans.list, {}, [](const auto& span) { return span.range.to_ns; });
   int64_t last_ns = INT64_MIN;
   for (Spans::Span& span : spans.list) {
     span.range.from_ns = std::min(std::max(span.range.from_ns, last_ns), span.range.to_ns);
@@ -41,11 +41,9 @@ Spans read_spans(const Run& run, const Run::Marker& marker, int depth, const Sto
 
 std::vector<SpanBox> span_boxes(const Spans& spans, const TimeAxis& axis, float least_width) {
   const std::vector<Spans::Span>& list = spans.list;
+  const auto end_of = [](const auto& span) { return static_cast<double>(span.range.to_ns); };
   const auto first_ending_after = [&](size_t from, double time_ns) -> size_t {
-    return std::partition_point(list.begin() + static_cast<ptrdiff_t>(from), list.end(),
-                                [&](const Spans::Span& each) {
-                                  return static_cast<double>(each.range.to_ns) <= time_ns;
-                                }) -
+    return std::ranges::upper_bound(list.begin() + from, list.end(), time_ns, {}, end_of) -
            list.begin();
   };
   const double least_ns = least_width * axis.ns_per_pixel();
@@ -74,15 +72,13 @@ std::vector<SpanBox> span_boxes(const Spans& spans, const TimeAxis& axis, float 
 std::optional<std::pair<Range, int>> longest_phase(const Run& run, const std::string& text,
                                                    std::span<const int> threads, Range range) {
   db::Statement row = run.database.prepare(
-      "SELECT start_s, end_s, coalesce(thread, -1), max(end_s - start_s) AS length FROM "
-      "phase_spans "
-      "WHERE instr(lower(phase), lower(?)) AND end_s > ? AND start_s < ? GROUP BY thread "
-      "ORDER BY length DESC");
+      "SELECT start_s, end_s, coalesce(thread, -1), max(end_s - start_s) AS length "
+      "FROM phase_spans WHERE instr(lower(phase), lower(?)) AND end_s > ? AND start_s < ? "
+      "GROUP BY thread ORDER BY length DESC");
   for (row.bind(text, to_seconds(range.from_ns), to_seconds(range.to_ns)); row.step();) {
     const int64_t id = row.integer(2);
-    const int thread = id >= 0 && id < std::ssize(run.threads) ? static_cast<int>(id) : kNobody;
-    if (thread == kNobody || threads.empty() ||
-        std::binary_search(threads.begin(), threads.end(), thread))
+    const int thread = id >= 0 && id < std::ssize(run.threads) ? static_cast<int>(id) : kNone;
+    if (thread == kNone || threads.empty() || std::ranges::binary_search(threads, thread))
       return std::pair(Range{to_nanoseconds(row.real(0)), to_nanoseconds(row.real(1))}, thread);
   }
   return std::nullopt;

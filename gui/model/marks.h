@@ -11,7 +11,7 @@ inline constexpr int kStepsDepth = -1;
 struct Spans {
   struct Span {
     Range range;
-    int name = kNobody;  // a step has none
+    int name = kNone;  // a step has none
     double work = 0;
   };
 

@@ -20,7 +20,7 @@ std::pair<int, double> Matrix::strongest_sender(Measure measure) const {
   for (int receiver = 0; receiver < lines; ++receiver) {
     for (int sender = 0; sender < lines; ++sender) sums[sender] += at(sender, receiver)[measure];
   }
-  const auto best = std::max_element(sums.begin(), sums.end());
+  const auto best = std::ranges::max_element(sums);
   return {best - sums.begin(), *best / std::accumulate(sums.begin(), sums.end(), 0.0)};
 }
 
@@ -29,10 +29,10 @@ Matrix make_matrix(const Run& run, int most_lines, const Stop& stop) {
   std::vector<std::pair<int, int>> ranks;
   for (int process = 0; process < std::ssize(run.processes); ++process) {
     const int thread = run.caller_in(process);
-    if (run.processes[process].rank && thread != kNobody)
+    if (run.processes[process].rank && thread != kNone)
       ranks.emplace_back(run.threads[thread].worker, process);
   }
-  std::sort(ranks.begin(), ranks.end());
+  std::ranges::sort(ranks);
   const auto count = static_cast<int>(ranks.size());
   Matrix matrix;
   matrix.group = std::max((count + most_lines - 1) / most_lines, 1);

@@ -27,7 +27,7 @@ constexpr Colour blend(Colour a, Colour b, float share) {
 struct Palette {
   Colour paper, panel, well, rule, ink, soft, accent, chosen, warning, warning_paper;
   std::array<Colour, timeline::kChannelCount> bands;
-  std::array<Colour, kQueued> tenants;  // by CpuChannel
+  std::array<Colour, kQueued> tenants;  // by a CPU's channel
 };
 
 const Palette& palette_for(bool is_dark);

@@ -25,7 +25,7 @@ Pane::Pane(std::unique_ptr<const Run> run, const std::function<void()>& wake)
       panels_(kPanelBudgetBytes, wake) {}
 
 void Pane::select(std::vector<int> threads) {
-  std::sort(threads.begin(), threads.end());
+  std::ranges::sort(threads);
   threads.erase(std::unique(threads.begin(), threads.end()), threads.end());
   finding.clear();
   call.reset();
@@ -34,11 +34,11 @@ void Pane::select(std::vector<int> threads) {
   ++selection_;
 }
 
-void Pane::toggle(std::span<const int> threads) {
+void Pane::toggle(std::vector<int> threads) {
+  std::ranges::sort(threads);
   std::vector<int> next = *selected_;
-  if (std::includes(next.begin(), next.end(), threads.begin(), threads.end())) {
-    std::erase_if(next,
-                  [&](int id) { return std::binary_search(threads.begin(), threads.end(), id); });
+  if (std::ranges::includes(next, threads)) {
+    std::erase_if(next, [&](int id) { return std::ranges::binary_search(threads, id); });
   } else {
     next.insert(next.end(), threads.begin(), threads.end());
   }
@@ -51,16 +51,15 @@ bool Pane::has_selected(const Row& row) const {
                                        : row.kind == Row::kProcess ? run_->processes[row.id].spare
                                        : row.kind == Row::kNode    ? run_->nodes[row.id].threads
                                                                    : run_->members(*row.lane);
-  return std::any_of(threads.begin(), threads.end(), [&](int id) {
-    return std::binary_search(selected_->begin(), selected_->end(), id);
-  });
+  return std::ranges::any_of(threads,
+                             [&](int id) { return std::ranges::binary_search(*selected_, id); });
 }
 
 std::string Pane::selected_text() const {
   std::set<std::pair<int, int>> owners;
   for (const int id : *selected_) {
     const Run::Thread& thread = run_->threads[id];
-    owners.emplace(thread.worker, thread.worker == kNobody ? thread.process : 0);
+    owners.emplace(thread.worker, thread.worker == kNone ? thread.process : 0);
   }
   if (!has_selected_some()) {
     if (run_->workers.empty()) return "all threads";
@@ -70,11 +69,10 @@ std::string Pane::selected_text() const {
   const Run::Thread& first = run_->threads[selected_->front()];
   std::string name = run_->name_of_thread(first.id);
   if (owners.size() > 1) return fmt::format("{} and {} more", name, owners.size() - 1);
-  const Lane owner = first.worker != kNobody ? Lane{Lane::kWorker, first.worker}
-                                             : Lane{Lane::kProcess, first.process};
+  const Lane owner = first.worker != kNone ? Lane{Lane::kWorker, first.worker}
+                                           : Lane{Lane::kProcess, first.process};
   if (std::ranges::equal(run_->members(owner), *selected_)) return name;
-  return fmt::format("{} of {}", count_text(static_cast<double>(selected_->size()), "thread"),
-                     name);
+  return fmt::format("{} of {}", count_text(selected_->size(), "thread"), name);
 }
 
 const std::vector<Row>& Pane::rows(const RowOptions& options) {
@@ -105,8 +103,8 @@ void Pane::reveal(int thread) {
 
 std::optional<size_t> Pane::take_revealed() {
   // While the rows are stale, the thread's may be missing.
-  if (revealed_ == kNobody || !options_) return std::nullopt;
-  return row_of(std::exchange(revealed_, kNobody));
+  if (revealed_ == kNone || !options_) return std::nullopt;
+  return row_of(std::exchange(revealed_, kNone));
 }
 
 std::optional<size_t> Pane::row_of(int thread) const {
@@ -116,7 +114,7 @@ std::optional<size_t> Pane::row_of(int thread) const {
     const Row& row = rows_[at];
     if ((row.kind == Row::kNode && row.id == own.node) ||
         (row.kind == Row::kWorker && row.id == own.worker) ||
-        (row.kind == Row::kProcess && row.id == own.process && own.worker == kNobody) ||
+        (row.kind == Row::kProcess && row.id == own.process && own.worker == kNone) ||
         (row.kind == Row::kThread && row.id == thread))
       found = at;
   }
@@ -153,7 +151,7 @@ Calls Pane::calls(int thread, const TimeAxis& axis) {
     if (!some) return;
     // A call that spans several tiles is in each.
     const int64_t last_ns = all.empty() ? INT64_MIN : all.back().start_ns;
-    std::copy_if(some->begin(), some->end(), std::back_inserter(all), [&](const Call& each) {
+    std::ranges::copy_if(*some, std::back_inserter(all), [&](const Call& each) {
       return each.start_ns > last_ns && static_cast<double>(each.end_ns) >= axis.from_ns &&
              static_cast<double>(each.start_ns) < axis.to_ns;
     });
@@ -203,7 +201,7 @@ std::shared_ptr<const Flame> Pane::flame(Range range, FlameKind kind) {
       if (threads->empty() && process.coordinates)
         all.insert(all.end(), process.busy.begin(), process.busy.end());
     }
-    std::sort(all.begin(), all.end());
+    std::ranges::sort(all);
     return make_flame(source_, all, range, kind, stop);
   });
 }
@@ -225,7 +223,7 @@ void Pane::search(std::vector<bool> places, std::string phase, Range range) {
   ++searches_;
   search_ = [this, threads = chosen(), is_some = has_selected_some(), places = std::move(places),
              phase = std::move(phase), range](const Stop& stop) -> std::optional<Found> {
-    if (std::find(places.begin(), places.end(), true) != places.end()) {
+    if (std::ranges::find(places, true) != places.end()) {
       if (const auto best = longest_call(source_, *threads, range, places, stop))
         return Found{{best->call.start_ns, best->call.end_ns}, best->thread, best->call};
     }
@@ -236,11 +234,10 @@ void Pane::search(std::vector<bool> places, std::string phase, Range range) {
   };
 }
 
-std::optional<std::optional<Found>> Pane::take_found() {
-  const auto found = search_ ? panels_.get({Topic::Search, {searches_}}, 1, search_) : nullptr;
-  if (!found) return std::nullopt;
-  search_ = nullptr;
-  return std::optional<std::optional<Found>>(std::in_place, *found);
+std::shared_ptr<const std::optional<Found>> Pane::take_found() {
+  auto found = search_ ? panels_.get({Topic::Search, {searches_}}, 1, search_) : nullptr;
+  if (found) search_ = nullptr;
+  return found;
 }
 
 bool Pane::end_frame() {

@@ -15,7 +15,7 @@ namespace perfwrap::gui {
 // What a search or a click in the MPI table has led to.
 struct Found {
   Range range;
-  int thread = kNobody;
+  int thread = kNone;
   std::optional<Call> call;
 };
 
@@ -29,7 +29,7 @@ class Pane {
   [[nodiscard]] const std::vector<int>& selected() const { return *selected_; }
   void select(std::vector<int> threads);
   // Adds them or, if they are all selected already, takes them away.
-  void toggle(std::span<const int> threads);
+  void toggle(std::vector<int> threads);
   [[nodiscard]] bool has_selected(const Row& row) const;
   [[nodiscard]] bool has_selected_some() const {
     return !selected_->empty() && *selected_ != *everyone_;
@@ -68,8 +68,8 @@ class Pane {
   // Starts to look for the longest call of the selected threads at one of these places or, failing
   // that, for the longest phase of this name.
   void search(std::vector<bool> places, std::string phase, Range range);
-  // The result, once. The inner optional is empty if there was nothing.
-  std::optional<std::optional<Found>> take_found();
+  // The result, once. The optional is empty if there was nothing.
+  std::shared_ptr<const std::optional<Found>> take_found();
 
   // Returns whether the frame had all that it asked for.
   bool end_frame();
@@ -92,7 +92,7 @@ class Pane {
   std::optional<RowOptions> options_;  // of rows_; nothing if those are stale
   std::vector<Row> rows_;
   bool filter_missed_ = false, lanes_were_complete_ = false;
-  int revealed_ = kNobody;
+  int revealed_ = kNone;
   // Last, so that their threads end first. A slow panel must not hold up the lanes.
   Loader lanes_, panels_;
 };

@@ -104,9 +104,8 @@ void Picture::paint_cpu(int top, int height, const CpuColumns& columns, const Pa
   paint_stacks(top + strip, height - strip, columns, order, palette.tenants.data(), idle);
   const auto& values = columns.values();
   for (int x = 0; x < std::min<int>(width_, std::ssize(values)); ++x) {
-    const bool is_unknown =
-        values[x][kWatched] <= 0 &&
-        std::all_of(values[x].begin(), values[x].end(), [](float each) { return each <= 0; });
+    const bool is_unknown = values[x][kWatched] <= 0 &&
+                            std::ranges::all_of(values[x], [](float each) { return each <= 0; });
     const Colour colour = is_unknown ? palette.paper
                                      : blend(palette.paper, palette.bands[model::kQueuedBand],
                                              std::clamp(values[x][kQueued], 0.0F, 1.0F));

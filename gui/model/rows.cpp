@@ -14,6 +14,14 @@ constexpr size_t kMostWorkersUnfolded = 48;
 // Of the run, on a CPU. A process that is no worker and uses less goes among the others.
 constexpr double kProminentShare = 0.05;
 
+double share_for(Order order, const model::Account& account) {
+  const std::array<double, kOrderNames.size()> parts_s = {
+      0, model::seconds_in(account, model::kWorkingBand), account.queue_s(),
+      account.in[model::kInMpi], account.blocked_s()};
+  const double share = parts_s[static_cast<size_t>(order)] / account.alive_s();
+  return share >= 0 ? share : 0;
+}
+
 bool is_prominent(const Run& run, int id) {
   const Run::Process& process = run.processes[id];
   return process.coordinates || run.workers.empty() ||
@@ -27,16 +35,16 @@ class RowMaker {
     for (int id = 0; id < std::ssize(run.markers) && options.shows_marks; ++id) {
       const Run::Marker& marker = run.markers[id];
       const bool has_threads =
-          marker.process != kNobody && !run.processes[marker.process].threads.empty();
-      markers_.emplace(marker.thread != kNobody ? marker.thread
-                       : has_threads            ? run.processes[marker.process].threads[0]
-                                                : kNobody,
+          marker.process != kNone && !run.processes[marker.process].threads.empty();
+      markers_.emplace(marker.thread != kNone ? marker.thread
+                       : has_threads          ? run.processes[marker.process].threads[0]
+                                              : kNone,
                        id);
     }
   }
 
   std::vector<Row> make() {
-    add_marks(kNobody, 0);
+    add_marks(kNone, 0);
     const size_t marks = rows_.size();
     for (const int node : ordered(run_.node_order, Lane::kNode)) add_node(node);
     if (rows_.size() == marks) rows_.clear();
@@ -49,7 +57,7 @@ class RowMaker {
     std::map<int, double> shares;
     for (const int id : ids)
       shares[id] = share_for(options_.order, run_.account_of(run_.members({kind, id})));
-    std::stable_sort(ids.begin(), ids.end(), [&](int a, int b) { return shares[a] > shares[b]; });
+    std::ranges::stable_sort(ids, std::greater(), [&](int id) { return shares[id]; });
     return ids;
   }
 
@@ -57,9 +65,10 @@ class RowMaker {
   bool add(Row row, bool starts_open) {
     const auto chosen = folds_.find({row.kind, row.id});
     row.is_open = row.folds && (chosen != folds_.end() ? chosen->second : starts_open);
-    for (const int thread :
-         row.lane&& row.kind != Row::kNode ? run_.members(*row.lane) : std::span<const int>()) {
-      if (row.caller == kNobody && !run_.threads[thread].streams.empty()) row.caller = thread;
+    if (row.lane && row.kind != Row::kNode) {
+      for (const int thread : run_.members(*row.lane)) {
+        if (row.caller == kNone && !run_.threads[thread].streams.empty()) row.caller = thread;
+      }
     }
     rows_.push_back(std::move(row));
     return rows_.back().is_open;
@@ -72,24 +81,19 @@ class RowMaker {
       const Run::Marker& marker = run_.markers[at->second];
       for (int depth = marker.steps > 0 ? kStepsDepth : 0; depth < marker.phase_depths; ++depth) {
         const char* label = depth == kStepsDepth ? "steps" : depth == 0 ? "phases" : "";
-        rows_.push_back({Row::kMarks, at->second, indent, label, "", std::nullopt, kNobody, depth});
+        rows_.push_back({Row::kMarks, at->second, indent, label, "", std::nullopt, kNone, depth});
       }
     }
     return first != end;
   }
 
-  [[nodiscard]] bool matches_any(const std::vector<int>& threads) const {
-    return std::any_of(threads.begin(), threads.end(),
-                       [&](int id) { return matches_thread(run_.threads[id]); });
-  }
-
-  [[nodiscard]] bool matches_thread(const Run::Thread& thread) const {
-    return options_.filter.matches(thread.name) || options_.filter.matches(thread.created_by);
-  }
-
   void add_group(Row row, const std::vector<int>& threads, bool matches) {
+    const auto thread_matches = [&](int id) {
+      const Run::Thread& thread = run_.threads[id];
+      return options_.filter.matches(thread.name) || options_.filter.matches(thread.created_by);
+    };
     matches = matches || options_.filter.matches(row.label);
-    if (!matches && !matches_any(threads)) return;
+    if (!matches && std::ranges::none_of(threads, thread_matches)) return;
     row.folds = threads.size() > 1;
     const int indent = row.indent + 1;
     if (!add(std::move(row), !matches)) {
@@ -101,7 +105,7 @@ class RowMaker {
     }
     for (const int id : ordered(threads, Lane::kThread)) {
       const Run::Thread& thread = run_.threads[id];
-      if (!matches && !matches_thread(thread)) continue;
+      if (!matches && !thread_matches(id)) continue;
       const bool is_main = thread.tid == run_.processes[thread.process].pid;
       add({Row::kThread, id, indent, thread.name, is_main ? "main" : thread.created_by,
            Lane{Lane::kThread, id}},
@@ -143,7 +147,7 @@ class RowMaker {
         run_.workers.empty() ||
         (!node.workers.empty() && (run_.workers.size() <= kMostWorkersUnfolded ||
                                    node.workers.size() == run_.workers.size()));
-    const std::string detail = count_text(static_cast<double>(node.workers.size()), "worker");
+    const std::string detail = count_text(node.workers.size(), "worker");
     add_parent({Row::kNode, id, 0, node.host, detail, Lane{Lane::kNode, id}}, starts_open, matches,
                [&] { add_tenants(id, matches); });
   }
@@ -176,14 +180,6 @@ class RowMaker {
 
 }  // namespace
 
-double share_for(Order order, const model::Account& account) {
-  const std::array<double, kOrderNames.size()> parts_s = {
-      0, model::seconds_in(account, model::kWorkingBand), account.queue_s(),
-      account.in[model::kInMpi], account.blocked_s()};
-  const double share = parts_s[static_cast<size_t>(order)] / account.alive_s();
-  return share >= 0 ? share : 0;
-}
-
 Filter::Filter(std::string_view text) {
   for (const std::string_view piece : split(text, ',')) {
     if (!trim(piece).empty()) pieces_.push_back(lower_case(trim(piece)));
@@ -203,7 +199,7 @@ bool Filter::matches(std::string_view name) const {
 }
 
 bool Filter::names(std::string_view name) const {
-  return std::count(pieces_.begin(), pieces_.end(), lower_case(name)) > 0;
+  return std::ranges::count(pieces_, lower_case(name)) > 0;
 }
 
 std::vector<Row> make_rows(const Run& run, const RowOptions& options, const Folds& folds) {
@@ -213,7 +209,7 @@ std::vector<Row> make_rows(const Run& run, const RowOptions& options, const Fold
 void unfold_to(const Run& run, int thread, Folds& folds) {
   const Run::Thread& own = run.threads[thread];
   folds[{Row::kNode, own.node}] = true;
-  if (own.worker == kNobody && !is_prominent(run, own.process))
+  if (own.worker == kNone && !is_prominent(run, own.process))
     folds[{Row::kOthers, own.node}] = true;
 }
 

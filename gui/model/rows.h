@@ -13,8 +13,8 @@ struct Row {
   int indent = 0;
   std::string label, detail;
   std::optional<Lane> lane;
-  int caller = kNobody;  // the thread whose MPI calls it shows
-  int depth = 0;         // of the phases that it shows, or kStepsDepth
+  int caller = kNone;  // the thread whose MPI calls it shows
+  int depth = 0;       // of the phases that it shows, or kStepsDepth
   bool folds = false, is_open = false;
 };
 
@@ -23,7 +23,6 @@ enum class Order : uint8_t { Natural, Working, Queued, InMpi, Blocked };
 inline constexpr std::array<const char*, 5> kOrderNames = {"In order", "Most working first",
                                                            "Most queued first", "Most in MPI first",
                                                            "Most blocked first"};
-double share_for(Order order, const model::Account& account);
 
 // The pieces of a search between commas, in lower case. No piece matches everything.
 class Filter {

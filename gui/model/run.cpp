@@ -26,7 +26,7 @@ int index_in(const Items& items, int64_t id) {
 
 template <class Items>
 int optional_index(const Items& items, const Statement& row, int column) {
-  return row.is_null(column) ? kNobody : index_in(items, row.integer(column));
+  return row.is_null(column) ? kNone : index_in(items, row.integer(column));
 }
 
 // Rows have their positions for ids, in their first column.
@@ -39,12 +39,12 @@ Item& append(std::vector<Item>& items, const Statement& row) {
 void read_nodes(Run& run) {
   for (Statement row = run.database.prepare("SELECT id, host FROM nodes ORDER BY id"); row.step();)
     append(run.nodes, row).host = printable(row.text(1));
-  for (Statement row = run.database.prepare("SELECT node, cpu, core, package, numa_node, allocated "
-                                            "FROM cpus WHERE cpu BETWEEN 0 AND "
-                                            "8191 ORDER BY node, package, numa_node, core, cpu");
+  for (Statement row = run.database.prepare(
+           "SELECT node, cpu, core, package, numa_node, allocated FROM cpus "
+           "WHERE cpu BETWEEN 0 AND 8191 ORDER BY node, package, numa_node, core, cpu");
        row.step();) {
     const auto number = [&](int column) {
-      return static_cast<int>(row.optional_integer(column).value_or(kNobody));
+      return static_cast<int>(row.optional_integer(column).value_or(kNone));
     };
     run.nodes[index_in(run.nodes, row.integer(0))].cpus.push_back(
         {number(1), number(2), number(3), number(4), row.integer(5) != 0});
@@ -78,7 +78,7 @@ void read_threads(Run& run) {
     thread.name = row.is_null(4) ? process.name : printable(row.text(4));
     thread.created_by = printable(base_name(row.text(5)));
     thread.mask = row.text(6);
-    thread.active = row.integer(7) != 0 && thread.worker != kNobody;
+    thread.active = row.integer(7) != 0 && thread.worker != kNone;
     thread.account = db::account_at(row, 10);
     process.coordinates = process.coordinates || row.text(8) == "coordinator";
   }
@@ -91,18 +91,17 @@ void group_threads(Run& run) {
     Run::Node& node = run.nodes[thread.node];
     node.threads.push_back(thread.id);
     run.processes[thread.process].threads.push_back(thread.id);
-    if (thread.worker == kNobody) {
+    if (thread.worker == kNone) {
       run.processes[thread.process].spare.push_back(thread.id);
       continue;
     }
     Run::Worker& worker = run.workers[thread.worker];
     if (worker.threads.empty()) node.workers.push_back(thread.worker);
     worker.threads.push_back(thread.id);
-    for (std::vector<int>* active : {&worker.active, &node.active, &run.everyone}) {
-      if (thread.active) active->push_back(thread.id);
-    }
+    if (!thread.active) continue;
+    for (auto* active : {&worker.active, &node.active, &run.everyone}) active->push_back(thread.id);
   }
-  for (Run::Node& node : run.nodes) std::sort(node.workers.begin(), node.workers.end());
+  for (Run::Node& node : run.nodes) std::ranges::sort(node.workers);
   for (Run::Process& process : run.processes) {
     // Short-lived threads that replace each other are each small, but busy while they live.
     double most_s = 0;
@@ -119,19 +118,18 @@ void group_threads(Run& run) {
 
 void order_nodes(Run& run) {
   for (int id = 0; id < std::ssize(run.nodes); ++id) run.node_order.push_back(id);
-  const auto first_worker = [&](int id) {
+  std::ranges::stable_sort(run.node_order, {}, [&](int id) {
     return run.nodes[id].workers.empty() ? INT32_MAX : run.nodes[id].workers[0];
-  };
-  std::stable_sort(run.node_order.begin(), run.node_order.end(),
-                   [&](int a, int b) { return first_worker(a) < first_worker(b); });
+  });
 }
 
-Run::Place place_at(const Statement& row, int first_column) {
-  const std::string caller = without_parameters(row.text(first_column + 1));
-  const bool has_file = !row.is_null(first_column + 2);
-  std::string where(base_name(row.text(first_column + (has_file ? 2 : 4))));
-  if (has_file && !row.is_null(first_column + 3)) where += ":" + row.text(first_column + 3);
-  const std::string function = printable(row.text(first_column));
+Run::Place place_at(const Statement& row) {
+  enum Column { kFunction = 2, kCaller, kFile, kLine, kModule };  // of the query in read_sites()
+  const std::string caller = without_parameters(row.text(kCaller));
+  const bool has_file = !row.is_null(kFile);
+  std::string where(base_name(row.text(has_file ? kFile : kModule)));
+  if (has_file && !row.is_null(kLine)) where += ":" + row.text(kLine);
+  const std::string function = printable(row.text(kFunction));
   if (caller.empty()) return {function, printable(where), printable(where)};
   // A class and its function, without their namespaces.
   const size_t last = caller.rfind("::");
@@ -157,7 +155,7 @@ void read_sites(Run& run) {
            "SELECT stream, site, function, caller, file, line, module, calls, time_ns, waiting_ns, "
            "bytes FROM mpi_sites");
        row.step();) {
-    const Run::Place own = place_at(row, 2);
+    const Run::Place own = place_at(row);
     const auto [place, is_new] =
         known.try_emplace({own.function, own.caller}, static_cast<int>(known.size()));
     if (is_new) run.places.push_back(own);
@@ -245,18 +243,18 @@ const Run::Site* Run::site_of(int stream, int site) const {
 
 std::string Run::name_of_thread(int thread) const {
   const Thread& own = threads[thread];
-  if (own.worker != kNobody) return workers[own.worker].name;
+  if (own.worker != kNone) return workers[own.worker].name;
   return fmt::format("{} (pid {})", processes[own.process].name, processes[own.process].pid);
 }
 
 std::string Run::name_of_process(int process) const {
   const int thread = caller_in(process);
-  return thread != kNobody ? name_of_thread(thread) : "an unknown rank";
+  return thread != kNone ? name_of_thread(thread) : "an unknown rank";
 }
 
 int Run::caller_in(int process) const {
-  if (process < 0 || process >= std::ssize(processes)) return kNobody;
-  int best = kNobody;
+  if (process < 0 || process >= std::ssize(processes)) return kNone;
+  int best = kNone;
   int64_t most = -1;
   for (const int id : processes[process].threads) {
     timeline::CallTotal total;

@@ -5,17 +5,19 @@
 #include <span>
 
 #include "base/cpu_set.h"
+#include "base/id.h"
 #include "report/db/report.h"
 #include "report/timeline/bins.h"
 
 namespace perfwrap::gui {
 
-inline constexpr int kNobody = -1;
-
 struct Range {
   int64_t from_ns = 0, to_ns = 0;
 
   [[nodiscard]] int64_t length_ns() const { return to_ns - from_ns; }
+  [[nodiscard]] int64_t overlap_ns(int64_t start_ns, int64_t end_ns) const {
+    return timeline::overlap_ns(start_ns, end_ns, from_ns, to_ns);
+  }
   bool operator==(const Range& other) const = default;
 };
 
@@ -24,13 +26,8 @@ int64_t to_nanoseconds(double seconds);
 
 // A strip of the timeline, which shows the sum of some threads.
 struct Lane {
-  enum Kind : uint8_t {
-    kThread,
-    kWorker,
-    kNode,
-    kJob,
-    kProcess
-  };  // the first as timeline::Summary
+  // The first four are in the order of timeline::Summary.
+  enum Kind : uint8_t { kThread, kWorker, kNode, kJob, kProcess };
   Kind kind = kJob;
   int id = 0;
 };
@@ -38,7 +35,7 @@ struct Lane {
 struct Run {
   struct Cpu {
     int id = 0;
-    int core = kNobody, package = kNobody, numa_node = kNobody;
+    int core = kNone, package = kNone, numa_node = kNone;
     bool allocated = false;
   };
   struct Node {
@@ -57,7 +54,7 @@ struct Run {
     bool coordinates = false;
   };
   struct Thread {
-    int id = 0, process = 0, node = 0, worker = kNobody;
+    int id = 0, process = 0, node = 0, worker = kNone;
     int64_t tid = 0;
     std::string name, created_by, mask;
     bool active = false;
@@ -71,7 +68,7 @@ struct Run {
     std::vector<int> threads, active;
   };
   struct Marker {
-    int process = kNobody, thread = kNobody, phase_depths = 0;
+    int process = kNone, thread = kNone, phase_depths = 0;
     int64_t steps = 0;
   };
   // An MPI function, as called from one line.
@@ -89,6 +86,9 @@ struct Run {
   explicit Run(const std::string& run);
 
   [[nodiscard]] Range whole() const { return {0, wall_ns}; }
+  [[nodiscard]] bool is_whole(Range range) const {
+    return range.from_ns <= 0 && range.to_ns >= wall_ns;
+  }
   [[nodiscard]] std::span<const int> members(Lane lane) const;
   [[nodiscard]] model::Account account_of(std::span<const int> ids) const;
   // Null for a fold.
@@ -96,9 +96,12 @@ struct Run {
   // Its worker's name or, failing that, its own.
   [[nodiscard]] std::string name_of_thread(int thread) const;
   [[nodiscard]] std::string name_of_process(int process) const;
-  // The one that made most of its MPI calls, or else its first. kNobody if there is no such
-  // process.
+  // The one that made most of its MPI calls, or else its first. kNone for an unknown process.
   [[nodiscard]] int caller_in(int process) const;
+  // The thread that the call waited for, or kNone.
+  [[nodiscard]] int late_thread(const timeline::Call& call) const {
+    return call.waited_ns > 0 ? caller_in(call.late) : kNone;
+  }
 
   std::string path;
   db::Database database;

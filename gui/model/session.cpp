@@ -22,9 +22,7 @@ Runs open_runs(const Strings& paths) {
 }
 
 Tab tab_for(const std::string& rule) {
-  for (const char* each : {"binding", "too-many-workers", "outside-load", "idle-cores"}) {
-    if (rule == each) return Tab::Cpus;
-  }
+  if (is_listed(" binding too-many-workers outside-load idle-cores ", rule)) return Tab::Cpus;
   return rule == "smt-sharing" || rule == "remote-memory" ? Tab::Placement : Tab::Timeline;
 }
 
@@ -60,8 +58,7 @@ void Session::start(Runs runs, const Request& request) {
   if (request.to_s <= 0) return;
   const int64_t from_ns = to_nanoseconds(request.from_s);
   if (from_ns >= view.limit_ns())
-    throw Error("--zoom starts after the run's end, at " +
-                length_text(static_cast<double>(view.limit_ns())));
+    throw Error("--zoom starts after the run's end, at " + length_text(view.limit_ns()));
   view.fit({from_ns, std::min(to_nanoseconds(request.to_s), view.limit_ns())}, 0);
   choose_range(view.range());
 }
@@ -102,7 +99,7 @@ void Session::begin_frame() {
       panes[at]->call.reset();
       choose_range(found->range);
     }
-    if (found->thread != kNobody) panes[at]->reveal(found->thread);
+    if (found->thread != kNone) panes[at]->reveal(found->thread);
     view.fit(found->range, kCallMargin);
     tab = Tab::Timeline;
   }
@@ -151,7 +148,7 @@ void Session::choose_next_finding() {
     }
   }
   if (all.empty()) return;
-  const auto now = std::find(all.begin(), all.end(), std::pair(active, chosen_finding()));
+  const auto now = std::ranges::find(all, std::pair(active, chosen_finding()));
   const auto next = now == all.end() || now + 1 == all.end() ? all.begin() : now + 1;
   choose(next->first, *next->second);
 }
@@ -208,7 +205,7 @@ void Session::run_search() {
              options.filter.names(place.function.substr(place.function.find('_') + 1));
     };
     // MPI_Send does not mean MPI_Sendrecv too.
-    const bool is_exact = std::any_of(all.begin(), all.end(), is_named);
+    const bool is_exact = std::ranges::any_of(all, is_named);
     std::vector<bool> places;
     places.reserve(all.size());
     for (const Run::Place& place : all)
@@ -244,13 +241,15 @@ std::optional<std::string> Session::describe() const {
   return text + summary_text(own.run(), *summary);
 }
 
+const char* run_prefix(const Session& session, size_t pane) {
+  return session.panes.size() == 1 ? "" : pane == 0 ? "A: " : "B: ";
+}
+
 std::string run_title(const Session& session, size_t pane) {
-  std::filesystem::path path =
-      std::filesystem::path(session.panes[pane]->run().path).lexically_normal();
+  auto path = std::filesystem::path(session.panes[pane]->run().path).lexically_normal();
   if (!path.has_filename() || (path.filename() == "report.db" && path.has_parent_path()))
     path = path.parent_path();
-  const char* side = session.panes.size() == 1 ? "" : pane == 0 ? "A: " : "B: ";
-  return side + printable(path.filename().string());
+  return run_prefix(session, pane) + printable(path.filename().string());
 }
 
 }  // namespace perfwrap::gui

@@ -53,6 +53,7 @@ class Session {
   void run_search();
 
   [[nodiscard]] Pane& pane() const { return *panes[active]; }
+  [[nodiscard]] bool has_time_axis() const { return tab == Tab::Timeline || tab == Tab::Cpus; }
   // The selected one, or else the whole run. It is empty if it lies after the end of a shorter run.
   [[nodiscard]] Range range_in(const Pane& pane) const;
   // What is shown and selected, for the clipboard. Nothing while that is being loaded.
@@ -78,7 +79,9 @@ class Session {
   std::jthread opener_;
 };
 
-// "A: laptop", or only the name if there is one run.
+// "A: " or "B: ", and nothing if there is one run.
+const char* run_prefix(const Session& session, size_t pane);
+// "A: laptop"
 std::string run_title(const Session& session, size_t pane);
 
 }  // namespace perfwrap::gui

@@ -32,11 +32,8 @@ std::vector<Chunk> Source::chunks(int thread, Range range) const {
         "SELECT rowid, start_ns, end_ns, longest_ns, calls FROM call_chunks "
         "WHERE stream = ? AND end_ns >= ? AND start_ns < ?");
     for (row.bind(stream, range.from_ns, range.to_ns); row.step();) {
-      found.push_back({row.integer(0),
-                       stream,
-                       {row.integer(1), row.integer(2)},
-                       row.integer(3),
-                       row.integer(4)});
+      Chunk& chunk = found.emplace_back(Chunk{.stream = stream});
+      row.read(chunk.row, chunk.range.from_ns, chunk.range.to_ns, chunk.longest_ns, chunk.calls);
     }
   }
   return found;
@@ -93,7 +90,7 @@ Calls Source::notable_calls(int thread, TileId id, const Stop& stop) {
   const Range range{id.start_ns(), id.end_ns()};
   const int64_t least_ns = kNotableBins << id.shift;
   const std::vector<Chunk> touching = chunks(thread, range);
-  const bool may_be_few = std::none_of(touching.begin(), touching.end(), [&](const Chunk& chunk) {
+  const bool may_be_few = std::ranges::none_of(touching, [&](const Chunk& chunk) {
     return chunk.calls > int64_t{kFewCalls} && chunk.range.from_ns >= range.from_ns &&
            chunk.range.to_ns <= range.to_ns;
   });
@@ -114,8 +111,7 @@ Calls Source::notable_calls(int thread, TileId id, const Stop& stop) {
   }
   if (may_be_few && brief.size() <= kFewCalls)
     notable.insert(notable.end(), brief.begin(), brief.end());
-  std::sort(notable.begin(), notable.end(),
-            [](const Call& a, const Call& b) { return a.start_ns < b.start_ns; });
+  std::ranges::sort(notable, {}, &Call::start_ns);
   return notable;
 }
 

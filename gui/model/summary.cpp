@@ -81,9 +81,10 @@ void add_open_calls(Places& places, Source& source, int thread, Range range, boo
     for (const Call& call : *calls) {
       const Run::Site* site =
           call.unfinished ? source.run().site_of(call.stream, call.site) : nullptr;
+      if (site == nullptr) continue;
       timeline::CallTotal total;
-      if (site != nullptr) total.add(call, range.from_ns, range.to_ns);
-      if (site == nullptr || total.calls == 0) continue;
+      total.add(call, range.from_ns, range.to_ns);
+      if (total.calls == 0) continue;
       if (!is_counted) add_site(places, site, total);
       places[site->place].has_open_call = true;
     }
@@ -98,7 +99,7 @@ Summary summarise(Source& source, std::span<const int> threads, Range range, con
   Places places;
   for (const int thread : threads) {
     stop.check();
-    const bool is_part = range.from_ns > 0 || range.to_ns < run.wall_ns;
+    const bool is_part = !run.is_whole(range);
     add_open_calls(places, source, thread, range, is_part);
     if (is_part) {
       add_account(summary, source, thread, range);
@@ -116,8 +117,8 @@ Summary summarise(Source& source, std::span<const int> threads, Range range, con
     summary.places.push_back(place);
     summary.calls.add(place.total);
   }
-  std::stable_sort(summary.places.begin(), summary.places.end(),
-                   [](const auto& a, const auto& b) { return a.total.time_ns > b.total.time_ns; });
+  std::ranges::stable_sort(summary.places, std::greater(),
+                           [](const auto& place) { return place.total.time_ns; });
   return summary;
 }
 
@@ -134,7 +135,7 @@ std::optional<ThreadCall> longest_call(Source& source, std::span<const int> thre
       stop.check();
       if (chunk.longest_ns <= best_ns()) continue;
       const timeline::CallTotals totals = source.totals(chunk);
-      if (std::none_of(totals.begin(), totals.end(), [&](const auto& each) {
+      if (std::ranges::none_of(totals, [&](const auto& each) {
             return each.second.time_ns > best_ns() && counts(chunk.stream, each.first);
           }))
         continue;

@@ -28,7 +28,7 @@ struct Summary {
 Summary summarise(Source& source, std::span<const int> threads, Range range, const Stop& stop);
 
 struct ThreadCall {
-  int thread = kNobody;
+  int thread = kNone;
   Call call;
 };
 

@@ -15,8 +15,7 @@ constexpr double kShortestViewNs = 500;
 constexpr int64_t kMinute = 60 * kSecond, kHour = 60 * kMinute;
 
 int64_t round_step(double least_ns) {
-  for (int64_t unit = 1;; unit *= 10) {
-    if (unit == 10 * kSecond) break;
+  for (int64_t unit = 1; unit <= kSecond; unit *= 10) {
     for (const int factor : {1, 2, 5}) {
       if (static_cast<double>(unit * factor) >= least_ns) return unit * factor;
     }

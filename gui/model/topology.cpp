@@ -13,8 +13,19 @@ namespace {
 constexpr int kWidestCore = 11, kNarrowestCore = 3;
 constexpr float kHighestCore = 8, kLowestCore = 3;
 
+// Runs of CPUs that have this in common. One whose core is unknown is a core of its own.
+std::vector<CpuGroup> group_cpus(CpuGroup cpus, int Run::Cpu::*by) {
+  std::vector<CpuGroup> groups;
+  for (size_t first = 0, end = 1; first < cpus.size(); first = end++) {
+    const bool is_alone = by == &Run::Cpu::core && cpus[first].core == kNone;
+    while (!is_alone && end < cpus.size() && cpus[end].*by == cpus[first].*by) ++end;
+    groups.push_back(cpus.subspan(first, end - first));
+  }
+  return groups;
+}
+
 std::string numbered(const char* noun, int number) {
-  return number == kNobody ? fmt::format("{} unknown", noun) : fmt::format("{} {}", noun, number);
+  return number == kNone ? fmt::format("{} unknown", noun) : fmt::format("{} {}", noun, number);
 }
 
 class Mapper {
@@ -88,10 +99,9 @@ std::string core_name(CpuGroup core) {
 
 std::string node_title(const Run::Node& node) {
   const size_t cores = group_cpus(node.cpus, &Run::Cpu::core).size();
-  Strings facts = {count_text(static_cast<double>(cores), "core")};
-  if (cores != node.cpus.size())
-    facts.push_back(count_text(static_cast<double>(node.cpus.size()), "hyperthread"));
-  facts.push_back(count_text(static_cast<double>(node.workers.size()), "worker"));
+  Strings facts = {count_text(cores, "core")};
+  if (cores != node.cpus.size()) facts.push_back(count_text(node.cpus.size(), "hyperthread"));
+  facts.push_back(count_text(node.workers.size(), "worker"));
   return node.host + ": " + (node.cpus.empty() ? "its CPUs are unknown" : join(facts, ", "));
 }
 

@@ -6,8 +6,6 @@
 
 namespace perfwrap::gui {
 
-using CpuGroup = std::span<const Run::Cpu>;
-
 // "CPU 3", "CPUs 3, 31"
 std::string core_name(CpuGroup core);
 // "node7: 28 cores, 56 hyperthreads, 12 workers"

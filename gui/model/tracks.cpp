@@ -125,8 +125,7 @@ std::vector<Curve> make_curves(const Run& run, std::span<const int> threads, con
   take_devices(timeline::kNetworkTrack, "Network ", Curve::kBytesPerSecond);
   take_devices(timeline::kRdmaPacketsTrack, "RDMA packets ", Curve::kPerSecond);
   take_devices(timeline::kRdmaTrack, "RDMA ", Curve::kBytesPerSecond);
-  std::stable_sort(devices.begin(), devices.end(),
-                   [](const Curve& a, const Curve& b) { return a.most > b.most; });
+  std::ranges::stable_sort(devices, std::greater(), &Curve::most);
   devices.resize(std::min(devices.size(), kMostDevicesShown));
   for (const auto& more : {counter_curves(std::move(tracks)), devices})
     curves.insert(curves.end(), more.begin(), more.end());

@@ -10,10 +10,6 @@
 namespace perfwrap::gui {
 namespace {
 
-std::string ns_text(int64_t length_ns) {
-  return length_text(static_cast<double>(length_ns));
-}
-
 // A spreadsheet would take a cell that starts with one of these for a formula.
 std::string as_cell(const std::string& text) {
   return text.find_first_of("=+-@\"") == 0 ? fmt::format("'{}", text) : text;
@@ -45,8 +41,7 @@ std::vector<size_t> states_by_time(const model::Account& account) {
   for (size_t state = 0; state < model::kStateCount; ++state) {
     if (account.in[state] > kRounding * account.alive_s()) states.push_back(state);
   }
-  std::stable_sort(states.begin(), states.end(),
-                   [&](size_t a, size_t b) { return account.in[a] > account.in[b]; });
+  std::ranges::stable_sort(states, std::greater(), [&](size_t state) { return account.in[state]; });
   return states;
 }
 
@@ -97,24 +92,24 @@ Strings call_lines(const Run& run, const ThreadCall& chosen) {
       fmt::format("{} on {}", call_name(run, call), run.name_of_thread(chosen.thread))};
   const Run::Site* site = run.site_of(call.stream, call.site);
   if (site == nullptr) {
-    lines.push_back(ns_text(call.folded_ns) + " inside MPI. They came too fast to keep");
+    lines.push_back(length_text(call.folded_ns) + " inside MPI. They came too fast to keep");
   } else if (call.unfinished) {
     lines.emplace_back("It had not returned when the recording ended");
   } else if (call.waited_ns > 0) {
     lines.push_back(
-        fmt::format("Waited {} for {}", ns_text(call.waited_ns),
-                    call.late != kNobody ? run.name_of_process(call.late) : "a late rank"));
+        fmt::format("Waited {} for {}", length_text(call.waited_ns),
+                    call.late != kNone ? run.name_of_process(call.late) : "a late rank"));
   } else {
     lines.emplace_back(call.unsplit ? "Whether it waited for a rank is unknown"
                                     : "Waited for nobody");
   }
   lines.push_back(
-      fmt::format("At {}, for {}", instant_text(call.start_ns, 1), ns_text(call.length_ns())));
+      fmt::format("At {}, for {}", instant_text(call.start_ns, 1), length_text(call.length_ns())));
   if (site == nullptr) return lines;
   if (const std::string& caller = run.places[site->place].caller; !caller.empty())
     lines.push_back("Called from " + caller);
   if (site->has_bytes && call.bytes > 0) lines.push_back(grouped(call.bytes) + " bytes");
-  if (call.peer != kNobody) lines.push_back("Peer or root: " + run.name_of_process(call.peer));
+  if (call.peer != kNone) lines.push_back("Peer or root: " + run.name_of_process(call.peer));
   return lines;
 }
 

@@ -8,10 +8,7 @@ namespace perfwrap::gui {
 namespace {
 
 bool is_unit(std::string_view word) {
-  constexpr std::array<std::string_view, 8> kUnits = {"s",  "ms", "min", "h",
-                                                      "kB", "MB", "GB",  "TB"};
-  return std::find(kUnits.begin(), kUnits.end(), word.substr(0, word.find_first_of(" .,;:)"))) !=
-         kUnits.end();
+  return is_listed(" s ms min h kB MB GB TB ", word.substr(0, word.find_first_of(" .,;:)")));
 }
 
 size_t word_end(std::string_view text, size_t from) {

@@ -33,21 +33,23 @@ std::vector<float> core_tops(const Ui& ui, const std::vector<CpuRow>& rows, floa
   return tops;
 }
 
+bool touches(const CpuSet& mask, CpuGroup core) {
+  return std::ranges::any_of(core, [&](const Run::Cpu& cpu) { return mask.contains(cpu.id); });
+}
+
 void draw_core_labels(const PaneView& view, const CpuRow& row, Box whole, const TimeAxis& axis) {
   const Ui& ui = view.ui;
   const Palette& colours = ui.colours();
   Box label = whole.between(whole.x, axis.left);
   const Box gutter = beside(ui, axis, whole);
-  const auto mask = view.pane().selected().empty()
-                        ? nullptr
-                        : view.pane().mask(row.node, view.session.range_in(view.pane()));
-  const auto any = [&](auto test) { return std::any_of(row.core.begin(), row.core.end(), test); };
+  const auto mask =
+      view.pane().selected().empty() ? nullptr : view.pane().mask(row.node, view.range());
   const Box bar = label.take_left(ui.px(3));
-  if (mask && any([&](const Run::Cpu& cpu) { return mask->contains(cpu.id); })) {
+  if (mask && touches(*mask, row.core)) {
     fill(bar, colours.accent);
     fill(label, colours.chosen);
   }
-  const bool is_given = any([](const Run::Cpu& cpu) { return cpu.allocated; });
+  const bool is_given = std::ranges::any_of(row.core, &Run::Cpu::allocated);
   const Font font = whole.height >= ui.px(20) ? Font::Regular : Font::Small;
   label.take_left(ui.px(18));
   ui.text(label, core_name(row.core), is_given ? colours.ink : faded(colours.soft, 0.7F), font);
@@ -55,11 +57,7 @@ void draw_core_labels(const PaneView& view, const CpuRow& row, Box whole, const 
   if (load == nullptr) return;
   const CoreUse use = use_of(view.run(), *load, row.core);
   const Font own = use.is_crowded ? Font::Bold : font;
-  ui.text(gutter, ui.fitting(use.texts, gutter.width, own),
-          use.is_crowded ? colours.warning
-          : use.is_used  ? colours.ink
-                         : colours.soft,
-          own);
+  ui.text(gutter, ui.fitting(use.texts, gutter.width, own), colour_of(use, colours), own);
 }
 
 void draw_core(const PaneView& view, const CpuRow& row, Box lanes, Box area, const TimeAxis& axis,
@@ -89,16 +87,13 @@ void draw_core(const PaneView& view, const CpuRow& row, Box lanes, Box area, con
 void follow_selection(const PaneView& view, const Scroller& scroller,
                       const std::vector<float>& tops) {
   const int node = view.selected_node();
-  if (node == kNobody || view.own().cpus_selection == view.pane().selection()) return;
+  if (node == kNone || view.own().cpus_selection == view.pane().selection()) return;
   const auto mask = view.pane().mask(node, view.run().whole());
   if (!mask) return;
   view.own().cpus_selection = view.pane().selection();
   const std::vector<CpuRow>& rows = view.own().cpu_rows;
   for (size_t at = 0; at < rows.size(); ++at) {
-    const CpuGroup core = rows[at].core;
-    if (rows[at].node == node && std::any_of(core.begin(), core.end(), [&](const Run::Cpu& cpu) {
-          return mask->contains(cpu.id);
-        }))
+    if (rows[at].node == node && touches(*mask, rows[at].core))
       return scroller.show(tops[at], tops[at + 1]);
   }
 }
@@ -109,22 +104,17 @@ void draw_cpus(const PaneView& view, Box box, const TimeAxis& axis) {
   Ui& ui = view.ui;
   std::vector<CpuRow>& rows = view.own().cpu_rows;
   if (rows.empty()) rows = cpu_rows(view.run());
-  if (rows.empty()) {
-    ui.text(box, "No node was recorded.", ui.colours().soft, Font::Regular, Align::Centre);
-    return;
-  }
+  if (rows.empty()) return ui.placeholder(box, "No node was recorded.");
   const Scroller scroller("cpus", box, ImGuiWindowFlags_NoScrollWithMouse);
   const Box area = along(axis, box);
-  handle_time_gestures(view, area, axis);
-  handle_scrolling(view, box, axis);
+  handle_lane_gestures(view, box, axis);
   const std::vector<float> tops = core_tops(ui, rows, box.height);
   const float origin = scroller.hold(tops.back());
   follow_selection(view, scroller, tops);
 
   Picture& picture = ui.picture(area, ui.colours().paper);
   CpuColumns columns;
-  const size_t first =
-      std::upper_bound(tops.begin(), tops.end(), box.y - origin) - tops.begin() - 1;
+  const size_t first = std::ranges::upper_bound(tops, box.y - origin) - tops.begin() - 1;
   const auto box_of_row = [&](size_t at) {
     return Box{box.x, origin + tops[at], box.width, tops[at + 1] - tops[at]};
   };

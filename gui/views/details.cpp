@@ -1,6 +1,4 @@
 // The panel under the timeline: what is selected, and its ledger beside its calls or its code.
-#include <fmt/core.h>
-
 #include "base/figures.h"
 #include "gui/model/words.h"
 #include "gui/views/views.h"
@@ -12,8 +10,8 @@ void draw_call_line(const PaneView& view, const ThreadCall& chosen, Box row) {
   const Ui& ui = view.ui;
   fill(row, ui.colours().chosen);
   row = row.inset(ui.px(12), ui.px(3));
-  const int late = chosen.call.waited_ns > 0 ? view.run().caller_in(chosen.call.late) : kNobody;
-  if (late != kNobody &&
+  const int late = view.run().late_thread(chosen.call);
+  if (late != kNone &&
       ui.button(row, "Show " + view.run().name_of_thread(late), Look::Framed, Align::Right)) {
     view.session.search.clear();
     view.session.tab = Tab::Timeline;
@@ -43,21 +41,20 @@ void draw_details_title(const PaneView& view, Box row) {
     session.range.reset();
     view.pane().select({});
   }
-  const char* run = session.panes.size() == 1 ? "" : view.index == 0 ? "A: " : "B: ";
-  ui.take_text(row, run + view.pane().selected_text(), ui.colours().ink, Font::Bold);
+  ui.take_text(row, run_prefix(session, view.index) + view.pane().selected_text(), ui.colours().ink,
+               Font::Bold);
   ui.take_text(row, session.range ? range_text(*session.range) : "the whole run", ui.colours().ink);
   constexpr std::string_view kHint =
       "The wheel zooms, a drag moves, and Shift+drag selects a range.";
-  const bool has_time = session.tab == Tab::Timeline || session.tab == Tab::Cpus;
-  if (has_time && !session.range && ui.width_of(kHint, Font::Small) + ui.px(20) <= row.width)
+  if (session.has_time_axis() && !session.range &&
+      ui.width_of(kHint, Font::Small) + ui.px(20) <= row.width)
     ui.text(row, kHint, ui.colours().soft, Font::Small, Align::Centre);
 }
 
 void draw_splitter(const View& view, Box edge, float most) {
   fill(Box(edge).take_bottom(1), view.ui.colours().rule);
-  if (!view.memory.shows_details || edge.width < 1 || edge.height < 1) return;
-  ImGui::SetCursorScreenPos({edge.x, edge.y});
-  ImGui::InvisibleButton("splitter", {edge.width, edge.height});
+  if (!view.memory.shows_details || !drag_area("splitter", edge, ImGuiButtonFlags_MouseButtonLeft))
+    return;
   if (ImGui::IsItemHovered() || ImGui::IsItemActive())
     ImGui::SetMouseCursor(ImGuiMouseCursor_ResizeNS);
   if (!ImGui::IsItemActive()) return;
@@ -84,13 +81,9 @@ void draw_choices(const PaneView& view, Box row) {
     memory.shows_flame = true;
     memory.flame_kind = kind;
   }
-  const Flame* flame = memory.shows_flame
-                           ? view.own().flame.update(view.pane().flame(
-                                 view.session.range_in(view.pane()), memory.flame_kind))
-                           : nullptr;
+  const Flame* flame = memory.shows_flame ? view.flame() : nullptr;
   if (flame != nullptr && flame->samples > 0) {
-    const std::string text =
-        "flame graph of " + count_text(static_cast<double>(flame->samples), "sample");
+    const std::string text = "flame graph of " + count_text(flame->samples, "sample");
     row.take_right(ui.px(14));
     if (ui.width_of(text, Font::Small) <= row.width)
       ui.text(row, text, ui.colours().soft, Font::Small, Align::Right);
@@ -115,7 +108,7 @@ void draw_details(const View& all, Box& box) {
   if (body.height <= 0) return;
 
   Latest<Summary>& latest = view.own().summary;
-  const Summary* summary = latest.update(view.pane().summary(view.session.range_in(view.pane())));
+  const Summary* summary = latest.update(view.pane().summary(view.range()));
   // While they are being replaced, the last figures are pale.
   ImGui::PushID("details");
   const auto veil = [&](Box over) {

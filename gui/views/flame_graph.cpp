@@ -1,7 +1,6 @@
 // The selection's flame graph, with callers above what they call.
 #include <fmt/core.h>
 
-#include "base/figures.h"
 #include "gui/model/words.h"
 #include "gui/views/views.h"
 
@@ -11,19 +10,14 @@ void draw_flame(const PaneView& view, Box box) {
   const Ui& ui = view.ui;
   const Palette& colours = ui.colours();
   Memory& memory = view.memory;
-  const Flame* flame = view.own().flame.update(
-      view.pane().flame(view.session.range_in(view.pane()), memory.flame_kind));
+  const Flame* flame = view.flame();
   if (flame == nullptr || flame->boxes.empty()) {
-    ui.text(box,
-            flame == nullptr || !view.own().flame.is_fresh()
-                ? "loading…"
-                : "No stack was sampled in this selection.",
-            colours.soft, Font::Regular, Align::Centre);
-    return;
+    const bool is_loading = !view.own().flame.is_fresh();
+    return ui.placeholder(box, is_loading ? "loading…" : "No stack was sampled in this selection.");
   }
   // The box that was clicked fills the width, for as long as the graph has it.
-  const auto root = std::find_if(flame->boxes.begin(), flame->boxes.end(),
-                                 [&](const Flame::Box& each) { return each == memory.flame_root; });
+  const auto root = std::ranges::find_if(
+      flame->boxes, [&](const Flame::Box& each) { return each == memory.flame_root; });
   const bool is_zoomed = root != flame->boxes.end();
   const double from_s = is_zoomed ? root->start_s : 0;
   const double scale = (box.width - ui.px(14)) / (is_zoomed ? root->length_s : flame->total_s);
@@ -35,9 +29,8 @@ void draw_flame(const PaneView& view, Box box) {
   const Scroller scroller("flame", box);
   const float height = ui.px(18);
   const float origin = scroller.hold(height * static_cast<float>(flame->depths));
-  const Colour tint =
-      colours
-          .bands[memory.flame_kind == FlameKind::OnCpu ? model::kWorkingBand : model::kWaitingBand];
+  const bool is_on_cpu = memory.flame_kind == FlameKind::OnCpu;
+  const Colour tint = colours.bands[is_on_cpu ? model::kWorkingBand : model::kWaitingBand];
   for (const Flame::Box& each : flame->boxes) {
     const Box row{box.x, origin + height * static_cast<float>(each.depth), box.width, height - 1};
     const Box own = row.between(x_of(each.start_s), x_of(each.start_s + each.length_s) - 1);
@@ -51,12 +44,12 @@ void draw_flame(const PaneView& view, Box box) {
     }
     if (!is_hovered(own)) continue;
     outline(own, colours.ink);
+    const bool is_root = is_zoomed && &each == &*root;
     ui.tooltip({each.name, each.place,
                 fmt::format("About {}, {} of the graph", length_text(1e9 * each.length_s),
                             share_text(each.length_s, flame->total_s)),
-                is_zoomed && &each == &*root ? "Click to see all again." : "Click to widen it."});
-    if (is_clicked(own))
-      memory.flame_root = is_zoomed && &each == &*root ? std::nullopt : std::optional(each);
+                is_root ? "Click to see all again." : "Click to widen it."});
+    if (is_clicked(own)) memory.flame_root = is_root ? std::nullopt : std::optional(each);
   }
   if (!view.own().flame.is_fresh()) fill(box, faded(colours.paper, 0.6F));
 }

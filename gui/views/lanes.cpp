@@ -1,7 +1,6 @@
 // The timeline: a label and a lane for each row that is on the screen.
 #include <fmt/core.h>
 
-#include "base/figures.h"
 #include "gui/model/words.h"
 #include "gui/views/overlays.h"
 #include "gui/views/time_axis.h"
@@ -12,7 +11,7 @@ namespace {
 // Each row's top, and then the last one's bottom. Lanes grow to use the height.
 std::vector<float> row_tops(const Ui& ui, const std::vector<Row>& rows, float height) {
   const auto lanes = static_cast<float>(
-      std::count_if(rows.begin(), rows.end(), [](const Row& row) { return row.lane; }));
+      std::ranges::count_if(rows, [](const Row& row) { return row.lane.has_value(); }));
   const float plain = ui.px(18);
   const float room = height - plain * (static_cast<float>(rows.size()) - lanes);
   const float lane = std::clamp(std::floor(room / std::max(lanes, 1.0F)), ui.px(17), ui.px(88));
@@ -49,8 +48,8 @@ void ledger_tooltip(const PaneView& view, const Row& row, Lane lane, Range range
       const Summary::Place& each = summary->places[at];
       const Run::Place& place = place_of(view.run(), each);
       Box line = ui.next_row(16, 380);
-      ui.text(line.take_right(ui.px(84)), length_text(static_cast<double>(each.total.time_ns)),
-              ui.colours().soft, Font::Regular, Align::Right);
+      ui.text(line.take_right(ui.px(84)), length_text(each.total.time_ns), ui.colours().soft,
+              Font::Regular, Align::Right);
       ui.text(line, grouped(each.total.calls) + " × " + place.function, ui.colours().ink);
       ui.text(ui.next_row(12, 380).inset(ui.px(16), 0), place.brief_caller, ui.colours().soft,
               Font::Small);
@@ -79,8 +78,7 @@ bool draw_label(const PaneView& view, const Row& row, const std::string& detail,
   if (box.width >= std::min(ui.width_of(detail, Font::Small), ui.px(50)))
     ui.text(box, detail, colours.soft, Font::Small, Align::Right);
 
-  if (row.lane && is_hovered(whole))
-    ledger_tooltip(view, row, *row.lane, view.session.range_in(view.pane()));
+  if (row.lane && is_hovered(whole)) ledger_tooltip(view, row, *row.lane, view.range());
   if (row.folds && is_clicked(row.lane ? whole.between(whole.x, mark.right()) : whole)) return true;
   if (row.lane && is_clicked(whole)) view.select(view.run().members(*row.lane));
   return false;
@@ -118,14 +116,10 @@ void draw_lanes(const PaneView& view, Box box, const TimeAxis& axis) {
   Ui& ui = view.ui;
   Pane& pane = view.pane();
   const std::vector<Row>& rows = pane.rows(view.session.options);
-  if (rows.empty()) {
-    ui.text(box, "No thread was recorded.", ui.colours().soft, Font::Regular, Align::Centre);
-    return;
-  }
+  if (rows.empty()) return ui.placeholder(box, "No thread was recorded.");
   const Scroller scroller("lanes", box, ImGuiWindowFlags_NoScrollWithMouse);
   const Box area = along(axis, box);
-  handle_time_gestures(view, area, axis);
-  handle_scrolling(view, box, axis);
+  handle_lane_gestures(view, box, axis);
   const std::vector<float> tops = row_tops(ui, rows, box.height);
   const float origin = scroller.hold(tops.back());
   if (std::exchange(view.own().order, view.session.options.order) != view.session.options.order) {
@@ -139,7 +133,7 @@ void draw_lanes(const PaneView& view, Box box, const TimeAxis& axis) {
   std::vector<ShownRow> shown;
   std::optional<Row> folded;
   bool is_node_unnamed = view.run().nodes.size() > 1;
-  for (size_t at = std::upper_bound(tops.begin(), tops.end(), box.y - origin) - tops.begin() - 1;
+  for (size_t at = std::ranges::upper_bound(tops, box.y - origin) - tops.begin() - 1;
        at < rows.size() && origin + tops[at] < box.bottom(); ++at) {
     const Row& row = rows[at];
     const Box whole{box.x, origin + tops[at], box.width, tops[at + 1] - tops[at]};
@@ -153,7 +147,7 @@ void draw_lanes(const PaneView& view, Box box, const TimeAxis& axis) {
     if (draw_label(view, row, detail, whole.between(box.x, area.x))) folded = row;
     Box lane = along(axis, whole);
     lane.take_top(lane.height >= ui.px(30) ? ui.px(3) : ui.px(2));
-    shown.push_back({&row, lane, row.caller != kNobody ? pane.calls(row.caller, axis) : Calls()});
+    shown.push_back({&row, lane, row.caller != kNone ? pane.calls(row.caller, axis) : Calls()});
     if (!row.lane) continue;
     pane.fill(columns, *row.lane, axis);
     picture.paint_lane(static_cast<int>(lane.y - area.y), static_cast<int>(lane.height), columns,
@@ -170,9 +164,8 @@ void draw_lanes(const PaneView& view, Box box, const TimeAxis& axis) {
     if (const auto call = draw_over_lane(view, each, axis); call && !pointed) pointed = call;
   }
   draw_range(view, area, axis);
-  const int late =
-      pointed && pointed->call.waited_ns > 0 ? view.run().caller_in(pointed->call.late) : kNobody;
-  if (pointed && late != kNobody) {
+  const int late = pointed ? view.run().late_thread(pointed->call) : kNone;
+  if (late != kNone) {
     const auto at = pane.row_of(late);
     draw_arrows(view, *pointed,
                 at ? std::optional(origin + (tops[*at] + tops[*at + 1]) / 2) : std::nullopt, shown,

@@ -10,9 +10,8 @@ using Legend = std::vector<std::pair<Colour, std::string>>;
 Legend lanes_legend(const View& view) {
   Legend legend;
   for (const size_t channel : kStackOrder) {
-    const auto& panes = view.session.panes;
-    if (std::any_of(panes.begin(), panes.end(),
-                    [&](const auto& pane) { return pane->run().has_channel[channel]; }))
+    const auto has_it = [&](const auto& pane) { return pane->run().has_channel[channel]; };
+    if (std::ranges::any_of(view.session.panes, has_it))
       legend.emplace_back(view.ui.colours().bands[channel], channel_meaning(channel));
   }
   return legend;

@@ -11,13 +11,12 @@ constexpr size_t kCallerColumn = 1;
 
 Cells cells_of(const Run& run, const Summary::Place& each) {
   const Run::Place& place = place_of(run, each);
-  const auto time = [](int64_t ns) { return length_text(static_cast<double>(ns)); };
   return {place.function,
           place.brief_caller,
           grouped(each.total.calls),
-          time(each.total.time_ns),
-          each.knows_waits() ? time(each.total.waited_ns) : "unknown",
-          each.has_bytes ? bytes_text(static_cast<double>(each.total.bytes)) : "unknown"};
+          length_text(each.total.time_ns),
+          each.knows_waits() ? length_text(each.total.waited_ns) : "unknown",
+          each.has_bytes ? bytes_text(each.total.bytes) : "unknown"};
 }
 
 // Each as wide as its text needs. The call site takes the rest, and columns on the right give way.
@@ -51,10 +50,7 @@ void draw_mpi_table(const PaneView& view, const Summary& summary, Box box) {
   constexpr size_t kMostRows = 100;
   const Ui& ui = view.ui;
   const Palette& colours = ui.colours();
-  if (summary.places.empty()) {
-    ui.text(box, "No MPI call lies in this selection.", colours.soft, Font::Regular, Align::Centre);
-    return;
-  }
+  if (summary.places.empty()) return ui.placeholder(box, "No MPI call lies in this selection.");
   std::vector<Cells> rows;
   for (size_t at = 0; at < std::min(summary.places.size(), kMostRows); ++at)
     rows.push_back(cells_of(view.run(), summary.places[at]));
@@ -86,10 +82,7 @@ void draw_mpi_table(const PaneView& view, const Summary& summary, Box box) {
     view.pane().search(std::move(places), "", summary.range);
   }
   if (hidden > 0)
-    ui.text(
-        row,
-        "and " + count_text(static_cast<double>(hidden), "more place") + ", which Copy includes",
-        colours.soft);
+    ui.text(row, "and " + count_text(hidden, "more place") + ", which Copy includes", colours.soft);
 }
 
 }  // namespace perfwrap::gui

@@ -1,7 +1,5 @@
 #include "gui/views/overlays.h"
 
-#include <fmt/core.h>
-
 #include "base/figures.h"
 #include "gui/model/words.h"
 
@@ -122,7 +120,7 @@ void draw_arrows(const PaneView& view, const ThreadCall& chosen, std::optional<f
   for (const ShownRow& shown : rows) {
     const bool waits =
         shown.row->caller == chosen.thread ||
-        std::any_of(shown.calls.begin(), shown.calls.end(), [&](const Call& call) {
+        std::ranges::any_of(shown.calls, [&](const Call& call) {
           return call.late == chosen.call.late && call.start_ns + call.waited_ns == arrival_ns;
         });
     if (waits) ends_y.push_back(shown.lane.middle_y());

@@ -1,6 +1,4 @@
 // The placement map: each node's cores, filled by their load in the selected range.
-#include <fmt/core.h>
-
 #include "base/figures.h"
 #include "gui/views/views.h"
 
@@ -32,7 +30,7 @@ void draw_cpu_cell(const PaneView& view, int node, const Run::Cpu& cpu, Box cell
          colours.tenants[kOutsiders]);
   }
   outline(gauge, is_in_mask ? colours.accent : colours.rule, is_in_mask ? ui.px(2) : 1);
-  if (is_hovered(cell)) cpu_tooltip(view, node, cpu, view.session.range_in(view.pane()));
+  if (is_hovered(cell)) cpu_tooltip(view, node, cpu, view.range());
   if (load == nullptr || !is_clicked(cell)) return;
   view.select(threads_on(view.run(), *load));
   view.own().map_selection = view.pane().selection();
@@ -48,10 +46,7 @@ void draw_map_core(const PaneView& view, int node, Box box, CpuGroup cpus, const
   const Box caption = inside.take_bottom(ui.px(15));
   if (load != nullptr) {
     const CoreUse use = use_of(view.run(), *load, cpus);
-    ui.text(caption, ui.fitting(use.texts, caption.width, Font::Small),
-            use.is_crowded ? colours.warning
-            : use.is_used  ? colours.ink
-                           : colours.soft,
+    ui.text(caption, ui.fitting(use.texts, caption.width, Font::Small), colour_of(use, colours),
             Font::Small, Align::Centre);
   }
   const float width = std::floor((inside.width + ui.px(2)) / static_cast<float>(cpus.size()));
@@ -67,7 +62,7 @@ void draw_node(const PaneView& view, int node, const NodeMap& map, Box title, Bo
   const Ui& ui = view.ui;
   const Palette& colours = ui.colours();
   const ImVec2 origin{title.x, title.bottom()};
-  const auto mask = view.pane().mask(node, view.session.range_in(view.pane()));
+  const auto mask = view.pane().mask(node, view.range());
   ui.take_text(title, node_title(view.run().nodes[node]), colours.ink, Font::Bold);
   if (mask && !mask->empty()) {
     const Strings texts = {

@@ -34,6 +34,10 @@ Colour heat(const Palette& colours, double share) {
   return blend(colours.well, colours.accent, 0.06F + 0.94F * static_cast<float>(share));
 }
 
+Box cell_box(Box grid, float cell, float sender, float receiver) {
+  return {grid.x + cell * sender, grid.y + cell * receiver, cell, cell};
+}
+
 void paint_cells(const PaneView& view, const Matrix& matrix, Box grid, int cell) {
   const Matrix::Measure measure = view.memory.measure;
   Picture& picture = view.ui.picture(grid, view.ui.colours().paper);
@@ -70,10 +74,8 @@ void draw_numbers(const PaneView& view, const Matrix& matrix, Box grid, float ce
     const int receiver = at % matrix.lines;
     const double amount = matrix.at(sender, receiver)[measure];
     if (amount <= 0) continue;
-    ui.text({grid.x + cell * static_cast<float>(sender),
-             grid.y + cell * static_cast<float>(receiver), cell, cell},
-            measure_text(measure, amount), ink_on(heat(colours, amount / matrix.most[measure])),
-            Font::Small, Align::Centre);
+    ui.text(cell_box(grid, cell, sender, receiver), measure_text(measure, amount),
+            ink_on(heat(colours, amount / matrix.most[measure])), Font::Small, Align::Centre);
   }
 }
 
@@ -82,10 +84,7 @@ void point_at_cell(const PaneView& view, const Matrix& matrix, Box grid, float c
   const ImVec2 mouse = ImGui::GetMousePos();
   const int sender = std::min(static_cast<int>((mouse.x - grid.x) / cell), matrix.lines - 1);
   const int receiver = std::min(static_cast<int>((mouse.y - grid.y) / cell), matrix.lines - 1);
-  outline(Box{grid.x + cell * static_cast<float>(sender),
-              grid.y + cell * static_cast<float>(receiver), cell, cell}
-              .inset(-1, -1),
-          view.ui.colours().ink);
+  outline(cell_box(grid, cell, sender, receiver).inset(-1, -1), view.ui.colours().ink);
   const Matrix::Cell& amounts = matrix.at(sender, receiver);
   const std::string from = matrix.line_name(view.run(), sender);
   const std::string to = matrix.line_name(view.run(), receiver);
@@ -150,11 +149,8 @@ void draw_ranks(const PaneView& view, Box box) {
   const auto matrix = view.pane().matrix(
       static_cast<int>(std::min(std::bit_floor(static_cast<unsigned>(side / 2)), kMostLines)));
   if (!matrix) return;
-  if (matrix->processes.size() < 2) {
-    ui.text(whole, "This view needs a run with two or more MPI ranks.", colours.soft, Font::Regular,
-            Align::Centre);
-    return;
-  }
+  if (matrix->processes.size() < 2)
+    return ui.placeholder(whole, "This view needs a run with two or more MPI ranks.");
   for (uint8_t measure = 0; measure < Matrix::kMeasures; ++measure) {
     if (ui.button(choices, kMeasureWords[measure].title,
                   view.memory.measure == measure ? Look::On : Look::Plain))

@@ -1,6 +1,4 @@
-#include "gui/views/screen.h"
-
-#include "gui/model/words.h"
+// The whole window: where each part goes.
 #include "gui/views/time_axis.h"
 
 namespace perfwrap::gui {
@@ -68,22 +66,20 @@ void draw_window(const View& view, Box box) {
   draw_details(view, box);
   draw_waterfall(view, box);
   draw_legend(view, box);
-  const Tab tab = view.session.tab;
-  (tab == Tab::Timeline || tab == Tab::Cpus ? draw_along_time : draw_side_by_side)(view, box);
+  (view.session.has_time_axis() ? draw_along_time : draw_side_by_side)(view, box);
 }
 
 }  // namespace
 
-bool Screen::draw(Ui& ui, Session& session) {
+bool draw_screen(const View& view) {
+  auto& [ui, session, memory] = view;
   ui.begin_frame();
   session.begin_frame();
-  if (generation_ != session.generation) {
-    generation_ = session.generation;
-    memory_ = {};
+  if (memory.generation != session.generation) {
+    memory = {.generation = session.generation};
     // Two runs need the height for their lanes.
-    memory_.shows_details = memory_.shows_curves = session.panes.size() == 1;
+    memory.shows_details = memory.shows_curves = session.panes.size() == 1;
   }
-  const View view{ui, session, memory_};
   const ImVec2 size = ImGui::GetIO().DisplaySize;
   const Box whole{0, 0, size.x, size.y};
   ImGui::SetNextWindowPos({0, 0});
@@ -94,17 +90,17 @@ bool Screen::draw(Ui& ui, Session& session) {
                    ImGuiWindowFlags_NoBackground | ImGuiWindowFlags_NoScrollWithMouse |
                    ImGuiWindowFlags_NoBringToFrontOnFocus);
   // Scroll bars start anew with other runs.
-  ImGui::PushID(static_cast<int>(generation_));
+  ImGui::PushID(static_cast<int>(memory.generation));
   ImGui::PushClipRect({0, 0}, size, false);
   handle_keys(view);
-  memory_.anchor = 0.5;
+  memory.anchor = 0.5;
   draw_window(view, whole);
   ImGui::PopClipRect();
   ImGui::PopID();
   ImGui::End();
-  if (memory_.shows_help) draw_help(view, whole);
-  if (const auto text = memory_.wants_copy ? session.describe() : std::nullopt) {
-    memory_.wants_copy = false;
+  if (memory.shows_help) draw_help(view, whole);
+  if (const auto text = memory.wants_copy ? session.describe() : std::nullopt) {
+    memory.wants_copy = false;
     ui.copy(*text, "the selection's figures");
   }
   ui.draw_notice(whole);

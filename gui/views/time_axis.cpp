@@ -4,14 +4,7 @@ namespace perfwrap::gui {
 namespace {
 
 constexpr double kZoomPerNotch = 1.3, kPanPerNotch = 0.08;
-
-bool drag_area(const char* id, Box area) {
-  if (area.width < 1 || area.height < 1) return false;
-  ImGui::SetCursorScreenPos({area.x, area.y});
-  ImGui::InvisibleButton(id, {area.width, area.height},
-                         ImGuiButtonFlags_MouseButtonLeft | ImGuiButtonFlags_MouseButtonRight);
-  return true;
-}
+constexpr int kDragButtons = ImGuiButtonFlags_MouseButtonLeft | ImGuiButtonFlags_MouseButtonRight;
 
 void draw_overview(const View& view, Box row, const TimeAxis& axis) {
   Ui& ui = view.ui;
@@ -36,7 +29,7 @@ void draw_overview(const View& view, Box row, const TimeAxis& axis) {
     fill(strip.between(to_x, strip.right()), faded(ui.colours().paper, 0.6F));
     outline(strip.between(from_x, to_x).inset(0, -ui.px(2)), ui.colours().ink, ui.px(1.5F));
   }
-  if (drag_area("overview", strip) && ImGui::IsItemActive())
+  if (drag_area("overview", strip, kDragButtons) && ImGui::IsItemActive())
     session.view.centre_on(whole.time_at(ImGui::GetMousePos().x));
 }
 
@@ -80,7 +73,7 @@ void draw_time_axis(const View& view, Box& box, const TimeAxis& axis) {
 }
 
 void handle_time_gestures(const View& view, Box area, const TimeAxis& axis, bool always_selects) {
-  if (!drag_area("time", area)) return;
+  if (!drag_area("time", area, kDragButtons)) return;
   const ImGuiIO& io = ImGui::GetIO();
   Session& session = view.session;
   Memory& memory = view.memory;
@@ -96,9 +89,7 @@ void handle_time_gestures(const View& view, Box area, const TimeAxis& axis, bool
     memory.drag_from_ns = mouse_ns;
     memory.drag_selects = always_selects || io.KeyShift || io.MouseDown[ImGuiMouseButton_Right];
   }
-  if (!ImGui::IsItemActive() || !(ImGui::IsMouseDragging(ImGuiMouseButton_Left) ||
-                                  ImGui::IsMouseDragging(ImGuiMouseButton_Right)))
-    return;
+  if (!ImGui::IsItemActive() || !is_dragging()) return;
   if (memory.drag_selects) {
     session.choose_range({memory.drag_from_ns, mouse_ns});
     ImGui::SetMouseCursor(ImGuiMouseCursor_ResizeEW);
@@ -110,7 +101,8 @@ void handle_time_gestures(const View& view, Box area, const TimeAxis& axis, bool
   }
 }
 
-void handle_scrolling(const View& view, Box box, const TimeAxis& axis) {
+void handle_lane_gestures(const View& view, Box box, const TimeAxis& axis) {
+  handle_time_gestures(view, along(axis, box), axis);
   const ImGuiIO& io = ImGui::GetIO();
   float by = 0;
   if (ImGui::IsItemActive() && !view.memory.drag_selects) by -= io.MouseDelta.y;

@@ -21,9 +21,8 @@ void draw_time_axis(const View& view, Box& box, const TimeAxis& axis);
 // The wheel zooms. A drag pans or, with Shift or the right button, selects a range.
 void handle_time_gestures(const View& view, Box area, const TimeAxis& axis,
                           bool always_selects = false);
-// For a Scroller of lanes: the wheel scrolls beside the axis or with Shift, and a drag scrolls too.
-// It follows handle_time_gestures().
-void handle_scrolling(const View& view, Box box, const TimeAxis& axis);
+// The same in a Scroller of lanes. A drag scrolls it, and the wheel beside the axis or with Shift.
+void handle_lane_gestures(const View& view, Box box, const TimeAxis& axis);
 
 // Dims what lies outside the selected range.
 void draw_range(const View& view, Box area, const TimeAxis& axis);

@@ -74,8 +74,8 @@ void draw_toolbar(const View& view, Box box) {
   const bool is_roomy = row.width > ui.px(520);
   if (is_roomy && ui.button(row, ui.is_dark() ? "Light" : "Dark", Look::Plain, Align::Right))
     ui.set_dark(!ui.is_dark());
-  const bool has_time = session.tab == Tab::Timeline || session.tab == Tab::Cpus;
-  if (is_roomy && has_time && ui.button(row, "Fit", Look::Plain, Align::Right)) session.fit();
+  if (is_roomy && session.has_time_axis() && ui.button(row, "Fit", Look::Plain, Align::Right))
+    session.fit();
   if (session.tab != Tab::Timeline) return;
   row.take_left(ui.px(row.width >= ui.px(200) ? 12 : 2));
   draw_search(view, row.take_left(std::clamp(row.width - ui.px(150), ui.px(40), ui.px(240))));

@@ -1,4 +1,5 @@
 #include "gui/views/ui.h"
+
 #include "gui/model/wrap.h"
 
 namespace perfwrap::gui {
@@ -18,6 +19,33 @@ void Ui::set_fonts(const Fonts& fonts, float scale) {
 void Ui::set_dark(bool is_dark) {
   is_dark_ = is_dark;
   apply_style();
+}
+
+void Ui::apply_style() const {
+  ImGuiStyle style;
+  style.WindowPadding = {10, 8};
+  style.FramePadding = {8, 5};
+  style.ItemSpacing = {8, 4};
+  style.FrameRounding = style.PopupRounding = style.WindowRounding = 5;
+  style.ScrollbarSize = 12;
+  style.ScaleAllSizes(scale_);
+  style.FrameBorderSize = 1;
+  style.DisplaySafeAreaPadding = {0, 0};
+
+  const Palette& own = colours();
+  const auto set = [&](Colour colour, std::initializer_list<ImGuiCol> uses) {
+    for (const ImGuiCol use : uses) style.Colors[use] = ImGui::ColorConvertU32ToFloat4(colour);
+  };
+  set(own.ink, {ImGuiCol_Text});
+  set(own.soft, {ImGuiCol_TextDisabled, ImGuiCol_ScrollbarGrabActive});
+  set(own.paper, {ImGuiCol_WindowBg, ImGuiCol_PopupBg, ImGuiCol_FrameBg, ImGuiCol_FrameBgActive});
+  set(own.well, {ImGuiCol_FrameBgHovered, ImGuiCol_HeaderHovered});
+  set(own.chosen, {ImGuiCol_Header, ImGuiCol_HeaderActive, ImGuiCol_TextSelectedBg});
+  set(own.rule, {ImGuiCol_Border, ImGuiCol_Separator});
+  set(faded(own.soft, 0.4F), {ImGuiCol_ScrollbarGrab});
+  set(faded(own.soft, 0.7F), {ImGuiCol_ScrollbarGrabHovered});
+  set(faded(own.paper, 0), {ImGuiCol_ScrollbarBg, ImGuiCol_ChildBg});
+  ImGui::GetStyle() = style;
 }
 
 void Ui::begin_frame() {
@@ -70,6 +98,10 @@ float Ui::text(Box box, std::string_view text, Colour colour, Font font, Align a
       {std::round(box.x + spare), std::round(box.middle_y() - own->FontSize / 2)}, colour,
       text.data(), text.data() + text.size());
   return width;
+}
+
+void Ui::placeholder(Box box, std::string_view message) const {
+  text(box, message, colours().soft, Font::Regular, Align::Centre);
 }
 
 void Ui::take_text(Box& row, std::string_view text, Colour colour, Font font) const {
@@ -184,10 +216,20 @@ void outline(Box box, Colour colour, float thickness, float rounding) {
   fill(box.take_right(thickness), colour);
 }
 
+bool drag_area(const char* id, Box box, ImGuiButtonFlags buttons) {
+  if (box.width < 1 || box.height < 1) return false;
+  ImGui::SetCursorScreenPos({box.x, box.y});
+  ImGui::InvisibleButton(id, {box.width, box.height}, buttons);
+  return true;
+}
+
+bool is_dragging() {
+  return ImGui::IsMouseDragging(ImGuiMouseButton_Left) ||
+         ImGui::IsMouseDragging(ImGuiMouseButton_Right);
+}
+
 bool is_hovered(Box box) {
-  const bool is_dragging = ImGui::IsMouseDragging(ImGuiMouseButton_Left) ||
-                           ImGui::IsMouseDragging(ImGuiMouseButton_Right);
-  return !is_dragging && ImGui::IsWindowHovered(ImGuiHoveredFlags_AllowWhenBlockedByActiveItem) &&
+  return !is_dragging() && ImGui::IsWindowHovered(ImGuiHoveredFlags_AllowWhenBlockedByActiveItem) &&
          ImGui::IsMouseHoveringRect({box.x, box.y}, {box.right(), box.bottom()});
 }
 

@@ -47,7 +47,9 @@ class Ui {
   // One line, cut with an ellipsis if it is too long. Returns its width.
   float text(Box box, std::string_view text, Colour colour, Font font = Font::Regular,
              Align align = Align::Left) const;
-  // The same, taken from the left of a row.
+  // In the middle of a view that has nothing to show.
+  void placeholder(Box box, std::string_view message) const;
+  // A line, taken from the left of a row.
   void take_text(Box& row, std::string_view text, Colour colour, Font font = Font::Regular) const;
   // Wrapped, at Dear ImGui's cursor. Without a width it takes what the window has left, less the
   // right margin.
@@ -71,7 +73,7 @@ class Ui {
 
  private:
   [[nodiscard]] ImFont* face(Font font) const { return fonts_[static_cast<size_t>(font)]; }
-  void apply_style() const;
+  void apply_style() const;  // of Dear ImGui's own widgets
 
   std::function<ImTextureID(size_t)> texture_;
   Fonts fonts_{};
@@ -86,6 +88,9 @@ class Ui {
 
 void fill(Box box, Colour colour, float rounding = 0);
 void outline(Box box, Colour colour, float thickness = 1, float rounding = 0);
+// Makes the box Dear ImGui's last item. Returns false if it is too small for that.
+bool drag_area(const char* id, Box box, ImGuiButtonFlags buttons);
+bool is_dragging();
 // Unless another window or a drag has the mouse.
 bool is_hovered(Box box);
 // The left button came up where it had gone down.

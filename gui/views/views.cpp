@@ -2,28 +2,21 @@
 
 #include <fmt/core.h>
 
-#include "base/figures.h"
 #include "gui/model/words.h"
 
 namespace perfwrap::gui {
 
 void PaneView::select(std::span<const int> threads) const {
   session.active = index;
-  std::vector<int> sorted(threads.begin(), threads.end());
-  std::sort(sorted.begin(), sorted.end());
   if (ImGui::GetIO().KeyCtrl) {
-    pane().toggle(sorted);
+    pane().toggle({threads.begin(), threads.end()});
   } else {
-    pane().select(std::move(sorted));
+    pane().select({threads.begin(), threads.end()});
   }
 }
 
-const NodeLoad* PaneView::load(int node) const {
-  return own().loads[node].update(pane().load(node, session.range_in(pane())));
-}
-
 int PaneView::selected_node() const {
-  return pane().has_selected_some() ? run().threads[pane().selected().front()].node : kNobody;
+  return pane().has_selected_some() ? run().threads[pane().selected().front()].node : kNone;
 }
 
 void draw_ledger(const Ui& ui, const Summary& summary, float width) {

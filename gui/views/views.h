@@ -22,6 +22,7 @@ struct PaneMemory {
 
 // What they remember until other runs are opened.
 struct Memory {
+  int64_t generation = 0;  // the session's
   std::array<PaneMemory, 2> panes;
   bool shows_details = true, shows_curves = true, shows_flame = false;
   float details_height = 190;  // on an ordinary screen
@@ -49,13 +50,23 @@ struct PaneView : View {
   [[nodiscard]] Pane& pane() const { return *session.panes[index]; }
   [[nodiscard]] const Run& run() const { return pane().run(); }
   [[nodiscard]] PaneMemory& own() const { return memory.panes[index]; }
+  [[nodiscard]] Range range() const { return session.range_in(pane()); }
   // With Ctrl, it adds to the selection.
   void select(std::span<const int> threads) const;
   // For the selected range. The last one, while that is being loaded.
-  [[nodiscard]] const NodeLoad* load(int node) const;
-  // kNobody unless some of the workers are selected.
+  [[nodiscard]] const NodeLoad* load(int node) const {
+    return own().loads[node].update(pane().load(node, range()));
+  }
+  [[nodiscard]] const Flame* flame() const {
+    return own().flame.update(pane().flame(range(), memory.flame_kind));
+  }
+  // kNone unless some of the workers are selected.
   [[nodiscard]] int selected_node() const;
 };
+
+// The whole window, between ImGui::NewFrame() and ImGui::Render(). Returns whether it had all that
+// it wanted to show.
+bool draw_screen(const View& view);
 
 void handle_keys(const View& view);
 void draw_help(const View& view, Box over);
@@ -81,6 +92,9 @@ void draw_flame(const PaneView& view, Box box);
 void draw_legend(const View& view, Box& box);
 // One line for each state, at Dear ImGui's cursor.
 void draw_ledger(const Ui& ui, const Summary& summary, float width = 0);
+inline Colour colour_of(const CoreUse& use, const Palette& colours) {
+  return use.is_crowded ? colours.warning : use.is_used ? colours.ink : colours.soft;
+}
 void cpu_tooltip(const PaneView& view, int node, const Run::Cpu& cpu, Range range);
 
 }  // namespace perfwrap::gui
