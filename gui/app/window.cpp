@@ -163,7 +163,7 @@ Window::Frame Window::draw_frame() {
 
   const int64_t start_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
   ImGui::NewFrame();
-  const bool is_complete = draw_screen({ui_, session_, memory_});
+  const bool is_complete = draw_screen({ui_, session_, state_});
   ImGui::Render();
   const Frame frame{is_complete, now_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns};
   canvas_.draw(ui_);

@@ -53,7 +53,7 @@ class Window {
   Canvas canvas_;
   Input input_;
   Ui ui_;
-  Memory memory_;
+  ViewState state_;
   bool is_off_screen_;
   int64_t titled_ = -1;  // the session's generation
   std::atomic<bool> has_news_ = true;

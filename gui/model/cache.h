@@ -20,7 +20,7 @@ enum class Topic : uint8_t {
   Calls,
   Marks,
   Summary,
-  Probe,
+  LaneSummary,
   Flame,
   Tracks,
   Loads,

@@ -66,7 +66,7 @@ std::span<const Visit> visits_on(const NodeVisits& visits, int cpu) {
 
 CpuLoad load_of(const Run& run, std::span<const Visit> visits, Range range) {
   struct Use {
-    CpuLoad::Tenant tenant;
+    CpuLoad::ThreadLoad load;
     double wanted = 0;
   };
   CpuLoad load;
@@ -80,18 +80,18 @@ CpuLoad load_of(const Run& run, std::span<const Visit> visits, Range range) {
     if (visit.thread == kNone) continue;
     const Run::Thread& thread = run.threads[visit.thread];
     Use& use = uses[{thread.worker, thread.worker != kNone ? 0 : thread.process}];
-    use = {{visit.thread, use.tenant.on_cpu + share * visit.on_cpu},
+    use = {{visit.thread, use.load.on_cpu + share * visit.on_cpu},
            use.wanted + share * (visit.on_cpu + visit.queued)};
   }
   double most = 0;
   for (const auto& [who, use] : uses) most = std::max(most, use.wanted);
   size_t workers = 0;
   for (const auto& [who, use] : uses) {
-    load.tenants.push_back(use.tenant);
+    load.threads.push_back(use.load);
     if (who.first != kNone && use.wanted >= kNoticeable * most) ++workers;
   }
-  std::ranges::stable_sort(load.tenants, std::greater(), &CpuLoad::Tenant::on_cpu);
-  for (const CpuLoad::Tenant& each : load.tenants) {
+  std::ranges::stable_sort(load.threads, std::greater(), &CpuLoad::ThreadLoad::on_cpu);
+  for (const CpuLoad::ThreadLoad& each : load.threads) {
     const int worker = run.threads[each.thread].worker;
     if (worker != kNone && load.workers.size() < workers) load.workers.push_back(worker);
   }
@@ -133,13 +133,13 @@ NodeLoad node_load(Source& source, int node, Range range, const Stop& stop) {
 CoreUse use_of(const Run& run, const NodeLoad& load, CpuGroup cpus) {
   CpuLoad all;
   std::set<int> workers;
-  const CpuLoad::Tenant* busiest = nullptr;
+  const CpuLoad::ThreadLoad* busiest = nullptr;
   for (const Run::Cpu& cpu : cpus) {
     const CpuLoad& one = load.cpus.at(cpu.id);
     for (auto part : {&CpuLoad::job, &CpuLoad::queued, &CpuLoad::outsiders, &CpuLoad::watched})
       all.*part += one.*part;
     if (one.job < kNoticeable) continue;
-    if (busiest == nullptr || one.tenants[0].on_cpu > busiest->on_cpu) busiest = one.tenants.data();
+    if (busiest == nullptr || one.threads[0].on_cpu > busiest->on_cpu) busiest = one.threads.data();
     workers.insert(one.workers.begin(), one.workers.end());
   }
   if (busiest == nullptr) {
@@ -166,7 +166,7 @@ std::vector<int> threads_on(const Run& run, const CpuLoad& load) {
     const std::span<const int> members = run.members({Lane::kWorker, worker});
     threads.insert(threads.end(), members.begin(), members.end());
   }
-  if (threads.empty() && !load.tenants.empty()) threads.push_back(load.tenants[0].thread);
+  if (threads.empty() && !load.threads.empty()) threads.push_back(load.threads[0].thread);
   return threads;
 }
 

@@ -19,15 +19,15 @@ CpuTile cpu_tile(Source& source, int node, int cpu, TileId id, const Stop& stop)
 
 // As shares of the range.
 struct CpuLoad {
-  struct Tenant {
+  struct ThreadLoad {
     int thread = kNone;  // one of a worker's, or of another process's
     double on_cpu = 0;
   };
 
-  std::vector<Tenant> tenants;  // the busiest first
-  std::vector<int> workers;     // the busiest, as many as wanted this CPU for a fair time
-  double job = 0, queued = 0;   // the second counts threads, so it can pass 1
-  double outsiders = 0;         // other processes, interrupts and the hypervisor
+  std::vector<ThreadLoad> threads;  // the busiest first
+  std::vector<int> workers;         // the busiest, as many as wanted this CPU for a fair time
+  double job = 0, queued = 0;       // the second counts threads, so it can pass 1
+  double outsiders = 0;             // other processes, interrupts and the hypervisor
   double watched = 0;
 };
 

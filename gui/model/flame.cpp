@@ -17,7 +17,7 @@ constexpr double kNarrowestBox = 1e-4;
 
 struct Function {
   std::string name, place;
-  bool is_users = false;
+  bool is_user_code = false;
   auto operator<=>(const Function& other) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
@@ -184,7 +184,7 @@ class FlameMaker {
   static bool only_passes_on(const Function& function, const Branch& branch) {
     constexpr double kAll = 0.995;
     const bool is_python = function.place.ends_with(".py") || function.place.starts_with('<');
-    return is_python && !function.is_users && branch.callees.size() == 1 &&
+    return is_python && !function.is_user_code && branch.callees.size() == 1 &&
            branch.callees.begin()->second.seconds >= kAll * branch.seconds;
   }
 
@@ -200,7 +200,7 @@ class FlameMaker {
     for (const auto* each : callees) {
       const auto& [function, branch] = *each;
       flame_.boxes.push_back(
-          {function.name, function.place, depth, start_s, branch.seconds, function.is_users});
+          {function.name, function.place, depth, start_s, branch.seconds, function.is_user_code});
       flame_.depths = std::max(flame_.depths, depth + 1);
       lay_out(branch, depth + 1, start_s);
       start_s += branch.seconds;

@@ -13,7 +13,7 @@ struct Flame {
     std::string name, place;
     int depth = 0;
     double start_s = 0, length_s = 0;  // the start only sets it beside its siblings
-    bool is_users = false;             // Python code that is no library's
+    bool is_user_code = false;         // Python code that is no library's
     bool operator==(const Box& other) const = default;
   };
 

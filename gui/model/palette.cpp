@@ -10,7 +10,7 @@ constexpr std::array<Colour, timeline::kChannelCount> bands_with(Colour asleep) 
 
 // Dark and light take turns, so that neighbours differ without their hues. None is the red of a
 // queue.
-constexpr std::array<Colour, kQueued> tenants_with(Colour helpers, Colour outsiders) {
+constexpr std::array<Colour, kQueued> cpu_colours_with(Colour helpers, Colour outsiders) {
   return {rgb(0x2f63b0), rgb(0x88ccee), rgb(0x117733), rgb(0xddcc77), rgb(0x7a4fb5),
           rgb(0xf2b5d4), rgb(0x1b8a8f), rgb(0xb6dd8c), rgb(0x9c3f73), rgb(0xb9b4f2),
           rgb(0x7d7a26), rgb(0x8fe3cf), helpers,       outsiders};
@@ -27,7 +27,7 @@ constexpr Palette kLight{.paper = rgb(0xffffff),
                          .warning = rgb(0x7a4300),
                          .warning_paper = rgb(0xffe9c2),
                          .bands = bands_with(rgb(0xcdd2d8)),
-                         .tenants = tenants_with(rgb(0xa7adb4), rgb(0x3a414a))};
+                         .cpu_colours = cpu_colours_with(rgb(0xa7adb4), rgb(0x3a414a))};
 constexpr Palette kDark{.paper = rgb(0x14181d),
                         .panel = rgb(0x1b2027),
                         .well = rgb(0x232931),
@@ -39,7 +39,7 @@ constexpr Palette kDark{.paper = rgb(0x14181d),
                         .warning = rgb(0xffd591),
                         .warning_paper = rgb(0x4a3410),
                         .bands = bands_with(rgb(0x3d444d)),
-                        .tenants = tenants_with(rgb(0x69727d), rgb(0xdfe3e8))};
+                        .cpu_colours = cpu_colours_with(rgb(0x69727d), rgb(0xdfe3e8))};
 
 }  // namespace
 

@@ -25,9 +25,11 @@ constexpr Colour blend(Colour a, Colour b, float share) {
 }
 
 struct Palette {
-  Colour paper, panel, well, rule, ink, soft, accent, chosen, warning, warning_paper;
+  Colour paper, panel, well;  // backgrounds: of the window, a panel and an empty lane or gauge
+  Colour rule, ink, soft;     // borders, text and secondary text
+  Colour accent, chosen, warning, warning_paper;
   std::array<Colour, timeline::kChannelCount> bands;
-  std::array<Colour, kQueued> tenants;  // by a CPU's channel
+  std::array<Colour, kQueued> cpu_colours;  // by a CPU's channel
 };
 
 const Palette& palette_for(bool is_dark);

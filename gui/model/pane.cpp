@@ -47,10 +47,11 @@ void Pane::toggle(std::vector<int> threads) {
 
 bool Pane::has_selected(const Row& row) const {
   if (!row.lane || selected_->empty() || (row.kind == Row::kNode && row.is_open)) return false;
-  const std::span<const int> threads = row.kind == Row::kWorker    ? run_->workers[row.id].threads
-                                       : row.kind == Row::kProcess ? run_->processes[row.id].spare
-                                       : row.kind == Row::kNode    ? run_->nodes[row.id].threads
-                                                                   : run_->members(*row.lane);
+  const std::span<const int> threads = row.kind == Row::kWorker ? run_->workers[row.id].threads
+                                       : row.kind == Row::kProcess
+                                           ? run_->processes[row.id].non_workers
+                                       : row.kind == Row::kNode ? run_->nodes[row.id].threads
+                                                                : run_->members(*row.lane);
   return std::ranges::any_of(threads,
                              [&](int id) { return std::ranges::binary_search(*selected_, id); });
 }
@@ -166,8 +167,8 @@ std::shared_ptr<const Spans> Pane::spans(int marker, int depth) {
   });
 }
 
-std::shared_ptr<const Summary> Pane::probe(Lane lane, Range range) {
-  return panels_.get({Topic::Probe, {lane.kind, lane.id, range.from_ns, range.to_ns}},
+std::shared_ptr<const Summary> Pane::lane_summary(Lane lane, Range range) {
+  return panels_.get({Topic::LaneSummary, {lane.kind, lane.id, range.from_ns, range.to_ns}},
                      run_->members(lane).size(), [this, lane, range](const Stop& stop) {
                        return summarise(source_, run_->members(lane), range, stop);
                      });

@@ -56,7 +56,7 @@ class Pane {
   // The notable ones on the axis that have been loaded, in order.
   Calls calls(int thread, const TimeAxis& axis);
   std::shared_ptr<const Spans> spans(int marker, int depth);
-  std::shared_ptr<const Summary> probe(Lane lane, Range range);
+  std::shared_ptr<const Summary> lane_summary(Lane lane, Range range);
   std::shared_ptr<const NodeLoad> load(int node, Range range);
   std::shared_ptr<const Matrix> matrix(int most_lines);
   // These are of the selected threads.

@@ -101,7 +101,7 @@ void Picture::paint_cpu(int top, int height, const CpuColumns& columns, const Pa
   std::array<size_t, kQueued> order;
   std::iota(order.begin(), order.end(), 0);
   const int strip = std::max(height / 7, 2);
-  paint_stacks(top + strip, height - strip, columns, order, palette.tenants.data(), idle);
+  paint_stacks(top + strip, height - strip, columns, order, palette.cpu_colours.data(), idle);
   const auto& values = columns.values();
   for (int x = 0; x < std::min<int>(width_, std::ssize(values)); ++x) {
     const bool is_unknown = values[x][kWatched] <= 0 &&

@@ -25,7 +25,7 @@ double share_for(Order order, const model::Account& account) {
 bool is_prominent(const Run& run, int id) {
   const Run::Process& process = run.processes[id];
   return process.coordinates || run.workers.empty() ||
-         run.account_of(process.spare).cpu_s() >= kProminentShare * run.report.run.wall_s;
+         run.account_of(process.non_workers).cpu_s() >= kProminentShare * run.report.run.wall_s;
 }
 
 class RowMaker {
@@ -120,7 +120,7 @@ class RowMaker {
       add_group({Row::kProcess, id, indent, process.name,
                  process.coordinates ? "parent" : fmt::format("pid {}", process.pid),
                  Lane{Lane::kProcess, id}},
-                process.spare, matches);
+                process.non_workers, matches);
     }
   }
 
@@ -149,15 +149,15 @@ class RowMaker {
                                    node.workers.size() == run_.workers.size()));
     const std::string detail = count_text(node.workers.size(), "worker");
     add_parent({Row::kNode, id, 0, node.host, detail, Lane{Lane::kNode, id}}, starts_open, matches,
-               [&] { add_tenants(id, matches); });
+               [&] { add_node_rows(id, matches); });
   }
 
-  void add_tenants(int id, bool matches) {
+  void add_node_rows(int id, bool matches) {
     const Run::Node& node = run_.nodes[id];
     std::vector<int> prominent;
     std::vector<int> others;
     for (const int process : node.processes) {
-      if (!run_.processes[process].spare.empty())
+      if (!run_.processes[process].non_workers.empty())
         (is_prominent(run_, process) ? prominent : others).push_back(process);
     }
     add_processes(prominent, 1, matches);

@@ -92,7 +92,7 @@ void group_threads(Run& run) {
     node.threads.push_back(thread.id);
     run.processes[thread.process].threads.push_back(thread.id);
     if (thread.worker == kNone) {
-      run.processes[thread.process].spare.push_back(thread.id);
+      run.processes[thread.process].non_workers.push_back(thread.id);
       continue;
     }
     Run::Worker& worker = run.workers[thread.worker];
@@ -105,8 +105,9 @@ void group_threads(Run& run) {
   for (Run::Process& process : run.processes) {
     // Short-lived threads that replace each other are each small, but busy while they live.
     double most_s = 0;
-    for (const int id : process.spare) most_s = std::max(most_s, run.threads[id].account.cpu_s());
-    for (const int id : process.spare) {
+    for (const int id : process.non_workers)
+      most_s = std::max(most_s, run.threads[id].account.cpu_s());
+    for (const int id : process.non_workers) {
       const model::Account& account = run.threads[id].account;
       if (account.cpu_s() >= kBusyShare * most_s || 2 * account.cpu_s() > account.alive_s())
         process.busy.push_back(id);

@@ -50,7 +50,7 @@ struct Run {
     std::optional<int64_t> rank;
     std::vector<int> threads;
     // Those of no worker, and the ones among them that stand for the rest.
-    std::vector<int> spare, busy;
+    std::vector<int> non_workers, busy;
     bool coordinates = false;
   };
   struct Thread {

@@ -45,7 +45,7 @@ std::vector<size_t> states_by_time(const model::Account& account) {
   return states;
 }
 
-std::string shown(std::string_view text) {
+std::string printable_lines(std::string_view text) {
   Strings lines;
   for (const std::string_view line : lines_of(text)) lines.push_back(printable(line));
   return join(lines, "\n");
@@ -62,7 +62,7 @@ std::string unwrapped(std::string_view text) {
 }
 
 std::string fix_to_copy(const Fix& fix) {
-  return fix.paste.empty() ? shown(fix.advice.plain()) : printable(fix.paste.plain());
+  return fix.paste.empty() ? printable_lines(fix.advice.plain()) : printable(fix.paste.plain());
 }
 
 std::string share_text(double part, double whole) {

@@ -30,7 +30,7 @@ std::string lane_text(const std::array<float, timeline::kChannelCount>& sums);
 // The states that have time, the longest first.
 std::vector<size_t> states_by_time(const model::Account& account);
 // Safe to show and to paste, with its line ends kept.
-std::string shown(std::string_view text);
+std::string printable_lines(std::string_view text);
 // Undoes the wrapping of a terminal's paragraphs: a line that is indented further goes on the last.
 std::string unwrapped(std::string_view text);
 // What the button of a fix copies: its line to paste, or else its words.

@@ -109,7 +109,7 @@ void draw_cpus(const PaneView& view, Box box, const TimeAxis& axis) {
   const Box area = along(axis, box);
   handle_lane_gestures(view, box, axis);
   const std::vector<float> tops = core_tops(ui, rows, box.height);
-  const float origin = scroller.hold(tops.back());
+  const float origin = scroller.reserve(tops.back());
   follow_selection(view, scroller, tops);
 
   Picture& picture = ui.picture(area, ui.colours().paper);

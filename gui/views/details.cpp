@@ -30,12 +30,12 @@ void draw_call_line(const PaneView& view, const ThreadCall& chosen, Box row) {
 void draw_details_title(const PaneView& view, Box row) {
   const Ui& ui = view.ui;
   Session& session = view.session;
-  Memory& memory = view.memory;
+  ViewState& state = view.state;
   fill(row, ui.colours().panel);
   row = row.inset(ui.px(12), ui.px(4));
-  if (ui.button(row, memory.shows_details ? "Hide" : "Details", Look::Plain, Align::Right))
-    memory.shows_details = !memory.shows_details;
-  if (ui.button(row, "Copy", Look::Plain, Align::Right)) memory.wants_copy = true;
+  if (ui.button(row, state.shows_details ? "Hide" : "Details", Look::Plain, Align::Right))
+    state.shows_details = !state.shows_details;
+  if (ui.button(row, "Copy", Look::Plain, Align::Right)) state.wants_copy = true;
   if ((session.range || view.pane().has_selected_some()) &&
       ui.button(row, "Clear", Look::Plain, Align::Right)) {
     session.range.reset();
@@ -53,35 +53,35 @@ void draw_details_title(const PaneView& view, Box row) {
 
 void draw_splitter(const View& view, Box edge, float most) {
   fill(Box(edge).take_bottom(1), view.ui.colours().rule);
-  if (!view.memory.shows_details || !drag_area("splitter", edge, ImGuiButtonFlags_MouseButtonLeft))
+  if (!view.state.shows_details || !drag_area("splitter", edge, ImGuiButtonFlags_MouseButtonLeft))
     return;
   if (ImGui::IsItemHovered() || ImGui::IsItemActive())
     ImGui::SetMouseCursor(ImGuiMouseCursor_ResizeNS);
   if (!ImGui::IsItemActive()) return;
   const float unit = view.ui.px(100) / 100;
-  float& height = view.memory.details_height;
+  float& height = view.state.details_height;
   height = std::max(std::min(height - ImGui::GetIO().MouseDelta.y / unit, most / unit), 80.0F);
 }
 
 void draw_choices(const PaneView& view, Box row) {
   const Ui& ui = view.ui;
-  Memory& memory = view.memory;
+  ViewState& state = view.state;
   const bool has_mpi = !view.run().places.empty();
-  memory.shows_flame = memory.shows_flame || !has_mpi;
+  state.shows_flame = state.shows_flame || !has_mpi;
   const bool is_roomy = row.width >= ui.px(has_mpi ? 370 : 280);
   if (has_mpi &&
-      ui.button(row, is_roomy ? "MPI calls" : "MPI", memory.shows_flame ? Look::Plain : Look::On))
-    memory.shows_flame = false;
+      ui.button(row, is_roomy ? "MPI calls" : "MPI", state.shows_flame ? Look::Plain : Look::On))
+    state.shows_flame = false;
   for (const auto& [kind, label] :
        {std::pair{FlameKind::OnCpu, is_roomy ? "Code on a CPU" : "On a CPU"},
         {FlameKind::Blocked, is_roomy ? "Code that waited" : "Waited"}}) {
     if (!ui.button(row, label,
-                   memory.shows_flame && memory.flame_kind == kind ? Look::On : Look::Plain))
+                   state.shows_flame && state.flame_kind == kind ? Look::On : Look::Plain))
       continue;
-    memory.shows_flame = true;
-    memory.flame_kind = kind;
+    state.shows_flame = true;
+    state.flame_kind = kind;
   }
-  const Flame* flame = memory.shows_flame ? view.flame() : nullptr;
+  const Flame* flame = state.shows_flame ? view.flame() : nullptr;
   if (flame != nullptr && flame->samples > 0) {
     const std::string text = "flame graph of " + count_text(flame->samples, "sample");
     row.take_right(ui.px(14));
@@ -97,7 +97,7 @@ void draw_details(const View& all, Box& box) {
   const Ui& ui = view.ui;
   const float most = std::max(box.height - ui.px(300), ui.px(80));
   Box body = box.take_bottom(
-      view.memory.shows_details ? std::min(ui.px(view.memory.details_height), most) : 0);
+      view.state.shows_details ? std::min(ui.px(view.state.details_height), most) : 0);
   // The call's line comes out of the panel, so that the lanes stay where they were clicked.
   const auto chosen = view.pane().call;
   const float call_height = chosen ? ui.px(30) : 0;
@@ -128,7 +128,7 @@ void draw_details(const View& all, Box& box) {
   fill(body.take_left(1), ui.colours().rule);
   body.take_left(ui.px(10));
   draw_choices(view, body.take_top(ui.px(34)).inset(0, ui.px(5)));
-  if (view.memory.shows_flame) {
+  if (view.state.shows_flame) {
     draw_flame(view, body);
   } else if (summary != nullptr) {
     draw_mpi_table(view, *summary, body);

@@ -47,7 +47,7 @@ void move_view(const View& view) {
   const double in = steps_of(ui, 'W') - steps_of(ui, 'S');
   const double on = steps_of(ui, 'D') + steps_of(ui, ImGui::GetKeyIndex(ImGuiKey_RightArrow)) -
                     steps_of(ui, 'A') - steps_of(ui, ImGui::GetKeyIndex(ImGuiKey_LeftArrow));
-  if (in != 0) view.session.view.zoom(std::pow(kZoomPerStep, in), view.memory.anchor);
+  if (in != 0) view.session.view.zoom(std::pow(kZoomPerStep, in), view.state.anchor);
   if (on != 0) view.session.view.pan(kPanPerStep * on);
 }
 
@@ -72,10 +72,10 @@ void handle_letter(const View& view, int letter) {
       return view.ui.notify("No finding is selected");
     case '/':
       session.tab = Tab::Timeline;
-      view.memory.wants_search = true;
+      view.state.wants_search = true;
       return;
     case '?':
-      view.memory.shows_help = !view.memory.shows_help;
+      view.state.shows_help = !view.state.shows_help;
       return;
     default:
       return;
@@ -88,14 +88,14 @@ void handle_keys(const View& view) {
   const ImGuiIO& io = ImGui::GetIO();
   if (io.WantTextInput || ImGui::IsPopupOpen("", ImGuiPopupFlags_AnyPopup)) return;
   if (io.KeyCtrl) {
-    if (ImGui::IsKeyPressed(ImGui::GetKeyIndex(ImGuiKey_C), false)) view.memory.wants_copy = true;
+    if (ImGui::IsKeyPressed(ImGui::GetKeyIndex(ImGuiKey_C), false)) view.state.wants_copy = true;
     return;
   }
   move_view(view);
   for (const ImWchar letter : io.InputQueueCharacters)
     handle_letter(view, letter < 128 ? tolower(letter) : 0);
   if (ImGui::IsKeyPressed(ImGui::GetKeyIndex(ImGuiKey_Escape), false) &&
-      !std::exchange(view.memory.shows_help, false))
+      !std::exchange(view.state.shows_help, false))
     view.session.unchoose();
 }
 
@@ -111,7 +111,7 @@ void draw_help(const View& view, Box over) {
       ImGuiWindowFlags_NoTitleBar | ImGuiWindowFlags_NoMove | ImGuiWindowFlags_AlwaysAutoResize);
   Box title = ui.next_row(26, 590);
   const float title_width = title.width;
-  if (ui.button(title, "Close", Look::Framed, Align::Right)) view.memory.shows_help = false;
+  if (ui.button(title, "Close", Look::Framed, Align::Right)) view.state.shows_help = false;
   ui.text(title, "Reading the timeline", ui.colours().ink, Font::Large);
   ui.paragraph(
       "Time runs to the right. Each column of a lane is filled with the share of that moment spent "

@@ -40,7 +40,7 @@ void ledger_tooltip(const PaneView& view, const Row& row, Lane lane, Range range
   ui.begin_tooltip(
       {title,
        range_text(range) + (threads > 1 ? fmt::format(", summed over {} threads", threads) : "")});
-  if (const auto summary = view.pane().probe(lane, range)) {
+  if (const auto summary = view.pane().lane_summary(lane, range)) {
     draw_ledger(ui, *summary, 380);
     if (summary->account.alive_s() <= 0)
       ui.paragraph("Not recorded then.", ui.colours().soft, Font::Regular, ui.px(380));
@@ -121,7 +121,7 @@ void draw_lanes(const PaneView& view, Box box, const TimeAxis& axis) {
   const Box area = along(axis, box);
   handle_lane_gestures(view, box, axis);
   const std::vector<float> tops = row_tops(ui, rows, box.height);
-  const float origin = scroller.hold(tops.back());
+  const float origin = scroller.reserve(tops.back());
   if (std::exchange(view.own().order, view.session.options.order) != view.session.options.order) {
     ImGui::SetScrollY(0);
     ui.redraw_in(0);

@@ -28,15 +28,15 @@ Legend cpus_legend(const View& view) {
     constexpr size_t kMostNamed = 4;
     const size_t count = std::min(workers.size(), kWorkerColours);
     for (size_t at = 0; at < count; ++at) {
-      legend.emplace_back(colours.tenants[at], count <= kMostNamed ? workers[at].name
-                                               : at + 1 < count    ? ""
-                                               : count < workers.size()
-                                                   ? "workers (the colours repeat)"
-                                                   : "one worker each");
+      legend.emplace_back(colours.cpu_colours[at], count <= kMostNamed ? workers[at].name
+                                                   : at + 1 < count    ? ""
+                                                   : count < workers.size()
+                                                       ? "workers (the colours repeat)"
+                                                       : "one worker each");
     }
-    legend.emplace_back(colours.tenants[kHelpers], "helpers");
+    legend.emplace_back(colours.cpu_colours[kHelpers], "helpers");
   }
-  legend.emplace_back(colours.tenants[kOutsiders], "other programs");
+  legend.emplace_back(colours.cpu_colours[kOutsiders], "other programs");
   legend.emplace_back(colours.well, "idle");
   legend.emplace_back(colours.bands[model::kQueuedBand], "on top: threads queue for it");
   if (!view.session.pane().selected().empty())

@@ -62,7 +62,7 @@ void draw_mpi_table(const PaneView& view, const Summary& summary, Box box) {
 
   const Scroller scroller("mpi", box);
   const size_t hidden = summary.places.size() - rows.size();
-  Box row{box.x, scroller.hold(height * static_cast<float>(rows.size() + (hidden > 0 ? 1 : 0))),
+  Box row{box.x, scroller.reserve(height * static_cast<float>(rows.size() + (hidden > 0 ? 1 : 0))),
           width, height};
   for (size_t at = 0; at < rows.size(); ++at, row.y += height) {
     if (row.bottom() < box.y || row.y > box.bottom()) continue;

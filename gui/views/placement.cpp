@@ -27,7 +27,7 @@ void draw_cpu_cell(const PaneView& view, int node, const Run::Cpu& cpu, Box cell
     fill(rest.take_bottom(std::round(static_cast<float>(load->job * unit))),
          colours.bands[model::kWorkingBand]);
     fill(rest.take_bottom(std::round(static_cast<float>(load->outsiders * unit))),
-         colours.tenants[kOutsiders]);
+         colours.cpu_colours[kOutsiders]);
   }
   outline(gauge, is_in_mask ? colours.accent : colours.rule, is_in_mask ? ui.px(2) : 1);
   if (is_hovered(cell)) cpu_tooltip(view, node, cpu, view.range());
@@ -111,7 +111,7 @@ void draw_placement(const PaneView& view, Box box) {
     if (follows && node == view.selected_node()) scroller.show(y, y + height);
     y += height;
   }
-  scroller.hold(y);
+  scroller.reserve(y);
 }
 
 }  // namespace perfwrap::gui

@@ -39,7 +39,7 @@ Box cell_box(Box grid, float cell, float sender, float receiver) {
 }
 
 void paint_cells(const PaneView& view, const Matrix& matrix, Box grid, int cell) {
-  const Matrix::Measure measure = view.memory.measure;
+  const Matrix::Measure measure = view.state.measure;
   Picture& picture = view.ui.picture(grid, view.ui.colours().paper);
   const int side = cell >= 8 ? cell - 1 : cell;
   for (int receiver = 0; receiver < matrix.lines; ++receiver) {
@@ -57,7 +57,7 @@ void paint_cells(const PaneView& view, const Matrix& matrix, Box grid, int cell)
 void draw_numbers(const PaneView& view, const Matrix& matrix, Box grid, float cell) {
   const Ui& ui = view.ui;
   const Palette& colours = ui.colours();
-  const Matrix::Measure measure = view.memory.measure;
+  const Matrix::Measure measure = view.state.measure;
   const auto step =
       static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::ceil(ui.px(30) / cell))));
   for (int line = 0; line < matrix.lines; line += step) {
@@ -105,7 +105,7 @@ void point_at_cell(const PaneView& view, const Matrix& matrix, Box grid, float c
 void draw_matrix_notes(const PaneView& view, const Matrix& matrix, Box box) {
   const Ui& ui = view.ui;
   const Palette& colours = ui.colours();
-  const Matrix::Measure measure = view.memory.measure;
+  const Matrix::Measure measure = view.state.measure;
   const Scroller scroller("notes", box);
   ui.paragraph(kMeasureWords[measure].reading, colours.ink);
   if (matrix.group > 1)
@@ -153,13 +153,13 @@ void draw_ranks(const PaneView& view, Box box) {
     return ui.placeholder(whole, "This view needs a run with two or more MPI ranks.");
   for (uint8_t measure = 0; measure < Matrix::kMeasures; ++measure) {
     if (ui.button(choices, kMeasureWords[measure].title,
-                  view.memory.measure == measure ? Look::On : Look::Plain))
-      view.memory.measure = static_cast<Matrix::Measure>(measure);
+                  view.state.measure == measure ? Look::On : Look::Plain))
+      view.state.measure = static_cast<Matrix::Measure>(measure);
   }
   const auto lines = static_cast<float>(matrix->lines);
   const float cell = std::min(std::floor(side / lines), ui.px(110));
   const Box grid{box.x, box.y, cell * lines, cell * lines};
-  const MeasureWords& words = kMeasureWords[view.memory.measure];
+  const MeasureWords& words = kMeasureWords[view.state.measure];
   ui.text(across.between(grid.x, grid.x + std::max(grid.width, ui.px(200))), words.across,
           colours.ink, Font::Regular, Align::Centre);
   Box label{down.x, grid.middle_y() - ui.px(27), down.width - ui.px(40), ui.px(54)};

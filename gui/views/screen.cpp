@@ -39,7 +39,7 @@ void draw_along_time(const View& view, Box box) {
     if (index + 1 < session.panes.size()) part.take_bottom(ui.px(6));
     ImGui::PushID(static_cast<int>(index));
     draw_pane_title(own, part);
-    if (is_timeline && view.memory.shows_curves) draw_curves(own, part, axis);
+    if (is_timeline && view.state.shows_curves) draw_curves(own, part, axis);
     (is_timeline ? draw_lanes : draw_cpus)(own, part, axis);
     ImGui::PopID();
   }
@@ -72,13 +72,13 @@ void draw_window(const View& view, Box box) {
 }  // namespace
 
 bool draw_screen(const View& view) {
-  auto& [ui, session, memory] = view;
+  auto& [ui, session, state] = view;
   ui.begin_frame();
   session.begin_frame();
-  if (memory.generation != session.generation) {
-    memory = {.generation = session.generation};
+  if (state.generation != session.generation) {
+    state = {.generation = session.generation};
     // Two runs need the height for their lanes.
-    memory.shows_details = memory.shows_curves = session.panes.size() == 1;
+    state.shows_details = state.shows_curves = session.panes.size() == 1;
   }
   const ImVec2 size = ImGui::GetIO().DisplaySize;
   const Box whole{0, 0, size.x, size.y};
@@ -90,17 +90,17 @@ bool draw_screen(const View& view) {
                    ImGuiWindowFlags_NoBackground | ImGuiWindowFlags_NoScrollWithMouse |
                    ImGuiWindowFlags_NoBringToFrontOnFocus);
   // Scroll bars start anew with other runs.
-  ImGui::PushID(static_cast<int>(memory.generation));
+  ImGui::PushID(static_cast<int>(state.generation));
   ImGui::PushClipRect({0, 0}, size, false);
   handle_keys(view);
-  memory.anchor = 0.5;
+  state.anchor = 0.5;
   draw_window(view, whole);
   ImGui::PopClipRect();
   ImGui::PopID();
   ImGui::End();
-  if (memory.shows_help) draw_help(view, whole);
-  if (const auto text = memory.wants_copy ? session.describe() : std::nullopt) {
-    memory.wants_copy = false;
+  if (state.shows_help) draw_help(view, whole);
+  if (const auto text = state.wants_copy ? session.describe() : std::nullopt) {
+    state.wants_copy = false;
     ui.copy(*text, "the selection's figures");
   }
   ui.draw_notice(whole);

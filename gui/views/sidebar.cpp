@@ -40,18 +40,18 @@ Box draw_warning(Ui& ui, const std::string& title, const std::string& text) {
   const Palette& colours = ui.colours();
   return draw_card(ui, colours.warning_paper, colours.warning_paper, [&] {
     ui.paragraph(title, colours.warning, Font::Bold);
-    ui.paragraph(shown(text), colours.warning);
+    ui.paragraph(printable_lines(text), colours.warning);
   });
 }
 
 void draw_finding_body(const PaneView& view, const Finding& finding, bool is_open) {
   Ui& ui = view.ui;
   const Palette& colours = ui.colours();
-  if (is_open) ui.paragraph(shown(join(plain(finding.evidence), " ")), colours.soft);
+  if (is_open) ui.paragraph(printable_lines(join(plain(finding.evidence), " ")), colours.soft);
   if (finding.speedup)
     ui.paragraph("Fixing it: " + render::gain_text(finding), colours.accent, Font::Bold);
   if (is_open) {
-    ui.paragraph(shown(finding.fix.advice.plain()), colours.ink);
+    ui.paragraph(printable_lines(finding.fix.advice.plain()), colours.ink);
     ui.paragraph(printable(finding.fix.paste.plain()), colours.ink, Font::Mono);
   }
   ImGui::Spacing();
@@ -88,12 +88,12 @@ void draw_finding(const PaneView& view, const Finding& finding, const std::strin
   ImGui::PushID(&finding);
   const Box box = draw_card(ui, colours.paper, is_chosen ? colours.accent : colours.rule, [&] {
     ui.paragraph(lead + printable(finding.rule), colours.soft, Font::Small);
-    ui.paragraph(shown(finding.summary.plain()), colours.ink,
+    ui.paragraph(printable_lines(finding.summary.plain()), colours.ink,
                  finding.speedup || is_open ? Font::Bold : Font::Regular);
     if (is_open || finding.speedup) draw_finding_body(view, finding, is_open);
   });
   ImGui::PopID();
-  if (is_chosen && std::exchange(view.memory.shown_finding, &finding) != &finding)
+  if (is_chosen && std::exchange(view.state.shown_finding, &finding) != &finding)
     scroll_to(ui, box);
   if (!is_hovered(box) || ImGui::IsAnyItemHovered()) return;
   ImGui::SetMouseCursor(ImGuiMouseCursor_Hand);
@@ -110,7 +110,7 @@ void draw_shares(const PaneView& view) {
   std::array<double, timeline::kChannelCount> parts_s{};
   for (size_t band = 0; band < model::kBandCount; ++band)
     parts_s[band] = model::seconds_in(ledger, band);
-  if (const auto summary = view.pane().probe(Lane{}, view.run().whole())) {
+  if (const auto summary = view.pane().lane_summary(Lane{}, view.run().whole())) {
     parts_s[timeline::kLateChannel] = summary->late_s;
     parts_s[model::kMpiBand] -= summary->late_s;
   }
@@ -135,7 +135,7 @@ void draw_verdict(const PaneView& view, Font headline_font) {
   const Palette& colours = ui.colours();
   const db::Report& report = view.run().report;
   const Verdict& verdict = report.verdict;
-  ui.paragraph(capitalised(shown(render::headline(report))), colours.ink, headline_font);
+  ui.paragraph(capitalised(printable_lines(render::headline(report))), colours.ink, headline_font);
   ImGui::Spacing();
   if (!report.run.complete) {
     draw_warning(ui, "Partial recording",
@@ -153,16 +153,16 @@ void draw_verdict(const PaneView& view, Font headline_font) {
     draw_card(ui, colours.paper, colours.rule, [&] { ui.paragraph(text, colours.ink); });
   for (const Finding& note : verdict.notes) draw_finding(view, note, "Note: ");
   for (const std::string& text : render::not_judged_texts(verdict))
-    ui.paragraph("Not judged: " + shown(text), colours.soft, Font::Small);
+    ui.paragraph("Not judged: " + printable_lines(text), colours.soft, Font::Small);
   for (const auto& gap : report.not_measured)
-    ui.paragraph(shown("Not measured: " + render::not_measured_text(gap)), colours.soft,
+    ui.paragraph(printable_lines("Not measured: " + render::not_measured_text(gap)), colours.soft,
                  Font::Small);
 }
 
 void draw_comparison(const View& view, const compare::Comparison& comparison) {
   Ui& ui = view.ui;
   const Palette& colours = ui.colours();
-  ui.paragraph(shown(render::headline(comparison)), colours.ink, Font::Large);
+  ui.paragraph(printable_lines(render::headline(comparison)), colours.ink, Font::Large);
   ImGui::Spacing();
   for (const std::string& warning : comparison.warnings) draw_warning(ui, "", warning);
   const auto start_part = [&](const std::string& title) {
@@ -177,8 +177,9 @@ void draw_comparison(const View& view, const compare::Comparison& comparison) {
   }
   if (!comparison.setup.empty()) start_part("What differs in the set-up");
   for (const compare::SetupDifference& each : comparison.setup) {
-    ui.paragraph(shown(each.name), colours.ink);
-    ui.paragraph(shown(fmt::format("A: {}\nB: {}", each.a, each.b)), colours.soft, Font::Small);
+    ui.paragraph(printable_lines(each.name), colours.ink);
+    ui.paragraph(printable_lines(fmt::format("A: {}\nB: {}", each.a, each.b)), colours.soft,
+                 Font::Small);
   }
 }
 
@@ -192,10 +193,10 @@ void draw_sidebar(const View& view, Box box) {
   const Scroller scroller("sidebar", box, 0, ui.px(12));
   if (session.is_opening()) draw_warning(ui, "Opening…", "");
   if (!session.problem.empty()) {
-    if (session.problem != view.memory.shown_problem) ImGui::SetScrollY(0);
+    if (session.problem != view.state.shown_problem) ImGui::SetScrollY(0);
     if (is_clicked(draw_warning(ui, "", session.problem))) session.problem.clear();
   }
-  view.memory.shown_problem = session.problem;
+  view.state.shown_problem = session.problem;
   if (session.comparison) {
     draw_comparison(view, *session.comparison);
   } else {

@@ -76,26 +76,26 @@ void handle_time_gestures(const View& view, Box area, const TimeAxis& axis, bool
   if (!drag_area("time", area, kDragButtons)) return;
   const ImGuiIO& io = ImGui::GetIO();
   Session& session = view.session;
-  Memory& memory = view.memory;
+  ViewState& state = view.state;
   const int64_t mouse_ns =
       std::llround(axis.time_at(std::clamp(io.MousePos.x, area.x, area.right())));
   if (ImGui::IsItemHovered()) {
-    memory.anchor = (io.MousePos.x - axis.left) / static_cast<float>(axis.width);
+    state.anchor = (io.MousePos.x - axis.left) / static_cast<float>(axis.width);
     if (io.MouseWheel != 0 && !io.KeyShift)
-      session.view.zoom(std::pow(kZoomPerNotch, io.MouseWheel), memory.anchor);
+      session.view.zoom(std::pow(kZoomPerNotch, io.MouseWheel), state.anchor);
     if (io.MouseWheelH != 0) session.view.pan(-kPanPerNotch * io.MouseWheelH);
   }
   if (ImGui::IsItemActivated()) {
-    memory.drag_from_ns = mouse_ns;
-    memory.drag_selects = always_selects || io.KeyShift || io.MouseDown[ImGuiMouseButton_Right];
+    state.drag_from_ns = mouse_ns;
+    state.drag_selects = always_selects || io.KeyShift || io.MouseDown[ImGuiMouseButton_Right];
   }
   if (!ImGui::IsItemActive() || !is_dragging()) return;
-  if (memory.drag_selects) {
-    session.choose_range({memory.drag_from_ns, mouse_ns});
+  if (state.drag_selects) {
+    session.choose_range({state.drag_from_ns, mouse_ns});
     ImGui::SetMouseCursor(ImGuiMouseCursor_ResizeEW);
   } else {
     const TimeAxis now = session.view.axis(axis.left, axis.width);
-    session.view.pan((static_cast<double>(memory.drag_from_ns) - now.time_at(io.MousePos.x)) /
+    session.view.pan((static_cast<double>(state.drag_from_ns) - now.time_at(io.MousePos.x)) /
                      session.view.length_ns());
     ImGui::SetMouseCursor(ImGuiMouseCursor_Hand);
   }
@@ -105,7 +105,7 @@ void handle_lane_gestures(const View& view, Box box, const TimeAxis& axis) {
   handle_time_gestures(view, along(axis, box), axis);
   const ImGuiIO& io = ImGui::GetIO();
   float by = 0;
-  if (ImGui::IsItemActive() && !view.memory.drag_selects) by -= io.MouseDelta.y;
+  if (ImGui::IsItemActive() && !view.state.drag_selects) by -= io.MouseDelta.y;
   if (is_hovered(box) && (io.KeyShift || !is_hovered(along(axis, box))))
     by -= io.MouseWheel * view.ui.px(60);
   if (!io.WantTextInput && (view.session.panes.size() == 1 || is_hovered(box))) {

@@ -10,7 +10,7 @@ void draw_search(const View& view, Box box) {
   session.search.copy(text.data(), text.size() - 1);
   ImGui::SetCursorScreenPos({box.x, std::round(box.middle_y() - ImGui::GetFrameHeight() / 2)});
   ImGui::SetNextItemWidth(box.width);
-  if (std::exchange(view.memory.wants_search, false)) ImGui::SetKeyboardFocusHere();
+  if (std::exchange(view.state.wants_search, false)) ImGui::SetKeyboardFocusHere();
   const std::string hint = view.ui.fitting({"/  worker, node, call or phase", "/  search", "/"},
                                            box.width - view.ui.px(20));
   const bool was_entered = ImGui::InputTextWithHint(
@@ -46,7 +46,7 @@ void draw_row_menu(const View& view, Box& row) {
   }
   ImGui::Separator();
   ImGui::MenuItem("Phases and steps", nullptr, &session.options.shows_marks);
-  ImGui::MenuItem("Memory, counters and network", nullptr, &view.memory.shows_curves);
+  ImGui::MenuItem("Memory, counters and network", nullptr, &view.state.shows_curves);
   ImGui::Separator();
   for (const bool open : {true, false}) {
     if (!ImGui::MenuItem(open ? "Unfold all nodes" : "Fold all nodes")) continue;
@@ -69,8 +69,8 @@ void draw_toolbar(const View& view, Box box) {
     if (ui.button(row, titles[at], session.tab == static_cast<Tab>(at) ? Look::On : Look::Plain))
       session.tab = static_cast<Tab>(at);
   }
-  if (ui.button(row, "Help", view.memory.shows_help ? Look::On : Look::Plain, Align::Right))
-    view.memory.shows_help = !view.memory.shows_help;
+  if (ui.button(row, "Help", view.state.shows_help ? Look::On : Look::Plain, Align::Right))
+    view.state.shows_help = !view.state.shows_help;
   const bool is_roomy = row.width > ui.px(520);
   if (is_roomy && ui.button(row, ui.is_dark() ? "Light" : "Dark", Look::Plain, Align::Right))
     ui.set_dark(!ui.is_dark());

@@ -247,7 +247,7 @@ Scroller::Scroller(const char* id, Box box, ImGuiWindowFlags flags, float paddin
   ImGui::PopStyleVar();
 }
 
-float Scroller::hold(float height) const {
+float Scroller::reserve(float height) const {
   ImGui::SetCursorPos({0, 0});
   ImGui::Dummy({1, height});
   return box_.y - std::clamp(ImGui::GetScrollY(), 0.0F, std::max(height - box_.height, 0.0F));

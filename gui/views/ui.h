@@ -114,7 +114,7 @@ class Scroller {
   ~Scroller() { ImGui::EndChild(); }
 
   // For content that is placed by hand. Returns the y of its top.
-  float hold(float height) const;
+  float reserve(float height) const;
   // Brings this part of the content to the middle, unless it is in sight.
   void show(float from_y, float to_y) const;
 

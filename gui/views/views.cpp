@@ -44,7 +44,7 @@ void draw_ledger(const Ui& ui, const Summary& summary, float width) {
 }
 
 void cpu_tooltip(const PaneView& view, int node, const Run::Cpu& cpu, Range range) {
-  constexpr size_t kMostTenants = 12;
+  constexpr size_t kMostThreads = 12;
   const Ui& ui = view.ui;
   const Palette& colours = ui.colours();
   Strings lines = {fmt::format("CPU {} of {}", cpu.id, view.run().nodes[node].host),
@@ -60,16 +60,16 @@ void cpu_tooltip(const PaneView& view, int node, const Run::Cpu& cpu, Range rang
   };
   if (loads) {
     const CpuLoad& load = loads->cpus.at(cpu.id);
-    for (size_t at = 0; at < std::min(load.tenants.size(), kMostTenants); ++at) {
-      const Run::Thread& thread = view.run().threads[load.tenants[at].thread];
-      add(colours.tenants[channel_of(thread.worker)], view.run().name_of_thread(thread.id),
-          share_text(load.tenants[at].on_cpu, 1));
+    for (size_t at = 0; at < std::min(load.threads.size(), kMostThreads); ++at) {
+      const Run::Thread& thread = view.run().threads[load.threads[at].thread];
+      add(colours.cpu_colours[channel_of(thread.worker)], view.run().name_of_thread(thread.id),
+          share_text(load.threads[at].on_cpu, 1));
     }
-    if (load.tenants.size() > kMostTenants)
-      ui.paragraph(fmt::format("and {} more", load.tenants.size() - kMostTenants), colours.soft,
+    if (load.threads.size() > kMostThreads)
+      ui.paragraph(fmt::format("and {} more", load.threads.size() - kMostThreads), colours.soft,
                    Font::Regular, ui.px(300));
     if (load.watched > 0) {
-      add(colours.tenants[kOutsiders], "other programs", share_text(load.outsiders, 1));
+      add(colours.cpu_colours[kOutsiders], "other programs", share_text(load.outsiders, 1));
       add(colours.well, "idle", share_text(std::max(1 - load.job - load.outsiders, 0.0), 1));
     } else {
       ui.paragraph("Other programs were not watched here.", colours.soft, Font::Regular,

@@ -8,7 +8,7 @@
 namespace perfwrap::gui {
 
 // What the views remember of one run.
-struct PaneMemory {
+struct PaneState {
   std::vector<CpuRow> cpu_rows;
   std::map<int, Latest<NodeLoad>> loads;
   Latest<Summary> summary;
@@ -21,9 +21,9 @@ struct PaneMemory {
 };
 
 // What they remember until other runs are opened.
-struct Memory {
+struct ViewState {
   int64_t generation = 0;  // the session's
-  std::array<PaneMemory, 2> panes;
+  std::array<PaneState, 2> panes;
   bool shows_details = true, shows_curves = true, shows_flame = false;
   float details_height = 190;  // on an ordinary screen
   FlameKind flame_kind = FlameKind::OnCpu;
@@ -40,7 +40,7 @@ struct Memory {
 struct View {
   Ui& ui;
   Session& session;
-  Memory& memory;
+  ViewState& state;
 };
 
 // One run's share of the window.
@@ -49,7 +49,7 @@ struct PaneView : View {
 
   [[nodiscard]] Pane& pane() const { return *session.panes[index]; }
   [[nodiscard]] const Run& run() const { return pane().run(); }
-  [[nodiscard]] PaneMemory& own() const { return memory.panes[index]; }
+  [[nodiscard]] PaneState& own() const { return state.panes[index]; }
   [[nodiscard]] Range range() const { return session.range_in(pane()); }
   // With Ctrl, it adds to the selection.
   void select(std::span<const int> threads) const;
@@ -58,7 +58,7 @@ struct PaneView : View {
     return own().loads[node].update(pane().load(node, range()));
   }
   [[nodiscard]] const Flame* flame() const {
-    return own().flame.update(pane().flame(range(), memory.flame_kind));
+    return own().flame.update(pane().flame(range(), state.flame_kind));
   }
   // kNone unless some of the workers are selected.
   [[nodiscard]] int selected_node() const;

@@ -20,7 +20,7 @@ void draw_waterfall(const View& view, Box& box) {
   const Box area = box.take_top(std::min(needed, std::round(box.height / 3)));
   fill(box.take_top(1), colours.rule);
   const Scroller scroller("waterfall", area);
-  float y = scroller.hold(needed) + ui.px(6);
+  float y = scroller.reserve(needed) + ui.px(6);
   for (const Waterfall::Step& step : waterfall.steps) {
     const Box whole{area.x, y, area.width - ui.px(14), height};
     y += height;
@@ -43,7 +43,7 @@ void draw_waterfall(const View& view, Box& box) {
     row.take_left(ui.px(12));
     ui.text(row, printable(step.reason), colours.soft);
     if (is_hovered(whole))
-      ui.tooltip({printable(step.name) + ": " + step.amount, shown(step.reason)});
+      ui.tooltip({printable(step.name) + ": " + step.amount, printable_lines(step.reason)});
     if (is_clicked(whole)) view.session.choose_cause(step.name, step.to_s - step.from_s);
   }
 }
