@@ -43,6 +43,14 @@ constexpr const char* binding_variable(Launcher launcher) {
                                           : "OMPI_MCA_hwloc_base_binding_policy";
 }
 
+// Each of these keeps an OpenMP runtime's idle threads from spinning.
+inline constexpr auto kNoSpinning = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"OMP_WAIT_POLICY", "passive"},
+    {"OMP_WAIT_POLICY", "PASSIVE"},
+    {"KMP_BLOCKTIME", "0"},
+    {"GOMP_SPINCOUNT", "0"},
+});
+
 // A variable that makes OpenMP pin its threads, and the setting that undoes it.
 struct Pinning {
   const char *variable, *undone_by, *value;

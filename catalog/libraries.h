@@ -38,6 +38,10 @@ bool is_open_mpi(std::string_view version);
 enum class Renderer : uint8_t { None, Software, Either };
 Renderer renderer_in(std::string_view path);
 bool is_renderers_thread(std::string_view thread_name, std::string_view start_library);
+// The variables by which programs choose their OpenGL, and the value for the GPU.
+inline constexpr const char *kMujocoGl = "MUJOCO_GL", *kPyOpenGl = "PYOPENGL_PLATFORM",
+                            *kEgl = "egl";
+inline constexpr const char* kForcesSoftwareGl = "LIBGL_ALWAYS_SOFTWARE";
 inline constexpr std::string_view kRenderingVariables =
     " MUJOCO_GL PYOPENGL_PLATFORM LIBGL_ALWAYS_SOFTWARE GALLIUM_DRIVER ";
 

@@ -12,6 +12,11 @@ Variables for_rdma(const Strings& settings, bool is_open_mpi, const spool::RdmaP
 // Open MPI's variables start so, and mpirun takes the rest of the name after --mca.
 inline constexpr std::string_view kMcaPrefix = "OMPI_MCA_";
 
+// What makes Gloo and NCCL use this network interface.
+inline Variables for_interface(const std::string& name) {
+  return {{"GLOO_SOCKET_IFNAME", name}, {"NCCL_SOCKET_IFNAME", name}};
+}
+
 struct InterfaceChoice {
   const char *variable, *user;
 };

@@ -40,6 +40,11 @@ inline constexpr std::string_view kSlurmRequest =
 inline constexpr std::string_view kOtherSchedulersJob = " PBS_JOBID LSB_JOBID SGE_TASK_ID ";
 inline constexpr std::string_view kJobIds = " SLURM_JOB_ID PBS_JOBID LSB_JOBID ";
 
+// Which NPU a worker of Huawei's Ascend uses, and which ones it can see.
+inline constexpr std::string_view kAscendDeviceIds = " ASCEND_DEVICE_ID DEVICE_ID ";
+inline constexpr std::string_view kAscendRank = "RANK_ID";
+inline constexpr std::string_view kVisibleNpus = "ASCEND_RT_VISIBLE_DEVICES";
+
 inline constexpr std::string_view kInDetermined = "DET_TASK_TYPE";
 inline constexpr std::string_view kInKubernetes = "KUBERNETES_SERVICE_PORT";
 inline constexpr std::string_view kInApptainer = " APPTAINER_NAME SINGULARITY_NAME ";

@@ -1,4 +1,5 @@
 #include "analyzer/ledger/spin.h"
+#include "catalog/binding.h"
 
 #include <algorithm>
 
@@ -24,9 +25,9 @@ constexpr double kLeastSamples = 10;
 constexpr double kYieldingShare = 0.05;
 
 bool told_not_to_spin(const Process& process) {
-  const std::string policy = process.setting("OMP_WAIT_POLICY").value_or("");
-  return policy == "passive" || policy == "PASSIVE" || process.setting("KMP_BLOCKTIME") == "0" ||
-         process.setting("GOMP_SPINCOUNT") == "0";
+  return std::ranges::any_of(catalog::kNoSpinning, [&](const auto& setting) {
+    return process.setting(setting.first) == setting.second;
+  });
 }
 
 bool takes_part(const Slice& slice) {

@@ -43,7 +43,8 @@ CallTraits traits_of(std::string_view function) {
   return {
       kind_of(*found), found,
       is_listed(" MPI_Barrier MPI_Allreduce MPI_Allgather MPI_Allgatherv MPI_Alltoall ", function),
-      found->shape == Shape::Scatter || contains(function, "cast")};
+      found->shape == Shape::Scatter || contains(function, "cast"),
+      is_listed(" MPI_Ssend MPI_Issend ", function)};
 }
 
 }  // namespace perfwrap::model

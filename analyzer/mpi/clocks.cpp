@@ -228,6 +228,13 @@ void move_times(Recording& recording) {
     move_all(agent, each.memory_samples);
     for (auto& [device, samples] : each.network) move_all(agent, samples);
   }
+  for (NodeId node = 0; node < count_of(recording.nodes); ++node) {
+    for (auto& [name, port] : recording.nodes[node].ports) move_all(agent_on[node], port.samples);
+    for (auto& [index, gpu] : recording.nodes[node].gpus) move_all(agent_on[node], gpu.samples);
+  }
+  for (spool::TcpSocket& socket : recording.sockets) {
+    if (socket.process != kNone) move(recording.processes[socket.process].agent, socket.time_ns);
+  }
   for (Cgroup& cgroup : recording.cgroups) {
     move_all(agent_on[cgroup.node], cgroup.samples);
     move_all(agent_on[cgroup.node], cgroup.memory_samples);

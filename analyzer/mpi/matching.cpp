@@ -198,10 +198,8 @@ class Player {
     const int receiver = comm != nullptr ? comm->peer(event.peer) : kNone;
     const auto bytes = static_cast<int64_t>(event.bytes());
     MessageEnd end{true, call_.start_ns, call_.end_ns, bytes};
-    const std::string_view function = call_.traits->function->name;
     if (event.bytes() >= mpi::kLeastAwaitedBytes ||
-        (blocks && call_.end_ns - call_.start_ns > kQuickCallNs) || function == "MPI_Ssend" ||
-        function == "MPI_Issend") {
+        (blocks && call_.end_ns - call_.start_ns > kQuickCallNs) || call_.traits->awaits_receiver) {
       end.rendezvous = std::make_shared<Rendezvous>();
       end.rendezvous->bytes = bytes;
       if (blocks) end.rendezvous->sender = need_peer();

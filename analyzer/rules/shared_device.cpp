@@ -36,12 +36,13 @@ std::pair<DeviceCrowd, int> largest_crowd(const Model& model) {
     // A pool that was forked from one rank inherits its settings, and need not use its device.
     const int parent = site.process.parent;
     if (device.source == "settings" && device.kind == "NPU" &&
-        (!site.process.setting("RANK_ID") || (site.process.forked_only && parent != kNone)))
+        (!site.process.setting(catalog::kAscendRank) ||
+         (site.process.forked_only && parent != kNone)))
       continue;
     const bool is_local = device.source == "settings";
     DeviceCrowd& crowd =
         crowds[{site.process.node, is_local ? site.around.seen.devices : Strings(),
-                device.name() + (is_local ? site.setting("ASCEND_RT_VISIBLE_DEVICES") : "")}];
+                device.name() + (is_local ? site.setting(catalog::kVisibleNpus) : "")}];
     crowd.device = device;
     crowd.workers.push_back(&worker);
   }
@@ -144,8 +145,7 @@ Answer shared_device(const Situation& situation) {
   }
   finding.evidence.push_back(phrase("They are {}, on {}.", list_text(names, 4),
                                     as_host(model.recording.nodes[first.node].description.host)));
-  if (crowd.device.kind == "NPU" && !first.setting("ASCEND_DEVICE_ID") &&
-      !first.setting("DEVICE_ID"))
+  if (crowd.device.kind == "NPU" && !first.setting(catalog::kAscendDeviceIds))
     finding.evidence.emplace_back(
         "They set neither ASCEND_DEVICE_ID nor DEVICE_ID, and 0 is the default.");
   const auto busy =

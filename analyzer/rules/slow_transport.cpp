@@ -93,11 +93,11 @@ Found of_framework(const Situation& situation, const model::Traffic& traffic, Fi
     finding.evidence.push_back(risks[0].summary);
     finding.fix = risks[0].fix;
   } else if (!fast.empty() && !site::is_fast_interface(site.node, used)) {
-    finding.fix =
-        site::fix_at(site, {.determined = site::determined_fix("dtrain_network_interface: " + fast),
-                            .elsewhere = situation.run_with(
-                                advice_on(model, sender, Topic::FastInterface).advice,
-                                {{"GLOO_SOCKET_IFNAME", fast}, {"NCCL_SOCKET_IFNAME", fast}})});
+    finding.fix = site::fix_at(
+        site,
+        {.determined = site::determined_fix("dtrain_network_interface: " + fast),
+         .elsewhere = situation.run_with(advice_on(model, sender, Topic::FastInterface).advice,
+                                         catalog::for_interface(fast))});
   } else {
     finding.fix = advice_on(model, sender, Topic::OnlyTcp);
   }

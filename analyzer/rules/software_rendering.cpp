@@ -54,15 +54,16 @@ Fix rendering_fix(const Situation& situation, ProcessId process) {
     return {phrase("No NVIDIA GPU was seen here. On a node with one, render through EGL{}. {}", how,
                    otherwise)};
   if (how.empty()) return {"Render on the GPU, through EGL. " + otherwise};
-  if (site.is_in_container() && site.setting("MUJOCO_GL") == "egl") {
+  if (site.is_in_container() && site.setting(catalog::kMujocoGl) == catalog::kEgl) {
     const Text advice = "The container lacks the driver's EGL library. " + otherwise;
     return site::fix_at(
         site,
         {.apptainer = launch_fix(advice + " Add this to apptainer exec:", "--nv"),
          .elsewhere = launch_fix(advice + " Start it with:", "NVIDIA_DRIVER_CAPABILITIES=all")});
   }
-  Variables wanted = {{"MUJOCO_GL", "egl"}, {"PYOPENGL_PLATFORM", "egl"}};
-  if (is_turned_on(site.setting("LIBGL_ALWAYS_SOFTWARE"))) wanted["LIBGL_ALWAYS_SOFTWARE"] = "0";
+  Variables wanted = {{catalog::kMujocoGl, catalog::kEgl}, {catalog::kPyOpenGl, catalog::kEgl}};
+  if (is_turned_on(site.setting(catalog::kForcesSoftwareGl)))
+    wanted[catalog::kForcesSoftwareGl] = "0";
   return situation.run_with(
       "Render on the GPU, through EGL. " + otherwise + " For MuJoCo and PyOpenGL:", wanted);
 }

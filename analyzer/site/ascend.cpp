@@ -57,7 +57,7 @@ bool is_ascend(const Site& site) {
 }
 
 std::string ascend_device(const Process& process) {
-  for (const char* name : {"ASCEND_DEVICE_ID", "DEVICE_ID"}) {
+  for (const std::string_view name : split(catalog::kAscendDeviceIds, ' ')) {
     std::string value(trim(process.setting(name).value_or("")));
     if (!value.empty()) return value;
   }

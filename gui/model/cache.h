@@ -40,7 +40,11 @@ size_t bytes_of(const T& value) {
   if constexpr (requires { value.bytes(); }) {
     return value.bytes();
   } else if constexpr (requires { value.capacity(); }) {
-    return value.capacity() * sizeof(typename T::value_type);
+    size_t bytes = value.capacity() * sizeof(typename T::value_type);
+    if constexpr (requires { value[0].heap_bytes(); }) {
+      for (const auto& each : value) bytes += each.heap_bytes();
+    }
+    return bytes;
   } else {
     return sizeof(value);
   }

@@ -27,8 +27,10 @@ Tab tab_for(const std::string& rule) {
 }
 
 void Session::show(Runs runs, std::optional<compare::Work> work) {
-  comparison.reset();
-  if (runs.size() == 2) comparison = compare::compare(runs[0]->report, runs[1]->report, work);
+  // If this throws, what is on the screen stays whole.
+  comparison = runs.size() == 2
+                   ? std::optional(compare::compare(runs[0]->report, runs[1]->report, work))
+                   : std::nullopt;
   panes.clear();
   int64_t wall_ns = 0;
   for (auto& run : runs) {

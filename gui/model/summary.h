@@ -22,6 +22,8 @@ struct Summary {
   double late_s = 0;          // of its time inside MPI, waiting for a late rank
   std::vector<Place> places;  // the longest time first
   timeline::CallTotal calls;  // of all places
+
+  [[nodiscard]] size_t bytes() const { return sizeof(Summary) + bytes_of(places); }
 };
 
 // For the whole run these are the report's own totals, and any call that never returned.

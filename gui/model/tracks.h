@@ -14,6 +14,7 @@ struct Curve {
   std::vector<float> values;  // by slot; NaN where nothing was measured
   float most = 0;
 
+  [[nodiscard]] size_t heap_bytes() const { return values.capacity() * sizeof(float); }
   // The mean of the slots that the range touches. NaN if none was measured.
   [[nodiscard]] float mean(double from_ns, double to_ns) const;
   [[nodiscard]] std::string text(float value) const;

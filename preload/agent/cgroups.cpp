@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/clock.h"
+#include "preload/agent/mounts.h"
 
 namespace perfwrap::agent {
 namespace {
@@ -62,7 +63,7 @@ std::vector<CgroupMount> parse_cgroup_mounts(std::string_view mountinfo) {
     const auto fields = split(line, ' ');
     const auto dash = std::ranges::find(fields, "-");
     if (dash - fields.begin() < 5 || fields.end() - dash < 4) continue;
-    CgroupMount mount{std::string(fields[3]), std::string(fields[4])};
+    CgroupMount mount{mountinfo_path(fields[3]), mountinfo_path(fields[4])};
     if (dash[1] == "cgroup2") {
       mount.version = 2;
     } else if (dash[1] == "cgroup") {

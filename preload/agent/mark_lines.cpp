@@ -34,7 +34,7 @@ class MarkLines::Reader {
     struct stat info {};
     if (fstat(file_.fd(), &info) != 0) return;
     if (info.st_size < offset_) {  // someone wrote with > instead of >>
-      offset_ = 0;
+      offset_ = freed_ = 0;
       line_ = {.file = -std::abs(line_.file) - 1};
     }
     std::array<char, 4096> buffer;

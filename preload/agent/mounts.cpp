@@ -13,21 +13,6 @@ namespace {
 
 constexpr size_t kLongestPath = 1024, kMostFilesListed = 64, kMostGuesses = 4096;
 
-// The kernel writes blanks and backslashes in octal.
-std::string unescaped(std::string_view text) {
-  std::string plain;
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '\\' && i + 3 < text.size()) {
-      plain +=
-          static_cast<char>((text[i + 1] & 3) << 6 | (text[i + 2] & 7) << 3 | (text[i + 3] & 7));
-      i += 3;
-    } else {
-      plain += text[i];
-    }
-  }
-  return plain;
-}
-
 bool is_any(int64_t number, std::initializer_list<int64_t> numbers) {
   return std::ranges::find(numbers, number) != numbers.end();
 }
@@ -70,13 +55,27 @@ bool is_storage(const spool::Mount* mount) {
 
 }  // namespace
 
+std::string mountinfo_path(std::string_view text) {
+  std::string plain;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\\' && i + 3 < text.size()) {
+      plain +=
+          static_cast<char>((text[i + 1] & 3) << 6 | (text[i + 2] & 7) << 3 | (text[i + 3] & 7));
+      i += 3;
+    } else {
+      plain += text[i];
+    }
+  }
+  return plain;
+}
+
 std::vector<spool::Mount> parse_mounts(std::string_view mountinfo) {
   std::vector<spool::Mount> mounts;
   for (const std::string_view line : split(mountinfo, '\n')) {
     const auto fields = split(line, ' ');
     const auto dash = std::ranges::find(fields, "-");
     if (dash - fields.begin() < 5 || fields.end() - dash < 3) continue;
-    mounts.push_back({0, unescaped(fields[4]), std::string(dash[1]), unescaped(dash[2])});
+    mounts.push_back({0, mountinfo_path(fields[4]), std::string(dash[1]), mountinfo_path(dash[2])});
   }
   return mounts;
 }

@@ -11,6 +11,8 @@
 
 namespace perfwrap::agent {
 
+// There the kernel writes blanks and backslashes in octal.
+std::string mountinfo_path(std::string_view text);
 std::vector<spool::Mount> parse_mounts(std::string_view mountinfo);
 
 // The one that holds this absolute path, or null.

@@ -40,7 +40,7 @@ def with_gpus(count, **more):
 def test_two_workers_on_one_of_two_gpus():
     need_two_cpus()
     recorded = record(PYTHON, "-c", ON_GPUS, 1, 1, env=with_gpus(2))
-    finding = recorded.first("shared-device")
+    finding = recorded.about("shared-device")
     assert "share GPU 1 while 1 other GPU sits idle" in finding["summary"]
     assert [worker["devices"] for worker in recorded.workers] == [["GPU 1"], ["GPU 1"]]
     assert recorded.report["setup"]["GPUs"] == "2 x Stand-in GPU"

@@ -24,12 +24,12 @@ from harness import (
 TOO_MANY = os.cpu_count() + 1
 
 
-@pytest.fixture(params=[4, 5])
+@pytest.fixture(params=[4, pytest.param(5, marks=pytest.mark.full)])
 def launcher(request):
     if request.param == 4:
         return tool("mpirun.openmpi")
     path = BUILD / "conda-openmpi/bin/mpirun"
-    need(path.exists(), "Open MPI 5 is missing: tests/run makes it if it finds micromamba")
+    need(path.exists(), "Open MPI 5 is missing: tests/run --full makes it if it finds micromamba")
     return path
 
 

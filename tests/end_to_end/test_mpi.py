@@ -77,14 +77,20 @@ def test_fortran(library, binding):
     ) == [("counts", str(SOURCES / "mpi_counts.F90"), marked_line("mpi_counts.F90"))]
 
 
-@pytest.mark.parametrize("library", ["openmpi", "conda-mpich", "conda-openmpi"])
+@pytest.mark.parametrize(
+    "library",
+    [
+        "openmpi",
+        *(pytest.param(f"conda-{mpi}", marks=pytest.mark.full) for mpi in ("mpich", "openmpi")),
+    ],
+)
 def test_mpi4py(library):
     if library == "openmpi":
         need(run(PYTHON, "-c", "import mpi4py").returncode == 0, "mpi4py is not installed")
         command = [*mpirun(library, 2), PYTHON]
     else:
         folder = BUILD / library / "bin"
-        need(folder.exists(), f"{library} is missing: tests/run makes it if it finds micromamba")
+        need(folder.exists(), f"{library} is missing: tests/run --full needs micromamba")
         command = [folder / "mpiexec", "-n", 2, folder / "python"]
     profile = record(*command, SOURCES / "mpi_counts.py").profile()
     expected = on_each_rank(

@@ -37,7 +37,7 @@ CREATE TABLE old_sites AS SELECT * FROM mpi_sites; DROP VIEW mpi_sites;
 ALTER TABLE old_frames RENAME TO frames; ALTER TABLE old_sites RENAME TO mpi_sites;
 DROP VIEW known_names; DROP TABLE frame_rows; DROP TABLE mpi_site_rows; DROP TABLE symbols;
 DROP TABLE source_files; DROP TABLE modules; DROP TABLE spool_files; DROP TABLE typed_texts;
-ALTER TABLE processes DROP COLUMN lives; ALTER TABLE threads DROP COLUMN lives;
+ALTER TABLE processes RENAME lives TO unused; ALTER TABLE threads RENAME lives TO unused;
 UPDATE run SET source = replace(source, 'analysis ', 'schema of ');
 """
 UNKNOWN_SOURCE = "UPDATE run SET source = 'an earlier release';"

@@ -132,9 +132,6 @@ RUNTIMES = {
 MPI_JOBS = {
     "Open MPI": Case(f"{TWO_RANKS} {STEPS}", watched="sh"),
     "MPICH": Case(f"mpiexec.mpich -n 2 {PROGRAMS}/mpi_steps_mpich 20 1", watched="sh"),
-    "conda's Python and Open MPI 5": Case(
-        f'{CONDA}/mpirun -n 2 --oversubscribe {CONDA}/python -c "{SUM}"', watched="sh"
-    ),
     "LAMMPS": Case(
         f"{TWO_RANKS} lmp -log none -in {EXAMPLES}/half_box.lmp -var steps 200 | grep -A2 ^Step",
         "lmp",
@@ -222,6 +219,9 @@ SURROUNDINGS |= {
     for then in ("_exit", "exit", "thread", "fork", "exec")
 } | {"strict seccomp": Case(f"{PROGRAMS}/confined strict exit", watched=None)}
 SLOW_CASES = {
+    "conda's Python and Open MPI 5": Case(
+        f'{CONDA}/mpirun -n 2 --oversubscribe {CONDA}/python -c "{SUM}"', watched="sh"
+    ),
     "HPCC": Case(
         "sed 's/^2 *Ps/1 Ps/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt; "
         f"OPENBLAS_NUM_THREADS=1 {TWO_RANKS} hpcc; "

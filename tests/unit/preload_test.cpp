@@ -54,6 +54,11 @@ TEST(Cgroups, EveryVisibleAncestorIsFoundAlsoInAContainer) {
                             "/unified", "/unified/p", "/unified/p/q"}));
 }
 
+TEST(Cgroups, AMountPointMayHaveBlanks) {
+  const auto mounts = parse_cgroup_mounts("3 0 0:3 /a\\040b /my\\040groups rw - cgroup2 none rw\n");
+  EXPECT_EQ(cgroup_folders(mounts, "0::/a b/job\n").back().path, "/my groups/job");
+}
+
 TEST(Cgroups, ThrottledTimeHasAUnitForEachVersion) {
   EXPECT_EQ(parse_cpu_stat("nr_periods 3\nnr_throttled 2\nthrottled_time 5000\n").throttled_ns,
             5000);

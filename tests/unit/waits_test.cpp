@@ -39,6 +39,11 @@ class Job {
     add(rank, Event::make(EventKind::Call, shown(rank, start_ns),
                           shown(rank, end_ns) - shown(rank, start_ns), site, 8, 1, peer, tag));
   }
+  void start_persistent_send(int rank, int64_t start_ns, int64_t end_ns, int peer) {
+    writers_[rank].add(
+        std::array{Event::make(EventKind::Sent, start_ns, 0, kSend, 8, 1, peer, 0),
+                   Event::make(EventKind::Call, start_ns, end_ns - start_ns, kSend, 0, 0, -1, 0)});
+  }
   void fold(int rank, int64_t start_ns, int64_t end_ns) {
     add(rank, Event::fold(shown(rank, start_ns), shown(rank, end_ns), 1, 100));
   }
@@ -97,6 +102,28 @@ TEST(Clocks, OffsetAndDriftComeFromTheCollectives) {
   EXPECT_NEAR(waited_s(model, 0, 2), 0.9, 0.01);
   EXPECT_NEAR(waited_s(model, 1, 2), 0.9, 0.01);
   EXPECT_EQ(model.mpi.ranks.at(2).caused_s, 0);
+}
+
+TEST(Clocks, ANodesDevicesAndSocketsMoveWithIt) {
+  Recording recording = barriers(kMillisecond);
+  const int64_t shown_ns = 40 * kMillisecond;  // by the node's last agent, at the start
+  recording.nodes[0].gpus[0].samples = {{.time_ns = shown_ns}};
+  recording.nodes[0].ports[{"mlx", 1}].samples = {{.time_ns = shown_ns}};
+  recording.sockets = {{.process = 3, .peer_process = kNone, .time_ns = shown_ns}};
+  const Model model(std::move(recording));
+  const Node& node = model.recording.nodes[0];
+  EXPECT_NEAR(node.gpus.at(0).samples[0].time_ns, 0, 10'000);
+  EXPECT_NEAR(node.ports.begin()->second.samples[0].time_ns, 0, 10'000);
+  EXPECT_NEAR(model.recording.sockets[0].time_ns, 0, 10'000);
+}
+
+TEST(Matching, AFunctionOfALaterVersionMaySend) {
+  Job job({{0, 0}, {0, 0}}, true);
+  job.start_persistent_send(1, kSecond, kSecond + 1000, 0);
+  job.call(0, kReceive, 0, kSecond + 5000, 1, 0);
+  Recording recording = job.finish();
+  recording.streams[1].sites[kSend].site.function = "MPI_Send_anew";
+  EXPECT_NEAR(waited_s(Model(std::move(recording)), 0, 1), 1, 1e-3);
 }
 
 TEST(Clocks, NobodyIsBlamedForLessThanTheError) {

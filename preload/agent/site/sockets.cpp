@@ -78,7 +78,8 @@ void Sockets::consider(int64_t process, const std::string& link, uint64_t inode)
       !std::string_view(protocol.data()).starts_with("TCP"))
     return;
   if (sockets_.size() >= kMostSockets) {
-    ++unfollowed_;
+    constexpr size_t kMostCounted = 50'000;
+    if (unfollowed_.size() < kMostCounted) unfollowed_.insert(inode);
     return;
   }
   sockets_[inode].record = {.id = static_cast<int64_t>(inode), .process = process};

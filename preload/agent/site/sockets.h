@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "base/clock.h"
 #include "preload/agent/output.h"
@@ -19,7 +20,7 @@ class Sockets {
   // `link` is one of the process's descriptors under /proc. A socket belongs to its first holder.
   void consider(int64_t process, const std::string& link, uint64_t inode);
   void write(int64_t time_ns, bool is_last);
-  [[nodiscard]] int64_t unfollowed() const { return unfollowed_; }
+  [[nodiscard]] int64_t unfollowed() const { return std::ssize(unfollowed_); }
 
  private:
   struct Followed {
@@ -31,7 +32,8 @@ class Sockets {
 
   Output& output_;
   std::map<uint64_t, Followed> sockets_;  // by inode
-  int64_t start_ns_ = now_ns(), due_ns_ = 0, unfollowed_ = 0;
+  int64_t start_ns_ = now_ns(), due_ns_ = 0;
+  std::set<uint64_t> unfollowed_;
   bool is_refused_ = false;
 };
 
