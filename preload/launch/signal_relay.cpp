@@ -24,6 +24,21 @@ bool is_among(int signal, std::span<const int> list) {
   return std::ranges::find(list, signal) != list.end();
 }
 
+// The kernel drops a pending stop signal when SIGCONT is sent, and the other way round. It does so
+// in the sentinels too, which can then no longer say that they had it.
+bool cancels(int later, int earlier) {
+  return later == SIGCONT ? is_among(earlier, kStops)
+                          : earlier == SIGCONT && is_among(later, kStops);
+}
+
+bool is_cancelled(int signal) {
+  sigset_t pending;
+  sigpending(&pending);
+  return std::ranges::any_of(std::array{SIGCONT, SIGTSTP, SIGTTIN, SIGTTOU}, [&](int later) {
+    return cancels(later, signal) && sigismember(&pending, later) == 1;
+  });
+}
+
 // As perfwrap was started. They stay changed after a recording, and a sweep makes several.
 struct Dispositions {
   struct sigaction on_child, on_file_size;
@@ -70,6 +85,8 @@ class StandIn {
     if (signal.sender == getpid() || (info.si_signo == SIGCHLD && info.si_code > 0)) return;
     if (is_among(info.si_signo, kStops) || info.si_signo == SIGCONT)
       is_asked_to_stop_ = info.si_signo != SIGCONT;
+    std::erase_if(in_doubt_,
+                  [&](const Received& each) { return cancels(info.si_signo, each.info.si_signo); });
     // The terminal's signals go to the whole group, which is known even if no sentinel could start.
     const bool is_terminals =
         info.si_code == SI_KERNEL &&
@@ -102,7 +119,8 @@ class StandIn {
     const Sentinel::Signal signal = Sentinel::Signal::of(info);
     const bool group_got = received.group_got || sentinels_.in_group.also_got(signal);
     const bool all_got = sentinels_.apart.also_got(signal);
-    if (all_got || (group_got && getpgid(child_) == getpgrp())) return;
+    if (all_got || (group_got && getpgid(child_) == getpgrp()) || is_cancelled(info.si_signo))
+      return;
     if (group_got) {
       // As the leader, the command could not have left the group. Otherwise it would have missed
       // this.

@@ -4,6 +4,7 @@ import os
 import pty
 import signal
 import subprocess
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -46,6 +47,23 @@ def test_every_signal_reaches_the_job_once(send):
     with listening(len(CATCHABLE)) as process:
         for number in CATCHABLE:
             send(process.pid, number)
+            assert int(process.stdout.readline()) == number
+
+
+@pytest.mark.parametrize(
+    "numbers",
+    [(signal.SIGCONT, signal.SIGTSTP), (signal.SIGTSTP, signal.SIGCONT)],
+    ids=["resumed and suspended", "suspended and resumed"],
+)
+def test_a_signal_that_the_next_one_cancels_is_not_repeated(numbers):
+    with listening(2) as process:
+        first, second = numbers
+        others = [int(each) for each in children_of(process.pid)]
+        os.kill(process.pid, first)
+        time.sleep(0.002)  # so that perfwrap asks the sentinels before they have it
+        for number, receivers in ((first, others), (second, [*others, process.pid])):
+            for each in receivers:
+                os.kill(each, number)
             assert int(process.stdout.readline()) == number
 
 
