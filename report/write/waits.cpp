@@ -1,5 +1,5 @@
 // Who waited for whom: in MPI, and in pools.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "report/write/write.h"
 
