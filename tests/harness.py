@@ -193,6 +193,14 @@ def answer(verb, *arguments, env=None):
     return parsed("sweep" if is_sweep else {"attach": "report"}.get(verb, verb), output)
 
 
+def compared(*arguments):
+    result = answer("compare", *arguments)
+    result["by_cause"] = {cause["cause"]: cause["seconds"] for cause in result["causes"]}
+    explained_s = sum(result["by_cause"].values())
+    assert explained_s + result["unexplained_s"] == pytest.approx(result["difference_s"])
+    return result
+
+
 def fitting(text):
     """Text that is plain ASCII, in 80 columns."""
     assert [line for line in text.splitlines() if len(line) > 80 or not line.isascii()] == []

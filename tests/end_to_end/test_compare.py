@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from harness import (
     PYTHON,
-    answer,
+    compared,
     need_two_cpus,
     record,
     succeed,
@@ -32,14 +32,6 @@ def _two_cpus():
 def tasks(*seconds, **options):
     Path("tasks.py").write_text(TASKS)
     return record(PYTHON, "tasks.py", *seconds, **options)
-
-
-def compared(*arguments):
-    result = answer("compare", *arguments)
-    result["by_cause"] = {cause["cause"]: cause["seconds"] for cause in result["causes"]}
-    explained_s = sum(result["by_cause"].values())
-    assert explained_s + result["unexplained_s"] == pytest.approx(result["difference_s"])
-    return result
 
 
 def test_more_workers_that_do_more_work():

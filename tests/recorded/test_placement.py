@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from harness import PERFWRAP, answer, kept, said, succeed
+from harness import PERFWRAP, compared, kept, said, succeed
 
 
 def placement(name):
@@ -132,14 +132,6 @@ def test_a_short_run_is_not_judged():
     recorded = placement("too-short")
     assert recorded.sql("SELECT rules_judged FROM run") == [(0,)]
     assert "nothing worth fixing" not in recorded.text()
-
-
-def compared(*arguments):
-    result = answer("compare", *arguments)
-    result["by_cause"] = {cause["cause"]: cause["seconds"] for cause in result["causes"]}
-    explained_s = sum(result["by_cause"].values())
-    assert explained_s + result["unexplained_s"] == pytest.approx(result["difference_s"])
-    return result
 
 
 def test_the_cause_comes_first_in_both_directions_from_two_files_alone():
