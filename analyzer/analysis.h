@@ -21,7 +21,7 @@ struct Analysis {
   Verdict verdict;
   model::RunTotals totals;
   std::vector<model::WorkerTotals> workers;
-  std::vector<model::ProfileRow> profile;
+  model::Profile profile;
   model::Gaps gaps;
   std::vector<model::Phase> phases;
   std::vector<model::LastCall> last_calls;

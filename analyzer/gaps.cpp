@@ -25,22 +25,43 @@ void add_nameless_code(const Model& model, const std::vector<ProfileRow>& profil
   double total_s = 0;
   for (const ProfileRow& row : profile) {
     const Frame& frame = recording.frames[row.frame];
-    total_s += row.cpu_s;
+    total_s += row.seconds;
     if (frame.module == kNone || !frame.place.function.empty() ||
         !recording.modules[frame.module].path.starts_with('/') ||
         recording.native_code_at(row.frame) == catalog::NativeCode::RuntimeWait) {
       continue;
     }
-    by_module[{frame.module, frame.is_lost}].cpu_s += row.cpu_s;
+    by_module[{frame.module, frame.is_lost}].seconds += row.seconds;
     by_module[{frame.module, frame.is_lost}].samples += row.samples;
   }
   for (const auto& [key, row] : by_module) {
-    if (row.cpu_s < kShareWorthAGap * total_s) continue;
+    if (row.seconds < kShareWorthAGap * total_s) continue;
     gaps.list.push_back({fmt::format("the functions of {} native samples in {}", row.samples,
                                      base_name(recording.modules[key.first].path)),
                          key.second ? "the file is gone, or has changed since the run"
                                     : "it is stripped of their names"});
   }
+}
+
+void add_cut_stacks(const Recording& recording, const Profile& profile, Gaps& gaps) {
+  constexpr double kShareWorthAGap = 0.1;
+  std::map<std::string, double> by_module;
+  double cut_s = 0;
+  for (const auto& [frame, seconds] : profile.cut_s) {
+    const ModuleId module = frame != kNone ? recording.frames[frame].module : ModuleId();
+    if (module != kNone)
+      by_module[std::string(base_name(recording.modules[module].path))] += seconds;
+    cut_s += seconds;
+  }
+  if (by_module.empty() || cut_s < std::max(kShareWorthAGap * profile.unwound_s, kUnseenAtLeastS))
+    return;
+  gaps.list.push_back(
+      {fmt::format("the outer native callers of {} of the CPU time",
+                   percent_text(cut_s, profile.unwound_s)),
+       fmt::format(
+           "most of those stacks stop in {}: it has no unwind table there, or the stack was "
+           "too deep to copy",
+           largest(by_module).first)});
 }
 
 void add_missing_nodes(const Recording& recording, Gaps& gaps) {
@@ -100,8 +121,8 @@ void add_unshimmed_workers(const Model& model, Gaps& gaps) {
   const Recording& recording = model.recording;
   if (recording.is_attached()) {
     gaps.list.push_back(
-        {"MPI calls, stacks, counters, other nodes, and the origins of threads and masks",
-         "attach reads this node's /proc alone. Start the job under perfwrap for those"});
+        {"MPI calls, counters, other nodes, and the origins of threads and masks",
+         "attach sees this node from outside. Start the job under perfwrap for those"});
     return;
   }
   for (const Worker& worker : model.workers.list) {
@@ -170,7 +191,7 @@ void add_mpi_gaps(const Model& model, Gaps& gaps) {
 
 }  // namespace
 
-Gaps find_gaps(const Model& model, const std::vector<ProfileRow>& profile) {
+Gaps find_gaps(const Model& model, const Profile& profile) {
   const Recording& recording = model.recording;
   Gaps gaps{recording.gaps, recording.complete};
   if (has_unrecorded_step(recording)) {
@@ -217,7 +238,8 @@ Gaps find_gaps(const Model& model, const std::vector<ProfileRow>& profile) {
   add_unshimmed_workers(model, gaps);
   add_dead_ranks(model, gaps);
   add_mpi_gaps(model, gaps);
-  add_nameless_code(model, profile, gaps);
+  add_nameless_code(model, profile.rows, gaps);
+  add_cut_stacks(recording, profile, gaps);
   if (recording.is_attached())
     std::erase_if(gaps.list, [](const Gap& gap) {
       return gap.what == "hardware counters" || gap.why.starts_with("turned off");

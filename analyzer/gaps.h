@@ -11,6 +11,6 @@ struct Gaps {
 };
 
 // All that was not measured: what ingest found missing, and what only the whole picture shows.
-Gaps find_gaps(const Model& model, const std::vector<ProfileRow>& profile);
+Gaps find_gaps(const Model& model, const Profile& profile);
 
 }  // namespace perfwrap::model

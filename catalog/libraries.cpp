@@ -52,8 +52,12 @@ NativeCode native_code_in(std::string_view path, std::string_view function, bool
     return function.empty() ? NativeCode::Unreadable : NativeCode::Work;
   }
   if (follows_pause) return NativeCode::Pause;
-  if (!contains_any(library, kMpiFiles)) return NativeCode::Work;
+  if (!is_mpi_library(path)) return NativeCode::Work;
   return contains(function, "progress") ? NativeCode::Pause : NativeCode::Mpi;
+}
+
+bool is_mpi_library(std::string_view path) {
+  return contains_any(base_name(path), kMpiFiles);
 }
 
 bool is_open_mpi(std::string_view version) {

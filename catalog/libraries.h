@@ -30,6 +30,7 @@ enum class NativeCode : uint8_t {
 };
 NativeCode native_code_in(std::string_view path, std::string_view function, bool follows_pause);
 
+bool is_mpi_library(std::string_view path);
 // By what MPI_Get_library_version says. All others that are recorded are of MPICH's family.
 bool is_open_mpi(std::string_view version);
 

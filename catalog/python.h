@@ -16,6 +16,10 @@ inline bool is_named_function(std::string_view function) {
   return !function.starts_with('<') || function == kTopLevel;
 }
 
+inline bool is_private_function(std::string_view function) {
+  return function.starts_with('_') && !function.ends_with("__");
+}
+
 // CPython's own program or library, and no extension module.
 bool is_interpreter_file(std::string_view path);
 // The standard library or an installed package, and so not the user's own.

@@ -37,8 +37,8 @@ int attach_verb(const Strings& words) {
   if (!seconds || *seconds > kMostSeconds)
     throw Error("--seconds needs a positive number, not " + shell_quote(options.seconds));
   const auto process = static_cast<int>(*pid);
-  const std::string folder = launch::attach(
-      {.run_folder = options.folder, .counters = "none", .stacks = "none"}, process, [&] {
+  const std::string folder =
+      launch::attach({.run_folder = options.folder, .counters = "none"}, process, [&] {
         say(fmt::format("perfwrap: watching process {} for {}.\n", process,
                         duration_text(*seconds)));
         launch::wait_out(process, *seconds);

@@ -20,7 +20,7 @@
 #include "cli/verbs.h"
 #include "preload/launch/signal_relay.h"
 #include "report/export/otf2.h"
-#include "report/export/perfetto.h"
+#include "report/export/speedscope.h"
 #include "report/render/terminal.h"
 
 namespace perfwrap::cli {
@@ -67,21 +67,21 @@ ScratchFolder draft_beside(const fs::path& path) {
   return draft;
 }
 
-int64_t write_events(const db::Trace& trace, render::TimeRange range, int fd,
-                     const fs::path& name) {
+using Write = std::function<void(std::string_view)>;
+
+void write_text(int fd, const fs::path& name, const std::function<void(const Write&)>& make) {
   // "T" passes the text on as it is.
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file(
       gzdopen(fd, lower_case(name.extension().string()) == ".gz" ? "w1" : "wT"), gzclose);
   if (!file) fail_to_write(name);
-  const int64_t events = render::write_perfetto(trace, range, [&](std::string_view text) {
+  make([&](std::string_view text) {
     if (gzfwrite(text.data(), 1, text.size(), file.get()) != text.size()) fail_to_write(name);
   });
   if (gzclose(file.release()) != Z_OK) fail_to_write(name);
-  return events;
 }
 
-void export_perfetto(const std::string& run, const fs::path& path,
-                     const std::optional<std::string>& seconds) {
+void export_json(const std::string& run, const fs::path& path, bool is_perfetto,
+                 const std::optional<std::string>& seconds) {
   render::TimeRange range;
   if (seconds) {
     const auto [from_s, to_s] = parse_range("--range", *seconds);
@@ -97,17 +97,19 @@ void export_perfetto(const std::string& run, const fs::path& path,
     throw Error("--range starts after the run, which took " +
                 duration_text(to_seconds(trace.wall_ns)));
   }
-  if (is_stream) {
-    write_events(trace, range, is_stdout ? dup(STDOUT_FILENO) : open(path.c_str(), O_WRONLY), path);
-    return;
-  }
+  int64_t events = 0;
+  const auto make = [&](const Write& write) {
+    if (!is_perfetto) return render::write_speedscope(database, range, write);
+    events = render::write_perfetto(trace, range, write);
+  };
+  if (is_stream)
+    return write_text(is_stdout ? dup(STDOUT_FILENO) : open(path.c_str(), O_WRONLY), path, make);
   const ScratchFolder draft = draft_beside(path);
   const std::string file = draft.file("trace");
-  const int64_t events =
-      write_events(trace, range, open(file.c_str(), O_WRONLY | O_CREAT, 0600), path);
+  write_text(open(file.c_str(), O_WRONLY | O_CREAT, 0600), path, make);
   if (rename(file.c_str(), path.c_str()) != 0) fail_to_write(path);
-  say(fmt::format("Saved in {}.\nNext: open it at https://ui.perfetto.dev\n",
-                  shell_quote(path.string())));
+  say(fmt::format("Saved in {}.\nNext: open it at {}\n", shell_quote(path.string()),
+                  is_perfetto ? "https://ui.perfetto.dev" : "https://www.speedscope.app"));
   if (events > kManyEvents) {
     say(render::paragraph("", fmt::format("It has {} events, which may be too many for a browser. "
                                           "--range FROM,TO exports only those seconds.",
@@ -147,32 +149,36 @@ void export_otf2(const std::string& run, fs::path path) {
 int export_verb(const Strings& words) {
   Parser parser({
       "perfwrap export",
-      "Writes a run's timeline for other viewers: each thread's state, MPI calls, phases and "
-      "counters.",
-      {"perfwrap export RUN --format perfetto|otf2 -o PATH [OPTIONS]"},
+      "Writes a run for other viewers: its timeline of each thread's state, MPI calls, phases and "
+      "counters, or its call stacks.",
+      {"perfwrap export RUN --format perfetto|otf2|speedscope -o PATH [OPTIONS]"},
       {"perfwrap export run --format perfetto -o trace.json",
        "perfwrap export run --format perfetto -o part.json.gz --range 60,65",
-       "perfwrap export run --format otf2 -o trace"},
+       "perfwrap export run --format otf2 -o trace",
+       "perfwrap export run --format speedscope -o stacks.json"},
   });
   std::string run;
   std::string format;
   std::string path;
   std::optional<std::string> range;
   add_run(parser, run);
-  parser.choice("--format", format, {"perfetto", "otf2"},
-                "JSON for ui.perfetto.dev, or an archive for Vampir and Scalasca", true);
+  parser.choice("--format", format, {"perfetto", "otf2", "speedscope"},
+                "JSON for ui.perfetto.dev, an archive for Vampir and Scalasca, or call stacks for "
+                "speedscope.app",
+                true);
   parser.option("-o,--output", "PATH", path,
-                "perfetto: a new file, compressed if it ends in .gz, or - for stdout; otf2: a new "
+                "a new file, compressed if it ends in .gz, or - for stdout; for otf2 a new "
                 "folder, or NAME.otf2",
                 true);
-  parser.option("--range", "FROM,TO", range, "only these seconds; for perfetto");
+  parser.option("--range", "FROM,TO", range, "only these seconds; not for otf2");
   if (!parser.parse(words)) return 0;
 
   if (format == "otf2" && range)
-    throw Error("--range would cut messages in two, so it is for --format perfetto only");
+    throw Error(
+        "--range would cut messages in two, so it is for --format perfetto and speedscope only");
   // Over ulimit -f a write must fail, so that the draft is removed.
   signal(SIGXFSZ, SIG_IGN);
-  format == "otf2" ? export_otf2(run, path) : export_perfetto(run, path, range);
+  format == "otf2" ? export_otf2(run, path) : export_json(run, path, format == "perfetto", range);
   return 0;
 }
 

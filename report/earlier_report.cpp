@@ -47,16 +47,26 @@ ingest::KnownNames EarlierReport::names() const try {
   ingest::KnownNames names;
   Statement row = database_.prepare(
       "SELECT is_call_site, module, module_bytes, module_modified_s, "
-      "module_offset, function, file, line, follows_pause FROM known_names");
+      "module_offset, function, file, line, follows_pause, is_parallel_region, inline_depth FROM "
+      "known_names ORDER BY inline_depth");
   while (row.step()) {
     bool is_call_site = false;
     ingest::ModuleVersion module;
     int64_t offset = 0;
+    size_t depth = 0;
     ingest::KnownName name;
     row.read(is_call_site, module.path, module.bytes, module.modified_s, offset,
-             name.place.function, name.place.file, name.place.line, name.follows_pause);
-    const auto [known, is_new] =
-        (is_call_site ? names.call_sites : names.frames)[module].try_emplace(offset, name);
+             name.place.function, name.place.file, name.place.line, name.follows_pause,
+             name.is_parallel_region, depth);
+    ingest::KnownNames::ByOffset& in_module =
+        (is_call_site ? names.call_sites : names.frames)[module];
+    if (depth > 0) {
+      const auto outer = in_module.find(offset);
+      if (outer != in_module.end() && outer->second.inlined.size() + 1 == depth)
+        outer->second.inlined.push_back(name.place);
+      continue;
+    }
+    const auto [known, is_new] = in_module.try_emplace(offset, name);
     // Two builds of one file, which release 1.0 does not tell apart.
     if (known->second.place.function != name.place.function) known->second = {};
   }

@@ -21,6 +21,10 @@ inline constexpr const char* kOriginVariable = "PERFWRAP_ORIGIN";
 constexpr bool wants_stacks(std::string_view choice, std::string_view kind) {
   return choice == "all" || choice == kind;
 }
+// Whether the agent needs the right to read the job's memory.
+constexpr bool reads_memory(std::string_view choice) {
+  return choice != "none";
+}
 
 // Exists in the RUN folder while the command runs. No agent starts, or stays, without it.
 inline constexpr const char* kRecordingMarker = "recording";

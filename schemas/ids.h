@@ -15,6 +15,7 @@ using StreamId = Id<struct OfStream>;
 using ModuleId = Id<struct OfModule>;
 using FrameId = Id<struct OfFrame>;
 using StackId = Id<struct OfStack>;
+using PathId = Id<struct OfPath>;
 using SymbolId = Id<struct OfSymbol>;
 using SourceFileId = Id<struct OfSourceFile>;
 

@@ -632,7 +632,10 @@ CREATE TABLE frame_rows (           -- behind the view frames, with ids for its 
   line INTEGER,
   module INTEGER REFERENCES modules,
   module_offset INTEGER,
-  follows_pause INTEGER             -- [0 or 1] 1 if the instruction before is the one that spin loops use
+  follows_pause INTEGER,            -- [0 or 1] 1 if the instruction before is the one that spin loops use
+  is_parallel_region INTEGER,       -- [0 or 1] 1 in the body of an OpenMP region of that function
+  inline_depth INTEGER,             -- [count] 1 for a function that was inlined into the one at this offset, and so on
+  class_name INTEGER REFERENCES symbols  -- of a Python method, from 3.11 on
 );
 
 -- VIEW frames (                    -- places in the code
@@ -659,10 +662,14 @@ CREATE VIEW frames (id, language, function, file, line, module, module_offset) A
 --  file TEXT
 --  line INTEGER
 --  follows_pause INTEGER           -- [0 or 1]
-CREATE VIEW known_names (is_call_site, module, module_bytes, module_modified_s, module_offset, function, file, line, follows_pause) AS
-  SELECT is_call_site, modules.path, bytes, modified_s, module_offset, name, source_files.path, line, follows_pause
-  FROM (SELECT 0 AS is_call_site, module, module_offset, function, file, line, follows_pause FROM frame_rows
-        UNION SELECT 1, module, module_offset, caller, file, line, 0 FROM mpi_site_rows)
+--  is_parallel_region INTEGER      -- [0 or 1]
+--  inline_depth INTEGER            -- [count]
+CREATE VIEW known_names (is_call_site, module, module_bytes, module_modified_s, module_offset, function, file, line, follows_pause,
+                         is_parallel_region, inline_depth) AS
+  SELECT is_call_site, modules.path, bytes, modified_s, module_offset, name, source_files.path, line, follows_pause,
+         is_parallel_region, inline_depth
+  FROM (SELECT 0 AS is_call_site, module, module_offset, function, file, line, follows_pause, is_parallel_region, inline_depth
+        FROM frame_rows UNION SELECT 1, module, module_offset, caller, file, line, 0, 0, 0 FROM mpi_site_rows)
   JOIN modules ON modules.id = module LEFT JOIN symbols ON symbols.id = function LEFT JOIN source_files ON source_files.id = file;
 
 CREATE TABLE stacks (               -- of Python. Follow `caller` for the outer frames
@@ -690,11 +697,68 @@ CREATE TABLE native_samples (       -- taken since the thread's previous end_s
   period_ns INTEGER NOT NULL        -- the CPU time that one stands for
 );
 
-CREATE TABLE thread_profile (       -- CPU time outside MPI by function, of Python if the thread runs any
+CREATE TABLE call_path_rows (       -- behind the view call_paths
+  id INTEGER PRIMARY KEY,
+  caller INTEGER REFERENCES call_path_rows,
+  frame INTEGER REFERENCES frame_rows,
+  marker TEXT,                      -- in place of a frame
+  is_own INTEGER NOT NULL           -- [0 or 1]
+);
+
+-- VIEW call_paths (                -- whole stacks, Python and native, by function and line. Follow `caller` for the outer frames
+--  id INTEGER
+--  caller INTEGER                  -- a smaller id; NULL for an outermost frame
+--  language TEXT                   -- python or native; NULL for a marker
+--  function TEXT                   -- or one of the markers that docs/stacks.md lists, such as [cut]; NULL without a symbol
+--  class_name TEXT
+--  file TEXT
+--  line INTEGER
+--  module TEXT
+--  is_own INTEGER                  -- [0 or 1] 1 for the user's code or the program's, 0 for a library's
+--  is_inlined INTEGER              -- [0 or 1]
+CREATE VIEW call_paths (id, caller, language, function, class_name, file, line, module, is_own, is_inlined) AS
+  SELECT call_path_rows.id, caller, language, coalesce(marker, frames.function), name, frames.file, frames.line, frames.module,
+         is_own, coalesce(inline_depth, 0) > 0
+  FROM call_path_rows LEFT JOIN frame_rows ON frame_rows.id = frame LEFT JOIN frames ON frames.id = frame
+  LEFT JOIN symbols ON symbols.id = class_name;
+
+CREATE TABLE path_times (           -- time in a path itself, without what it calls. A thread's rows add up to its ledger
+  thread INTEGER NOT NULL REFERENCES threads,
+  start_s REAL NOT NULL,            -- of the part of the run in which it was sampled
+  end_s REAL NOT NULL,
+  path INTEGER NOT NULL REFERENCES call_path_rows,
+  cpu_s REAL NOT NULL,
+  queued_s REAL NOT NULL,
+  blocked_s REAL NOT NULL,
+  samples INTEGER NOT NULL
+);
+
+-- VIEW call_tree (                 -- each worker's time in each of call_paths, without what that calls
+--  worker TEXT                     -- NULL for a thread that is no worker
+--  role TEXT
+--  path INTEGER
+--  cpu_s REAL
+--  wall_s REAL                     -- on a CPU, queued and blocked, summed over threads
+--  samples INTEGER
+CREATE VIEW call_tree (worker, role, path, cpu_s, wall_s, samples) AS
+  SELECT worker, role, path, sum(path_times.cpu_s), sum(path_times.cpu_s + queued_s + path_times.blocked_s), sum(samples)
+  FROM path_times JOIN threads ON threads.id = thread GROUP BY worker, role, path;
+
+CREATE TABLE busiest_functions (    -- where the workers spent most of their time, with the libraries that each calls
+  position INTEGER PRIMARY KEY,
+  frame INTEGER NOT NULL REFERENCES frame_rows,
+  entry TEXT,                       -- the library's function below which most of that time is
+  state TEXT NOT NULL,              -- running or blocked
+  time_s REAL NOT NULL,
+  share REAL NOT NULL               -- [0 to 1] of the time of the workers' active threads
+);
+
+CREATE TABLE thread_profile (       -- CPU time outside MPI by the user's function, with the libraries that it calls
   thread INTEGER NOT NULL REFERENCES threads,
   frame INTEGER NOT NULL REFERENCES frame_rows,  -- the function's busiest line
   cpu_s REAL NOT NULL,
-  samples INTEGER NOT NULL
+  samples INTEGER NOT NULL,
+  entry TEXT                        -- as in busiest_functions
 );
 
 -- VIEW profile (                   -- each worker's CPU time outside MPI, by function

@@ -155,10 +155,11 @@ struct ThreadSample {
   int64_t last_cpu = -1;
   State state = State::Unknown;
   int64_t flags = 0, major_faults = 0;
-  int64_t stack = 0,
-          mount = 0;  // its Python stack, and the storage that it waits for; 0 if unknown
+  // Its Python stack, the storage that it waits for, and if it is blocked its whole stack. 0 if
+  // unknown.
+  int64_t stack = 0, mount = 0, blocked_stack = 0;
   PW_FIELDS(thread, time_ns, cpu_ns, queue_ns, kernel_ns, slices, mpi_ns, last_cpu, state, flags,
-            major_faults, stack, mount)
+            major_faults, stack, mount, blocked_stack)
 };
 
 struct ThreadIo {
@@ -265,13 +266,22 @@ struct Module {
   PW_FIELDS(id, path, bytes, modified_s)
 };
 
-// A line of Python or, with a module, an offset in that file.
+// Modules that are no files. The first three have one frame each. It stands for the frames that
+// could not be found, for all that the kernel does, and for an MPI call without native frames.
+inline constexpr const char* kCutFrame = "[cut]";
+inline constexpr const char* kKernelFrame = "[kernel]";
+inline constexpr const char* kMpiFrame = "[MPI]";
+inline constexpr const char* kGeneratedCode = "[generated code]";
+
+// A line of Python or, with a module, an offset in that file: for a caller, in its call
+// instruction. A frame of generated code is written again once its name is known.
 struct Frame {
   int64_t id = 0;
   std::string function, file;
   int64_t line = 0, module = 0, offset = 0;
   int64_t first_line = 0;  // of the function, which tells it from others of its name
-  PW_FIELDS(id, function, file, line, module, offset, first_line)
+  std::string class_name;
+  PW_FIELDS(id, function, file, line, module, offset, first_line, class_name)
 };
 
 struct Stack {
@@ -454,6 +464,15 @@ struct RankTable {
   PW_FIELDS(path, text, problem, is_whole)
 };
 
+// The thread's whole stack after each `period_ns` of its CPU time, or 0 where that was lost. Unless
+// `sees_kernel` is set, time in the kernel gives no samples. Each gap is from its sample to the
+// next, and the last to `time_ns`.
+struct CpuStacks {
+  int64_t thread = 0, time_ns = 0, period_ns = 0, sees_kernel = 0;
+  Numbers stacks, gaps_ms;
+  PW_FIELDS(thread, time_ns, period_ns, sees_kernel, stacks, gaps_ms)
+};
+
 #undef PW_FIELDS
 
 using Record =
@@ -463,6 +482,6 @@ using Record =
                  Neighbour, Loss, Checkpoint, Module, Frame, Stack, NativeSamples, Obstacle, Mount,
                  MemorySample, PageSample, Mark, MarkLine, Library, FileSystem, NetworkSample,
                  ProcessExit, Interface, RdmaPort, RdmaSample, TcpSocket, Surroundings,
-                 ProcessNamespaces, ShmPeak, OpenDevice, Gpu, GpuSample, RankTable>;
+                 ProcessNamespaces, ShmPeak, OpenDevice, Gpu, GpuSample, RankTable, CpuStacks>;
 
 }  // namespace perfwrap::spool

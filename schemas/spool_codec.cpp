@@ -107,9 +107,9 @@ bool is_one_of(const Record& record) {
 
 bool stands_alone(const Record& record) {
   return is_one_of<ThreadSample, ProcessSample, CpuSample, CgroupSample, CounterSample, ThreadIo,
-                   MpiTotal, Checkpoint, NativeSamples, MemorySample, PageSample, NetworkSample,
-                   RdmaSample, GpuSample, TcpSocket, Mark, MarkLine, Probe, Neighbour, ShmPeak>(
-      record);
+                   MpiTotal, Checkpoint, NativeSamples, CpuStacks, MemorySample, PageSample,
+                   NetworkSample, RdmaSample, GpuSample, TcpSocket, Mark, MarkLine, Probe,
+                   Neighbour, ShmPeak>(record);
 }
 
 class BlockReader {

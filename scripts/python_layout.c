@@ -67,6 +67,8 @@ static void print_frames(void) {
 #if PY_MINOR_VERSION >= 12
   FIELD(frame_owner, _PyInterpreterFrame, owner);
   VALUE(last_python_owner, FRAME_OWNED_BY_FRAME_OBJECT);
+#elif PY_MINOR_VERSION == 11
+  FIELD(frame_is_entry, _PyInterpreterFrame, is_entry);
 #endif
 }
 
@@ -82,6 +84,9 @@ static void print_objects(void) {
 #endif
 #if PY_MINOR_VERSION >= 11
   FIELD(code_instructions, PyCodeObject, co_code_adaptive);
+  FIELD(code_qualified_name, PyCodeObject, co_qualname);
+#else
+  FIELD(code_bytes, PyCodeObject, co_code);
 #endif
   FIELD(bytes_size, PyVarObject, ob_size);
   FIELD(bytes_data, PyBytesObject, ob_sval);

@@ -55,7 +55,8 @@ PRAGMA application_id = 0x50575250; PRAGMA user_version = 2; PRAGMA synchronous 
 CREATE TABLE run (source); INSERT INTO run VALUES ('');
 CREATE TABLE spool_files (name, bytes, sound_bytes); INSERT INTO spool_files VALUES ('', 0, 0);
 CREATE TABLE known_names (is_call_site, module_modified_s,
-  module, module_bytes, module_offset, function, file, line, follows_pause);
+  module, module_bytes, module_offset, function, file, line, follows_pause,
+  is_parallel_region INTEGER, inline_depth INTEGER);
 """
 
 
@@ -286,7 +287,8 @@ def kept(name):
             for line in (source / "names.tsv").read_text().splitlines():
                 kind, *cells = line.split("\t")
                 row = [kind == "call", 0, *cells]
-                database.execute(f"INSERT INTO known_names VALUES ({','.join('?' * 9)})", row)
+                row += [0] * (11 - len(row))
+                database.execute(f"INSERT INTO known_names VALUES ({','.join('?' * 11)})", row)
     return Run(folder)
 
 

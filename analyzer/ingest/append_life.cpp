@@ -104,6 +104,7 @@ void append_thread(const SpoolFile& file, SpoolFile::Thread& row, SpoolFile::Thr
   append_counters(row, life);
   for (spool::NativeSamples& span : life.native)
     row.add_native(std::move(span), kMostFoldedSamples);
+  for (const CpuStack& each : life.cpu_stacks.all()) row.cpu_stacks.add(each, kMostSamples);
   if (life.io) {
     using Io = spool::ThreadIo;
     if (!row.io) row.io.emplace();

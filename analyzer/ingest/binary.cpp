@@ -1,7 +1,5 @@
 #include "analyzer/ingest/binary.h"
 
-#include <cxxabi.h>
-#include <dwarf.h>
 #include <elfutils/libdwfl.h>
 
 #include <algorithm>
@@ -10,39 +8,6 @@
 
 namespace perfwrap::ingest {
 namespace {
-
-template <class T>
-using Malloced = std::unique_ptr<T, void (*)(void*)>;
-
-std::string demangled(std::string_view symbol) {
-  std::string name(symbol.substr(0, symbol.find('@')));  // without its version
-  if (!name.starts_with("_Z")) return name;
-  const Malloced<char> plain(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), free);
-  return plain ? plain.get() : name;
-}
-
-// clang writes no address index, which libdw's own lookup needs.
-Dwarf_Die* unit_at(Dwfl_Module* module, Dwarf_Addr address, Dwarf_Addr& bias) {
-  Dwarf_Die* unit = dwfl_module_addrdie(module, address, &bias);
-  if (unit != nullptr && dwarf_haspc(unit, address - bias) > 0) return unit;
-  unit = nullptr;
-  while ((unit = dwfl_module_nextcu(module, unit, &bias)) != nullptr) {
-    if (dwarf_haspc(unit, address - bias) > 0) break;
-  }
-  return unit;
-}
-
-// The innermost function, so that the name fits the line when the code was inlined.
-const char* innermost_function(Dwarf_Die* unit, Dwarf_Addr address) {
-  Dwarf_Die* raw = nullptr;
-  const int count = dwarf_getscopes(unit, address, &raw);
-  const Malloced<Dwarf_Die> scopes(raw, free);
-  for (int i = 0; i < count; ++i) {
-    const int tag = dwarf_tag(&raw[i]);
-    if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_subprogram) return dwarf_diename(&raw[i]);
-  }
-  return nullptr;
-}
 
 Elf* elf_of(Dwfl_Module* module) {
   Dwarf_Addr bias = 0;
@@ -80,26 +45,17 @@ void Binary::read_symbols() {
   });
 }
 
-std::string Binary::function_at(uint64_t address) {
+catalog::SourceName Binary::function_at(uint64_t address) {
   if (!symbols_) read_symbols();
   const auto after = std::ranges::upper_bound(*symbols_, address, {}, &Symbol::start);
-  return after != symbols_->begin() && address < after[-1].end ? demangled(after[-1].name) : "";
+  if (after == symbols_->begin() || address >= after[-1].end) return {};
+  return catalog::source_name(after[-1].name);
 }
 
-const SourcePlace& Binary::place_at(uint64_t address) {
-  const auto [entry, is_new] = places_.try_emplace(address);
-  SourcePlace& place = entry->second;
-  if (!is_new || module_ == nullptr) return place;
-  place.function = function_at(address);
-  Dwarf_Addr bias = 0;
-  Dwarf_Die* unit = unit_at(module_, address, bias);
-  Dwarf_Line* line = unit != nullptr ? dwarf_getsrc_die(unit, address - bias) : nullptr;
-  const char* file = line != nullptr ? dwarf_linesrc(line, nullptr, nullptr) : nullptr;
-  if (file == nullptr) return place;
-  place.file = file;
-  dwarf_lineno(line, &place.line);
-  if (const char* name = innermost_function(unit, address - bias)) place.function = name;
-  return place;
+std::vector<SourceScope> Binary::scopes_at(uint64_t address) {
+  if (module_ == nullptr) return {};
+  if (!debug_info_) debug_info_.emplace(module_);
+  return debug_info_->scopes_at(address);
 }
 
 std::optional<uint64_t> Binary::address_of(uint64_t file_offset) const {

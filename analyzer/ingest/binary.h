@@ -3,10 +3,10 @@
 
 #include <memory>
 
-#include "analyzer/ingest/recording.h"
+#include "analyzer/ingest/debug_info.h"
+#include "catalog/symbols.h"
 
 struct Dwfl;
-struct Dwfl_Module;
 
 namespace perfwrap::ingest {
 
@@ -14,10 +14,10 @@ class Binary {
  public:
   explicit Binary(const std::string& path);
 
-  // Demangled. Empty where the file is stripped of it.
-  std::string function_at(uint64_t address);
-  // With the file and line, if there is debug information. Far dearer than the name alone.
-  const SourcePlace& place_at(uint64_t address);
+  // Empty where the file is stripped of it.
+  catalog::SourceName function_at(uint64_t address);
+  // Far dearer than the name alone.
+  std::vector<SourceScope> scopes_at(uint64_t address);
 
   [[nodiscard]] std::optional<uint64_t> address_of(uint64_t file_offset) const;
   [[nodiscard]] bool follows_pause(uint64_t file_offset) const;
@@ -33,7 +33,7 @@ class Binary {
   std::unique_ptr<Dwfl, void (*)(Dwfl*)> session_;
   Dwfl_Module* module_ = nullptr;
   std::optional<std::vector<Symbol>> symbols_;  // by start
-  std::map<uint64_t, SourcePlace> places_;
+  std::optional<DebugInfo> debug_info_;
 };
 
 }  // namespace perfwrap::ingest

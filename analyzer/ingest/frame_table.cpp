@@ -11,6 +11,22 @@ int find_or_add(Map& known, const typename Map::key_type& key, std::vector<Item>
   return entry->second;
 }
 
+// Of a long run, most stacks belong to samples that were thinned out. Nothing stands for all.
+std::optional<std::set<int64_t>> used_stacks(const SpoolFile& file) {
+  constexpr size_t kFewStacks = 20'000;
+  if (file.stacks.size() <= kFewStacks) return std::nullopt;
+  std::set<int64_t> used;
+  for (const auto& [id, thread] : file.threads) {
+    for (const RawStateSample& seen : thread.state_samples)
+      used.insert({seen.stack, seen.blocked_stack});
+    for (const CpuStack& sample : thread.cpu_stacks.all()) used.insert(sample.stack);
+  }
+  for (auto stack = file.stacks.rbegin(); stack != file.stacks.rend(); ++stack) {
+    if (used.contains(stack->id)) used.insert(stack->caller);
+  }
+  return used;
+}
+
 }  // namespace
 
 FrameTable::Ids FrameTable::add(const SpoolFile& file) {
@@ -29,9 +45,15 @@ FrameTable::Ids FrameTable::add(const SpoolFile& file) {
         Frame{{frame.function, frame.file, static_cast<int>(frame.line)},
               module,
               frame.offset,
-              frame.first_line});
+              frame.first_line,
+              false,
+              false,
+              false,
+              frame.class_name});
   }
+  const std::optional<std::set<int64_t>> used = used_stacks(file);
   for (const spool::Stack& stack : file.stacks) {
+    if (used && !used->contains(stack.id)) continue;
     const Stack joined{index_of(ids.stacks, stack.caller), index_of(ids.frames, stack.frame)};
     if (joined.frame == kNone || (joined.caller == kNone && stack.caller != 0)) continue;
     ids.stacks[stack.id] =

@@ -20,7 +20,8 @@ struct ModuleVersion {
 
 struct KnownName {
   SourcePlace place;
-  bool follows_pause = false;
+  bool follows_pause = false, is_parallel_region = false;
+  std::vector<SourcePlace> inlined;  // from the outermost in
 };
 
 struct KnownNames {

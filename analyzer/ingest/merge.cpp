@@ -258,7 +258,13 @@ class Merger {
     for (const RawStateSample& seen : from.state_samples) {
       thread.state_samples.push_back({static_cast<int>(seen.round / file_.round_stride), seen.state,
                                       seen.flags, index_of(stacks_, seen.stack),
-                                      index_of(mounts_, seen.mount), seen.is_absent});
+                                      index_of(mounts_, seen.mount), seen.is_absent,
+                                      index_of(stacks_, seen.blocked_stack)});
+    }
+    thread.cpu_stacks = from.cpu_stacks.all();
+    for (CpuStack& sample : thread.cpu_stacks) {
+      sample.time_ns += offset_ns_;
+      sample.stack = index_of(stacks_, sample.stack);
     }
     for (const spool::NativeSamples& samples : from.native) {
       NativeSpan& span =

@@ -168,7 +168,11 @@ struct StateSample {
   StackId stack;
   int mount = kNone;
   bool is_absent = false;  // between two lives
+  StackId blocked_stack;   // with its native frames
 
+  [[nodiscard]] StackId fullest_stack() const {
+    return blocked_stack != kNone ? blocked_stack : stack;
+  }
   [[nodiscard]] bool has(spool::Flag flag) const { return (flags & flag) != 0; }
 };
 
@@ -176,6 +180,13 @@ struct StateSample {
 struct NativeSpan {
   int64_t end_ns = 0, period_ns = 0;
   std::vector<int> frames;
+};
+
+// The whole stack of a running thread, which stands for so much of its CPU time.
+struct CpuStack {
+  int64_t time_ns = 0, cpu_ns = 0;
+  StackId stack;
+  bool sees_kernel = false;  // else it stands for time outside the kernel alone
 };
 
 struct Thread {
@@ -195,6 +206,7 @@ struct Thread {
   int64_t start_offset = 0;
   std::vector<StateSample> state_samples;
   std::vector<NativeSpan> native;
+  std::vector<CpuStack> cpu_stacks;
   // More than 1 if short threads that followed each other were folded into this one. `absent_ns`
   // then has, for each sample, the total time so far in which none of them lived.
   int64_t lives = 1;
@@ -223,9 +235,18 @@ struct Frame {
   SourcePlace place;
   ModuleId module;
   int64_t offset = 0;
-  int64_t first_line = 0;      // of a Python function
-  bool is_lost = false;        // its file is gone, or has changed since the run
-  bool follows_pause = false;  // the instruction before is the one that spin loops use
+  int64_t first_line = 0;           // of a Python function
+  bool is_lost = false;             // its file is gone, or has changed since the run
+  bool follows_pause = false;       // the instruction before is the one that spin loops use
+  bool is_parallel_region = false;  // the body of an OpenMP region in that function
+  std::string class_name;           // of a Python method
+  // Where the compiler has inlined a call, the called function has a frame with the same offset.
+  FrameId inlined_call;
+  int inline_depth = 0;
+
+  [[nodiscard]] std::string qualified_name() const {
+    return class_name.empty() ? place.function : class_name + "." + place.function;
+  }
 };
 
 struct Stack {

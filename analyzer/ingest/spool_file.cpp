@@ -77,7 +77,8 @@ struct Collector {
     SpoolFile::Thread& thread = file.threads[r.thread];
     thread.samples.add({r}, most);
     if (r.last_cpu < 0) return;  // only its last totals: the agent never saw it
-    thread.add_state_sample({file.rounds, r.stack, r.mount, r.state, static_cast<uint8_t>(r.flags)},
+    thread.add_state_sample({file.rounds, r.stack, r.mount, r.state, static_cast<uint8_t>(r.flags),
+                             false, r.blocked_stack},
                             file.round_stride);
   }
   void operator()(spool::ThreadIo&& r) const {
@@ -106,6 +107,18 @@ struct Collector {
   void operator()(spool::NativeSamples&& r) const {
     SpoolFile::Thread& thread = file.threads[r.thread];
     thread.add_native(std::move(r), most / 2);
+  }
+  void operator()(spool::CpuStacks&& r) const {
+    constexpr int64_t kLongestPeriodNs = 3600 * kSecond;
+    r.gaps_ms.resize(r.stacks.size());
+    int64_t time_ns = r.time_ns;
+    for (const int64_t gap_ms : r.gaps_ms) time_ns -= gap_ms * kMillisecond;
+    CpuStackSeries& series = file.threads[r.thread].cpu_stacks;
+    for (size_t i = 0; i < r.stacks.size(); time_ns += r.gaps_ms[i++] * kMillisecond) {
+      series.add({time_ns, std::clamp<int64_t>(r.period_ns, 1, kLongestPeriodNs),
+                  static_cast<int>(r.stacks[i]), r.sees_kernel != 0},
+                 2 * most);
+    }
   }
   void operator()(spool::Obstacle&& r) const { file.obstacles.push_back(std::move(r)); }
   void operator()(spool::Mount&& r) const { file.mounts.push_back(std::move(r)); }
@@ -164,12 +177,26 @@ size_t keep_within_budget(SpoolFile& file, size_t budget, size_t most) {
 
 }  // namespace
 
+void CpuStackSeries::add(CpuStack sample, size_t most) {
+  left_out_ns_ += sample.cpu_ns;
+  if (left_out_ns_ < least_cpu_ns_) return;
+  sample.cpu_ns = std::exchange(left_out_ns_, 0);
+  if (!samples_.empty()) sample.time_ns = std::max(sample.time_ns, samples_.back().time_ns);
+  samples_.push_back(sample);
+  if (samples_.size() < most) return;
+  int64_t total_ns = 0;
+  for (const CpuStack& each : samples_) total_ns += each.cpu_ns;
+  least_cpu_ns_ = total_ns / static_cast<int64_t>(most * 2 / 3) + 1;
+  for (const CpuStack& each : std::exchange(samples_, {})) add(each, SIZE_MAX);
+}
+
 // A change shows from the next round that is kept.
 void SpoolFile::Thread::add_state_sample(RawStateSample next, int64_t stride) {
   next.round = (next.round + stride - 1) / stride * stride;
   if (!state_samples.empty() && state_samples.back().round == next.round) state_samples.pop_back();
   const auto looks = [](const RawStateSample& each) {
-    return std::tie(each.stack, each.mount, each.state, each.flags, each.is_absent);
+    return std::tie(each.stack, each.mount, each.state, each.flags, each.is_absent,
+                    each.blocked_stack);
   };
   if (state_samples.empty() || looks(state_samples.back()) != looks(next))
     state_samples.push_back(next);

@@ -23,6 +23,18 @@ struct RawStateSample {
   spool::State state = spool::State::Unknown;
   uint8_t flags = 0;
   bool is_absent = false;  // between two lives of a row
+  int64_t blocked_stack = 0;
+};
+
+// Samples that are thinned evenly in the thread's CPU time, and then stand for more of it.
+class CpuStackSeries {
+ public:
+  void add(CpuStack sample, size_t most);
+  [[nodiscard]] const std::vector<CpuStack>& all() const { return samples_; }
+
+ private:
+  std::vector<CpuStack> samples_;  // with the agent's ids of stacks
+  int64_t least_cpu_ns_ = 0, left_out_ns_ = 0;
 };
 
 struct ThreadTotals : spool::ThreadSample {
@@ -56,6 +68,7 @@ struct SpoolFile {
     std::optional<spool::ThreadEnd> end;
     std::vector<RawStateSample> state_samples;
     std::vector<spool::NativeSamples> native;
+    CpuStackSeries cpu_stacks;
     RecordLog marks;
     int64_t lives = 1;
 

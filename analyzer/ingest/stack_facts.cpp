@@ -13,6 +13,7 @@ bool is_starter(const SourcePlace& place, std::string_view function) {
 }
 
 StackFacts extend(StackFacts facts, const Recording& recording, const Stack& stack) {
+  if (recording.frames[stack.frame].module != kNone) return facts;
   const SourcePlace& place = recording.frames[stack.frame].place;
   if (is_starter(place, "_bootstrap")) return {.depth = 1, .in_plumbing = true};
   ++facts.depth;
@@ -24,7 +25,7 @@ StackFacts extend(StackFacts facts, const Recording& recording, const Stack& sta
   }
   // multiprocessing starts a spawned child with python -c.
   const bool is_users = !catalog::is_library_file(place.file) &&
-                        (place.file != catalog::kGeneratedFile || stack.caller == kNone);
+                        (place.file != catalog::kGeneratedFile || facts.depth == 1);
   if (is_users) facts.user_frame = stack.frame;
   if (catalog::is_import_machinery(place.file)) facts.importing = true;
   // A whole program may run inside an import.
@@ -45,8 +46,10 @@ StackIndex describe_stacks(const Recording& recording) {
   for (int index = 0; index < count_of(recording.frames); ++index) {
     const Frame& frame = recording.frames[index];
     const std::string_view file = frame.module == kNone ? std::string_view(frame.place.file) : "";
+    // What a whole team runs is not what its first thread runs alone.
+    const int64_t variant = frame.is_parallel_region ? -1 : frame.first_line;
     stacks.function_of.push_back(
-        functions.try_emplace({frame.module, frame.first_line, frame.place.function, file}, index)
+        functions.try_emplace({frame.module, variant, frame.place.function, file}, index)
             .first->second);
   }
   for (const Stack& stack : recording.stacks) {

@@ -11,8 +11,8 @@
 namespace perfwrap::ingest {
 namespace {
 
-// A function with less of the native samples gets its name alone: reading a large library's debug
-// information takes seconds.
+// A well-known library's function with less of the native samples gets its name alone: reading a
+// large library's debug information takes seconds.
 constexpr double kShareWorthALine = 0.02;
 
 class Binaries {
@@ -49,6 +49,16 @@ std::string function_around(const KnownNames::ByOffset& names, int64_t offset) {
   return std::prev(after)->second.place.function == function ? function : "";
 }
 
+SourcePlace innermost_place(Binary& binary, uint64_t address) {
+  const std::vector<SourceScope> scopes = binary.scopes_at(address);
+  const catalog::SourceName symbol = binary.function_at(address);
+  SourcePlace place = scopes.empty() ? SourcePlace{} : scopes.back().place;
+  place.function = scopes.empty() || (scopes.size() == 1 && symbol.is_parallel_region)
+                       ? symbol.function
+                       : scopes.back().short_name;
+  return place;
+}
+
 void resolve_call_sites(Recording& recording, Binaries& binaries, const KnownNames& known) {
   std::set<std::string> changed;
   for (MpiStream& stream : recording.streams) {
@@ -62,7 +72,7 @@ void resolve_call_sites(Recording& recording, Binaries& binaries, const KnownNam
       if (call.place.line > 0) continue;
       if (Binary* binary = binaries.open(site.module, site.module_bytes, site.module_modified_s)) {
         // The return address may already belong to the next line.
-        const SourcePlace& place = binary->place_at(site.offset - 1);
+        const SourcePlace place = innermost_place(*binary, site.offset - 1);
         if (call.place.function.empty() || place.line > 0) call.place = place;
       } else if (call.place.function.empty()) {
         changed.insert(site.module);
@@ -95,41 +105,70 @@ Samples count_samples(const Recording& recording) {
   return samples;
 }
 
+void add_inlined_calls(Recording& recording, FrameId outer,
+                       const std::vector<SourcePlace>& places) {
+  for (const SourcePlace& place : places) {
+    const Frame& caller = recording.frames[outer];
+    recording.frames.push_back({.place = place,
+                                .module = caller.module,
+                                .offset = caller.offset,
+                                .is_lost = caller.is_lost,
+                                .inline_depth = caller.inline_depth + 1});
+    outer = recording.frames[outer].inlined_call = count_of(recording.frames) - 1;
+  }
+}
+
+void add_source(Recording& recording, FrameId id, const std::vector<SourceScope>& scopes) {
+  if (scopes.empty()) return;
+  SourcePlace& place = recording.frames[id].place;
+  place = {place.function.empty() ? scopes[0].place.function : place.function, scopes[0].place.file,
+           scopes[0].place.line};
+  std::vector<SourcePlace> inlined;
+  for (size_t i = 1; i < scopes.size(); ++i) inlined.push_back(scopes[i].place);
+  add_inlined_calls(recording, id, inlined);
+}
+
 void resolve_frames(Recording& recording, Binaries& binaries, const KnownNames& known) {
   const Samples samples = count_samples(recording);
   std::map<std::pair<int, std::string>, double> by_function;
-
-  std::vector<std::pair<Binary*, uint64_t>> addresses(recording.frames.size());
-  for (int index = 0; index < count_of(recording.frames); ++index) {
+  const int count = count_of(recording.frames);
+  std::vector<std::pair<Binary*, uint64_t>> addresses(count);
+  for (int index = 0; index < count; ++index) {
     Frame& frame = recording.frames[index];
     if (frame.module == kNone || !recording.modules[frame.module].path.starts_with('/')) continue;
     const spool::Module& module = recording.modules[frame.module];
     Binary* binary = binaries.open(module.path, module.bytes, module.modified_s);
+    frame.is_lost = binary == nullptr;
     if (const auto address = binary != nullptr ? binary->address_of(frame.offset) : std::nullopt) {
       addresses[index] = {binary, *address};
-      frame.place.function = binary->function_at(*address);
+      catalog::SourceName name = binary->function_at(*address);
+      frame.place.function = std::move(name.function);
+      frame.is_parallel_region = name.is_parallel_region;
       frame.follows_pause = binary->follows_pause(frame.offset);
     }
     const auto& names = names_in(known.frames, {module.path, module.bytes, module.modified_s});
-    if (const auto name = names.find(frame.offset); name != names.end()) {
+    const auto name = names.find(frame.offset);
+    if (name != names.end()) {
       if (!name->second.place.function.empty()) frame.place = name->second.place;
       frame.follows_pause = frame.follows_pause || name->second.follows_pause;
+      frame.is_parallel_region = frame.is_parallel_region || name->second.is_parallel_region;
     } else if (binary == nullptr) {
       frame.place.function = function_around(names, frame.offset);
     }
     by_function[{frame.module, frame.place.function}] += samples.outside_python[index];
-    frame.is_lost = binary == nullptr;
+    if (name != names.end()) add_inlined_calls(recording, index, name->second.inlined);
   }
-  for (int index = 0; index < count_of(recording.frames); ++index) {
-    Frame& frame = recording.frames[index];
+  std::vector<bool> is_well_known;
+  for (const spool::Module& module : recording.modules)
+    is_well_known.push_back(catalog::is_well_known_library(module.path));
+  for (int index = 0; index < count; ++index) {
+    const Frame& frame = recording.frames[index];
     const auto [binary, address] = addresses[index];
-    if (binary == nullptr || frame.place.line > 0 ||
-        by_function[{frame.module, frame.place.function}] < kShareWorthALine * samples.total)
-      continue;
-    // A profile wants the function that was called, not the accessor that was inlined into it.
-    const SourcePlace& place = binary->place_at(address);
-    if (contains(frame.place.function, place.function))
-      frame.place = {frame.place.function, place.file, place.line};
+    if (binary == nullptr || frame.place.line > 0 || frame.inlined_call != kNone) continue;
+    if (catalog::is_c_library(recording.modules[frame.module].path)) continue;
+    if (!is_well_known[frame.module] ||
+        by_function[{frame.module, frame.place.function}] > kShareWorthALine * samples.total)
+      add_source(recording, index, binary->scopes_at(address));
   }
 }
 

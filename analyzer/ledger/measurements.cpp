@@ -18,6 +18,7 @@ std::vector<NodeId> nodes_with_workers(const ById<NodeId, Allocation>& allocatio
 Measurements::Measurements(Recording from, MatchListener* calls, int most_windows)
     : recording(align_clocks(std::move(from))),
       stacks(describe_stacks(recording)),
+      paths(find_call_paths(recording, stacks)),
       workers(find_workers(recording, stacks)),
       allocations(find_allocations(recording, workers)),
       worker_nodes(nodes_with_workers(allocations)),

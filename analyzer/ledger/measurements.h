@@ -1,6 +1,7 @@
 // A recording, with all that follows from it without asking who waited for whom.
 #pragma once
 
+#include "analyzer/ingest/call_paths.h"
 #include "analyzer/ledger/ledger.h"
 #include "analyzer/mpi/mpi_waits.h"
 #include "analyzer/roles/workers.h"
@@ -19,6 +20,7 @@ struct Measurements {
 
   const Recording recording;
   const StackIndex stacks;
+  const CallPaths paths;
   const Workers workers;
   const ById<NodeId, Allocation> allocations;
   const std::vector<NodeId> worker_nodes;  // those that have workers, in order

@@ -249,6 +249,7 @@ void move_times(Recording& recording) {
     move_all(agent, thread.samples);
     move_all(agent, thread.masks);
     move_all(agent, thread.counter_samples);
+    move_all(agent, thread.cpu_stacks);
     for (NativeSpan& span : thread.native) move(agent, span.end_ns);
   }
   for (MpiStream& stream : recording.streams) {

@@ -25,7 +25,7 @@ Answer slow_io(const Situation& situation) {
     recording.each_state_sample(thread, [&](const Round& round, const StateSample& seen) {
       if (seen.state != spool::State::OnStorage) return;
       if (seen.mount != kNone) mounts[seen.mount] += round.weight_s;
-      if (seen.stack != kNone) stacks[seen.stack] += round.weight_s;
+      if (seen.fullest_stack() != kNone) stacks[seen.fullest_stack()] += round.weight_s;
     });
     const spool::ThreadIo own = recording.threads[thread].io.value_or(spool::ThreadIo{});
     io.read_bytes += own.read_bytes;

@@ -1,3 +1,3 @@
 add_folder(
-  FILES hot_spots profile
+  FILES hot_spots path_times profile
   USES analyzer/ledger)

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "analyzer/stacks/profile.h"
+#include "base/clock.h"
 #include "base/figures.h"
 #include "catalog/python.h"
 
@@ -17,27 +19,34 @@ int heaviest(const Weights& weights) {
   return largest(weights).first;
 }
 
-void add_stack(const Measurements& model, StackId stack, double seconds,
-               std::map<int, Function>& functions) {
-  const Recording& recording = model.recording;
-  const StackFacts& facts = model.stacks.facts[stack];
+int function_at(const Measurements& model, PathId path) {
+  return model.stacks.function_of[model.paths.list[path].frame];
+}
+
+// Without any of the user's functions, Python's libraries count.
+void add_path(const Measurements& model, PathId innermost, double seconds,
+              std::map<int, Function>& functions) {
+  const auto& paths = model.paths.list;
+  std::vector<PathId> counted;  // from the innermost out
+  for (PathId at = innermost; at != kNone; at = paths[at].caller) {
+    if (paths[at].frame == kNone) continue;
+    const Frame& frame = model.recording.frames[paths[at].frame];
+    const bool is_named = frame.module == kNone ? catalog::is_named_function(frame.place.function)
+                                                : !frame.place.function.empty();
+    if (is_named && (paths[innermost].has_own ? paths[at].is_own : frame.module == kNone))
+      counted.push_back(at);
+  }
   std::set<int> seen;
-  int callee = kNone;
-  for (int depth = facts.depth; depth > 0; --depth, stack = recording.stacks[stack].caller) {
-    const FrameId frame = recording.stacks[stack].frame;
-    const SourcePlace& place = recording.frames[frame].place;
-    const bool is_users = !catalog::is_library_file(place.file);
-    if (catalog::is_named_function(place.function) && (is_users || facts.user_frame == kNone) &&
-        seen.insert(model.stacks.function_of[frame]).second) {
-      Function& function = functions[model.stacks.function_of[frame]];
-      function.seconds += seconds;
-      function.own_s += seen.size() == 1 ? seconds : 0;
-      function.depth += seconds * depth;
-      function.lines[frame] += seconds;
-      if (callee != kNone && seen.size() == 1)
-        function.callees[model.stacks.function_of[callee]] += seconds;
-    }
-    callee = is_users || !catalog::is_named_function(place.function) ? kNone : frame;
+  for (size_t i = 0; i < counted.size(); ++i) {
+    if (!seen.insert(function_at(model, counted[i])).second) continue;
+    Function& function = functions[function_at(model, counted[i])];
+    function.seconds += seconds;
+    function.depth += seconds * static_cast<double>(counted.size() - i);
+    function.lines[paths[counted[i]].frame] += seconds;
+    if (i > 0) continue;
+    function.own_s += seconds;
+    if (paths[innermost].entry != kNone)
+      function.callees[function_at(model, paths[innermost].entry)] += seconds;
   }
 }
 
@@ -50,10 +59,13 @@ std::vector<std::pair<std::string, double>> parts_below(const Measurements& mode
   double total_s = 0;
   for (const auto& [stack, seconds] : stacks) {
     std::vector<int> path;
-    int at = stack;
-    for (; at != kNone && model.stacks.function_of[recording.stacks[at].frame] != callee;
-         at = recording.stacks[at].caller)
-      path.push_back(model.stacks.function_of[recording.stacks[at].frame]);
+    PathId at = model.paths.of_stack[stack];
+    for (; at != kNone; at = model.paths.list[at].caller) {
+      const FrameId frame = model.paths.list[at].frame;
+      if (frame != kNone && function_at(model, at) == callee) break;
+      if (frame != kNone && recording.frames[frame].module == kNone)
+        path.push_back(function_at(model, at));
+    }
     if (at == kNone) continue;
     paths.emplace_back(std::move(path), seconds);
     total_s += seconds;
@@ -71,43 +83,49 @@ std::vector<std::pair<std::string, double>> parts_below(const Measurements& mode
   std::vector<std::pair<std::string, double>> parts;
   for (; !below.empty() && largest(below).second > kLeastPart * total_s;
        below.erase(heaviest(below)))
-    parts.emplace_back(recording.frames[heaviest(below)].place.function,
-                       largest(below).second / total_s);
+    parts.emplace_back(entry_name(recording, heaviest(below)), largest(below).second / total_s);
   return parts;
 }
 
-std::optional<HotSpot> hottest_natively(const Measurements& model, const Weights& threads) {
+// Of the CPU time that is work. Each thread counts with its weight.
+std::optional<HotSpot> hottest_on_cpu(const Measurements& model, const Weights& threads) {
+  using Code = catalog::NativeCode;
   const Recording& recording = model.recording;
-  std::map<int, Weights> by_function;
-  Weights seconds;
-  double total_s = 0;
-  for (const auto& [index, weight] : threads) {
-    const Thread& thread = recording.threads[index];
-    double count = 0;
-    for (const NativeSpan& span : thread.native) count += count_of(span.frames);
-    for (const NativeSpan& span : thread.native) {
-      for (const FrameId frame : span.frames) {
-        const catalog::NativeCode code =
-            frame != kNone ? recording.native_code_at(frame) : catalog::NativeCode::Work;
-        if (code != catalog::NativeCode::Work && code != catalog::NativeCode::Unreadable) continue;
-        total_s += weight / count;
-        if (frame == kNone) continue;
-        seconds[model.stacks.function_of[frame]] += weight / count;
-        by_function[model.stacks.function_of[frame]][frame] += weight / count;
-      }
+  FunctionTimes functions(model);
+  double total = 0;
+  for (const auto& [thread, weight] : threads) {
+    std::vector<PathTime> times = path_times(model, thread);
+    std::erase_if(times, [](const PathTime& time) {
+      return time.kind != TimeKind::Cpu || time.path == kNone;
+    });
+    double thread_s = 0;
+    for (const PathTime& time : times) thread_s += time.seconds;
+    for (const PathTime& time : times) {
+      const Code code = native_code_of(model, time.path);
+      if (code != Code::Work && code != Code::Unreadable) continue;
+      functions.add(time.path, weight * time.seconds / thread_s, time.samples);
+      total += weight * time.seconds / thread_s;
     }
   }
-  if (seconds.empty() || total_s <= 0) return std::nullopt;
-  const int function = heaviest(seconds);
-  const Frame& frame = recording.frames[heaviest(by_function[function])];
-  return HotSpot{frame.place, frame.module != kNone ? recording.modules[frame.module].path : "", "",
-                 seconds[function] / total_s};
+  const std::vector<FunctionTime> sorted = functions.sorted();
+  if (sorted.empty() || total <= 0) return std::nullopt;
+  const Frame& frame = recording.frames[sorted[0].frame];
+  return HotSpot{frame.place, frame.module != kNone ? recording.modules[frame.module].path : "",
+                 sorted[0].entry, sorted[0].seconds / total};
 }
 
-// The stacks in which a thread was at work, with the seconds that they stand for.
+// The Python stacks in which a thread was at work, with the seconds that they stand for.
 Weights working_stacks(const Measurements& model, ThreadId thread) {
+  const Recording& recording = model.recording;
   Weights stacks;
-  model.recording.each_state_sample(thread, [&](const Round& round, const StateSample& seen) {
+  // A round also finds a thread that is only queued, so samples of its CPU time are better.
+  for (const CpuStack& sample : recording.threads[thread].cpu_stacks) {
+    const PathId path = sample.stack != kNone ? model.paths.of_stack[sample.stack] : PathId();
+    if (path != kNone && model.paths.list[path].python != kNone && !model.paths.list[path].in_mpi)
+      stacks[sample.stack] += to_seconds(sample.cpu_ns);
+  }
+  if (!stacks.empty()) return stacks;
+  recording.each_state_sample(thread, [&](const Round& round, const StateSample& seen) {
     if (seen.stack != kNone && seen.state == spool::State::Runnable && !seen.has(spool::kInMpiCall))
       stacks[seen.stack] += round.weight_s;
   });
@@ -120,7 +138,7 @@ std::optional<HotSpot> hottest_in_stacks(const Measurements& model, const Weight
   std::map<int, Function> functions;
   double total_s = 0;
   for (const auto& [stack, seconds] : stacks) {
-    add_stack(model, stack, seconds, functions);
+    add_path(model, model.paths.of_stack[stack], seconds, functions);
     total_s += seconds;
   }
   if (functions.empty() || total_s <= 0) return std::nullopt;
@@ -132,7 +150,7 @@ std::optional<HotSpot> hottest_in_stacks(const Measurements& model, const Weight
   const Function& best = std::ranges::max_element(functions, {}, rank)->second;
   HotSpot spot{model.recording.frames[heaviest(best.lines)].place, "", "", best.seconds / total_s};
   if (!best.callees.empty() && 2 * largest(best.callees).second > best.seconds) {
-    spot.callee = model.recording.frames[heaviest(best.callees)].place.function;
+    spot.callee = entry_name(model.recording, heaviest(best.callees));
     spot.parts = parts_below(model, stacks, heaviest(best.callees));
   }
   return spot;
@@ -141,11 +159,10 @@ std::optional<HotSpot> hottest_in_stacks(const Measurements& model, const Weight
 bool works_in(const Measurements& model, ThreadId thread, std::string_view path_part) {
   const Recording& recording = model.recording;
   for (const auto& [stack, seconds] : working_stacks(model, thread)) {
-    int at = stack;
-    const StackFacts& facts = model.stacks.facts[stack];
-    for (int depth = facts.importing ? 0 : facts.depth; depth > 0;
-         --depth, at = recording.stacks[at].caller) {
-      if (contains(recording.frames[recording.stacks[at].frame].place.file, path_part)) return true;
+    if (model.stacks.facts[stack].importing) continue;
+    for (PathId at = model.paths.of_stack[stack]; at != kNone; at = model.paths.list[at].caller) {
+      const FrameId frame = model.paths.list[at].frame;
+      if (frame != kNone && contains(recording.frames[frame].place.file, path_part)) return true;
     }
   }
   return false;
@@ -162,7 +179,7 @@ std::optional<HotSpot> hottest_of(const Measurements& model, const Weights& thre
   }
   if (auto spot = hottest_in_stacks(model, all)) return spot;
   // The interpreter's own functions would tell a Python programmer nothing.
-  auto spot = hottest_natively(model, threads);
+  auto spot = hottest_on_cpu(model, threads);
   return spot && !catalog::is_interpreter_file(spot->module) ? spot : std::nullopt;
 }
 

@@ -1,72 +1,121 @@
 #include "analyzer/stacks/profile.h"
 
+#include "base/figures.h"
 #include "catalog/python.h"
+#include "catalog/symbols.h"
 
 namespace perfwrap::model {
 namespace {
 
-struct Counts {
-  std::map<int, Weights> by_function;
-  std::map<int, int64_t> samples;
-  double total = 0;
+constexpr size_t kMostBusiest = 3;
+// Of the first function's time. Less than this is not worth a place beside it.
+constexpr double kLeastBesideFirst = 0.1;
 
-  void add(const Measurements& model, FrameId frame, double weight) {
-    total += weight;
-    if (frame == kNone) return;
-    by_function[model.stacks.function_of[frame]][frame] += weight;
-    ++samples[model.stacks.function_of[frame]];
-  }
-};
+FrameId innermost_frame(const CallPaths& paths, PathId id) {
+  const CallPath& path = paths.list[id];
+  return path.marker == CallMarker::Kernel && path.caller != kNone ? paths.list[path.caller].frame
+                                                                   : path.frame;
+}
 
-int frame_to_show(const Measurements& model, StackId stack) {
-  const Recording& recording = model.recording;
-  const StackFacts& facts = model.stacks.facts[stack];
-  int at = stack;
-  for (int depth = facts.depth; depth > 0 && facts.user_frame != kNone;
-       --depth, at = recording.stacks[at].caller) {
-    const SourcePlace& place = recording.frames[recording.stacks[at].frame].place;
-    if (!catalog::is_library_file(place.file) && catalog::is_named_function(place.function))
-      return recording.stacks[at].frame;
+// The outermost frame that was found below the cut, or kNone.
+FrameId last_before_cut(const CallPaths& paths, PathId id) {
+  FrameId frame;
+  for (; paths.list[id].marker != CallMarker::Cut; id = paths.list[id].caller)
+    frame = paths.list[id].frame;
+  return frame;
+}
+
+std::vector<BusiestFunction> busiest_of(const FunctionTimes& running, const FunctionTimes& blocked,
+                                        double whole_s) {
+  std::vector<BusiestFunction> all;
+  for (const FunctionTimes* times : {&running, &blocked}) {
+    for (const FunctionTime& each : times->sorted())
+      all.push_back({each, times == &blocked, whole_s > 0 ? each.seconds / whole_s : 0});
   }
-  return recording.stacks[stack].frame;
+  std::ranges::stable_sort(all, std::greater(), &FunctionTime::seconds);
+  all.resize(std::min(all.size(), kMostBusiest));
+  while (all.size() > 1 && all.back().seconds < kLeastBesideFirst * all[0].seconds) all.pop_back();
+  return all;
 }
 
 }  // namespace
 
-std::vector<ProfileRow> make_profile(const Measurements& model) {
-  const Recording& recording = model.recording;
-  std::vector<ProfileRow> rows;
-  for (int index = 0; index < count_of(recording.threads); ++index) {
-    const Thread& thread = recording.threads[index];
-    Counts counts;
-    recording.each_state_sample(index, [&](const Round& round, const StateSample& seen) {
-      if (seen.stack == kNone || seen.state != spool::State::Runnable ||
-          seen.has(spool::kInMpiCall))
-        return;
-      counts.add(model, frame_to_show(model, seen.stack), round.weight_s);
-    });
-    const bool is_python = (thread.totals().flags & spool::kGilSeen) != 0 || counts.total > 0;
-    for (const NativeSpan& span : thread.native) {
-      for (const FrameId frame : span.frames) {
-        const catalog::NativeCode code =
-            frame != kNone ? recording.native_code_at(frame) : catalog::NativeCode::Work;
-        const bool in_mpi = thread.uses_mpi && (code == catalog::NativeCode::Mpi ||
-                                                code == catalog::NativeCode::Pause ||
-                                                code == catalog::NativeCode::Yield);
-        if (!is_python && !in_mpi) counts.add(model, frame, static_cast<double>(span.period_ns));
-      }
-    }
-    const Account& account = model.ledger.threads[index];
-    const double cpu_s =
-        account.cpu_s() - account.in[kInMpi] - (is_python ? 0 : account.in[kInKernel]);
-    for (const auto& [function, lines] : counts.by_function) {
-      ProfileRow row{index, largest(lines).first, 0, counts.samples[function]};
-      for (const auto& [frame, weight] : lines)
-        row.cpu_s += counts.total > 0 ? cpu_s * weight / counts.total : 0;
-      rows.push_back(row);
+catalog::NativeCode native_code_of(const Measurements& model, PathId id) {
+  const FrameId frame = innermost_frame(model.paths, id);
+  return frame != kNone ? model.recording.native_code_at(frame) : catalog::NativeCode::Work;
+}
+
+std::string entry_name(const Recording& recording, FrameId id) {
+  const Frame& frame = recording.frames[id];
+  if (frame.module == kNone)
+    return catalog::is_import_machinery(frame.place.file) ? "import" : frame.qualified_name();
+  const std::string& module = recording.modules[frame.module].path;
+  return frame.place.function.empty()
+             ? std::string(base_name(module))
+             : catalog::public_name(module, without_parameters(frame.place.function));
+}
+
+void FunctionTimes::add(PathId id, double seconds, int samples) {
+  const auto& paths = model_.paths.list;
+  if (id == kNone || paths[id].owner == kNone) return;
+  const CallPath& path = paths[id];
+  // A thread runtime's waiting is no function's work.
+  const bool waits = !path.in_mpi && native_code_of(model_, id) == catalog::NativeCode::RuntimeWait;
+  const FrameId frame = waits ? innermost_frame(model_.paths, id) : paths[path.owner].frame;
+  Sum& sum = sums_[model_.stacks.function_of[frame]];
+  sum.lines[frame] += seconds;
+  sum.total.seconds += seconds;
+  sum.total.samples += samples;
+  if (waits || path.entry == kNone) return;
+  auto& [entry, entry_s] = sum.entries[model_.stacks.function_of[paths[path.entry].frame]];
+  entry = paths[path.entry].frame;
+  entry_s += seconds;
+}
+
+std::vector<FunctionTime> FunctionTimes::sorted() const {
+  std::vector<FunctionTime> times;
+  for (const auto& [function, sum] : sums_) {
+    FunctionTime& time = times.emplace_back(sum.total);
+    time.frame = largest(sum.lines).first;
+    for (const auto& [called, entry] : sum.entries) {
+      if (2 * entry.second > time.seconds) time.entry = entry_name(model_.recording, entry.first);
     }
   }
-  return rows;
+  std::ranges::stable_sort(times, std::greater(), &FunctionTime::seconds);
+  return times;
+}
+
+Profile make_profile(const Measurements& model) {
+  const auto& paths = model.paths.list;
+  Profile profile;
+  if (paths.empty()) return profile;
+  profile.path_s.resize(paths.size());
+  FunctionTimes running(model);
+  FunctionTimes blocked(model);
+  for (ThreadId thread = 0; thread < count_of(model.recording.threads); ++thread) {
+    const Thread& recorded = model.recording.threads[thread];
+    const bool was_unwound = !recorded.native.empty() && !recorded.cpu_stacks.empty();
+    FunctionTimes own(model);
+    for (const PathTime& time : path_times(model, thread)) {
+      if (time.path == kNone) continue;
+      profile.path_s[time.path] += time.seconds;
+      if (time.kind == TimeKind::Queued) continue;
+      if (time.kind == TimeKind::Cpu) own.add(time.path, time.seconds, time.samples);
+      if (model.workers.is_active[thread])
+        (time.kind == TimeKind::Blocked ? blocked : running)
+            .add(time.path, time.seconds, time.samples);
+      if (!was_unwound || time.kind == TimeKind::Blocked) continue;
+      profile.unwound_s += time.seconds;
+      if (paths[time.path].is_cut)
+        profile.cut_s[last_before_cut(model.paths, time.path)] += time.seconds;
+    }
+    for (const FunctionTime& time : own.sorted()) profile.rows.push_back({time, thread});
+  }
+  for (int id = count_of(paths); id-- > 0;) {
+    if (paths[id].caller != kNone) profile.path_s[paths[id].caller] += profile.path_s[id];
+  }
+  profile.busiest = busiest_of(running, blocked, model.workers_account().alive_s());
+  return profile;
 }
 
 }  // namespace perfwrap::model

@@ -120,8 +120,8 @@ std::string doing_text(const Model& model, int index, int64_t others_until_ns) {
                                                   "blocked"};
   const StateSample& last = thread.state_samples.back();
   std::string text = std::string("was ") + kStates[static_cast<size_t>(last.state)];
-  const auto spot =
-      last.stack != kNone ? hottest_in_stacks(model, {{last.stack, 1}}) : std::nullopt;
+  const StackId stack = last.fullest_stack();
+  const auto spot = stack != kNone ? hottest_in_stacks(model, {{stack, 1}}) : std::nullopt;
   if (spot) text += " in " + hot_spot_text(*spot).plain();
   return text;
 }

@@ -1,32 +1,22 @@
-// The flame graph of some threads in a range: Python's stacks where a thread has them, and else
-// native functions under their libraries.
+// The call tree of some threads in a range, for the flame graph and the tree of callers.
 #pragma once
 
 #include "gui/model/source.h"
+#include "report/db/call_tree.h"
 
 namespace perfwrap::gui {
 
-enum class FlameKind : uint8_t { OnCpu, Blocked };
+struct Flame : db::CallTree {
+  // The text of the user's own lines, by function and line, where the file is still as it was.
+  std::map<std::pair<int, int64_t>, std::string> source_lines;
 
-struct Flame {
-  struct Box {
-    std::string name, place;
-    int depth = 0;
-    double start_s = 0, length_s = 0;  // the start only sets it beside its siblings
-    bool is_user_code = false;         // Python code that is no library's
-    bool operator==(const Box& other) const = default;
-  };
-
-  std::vector<Box> boxes;  // each before what it calls, and siblings from the longest down
-  double total_s = 0;
-  int64_t samples = 0;
-  int depths = 0;
-
-  [[nodiscard]] size_t bytes() const { return 2 * bytes_of(boxes); }
+  // Its name, place, source line and time.
+  [[nodiscard]] Strings describe(const Node& node) const;
+  [[nodiscard]] size_t bytes() const { return bytes_of(nodes) + 3 * bytes_of(functions); }
 };
 
 // `threads` is sorted.
-Flame make_flame(Source& source, std::span<const int> threads, Range range, FlameKind kind,
-                 const Stop& stop);
+Flame make_flame(Source& source, std::span<const int> threads, Range range, db::TreeTime time,
+                 db::TreeOrder order, const Stop& stop);
 
 }  // namespace perfwrap::gui

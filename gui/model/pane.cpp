@@ -193,18 +193,22 @@ std::shared_ptr<const Summary> Pane::summary(Range range) {
                      });
 }
 
-std::shared_ptr<const Flame> Pane::flame(Range range, FlameKind kind) {
-  const Key key{Topic::Flame, {selection_, range.from_ns, range.to_ns, static_cast<int>(kind)}};
-  return panels_.get(key, kFlameCost, [this, threads = selected_, range, kind](const Stop& stop) {
-    // With nobody selected the parent counts too, since the workers may be waiting for it.
-    std::vector<int> all = threads->empty() ? run_->everyone : *threads;
-    for (const Run::Process& process : run_->processes) {
-      if (threads->empty() && process.coordinates)
-        all.insert(all.end(), process.busy.begin(), process.busy.end());
-    }
-    std::ranges::sort(all);
-    return make_flame(source_, all, range, kind, stop);
-  });
+std::shared_ptr<const Flame> Pane::flame(Range range, db::TreeTime time, db::TreeOrder order) {
+  const Key key{Topic::Flame,
+                {selection_, range.from_ns, range.to_ns,
+                 2 * static_cast<int>(time) + static_cast<int>(order)}};
+  return panels_.get(key, kFlameCost,
+                     [this, threads = selected_, range, time, order](const Stop& stop) {
+                       // With nobody selected the parent counts too, since the workers may be
+                       // waiting for it.
+                       std::vector<int> all = threads->empty() ? run_->everyone : *threads;
+                       for (const Run::Process& process : run_->processes) {
+                         if (threads->empty() && process.coordinates)
+                           all.insert(all.end(), process.busy.begin(), process.busy.end());
+                       }
+                       std::ranges::sort(all);
+                       return make_flame(source_, all, range, time, order, stop);
+                     });
 }
 
 std::shared_ptr<const std::vector<Curve>> Pane::curves() {

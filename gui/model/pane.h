@@ -61,7 +61,7 @@ class Pane {
   std::shared_ptr<const Matrix> matrix(int most_lines);
   // These are of the selected threads.
   std::shared_ptr<const Summary> summary(Range range);
-  std::shared_ptr<const Flame> flame(Range range, FlameKind kind);
+  std::shared_ptr<const Flame> flame(Range range, db::TreeTime time, db::TreeOrder order);
   std::shared_ptr<const std::vector<Curve>> curves();
   std::shared_ptr<const CpuSet> mask(int node, Range range);
 

@@ -67,27 +67,46 @@ void draw_choices(const PaneView& view, Box row) {
   const Ui& ui = view.ui;
   ViewState& state = view.state;
   const bool has_mpi = !view.run().places.empty();
-  state.shows_flame = state.shows_flame || !has_mpi;
-  const bool is_roomy = row.width >= ui.px(has_mpi ? 370 : 280);
+  state.shows_code = state.shows_code || !has_mpi;
+  const bool is_roomy = row.width >= ui.px(has_mpi ? 560 : 470);
   if (has_mpi &&
-      ui.button(row, is_roomy ? "MPI calls" : "MPI", state.shows_flame ? Look::Plain : Look::On))
-    state.shows_flame = false;
-  for (const auto& [kind, label] :
-       {std::pair{FlameKind::OnCpu, is_roomy ? "Code on a CPU" : "On a CPU"},
-        {FlameKind::Blocked, is_roomy ? "Code that waited" : "Waited"}}) {
+      ui.button(row, is_roomy ? "MPI calls" : "MPI", state.shows_code ? Look::Plain : Look::On))
+    state.shows_code = false;
+  for (const auto& [time, label] :
+       {std::pair{db::TreeTime::Cpu, is_roomy ? "Code on a CPU" : "CPU"},
+        {db::TreeTime::Blocked, is_roomy ? "Code that waited" : "Waited"},
+        {db::TreeTime::Wall, is_roomy ? "All its time" : "All"}}) {
     if (!ui.button(row, label,
-                   state.shows_flame && state.flame_kind == kind ? Look::On : Look::Plain))
+                   state.shows_code && state.code_time == time ? Look::On : Look::Plain))
       continue;
-    state.shows_flame = true;
-    state.flame_kind = kind;
+    state.shows_code = true;
+    state.code_time = time;
   }
-  const Flame* flame = state.shows_flame ? view.flame() : nullptr;
-  if (flame != nullptr && flame->samples > 0) {
-    const std::string text = "flame graph of " + count_text(flame->samples, "sample");
-    row.take_right(ui.px(14));
+  if (!state.shows_code) return;
+  row.take_right(ui.px(14));
+  if (ui.button(row, "Callers", state.shows_callers ? Look::On : Look::Framed, Align::Right))
+    state.shows_callers = !state.shows_callers;
+  if (const Flame* tree = view.call_tree(); tree != nullptr && tree->samples > 0) {
+    const std::string text = count_text(tree->samples, "sample");
+    row.take_right(ui.px(8));
     if (ui.width_of(text, Font::Small) <= row.width)
       ui.text(row, text, ui.colours().soft, Font::Small, Align::Right);
   }
+}
+
+void draw_code(const PaneView& view, Box box) {
+  const Palette& colours = view.ui.colours();
+  const Flame* tree = view.call_tree();
+  if (tree == nullptr || tree->nodes.empty()) {
+    return view.ui.placeholder(
+        box, view.code().is_fresh() ? "No stack was sampled in this selection." : "loading…");
+  }
+  const bool has_waited = view.state.code_time == db::TreeTime::Blocked;
+  const Colour tint = colours.bands[has_waited ? model::kWaitingBand : model::kWorkingBand];
+  (view.state.shows_callers ? draw_callers : draw_flame)(view, *tree, box, tint);
+  if (view.code().is_fresh()) return;
+  ImGui::GetForegroundDrawList()->AddRectFilled({box.x, box.y}, {box.right(), box.bottom()},
+                                                faded(colours.paper, 0.6F));
 }
 
 }  // namespace
@@ -128,8 +147,8 @@ void draw_details(const View& all, Box& box) {
   fill(body.take_left(1), ui.colours().rule);
   body.take_left(ui.px(10));
   draw_choices(view, body.take_top(ui.px(34)).inset(0, ui.px(5)));
-  if (view.state.shows_flame) {
-    draw_flame(view, body);
+  if (view.state.shows_code) {
+    draw_code(view, body);
   } else if (summary != nullptr) {
     draw_mpi_table(view, *summary, body);
     veil(body);

@@ -12,7 +12,7 @@ struct PaneState {
   std::vector<CpuRow> cpu_rows;
   std::map<int, Latest<NodeLoad>> loads;
   Latest<Summary> summary;
-  Latest<Flame> flame;
+  Latest<Flame> flame, callers;
   Latest<std::vector<Curve>> curves;
   // The selection that each view last scrolled to.
   int64_t cpus_selection = -1, map_selection = -1;
@@ -24,10 +24,11 @@ struct PaneState {
 struct ViewState {
   int64_t generation = 0;  // the session's
   std::array<PaneState, 2> panes;
-  bool shows_details = true, shows_curves = true, shows_flame = false;
+  bool shows_details = true, shows_curves = true, shows_code = false, shows_callers = false;
   float details_height = 190;  // on an ordinary screen
-  FlameKind flame_kind = FlameKind::OnCpu;
-  std::optional<Flame::Box> flame_root;
+  db::TreeTime code_time = db::TreeTime::Cpu;
+  std::optional<Flame::Node> flame_root;
+  std::set<size_t> toggled_callers;  // the rows that were opened or closed
   Matrix::Measure measure = Matrix::kWaited;
   bool shows_help = false, wants_search = false, wants_copy = false;
   double anchor = 0.5;  // the share of the time axis at which the mouse is
@@ -57,8 +58,13 @@ struct PaneView : View {
   [[nodiscard]] const NodeLoad* load(int node) const {
     return own().loads[node].update(pane().load(node, range()));
   }
-  [[nodiscard]] const Flame* flame() const {
-    return own().flame.update(pane().flame(range(), state.flame_kind));
+  [[nodiscard]] Latest<Flame>& code() const {
+    return state.shows_callers ? own().callers : own().flame;
+  }
+  [[nodiscard]] const Flame* call_tree() const {
+    return code().update(pane().flame(
+        range(), state.code_time,
+        state.shows_callers ? db::TreeOrder::FromInnermost : db::TreeOrder::FromCallers));
   }
   // kNone unless some of the workers are selected.
   [[nodiscard]] int selected_node() const;
@@ -86,7 +92,8 @@ void draw_curves(const PaneView& view, Box& box, const TimeAxis& axis);
 void draw_placement(const PaneView& view, Box box);
 void draw_ranks(const PaneView& view, Box box);
 void draw_mpi_table(const PaneView& view, const Summary& summary, Box box);
-void draw_flame(const PaneView& view, Box box);
+void draw_flame(const PaneView& view, const Flame& flame, Box box, Colour tint);
+void draw_callers(const PaneView& view, const Flame& tree, Box box, Colour tint);
 
 // What the colours of the tab mean. Takes its room from the bottom.
 void draw_legend(const View& view, Box& box);

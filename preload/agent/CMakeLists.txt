@@ -7,13 +7,15 @@ else()
 endif()
 
 add_folder(
-  FILES agent cgroups counters cpu_use frames held_records job job_events.cpp mark_lines memory memory_map
-        mounts mpi_streams native_sampler neighbours network node output pace.h papi_events.h perf_event
-        proc programs remote_memory software stacks survivors thread tmpfs_files python/binary python/code
+  FILES agent cgroups counters cpu_use held_records job job_events.cpp mark_lines memory memory_map
+        mounts mpi_streams neighbours network node output pace.h papi_events.h perf_event
+        proc programs remote_memory software survivors thread tmpfs_files python/binary python/code
         python/interpreter python/layout.h python/layouts.inc site/fabric site/gpus site/nvml site/site
-        site/sockets site/surroundings ${papi_file}
+        site/sockets site/surroundings stacks/cpu_sampling stacks/frames stacks/perf_map
+        stacks/perf_sampler stacks/process_code stacks/process_stacks stacks/registers.h stacks/stacks
+        stacks/unwind_table stacks/unwinder ${papi_file}
   USES preload privacy PkgConfig::HWLOC
-  LIBRARIES PkgConfig::LIBELF ${papi_library} ${CMAKE_DL_LIBS})
+  LIBRARIES PkgConfig::LIBDW PkgConfig::LIBELF ${papi_library} ${CMAKE_DL_LIBS})
 
 add_executable(perfwrap-agent main.cpp)
 target_link_libraries(perfwrap-agent PRIVATE preload_agent)

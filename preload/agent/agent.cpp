@@ -57,7 +57,7 @@ class Agent {
         sources_{Cgroups(output_),
                  Counters(output_, options.counters),
                  MpiStreams(output_, journal, options.journal_path),
-                 Stacks(output_, options.stacks),
+                 Stacks(output_, sources_.streams, options.stacks),
                  Mounts(output_),
                  Memory(output_),
                  Software(output_),
@@ -93,7 +93,7 @@ class Agent {
       if (command_ended || output_.is_over() || job_has_ended(joins)) break;
       if (hurry || now_ns() >= next_write_ns_) write(false, asked);
       if (asked) answer(flushes);
-      sleep(doorbell);
+      sleep(doorbell, [&] { return urgent != urgent_seen; });
     }
     std::vector<RunningProcess> left = job_.running();
     if (options_.launcher_pid == 0)
@@ -247,11 +247,13 @@ class Agent {
     journal::wake_all(journal_.flushes_done);
   }
 
-  void sleep(uint32_t doorbell) {
+  void sleep(uint32_t doorbell, const std::function<bool()>& is_urgent) {
     const int64_t now = now_ns();
     const int64_t longest_ns = sources_.streams.empty() ? kLongestSleepNs : kDrainIntervalNs;
     const int64_t until_ns = std::min({next_sample_ns_, next_write_ns_, now + longest_ns});
-    if (until_ns > now) journal::wait_for_change(journal_.doorbell, doorbell, until_ns - now);
+    do {
+      sources_.stacks.sleep(journal_.doorbell, doorbell, until_ns);
+    } while (now_ns() < until_ns && journal_.doorbell == doorbell && !is_urgent());
   }
 
   void finish() {

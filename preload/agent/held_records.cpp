@@ -68,10 +68,10 @@ Task HeldRecords::owner_of(const spool::Record& record) {
 void HeldRecords::add(spool::Record record) {
   using namespace spool;
   if (holds_one_of<Mark, MarkLine>(record)) ++dropped_marks_;
-  if (holds_one_of<Mark, MarkLine, NativeSamples, Module, Frame, Stack, MpiMembers, Neighbour,
-                   Probe, TcpSocket>(record))
+  if (holds_one_of<Mark, MarkLine, NativeSamples, CpuStacks, Module, Frame, Stack, MpiMembers,
+                   Neighbour, Probe, TcpSocket>(record))
     return;
-  if (auto* sample = std::get_if<ThreadSample>(&record)) sample->stack = 0;
+  if (auto* sample = std::get_if<ThreadSample>(&record)) sample->stack = sample->blocked_stack = 0;
   if (const auto* stream = std::get_if<spool::MpiStream>(&record))
     stream_threads_[stream->id] = stream->thread;
   const Task owner = owner_of(record);

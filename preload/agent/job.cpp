@@ -128,7 +128,7 @@ void Job::describe_if_unannounced(Process& process, int64_t time_ns) {
   if (program.arguments.empty()) return process.name.clear();
   process.executable = program.executable;
   process.found_exec_ns = time_ns;
-  sources_.stacks.on_exec(process.id);
+  sources_.stacks.forget_process(process.id);
   program.settings = read_proc_strings(process.pid, "environ");
   std::erase_if(program.settings, [](const auto& entry) { return !is_recorded_setting(entry); });
   const journal::Locking locking = journal::locking_of(process.pid);

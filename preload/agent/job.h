@@ -17,7 +17,7 @@
 #include "preload/agent/programs.h"
 #include "preload/agent/site/site.h"
 #include "preload/agent/software.h"
-#include "preload/agent/stacks.h"
+#include "preload/agent/stacks/stacks.h"
 #include "preload/agent/survivors.h"
 #include "preload/agent/thread.h"
 

@@ -143,7 +143,7 @@ bool Job::apply(const journal::Event& event, const journal::ExecEvent* exec) {
                              1, exec->lockable_bytes, exec->has_ipc_lock});
       process->placed = process->announced_end = false;
       sources_.streams.close_of(process->id);
-      sources_.stacks.on_exec(process->id);
+      sources_.stacks.forget_process(process->id);
       thread->set_handle(event.handle);
       thread->set_mask(mask);
       break;

@@ -22,12 +22,23 @@ inline constexpr int64_t kBusyCpuNs = 20 * kMillisecond;
 // Among more threads, the I/O of one is read only when it has been that busy since.
 inline constexpr size_t kCrowdThreads = 256;
 
-// In a thread's CPU time. It is no round number, so that it locks on to no tick or step.
-constexpr int64_t native_period_ns(int64_t elapsed_ns) {
-  int64_t period_ns = 9'973'000;
-  for (int64_t age_ns = 30 * kSecond; age_ns < elapsed_ns && period_ns < kSecond / 4; age_ns *= 2)
-    period_ns *= 2;
-  return period_ns;
+// The CPU time of a thread between two of its stacks. `cost_ns` is what one stack takes the agent.
+constexpr int64_t stack_period_ns(int64_t elapsed_ns, double busy_cpus, int64_t cost_ns) {
+  // A short run gets this many a second on the node, as far as 2% of one CPU pays for them. On a
+  // large node each busy thread gets some tens, which tell whether it spins, as far as 1% does.
+  constexpr double kStacksPerSecond = 220, kLongestWantedNs = 40e6;
+  const double cpus = std::max(busy_cpus, 1.0);
+  const double one_percent_ns = 100 * cpus * static_cast<double>(cost_ns);
+  const double period_ns =
+      std::max(std::min(cpus * 1e9 / kStacksPerSecond, std::max(kLongestWantedNs, one_percent_ns)),
+               one_percent_ns / 2);
+  // Each doubling of the run adds as many stacks, down to what a day can store and 0.2% pays for.
+  constexpr int64_t kShortRunNs = 30 * kSecond;
+  constexpr double kLongestNs = 500e6;
+  int64_t slowing = 1;
+  while (slowing * kShortRunNs < elapsed_ns) slowing *= 2;
+  return static_cast<int64_t>(
+      std::min(period_ns * static_cast<double>(slowing), std::max(kLongestNs, 5 * one_percent_ns)));
 }
 
 // `cost_ns` is the CPU time that one sample takes.

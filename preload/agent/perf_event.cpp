@@ -8,9 +8,9 @@
 
 namespace perfwrap::agent {
 
-File open_perf_event(perf_event_attr event, int tid) {
+File open_perf_event(perf_event_attr event, int tid, InKernel in_kernel) {
   event.size = sizeof(event);
-  event.exclude_kernel = 1;
+  event.exclude_kernel = in_kernel == InKernel::Not ? 1 : 0;
   event.exclude_hv = 1;
   return File(
       static_cast<int>(syscall(SYS_perf_event_open, &event, tid, -1, -1, PERF_FLAG_FD_CLOEXEC)));

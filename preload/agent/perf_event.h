@@ -8,9 +8,10 @@
 
 namespace perfwrap::agent {
 
-// Opens the event for what a thread does outside the kernel; 0 is the caller. On failure errno says
-// why.
-File open_perf_event(perf_event_attr event, int tid);
+enum class InKernel : uint8_t { Not, Too };
+
+// Opens the event for a thread; 0 is the caller. On failure errno says why.
+File open_perf_event(perf_event_attr event, int tid, InKernel in_kernel = InKernel::Not);
 
 // That errno in words, with the remedy if there is one.
 std::string why_perf_failed(int error);

@@ -131,15 +131,31 @@ bool may_wait_outside(std::string_view wchan) {
   return mentions_any(wchan, {"poll", "select", "sk_wait", "skb_", "inet_", "tcp_", "wait_woken"});
 }
 
+namespace {
+
+uint64_t after_0x(std::string_view word) {
+  word.remove_prefix(word.find('x') + 1);
+  uint64_t value = 0;
+  std::from_chars(word.data(), word.data() + word.size(), value, 16);
+  return value;
+}
+
+}  // namespace
+
+std::optional<BlockedAt> parse_blocked_at(std::string_view text) {
+  const auto words = split(text, ' ');
+  if (words.size() < 3) return std::nullopt;
+  // After a system call, the address is that of the next instruction.
+  return BlockedAt{after_0x(words[words.size() - 2]),
+                   after_0x(words.back()) - (words.size() > 3 ? 1 : 0)};
+}
+
 std::optional<SystemCall> parse_system_call(std::string_view text) {
   const auto words = split(text, ' ');
   const auto number = words.size() > 3 ? parse_integer(words[0]) : std::nullopt;
   if (!number) return std::nullopt;  // it runs again, or is in a page fault
   SystemCall call{*number};
-  for (size_t i = 0; i < call.arguments.size(); ++i) {
-    const std::string_view word = words[i + 1].substr(words[i + 1].find('x') + 1);
-    std::from_chars(word.data(), word.data() + word.size(), call.arguments[i], 16);
-  }
+  for (size_t i = 0; i < call.arguments.size(); ++i) call.arguments[i] = after_0x(words[i + 1]);
   return call;
 }
 

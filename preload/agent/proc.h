@@ -58,6 +58,12 @@ struct SystemCall {
 };
 std::optional<SystemCall> parse_system_call(std::string_view text);
 
+// From the same file. Nothing if the thread runs again.
+struct BlockedAt {
+  uint64_t stack_pointer = 0, address = 0;
+};
+std::optional<BlockedAt> parse_blocked_at(std::string_view text);
+
 // From a pressure file: for how long at least one task was held up, or -1.
 int64_t parse_stall_ns(std::string_view pressure);
 

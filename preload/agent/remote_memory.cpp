@@ -6,7 +6,23 @@
 #include <cerrno>
 #include <cstring>
 
+#include "base/file.h"
+
 namespace perfwrap::agent {
+
+std::string why_reading_is_forbidden(int error) {
+  if (error == 0 || error == ESRCH || error == EFAULT) return "";
+  const auto yama = parse_integer(read_file("/proc/sys/kernel/yama/ptrace_scope").value_or(""));
+  if (error == EPERM && yama > 1) {
+    return "kernel.yama.ptrace_scope is " + std::to_string(*yama) +
+           "; an administrator can set it to 1";
+  }
+  if (error == EPERM && yama == 1) {
+    return "Yama forbids reading a process that did not load perfwrap, or that names another "
+           "debugger; an administrator can set kernel.yama.ptrace_scope to 0";
+  }
+  return "process_vm_readv is forbidden here; a container needs the capability SYS_PTRACE";
+}
 
 void RemoteMemory::copy(uint64_t address, char* to, size_t size) {
   while (size > 0 && !failed()) {

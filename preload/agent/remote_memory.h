@@ -8,6 +8,9 @@
 
 namespace perfwrap::agent {
 
+// A read's errno in words, with the remedy. Empty if the process has ended, or has no such address.
+std::string why_reading_is_forbidden(int error);
+
 class RemoteMemory {
  public:
   // Keeps the last few pages that it read, so make a new one for each look.

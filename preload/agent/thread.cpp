@@ -14,7 +14,8 @@ Thread::Thread(Output& output, int pid, spool::Thread record)
       schedstat_(task_path(pid, tid(), "schedstat")),
       stat_(task_path(pid, tid(), "stat")),
       wchan_(task_path(pid, tid(), "wchan")),
-      system_call_(task_path(pid, tid(), "syscall")) {
+      system_call_(task_path(pid, tid(), "syscall")),
+      status_(task_path(pid, tid(), "status")) {
   last_.thread = id();
   last_.time_ns = record_.start_ns;
   output_.add(record_);
@@ -23,7 +24,7 @@ Thread::Thread(Output& output, int pid, spool::Thread record)
 void Thread::find_wait(char state, spool::ThreadSample& sample) {
   const std::string_view wchan = state == 'R' ? "" : wchan_.read();
   sample.state = classify_wait(state, wchan);
-  sample.flags = sample.stack = sample.mount = 0;
+  sample.flags = sample.stack = sample.blocked_stack = sample.mount = 0;
   // A thread that has only just blocked has no wchan yet.
   look_again_ = wchan == "0" && !look_again_;
   if (sample.state != spool::State::OnWorker || !may_wait_outside(wchan)) return;
@@ -79,6 +80,25 @@ std::optional<Stat> Thread::sample(int64_t time_ns, int64_t mpi_ns, const Inspec
   const std::string mask = CpuSet::of_thread(tid()).text();
   if (mask != mask_) set_mask({.time_ns = has_mask() ? time_ns : record_.start_ns, .cpus = mask});
   return stat;
+}
+
+bool Thread::has_run_since(const spool::ThreadSample& sample) {
+  const auto times = parse_schedstat(schedstat_.read());
+  return times && times->slices != sample.slices;
+}
+
+// The state R also stands for a thread that is queued, and one that has just woken is queued where
+// it slept. On a CPU is a thread that has got one more often than it has left one. That misses the
+// one that the agent itself has displaced, so R is enough where the error is small.
+bool Thread::is_on_cpu() {
+  constexpr int64_t kSmallPart = 20;
+  const SchedStat times = parse_schedstat(schedstat_.read()).value_or(SchedStat{});
+  const std::string_view status = status_.read();
+  if (!line_value(status, "State:").value_or("").starts_with('R')) return false;
+  const int64_t sleeps = line_number(status, "voluntary_ctxt_switches:").value_or(0);
+  const int64_t switches = sleeps + line_number(status, "nonvoluntary_ctxt_switches:").value_or(0);
+  return times.slices > switches || times.queue_ns * kSmallPart <= times.cpu_ns ||
+         sleeps * kSmallPart <= switches;
 }
 
 // A run of equal samples is written as its first and last.
@@ -193,6 +213,7 @@ void Thread::end() {
   stat_ = {};
   wchan_ = {};
   system_call_ = {};
+  status_ = {};
   output_.add(spool::ThreadEnd{id(), last_.time_ns, announced_ ? 1 : 0});
 }
 

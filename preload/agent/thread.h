@@ -21,6 +21,12 @@ class Thread {
   // then returns.
   std::optional<Stat> sample(int64_t time_ns, int64_t mpi_ns, const Inspect& inspect);
   std::optional<SystemCall> system_call() { return parse_system_call(system_call_.read()); }
+  std::optional<BlockedAt> blocked_at() { return parse_blocked_at(system_call_.read()); }
+  bool has_run_since(const spool::ThreadSample& sample);
+  // Whether its stack is now a fair sample of its CPU time.
+  bool is_on_cpu();
+  // The next sample inspects it even if it has not run.
+  void look_again() { look_again_ = true; }
   // Costs more, so it reads only if the thread has used this much CPU time since the last time.
   void sample_io(int64_t least_cpu_ns = 1);
 
@@ -58,7 +64,7 @@ class Thread {
   Output& output_;
   int pid_;
   spool::Thread record_;
-  ProcFile schedstat_, stat_, wchan_, system_call_;
+  ProcFile schedstat_, stat_, wchan_, system_call_, status_;
   uint64_t handle_ = 0;
   spool::ThreadSample last_;
   spool::ThreadIo io_;

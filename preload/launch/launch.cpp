@@ -68,7 +68,7 @@ Outcome record(const Request& request) {
   // The job may well be meant to run under a tiny ulimit -f.
   if (!folder.write(launch) && errno != EFBIG) folder.throw_unwritable(errno);
   const Started command = start(request.command, environment.entries(), [&] {
-    agent->announce_command(wants_stacks(request.stacks, "python"));
+    agent->announce_command(reads_memory(request.stacks));
     SignalRelay::restore();
     if (request.output_to_stderr) dup2(STDERR_FILENO, STDOUT_FILENO);
     if (!request.directory.empty() && chdir(request.directory.c_str()) != 0) _exit(kCannotRun);

@@ -30,7 +30,7 @@ std::atomic<Journal*> the_journal;
 constinit journal::Path the_path;
 uint64_t pid_namespace;
 int32_t joined_pid;
-bool reads_python;
+bool agent_reads_memory;
 std::atomic<int32_t> waiting_pid;
 bool in_step;
 std::array<char, 512> executable;
@@ -162,7 +162,7 @@ Journal* join() {
   joined_pid = own_pid();
   in_step = getenv("SLURM_STEP_ID") != nullptr;
   const char* stacks = getenv(kStacksVariable);
-  reads_python = stacks != nullptr && wants_stacks(stacks, "python");
+  agent_reads_memory = stacks != nullptr && reads_memory(stacks);
   const char* task = getenv("SLURM_TASK_PID");
   if (task != nullptr) waiting_pid = static_cast<int32_t>(next_number(task));
   the_journal = connect(launchers_journal);
@@ -189,7 +189,7 @@ uint64_t pid_namespace_of(int32_t own_pid) {
 
 void let_agent_read_memory(bool is_newborn) {
   Journal* journal = joined();
-  if (journal == nullptr || !reads_python) return;
+  if (journal == nullptr || !agent_reads_memory) return;
   if (journal->agent_pid == 0 && !is_readable("/proc/sys/kernel/yama")) return;
   // The task that won the race for the journal may still be starting the agent.
   for (int attempt = 0; attempt < kJoinAttempts && journal->agent_pid == 0; ++attempt)

@@ -8,6 +8,7 @@
 
 #include "base/figures.h"
 #include "report/compare/core_speed.h"
+#include "report/compare/functions.h"
 #include "report/compare/parts.h"
 
 namespace perfwrap::compare {
@@ -206,7 +207,9 @@ class Comparer {
 }  // namespace
 
 Comparison compare(const db::Report& a, const db::Report& b, std::optional<Work> work) {
-  return Comparer(a, b, work).run();
+  Comparison result = Comparer(a, b, work).run();
+  result.functions = changed_functions(a.inside, b.inside, result.scale());
+  return result;
 }
 
 }  // namespace perfwrap::compare

@@ -37,6 +37,11 @@ struct SetupDifference {
   std::string name, a, b;
 };
 
+struct FunctionChange {
+  db::Row function;         // as in Inside::all_functions
+  double a_s = 0, b_s = 0;  // CPU time, for A's work
+};
+
 struct Comparison {
   Side a, b;
   std::optional<Work> work;   // without it the two are taken as equal
@@ -45,6 +50,7 @@ struct Comparison {
   double unexplained_s = 0;
   std::string unexplained_summary;  // what is known about it, if anything
   std::vector<SetupDifference> setup;
+  std::vector<FunctionChange> functions;
   Strings warnings;
   std::string unlikeness;  // the one of them which says that the work seems to differ
 

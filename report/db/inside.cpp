@@ -64,13 +64,26 @@ Inside read_inside(const Database& database) {
                              "count(*) AS n FROM mpi_waits) "
                              "WHERE function NOT IN ('MPI_Init', 'MPI_Init_thread', "
                              "'MPI_Finalize') ORDER BY time_ns DESC LIMIT 20");
-  // The line is that of the row with max(cpu_s).
-  inside.functions =
-      rows_of(database,
-              "SELECT function, file, line, module, language, role, total AS cpu_s FROM (SELECT *, "
-              "max(cpu_s), sum(cpu_s) AS total FROM profile "
-              "GROUP BY role, language, function, coalesce(module, file)) WHERE total >= 0.01 * "
-              "(SELECT cpu_s FROM run) ORDER BY total DESC LIMIT 20");
+  // The line and the entry are those of the row with max(cpu_s).
+  const auto functions_by = [](const std::string& columns) {
+    return " FROM (SELECT function, file, line, module, language, role, entry, max(p.cpu_s), "
+           "sum(p.cpu_s) AS total, sum(samples) AS samples FROM thread_profile p JOIN threads ON "
+           "threads.id = thread JOIN frames ON frames.id = frame GROUP BY " +
+           columns + "language, function, coalesce(module, file))";
+  };
+  inside.functions = rows_of(
+      database, "SELECT function, file, line, module, language, role, total AS cpu_s, entry" +
+                    functions_by("role, ") +
+                    " WHERE total >= 0.01 * (SELECT cpu_s FROM run) ORDER BY total DESC LIMIT 20");
+  inside.all_functions =
+      rows_of(database, "SELECT function, file, line, module, language, total AS cpu_s, samples" +
+                            functions_by("") + " ORDER BY total DESC LIMIT 200");
+  inside.has_native_callers =
+      row_of(database, "SELECT 1 FROM call_paths WHERE caller IS NULL AND language = 'native'")
+          .has_value();
+  inside.busiest = rows_of(database,
+                           "SELECT function, file, line, module, entry, state, time_s, share FROM "
+                           "busiest_functions JOIN frames ON id = frame ORDER BY position");
   inside.late_workers =
       rows_of(database,
               "SELECT worker, caused_s, always, cause, reason FROM late_workers ORDER BY position");

@@ -1,6 +1,7 @@
 #include "report/db/migrate.h"
 
 #include "base/shell_line.h"
+#include "catalog/python.h"
 #include "catalog/settings.h"
 #include "catalog/starters.h"
 #include "catalog/vocabulary.h"
@@ -21,11 +22,42 @@ constexpr const char* kAdditions = R"sql(
   CREATE TEMP VIEW steps AS SELECT *, 1 AS count FROM main.steps;
   CREATE TEMP VIEW phase_spans AS SELECT *, 1 AS count, end_s - start_s AS time_s FROM main.phase_spans;
   CREATE TEMP VIEW known_names (is_call_site, module, module_bytes, module_modified_s,
-                                module_offset, function, file, line, follows_pause) AS
-    SELECT 0, module, NULL, NULL, module_offset, function, file, line, 0 FROM frames
+                                module_offset, function, file, line, follows_pause, is_parallel_region,
+                                inline_depth) AS
+    SELECT 0, module, NULL, NULL, module_offset, function, file, line, 0, 0, 0 FROM frames
       WHERE module IS NOT NULL
-    UNION SELECT 1, module, NULL, NULL, module_offset, caller, file, line, 0 FROM mpi_sites
+    UNION SELECT 1, module, NULL, NULL, module_offset, caller, file, line, 0, 0, 0 FROM mpi_sites
       WHERE module IS NOT NULL;
+  CREATE TEMP VIEW thread_profile AS SELECT *, NULL AS entry FROM main.thread_profile;
+  CREATE TEMP VIEW busiest_functions (position, frame, entry, state, time_s, share) AS
+    SELECT 1, frame, NULL, 'running', total, total / (SELECT total(end_s - start_s) FROM threads WHERE active)
+    FROM (SELECT frame, max(thread_profile.cpu_s), sum(thread_profile.cpu_s) AS total
+          FROM thread_profile JOIN threads ON threads.id = thread JOIN frames ON frames.id = frame
+          WHERE active GROUP BY function, coalesce(module, file)) ORDER BY total DESC LIMIT 1;
+)sql";
+
+// It had Python's stacks, which become the first paths, and the innermost native frames, which come
+// below a cut. Its samples do not tell a thread that runs from one that is queued.
+constexpr const char* kCallTree = R"sql(
+  CREATE TEMP TABLE own_files (path PRIMARY KEY);
+  CREATE TEMP VIEW cut_path (cut) AS SELECT count(*) FROM stacks;
+  CREATE TEMP VIEW call_paths (id, caller, language, function, class_name, file, line, module,
+                               is_own, is_inlined) AS
+    SELECT stacks.id, caller, language, function, NULL, file, line, NULL, file IN own_files, 0
+      FROM stacks JOIN frames ON frames.id = frame
+    UNION ALL SELECT cut, NULL, NULL, '[cut]', NULL, NULL, NULL, NULL, 0, 0 FROM cut_path
+    UNION ALL SELECT cut + 1 + id, cut, language, function, NULL, file, line, module, 0, 0
+      FROM frames, cut_path;
+  CREATE TEMP VIEW path_times (thread, start_s, end_s, path, cpu_s, queued_s, blocked_s, samples) AS
+    SELECT thread, s.start_s, s.end_s, stack, (state IS 'runnable') * weight_s * running,
+           (state IS 'runnable') * weight_s * (1 - running), (state IS NOT 'runnable') * weight_s, samples
+      FROM stack_samples s JOIN (SELECT id, coalesce(cpu_s / (cpu_s + queue_s), 1) AS running FROM threads)
+      ON id = thread
+    UNION ALL SELECT thread, end_s, end_s, cut + coalesce(1 + frame, 0), samples * period_ns / 1e9, 0, 0, samples
+      FROM native_samples, cut_path WHERE thread NOT IN (SELECT thread FROM stack_samples);
+  CREATE TEMP VIEW call_tree (worker, role, path, cpu_s, wall_s, samples) AS
+    SELECT worker, role, path, sum(p.cpu_s), sum(p.cpu_s + queued_s + p.blocked_s), sum(samples)
+    FROM path_times p JOIN threads ON threads.id = thread GROUP BY worker, role, path;
 )sql";
 
 // Its sentences were finished English. These are the places where they quote the job.
@@ -91,6 +123,14 @@ void type_findings(const Database& database, TextWriter& texts) {
 
 void migrate_from_version_1(Database& database) {
   database.execute(kAdditions);
+  database.execute(kCallTree);
+  Statement own_files = database.inserter("own_files", "path");
+  for (const std::string& file :
+       database.column("SELECT DISTINCT file FROM frames WHERE module IS NULL")) {
+    if (catalog::is_library_file(file)) continue;
+    own_files.bind(file).step();
+    own_files.reset();
+  }
   TextWriter texts(database);
   type_findings<row::Findings>(database, texts);
   type_findings<row::Notes>(database, texts);

@@ -1,5 +1,7 @@
 #include "report/db/overview.h"
 
+#include <map>
+
 #include "base/text.h"
 
 namespace perfwrap::db {
@@ -47,6 +49,18 @@ Overview read_overview(const Database& database) {
                                           row.optional_integer(4), row.integer(5) != 0, row.real(6),
                                           row.real(7)});
   }
+  std::map<int, bool> is_active;  // by the workers' threads
+  for (Statement row = database.prepare("SELECT id, active FROM threads WHERE worker NOT NULL");
+       row.step();)
+    is_active[static_cast<int>(row.integer(0))] = row.integer(1) != 0;
+  overview.cpu_time = read_call_tree(
+      database, {TreeTime::Cpu, [&](int thread) {
+                   return is_active.contains(thread) ? "workers" : "all other threads";
+                 }});
+  overview.wall_time = read_call_tree(
+      database, {TreeTime::Wall, [&](int thread) {
+                   return is_active[thread] ? std::optional("workers") : std::nullopt;
+                 }});
   return overview;
 }
 

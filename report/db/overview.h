@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "report/db/database.h"
+#include "report/db/call_tree.h"
 #include "schemas/account.h"
 
 namespace perfwrap::db {
@@ -28,6 +28,8 @@ struct Overview {
   std::vector<model::Account> workers;  // in the order of Report::workers
   std::vector<Window> windows;
   std::vector<Node> nodes;  // that have workers
+  CallTree cpu_time;        // of all threads
+  CallTree wall_time;
 };
 
 // "sum(working_s), ..." for the columns of the table ledger, and the account in such a row.

@@ -7,6 +7,6 @@ else()
 endif()
 
 add_folder(
-  FILES otf2.h perfetto trace ${otf2_files}
+  FILES otf2.h perfetto speedscope trace ${otf2_files}
   USES report/words report/render
-  LIBRARIES analyzer_mpi ${otf2_library})
+  LIBRARIES analyzer_mpi nlohmann_json::nlohmann_json ${otf2_library})

@@ -59,6 +59,13 @@ std::string comparison_json(const compare::Comparison& comparison) {
   json["setup"] = Json::array();
   for (const compare::SetupDifference& each : comparison.setup)
     json["setup"].push_back({{"name", each.name}, {"a", each.a}, {"b", each.b}});
+  json["functions"] = Json::array();
+  for (const compare::FunctionChange& change : comparison.functions) {
+    Json& each = json["functions"].emplace_back(object_of(change.function));
+    for (const char* key : {"language", "cpu_s", "samples"}) each.erase(key);
+    each["a_cpu_s"] = change.a_s;
+    each["b_cpu_s"] = change.b_s;
+  }
   json["warnings"] = comparison.warnings;
   return dump(json, 2) + "\n";
 }

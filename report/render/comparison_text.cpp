@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/figures.h"
+#include "report/render/inside_text.h"
 #include "report/render/terminal.h"
 #include "report/render/text.h"
 #include "report/render/waterfall.h"
@@ -48,6 +49,13 @@ std::string comparison_text(const compare::Comparison& comparison) {
     if (step.kind == Waterfall::kTotal) continue;
     const std::string lead = fmt::format("{:>12}  {}", step.amount, on_terminal(step.name));
     out += step.reason.empty() ? lead + "\n" : paragraph(fmt::format("{:<33}", lead), step.reason);
+  }
+  if (!comparison.functions.empty())
+    out += "\nThe functions whose CPU time changed most, from A to B:\n";
+  for (const compare::FunctionChange& each : comparison.functions) {
+    out += paragraph(
+        fmt::format("{:>12} to {:<10} ", duration_text(each.a_s), duration_text(each.b_s)),
+        function_text(each.function));
   }
   if (!comparison.setup.empty()) out += "\nWhat differs in the set-up:\n";
   for (const compare::SetupDifference& each : comparison.setup) {

@@ -66,6 +66,10 @@ std::string place_text(const Row& row, const std::string& name) {
   return function.empty() ? where : fmt::format("{} ({})", without_parameters(function), where);
 }
 
+std::string entry_text(const Row& row) {
+  return row.has("entry") ? ", calling " + row.text("entry") : "";
+}
+
 std::string mpi_text(const db::Inside& inside) {
   if (!inside.mpi) return "";
   const Row& mpi = *inside.mpi;
@@ -199,15 +203,31 @@ std::string details_text(const db::Report& report) {
                                      : "")) +
            "\n";
   }
-  out += mpi_text(inside);
-  if (inside.functions.empty()) return out;
-  out += "CPU time by function, summed over all threads:\n";
+  return out + mpi_text(inside);
+}
+
+std::string function_text(const db::Row& row) {
+  const auto runtime = catalog::runtime_in(base_name(row.text("module")));
+  return (runtime && runtime->is_openmp ? "OpenMP's waiting, in " : "") +
+         place_text(row, "function");
+}
+
+std::string busiest_sentence(const db::Inside& inside) {
+  Strings parts;
+  for (const Row& row : inside.busiest) {
+    parts.push_back(fmt::format("{} {} in {}{}", percent_text(row.number("share"), 1),
+                                row.text("state"), function_text(row), entry_text(row)));
+  }
+  return parts.empty() ? "" : "the workers spent " + join(parts, "; ") + ".";
+}
+
+std::string functions_text(const db::Inside& inside) {
+  if (inside.functions.empty()) return "";
+  std::string out = "CPU time by function, summed over all threads:\n";
   for (size_t i = 0; i < std::min(inside.functions.size(), kMostPlaces); ++i) {
     const Row& row = inside.functions[i];
-    const auto runtime = catalog::runtime_in(base_name(row.text("module")));
     out += paragraph(fmt::format("  {:>10}  ", duration_text(row.number("cpu_s"))),
-                     (runtime && runtime->is_openmp ? "OpenMP's waiting, in " : "") +
-                         place_text(row, "function") +
+                     function_text(row) + entry_text(row) +
                          (row.text("role") == "worker" ? "" : ", not in a worker"));
   }
   return out + "\n";

@@ -12,7 +12,13 @@ std::string progress_text(const db::Inside& inside);
 std::string last_calls_text(const db::Inside& inside);
 // The worker that the others waited for, if that took a fair part of the run.
 std::string lateness_text(const db::Report& report);
-// Efficiency, MPI and functions.
+// The functions in which the workers spent most of their time, as one sentence.
+std::string busiest_sentence(const db::Inside& inside);
+// Efficiency and MPI.
 std::string details_text(const db::Report& report);
+std::string functions_text(const db::Inside& inside);
+
+// "step (sim.c:12)", for a row with the columns function, file, line and module.
+std::string function_text(const db::Row& row);
 
 }  // namespace perfwrap::render

@@ -46,16 +46,6 @@ Json workers_json(const std::vector<db::Report::Worker>& workers) {
   return list;
 }
 
-Json object_of(const db::Row& row) {
-  Json json = Json::object();
-  for (const auto& [name, value] : row.cells) {
-    Json& cell = json[name] = value_json(value);
-    if (name == "always" || name == "inside") cell = row.number(name) != 0;
-    if (name == "missing") cell = db::numbers_from_json(row.text(name));
-  }
-  return json;
-}
-
 void add_inside(Json& json, const db::Inside& inside) {
   const auto list_of = [](const db::Rows& rows) {
     Json list = Json::array();
@@ -68,6 +58,7 @@ void add_inside(Json& json, const db::Inside& inside) {
   json["late_workers"] = list_of(inside.late_workers);
   json["last_calls"] = list_of(inside.last_calls);
   json["functions"] = list_of(inside.functions);
+  json["busiest_functions"] = list_of(inside.busiest);
   json["progress"] = inside.progress ? object_of(*inside.progress) : Json();
   json["phases"] = list_of(inside.phases);
   for (size_t i = 0; i < inside.phases.size(); ++i) {
@@ -80,6 +71,16 @@ void add_inside(Json& json, const db::Inside& inside) {
 }
 
 }  // namespace
+
+Json object_of(const db::Row& row) {
+  Json json = Json::object();
+  for (const auto& [name, value] : row.cells) {
+    Json& cell = json[name] = value_json(value);
+    if (name == "always" || name == "inside") cell = row.number(name) != 0;
+    if (name == "missing") cell = db::numbers_from_json(row.text(name));
+  }
+  return json;
+}
 
 Json value_json(const db::Value& value) {
   if (const auto* integer = std::get_if<int64_t>(&value)) return *integer;

@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "report/db/query.h"
+#include "report/db/inside.h"
 #include "schemas/finding.h"
 
 namespace perfwrap::render {
@@ -23,6 +23,7 @@ inline std::string dump(const Json& json, int indent) {
 
 // A cell of a query's result.
 Json value_json(const db::Value& value);
+Json object_of(const db::Row& row);
 Json speedup_json(const std::optional<Speedup>& speedup);
 Json fix_json(const Fix& fix);
 

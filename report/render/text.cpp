@@ -142,8 +142,10 @@ std::string report_text(const db::Report& report, TextStyle style) {
     out += paragraph("", text) + "\n";
   for (const Finding& note : verdict.notes) out += finding_text("Note: ", note, style.colour);
   if (verdict.finding_of("imbalance") == nullptr) out += lateness_text(report);
+  if (const std::string text = busiest_sentence(report.inside); !text.empty())
+    out += paragraph("Most time: ", text) + "\n";
   if (style.with_details && !report.workers.empty())
-    out += workers_table(report) + details_text(report);
+    out += workers_table(report) + details_text(report) + functions_text(report.inside);
   for (const std::string& text : not_judged_texts(verdict)) out += paragraph("Not judged: ", text);
   for (const auto& gap : report.not_measured)
     out += paragraph("Not measured: ", not_measured_text(gap));

@@ -228,8 +228,16 @@ void Redactor::apply(Report& report) const {
   for (Fact& fact : report.setup) fact.value = fact.without_paths.value_or(fact.value);
   each_piece(report, [&](Piece& piece) { apply(piece); });
   Inside& inside = report.inside;
-  for (Rows* rows : {&inside.mpi_sites, &inside.functions, &inside.phases}) {
+  for (Rows* rows : {&inside.mpi_sites, &inside.functions, &inside.busiest, &inside.all_functions,
+                     &inside.phases}) {
     for (Row& row : *rows) apply(row);
+  }
+  for (CallTree* tree : {&report.overview.cpu_time, &report.overview.wall_time}) {
+    for (TreeFunction& function : tree->functions) {
+      function.name = text(function.name);
+      function.module = text(std::string(base_name(function.module)));
+      if (!function.file.empty()) function.file = kSomeFile;
+    }
   }
   std::map<std::string, model::Account> ledgers;
   for (const auto& [name, account] : inside.phase_ledgers) ledgers[phase(name)].add(account);

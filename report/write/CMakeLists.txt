@@ -1,5 +1,5 @@
 add_folder(
-  FILES call_blocks.cpp call_chunks cut_stretches detail ledger.cpp marks.cpp mpi.cpp nodes.cpp
+  FILES call_blocks.cpp call_chunks call_tree cut_stretches detail ledger.cpp marks.cpp mpi.cpp nodes.cpp
         processes.cpp stacks.cpp symbols.h timeline.cpp tracks.cpp verdict.cpp waits.cpp write
   USES analyzer report/db report/timeline)
 # So no column that must have a value is left out of its row.

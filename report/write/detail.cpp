@@ -13,16 +13,19 @@ constexpr double kSchemaBytes = 100'000, kThreadBytes = 350, kProcessBytes = 250
 constexpr double kMarkBytes = 70, kFrameBytes = 120, kSliceBytes = 70, kCpuUseBytes = 55;
 constexpr double kSampleBytes = 62, kCounterBytes = 52, kStackSampleBytes = 50, kNativeBytes = 30;
 constexpr double kMemoryBytes = 26, kDeviceSampleBytes = 45, kBlockBytes = 42, kFoldBytes = 60;
-constexpr double kMembersBytes = 40;
+constexpr double kMembersBytes = 40, kPathBytes = 20, kPathTimeBytes = 50;
 // A call is stored twice: as recorded, and in the timeline with its wait. Against its size in the
 // spool, of which a block with few calls has an unfair share.
 constexpr double kRecordedGrowth = 1.25, kTimelineGrowth = 1.9, kMostBytesOfCall = 5.5;
 
 // Each of these gets at most such a part of the report.
 constexpr int64_t kPartForLives = 4, kPartForMarks = 8, kPartForLedger = 6, kPartForFrames = 4;
-constexpr int64_t kPartForMembers = 4;
+constexpr int64_t kPartForMembers = 4, kPartForPaths = 16;
 // So many fit in any report, and leave a launcher and its helpers as they are.
 constexpr size_t kLeastWholeLives = 32, kLeastMarkRows = 32;
+
+// Of a thread: a few paths in each of the ledger's windows.
+constexpr size_t kUsualPathTimes = size_t{5} * model::kMostWindows;
 
 // Two screens' width, and bursts that are spread over all parts of a run.
 constexpr double kMostBins = 4096;
@@ -66,7 +69,10 @@ double series_bytes(const Recording& recording, size_t most_rows) {
         thread.state_samples, [](const StateSample& seen) { return seen.stack != kNone; });
     bytes += kSampleBytes * rows(thread.samples.size()) + kStackSampleBytes * rows(stacks) +
              kCounterBytes * rows(thread.counter_samples.size()) * size_of(thread.counter_events) +
-             kNativeBytes * rows(native) + kDeviceSampleBytes * rows(thread.masks.size());
+             kNativeBytes * rows(native) +
+             kPathTimeBytes *
+                 rows(std::min(thread.cpu_stacks.size() + stacks + native, kUsualPathTimes)) +
+             kDeviceSampleBytes * rows(thread.masks.size());
   }
   for (const Process& process : recording.processes)
     bytes += kMemoryBytes * (rows(process.samples.size()) + rows(process.page_samples.size()));
@@ -130,7 +136,9 @@ ingest::Budget budget_for(int64_t report_bytes) {
 Detail plan_detail(const Recording& recording, int64_t report_bytes) {
   const auto all_bytes = static_cast<double>(report_bytes);
   double room = all_bytes - fixed_bytes(recording);
-  const double frames = kFrameBytes * size_of(recording.frames);
+  const double frames =
+      kFrameBytes * size_of(recording.frames) +
+      kPathBytes * static_cast<double>(std::min(recording.stacks.size(), kMostCallPaths));
   const double window = window_bytes(recording);
   const CallBytes calls = call_bytes(recording);
   const int windows = model::count_windows(recording, model::kMostWindows);
@@ -147,6 +155,9 @@ Detail plan_detail(const Recording& recording, int64_t report_bytes) {
   detail.keeps_communicators = members <= all_bytes / kPartForMembers;
   if (detail.keeps_communicators) room -= members;
   detail.keeps_addresses = frames <= all_bytes / kPartForFrames;
+  if (!detail.keeps_addresses)
+    detail.most_paths =
+        std::min(static_cast<size_t>(all_bytes / kPartForPaths / kFrameBytes), kMostCallPaths);
   room -= window * model::count_windows(recording, fewer) +
           std::min(frames, all_bytes / kPartForFrames);
   const double series_room = std::max(room / 3, room - calls.in_large_blocks);

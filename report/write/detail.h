@@ -20,16 +20,21 @@ struct Bursts {
   [[nodiscard]] int64_t bin_of(int64_t start_ns) const { return start_ns / bin_ns; }
 };
 
+// Beyond these, the lightest would not show in any picture.
+inline constexpr size_t kMostCallPaths = 50'000;
+
 struct Detail {
   size_t most_rows = SIZE_MAX;  // of one series, such as a thread's samples
   int most_windows = model::kMostWindows;
+  size_t most_paths = kMostCallPaths;
   bool keeps_addresses = true;  // else native samples are by function
   bool keeps_communicators = true;
   std::optional<Bursts> bursts;  // none: the calls are stored as they were recorded
 
   [[nodiscard]] bool is_full() const {
-    return most_rows == SIZE_MAX && most_windows == model::kMostWindows && keeps_addresses &&
-           keeps_communicators && (!bursts || bursts->keeps_all());
+    return most_rows == SIZE_MAX && most_windows == model::kMostWindows &&
+           most_paths == kMostCallPaths && keeps_addresses && keeps_communicators &&
+           (!bursts || bursts->keeps_all());
   }
 
   // Evenly spaced ones, with the first and the last.

@@ -2,7 +2,7 @@
 
 #include "analyzer/stacks/profile.h"
 #include "base/clock.h"
-#include "report/write/write.h"
+#include "report/write/call_tree.h"
 
 namespace perfwrap::db {
 namespace {
@@ -15,17 +15,18 @@ size_t parts_for(size_t samples, size_t rows, const Detail& detail) {
                                   : std::min(detail.most_rows / kUsualStacksInPart + 1, samples);
 }
 
-// By frame: the one that its samples are stored under. Without addresses a function keeps those
-// that the profile shows, and those from which a later analysis can name all the others.
-std::vector<int> choose_frames(const model::Model& model,
-                               const std::vector<model::ProfileRow>& profile,
+// By frame: the one that its samples are stored under, or kNone. Without addresses a function keeps
+// those that the profile shows, and those from which a later analysis can name all the others.
+std::vector<int> choose_frames(const Analysis& analysis, const std::vector<bool>& is_path_kept,
                                const Detail& detail) {
+  const model::Model& model = analysis.model;
   const std::vector<Frame>& frames = model.recording.frames;
   std::vector<int> chosen(frames.size());
   std::iota(chosen.begin(), chosen.end(), 0);
   if (detail.keeps_addresses) return chosen;
   std::map<int, std::pair<int, int>> ends;  // by function: its lowest and highest frame
   for (int id = 0; id < count_of(frames); ++id) {
+    if (frames[id].inline_depth > 0) continue;
     auto& [low, high] = ends.try_emplace(model.stacks.function_of[id], id, id).first->second;
     if (frames[id].offset < frames[low].offset) low = id;
     if (frames[id].offset > frames[high].offset) high = id;
@@ -33,8 +34,15 @@ std::vector<int> choose_frames(const model::Model& model,
   for (int id = 0; id < count_of(frames); ++id) {
     const auto [low, high] = ends[model.stacks.function_of[id]];
     if (frames[id].module != kNone && !frames[id].follows_pause && id != high) chosen[id] = low;
+    if (frames[id].inline_depth > 0) chosen[id] = kNone;
   }
-  for (const model::ProfileRow& row : profile) chosen[row.frame] = row.frame;
+  for (const model::ProfileRow& row : analysis.profile.rows) chosen[row.frame] = row.frame;
+  for (const model::BusiestFunction& each : analysis.profile.busiest)
+    chosen[each.frame] = each.frame;
+  for (PathId path = 0; path < count_of(is_path_kept); ++path) {
+    const FrameId frame = model.paths.list[path].frame;
+    if (is_path_kept[path] && frame != kNone) chosen[frame] = frame;
+  }
   return chosen;
 }
 
@@ -42,24 +50,63 @@ void write_frames(const Database& database, SymbolWriter& symbols, const Recordi
                   const std::vector<int>& chosen) {
   Inserter<row::FrameRows> frames(database);
   for (int id = 0; id < count_of(recording.frames); ++id) {
-    if (chosen[id] != id) continue;
     const Frame& frame = recording.frames[id];
+    if (chosen[id] != id || (frame.module != kNone &&
+                             model::marker_of(recording.modules[frame.module]) != CallMarker::None))
+      continue;
     row::FrameRows row{.id = id,
                        .function = symbols.symbol(frame.place.function),
                        .file = symbols.file(frame.place.file),
-                       .line = if_positive(frame.place.line)};
+                       .line = if_positive(frame.place.line),
+                       .class_name = symbols.symbol(frame.class_name)};
     if (frame.module != kNone) {
       const spool::Module& module = recording.modules[frame.module];
       row.module = symbols.module(module.path, module.bytes, module.modified_s);
       row.module_offset = frame.offset;
       row.follows_pause = frame.follows_pause;
+      row.is_parallel_region = frame.is_parallel_region;
+      row.inline_depth = frame.inline_depth;
     }
     frames.add(row);
   }
+}
+
+// Those that the rounds found. Whole stacks are stored as call paths.
+void write_python_stacks(const Database& database, const Recording& recording) {
+  std::vector<bool> is_used(recording.stacks.size());
+  for (const Thread& thread : recording.threads) {
+    for (const StateSample& seen : thread.state_samples) {
+      for (StackId at = seen.stack; at != kNone && !is_used[at]; at = recording.stacks[at].caller)
+        is_used[at] = true;
+    }
+  }
   Inserter<row::Stacks> stacks(database);
-  for (int id = 0; id < count_of(recording.stacks); ++id)
-    stacks.add(
-        {.id = id, .caller = recording.stacks[id].caller, .frame = recording.stacks[id].frame});
+  for (int id = 0; id < count_of(recording.stacks); ++id) {
+    if (is_used[id])
+      stacks.add(
+          {.id = id, .caller = recording.stacks[id].caller, .frame = recording.stacks[id].frame});
+  }
+}
+
+void write_profile(const Database& database, const model::Profile& profile) {
+  Inserter<row::ThreadProfile> rows(database);
+  for (const model::ProfileRow& row : profile.rows) {
+    rows.add({.thread = row.thread,
+              .frame = row.frame,
+              .cpu_s = row.seconds,
+              .samples = row.samples,
+              .entry = unless_empty(row.entry)});
+  }
+  Inserter<row::BusiestFunctions> busiest(database);
+  int64_t position = 0;
+  for (const model::BusiestFunction& each : profile.busiest) {
+    busiest.add({.position = ++position,
+                 .frame = each.frame,
+                 .entry = unless_empty(each.entry),
+                 .state = each.is_blocked ? "blocked" : "running",
+                 .time_s = each.seconds,
+                 .share = each.share});
+  }
 }
 
 void write_stack_samples(const Database& database, const Recording& recording,
@@ -141,14 +188,14 @@ void write_native_samples(const Database& database, const Recording& recording,
 void write_stacks(const Database& database, SymbolWriter& symbols, const Analysis& analysis,
                   const Detail& detail) {
   const Recording& recording = analysis.model.recording;
-  const std::vector<int> chosen = choose_frames(analysis.model, analysis.profile, detail);
+  const std::vector<bool> is_path_kept = choose_paths(analysis, detail);
+  const std::vector<int> chosen = choose_frames(analysis, is_path_kept, detail);
   write_frames(database, symbols, recording, chosen);
+  write_python_stacks(database, recording);
   write_stack_samples(database, recording, detail);
   write_native_samples(database, recording, chosen, detail);
-  Inserter<row::ThreadProfile> profile(database);
-  for (const model::ProfileRow& row : analysis.profile)
-    profile.add(
-        {.thread = row.thread, .frame = row.frame, .cpu_s = row.cpu_s, .samples = row.samples});
+  write_call_tree(database, analysis, is_path_kept, detail);
+  write_profile(database, analysis.profile);
 }
 
 }  // namespace perfwrap::db

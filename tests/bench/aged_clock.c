@@ -1,4 +1,5 @@
-// Preloaded, it makes a run two days old: the monotonic clock jumps that far at $AGED_FROM_NS.
+// Preloaded, it makes a run $AGED_BY_S seconds old: the monotonic clock jumps that far at
+// $AGED_FROM_NS.
 #define _GNU_SOURCE
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -8,8 +9,9 @@
 int clock_gettime(clockid_t clock, struct timespec* time) {
   const int result = (int)syscall(SYS_clock_gettime, clock, time);
   const char* from = getenv("AGED_FROM_NS");
-  if (clock == CLOCK_MONOTONIC && from != NULL &&
+  const char* by = getenv("AGED_BY_S");
+  if (clock == CLOCK_MONOTONIC && from != NULL && by != NULL &&
       time->tv_sec * 1000000000LL + time->tv_nsec >= strtoll(from, NULL, 10))
-    time->tv_sec += 48L * 3600;
+    time->tv_sec += strtol(by, NULL, 10);
   return result;
 }

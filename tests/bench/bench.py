@@ -10,7 +10,6 @@ import shutil
 import sqlite3
 import statistics
 import subprocess
-import sys
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -20,6 +19,7 @@ from pathlib import Path
 from figures import agent_of, cpu_s_of, judged, scratch
 from scale import bench_analysis, bench_bounds, bench_crowds, bench_long_run
 from slowdown import bench_hpcc, bench_slowdown
+from stacks import bench_stacks, bench_truth
 from viewer import bench_viewer
 
 PATTERNS = {"null_send": 5_000_000, "paced": 100_000, "allreduce": 500_000, "exchange": 1_500_000}
@@ -35,6 +35,8 @@ PARTS = [
     "calls",
     "polls",
     "agent",
+    "stacks",
+    "truth",
     "starts",
     "switches",
     "viewer",
@@ -149,17 +151,8 @@ def bench_polls(programs: Path, contenders: dict[str, Wrap], rounds: int) -> Non
 
 def bench_agent(perfwrap: str, programs: Path, rounds: int, seconds: int) -> None:
     print(f"The agent, from outside, start-up included: median of {rounds} runs of {seconds} s")
-    threads = [str(programs / "load"), "threads", "32", str(seconds)]
     paced = [*MPIRUN, str(programs / "mpi_cost"), "paced", str(seconds * 100_000)]
-    in_python = [sys.executable, str(Path(__file__).with_name("load.py")), "32", str(seconds)]
-    plain, with_stacks, with_calls = [], [], []
-    for _ in range(rounds):
-        plain.append(watch_agent(perfwrap, threads))
-        with_stacks.append(watch_agent(perfwrap, in_python))
-        with_calls.append(watch_agent(perfwrap, paced))
-    for name, runs in (("32 busy threads", plain), ("32 Python threads", with_stacks)):
-        share = statistics.median(100 * run.cpu_s / run.wall_s for run in runs)
-        print(f"  {name:20} {judged(share, 1, '%')} of one CPU")
+    with_calls = [watch_agent(perfwrap, paced) for _ in range(rounds)]
     share = statistics.median(100 * run.cpu_s / run.wall_s for run in with_calls)
     allowed = statistics.median(1 + 100 * 50e-9 * r.unfolded_calls / r.wall_s for r in with_calls)
     print(f"  2 paced ranks        {judged(share, round(allowed, 2), '%')} of one CPU")
@@ -239,6 +232,10 @@ def main() -> None:
         bench_polls(programs, contenders, options.rounds)
     if options.only in (None, "agent"):
         bench_agent(perfwrap, programs, min(options.rounds, 3), options.seconds)
+    if options.only in (None, "stacks"):
+        bench_stacks(perfwrap, programs, options.rounds, options.seconds)
+    if options.only in (None, "truth"):
+        bench_truth(perfwrap, programs)
     if options.only in (None, "starts"):
         bench_starts(perfwrap, programs, options.rounds)
     if options.only in (None, "switches"):

@@ -1,10 +1,11 @@
 // Jobs for measuring what perfwrap costs outside MPI.
 //
 //   load threads N SECONDS    N threads compute
-//   load naps N SECONDS       N threads each work for a moment, ten times a second
-//   load ranks N SECONDS      the same in N processes
-//   load spawn N              starts /bin/true N times, and prints the mean time of one in ns
-//   load switch N             two threads wake each other N times, and it prints the mean time of
+//   load deep N SECONDS       the same 30 calls deep, and it prints for how long they ran
+//   undisturbed load naps N SECONDS       N threads each work for a moment, ten times a second load
+//   ranks N SECONDS      the same in N processes load spawn N              starts /bin/true N
+//   times, and prints the mean time of one in ns load switch N             two threads wake each
+//   other N times, and it prints the mean time of
 //                             a switch
 #include <pthread.h>
 #include <semaphore.h>
@@ -28,6 +29,44 @@ static void* compute(void* end_s) {
   while (now_s() < *(double*)end_s) {
   }
   return NULL;
+}
+
+// Any longer between two readings of the clock, and the thread was interrupted.
+static const double longest_step_s = 1e-6;
+
+// NOLINTNEXTLINE(misc-no-recursion): for the depth
+__attribute__((noinline)) static double undisturbed_s(int depth, double end_s) {
+  volatile double total_s = 0;
+  if (depth > 1) total_s = undisturbed_s(depth - 1, end_s);
+  for (double last_s = now_s(); depth == 1 && last_s < end_s;) {
+    const double step_s = now_s() - last_s;
+    if (step_s < longest_step_s) total_s += step_s;
+    last_s += step_s;
+  }
+  return total_s;
+}
+
+static void* compute_deep(void* seconds) {
+  *(double*)seconds = undisturbed_s(30, *(double*)seconds);
+  return NULL;
+}
+
+static int run_deep(long count, double end_s) {
+  enum { kMostThreads = 1024 };
+  static pthread_t threads[kMostThreads];
+  static double seconds[kMostThreads];
+  double total_s = 0;
+  for (long i = 0; i < count; i++) {
+    if (i == kMostThreads) return 2;
+    seconds[i] = end_s;
+    if (pthread_create(&threads[i], NULL, compute_deep, &seconds[i]) != 0) return 1;
+  }
+  for (long i = 0; i < count; i++) {
+    pthread_join(threads[i], NULL);
+    total_s += seconds[i];
+  }
+  printf("undisturbed_s %f\n", total_s);
+  return 0;
 }
 
 static void* nap(void* end_s) {
@@ -74,6 +113,7 @@ int main(int argc, char** argv) {
   }
   static double end_s;
   end_s = start_s + (argc > 3 ? strtod(argv[3], NULL) : 1);
+  if (strcmp(argv[1], "deep") == 0) return run_deep(count, end_s);
   void* (*work)(void*) = strcmp(argv[1], "threads") == 0 ? compute : nap;
   if (strcmp(argv[1], "ranks") == 0) {
     for (long i = 0; i < count; i++) {

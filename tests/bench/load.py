@@ -1,4 +1,4 @@
-"""Python threads that compute 20 frames deep: python3 load.py THREADS SECONDS"""
+"""Python threads that compute 30 frames deep: python3 load.py THREADS SECONDS"""
 
 import sys
 import threading
@@ -15,5 +15,5 @@ def compute(depth: int, until: float) -> None:
 if __name__ == "__main__":
     until = time.monotonic() + float(sys.argv[2])
     for _ in range(int(sys.argv[1]) - 1):
-        threading.Thread(target=compute, args=(20, until)).start()
-    compute(20, until)
+        threading.Thread(target=compute, args=(30, until)).start()
+    compute(30, until)

@@ -112,13 +112,19 @@ def running_agent(launcher: subprocess.Popen[bytes]) -> Path:
     return agent
 
 
+def aged_by(programs: Path, seconds: int) -> dict[str, str]:
+    """Variables with which the clock jumps that far, a second from now."""
+    return {
+        "LD_PRELOAD": f"{programs}/libaged_clock.so",
+        "AGED_FROM_NS": str(time.monotonic_ns() + 10**9),
+        "AGED_BY_S": str(seconds),
+    }
+
+
 def spool_megabytes_an_hour(perfwrap: str, programs: Path, workers: int) -> float:
     """The clock jumps two days ahead, so that the agent keeps the pace that it would have then."""
     settle_s, watch_s = 4, 27
-    aged = {
-        "LD_PRELOAD": f"{programs}/libaged_clock.so",
-        "AGED_FROM_NS": str(time.monotonic_ns() + 10**9),
-    }
+    aged = aged_by(programs, 48 * 3600)
     with scratch() as folder:
         job = [f"{programs}/load", "threads", str(workers), "1e9"]
         with subprocess.Popen(

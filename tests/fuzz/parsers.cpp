@@ -1,10 +1,14 @@
 // The parsers that take bytes as they come. Those of compressed blobs get what is inside.
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "analyzer/ingest/spool_file.h"
 #include "analyzer/site/ascend.h"
 #include "base/compression.h"
 #include "base/shell_line.h"
 #include "catalog/refusals.h"
 #include "catalog/slurm.h"
+#include "catalog/symbols.h"
 #include "check/script.h"
 #include "preload/agent/cgroups.h"
 #include "preload/agent/cpu_use.h"
@@ -12,6 +16,8 @@
 #include "preload/agent/mounts.h"
 #include "preload/agent/proc.h"
 #include "preload/agent/python/code.h"
+#include "preload/agent/stacks/perf_map.h"
+#include "preload/agent/stacks/perf_sampler.h"
 #include "privacy/private_file.h"
 #include "report/timeline/bins.h"
 #include "report/timeline/track.h"
@@ -73,6 +79,12 @@ void read_text(std::string_view text) {
   catalog::sum_of_counts(text);
   agent::parse_stat(text);
   agent::parse_system_call(text);
+  agent::parse_blocked_at(text);
+  agent::bytes_of_locals(text);
+  agent::PerfMap names;
+  names.parse(text);
+  names.find(0x1010);
+  catalog::source_name(text);
   agent::parse_cpu_times(text);
   agent::parse_memory_map(text);
   agent::parse_cgroup_mounts(text);
@@ -92,6 +104,39 @@ void read_text(std::string_view text) {
     catalog::refusal_of(launcher, words, words, {4, 8, 2, 8});
 }
 
+// A library with real unwind tables, small enough that most changes hit them.
+Strings unwind_seeds() {
+  return {read_file(PERFWRAP_SMALL_LIBRARY).value_or("")};
+}
+
+// The bytes are the library, and also perf's record and the stack, in which each word is an address
+// in that library or in the stack.
+void unwind_through(std::string_view bytes) {
+  constexpr uint64_t kCode = 0x10000, kStack = 0x70000, kCodeBytes = 0x2000;
+  agent::parse_perf_sample(bytes, bytes.size() / 2, false);
+  const File file(memfd_create("library", 0));
+  if (!file.write(bytes)) return;
+  static agent::Output output("/dev/null");
+  static agent::Frames frames(output);
+  agent::CodeFiles files(frames);
+  agent::ProcessCode code(files, {{kCode, kCode + kCodeBytes, 0, true, false, false,
+                                   "/proc/self/fd/" + std::to_string(file.fd())}});
+  std::minstd_rand random(std::hash<std::string_view>()(bytes));
+  std::vector<uint64_t> words(256);
+  for (uint64_t& word : words) word = (random() % 4 != 0 ? kCode : kStack) + random() % kCodeBytes;
+  for (uint64_t offset = 0; offset < kCodeBytes; offset += 7) {
+    agent::ThreadState state;
+    if (offset % 2 == 0) {
+      state.registers.fill(kStack + random() % 256);
+      state.stack = {reinterpret_cast<char*>(words.data()), sizeof(uint64_t) * words.size()};
+    }
+    state.registers[agent::kStackPointer] =
+        state.stack ? kStack : reinterpret_cast<uint64_t>(words.data());
+    state.registers[agent::kInstructionPointer] = kCode + offset;
+    agent::unwind(getpid(), code, state);
+  }
+}
+
 std::function<Strings()> seeds_of(const Strings& seeds) {
   return [seeds] { return seeds; };
 }
@@ -104,6 +149,7 @@ std::map<std::string, Target> parser_targets() {
       {"blocks", {read_spool_bytes, block_seeds}},
       {"calls",
        {[](std::string_view bytes) { mpi::read_call_block(compress(bytes)); }, call_seeds}},
+      {"unwind", {unwind_through, unwind_seeds}},
       {"timeline", {read_timeline, timeline_seeds}},
       {"script",
        {[](std::string_view text) { check::check_script(std::string(text), "job.sh", {}); },
@@ -117,7 +163,8 @@ std::map<std::string, Target> parser_targets() {
             {R"({"server_list":[{"device":[{"rank_id":"0"}]}],"group_list":[{"instance_list":[{"pod_name":"a","devices":[1]}]}]})"})}},
       {"text",
        {read_text,
-        seeds_of({"0-3,8", "node[01-03,7],a", "28(x2),14",
+        seeds_of({"0-3,8", "1000 20 JS:*a /b.js:1:2\n0x1010 0x8 py::c:/d.py\n",
+                  "__a_MOD_b._omp_fn.0", "node[01-03,7],a", "28(x2),14",
                   "1 (a) b) S 0 1 1 0 -1 4 5 6 7 8 9 1 2 3 20 0 1 0 5 6 7",
                   "mpirun\0-np\0009\0--map-by\0slot:pe=2\0-H\0a:2\0--token=a://b:c@d\0"s})}}};
 }

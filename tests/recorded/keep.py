@@ -12,7 +12,8 @@ from harness import BUILD, RECORDINGS, ROOT
 # What the binaries say about the places that were sampled, since those are not kept.
 NAMES = """
 SELECT CASE WHEN is_call_site THEN 'call' ELSE 'frame' END, module, module_bytes, module_offset,
-  function, file, line, follows_pause FROM known_names WHERE function IS NOT NULL OR follows_pause
+  function, file, line, follows_pause, is_parallel_region || '', inline_depth || ''
+FROM known_names WHERE function IS NOT NULL OR follows_pause
 """
 
 

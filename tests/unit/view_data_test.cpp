@@ -191,16 +191,28 @@ TEST_F(BusyJob, TheMatrixHasTheRingAndTheSlowRank) {
 }
 
 TEST_F(BusyJob, TheFlameGraphNestsAndFollowsTheRange) {
-  const Flame whole = make_flame(source, job.everyone, job.whole(), FlameKind::OnCpu, stop);
-  ASSERT_EQ(whole.boxes.size(), 3);
-  EXPECT_EQ(whole.boxes[0].name, "step");
-  EXPECT_NEAR(whole.boxes[0].length_s, 6 * to_seconds(job.wall_ns), 6);
-  EXPECT_EQ(whole.boxes[2].depth, 1);
-  EXPECT_DOUBLE_EQ(whole.boxes[2].start_s, whole.boxes[1].length_s);
-  const std::vector<int> one = {2};
-  EXPECT_NEAR(make_flame(source, one, {5 * kSecond, 10 * kSecond}, FlameKind::OnCpu, stop).total_s,
-              5, 1);
-  EXPECT_TRUE(make_flame(source, one, job.whole(), FlameKind::Blocked, stop).boxes.empty());
+  const auto flame = [&](const std::vector<int>& threads, Range range, db::TreeTime time) {
+    return make_flame(source, threads, range, time, db::TreeOrder::FromCallers, stop);
+  };
+  const Flame whole = flame(job.everyone, job.whole(), db::TreeTime::Cpu);
+  ASSERT_GE(whole.nodes.size(), 3);
+  EXPECT_EQ(whole.functions[whole.nodes[0].function].name, "step");
+  EXPECT_NEAR(whole.total_s, 6 * to_seconds(job.wall_ns), 6);
+  EXPECT_EQ(whole.nodes[1].depth, 1);
+  EXPECT_NEAR(flame({2}, {5 * kSecond, 10 * kSecond}, db::TreeTime::Wall).total_s, 5, 1);
+  EXPECT_LT(flame({2}, job.whole(), db::TreeTime::Blocked).total_s, 0.01 * whole.total_s);
+}
+
+TEST_F(BusyJob, TheTreeOfCallersStartsWhereTheTimeWasSpent) {
+  const Flame tree = make_flame(source, job.everyone, job.whole(), db::TreeTime::Cpu,
+                                db::TreeOrder::FromInnermost, stop);
+  const auto forces = std::ranges::find_if(tree.nodes, [&](const Flame::Node& node) {
+    return node.depth == 0 && tree.functions[node.function].name == "forces";
+  });
+  ASSERT_NE(forces, tree.nodes.end());
+  EXPECT_EQ(tree.describe(forces[1])[0], "step");
+  EXPECT_EQ(tree.describe(forces[1])[1], "simulate.py:10");
+  EXPECT_DOUBLE_EQ(forces[1].seconds, forces->seconds);
 }
 
 TEST_F(BusyJob, CurvesAreOfTheSelectedThreads) {

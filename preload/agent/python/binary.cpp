@@ -38,25 +38,16 @@ Binaries::Symbols read_symbols(const File& file) {
       const std::string_view name = text;
       if (name == "_PyRuntime") found.runtime = symbol.st_value - base;
       if (name == "PyCode_Type") found.code_type = symbol.st_value - base;
+      if (name == "_PyEval_EvalFrameDefault") {
+        found.loop_start = symbol.st_value - base;
+        found.loop_bytes = symbol.st_size;
+      }
       if (name == "Py_Version") found.version = symbol.st_value - base;
       if (name == "PyFrame_GetCode") found.has_3_9_api = true;
       if (name == "PyIter_Send") found.has_3_10_api = true;
     }
   }
   return found;
-}
-
-std::string why_forbidden(int error) {
-  const auto yama = parse_integer(read_file("/proc/sys/kernel/yama/ptrace_scope").value_or(""));
-  if (error == EPERM && yama > 1) {
-    return "kernel.yama.ptrace_scope is " + std::to_string(*yama) +
-           "; an administrator can set it to 1";
-  }
-  if (error == EPERM && yama == 1) {
-    return "Yama forbids reading a process that did not load perfwrap, or that names another "
-           "debugger; an administrator can set kernel.yama.ptrace_scope to 0";
-  }
-  return "process_vm_readv is forbidden here; a container needs the capability SYS_PTRACE";
 }
 
 Unreadable unknown(const std::string& version) {
@@ -69,7 +60,10 @@ std::variant<NoPython, Unreadable, Runtime> describe(int pid, uint64_t base,
                                                      const Binaries::Symbols& symbols) {
   if (!symbols.has_3_9_api) return unknown("an older one");
   RemoteMemory memory(pid);
-  Runtime runtime{.address = base + symbols.runtime, .code_type = base + symbols.code_type};
+  Runtime runtime{.address = base + symbols.runtime,
+                  .code_type = base + symbols.code_type,
+                  .loop_start = base + symbols.loop_start,
+                  .loop_bytes = symbols.loop_bytes};
   memory.pointer(runtime.address);
   // Py_Version came with 3.11. Before that, the functions that a version added tell it.
   constexpr uint64_t kFinal = 0xf0;
@@ -77,7 +71,7 @@ std::variant<NoPython, Unreadable, Runtime> describe(int pid, uint64_t base,
                                ? memory.pointer(base + symbols.version)
                                : 3 << 24 | (symbols.has_3_10_api ? 10 : 9) << 16 | kFinal;
   if (memory.error() == ESRCH || memory.error() == EFAULT) return NoPython{};  // it ended, or execs
-  if (memory.failed()) return Unreadable{why_forbidden(memory.error())};
+  if (memory.failed()) return Unreadable{why_reading_is_forbidden(memory.error())};
   const std::string name =
       std::to_string(version >> 24) + "." + std::to_string(version >> 16 & 0xff);
   for (const Layout& layout : kLayouts) {

@@ -15,6 +15,9 @@ namespace perfwrap::agent::python {
 struct Runtime {
   Layout layout;
   uint64_t address = 0, code_type = 0;
+  uint64_t loop_start = 0, loop_bytes = 0;  // the function that executes bytecode
+
+  [[nodiscard]] bool is_in_loop(uint64_t at) const { return at - loop_start < loop_bytes; }
 };
 
 struct NoPython {};
@@ -28,7 +31,7 @@ class Binaries {
 
   // Addresses count from the start of the file's first mapping; 0 is a missing symbol.
   struct Symbols {
-    uint64_t runtime = 0, code_type = 0, version = 0;
+    uint64_t runtime = 0, code_type = 0, version = 0, loop_start = 0, loop_bytes = 0;
     bool has_3_9_api = false, has_3_10_api = false;
   };
 

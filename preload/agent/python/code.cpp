@@ -4,6 +4,8 @@
 #include <array>
 #include <cstring>
 
+#include "base/text.h"
+
 namespace perfwrap::agent::python {
 namespace {
 
@@ -46,6 +48,27 @@ std::optional<Code> read_strings(RemoteMemory& memory, const Layout& layout, con
   Code code{key, std::move(*name), std::move(*file),
             memory.bytes(key.lines + layout.bytes_data, size <= kLongestLineTable ? size : 0)};
   return memory.failed() ? std::nullopt : std::optional(std::move(code));
+}
+
+void find_instructions(RemoteMemory& memory, const Layout& layout, uint64_t address, Code& code) {
+  if (layout.code_bytes >= 0) {
+    const uint64_t bytes = memory.pointer(address + layout.code_bytes);
+    code.instructions = bytes + layout.bytes_data;
+    code.instruction_bytes = memory.pointer(bytes + layout.bytes_size);
+  } else {
+    code.instructions = address + layout.code_instructions;
+    code.instruction_bytes = kInstructionBytes * memory.pointer(address + layout.bytes_size);
+  }
+}
+
+// "train.<locals>.Agent.act" is a method of Agent.
+std::string class_of(RemoteMemory& memory, const Layout& layout, uint64_t address) {
+  if (layout.code_qualified_name < 0) return "";
+  const std::string qualified =
+      read_text(memory, layout, memory.pointer(address + layout.code_qualified_name)).value_or("");
+  const auto parts = split(qualified, '.');
+  const std::string_view outer = parts.size() > 1 ? parts[parts.size() - 2] : "";
+  return std::string(outer.starts_with('<') ? "" : outer);
 }
 
 // A freed object keeps its type. Its reference count is 0, or the allocator's link to the next free
@@ -117,6 +140,8 @@ std::optional<Code> read_code(int pid, const Runtime& runtime, uint64_t address)
     const auto key = read_code_key(memory, runtime, address);
     if (key) code = read_strings(memory, runtime.layout, *key);
     if (!code) return std::nullopt;
+    find_instructions(memory, runtime.layout, address, *code);
+    code->class_name = class_of(memory, runtime.layout, address);
   }
   RemoteMemory memory(pid);
   const bool held =

@@ -9,6 +9,8 @@
 
 namespace perfwrap::agent::python {
 
+inline constexpr int64_t kInstructionBytes = 2;
+
 // CPython reuses the address of a code object that it has freed, but not with all of these.
 struct CodeKey {
   uint64_t name = 0, file = 0, lines = 0;
@@ -19,6 +21,8 @@ struct CodeKey {
 struct Code {
   CodeKey key;
   std::string name, file, lines;
+  std::string class_name;                            // of a method, from 3.11 on
+  uint64_t instructions = 0, instruction_bytes = 0;  // where they lie
   bool operator==(const Code&) const = default;
 };
 

@@ -7,6 +7,7 @@ namespace perfwrap::agent::python {
 namespace {
 
 constexpr size_t kMostInterpreters = 64, kMostThreads = 4096, kMostCodes = 8192;
+constexpr size_t kMostCodesOfThread = 256;
 // Of a deeper stack only the innermost frames are kept.
 constexpr size_t kDeepestStack = 256;
 // Threads of native libraries are never found, so they are looked for ever more rarely.
@@ -50,7 +51,7 @@ bool Interpreter::find_state(Thread& thread, int tid, uint64_t handle, int64_t r
     if (state.tid != 0) return state.tid == static_cast<uint64_t>(tid);
     return tid == pid_ && &state == &states_.back();
   });
-  thread.steps.clear();
+  thread.steps = std::make_shared<std::vector<Step>>();
   thread.state = found != states_.rend() ? *found : State{};
   thread.misses = found != states_.rend() ? 0 : thread.misses + 1;
   thread.next_search_round = round + std::min(thread.misses, kMostRoundsBetweenSearches);
@@ -64,8 +65,7 @@ bool Interpreter::is_current(RemoteMemory& memory, const State& state) const {
          memory.pointer(state.address + layout.thread_handle) == state.handle;
 }
 
-std::optional<std::vector<Interpreter::Step>> Interpreter::walk(RemoteMemory& memory,
-                                                                const State& state) const {
+std::optional<std::vector<Step>> Interpreter::walk(RemoteMemory& memory, const State& state) const {
   const Layout& layout = runtime_.layout;
   uint64_t frame = memory.pointer(state.address + layout.thread_frame);
   if (layout.c_frame_frame >= 0 && frame != 0) frame = memory.pointer(frame + layout.c_frame_frame);
@@ -77,10 +77,15 @@ std::optional<std::vector<Interpreter::Step>> Interpreter::walk(RemoteMemory& me
     visited.push_back(frame);
     if (layout.frame_owner >= 0 &&
         memory.read<uint8_t>(frame + layout.frame_owner) > layout.last_python_owner) {
+      if (!steps.empty()) steps.back().is_entry = true;
       continue;
     }
     Step& step = steps.emplace_back();
     step.code = memory.pointer(frame + layout.frame_code) & ~kTagBits;
+    // Up to 3.10 each call of a Python function begins a loop.
+    step.is_entry = layout.frame_is_entry >= 0
+                        ? memory.read<uint8_t>(frame + layout.frame_is_entry) != 0
+                        : layout.frame_owner < 0;
     if (layout.code_instructions >= 0) {
       step.offset = static_cast<int64_t>(memory.pointer(frame + layout.frame_position) - step.code -
                                          layout.code_instructions);
@@ -100,19 +105,28 @@ std::optional<int64_t> Interpreter::frame_of(RemoteMemory& memory, const Step& s
   if (step.offset < kBeforeFirstInstruction || step.offset > kLongestCode) return std::nullopt;
   const auto key = read_code_key(memory, runtime_, step.code);
   if (!key) return std::nullopt;
-  if (codes_->size() > kMostCodes) codes_->clear();
-  KnownCode& known = (*codes_)[step.code];
+  if (codes_->by_address.size() > kMostCodes) *codes_ = {};
+  KnownCode& known = codes_->by_address[step.code];
   if (known.code.key != *key) {
     auto code = read_code(pid_, runtime_, step.code);
     if (!code || code->key != *key) return std::nullopt;
     known = {std::move(*code)};
+    // Code that lay there before has been freed.
+    const uint64_t start = known.code.instructions;
+    codes_->addresses[start].insert(step.code);
+    codes_->addresses.erase(
+        codes_->addresses.upper_bound(start),
+        codes_->addresses.upper_bound(std::max(start, start + known.code.instruction_bytes)));
   }
   const auto [frame, is_new] = known.frames.try_emplace(step.offset);
   if (is_new) {
     const Code& code = known.code;
     frame->second = frames_->python(
-        code.name, code.file, key->first_line,
-        line_at(runtime_.layout.minor_version, code.lines, key->first_line, step.offset));
+        {.function = code.name,
+         .file = code.file,
+         .line = line_at(runtime_.layout.minor_version, code.lines, key->first_line, step.offset),
+         .first_line = key->first_line,
+         .class_name = code.class_name});
   }
   return frame->second;
 }
@@ -125,8 +139,9 @@ std::optional<int64_t> Interpreter::intern(RemoteMemory& memory, std::vector<Ste
   for (size_t i = 0; i < steps.size(); ++i) {
     same = same && i < last.size() && steps[i].code == last[i].code &&
            steps[i].offset == last[i].offset;
-    const auto frame = same ? std::nullopt : frame_of(memory, steps[i]);
-    if (!same && !frame) return std::nullopt;
+    const auto frame = same ? last[i].frame : frame_of(memory, steps[i]);
+    if (!frame) return std::nullopt;
+    steps[i].frame = *frame;
     stack = steps[i].stack = same ? last[i].stack : frames_->stack(stack, *frame);
     if (stack == 0) break;
   }
@@ -148,20 +163,85 @@ StackRead Interpreter::look(int tid, uint64_t handle, int64_t round) {
     read = {.is_python = true, .gil_start = state.gil, .gil_end = state.gil + layout.gil_size};
     auto steps = walk(memory, state);
     // A generator that has just yielded has no caller, and would pass for a whole stack.
-    const bool has_new_root = steps && !steps->empty() && !thread.steps.empty() &&
-                              steps->front().code != thread.steps.front().code;
+    const bool has_new_root = steps && !steps->empty() && !thread.steps->empty() &&
+                              steps->front().code != thread.steps->front().code;
     if (has_new_root && attempt < kAttempts) continue;
-    const auto stack = steps ? intern(memory, *steps, thread.steps) : std::nullopt;
+    const auto stack = steps ? intern(memory, *steps, *thread.steps) : std::nullopt;
     if (memory.error() == ESRCH) return {};
     read.torn = !stack;
     if (!stack) continue;
     read.stack = *stack;
     read.holds_gil = memory.read<int32_t>(state.gil + layout.gil_locked) == 1 &&
                      memory.pointer(state.gil + layout.gil_holder) == state.address;
-    thread.steps = std::move(*steps);
+    thread.steps = std::make_shared<std::vector<Step>>(std::move(*steps));
+    read.steps = *thread.steps;
+    if (thread.latest.size() > kMostCodesOfThread) thread.latest.clear();
+    for (const Step& step : read.steps) thread.latest[step.code] = thread.steps;
     break;
   }
   return read;
+}
+
+std::optional<Position> Interpreter::position_of(const Thread& thread, uint64_t word) {
+  const auto after = codes_->addresses.upper_bound(word);
+  if (after == codes_->addresses.begin()) return std::nullopt;
+  const auto& [start, sharing] = *std::prev(after);
+  const std::vector<Step>& now = *thread.steps;
+  Position position;
+  int candidates = 0;
+  for (const uint64_t address : sharing) {
+    const Code& code = codes_->by_address[address].code;
+    if (code.instructions != start || word - start > code.instruction_bytes ||
+        !thread.latest.contains(address))
+      continue;
+    position.code = address;
+    const bool is_innermost = !now.empty() && now.back().code == address;
+    candidates = is_innermost ? 1 : candidates + 1;
+    if (is_innermost) break;
+  }
+  if (candidates != 1) return std::nullopt;
+  // Some versions also keep the address of the function's first instruction.
+  if (word > start) position.offset = static_cast<int64_t>(word - start) - kInstructionBytes;
+  return position;
+}
+
+std::optional<Position> Interpreter::position_among(int tid, std::span<const uint64_t> words) {
+  const Thread& thread = threads_[tid];
+  std::optional<Position> found;
+  std::set<int64_t> offsets;
+  for (const uint64_t word : words) {
+    const auto position = position_of(thread, word);
+    if (!position) continue;
+    if (found && found->code != position->code) return std::nullopt;
+    found = position;
+    if (position->offset) offsets.insert(*position->offset);
+  }
+  if (!found) return found;
+  found->offset = offsets.size() == 1 ? std::optional(*offsets.begin()) : std::nullopt;
+  // The words may be left over from a caller that is still waiting at that place.
+  const std::vector<Step>& now = *thread.steps;
+  const bool may_be_callers =
+      !now.empty() && now.back().code != found->code &&
+      std::ranges::any_of(now, [&](const Step& step) {
+        return step.code == found->code && found->offset.value_or(step.offset) == step.offset;
+      });
+  return may_be_callers ? std::nullopt : found;
+}
+
+std::optional<std::vector<Step>> Interpreter::steps_at(int tid, const Position& position) {
+  const Thread& thread = threads_[tid];
+  const auto latest = thread.latest.find(position.code);
+  if (latest == thread.latest.end()) return std::nullopt;
+  std::vector<Step> steps = *latest->second;
+  while (steps.back().code != position.code) steps.pop_back();
+  Step& step = steps.back();
+  if (position.offset.value_or(step.offset) == step.offset) return steps;
+  step.offset = *position.offset;
+  RemoteMemory memory(pid_);
+  const auto frame = frame_of(memory, step);
+  if (!frame) return std::nullopt;
+  step.frame = *frame;
+  return steps;
 }
 
 }  // namespace perfwrap::agent::python

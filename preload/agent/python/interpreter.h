@@ -2,20 +2,37 @@
 // and every code object checked, so memory that changes under it costs a sample and no more.
 #pragma once
 
+#include <map>
 #include <memory>
+#include <set>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
-#include "preload/agent/frames.h"
 #include "preload/agent/python/code.h"
+#include "preload/agent/stacks/frames.h"
 
 namespace perfwrap::agent::python {
+
+// One frame of a Python stack.
+struct Step {
+  uint64_t code = 0;
+  int64_t offset = 0;     // of its instruction, in bytes
+  bool is_entry = false;  // native code called it, and so it began a loop of the interpreter
+  int64_t frame = 0, stack = 0;
+};
+
+struct Position {
+  uint64_t code = 0;
+  std::optional<int64_t> offset;
+};
 
 struct StackRead {
   bool is_python = false;  // the thread is known to the interpreter
   bool torn = false;       // its stack changed while it was read
   bool holds_gil = false;
   int64_t stack = 0;
+  std::span<const Step> steps;          // outermost first
   uint64_t gil_start = 0, gil_end = 0;  // a thread that waits for the GIL sleeps on a word in here
 };
 
@@ -28,6 +45,13 @@ class Interpreter {
 
   // `handle` is the thread's pthread_t, or 0. `round` tells which looks belong together.
   StackRead look(int tid, uint64_t handle, int64_t round);
+  // The instruction before the one that these words point to, if they agree on a function in which
+  // the thread has been seen.
+  std::optional<Position> position_among(int tid, std::span<const uint64_t> words);
+  // The thread's stack as it was a moment before the last look, when it was at that position. Its
+  // callers are those of the latest look that found the thread in that function.
+  std::optional<std::vector<Step>> steps_at(int tid, const Position& position);
+  [[nodiscard]] const Runtime& runtime() const { return runtime_; }
   void forget(int tid) { threads_.erase(tid); }
   [[nodiscard]] bool has_several_threads() const { return states_.size() > 1; }
 
@@ -35,14 +59,11 @@ class Interpreter {
   struct State {
     uint64_t address = 0, interpreter = 0, handle = 0, tid = 0, gil = 0;
   };
-  struct Step {
-    uint64_t code = 0;
-    int64_t offset = 0;
-    int64_t stack = 0;
-  };
+  using Steps = std::shared_ptr<const std::vector<Step>>;  // outermost first
   struct Thread {
     State state;
-    std::vector<Step> steps;  // of its last stack, outermost first
+    Steps steps = std::make_shared<std::vector<Step>>();  // of its last stack
+    std::unordered_map<uint64_t, Steps> latest;           // by code: the last stack that had it
     int64_t misses = 0, next_search_round = 0;
   };
   struct KnownCode {
@@ -56,6 +77,7 @@ class Interpreter {
   std::optional<std::vector<Step>> walk(RemoteMemory& memory, const State& state) const;
   std::optional<int64_t> intern(RemoteMemory& memory, std::vector<Step>& steps,
                                 const std::vector<Step>& last);
+  std::optional<Position> position_of(const Thread& thread, uint64_t word);
   std::optional<int64_t> frame_of(RemoteMemory& memory, const Step& step);
 
   Frames* frames_;
@@ -65,7 +87,11 @@ class Interpreter {
   int64_t listed_in_round_ = -1;
   std::unordered_map<int, Thread> threads_;
   // Shared with forked children, since a key tells whether an entry still holds.
-  using Codes = std::unordered_map<uint64_t, KnownCode>;  // by address
+  struct Codes {
+    std::unordered_map<uint64_t, KnownCode> by_address;
+    // By where their instructions start. In 3.10, functions with the same instructions share them.
+    std::map<uint64_t, std::set<uint64_t>> addresses;
+  };
   std::shared_ptr<Codes> codes_ = std::make_shared<Codes>();
 };
 

@@ -15,8 +15,11 @@ struct Layout {
   int thread_frame = -1, c_frame_frame = -1;  // in 3.11 and 3.12 the first leads to the second
   int frame_caller = -1, frame_code = -1, frame_position = -1;
   int frame_owner = -1, last_python_owner = -1;  // frames of later owners are the interpreter's own
+  int frame_is_entry = -1;
   int object_type = -1;
   int code_name = -1, code_file = -1, code_first_line = -1, code_lines = -1, code_instructions = -1;
+  int code_qualified_name = -1;
+  int code_bytes = -1;  // up to 3.10 the instructions are an object of their own
   int bytes_size = -1, bytes_data = -1;
   int text_length = -1, text_state = -1, ascii_data = -1, compact_data = -1;
   int kind_bit = -1, compact_bit = -1, ascii_bit = -1;

@@ -12,6 +12,9 @@ Figure placement_figure(const db::Report& report);
 // One bar for each named account.
 Figure ledger_figure(const std::vector<std::pair<std::string, model::Account>>& accounts);
 
+// `what` is the time that it divides, in words. The tree must not be empty.
+Figure flame_figure(const db::CallTree& tree, const std::string& title, const std::string& what);
+
 Figure waterfall_figure(const compare::Comparison& comparison);
 // At least one point must count.
 Figure scaling_figure(const compare::Sweep& sweep);

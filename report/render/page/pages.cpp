@@ -57,6 +57,29 @@ void add_findings(Page& page, const db::Report& report, const char* whose) {
   }
 }
 
+void add_functions(Page& page, const db::Report& report) {
+  const db::Overview& overview = report.overview;
+  if (report.inside.functions.empty() && overview.wall_time.nodes.empty()) return;
+  page.add(Heading{"Functions"});
+  Table table{{"Function", "Mostly calling", "Threads", "CPU time", "Share"}, {}, 3};
+  for (const db::Row& row : report.inside.functions) {
+    table.rows.push_back({function_text(row), row.text("entry"), row.text("role") + "s",
+                          duration_text(row.number("cpu_s")),
+                          percent_text(row.number("cpu_s"), report.run.cpu_s)});
+  }
+  if (!table.rows.empty()) {
+    page.add(Paragraph{
+        "CPU time outside MPI. That of your own functions includes the libraries that they call."});
+    page.add(std::move(table));
+  }
+  if (!overview.cpu_time.nodes.empty())
+    page.add(flame_figure(overview.cpu_time, "Flame graph of CPU time", "the job's CPU time"));
+  if (!overview.wall_time.nodes.empty()) {
+    page.add(flame_figure(overview.wall_time, "Flame graph of wall time",
+                          "the workers' time, on a CPU or not"));
+  }
+}
+
 void add_setup(Page& page, const db::Report& report) {
   using db::Topic;
   for (const auto& [topic, title] : {std::pair{Topic::Job, "Job"},
@@ -80,6 +103,8 @@ void add_setup(Page& page, const db::Report& report) {
 Page report_page(const db::Report& report) {
   Page page{"perfwrap report", as_sentence(headline(report))};
   add_findings(page, report, "");
+  if (const std::string text = busiest_sentence(report.inside); !text.empty())
+    page.add(Paragraph{text, "Most time:"});
   if (!report.workers.empty()) {
     page.add(ledger_figure(report));
     page.add(placement_figure(report));
@@ -91,6 +116,7 @@ Page report_page(const db::Report& report) {
     page.add(Heading{"Inside the program"});
     page.add(Code{inside.substr(0, inside.find_last_not_of('\n') + 1)});
   }
+  add_functions(page, report);
   add_setup(page, report);
   Strings gaps;
   for (const std::string& text : not_judged_texts(report.verdict))
@@ -116,6 +142,14 @@ Page comparison_page(const compare::Comparison& comparison, const db::Report* a,
   if (!comparison.warnings.empty()) page.add(List{comparison.warnings});
   const bool a_is_slower = a != nullptr && comparison.difference_s() < 0;
   add_findings(page, a_is_slower ? *a : b, a_is_slower ? "In A: " : "In B: ");
+  if (!comparison.functions.empty()) {
+    Table functions{{"Function", "A", "B"}, {}, 1};
+    for (const compare::FunctionChange& each : comparison.functions)
+      functions.rows.push_back(
+          {function_text(each.function), duration_text(each.a_s), duration_text(each.b_s)});
+    page.add(Heading{"The functions whose CPU time changed most"});
+    page.add(std::move(functions));
+  }
   if (!comparison.setup.empty()) {
     Table setup{{"What", "A", "B"}};
     for (const compare::SetupDifference& each : comparison.setup)

@@ -1,0 +1,35 @@
+// The recording's stacks as users read them: by function and line, with inlined calls, and without
+// the frames that start a thread or that a forked child has of its parent.
+#pragma once
+
+#include "analyzer/ingest/stack_facts.h"
+#include "schemas/call_markers.h"
+
+namespace perfwrap::model {
+
+struct CallPath {
+  PathId caller;  // comes before it
+  FrameId frame;  // kNone for a marker
+  CallMarker marker = CallMarker::None;
+  bool is_own = false;  // the user's own code, or the program's, and no library's
+  // The rest holds for the path with all its callers.
+  bool in_mpi = false, is_cut = false, has_own = false;
+  PathId python;  // the innermost Python frame
+  // Whose time this is: the innermost of the user's named functions, or else of Python's, or else
+  // the innermost of all. `entry` is the library's function that it called.
+  PathId owner, entry;
+};
+
+struct CallPaths {
+  ById<PathId, CallPath> list;
+  ById<StackId, PathId> of_stack;
+  // Release 1.0 recorded only the innermost native frame. Each is a cut path.
+  std::map<int, PathId> of_frame;
+};
+
+// None for a module that has code.
+CallMarker marker_of(const spool::Module& module);
+
+CallPaths find_call_paths(const Recording& recording, const StackIndex& stacks);
+
+}  // namespace perfwrap::model

@@ -1,0 +1,149 @@
+#include "catalog/symbols.h"
+
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+
+#include "base/figures.h"
+#include "catalog/libraries.h"
+
+namespace perfwrap::catalog {
+namespace {
+
+constexpr std::string_view kWellKnownFiles =
+    " libevent libhwloc libnuma libucs libmvec libdl. librt. libstdc++ libc++ "
+    "libgcc_s libgfortran libquadmath libifcore libimf libsvml libintlc libpython libmpi libpmix "
+    "liblapack libscalapack libfftw libhdf5 libnetcdf libz. libcuda libcublas libcudnn libcufft "
+    "libnccl libtbb libjemalloc libtcmalloc libboost libperfwrap ";
+constexpr std::string_view kPackageFolders = " /site-packages/ /dist-packages/ /lib/python3 ";
+constexpr std::string_view kEnvironmentFolders = " conda mamba /envs/ /spack/ /.pixi/ ";
+constexpr std::string_view kHeaderFolders = " /usr/include/ /include/c++/ /lib/gcc/ /lib/clang/ ";
+// The variants among which the C library chooses for the processor.
+constexpr std::string_view kVariants = " _avx _evex _sse _ssse _fma _erms ";
+
+std::string demangled(const std::string& name) {
+  if (!name.starts_with("_Z")) return name;
+  const std::unique_ptr<char, void (*)(void*)> plain(
+      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), free);
+  return plain ? plain.get() : name;
+}
+
+// gfortran's __solver_MOD_step, Intel's solver_mp_step_, and flang's _QMsolverPstep.
+std::string fortran_name(const std::string& name) {
+  const auto parted = [&](size_t start, std::string_view between, size_t end) {
+    const size_t at = name.find(between, start);
+    if (at == std::string::npos || at + between.size() >= end) return name;
+    const size_t second = at + between.size();
+    return name.substr(start, at - start) + "::" + name.substr(second, end - second);
+  };
+  if (name.starts_with("__")) return parted(2, "_MOD_", name.size());
+  if (name.starts_with("_QM")) return parted(3, "P", name.size());
+  return name.ends_with('_') && lower_case(name) == name ? parted(0, "_mp_", name.size() - 1)
+                                                         : name;
+}
+
+std::string_view folder_of(std::string_view path) {
+  return path.substr(0, path.rfind('/') + 1);
+}
+
+}  // namespace
+
+// "step._omp_fn.0" is GCC's, "step.omp_outlined" clang's, and ".omp_outlined." that of clang before
+// 17. Intel's is "step.DIR.OMP.PARALLEL.2".
+SourceName source_name(std::string_view symbol) {
+  symbol = symbol.substr(0, symbol.find('@'));  // its version
+  const bool is_region = contains_any(symbol, " ._omp_fn. .omp_outlined .DIR.OMP. ");
+  // Go's names have dots of their own.
+  if (is_region ||
+      contains_any(symbol, " .cold .constprop. .isra. .part. .lto_priv. .llvm. .localalias "))
+    symbol = symbol.substr(0, symbol.find('.'));
+  return {fortran_name(demangled(std::string(symbol))), is_region};
+}
+
+bool is_c_library(std::string_view module) {
+  return contains_any(module,
+                      " /libc. /libc-2 /libm. /libm-2 /libpthread /ld-linux /ld-2. [vdso] ");
+}
+
+std::string public_name(std::string_view module, const std::string& function) {
+  if (!is_c_library(module) || !function.starts_with("__")) return function;
+  std::string_view name = function;
+  for (const std::string_view prefix : {"__GI_", "__libc_", "__ieee754_"}) {
+    if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
+  }
+  for (const std::string_view variant : split(kVariants, ' '))
+    name = name.substr(0, name.find(variant));
+  if (name.size() == function.size()) return function;
+  name.remove_prefix(std::min(name.find_first_not_of('_'), name.size()));
+  return std::string(name);
+}
+
+bool is_well_known_library(std::string_view module) {
+  const std::string_view name = base_name(module);
+  return !module.starts_with('/') || is_c_library(module) ||
+         contains_any(module, kPackageFolders) || runtime_in(name) ||
+         library_kind(module) != nullptr || is_mpi_library(module) ||
+         std::ranges::any_of(split(kWellKnownFiles, ' '),
+                             [&](std::string_view start) { return name.starts_with(start); });
+}
+
+bool belongs_to_program(std::string_view module, std::string_view executable,
+                        std::string_view job_folder) {
+  if (module == executable) return true;
+  if (is_well_known_library(module)) return false;
+  std::string_view prefix = folder_of(executable);
+  if (prefix.ends_with("/bin/")) prefix = folder_of(prefix.substr(0, prefix.size() - 1));
+  // A home folder also holds whole environments of packages.
+  const auto lies_in = [&](std::string_view folder) {
+    return folder.size() > 1 && module.starts_with(folder) &&
+           !contains_any(module.substr(folder.size() - 1), kEnvironmentFolders);
+  };
+  return lies_in(prefix) || lies_in(std::string(job_folder) + "/");
+}
+
+bool is_borrowed_code(std::string_view function, std::string_view file) {
+  const std::string name = without_parameters(std::string(function));
+  // Names that start with two underscores are reserved for the implementation. Cython's are not.
+  return contains_any(file, kHeaderFolders) || contains_any(file, kPackageFolders) ||
+         name.starts_with("std::") || name == "_start" ||
+         (name.starts_with("__") && !name.starts_with("__pyx"));
+}
+
+bool is_runtimes_generated_code(std::string_view function, std::string_view file) {
+  return function.empty() || contains(file, "/node_modules/") ||
+         contains_any(function, " node: Builtin: BytecodeHandler: Interpreter Stub _stub ") ||
+         contains_any(function.substr(0, function.find('(')), " java. java/ jdk. jdk/ sun. ");
+}
+
+bool is_perfwraps_library(std::string_view module) {
+  return base_name(module).starts_with("libperfwrap");
+}
+
+bool enters_mpi(std::string_view function) {
+  const std::string name = lower_case(function.substr(0, 16));
+  return (name.starts_with("mpi_") || name.starts_with("pmpi_")) && !contains(name, "_wtime");
+}
+
+// "JS:*step /home/sim.js:12:3", "py::step:/home/sim.py", "double Sim.step(int)"
+GeneratedFunction generated_function(std::string_view entry) {
+  // The rest of these is the job's data.
+  for (const std::string_view kind : {"RegExp", "Eval"}) {
+    if (entry.starts_with(kind) && entry.find_first_of(":.") == kind.size())
+      return {std::string(kind)};
+  }
+  const size_t end = std::min({entry.find(" /"), entry.find(" file:/"), entry.find(":/")});
+  GeneratedFunction function{std::string(entry.substr(0, end))};
+  // V8 marks how far it has optimised a function.
+  if (const size_t mark = function.name.find_first_of("*~^+");
+      mark != std::string::npos && mark > 0 && function.name[mark - 1] == ':')
+    function.name.erase(0, mark + 1);
+  if (end == std::string_view::npos) return function;
+  const auto parts = split(entry.substr(entry.find('/', end)), ':');
+  function.file = parts[0];
+  if (parts.size() > 1) function.line = static_cast<int>(parse_integer(parts[1]).value_or(0));
+  return function;
+}
+
+}  // namespace perfwrap::catalog

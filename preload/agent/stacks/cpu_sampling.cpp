@@ -1,0 +1,213 @@
+#include "preload/agent/stacks/cpu_sampling.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "preload/agent/perf_event.h"
+
+namespace perfwrap::agent {
+namespace {
+
+// Each takes a descriptor, and a part of the memory that is left for rings.
+constexpr int64_t kMostSamplers = 256, kPartOfRingMemory = 32;
+// Each time a sampled thread gets its CPU, the kernel starts a timer: 2 µs in a virtual machine.
+constexpr double kSwitchesPerSecond = 2000;
+// A new period restarts each thread's timer, so small changes are not made.
+constexpr double kLeastChange = 1.15;
+constexpr int64_t kLeastPaceIntervalNs = 100 * kMillisecond;
+// Finding out whether a thread is on a CPU takes about 15 µs.
+constexpr int kMostThreadsInLook = 4;
+
+}  // namespace
+
+// No two threads have the same period, and none a round one, so that it locks on to no step.
+int64_t CpuSampling::varied(int64_t period_ns) {
+  return std::uniform_int_distribution(period_ns * 9 / 10, period_ns)(random_);
+}
+
+void CpuSampling::follow(Thread& thread, ProcessStacks& process,
+                         const spool::ThreadSample& sample) {
+  const spool::ThreadSample& before = thread.last();
+  const auto [entry, is_new] = sampled_.try_emplace(thread.id(), Sampled{&thread, &process});
+  Sampled& sampled = entry->second;
+  // What an attached thread has used before is not the present load.
+  busy_ns_ += std::min(sample.cpu_ns - before.cpu_ns, is_new ? kBusyCpuNs : INT64_MAX);
+  sampled.busy_in_round = round_;
+  if (!sampled.is_python && (sample.flags & spool::kGilSeen) != 0) {
+    sampled.is_python = true;
+    if (sampled.sampler) sampled.sampler->signal_each_sample();
+  }
+  const auto switches = static_cast<double>(sample.slices - before.slices);
+  sampled.switches_left += kSwitchesPerSecond * to_seconds(sample.time_ns - before.time_ns) -
+                           (sampled.sampler ? switches : 0);
+  sampled.switches_left =
+      std::min(sampled.switches_left, std::max(2 * switches, kSwitchesPerSecond));
+  // It will probably make as many until the next look.
+  if (sampled.switches_left < (sampled.sampler ? 0 : switches)) {
+    stop_sampler(sampled);
+  } else if (uses_perf_ && !sampled.sampler && !sampled.refused) {
+    start_sampler(sampled);
+  }
+  if (sampled.is_python && !sampled.sampler)
+    next_look_ns_ = std::min(next_look_ns_, sample.time_ns + period_ns_);
+}
+
+void CpuSampling::start_sampler(Sampled& sampled) {
+  sampled.refused = true;
+  if (samplers_ >= kMostSamplers) {
+    ++unsampled_threads_;
+    return;
+  }
+  auto sampler = std::make_unique<PerfSampler>(sampled.thread->tid(), varied(period_ns_),
+                                               ring_bytes_left_ / kPartOfRingMemory);
+  const int error = errno;
+  if (*sampler) {
+    write(sampled);
+    if (sampled.is_python) sampler->signal_each_sample();
+    ring_bytes_left_ -= sampler->ring_bytes();
+    sampled.sampler = std::move(sampler);
+    sampled.refused = false;
+    rings_due_ns_ = sampled.taken_ns = now_ns();
+    ++samplers_;
+  } else if (error != ESRCH && samplers_ > 0) {
+    ++unsampled_threads_;
+  } else if (error != ESRCH && !PerfSampler(0, kSecond, 0)) {
+    perf_problem_ = why_perf_failed(errno);
+    uses_perf_ = false;
+  }
+}
+
+void CpuSampling::stop_sampler(Sampled& sampled) {
+  if (!sampled.sampler) return;
+  take(sampled);
+  write(sampled);
+  ring_bytes_left_ += sampled.sampler->ring_bytes();
+  sampled.sampler.reset();
+  --samplers_;
+}
+
+void CpuSampling::start_round() {
+  ++round_;
+  const int64_t now = now_ns();
+  // A queued thread's CPU time shows late, and a job has phases, so the load is a moving mean.
+  if (now - paced_ns_ < std::clamp((now - start_ns_) / 8, kLeastPaceIntervalNs, 10 * kSecond))
+    return;
+  busy_cpus_ +=
+      (to_seconds(std::exchange(busy_ns_, 0)) / to_seconds(now - paced_ns_) - busy_cpus_) / 2;
+  paced_ns_ = now;
+  const int64_t wanted_ns = stack_period_ns(now - start_ns_, busy_cpus_, stack_cost_ns_);
+  if (std::abs(std::log(to_seconds(wanted_ns) / to_seconds(period_ns_))) < std::log(kLeastChange))
+    return;
+  write();
+  period_ns_ = wanted_ns;
+  for (auto& [thread, sampled] : sampled_) {
+    if (sampled.sampler) sampled.sampler->set_period(varied(period_ns_));
+  }
+  rings_due_ns_ = now;
+}
+
+void CpuSampling::take(Sampled& sampled) {
+  sampled.sampler->take([&](const PerfSample& sample) {
+    const auto [innermost_frame, stack] = sampled.process->stack_of(*sampled.thread, sample);
+    ++stacks_taken_;
+    if (!sample.in_kernel) sampled.innermost_frames.push_back(innermost_frame);
+    sampled.stacks.push_back(stack);
+    // In a time namespace, perf's clock is not the agent's.
+    sampled.taken_ns = std::min(std::max(sample.time_ns, sampled.taken_ns), now_ns());
+    sampled.times_ns.push_back(sampled.taken_ns);
+  });
+}
+
+void CpuSampling::look_at_next_thread() {
+  const auto is_wanted = [&](const Sampled& each) {
+    return each.is_python && !each.sampler && each.busy_in_round >= round_ - 1;
+  };
+  auto at = sampled_.upper_bound(last_looked_at_);
+  int looks = 0;
+  for (size_t count = 0; count < sampled_.size() && looks < kMostThreadsInLook; ++count, ++at) {
+    if (at == sampled_.end()) at = sampled_.begin();
+    Sampled& sampled = at->second;
+    if (!is_wanted(sampled)) continue;
+    ++looks;
+    last_looked_at_ = at->first;
+    if (!sampled.thread->is_on_cpu()) continue;
+    const bool is_in_mpi = streams_.is_in_call(sampled.thread->id());
+    const int64_t stack = sampled.process->python_stack(*sampled.thread).stack;
+    sampled.stacks.push_back(is_in_mpi ? sampled.process->marked(stack, spool::kMpiFrame) : stack);
+    sampled.times_ns.push_back(now_ns());
+    break;
+  }
+  stacks_taken_ += looks > 0 ? 1 : 0;
+  const auto mean_ns = std::llround(static_cast<double>(period_ns_) / std::max(busy_cpus_, 1.0));
+  next_look_ns_ =
+      looks > 0 ? now_ns() + std::uniform_int_distribution(mean_ns / 2, mean_ns * 4 / 3)(random_)
+                : INT64_MAX;
+}
+
+void CpuSampling::collect() {
+  const int64_t start_ns = now_ns();
+  stacks_taken_ = 0;
+  if (start_ns >= next_look_ns_) look_at_next_thread();
+  rings_due_ns_ = INT64_MAX;
+  for (auto& [thread, sampled] : sampled_) {
+    if (!sampled.sampler) continue;
+    take(sampled);
+    // One that has not run since the last round will be followed again before it matters.
+    if (sampled.is_python || sampled.busy_in_round < round_ - 1) continue;
+    const int64_t full_ns = sampled.sampler->capacity() * sampled.sampler->period_ns();
+    rings_due_ns_ = std::min(rings_due_ns_, start_ns + full_ns * 7 / 8);
+  }
+  if (stacks_taken_ == 0) return;
+  // The first stack in a library reads its table, and the agent may have been preempted.
+  const int64_t cost_ns = (now_ns() - start_ns) / stacks_taken_;
+  stack_cost_ns_ += (std::min(cost_ns, 2 * stack_cost_ns_ + 10'000) - stack_cost_ns_) / 32;
+}
+
+void CpuSampling::write(Sampled& sampled) {
+  if (sampled.stacks.empty()) return;
+  const int64_t now = now_ns();
+  const int64_t thread = sampled.thread->id();
+  const int64_t period_ns = sampled.sampler ? sampled.sampler->period_ns() : period_ns_;
+  spool::CpuStacks record{.thread = thread,
+                          .time_ns = now,
+                          .period_ns = period_ns,
+                          .sees_kernel = !sampled.sampler || sampled.sampler->sees_kernel() ? 1 : 0,
+                          .stacks = std::exchange(sampled.stacks, {})};
+  int64_t later_ms = now / kMillisecond;
+  for (; !sampled.times_ns.empty(); sampled.times_ns.pop_back()) {
+    const int64_t time_ms = sampled.times_ns.back() / kMillisecond;
+    record.gaps_ms.push_back(std::exchange(later_ms, time_ms) - time_ms);
+  }
+  std::ranges::reverse(record.gaps_ms);
+  output_.add(record);
+  if (!sampled.innermost_frames.empty())
+    output_.add(
+        spool::NativeSamples{thread, now, period_ns, std::exchange(sampled.innermost_frames, {})});
+}
+
+void CpuSampling::write() {
+  for (auto& [thread, sampled] : sampled_) {
+    if (sampled.sampler) take(sampled);
+    write(sampled);
+  }
+}
+
+void CpuSampling::forget(int64_t thread) {
+  const auto found = sampled_.find(thread);
+  if (found == sampled_.end()) return;
+  stop_sampler(found->second);
+  write(found->second);
+  sampled_.erase(found);
+}
+
+void CpuSampling::forget(const ProcessStacks& process) {
+  std::vector<int64_t> threads;
+  for (auto& [thread, sampled] : sampled_) {
+    if (sampled.process != &process) continue;
+    if (sampled.sampler) sampled.sampler->take([](const PerfSample& /*lost*/) {});
+    threads.push_back(thread);
+  }
+  for (const int64_t thread : threads) forget(thread);
+}
+
+}  // namespace perfwrap::agent

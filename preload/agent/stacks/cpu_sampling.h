@@ -1,0 +1,72 @@
+// Samples the stacks of the threads that are on a CPU, evenly in their CPU time. perf takes the
+// samples where it can. A Python thread without perf is looked at by the clock, and counts if it is
+// on a CPU at that moment.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <random>
+
+#include "base/clock.h"
+#include "preload/agent/mpi_streams.h"
+#include "preload/agent/pace.h"
+#include "preload/agent/stacks/process_stacks.h"
+
+namespace perfwrap::agent {
+
+class CpuSampling {
+ public:
+  CpuSampling(Output& output, const MpiStreams& streams, bool uses_perf)
+      : output_(output), streams_(streams), uses_perf_(uses_perf) {}
+
+  // For each sample of a busy thread, before it is written. Both must outlive forget().
+  void follow(Thread& thread, ProcessStacks& process, const spool::ThreadSample& sample);
+  void start_round();
+  // Turns what perf has gathered into stacks, and looks at a Python thread if it is time to.
+  void collect();
+  // When that must next be called. It must also be called soon after each SIGIO.
+  [[nodiscard]] int64_t due_ns() const { return std::min(rings_due_ns_, next_look_ns_); }
+  void write();
+
+  void forget(int64_t thread);
+  // What its rings hold is lost: it is of a program whose map is gone.
+  void forget(const ProcessStacks& process);
+
+  [[nodiscard]] int64_t unsampled_threads() const { return unsampled_threads_; }
+  // Why perf cannot be used here, or empty.
+  [[nodiscard]] const std::string& perf_problem() const { return perf_problem_; }
+
+ private:
+  struct Sampled {
+    Thread* thread = nullptr;
+    ProcessStacks* process = nullptr;
+    std::unique_ptr<PerfSampler> sampler;  // null while it has none
+    bool refused = false, is_python = false;
+    double switches_left = 0;  // that it may make while it is sampled
+    int64_t busy_in_round = 0, taken_ns = 0;
+    spool::Numbers innermost_frames, stacks, times_ns;  // not yet written
+  };
+
+  void start_sampler(Sampled& sampled);
+  void stop_sampler(Sampled& sampled);
+  void take(Sampled& sampled);
+  void look_at_next_thread();
+  void write(Sampled& sampled);
+  int64_t varied(int64_t period_ns);
+
+  Output& output_;
+  const MpiStreams& streams_;
+  bool uses_perf_;
+  std::string perf_problem_;
+  std::map<int64_t, Sampled> sampled_;  // by thread
+  int64_t samplers_ = 0, unsampled_threads_ = 0, ring_bytes_left_ = ring_allowance_bytes();
+  int64_t start_ns_ = now_ns(), round_ = 0;
+  int64_t rings_due_ns_ = INT64_MAX, next_look_ns_ = INT64_MAX, last_looked_at_ = 0;
+  // Since the period was last chosen.
+  int64_t paced_ns_ = start_ns_, busy_ns_ = 0;
+  double busy_cpus_ = 1;
+  int64_t period_ns_ = stack_period_ns(0, 1, 0), stack_cost_ns_ = 0, stacks_taken_ = 0;
+  std::minstd_rand random_{static_cast<uint32_t>(start_ns_)};
+};
+
+}  // namespace perfwrap::agent

@@ -1,0 +1,60 @@
+// Samples of one running thread, from perf's cpu-clock. In a timer interrupt the kernel copies the
+// registers and the top of the stack to a ring: the thread gets no signal and makes no call. The
+// copies hold the job's data, and never leave the agent's memory.
+#pragma once
+
+#include <functional>
+
+#include "base/file.h"
+#include "preload/agent/stacks/unwinder.h"
+
+namespace perfwrap::agent {
+
+struct PerfSample {
+  int64_t time_ns = 0;
+  bool in_kernel = false;  // the state is then that with which it entered
+  ThreadState state;
+};
+
+// One record of a ring, without its header, and up to the end of the `stack_bytes` that were
+// copied. Nothing if it is too short, or has no user's code.
+std::optional<PerfSample> parse_perf_sample(std::string_view record, uint64_t stack_bytes,
+                                            bool in_kernel);
+
+// How much memory this user may lock in rings.
+int64_t ring_allowance_bytes();
+
+class PerfSampler {
+ public:
+  // Takes a smaller ring if it must. On failure it is false, and errno says why.
+  PerfSampler(int tid, int64_t period_ns, int64_t most_ring_bytes);
+  PerfSampler(const PerfSampler&) = delete;
+  PerfSampler& operator=(const PerfSampler&) = delete;
+  ~PerfSampler();
+
+  explicit operator bool() const { return ring_ != nullptr; }
+
+  // Visits the samples since the last call. Costs one load if there are none.
+  void take(const std::function<void(const PerfSample&)>& visit);
+  // From now on, each sample sends SIGIO to the calling thread.
+  void signal_each_sample();
+
+  [[nodiscard]] int64_t period_ns() const { return period_ns_; }
+  void set_period(int64_t period_ns);
+  [[nodiscard]] int64_t ring_bytes() const { return static_cast<int64_t>(ring_bytes_); }
+  // How many samples the ring holds.
+  [[nodiscard]] int64_t capacity() const;
+  // Whether it also samples the thread's time in the kernel, which few systems allow.
+  [[nodiscard]] bool sees_kernel() const { return sees_kernel_; }
+
+ private:
+  bool open(int tid);
+
+  File event_;
+  void* ring_ = nullptr;
+  size_t ring_bytes_;
+  int64_t period_ns_;
+  bool sees_kernel_ = true;
+};
+
+}  // namespace perfwrap::agent
