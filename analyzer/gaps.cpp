@@ -9,6 +9,7 @@
 #include "analyzer/site/site.h"
 #include "analyzer/stacks/profile.h"
 #include "base/figures.h"
+#include "catalog/python.h"
 #include "catalog/slurm.h"
 
 namespace perfwrap::model {
@@ -26,8 +27,9 @@ void add_nameless_code(const Model& model, const std::vector<ProfileRow>& profil
   for (const ProfileRow& row : profile) {
     const Frame& frame = recording.frames[row.frame];
     total_s += row.seconds;
-    if (frame.module == kNone || !frame.place.function.empty() ||
+    if (frame.module == kNone || !frame.place.function.empty() || !row.entry.empty() ||
         !recording.modules[frame.module].path.starts_with('/') ||
+        catalog::is_interpreter_file(recording.modules[frame.module].path) ||
         recording.native_code_at(row.frame) == catalog::NativeCode::RuntimeWait) {
       continue;
     }
@@ -241,9 +243,7 @@ Gaps find_gaps(const Model& model, const Profile& profile) {
   add_nameless_code(model, profile.rows, gaps);
   add_cut_stacks(recording, profile, gaps);
   if (recording.is_attached())
-    std::erase_if(gaps.list, [](const Gap& gap) {
-      return gap.what == "hardware counters" || gap.why.starts_with("turned off");
-    });
+    std::erase_if(gaps.list, [](const Gap& gap) { return gap.what == "hardware counters"; });
   if (const Marks& marks = recording.marks; marks.unbalanced > 0) {
     gaps.list.push_back(
         {"phases without a begin or an end",

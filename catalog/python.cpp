@@ -20,7 +20,9 @@ bool is_interpreter_file(std::string_view path) {
 }
 
 bool is_library_file(std::string_view file) {
-  return file.starts_with("<frozen ") || contains_any(file, kLibraryFolders);
+  // NumPy makes its wrappers from strings, in <__array_function__ internals>.
+  return file.starts_with("<frozen ") || file.starts_with("<__") ||
+         contains_any(file, kLibraryFolders);
 }
 
 bool is_import_machinery(std::string_view file) {

@@ -21,6 +21,10 @@ void add_all_formats(Parser& parser, Output& output) {
               "is given");
 }
 
+void add_stacks(Parser& parser, std::string& choice) {
+  parser.choice("--stacks", choice, {"all", "python", "native", "none"}, "which stacks to sample");
+}
+
 void add_new_folder(Parser& parser, std::string& folder) {
   parser.option("-o,--output", "RUN", folder,
                 "the new folder to record into (default: named for the Slurm job, or the time)");
@@ -36,8 +40,7 @@ void add_recording_options(Parser& parser, launch::Request& request) {
   parser.option("--counters", "LIST", request.counters,
                 "PAPI events with commas between, or none (default: cycles, instructions and cache "
                 "misses)");
-  parser.choice("--stacks", request.stacks, {"all", "python", "native", "none"},
-                "which stacks to sample");
+  add_stacks(parser, request.stacks);
   parser.size(
       "--max-size", request.max_size_bytes,
       "keep the RUN folder within this, by a coarser timeline; times and MPI totals stay exact "

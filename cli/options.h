@@ -11,6 +11,7 @@ void add_run(Parser& parser, std::string& run);
 void add_text_or_json(Parser& parser, Output& output);
 // Those two, the pages, and --redact.
 void add_all_formats(Parser& parser, Output& output);
+void add_stacks(Parser& parser, std::string& choice);
 void add_new_folder(Parser& parser, std::string& folder);
 void add_work(Parser& parser, std::optional<std::string>& work);
 

@@ -707,7 +707,7 @@ CREATE TABLE call_path_rows (       -- behind the view call_paths
 
 -- VIEW call_paths (                -- whole stacks, Python and native, by function and line. Follow `caller` for the outer frames
 --  id INTEGER
---  caller INTEGER                  -- a smaller id; NULL for an outermost frame
+--  caller INTEGER                  -- [id] a smaller one; NULL for an outermost frame
 --  language TEXT                   -- python or native; NULL for a marker
 --  function TEXT                   -- or one of the markers that docs/stacks.md lists, such as [cut]; NULL without a symbol
 --  class_name TEXT
@@ -736,7 +736,7 @@ CREATE TABLE path_times (           -- time in a path itself, without what it ca
 -- VIEW call_tree (                 -- each worker's time in each of call_paths, without what that calls
 --  worker TEXT                     -- NULL for a thread that is no worker
 --  role TEXT
---  path INTEGER
+--  path INTEGER                    -- [id] in call_paths
 --  cpu_s REAL
 --  wall_s REAL                     -- on a CPU, queued and blocked, summed over threads
 --  samples INTEGER

@@ -10,6 +10,7 @@ import struct
 import subprocess
 import tempfile
 import time
+from collections import Counter
 from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -218,6 +219,17 @@ def refused(*arguments, status=125):
     return result.stderr
 
 
+def share_with(seconds_by_stack, *functions):
+    """Of the stacks that have these functions in this order, with or without others between."""
+
+    def has_all(stack):
+        rest = iter(stack)
+        return all(function in rest for function in functions)
+
+    found_s = sum(seconds for stack, seconds in seconds_by_stack.items() if has_all(stack))
+    return found_s / sum(seconds_by_stack.values())
+
+
 def said(finding):
     return " ".join([finding["summary"], *finding["evidence"]])
 
@@ -263,6 +275,16 @@ class Run:
     def query(self, query):
         """With perfwrap query."""
         return [tuple(row.values()) for row in answer("query", self.path, query)]
+
+    def stacks(self, column="cpu_s"):
+        """Seconds by whole stack, which is a tuple of function names from the outermost in."""
+        names = {None: ()}
+        for path, caller, function in self.sql("SELECT id, caller, function FROM call_paths"):
+            names[path] = (*names[caller], function)
+        seconds = Counter()
+        for path, time_s in self.sql(f"SELECT path, {column} FROM path_times WHERE {column} > 0"):
+            seconds[names[path]] += time_s
+        return seconds
 
     def profile(self):
         rows = self.sql("SELECT rank, function, calls, bytes FROM mpi_profile")

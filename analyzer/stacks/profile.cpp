@@ -8,6 +8,10 @@ namespace perfwrap::model {
 namespace {
 
 constexpr size_t kMostBusiest = 3;
+// With fewer, a share would be more chance than measurement.
+constexpr int64_t kLeastSamplesToName = 5;
+// Of the time in which the workers were not queued. With less, most of it was not sampled.
+constexpr double kLeastOfFirst = 0.03;
 // Of the first function's time. Less than this is not worth a place beside it.
 constexpr double kLeastBesideFirst = 0.1;
 
@@ -26,15 +30,18 @@ FrameId last_before_cut(const CallPaths& paths, PathId id) {
 }
 
 std::vector<BusiestFunction> busiest_of(const FunctionTimes& running, const FunctionTimes& blocked,
-                                        double whole_s) {
+                                        const Account& workers) {
+  const double whole_s = workers.alive_s();
   std::vector<BusiestFunction> all;
   for (const FunctionTimes* times : {&running, &blocked}) {
     for (const FunctionTime& each : times->sorted())
       all.push_back({each, times == &blocked, whole_s > 0 ? each.seconds / whole_s : 0});
   }
+  std::erase_if(all, [](const FunctionTime& each) { return each.samples < kLeastSamplesToName; });
   std::ranges::stable_sort(all, std::greater(), &FunctionTime::seconds);
   all.resize(std::min(all.size(), kMostBusiest));
   while (all.size() > 1 && all.back().seconds < kLeastBesideFirst * all[0].seconds) all.pop_back();
+  if (!all.empty() && all[0].seconds < kLeastOfFirst * (whole_s - workers.queue_s())) all.clear();
   return all;
 }
 
@@ -114,7 +121,7 @@ Profile make_profile(const Measurements& model) {
   for (int id = count_of(paths); id-- > 0;) {
     if (paths[id].caller != kNone) profile.path_s[paths[id].caller] += profile.path_s[id];
   }
-  profile.busiest = busiest_of(running, blocked, model.workers_account().alive_s());
+  profile.busiest = busiest_of(running, blocked, model.workers_account());
   return profile;
 }
 

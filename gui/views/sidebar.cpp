@@ -152,6 +152,8 @@ void draw_verdict(const PaneView& view, Font headline_font) {
   if (const std::string text = render::nothing_found_text(report); !text.empty())
     draw_card(ui, colours.paper, colours.rule, [&] { ui.paragraph(text, colours.ink); });
   for (const Finding& note : verdict.notes) draw_finding(view, note, "Note: ");
+  if (const std::string text = render::busiest_sentence(report.inside); !text.empty())
+    ui.paragraph("Most time: " + printable_lines(text), colours.ink);
   for (const std::string& text : render::not_judged_texts(verdict))
     ui.paragraph("Not judged: " + printable_lines(text), colours.soft, Font::Small);
   for (const auto& gap : report.not_measured)

@@ -1,6 +1,7 @@
 // perfwrap-agent JOURNAL [LAUNCHER_PID [PID]]   records one node and step, or a running process
 // perfwrap-agent --check-counters LIST          prints why the list cannot be used, if it cannot
 // perfwrap-agent --gpus                         tells another agent what NVML says
+#include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -51,6 +52,23 @@ void shed_inherited_limits() {
   if (chdir("/") != 0) throw Error("cannot leave the working folder");
 }
 
+// From Linux 6.12 on, a task that asks for short time slices gets a CPU as soon as it wakes, and
+// no larger share of it. Samples are then taken when they are due, and not when a worker yields.
+void ask_for_short_slices() {
+  struct {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t slice_ns, deadline_ns, period_ns;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) != 0 ||
+      attributes.policy != SCHED_OTHER)
+    return;
+  attributes.slice_ns = 300'000;
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 std::string variable(const char* name) {
   const char* value = getenv(name);
   return value != nullptr ? value : "";
@@ -68,6 +86,7 @@ int dispatch(const Strings& arguments) {
   }
   outlive_signals();
   shed_inherited_limits();
+  ask_for_short_slices();
   const auto pid_at = [&](size_t at) {
     return static_cast<int>(at < arguments.size() ? parse_integer(arguments[at]).value_or(0) : 0);
   };

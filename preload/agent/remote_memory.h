@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace perfwrap::agent {
 
@@ -15,6 +16,10 @@ class RemoteMemory {
  public:
   // Keeps the last few pages that it read, so make a new one for each look.
   explicit RemoteMemory(int pid) : pid_(pid) {}
+
+  // Reads in one call what an earlier look has used, which is cheaper and nearer to one moment.
+  void prefetch(const std::vector<uint64_t>& pieces);
+  [[nodiscard]] std::vector<uint64_t> used_pieces() const;
 
   // 0 if it cannot be read, and failed() is then set.
   template <class T>
@@ -34,17 +39,16 @@ class RemoteMemory {
  private:
   // A part of a page costs half as much as all of it, and holds several of CPython's frames.
   static constexpr size_t kPieceBytes = 1024;
-  struct Piece {
-    uint64_t address = 1;  // no piece starts there
-    std::array<char, kPieceBytes> data;
-  };
+  static constexpr size_t kPieces = 16;
 
   void copy(uint64_t address, char* to, size_t size);
 
   int pid_;
   int error_ = 0;
-  std::array<Piece, 8> pieces_;
+  std::array<uint64_t, kPieces> starts_{};  // nothing is mapped at 0
+  std::array<bool, kPieces> is_used_{};
   size_t next_piece_ = 0;
+  std::array<std::array<char, kPieceBytes>, kPieces> pieces_;
 };
 
 }  // namespace perfwrap::agent

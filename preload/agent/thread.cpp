@@ -6,6 +6,11 @@
 #include "privacy/harmless.h"
 
 namespace perfwrap::agent {
+namespace {
+
+constexpr int64_t kSmallPart = 20;
+
+}  // namespace
 
 Thread::Thread(Output& output, int pid, spool::Thread record)
     : output_(output),
@@ -87,18 +92,20 @@ bool Thread::has_run_since(const spool::ThreadSample& sample) {
   return times && times->slices != sample.slices;
 }
 
+bool Thread::is_often_queued() const {
+  return last_.queue_ns * kSmallPart > last_.cpu_ns;
+}
+
 // The state R also stands for a thread that is queued, and one that has just woken is queued where
 // it slept. On a CPU is a thread that has got one more often than it has left one. That misses the
 // one that the agent itself has displaced, so R is enough where the error is small.
 bool Thread::is_on_cpu() {
-  constexpr int64_t kSmallPart = 20;
   const SchedStat times = parse_schedstat(schedstat_.read()).value_or(SchedStat{});
   const std::string_view status = status_.read();
   if (!line_value(status, "State:").value_or("").starts_with('R')) return false;
   const int64_t sleeps = line_number(status, "voluntary_ctxt_switches:").value_or(0);
   const int64_t switches = sleeps + line_number(status, "nonvoluntary_ctxt_switches:").value_or(0);
-  return times.slices > switches || times.queue_ns * kSmallPart <= times.cpu_ns ||
-         sleeps * kSmallPart <= switches;
+  return times.slices > switches || !is_often_queued() || sleeps * kSmallPart <= switches;
 }
 
 // A run of equal samples is written as its first and last.

@@ -23,6 +23,7 @@ class Thread {
   std::optional<SystemCall> system_call() { return parse_system_call(system_call_.read()); }
   std::optional<BlockedAt> blocked_at() { return parse_blocked_at(system_call_.read()); }
   bool has_run_since(const spool::ThreadSample& sample);
+  [[nodiscard]] bool is_often_queued() const;
   // Whether its stack is now a fair sample of its CPU time.
   bool is_on_cpu();
   // The next sample inspects it even if it has not run.

@@ -65,7 +65,7 @@ class TreeMaker {
     skips_ = order == TreeOrder::FromCallers;
     tree_.total_s = root_.seconds;
     tree_.samples = static_cast<int64_t>(std::ceil(samples - 1e-6));
-    lay_out(root_, false, 0, 0);
+    lay_out(root_, false, false, 0, 0);
     return std::move(tree_);
   }
 
@@ -77,11 +77,23 @@ class TreeMaker {
   };
   using Child = std::pair<const int, Branch>;
 
-  // Such as the dozen frames with which multiprocessing starts a worker.
-  [[nodiscard]] const Child* only_callee(const Child& child) const {
+  [[nodiscard]] bool leads_to_own(const Branch& branch) const {
+    return std::ranges::any_of(branch.children, [&](const Child& child) {
+      return 2 * child.second.seconds > branch.seconds &&
+             (tree_.functions[child.first].is_own || leads_to_own(child.second));
+    });
+  }
+
+  // Below the user's code, only a function whose name tells a user nothing is left out. Above it
+  // are such as the dozen frames with which multiprocessing starts a worker.
+  [[nodiscard]] const Child* only_callee(const Child& child, bool is_below_own) const {
     constexpr double kAll = 0.995;
     const TreeFunction& function = tree_.functions[child.first];
-    if (!skips_ || function.is_own || function.is_marker) return nullptr;
+    const bool is_telling = !function.name.starts_with('[') && !function.name.starts_with('_') &&
+                            !contains(function.name, "._");
+    if (!skips_ || function.is_own || function.is_marker ||
+        (is_telling && (is_below_own || !leads_to_own(child.second))))
+      return nullptr;
     for (const Child& callee : child.second.children) {
       if (callee.second.seconds >= kAll * child.second.seconds &&
           !tree_.functions[callee.first].is_marker)
@@ -90,12 +102,13 @@ class TreeMaker {
     return nullptr;
   }
 
-  void lay_out(const Branch& parent, bool is_own, int depth, double start_s) {
+  void lay_out(const Branch& parent, bool is_own, bool is_below_own, int depth, double start_s) {
     std::vector<const Child*> children;
     for (const Child& each : parent.children) {
       const Child* shown = &each;
       // The function that the user's code calls is the one that they know.
-      while (!is_own && only_callee(*shown) != nullptr) shown = only_callee(*shown);
+      while (const Child* callee = is_own ? nullptr : only_callee(*shown, is_below_own))
+        shown = callee;
       if (shown->second.seconds >= kLeastShareOfTree * tree_.total_s) children.push_back(shown);
     }
     std::ranges::stable_sort(children, std::greater(),
@@ -105,7 +118,8 @@ class TreeMaker {
       tree_.nodes.push_back(
           {function, depth, largest(branch.lines).first, start_s, branch.seconds});
       tree_.depths = std::max(tree_.depths, depth + 1);
-      lay_out(branch, tree_.functions[function].is_own, depth + 1, start_s);
+      const bool is_users = tree_.functions[function].is_own;
+      lay_out(branch, is_users, is_below_own || is_users, depth + 1, start_s);
       start_s += branch.seconds;
     }
   }

@@ -73,7 +73,8 @@ void write_speedscope(const db::Database& database, TimeRange range,
           by_thread[share.thread].seconds.push_back(share.seconds);
         });
     for (db::Statement row = database.prepare(
-             "SELECT threads.id, coalesce(worker, role || ' ' || pid), tid FROM threads JOIN "
+             "SELECT threads.id, coalesce(worker, role || ' ' || processes.pid), tid FROM threads "
+             "JOIN "
              "processes "
              "ON processes.id = process ORDER BY active DESC, worker IS NULL, threads.id");
          row.step();) {

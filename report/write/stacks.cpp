@@ -71,9 +71,14 @@ void write_frames(const Database& database, SymbolWriter& symbols, const Recordi
   }
 }
 
-// Those that the rounds found. Whole stacks are stored as call paths.
-void write_python_stacks(const Database& database, const Recording& recording) {
-  std::vector<bool> is_used(recording.stacks.size());
+// Whole stacks are stored as call paths. A small report has only those that stack_samples needs.
+void write_python_stacks(const Database& database, const Recording& recording,
+                         const Detail& detail) {
+  std::vector<bool> is_used;
+  for (const Stack& stack : recording.stacks) {
+    is_used.push_back(detail.keeps_addresses && recording.frames[stack.frame].module == kNone &&
+                      (stack.caller == kNone || is_used[stack.caller]));
+  }
   for (const Thread& thread : recording.threads) {
     for (const StateSample& seen : thread.state_samples) {
       for (StackId at = seen.stack; at != kNone && !is_used[at]; at = recording.stacks[at].caller)
@@ -191,7 +196,7 @@ void write_stacks(const Database& database, SymbolWriter& symbols, const Analysi
   const std::vector<bool> is_path_kept = choose_paths(analysis, detail);
   const std::vector<int> chosen = choose_frames(analysis, is_path_kept, detail);
   write_frames(database, symbols, recording, chosen);
-  write_python_stacks(database, recording);
+  write_python_stacks(database, recording, detail);
   write_stack_samples(database, recording, detail);
   write_native_samples(database, recording, chosen, detail);
   write_call_tree(database, analysis, is_path_kept, detail);

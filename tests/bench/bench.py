@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from figures import agent_of, cpu_s_of, judged, scratch
+from packaged import bench_packaged
 from scale import bench_analysis, bench_bounds, bench_crowds, bench_long_run
 from slowdown import bench_hpcc, bench_slowdown
 from stacks import bench_stacks, bench_truth
@@ -37,6 +38,7 @@ PARTS = [
     "agent",
     "stacks",
     "truth",
+    "packaged",
     "starts",
     "switches",
     "viewer",
@@ -236,6 +238,8 @@ def main() -> None:
         bench_stacks(perfwrap, programs, options.rounds, options.seconds)
     if options.only in (None, "truth"):
         bench_truth(perfwrap, programs)
+    if options.only in (None, "packaged"):
+        bench_packaged(perfwrap)
     if options.only in (None, "starts"):
         bench_starts(perfwrap, programs, options.rounds)
     if options.only in (None, "switches"):

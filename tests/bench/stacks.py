@@ -131,7 +131,7 @@ def bench_truth(perfwrap: str, programs: Path) -> None:
             ("Python, for 1 ms", ordinary, [*python, "10"]),
             ("Python, for 0.1 ms", ordinary, [*python, "1"]),
             (
-                "Python without perf, 1 ms",
+                "Python, 1 ms, no perf",
                 [f"{helpers}/no_peeking", "--only-perf"],
                 [*python, "10"],
             ),

@@ -182,6 +182,26 @@ def test_a_dragged_range_has_its_own_ledger_and_calls(desktop, late_rank):
         assert 2 <= sum(int(row[2]) for row in state.rows if row[0] == "MPI_Barrier") < 24
 
 
+def test_the_tree_of_callers_takes_the_flame_graphs_place_and_opens(desktop):
+    recorded = record(PYTHON, ROOT / "tests/programs/calls_back.py")
+    with viewer(*desktop, recorded.path) as window:
+        panel = np.s_[HEIGHT - 150 :, WIDTH - 600 : WIDTH - 20]
+
+        def rows_with_text():
+            return int((window.pixels()[panel] == 0x1C2128).any(axis=1).sum())
+
+        def white_share():
+            return (window.pixels()[panel] == 0xFFFFFF).mean()
+
+        wait_until(lambda: white_share() < 0.5)
+        window.click(WIDTH - 50, HEIGHT - 173)
+        wait_until(lambda: white_share() > 0.7 and rows_with_text() > 0)
+        opened = window.pixels()[panel].copy()
+        window.click(WIDTH - 300, HEIGHT - 146)
+        window.do("mousemove", 100, 850)
+        wait_until(lambda: (window.pixels()[panel][30:] != opened[30:]).any())
+
+
 def test_a_click_on_a_wait_names_the_late_rank_and_draws_its_arrow(desktop, late_rank):
     with viewer(*desktop, late_rank.path) as window:
         window.keys("Escape", "Escape", "slash")

@@ -8,6 +8,7 @@ from harness import (
     BUILD,
     EXAMPLES,
     PYTHON,
+    ROOT,
     cgroup_with,
     mpirun,
     program,
@@ -280,3 +281,17 @@ def scripts():
 def near_misses():
     for name, text in NEAR_MISSES.items():
         yield f"near-misses/{name}", script(text)
+
+
+@jobs
+def call_stacks():
+    programs = ROOT / "tests/programs"
+    as_ordinary_user = ["setpriv", "--bounding-set=-all"]
+    for way in ("chain", "blocked", "region", "deep"):
+        yield f"stacks/{way}", record(program("layers"), way, before=as_ordinary_user)
+    yield "stacks/calls-back", record(PYTHON, programs / "calls_back.py")
+    for name, before in (
+        ("profile-truth", as_ordinary_user),
+        ("profile-truth-without-perf", [program("no_peeking"), "--only-perf"]),
+    ):
+        yield f"stacks/{name}", record(PYTHON, programs / "profile_truth.py", before=before)

@@ -81,6 +81,21 @@ def test_a_stored_report_has_todays_documented_columns_and_is_not_written_to(sto
     assert report.read_bytes() == before
 
 
+@versions
+def test_a_stored_report_has_a_call_tree(stored):
+    report = unpacked(stored)
+    [row] = answer(
+        "query",
+        report,
+        "WITH RECURSIVE below(id) AS (SELECT id FROM call_paths WHERE function = 'simulate' AND "
+        "is_own UNION SELECT p.id FROM call_paths p JOIN below ON caller = below.id) "
+        "SELECT total(wall_s) AS s FROM call_tree WHERE worker = 'rank 1' AND path IN below",
+    )
+    assert row["s"] == pytest.approx(40 * 0.04, rel=0.1)
+    assert answer("report", report)["busiest_functions"][0]["function"] == "simulate"
+    assert "<title>simulate (" in succeed(PERFWRAP, "report", report, "--format", "html").stdout
+
+
 def test_a_report_of_another_analysis_is_built_again():
     recorded = kept("examples/cartpole")
     recorded.sql("DELETE FROM findings")

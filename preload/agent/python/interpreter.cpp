@@ -9,7 +9,7 @@ namespace {
 constexpr size_t kMostInterpreters = 64, kMostThreads = 4096, kMostCodes = 8192;
 constexpr size_t kMostCodesOfThread = 256;
 // Of a deeper stack only the innermost frames are kept.
-constexpr size_t kDeepestStack = 256;
+constexpr size_t kDeepestStack = 256, kUsualDepth = 24;
 // Threads of native libraries are never found, so they are looked for ever more rarely.
 constexpr int64_t kMostRoundsBetweenSearches = 64;
 // From 3.14 on, the low bits of a frame's reference to its code are tags.
@@ -71,6 +71,8 @@ std::optional<std::vector<Step>> Interpreter::walk(RemoteMemory& memory, const S
   if (layout.c_frame_frame >= 0 && frame != 0) frame = memory.pointer(frame + layout.c_frame_frame);
   std::vector<Step> steps;
   std::vector<uint64_t> visited;
+  steps.reserve(kUsualDepth);
+  visited.reserve(kUsualDepth);
   for (; frame != 0 && visited.size() < kDeepestStack;
        frame = memory.pointer(frame + layout.frame_caller)) {
     if (std::ranges::find(visited, frame) != visited.end()) return std::nullopt;
@@ -148,12 +150,27 @@ std::optional<int64_t> Interpreter::intern(RemoteMemory& memory, std::vector<Ste
   return stack;
 }
 
+void Interpreter::remember(Thread& thread, std::vector<Step> steps) {
+  // Outer frames that are as they were have the same callers as then.
+  auto known = std::ranges::mismatch(steps, *thread.steps, {}, &Step::stack, &Step::stack).in1 -
+               steps.begin();
+  if (thread.latest.size() > kMostCodesOfThread) {
+    thread.latest.clear();
+    known = 0;
+  }
+  thread.steps = std::make_shared<std::vector<Step>>(std::move(steps));
+  for (auto step = thread.steps->begin() + std::max<ptrdiff_t>(known - 1, 0);
+       step != thread.steps->end(); ++step)
+    thread.latest[step->code] = thread.steps;
+}
+
 StackRead Interpreter::look(int tid, uint64_t handle, int64_t round) {
   Thread& thread = threads_[tid];
   StackRead read;
   // A stack that was caught changing is usually whole a microsecond later.
   for (int attempt = 1; attempt <= kAttempts; ++attempt) {
     RemoteMemory memory(pid_);
+    memory.prefetch(thread.pieces);
     if (!is_current(memory, thread.state)) {
       if (!find_state(thread, tid, handle, round)) return {};
       memory = RemoteMemory(pid_);
@@ -173,10 +190,9 @@ StackRead Interpreter::look(int tid, uint64_t handle, int64_t round) {
     read.stack = *stack;
     read.holds_gil = memory.read<int32_t>(state.gil + layout.gil_locked) == 1 &&
                      memory.pointer(state.gil + layout.gil_holder) == state.address;
-    thread.steps = std::make_shared<std::vector<Step>>(std::move(*steps));
+    thread.pieces = memory.used_pieces();
+    remember(thread, std::move(*steps));
     read.steps = *thread.steps;
-    if (thread.latest.size() > kMostCodesOfThread) thread.latest.clear();
-    for (const Step& step : read.steps) thread.latest[step.code] = thread.steps;
     break;
   }
   return read;
@@ -207,19 +223,23 @@ std::optional<Position> Interpreter::position_of(const Thread& thread, uint64_t 
 
 std::optional<Position> Interpreter::position_among(int tid, std::span<const uint64_t> words) {
   const Thread& thread = threads_[tid];
+  const std::vector<Step>& now = *thread.steps;
   std::optional<Position> found;
   std::set<int64_t> offsets;
+  bool is_ambiguous = false;
   for (const uint64_t word : words) {
     const auto position = position_of(thread, word);
     if (!position) continue;
-    if (found && found->code != position->code) return std::nullopt;
+    // The thread is still there, as in any long call. Other words are then left over from earlier.
+    if (!now.empty() && position->code == now.back().code && position->offset == now.back().offset)
+      return position;
+    is_ambiguous = is_ambiguous || (found && found->code != position->code);
     found = position;
     if (position->offset) offsets.insert(*position->offset);
   }
-  if (!found) return found;
+  if (!found || is_ambiguous) return std::nullopt;
   found->offset = offsets.size() == 1 ? std::optional(*offsets.begin()) : std::nullopt;
   // The words may be left over from a caller that is still waiting at that place.
-  const std::vector<Step>& now = *thread.steps;
   const bool may_be_callers =
       !now.empty() && now.back().code != found->code &&
       std::ranges::any_of(now, [&](const Step& step) {

@@ -64,6 +64,7 @@ class Interpreter {
     State state;
     Steps steps = std::make_shared<std::vector<Step>>();  // of its last stack
     std::unordered_map<uint64_t, Steps> latest;           // by code: the last stack that had it
+    std::vector<uint64_t> pieces;                         // of memory, that the last look used
     int64_t misses = 0, next_search_round = 0;
   };
   struct KnownCode {
@@ -77,6 +78,7 @@ class Interpreter {
   std::optional<std::vector<Step>> walk(RemoteMemory& memory, const State& state) const;
   std::optional<int64_t> intern(RemoteMemory& memory, std::vector<Step>& steps,
                                 const std::vector<Step>& last);
+  static void remember(Thread& thread, std::vector<Step> steps);
   std::optional<Position> position_of(const Thread& thread, uint64_t word);
   std::optional<int64_t> frame_of(RemoteMemory& memory, const Step& step);
 

@@ -1,5 +1,7 @@
 #include "preload/agent/stacks/cpu_sampling.h"
 
+#include <sched.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -12,17 +14,34 @@ namespace {
 constexpr int64_t kMostSamplers = 256, kPartOfRingMemory = 32;
 // Each time a sampled thread gets its CPU, the kernel starts a timer: 2 µs in a virtual machine.
 constexpr double kSwitchesPerSecond = 2000;
-// A new period restarts each thread's timer, so small changes are not made.
+// A fixed period locks on to a job whose steps take as long, so it is drawn anew after so many
+// samples. That restarts the timer, which is fair only just after a sample: at any other time the
+// thread may be asleep, and the code that runs first when it wakes would never be sampled.
+constexpr int64_t kSamplesOfPeriod = 6, kMostSamplesOfPeriod = 48, kJustAfterNs = 500'000;
+// Each change of the mean period ends a record.
 constexpr double kLeastChange = 1.15;
 constexpr int64_t kLeastPaceIntervalNs = 100 * kMillisecond;
 // Finding out whether a thread is on a CPU takes about 15 µs.
 constexpr int kMostThreadsInLook = 4;
+// An agent that had to wait for a CPU gets one at a tick, just as threads change places on the
+// others. A look at that moment is no fair sample.
+constexpr int64_t kLatestLookNs = 200'000;
+
+// The threads that share the agent's CPU are never on it while the agent looks.
+constexpr int64_t kLooksOnOneCpu = 16;
+
+void move_to_another_cpu() {
+  cpu_set_t all;
+  if (sched_getaffinity(0, sizeof(all), &all) != 0 || sched_getcpu() < 0) return;
+  cpu_set_t others = all;
+  CPU_CLR(sched_getcpu(), &others);
+  if (sched_setaffinity(0, sizeof(others), &others) == 0) sched_setaffinity(0, sizeof(all), &all);
+}
 
 }  // namespace
 
-// No two threads have the same period, and none a round one, so that it locks on to no step.
 int64_t CpuSampling::varied(int64_t period_ns) {
-  return std::uniform_int_distribution(period_ns * 9 / 10, period_ns)(random_);
+  return std::uniform_int_distribution(period_ns * 2 / 3, period_ns * 4 / 3)(random_);
 }
 
 void CpuSampling::follow(Thread& thread, ProcessStacks& process,
@@ -35,7 +54,7 @@ void CpuSampling::follow(Thread& thread, ProcessStacks& process,
   sampled.busy_in_round = round_;
   if (!sampled.is_python && (sample.flags & spool::kGilSeen) != 0) {
     sampled.is_python = true;
-    if (sampled.sampler) sampled.sampler->signal_each_sample();
+    if (sampled.sampler) sampled.sampler->signal_each_sample(true);
   }
   const auto switches = static_cast<double>(sample.slices - before.slices);
   sampled.switches_left += kSwitchesPerSecond * to_seconds(sample.time_ns - before.time_ns) -
@@ -63,7 +82,9 @@ void CpuSampling::start_sampler(Sampled& sampled) {
   const int error = errno;
   if (*sampler) {
     write(sampled);
-    if (sampled.is_python) sampler->signal_each_sample();
+    sampler->signal_each_sample(sampled.is_python);
+    sampled.mean_period_ns = period_ns_;
+    sampled.samples_of_period = 0;
     ring_bytes_left_ -= sampler->ring_bytes();
     sampled.sampler = std::move(sampler);
     sampled.refused = false;
@@ -98,37 +119,55 @@ void CpuSampling::start_round() {
   const int64_t wanted_ns = stack_period_ns(now - start_ns_, busy_cpus_, stack_cost_ns_);
   if (std::abs(std::log(to_seconds(wanted_ns) / to_seconds(period_ns_))) < std::log(kLeastChange))
     return;
-  write();
   period_ns_ = wanted_ns;
-  for (auto& [thread, sampled] : sampled_) {
-    if (sampled.sampler) sampled.sampler->set_period(varied(period_ns_));
-  }
-  rings_due_ns_ = now;
 }
 
 void CpuSampling::take(Sampled& sampled) {
+  const size_t before = sampled.stacks.size();
   sampled.sampler->take([&](const PerfSample& sample) {
     const auto [innermost_frame, stack] = sampled.process->stack_of(*sampled.thread, sample);
     ++stacks_taken_;
     if (!sample.in_kernel) sampled.innermost_frames.push_back(innermost_frame);
     sampled.stacks.push_back(stack);
     // In a time namespace, perf's clock is not the agent's.
-    sampled.taken_ns = std::min(std::max(sample.time_ns, sampled.taken_ns), now_ns());
+    const int64_t age_ns = std::max<int64_t>(now_ns(kSampleClock) - sample.time_ns, 0);
+    sampled.taken_ns = std::max(now_ns() - age_ns, sampled.taken_ns);
     sampled.times_ns.push_back(sampled.taken_ns);
   });
+  if (sampled.stacks.size() > before)
+    vary_period(sampled, static_cast<int64_t>(sampled.stacks.size() - before));
+}
+
+void CpuSampling::vary_period(Sampled& sampled, int64_t new_samples) {
+  sampled.samples_of_period += new_samples;
+  const bool is_due =
+      sampled.samples_of_period >= kSamplesOfPeriod || sampled.mean_period_ns != period_ns_;
+  const bool may_change = now_ns() - sampled.taken_ns < kJustAfterNs ||
+                          sampled.samples_of_period >= kMostSamplesOfPeriod;
+  sampled.sampler->signal_each_sample(sampled.is_python || (is_due && !may_change));
+  if (!is_due || !may_change) return;
+  sampled.sampler->set_period(varied(period_ns_));
+  if (sampled.mean_period_ns != period_ns_) write(sampled);
+  sampled.mean_period_ns = period_ns_;
+  sampled.samples_of_period = 0;
+  rings_due_ns_ = std::min(rings_due_ns_, now_ns() + sampled.sampler->period_ns());
 }
 
 void CpuSampling::look_at_next_thread() {
   const auto is_wanted = [&](const Sampled& each) {
     return each.is_python && !each.sampler && each.busy_in_round >= round_ - 1;
   };
+  const bool is_late = now_ns() - next_look_ns_ > kLatestLookNs;
   auto at = sampled_.upper_bound(last_looked_at_);
   int looks = 0;
+  bool is_crowded = false;
   for (size_t count = 0; count < sampled_.size() && looks < kMostThreadsInLook; ++count, ++at) {
     if (at == sampled_.end()) at = sampled_.begin();
     Sampled& sampled = at->second;
     if (!is_wanted(sampled)) continue;
     ++looks;
+    is_crowded = is_crowded || sampled.thread->is_often_queued();
+    if (is_late && is_crowded) continue;
     last_looked_at_ = at->first;
     if (!sampled.thread->is_on_cpu()) continue;
     const bool is_in_mpi = streams_.is_in_call(sampled.thread->id());
@@ -137,6 +176,7 @@ void CpuSampling::look_at_next_thread() {
     sampled.times_ns.push_back(now_ns());
     break;
   }
+  if (is_crowded && ++crowded_looks_ % kLooksOnOneCpu == 0) move_to_another_cpu();
   stacks_taken_ += looks > 0 ? 1 : 0;
   const auto mean_ns = std::llround(static_cast<double>(period_ns_) / std::max(busy_cpus_, 1.0));
   next_look_ns_ =
@@ -148,15 +188,16 @@ void CpuSampling::collect() {
   const int64_t start_ns = now_ns();
   stacks_taken_ = 0;
   if (start_ns >= next_look_ns_) look_at_next_thread();
-  rings_due_ns_ = INT64_MAX;
+  int64_t due_ns = INT64_MAX;
   for (auto& [thread, sampled] : sampled_) {
     if (!sampled.sampler) continue;
     take(sampled);
     // One that has not run since the last round will be followed again before it matters.
     if (sampled.is_python || sampled.busy_in_round < round_ - 1) continue;
     const int64_t full_ns = sampled.sampler->capacity() * sampled.sampler->period_ns();
-    rings_due_ns_ = std::min(rings_due_ns_, start_ns + full_ns * 7 / 8);
+    due_ns = std::min(due_ns, start_ns + full_ns * 7 / 8);
   }
+  rings_due_ns_ = due_ns;
   if (stacks_taken_ == 0) return;
   // The first stack in a library reads its table, and the agent may have been preempted.
   const int64_t cost_ns = (now_ns() - start_ns) / stacks_taken_;
@@ -167,7 +208,7 @@ void CpuSampling::write(Sampled& sampled) {
   if (sampled.stacks.empty()) return;
   const int64_t now = now_ns();
   const int64_t thread = sampled.thread->id();
-  const int64_t period_ns = sampled.sampler ? sampled.sampler->period_ns() : period_ns_;
+  const int64_t period_ns = sampled.sampler ? sampled.mean_period_ns : period_ns_;
   spool::CpuStacks record{.thread = thread,
                           .time_ns = now,
                           .period_ns = period_ns,

@@ -43,13 +43,14 @@ class CpuSampling {
     std::unique_ptr<PerfSampler> sampler;  // null while it has none
     bool refused = false, is_python = false;
     double switches_left = 0;  // that it may make while it is sampled
-    int64_t busy_in_round = 0, taken_ns = 0;
+    int64_t busy_in_round = 0, taken_ns = 0, mean_period_ns = 0, samples_of_period = 0;
     spool::Numbers innermost_frames, stacks, times_ns;  // not yet written
   };
 
   void start_sampler(Sampled& sampled);
   void stop_sampler(Sampled& sampled);
   void take(Sampled& sampled);
+  void vary_period(Sampled& sampled, int64_t new_samples);
   void look_at_next_thread();
   void write(Sampled& sampled);
   int64_t varied(int64_t period_ns);
@@ -61,7 +62,8 @@ class CpuSampling {
   std::map<int64_t, Sampled> sampled_;  // by thread
   int64_t samplers_ = 0, unsampled_threads_ = 0, ring_bytes_left_ = ring_allowance_bytes();
   int64_t start_ns_ = now_ns(), round_ = 0;
-  int64_t rings_due_ns_ = INT64_MAX, next_look_ns_ = INT64_MAX, last_looked_at_ = 0;
+  int64_t rings_due_ns_ = INT64_MAX, next_look_ns_ = INT64_MAX, last_looked_at_ = 0,
+          crowded_looks_ = 0;
   // Since the period was last chosen.
   int64_t paced_ns_ = start_ns_, busy_ns_ = 0;
   double busy_cpus_ = 1;

@@ -91,7 +91,7 @@ bool PerfSampler::open(int tid) {
   event.sample_period = period_ns_;
   event.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TIME;
   event.use_clockid = 1;
-  event.clockid = CLOCK_MONOTONIC;
+  event.clockid = kSampleClock;
   event.watermark = 1;  // nobody polls, so the kernel need not wake anyone
   event.wakeup_watermark = ring_bytes_;
   if (kCanUnwind) {
@@ -141,9 +141,11 @@ void PerfSampler::take(const std::function<void(const PerfSample&)>& visit) {
   __atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);
 }
 
-void PerfSampler::signal_each_sample() {
+void PerfSampler::signal_each_sample(bool is_wanted) {
+  if (std::exchange(signals_, is_wanted) == is_wanted) return;
   const f_owner_ex owner{F_OWNER_TID, static_cast<int>(syscall(SYS_gettid))};
-  if (fcntl(event_.fd(), F_SETOWN_EX, &owner) == 0) fcntl(event_.fd(), F_SETFL, O_ASYNC);
+  if (fcntl(event_.fd(), F_SETOWN_EX, &owner) == 0)
+    fcntl(event_.fd(), F_SETFL, is_wanted ? O_ASYNC : 0);
 }
 
 void PerfSampler::set_period(int64_t period_ns) {

@@ -3,6 +3,7 @@
 // copies hold the job's data, and never leave the agent's memory.
 #pragma once
 
+#include <ctime>
 #include <functional>
 
 #include "base/file.h"
@@ -10,8 +11,10 @@
 
 namespace perfwrap::agent {
 
+inline constexpr clockid_t kSampleClock = CLOCK_MONOTONIC_RAW;
+
 struct PerfSample {
-  int64_t time_ns = 0;
+  int64_t time_ns = 0;     // on that clock
   bool in_kernel = false;  // the state is then that with which it entered
   ThreadState state;
 };
@@ -36,8 +39,8 @@ class PerfSampler {
 
   // Visits the samples since the last call. Costs one load if there are none.
   void take(const std::function<void(const PerfSample&)>& visit);
-  // From now on, each sample sends SIGIO to the calling thread.
-  void signal_each_sample();
+  // Whether each sample sends SIGIO to the calling thread.
+  void signal_each_sample(bool is_wanted);
 
   [[nodiscard]] int64_t period_ns() const { return period_ns_; }
   void set_period(int64_t period_ns);
@@ -54,7 +57,7 @@ class PerfSampler {
   void* ring_ = nullptr;
   size_t ring_bytes_;
   int64_t period_ns_;
-  bool sees_kernel_ = true;
+  bool sees_kernel_ = true, signals_ = false;
 };
 
 }  // namespace perfwrap::agent

@@ -1,7 +1,6 @@
 #include "preload/agent/stacks/process_stacks.h"
 
 #include "base/clock.h"
-#include "catalog/python.h"
 
 namespace perfwrap::agent {
 namespace {
@@ -110,7 +109,8 @@ ProcessStacks::Running ProcessStacks::stack_of(const Thread& thread, const PerfS
       steps.clear();
     }
   }
-  running.stack = merge(native, steps);
+  // A process that is ending has no stack any more.
+  if (!sample.in_kernel || sample.state.stack != "") running.stack = merge(native, steps);
   if (sample.in_kernel) running.stack = marked(running.stack, spool::kKernelFrame);
   return running;
 }
@@ -132,11 +132,8 @@ int64_t ProcessStacks::merge(const NativeStack& native, std::span<const python::
     steps = steps.first(steps.size() - 1);
     return step.is_entry;
   };
-  const CodePlace loop =
-      has_python && code_ ? code_->find(pid_, python_->runtime().loop_start) : CodePlace{};
-  // A program that has the interpreter linked in has code of its own in the same file.
-  const CodeFile* hidden =
-      loop.file != nullptr && catalog::is_interpreter_file(loop.region->path) ? loop.file : nullptr;
+  const CodeFile* interpreter =
+      has_python && code_ ? code_->find(pid_, python_->runtime().loop_start).file : nullptr;
   const auto is_in_loop = [&](const NativeFrame& frame) {
     return has_python && python_->runtime().is_in_loop(frame.address);
   };
@@ -146,7 +143,9 @@ int64_t ProcessStacks::merge(const NativeStack& native, std::span<const python::
       const bool takes_all = --loops == 0 && native.is_whole;
       while (!steps.empty() && (!take_step() || takes_all)) {
       }
-    } else if (hidden == nullptr || frame.place.file != hidden) {
+    } else if (interpreter == nullptr || frame.place.file != interpreter ||
+               (loops == 0 && native.is_whole)) {
+      // Outside its outermost loop, the interpreter's file may hold a program that embeds it.
       frames.push_back(frame_of(frame));
     }
   }

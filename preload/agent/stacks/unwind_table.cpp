@@ -7,8 +7,6 @@
 
 #include <span>
 
-#include "preload/agent/stacks/registers.h"
-
 namespace perfwrap::agent {
 namespace {
 
@@ -19,6 +17,25 @@ UnwindRule::Expression copy_of(const Dwarf_Op* operations, size_t count) {
   for (const Dwarf_Op& each : std::span(operations, count))
     copy.push_back({each.atom, each.number, each.number2});
   return copy;
+}
+
+std::optional<UnwindRule::Plain> plain_form(const UnwindRule& rule) {
+  const UnwindRule::Operation& base = rule.frame_base[0];
+  if (rule.is_outermost || rule.is_signal_frame || base.second > INT32_MAX ||
+      !(rule.is_based_on(kStackPointer) || rule.is_based_on(kFramePointer)))
+    return std::nullopt;
+  UnwindRule::Plain plain{static_cast<uint8_t>(base.first), static_cast<int32_t>(base.second)};
+  for (const auto& [number, where] : rule.saved) {
+    const auto offset = static_cast<int64_t>(where.back().first);
+    if (where.size() != 2 || where[0].code != DW_OP_call_frame_cfa ||
+        where[1].code != DW_OP_plus_uconst || offset >= 0 || offset < INT16_MIN ||
+        (number == kInstructionPointer && offset != -8))
+      return std::nullopt;
+    if (number != kInstructionPointer)
+      plain.saved[std::ranges::find(kCalleeSaved, number) - kCalleeSaved.begin()] =
+          static_cast<int16_t>(offset);
+  }
+  return plain;
 }
 
 }  // namespace
@@ -72,7 +89,7 @@ std::optional<UnwindRule> UnwindTable::read_rule(uint64_t address) const {
   UnwindRule rule;
   Dwarf_Op* operations = nullptr;
   size_t count = 0;
-  if (dwarf_frame_info(raw, &rule.start, &rule.end, &rule.is_signal_frame) != kInstructionPointer ||
+  if (dwarf_frame_info(raw, &rule.start, nullptr, &rule.is_signal_frame) != kInstructionPointer ||
       dwarf_frame_cfa(raw, &operations, &count) != 0 || count == 0)
     return std::nullopt;
   rule.frame_base = copy_of(operations, count);
@@ -84,6 +101,8 @@ std::optional<UnwindRule> UnwindTable::read_rule(uint64_t address) const {
     return true;
   };
   if (!std::ranges::all_of(kCalleeSaved, add) || !add(kInstructionPointer)) return std::nullopt;
+  rule.is_outermost = rule.saved.empty() || rule.saved.back().first != kInstructionPointer;
+  rule.plain = plain_form(rule);
   return rule;
 }
 

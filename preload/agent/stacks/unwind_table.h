@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "preload/agent/stacks/registers.h"
 
 struct Elf;
 struct Dwarf_CFI_s;
@@ -23,11 +24,20 @@ struct UnwindRule {
   };
   using Expression = std::vector<Operation>;
 
+  // Nearly all rules say only this much. It lies here, since the agent's caches are cold each time.
+  struct Plain {
+    uint8_t base_register = 0;
+    int32_t base_offset = 0;
+    // From the base, or 0 for one that is where it was.
+    std::array<int16_t, kCalleeSaved.size()> saved{};
+  };
+
+  std::optional<Plain> plain;  // with the return address just below the base
+  bool is_signal_frame = false, is_outermost = false;
   Expression frame_base;  // DWARF's CFA: the stack pointer before the call
-  // Where registers were saved. The return address is missing in a thread's first function.
+  // Where registers were saved.
   std::vector<std::pair<size_t, Expression>> saved;
-  bool is_signal_frame = false;
-  uint64_t start = 0, end = 0;  // the addresses for which it holds
+  uint64_t start = 0;  // the first address for which it holds
 
   [[nodiscard]] bool is_based_on(size_t number) const;
 };

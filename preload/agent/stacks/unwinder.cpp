@@ -51,9 +51,10 @@ class Walk {
         frame.registers[i] = now_[kCalleeSaved[i]].value_or(0);
       const UnwindRule* rule = rule_for(frame, stack.frames.size());
       if (rule == nullptr) break;
-      stack.is_whole = rule->saved.empty() || rule->saved.back().first != kInstructionPointer;
-      if (stack.is_whole) return stack;
-      if (!step(*rule)) break;
+      stack.is_whole = rule->is_outermost;
+      if (stack.is_whole && (has_generated_code_ || !lacked_a_rule_)) return stack;
+      if (std::exchange(stack.is_whole, false)) break;
+      if (!(rule->plain ? step(*rule->plain) : step(*rule))) break;
       is_interrupted = rule->is_signal_frame;
     }
     stack.frames.resize(std::min(stack.frames.size(), certain_frames_));
@@ -65,35 +66,28 @@ class Walk {
 
  private:
   // Frames past a frame pointer that no table vouches for count only if they lead to the thread's
-  // start.
+  // start. Compilers at run time keep one, also in the helpers that they bring along. Other code
+  // without a table may not, and following it would skip that code's caller.
   const UnwindRule* rule_for(const NativeFrame& frame, size_t count) {
-    static const UnwindRule kByFramePointer{
-        {{DW_OP_bregx, kFramePointer, 2 * kWord}},
-        {{kFramePointer, {{DW_OP_bregx, kFramePointer, 0}}},
-         {kInstructionPointer, {{DW_OP_bregx, kFramePointer, kWord}}}}};
-    if (frame.place.file == nullptr) {
+    static const UnwindRule by_frame_pointer{UnwindRule::Plain{kFramePointer, 2 * kWord, {0, -16}}};
+    static_assert(kCalleeSaved[1] == kFramePointer);
+    UnwindTable* table = frame.place.file != nullptr ? &frame.place.file->table : nullptr;
+    const UnwindRule* rule = table != nullptr ? table->rule_at(frame.place.offset) : nullptr;
+    if (rule == nullptr) {
+      (table != nullptr ? lacked_a_rule_ : has_generated_code_) = true;
       certain_frames_ = std::min(certain_frames_, count);
-      return kCanUnwind ? &kByFramePointer : nullptr;
+      return kCanUnwind ? &by_frame_pointer : nullptr;
     }
-    UnwindTable& table = frame.place.file->table;
-    const UnwindRule* rule = table.rule_at(frame.place.offset);
-    if (rule == nullptr || now_[kFramePointer] || !rule->is_based_on(kFramePointer)) return rule;
+    if (now_[kFramePointer] || !rule->plain || rule->plain->base_register != kFramePointer)
+      return rule;
     certain_frames_ = std::min(certain_frames_, count);
-    now_[kFramePointer] = frame_pointer_of(frame, saved_bytes(*rule));
-    return table.rule_at(frame.place.offset);
-  }
-
-  // Below the frame's base: the return address and the registers.
-  static uint64_t saved_bytes(const UnwindRule& rule) {
-    uint64_t most = 0;
-    for (const auto& [number, where] : rule.saved) {
-      if (where.back().code == DW_OP_plus_uconst) most = std::max(most, -where.back().first);
-    }
-    return most;
+    now_[kFramePointer] = frame_pointer_of(frame, -std::ranges::min(rule->plain->saved));
+    return table->rule_at(frame.place.offset);
   }
 
   // The kernel tells no frame pointer of a blocked thread. The function's prologue says how large
-  // its frame is, but for the arguments that it has pushed since.
+  // its frame is, but for the arguments that it has pushed since. `saved` is the bytes of the
+  // return address and the registers.
   Word frame_pointer_of(const NativeFrame& frame, uint64_t saved) {
     constexpr uint64_t kLongestPrologue = 128, kMostPushed = 8 * kWord;
     const auto distance = frame.place.file->table.distance_to_prologue(frame.place.offset);
@@ -120,6 +114,20 @@ class Walk {
       if (before[at] == 0xff && (before[at + 1] >> 3 & 7) == 2) return true;
     }
     return before[2] == 0xe8;
+  }
+
+  bool step(const UnwindRule::Plain& rule) {
+    const Word base = register_plus(rule.base_register, rule.base_offset);
+    const Word top = now_[kStackPointer];
+    if (!base || !top || *base <= *top) return false;
+    for (size_t i = 0; i < kCalleeSaved.size(); ++i) {
+      // What lies below the stack pointer, an epilogue has restored already.
+      const uint64_t address = *base + rule.saved[i];
+      if (rule.saved[i] != 0 && address >= *top) now_[kCalleeSaved[i]] = word_at(address);
+    }
+    now_[kStackPointer] = base;
+    now_[kInstructionPointer] = word_at(*base - kWord);
+    return now_[kInstructionPointer].has_value();
   }
 
   bool step(const UnwindRule& rule) {
@@ -198,6 +206,7 @@ class Walk {
   Registers now_;
   std::optional<RemoteMemory> memory_;
   size_t certain_frames_ = SIZE_MAX;
+  bool has_generated_code_ = false, lacked_a_rule_ = false;
 };
 
 }  // namespace

@@ -102,9 +102,9 @@ void add_setup(Page& page, const db::Report& report) {
 
 Page report_page(const db::Report& report) {
   Page page{"perfwrap report", as_sentence(headline(report))};
-  add_findings(page, report, "");
   if (const std::string text = busiest_sentence(report.inside); !text.empty())
     page.add(Paragraph{text, "Most time:"});
+  add_findings(page, report, "");
   if (!report.workers.empty()) {
     page.add(ledger_figure(report));
     page.add(placement_figure(report));
