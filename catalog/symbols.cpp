@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <memory>
 
 #include "base/figures.h"
@@ -20,6 +21,7 @@ constexpr std::string_view kWellKnownFiles =
 constexpr std::string_view kPackageFolders = " /site-packages/ /dist-packages/ /lib/python3 ";
 constexpr std::string_view kEnvironmentFolders = " conda mamba /envs/ /spack/ /.pixi/ ";
 constexpr std::string_view kHeaderFolders = " /usr/include/ /include/c++/ /lib/gcc/ /lib/clang/ ";
+constexpr std::string_view kNodesOwn = "node:";
 // The variants among which the C library chooses for the processor.
 constexpr std::string_view kVariants = " _avx _evex _sse _ssse _fma _erms ";
 
@@ -112,8 +114,8 @@ bool is_borrowed_code(std::string_view function, std::string_view file) {
 }
 
 bool is_runtimes_generated_code(std::string_view function, std::string_view file) {
-  return function.empty() || contains(file, "/node_modules/") ||
-         contains_any(function, " node: Builtin: BytecodeHandler: Interpreter Stub _stub ") ||
+  return function.empty() || file == kNodesOwn || contains(file, "/node_modules/") ||
+         contains_any(function, " Builtin: BytecodeHandler: Interpreter Stub _stub ") ||
          contains_any(function.substr(0, function.find('(')), " java. java/ jdk. jdk/ sun. ");
 }
 
@@ -133,14 +135,21 @@ GeneratedFunction generated_function(std::string_view entry) {
     if (entry.starts_with(kind) && entry.find_first_of(":.") == kind.size())
       return {std::string(kind)};
   }
-  const size_t end = std::min({entry.find(" /"), entry.find(" file:/"), entry.find(":/")});
+  // What follows a name of V8's may be a whole module's text, as a data: address.
+  const bool is_v8s = is_listed(" JS Script Function LazyCompile InterpretedFunction ",
+                                entry.substr(0, entry.find(':')));
+  const size_t end = is_v8s ? entry.find(' ') : std::min(entry.find(" /"), entry.find(":/"));
   GeneratedFunction function{std::string(entry.substr(0, end))};
-  // V8 marks how far it has optimised a function.
-  if (const size_t mark = function.name.find_first_of("*~^+");
-      mark != std::string::npos && mark > 0 && function.name[mark - 1] == ':')
-    function.name.erase(0, mark + 1);
-  if (end == std::string_view::npos) return function;
-  const auto parts = split(entry.substr(entry.find('/', end)), ':');
+  if (is_v8s) {
+    // It marks how far it has optimised a function.
+    function.name.erase(0, function.name.find(':') + 1);
+    function.name.erase(0, function.name.find_first_not_of("*~^+"));
+  }
+  std::string_view place = end != std::string_view::npos ? entry.substr(end + 1) : "";
+  if (place.starts_with("file://")) place.remove_prefix(strlen("file://"));
+  if (place.starts_with("node:")) function.file = kNodesOwn;
+  if (!place.starts_with('/')) return function;
+  const auto parts = split(place, ':');
   function.file = parts[0];
   if (parts.size() > 1) function.line = static_cast<int>(parse_integer(parts[1]).value_or(0));
   return function;

@@ -8,6 +8,13 @@
 namespace perfwrap::model {
 namespace {
 
+CallMarker marker_of(const spool::Module& module) {
+  return module.path == spool::kCutFrame      ? CallMarker::Cut
+         : module.path == spool::kKernelFrame ? CallMarker::Kernel
+         : module.path == spool::kMpiFrame    ? CallMarker::Mpi
+                                              : CallMarker::None;
+}
+
 // By stack: a process that had it.
 ById<StackId, ProcessId> find_processes(const Recording& recording) {
   ById<StackId, ProcessId> processes(recording.stacks.size());
@@ -179,13 +186,6 @@ class PathFinder {
 };
 
 }  // namespace
-
-CallMarker marker_of(const spool::Module& module) {
-  return module.path == spool::kCutFrame      ? CallMarker::Cut
-         : module.path == spool::kKernelFrame ? CallMarker::Kernel
-         : module.path == spool::kMpiFrame    ? CallMarker::Mpi
-                                              : CallMarker::None;
-}
 
 CallPaths find_call_paths(const Recording& recording, const StackIndex& stacks) {
   return PathFinder(recording, stacks).find();

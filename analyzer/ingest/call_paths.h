@@ -27,9 +27,6 @@ struct CallPaths {
   std::map<int, PathId> of_frame;
 };
 
-// None for a module that has code.
-CallMarker marker_of(const spool::Module& module);
-
 CallPaths find_call_paths(const Recording& recording, const StackIndex& stacks);
 
 }  // namespace perfwrap::model

@@ -56,8 +56,11 @@ FrameTable::Ids FrameTable::add(const SpoolFile& file) {
     if (used && !used->contains(stack.id)) continue;
     const Stack joined{index_of(ids.stacks, stack.caller), index_of(ids.frames, stack.frame)};
     if (joined.frame == kNone || (joined.caller == kNone && stack.caller != 0)) continue;
+    const int depth = joined.caller != kNone ? depths_[joined.caller] + 1 : 1;
+    if (depth > kDeepestStack) continue;
     ids.stacks[stack.id] =
         find_or_add(stacks_, {joined.caller, joined.frame}, recording_.stacks, joined);
+    depths_.resize(recording_.stacks.size(), depth);
   }
   return ids;
 }

@@ -22,6 +22,7 @@ class FrameTable {
   std::map<std::tuple<std::string, int64_t, int64_t>, int> modules_;
   std::map<std::tuple<int, int64_t, std::string, std::string>, int> frames_;
   std::map<std::pair<int, int>, int> stacks_;
+  std::vector<int> depths_;  // by stack
 };
 
 }  // namespace perfwrap::ingest

@@ -17,6 +17,9 @@ inline constexpr int64_t kMostWallNs = 400 * 86'400 * kSecond;
 // A call takes over a third of a byte, since its times are noisy.
 inline constexpr size_t kEventsAlwaysAllowed = 1 << 20, kMostEventsInByte = 64;
 
+// An agent writes none so deep, and a deeper one is left out.
+inline constexpr int kDeepestStack = 2048;
+
 // Beyond these it is thinned: samples of all threads together, and of one.
 inline constexpr size_t kSampleBudget = 720'000, kMostSamples = 2048, kLeastSamples = 32;
 

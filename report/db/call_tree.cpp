@@ -12,7 +12,8 @@
 namespace perfwrap::db {
 namespace {
 
-constexpr size_t kDeepestPath = 400;
+// A tree shows so many levels. A path that is deeper than any report's starts anew.
+constexpr size_t kMostLevels = 400, kDeepestPath = 4096;
 constexpr double kLeastShareOfTree = 1e-4;
 
 TreeFunction function_in(const Statement& row) {
@@ -45,12 +46,12 @@ class TreeMaker {
     tree_.functions.push_back({.name = group, .is_marker = true});
     for (const auto& [path, seconds] : times) {
       steps.clear();
-      for (int at = path; at != kNone && steps.size() < kDeepestPath; at = paths_[at].caller)
-        steps.push_back(paths_[at]);
+      for (int at = path; at != kNone; at = paths_[at].caller) steps.push_back(paths_[at]);
       if (order == TreeOrder::FromCallers) {
         if (!group.empty()) steps.push_back({.function = group_function});
         std::ranges::reverse(steps);
       }
+      steps.resize(std::min(steps.size(), kMostLevels));
       root_.seconds += seconds;
       Branch* branch = &root_;
       for (const StoredPaths::Path& step : steps) {
@@ -139,6 +140,7 @@ std::string TreeFunction::place(int64_t line) const {
 
 StoredPaths read_paths(const Database& database) {
   StoredPaths stored;
+  std::vector<size_t> depths;
   std::map<std::tuple<std::string, std::string, std::string, bool>, int> known;
   for (Statement row =
            database.prepare("SELECT function, class_name, file, module, is_own, language, id, "
@@ -150,9 +152,11 @@ StoredPaths read_paths(const Database& database) {
                           count_of(stored.functions));
     if (is_new) stored.functions.push_back(std::move(function));
     const int64_t caller = row.integer(7);
+    const bool has_caller =
+        caller >= 0 && caller < std::ssize(depths) && depths[caller] < kDeepestPath;
+    depths.push_back(has_caller ? depths[caller] + 1 : 1);
     stored.paths.push_back(
-        {caller >= 0 && caller < row.integer(6) ? static_cast<int>(caller) : int{kNone},
-         entry->second, row.integer(8)});
+        {has_caller ? static_cast<int>(caller) : int{kNone}, entry->second, row.integer(8)});
   }
   return stored;
 }

@@ -51,9 +51,7 @@ void write_frames(const Database& database, SymbolWriter& symbols, const Recordi
   Inserter<row::FrameRows> frames(database);
   for (int id = 0; id < count_of(recording.frames); ++id) {
     const Frame& frame = recording.frames[id];
-    if (chosen[id] != id || (frame.module != kNone &&
-                             model::marker_of(recording.modules[frame.module]) != CallMarker::None))
-      continue;
+    if (chosen[id] != id) continue;
     row::FrameRows row{.id = id,
                        .function = symbols.symbol(frame.place.function),
                        .file = symbols.file(frame.place.file),

@@ -29,7 +29,8 @@ CUT = """
 WITH RECURSIVE cut(id, stop) AS (
   SELECT id, NULL FROM call_paths WHERE function = '[cut]'
   UNION ALL SELECT p.id, coalesce(stop, module) FROM call_paths p JOIN cut ON caller = cut.id)
-SELECT coalesce(stop, 'no known code'), total(cpu_s) FROM path_times JOIN cut ON id = path GROUP BY 1
+SELECT coalesce(stop, 'no known code'), total(cpu_s)
+FROM path_times JOIN cut ON id = path GROUP BY 1
 """
 # The innermost frame of each stack, which in Python's own code is the interpreter's.
 INNERMOST = """
@@ -82,9 +83,7 @@ def bench_packaged(perfwrap: str) -> None:
                 [total_s] = report.execute("SELECT total(cpu_s) FROM path_times").fetchone()
                 cut = Counter(dict(report.execute(CUT)))
                 ours = shares(report.execute(INNERMOST).fetchall())
-        print(
-            f"  {name}: {100 - 100 * cut.total() / total_s:.1f}% of its stacks are whole (target 98%)"
-        )
+        print(f"  {name}: {1 - cut.total() / total_s:.1%} of its stacks are whole (target 98%)")
         for module, cut_s in cut.most_common(3):
             print(f"    {100 * cut_s / total_s:4.1f}% stop in {Path(module).name}")
         differences = [abs(ours.get(key, 0) - theirs.get(key, 0)) for key in ours | theirs]

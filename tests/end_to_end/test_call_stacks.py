@@ -179,6 +179,60 @@ def test_python_and_native_frames_are_one_stack(version):
     assert classes == [(None if version in {"3.9", "3.10"} else "Sorter",)]
 
 
+def test_a_python_stack_of_over_256_frames_is_marked_as_cut():
+    code = "def descend(n): return descend(n - 1) if n else sum(range(30_000_000))\ndescend(400)"
+    assert share_with(record(PYTHON, "-c", code).stacks(), CUT, "descend") > 0.8
+
+
+def test_endless_recursion_leaves_room_for_what_follows():
+    code = """
+import random, time
+def left(n): return random.choice((left, right))(n - 1) if n else sum(range(9999))
+def right(n): return random.choice((left, right))(n - 1) if n else sum(range(9999))
+def later():
+    while time.thread_time() < 4: sum(range(9999))
+while time.thread_time() < 3: left(240)
+later()
+"""
+    recorded = record(PYTHON, "-c", code)
+    assert share_with(recorded.stacks(), "<module>", "later") == pytest.approx(0.25, abs=0.05)
+    assert sum(path.stat().st_size for path in recorded.path.rglob("*.spool")) < 700_000
+
+
+def test_a_library_that_takes_anothers_place_has_its_own_name():
+    need_perf()
+    for name in ("first", "other"):
+        source = f"void {name}(void) {{ for (volatile long i = 0; i < 1000000;) i = i + 1; }}"
+        succeed(tool("cc"), "-shared", "-xc", "-", "-o", f"{name}.so", text_in=source)
+    code = """
+import _ctypes, ctypes, time
+for name, until in (('first', 0.5), ('other', 1.5)):
+    library = ctypes.CDLL(f'./{name}.so')
+    while time.thread_time() < until: library[name]()
+    _ctypes.dlclose(library._handle)
+"""
+    stacks = record(PYTHON, "-c", code).stacks()
+    assert share_with(stacks, "other") == pytest.approx(2 / 3, abs=0.1)
+
+
+def test_idle_threads_leave_their_samplers_to_a_busy_one():
+    need_perf()
+    code = """
+import os, threading, time, zlib
+noise, ran = os.urandom(100_000), threading.Semaphore(0)
+def pack(seconds):
+    while time.thread_time() < seconds: zlib.compress(noise)
+def idle():
+    pack(0.022), ran.release(), time.sleep(100)
+def late(): pack(2)
+for _ in range(265): threading.Thread(target=idle, daemon=True).start()
+for _ in range(265): ran.acquire()
+threading.Thread(target=late).start()
+"""
+    stacks = record(PYTHON, "-c", code).stacks()
+    assert share_with(stacks, "late", "deflate") > 0.4 * share_with(stacks, "late") > 0
+
+
 def test_generated_code_has_the_names_of_its_perf_map():
     need_perf()
     Path("sim.js").write_text(

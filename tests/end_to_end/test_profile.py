@@ -83,6 +83,27 @@ for turn in range(1, 31, 2):
     assert share_with(stacks, "load", "[kernel]") == pytest.approx(0.5, abs=0.15)
 
 
+@pytest.mark.parametrize("stacks", ["all", "native"])
+def test_a_phase_of_constant_switching_keeps_its_time(stacks):
+    need_perf()
+    code = """
+import os, time, zlib
+noise, (inward, there), (back, outward) = os.urandom(99_999), os.pipe(), os.pipe()
+if os.fork() == 0:
+    os.close(there)
+    while os.read(inward, 1): os.write(outward, b'x')
+    os._exit(0)
+def compute(until):
+    while time.thread_time() < until: zlib.compress(noise)
+def chat(until):
+    while time.thread_time() < until: os.write(there, b'x'), os.read(back, 1)
+compute(1), chat(2), compute(3)
+"""
+    recorded = record(PYTHON, "-c", code, options=["--stacks", stacks])
+    seconds = recorded.stacks()
+    assert share_with(seconds, "deflate") * seconds.total() == pytest.approx(2, rel=0.2)
+
+
 def test_each_threads_call_tree_adds_up_to_its_ledger():
     recorded = record(PYTHON, SOURCES / "tenth.py", 4, 1, 10)
     rows = recorded.sql(

@@ -35,7 +35,7 @@ TEST(PythonReader, EndsOnMemoryWhosePointersAndLengthsLeadAnywhere) {
     const python::StackRead seen = interpreter.look(getpid(), start, 0);
     torn += seen.torn ? 1 : 0;
     read += seen.is_python && !seen.torn ? 1 : 0;
-    ASSERT_TRUE(!seen.torn || seen.stack == 0);
+    ASSERT_TRUE(!seen.torn || seen.steps.empty());
   }
   EXPECT_GT(torn, 100);
   EXPECT_GT(read, 100);

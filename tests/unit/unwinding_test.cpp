@@ -57,6 +57,8 @@ TEST(PerfMaps, LaterCodeReplacesEarlierAndOnlyWholeLinesCount) {
   EXPECT_EQ(map.find(0x4000), nullptr);
   const auto [name, file, line] = catalog::generated_function("JS:*step /a/sim.js:12:3");
   EXPECT_EQ(std::tie(name, file, line), std::tuple("step", "/a/sim.js", 12));
+  const auto in_text = catalog::generated_function("JS:~hot data:text/javascript,key = /hunter2");
+  EXPECT_EQ(in_text.name + in_text.file, "hot");
 }
 
 TEST(BlockedThreads, HaveAPlaceAndAFrameSize) {

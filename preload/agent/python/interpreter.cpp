@@ -98,6 +98,7 @@ std::optional<std::vector<Step>> Interpreter::walk(RemoteMemory& memory, const S
     }
   }
   if (memory.failed()) return std::nullopt;
+  if (frame != 0) steps.push_back({.is_entry = true, .frame = frames_->marker(spool::kCutFrame)});
   std::ranges::reverse(steps);
   return steps;
 }
@@ -134,25 +135,23 @@ std::optional<int64_t> Interpreter::frame_of(RemoteMemory& memory, const Step& s
 }
 
 // Outer frames rarely change, and what is as it was last time need not be read again.
-std::optional<int64_t> Interpreter::intern(RemoteMemory& memory, std::vector<Step>& steps,
-                                           const std::vector<Step>& last) {
-  int64_t stack = 0;
+bool Interpreter::find_frames(RemoteMemory& memory, std::vector<Step>& steps,
+                              const std::vector<Step>& last) {
   bool same = true;
   for (size_t i = 0; i < steps.size(); ++i) {
+    if (steps[i].frame != 0) continue;
     same = same && i < last.size() && steps[i].code == last[i].code &&
            steps[i].offset == last[i].offset;
     const auto frame = same ? last[i].frame : frame_of(memory, steps[i]);
-    if (!frame) return std::nullopt;
+    if (!frame) return false;
     steps[i].frame = *frame;
-    stack = steps[i].stack = same ? last[i].stack : frames_->stack(stack, *frame);
-    if (stack == 0) break;
   }
-  return stack;
+  return true;
 }
 
 void Interpreter::remember(Thread& thread, std::vector<Step> steps) {
   // Outer frames that are as they were have the same callers as then.
-  auto known = std::ranges::mismatch(steps, *thread.steps, {}, &Step::stack, &Step::stack).in1 -
+  auto known = std::ranges::mismatch(steps, *thread.steps, {}, &Step::frame, &Step::frame).in1 -
                steps.begin();
   if (thread.latest.size() > kMostCodesOfThread) {
     thread.latest.clear();
@@ -183,11 +182,9 @@ StackRead Interpreter::look(int tid, uint64_t handle, int64_t round) {
     const bool has_new_root = steps && !steps->empty() && !thread.steps->empty() &&
                               steps->front().code != thread.steps->front().code;
     if (has_new_root && attempt < kAttempts) continue;
-    const auto stack = steps ? intern(memory, *steps, *thread.steps) : std::nullopt;
+    read.torn = !steps || !find_frames(memory, *steps, *thread.steps);
     if (memory.error() == ESRCH) return {};
-    read.torn = !stack;
-    if (!stack) continue;
-    read.stack = *stack;
+    if (read.torn) continue;
     read.holds_gil = memory.read<int32_t>(state.gil + layout.gil_locked) == 1 &&
                      memory.pointer(state.gil + layout.gil_holder) == state.address;
     thread.pieces = memory.used_pieces();

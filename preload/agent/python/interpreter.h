@@ -16,10 +16,10 @@ namespace perfwrap::agent::python {
 
 // One frame of a Python stack.
 struct Step {
-  uint64_t code = 0;
+  uint64_t code = 0;      // 0 for the one that stands for the outer frames of a very deep stack
   int64_t offset = 0;     // of its instruction, in bytes
   bool is_entry = false;  // native code called it, and so it began a loop of the interpreter
-  int64_t frame = 0, stack = 0;
+  int64_t frame = 0;
 };
 
 struct Position {
@@ -31,7 +31,6 @@ struct StackRead {
   bool is_python = false;  // the thread is known to the interpreter
   bool torn = false;       // its stack changed while it was read
   bool holds_gil = false;
-  int64_t stack = 0;
   std::span<const Step> steps;          // outermost first
   uint64_t gil_start = 0, gil_end = 0;  // a thread that waits for the GIL sleeps on a word in here
 };
@@ -76,8 +75,7 @@ class Interpreter {
   bool find_state(Thread& thread, int tid, uint64_t handle, int64_t round);
   bool is_current(RemoteMemory& memory, const State& state) const;
   std::optional<std::vector<Step>> walk(RemoteMemory& memory, const State& state) const;
-  std::optional<int64_t> intern(RemoteMemory& memory, std::vector<Step>& steps,
-                                const std::vector<Step>& last);
+  bool find_frames(RemoteMemory& memory, std::vector<Step>& steps, const std::vector<Step>& last);
   static void remember(Thread& thread, std::vector<Step> steps);
   std::optional<Position> position_of(const Thread& thread, uint64_t word);
   std::optional<int64_t> frame_of(RemoteMemory& memory, const Step& step);

@@ -21,6 +21,8 @@ constexpr int64_t kSamplesOfPeriod = 6, kMostSamplesOfPeriod = 48, kJustAfterNs 
 // Each change of the mean period ends a record.
 constexpr double kLeastChange = 1.15;
 constexpr int64_t kLeastPaceIntervalNs = 100 * kMillisecond;
+// With more samplers than this, a thread that has not run for so many rounds gives up its own.
+constexpr int64_t kFewSamplers = 32, kIdleRounds = 8;
 // Finding out whether a thread is on a CPU takes about 15 µs.
 constexpr int kMostThreadsInLook = 4;
 // An agent that had to wait for a CPU gets one at a tick, just as threads change places on the
@@ -52,6 +54,11 @@ void CpuSampling::follow(Thread& thread, ProcessStacks& process,
   // What an attached thread has used before is not the present load.
   busy_ns_ += std::min(sample.cpu_ns - before.cpu_ns, is_new ? kBusyCpuNs : INT64_MAX);
   sampled.busy_in_round = round_;
+  const auto visible_cpu_ns = [&] {
+    return sample.cpu_ns - (sampled.sees_kernel ? 0 : sample.kernel_ns);
+  };
+  sampled.cpu_ns = visible_cpu_ns();
+  if (is_new || sampled.sampler) sampled.covered_cpu_ns = sampled.cpu_ns;
   if (!sampled.is_python && (sample.flags & spool::kGilSeen) != 0) {
     sampled.is_python = true;
     if (sampled.sampler) sampled.sampler->signal_each_sample(true);
@@ -63,52 +70,70 @@ void CpuSampling::follow(Thread& thread, ProcessStacks& process,
       std::min(sampled.switches_left, std::max(2 * switches, kSwitchesPerSecond));
   // It will probably make as many until the next look.
   if (sampled.switches_left < (sampled.sampler ? 0 : switches)) {
-    stop_sampler(sampled);
-  } else if (uses_perf_ && !sampled.sampler && !sampled.refused) {
+    stop_sampler(sampled, before.time_ns);
+  } else if (uses_perf_ && !sampled.sampler && sampled.refused_at != freed_samplers_) {
     start_sampler(sampled);
+    if (sampled.sampler) sampled.covered_cpu_ns = sampled.cpu_ns = visible_cpu_ns();
   }
   if (sampled.is_python && !sampled.sampler)
     next_look_ns_ = std::min(next_look_ns_, sample.time_ns + period_ns_);
 }
 
 void CpuSampling::start_sampler(Sampled& sampled) {
-  sampled.refused = true;
+  const int64_t newly_refused = std::exchange(sampled.refused_at, freed_samplers_) ? 0 : 1;
   if (samplers_ >= kMostSamplers) {
-    ++unsampled_threads_;
+    unsampled_threads_ += newly_refused;
     return;
   }
   auto sampler = std::make_unique<PerfSampler>(sampled.thread->tid(), varied(period_ns_),
                                                ring_bytes_left_ / kPartOfRingMemory);
   const int error = errno;
   if (*sampler) {
-    write(sampled);
+    write_time_without_sampler(sampled, true);
     sampler->signal_each_sample(sampled.is_python);
     sampled.mean_period_ns = period_ns_;
     sampled.samples_of_period = 0;
-    ring_bytes_left_ -= sampler->ring_bytes();
+    sampled.sees_kernel = sampler->sees_kernel();
+    sampled.has_had_sampler = true;
+    ring_bytes_left_ -= sampler->locked_bytes();
     sampled.sampler = std::move(sampler);
-    sampled.refused = false;
+    sampled.refused_at.reset();
     rings_due_ns_ = sampled.taken_ns = now_ns();
     ++samplers_;
   } else if (error != ESRCH && samplers_ > 0) {
-    ++unsampled_threads_;
+    unsampled_threads_ += newly_refused;
   } else if (error != ESRCH && !PerfSampler(0, kSecond, 0)) {
     perf_problem_ = why_perf_failed(errno);
     uses_perf_ = false;
   }
 }
 
-void CpuSampling::stop_sampler(Sampled& sampled) {
+void CpuSampling::stop_sampler(Sampled& sampled, int64_t keep_from_ns) {
   if (!sampled.sampler) return;
   take(sampled);
-  write(sampled);
-  ring_bytes_left_ += sampled.sampler->ring_bytes();
+  const auto written =
+      std::ranges::lower_bound(sampled.times_ns, keep_from_ns) - sampled.times_ns.begin();
+  spool::Numbers kept(sampled.stacks.begin() + written, sampled.stacks.end());
+  spool::Numbers times_ns(sampled.times_ns.begin() + written, sampled.times_ns.end());
+  sampled.stacks.resize(written);
+  sampled.times_ns.resize(written);
+  write(sampled, sampled.mean_period_ns);
+  sampled.covered_cpu_ns -= std::ssize(kept) * sampled.mean_period_ns;
+  sampled.stacks = std::move(kept);
+  sampled.times_ns = std::move(times_ns);
+  sampled.stopped_ns = now_ns();
+  ring_bytes_left_ += sampled.sampler->locked_bytes();
   sampled.sampler.reset();
   --samplers_;
+  ++freed_samplers_;
 }
 
 void CpuSampling::start_round() {
   ++round_;
+  for (auto& [thread, sampled] : sampled_) {
+    if (samplers_ > kFewSamplers && sampled.busy_in_round < round_ - kIdleRounds)
+      stop_sampler(sampled);
+  }
   const int64_t now = now_ns();
   // A queued thread's CPU time shows late, and a job has phases, so the load is a moving mean.
   if (now - paced_ns_ < std::clamp((now - start_ns_) / 8, kLeastPaceIntervalNs, 10 * kSecond))
@@ -124,16 +149,18 @@ void CpuSampling::start_round() {
 
 void CpuSampling::take(Sampled& sampled) {
   const size_t before = sampled.stacks.size();
-  sampled.sampler->take([&](const PerfSample& sample) {
-    const auto [innermost_frame, stack] = sampled.process->stack_of(*sampled.thread, sample);
-    ++stacks_taken_;
-    if (!sample.in_kernel) sampled.innermost_frames.push_back(innermost_frame);
-    sampled.stacks.push_back(stack);
-    // In a time namespace, perf's clock is not the agent's.
-    const int64_t age_ns = std::max<int64_t>(now_ns(kSampleClock) - sample.time_ns, 0);
-    sampled.taken_ns = std::max(now_ns() - age_ns, sampled.taken_ns);
-    sampled.times_ns.push_back(sampled.taken_ns);
-  });
+  sampled.sampler->take(
+      [&](const PerfSample& sample) {
+        const auto [innermost_frame, stack] = sampled.process->stack_of(*sampled.thread, sample);
+        ++stacks_taken_;
+        if (!sample.in_kernel) sampled.innermost_frames.push_back(innermost_frame);
+        sampled.stacks.push_back(stack);
+        // In a time namespace, perf's clock is not the agent's.
+        const int64_t age_ns = std::max<int64_t>(now_ns(kSampleClock) - sample.time_ns, 0);
+        sampled.taken_ns = std::max(now_ns() - age_ns, sampled.taken_ns);
+        sampled.times_ns.push_back(sampled.taken_ns);
+      },
+      [&] { sampled.process->note_new_code(); });
   if (sampled.stacks.size() > before)
     vary_period(sampled, static_cast<int64_t>(sampled.stacks.size() - before));
 }
@@ -147,7 +174,7 @@ void CpuSampling::vary_period(Sampled& sampled, int64_t new_samples) {
   sampled.sampler->signal_each_sample(sampled.is_python || (is_due && !may_change));
   if (!is_due || !may_change) return;
   sampled.sampler->set_period(varied(period_ns_));
-  if (sampled.mean_period_ns != period_ns_) write(sampled);
+  if (sampled.mean_period_ns != period_ns_) write(sampled, sampled.mean_period_ns);
   sampled.mean_period_ns = period_ns_;
   sampled.samples_of_period = 0;
   rings_due_ns_ = std::min(rings_due_ns_, now_ns() + sampled.sampler->period_ns());
@@ -171,7 +198,8 @@ void CpuSampling::look_at_next_thread() {
     last_looked_at_ = at->first;
     if (!sampled.thread->is_on_cpu()) continue;
     const bool is_in_mpi = streams_.is_in_call(sampled.thread->id());
-    const int64_t stack = sampled.process->python_stack(*sampled.thread).stack;
+    const int64_t stack =
+        sampled.process->stack_of(sampled.process->python_stack(*sampled.thread).steps);
     sampled.stacks.push_back(is_in_mpi ? sampled.process->marked(stack, spool::kMpiFrame) : stack);
     sampled.times_ns.push_back(now_ns());
     break;
@@ -204,15 +232,37 @@ void CpuSampling::collect() {
   stack_cost_ns_ += (std::min(cost_ns, 2 * stack_cost_ns_ + 10'000) - stack_cost_ns_) / 32;
 }
 
-void CpuSampling::write(Sampled& sampled) {
-  if (sampled.stacks.empty()) return;
+// That time goes to the looks at a Python thread. Of any other it goes to the last samples before
+// the sampler was stopped, when the thread was switching as often, or else to no stack.
+void CpuSampling::write_time_without_sampler(Sampled& sampled, bool is_over) {
+  const int64_t cpu_ns = sampled.cpu_ns - sampled.covered_cpu_ns;
+  if (!is_over && (!sampled.is_python || sampled.stacks.empty() || cpu_ns <= 0)) return;
+  if (sampled.stacks.empty() && (cpu_ns < period_ns_ || !sampled.has_had_sampler)) return;
+  const int64_t now = now_ns();
+  if (sampled.stacks.empty() || !sampled.is_python) {
+    sampled.stacks.resize(std::max<size_t>(sampled.stacks.size(), 1));
+    const int64_t count = std::ssize(sampled.stacks);
+    sampled.times_ns.clear();
+    for (int64_t i = 0; i < count; ++i)
+      sampled.times_ns.push_back(sampled.stopped_ns +
+                                 (now - sampled.stopped_ns) / (2 * count) * (2 * i + 1));
+  }
+  write(sampled, std::max<int64_t>(cpu_ns, 0) / std::ssize(sampled.stacks) + 1);
+  sampled.covered_cpu_ns = sampled.cpu_ns;
+  sampled.stopped_ns = now;
+}
+
+void CpuSampling::write(Sampled& sampled, int64_t period_ns) {
   const int64_t now = now_ns();
   const int64_t thread = sampled.thread->id();
-  const int64_t period_ns = sampled.sampler ? sampled.mean_period_ns : period_ns_;
+  if (!sampled.innermost_frames.empty())
+    output_.add(
+        spool::NativeSamples{thread, now, period_ns, std::exchange(sampled.innermost_frames, {})});
+  if (sampled.stacks.empty()) return;
   spool::CpuStacks record{.thread = thread,
                           .time_ns = now,
                           .period_ns = period_ns,
-                          .sees_kernel = !sampled.sampler || sampled.sampler->sees_kernel() ? 1 : 0,
+                          .sees_kernel = sampled.sees_kernel ? 1 : 0,
                           .stacks = std::exchange(sampled.stacks, {})};
   int64_t later_ms = now / kMillisecond;
   for (; !sampled.times_ns.empty(); sampled.times_ns.pop_back()) {
@@ -221,15 +271,16 @@ void CpuSampling::write(Sampled& sampled) {
   }
   std::ranges::reverse(record.gaps_ms);
   output_.add(record);
-  if (!sampled.innermost_frames.empty())
-    output_.add(
-        spool::NativeSamples{thread, now, period_ns, std::exchange(sampled.innermost_frames, {})});
 }
 
 void CpuSampling::write() {
   for (auto& [thread, sampled] : sampled_) {
-    if (sampled.sampler) take(sampled);
-    write(sampled);
+    if (sampled.sampler) {
+      take(sampled);
+      write(sampled, sampled.mean_period_ns);
+    } else {
+      write_time_without_sampler(sampled, false);
+    }
   }
 }
 
@@ -237,7 +288,7 @@ void CpuSampling::forget(int64_t thread) {
   const auto found = sampled_.find(thread);
   if (found == sampled_.end()) return;
   stop_sampler(found->second);
-  write(found->second);
+  write_time_without_sampler(found->second, true);
   sampled_.erase(found);
 }
 
@@ -245,7 +296,7 @@ void CpuSampling::forget(const ProcessStacks& process) {
   std::vector<int64_t> threads;
   for (auto& [thread, sampled] : sampled_) {
     if (sampled.process != &process) continue;
-    if (sampled.sampler) sampled.sampler->take([](const PerfSample& /*lost*/) {});
+    if (sampled.sampler) sampled.sampler->take([](const PerfSample& /*lost*/) {}, [] {});
     threads.push_back(thread);
   }
   for (const int64_t thread : threads) forget(thread);

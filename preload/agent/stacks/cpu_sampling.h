@@ -41,18 +41,23 @@ class CpuSampling {
     Thread* thread = nullptr;
     ProcessStacks* process = nullptr;
     std::unique_ptr<PerfSampler> sampler;  // null while it has none
-    bool refused = false, is_python = false;
-    double switches_left = 0;  // that it may make while it is sampled
+    bool is_python = false, has_had_sampler = false, sees_kernel = true;
+    std::optional<int64_t> refused_at;  // how many samplers had been freed by then
+    double switches_left = 0;           // that it may make while it is sampled
     int64_t busy_in_round = 0, taken_ns = 0, mean_period_ns = 0, samples_of_period = 0;
+    // Its CPU time of the kind that samples stand for, and up to where they do.
+    int64_t cpu_ns = 0, covered_cpu_ns = 0, stopped_ns = 0;
     spool::Numbers innermost_frames, stacks, times_ns;  // not yet written
   };
 
   void start_sampler(Sampled& sampled);
-  void stop_sampler(Sampled& sampled);
+  // The samples from `keep_from_ns` on will stand for the time without a sampler.
+  void stop_sampler(Sampled& sampled, int64_t keep_from_ns = INT64_MAX);
   void take(Sampled& sampled);
   void vary_period(Sampled& sampled, int64_t new_samples);
   void look_at_next_thread();
-  void write(Sampled& sampled);
+  void write(Sampled& sampled, int64_t period_ns);
+  void write_time_without_sampler(Sampled& sampled, bool is_over);
   int64_t varied(int64_t period_ns);
 
   Output& output_;
@@ -60,7 +65,8 @@ class CpuSampling {
   bool uses_perf_;
   std::string perf_problem_;
   std::map<int64_t, Sampled> sampled_;  // by thread
-  int64_t samplers_ = 0, unsampled_threads_ = 0, ring_bytes_left_ = ring_allowance_bytes();
+  int64_t samplers_ = 0, freed_samplers_ = 0, unsampled_threads_ = 0,
+          ring_bytes_left_ = ring_allowance_bytes();
   int64_t start_ns_ = now_ns(), round_ = 0;
   int64_t rings_due_ns_ = INT64_MAX, next_look_ns_ = INT64_MAX, last_looked_at_ = 0,
           crowded_looks_ = 0;

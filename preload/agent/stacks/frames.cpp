@@ -1,11 +1,28 @@
 #include "preload/agent/stacks/frames.h"
 
+#include <algorithm>
+
 namespace perfwrap::agent {
+namespace {
+
+// About 20 MB. The last part is kept for stacks that are cut.
+constexpr size_t kMostEntries = 400'000, kMostForWholeStacks = 300'000;
+// New entries, of about 15 bytes in the spool: so many at once, and then for each stack.
+constexpr int64_t kEntriesAtOnce = 30'000, kEntriesOfStack = 3;
+constexpr size_t kOuterFramesKept = 16, kInnerFramesKept = 8;
+
+uint64_t key_of(int64_t caller, int64_t frame) {
+  return static_cast<uint64_t>(caller << 32 | frame);
+}
+
+}  // namespace
+
+size_t Frames::entries() const {
+  return 3 * python_.size() + last_frame_ + stacks_.size();
+}
 
 bool Frames::has_room() {
-  // About 20 MB. Deep recursion makes new stacks without end.
-  constexpr size_t kMostEntries = 400'000;
-  if (3 * python_.size() + last_frame_ + stacks_.size() < kMostEntries) return true;
+  if (entries() < kMostEntries) return true;
   ++refused_;
   return false;
 }
@@ -44,8 +61,35 @@ void Frames::name_generated(int64_t frame, const catalog::GeneratedFunction& fun
                            module(spool::kGeneratedCode)});
 }
 
+int64_t Frames::stack(std::span<const int64_t> frames) {
+  int64_t id = 0;
+  int64_t outer = 0;
+  for (size_t depth = 1; !frames.empty(); frames = frames.subspan(1), ++depth) {
+    const auto known = stacks_.find(key_of(id, frames[0]));
+    if (known == stacks_.end()) break;
+    id = known->second;
+    if (depth <= kOuterFramesKept) outer = id;
+  }
+  spent_ = std::max<int64_t>(spent_ - kEntriesOfStack, 0);
+  const bool is_dear =
+      spent_ + std::ssize(frames) > kEntriesAtOnce || entries() > kMostForWholeStacks;
+  if (is_dear && frames.size() > kInnerFramesKept) {
+    ++refused_;
+    id = stack(outer, marker(spool::kCutFrame));
+    frames = frames.last(kInnerFramesKept);
+    if (id == 0) return 0;
+  } else {
+    spent_ += std::ssize(frames);
+  }
+  for (const int64_t frame : frames) {
+    id = stack(id, frame);
+    if (id == 0) break;
+  }
+  return id;
+}
+
 int64_t Frames::stack(int64_t caller, int64_t frame) {
-  const auto key = static_cast<uint64_t>(caller << 32 | frame);
+  const uint64_t key = key_of(caller, frame);
   if (const auto known = stacks_.find(key); known != stacks_.end()) return known->second;
   if (frame == 0 || !has_room()) return 0;
   const auto id = static_cast<int64_t>(stacks_.size() + 1);

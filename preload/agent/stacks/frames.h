@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 #include <tuple>
 #include <unordered_map>
@@ -24,18 +25,22 @@ class Frames {
   // A new frame for code in no file. Its name may be known only later.
   int64_t generated();
   void name_generated(int64_t frame, const catalog::GeneratedFunction& function);
+  // From the outermost in. Where new stacks come without end, as in deep recursion, the middle of
+  // one is cut out.
+  int64_t stack(std::span<const int64_t> frames);
   int64_t stack(int64_t caller, int64_t frame);
 
   [[nodiscard]] int64_t refused() const { return refused_; }
 
  private:
+  [[nodiscard]] size_t entries() const;
   bool has_room();
 
   Output& output_;
   std::map<std::tuple<int64_t, std::string, std::string>, int64_t> python_;
   std::map<std::tuple<std::string, int64_t, int64_t>, int64_t> modules_;
   std::unordered_map<uint64_t, int64_t> native_, stacks_;
-  int64_t last_frame_ = 0, refused_ = 0;
+  int64_t last_frame_ = 0, refused_ = 0, spent_ = 0;
 };
 
 }  // namespace perfwrap::agent

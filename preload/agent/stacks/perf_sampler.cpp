@@ -90,6 +90,7 @@ bool PerfSampler::open(int tid) {
   event.config = PERF_COUNT_SW_CPU_CLOCK;
   event.sample_period = period_ns_;
   event.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TIME;
+  event.mmap = 1;
   event.use_clockid = 1;
   event.clockid = kSampleClock;
   event.watermark = 1;  // nobody polls, so the kernel need not wake anyone
@@ -109,11 +110,16 @@ PerfSampler::~PerfSampler() {
   if (ring_ != nullptr) munmap(ring_, page_bytes() + ring_bytes_);
 }
 
+int64_t PerfSampler::locked_bytes() const {
+  return static_cast<int64_t>(page_bytes() + ring_bytes_);
+}
+
 int64_t PerfSampler::capacity() const {
   return static_cast<int64_t>(ring_bytes_ / record_bytes(ring_bytes_));
 }
 
-void PerfSampler::take(const std::function<void(const PerfSample&)>& visit) {
+void PerfSampler::take(const std::function<void(const PerfSample&)>& visit,
+                       const std::function<void()>& loaded) {
   auto* control = static_cast<perf_event_mmap_page*>(ring_);
   const uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
   if (head == control->data_tail) return;
@@ -136,6 +142,8 @@ void PerfSampler::take(const std::function<void(const PerfSample&)>& visit) {
     if (header.type == PERF_RECORD_SAMPLE) {
       if (const auto sample = parse_perf_sample(record, used, in_kernel)) visit(*sample);
     }
+    // Code without a file has the name //anon.
+    if (header.type == PERF_RECORD_MMAP && !contains(record, "//anon")) loaded();
     at += header.size;
   }
   __atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);

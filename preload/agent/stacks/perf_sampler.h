@@ -38,13 +38,15 @@ class PerfSampler {
   explicit operator bool() const { return ring_ != nullptr; }
 
   // Visits the samples since the last call. Costs one load if there are none.
-  void take(const std::function<void(const PerfSample&)>& visit);
+  // `loaded` hears in between when the thread has mapped a file's code.
+  void take(const std::function<void(const PerfSample&)>& visit,
+            const std::function<void()>& loaded);
   // Whether each sample sends SIGIO to the calling thread.
   void signal_each_sample(bool is_wanted);
 
   [[nodiscard]] int64_t period_ns() const { return period_ns_; }
   void set_period(int64_t period_ns);
-  [[nodiscard]] int64_t ring_bytes() const { return static_cast<int64_t>(ring_bytes_); }
+  [[nodiscard]] int64_t locked_bytes() const;
   // How many samples the ring holds.
   [[nodiscard]] int64_t capacity() const;
   // Whether it also samples the thread's time in the kernel, which few systems allow.

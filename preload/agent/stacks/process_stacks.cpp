@@ -23,6 +23,7 @@ void ProcessStacks::inherit(const ProcessStacks& parent) {
 void ProcessStacks::examine() {
   if (std::exchange(mapped_in_round_, tables_.round) == tables_.round) return;
   MemoryMap map = read_memory_map(pid_);
+  is_map_old_ = false;
   if (map.empty()) return;
   if (may_load_python()) {
     const auto found = tables_.binaries.find(pid_, map);
@@ -48,7 +49,7 @@ void ProcessStacks::forget(const Thread& thread) {
 // An unknown address is in a library that was loaded since, or is what a wrong table has led to.
 // Then reading the map again does not help, and is tried ever more rarely.
 NativeStack ProcessStacks::unwind_in_map(const ThreadState& state) {
-  if (!code_) examine();
+  if (!code_ || is_map_old_) examine();
   if (!code_) return {};
   NativeStack stack = unwind(pid_, *code_, state);
   const int64_t rounds = tables_.round - mapped_in_round_;
@@ -103,7 +104,7 @@ ProcessStacks::Running ProcessStacks::stack_of(const Thread& thread, const PerfS
       steps = std::move(*then);
     } else if (std::ranges::any_of(native.frames, is_in_loop)) {
       // Nothing shows that the two stacks are of one moment, so Python's stands alone.
-      running.stack = seen.stack;
+      running.stack = stack_of(seen.steps);
       return running;
     } else if (native.is_whole) {
       steps.clear();
@@ -113,6 +114,13 @@ ProcessStacks::Running ProcessStacks::stack_of(const Thread& thread, const PerfS
   if (!sample.in_kernel || sample.state.stack != "") running.stack = merge(native, steps);
   if (sample.in_kernel) running.stack = marked(running.stack, spool::kKernelFrame);
   return running;
+}
+
+int64_t ProcessStacks::stack_of(std::span<const python::Step> steps) {
+  std::vector<int64_t> frames;
+  frames.reserve(steps.size());
+  for (const python::Step& step : steps) frames.push_back(step.frame);
+  return frames.empty() ? 0 : tables_.frames.stack(frames);
 }
 
 int64_t ProcessStacks::stack_of(const BlockedAt& place, std::span<const python::Step> steps) {
@@ -153,13 +161,8 @@ int64_t ProcessStacks::merge(const NativeStack& native, std::span<const python::
   // No loop was found for these. They belong just inside the frames that start every thread.
   if (!steps.empty() && native.is_whole) frames.clear();
   while (!steps.empty()) take_step();
-  int64_t stack = 0;
-  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-    const int64_t deeper = tables_.frames.stack(stack, *frame);
-    if (deeper == 0) break;
-    stack = deeper;
-  }
-  return stack;
+  std::ranges::reverse(frames);
+  return tables_.frames.stack(frames);
 }
 
 int64_t ProcessStacks::frame_of(const NativeFrame& frame) {

@@ -33,6 +33,8 @@ class ProcessStacks {
   void inherit(const ProcessStacks& parent);
   // Reads the memory map, and looks for Python in it.
   void examine();
+  // A library was loaded, perhaps where another has been.
+  void note_new_code() { is_map_old_ = true; }
   [[nodiscard]] bool has_map() const { return code_ != nullptr; }
   [[nodiscard]] bool may_load_python() const { return may_be_python_ && !python_; }
   // Why its Python cannot be read, or empty.
@@ -44,6 +46,7 @@ class ProcessStacks {
     return python_ && python_->has_several_threads();
   }
 
+  int64_t stack_of(std::span<const python::Step> steps);
   struct Running {
     int64_t innermost_frame = 0, stack = 0;  // 0 if unknown
   };
@@ -70,7 +73,7 @@ class ProcessStacks {
   std::shared_ptr<ProcessCode> code_;
   int64_t mapped_in_round_ = -1, rounds_between_maps_ = 1;
   std::optional<python::Interpreter> python_;
-  bool may_be_python_;
+  bool may_be_python_, is_map_old_ = false;
   std::string python_problem_;
 
   PerfMap perf_map_;

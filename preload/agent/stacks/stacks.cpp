@@ -100,7 +100,7 @@ void Stacks::look(Thread& thread, spool::ThreadSample& sample) {
 
   const python::StackRead seen = stacks.python_stack(thread);
   torn_stacks_ += seen.torn ? 1 : 0;
-  sample.stack = seen.stack;
+  sample.stack = stacks.stack_of(seen.steps);
   if (seen.is_python) add_gil(stacks, thread, seen, sample);
   if (is_blocked && reads_native_ && stacks.has_map())
     add_blocked_stack(stacks, thread, seen, sample);

@@ -37,7 +37,10 @@ struct Page {
   std::string title, verdict;
   std::vector<Block> blocks;
 
-  void add(Block block) { blocks.push_back(std::move(block)); }
+  template <class Kind>
+  void add(Kind block) {
+    blocks.emplace_back(std::move(block));
+  }
 };
 
 // The report needs its overview.

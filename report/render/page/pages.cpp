@@ -61,7 +61,8 @@ void add_functions(Page& page, const db::Report& report) {
   const db::Overview& overview = report.overview;
   if (report.inside.functions.empty() && overview.wall_time.nodes.empty()) return;
   page.add(Heading{"Functions"});
-  Table table{{"Function", "Mostly calling", "Threads", "CPU time", "Share"}, {}, 3};
+  Table table{{"Function", "Mostly calling", "Threads", "CPU time", "Share"}};
+  table.first_figure = 3;
   for (const db::Row& row : report.inside.functions) {
     table.rows.push_back({function_text(row), row.text("entry"), row.text("role") + "s",
                           duration_text(row.number("cpu_s")),
@@ -143,7 +144,8 @@ Page comparison_page(const compare::Comparison& comparison, const db::Report* a,
   const bool a_is_slower = a != nullptr && comparison.difference_s() < 0;
   add_findings(page, a_is_slower ? *a : b, a_is_slower ? "In A: " : "In B: ");
   if (!comparison.functions.empty()) {
-    Table functions{{"Function", "A", "B"}, {}, 1};
+    Table functions{{"Function", "A", "B"}};
+    functions.first_figure = 1;
     for (const compare::FunctionChange& each : comparison.functions)
       functions.rows.push_back(
           {function_text(each.function), duration_text(each.a_s), duration_text(each.b_s)});
