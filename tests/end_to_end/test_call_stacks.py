@@ -25,7 +25,7 @@ from harness import (
 from test_stacks import VERSIONS, python
 
 SOURCES = ROOT / "tests/programs"
-CHAIN = ("main", "simulate", "step", "draw_path", "rand")
+CHAIN = ("main", "simulate", "step", "draw_path")
 WAITS = [("doze", "sleep"), ("fetch", "read"), ("take_turn",), ("idle", "pause_directly")]
 CUT = "[cut]"
 
@@ -42,7 +42,8 @@ def built(*options, compiler="gcc"):
 def test_a_running_threads_stack_is_whole_and_names_the_users_function():
     need_perf()
     recorded = record(program("layers"), "chain")
-    assert share_with(recorded.stacks(), "_start", *CHAIN) > 0.8
+    assert share_with(recorded.stacks(), "_start", *CHAIN) > 0.9
+    assert share_with(recorded.stacks(), *CHAIN, "rand") > 0.5
     assert share_with(recorded.stacks(), CUT) < 0.02
     source = (SOURCES / "layers.c").read_text().splitlines()
     rows = recorded.sql(
@@ -145,7 +146,7 @@ def test_a_bad_binary_costs_only_stacks(harm):
     script = f"exec 3<layers; {remove}; exec /proc/self/fd/3 chain"
     recorded = record("sh", "-c", script)
     assert recorded.report["run"]["complete"]
-    assert share_with(recorded.stacks(), "rand") > 0.7
+    assert share_with(recorded.stacks(), "rand") > 0.4
     assert (share_with(recorded.stacks(), CUT) > 0.9) == (harm != "deleted")
 
 

@@ -205,7 +205,7 @@ def test_the_man_page_has_every_verb_and_option(prefix):
         ("report run --fail-on gil,bi", "gil,binding"),
         ("report run --fail-on an", "any"),
         ("explain nes", "nested-threads"),
-        ("export run --format ", "perfetto otf2"),
+        ("export run --format ", "perfetto otf2 speedscope"),
         ("-q -o run taskse", "taskset"),
         ("sweep --workers 1,2 -- taskse", "taskset"),
         ("report ", ""),

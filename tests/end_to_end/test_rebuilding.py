@@ -32,6 +32,8 @@ BUSIEST = "SELECT function, line FROM profile ORDER BY cpu_s DESC LIMIT 1"
 # Undoes what report.db has gained since release 1.0.
 TO_RELEASE_1 = """
 PRAGMA user_version = 1; PRAGMA legacy_alter_table = ON;
+DROP VIEW call_paths; DROP VIEW call_tree; DROP TABLE call_path_rows; DROP TABLE path_times;
+DROP TABLE busiest_functions; ALTER TABLE thread_profile DROP COLUMN entry;
 CREATE TABLE old_frames AS SELECT * FROM frames; DROP VIEW frames;
 CREATE TABLE old_sites AS SELECT * FROM mpi_sites; DROP VIEW mpi_sites;
 ALTER TABLE old_frames RENAME TO frames; ALTER TABLE old_sites RENAME TO mpi_sites;

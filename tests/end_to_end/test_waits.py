@@ -131,7 +131,10 @@ def test_a_hung_job_shows_who_never_arrived(pattern, function, stuck):
     assert [(c["rank"], c["function"], c["missing"]) for c in calls if c["inside"]] == [
         (rank, function, [1]) for rank in stuck
     ]
-    assert (calls[1]["function"], calls[1]["doing"]) == ("MPI_Intercomm_create", "was asleep")
+    assert calls[1]["function"] == "MPI_Intercomm_create"
+    assert re.fullmatch(
+        r"was asleep in `hang` \(mpi_waits.c:\d+\), calling `pause`", calls[1]["doing"]
+    )
     text = re.sub(r"\s+", " ", recorded.text())
     assert f"in {function} from `hang` (mpi_waits.c:" in text
     assert "Rank 1 never arrived." in text
@@ -160,7 +163,7 @@ def test_a_hung_mpi4py_job_shows_the_python_lines():
         "`exchange` (stuck.py:4)",
         [1],
     )
-    assert second["doing"] == "was asleep in `load` (stuck.py:3)"
+    assert second["doing"] == "was asleep in `load` (stuck.py:3), calling `clock_nanosleep`"
 
 
 def test_a_job_that_ended_has_no_last_calls():

@@ -40,7 +40,7 @@ static inline __attribute__((always_inline)) void count_to(long end) {
 }
 
 APART static void draw_path(void) {
-  for (int i = 0; i < 10000; i++) sink = sink + rand();  // NOLINT(cert-msc30-c,cert-msc50-cpp)
+  for (int i = 0; i < 10000; i++) rand();  // NOLINT(cert-msc30-c,cert-msc50-cpp)
 }
 
 static inline __attribute__((always_inline)) void step(void) {

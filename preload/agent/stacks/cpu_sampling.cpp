@@ -14,6 +14,7 @@ namespace {
 constexpr int64_t kMostSamplers = 256, kPartOfRingMemory = 32;
 // Each time a sampled thread gets its CPU, the kernel starts a timer: 2 µs in a virtual machine.
 constexpr double kSwitchesPerSecond = 2000;
+constexpr int64_t kCalmRounds = 3;
 // A fixed period locks on to a job whose steps take as long, so it is drawn anew after so many
 // samples. That restarts the timer, which is fair only just after a sample: at any other time the
 // thread may be asleep, and the code that runs first when it wakes would never be sampled.
@@ -68,6 +69,11 @@ void CpuSampling::follow(Thread& thread, ProcessStacks& process,
                            (sampled.sampler ? switches : 0);
   sampled.switches_left =
       std::min(sampled.switches_left, std::max(2 * switches, kSwitchesPerSecond));
+  // What it owes for a phase of constant switching is forgiven once that is over.
+  const bool is_calm = switches <= kSwitchesPerSecond * to_seconds(sample.time_ns - before.time_ns);
+  sampled.calm_rounds = is_calm ? sampled.calm_rounds + 1 : 0;
+  if (sampled.calm_rounds >= kCalmRounds)
+    sampled.switches_left = std::max(sampled.switches_left, switches);
   // It will probably make as many until the next look.
   if (sampled.switches_left < (sampled.sampler ? 0 : switches)) {
     stop_sampler(sampled, before.time_ns);
