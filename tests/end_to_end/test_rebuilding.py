@@ -57,6 +57,11 @@ def make_old(folder, script):
         database.executescript(script)
 
 
+def as_release_1_has_it(report):
+    """Its tables give only the first of the busiest functions."""
+    return report | {"busiest_functions": report["busiest_functions"][0]["function"]}
+
+
 def compile_simulation(name):
     Path("program.c").write_text(SIMULATION.replace("NAME", name))
     succeed(tool("cc"), "-O1", "-g", "program.c", "-o", "program")
@@ -110,11 +115,11 @@ HARMS = {
 @pytest.mark.parametrize("harm", HARMS.values(), ids=HARMS)
 def test_a_report_outlives_its_spool_files(harm, name, age):
     folder = two_nodes()
-    before = Run(folder).report
+    before = as_release_1_has_it(Run(folder).report)
     make_old(folder, age)
     harm(folder / "spool" / name)
-    assert Run(folder).report == before
-    assert Run(folder / "report.db").report == before
+    assert as_release_1_has_it(Run(folder).report) == before
+    assert as_release_1_has_it(Run(folder / "report.db").report) == before
 
 
 def test_a_real_run_without_its_nodes_spool_file():
@@ -218,7 +223,7 @@ def test_a_late_file_does_not_hide_a_lost_one(age):
     (folder / "spool/node000.spool").unlink()
     for name in ("node001.spool", "node002.spool"):
         (folder / "spool" / name).write_bytes(late)
-    assert Run(folder).report == before
+    assert as_release_1_has_it(Run(folder).report) == as_release_1_has_it(before)
     assert "the spool has grown, but has lost" in run(PERFWRAP, "report", folder).stderr
 
 
