@@ -49,7 +49,8 @@ class PathFinder {
         for (const FrameId frame : span.frames) {
           if (paths_.of_frame.contains(frame)) continue;
           const PathId cut = add({.marker = CallMarker::Cut});
-          paths_.of_frame[frame] = frame != kNone ? add_native(cut, frame, thread.process) : cut;
+          const bool is_native = frame != kNone && recording_.frames[frame].module != kNone;
+          paths_.of_frame[frame] = is_native ? add_native(cut, frame, thread.process) : cut;
         }
       }
     }

@@ -48,6 +48,7 @@ class TreeWriter {
     for (const PathTime& time : times) sums[{time.path, time.below}] += time.seconds;
     if (sums.size() <= most) return;
     std::vector<double> weights;
+    weights.reserve(sums.size());
     for (const auto& [place, seconds] : sums) weights.push_back(seconds);
     std::ranges::sort(weights, std::greater());
     for (PathTime& time : times) {

@@ -8,4 +8,3 @@ add_custom_command(OUTPUT small.so DEPENDS ../programs/interposer.c VERBATIM
   COMMAND "${CMAKE_C_COMPILER}" -shared -fPIC -s -fno-omit-frame-pointer -Wl,-z,noseparate-code
           "${CMAKE_CURRENT_SOURCE_DIR}/../programs/interposer.c" -o small.so)
 target_sources(fuzz PRIVATE small.so)
-target_compile_definitions(fuzz PRIVATE PERFWRAP_SMALL_LIBRARY="${CMAKE_CURRENT_BINARY_DIR}/small.so")

@@ -21,6 +21,12 @@ const perfwrap::fuzz::Target& chosen() {
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t room);
 
+// libelf loses a section's bytes where its header is damaged, once for each file.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" const char* __lsan_default_suppressions() {
+  return "leak:libelf.so";
+}
+
 extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
   const char* corpus = getenv("FUZZ_CORPUS");
   int count = 0;

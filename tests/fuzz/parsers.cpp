@@ -2,6 +2,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <filesystem>
+#include <tuple>
+
 #include "analyzer/ingest/spool_file.h"
 #include "analyzer/site/ascend.h"
 #include "base/compression.h"
@@ -83,7 +86,7 @@ void read_text(std::string_view text) {
   agent::bytes_of_locals(text);
   agent::PerfMap names;
   names.parse(text);
-  names.find(0x1010);
+  std::ignore = names.find(0x1010);
   catalog::source_name(text);
   agent::parse_cpu_times(text);
   agent::parse_memory_map(text);
@@ -106,7 +109,8 @@ void read_text(std::string_view text) {
 
 // A library with real unwind tables, small enough that most changes hit them.
 Strings unwind_seeds() {
-  return {read_file(PERFWRAP_SMALL_LIBRARY).value_or("")};
+  const std::filesystem::path fuzzer = read_link("/proc/self/exe");
+  return {read_file(fuzzer.parent_path() / "small.so").value_or("")};
 }
 
 // The bytes are the library, and also perf's record and the stack, in which each word is an address
