@@ -1,7 +1,5 @@
 #include "report/write/call_tree.h"
 
-#include <tuple>
-
 namespace perfwrap::db {
 namespace {
 

@@ -65,13 +65,12 @@ void CpuSampling::follow(Thread& thread, ProcessStacks& process,
     if (sampled.sampler) sampled.sampler->signal_each_sample(true);
   }
   const auto switches = static_cast<double>(sample.slices - before.slices);
-  sampled.switches_left += kSwitchesPerSecond * to_seconds(sample.time_ns - before.time_ns) -
-                           (sampled.sampler ? switches : 0);
+  const double allowed = kSwitchesPerSecond * to_seconds(sample.time_ns - before.time_ns);
+  sampled.switches_left += allowed - (sampled.sampler ? switches : 0);
   sampled.switches_left =
       std::min(sampled.switches_left, std::max(2 * switches, kSwitchesPerSecond));
   // What it owes for a phase of constant switching is forgiven once that is over.
-  const bool is_calm = switches <= kSwitchesPerSecond * to_seconds(sample.time_ns - before.time_ns);
-  sampled.calm_rounds = is_calm ? sampled.calm_rounds + 1 : 0;
+  sampled.calm_rounds = switches <= allowed ? sampled.calm_rounds + 1 : 0;
   if (sampled.calm_rounds >= kCalmRounds)
     sampled.switches_left = std::max(sampled.switches_left, switches);
   // It will probably make as many until the next look.

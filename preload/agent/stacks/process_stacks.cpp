@@ -94,20 +94,22 @@ ProcessStacks::Running ProcessStacks::stack_of(const Thread& thread, const PerfS
   Running running;
   if (!native.frames.empty() && native.frames[0].place.file != nullptr)
     running.innermost_frame = frame_of(native.frames[0]);
-  std::vector<python::Step> steps(seen.steps.begin(), seen.steps.end());
+  std::span<const python::Step> steps = seen.steps;
+  std::optional<std::vector<python::Step>> then;
   const auto is_in_loop = [&](const NativeFrame& frame) {
     return python_->runtime().is_in_loop(frame.address);
   };
   if (seen.is_python && code_) {
     const auto position = position_in(thread, native, sample.state.stack.value_or(""));
-    if (auto then = position ? python_->steps_at(thread.tid(), *position) : std::nullopt) {
-      steps = std::move(*then);
+    if (position) then = python_->steps_at(thread.tid(), *position);
+    if (then) {
+      steps = *then;
     } else if (std::ranges::any_of(native.frames, is_in_loop)) {
       // Nothing shows that the two stacks are of one moment, so Python's stands alone.
       running.stack = stack_of(seen.steps);
       return running;
     } else if (native.is_whole) {
-      steps.clear();
+      steps = {};
     }
   }
   // A process that is ending has no stack any more.
