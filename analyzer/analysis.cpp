@@ -1,12 +1,16 @@
 #include "analyzer/analysis.h"
 
 #include "analyzer/rules/judge.h"
+#include "analyzer/rules/role_words.h"
 
 namespace perfwrap {
 
 Analysis::Analysis(const model::Model& of)
     : model(of),
-      verdict(rules::judge(of)),
+      baseline(of),
+      paces(find_paces(baseline.trace)),
+      verdict(rules::judge(baseline, paces)),
+      delays(find_delays(baseline.trace)),
       totals(total_of_run(of)),
       profile(make_profile(of)),
       gaps(find_gaps(of, profile)),
@@ -16,14 +20,22 @@ Analysis::Analysis(const model::Model& of)
       devices(model::find_devices(of.recording)) {
   for (const model::Worker& worker : of.workers.list)
     workers.push_back(total_of_worker(of, worker));
-  const model::Team* main = of.delays.main_team();
-  if (main == nullptr) return;
-  late_members = find_late_members(of, *main);
-  for (const model::Team& team : of.delays.teams) {
+  if (!of.teams.empty()) late_members = find_late_members(of, of.teams[0]);
+  for (const model::Team& team : of.teams) {
     if (const auto efficiency = measure_efficiency(of, team))
-      efficiencies.emplace(&team == main ? efficiencies.begin() : efficiencies.end(), &team,
-                           *efficiency);
+      efficiencies.emplace_back(&team, *efficiency);
   }
+  if (verdict.judged == 0 || !baseline.is_faithful()) paces.clear();
+  if (paces.empty()) return;
+  const model::Pace& pace = paces[0];
+  pace_summary = rules::pace_text(of, pace) + ". " + rules::twice_text(pace);
+  scaling[kNone] = scale_cpus(baseline);
+  // One thread that leads the others cannot simply be doubled.
+  const auto largest = std::ranges::max_element(of.roles.list, {}, &model::JobRole::size);
+  const RoleId role = of.roles.list[pace.role].size() > 1
+                          ? pace.role
+                          : RoleId(static_cast<int>(largest - of.roles.list.begin()));
+  if (of.roles.list[role].size() > 1) scaling[role] = scale_role(baseline, role);
 }
 
 }  // namespace perfwrap

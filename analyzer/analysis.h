@@ -5,6 +5,9 @@
 #include "analyzer/ledger/phases.h"
 #include "analyzer/ledger/totals.h"
 #include "analyzer/ledger/traffic.h"
+#include "analyzer/predict/delays.h"
+#include "analyzer/predict/pace.h"
+#include "analyzer/predict/scaling.h"
 #include "analyzer/site/devices.h"
 #include "analyzer/waits/efficiency.h"
 #include "analyzer/waits/last_calls.h"
@@ -18,7 +21,12 @@ struct Analysis {
   explicit Analysis(const model::Model& of);
 
   const model::Model& model;
+  model::Baseline baseline;
+  model::Paces paces;
+  Text pace_summary;
   Verdict verdict;
+  model::Delays delays;
+  std::map<int, model::ScalingCurve> scaling;  // by role, and kNone for the CPUs
   model::RunTotals totals;
   std::vector<model::WorkerTotals> workers;
   model::Profile profile;
@@ -27,7 +35,7 @@ struct Analysis {
   std::vector<model::LastCall> last_calls;
   std::vector<model::TcpTotal> tcp_totals;
   std::vector<std::vector<model::DeviceUse>> devices;  // by process
-  // The team that set the pace for longest comes first. The late members are its own.
+  // The busiest team comes first. The late members are its own.
   std::vector<std::pair<const model::Team*, model::Efficiency>> efficiencies;
   std::vector<model::Lateness> late_members;
 };

@@ -240,6 +240,11 @@ Gaps find_gaps(const Model& model, const Profile& profile) {
   add_unshimmed_workers(model, gaps);
   add_dead_ranks(model, gaps);
   add_mpi_gaps(model, gaps);
+  if (model.roles.list.size() > 1 && model.graph.bursts.empty() && model.mpi.ranks.empty()) {
+    gaps.list.push_back({"who waited for whom",
+                         "no waits were timed, so it is inferred from who was busy. That needs the "
+                         "preloaded library in the workers, and --waits all"});
+  }
   add_nameless_code(model, profile.rows, gaps);
   add_cut_stacks(recording, profile, gaps);
   if (recording.is_attached())

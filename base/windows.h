@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 
 namespace perfwrap {
@@ -28,6 +29,7 @@ struct Windows {
   [[nodiscard]] int at(int64_t time_ns) const {
     return index_at(static_cast<double>(time_ns) / 1e9 / length_s);
   }
+  [[nodiscard]] int64_t start_ns(int window) const { return std::llround(window * length_s * 1e9); }
   // How much of the span lies in the window.
   [[nodiscard]] double overlap_s(int window, int64_t from_ns, int64_t to_ns) const {
     return std::max(std::min(static_cast<double>(to_ns) / 1e9, (window + 1) * length_s) -

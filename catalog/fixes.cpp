@@ -16,8 +16,10 @@ constexpr auto kAdvice = std::to_array<Advice>({
     {ProcessCount, Joblib, "For joblib or scikit-learn:", "n_jobs={0}", true},
     {ProcessCount, Dask, "For Dask's compute:", "num_workers={0}", true},
     {ProcessCount, Executor, "For the executor:", "max_workers={0}", true},
-    {ProcessCount, Python,
-     "Set it where the pool is made, for example:", "multiprocessing.Pool({0})"},
+    {ProcessCount, Ray, "With Ray, that is the number of actors, or RLlib's num_env_runners.", "",
+     true},
+    {ProcessCount, ProcessPool, "Set it where the pool is made:", "multiprocessing.Pool({0})",
+     true},
     {ProcessCount, Any, "Set it where the program starts its workers."},
 
     {ThreadCount, Joblib, "For joblib or scikit-learn:", "n_jobs={0}", true},
@@ -61,51 +63,49 @@ constexpr auto kAdvice = std::to_array<Advice>({
     {Restarts, Any,
      "Start the workers once, before the loop, and send them one task after another."},
 
-    {SlowLoneProducer, DataLoader,
-     "Give the DataLoader a larger num_workers, make {0} faster, or prepare the data once before "
-     "training."},
-    {SlowLoneProducer, Any,
-     "Make {0} faster, do it once instead of in every pass, or spread it over several workers."},
-
     {SlowProducer, StableBaselines,
-     "The learner sets the pace, so more environments will not help. A larger batch_size or fewer "
-     "n_epochs or gradient_steps shorten its updates, and change the results. If a step of the "
+     "A larger batch_size or fewer "
+     "n_epochs or gradient_steps shorten the learner's updates, and change the results. If a step "
+     "of the "
      "environment is quick, try DummyVecEnv, which needs no workers.",
      "", true},
     {SlowProducer, Matlab,
      "Make the client's part shorter, for example with smaller or fewer learning updates, or let "
      "the workers go on meanwhile with ParallelizationOptions.Mode = \"async\". Both change the "
-     "results. More workers will not help."},
+     "results."},
     {SlowProducer, Python,
      "Make {0} faster, do it once instead of in every pass, or spread it over the workers. If it "
-     "is a learner, let the workers collect the next batch meanwhile, which changes the results. "
-     "More workers will not help."},
+     "is a learner, let the workers collect the next batch meanwhile, which changes the results."},
     {SlowProducer, Any,
-     "Make {0} faster, do it once instead of in every step, or spread it over the workers. More "
-     "workers will not help."},
-
-    {MoreLoaders, DataLoader, "raise the DataLoader's num_workers"},
-    {MoreLoaders, Any, "use more workers"},
+     "Make {0} faster, do it once instead of in every step, or spread it over the workers."},
 
     {UnevenRanks, Lammps, "Divide the box by where the atoms are. In the LAMMPS input, before run:",
      "balance 1.0 shift xyz 20 1.0"},
     {UnevenRanks, Any,
      "Divide the work so that each rank gets as much, by its cost rather than by its size."},
-    {UnevenThreads, OpenMp, "Let the threads take the loop's iterations as they become free:",
+    {UnevenWorkers, OpenMp, "Let the threads take the loop's iterations as they become free:",
      "#pragma omp parallel for schedule(dynamic)"},
-    {UnevenProcesses, Any,
+    {UnevenWorkers, Any,
      "Divide the work evenly, or cut it into more and smaller tasks that workers take as they "
      "become free."},
 
     {Asynchronous, Matlab,
      " In MATLAB's trainers that is ParallelizationOptions.Mode = \"async\"."},
 
-    {TakingTurns, Python,
-     "If each task is awaited before the next starts, as with Pool.apply or along a chain of "
-     "ranks, start them all first, as map and apply_async do."},
+    {TakingTurns, ProcessPool,
+     "Unless each task needs the result of the last, start them all before waiting for any: use "
+     "map or apply_async instead of apply.",
+     "", true},
     {TakingTurns, Any,
-     "If each task is awaited before the next starts, as along a chain of ranks, start them all "
-     "first."},
+     "Unless each piece of work needs the result of the last, start them all before waiting for "
+     "any. Along a chain, pass each part on as soon as it is done, and go on to the next."},
+
+    {Blocking, Python,
+     "Wait with a call that wakes when the work is there, and drop the sleep: a queue's get(), a "
+     "pipe's recv(), or an Event's or Condition's wait()."},
+    {Blocking, Any,
+     "Wait with a call that wakes when the work is there, and drop the sleep: a blocking read, "
+     "poll(), a semaphore or a condition variable."},
 
     {LessMemory, Python, "fewer workers, smaller batches or a smaller replay buffer"},
     {LessMemory, Matlab, "fewer workers, smaller batches or a smaller replay buffer"},

@@ -20,14 +20,12 @@ enum class Topic : uint8_t {
   ThreadBatches,   // likewise
   Gil,
   Restarts,
-  SlowProducer,      // "that function", or "what it does"
-  SlowLoneProducer,  // likewise, with one consumer
-  MoreLoaders,
+  SlowProducer,  // "that function", or "what it does"
   UnevenRanks,
-  UnevenThreads,
-  UnevenProcesses,
+  UnevenWorkers,
   Asynchronous,
   TakingTurns,
+  Blocking,
   LessMemory,
   LessSharedMemory,
   LessRendering,

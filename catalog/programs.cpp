@@ -73,6 +73,11 @@ bool is_remote_shell(const spool::Program& program) {
          (is_shell(program) && words.size() > 1 && base_name(words[1]) == "ssh");
 }
 
+bool calls_it_client(const spool::Program& program) {
+  const std::string_view name = base_name(program.executable);
+  return name.starts_with("MATLAB") || name.starts_with("octave");
+}
+
 bool is_matlab_worker(const spool::Program& program) {
   return std::ranges::count(program.arguments, "-dmlworker") > 0;
 }

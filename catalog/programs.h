@@ -21,6 +21,8 @@ bool is_binding_tool(std::string_view name);
 
 bool is_shell(const spool::Program& program);
 bool is_remote_shell(const spool::Program& program);
+// MATLAB and Octave call the process that hands out the work so.
+bool calls_it_client(const spool::Program& program);
 bool is_matlab_worker(const spool::Program& program);
 bool is_python(const spool::Program& program);
 bool is_interpreter(const spool::Program& program);

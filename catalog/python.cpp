@@ -1,6 +1,7 @@
 #include "catalog/python.h"
 
 #include "base/text.h"
+#include "catalog/interpreter.h"
 
 namespace perfwrap::catalog {
 namespace {
@@ -16,7 +17,7 @@ constexpr std::string_view kSupport =
 }  // namespace
 
 bool is_interpreter_file(std::string_view path) {
-  return base_name(path).starts_with("python") || base_name(path).starts_with("libpython");
+  return is_interpreter_name(base_name(path));
 }
 
 bool is_library_file(std::string_view file) {
@@ -31,10 +32,6 @@ bool is_import_machinery(std::string_view file) {
 
 bool is_plumbing_file(std::string_view file) {
   return is_library_file(file) && contains_any(file, kPlumbing);
-}
-
-bool is_process_pool_file(std::string_view file) {
-  return contains(file, "/multiprocessing/");
 }
 
 bool is_support_file(std::string_view file) {

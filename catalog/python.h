@@ -1,6 +1,8 @@
 // What the file and the function of a Python frame say about it.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <string>
 #include <string_view>
 
@@ -20,6 +22,26 @@ inline bool is_private_function(std::string_view function) {
   return function.starts_with('_') && !function.ends_with("__");
 }
 
+// How long a thread waits for the GIL before it asks the holder to drop it.
+inline constexpr double kGilTurnS = 0.005;
+
+// These say nothing of what a thread does: where a C program starts, and a C++ lambda.
+inline constexpr std::string_view kMainFunction = "main", kLambdaPart = "operator()";
+
+// In a pool's own files, these call the task. Time in them is the task's, if that is native.
+inline bool calls_task(std::string_view function) {
+  constexpr std::array<std::string_view, 7> kCallers = {
+      "run", "worker", "mapstar", "starmapstar", "_process_chunk", "__call__", "<listcomp>"};
+  return std::ranges::find(kCallers, function) != kCallers.end();
+}
+
+// By convention, in Python and elsewhere. It only labels a wait as one for room.
+inline bool puts_into_queue(std::string_view function) {
+  function = function.substr(0, function.find('('));
+  function = function.substr(function.rfind(':') + 1);
+  return function == "put" || function == "push" || function == "enqueue";
+}
+
 // CPython's own program or library, and no extension module.
 bool is_interpreter_file(std::string_view path);
 // The standard library or an installed package, and so not the user's own.
@@ -27,8 +49,6 @@ bool is_library_file(std::string_view file);
 bool is_import_machinery(std::string_view file);
 // Code that hands tasks and results from one process or thread to another, or starts those.
 bool is_plumbing_file(std::string_view file);
-// Of that, the code whose other end is a process of the same job.
-bool is_process_pool_file(std::string_view file);
 // Containers and generated code, whose time belongs to whoever calls them.
 bool is_support_file(std::string_view file);
 // threading and multiprocessing both start their target as _bootstrap, run, target.

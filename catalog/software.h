@@ -20,6 +20,7 @@ enum class Software : uint8_t {
   DataLoader,
   Joblib,
   Dask,
+  Ray,
   Executor,
   ProcessPool,
   Mujoco,
@@ -49,21 +50,12 @@ inline constexpr auto kSigns = std::to_array<Sign>({
     {Software::DataLoader, Sign::kPythonFile, "/torch/utils/data/"},
     {Software::Joblib, Sign::kPythonFile, "/joblib/"},
     {Software::Dask, Sign::kPythonFile, "/dask/"},
+    {Software::Ray, Sign::kPythonFile, "/ray/"},
     {Software::Executor, Sign::kPythonFile, "/concurrent/futures/"},
     {Software::ProcessPool, Sign::kPythonFile, "/multiprocessing/pool.py"},
     {Software::Mujoco, Sign::kSetting, "MUJOCO_GL"},
     {Software::Mujoco, Sign::kSetting, "PYOPENGL_PLATFORM"},
     {Software::Mujoco, Sign::kExecutable, "python"},
 });
-
-// Whether a frame in this file shows that software.
-constexpr bool is_file_of(Software software, std::string_view file) {
-  for (const Sign& sign : kSigns) {
-    if (sign.software == software && sign.place == Sign::kPythonFile &&
-        file.find(sign.text) != std::string_view::npos)
-      return true;
-  }
-  return false;
-}
 
 }  // namespace perfwrap::catalog

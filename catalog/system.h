@@ -5,6 +5,10 @@
 
 namespace perfwrap::catalog {
 
+// What Linux buffers by default before a writer has to wait. A local socket charges each message
+// for its bookkeeping, and so holds only so many small ones.
+inline constexpr int64_t kPipeBytes = 64 << 10, kSocketBytes = 208 << 10, kSocketMessages = 256;
+
 // How their files in /dev start.
 inline constexpr std::string_view kNvidiaDevice = "nvidia", kAscendDevice = "davinci";
 inline constexpr std::string_view kRdmaDevices = "infiniband/", kVerbsDevice = "infiniband/uverbs";

@@ -39,7 +39,8 @@ int attach_verb(const Strings& words) {
     throw Error("--seconds needs a positive number, not " + shell_quote(options.seconds));
   const auto process = static_cast<int>(*pid);
   const std::string folder = launch::attach(
-      {.run_folder = options.folder, .counters = "none", .stacks = options.stacks}, process, [&] {
+      {.run_folder = options.folder, .counters = "none", .stacks = options.stacks, .waits = "none"},
+      process, [&] {
         say(fmt::format("perfwrap: watching process {} for {}.\n", process,
                         duration_text(*seconds)));
         launch::wait_out(process, *seconds);

@@ -41,6 +41,7 @@ void add_recording_options(Parser& parser, launch::Request& request) {
                 "PAPI events with commas between, or none (default: cycles, instructions and cache "
                 "misses)");
   add_stacks(parser, request.stacks);
+  parser.choice("--waits", request.waits, {"all", "none"}, "whether to record who waits for whom");
   parser.size(
       "--max-size", request.max_size_bytes,
       "keep the RUN folder within this, by a coarser timeline; times and MPI totals stay exact "

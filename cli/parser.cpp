@@ -106,6 +106,14 @@ void Parser::list(const std::string& names, const std::string& kind,
   parts_->describe(names, kind, help);
 }
 
+void Parser::options(const std::string& names, const std::string& kind, Strings& values,
+                     const std::string& help) {
+  parts_->app.add_option_function<std::string>(names, [](const std::string&) {})
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->each([&values](const std::string& more) { values.push_back(more); });
+  parts_->describe(names, kind, help);
+}
+
 void Parser::size(const std::string& names, int64_t& bytes, const std::string& help) {
   parts_->app.add_option(names, bytes)->transform(CLI::AsSizeValue(false));
   parts_->describe(names, "SIZE", help);

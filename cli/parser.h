@@ -33,6 +33,9 @@ class Parser {
   // It may be repeated, and its values are joined with commas.
   void list(const std::string& names, const std::string& kind, std::optional<std::string>& value,
             const std::string& help);
+  // It may be repeated.
+  void options(const std::string& names, const std::string& kind, Strings& values,
+               const std::string& help);
   void size(const std::string& names, int64_t& bytes, const std::string& help);
   // A value that is not empty at first is the default.
   void choice(const std::string& names, std::string& value, const Strings& choices,

@@ -82,6 +82,7 @@ int run_verb(const Strings& words) {
        "perfwrap report RUN                  print the report of a recorded run",
        "perfwrap view RUN [RUN]              open its timeline in a window",
        "perfwrap compare A B                 explain B's time against A's",
+       "perfwrap predict RUN ...             what a change to the job would gain",
        "perfwrap verify RUN                  try the first fix, and measure its gain",
        "perfwrap sweep --workers LIST ...    find the best number of workers",
        "perfwrap check [SCRIPT]              check this node, or a batch script",

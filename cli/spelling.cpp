@@ -8,6 +8,8 @@
 namespace perfwrap::cli {
 namespace {
 
+constexpr size_t kLongestWord = 64;
+
 // A letter that is missing, added, wrong, or swapped with its neighbour is one edit.
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::vector<size_t>> edits(a.size() + 1, std::vector<size_t>(b.size() + 1));
@@ -31,7 +33,7 @@ std::string without_dashes(std::string_view word) {
 }  // namespace
 
 std::optional<std::string> suggestion(std::string_view typed, const Strings& known) {
-  constexpr size_t kLongestWord = 64, kShortestStart = 2, kShortWord = 5;
+  constexpr size_t kShortestStart = 2, kShortWord = 5;
   const std::string word = without_dashes(typed.substr(0, kLongestWord));
   std::optional<std::string> best;
   size_t fewest = word.size() <= kShortWord ? 2 : 3;
@@ -44,6 +46,21 @@ std::optional<std::string> suggestion(std::string_view typed, const Strings& kno
     best = "; did you mean " + each + "?";
   }
   return best;
+}
+
+Strings nearest(std::string_view typed, Strings known, size_t most) {
+  const std::string word = lower_case(typed.substr(0, kLongestWord));
+  std::vector<std::pair<size_t, std::string>> by_edits;
+  for (std::string& each : known) {
+    const std::string other = lower_case(each.substr(0, kLongestWord));
+    by_edits.emplace_back(
+        std::min(edit_distance(word, other), contains(other, word) ? 2 : SIZE_MAX),
+        std::move(each));
+  }
+  std::ranges::sort(by_edits);
+  known.clear();
+  for (size_t i = 0; i < std::min(by_edits.size(), most); ++i) known.push_back(by_edits[i].second);
+  return known;
 }
 
 std::string rule_named(const std::string& typed) {

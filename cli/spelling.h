@@ -8,6 +8,9 @@ namespace perfwrap::cli {
 // with it.
 std::optional<std::string> suggestion(std::string_view typed, const Strings& known);
 
+// Up to `most` of the known names, the nearest first.
+Strings nearest(std::string_view typed, Strings known, size_t most);
+
 // A rule's name as it may have been copied from a report, or typed from memory. Throws Error if
 // there is no such rule.
 std::string rule_named(const std::string& typed);

@@ -11,6 +11,7 @@ int report_verb(const Strings& words);
 // Does not return once the viewer has started.
 int view_verb(const Strings& words);
 int compare_verb(const Strings& words);
+int predict_verb(const Strings& words);
 int verify_verb(const Strings& words);
 int sweep_verb(const Strings& words);
 int check_verb(const Strings& words);
@@ -23,10 +24,11 @@ struct Verb {
   const char* name;
   int (*action)(const Strings& words);
 };
-inline constexpr std::array<Verb, 11> kVerbs = {{{"run", run_verb},
+inline constexpr std::array<Verb, 12> kVerbs = {{{"run", run_verb},
                                                  {"report", report_verb},
                                                  {"view", view_verb},
                                                  {"compare", compare_verb},
+                                                 {"predict", predict_verb},
                                                  {"verify", verify_verb},
                                                  {"sweep", sweep_verb},
                                                  {"check", check_verb},

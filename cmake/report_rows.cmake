@@ -7,7 +7,7 @@ function(generate_report_rows schema output)
   set(type_of_REAL double)
   set(type_of_TEXT std::string)
   set(type_of_BLOB Blob)
-  foreach(pair nodes=Node processes=Process threads=Thread mpi_streams=Stream modules=Module
+  foreach(pair nodes=Node processes=Process threads=Thread roles=Role mpi_streams=Stream modules=Module
                frame_rows=Frame stacks=Stack call_path_rows=Path symbols=Symbol source_files=SourceFile)
     string(REGEX MATCH "(.*)=(.*)" unused "${pair}")
     set(id_of_${CMAKE_MATCH_1} ${CMAKE_MATCH_2}Id)

@@ -17,10 +17,11 @@ inline constexpr const char* kViewerProgram = "perfwrap-view";
 inline constexpr int kLeastWidth = 760, kLeastHeight = 480;
 inline constexpr float kLeastScale = 0.5F, kMostScale = 4;
 
-enum class Tab : uint8_t { Timeline, Cpus, Placement, Ranks };
-inline constexpr std::array<const char*, 4> kTabNames = {"timeline", "cpus", "placement", "ranks"};
-inline constexpr std::array<const char*, 4> kTabTitles = {"Timeline", "By CPU", "Placement",
-                                                          "Rank to rank"};
+enum class Tab : uint8_t { Timeline, Cpus, Placement, Ranks, Roles };
+inline constexpr std::array<const char*, 5> kTabNames = {"timeline", "cpus", "placement", "ranks",
+                                                         "roles"};
+inline constexpr std::array<const char*, 5> kTabTitles = {"Timeline", "By CPU", "Placement",
+                                                          "Rank to rank", "Roles"};
 
 struct Request {
   Strings runs;

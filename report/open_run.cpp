@@ -178,6 +178,18 @@ void keep(const Built& built, const std::string& folder, const std::string& path
 
 }  // namespace
 
+Recording read_run(const std::string& run) {
+  if (ingest::spool_files(run).empty()) {
+    open_run(run);
+    throw Error(shell_quote(run) + " has a report but no spool, and the job is replayed from that");
+  }
+  // The report has the names that the job's binaries may no longer give.
+  const std::optional<db::EarlierReport> earlier = db::EarlierReport::open(run + "/report.db");
+  return ingest::read_recording(
+      run, db::budget_for(attempts_for(ingest::read_launch(run))[0].planned_bytes),
+      earlier ? earlier->names() : ingest::KnownNames{});
+}
+
 db::Database open_run(const std::string& run) {
   std::error_code error;
   const fs::file_status status = fs::status(run, error);

@@ -13,4 +13,8 @@ namespace perfwrap {
 // kept.
 db::Database open_run(const std::string& run);
 
+struct Recording;
+// All of a RUN folder's spool. Throws Error if there is none.
+Recording read_run(const std::string& run);
+
 }  // namespace perfwrap

@@ -9,6 +9,9 @@ inline constexpr const char* kRunVariable = "PERFWRAP_RUN";  // absolute path of
 inline constexpr const char* kIdVariable = "PERFWRAP_ID";    // random, names the tmpfs files
 inline constexpr const char* kCountersVariable = "PERFWRAP_COUNTERS";
 inline constexpr const char* kStacksVariable = "PERFWRAP_STACKS";  // as given to --stacks
+// When the run began, in ns since the epoch, from which all nodes time their bursts. It is empty
+// with --waits none.
+inline constexpr const char* kWaitsVariable = "PERFWRAP_WAITS";
 inline constexpr const char* kMarksVariable =
     "PERFWRAP_MARKS";  // the file that takes lines of marks
 inline constexpr const char* kMaxSizeVariable = "PERFWRAP_MAX_SIZE";

@@ -75,6 +75,14 @@ struct Focus {
   std::optional<Span> span;  // nothing is the whole run
 };
 
+// The user's code that a finding is about. Any part may be empty.
+struct Where {
+  std::string role, function, file;
+  int line = 0;
+
+  [[nodiscard]] bool empty() const { return role.empty() && function.empty(); }
+};
+
 // A note has no cost, and neither has the finding of a failure.
 struct Finding {
   std::string rule;
@@ -85,6 +93,7 @@ struct Finding {
   std::optional<double> lost_s;
   std::optional<Speedup> speedup;
   Focus focus;
+  Where where;
 };
 
 struct NotJudged {

@@ -11,6 +11,7 @@ using CgroupId = Id<struct OfCgroup>;
 using ProcessId = Id<struct OfProcess>;
 using ThreadId = Id<struct OfThread>;
 using WorkerId = Id<struct OfWorker>;
+using RoleId = Id<struct OfRole>;
 using StreamId = Id<struct OfStream>;
 using ModuleId = Id<struct OfModule>;
 using FrameId = Id<struct OfFrame>;

@@ -11,6 +11,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "schemas/wait_log.h"
+
 namespace perfwrap::journal {
 
 // Files are named <directory>/<kPrefix><run id>.<scope>, and MPI segments add ".<serial>".
@@ -63,7 +65,8 @@ struct Event {
   Name library;           // ThreadStart: who called pthread_create. MaskChange: who changed it.
   Name start_library;     // ThreadStart: where the thread's function lives
   uint64_t start_offset;  // and where in it
-  uint64_t handle;  // Exec, Fork, ThreadStart: pthread_self(), by which CPython knows the thread
+  uint64_t handle;     // Exec, Fork, ThreadStart: pthread_self(), by which CPython knows the thread
+  uint32_t wait_slot;  // likewise: its number in the wait log
 };
 
 struct ExecEvent {
@@ -171,6 +174,7 @@ struct Journal {
   Pool<ExecEvent, 288> execs;
   Pool<Mark, 4096> marks;  // apart, so that a flood of them displaces nothing
   PidSet tracer_chosen;    // processes that have called PR_SET_PTRACER, through us or themselves
+  waits::Log waits;
 };
 
 }  // namespace perfwrap::journal

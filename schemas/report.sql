@@ -72,6 +72,14 @@ CREATE TABLE focus_spans (          -- when most of a finding's loss fell; no ro
   end_s REAL NOT NULL
 );
 
+CREATE TABLE focus_places (         -- the role and the function that a finding or note is about, if any
+  rule TEXT PRIMARY KEY,
+  role TEXT,
+  function TEXT,
+  file TEXT,
+  line INTEGER
+);
+
 CREATE TABLE focus_threads (        -- those that a finding or note is about; no rows are all the workers
   rule TEXT NOT NULL,
   thread INTEGER NOT NULL REFERENCES threads
@@ -600,6 +608,71 @@ CREATE TABLE late_workers (         -- of the first world or pool: those that th
   always INTEGER NOT NULL,          -- [0 or 1] 1 if it hardly ever waited itself
   cause TEXT NOT NULL,              -- work, shared-cpu, outside-load, quota, storage, sleep or unknown
   reason TEXT                       -- in words
+);
+
+CREATE TABLE roles (                -- threads that do the same job. Their ids follow the flow of work
+  id INTEGER PRIMARY KEY,
+  name TEXT NOT NULL,               -- unique: the user's function, or else a word such as client or workers
+  members INTEGER NOT NULL,         -- [count] the most that lived at once
+  file TEXT,                        -- of that function
+  line INTEGER,
+  alive_s REAL NOT NULL,            -- this and the next two are summed over its members
+  busy_s REAL NOT NULL,             -- at work: on a CPU or queued for one, asleep, or waiting for storage
+  cpu_s REAL NOT NULL,              -- also of the helper threads that pass its messages
+  waits INTEGER,                    -- [count] of its calls that may wait, over the whole run; NULL if not recorded
+  wakes INTEGER,                    -- [count] of those that may wake another thread
+  is_background INTEGER NOT NULL    -- [0 or 1] 1 if it only runs until it is told to stop, as a logger does
+);
+
+CREATE TABLE role_threads (         -- a thread that is in no role has no row
+  thread INTEGER PRIMARY KEY REFERENCES threads,
+  role INTEGER NOT NULL REFERENCES roles,
+  is_member INTEGER NOT NULL        -- [0 or 1] 0 for a helper thread that passes the members' messages
+);
+
+CREATE TABLE wait_edges (           -- who waited for whom, and through what
+  role INTEGER NOT NULL REFERENCES roles,
+  waits_for INTEGER REFERENCES roles,  -- NULL if the job's threads did not end the wait
+  through TEXT NOT NULL,            -- pipe, socket, semaphore, condition, barrier, lock, join, polling, mpi or unknown
+  for_room INTEGER NOT NULL,        -- [0 or 1] 1 if it was ahead, and waited for room in a queue
+  inferred INTEGER NOT NULL,        -- [0 or 1] 1 if the wake-up was not seen, but follows from timing or samples
+  waited_s REAL NOT NULL,           -- summed over the members, and scaled from the bursts to the whole run
+  function TEXT,                    -- in which most of the waiting was seen: the user's own, or else Python's
+  file TEXT,
+  line INTEGER
+);
+
+CREATE TABLE waits (                -- the longest single waits of the bursts, and who ended them
+  thread INTEGER NOT NULL REFERENCES threads,
+  start_s REAL NOT NULL,
+  end_s REAL NOT NULL,
+  through TEXT NOT NULL,            -- as in wait_edges
+  waker INTEGER REFERENCES threads, -- NULL if unknown. A helper thread stands for whoever woke it
+  woken_s REAL,                     -- when the waker acted
+  inferred INTEGER NOT NULL         -- [0 or 1] as in wait_edges
+);
+CREATE INDEX waits_by_thread ON waits (thread, end_s);
+
+CREATE TABLE critical_path (        -- the chain of work that set the run's length, in the replay. Short links are merged
+  thread INTEGER NOT NULL REFERENCES threads,
+  start_s REAL NOT NULL,
+  end_s REAL NOT NULL
+);
+
+CREATE TABLE replay (               -- one row, unless the run was too short to replay
+  replayed_s REAL,                  -- the run's length, replayed unchanged; NULL if no waits were timed
+  timed_share REAL NOT NULL,        -- [0 to 1] of the run, for which timed waits stand. The rest is replayed from the ledger
+  role INTEGER REFERENCES roles,    -- that sets the pace; NULL if none does
+  function TEXT,                    -- in which it does so
+  file TEXT,
+  line INTEGER,
+  summary TEXT                      -- what sets the pace, in words. typed_texts has its pieces
+);
+
+CREATE TABLE scaling (              -- the replay's answer to other numbers of CPUs, or of one role's members
+  role INTEGER REFERENCES roles,    -- NULL for the curve of CPUs on each node, with the members as they are
+  count INTEGER NOT NULL,           -- [count] of CPUs or members. Members get as many CPUs as they can use
+  speedup REAL NOT NULL             -- [factor]
 );
 
 CREATE TABLE delays (               -- what the average worker lost inside the program, before any pricing

@@ -469,8 +469,34 @@ struct RankTable {
 // next, and the last to `time_ns`.
 struct CpuStacks {
   int64_t thread = 0, time_ns = 0, period_ns = 0, sees_kernel = 0;
-  Numbers stacks, gaps_ms;
-  PW_FIELDS(thread, time_ns, period_ns, sees_kernel, stacks, gaps_ms)
+  Numbers stacks, gaps;
+  int64_t gap_unit_ns = 1'000'000;
+  PW_FIELDS(thread, time_ns, period_ns, sees_kernel, stacks, gaps, gap_unit_ns)
+};
+
+// From when to when all waits and wake-ups on this node were timed, written again as it grows. All
+// agents of a run number their periods alike, and each period has one burst.
+struct WaitBurst {
+  int64_t period = 0, start_ns = 0, end_ns = 0;
+  PW_FIELDS(period, start_ns, end_ns)
+};
+
+// `key` is as schemas/wait_calls.h makes it.
+struct WaitChannel {
+  int64_t id = 0, key = 0;
+  PW_FIELDS(id, key)
+};
+
+// A thread's calls that may wait or wake: how many so far, and in columns those that were timed.
+// A gap is from the end of the call before, and the first from time 0. Likewise `cpu_us` is what
+// the thread's CPU clock has gained at the call's start, or -1 where it was not read. The GIL's
+// figures are since the thread's call before.
+struct Waits {
+  int64_t thread = 0, waits = 0, wakes = 0;
+  Numbers calls, channels, amounts, gaps_us, lengths_us, cpu_us;
+  Numbers gil_held_us, gil_waited_us, gil_takes;
+  PW_FIELDS(thread, waits, wakes, calls, channels, amounts, gaps_us, lengths_us, cpu_us,
+            gil_held_us, gil_waited_us, gil_takes)
 };
 
 #undef PW_FIELDS
@@ -482,6 +508,7 @@ using Record =
                  Neighbour, Loss, Checkpoint, Module, Frame, Stack, NativeSamples, Obstacle, Mount,
                  MemorySample, PageSample, Mark, MarkLine, Library, FileSystem, NetworkSample,
                  ProcessExit, Interface, RdmaPort, RdmaSample, TcpSocket, Surroundings,
-                 ProcessNamespaces, ShmPeak, OpenDevice, Gpu, GpuSample, RankTable, CpuStacks>;
+                 ProcessNamespaces, ShmPeak, OpenDevice, Gpu, GpuSample, RankTable, CpuStacks,
+                 WaitBurst, WaitChannel, Waits>;
 
 }  // namespace perfwrap::spool

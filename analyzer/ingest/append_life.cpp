@@ -114,6 +114,7 @@ void append_thread(const SpoolFile& file, SpoolFile::Thread& row, SpoolFile::Thr
   }
   if (row.record->name.empty()) row.record->name = life.record->name;
   if (row.end && life.end && life.end->announced == 0) row.end->announced = 0;
+  append_waits(row.waits, life.waits);
   row.marks.append(std::move(life.marks));
   row.lives += life.lives;
 }

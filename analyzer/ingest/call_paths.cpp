@@ -2,6 +2,7 @@
 
 #include <tuple>
 
+#include "analyzer/ingest/helpers.h"
 #include "catalog/python.h"
 #include "catalog/symbols.h"
 
@@ -189,7 +190,9 @@ class PathFinder {
 }  // namespace
 
 CallPaths find_call_paths(const Recording& recording, const StackIndex& stacks) {
-  return PathFinder(recording, stacks).find();
+  CallPaths paths = PathFinder(recording, stacks).find();
+  mark_helpers(recording, stacks, paths);
+  return paths;
 }
 
 }  // namespace perfwrap::model

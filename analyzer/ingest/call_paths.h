@@ -18,6 +18,9 @@ struct CallPath {
   // Whose time this is: the innermost of the user's named functions, or else of Python's, or else
   // the innermost of all. `entry` is the library's function that it called.
   PathId owner, entry;
+  // The owner or, if that is a helper (helpers.h), the innermost of its callers that is none.
+  PathId culprit;
+  bool is_helper = false;
 };
 
 struct CallPaths {

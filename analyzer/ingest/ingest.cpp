@@ -109,6 +109,7 @@ void drop_duplicate_processes(Recording& recording) {
     const bool keeps_earlier = earlier.end_announced && !thread.uses_mpi;
     Thread& dropped = keeps_earlier ? thread : earlier;
     dropped.samples.resize(1);
+    dropped.waits = {};
     Process& process = recording.processes[dropped.process];
     if (dropped.tid == process.pid) process.twin = (keeps_earlier ? earlier : thread).process;
   }

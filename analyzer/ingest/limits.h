@@ -23,6 +23,9 @@ inline constexpr int kDeepestStack = 2048;
 // Beyond these it is thinned: samples of all threads together, and of one.
 inline constexpr size_t kSampleBudget = 720'000, kMostSamples = 2048, kLeastSamples = 32;
 
+// And timed waits of all threads together, for each sample of that budget.
+inline constexpr double kWaitsForSample = 0.25;
+
 // Beyond these it is folded. Each takes about as much memory as the smallest analysis does, so that
 // ten times the input never takes twice as much.
 inline constexpr size_t kWholeLivesOfFile = 2048, kMostMarkRows = 50'000;

@@ -118,6 +118,8 @@ class Merger {
                 .surroundings = index_of(surroundings_, file_.processes[0].namespaces.surroundings),
                 .pid_namespace = file_.node->pid_namespace};
     for (auto& [device, samples] : file_.network) agent.network[device] = samples.take(offset_ns_);
+    for (const auto& [period, burst] : file_.waits.bursts)
+      agent.bursts.push_back({burst.start_ns + offset_ns_, burst.end_ns + offset_ns_});
     const std::vector<int64_t>& times = file_.rounds_ns;
     for (size_t i = 0; i < times.size(); ++i) {
       const int64_t span_ns = times[std::min(i + 1, times.size() - 1)] - times[i > 0 ? i - 1 : 0];
@@ -235,7 +237,12 @@ class Merger {
                   .io = from.io,
                   .counter_samples = from.counters.take(offset_ns_),
                   .start_offset = from.record->start_offset,
-                  .lives = from.lives};
+                  .lives = from.lives,
+                  .waits = std::move(from.waits)};
+    for (WaitEvent& event : thread.waits.events) {
+      event.start_ns += offset_ns_;
+      event.end_ns += offset_ns_;
+    }
     add_samples(thread, from);
     if (thread.lives > 1) recording_.agents.back().has_folded_lives = true;
     add_state_samples(thread, from);

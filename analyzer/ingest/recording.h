@@ -11,6 +11,7 @@
 
 #include "analyzer/ingest/call_blocks.h"
 #include "analyzer/ingest/marks.h"
+#include "analyzer/ingest/wait_events.h"
 #include "base/cpu_set.h"
 #include "base/text.h"
 #include "catalog/libraries.h"
@@ -51,6 +52,7 @@ struct Agent {
   int surroundings = kNone;
   int64_t pid_namespace = 0;
   bool has_folded_lives = false;
+  std::vector<TimeSpan> bursts;  // in which all waits were timed
 };
 
 struct RdmaPort {
@@ -211,6 +213,7 @@ struct Thread {
   // then has, for each sample, the total time so far in which none of them lived.
   int64_t lives = 1;
   std::vector<int64_t> absent_ns;
+  ThreadWaits waits;
 
   [[nodiscard]] int64_t start_ns() const { return samples.front().time_ns; }
   [[nodiscard]] int64_t end_ns() const { return samples.back().time_ns; }

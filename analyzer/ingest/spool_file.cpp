@@ -110,16 +110,21 @@ struct Collector {
   }
   void operator()(spool::CpuStacks&& r) const {
     constexpr int64_t kLongestPeriodNs = 3600 * kSecond;
-    r.gaps_ms.resize(r.stacks.size());
+    r.gaps.resize(r.stacks.size());
     int64_t time_ns = r.time_ns;
-    for (const int64_t gap_ms : r.gaps_ms) time_ns -= gap_ms * kMillisecond;
+    for (const int64_t gap : r.gaps) time_ns -= gap * r.gap_unit_ns;
     CpuStackSeries& series = file.threads[r.thread].cpu_stacks;
-    for (size_t i = 0; i < r.stacks.size(); time_ns += r.gaps_ms[i++] * kMillisecond) {
+    for (size_t i = 0; i < r.stacks.size(); time_ns += r.gaps[i++] * r.gap_unit_ns) {
       series.add({time_ns, std::clamp<int64_t>(r.period_ns, 1, kLongestPeriodNs),
                   static_cast<int>(r.stacks[i]), r.sees_kernel != 0},
                  2 * most);
     }
   }
+  void operator()(spool::WaitBurst&& r) const {
+    file.waits.bursts[r.period] = {r.start_ns, r.end_ns};
+  }
+  void operator()(spool::WaitChannel&& r) const { file.waits.channels[r.id] = r.key; }
+  void operator()(spool::Waits&& r) const { file.waits.add(r, file.threads[r.thread].waits); }
   void operator()(spool::Obstacle&& r) const { file.obstacles.push_back(std::move(r)); }
   void operator()(spool::Mount&& r) const { file.mounts.push_back(std::move(r)); }
   void operator()(spool::MemorySample&& r) const {
@@ -173,6 +178,14 @@ size_t keep_within_budget(SpoolFile& file, size_t budget, size_t most) {
       thread.counters.thin(most);
     }
   }
+}
+
+void thin_waits(SpoolFile& file, size_t sample_budget) {
+  std::vector<ThreadWaits*> threads;
+  threads.reserve(file.threads.size());
+  for (auto& [id, thread] : file.threads) threads.push_back(&thread.waits);
+  file.waits.thin(static_cast<size_t>(kWaitsForSample * static_cast<double>(sample_budget)),
+                  threads);
 }
 
 }  // namespace
@@ -252,6 +265,7 @@ SpoolFile read_spool_file(std::string_view bytes, const Reading& reading) {
   file.damage = spool::read_blocks(bytes, visit, reading.passed);
   file.bytes = std::ssize(bytes);
   short_lives.finish();
+  thin_waits(file, reading.sample_budget);
   for (auto& [id, stream] : file.streams) stream.blocks.close();
   for (auto& [id, thread] : file.threads) thread.marks.close();
   file.mark_lines.close();

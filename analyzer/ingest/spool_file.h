@@ -70,6 +70,7 @@ struct SpoolFile {
     std::vector<spool::NativeSamples> native;
     CpuStackSeries cpu_stacks;
     RecordLog marks;
+    ThreadWaits waits;
     int64_t lives = 1;
 
     void add_state_sample(RawStateSample next, int64_t stride);
@@ -134,6 +135,7 @@ struct SpoolFile {
   std::map<int64_t, spool::Surroundings> surroundings;
   std::map<int64_t, int64_t> shm_peaks;  // by device
   std::vector<spool::RankTable> rank_tables;
+  WaitLog waits;
   int64_t bytes = 0;
   spool::Damage damage;
   int64_t late_records = 0;     // with totals or marks of a life that had been folded

@@ -30,11 +30,10 @@ StackFacts extend(StackFacts facts, const Recording& recording, const Stack& sta
   if (catalog::is_import_machinery(place.file)) facts.importing = true;
   // A whole program may run inside an import.
   if (is_users && !place.function.starts_with('<')) facts.importing = false;
-  facts.in_plumbing =
-      !facts.importing && (catalog::is_plumbing_file(place.file) ||
-                           (facts.in_plumbing && catalog::is_support_file(place.file)));
-  facts.in_pool_call =
-      facts.in_plumbing && (facts.in_pool_call || catalog::is_process_pool_file(place.file));
+  facts.in_plumbing = !facts.importing && !catalog::calls_task(place.function) &&
+                      (catalog::is_plumbing_file(place.file) ||
+                       (facts.in_plumbing && catalog::is_support_file(place.file)));
+
   return facts;
 }
 

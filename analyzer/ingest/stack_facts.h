@@ -12,7 +12,6 @@ struct StackFacts {
   FrameId user_frame;  // the innermost that is not a library's
   bool importing = false;
   bool in_plumbing = false;
-  bool in_pool_call = false;  // below a call into multiprocessing, whose other end is in the job
 };
 
 struct StackIndex {

@@ -1,9 +1,10 @@
 #include "analyzer/ledger/gil.h"
 
+#include "catalog/python.h"
+
 namespace perfwrap::model {
 namespace {
 
-constexpr double kSwitchIntervalS = 0.005;
 // In CPUs: a GIL that is fought over is always held, by one thread.
 constexpr double kLeastUse = 0.7, kMostUse = 1.3;
 
@@ -29,7 +30,7 @@ double infer_gil_waits(const Recording& recording, NodeWindow& window, double le
     for (Slice* slice : slices) {
       const double others_s = total.runnable_s() - slice->account.runnable_s();
       const double gil_s =
-          std::min({slice->account.in[kOnLock], slice->time_slices * kSwitchIntervalS, others_s});
+          std::min({slice->account.in[kOnLock], slice->time_slices * catalog::kGilTurnS, others_s});
       slice->account.in[kOnLock] -= gil_s;
       slice->account.in[kOnGil] += gil_s;
       moved_s += gil_s;

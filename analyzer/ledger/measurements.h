@@ -9,6 +9,9 @@
 
 namespace perfwrap::model {
 
+// Of a whole: less is the noise of a few samples, or too little to act on.
+inline constexpr double kSlightShare = 0.03;
+
 // Its parts point at each other, so it stays where it is made.
 struct Measurements {
   // `calls` hears of each MPI call once it is matched. The model keeps only their sums.

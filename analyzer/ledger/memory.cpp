@@ -71,6 +71,34 @@ std::vector<Shortage> find_shortages(const Recording& recording, int64_t from_ns
 }
 
 // The kernel kills the largest, and only its log says which that was.
+std::vector<MemoryStall> measure_memory_stalls(const Recording& recording, const Windows& windows) {
+  // A second. A program that merely streams files through a full page cache has none.
+  constexpr double kLeastFaults = 5;
+  std::vector<double> faults(windows.count);
+  for (const Thread& thread : recording.threads) {
+    for (size_t i = 1; i < thread.samples.size(); ++i) {
+      const spool::ThreadSample& before = thread.samples[i - 1];
+      const double grown = static_cast<double>(thread.samples[i].major_faults) -
+                           static_cast<double>(before.major_faults);
+      if (grown > 0)
+        windows.spread(before.time_ns, thread.samples[i].time_ns,
+                       [&](int at, double share) { faults[at] += share * grown; });
+    }
+  }
+  std::vector<MemoryStall> stalls(windows.count);
+  for (int at = 0; at < windows.count; ++at) {
+    for (const Shortage& each :
+         find_shortages(recording, windows.start_ns(at), windows.start_ns(at + 1))) {
+      if (each.reclaims + each.swap_ins <= 0) continue;
+      stalls[at].is_paging = faults[at] >= kLeastFaults * windows.length_s;
+      // A node's stalls may be another job's.
+      if (stalls[at].is_paging || each.cgroup != kNone)
+        stalls[at].stall_s = std::max(stalls[at].stall_s, each.stall_s.value_or(0));
+    }
+  }
+  return stalls;
+}
+
 int find_oom_victim(const Recording& recording, const Shortage& shortage) {
   int victim = kNone;
   for (int index = 0; index < count_of(recording.processes) && shortage.oom_kills > 0; ++index) {

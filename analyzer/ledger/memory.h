@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/ingest/recording.h"
+#include "base/windows.h"
 
 namespace perfwrap::model {
 
@@ -16,6 +17,13 @@ struct Shortage {
 
 // Of each node and each cgroup with a limit, between two times.
 std::vector<Shortage> find_shortages(const Recording& recording, int64_t from_ns, int64_t until_ns);
+
+struct MemoryStall {
+  double stall_s = 0;
+  bool is_paging = false;  // the job read back pages that the kernel had freed
+};
+// By window.
+std::vector<MemoryStall> measure_memory_stalls(const Recording& recording, const Windows& windows);
 
 // The process of the job that the first kill most likely hit, or kNone.
 int find_oom_victim(const Recording& recording, const Shortage& shortage);

@@ -1,5 +1,4 @@
-// How the job filled one node's cores in one window. The rules and the what-if model share these
-// measures.
+// How the job filled one node's cores in one window. Several rules share these measures.
 #pragma once
 
 #include "analyzer/ledger/measurements.h"

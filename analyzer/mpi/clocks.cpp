@@ -219,11 +219,18 @@ void move_times(Recording& recording) {
   const auto move_all = [&](AgentId agent, auto& samples) {
     for (auto& sample : samples) move(agent, sample.time_ns);
   };
+  const auto move_spans = [&](AgentId agent, auto& spans) {
+    for (TimeSpan& span : spans) {
+      move(agent, span.start_ns);
+      move(agent, span.end_ns);
+    }
+  };
   std::vector<int> agent_on(recording.nodes.size());  // what belongs to a node follows its last one
   for (AgentId agent = 0; agent < count_of(recording.agents); ++agent) {
     Agent& each = recording.agents[agent];
     agent_on[each.node] = agent;
     move_all(agent, each.rounds);
+    move_spans(agent, each.bursts);
     move_all(agent, each.cpu_samples);
     move_all(agent, each.memory_samples);
     for (auto& [device, samples] : each.network) move_all(agent, samples);
@@ -250,6 +257,7 @@ void move_times(Recording& recording) {
     move_all(agent, thread.masks);
     move_all(agent, thread.counter_samples);
     move_all(agent, thread.cpu_stacks);
+    move_spans(agent, thread.waits.events);
     for (NativeSpan& span : thread.native) move(agent, span.end_ns);
   }
   for (MpiStream& stream : recording.streams) {

@@ -48,8 +48,10 @@ class Splitter : public MatchListener {
     const auto rest = part_for(call.traits->kind, call.unmatched);
     const double rest_s = to_seconds(call.end_ns - call.waited_until_ns);
     site.time.*rest += rest_s;
-    windows_.spread(call.waited_until_ns, call.end_ns,
-                    [&](int at, double share) { rank.windows[at].time.*rest += share * rest_s; });
+    windows_.spread(call.waited_until_ns, call.end_ns, [&](int at, double share) {
+      rank.windows[at].time.*rest += share * rest_s;
+      if (rest == &MpiTime::unsplit_s) rank.windows[at].hidden_s += share * rest_s;
+    });
     if (call.traits->kind == CallKind::Start) rank.start_ns = call.end_ns;
     if (call.traits->kind == CallKind::End) {
       rank.end_ns = call.start_ns;
@@ -72,6 +74,7 @@ class Splitter : public MatchListener {
     stream.folded_s.resize(windows_.count);
     windows_.spread(start_ns, end_ns, [&](int at, double share) {
       stream.folded_s[at] += share * to_seconds(inside_ns);
+      stream.rank->windows[at].hidden_s += share * to_seconds(inside_ns);
     });
   }
 
@@ -83,8 +86,13 @@ class Splitter : public MatchListener {
     between.bytes += bytes;
   }
 
+  void on_message(const Arrival& send, const Arrival& receive) override {
+    if (also_ != nullptr) also_->on_message(send, receive);
+  }
+
   void on_collective(const CallTraits& traits, std::span<const Arrival> arrivals,
                      int root) override {
+    if (also_ != nullptr) also_->on_collective(traits, arrivals, root);
     if (!traits.from_root || arrivals.size() < 2 || arrivals.back().process != root) return;
     const Arrival& before = arrivals[arrivals.size() - 2];
     const int64_t alone_ns = arrivals.back().start_ns - before.start_ns;

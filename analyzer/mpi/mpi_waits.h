@@ -23,6 +23,7 @@ struct MpiWindow {
   MpiTime time;
   double by_messages_s = 0;  // the part of the waiting that was for single messages
   double leading_s = 0;      // as a root, it kept all the others of a broadcast waiting
+  double hidden_s = 0;       // in folded calls, and those that could not be matched
 };
 
 struct RankWaits {
@@ -47,7 +48,7 @@ struct MpiWaits {
   int64_t folded_calls = 0;
 };
 
-// `also` hears of each call and fold, unless it is null.
+// `also` hears of each call, fold, message and collective, unless it is null.
 MpiWaits find_mpi_waits(const Recording& recording, const Communicators& communicators,
                         const Windows& windows, MatchListener* also);
 

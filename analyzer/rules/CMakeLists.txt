@@ -18,10 +18,14 @@ set(rules
   memory-pressure
   slow-io
   gil
+  lock-contention
+  polling
   worker-churn
   communication
-  serial-bottleneck
+  taking-turns
   imbalance
+  serial-bottleneck
+  slow-stage
   memory-contention
   remote-memory
   startup
@@ -33,6 +37,7 @@ include("${PROJECT_SOURCE_DIR}/cmake/rule_list.cmake")
 generate_rule_list("${CMAKE_CURRENT_BINARY_DIR}/include/rule_list.inc" rule_files ${rules})
 
 add_folder(
-  FILES advice delay_words focus judge launcher_line list mask_advice rule.h situation transport
+  FILES advice focus judge launcher_line list mask_advice peers role_words rule.h situation stages
+        transport
         ${rule_files}
   USES analyzer/predict analyzer/site)

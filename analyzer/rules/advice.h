@@ -14,8 +14,9 @@ struct Subject {
   ProcessId process;
   ThreadId thread;
 };
-inline Subject subject_of(const model::Team& team) {
-  return {team.members[0].process, team.members[0].threads[0]};
+inline Subject subject_of(const Model& model, RoleId role) {
+  const ThreadId thread = model.roles.list[role].members[0];
+  return {model.recording.threads[thread].process, thread};
 }
 
 // Only for wording a fix: no cause may depend on it. A Python library counts wherever in the job it

@@ -117,11 +117,11 @@ Answer binding(const Situation& situation) {
         "Slurm says how many CPUs the job has but not which, so the node's idlest stand in.");
   }
   finding.focus.threads = threads_most_in(model, model::kMasked);
-  return Found{model::Change::WidenMasks, finding};
+  return Found{model::with_wide_masks(), finding};
 }
 
 }  // namespace
 
-extern const Rule kBindingRule{binding, kQueueTimes};
+extern const Rule kBindingRule{binding, kQueueTimes, kFaultOfLaunch, Rule::kInPlacement};
 
 }  // namespace perfwrap::rules

@@ -4,18 +4,16 @@
 #include <tuple>
 
 #include "analyzer/rules/advice.h"
-#include "analyzer/rules/delay_words.h"
+#include "analyzer/rules/role_words.h"
 #include "analyzer/rules/rule.h"
 
 namespace perfwrap::rules {
 namespace {
 
-using model::kInTransfer;
-
 // Below this, a message's time is its latency and not its size.
 constexpr double kLargeMessageBytes = 16384;
 
-Finding of_ranks(const Model& model, const model::Team& team) {
+Finding of_ranks(const Model& model, RoleId role, const model::Picked& picked) {
   struct Total {
     const CallSite* site = nullptr;
     double transfer_s = 0, calls = 0;
@@ -32,11 +30,12 @@ Finding of_ranks(const Model& model, const model::Team& team) {
       bytes += static_cast<double>(call.total.bytes);
     }
   }
-  const double ranks = count_of(team.members);
+  const double ranks = count_of(model.mpi.ranks);
   const bool large = bytes > kLargeMessageBytes * calls;
   Finding finding{
-      .summary = phrase("{} {} moving data in MPI, with nobody late.", team_does(team, "spend"),
-                        share_of_run(model, kInTransfer)),
+      .summary =
+          phrase("{} {} moving data in MPI, with nobody late.", role_does(model, role, "spend"),
+                 share_of_time(model, role, picked.threads)),
       .evidence = {phrase("Each sends or receives {:.0f} times a second, {} at a time.",
                           calls / ranks / model.wall_s(),
                           bytes_text(calls > 0 ? bytes / calls : 0))},
@@ -51,65 +50,89 @@ Finding of_ranks(const Model& model, const model::Team& team) {
   if (most == by_place.end()) return finding;
   const CallSite& site = *most->second.site;
   const bool named =
-      !site.place.function.empty() && !uses(model, subject_of(team), Software::Python);
-  finding.evidence.push_back(
-      phrase("Most of it is {}{}: {} a rank.", site.site.function,
-             named ? " in " + model::hot_spot_text({site.place, site.site.module}) : "",
-             duration_text(most->second.transfer_s / ranks)));
+      !site.place.function.empty() && !uses(model, subject_of(model, role), Software::Python);
+  const model::HotSpot spot{site.place, site.site.module};
+  finding.where = where_of(model, role, named ? std::optional(spot) : std::nullopt);
+  finding.evidence.push_back(phrase("Most of it is {}{}: {} a rank.", site.site.function,
+                                    named ? " in " + hot_spot_text(spot) : "",
+                                    duration_text(most->second.transfer_s / ranks)));
   return finding;
 }
 
-Fix pool_fix(const Model& model, const model::Team& team, bool large, int64_t batch) {
+Fix pool_fix(const Model& model, RoleId role, bool large, int64_t batch) {
   if (large)
     return {
         "Hand over less: let the workers load or keep the data themselves, or put it in shared "
         "memory."};
-  const Topic topic = team.of_threads ? Topic::ThreadBatches : Topic::ProcessBatches;
+  const Topic topic = model.recording.is_main(model.roles.list[role].members[0])
+                          ? Topic::ProcessBatches
+                          : Topic::ThreadBatches;
   return after(phrase("Hand the work over in batches of {} or more.", batch),
-               advice_on(model, subject_of(team), topic, batch));
+               advice_on(model, subject_of(model, role), topic, batch));
 }
 
-Finding of_pool(const Model& model, const model::Team& team) {
+Finding of_pool(const Situation& situation, const model::Picked& picked) {
   // A task of this length makes a hand-over a small part of it.
   constexpr double kWorthwhileTaskS = 0.02;
-  double cpu_s = 0;
+  const Model& model = situation.model;
+  Weights members = picked.threads;
+  for (auto& [thread, seconds] : members)
+    seconds *= model.workers.is_active[thread] ? 1 : model::kSlightShare;
+  const RoleId role = main_role(model, members);
+  const model::JobRole& workers = model.roles.list[role];
+  double tasks = 1;
   double bytes = 0;
-  double dispatch_s = 0;
-  for (const auto& [thread, seconds] : team.threads[kInTransfer]) {
-    dispatch_s += seconds;
-    cpu_s += model.ledger.threads[thread].cpu_s();
-    bytes += static_cast<double>(
-        model.recording.threads[thread].io.value_or(spool::ThreadIo{}).written_bytes);
+  for (const ThreadId thread : workers.members) {
+    const Thread& own = model.recording.threads[thread];
+    const spool::ThreadIo io = own.io.value_or(spool::ThreadIo{});
+    bytes += static_cast<double>(io.written_bytes + io.read_bytes);
   }
-  const double messages = std::max(team.messages, 1.0);
-  const bool large = bytes > kLargeMessageBytes * messages;
-  const double task_s = std::max((cpu_s - dispatch_s) / messages, 1e-6);
+  situation.trace.each_step(
+      [&](const model::PartTrace& part, const model::Lane& lane, const model::Step& step) {
+        if (step.kind == model::Step::kSignal && lane.thread != kNone &&
+            model.roles.of[lane.thread] == role && &step != lane.steps.data() &&
+            (&step - 1)->takes_time())
+          tasks += part.part->weight;
+      });
+  const model::Picked work = model::pick(
+      situation.trace,
+      model::of_role(model, role) *
+          [share = model::handing_over(situation.trace)](
+              const model::Lane& lane, const model::Step& step) { return 1 - share(lane, step); });
+  const bool large = bytes > kLargeMessageBytes * tasks;
+  const double task_s = std::max(work.seconds / tasks, 1e-6);
   const auto batch = static_cast<int64_t>(
       std::pow(10, std::ceil(std::log10(std::clamp(kWorthwhileTaskS / task_s, 10.0, 1000.0)))));
+  const auto spot = large ? model::spot_of(model, picked) : model::spot_of(model, work);
   return {
-      .summary =
-          phrase("{} {} to handing over {}.", team_does(team, "lose"),
-                 share_of_run(model, kInTransfer), large ? "data" : "tasks that are too small"),
-      .evidence =
-          {phrase("There were about {:.0f} hand-overs{}, with {} of work for each.", messages,
-                  large ? " of " + bytes_text(bytes / messages) : "", duration_text(task_s)),
-           phrase("Handing over took {} of the CPU time, in the workers and in what feeds them.",
-                  percent_text(dispatch_s, cpu_s))},
+      .summary = phrase(
+          "{} time to handing over {}{}.", role_does(model, role, "lose"), large ? "data" : "tasks",
+          large ? Text()
+                : phrase(" that are too small{}", spot ? ", in " + hot_spot_text(*spot) : "")),
+      .evidence = {phrase("There were about {:.0f} hand-overs{}, with {} of work for each.", tasks,
+                          large ? " of " + bytes_text(bytes / tasks) : "", duration_text(task_s)),
+                   phrase("Handing over took {}, in the workers and in what feeds them.",
+                          duration_text(picked.seconds))},
       .basis = Basis::Modelled,
-      .fix = pool_fix(model, team, large, batch)};
+      .fix = pool_fix(model, role, large, batch),
+      .where = where_of(model, role, spot)};
 }
 
 Answer communication(const Situation& situation) {
   const Model& model = situation.model;
-  if (is_negligible(model, kInTransfer)) return Clear{};
-  const model::Team& team = model.delays.worst_team(kInTransfer);
-  return Found{.finding = team.of_ranks ? of_ranks(model, team) : of_pool(model, team),
-               .saving = saving_of(model, kInTransfer, team.of_ranks ? 0.5 : 0.8,
-                                   team.of_ranks ? 1 : 1.15, situation.transfer_left)};
+  const model::Share share = model::handing_over(situation.trace);
+  const model::Picked picked = model::pick(situation.trace, share);
+  const RoleId role = main_role(model, picked.threads);
+  if (situation.is_slight(picked) || role == kNone) return Clear{};
+  const bool is_mpi = model.recording.threads[model.roles.list[role].members[0]].uses_mpi;
+  return Found{model::scaled(share, 0),
+               is_mpi ? of_ranks(model, role, picked) : of_pool(situation, picked),
+               std::nullopt,
+               {0.7, 1.3}};
 }
 
 }  // namespace
 
-extern const Rule kCommunicationRule{communication, kQueueTimes | kMpiCalls, 0.25};
+extern const Rule kCommunicationRule{communication, kOfProgram, kPartOfAnyProgram};
 
 }  // namespace perfwrap::rules

@@ -77,7 +77,7 @@ Answer cpu_quota(const Situation& situation) {
       std::max(std::min(static_cast<int>(std::lround(most_demand[worst->first])), allocated),
                static_cast<int>(cgroup.quota()) + 1);
   return Found{
-      model::Change::LiftQuota,
+      model::without_quota(),
       Finding{
           .summary = phrase("A quota holds the job to {}, although it sees {}.",
                             count_text(cgroup.quota(), "CPU"), allocated),
@@ -95,6 +95,6 @@ Answer cpu_quota(const Situation& situation) {
 
 }  // namespace
 
-extern const Rule kCpuQuotaRule{cpu_quota, kQueueTimes};
+extern const Rule kCpuQuotaRule{cpu_quota, kQueueTimes, kFaultOfLaunch, Rule::kInPlacement};
 
 }  // namespace perfwrap::rules

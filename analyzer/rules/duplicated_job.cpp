@@ -97,22 +97,15 @@ Answer duplicated_job(const Situation& situation) {
         "That is as it should be if they are separate runs, or split their work without MPI.";
     return Found{.note = finding};
   }
-  const Windows& windows = model.ledger.windows;
-  const double count = count_of(copies);
-  model::Saving saving{std::vector<model::Cost>(windows.count), 0.7, 1};
+  std::vector<int> threads;
   for (const ProcessId process : copies) {
-    const auto rank = model.mpi.ranks.find(process);
-    for (int at = 0; at < windows.count && rank != model.mpi.ranks.end(); ++at) {
-      const double share = windows.overlap_s(at, rank->second.start_ns, rank->second.end_ns) /
-                           windows.length_s * (1 - 1 / count);
-      saving.windows[at].wall_s += share * windows.length_s / count;
-      for (const ThreadId thread : recording.processes[process].threads) {
-        if (const model::Slice* slice = model.slice(thread, at))
-          saving.windows[at].cpu_s += share * slice->useful_s();
-      }
-    }
+    if (model.mpi.ranks.contains(process))
+      std::ranges::copy(recording.processes[process].threads, std::back_inserter(threads));
   }
-  return Found{.finding = finding, .note = finding, .saving = saving};
+  const model::Share work =
+      model::in_threads(threads) * model::at_work() *
+      [](const model::Lane&, const model::Step& step) { return step.is_starting ? 0 : 1.0; };
+  return Found{model::scaled(work, 1.0 / count_of(copies)), finding, finding, {0.7, 1}};
 }
 
 }  // namespace

@@ -25,20 +25,13 @@ std::vector<int> threads_most_in(const model::Model& model, model::State state) 
   return heaviest(threads);
 }
 
-std::vector<int> threads_of(const model::Team& team) {
-  std::vector<int> threads;
-  for (const model::TeamMember& member : team.members)
-    threads.insert(threads.end(), member.threads.begin(), member.threads.end());
-  return threads;
-}
-
-std::optional<Focus::Span> span_of_gain(const model::Model& model, const model::Prediction& before,
-                                        const model::Prediction& after) {
+std::optional<Focus::Span> span_of_gain(const model::Model& model, const model::Outcome& before,
+                                        const model::Outcome& after) {
   const Windows& windows = model.ledger.windows;
   std::vector<double> gained_s = {0};  // up to each window
   for (int at = 0; at < windows.count; ++at) {
-    const double was_s = before.windows_s.empty() ? windows.length_s : before.windows_s[at];
-    gained_s.push_back(gained_s.back() + std::max(was_s - after.windows_s[at], 0.0));
+    // The critical path may take another way through a window, and come back in the next.
+    gained_s.push_back(gained_s.back() + before.windows_s[at] - after.windows_s[at]);
   }
   if (gained_s.back() <= 0) return std::nullopt;
   int first = 0;

@@ -1,7 +1,7 @@
 // Where to look for a finding: which threads, and when.
 #pragma once
 
-#include "analyzer/predict/what_if.h"
+#include "analyzer/predict/replay.h"
 #include "schemas/finding.h"
 
 namespace perfwrap::rules {
@@ -10,11 +10,10 @@ namespace perfwrap::rules {
 std::vector<int> heaviest(const Weights& threads);
 // The same by time in one state, among the threads that do the workers' work.
 std::vector<int> threads_most_in(const model::Model& model, model::State state);
-std::vector<int> threads_of(const model::Team& team);
 
 // The shortest part of the run that holds nearly all of the gain. Nothing if that is about the
 // whole.
-std::optional<Focus::Span> span_of_gain(const model::Model& model, const model::Prediction& before,
-                                        const model::Prediction& after);
+std::optional<Focus::Span> span_of_gain(const model::Model& model, const model::Outcome& before,
+                                        const model::Outcome& after);
 
 }  // namespace perfwrap::rules

@@ -32,7 +32,7 @@ void blame_mask(const Situation& situation, Finding& finding) {
   const Model& model = situation.model;
   const model::Worker& first = model.workers.list[0];
   const Process& process = model.recording.processes[first.process];
-  if (situation.changes.has(model::Change::WidenMasks) || process.world_size > 1) return;
+  if (situation.so_far.finding_of("binding") != nullptr || process.world_size > 1) return;
   CpuSet reach;
   for (ThreadId thread = 0; thread < count_of(model.recording.threads); ++thread) {
     const CpuSet* mask = model::usual_mask(model.recording.threads[thread]);
@@ -136,11 +136,18 @@ Answer idle_cores(const Situation& situation) {
         "The workers are not busy all the time, so more of them would probably not help.");
   }
   if (!saturated && !scheduled) return Found{.note = finding};
-  return Found{model::Change::MoreWorkers, finding, finding};
+  std::vector<int> active;
+  for (ThreadId thread = 0; thread < count_of(model.recording.threads); ++thread) {
+    if (model.workers.is_active[thread]) active.push_back(thread);
+  }
+  const model::Change more =
+      model::divided(model::in_threads(active) * model::on_cpu() * model::at_work(),
+                     free_cores / std::max(threads, 1.0), true);
+  return Found{more + model::with_wide_masks(), finding, finding, {0, 1}};
 }
 
 }  // namespace
 
-extern const Rule kIdleCoresRule{idle_cores};
+extern const Rule kIdleCoresRule{idle_cores, kSomeWork, kFaultOfLaunch, Rule::kNoLoss};
 
 }  // namespace perfwrap::rules

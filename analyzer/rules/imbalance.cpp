@@ -1,8 +1,8 @@
 // imbalance: workers wait for the slowest, be it always the same or a different one each step.
 
 #include "analyzer/rules/advice.h"
-#include "analyzer/rules/delay_words.h"
-#include "analyzer/rules/focus.h"
+#include "analyzer/rules/peers.h"
+#include "analyzer/rules/role_words.h"
 #include "analyzer/rules/rule.h"
 #include "analyzer/waits/efficiency.h"
 #include "analyzer/waits/lateness.h"
@@ -10,39 +10,47 @@
 namespace perfwrap::rules {
 namespace {
 
-using model::kForPeer;
-
-// Of the run. With more in calls that could not be split, a changing straggler could hide there.
-constexpr double kMostUnsplit = 0.2;
-
-// Workers at work, on average. Hand-overs overlap a little.
-constexpr double kOneAtATime = 1.1;
+using model::Lane;
+using model::Step;
 
 bool is_mostly_unsplit(const Model& model) {
-  double unsplit_s = 0;
+  model::MpiTime total;
   for (const auto& [process, rank] : model.mpi.ranks)
-    unsplit_s += rank.total.unsplit_s / count_of(model.mpi.ranks);
-  return unsplit_s > kMostUnsplit * model.wall_s() &&
-         unsplit_s > 2 * model.delays.total_s(kForPeer);
+    total.add(rank.total, 1.0 / count_of(model.mpi.ranks));
+  return total.unsplit_s > kPartOfAnyProgram * model.wall_s() &&
+         total.unsplit_s > 2 * total.waiting_s;
 }
 
-Fix steady_fix(const Model& model, const model::Team& team, const model::Lateness& late) {
+// The members, as lateness takes them.
+model::Team team_of(const Model& model, const PeerWaits& waits) {
+  const model::JobRole& role = model.roles.list[waits.role];
+  for (const model::Team& team : model.teams) {
+    const auto is_in_role = [&](const model::TeamMember& member) {
+      return model.roles.of[member.threads[0]] == waits.role;
+    };
+    if (count_of(team.members) == role.size() && std::ranges::all_of(team.members, is_in_role))
+      return team;
+  }
+  model::Team team{TimeSpan{0, model.recording.wall_ns}};
+  for (const std::vector<int>& slot : role.slots) {
+    const WorkerId worker = model.workers.worker_of[slot[0]];
+    model::TeamMember& member = team.members.emplace_back(model::TeamMember{
+        worker != kNone ? model.workers.list[worker].name
+                        : fmt::format("thread {}", model.recording.threads[slot[0]].tid),
+        model.recording.threads[slot[0]].process, slot});
+    for (const ThreadId thread : slot) {
+      member.waited_s += waits.waited_s.contains(thread) ? waits.waited_s.at(thread) : 0;
+      member.caused_s += waits.caused_s.contains(thread) ? waits.caused_s.at(thread) : 0;
+    }
+  }
+  return team;
+}
+
+Fix steady_fix(const Model& model, RoleId role, bool of_ranks, const model::Lateness& late) {
   if (late.cause != "work" && late.cause != "unknown" && late.cause != "sleep")
     return {"Remove what holds it up: " + late.reason + "."};
-  // An OpenMP team's first thread is the program's own.
-  const Subject last{team.members.back().process, team.members.back().threads[0]};
-  Fix fix = advice_on(model, last, team.of_ranks ? Topic::UnevenRanks : Topic::UnevenThreads);
-  return fix.advice.empty() ? advice_on(model, last, Topic::UnevenProcesses) : fix;
-}
-
-Fix changing_fix(const Model& model, const model::Team& team) {
-  Fix fix{
-      "Let each worker do several steps before they meet, so that slow ones even out, or do not "
-      "wait for the slowest. Asynchronous steps change the results."};
-  fix.advice += advice_on(model, subject_of(team), Topic::Asynchronous).advice;
-  if (team.of_threads)
-    fix.advice += " If the threads take turns at a lock instead, hold it for less of the work.";
-  return fix;
+  return advice_on(model, subject_of(model, role),
+                   of_ranks ? Topic::UnevenRanks : Topic::UnevenWorkers);
 }
 
 // "rank 3", "rank 3 or rank 5", "one of rank 3, rank 5 and 2 more"
@@ -52,66 +60,128 @@ Text names_of(const std::vector<model::Lateness>& late) {
   return names.size() <= 2 ? Text(join(names, " or ")) : phrase("one of {}", list_text(names, 3));
 }
 
-std::vector<int> always_late(const std::vector<model::Lateness>& late) {
-  std::vector<int> threads;
-  for (const model::Lateness& each : late) {
-    if (each.always)
-      threads.insert(threads.end(), each.member->threads.begin(), each.member->threads.end());
+// The time in a function that most of the members' steps do without, if the late ones are in it.
+std::optional<model::Share> rare_cause(const Situation& situation, RoleId role,
+                                       const model::Picked& late) {
+  const Model& model = situation.model;
+  Weights functions;
+  for (const auto& [stack, seconds] : late.stacks)
+    functions[model::culprit_of(model, stack)] += seconds;
+  if (functions.empty() || 2 * largest(functions).second < late.seconds) return std::nullopt;
+  const model::Share works = model::of_role(model, role);
+  const model::Share share =
+      works *
+      model::in_stacks(situation.trace, [&, function = largest(functions).first](StackId stack) {
+        return model::culprit_of(model, stack) == function;
+      });
+  double tasks = 0;
+  double with_it = 0;
+  double task_s = 0;
+  double in_it_s = 0;
+  situation.trace.each_step([&](const model::PartTrace&, const Lane& lane, const Step& step) {
+    task_s += works(lane, step) * step.seconds;
+    in_it_s += share(lane, step) * step.seconds;
+    if (step.kind != Step::kAwait || task_s < model::kShortestTaskS) return;
+    ++tasks;
+    with_it += in_it_s / task_s;
+    task_s = in_it_s = 0;
+  });
+  return 4 * with_it < tasks ? std::optional(share) : std::nullopt;
+}
+
+Answer of_members(const Situation& situation, const PeerWaits& waits) {
+  const Model& model = situation.model;
+  const model::JobRole& role = model.roles.list[waits.role];
+  const model::Change evenly = model::evened_out(role.members);
+  if (situation.gain_of(evenly) < model::kWorthwhileGain) return Clear{};
+  const model::Team team = team_of(model, waits);
+  const std::vector<model::Lateness> late = model::find_late_members(model, team);
+  const model::Picked picked = model::pick(situation.trace, waits.late);
+  const auto spot = model::spot_of(model, picked);
+  const bool steady = !late.empty() && late[0].always;
+  Found found{evenly, Finding{.where = where_of(model, waits.role, spot)}};
+  Finding& finding = *found.finding;
+  finding.summary =
+      phrase("{} {} for the slowest of them, {}{}.", role_does(model, waits.role, "wait"),
+             share_of_time(model, waits.role, waits.waited_s),
+             steady ? "which is always " + names_of(late) : "a different one each time",
+             spot ? ", in " + hot_spot_text(*spot) : "");
+  if (steady) {
+    if (!late[0].reason.empty())
+      finding.evidence.push_back(
+          phrase("{} was late because {}.", capitalised(late[0].member->name), late[0].reason));
+    finding.fix = steady_fix(model, waits.role, team.of_ranks, late[0]);
+    for (const model::Lateness& each : late)
+      std::ranges::copy(each.member->threads, std::back_inserter(finding.focus.threads));
+    found.doubt = {0.8, 1};
+  } else {
+    finding.evidence.emplace_back(
+        "Each is late about as often as it waits, so their totals hide it.");
+    finding.fix = {
+        "Let each worker do several steps before they meet, so that slow ones even out, or do not "
+        "wait for the slowest. Asynchronous steps change the results." +
+        advice_on(model, subject_of(model, waits.role), Topic::Asynchronous).advice};
+    finding.focus.threads = role.members;
+    // Steps that differ at random never even out entirely.
+    found.doubt = {0.6, 1};
+    if (const auto rare = spot ? rare_cause(situation, waits.role, picked) : std::nullopt) {
+      finding.evidence.emplace_back(
+          "Most steps do without that function. The gain is for making it quick.");
+      finding.fix =
+          after("Make that function faster, or prepare its result ahead of time. Otherwise:",
+                finding.fix);
+      finding.basis = Basis::UpperBound;
+      found.change = model::scaled(*rare, 0);
+    }
   }
-  return threads;
+  if (const auto efficiency = model::measure_efficiency(model, team))
+    finding.evidence.push_back(phrase("Over the whole run the load balance is {}.",
+                                      percent_text(efficiency->load_balance, 1)));
+  return found;
+}
+
+Answer of_runtime_teams(const Situation& situation) {
+  const Model& model = situation.model;
+  const model::Picked uneven = model::pick(situation.trace, [](const Lane&, const Step& step) {
+    return step.team == model::TeamPart::Uneven ? 1.0 : 0;
+  });
+  const auto team = std::ranges::find_if(model.roles.list, &model::JobRole::is_team);
+  if (situation.is_slight(uneven) || team == model.roles.list.end() ||
+      situation.so_far.said_by("nested-threads") != nullptr)
+    return Clear{};
+  const RoleId role = main_role(model, uneven.threads);
+  const auto spot = model::spot_of(model, uneven);
+  std::vector<int> masters;
+  for (const auto& [thread, seconds] : uneven.threads) masters.push_back(thread);
+  Finding finding{
+      .summary = phrase("The threads of a team wait {} for the slowest of them{}.",
+                        share_of_time(model, role, uneven.threads),
+                        spot ? ", in " + hot_spot_text(*spot) : ""),
+      .evidence = {"One of them computes for longer than the others in the same loop."},
+      .basis = Basis::Modelled,
+      .fix = advice_on(model, {model.recording.threads[team->members[0]].process, team->members[0]},
+                       Topic::UnevenWorkers),
+      .focus = {masters},
+      .where = where_of(model, role, spot)};
+  return Found{model::with_even_teams(), finding, std::nullopt, {0.6, 1}};
 }
 
 Answer imbalance(const Situation& situation) {
-  const Model& model = situation.model;
-  if (is_mostly_unsplit(model)) {
+  const std::optional<PeerWaits> waits = find_peer_waits(situation);
+  if (waits && !waits->take_turns && situation.model.roles.list[waits->role].size() > 1) {
+    if (Answer answer = of_members(situation, *waits); std::holds_alternative<Found>(answer))
+      return answer;
+  }
+  if (is_mostly_unsplit(situation.model)) {
     return CannotJudge{
         "the ranks spend much time in MPI calls that cannot be split into waiting and transfer, "
         "such as polls"};
   }
-  if (is_negligible(model, kForPeer)) return Clear{};
-  const model::Team& team = model.delays.worst_team(kForPeer);
-  const std::vector<model::Lateness> late = model::find_late_members(model, team);
-  const bool steady = !late.empty() && late[0].always;
-  Finding finding;
-  if (steady) {
-    const model::Lateness& worst = late[0];
-    finding.summary =
-        phrase("{} {} for the slowest of them, which is always {}.", team_does(team, "wait"),
-               share_of_run(model, kForPeer), names_of(late));
-    if (!worst.reason.empty())
-      finding.evidence.push_back(
-          phrase("{} was late because {}.", capitalised(worst.member->name), worst.reason));
-    finding.fix = steady_fix(model, team, worst);
-  } else {
-    finding.summary = phrase("{} {} for the slowest of them, a different one each time.",
-                             team_does(team, "wait"), share_of_run(model, kForPeer));
-    finding.evidence.emplace_back(
-        "Each is late about as often as it waits, so their totals hide it.");
-    if (const auto spot = model::hottest_in_stacks(model, team.stacks[kForPeer])) {
-      finding.evidence.push_back(phrase("The slowest was in {} for {} of the waiting.",
-                                        hot_spot_text(*spot), percent_text(spot->share, 1)));
-    }
-    finding.fix = changing_fix(model, team);
-  }
-  if (const auto efficiency = model::measure_efficiency(model, team)) {
-    finding.evidence.push_back(phrase("Over the whole run the load balance is {}.",
-                                      percent_text(efficiency->load_balance, 1)));
-    const double at_work =
-        efficiency->load_balance * efficiency->communication * count_of(team.members);
-    if (!steady && at_work < kOneAtATime) {
-      finding.evidence.emplace_back("Hardly ever do two of them work at once.");
-      finding.fix =
-          after(advice_on(model, subject_of(team), Topic::TakingTurns).advice + " Otherwise:",
-                finding.fix);
-    }
-  }
-  finding.focus.threads = steady ? always_late(late) : threads_of(team);
-  // Steps that differ at random never even out entirely.
-  return Found{.finding = finding, .saving = saving_of(model, kForPeer, steady ? 0.8 : 0.6, 1.05)};
+  return of_runtime_teams(situation);
 }
 
 }  // namespace
 
-extern const Rule kImbalanceRule{imbalance, kQueueTimes | kMpiCalls, 0.12};
+extern const Rule kImbalanceRule{imbalance, kOfProgram, kFaultOfProgram};
 
 }  // namespace perfwrap::rules

@@ -1,11 +1,12 @@
+// Asks each rule, and prices what it finds by a replay on top of the findings before it.
 #pragma once
 
-#include "analyzer/waits/model.h"
+#include "analyzer/predict/pace.h"
 #include "schemas/finding.h"
 
 namespace perfwrap::rules {
 
-// Runs every rule, and charges each lost second to one of them.
-Verdict judge(const model::Model& model);
+// `paces` are the unchanged run's.
+Verdict judge(const model::Baseline& baseline, const model::Paces& paces);
 
 }  // namespace perfwrap::rules

@@ -124,19 +124,21 @@ Answer memory_contention(const Situation& situation) {
   if (crowded.miss_rate() > kMostMissRatio * quiet.miss_rate())
     return CannotJudge{
         "the workers did other work while few of them ran, so the two cannot be compared"};
-  model::Saving saving{std::vector<model::Cost>(model.ledger.windows.count), 0.5, 1};
+  std::map<std::pair<int, int>, double> slowed;  // shares of the CPU time, by thread and window
   for (const auto& [thread, stretches] : by_thread) {
     for (const Stretch& each : stretches) {
       if (!is_crowded(each)) continue;
-      model.ledger.windows.spread(each.from_ns, each.until_ns, [&](int at, double share) {
-        const double lost_s = share * each.counts.cpu_s * (1 - 1 / slowdown);
-        saving.windows[at].cpu_s += lost_s;
-        saving.windows[at].wall_s += lost_s / count_of(model.workers.list);
-      });
+      model.ledger.windows.spread(
+          each.from_ns, each.until_ns, [&, own = thread](int at, double share) {
+            const model::Slice* slice = model.slice(own, at);
+            if (slice != nullptr && slice->account.cpu_s() > 0)
+              slowed[{own, at}] += share * each.counts.cpu_s / slice->account.cpu_s();
+          });
     }
   }
   const double few = quiet.running / quiet.cpu_s;
   return Found{
+      .change = model::scaled(model::on_cpu() * model::by_window(model, slowed), 1 / slowdown),
       .finding =
           Finding{.summary = phrase("Each worker runs {} slower when {:.0f} of them share the "
                                     "caches and memory than when {}.",
@@ -151,11 +153,11 @@ Answer memory_contention(const Situation& situation) {
                   .fix = launch_fix(
                       "Spread the workers over more sockets or nodes, or shrink the data that "
                       "each one goes through. More workers on this node will gain little.")},
-      .saving = saving};
+      .doubt = {0.5, 1}};
 }
 
 }  // namespace
 
-extern const Rule kMemoryContentionRule{memory_contention, kSomeWork, 0.1};
+extern const Rule kMemoryContentionRule{memory_contention, kSomeWork, kFaultOfProgram};
 
 }  // namespace perfwrap::rules

@@ -4,7 +4,7 @@
 
 #include "analyzer/ledger/memory.h"
 #include "analyzer/rules/advice.h"
-#include "analyzer/rules/delay_words.h"
+#include "analyzer/rules/role_words.h"
 #include "analyzer/rules/rule.h"
 #include "base/clock.h"
 
@@ -76,27 +76,32 @@ std::optional<Finding> find_kill(const Model& model, const std::vector<Shortage>
 }
 
 Answer memory_pressure(const Situation& situation) {
-  using model::kForMemory;
   const Model& model = situation.model;
   const std::vector<Shortage> shortages =
       model::find_shortages(model.recording, INT64_MIN, INT64_MAX);
   if (auto kill = find_kill(model, shortages)) return Found{.finding = std::move(kill)};
-  if (shortages.empty() || is_negligible(model, kForMemory)) return Clear{};
+  if (std::ranges::all_of(shortages,
+                          [](const Shortage& each) { return each.reclaims + each.swap_ins <= 0; }))
+    return Clear{};
+  const model::Share stalled = model::short_of_memory(model);
+  const model::Picked picked = model::pick(situation.trace, stalled);
+  if (situation.is_slight(picked)) return Clear{};
+  const RoleId role = main_role(model, picked.threads);
   const Shortage& worst = *std::ranges::max_element(shortages, {}, [](const Shortage& each) {
     return std::pair(each.reclaims > 0 && each.cgroup != kNone, each.reclaims + each.swap_ins);
   });
   double swap_ins = 0;
   for (const Shortage& each : shortages) swap_ins = std::max(swap_ins, each.swap_ins);
   Finding finding{
-      .summary = phrase(
-          "{} {} because memory is short: the kernel frees pages and reads them back.",
-          team_does(model.delays.worst_team(kForMemory), "stall"), share_of_run(model, kForMemory)),
+      .summary =
+          phrase("{} {} because memory is short: the kernel frees pages and reads them back.",
+                 role_does(model, role, "stall"), share_of_time(model, role, picked.threads)),
       .evidence = {limit_text(model, worst),
                    phrase("The kernel had to free memory {:.0f} times.", worst.reclaims)},
       .fix = more_memory(model, worst)};
   if (swap_ins > 0)
     finding.evidence.push_back(phrase("The node read {:.0f} pages back from swap.", swap_ins));
-  return Found{.finding = finding, .saving = saving_of(model, kForMemory, 0.7, 1.3)};
+  return Found{model::scaled(stalled, 0), finding, std::nullopt, {0.7, 1.3}};
 }
 
 }  // namespace

@@ -146,11 +146,12 @@ Answer nested_threads(const Situation& situation) {
         "the gain is an estimate.");
   }
   finding.focus.threads = threads_most_in(model, model::kBehindOwn);
-  return Found{model::Change::OneThreadEach, finding, note};
+  return Found{model::with_fitting_teams(), finding, note, {0.5, 2}};
 }
 
 }  // namespace
 
-extern const Rule kNestedThreadsRule{nested_threads, kQueueTimes};
+extern const Rule kNestedThreadsRule{nested_threads, kQueueTimes, kFaultOfLaunch,
+                                     Rule::kInPlacement};
 
 }  // namespace perfwrap::rules

@@ -75,11 +75,11 @@ Answer outside_load(const Situation& situation) {
       !neighbours.empty() && std::ranges::all_of(neighbours, &spool::Neighbour::same_user);
   finding.fix = outside_fix(model, node, all_yours);
   finding.focus.threads = threads_most_in(model, model::kBehindOthers);
-  return Found{model::Change::RemoveOthers, finding};
+  return Found{model::without_others(), finding};
 }
 
 }  // namespace
 
-extern const Rule kOutsideLoadRule{outside_load, kQueueTimes};
+extern const Rule kOutsideLoadRule{outside_load, kQueueTimes, kFaultOfLaunch, Rule::kInPlacement};
 
 }  // namespace perfwrap::rules

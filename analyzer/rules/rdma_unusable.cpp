@@ -55,7 +55,7 @@ Answer rdma_unusable(const Situation& situation) {
     if (!traffic.is_mpis) return Found{.note = finding};
     constexpr int64_t kUsualMegabitsPerS = 100'000;
     return priced_for(
-        model, finding,
+        situation, finding,
         rdma_transport(port != nullptr ? *port
                                        : spool::RdmaPort{.megabits_per_s = kUsualMegabitsPerS}));
   }

@@ -98,7 +98,7 @@ Answer remote_memory(const Situation& situation) {
   constexpr double kSlowdown = kUsualMemoryShare * kRemotePenalty;
   constexpr double kUsualLoss = kSlowdown / (1 + kSlowdown),
                    kMostLoss = kRemotePenalty / (1 + kRemotePenalty);
-  model::Saving saving{std::vector<model::Cost>(windows.count), 0.1, kMostLoss / kUsualLoss};
+  std::map<std::pair<int, int>, double> remote;  // shares of the CPU time, by thread and window
   std::map<int, std::vector<Distance>> by_process;
   double worst_s = 0;
   std::pair<const model::Worker*, Distance> worst;
@@ -117,7 +117,7 @@ Answer remote_memory(const Situation& situation) {
           const double own_s = slice->account.in[model::kWorking] *
                                windows.overlap_s(at, distance.from_ns, distance.until_ns) /
                                windows.length_s * distance.remote * kUsualLoss;
-          saving.windows[at].cpu_s += own_s;
+          remote[{thread, at}] += own_s / std::max(slice->account.cpu_s(), 1e-9);
           lost_s += own_s;
         }
         if (lost_s > worst_s) worst = {&worker, distance};
@@ -126,13 +126,6 @@ Answer remote_memory(const Situation& situation) {
     }
   }
   if (worst.first == nullptr) return Clear{};
-  for (int at = 0; at < windows.count; ++at) {
-    double busy = 0;
-    for (int thread = 0; thread < count_of(model.recording.threads); ++thread) {
-      if (model.workers.is_active[thread] && model.slice(thread, at) != nullptr) ++busy;
-    }
-    saving.windows[at].wall_s = saving.windows[at].cpu_s / std::max(busy, 1.0);
-  }
   const auto& [worker, distance] = worst;
   const Process& process = model.recording.processes[worker->process];
   Finding finding{
@@ -151,7 +144,10 @@ Answer remote_memory(const Situation& situation) {
       .fix = launch_fix(
           "Bind each worker to its cores before it allocates, and let it fill its own data. "
           "For data that all of them share, spread the pages with numactl --interleave=all.")};
-  return Found{.finding = finding, .saving = saving};
+  return Found{model::scaled(model::on_cpu() * model::by_window(model, remote), 0),
+               finding,
+               std::nullopt,
+               {0.1, kMostLoss / kUsualLoss}};
 }
 
 }  // namespace

@@ -1,10 +1,12 @@
 // A rule looks at the model and answers found, clear, or could not judge. It does not price its
-// finding: it names the change that its fix makes, and the what-if model says what that is worth.
+// finding: it names the change that its fix makes, and the replay says what that is worth.
 // docs/adding-a-rule.md shows one.
 #pragma once
 
 #include <variant>
 
+#include "analyzer/predict/placement_changes.h"
+#include "analyzer/predict/program_changes.h"
 #include "analyzer/rules/situation.h"
 #include "base/figures.h"
 
@@ -14,14 +16,13 @@ struct Clear {};
 struct CannotJudge {
   std::string reason;
 };
-// With neither a change nor a saving, a finding is a failure, which has no price.
+// Without a change, a finding is a failure, which has no price.
 struct Found {
-  std::optional<model::Change> change;  // to where the job runs
-  std::optional<Finding> finding;       // if the fix is worth enough
-  std::optional<Finding> note;          // otherwise
-  std::optional<model::Saving> saving;  // by a change to the program
-  bool too_short = false;               // to be worth fixing, whatever its share of the run
-  double transfer_left = 1;             // of the time that the ranks spend moving data
+  model::Change change;
+  std::optional<Finding> finding;  // if the fix is worth enough
+  std::optional<Finding> note;     // otherwise
+  model::Doubt doubt;
+  bool too_short = false;  // to be worth fixing, whatever its share of the run
 };
 using Answer = std::variant<Clear, CannotJudge, Found>;
 
@@ -34,16 +35,26 @@ enum Need : uint8_t {
   kWholeLife = 8,    // so not of a job that was attached to
   kMpiCalls = 16,    // likewise, if it has ranks
   kEndsTheJob = 32,  // after its finding, no later rule judges a run that failed
+  kReplay = 64,      // that comes close to the run
+  kOfProgram = kQueueTimes | kMpiCalls | kReplay,
 };
+
+// Of the run, that a finding must cost. Every parallel program has a serial part, a start and some
+// hand-overs, so those must cost more than a fault does before they are worth anyone's time.
+inline constexpr double kFaultOfLaunch = 0.05, kFaultOfProgram = 1 - 1 / model::kWorthwhileGain,
+                        kPartOfAnyProgram = 0.25;
 
 // A rule's file defines one, named for it: `extern const Rule kSlowIoRule{...}` for slow-io. Its
 // name, its page and its place in the order come from the list in CMakeLists.txt.
 struct Rule {
   Answer (*judge)(const Situation&);
   int needs = kSomeWork;
-  // Of the run, that a finding must cost. Every parallel program has some imbalance, a serial part
-  // and a start, so those must cost more than a fault does before they are worth anyone's time.
-  double least_share = 0.05;
+  double least_share = kFaultOfLaunch;
+  enum Loss : uint8_t {
+    kInProgram,
+    kInPlacement,  // the job does the same, elsewhere
+    kNoLoss        // its fix only makes use of what stood idle
+  } loss = kInProgram;
 };
 
 }  // namespace perfwrap::rules

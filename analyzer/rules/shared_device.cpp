@@ -101,22 +101,22 @@ Fix spreading_fix(const Model& model, const DeviceCrowd& crowd, int devices) {
              devices)};
 }
 
-model::Saving saving_by_spreading(const Model& model, const DeviceCrowd& crowd, int spare) {
+model::Change spread_over_devices(const Model& model, const DeviceCrowd& crowd, int spare,
+                                  const std::vector<int>& threads) {
   const int workers = count_of(crowd.workers);
   const int most_on_one = (workers + spare) / (spare + 1);
   const Windows& windows = model.ledger.windows;
-  const double length_ns = windows.length_s * 1e9;
-  model::Saving saving{{}, 0.5, 1};
-  for (int at = 0; at < windows.count; ++at) {
-    const double busy = model::busy_share(*crowd.device.gpu, std::llround(at * length_ns),
-                                          std::llround((at + 1) * length_ns))
-                            .value_or(0);
-    const double wall_s =
-        busy * windows.length_s * (1 - static_cast<double>(most_on_one) / workers);
-    // A worker spins while it waits for its GPU.
-    saving.windows.push_back({wall_s, wall_s * workers});
-  }
-  return saving;
+  std::vector<double> busy;
+  busy.reserve(windows.count);
+  for (int at = 0; at < windows.count; ++at)
+    busy.push_back(
+        model::busy_share(*crowd.device.gpu, windows.start_ns(at), windows.start_ns(at + 1))
+            .value_or(0));
+  // A worker spins or sleeps while it waits for its GPU, so all its time may be that wait.
+  return model::scaled(
+      (model::in_threads(threads) + model::unexplained()) *
+          model::by_window(model, [busy](ThreadId, int window) { return busy[window]; }),
+      static_cast<double>(most_on_one) / workers);
 }
 
 Answer shared_device(const Situation& situation) {
@@ -156,7 +156,7 @@ Answer shared_device(const Situation& situation) {
   if (!spare || busy.value_or(0) < kSaturatedShare) return found;
   finding.basis = Basis::UpperBound;
   found.finding = finding;
-  found.saving = saving_by_spreading(model, crowd, *spare);
+  found.change = spread_over_devices(model, crowd, *spare, finding.focus.threads);
   return found;
 }
 

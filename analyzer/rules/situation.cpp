@@ -19,6 +19,21 @@ bool job_sets(const Model& model, const std::string& name) {
 
 }  // namespace
 
+double Situation::gain_of(const model::Change& change) const {
+  return wall_s / model::replay_with(trace, change).wall_s;
+}
+
+bool Situation::is_slight(const model::Picked& picked) const {
+  return picked.seconds < model::kSlightShare * wall_s;
+}
+
+bool Situation::has_blamed(const Where& where) const {
+  return std::ranges::any_of(so_far.findings, [&](const Finding& finding) {
+    return !finding.where.empty() && finding.where.function == where.function &&
+           (!where.function.empty() || finding.where.role == where.role);
+  });
+}
+
 Fix Situation::run_instead(const Text& advice, const Strings& new_command) const {
   Fix fix = launch_fix(advice, line_to_run(env, new_command));
   fix.env = env;
@@ -57,7 +72,7 @@ Fix Situation::run_on(const Text& advice, const CpuSet& cpus) const {
 int Situation::usable_cpus(NodeId node) const {
   const int allocated = std::max(model.allocations[node].cpus.size(), 1);
   const auto quota =
-      changes.has(model::Change::LiftQuota) ? std::nullopt : model::quota_on(model, node);
+      so_far.finding_of("cpu-quota") != nullptr ? std::nullopt : model::quota_on(model, node);
   return quota ? static_cast<int>(std::clamp<double>(std::ceil(*quota), 1, allocated)) : allocated;
 }
 

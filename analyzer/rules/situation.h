@@ -2,7 +2,7 @@
 // applied. A gain comes on top of those fixes, so a line to paste has them too.
 #pragma once
 
-#include "analyzer/predict/what_if.h"
+#include "analyzer/predict/pace.h"
 #include "schemas/finding.h"
 
 namespace perfwrap::rules {
@@ -14,8 +14,15 @@ struct Situation {
   const Verdict& so_far;  // of the rules before this one
   Strings command;
   Variables env;
-  model::Changes changes;    // of the findings so far
-  double transfer_left = 1;  // the share of MPI's transfer time that no faster transport would save
+  model::Trace trace{};  // with their changes
+  double wall_s = 0;     // that this takes
+  // Once the job is placed well. The fixes to its program do not move them.
+  model::Paces paces{};
+
+  [[nodiscard]] double gain_of(const model::Change& change) const;
+  [[nodiscard]] bool is_slight(const model::Picked& picked) const;
+  // Whether a finding so far is about the same code.
+  [[nodiscard]] bool has_blamed(const Where& where) const;
 
   // Fixes that run the job again, with another command or with more settings.
   [[nodiscard]] Fix run_instead(const Text& advice, const Strings& new_command) const;

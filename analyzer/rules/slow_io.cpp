@@ -1,14 +1,12 @@
 // slow-io: workers wait for storage.
 
-#include "analyzer/rules/delay_words.h"
 #include "analyzer/rules/focus.h"
+#include "analyzer/rules/role_words.h"
 #include "analyzer/rules/rule.h"
 #include "catalog/system.h"
 
 namespace perfwrap::rules {
 namespace {
-
-using model::kForStorage;
 
 // A disk that was idle needs a moment to load any program.
 constexpr double kLeastSeconds = 0.5;
@@ -16,12 +14,14 @@ constexpr double kLeastSeconds = 0.5;
 Answer slow_io(const Situation& situation) {
   const Model& model = situation.model;
   const Recording& recording = model.recording;
-  if (is_negligible(model, kForStorage)) return Clear{};
-  const model::Team& team = model.delays.worst_team(kForStorage);
+  const model::Picked picked =
+      model::pick(situation.trace, model::in_activity(model::Activity::Storage));
+  if (situation.is_slight(picked) || picked.threads.empty()) return Clear{};
+  const RoleId role = main_role(model, picked.threads);
   Weights mounts;
   Weights stacks;
   spool::ThreadIo io;
-  for (const auto& [thread, seconds] : team.threads[kForStorage]) {
+  for (const auto& [thread, seconds] : picked.threads) {
     recording.each_state_sample(thread, [&](const Round& round, const StateSample& seen) {
       if (seen.state != spool::State::OnStorage) return;
       if (seen.mount != kNone) mounts[seen.mount] += round.weight_s;
@@ -39,12 +39,15 @@ Answer slow_io(const Situation& situation) {
     if (mount != nullptr && mount->exact == 0 && other.exact != 0 && other.point == mount->point)
       mount = &other;
   }
+  const auto spot = model::hottest_in_stacks(model, stacks);
   Finding finding{
       .summary =
-          phrase("{} {} for storage{}.", team_does(team, "wait"), share_of_run(model, kForStorage),
+          phrase("{} {} for storage{}{}.", role_does(model, role, "wait"),
+                 share_of_time(model, role, picked.threads),
                  mount == nullptr ? ""
                                   : phrase(", {}on {} ({})", mount->exact != 0 ? "" : "probably ",
-                                           as_path(mount->point), mount->type)),
+                                           as_path(mount->point), mount->type),
+                 spot ? ", in " + hot_spot_text(*spot) : ""),
       .evidence = {phrase("Those that waited read {} and wrote {}.",
                           bytes_text(static_cast<double>(io.read_bytes)),
                           bytes_text(static_cast<double>(io.written_bytes)))},
@@ -54,22 +57,22 @@ Answer slow_io(const Situation& situation) {
     finding.evidence.push_back(mount->exact != 0
                                    ? "One of the files is " + as_path(mount->file) + "."
                                    : "They had " + as_path(mount->file) + " open.");
-  if (const auto spot = model::hottest_in_stacks(model, stacks))
-    finding.evidence.push_back(phrase("The waiting is in {}.", hot_spot_text(*spot)));
+  finding.where = where_of(model, role, spot);
   finding.fix.advice +=
       mount != nullptr && catalog::is_network_file_system(mount->type)
           ? " This file system is on the network: copy the data to the node's own "
             "disk ($TMPDIR) first, and the results back at the end."
           : " Small files that are needed again and again can live in /dev/shm, "
             "which counts as memory.";
-  finding.focus.threads = heaviest(team.threads[kForStorage]);
-  return Found{.finding = finding,
-               .saving = saving_of(model, kForStorage, 0.7, 1.15),
-               .too_short = model.delays.total_s(kForStorage) < kLeastSeconds};
+  finding.focus.threads = heaviest(picked.threads);
+  return Found{.change = model::scaled(model::on_storage(model), 0),
+               .finding = finding,
+               .doubt = {0.7, 1.15},
+               .too_short = largest(picked.threads).second < kLeastSeconds};
 }
 
 }  // namespace
 
-extern const Rule kSlowIoRule{slow_io, kSomeWork, 0.1};
+extern const Rule kSlowIoRule{slow_io, kSomeWork, kFaultOfProgram};
 
 }  // namespace perfwrap::rules

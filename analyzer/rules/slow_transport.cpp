@@ -65,7 +65,7 @@ Answer of_one_node(const Situation& situation, const model::Traffic& traffic, bo
     add_causes(finding, own.process, wanted);
     finding.fix = transport_fix(situation, index, "Let MPI use shared memory.", wanted);
   }
-  return priced_for(model, finding, kSharedMemory);
+  return priced_for(situation, finding, kSharedMemory);
 }
 
 Fix rdma_fix(const Situation& situation, Finding& finding, int index, const spool::RdmaPort& port) {
@@ -113,14 +113,15 @@ Found of_framework(const Situation& situation, const model::Traffic& traffic, Fi
     return found;
   const double nodes = count_of(model.worker_nodes);
   const double saved_s = traffic.bytes / nodes * (1 / slow_bytes_per_s - 1 / fast_bytes_per_s);
-  const model::Account account = model.workers_account();
   // Workers that were at work meanwhile lost nothing.
-  const double share = std::min(saved_s / model.wall_s(), account.blocked_s() / account.alive_s());
+  const model::Share waiting = model::in_activity(model::Activity::HandOver) +
+                               model::in_activity(model::Activity::Outside) +
+                               model::in_activity(model::Activity::Sleep);
+  const double waiting_s =
+      situation.wall_s * (1 - 1 / situation.gain_of(model::scaled(waiting, 0)));
   finding.basis = Basis::UpperBound;
   found.finding = finding;
-  found.saving = {
-      std::vector<model::Cost>(model.ledger.windows.count, {share * model.ledger.windows.length_s}),
-      0.5, 1};
+  found.change = model::scaled(waiting, waiting_s > saved_s ? 1 - saved_s / waiting_s : 0);
   return found;
 }
 
@@ -148,7 +149,7 @@ std::optional<Found> of_several_nodes(const Situation& situation, const model::T
       .evidence = {traffic_text(model, traffic)}};
   if (!traffic.is_mpis) return of_framework(situation, traffic, finding, site);
   finding.fix = rdma_fix(situation, finding, index, *port);
-  return priced_for(model, finding, rdma_transport(*port));
+  return priced_for(situation, finding, rdma_transport(*port));
 }
 
 site::Risks risks_in_settings(const Model& model) {
@@ -174,7 +175,7 @@ Answer slow_transport(const Situation& situation) {
   if (!has_other_cause && (!within.is_mpis || across.bytes > within.bytes)) {
     if (auto found = of_several_nodes(situation, across)) return *found;
   }
-  if (within.is_mpis && situation.transfer_left == 1)
+  if (within.is_mpis && situation.so_far.finding_of("rdma-unusable") == nullptr)
     return of_one_node(situation, within, across.most != nullptr);
   if (const site::Risks risks = risks_in_settings(model); !risks.empty())
     return Found{.note = site::as_finding(risks)};

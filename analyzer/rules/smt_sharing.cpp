@@ -59,6 +59,21 @@ void advise(const Situation& situation, NodeId node, bool free_in_allocation, Fi
   }
 }
 
+model::Change with_whole_cores(const Model& model) {
+  // Two busy hyperthreads typically get 1.1 to 1.5 times one thread's work out of their core.
+  constexpr double kSharedCoreSpeed = 0.625;
+  ById<NodeId, std::vector<double>> slowed(model.allocations.size());  // by window
+  model.each_window([&](NodeId node, const model::NodeWindow& window) {
+    const model::Sharing sharing = model::measure_sharing(model, node, window);
+    slowed[node].push_back(sharing.avoidable_s > 0 ? 2 * sharing.avoidable_s / sharing.job_s : 0);
+  });
+  const model::Share share = model::by_window(model, [&model, slowed](ThreadId thread, int window) {
+    const std::vector<double>& own = slowed[model.recording.process_of(thread).node];
+    return own.empty() ? 0 : own[window];
+  });
+  return model::scaled(model::on_cpu() * share, kSharedCoreSpeed);
+}
+
 Answer smt_sharing(const Situation& situation) {
   const Model& model = situation.model;
   std::vector<model::Sharing> totals(model.allocations.size());
@@ -102,11 +117,11 @@ Answer smt_sharing(const Situation& situation) {
       "its own.");
   advise(situation, node, free_in_allocation, finding);
   if (worst->avoidable_s > worst->shared_s / 2) note.fix = finding.fix;
-  return Found{model::Change::WholeCores, finding, note};
+  return Found{with_whole_cores(model), finding, note, {0.67, 1.2}};
 }
 
 }  // namespace
 
-extern const Rule kSmtSharingRule{smt_sharing};
+extern const Rule kSmtSharingRule{smt_sharing, kSomeWork, kFaultOfLaunch, Rule::kInPlacement};
 
 }  // namespace perfwrap::rules

@@ -83,26 +83,6 @@ Answer software_rendering(const Situation& situation) {
   }
   if (rendering_s <= kLeastShare * all_s) return Clear{};
 
-  // A process waits for the slowest of its renderer's threads, and draws the rest itself.
-  model::Saving saving{std::vector<model::Cost>(model.ledger.windows.count), 0.5, 1};
-  for (int at = 0; at < model.ledger.windows.count; ++at) {
-    std::map<int, std::pair<double, double>> by_process;
-    for (const auto& node : model.ledger.nodes) {
-      for (const model::Slice& slice : node[at].slices) {
-        if (shares[slice.thread] <= 0) continue;
-        const Thread& thread = recording.threads[slice.thread];
-        auto& [pools_s, own_s] = by_process[thread.process];
-        double& longest_s = is_renderers_thread(thread) ? pools_s : own_s;
-        longest_s = std::max(longest_s, shares[slice.thread] * slice.account.runnable_s());
-        saving.windows[at].cpu_s += shares[slice.thread] * slice.account.cpu_s();
-      }
-    }
-    for (const auto& [process, parts] : by_process)
-      saving.windows[at].wall_s +=
-          std::min(parts.first + parts.second, model.ledger.windows.length_s) /
-          count_of(by_process);
-  }
-
   const std::vector<int> busiest = heaviest(threads);
   const site::Site site(recording, recording.threads[busiest[0]].process);
   const auto own = std::ranges::count_if(threads, [&](const auto& each) {
@@ -123,11 +103,14 @@ Answer software_rendering(const Situation& situation) {
     if (const auto value = site.process.setting(name))
       finding.evidence.push_back(phrase("It runs with {}={}.", name, *value));
   }
-  return Found{.finding = finding, .note = finding, .saving = saving};
+  const model::Share rendering = [shares](const model::Lane& lane, const model::Step&) {
+    return shares[lane.thread];
+  };
+  return Found{model::scaled(model::on_cpu() * rendering, 0), finding, finding};
 }
 
 }  // namespace
 
-extern const Rule kSoftwareRenderingRule{software_rendering, kSomeWork, 0.1};
+extern const Rule kSoftwareRenderingRule{software_rendering, kSomeWork, kFaultOfProgram};
 
 }  // namespace perfwrap::rules

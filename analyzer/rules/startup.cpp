@@ -1,14 +1,11 @@
 // startup: imports or pool start take a large part of the run.
 
-#include "analyzer/rules/delay_words.h"
+#include "analyzer/rules/role_words.h"
 #include "analyzer/rules/rule.h"
-#include "base/clock.h"
 #include "catalog/python.h"
 
 namespace perfwrap::rules {
 namespace {
-
-using model::kInStart;
 
 // Nobody gains from a start that is shorter than this already.
 constexpr double kLeastStartS = 1;
@@ -31,13 +28,15 @@ std::string imported_by(const Model& model, StackId stack) {
 
 Answer startup(const Situation& situation) {
   const Model& model = situation.model;
-  if (is_negligible(model, kInStart)) return Clear{};
+  const model::Share share = model::starting(situation.trace);
+  const model::Picked picked = model::pick(situation.trace, share);
+  if (situation.is_slight(picked)) return Clear{};
   if (model.recording.has_failed())
     return CannotJudge{"the job failed, so it may have ended early"};
-  const model::Team& team = model.delays.worst_team(kInStart);
-  const double start_s = model.delays.total_s(kInStart);
+  const model::Change at_once = model::scaled(share, 0);
+  const double start_s = situation.wall_s * (1 - 1 / situation.gain_of(at_once));
   std::map<std::string, double> imports;
-  for (const auto& [stack, seconds] : team.stacks[kInStart]) {
+  for (const auto& [stack, seconds] : picked.stacks) {
     if (model.stacks.facts[stack].importing) imports[imported_by(model, stack)] += seconds;
   }
   imports.erase("");
@@ -47,28 +46,23 @@ Answer startup(const Situation& situation) {
       .basis = Basis::UpperBound,
       .fix = {"Do more work in each run, so that starting weighs less. If the real runs are longer "
               "than this one, it does already."}};
-  if (!imports.empty() && 4 * largest(imports).second > start_s) {
+  if (!imports.empty() && 4 * largest(imports).second > picked.seconds) {
     const auto& [name, seconds] = largest(imports);
     finding.evidence.push_back(
-        phrase("Importing {} took {}.", name, duration_text(std::min(seconds, start_s))));
+        phrase("Importing {} took {}.", name, duration_text(start_s * seconds / picked.seconds)));
     finding.fix.advice += " Or import only what is needed, where it is needed.";
-  } else if (const auto spot = hot_spot_of(model, team, kInStart); spot && 2 * spot->share > 1) {
-    finding.evidence.push_back(phrase("Meanwhile the job was mostly in {}.", hot_spot_text(*spot)));
+  } else {
+    finding.evidence.emplace_back(
+        model.mpi.ranks.empty()
+            ? "That is the time to launch its processes and import their modules."
+            : "That is the time until MPI is ready in each rank.");
   }
-  const int64_t begin_ns =
-      team.of_ranks ? model.mpi.ranks.at(team.members[0].process).start_ns : team.start_ns;
-  if (team.members.size() > 1 || finding.evidence.empty()) {
-    finding.evidence.push_back(phrase("{} after {}.",
-                                      team.of_ranks ? "MPI was ready" : "The first worker started",
-                                      duration_text(to_seconds(begin_ns))));
-  }
-  return Found{.finding = finding,
-               .saving = saving_of(model, kInStart, 0.5, 1),
-               .too_short = start_s < kLeastStartS};
+  finding.where = where_of(model, main_role(model, picked.threads), std::nullopt);
+  return Found{.change = at_once, .finding = finding, .too_short = start_s < kLeastStartS};
 }
 
 }  // namespace
 
-extern const Rule kStartupRule{startup, kWholeLife, 0.3};
+extern const Rule kStartupRule{startup, kWholeLife | kReplay, kPartOfAnyProgram};
 
 }  // namespace perfwrap::rules

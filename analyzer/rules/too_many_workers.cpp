@@ -81,11 +81,12 @@ Answer too_many_workers(const Situation& situation) {
         "idle.");
   }
   finding.focus.threads = threads_most_in(model, model::kBehindOwn);
-  return Found{model::Change::FewerWorkers, finding, note};
+  return Found{model::with_fitting_workers(), finding, note, {0.5, 1.5}};
 }
 
 }  // namespace
 
-extern const Rule kTooManyWorkersRule{too_many_workers, kQueueTimes};
+extern const Rule kTooManyWorkersRule{too_many_workers, kQueueTimes, kFaultOfLaunch,
+                                      Rule::kInPlacement};
 
 }  // namespace perfwrap::rules

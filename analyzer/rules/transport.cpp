@@ -1,6 +1,6 @@
 #include "analyzer/rules/transport.h"
 
-#include "analyzer/rules/delay_words.h"
+#include "analyzer/rules/role_words.h"
 #include "base/figures.h"
 
 namespace perfwrap::rules {
@@ -10,22 +10,24 @@ Transport rdma_transport(const spool::RdmaPort& port) {
   return {1.5e-6, 0.9 * static_cast<double>(std::max<int64_t>(port.megabits_per_s, 1)) * 1e6 / 8};
 }
 
-Found priced_for(const Model& model, Finding finding, Transport transport) {
+Found priced_for(const Situation& situation, Finding finding, Transport transport) {
   // The library's own work stays.
   constexpr double kLeastLeft = 0.05;
   finding.basis = Basis::Modelled;
   Found found{.note = finding};
-  const double now_s = model.delays.total_s(model::kInTransfer);
-  if (is_negligible(model, model::kInTransfer) || model.mpi.ranks.empty()) return found;
+  const Model& model = situation.model;
+  const model::Share moving = model::in_activity(model::Activity::HandOver);
+  const model::Picked now = model::pick(situation.trace, moving);
+  if (situation.is_slight(now) || model.mpi.ranks.empty()) return found;
   double then_s = 0;
   for (const Thread& thread : model.recording.threads)
     then_s += static_cast<double>(thread.mpi_calls) * transport.latency_s +
               static_cast<double>(thread.mpi_bytes) / transport.bytes_per_s;
-  found.transfer_left =
-      std::clamp(then_s / static_cast<double>(model.mpi.ranks.size()) / now_s, kLeastLeft, 1.0);
-  found.saving = saving_of(model, model::kInTransfer, 0.5, 1.3, 1 - found.transfer_left);
-  finding.evidence.push_back(
-      phrase("The ranks spend {} moving data.", share_of_run(model, model::kInTransfer)));
+  found.change = model::scaled(moving, std::clamp(then_s / now.seconds, kLeastLeft, 1.0));
+  found.doubt = {0.5, 1.3};
+  const RoleId role = main_role(model, now.threads);
+  finding.evidence.push_back(phrase("{} {} moving data.", role_does(model, role, "spend"),
+                                    share_of_time(model, role, now.threads)));
   found.finding = std::move(finding);
   return found;
 }

@@ -15,7 +15,7 @@ inline constexpr Transport kSharedMemory{0.4e-6, 10e9};
 Transport rdma_transport(const spool::RdmaPort& port);
 
 // The finding, with the gain of moving the ranks' messages to that transport. It is the note too.
-Found priced_for(const Model& model, Finding finding, Transport transport);
+Found priced_for(const Situation& situation, Finding finding, Transport transport);
 
 // "At least 1.2 GB went over TCP between them, on eth0."
 Text traffic_text(const Model& model, const model::Traffic& traffic);

@@ -1,3 +1,3 @@
 add_folder(
-  FILES hot_spots path_times profile
+  FILES hot_spots path_times profile samples
   USES analyzer/ledger)

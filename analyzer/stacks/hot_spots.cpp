@@ -28,12 +28,15 @@ void add_path(const Measurements& model, PathId innermost, double seconds,
               std::map<int, Function>& functions) {
   const auto& paths = model.paths.list;
   std::vector<PathId> counted;  // from the innermost out
+  PathId helper;
   for (PathId at = innermost; at != kNone; at = paths[at].caller) {
     if (paths[at].frame == kNone) continue;
     const Frame& frame = model.recording.frames[paths[at].frame];
     const bool is_named = frame.module == kNone ? catalog::is_named_function(frame.place.function)
                                                 : !frame.place.function.empty();
-    if (is_named && (paths[innermost].has_own ? paths[at].is_own : frame.module == kNone))
+    if (paths[at].is_helper && counted.empty()) helper = at;
+    if (is_named && !paths[at].is_helper &&
+        (paths[innermost].has_own ? paths[at].is_own : frame.module == kNone))
       counted.push_back(at);
   }
   std::set<int> seen;
@@ -45,8 +48,8 @@ void add_path(const Measurements& model, PathId innermost, double seconds,
     function.lines[paths[counted[i]].frame] += seconds;
     if (i > 0) continue;
     function.own_s += seconds;
-    if (paths[innermost].entry != kNone)
-      function.callees[function_at(model, paths[innermost].entry)] += seconds;
+    if (const PathId callee = helper != kNone ? helper : paths[innermost].entry; callee != kNone)
+      function.callees[function_at(model, callee)] += seconds;
   }
 }
 

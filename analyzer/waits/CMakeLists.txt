@@ -1,5 +1,4 @@
 add_folder(
-  FILES delays efficiency last_calls lateness model.h prefetch delays/dispatch delays/member_time
-        delays/memory_delays delays/own_delays delays/pool_delays delays/rank_delays delays/rounds
-        delays/teams
+  FILES background blame bursts channels components.h efficiency graph inference last_calls lateness leaders model
+        mpi_edges parts role_names roles teams
   USES analyzer/stacks)

@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "analyzer/mpi/worlds.h"
-#include "analyzer/waits/delays/member_time.h"
 #include "base/clock.h"
 
 namespace perfwrap::model {
@@ -35,9 +34,15 @@ std::optional<Efficiency> measure_efficiency(const Model& model, const Team& tea
     end_ns = std::max(end_ns, rank.end_ns);
   }
   for (int at = windows.at(start_ns); at <= windows.at(end_ns) && !team.of_ranks; ++at) {
-    const std::vector<MemberTime> members = measure_members(model, team, at);
-    for (size_t i = 0; i < members.size(); ++i)
-      useful_s[i] += std::max(members[i].least_busy_s - members[i].account.in[kOnGil], 0.0);
+    for (size_t i = 0; i < team.members.size(); ++i) {
+      std::map<int, double> lives;  // the busiest thread of each
+      for (const ThreadId thread : team.members[i].threads) {
+        const Slice* slice = model.slice(thread, at);
+        double& most_s = lives[model.recording.threads[thread].process];
+        if (slice != nullptr) most_s = std::max(most_s, busy_s_of(*slice));
+      }
+      for (const auto& [process, busy_s] : lives) useful_s[i] += busy_s;
+    }
   }
   const double most_s = std::ranges::max(useful_s);
   if (most_s <= 0 || end_ns <= start_ns) return std::nullopt;

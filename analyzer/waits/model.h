@@ -1,15 +1,33 @@
-// Everything that the rules may look at.
+// A recording, with all that was measured of it and who waited for whom.
 #pragma once
 
-#include "analyzer/ledger/measurements.h"
-#include "analyzer/waits/delays.h"
+#include "analyzer/waits/mpi_edges.h"
+#include "analyzer/waits/teams.h"
 
 namespace perfwrap::model {
 
-struct Model : Measurements {
-  using Measurements::Measurements;
+// It must be there before the measurements, which match the calls.
+struct MpiListening {
+  MpiEdges mpi_edges;
+};
 
-  const Delays delays = find_delays(*this);
+struct Model : private MpiListening, Measurements {
+  // `calls` hears of each MPI call once it is matched.
+  explicit Model(Recording from, MatchListener* calls = nullptr, int most_windows = kMostWindows);
+
+  ById<ThreadId, std::vector<Sample>> samples;
+  Graph graph;
+  Roles roles;
+  ById<ThreadId, bool> is_background;
+  std::vector<Part> parts;
+  Waiting waiting;
+  std::vector<Team> teams;
+
+  [[nodiscard]] bool is_in_background(RoleId role) const {
+    return is_background[roles.list[role].members[0]];
+  }
+  // Of the run, for which bursts stand.
+  [[nodiscard]] double timed_share() const;
 };
 
 }  // namespace perfwrap::model

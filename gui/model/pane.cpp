@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "base/figures.h"
+#include "gui/model/waits.h"
+#include "gui/model/words.h"
 
 namespace perfwrap::gui {
 namespace {
@@ -28,10 +30,22 @@ void Pane::select(std::vector<int> threads) {
   std::ranges::sort(threads);
   threads.erase(std::unique(threads.begin(), threads.end()), threads.end());
   finding.clear();
-  call.reset();
+  unselect_event();
   if (threads == *selected_) return;
   selected_ = std::make_shared<const std::vector<int>>(std::move(threads));
   ++selection_;
+}
+
+void Pane::unselect_event() {
+  call.reset();
+  wait = nullptr;
+  path_link.reset();
+}
+
+Strings Pane::event_lines() const {
+  if (call) return call_lines(*run_, *call);
+  if (wait != nullptr) return wait_lines(*run_, *wait);
+  return path_link ? link_lines(*run_, *path_link) : Strings();
 }
 
 void Pane::toggle(std::vector<int> threads) {
@@ -100,6 +114,17 @@ void Pane::reveal(int thread) {
   unfold_to(*run_, thread, folds_);
   options_.reset();
   revealed_ = thread;
+}
+
+void Pane::reveal_alone(int thread) {
+  const Run::Thread& own = run_->threads[thread];
+  const bool is_worker = own.worker != kNone;
+  const int owner = is_worker ? own.worker : own.process;
+  const std::span<const int> summed =
+      run_->members({is_worker ? Lane::kWorker : Lane::kProcess, owner});
+  if (summed.size() != 1 || summed[0] != thread)
+    folds_[{is_worker ? Row::kWorker : Row::kProcess, owner}] = true;
+  reveal(thread);
 }
 
 std::optional<size_t> Pane::take_revealed() {

@@ -46,6 +46,8 @@ class Pane {
   void fold_all(bool open);
   // Unfolds to the thread, and has the next frame scroll to it.
   void reveal(int thread);
+  // The same, down to a lane that shows no other thread.
+  void reveal_alone(int thread);
   // The row to scroll to, once.
   std::optional<size_t> take_revealed();
   // The deepest row that holds the thread.
@@ -76,8 +78,15 @@ class Pane {
   [[nodiscard]] bool lanes_were_complete() const { return lanes_were_complete_; }
   [[nodiscard]] std::string failure() const;
 
-  std::optional<ThreadCall> call;  // the selected one
-  std::string finding;             // the rule of the selected one
+  // Of a call, a wait and a link of the critical path, at most one is selected.
+  void unselect_event();
+  // What the selected one is, and then all that is known of it. Empty if there is none.
+  [[nodiscard]] Strings event_lines() const;
+
+  std::optional<ThreadCall> call;
+  const Run::Wait* wait = nullptr;
+  std::optional<size_t> path_link;
+  std::string finding;  // the rule of the selected one
 
  private:
   using Threads = std::shared_ptr<const std::vector<int>>;

@@ -90,9 +90,12 @@ class RowMaker {
   void add_group(Row row, const std::vector<int>& threads, bool matches) {
     const auto thread_matches = [&](int id) {
       const Run::Thread& thread = run_.threads[id];
-      return options_.filter.matches(thread.name) || options_.filter.matches(thread.created_by);
+      return options_.filter.matches(thread.name) || options_.filter.matches(thread.created_by) ||
+             options_.filter.names(run_.name_of_role({&id, 1}));
     };
-    matches = matches || options_.filter.matches(row.label);
+    const std::string role = run_.name_of_role(run_.members(*row.lane));
+    if (!role.empty() && role != row.label) row.detail = role;
+    matches = matches || options_.filter.matches(row.label) || options_.filter.names(role);
     if (!matches && std::ranges::none_of(threads, thread_matches)) return;
     row.folds = threads.size() > 1;
     const int indent = row.indent + 1;
@@ -107,9 +110,9 @@ class RowMaker {
       const Run::Thread& thread = run_.threads[id];
       if (!matches && !thread_matches(id)) continue;
       const bool is_main = thread.tid == run_.processes[thread.process].pid;
-      add({Row::kThread, id, indent, thread.name, is_main ? "main" : thread.created_by,
-           Lane{Lane::kThread, id}},
-          false);
+      std::string detail = run_.name_of_role({&id, 1});
+      if (detail.empty()) detail = is_main ? "main" : thread.created_by;
+      add({Row::kThread, id, indent, thread.name, detail, Lane{Lane::kThread, id}}, false);
       add_marks(id, indent + 1);
     }
   }

@@ -187,6 +187,34 @@ void read_markers(Run& run) {
   }
 }
 
+// Of a row that has start_s and end_s as its second and third columns.
+Range range_of_row(const Statement& row) {
+  return {to_nanoseconds(row.real(1)), to_nanoseconds(row.real(2))};
+}
+
+void read_waits(Run& run) {
+  for (Statement row =
+           run.database.prepare("SELECT thread, start_s, end_s, waker, coalesce(woken_s, end_s), "
+                                "through, inferred FROM waits ORDER BY thread, end_s");
+       row.step();) {
+    const int thread = index_in(run.threads, row.integer(0));
+    run.threads[thread].waits.push_back({thread, optional_index(run.threads, row, 3),
+                                         range_of_row(row), to_nanoseconds(row.real(4)),
+                                         row.text(5), row.integer(6) != 0});
+  }
+  for (Statement row = run.database.prepare(
+           "SELECT thread, start_s, end_s FROM critical_path ORDER BY start_s, end_s");
+       row.step();)
+    run.critical_path.push_back({index_in(run.threads, row.integer(0)), range_of_row(row)});
+}
+
+void assign_roles(Run& run) {
+  const std::vector<db::RoleGraph::Role>& roles = run.report.graph.roles;
+  for (int role = 0; role < std::ssize(roles); ++role) {
+    for (const int id : roles[role].threads) run.threads[index_in(run.threads, id)].role = role;
+  }
+}
+
 }  // namespace
 
 int64_t to_nanoseconds(double seconds) {
@@ -205,6 +233,8 @@ Run::Run(const std::string& run) : path(run), database(open_run(run)) {
     order_nodes(*this);
     read_sites(*this);
     read_markers(*this);
+    read_waits(*this);
+    assign_roles(*this);
     find_channels(*this);
     for (const auto* list : {&report.verdict.findings, &report.verdict.notes}) {
       for (const Finding& finding : *list) {
@@ -251,6 +281,18 @@ std::string Run::name_of_thread(int thread) const {
 std::string Run::name_of_process(int process) const {
   const int thread = caller_in(process);
   return thread != kNone ? name_of_thread(thread) : "an unknown rank";
+}
+
+std::string Run::name_of_role(std::span<const int> ids) const {
+  int role = kNone;
+  for (const int id : ids) {
+    const int own = threads[id].role;
+    if (own == kNone) continue;
+    if (role != kNone && own != role) return "";
+    role = own;
+  }
+  if (role == kNone || report.graph.roles.size() == 1) return "";
+  return printable(report.graph.roles[role].name);
 }
 
 int Run::caller_in(int process) const {

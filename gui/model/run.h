@@ -53,8 +53,22 @@ struct Run {
     std::vector<int> non_workers, busy;
     bool coordinates = false;
   };
+  // A row of the table waits, which keeps only the longest.
+  struct Wait {
+    int thread = 0, waker = kNone;
+    Range range;
+    int64_t woken_ns = 0;  // when the waker acted, or else the wait's end
+    std::string through;
+    bool inferred = false;
+  };
+  // Of the critical path.
+  struct Link {
+    int thread = 0;
+    Range range;
+  };
   struct Thread {
     int id = 0, process = 0, node = 0, worker = kNone;
+    int role = kNone;  // of which it is a member, in report.graph
     int64_t tid = 0;
     std::string name, created_by, mask;
     bool active = false;
@@ -62,6 +76,7 @@ struct Run {
     double late_s = 0;
     std::vector<int> streams;
     std::optional<int64_t> in_call_since_ns;  // if it was inside MPI when it was last seen
+    std::vector<Wait> waits;                  // by their ends
   };
   struct Worker {
     std::string name;
@@ -96,6 +111,8 @@ struct Run {
   // Its worker's name or, failing that, its own.
   [[nodiscard]] std::string name_of_thread(int thread) const;
   [[nodiscard]] std::string name_of_process(int process) const;
+  // That of all those threads that have a role. Empty if they differ, or the run has only one.
+  [[nodiscard]] std::string name_of_role(std::span<const int> ids) const;
   // The one that made most of its MPI calls, or else its first. kNone for an unknown process.
   [[nodiscard]] int caller_in(int process) const;
   // The thread that the call waited for, or kNone.
@@ -114,6 +131,7 @@ struct Run {
   std::vector<Worker> workers;
   std::vector<int> everyone;  // the workers' active threads or, without workers, all
   std::vector<Marker> markers;
+  std::vector<Link> critical_path;  // in order
   std::vector<Place> places;
   std::vector<std::map<int, Site>> sites;                   // by stream
   std::array<bool, timeline::kChannelCount> has_channel{};  // whether any lane can show it

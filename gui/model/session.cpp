@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "gui/model/waits.h"
 #include "gui/model/words.h"
 
 namespace perfwrap::gui {
@@ -98,7 +99,7 @@ void Session::begin_frame() {
     if (found->call) {
       choose_call(at, {found->thread, *found->call});
     } else {
-      panes[at]->call.reset();
+      panes[at]->unselect_event();
       choose_range(found->range);
     }
     if (found->thread != kNone) panes[at]->reveal(found->thread);
@@ -161,7 +162,54 @@ const Finding* Session::chosen_finding() const {
 
 void Session::choose_call(size_t pane, const ThreadCall& call) {
   active = pane;
+  panes[pane]->unselect_event();
   panes[pane]->call = call;
+}
+
+void Session::choose_wait(size_t pane, const Run::Wait& wait) {
+  active = pane;
+  panes[pane]->unselect_event();
+  panes[pane]->wait = &wait;
+}
+
+void Session::go_to_thread(int thread) {
+  search.clear();
+  tab = Tab::Timeline;
+  pane().select({thread});
+  pane().reveal_alone(thread);
+}
+
+bool Session::go_to_waker() {
+  const Run::Wait* chosen = pane().wait;
+  if (chosen == nullptr || chosen->waker == kNone) return false;
+  go_to_thread(chosen->waker);
+  // It stays selected, so that its arrow shows where the waker acted.
+  pane().wait = chosen;
+  const Range in_sight = view.range();
+  if (chosen->woken_ns < in_sight.from_ns || chosen->woken_ns > in_sight.to_ns)
+    view.centre_on(static_cast<double>(chosen->woken_ns));
+  return true;
+}
+
+bool Session::follow_path(bool is_forward) {
+  const auto next = next_link(pane().run(), pane().path_link, is_forward, view.range());
+  if (!next) return false;
+  const Run::Link& chosen = pane().run().critical_path[*next];
+  go_to_thread(chosen.thread);
+  pane().path_link = next;
+  shows_path = true;
+  choose_range(chosen.range);
+  view.fit(chosen.range, kCallMargin);
+  return true;
+}
+
+bool Session::toggle_path() {
+  const auto has_path = [](const auto& each) { return !each->run().critical_path.empty(); };
+  if (std::ranges::none_of(panes, has_path)) return false;
+  shows_path = !shows_path;
+  tab = Tab::Timeline;
+  for (const auto& each : panes) each->path_link.reset();
+  return true;
 }
 
 void Session::choose_range(Range wanted) {
@@ -173,8 +221,8 @@ void Session::choose_range(Range wanted) {
 void Session::unchoose() {
   if (!problem.empty()) {
     problem.clear();
-  } else if (pane().call) {
-    pane().call.reset();
+  } else if (pane().call || pane().wait != nullptr || pane().path_link) {
+    pane().unselect_event();
   } else if (range) {
     range.reset();
   } else if (!pane().selected().empty()) {
@@ -188,6 +236,8 @@ void Session::fit() {
   const Range before = view.range();
   if (const auto& chosen = pane().call) {
     view.fit({chosen->call.start_ns, chosen->call.end_ns}, kCallMargin);
+  } else if (pane().wait != nullptr) {
+    view.fit(pane().wait->range, kCallMargin);
   } else if (range) {
     view.fit(*range);
   }
@@ -239,7 +289,7 @@ std::optional<std::string> Session::describe() const {
       fmt::format("Run: {}\nView: {}, {}\nSelected: {}, {}\n", printable(own.run().path),
                   kTabTitles[static_cast<size_t>(tab)], range_text(view.range()),
                   own.selected_text(), range ? range_text(*range) : "the whole run");
-  if (own.call) text += join(call_lines(own.run(), *own.call), "\n") + "\n";
+  for (const std::string& line : own.event_lines()) text += line + "\n";
   return text + summary_text(own.run(), *summary);
 }
 

@@ -42,11 +42,23 @@ class Session {
   // Null if none is selected.
   [[nodiscard]] const Finding* chosen_finding() const;
   void choose_call(size_t pane, const ThreadCall& call);
+  // It must be one of that pane's run.
+  void choose_wait(size_t pane, const Run::Wait& wait);
+  // Selects the thread that ended the selected wait, and brings that moment into sight. Returns
+  // false if no wait is selected, or its waker is unknown.
+  bool go_to_waker();
+  // Selects the next or the previous link of the critical path, and zooms there. Returns false if
+  // the run has no such path.
+  bool follow_path(bool is_forward);
+  // Shows or hides the critical path. Returns false if no run has one.
+  bool toggle_path();
   // Nothing, or less than a moment, is no range.
   void choose_range(Range wanted);
-  // The first that there is of: the problem, the call, the range, the threads and the search.
+  // The first that there is of: the problem, the call, wait or link, the range, the threads and
+  // the search.
   void unchoose();
-  // To the selected call or range if it does not fill the view yet, and else to the whole run.
+  // To the selected call, wait or range if it does not fill the view yet, and else to the whole
+  // run.
   void fit();
   // Goes to the longest MPI call or phase that the search names, or else selects the rows it
   // matches.
@@ -66,6 +78,7 @@ class Session {
   TimeView view;
   std::optional<Range> range;
   Tab tab = Tab::Timeline;
+  bool shows_path = false;  // the critical one, over the lanes
   std::string search;
   RowOptions options;
   std::string problem;  // to show until it is dismissed
@@ -73,6 +86,7 @@ class Session {
  private:
   [[nodiscard]] const Finding* finding_behind(const std::string& cause, double seconds) const;
   void select_focus(size_t pane, const Finding& finding);
+  void go_to_thread(int thread);
 
   std::function<void()> wake_;
   std::future<Runs> opening_;

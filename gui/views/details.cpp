@@ -6,18 +6,26 @@
 namespace perfwrap::gui {
 namespace {
 
-void draw_call_line(const PaneView& view, const ThreadCall& chosen, Box row) {
+// Of the selected call, wait or link of the critical path.
+void draw_event_line(const PaneView& view, const Strings& lines, Box row) {
   const Ui& ui = view.ui;
   fill(row, ui.colours().chosen);
   row = row.inset(ui.px(12), ui.px(3));
-  const int late = view.run().late_thread(chosen.call);
+  const std::optional<ThreadCall>& call = view.pane().call;
+  const int late = call ? view.run().late_thread(call->call) : kNone;
   if (late != kNone &&
       ui.button(row, "Show " + view.run().name_of_thread(late), Look::Framed, Align::Right)) {
     view.session.search.clear();
     view.session.tab = Tab::Timeline;
     view.pane().reveal(late);
   }
-  const Strings lines = call_lines(view.run(), chosen);
+  if (view.pane().wait != nullptr && view.pane().wait->waker != kNone &&
+      ui.button(row, "Go to the waker", Look::Framed, Align::Right))
+    view.session.go_to_waker();
+  if (view.pane().path_link) {
+    if (ui.button(row, "→", Look::Framed, Align::Right)) view.session.follow_path(true);
+    if (ui.button(row, "←", Look::Framed, Align::Right)) view.session.follow_path(false);
+  }
   if (is_hovered(row)) ui.tooltip(lines);
   ui.take_text(row, lines[0], ui.colours().ink, Font::Bold);
   // As many of the rest as fit whole. The tooltip has them all.
@@ -117,12 +125,12 @@ void draw_details(const View& all, Box& box) {
   const float most = std::max(box.height - ui.px(300), ui.px(80));
   Box body = box.take_bottom(
       view.state.shows_details ? std::min(ui.px(view.state.details_height), most) : 0);
-  // The call's line comes out of the panel, so that the lanes stay where they were clicked.
-  const auto chosen = view.pane().call;
-  const float call_height = chosen ? ui.px(30) : 0;
-  box.height += body.take_top(call_height).height;
+  // The event's line comes out of the panel, so that the lanes stay where they were clicked.
+  const Strings event = view.pane().event_lines();
+  const float event_height = event.empty() ? 0 : ui.px(30);
+  box.height += body.take_top(event_height).height;
   draw_details_title(view, box.take_bottom(ui.px(32)));
-  if (chosen) draw_call_line(view, *chosen, box.take_bottom(call_height));
+  if (!event.empty()) draw_event_line(view, event, box.take_bottom(event_height));
   draw_splitter(view, box.take_bottom(ui.px(5)), most);
   if (body.height <= 0) return;
 

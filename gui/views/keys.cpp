@@ -5,21 +5,24 @@
 namespace perfwrap::gui {
 namespace {
 
-constexpr std::array<std::pair<const char*, const char*>, 20> kHelp = {{
+constexpr std::array<std::pair<const char*, const char*>, 23> kHelp = {{
     {"Wheel, or W and S", "Zoom at the mouse"},
     {"Drag, or A and D", "Move along the time"},
     {"Shift+wheel, ↑ ↓, PgUp PgDn", "Scroll the lanes"},
     {"F", "Fit the selection, then the whole run"},
     {"", ""},
     {"Shift+drag, or right drag", "Select a range of time"},
-    {"Click, Ctrl+click", "Select a worker or a call; add a worker"},
+    {"Click, Ctrl+click", "Select a worker, call or wait; add a worker"},
     {"/", "Search. Commas part several names"},
     {"Esc", "Take back one selection"},
     {"Ctrl+C", "Copy the selection's figures"},
     {"", ""},
+    {"J", "Jump to who ended the selected wait"},
+    {"P", "Show or hide the critical path"},
+    {"[ and ]", "Follow the critical path back and on"},
     {"N", "Select the next finding"},
     {"C", "Copy the selected finding's fix"},
-    {"1, 2, 3, 4", "Timeline, by CPU, placement, rank to rank"},
+    {"1 to 5", "Timeline, by CPU, placement, ranks, roles"},
     {"O", "Sort the lanes in the next order"},
     {"T", "Light or dark"},
     {"Ctrl+plus, Ctrl+minus", "Larger or smaller text"},
@@ -60,6 +63,16 @@ void handle_letter(const View& view, int letter) {
       return session.fit();
     case 'n':
       return session.choose_next_finding();
+    case 'j':
+      if (!session.go_to_waker()) view.ui.notify("Select a wait whose waker is known");
+      return;
+    case 'p':
+      if (!session.toggle_path()) view.ui.notify(kNoPathNotice);
+      return;
+    case '[':
+    case ']':
+      if (!session.follow_path(letter == ']')) view.ui.notify(kNoPathNotice);
+      return;
     case 't':
       return view.ui.set_dark(!view.ui.is_dark());
     case 'o':
@@ -115,9 +128,10 @@ void draw_help(const View& view, Box over) {
   ui.text(title, "Reading the timeline", ui.colours().ink, Font::Large);
   ui.paragraph(
       "Time runs to the right. Each column of a lane is filled with the share of that moment spent "
-      "in each state, so a lane that is all green only worked. Zoomed in, a frame is one MPI call, "
-      "and a small triangle is a call too short to draw. Calls, phases and steps have exact times; "
-      "the other states are averages between two samples.",
+      "in each state, so a lane that is all green only worked. Zoomed in, a frame is one wait or "
+      "MPI "
+      "call, and a small triangle is a call too short to draw. These, phases and steps have exact "
+      "times; the other states are averages between two samples.",
       ui.colours().ink, Font::Regular, title_width);
   ImGui::Spacing();
   for (const auto& [keys, effect] : kHelp) {

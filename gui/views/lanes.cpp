@@ -1,6 +1,7 @@
 // The timeline: a label and a lane for each row that is on the screen.
 #include <fmt/core.h>
 
+#include "gui/model/waits.h"
 #include "gui/model/words.h"
 #include "gui/views/overlays.h"
 #include "gui/views/time_axis.h"
@@ -91,6 +92,7 @@ std::optional<ThreadCall> draw_over_lane(const PaneView& view, const ShownRow& s
   if (row.kind == Row::kMarks) draw_marks(view, shown, axis);
   if (!row.lane) return std::nullopt;
   const auto call = draw_calls(view, shown, axis);
+  const Run::Wait* wait = draw_waits(view, shown, axis);
   if (!is_hovered(shown.lane)) return std::nullopt;
   if (call) {
     // The arrow from the late rank lies on the right of the wait.
@@ -100,12 +102,19 @@ std::optional<ThreadCall> draw_over_lane(const PaneView& view, const ShownRow& s
       ImGui::SetNextWindowPos({mouse.x - view.ui.px(12), mouse.y + view.ui.px(is_low ? -12 : 12)},
                               ImGuiCond_Always, {1, is_low ? 1.0F : 0.0F});
     view.ui.tooltip(call_lines(view.run(), *call));
+  } else if (wait != nullptr) {
+    // The selected one has its line under the lanes, and a tooltip would cover its arrow.
+    if (wait != view.pane().wait) view.ui.tooltip(wait_lines(view.run(), *wait));
   } else {
     ledger_tooltip(view, row, *row.lane, axis.pixel_at(ImGui::GetMousePos().x));
   }
   if (is_clicked(shown.lane)) {
     view.select(view.run().members(*row.lane));
-    if (call) view.session.choose_call(view.index, *call);
+    if (call) {
+      view.session.choose_call(view.index, *call);
+    } else if (wait != nullptr) {
+      view.session.choose_wait(view.index, *wait);
+    }
   }
   return call;
 }
@@ -164,12 +173,22 @@ void draw_lanes(const PaneView& view, Box box, const TimeAxis& axis) {
     if (const auto call = draw_over_lane(view, each, axis); call && !pointed) pointed = call;
   }
   draw_range(view, area, axis);
+  // Finding a thread's row takes a walk over all rows, and a path comes back to its threads often.
+  std::map<int, std::optional<size_t>> rows_found;
+  const RowOfThread row_of = [&](int thread) -> std::optional<Box> {
+    const auto [known, is_new] = rows_found.try_emplace(thread);
+    if (is_new) known->second = pane.row_of(thread);
+    if (!known->second) return std::nullopt;
+    const size_t at = *known->second;
+    return Box{area.x, origin + tops[at], area.width, tops[at + 1] - tops[at]};
+  };
+  if (view.session.shows_path) draw_critical_path(view, row_of, area, axis);
+  if (pane.wait != nullptr) draw_wake_up(view, *pane.wait, row_of, area, axis);
   const int late = pointed ? view.run().late_thread(pointed->call) : kNone;
   if (late != kNone) {
-    const auto at = pane.row_of(late);
-    draw_arrows(view, *pointed,
-                at ? std::optional(origin + (tops[*at] + tops[*at + 1]) / 2) : std::nullopt, shown,
-                area, axis);
+    const std::optional<Box> late_row = row_of(late);
+    draw_arrows(view, *pointed, late_row ? std::optional(late_row->middle_y()) : std::nullopt,
+                shown, area, axis);
   }
   if (folded) pane.fold(*folded);
 }

@@ -14,6 +14,7 @@ Legend lanes_legend(const View& view) {
     if (std::ranges::any_of(view.session.panes, has_it))
       legend.emplace_back(view.ui.colours().bands[channel], channel_meaning(channel));
   }
+  if (view.session.shows_path) legend.emplace_back(view.ui.colours().accent, "the critical path");
   return legend;
 }
 
@@ -49,7 +50,7 @@ Legend cpus_legend(const View& view) {
 void draw_legend(const View& view, Box& box) {
   const Ui& ui = view.ui;
   const Tab tab = view.session.tab;
-  if (tab == Tab::Ranks) return;
+  if (tab == Tab::Ranks || tab == Tab::Roles) return;
   const Legend legend = tab == Tab::Timeline ? lanes_legend(view) : cpus_legend(view);
   const float line = ui.px(18);
   const float width = box.width - ui.px(24);

@@ -6,11 +6,6 @@
 namespace perfwrap::gui {
 namespace {
 
-Box box_of(Range range, Box lane, const TimeAxis& axis) {
-  const float from_x = std::floor(axis.x_of(range.from_ns));
-  return lane.between(from_x, std::max(std::round(axis.x_of(range.to_ns)), from_x + 1));
-}
-
 Box visible_part(Box box, Box lane) {
   return box.between(std::max(box.x, lane.x), std::min(box.right(), lane.right()));
 }
@@ -62,6 +57,17 @@ Strings span_lines(const Spans& spans, const SpanBox& box, bool are_steps) {
 
 }  // namespace
 
+bool draw_name_in(const Ui& ui, Box frame, Box lane, const std::string& name) {
+  const Palette& colours = ui.colours();
+  return draw_tag(ui, visible_part(frame, lane).inset(ui.px(3), 1), name,
+                  faded(colours.paper, ui.is_dark() ? 0.85F : 0.7F), colours.ink);
+}
+
+Box box_of(Range range, Box lane, const TimeAxis& axis) {
+  const float from_x = std::floor(axis.x_of(range.from_ns));
+  return lane.between(from_x, std::max(std::round(axis.x_of(range.to_ns)), from_x + 1));
+}
+
 std::optional<ThreadCall> draw_calls(const PaneView& view, const ShownRow& shown,
                                      const TimeAxis& axis) {
   const Ui& ui = view.ui;
@@ -83,11 +89,9 @@ std::optional<ThreadCall> draw_calls(const PaneView& view, const ShownRow& shown
     }
     bool is_named = false;
     if (box.width >= ui.px(40)) {
-      const Box room = visible_part(box, shown.lane).inset(ui.px(3), 1);
       const std::string name = call_name(view.run(), call);
       const auto tag = [&](const std::string& text) {
-        return draw_tag(ui, room, text, faded(colours.paper, ui.is_dark() ? 0.85F : 0.7F),
-                        colours.ink);
+        return draw_name_in(ui, box, shown.lane, text);
       };
       is_named = tag(name) || (name.starts_with("MPI_") && tag(name.substr(4)));
     }
@@ -105,17 +109,31 @@ std::optional<ThreadCall> draw_calls(const PaneView& view, const ShownRow& shown
   return hovered;
 }
 
-void draw_arrows(const PaneView& view, const ThreadCall& chosen, std::optional<float> late_y,
-                 const std::vector<ShownRow>& rows, Box area, const TimeAxis& axis) {
-  const Ui& ui = view.ui;
+void draw_arrival(const Ui& ui, float at_x, std::optional<float> from_y,
+                  const std::vector<float>& ends_y, const std::string& text, Box area) {
   const Palette& colours = ui.colours();
-  const int64_t arrival_ns = chosen.call.start_ns + chosen.call.waited_ns;
-  const float x = std::round(axis.x_of(arrival_ns));
+  const float x = std::round(at_x);
   if (x < area.x || x > area.right()) return;
   const float edge = ui.px(9);
-  const float wanted_y = late_y.value_or(area.y - 1);
+  const float wanted_y = from_y.value_or(area.y - 1);
   const ImVec2 from{
       x, std::clamp(wanted_y, area.y + edge, std::max(area.bottom(), area.y + 2 * edge) - edge)};
+  draw_branches(ui, from, ends_y);
+  ImGui::GetWindowDrawList()->AddCircleFilled(from, ui.px(5), colours.paper);
+  ImGui::GetWindowDrawList()->AddCircleFilled(from, ui.px(4), colours.ink);
+  const char* where = !from_y                    ? ""
+                      : wanted_y < area.y        ? " ↑"
+                      : wanted_y > area.bottom() ? " ↓"
+                                                 : "";
+  const std::string tag = text + where;
+  const float width = ui.width_of(tag, Font::Small) + ui.px(8);
+  const float left = x - edge - width >= area.x ? x - edge - width : x + ui.px(32);
+  draw_tag(ui, {left, from.y - edge, width, 2 * edge}, tag, colours.ink, colours.paper);
+}
+
+void draw_arrows(const PaneView& view, const ThreadCall& chosen, std::optional<float> late_y,
+                 const std::vector<ShownRow>& rows, Box area, const TimeAxis& axis) {
+  const int64_t arrival_ns = chosen.call.start_ns + chosen.call.waited_ns;
   std::vector<float> ends_y;
   for (const ShownRow& shown : rows) {
     const bool waits =
@@ -125,17 +143,8 @@ void draw_arrows(const PaneView& view, const ThreadCall& chosen, std::optional<f
         });
     if (waits) ends_y.push_back(shown.lane.middle_y());
   }
-  draw_branches(ui, from, ends_y);
-  ImGui::GetWindowDrawList()->AddCircleFilled(from, ui.px(5), colours.paper);
-  ImGui::GetWindowDrawList()->AddCircleFilled(from, ui.px(4), colours.ink);
-  const char* where = !late_y                    ? ""
-                      : wanted_y < area.y        ? " ↑"
-                      : wanted_y > area.bottom() ? " ↓"
-                                                 : "";
-  const std::string text = view.run().name_of_process(chosen.call.late) + " arrives" + where;
-  const float width = ui.width_of(text, Font::Small) + ui.px(8);
-  const float left = x - edge - width >= area.x ? x - edge - width : x + ui.px(32);
-  draw_tag(ui, {left, from.y - edge, width, 2 * edge}, text, colours.ink, colours.paper);
+  draw_arrival(view.ui, axis.x_of(arrival_ns), late_y, ends_y,
+               view.run().name_of_process(chosen.call.late) + " arrives", area);
 }
 
 void draw_marks(const PaneView& view, const ShownRow& shown, const TimeAxis& axis) {

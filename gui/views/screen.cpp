@@ -46,6 +46,10 @@ void draw_along_time(const View& view, Box box) {
 }
 
 void draw_side_by_side(const View& view, Box box) {
+  const Tab tab = view.session.tab;
+  const auto draw = tab == Tab::Placement ? draw_placement
+                    : tab == Tab::Ranks   ? draw_ranks
+                                          : draw_roles;
   const size_t count = view.session.panes.size();
   const float width = std::floor(box.width / static_cast<float>(count));
   for (size_t index = 0; index < count; ++index) {
@@ -54,7 +58,7 @@ void draw_side_by_side(const View& view, Box box) {
     if (index > 0) fill(part.take_left(1), view.ui.colours().rule);
     ImGui::PushID(static_cast<int>(index));
     draw_pane_title(own, part);
-    (view.session.tab == Tab::Placement ? draw_placement : draw_ranks)(own, part);
+    draw(own, part);
     ImGui::PopID();
   }
 }

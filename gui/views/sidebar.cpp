@@ -150,7 +150,8 @@ void draw_verdict(const PaneView& view, Font headline_font) {
   for (size_t at = 0; at < verdict.findings.size(); ++at)
     draw_finding(view, verdict.findings[at], fmt::format("Finding {}: ", at + 1));
   if (const std::string text = render::nothing_found_text(report); !text.empty())
-    draw_card(ui, colours.paper, colours.rule, [&] { ui.paragraph(text, colours.ink); });
+    draw_card(ui, colours.paper, colours.rule,
+              [&] { ui.paragraph(printable_lines(text), colours.ink); });
   for (const Finding& note : verdict.notes) draw_finding(view, note, "Note: ");
   if (const std::string text = render::busiest_sentence(report.inside); !text.empty())
     ui.paragraph("Most time: " + printable_lines(text), colours.ink);

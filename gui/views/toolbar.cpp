@@ -46,6 +46,8 @@ void draw_row_menu(const View& view, Box& row) {
   }
   ImGui::Separator();
   ImGui::MenuItem("Phases and steps", nullptr, &session.options.shows_marks);
+  if (ImGui::MenuItem("Critical path", nullptr, session.shows_path) && !session.toggle_path())
+    view.ui.notify(kNoPathNotice);
   ImGui::MenuItem("Memory, counters and network", nullptr, &view.state.shows_curves);
   ImGui::Separator();
   for (const bool open : {true, false}) {
@@ -63,8 +65,8 @@ void draw_toolbar(const View& view, Box box) {
   Session& session = view.session;
   fill(box.take_bottom(1), ui.colours().rule);
   Box row = box.inset(ui.px(8), ui.px(6));
-  constexpr decltype(kTabTitles) kBriefTitles = {"Timeline", "CPUs", "Map", "Ranks"};
-  const auto& titles = row.width >= ui.px(660) ? kTabTitles : kBriefTitles;
+  constexpr decltype(kTabTitles) kBriefTitles = {"Time", "CPUs", "Map", "Ranks", "Roles"};
+  const auto& titles = row.width >= ui.px(730) ? kTabTitles : kBriefTitles;
   for (size_t at = 0; at < titles.size(); ++at) {
     if (ui.button(row, titles[at], session.tab == static_cast<Tab>(at) ? Look::On : Look::Plain))
       session.tab = static_cast<Tab>(at);

@@ -7,6 +7,8 @@
 
 namespace perfwrap::gui {
 
+inline constexpr const char* kNoPathNotice = "This run has no critical path";
+
 // What the views remember of one run.
 struct PaneState {
   std::vector<CpuRow> cpu_rows;
@@ -91,6 +93,7 @@ void draw_curves(const PaneView& view, Box& box, const TimeAxis& axis);
 
 void draw_placement(const PaneView& view, Box box);
 void draw_ranks(const PaneView& view, Box box);
+void draw_roles(const PaneView& view, Box box);
 void draw_mpi_table(const PaneView& view, const Summary& summary, Box box);
 void draw_flame(const PaneView& view, const Flame& flame, Box box, Colour tint);
 void draw_callers(const PaneView& view, const Flame& tree, Box box, Colour tint);

@@ -62,7 +62,8 @@ class Agent {
                  Memory(output_),
                  Software(output_),
                  Site(output_, {options.journal_path, options.run_folder}),
-                 Programs(output_, options)} {}
+                 Programs(output_, options),
+                 WaitBursts(output_, journal.waits, sources_.streams, options.waits_from_ns)} {}
 
   // Returns the processes that are left.
   std::vector<RunningProcess> run(const volatile std::sig_atomic_t& urgent) {
@@ -162,6 +163,7 @@ class Agent {
     const int64_t now = now_ns();
     job_.sample_details();
     sources_.streams.write();
+    sources_.waits.write();
     sources_.memory.sample_node();
     network_.sample(now);
     sources_.site.write(now, last);
@@ -212,6 +214,8 @@ class Agent {
         {"MPI receives whose size was never seen", sources_.streams.unmeasured_receives()},
         {"MPI communicators whose members were not stored",
          sources_.streams.undescribed_communicators()},
+        {"threads whose waits were not recorded, among over 2,000 at once",
+         sources_.waits.unfollowed_threads()},
         {"busy threads without counters", sources_.counters.uncounted_threads()},
         {"busy threads without native samples", sources_.stacks.unsampled_threads()},
         {"Python stacks that changed while they were read", sources_.stacks.torn_stacks()},
@@ -250,7 +254,8 @@ class Agent {
   void sleep(uint32_t doorbell, const std::function<bool()>& is_urgent) {
     const int64_t now = now_ns();
     const int64_t longest_ns = sources_.streams.empty() ? kLongestSleepNs : kDrainIntervalNs;
-    const int64_t until_ns = std::min({next_sample_ns_, next_write_ns_, now + longest_ns});
+    const int64_t until_ns =
+        std::min({next_sample_ns_, next_write_ns_, sources_.waits.due_ns(), now + longest_ns});
     do {
       sources_.stacks.sleep(journal_.doorbell, doorbell, until_ns);
     } while (now_ns() < until_ns && journal_.doorbell == doorbell && !is_urgent());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <csignal>
+#include <optional>
 #include <string>
 
 #include "base/text.h"
@@ -11,8 +12,9 @@ namespace perfwrap::agent {
 struct Options {
   std::string journal_path, run_folder, counters, stacks, marks_path;
   int64_t max_size_bytes = 0;
-  int launcher_pid = 0;  // 0 for an agent that the shim started
-  int attached_pid = 0;  // a process to follow that knows nothing of perfwrap
+  std::optional<int64_t> waits_from_ns;  // the start of the run, unless waits are not recorded
+  int launcher_pid = 0;                  // 0 for an agent that the shim started
+  int attached_pid = 0;                  // a process to follow that knows nothing of perfwrap
 
   // All agents of a run have it in their journal's name, between the prefix and the scope.
   [[nodiscard]] std::string_view run_id() const {

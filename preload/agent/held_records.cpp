@@ -69,8 +69,10 @@ void HeldRecords::add(spool::Record record) {
   using namespace spool;
   if (holds_one_of<Mark, MarkLine>(record)) ++dropped_marks_;
   if (holds_one_of<Mark, MarkLine, NativeSamples, CpuStacks, Module, Frame, Stack, MpiMembers,
-                   Neighbour, Probe, TcpSocket>(record))
+                   Neighbour, Probe, TcpSocket, WaitBurst, WaitChannel>(record))
     return;
+  if (auto* waits = std::get_if<Waits>(&record))
+    *waits = {waits->thread, waits->waits, waits->wakes};
   if (auto* sample = std::get_if<ThreadSample>(&record)) sample->stack = sample->blocked_stack = 0;
   if (const auto* stream = std::get_if<spool::MpiStream>(&record))
     stream_threads_[stream->id] = stream->thread;

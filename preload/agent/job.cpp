@@ -286,6 +286,7 @@ void Job::release(Thread& thread) {
   sources_.counters.close(thread.id(), thread.last().time_ns, thread.last().cpu_ns);
   sources_.streams.leave(thread.id());
   sources_.stacks.forget_thread(thread);
+  sources_.waits.forget_thread(thread.id());
   if (find_thread(thread.tid()) == &thread) threads_.erase(thread.tid());
 }
 

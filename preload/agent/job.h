@@ -20,6 +20,7 @@
 #include "preload/agent/stacks/stacks.h"
 #include "preload/agent/survivors.h"
 #include "preload/agent/thread.h"
+#include "preload/agent/wait_bursts.h"
 
 namespace perfwrap::agent {
 
@@ -34,6 +35,7 @@ struct Sources {
   Software software;
   Site site;
   Programs programs;
+  WaitBursts waits;
 };
 
 class Job {

@@ -38,6 +38,7 @@ void Job::read_journal() {
   std::vector<journal::Event> events;
   std::vector<journal::ExecEvent> execs;
   std::vector<journal::Mark> marks;
+  const uint64_t waits = sources_.waits.claimed();
   // In this order, nothing is read before the birth or the exec that preceded it.
   if (const uint32_t posted = journal_.marks_posted; std::exchange(marks_read_, posted) != posted) {
     journal_.marks.drain([&](const journal::Mark& mark) { marks.push_back(mark); });
@@ -58,6 +59,7 @@ void Job::read_journal() {
     }
   }
   add_marks(marks);
+  sources_.waits.drain(waits);
   retire_gone();
 }
 
@@ -131,6 +133,7 @@ bool Job::apply(const journal::Event& event, const journal::ExecEvent* exec) {
   const int64_t time_ns = std::min(as_signed(event.time_ns), now_ns());
   const bool same_namespace = event.pid_namespace == pid_namespace_;
   spool::Mask mask{.time_ns = time_ns, .cpus = CpuSet::from_words(event.mask).text()};
+  sources_.waits.add_thread(thread->id(), event.wait_slot);
   switch (event.kind) {
     case Kind::Exec:
       if (exec == nullptr) break;

@@ -96,6 +96,7 @@ int dispatch(const Strings& arguments) {
        .stacks = variable(kStacksVariable),
        .marks_path = variable(kMarksVariable),
        .max_size_bytes = parse_integer(variable(kMaxSizeVariable)).value_or(0),
+       .waits_from_ns = parse_integer(variable(kWaitsVariable)),
        .launcher_pid = pid_at(1),
        .attached_pid = pid_at(2)},
       warnings);

@@ -85,6 +85,7 @@ class MpiStreams {
   void drain();
   void write();
   void calibrate() { clock_.calibrate(); }
+  [[nodiscard]] const TickClock& clock() const { return clock_; }
 
   [[nodiscard]] int64_t mpi_ns(int64_t thread) const;
   [[nodiscard]] bool is_in_call(int64_t thread) const;

@@ -41,6 +41,21 @@ constexpr int64_t stack_period_ns(int64_t elapsed_ns, double busy_cpus, int64_t 
       std::min(period_ns * static_cast<double>(slowing), std::max(kLongestNs, 5 * one_percent_ns)));
 }
 
+// Each period begins with a burst of timed waits. A short run has two a second, and each doubling
+// of a longer one adds four.
+constexpr int64_t wait_period_start_ns(int64_t period) {
+  constexpr int64_t kEarlyPeriods = 16, kEarlyNs = kSecond / 2, kInDoubling = 4, kLongestShift = 24;
+  if (period <= kEarlyPeriods) return period * kEarlyNs;
+  const int64_t later = period - kEarlyPeriods;
+  return (kEarlyPeriods * kEarlyNs << std::min(later / kInDoubling, kLongestShift)) / kInDoubling *
+         (kInDoubling + later % kInDoubling);
+}
+
+// How many events a burst may have: some tens of hand-overs for each thread.
+constexpr int64_t wait_events(int64_t threads) {
+  return std::clamp<int64_t>(128 * threads, 8'000, 64'000);
+}
+
 // `cost_ns` is the CPU time that one sample takes.
 constexpr int64_t sample_interval_ns(int64_t elapsed_ns, int64_t cost_ns) {
   // Sampling gets 0.4% of one CPU, which leaves the rest of 1% for starting, waking and writing.

@@ -13,7 +13,7 @@ struct Request {
   std::string run_folder;  // empty: choose a name
   std::string counters;    // empty: the default set
   int64_t max_size_bytes = int64_t{4} << 30;
-  std::string stacks = "all";
+  std::string stacks = "all", waits = "all";
   std::string directory;          // in which the command starts; empty: this one
   bool is_only_command = false;   // perfwrap will need neither stdin nor stdout again
   bool output_to_stderr = false;  // keeps stdout for perfwrap's own result

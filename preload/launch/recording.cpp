@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "base/clock.h"
 #include "base/cpu_set.h"
 #include "base/file.h"
 #include "catalog/settings.h"
@@ -22,6 +23,8 @@ Environment recording_environment(const Request& request, const RunFolder& folde
   environment.set(kIdVariable, run_id);
   environment.set(kCountersVariable, request.counters);
   environment.set(kStacksVariable, request.stacks);
+  environment.set(kWaitsVariable,
+                  request.waits == "none" ? "" : std::to_string(now_ns(CLOCK_REALTIME)));
   environment.set(kMarksVariable, std::string(journal::directory()) + "/" + journal::kPrefix +
                                       run_id + "." + journal::kMarksScope);
   environment.set(kMaxSizeVariable, std::to_string(request.max_size_bytes));

@@ -1,8 +1,9 @@
 expand_files(files
-  agent_start exec.cpp guarded marks.cpp memory mpi_completion mpi_handles mpi_library mpi_narrowing
-  mpi_payload.h mpi_polls.cpp mpi_probes.cpp mpi_recorder mpi_repeated_poll.h mpi_request_call.h
-  mpi_requests.h mpi_targets mpi_threads mpi_wrappers.cpp next processes.cpp reaping.cpp seccomp session
-  system threads totals)
+  agent_start descriptors exec.cpp file_locks.cpp followed.h futexes guarded locks marks.cpp memory
+  mpi_completion mpi_handles mpi_library mpi_narrowing mpi_payload.h mpi_polls.cpp mpi_probes.cpp
+  mpi_recorder mpi_repeated_poll.h mpi_request_call.h mpi_requests.h mpi_targets mpi_threads
+  mpi_wrappers.cpp next processes.cpp reaping.cpp seccomp semaphores.cpp session sleeps.cpp system
+  threads totals transfers.cpp wait_recorder)
 
 # The shim is linked as C, so that it needs glibc alone: MATLAB and conda bring their own libstdc++. So it
 # takes the headers of these folders, and none of their code.

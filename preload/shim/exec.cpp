@@ -63,12 +63,8 @@ template <class Exec>
   return exec(kept);
 }
 
-__attribute__((constructor)) void look_up_execs() {
-  next_execve.get();
-  next_execvpe.get();
-  next_execv.get();
-  next_execvp.get();
-  next_fexecve.get();
+// Before glibc 2.35 this takes a lock, which another thread may hold as a child is forked.
+__attribute__((constructor)) void look_up_shim_path() {
   shim_path();
 }
 

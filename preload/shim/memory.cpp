@@ -98,10 +98,6 @@ bool lock_each_mapping(int flags) {
   return static_cast<bool>(maps);
 }
 
-__attribute__((constructor)) void look_up_mlockall() {
-  next_mlockall.get();
-}
-
 }  // namespace
 
 void* map_memory(size_t size) {

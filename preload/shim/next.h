@@ -7,6 +7,61 @@
 
 namespace perfwrap::shim {
 
+// The current version of `name` in the first library after the shim that has it, or null. It looks
+// no further than glibc, so only at libraries that were loaded at the start and stay.
+//
+// It reads their symbol tables itself, and so works wherever a wrapper may be called first. dlsym
+// would not: it takes the lock that dlopen holds while a constructor waits for the calling thread,
+// may allocate inside an allocator's lock, and frees the message that dlerror has given the job.
+// Async-signal-safe, and uses no thread-local data.
+void* find_next(const char* name);
+
+// Looked up at the first call, so a process pays only for the functions that it uses.
+template <class Function>
+struct Next {
+  const char* name;
+  std::atomic<Function*> function = nullptr;
+
+  Function* get() {
+    Function* found = function.load(std::memory_order_relaxed);
+    if (found == nullptr) [[unlikely]] {
+      found = reinterpret_cast<Function*>(find_next(name));
+      function.store(found, std::memory_order_relaxed);
+    }
+    return found;
+  }
+
+  // Unlike get(), this lets a wrapper that ends in it do without a stack frame.
+  template <class... Arguments>
+  [[gnu::always_inline]] auto jump(Arguments... arguments) {
+    Function* found = function.load(std::memory_order_relaxed);
+    return found != nullptr ? found(arguments...) : call_first<Arguments...>(arguments...);
+  }
+
+  template <class... Arguments>
+  [[gnu::noinline, gnu::cold]] auto call_first(Arguments... arguments) {
+    return get()(arguments...);
+  }
+};
+
+// Whether the next definition of `name` is glibc's. A library of the job may use the same name for
+// a function with other arguments, which a wrapper must then leave unread.
+class NextIsGlibcs {
+ public:
+  explicit constexpr NextIsGlibcs(const char* name) : name_(name) {}
+  bool get() {
+    if (answer_.load(std::memory_order_relaxed) == kUnknown) find();
+    return answer_.load(std::memory_order_relaxed) == kYes;
+  }
+
+ private:
+  enum Answer : uint8_t { kUnknown, kNo, kYes };
+  void find();
+
+  const char* name_;
+  std::atomic<Answer> answer_ = kUnknown;
+};
+
 using LookUp = void*(void* handle, const char* name);
 // glibc's dlsym, or that of a later preload. The name alone would lead to the shim's wrapper.
 LookUp* next_dlsym();
@@ -16,24 +71,5 @@ inline void* look_up(void* handle, const char* name) {
   void* volatile symbol = next_dlsym()(handle, name);
   return symbol;
 }
-
-// `version` is for functions of which glibc has several, since an old dlsym returns the oldest.
-void* find_next(const char* name, const char* version);
-
-// All are looked up as the shim loads: dlsym takes the loader's lock, which a library's constructor
-// may hold while it waits for the calling thread.
-template <class Function>
-struct Next {
-  const char* name;
-  const char* version = nullptr;
-  std::atomic<Function*> function = nullptr;
-
-  Function* get() {
-    if (function.load(std::memory_order_relaxed) == nullptr) [[unlikely]] {
-      function = reinterpret_cast<Function*>(find_next(name, version));
-    }
-    return function.load(std::memory_order_relaxed);
-  }
-};
 
 }  // namespace perfwrap::shim

@@ -4,10 +4,12 @@
 #include <cstdlib>
 
 #include "preload/shim/guarded.h"
+#include "preload/shim/locks.h"
 #include "preload/shim/mpi_threads.h"
 #include "preload/shim/next.h"
 #include "preload/shim/session.h"
 #include "preload/shim/totals.h"
+#include "preload/shim/wait_recorder.h"
 
 // What pthread_atfork calls, which is in none of glibc's shared libraries.
 extern "C" int __register_atfork(void (*before)(), void (*in_parent)(), void (*in_child)(),
@@ -66,21 +68,25 @@ void announce_fork() {
   forget_permits();
   forget_stacks();
   forget_recorders();
-  guarded([parent = forking_pid, creator = forking_tid, handle = pthread_self()] {
+  forget_gil();
+  const uint32_t slot = forking_pid != 0 ? claim_wait_slot() : 0;
+  start_noting_waits(slot);
+  guarded([parent = forking_pid, creator = forking_tid, handle = pthread_self(), slot] {
     Event event = make_event(Kind::Fork);
     // A daemon's parent may have ended already. 0 is a parent in another pid namespace.
     if (event.parent_pid != 0) event.parent_pid = parent;
     event.other = creator;
     event.handle = handle;
+    event.wait_slot = slot;
     born_ns = event.time_ns;
     read_own_mask(event.mask);
     post(event);
     let_agent_read_memory(true);
   });
+  note_now(Call::Start, 0);
 }
 
 __attribute__((constructor)) void on_load() {
-  next_exit.get();
   prepare_module_lookup();
   if (join() == nullptr) return;
   if (const Permit permit; permit) born_ns = clock_ns(CLOCK_MONOTONIC);
@@ -94,7 +100,7 @@ __attribute__((constructor)) void on_load() {
 // Pool workers and some shells end this way, which runs no exit handler.
 PW_EXPORT void _exit(int status) {
   announce_process_end(status);
-  if (const auto next = next_exit.function.load()) next(status);
+  if (const auto next = next_exit.get()) next(status);
   for (;;) system_call(SYS_exit_group, status);
 }
 

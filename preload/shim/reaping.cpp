@@ -7,6 +7,7 @@
 #include "preload/shim/guarded.h"
 #include "preload/shim/next.h"
 #include "preload/shim/session.h"
+#include "preload/shim/wait_recorder.h"
 
 namespace perfwrap::shim {
 namespace {
@@ -47,28 +48,32 @@ pid_t note_reaped(pid_t child, const int* status) {
   return child;
 }
 
-__attribute__((constructor)) void look_up_waits() {
-  next_waitpid.get();
-  next_wait3.get();
-  next_wait4.get();
-  next_waitid.get();
+template <class Reap>
+[[gnu::always_inline]] inline pid_t timed_reap(Reap reap) {
+  if (!notes_waits()) return reap();
+  const TimedCall call;
+  const pid_t child = reap();
+  if (child > 0) call.end(Call::Reap, waits::make_channel(Medium::None, child));
+  if (child == 0) note_miss();
+  return child;
 }
 
 }  // namespace
 
 PW_EXPORT pid_t waitpid(pid_t pid, int* status, int options) {
   if (awaits_only_keeper(pid == -1, options)) return -1;
-  return note_reaped(next_waitpid.get()(pid, status, options), status);
+  return note_reaped(timed_reap([=] { return next_waitpid.get()(pid, status, options); }), status);
 }
 
 PW_EXPORT pid_t wait3(int* status, int options, rusage* usage) noexcept {
   if (awaits_only_keeper(true, options)) return -1;
-  return note_reaped(next_wait3.get()(status, options, usage), status);
+  return note_reaped(timed_reap([=] { return next_wait3.get()(status, options, usage); }), status);
 }
 
 PW_EXPORT pid_t wait4(pid_t pid, int* status, int options, rusage* usage) noexcept {
   if (awaits_only_keeper(pid == -1, options)) return -1;
-  return note_reaped(next_wait4.get()(pid, status, options, usage), status);
+  const pid_t child = timed_reap([=] { return next_wait4.get()(pid, status, options, usage); });
+  return note_reaped(child, status);
 }
 
 PW_EXPORT int waitid(idtype_t which, id_t id, siginfo_t* info, int options) {

@@ -1,10 +1,13 @@
 #include "preload/shim/seccomp.h"
 
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <sys/mman.h>
 
+#include "preload/shim/futexes.h"
 #include "preload/shim/next.h"
 #include "preload/shim/session.h"
+#include "preload/shim/wait_recorder.h"
 
 namespace perfwrap::shim {
 namespace {
@@ -31,22 +34,21 @@ template <class Install>
   constexpr timespec kPause{0, 1'000'000};
   const bool is_first = may_call(Permit::kGrantInDoubt);
   ++filters;
-  for (int pauses = 0; is_first && permits != 0 && pauses < kMostPauses; ++pauses)
+  // The strict mode forbids even reading the cycle counter.
+  pause_wait_log();
+  for (int pauses = 0; is_first && permits > 0 && pauses < kMostPauses; ++pauses)
     system_call(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &kPause, nullptr);
   const long result = install();
   if (result < 0) --filters;
+  if (result < 0) resume_wait_log();
   if (result >= 0 && is_first && joined() != nullptr) ++joined()->filters_installed;
   return result;
 }
 
 void note_prctl(long option) {
   if (option == PR_SET_NO_NEW_PRIVS) forgoes_privileges = true;
+  if (option == PR_SET_TSC) pause_wait_log();
   if (option == PR_SET_PTRACER) note_own_tracer();
-}
-
-__attribute__((constructor)) void look_up_system_calls() {
-  next_syscall.get();
-  next_prctl.get();
 }
 
 // Slurm's daemon may run under a filter that the launcher, on another node, has not.
@@ -111,6 +113,8 @@ namespace {
 
 long wrap_syscall(long number, long a, long b, long c, long d, long e, long f) {
   if (number == SYS_seccomp || number == SYS_prctl) return watch_syscall(number, a, b, c, d, e, f);
+  if (number == SYS_futex) return watch_futex(next_syscall.get(), a, b, c, d, e, f);
+  if (number == SYS_clone && (a & CLONE_SETTLS) != 0) pause_wait_log();
   if (number == SYS_mlockall) return mlockall(static_cast<int>(a));
   return next_syscall.get()(number, a, b, c, d, e, f);
 }

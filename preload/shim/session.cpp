@@ -10,6 +10,7 @@
 #include "preload/shim/memory.h"
 #include "preload/shim/seccomp.h"
 #include "preload/shim/system.h"
+#include "preload/shim/wait_recorder.h"
 #include "schemas/environment.h"
 
 namespace perfwrap::shim {
@@ -110,14 +111,21 @@ void back_off(int attempt) {
 }
 
 Journal* connect(uint64_t launchers_journal) {
+  const char* waits = getenv(kWaitsVariable);
   // The loader has used this much of the stack already, so it costs no page fault.
   journal::ExecEvent exec{};
   describe_program(exec);
   for (int attempt = 0; attempt < kJoinAttempts; ++attempt) {
     Journal* journal = find_journal(launchers_journal);
     if (journal == nullptr) return nullptr;
+    const bool notes = waits != nullptr && *waits != 0;
+    exec.event.wait_slot = notes ? claim_wait_slot(journal->waits) : 0;
     if ((journal->joins & journal::kClosed) == 0) post_to(*journal, journal->execs, exec);
-    if ((journal->joins.fetch_add(1) & journal::kClosed) == 0) return journal;
+    if ((journal->joins.fetch_add(1) & journal::kClosed) == 0) {
+      start_noting_waits(exec.event.wait_slot);
+      if (notes) use_wait_log(journal->waits);
+      return journal;
+    }
     // That agent is ending and is about to remove the file.
     unmap(journal, sizeof(Journal));
     back_off(attempt);

@@ -58,26 +58,12 @@ int search_module(dl_phdr_info* info, size_t /*size*/, void* data) {
   return 0;
 }
 
-// A child of clone may have a thread pointer of its own making, where glibc's locks would crash.
-// In a thread of glibc's, the first and the third word there point at the place itself.
-bool is_glibc_thread() {
-#if defined(__x86_64__)
-  uintptr_t first = 0;
-  uintptr_t third = 0;
-  asm("mov %%fs:0, %0; mov %%fs:16, %1" : "=r"(first), "=r"(third));
-  return first != 0 && first == third;
-#else
-  return true;
-#endif
-}
-
 }  // namespace
 
 // Naming it to the linker would make the shim need glibc 2.35.
 void prepare_module_lookup() {
-  object_finder = reinterpret_cast<int (*)(const void*, FoundObject*)>(
-      look_up(RTLD_DEFAULT, "_dl_find_object"));
-  if (object_finder == nullptr) dlerror();
+  object_finder =
+      reinterpret_cast<int (*)(const void*, FoundObject*)>(find_next("_dl_find_object"));
 }
 
 // Not dladdr: it takes the lock that dlopen holds while constructors run, and those may be waiting

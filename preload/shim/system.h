@@ -83,6 +83,25 @@ constexpr uint32_t hash_bits(uint64_t key, uint32_t bits) {
   return key * 0x9e3779b97f4a7c15ULL >> (64 - bits);
 }
 
+inline uint64_t hash_of(uint64_t hash, const void* bytes, size_t size) {
+  for (size_t i = 0; i < size; ++i)
+    hash = (hash ^ static_cast<const uint8_t*>(bytes)[i]) * 0x100000001b3;  // FNV-1a
+  return hash;
+}
+
+// A child of clone may have a thread pointer of its own making, where glibc's locks would crash.
+// In a thread of glibc's, the first and the third word there point at the place itself.
+inline bool is_glibc_thread() {
+#if defined(__x86_64__)
+  uintptr_t first = 0;
+  uintptr_t third = 0;
+  asm("mov %%fs:0, %0; mov %%fs:16, %1" : "=r"(first), "=r"(third));
+  return first != 0 && first == third;
+#else
+  return true;
+#endif
+}
+
 const char* base_name(const char* path);
 
 // Reads up to size - 1 bytes and adds a NUL. False if nothing could be read.

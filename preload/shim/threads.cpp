@@ -9,6 +9,7 @@
 #include "preload/shim/next.h"
 #include "preload/shim/session.h"
 #include "preload/shim/totals.h"
+#include "preload/shim/wait_recorder.h"
 
 namespace perfwrap::shim {
 namespace {
@@ -16,19 +17,13 @@ namespace {
 using journal::Event;
 using journal::Kind;
 
-// Other architectures came later, and have one version only.
-#if defined(__x86_64__)
-constexpr const char* kAffinityVersion = "GLIBC_2.3.4";
-#else
-constexpr const char* kAffinityVersion = nullptr;
-#endif
-
 constinit Next<int(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*)> next_create{
     "pthread_create"};
-constinit Next<int(pid_t, size_t, const cpu_set_t*)> next_set_mask{"sched_setaffinity",
-                                                                   kAffinityVersion};
+constinit Next<int(pid_t, size_t, const cpu_set_t*)> next_set_mask{"sched_setaffinity"};
 constinit Next<int(pthread_t, size_t, const cpu_set_t*)> next_set_thread_mask{
-    "pthread_setaffinity_np", kAffinityVersion};
+    "pthread_setaffinity_np"};
+// It is variadic, which makes no difference for integer arguments.
+constinit Next<int(void*, void*, int, void*, void*, void*, void*)> next_clone{"clone"};
 
 PW_THREAD_LOCAL uint64_t thread_born_ns;
 
@@ -89,6 +84,8 @@ int32_t creating_tid() {
 }
 
 void announce_thread_end(void* /*value*/) {
+  note_now(Call::End, waits::make_channel(Medium::Memory, pthread_self()));
+  start_noting_waits(0);  // the agent may give the slot to another thread from now on
   const Permit permit;
   if (!permit) return;
   Event event = make_event(Kind::ThreadEnd);
@@ -117,7 +114,10 @@ void make_thread_end_key() {
   const auto* function = reinterpret_cast<void*>(birth.function);
   name_library(event.start_library, function);
   event.start_offset = reinterpret_cast<uintptr_t>(function) - module_at(function).base;
+  event.wait_slot = claim_wait_slot();
   post(event);
+  start_noting_waits(event.wait_slot);
+  note_now(Call::Start, 0);
   if (birth.pinned) post_mask_change(journal::MaskCall::PthreadAttribute, 0, birth.caller);
   thread_born_ns = event.time_ns;
   watch_for_thread_end();
@@ -128,12 +128,6 @@ void* run_thread(void* data) {
   release_birth(static_cast<Birth*>(data));
   announce_thread(birth);
   return birth.function(birth.argument);
-}
-
-__attribute__((constructor)) void look_up_thread_calls() {
-  next_create.get();
-  next_set_mask.get();
-  next_set_thread_mask.get();
 }
 
 }  // namespace
@@ -155,6 +149,20 @@ PW_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes
   const int result = create(thread, attributes, run_thread, birth);
   if (result != 0) release_birth(birth);
   return result;
+}
+
+// A child with a thread pointer of its own may have no memory there, so that even a look at it
+// would crash. glibc's own threads and children do not come this way.
+PW_EXPORT int wrap_clone(void* function, void* stack, int flags, void* argument, void* parent_tid,
+                         void* tls, void* child_tid) asm("clone");
+int wrap_clone(void* function, void* stack, int flags, void* argument, void* parent_tid, void* tls,
+               void* child_tid) {
+  const bool sets_tls = (flags & CLONE_SETTLS) != 0;
+  if (sets_tls) pause_wait_log();
+  const int child = next_clone.get()(function, stack, flags, argument, parent_tid, tls, child_tid);
+  const bool still_shares_memory = child > 0 && (flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM;
+  if (sets_tls && !still_shares_memory) resume_wait_log();
+  return child;
 }
 
 PW_EXPORT int sched_setaffinity(pid_t tid, size_t size, const cpu_set_t* mask) noexcept {

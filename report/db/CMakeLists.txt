@@ -12,7 +12,7 @@ inline constexpr const char* kMpiCallsSchema = R"sql(@mpi_calls_schema@)sql";
 ]])
 
 add_folder(
-  FILES call_events call_tree database inside json_text migrate mpi_calls_table overview query report rows.h setup
-        texts
+  FILES call_events call_tree database inside json_text migrate mpi_calls_table overview query report role_graph
+        rows.h setup texts
   USES catalog
   LIBRARIES PkgConfig::SQLITE nlohmann_json::nlohmann_json)

@@ -129,6 +129,7 @@ Database Database::open_empty(const std::string& path) {
 Database Database::open(const std::string& path) {
   Database database = open_empty(path);
   if (database.vet(path) < kVersion) migrate_from_version_1(database);
+  add_missing_tables(database);
   return database;
 }
 

@@ -119,7 +119,27 @@ void type_findings(const Database& database, TextWriter& texts) {
   }
 }
 
+template <class Row>
+void add_if_missing(Database& database) {
+  const bool exists =
+      database.prepare("SELECT 1 FROM main.sqlite_schema WHERE name = ?").bind(Row::kTable).step();
+  if (exists) return;
+  database.execute("PRAGMA temp_store = MEMORY");
+  database.execute(fmt::format("CREATE TEMP TABLE {} ({})", Row::kTable, Row::kColumns).c_str());
+}
+
 }  // namespace
+
+void add_missing_tables(Database& database) {
+  add_if_missing<row::FocusPlaces>(database);
+  add_if_missing<row::Roles>(database);
+  add_if_missing<row::RoleThreads>(database);
+  add_if_missing<row::WaitEdges>(database);
+  add_if_missing<row::Waits>(database);
+  add_if_missing<row::CriticalPath>(database);
+  add_if_missing<row::Replay>(database);
+  add_if_missing<row::Scaling>(database);
+}
 
 void migrate_from_version_1(Database& database) {
   database.execute(kAdditions);

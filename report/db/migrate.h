@@ -7,5 +7,7 @@
 namespace perfwrap::db {
 
 void migrate_from_version_1(Database& database);
+// Those that came within version 2 are empty in a report that was made before them.
+void add_missing_tables(Database& database);
 
 }  // namespace perfwrap::db

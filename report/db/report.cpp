@@ -67,6 +67,15 @@ Focus read_focus(const Database& database, const std::string& rule) {
   return focus;
 }
 
+Where read_where(const Database& database, const std::string& rule) {
+  Where where;
+  Statement place =
+      database.prepare("SELECT role, function, file, line FROM focus_places WHERE rule = ?");
+  if (place.bind(rule).step()) place.read(where.role, where.function, where.file, where.line);
+  where.file = std::string(base_name(where.file));
+  return where;
+}
+
 // A row of findings, or of notes.
 template <class Row>
 Finding finding_in(const Row& row, const Database& database, const TextReader& texts) {
@@ -77,7 +86,8 @@ Finding finding_in(const Row& row, const Database& database, const TextReader& t
       .fix = {texts.typed(advice_in(row.fix_text, row.fix_paste)),
               texts.typed(row.fix_paste.value_or("")),
               enum_named(kNeedsNames, row.fix_needs, Needs::Code), map_from_json(row.fix_env)},
-      .focus = read_focus(database, row.rule)};
+      .focus = read_focus(database, row.rule),
+      .where = read_where(database, row.rule)};
   for (const std::string& each : list_from_json(row.evidence))
     finding.evidence.push_back(texts.typed(each));
   if (row.fix_command) finding.fix.command = list_from_json(*row.fix_command);
@@ -161,6 +171,7 @@ Report read_report(const Database& database) {
   read_devices(database, report);
   read_ledger(database, report);
   report.inside = read_inside(database);
+  report.graph = read_role_graph(database);
   report.counted = read_counted(database);
   report.setup = read_setup(database);
   report.verdict = read_verdict(database);

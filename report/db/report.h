@@ -4,6 +4,7 @@
 #include "report/db/database.h"
 #include "report/db/inside.h"
 #include "report/db/overview.h"
+#include "report/db/role_graph.h"
 #include "report/db/setup.h"
 #include "schemas/account.h"
 #include "schemas/finding.h"
@@ -54,6 +55,7 @@ struct Report {
   model::Account ledger;  // of the workers' active threads
   bool has_queue_times = true, spinning_inferred = false;
   Inside inside;
+  RoleGraph graph;
   Verdict verdict;
   std::vector<NotMeasured> not_measured;
   Counted counted;

@@ -12,6 +12,7 @@ Json findings_json(const std::vector<Finding>& findings, bool with_cost) {
     Json& json = list.emplace_back();
     json["rule"] = finding.rule;
     json["summary"] = finding.summary.plain();
+    json["where"] = where_json(finding.where);
     json["evidence"] = plain(finding.evidence);
     json["basis"] = name_of(finding.basis);
     if (with_cost) {
@@ -124,6 +125,7 @@ std::string report_json(const db::Report& report) {
   json["workers"] = workers_json(report.workers);
   json["findings"] = findings_json(report.verdict.findings, true);
   json["notes"] = findings_json(report.verdict.notes, false);
+  add_roles_json(json, report);
   add_inside(json, report.inside);
   json["setup"] = Json::object();
   for (const db::Fact& fact : report.setup) json["setup"][fact.name] = fact.value;

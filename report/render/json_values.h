@@ -3,8 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "report/db/inside.h"
-#include "schemas/finding.h"
+#include "report/db/report.h"
 
 namespace perfwrap::render {
 
@@ -26,5 +25,8 @@ Json value_json(const db::Value& value);
 Json object_of(const db::Row& row);
 Json speedup_json(const std::optional<Speedup>& speedup);
 Json fix_json(const Fix& fix);
+Json where_json(const Where& where);
+// Adds roles, sets_pace, replay and scaling.
+void add_roles_json(Json& json, const db::Report& report);
 
 }  // namespace perfwrap::render

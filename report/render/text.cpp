@@ -7,6 +7,7 @@
 
 #include "base/figures.h"
 #include "report/render/inside_text.h"
+#include "report/render/roles_text.h"
 #include "report/render/terminal.h"
 #include "report/render/wording.h"
 
@@ -144,6 +145,7 @@ std::string report_text(const db::Report& report, TextStyle style) {
   if (verdict.finding_of("imbalance") == nullptr) out += lateness_text(report);
   if (const std::string text = busiest_sentence(report.inside); !text.empty())
     out += paragraph("Most time: ", text) + "\n";
+  out += style.with_details ? roles_text(report) : role_names_text(report.graph);
   if (style.with_details && !report.workers.empty())
     out += workers_table(report) + details_text(report) + functions_text(report.inside);
   for (const std::string& text : not_judged_texts(verdict)) out += paragraph("Not judged: ", text);

@@ -9,7 +9,7 @@ namespace perfwrap::render {
 
 struct TextStyle {
   bool colour = false;
-  bool with_details = false;  // adds the workers, MPI and the functions
+  bool with_details = false;  // adds the roles' waits, the workers, MPI and the functions
 };
 
 // The fix's line to paste, if it has one.

@@ -107,13 +107,18 @@ std::string gain_text(const Finding& finding) {
 std::string nothing_found_text(const db::Report& report) {
   const Verdict& verdict = report.verdict;
   if (!verdict.findings.empty() || verdict.judged == 0) return "";
-  if (report.run.exit_status.value_or(0) != 0)
-    return "The job ended early or with an error. No rule explains that, or found a loss before "
-           "it.";
-  if (!report.inside.last_calls.empty()) return "No rule found a loss so far.";
-  if (!verdict.notes.empty()) return "No rule found a loss that it can measure, but see below.";
-  return verdict.not_judged.empty() ? "Found nothing worth fixing."
-                                    : "Found nothing worth fixing in what could be judged.";
+  const std::string pace = report.graph.pace_summary.plain();
+  const auto with_pace = [&](const char* text) { return text + (pace.empty() ? "" : " " + pace); };
+  if (report.run.exit_status.value_or(0) != 0) {
+    return with_pace(
+        "The job ended early or with an error. No rule explains that, or found a loss before it.");
+  }
+  if (!report.inside.last_calls.empty()) return with_pace("No rule found a loss so far.");
+  if (!verdict.notes.empty())
+    return with_pace("No rule found a loss that it can measure, but see below.");
+  return with_pace(verdict.not_judged.empty()
+                       ? "Found nothing worth fixing."
+                       : "Found nothing worth fixing in what could be judged.");
 }
 
 Strings not_judged_texts(const std::vector<NotJudged>& rules, size_t all_rules) {

@@ -9,6 +9,22 @@ void visit_text(Text& text, const Visit& visit) {
   }
 }
 
+void visit_where(Where& where, const Visit& visit) {
+  where.role = visited(visit, where.role);
+  where.function = visited(visit, where.function);
+  if (!where.file.empty()) where.file = visited(visit, where.file, TextKind::FileName);
+}
+
+void visit_graph(RoleGraph& graph, const Visit& visit) {
+  for (RoleGraph::Role& role : graph.roles) {
+    role.name = visited(visit, role.name);
+    visit_where(role.place, visit);
+    for (RoleGraph::Edge& edge : role.edges) visit_where(edge.place, visit);
+  }
+  visit_where(graph.pace_place, visit);
+  visit_text(graph.pace_summary, visit);
+}
+
 }  // namespace
 
 std::string visited(const Visit& visit, std::string text, TextKind kind) {
@@ -30,6 +46,7 @@ void each_piece(Verdict& verdict, const Visit& visit) {
       Fix& fix = finding.fix;
       for (Text* text : {&finding.summary, &fix.advice, &fix.paste}) visit_text(*text, visit);
       for (Text& text : finding.evidence) visit_text(text, visit);
+      visit_where(finding.where, visit);
       for (auto& [name, value] : fix.env) value = visited(visit, value);
       if (fix.command) fix.command = visited(visit, *fix.command);
     }
@@ -52,6 +69,7 @@ void each_piece(Report& report, const Visit& visit) {
   }
   for (Overview::Node& node : report.overview.nodes) change(node.host, TextKind::Host);
   each_piece(report.verdict, visit);
+  visit_graph(report.graph, visit);
   for (Report::NotMeasured& each : report.not_measured) {
     visit_text(each.what, visit);
     visit_text(each.reason, visit);

@@ -45,6 +45,7 @@ void write_findings(const Database& database, const std::vector<Finding>& findin
   Inserter<Row> rows(database);
   Inserter<row::FocusSpans> spans(database);
   Inserter<row::FocusThreads> threads(database);
+  Inserter<row::FocusPlaces> places(database);
   TextWriter texts(database);
   int position = 0;
   for (const Finding& finding : findings) {
@@ -52,6 +53,13 @@ void write_findings(const Database& database, const std::vector<Finding>& findin
       spans.add({.rule = finding.rule, .start_s = span->start_s, .end_s = span->end_s});
     for (const ThreadId thread : finding.focus.threads)
       threads.add({.rule = finding.rule, .thread = thread});
+    if (const Where& where = finding.where; !where.empty()) {
+      places.add({.rule = finding.rule,
+                  .role = unless_empty(where.role),
+                  .function = unless_empty(where.function),
+                  .file = unless_empty(where.file),
+                  .line = if_positive(where.line)});
+    }
     const Fix& fix = finding.fix;
     texts.add(fix.advice);
     for (const Text& each : finding.evidence) texts.add(each);

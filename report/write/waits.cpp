@@ -83,16 +83,9 @@ void write_teams(const Database& database, const Analysis& analysis) {
               .cause = each.cause,
               .reason = unless_empty(each.reason.plain())});
   }
-  constexpr std::array<const char*, model::kDelayCount> kCauses = {
-      "peer", "feeder", "transfer", "storage", "memory", "gil", "start", "restart", "unexplained"};
   Inserter<row::Delays> delays(database);
-  const auto& windows = analysis.model.delays.windows;
-  for (int at = 0; at < count_of(windows); ++at) {
-    for (size_t delay = 0; delay < model::kDelayCount; ++delay) {
-      if (const double lost_s = windows[at][delay].wall_s; lost_s > 0)
-        delays.add({.window_id = at, .cause = kCauses[delay], .lost_s = lost_s});
-    }
-  }
+  for (const auto& [key, lost_s] : analysis.delays)
+    delays.add({.window_id = key.first, .cause = std::string(key.second), .lost_s = lost_s});
 }
 
 }  // namespace

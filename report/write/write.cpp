@@ -14,6 +14,7 @@ void write_report(const Database& database, const Analysis& analysis, const Deta
   write_verdict(database, analysis, source);
   write_ledger(database, analysis);
   write_waits(database, analysis);
+  write_roles(database, analysis, detail);
   write_marks(database, analysis);
   write_timeline(database, analysis.model, detail);
   write_tracks(database, recording, detail);

@@ -21,6 +21,7 @@ void write_mpi(const Database& database, SymbolWriter& symbols, const Analysis& 
                const Detail& detail);
 void write_call_blocks(const Database& database, const Recording& recording, const Detail& detail);
 void write_waits(const Database& database, const Analysis& analysis);
+void write_roles(const Database& database, const Analysis& analysis, const Detail& detail);
 void write_stacks(const Database& database, SymbolWriter& symbols, const Analysis& analysis,
                   const Detail& detail);
 void write_marks(const Database& database, const Analysis& analysis);

@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from figures import agent_of, cpu_s_of, judged, scratch
+from hand_overs import bench_waits
 from packaged import bench_packaged
 from scale import bench_analysis, bench_bounds, bench_crowds, bench_long_run
 from slowdown import bench_hpcc, bench_slowdown
@@ -41,6 +42,7 @@ PARTS = [
     "packaged",
     "starts",
     "switches",
+    "waits",
     "viewer",
     "analysis",
     "bounds",
@@ -244,6 +246,8 @@ def main() -> None:
         bench_starts(perfwrap, programs, options.rounds)
     if options.only in (None, "switches"):
         bench_switches(perfwrap, programs, options.rounds)
+    if options.only in (None, "waits"):
+        bench_waits(perfwrap, options.build, ns_per_call, options.rounds)
     if options.only in (None, "viewer"):
         bench_viewer(perfwrap, programs, min(options.rounds, 3))
     if options.only in (None, "analysis"):

@@ -39,7 +39,7 @@ LEAST_REAL_GAIN, TIE = 1.1, 0.05
 MOST_FUNCTIONS = 4
 FACTOR, LARGE_FACTOR = 2, 4
 TIMEOUT_S = 60
-NEVER_SEEN_STATUS = 2
+NEVER_SEEN = "was seen in this run"
 
 
 @dataclass
@@ -231,7 +231,7 @@ def ask(perfwrap: Path, *words: str) -> Any:
     """perfwrap's answer, or None if predict never saw the function."""
     command = [str(perfwrap), *words, "--format", "json"]
     result = subprocess.run(command, capture_output=True, text=True)
-    if words[0] == "predict" and result.returncode == NEVER_SEEN_STATUS:
+    if words[0] == "predict" and NEVER_SEEN in result.stderr:
         return None
     if result.returncode != 0:
         raise SystemExit(f"{' '.join(command)} failed:\n{result.stdout}{result.stderr}")

@@ -153,6 +153,16 @@ def test_the_shim_needs_glibc_alone_and_exports_only_wrappers():
         "wait3",
         "wait4",
         *"execv execve execvp execvpe fexecve dlsym mlockall prctl syscall waitid".split(),
+        *"clone close dup dup2 dup3 pipe pipe2 socket socketpair eventfd accept accept4".split(),
+        *"read __read_chk readv recv __recv_chk recvfrom recvmsg eventfd_read".split(),
+        *"write writev send sendto sendmsg eventfd_write fwrite fflush".split(),
+        *"fread __fread_chk fgets __fgets_chk getline __getdelim getc fgetc".split(),
+        *"nanosleep clock_nanosleep usleep sleep poll ppoll select epoll_wait epoll_pwait".split(),
+        *(f"sem_{verb}" for verb in "open post wait trywait timedwait clockwait".split()),
+        *(f"pthread_cond_{verb}" for verb in "init destroy signal broadcast".split()),
+        *(f"pthread_cond_{verb}" for verb in "wait timedwait clockwait".split()),
+        *"pthread_mutex_lock pthread_mutex_unlock pthread_barrier_wait pthread_join".split(),
+        *"flock fcntl fcntl64 lockf lockf64".split(),
         "perfwrap_mark_1",
     }
 

@@ -14,6 +14,7 @@ from harness import (
     PERFWRAP,
     PYTHON,
     RECORDINGS,
+    kept,
     need_two_cpus,
     program,
     quota_of,
@@ -115,7 +116,7 @@ def test_the_report_and_the_comparison_of_a_28_core_node():
     for name in ("cpu-bind", "cpu-bind-fixed"):
         shutil.copytree(RECORDINGS / "guests" / name, name)
     report = in_browser("report", "cpu-bind")
-    assert len(report["figures"]) == 3
+    assert len(report["figures"]) == 4
     assert all(
         words in report["text"] for words in ("binding", "--cpus-per-task", "queued for a CPU")
     )
@@ -126,6 +127,36 @@ def test_the_report_and_the_comparison_of_a_28_core_node():
     assert all(
         words in ticket for words in ("SLURM_JOB_CPUS_PER_NODE=", "Job id: ", "28 cores", "Linux: ")
     )
+
+
+def test_the_graph_of_roles_marks_the_one_that_sets_the_pace():
+    path = kept("waits/actor_pipeline").path
+    assert "Predicted speed" in in_browser("report", path)["text"]
+    graph = re.search(
+        r"<svg[^>]*Who waits for whom.*?</svg>", printed("html", "report", path), re.S
+    )
+    boxes = re.findall(r'<rect[^>]*class="(\w+)"[^>]*><title>(.*?)\.', graph[0])
+    assert boxes == [("role", "4 x act"), ("crowded", "stack_frames"), ("role", "learn")]
+    assert len(re.findall(r">waits \d+%<", graph[0])) == 2
+    assert "for stack_frames to make room" in as_ticket("report", path)
+
+
+def test_a_dense_graph_with_long_names_stays_legible():
+    recorded = kept("waits/actor_pipeline")
+    recorded.sql(
+        "WITH RECURSIVE more(id) AS (SELECT 3 UNION SELECT id + 1 FROM more WHERE id < 19) "
+        "INSERT INTO roles (id, name, members, alive_s, busy_s, cpu_s, is_background) "
+        "SELECT id, ? || id, 1000, 10, 1, 1, 0 FROM more",
+        MARKUP + " Simulation::advance_all_particles" * 2,
+    )
+    recorded.sql(
+        "INSERT INTO wait_edges (role, waits_for, through, for_room, inferred, waited_s) "
+        "SELECT a.id, b.id, 'lock', 0, b.id % 2, 1 FROM roles a, roles b "
+        "WHERE (a.id + b.id) % 5 = 0"
+    )
+    text = in_browser("report", recorded.path)["text"]
+    assert MARKUP in text
+    assert "And 4 more" in text
 
 
 @pytest.mark.full
@@ -205,12 +236,12 @@ def test_redact_leaves_no_user_path_or_argument(verb):
     for form in ("text", "json", "markdown", "html"):
         text = printed(form, *arguments, "--redact")
         assert not re.search(rf"secret|/usr/|{Path.cwd().name}", text)
-    kept = printed("markdown", *arguments, "--redact")
-    assert all(words in kept for words in ("binding", f"taskset -c {CPUS[0]} python3 <arguments>"))
+    page = printed("markdown", *arguments, "--redact")
+    assert all(words in page for words in ("binding", f"taskset -c {CPUS[0]} python3 <arguments>"))
 
 
 @pytest.mark.parametrize(
-    ("job", "kept"),
+    ("job", "shown"),
     [
         (["env", "./job", "-c", "secret", "-n", "secret"], ["env", "<arguments>"]),
         (["env", "-u", "secret", "true", "secret"], ["env", "<arguments>", "true", "<arguments>"]),
@@ -218,12 +249,12 @@ def test_redact_leaves_no_user_path_or_argument(verb):
         (["lr=1/job", "secret"], ["<arguments>"]),
     ],
 )
-def test_redact_finds_where_the_arguments_start(job, kept):
+def test_redact_finds_where_the_arguments_start(job, shown):
     Path("lr=1").mkdir()
     marks = "printf '%s load secret/my secret\\n' begin end >>$PERFWRAP_MARKS"
     for path in (Path("job"), Path("lr=1/job")):
         path.write_text(f"#!/bin/sh\n{marks}\n")
         path.chmod(0o700)
     text = printed("json", "report", record(*job).path, "--redact")
-    assert json.loads(text)["run"]["command"] == kept
+    assert json.loads(text)["run"]["command"] == shown
     assert "secret" not in text

@@ -39,9 +39,12 @@ CREATE TABLE old_sites AS SELECT * FROM mpi_sites; DROP VIEW mpi_sites;
 ALTER TABLE old_frames RENAME TO frames; ALTER TABLE old_sites RENAME TO mpi_sites;
 DROP VIEW known_names; DROP TABLE frame_rows; DROP TABLE mpi_site_rows; DROP TABLE symbols;
 DROP TABLE source_files; DROP TABLE modules; DROP TABLE spool_files; DROP TABLE typed_texts;
+DROP TABLE focus_places; DROP TABLE role_threads; DROP TABLE wait_edges; DROP TABLE waits;
+DROP TABLE critical_path; DROP TABLE replay; DROP TABLE scaling; DROP TABLE roles;
 ALTER TABLE processes RENAME lives TO unused; ALTER TABLE threads RENAME lives TO unused;
 UPDATE run SET source = replace(source, 'analysis ', 'schema of ');
 """
+OF_ROLES = ("roles", "sets_pace", "replay", "scaling")
 UNKNOWN_SOURCE = "UPDATE run SET source = 'an earlier release';"
 AGES = {
     "today's": "",
@@ -58,8 +61,11 @@ def make_old(folder, script):
 
 
 def as_release_1_has_it(report):
-    """Its tables give only the first of the busiest functions."""
-    return report | {"busiest_functions": report["busiest_functions"][0]["function"]}
+    """Its tables give only the first of the busiest functions, and nothing about roles."""
+    kept = {key: value for key, value in report.items() if key not in OF_ROLES}
+    for key in ("findings", "notes"):
+        kept[key] = [each | {"where": None} for each in report[key]]
+    return kept | {"busiest_functions": report["busiest_functions"][0]["function"]}
 
 
 def compile_simulation(name):

@@ -207,17 +207,18 @@ SURROUNDINGS |= {
 SURROUNDINGS |= {
     f"{call} with {place}": Case(f"{PROGRAMS}/cramped {place} {call}", status=3, watched=None)
     for place, calls in {
-        "own_tls": "_exit _Exit sched_setaffinity syscall execve",
-        "no_tls": "_exit _Exit sched_setaffinity syscall execve",
-        "signal_stack": "_exit _Exit sched_setaffinity waitpid prctl syscall execve",
+        "own_tls": "_exit _Exit sched_setaffinity syscall execve pipe sem_post futex flock",
+        "no_tls": "_exit _Exit sched_setaffinity syscall execve pipe sem_post futex flock",
+        "signal_stack": "_exit _Exit sched_setaffinity waitpid prctl syscall execve "
+        "pipe socket sem_post nanosleep poll futex flock fcntl",
     }.items()
     for call in calls.split()
 }
 SURROUNDINGS |= {
     f"{then} under seccomp by {way}": Case(f"{PROGRAMS}/confined {way} {then}", watched=None)
     for way in ("prctl", "syscall", "libc", "inline")
-    for then in ("_exit", "exit", "thread", "fork", "exec")
-} | {"strict seccomp": Case(f"{PROGRAMS}/confined strict exit", watched=None)}
+    for then in ("_exit", "exit", "thread", "fork", "exec", "waits")
+} | {"strict seccomp": Case(f"{PROGRAMS}/confined strict waits", watched=None)}
 SLOW_CASES = {
     "conda's Python and Open MPI 5": Case(
         f'{CONDA}/mpirun -n 2 --oversubscribe {CONDA}/python -c "{SUM}"', watched="sh"

@@ -10,6 +10,8 @@ from harness import (
     BUILD,
     CPUS,
     PERFWRAP,
+    PYTHON,
+    ROOT,
     UNTIL_IDLE,
     Run,
     answer,
@@ -158,6 +160,20 @@ def test_waits_across_nodes_whose_clocks_differ_and_drift(pattern):
         assert caused_s == pytest.approx(outside_s, rel=0.1)
         assert waiting_s > 300 * 0.005 * 0.9
     assert "communication" not in recorded.rules
+
+
+def test_a_pipeline_across_two_nodes_is_explained():
+    job = ROOT / "tests/programs/waits/two_nodes.py"
+    on_cluster(f"perfwrap -o run srun -N 2 -n 2 {PYTHON} -B {job}", nodes=2)
+    recorded = Run("run")
+    assert recorded.about("serial-bottleneck")["where"]["function"] == "learn"
+    [longest, *_] = recorded.sql(
+        "SELECT waiter.name, awaited.name, through, inferred FROM wait_edges "
+        "JOIN roles AS waiter ON waiter.id = role JOIN roles AS awaited ON awaited.id = waits_for "
+        "ORDER BY waited_s DESC"
+    )
+    assert longest == ("act", "train", "socket", 0)
+    assert {worker["host"] for worker in recorded.workers} == {"node1", "node2"}
 
 
 def test_tasks_that_srun_did_not_introduce_to_each_other():

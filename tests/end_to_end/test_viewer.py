@@ -29,6 +29,7 @@ from harness import (
     RECORDINGS,
     ROOT,
     Run,
+    kept,
     mpirun,
     need_two_cpus,
     program,
@@ -42,6 +43,8 @@ from harness import (
 SIDEBAR = WIDTH // 4
 AXIS = (SIDEBAR + 186, WIDTH - 136)  # of the timeline
 TICKS_Y = 75
+TABS = ["timeline", "cpus", "placement", "ranks", "roles"]
+INK = 0x1C2128
 
 LATE_RANK = """
 import time
@@ -99,6 +102,11 @@ def solid(pixels, colour, side):
     return [(int(x) + side // 2, int(y) + side // 2) for y, x in np.argwhere(rows)[:: side * side]]
 
 
+def tallest(window, colour):
+    """The most pixels of this colour in one column of the lanes."""
+    return (window.pixels()[90:560, slice(*AXIS)] == colour).sum(axis=0).max()
+
+
 def test_a_screenshot_shows_the_ledgers_shares(desktop):
     recorded = guest("cpu-bind")
     pixels = screenshot(desktop, recorded.path)
@@ -121,7 +129,7 @@ def test_by_cpu_one_crowded_lane_lies_above_empty_ones(desktop):
     assert (is_idle[1:] & ~is_idle[:-1]).sum() == 27
 
 
-@pytest.mark.parametrize("tab", ["timeline", "cpus", "placement", "ranks"])
+@pytest.mark.parametrize("tab", TABS)
 def test_every_view_of_two_runs_draws_in_the_smallest_window(desktop, late_rank, tab):
     options = ["--tab", tab, "--size", "760x480", "--theme", "dark"]
     pixels = screenshot(desktop, guest("all-hyperthreads").path, late_rank.path, *options)
@@ -188,7 +196,7 @@ def test_the_tree_of_callers_takes_the_flame_graphs_place_and_opens(desktop):
         panel = np.s_[HEIGHT - 150 :, WIDTH - 600 : WIDTH - 20]
 
         def rows_with_text():
-            return int((window.pixels()[panel] == 0x1C2128).any(axis=1).sum())
+            return int((window.pixels()[panel] == INK).any(axis=1).sum())
 
         def white_share():
             return (window.pixels()[panel] == 0xFFFFFF).mean()
@@ -220,16 +228,78 @@ def test_a_click_on_a_wait_names_the_late_rank_and_draws_its_arrow(desktop, late
         assert " ms for rank 1\n" in state.text
 
         window.do("mousemove", 100, 850)
-        ink = 0x1C2128
-        trunk = lambda: (window.pixels()[90:560, slice(*AXIS)] == ink).sum(axis=0).max()  # noqa: E731
-        wait_until(lambda: trunk() > 100)
+        wait_until(lambda: tallest(window, INK) > 100)
         window.keys("Escape")
-        wait_until(lambda: trunk() < 40)
+        wait_until(lambda: tallest(window, INK) < 40)
+
+
+def test_the_graph_marks_the_role_that_sets_the_pace_and_a_click_selects_a_role(desktop):
+    recorded = kept("waits/actor_pipeline")
+    with viewer(*desktop, recorded.path) as window:
+        window.keys("Escape", "Escape", "5")
+        assert window.state().tab == "Roles"
+        marked = wait_until(lambda: solid(window.pixels()[:560, SIDEBAR:], WARNING_PAPER, 9))
+        x, y = SIDEBAR + marked[0][0], marked[0][1] + 16
+        selected = []
+        for step in (-60, 0, 60):
+            window.click(x + 20, y + step)
+            selected.append(window.state().who)
+    assert selected == ["worker 1 and 3 more", "worker 5", "worker 6"]
+
+
+def test_a_click_on_a_wait_shows_who_ended_it(desktop):
+    recorded = kept("waits/actor_pipeline")
+    [(start_s, end_s)] = recorded.sql(
+        "SELECT start_s, end_s FROM waits JOIN role_threads USING (thread) JOIN roles ON id = role "
+        "WHERE name = 'learn' AND start_s > 1 ORDER BY end_s - start_s DESC LIMIT 1"
+    )
+
+    def is_waker_tagged(window):
+        return (window.pixels()[190:250, slice(*AXIS)] == INK).sum() > 1000
+
+    margin_s = end_s - start_s
+    zoom = f"{start_s - margin_s},{end_s + margin_s}"
+    with viewer(*desktop, recorded.path, "--zoom", zoom) as window:
+        window.keys("slash")
+        window.do("type", "learn, stack_frames")
+        window.keys("Return")
+        assert window.state().who == "worker 5 and 1 more"
+        # Under the lanes of the node and of stack_frames.
+        window.click(sum(AXIS) // 2, 300)
+        state = window.state()
+        assert state.who == "worker 6"
+        assert " through a pipe\nEnded by stack_frames in worker 5\n" in state.text
+        wait_until(lambda: is_waker_tagged(window))
+        window.keys("j")
+        assert window.state().who == "worker 5"
+        window.keys("Escape")
+        assert "Ended by" not in window.state().text
+        wait_until(lambda: not is_waker_tagged(window))
+
+
+def test_the_critical_path_is_drawn_and_followed_across_lanes(desktop):
+    recorded = kept("waits/learning_client")
+    links = recorded.sql("SELECT start_s, end_s FROM critical_path ORDER BY start_s")
+    with viewer(*desktop, recorded.path) as window:
+        window.keys("Escape", "Escape")
+        assert window.state().range is None
+        wait_until(lambda: tallest(window, ACCENT) == 0)
+        window.keys("p")
+        wait_until(lambda: tallest(window, ACCENT) > 80)
+        selected = set()
+        for key, at in [*(("bracketright", at) for at in range(5)), ("bracketleft", 3)]:
+            window.keys(key)
+            state = window.state()
+            assert f"Critical path, link {at + 1} of {len(links)}\n" in state.text
+            assert state.range == pytest.approx(links[at], abs=0.002)
+            selected.add(state.who)
+    assert len(selected) > 1
 
 
 def test_findings_select_their_workers_and_copy_their_fix(desktop):
     recorded = guest("cpu-bind")
-    fixes = [finding["fix"]["text"].splitlines()[-1] for finding in recorded.report["findings"]]
+    listed = recorded.report["findings"] + recorded.report["notes"]
+    fixes = [finding["fix"]["text"].splitlines()[-1] for finding in listed]
     with viewer(*desktop, recorded.path) as window:
         x, y = wait_until(lambda: solid(window.pixels()[:, :SIDEBAR], ACCENT, 5))[0]
         assert window.copied_by(lambda: window.click(x, y)) == fixes[0]
@@ -332,7 +402,7 @@ def test_a_call_that_never_returned_is_in_the_table(desktop):
 
 def test_a_run_without_workers_opens(desktop):
     path = record("true").path
-    for tab in ("timeline", "cpus", "placement", "ranks"):
+    for tab in TABS:
         assert len(np.unique(screenshot(desktop, path, "--tab", tab))) > 50
 
 

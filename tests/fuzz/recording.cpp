@@ -70,10 +70,12 @@ Strings recording_seeds() {
   const Folder folder;
   MadeUpJob{2, 2, 3, 120}.write(folder.path());
   Strings seeds = {seed_from(folder.path())};
-  for (const char* name : {"formats/1", "recordings/stacks/calls-back", "recordings/stacks/deep",
-                           "recordings/guests/refused-4", "recordings/guests/verbs",
-                           "recordings/guests/tcp-without-device", "recordings/guests/quota-v2",
-                           "recordings/guests/out-of-memory", "recordings/guests/gensim"})
+  for (const char* name :
+       {"formats/1", "recordings/stacks/calls-back", "recordings/stacks/deep",
+        "recordings/waits/replay_lock", "recordings/waits/slow-polls",
+        "recordings/waits/chain-of-ranks", "recordings/guests/refused-4", "recordings/guests/verbs",
+        "recordings/guests/tcp-without-device", "recordings/guests/quota-v2",
+        "recordings/guests/out-of-memory", "recordings/guests/gensim"})
     seeds.push_back(seed_from(fs::path(__FILE__).parent_path() / "../fixtures" / name));
   return seeds;
 }

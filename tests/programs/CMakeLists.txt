@@ -1,5 +1,5 @@
 foreach(name pool lives marked no_peeking starts cramped confined locks_memory lowest_descriptor probes_mpi
-             names_tracer)
+             names_tracer interrupted overflows)
   add_executable(${name} ${name}.c)
   target_link_libraries(${name} PRIVATE Threads::Threads)
 endforeach()
@@ -24,6 +24,31 @@ target_compile_options(starts_asan PRIVATE -fsanitize=address)
 target_link_options(starts_asan PRIVATE -fsanitize=address)
 add_executable(pool_static pool.c)
 target_link_libraries(pool_static PRIVATE Threads::Threads -static)
+
+target_compile_options(overflows PRIVATE -O2 -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+add_executable(free_mutex free_mutex.cpp)
+target_compile_options(free_mutex PRIVATE -O2)
+target_link_libraries(free_mutex PRIVATE Threads::Threads)
+add_executable(count_waits count_waits.cpp)
+target_link_libraries(count_waits PRIVATE schemas)
+
+add_library(waiting_plugin SHARED waiting_plugin.c)
+add_library(waiting_plugin_tsan SHARED waiting_plugin.c)
+target_compile_options(waiting_plugin_tsan PUBLIC -fsanitize=thread)
+target_link_options(waiting_plugin_tsan PUBLIC -fsanitize=thread)
+foreach(name waiting_plugin waiting_plugin_tsan)
+  target_link_libraries(${name} PRIVATE Threads::Threads dl)
+  add_executable(links_${name} greets.c)
+  target_link_libraries(links_${name} PRIVATE -Wl,--no-as-needed ${name})
+endforeach()
+
+foreach(hash gnu sysv)
+  add_library(namesakes_${hash} SHARED namesakes.c)
+  target_compile_definitions(namesakes_${hash} PRIVATE LIBRARY)
+  target_link_options(namesakes_${hash} PRIVATE LINKER:--hash-style=${hash})
+  add_executable(uses_namesakes_${hash} namesakes.c)
+  target_link_libraries(uses_namesakes_${hash} PRIVATE namesakes_${hash})
+endforeach()
 
 add_library(soft_pmu MODULE ../testbeds/soft_pmu.c)
 target_link_libraries(soft_pmu PRIVATE dl)
@@ -89,9 +114,9 @@ if(OSMESA_FOUND)
   target_link_libraries(renders PRIVATE PkgConfig::OSMESA)
 endif()
 
-set(raced shim/agent_start.cpp shim/memory.cpp shim/mpi_handles.cpp shim/mpi_library.cpp shim/mpi_polls.cpp
+set(raced shim/agent_start.cpp shim/futexes.cpp shim/memory.cpp shim/mpi_handles.cpp shim/mpi_library.cpp shim/mpi_polls.cpp
           shim/mpi_recorder.cpp shim/next.cpp shim/seccomp.cpp shim/session.cpp shim/system.cpp shim/totals.cpp
-          agent/held_records.cpp agent/mpi_streams.cpp agent/output.cpp agent/proc.cpp)
+          shim/wait_recorder.cpp agent/held_records.cpp agent/mpi_streams.cpp agent/output.cpp agent/proc.cpp)
 list(TRANSFORM raced PREPEND "${PROJECT_SOURCE_DIR}/preload/")
 add_executable(ring_race ring_race.cpp ${raced} )
 set_target_properties(ring_race PROPERTIES UNITY_BUILD OFF)

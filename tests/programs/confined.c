@@ -1,16 +1,19 @@
 // Installs a seccomp filter that kills it for any system call that it does not need, and goes on.
 //
-//   confined prctl|syscall|libc|inline|strict _exit|exit|thread|fork|exec
+//   confined prctl|syscall|libc|inline|strict _exit|exit|thread|fork|exec|waits
 //
 // The first word says how the filter gets in: `libc` and `inline` go past any preloaded wrapper.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <poll.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -65,6 +68,9 @@ static long install(const char* way, const char* then) {
                 SYS_getrandom, SYS_wait4, -1},
         SECCOMP_RET_ALLOW);
   }
+  if (strcmp(then, "waits") == 0) {
+    add((int[]){SYS_read, SYS_ppoll, SYS_clock_nanosleep, SYS_flock, -1}, SECCOMP_RET_ALLOW);
+  }
   rules[count++] = (struct sock_filter)BPF_STMT(
       BPF_RET | BPF_K, forbids ? SECCOMP_RET_ALLOW : SECCOMP_RET_KILL_PROCESS);
   const struct sock_fprog filter = {count, rules};
@@ -79,8 +85,21 @@ static void* nothing(void* unused) {
   return unused;
 }
 
+// The strict mode allows only the first two calls.
+static int wait_in_each_way(const int* ends, int is_strict) {
+  char byte = 0;
+  sem_t semaphore;
+  if (write(ends[1], "x", 1) != 1 || read(ends[0], &byte, 1) != 1) return 1;
+  if (sem_init(&semaphore, 1, 0) != 0 || sem_post(&semaphore) != 0 || sem_wait(&semaphore) != 0)
+    return 1;
+  if (is_strict) return 0;
+  struct pollfd room = {.fd = ends[1], .events = POLLOUT};
+  return ppoll(&room, 1, NULL, NULL) != 1 || usleep(1000) != 0 || flock(ends[0], LOCK_EX) != 0;
+}
+
 int main(int argc, char** argv) {
-  if (argc != 3) return 2;
+  int ends[2];
+  if (argc != 3 || pipe(ends) != 0) return 2;
   perfwrap_step(1);
   if (install(argv[1], argv[2]) != 0) return 2;
   perfwrap_step(1);
@@ -90,6 +109,8 @@ int main(int argc, char** argv) {
     pthread_join(thread, NULL);
   if (strcmp(argv[2], "fork") == 0 && (fork() == 0 || wait(&status) < 0)) _exit(0);
   if (strcmp(argv[2], "exec") == 0) execl("/bin/echo", "echo", "done", NULL);
+  if (strcmp(argv[2], "waits") == 0)
+    status = wait_in_each_way(ends, strcmp(argv[1], "strict") == 0);
   if (status != 0 || write(1, "done\n", 5) != 5) return 1;
   if (strcmp(argv[1], "strict") == 0) syscall(SYS_exit, 0);
   if (strcmp(argv[2], "_exit") == 0) _exit(0);

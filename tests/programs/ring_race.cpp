@@ -6,7 +6,10 @@
 
 #include "base/clock.h"
 #include "preload/agent/mpi_streams.h"
-#include "preload/shim/mpi_recorder.h"
+#include "preload/shim/mpi_threads.h"
+
+// Its own file would bring the wrapper of pthread_create, which would hide ThreadSanitizer's.
+PW_THREAD_LOCAL perfwrap::shim::ThreadState perfwrap::shim::thread_state;
 
 namespace {
 

@@ -295,3 +295,69 @@ def call_stacks():
         ("profile-truth-without-perf", [program("no_peeking"), "--only-perf"]),
     ):
         yield f"stacks/{name}", record(PYTHON, programs / "profile_truth.py", before=before)
+
+
+WAITING = {
+    "server-and-logger": """
+def act(): burn(0.001)
+def infer(): burn(0.004)
+def write_log(): burn(0.01); time.sleep(0.03)
+def client(line):
+    for _ in range(150): act(); line.send(1); line.recv()
+def serve(lines):
+    for _ in range(150):
+        for line in lines: line.recv(); infer(); line.send(1)
+def log():
+    while not stop.is_set(): write_log()
+stop, pipes = mp.Event(), [mp.Pipe() for _ in range(3)]
+logger = mp.Process(target=log)
+members = [mp.Process(target=client, args=(near,)) for near, _ in pipes]
+members.append(mp.Process(target=serve, args=([far for _, far in pipes],)))
+for each in (logger, *members): each.start()
+for each in members: each.join()
+stop.set(); logger.join()""",
+    "pool-feeds-pool": """
+def fetch(item): time.sleep(0.02)
+def encode(item): burn(0.002)
+with ThreadPoolExecutor(2) as fetchers, mp.Pool(2) as encoders:
+    list(encoders.imap(encode, fetchers.map(fetch, range(200))))""",
+    "slow-polls": """
+def simulate(): burn(0.004)
+def learn(): burn(0.004)
+def fetch(items):
+    while True:
+        try: return items.get_nowait()
+        except queue.Empty: time.sleep(0.02)
+def actor():
+    while orders.get(): simulate(); results.put(1)
+orders, results = mp.Queue(), mp.Queue()
+mp.Process(target=actor).start()
+for _ in range(80): orders.put(1); fetch(results); learn()
+orders.put(0)""",
+    "chain-of-ranks": """
+from mpi4py import MPI
+world = MPI.COMM_WORLD
+def sweep(): burn(0.01)
+if world.rank == 0: world.send(0, 1); world.recv(source=1)
+else: world.send(world.recv(source=0), 0)
+for _ in range(100):
+    if world.rank == 1: world.recv(source=0)
+    sweep()
+    world.send(0, 1 - world.rank)
+    if world.rank == 0: world.recv(source=1)""",
+}
+
+
+@jobs
+def waits():
+    programs = ROOT / "tests/programs/waits"
+    for path in sorted(
+        set(programs.glob("*.py")) - {programs / "burn.py", programs / "two_nodes.py"}
+    ):
+        yield f"waits/{path.stem}", record(PYTHON, "-B", path, "slow")
+    learner = ["octave-cli", programs / "learning_client.m"]
+    yield "waits/learning_client", record(*learner, env={"OPENBLAS_NUM_THREADS": 1})
+    for name, text in WAITING.items():
+        Path("job.py").write_text(PRELUDE + text)
+        launcher = mpirun("openmpi", 2) if "mpi4py" in text else []
+        yield f"waits/{name}", record(*launcher, PYTHON, "job.py")

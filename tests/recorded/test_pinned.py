@@ -16,6 +16,8 @@ ROWS = {
     "roles": "role, active, count(*) AS threads, total(cpu_s) AS cpu_s, total(queue_s) AS queue_s "
     "FROM threads GROUP BY 1, 2",
     "nodes": "host, allocated_by, allocated_cpus, job_s, others_s, idle_s FROM nodes ORDER BY host",
+    "job_roles": "name, members, busy_s, is_background FROM roles ORDER BY id",
+    "replay": "replayed_s, timed_share, function FROM replay",
     "delays": "cause, total(lost_s) AS lost_s FROM delays GROUP BY cause",
     "late_workers": "worker, caused_s, always, cause FROM late_workers ORDER BY position LIMIT 3",
     "mpi_profile": "function, sum(calls) AS calls, sum(time_ns) AS time_ns, sum(bytes) AS bytes "

@@ -19,13 +19,13 @@ def example(name, rule):
 
 def test_gensim_fed_by_a_slow_iterator():
     slow, finding = example("word2vec", "serial-bottleneck")
-    assert "one thread, which spends its time in `clean_data` (word2vec.py:" in finding["summary"]
+    assert finding["summary"].startswith("`clean_data` (word2vec.py:")
     assert "gil" not in slow.rules + slow.noted
 
 
 def test_gensim_from_proc_alone():
     slow = program("word2vec-from-proc")
-    assert slow.first("serial-bottleneck")["summary"].endswith("for one thread.")
+    assert slow.first("serial-bottleneck")["summary"].startswith("The thread sets the pace")
     assert "gil" not in slow.rules
     assert "Python stacks" in slow.gaps
 
@@ -46,7 +46,8 @@ def test_a_vector_environment_whose_slow_worker_changes():
 
 def test_a_vector_environment_whose_learner_dominates():
     slow, finding = example("vector_env-learner", "serial-bottleneck")
-    assert "their parent process, which spends its time in `update`" in finding["summary"]
+    assert finding["where"]["function"] == "update"
+    assert "More than the 2 `serve` workers will not help" in finding["fix"]["text"]
     causes = answer("compare", f"{slow.path}-fixed", slow.path)["causes"]
     assert causes[0]["cause"] == "serial-bottleneck"
 
@@ -125,19 +126,19 @@ def test_a_plain_kill_and_serial_programs_in_a_row_have_no_finding(name):
     ("name", "rule", "words"),
     [
         ("slow-import", "startup", "Importing heavy took"),
-        ("restarts", "worker-churn", "first runs `burn`"),
+        ("restarts", "worker-churn", "first runs `make_world`"),
         ("one-long-task", "imbalance", "which is always worker"),
         ("uneven-simulators", "imbalance", "a different one each time"),
         ("meeting-at-the-end", "imbalance", "always rank 1"),
-        ("producer-process", "serial-bottleneck", "Your 3 workers wait"),
+        ("producer-process", "serial-bottleneck", "the 3 `consume` workers wait"),
         ("sleeping-producer", "serial-bottleneck", "`fetch` (job.py:"),
         ("one-sleeping-loader", "serial-bottleneck", "`fetch` (job.py:"),
-        ("two-sleeping-loaders", "serial-bottleneck", "`fetch` (job.py:"),
+        ("two-sleeping-loaders", "slow-stage", "`fetch` (job.py:"),
         ("native-producer", "serial-bottleneck", "`physics::collide` (hot.cpp:"),
         ("openmp-serial", "serial-bottleneck", "`physics::collide` (hot.cpp:"),
-        ("slow-root", "serial-bottleneck", "for rank 0"),
-        ("serial-before-mpirun", "serial-bottleneck", "of hot (pid"),
-        ("joined-at-once", "serial-bottleneck", "4 processes, which run one after another"),
+        ("slow-root", "serial-bottleneck", "It runs in rank 0"),
+        ("serial-before-mpirun", "serial-bottleneck", "`physics::collide` (hot.cpp:"),
+        ("joined-at-once", "taking-turns", "4 processes run one after another"),
     ],
 )
 def test_one_cause_gives_one_finding(name, rule, words):
@@ -146,9 +147,9 @@ def test_one_cause_gives_one_finding(name, rule, words):
     assert recorded.rules == [rule]
 
 
-def test_loaders_that_compute_all_the_time_get_a_note():
+def test_loaders_that_fill_the_cpus_set_the_pace_and_are_no_finding():
     recorded = program("two-busy-loaders")
-    assert "serial-bottleneck" in set(recorded.noted) - set(recorded.rules)
+    assert (recorded.rules, recorded.report["sets_pace"]["function"]) == ([], "fetch")
 
 
 def test_rendering_is_a_finding_unless_it_is_rare():
@@ -160,7 +161,6 @@ def test_rendering_is_a_finding_unless_it_is_rare():
 def test_near_misses(name):
     recorded = kept(f"near-misses/{name}")
     assert recorded.rules == []
-    assert "serial-bottleneck" not in recorded.noted
 
 
 def test_a_librarys_learner_is_split_into_its_parts():
@@ -169,7 +169,7 @@ def test_a_librarys_learner_is_split_into_its_parts():
 
 
 def test_workers_that_take_turns():
-    assert "apply_async" in program("taking-turns").first("imbalance")["fix"]["text"]
+    assert "apply_async" in program("taking-turns").first("taking-turns")["fix"]["text"]
 
 
 def test_a_job_that_only_waits_gets_no_all_clear():

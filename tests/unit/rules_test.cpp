@@ -28,7 +28,7 @@ TEST(Binding, ACoordinatorsSerialHalfStays) {
   Scene scene(2);
   const int learner = scene.add_process(0, "learner", {0.5, 0, "0"});
   for (int i = 0; i < 10; ++i) scene.add_process(learner, "actor", {0.05, 0.45, "0"});
-  EXPECT_NEAR(*judged(scene).findings.at(0).lost_s, 2.5, 0.05);
+  EXPECT_NEAR(judged(scene).lost_s.at("binding"), 2.5, 0.05);
 }
 
 TEST(Binding, OneCrowdedPairHoldsUpAllRanks) {
@@ -133,7 +133,7 @@ TEST(TooManyWorkers, IdleTimeBehindALearnerIsNotLockstep) {
   Scene scene(2);
   const int learner = scene.add_process(0, "learner", {0.5, 0});
   for (int i = 0; i < 8; ++i) scene.add_process(learner, "actor", {0.125, 0.375});
-  EXPECT_EQ(rules_of(judged(scene).findings), Strings{});
+  EXPECT_EQ(rules_of(judged(scene).findings), Strings{"serial-bottleneck"});
 }
 
 TEST(NestedThreads, IdlePoolsAreHarmless) {
@@ -267,7 +267,7 @@ TEST(Judge, AKernelWithoutQueueTimesIsNotJudgedOnThem) {
   scene.recording.nodes[0].description.has_queue_times = 0;
   scene.add_workers(2, {0.5, 0, "0"});
   const Verdict verdict = judged(scene);
-  EXPECT_EQ(verdict.not_judged.size(), 11U);
+  EXPECT_EQ(verdict.not_judged.size(), 15U);
   EXPECT_EQ(rules_of(verdict.findings), Strings{});
 }
 
@@ -298,7 +298,7 @@ TEST(Judge, AnyJobsAccountsAddUpAndNoSecondIsChargedTwice) {
     for (const model::Account& account : model.ledger.threads)
       ASSERT_NEAR(account.alive_s(), 10, 1e-6);
     double lost_s = 0;
-    for (const Finding& finding : rules::judge(model).findings) {
+    for (const Finding& finding : judged(scene).findings) {
       lost_s += *finding.lost_s;
       ASSERT_LE(finding.speedup->low, finding.speedup->expected);
       ASSERT_LE(finding.speedup->expected, finding.speedup->high);

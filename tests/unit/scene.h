@@ -123,7 +123,9 @@ class Scene {
 };
 
 inline Verdict judged(Scene& scene) {
-  return rules::judge(model::Model(scene.finish()));
+  const model::Model model(scene.finish());
+  const model::Baseline baseline(model);
+  return rules::judge(baseline, model::find_paces(baseline.trace));
 }
 
 inline Strings rules_of(const std::vector<Finding>& findings) {

@@ -178,8 +178,9 @@ TEST(Matching, WorkersThatWaitForTheirHubAreNoImbalance) {
     }
   }
   const Model model(job.finish());
-  EXPECT_NEAR(model.delays.total_s(kForFeeder), 8, 0.1);
-  EXPECT_LT(model.delays.total_s(kForPeer), 0.1);
+  ASSERT_EQ(model.roles.list.size(), 2U);
+  EXPECT_EQ((std::set{model.roles.list[0].size(), model.roles.list[1].size()}), (std::set{1, 3}));
+  EXPECT_NEAR(waited_s(model, 1, 0), 8, 0.1);
 }
 
 }  // namespace

@@ -269,12 +269,15 @@ void CpuSampling::write(Sampled& sampled, int64_t period_ns) {
                           .period_ns = period_ns,
                           .sees_kernel = sampled.sees_kernel ? 1 : 0,
                           .stacks = std::exchange(sampled.stacks, {})};
-  int64_t later_ms = now / kMillisecond;
+  // Fine enough to tell between which two waits a sample fell, and still one byte for most gaps.
+  record.gap_unit_ns = std::max<int64_t>(period_ns / 48, 1);
+  int64_t later = 0;
   for (; !sampled.times_ns.empty(); sampled.times_ns.pop_back()) {
-    const int64_t time_ms = sampled.times_ns.back() / kMillisecond;
-    record.gaps_ms.push_back(std::exchange(later_ms, time_ms) - time_ms);
+    const int64_t before_now =
+        (now - sampled.times_ns.back() + record.gap_unit_ns / 2) / record.gap_unit_ns;
+    record.gaps.push_back(before_now - std::exchange(later, before_now));
   }
-  std::ranges::reverse(record.gaps_ms);
+  std::ranges::reverse(record.gaps);
   output_.add(record);
 }
 

@@ -15,6 +15,10 @@ Figure ledger_figure(const std::vector<std::pair<std::string, model::Account>>& 
 // `what` is the time that it divides, in words. The tree must not be empty.
 Figure flame_figure(const db::CallTree& tree, const std::string& title, const std::string& what);
 
+Figure roles_figure(const db::RoleGraph& graph);
+// The graph must have a curve to show.
+Figure predicted_scaling_figure(const db::RoleGraph& graph);
+
 Figure waterfall_figure(const compare::Comparison& comparison);
 // At least one point must count.
 Figure scaling_figure(const compare::Sweep& sweep);

@@ -6,20 +6,6 @@
 #include "report/render/page/svg.h"
 
 namespace perfwrap::render {
-namespace {
-
-// As many letters as fit, cut between two of them.
-std::string fitted(std::string name, double width) {
-  constexpr double kLetterWidth = 6.4, kMargins = 6, kLeastLetters = 4;
-  const double letters = (width - kMargins) / kLetterWidth;
-  if (static_cast<double>(name.size()) <= letters) return name;
-  if (letters < kLeastLetters) return "";
-  auto end = static_cast<size_t>(letters) - 1;
-  while (end > 0 && (name[end] & 0xc0) == 0x80) --end;
-  return name.substr(0, end) + "…";
-}
-
-}  // namespace
 
 Figure flame_figure(const db::CallTree& tree, const std::string& title, const std::string& what) {
   constexpr double kRow = 18, kNarrowest = 2;

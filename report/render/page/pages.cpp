@@ -5,6 +5,8 @@
 #include "privacy/placeholders.h"
 #include "report/render/inside_text.h"
 #include "report/render/page/figures.h"
+#include "report/render/page/svg.h"
+#include "report/render/role_wording.h"
 #include "report/render/waterfall.h"
 
 namespace perfwrap::render {
@@ -57,6 +59,39 @@ void add_findings(Page& page, const db::Report& report, const char* whose) {
   }
 }
 
+void add_roles(Page& page, const db::RoleGraph& graph) {
+  // A table's first column is never wrapped.
+  constexpr double kWidestName = 240;
+  if (!has_roles_to_show(graph)) return;
+  page.add(Heading{"Who waits for whom"});
+  page.add(roles_figure(graph));
+  Table table{{"Role", "What it does", "Members", "Busy"}};
+  table.first_figure = 2;
+  for (const int role : shown_roles(graph)) {
+    const db::RoleGraph::Role& own = graph.roles[role];
+    table.rows.push_back({fitted(own.name, kWidestName), role_sentences(graph, role),
+                          std::to_string(own.members), percent_text(own.busy_s, own.alive_s)});
+  }
+  const size_t more = graph.roles.size() - table.rows.size();
+  page.add(std::move(table));
+  if (more > 0) page.add(Paragraph{fmt::format("And {} more: --format json has them all.", more)});
+}
+
+void add_predictions(Page& page, const db::Report& report) {
+  List curves;
+  for (const db::RoleGraph::Curve* curve : shown_curves(report.graph))
+    curves.items.push_back(curve_sentences(report.graph, *curve));
+  const std::string check = replay_sentences(report);
+  if (curves.items.empty() && check.empty()) return;
+  page.add(Heading{"Predicted speed"});
+  if (!curves.items.empty()) {
+    page.add(Paragraph{fmt::format("{}:", kCurvesTitle)});
+    page.add(predicted_scaling_figure(report.graph));
+    page.add(std::move(curves));
+  }
+  if (!check.empty()) page.add(Paragraph{check});
+}
+
 void add_functions(Page& page, const db::Report& report) {
   const db::Overview& overview = report.overview;
   if (report.inside.functions.empty() && overview.wall_time.nodes.empty()) return;
@@ -106,6 +141,8 @@ Page report_page(const db::Report& report) {
   if (const std::string text = busiest_sentence(report.inside); !text.empty())
     page.add(Paragraph{text, "Most time:"});
   add_findings(page, report, "");
+  add_roles(page, report.graph);
+  add_predictions(page, report);
   if (!report.workers.empty()) {
     page.add(ledger_figure(report));
     page.add(placement_figure(report));

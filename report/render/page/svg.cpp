@@ -27,6 +27,16 @@ std::string escape_html(std::string_view text) {
   return out;
 }
 
+std::string fitted(std::string name, double width) {
+  constexpr double kLetterWidth = 6.4, kMargins = 6, kLeastLetters = 4;
+  const double letters = (width - kMargins) / kLetterWidth;
+  if (static_cast<double>(name.size()) <= letters) return name;
+  if (letters < kLeastLetters) return "";
+  auto end = static_cast<size_t>(letters) - 1;
+  while (end > 0 && (name[end] & 0xc0) == 0x80) --end;
+  return name.substr(0, end) + "…";
+}
+
 std::vector<double> ticks_to(double most) {
   constexpr double kMostSteps = 5;
   if (!std::isnormal(most) || most < 0) return {0, 1};

@@ -9,6 +9,9 @@ namespace perfwrap::render {
 // For text and for attribute values, in HTML and SVG alike.
 std::string escape_html(std::string_view text);
 
+// As many letters as fit, cut between two of them.
+std::string fitted(std::string name, double width);
+
 // Round values from 0 up to the first that is at least `most`: three to six of them.
 std::vector<double> ticks_to(double most);
 // The same in seconds, round in minutes or hours too.

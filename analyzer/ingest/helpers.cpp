@@ -1,0 +1,84 @@
+#include "analyzer/ingest/helpers.h"
+
+#include "base/clock.h"
+#include "base/weights.h"
+#include "catalog/python.h"
+
+namespace perfwrap::model {
+namespace {
+
+// Of a function's time. What is left is the noise of a few samples.
+constexpr double kNearlyAllTime = 0.97;
+
+struct Calls {
+  double seconds = 0;
+  Weights callers;  // by function; kNone for none of the user's
+  bool is_outermost = false;
+};
+
+// With what they call.
+ById<PathId, double> sampled_seconds(const Recording& recording, const CallPaths& paths) {
+  ById<PathId, double> seconds(paths.list.size());
+  const auto add = [&](StackId stack, double amount_s) {
+    if (stack != kNone && paths.of_stack[stack] != kNone)
+      seconds[paths.of_stack[stack]] += amount_s;
+  };
+  for (ThreadId thread = 0; thread < count_of(recording.threads); ++thread) {
+    const std::vector<CpuStack>& samples = recording.threads[thread].cpu_stacks;
+    for (const CpuStack& sample : samples) add(sample.stack, to_seconds(sample.cpu_ns));
+    recording.each_state_sample(thread, [&](const Round& round, const StateSample& seen) {
+      if (seen.state != spool::State::Runnable || samples.empty())
+        add(seen.fullest_stack(), round.weight_s);
+    });
+  }
+  for (int path = count_of(seconds) - 1; path >= 0; --path) {
+    if (paths.list[path].caller != kNone) seconds[paths.list[path].caller] += seconds[path];
+  }
+  return seconds;
+}
+
+}  // namespace
+
+void mark_helpers(const Recording& recording, const StackIndex& stacks, CallPaths& paths) {
+  const ById<PathId, double> seconds = sampled_seconds(recording, paths);
+  const auto function_at = [&](PathId path) {
+    return path != kNone ? int{stacks.function_of[paths.list[path].frame]} : kNone;
+  };
+  const auto own_caller = [&](const CallPath& path) {
+    return path.caller != kNone && paths.list[path.caller].has_own ? paths.list[path.caller].owner
+                                                                   : PathId();
+  };
+  std::map<int, Calls> functions;
+  for (PathId id = 0; id < count_of(paths.list); ++id) {
+    const CallPath& path = paths.list[id];
+    const int caller = function_at(own_caller(path));
+    if (!path.is_own || path.owner != id || caller == function_at(id)) continue;
+    Calls& calls = functions[function_at(id)];
+    calls.seconds += seconds[id];
+    calls.callers[caller] += seconds[id];
+    calls.is_outermost = calls.is_outermost || caller == kNone;
+  }
+  const auto is_helper = [&](int function) {
+    const Calls& calls = functions.at(function);
+    const auto& [caller, from_caller_s] = largest(calls.callers);
+    if (from_caller_s < kNearlyAllTime * calls.seconds) return true;
+    if (caller == kNone) return false;
+    const SourcePlace& place = recording.frames[caller].place;
+    return !functions.at(caller).is_outermost && !place.function.starts_with('_') &&
+           place.file != recording.frames[function].place.file &&
+           from_caller_s >= kNearlyAllTime * functions.at(caller).seconds;
+  };
+  for (PathId id = 0; id < count_of(paths.list); ++id) {
+    CallPath& path = paths.list[id];
+    const PathId above = own_caller(path);
+    path.is_helper =
+        path.is_own && path.owner == id && above != kNone &&
+        recording.frames[paths.list[above].frame].place.function != catalog::kTopLevel &&
+        is_helper(function_at(id));
+    path.culprit = path.has_own && (path.is_helper || path.owner != id)
+                       ? paths.list[path.caller].culprit
+                       : path.owner;
+  }
+}
+
+}  // namespace perfwrap::model

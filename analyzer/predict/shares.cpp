@@ -1,0 +1,237 @@
+#include "analyzer/predict/shares.h"
+
+#include "analyzer/ledger/memory.h"
+
+namespace perfwrap::model {
+namespace {
+
+bool is_rank_starting(const Model& model, const Lane& lane, const Step& step) {
+  return step.is_starting && lane.thread != kNone && model.recording.threads[lane.thread].uses_mpi;
+}
+
+bool is_own_code(const Model& model, StackId stack) {
+  return model.paths.list[model.paths.of_stack[stack]].has_own &&
+         !model.stacks.facts[stack].in_plumbing && !model.stacks.facts[stack].importing;
+}
+
+}  // namespace
+
+Share operator*(Share first, Share second) {
+  return
+      [first = std::move(first), second = std::move(second)](const Lane& lane, const Step& step) {
+        const double share = first(lane, step);
+        return share > 0 ? share * second(lane, step) : 0;
+      };
+}
+
+Share operator+(Share first, Share second) {
+  return
+      [first = std::move(first), second = std::move(second)](const Lane& lane, const Step& step) {
+        return std::min(first(lane, step) + second(lane, step), 1.0);
+      };
+}
+
+Share in_stacks(const Trace& trace, const std::function<bool(StackId)>& picks, double unsampled) {
+  std::vector<double> shares;
+  for (const Mix& mix : *trace.mixes) {
+    double& own = shares.emplace_back(mix.empty() ? unsampled : 0);
+    for (const auto& [stack, share] : mix) own += picks(stack) ? share : 0;
+  }
+  return [shares = std::move(shares), unsampled](const Lane&, const Step& step) {
+    return !step.takes_time() ? 0 : step.id != kNone ? std::min(shares[step.id], 1.0) : unsampled;
+  };
+}
+
+Share in_activity(Activity activity) {
+  return [activity](const Lane&, const Step& step) { return step.activity == activity ? 1.0 : 0; };
+}
+
+Share on_cpu() {
+  return [](const Lane&, const Step& step) { return step.kind == Step::kRun ? 1.0 : 0; };
+}
+
+Share unexplained() {
+  return [](const Lane& lane, const Step& step) {
+    return lane.thread == kNone && step.activity == Activity::Outside ? 1.0 : 0;
+  };
+}
+
+Share in_threads(const std::vector<int>& threads) {
+  std::vector<bool> is_picked(threads.empty() ? 0 : std::ranges::max(threads) + 1);
+  for (const int thread : threads) is_picked[thread] = true;
+  return [is_picked = std::move(is_picked)](const Lane& lane, const Step&) {
+    return lane.thread != kNone && lane.thread < count_of(is_picked) && is_picked[lane.thread] ? 1.0
+                                                                                               : 0;
+  };
+}
+
+Share at_work() {
+  return [](const Lane& lane, const Step& step) {
+    const Activity activity = step.activity;
+    return lane.thread != kNone && step.takes_time() &&
+                   (activity == Activity::Work || activity == Activity::Sleep ||
+                    activity == Activity::Storage || activity == Activity::Outside)
+               ? 1.0
+               : 0;
+  };
+}
+
+Share of_role(const Model& model, RoleId role) {
+  const JobRole& own = model.roles.list[role];
+  if (!own.is_team) return in_threads(own.members) * at_work();
+  std::vector<int> masters;
+  masters.reserve(own.members.size());
+  for (const ThreadId thread : own.members) masters.push_back(model.roles.master_of[thread]);
+  return in_threads(masters) *
+         [](const Lane&, const Step& step) { return step.team == TeamPart::Together ? 1.0 : 0; };
+}
+
+Share by_window(const Model& model, std::function<double(ThreadId, int)> share) {
+  return [&model, share = std::move(share)](const Lane& lane, const Step& step) {
+    return step.takes_time()
+               ? std::clamp(share(lane.thread,
+                                  model.ledger.windows.at(step.start_ns + step.length_ns() / 2)),
+                            0.0, 1.0)
+               : 0;
+  };
+}
+
+Share by_window(const Model& model, std::map<std::pair<int, int>, double> shares) {
+  return by_window(model, [shares = std::move(shares)](ThreadId thread, int window) {
+    const auto found = shares.find({thread, window});
+    return found != shares.end() ? found->second : 0;
+  });
+}
+
+Share handing_over(const Trace& trace) {
+  const Model& model = *trace.model;
+  const Share plumbing = in_stacks(trace, [&](StackId stack) {
+    return model.stacks.facts[stack].in_plumbing && !model.stacks.facts[stack].importing;
+  });
+  return [&model, plumbing, mixes = trace.mixes](const Lane& lane, const Step& step) -> double {
+    if (step.is_starting && step.takes_time()) return 0;
+    if (step.activity == Activity::HandOver) return 1;
+    if (step.kind != Step::kRun || model.workers.role_of[lane.thread] == Role::Launcher) return 0;
+    if (!(*mixes)[step.id].empty()) return plumbing(lane, step);
+    const ThreadWaits& calls = model.recording.threads[lane.thread].waits;
+    return model.ledger.threads[lane.thread].cpu_s() <
+           kShortestTaskS * static_cast<double>(calls.waits + calls.wakes);
+  };
+}
+
+// Issuing a request takes no longer than serving it, so more kernel time than waiting is other
+// work.
+Share on_storage(const Model& model) {
+  const Share issuing = by_window(model, [&model](ThreadId thread, int window) {
+    const Slice* slice = model.slice(thread, window);
+    if (slice == nullptr || slice->account.cpu_s() <= 0) return 0.0;
+    return std::min(slice->account.in[kInKernel], slice->account.in[kOnStorage]) /
+           slice->account.cpu_s();
+  });
+  return [issuing](const Lane& lane, const Step& step) {
+    return step.activity == Activity::Storage ? 1
+           : step.kind == Step::kRun          ? issuing(lane, step)
+                                              : 0;
+  };
+}
+
+Share short_of_memory(const Model& model) {
+  const std::vector<MemoryStall> stalls =
+      measure_memory_stalls(model.recording, model.ledger.windows);
+  const auto stalled = [&model, stalls](bool on_cpu) {
+    return by_window(model, [&model, stalls, on_cpu](ThreadId thread, int window) {
+      const auto [stall_s, is_paging] = stalls[window];
+      const Slice* slice = stall_s > 0 || is_paging ? model.slice(thread, window) : nullptr;
+      if (slice == nullptr) return 0.0;
+      const Account& account = slice->account;
+      if (!on_cpu) return is_paging ? 1 : stall_s / std::max(account.in[kOnStorage], stall_s);
+      return std::clamp(stall_s - account.in[kOnStorage], 0.0, account.in[kInKernel]) /
+             std::max(account.cpu_s(), 1e-9);
+    });
+  };
+  return [on_cpu = stalled(true), off_cpu = stalled(false)](const Lane& lane, const Step& step) {
+    return step.kind == Step::kRun              ? on_cpu(lane, step)
+           : step.activity == Activity::Storage ? off_cpu(lane, step)
+                                                : 0;
+  };
+}
+
+std::vector<int> restarted_threads(const Model& model) {
+  std::vector<int> threads;
+  for (const JobRole& role : model.roles.list) {
+    for (const std::vector<int>& slot : role.slots) {
+      for (const ThreadId thread : slot) {
+        if (thread != slot[0] || model.recording.threads[thread].lives > 1)
+          threads.push_back(thread);
+      }
+    }
+  }
+  return threads;
+}
+
+Share starting(const Trace& trace) {
+  const Model& model = *trace.model;
+  const Share importing =
+      in_stacks(trace, [&](StackId stack) { return model.stacks.facts[stack].importing; });
+  const Share own = in_stacks(trace, [&](StackId stack) { return is_own_code(model, stack); });
+  return [&model, importing, own, restarted = in_threads(restarted_threads(model))](
+             const Lane& lane, const Step& step) -> double {
+    if (restarted(lane, step) > 0 || !step.takes_time()) return 0;
+    if (step.activity == Activity::Launch)
+      return lane.thread != kNone || 2 * step.end_ns < model.recording.wall_ns;
+    if (lane.thread != kNone && model.workers.role_of[lane.thread] == Role::Launcher)
+      return 2 * step.start_ns < model.recording.wall_ns;
+    return is_rank_starting(model, lane, step) ? 1 - own(lane, step) : importing(lane, step);
+  };
+}
+
+Share restarting(const Trace& trace) {
+  const Model& model = *trace.model;
+  const std::vector<int> threads = restarted_threads(model);
+  std::vector<int> parents;  // all threads of the processes that start them
+  std::set<int> seen;
+  for (const ThreadId thread : threads) {
+    const ThreadId starter = starter_of(model.recording, thread);
+    if (starter == kNone || !model.recording.is_main(thread) ||
+        !seen.insert(model.recording.threads[starter].process).second)
+      continue;
+    std::ranges::copy(model.recording.process_of(starter).threads, std::back_inserter(parents));
+  }
+  const Share overhead = in_stacks(trace, [&](StackId stack) {
+    const StackFacts& facts = model.stacks.facts[stack];
+    return facts.in_plumbing || (facts.importing && facts.entry != kNone);
+  });
+  const Share importing =
+      in_stacks(trace, [&](StackId stack) { return model.stacks.facts[stack].importing; });
+  const Share before_task = [](const Lane&, const Step& step) {
+    return step.is_starting || step.activity == Activity::Launch ? 1.0 : 0;
+  };
+  return in_threads(threads) * (before_task + overhead + importing) +
+         in_threads(parents) * (in_activity(Activity::Launch) + overhead);
+}
+
+Picked pick(const Trace& trace, const Share& share) {
+  Picked picked;
+  std::vector<double> mixes_s(trace.mixes->size());
+  for (const PartTrace& part : trace.parts) {
+    for (const Lane& lane : part.lanes) {
+      double lane_s = 0;
+      for (const Step& step : lane.steps) {
+        if (step.seconds <= 0 || (!step.takes_time() && step.length_ns() == 0)) continue;
+        const double seconds = part.part->weight * step.seconds * share(lane, step);
+        lane_s += seconds;
+        if (step.takes_time() && step.id != kNone) mixes_s[step.id] += seconds;
+      }
+      picked.seconds += lane_s;
+      if (lane_s > 0 && lane.thread != kNone) picked.threads[lane.thread] += lane_s;
+    }
+  }
+  for (size_t mix = 0; mix < mixes_s.size(); ++mix) {
+    if (mixes_s[mix] <= 0) continue;
+    for (const auto& [stack, part] : (*trace.mixes)[mix])
+      picked.stacks[stack] += part * mixes_s[mix];
+  }
+  return picked;
+}
+
+}  // namespace perfwrap::model

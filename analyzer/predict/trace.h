@@ -1,0 +1,89 @@
+// The run as a program that can be run again: for each thread, the steps that it took. A change to
+// the job is a change to this. docs/model.md explains it at length.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "analyzer/predict/machine.h"
+
+namespace perfwrap::model {
+
+enum class Activity : uint8_t {
+  Work,
+  HandOver,  // moving a message, or waking the thread that takes it
+  Sleep,
+  Storage,
+  Outside,    // a wait that nothing in the job was seen to end
+  PollDelay,  // from the arrival of work to the next look for it
+  Launch,     // the kernel or a launcher starts or ends a process
+  ForPeers,   // known only by the ledger: the members of a team were late in turn
+  Queued      // likewise: the last round of each step left CPUs idle
+};
+
+// Of a runtime's team of threads, which all share the lane of their master.
+enum class TeamPart : uint8_t { None, Together, Serial, Uneven };
+
+// Its span is where it was in the recording.
+struct Step : TimeSpan {
+  enum Kind : uint8_t {
+    kRun,      // for so many seconds of CPU time
+    kRest,     // off the CPUs
+    kSignal,   // a gate, which opens when all its signals have come
+    kAwait,    // a gate. If that is shut, the seconds pass after it has opened
+    kTake,     // a lock, likewise
+    kRelease,  //
+  };
+
+  Kind kind = kRun;
+  Activity activity = Activity::Work;
+  TeamPart team = TeamPart::None;
+  bool is_starting : 1 = false;  // before MPI is ready, or before a restarted worker's first task
+  bool is_locked : 1 = false;
+  bool is_input : 1 = false;  // it awaits a task or a reply
+  uint8_t gil_takes = 0;
+  int id = kNone;  // of its gate or lock, or else of its mix
+  float seconds = 0;
+  float width = 1;  // the CPUs that it can use at once
+  float gil_share = 0;
+
+  [[nodiscard]] bool takes_time() const { return kind == kRun || kind == kRest; }
+};
+
+struct Lane {
+  ThreadId thread;  // kNone in the last lane of a part, which ends with the part
+  int seat = kNone;
+  int gil = kNone;  // a lock
+  std::vector<Step> steps{};
+};
+
+struct PartTrace {
+  const Part* part = nullptr;
+  std::shared_ptr<const Machine> machine{};
+  std::vector<Lane> lanes{};
+  int gates = 0, locks = 0;
+  double weight = 1;  // seconds of the run for each that it takes in a replay
+};
+
+// The stacks in which some steps that are alike were sampled, with shares that add up to 1.
+using Mix = std::vector<std::pair<StackId, double>>;
+
+struct Trace {
+  const Model* model = nullptr;
+  std::shared_ptr<const std::vector<Mix>> mixes{};
+  std::vector<PartTrace> parts{};
+
+  // Calls visit(part, lane, step).
+  template <class Visit>
+  void each_step(Visit visit) const {
+    for (const PartTrace& part : parts) {
+      for (const Lane& lane : part.lanes) {
+        for (const Step& step : lane.steps) visit(part, lane, step);
+      }
+    }
+  }
+};
+
+using Change = std::function<void(Trace&)>;
+
+}  // namespace perfwrap::model

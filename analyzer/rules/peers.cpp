@@ -1,0 +1,151 @@
+#include "analyzer/rules/peers.h"
+
+#include "analyzer/predict/thread_clocks.h"
+#include "analyzer/roles/groups.h"
+#include "base/clock.h"
+
+namespace perfwrap::rules {
+namespace {
+
+using model::Lane;
+using model::Step;
+
+// Of the members' longer pieces of work. Hand-overs overlap a little.
+constexpr double kMostOverlap = 0.2;
+
+PeerWaits waits_of(const Model& model, RoleId role) {
+  PeerWaits waits{role};
+  const model::JobRole& own = model.roles.list[role];
+  const ThreadId busiest = *std::ranges::max_element(
+      own.members, {}, [&](ThreadId thread) { return model.ledger.threads[thread].runnable_s(); });
+  for (const model::Blame& blame : model.waiting.blames) {
+    if (model.roles.of[blame.thread] != role || blame.through == model::Through::Lock) continue;
+    // A chain of waits may lose itself among a pool's helper threads.
+    const ThreadId root =
+        blame.root != kNone && model.roles.is_member[blame.root] ? blame.root : busiest;
+    if (root == blame.thread || model.roles.of[root] != role) continue;
+    waits.waited_s[blame.thread] += blame.seconds;
+    waits.caused_s[root] += blame.seconds;
+  }
+  const auto end_of = [&](const std::vector<int>& slot) {
+    return model::member_of(model.recording, slot).end_ns;
+  };
+  const std::vector<int>& last = *std::ranges::max_element(own.slots, {}, end_of);
+  for (const std::vector<int>& slot : own.slots) {
+    const double early_s = to_seconds(end_of(last) - end_of(slot));
+    waits.waited_s[slot.back()] += early_s;
+    waits.caused_s[last.back()] += early_s;
+  }
+  return waits;
+}
+
+// A piece of work lasts from one wait for another thread to the next.
+std::vector<TimeSpan> pieces_of(const Lane& lane, const model::Share& works) {
+  std::vector<TimeSpan> pieces;
+  bool is_open = false;
+  for (const Step& step : lane.steps) {
+    if (step.kind == Step::kAwait) is_open = false;
+    if (works(lane, step) == 0 || step.is_starting) continue;
+    if (!std::exchange(is_open, true)) pieces.push_back(step);
+    pieces.back().end_ns = step.end_ns;
+  }
+  return pieces;
+}
+
+// When a member was woken for its next piece of work, however short. In order.
+std::vector<int64_t> starts_of(const Model& model, RoleId role) {
+  std::vector<int64_t> starts_ns;
+  for (const ThreadId thread : model.roles.list[role].members) {
+    for (const model::Wait& wait : model.graph.threads[thread].waits) {
+      if (wait.kind == model::Wait::kWoken && to_seconds(wait.length_ns()) > model::kShortestTaskS)
+        starts_ns.push_back(wait.end_ns);
+    }
+  }
+  for (const model::Meeting& meeting : model.graph.meetings) {
+    for (const model::Moment& leaver : meeting.leavers) {
+      if (model.roles.of[leaver.thread] == role) starts_ns.push_back(leaver.time_ns);
+    }
+  }
+  std::ranges::sort(starts_ns);
+  return starts_ns;
+}
+
+void measure_overlap(const Situation& situation, PeerWaits& waits) {
+  const model::Share works = model::of_role(situation.model, waits.role);
+  std::vector<TimeSpan> pieces;
+  for (const model::PartTrace& part : situation.trace.parts) {
+    for (const Lane& lane : part.lanes) {
+      if (part.part->is_burst)
+        std::ranges::copy(pieces_of(lane, works), std::back_inserter(pieces));
+    }
+  }
+  std::vector<std::pair<int64_t, int>> changes;
+  double mean_ns = 0;
+  for (const TimeSpan& piece : pieces) {
+    changes.emplace_back(piece.start_ns, 1);
+    changes.emplace_back(piece.end_ns, -1);
+    mean_ns += static_cast<double>(piece.length_ns()) / count_of(pieces);
+  }
+  std::ranges::sort(changes);
+  model::Curve worked;  // by all, until each time
+  double total_s = 0;
+  int at_work = 0;
+  int64_t last_ns = 0;
+  for (const auto& [time_ns, change] : changes) {
+    total_s += at_work * to_seconds(time_ns - std::exchange(last_ns, time_ns));
+    worked.add(to_seconds(time_ns), total_s);
+    at_work += change;
+  }
+  const auto mean_at_work = [worked](TimeSpan span) {
+    return (worked.at(to_seconds(span.end_ns)) - worked.at(to_seconds(span.start_ns))) /
+           to_seconds(std::max<int64_t>(span.length_ns(), 1));
+  };
+  // They count by number, since a rare long one is alone because it is long. The shortest are
+  // only the calls that hand work over.
+  std::erase_if(pieces, [&](const TimeSpan& piece) {
+    return static_cast<double>(piece.length_ns()) <
+           std::min(mean_ns, 2 * model::kShortestTaskS * 1e9);
+  });
+  const model::JobRole& role = situation.model.roles.list[waits.role];
+  const std::vector<int64_t> starts_ns = starts_of(situation.model, waits.role);
+  const auto overlapping = std::ranges::count_if(pieces, [&](TimeSpan piece) {
+    const int64_t reach_ns = piece.length_ns() / 4;
+    return mean_at_work(piece) > 1.5 ||
+           std::ranges::upper_bound(starts_ns, piece.start_ns + reach_ns) -
+                   std::ranges::lower_bound(starts_ns, piece.start_ns - reach_ns) >
+               1;
+  });
+  // If one has nearly all the work, the others have no turn.
+  const model::Picked work = model::pick(situation.trace, works);
+  const bool is_shared =
+      !work.threads.empty() &&
+      2 * largest(work.threads).second < work.seconds * (1 + 1.0 / count_of(role.members));
+  waits.take_turns = is_shared && pieces.size() >= std::max<size_t>(role.members.size(), 3) &&
+                     static_cast<double>(overlapping) < kMostOverlap * count_of(pieces);
+  waits.late = works * [mean_at_work, members = role.size()](const Lane&, const Step& step) {
+    return step.is_starting ? 0 : std::clamp(1 - mean_at_work(step) / members, 0.0, 1.0);
+  };
+}
+
+}  // namespace
+
+std::optional<PeerWaits> find_peer_waits(const Situation& situation) {
+  const Model& model = situation.model;
+  std::optional<PeerWaits> worst;
+  double worst_s = model::kSlightShare * model.wall_s();
+  for (RoleId role = 0; role < count_of(model.roles.list); ++role) {
+    const model::JobRole& own = model.roles.list[role];
+    if (own.is_team || own.members.size() < 2 || model.is_in_background(role)) continue;
+    PeerWaits waits = waits_of(model, role);
+    // Lives that follow each other wait by not being there yet.
+    double waited_s = own.size() == 1 ? own.busy_s / 2 : 0;
+    for (const auto& [thread, seconds] : waits.waited_s) waited_s += seconds / own.size();
+    if (waited_s <= worst_s) continue;
+    worst_s = waited_s;
+    worst = std::move(waits);
+  }
+  if (worst) measure_overlap(situation, *worst);
+  return worst;
+}
+
+}  // namespace perfwrap::rules

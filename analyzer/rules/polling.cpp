@@ -1,0 +1,61 @@
+// polling: waiting by short sleeps adds delay, or takes CPUs that others need.
+
+#include "analyzer/rules/advice.h"
+#include "analyzer/rules/role_words.h"
+#include "analyzer/rules/rule.h"
+#include "base/clock.h"
+
+namespace perfwrap::rules {
+namespace {
+
+Answer polling(const Situation& situation) {
+  const Model& model = situation.model;
+  const auto edge =
+      std::ranges::find(model.waiting.edges, model::Through::Polling, &model::RoleEdge::through);
+  if (edge == model.waiting.edges.end()) return Clear{};
+  // The longest polls are not always those that hold the job up.
+  std::vector<model::PathLink> path;
+  model::replay(situation.trace, &path);
+  Weights delayed;
+  for (const model::PathLink& link : path) {
+    if (link.step->activity == model::Activity::PollDelay)
+      delayed[link.lane->thread] += link.seconds;
+  }
+  const RoleId role = main_role(model, delayed) != kNone ? main_role(model, delayed) : edge->role;
+  Weights stacks;
+  for (const model::RoleEdge& each : model.waiting.edges) {
+    if (each.role != role || each.through != model::Through::Polling) continue;
+    for (const auto& [stack, seconds] : each.stacks) stacks[stack] += seconds;
+  }
+  double polls = 0;
+  double late_s = 0;
+  double cpu_s = 0;
+  for (const ThreadId thread : model.roles.list[role].members) {
+    for (const model::Wait& wait : model.graph.threads[thread].waits) {
+      if (wait.through != model::Through::Polling || wait.kind != model::Wait::kWoken) continue;
+      ++polls;
+      late_s += to_seconds(wait.end_ns - wait.waker.time_ns);
+      cpu_s += wait.spin * to_seconds(wait.length_ns());
+    }
+  }
+  const auto spot = model::hottest_in_stacks(model, stacks);
+  Finding finding{
+      .summary =
+          phrase("{} for work by sleeping and looking again{}, and so {} it {} late on average.",
+                 role_does(model, role, "wait"), spot ? ", in " + hot_spot_text(*spot) : "",
+                 model.roles.list[role].size() > 1 ? "see" : "sees",
+                 duration_text(late_s / std::max(polls, 1.0))),
+      .evidence = {phrase("That was timed {:.0f} times, in which the looking took {} of CPU time.",
+                          polls, duration_text(cpu_s))},
+      .basis = Basis::Modelled,
+      .fix = advice_on(model, subject_of(model, role), Topic::Blocking),
+      .focus = {model.roles.list[role].members},
+      .where = where_of(model, role, spot)};
+  return Found{model::without_polling(), finding, std::nullopt, {0.7, 1.1}};
+}
+
+}  // namespace
+
+extern const Rule kPollingRule{polling, kOfProgram, kFaultOfProgram};
+
+}  // namespace perfwrap::rules

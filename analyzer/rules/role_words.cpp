@@ -1,0 +1,83 @@
+#include "analyzer/rules/role_words.h"
+
+#include "base/figures.h"
+
+namespace perfwrap::rules {
+
+Text role_text(const Model& model, RoleId role) {
+  if (role == kNone) return "the job";
+  const model::JobRole& own = model.roles.list[role];
+  const ThreadId first = own.members[0];
+  const char* noun = !model.recording.is_main(first)          ? "threads"
+                     : model.recording.process_of(first).rank ? "ranks"
+                                                              : "workers";
+  if (!own.place.function.empty()) {
+    return own.size() > 1 ? phrase("the {} `{}` {}", own.size(), own.name, noun)
+                          : phrase("`{}`", own.name);
+  }
+  if (own.size() > 1) return phrase("the {} {}", own.size(), own.name);
+  if (own.is_team) return phrase("the {}", own.name.substr(0, own.name.rfind('s')));
+  if (model.recording.process_of(first).rank) return own.name;
+  return own.name == program_name(model.recording.process_of(first).program())
+             ? phrase("the main thread of {}", own.name)
+             : phrase("the {}", own.name);
+}
+
+namespace {
+
+Text with_capital(Text text) {
+  std::string& first = text.pieces[0].text;
+  if (first.starts_with("the ") || first.starts_with("rank "))
+    first[0] = static_cast<char>(std::toupper(first[0]));
+  return text;
+}
+
+}  // namespace
+
+Text role_does(const Model& model, RoleId role, std::string_view verb) {
+  return phrase("{} {}{}", with_capital(role_text(model, role)), verb,
+                role == kNone || model.roles.list[role].size() == 1 ? "s" : "");
+}
+
+Text fault_text(const Model& model, RoleId role, const std::optional<model::HotSpot>& spot) {
+  if (!spot) return role_text(model, role);
+  return hot_spot_text(*spot) + (spot->callee.empty() ? "" : ",");
+}
+
+Where where_of(const Model& model, RoleId role, const std::optional<model::HotSpot>& spot) {
+  Where where{role != kNone ? model.roles.list[role].name : ""};
+  if (!spot) return where;
+  return {where.role, without_parameters(spot->place.function), spot->place.file, spot->place.line};
+}
+
+RoleId main_role(const Model& model, const Weights& threads) {
+  Weights roles;
+  for (const auto& [thread, seconds] : threads) {
+    if (const RoleId role = model.roles.of[thread]; role != kNone)
+      roles[role] += seconds / model.roles.list[role].size();
+  }
+  return roles.empty() ? kNone : largest(roles).first;
+}
+
+Text share_of_time(const Model& model, RoleId role, const Weights& threads) {
+  double own_s = 0;
+  for (const auto& [thread, seconds] : threads)
+    own_s += model.roles.of[thread] == role ? seconds : 0;
+  const double whole_s = model.wall_s() * (role != kNone ? model.roles.list[role].size() : 1);
+  return phrase("{} of the run", percent_text(std::min(own_s, whole_s), whole_s));
+}
+
+Text twice_text(const model::Pace& pace) {
+  if (pace.twice_gain < 1 + model::kSlightShare)
+    return "Twice as fast gains nothing, as something else is just as slow.";
+  return phrase("Twice as fast gives {}{}.", factor_text(pace.twice_gain),
+                pace.then_fills_cpus ? ", and then the CPUs are full" : "");
+}
+
+Text pace_text(const Model& model, const model::Pace& pace, const char* what) {
+  const bool is_plural = !pace.spot && model.roles.list[pace.role].size() > 1;
+  return phrase("{} {} {}", with_capital(fault_text(model, pace.role, pace.spot)),
+                is_plural ? "set" : "sets", what);
+}
+
+}  // namespace perfwrap::rules

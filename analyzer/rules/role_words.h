@@ -1,0 +1,27 @@
+// How findings speak of roles, and of the code at fault.
+#pragma once
+
+#include "analyzer/predict/pace.h"
+#include "analyzer/rules/situation.h"
+
+namespace perfwrap::rules {
+
+// "the 4 `act` workers", "`learn`", "the client", "rank 0"
+Text role_text(const Model& model, RoleId role);
+// "The 4 workers wait", "`learn` waits"
+Text role_does(const Model& model, RoleId role, std::string_view verb);
+// The function if it is known, or else the role.
+Text fault_text(const Model& model, RoleId role, const std::optional<model::HotSpot>& spot);
+Where where_of(const Model& model, RoleId role, const std::optional<model::HotSpot>& spot);
+
+// The one that has most of these seconds, or kNone.
+RoleId main_role(const Model& model, const Weights& threads);
+// Of the time of that role's members, with their helpers: "40% of the run".
+Text share_of_time(const Model& model, RoleId role, const Weights& threads);
+
+// "`step` (env.py:9) sets the pace"
+Text pace_text(const Model& model, const model::Pace& pace, const char* what = "the pace");
+// "Twice as fast gives 1.9x, and then the CPUs are full."
+Text twice_text(const model::Pace& pace);
+
+}  // namespace perfwrap::rules

@@ -1,0 +1,245 @@
+#include "analyzer/rules/stages.h"
+
+#include "analyzer/roles/groups.h"
+#include "analyzer/rules/advice.h"
+#include "analyzer/rules/role_words.h"
+#include "analyzer/site/devices.h"
+
+namespace perfwrap::rules {
+namespace {
+
+using model::kWorthwhileGain;
+
+struct Other {
+  RoleId role;
+  double waited = 0;    // for the role that sets the pace, as a share of its time
+  model::Share work{};  // its own, beside that role
+  double work_s = 0;
+};
+
+// Whether the two hand work to each other. Without edges, whether one has started the other.
+bool are_tied(const Model& model, RoleId first, RoleId second) {
+  const auto are_those = [&](RoleId one, RoleId other) {
+    return (one == first && other == second) || (one == second && other == first);
+  };
+  if (model.graph.bursts.empty()) {
+    return std::ranges::any_of(std::array{first, second}, [&](RoleId role) {
+      const ThreadId starter =
+          model::starter_of(model.recording, model.roles.list[role].members[0]);
+      return starter != kNone && are_those(role, model.roles.of[starter]);
+    });
+  }
+  return std::ranges::any_of(model.waiting.edges,
+                             [&](const model::RoleEdge& edge) {
+                               return edge.through != model::Through::Join &&
+                                      are_those(edge.role, edge.waits_for);
+                             }) ||
+         std::ranges::any_of(model.graph.edges, [&](const model::Edge& edge) {
+           return edge.carries_data &&
+                  are_those(model.roles.of[edge.from.thread], model.roles.of[edge.to.thread]);
+         });
+}
+
+// The roles that it can hold up: those that it works with, and any pool. Those that wait most come
+// first. None if they have nothing to do, as a parent that only waits for its pool.
+std::vector<Other> others_of(const Situation& situation, RoleId role) {
+  const Model& model = situation.model;
+  const int64_t born_ns =
+      model::member_of(model.recording, model.roles.list[role].members).start_ns;
+  const model::Share overhead =
+      model::starting(situation.trace) + model::handing_over(situation.trace);
+  std::vector<Other> others;
+  bool has_work = false;
+  for (RoleId id = 0; id < count_of(model.roles.list); ++id) {
+    const model::JobRole& other = model.roles.list[id];
+    const bool is_pool =
+        other.size() > 1 || other.is_team || model.recording.threads[other.members[0]].uses_mpi;
+    if (id == role || model.is_in_background(id) || !(is_pool || are_tied(model, role, id)))
+      continue;
+    others.push_back(
+        {id, std::min(model.waiting.caused_s(model.roles, id, role) / other.alive_s, 1.0)});
+    Other& own = others.back();
+    own.work = model::of_role(model, id) * [=](const model::Lane& lane, const model::Step& step) {
+      return is_pool || step.start_ns >= born_ns ? 1 - overhead(lane, step) : 0;
+    };
+    const model::Picked picked = model::pick(situation.trace, own.work);
+    own.work_s = picked.seconds;
+    has_work = has_work || (is_pool && 2 * own.waited > 1) || !situation.is_slight(picked);
+  }
+  std::ranges::stable_sort(others, std::greater(), &Other::waited);
+  return has_work ? others : std::vector<Other>();
+}
+
+// The program's main thread takes what others have ready whenever it asks. That is how a prefetcher
+// should work: those others are ahead, and not held up.
+bool is_served_in_time(const Situation& situation, RoleId role, const std::vector<Other>& others) {
+  const Model& model = situation.model;
+  const ThreadId thread = model.roles.list[role].members[0];
+  const model::Share meanwhile = [&](const model::Lane&, const model::Step& step) {
+    const model::Wait* wait =
+        model.graph.threads[thread].wait_at(step.start_ns + step.length_ns() / 2);
+    return wait == nullptr || !wait->is_for_others() ? 1.0 : 0;
+  };
+  double ahead_s = 0;  // their work while it worked, less that while it waited
+  for (const Other& other : others) {
+    const model::JobRole& own = model.roles.list[other.role];
+    if (own.is_team) continue;
+    const ThreadId starter = model::starter_of(model.recording, own.members[0]);
+    if (starter == kNone || model.roles.of[starter] != role) return false;
+    ahead_s += 2 * model::pick(situation.trace, other.work * meanwhile).seconds - other.work_s;
+  }
+  double for_room_s = 0;
+  for (const model::RoleEdge& edge : model.waiting.edges) {
+    if (edge.waits_for == role && edge.for_room) for_room_s += edge.seconds;
+  }
+  const auto inputs = std::ranges::count_if(model.graph.edges, [&](const model::Edge& edge) {
+    return edge.carries_data && edge.to.thread == thread;
+  });
+  return ahead_s > 0 && (for_room_s > model::kSlightShare * model.wall_s() ||
+                         inputs > 2 * count_of(model.recording.threads));
+}
+
+Text waiting_text(const Model& model, const std::vector<Other>& others) {
+  Text text;
+  for (size_t i = 0; i < std::min<size_t>(others.size(), 2); ++i) {
+    const Other& other = others[i];
+    if (other.waited < kWorthwhileGain - 1) break;
+    text +=
+        i == 0 ? phrase(": {} wait{} for it {} of the time", role_text(model, other.role),
+                        model.roles.list[other.role].size() == 1 ? "s" : "",
+                        percent_text(other.waited, 1))
+               : phrase(", and {} {}", role_text(model, other.role), percent_text(other.waited, 1));
+  }
+  return text.empty() ? phrase(": most of it runs before or after the work of {}",
+                               role_text(model, others[0].role))
+                      : text;
+}
+
+// The fewest members that gain about as much as any number that was tried, with that gain.
+std::pair<int, double> best_size(const Situation& situation, RoleId role) {
+  const int now = situation.model.roles.list[role].size();
+  std::pair best(now, 1.0);
+  for (int members = 2 * now; members <= 8 * now; members *= 2) {
+    const double gain = situation.gain_of(model::resized(role, members));
+    if (gain < kWorthwhileGain * best.second) break;
+    best = {members, gain};
+  }
+  return best;
+}
+
+void advise(const Situation& situation, const model::Pace& pace, const std::vector<Other>& others,
+            Finding& finding) {
+  const Model& model = situation.model;
+  const model::JobRole& role = model.roles.list[pace.role];
+  const Text what = pace.spot ? "that function" : "what it does";
+  const bool starts_others = std::ranges::any_of(others, [&](const Other& other) {
+    const ThreadId starter =
+        model::starter_of(model.recording, model.roles.list[other.role].members[0]);
+    return starter != kNone && model.roles.of[starter] == pace.role;
+  });
+  const bool is_leader =
+      role.size() == 1 && (starts_others || model.recording.threads[role.members[0]].uses_mpi);
+  const auto [members, gain] = is_leader ? std::pair(1, 1.0) : best_size(situation, pace.role);
+  if (members > role.size()) {
+    const Topic topic =
+        model.recording.is_main(role.members[0]) ? Topic::ProcessCount : Topic::ThreadCount;
+    finding.evidence.push_back(phrase("{} of them instead of {} would give {}{}.", members,
+                                      role.size(), factor_text(gain),
+                                      model::must_divide_to_resize(situation.trace, pace.role)
+                                          ? ", if the work can be divided among them"
+                                          : ""));
+    finding.fix = after(phrase("Make {} faster, or run {} of {}.", what, members,
+                               role.place.function.empty() ? phrase("the {}", role.name)
+                                                           : phrase("`{}`", role.name)),
+                        advice_on(model, subject_of(model, pace.role), topic, members));
+    return;
+  }
+  finding.fix = advice_on(model, subject_of(model, others[0].role), Topic::SlowProducer, what);
+  if (!is_leader)
+    finding.evidence.push_back(phrase("{} would gain nothing on these CPUs.",
+                                      role.size() > 1 ? "More of them" : "A second one"));
+  const RoleId pool = others[0].role;
+  const int size = model.roles.list[pool].size();
+  if (size == 1) return;
+  const double more = situation.gain_of(model::resized(pool, 2 * size));
+  finding.fix.advice +=
+      more < kWorthwhileGain
+          ? phrase(" More than {} will not help on these CPUs.", role_text(model, pool))
+          : phrase(" Twice as many as {} would give {}.", role_text(model, pool),
+                   factor_text(more));
+}
+
+void add_idle_gpu(const Model& model, Finding& finding) {
+  for (const auto& devices : model::find_devices(model.recording)) {
+    for (const model::DeviceUse& device : devices) {
+      const auto busy = device.gpu != nullptr
+                            ? model::busy_share(*device.gpu, 0, model.recording.wall_ns)
+                            : std::nullopt;
+      if (!busy || 2 * *busy >= 1) continue;
+      finding.evidence.push_back(
+          phrase("Meanwhile {}, which the job uses, was busy only {} of the time.", device.name(),
+                 percent_text(*busy, 1)));
+      return;
+    }
+  }
+}
+
+// A team's parallel work is as wide as its program has made it.
+model::Share outside_teams(const model::Pace& pace) {
+  return pace.share * [](const model::Lane&, const model::Step& step) {
+    return step.team != model::TeamPart::Together ? 1.0 : 0;
+  };
+}
+
+// The same work, divided without limit, gains only if CPUs stand idle meanwhile. What members lose
+// by waiting for each other is imbalance.
+bool leaves_cpus_idle(const Situation& situation, const model::Pace& pace) {
+  const model::JobRole& role = situation.model.roles.list[pace.role];
+  const model::Change evenly = model::evened_out(role.members) + model::with_even_teams();
+  const model::Change widely = model::divided(outside_teams(pace), CpuSet::kMaxCpus, true);
+  return situation.gain_of(evenly + widely) >= kWorthwhileGain * situation.gain_of(evenly);
+}
+
+}  // namespace
+
+Answer judge_stage(const Situation& situation, bool of_one_member) {
+  const Model& model = situation.model;
+  if (situation.so_far.finding_of("serial-bottleneck") != nullptr) return Clear{};
+  std::vector<Other> others;
+  // If what sets the pace fills the CPUs, the next in line may still leave them idle.
+  const auto pace = std::ranges::find_if(situation.paces, [&](const model::Pace& each) {
+    if (situation.has_blamed(where_of(model, each.role, each.spot))) return true;
+    if (&each != situation.paces.data() && each.twice_gain < kWorthwhileGain) return false;
+    others = others_of(situation, each.role);
+    return !others.empty() && leaves_cpus_idle(situation, each);
+  });
+  if (pace == situation.paces.end() || (model.roles.list[pace->role].size() == 1) != of_one_member)
+    return Clear{};
+  const Where where = where_of(model, pace->role, pace->spot);
+  if (situation.has_blamed(where) ||
+      (of_one_member && is_served_in_time(situation, pace->role, others)))
+    return Clear{};
+
+  const bool is_first = pace == situation.paces.begin();
+  Finding finding{
+      .summary = pace_text(model, *pace, is_first ? "the pace" : "the pace for part of the run") +
+                 waiting_text(model, others) + ".",
+      .evidence = {twice_text(*pace)},
+      .basis = Basis::UpperBound,
+      .where = where};
+  advise(situation, *pace, others, finding);
+  if (pace->spot && where.role != where.function)
+    finding.evidence.push_back(phrase("It runs in {}.", role_text(model, pace->role)));
+  if (pace->spot && pace->spot->parts.size() > 1) {
+    Strings parts;
+    for (const auto& [function, share] : pace->spot->parts)
+      parts.push_back(fmt::format("{} in `{}`", percent_text(share, 1), function));
+    finding.evidence.push_back(
+        phrase("`{}` spent about {}.", pace->spot->callee, join(parts, " and ")));
+  }
+  add_idle_gpu(model, finding);
+  finding.focus.threads = model.roles.list[pace->role].members;
+  return Found{model::scaled(outside_teams(*pace), 0), finding};
+}
+
+}  // namespace perfwrap::rules

@@ -1,0 +1,41 @@
+// taking-turns: work that could overlap runs in sequence.
+
+#include "analyzer/rules/advice.h"
+#include "analyzer/rules/peers.h"
+#include "analyzer/rules/role_words.h"
+#include "analyzer/rules/rule.h"
+
+namespace perfwrap::rules {
+namespace {
+
+Answer taking_turns(const Situation& situation) {
+  const Model& model = situation.model;
+  const std::optional<PeerWaits> waits = find_peer_waits(situation);
+  if (!waits || !waits->take_turns) return Clear{};
+  const model::JobRole& role = model.roles.list[waits->role];
+  const model::Share work = model::of_role(model, waits->role);
+  const auto spot = model::spot_of(model, model::pick(situation.trace, work));
+  const int lives = count_of(role.members);
+  const Text doing = spot ? " in " + hot_spot_text(*spot) : "";
+  Finding finding{
+      .summary =
+          role.size() > 1
+              ? phrase("{} turns{}: each waits until another is done.",
+                       role_does(model, waits->role, "take"), doing)
+              : phrase("{} {} run one after another{}.", lives,
+                       model.recording.is_main(role.members[0]) ? "processes" : "threads", doing),
+      .evidence = {"Hardly ever do two of them work at once."},
+      .basis = Basis::UpperBound,
+      .fix = advice_on(model, subject_of(model, waits->role), Topic::TakingTurns),
+      .focus = {role.members},
+      .where = where_of(model, waits->role, spot)};
+  return Found{
+      role.size() > 1 ? model::evened_out(role.members) : model::divided(work, lives, true),
+      finding};
+}
+
+}  // namespace
+
+extern const Rule kTakingTurnsRule{taking_turns, kOfProgram, kPartOfAnyProgram};
+
+}  // namespace perfwrap::rules

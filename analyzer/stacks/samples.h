@@ -1,0 +1,25 @@
+// A thread's single samples, each at its time, for what must tell one piece of work from the next.
+#pragma once
+
+#include "analyzer/ledger/measurements.h"
+
+namespace perfwrap::model {
+
+struct Sample {
+  enum Kind : uint8_t { kOnCpu, kAsleep, kOnStorage, kWaiting };
+
+  int64_t time_ns = 0;
+  StackId stack;
+  double seconds = 0;  // that it stands for
+  Kind kind = kOnCpu;
+  bool is_import = false;
+  bool is_plumbing = false;  // in a library's code that hands work over
+};
+
+// In order: those with a stack, outside MPI calls and a thread runtime's spinning.
+std::vector<Sample> samples_of(const Measurements& model, ThreadId thread);
+
+// The function that answers for the stack's time, or kNone.
+int culprit_of(const Measurements& model, StackId stack);
+
+}  // namespace perfwrap::model

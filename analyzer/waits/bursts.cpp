@@ -1,0 +1,90 @@
+#include "analyzer/waits/bursts.h"
+
+namespace perfwrap::model {
+namespace {
+
+using Spans = std::vector<TimeSpan>;
+
+// Those that touch or overlap become one.
+Spans joined(Spans spans) {
+  std::ranges::sort(spans, {}, &TimeSpan::start_ns);
+  Spans result;
+  for (const TimeSpan& span : spans) {
+    if (!result.empty() && span.start_ns <= result.back().end_ns) {
+      result.back().end_ns = std::max(result.back().end_ns, span.end_ns);
+    } else if (span.length_ns() > 0) {
+      result.push_back(span);
+    }
+  }
+  return result;
+}
+
+Spans common(const Spans& first, const Spans& second) {
+  Spans result;
+  for (const TimeSpan& span : first) {
+    for (auto other = first_after(second, span.start_ns);
+         other != second.end() && other->start_ns < span.end_ns; ++other)
+      result.push_back(
+          {std::max(span.start_ns, other->start_ns), std::min(span.end_ns, other->end_ns)});
+  }
+  return result;
+}
+
+// An agent misses nothing before its first process or after its last round.
+Spans covered_by(const Agent& agent, int64_t wall_ns) {
+  Spans spans = agent.bursts;
+  if (spans.empty()) return {{0, wall_ns}};
+  spans.push_back({std::min<int64_t>(spans.front().start_ns, 0), spans.front().start_ns});
+  if (agent.rounds.empty() || agent.rounds.back().time_ns <= spans[spans.size() - 2].end_ns)
+    spans.push_back({spans[spans.size() - 2].end_ns, wall_ns});
+  return joined(spans);
+}
+
+// The windows in which most of the ranks' time inside MPI was in calls that could be matched.
+Spans with_matched_calls(const Measurements& model) {
+  const Windows& windows = model.ledger.windows;
+  Spans spans;
+  for (int at = 0; at < windows.count; ++at) {
+    double hidden_s = 0;
+    double matched_s = 0;
+    for (const auto& [process, rank] : model.mpi.ranks) {
+      hidden_s += rank.windows[at].hidden_s;
+      matched_s += rank.windows[at].time.total_s() - rank.windows[at].hidden_s;
+    }
+    if (hidden_s <=
+        std::max(matched_s, kSlightShare * windows.length_s * count_of(model.mpi.ranks)))
+      spans.push_back({windows.start_ns(at), windows.start_ns(at + 1)});
+  }
+  return joined(spans);
+}
+
+}  // namespace
+
+bool has_timed_waits(const Measurements& model) {
+  double timed_s = 0;
+  double all_s = 0;
+  for (ThreadId id = 0; id < count_of(model.recording.threads); ++id) {
+    const Thread& thread = model.recording.threads[id];
+    if (!model.workers.is_active[id] || thread.runtime()) continue;
+    all_s += model.ledger.threads[id].alive_s();
+    if (thread.waits.is_recorded && !model.recording.agent_of(id).bursts.empty())
+      timed_s += model.ledger.threads[id].alive_s();
+  }
+  return 2 * timed_s > all_s;
+}
+
+std::vector<TimeSpan> choose_bursts(const Measurements& model, const MpiEdges& mpi) {
+  const Recording& recording = model.recording;
+  // Ranks that neither sleep nor wait outside MPI are known by their calls alone.
+  const Account workers = model.workers_account();
+  if (!has_timed_waits(model) &&
+      (model.mpi.ranks.empty() ||
+       workers.in[kOnWorker] + workers.in[kOnLock] > kSlightShare * workers.alive_s()))
+    return {};
+  Spans spans = common(mpi.bursts(), with_matched_calls(model));
+  for (const Agent& agent : recording.agents)
+    spans = common(spans, covered_by(agent, recording.wall_ns));
+  return spans;
+}
+
+}  // namespace perfwrap::model

@@ -1,0 +1,14 @@
+// The stretches of the run in which the waits of all nodes are known, as far as a replay can afford
+// them.
+#pragma once
+
+#include "analyzer/waits/mpi_edges.h"
+
+namespace perfwrap::model {
+
+// Whether the shim timed the waits of the threads that do the work.
+bool has_timed_waits(const Measurements& model);
+
+std::vector<TimeSpan> choose_bursts(const Measurements& model, const MpiEdges& mpi);
+
+}  // namespace perfwrap::model

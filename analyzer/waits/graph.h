@@ -1,0 +1,105 @@
+// Who waited for whom, within the bursts. Every edge points forward in time, so there is no cycle.
+#pragma once
+
+#include <array>
+
+#include "analyzer/ledger/measurements.h"
+
+namespace perfwrap::model {
+
+struct Moment {
+  ThreadId thread;
+  int64_t time_ns = 0;
+};
+
+enum class Through : uint8_t {
+  Pipe,
+  Socket,
+  Semaphore,
+  Condition,
+  Barrier,
+  Lock,
+  Join,
+  Polling,
+  Mpi,
+  Unknown
+};
+// As report.db has them.
+inline constexpr std::array<const char*, 10> kThroughNames = {
+    "pipe", "socket", "semaphore", "condition", "barrier",
+    "lock", "join",   "polling",   "mpi",       "unknown"};
+
+struct Wait : TimeSpan {
+  enum Kind : uint8_t {
+    kWoken,    // by `waker`
+    kForLock,  // which `waker` let go. Who gets a lock next is for the replay to decide
+    kSleep,
+    kTimeout,
+    kOutside,  // nothing in the job was seen to end it
+    kIdle,     // it leads up to another wait, or lasts beyond the burst, and takes no time itself
+  };
+
+  Kind kind = kOutside;
+  Through through = Through::Unknown;
+  Moment waker{};
+  int channel = kNone;
+  bool is_inferred = false;
+  bool for_room = false;    // in a queue that is full
+  bool after_miss = false;  // a sleep after a call that found nothing
+  bool is_remote = false;   // the way from the waker takes real time, and is no wait for a CPU
+  float spin = 0;           // the CPUs that it keeps busy
+
+  [[nodiscard]] bool is_for_others() const {
+    return kind == kWoken || kind == kForLock || kind == kIdle;
+  }
+};
+
+// What came in time, and would have been waited for had it not.
+struct Edge {
+  Moment from, to;
+  int channel = kNone;
+  bool carries_data = false;
+};
+
+// None leaves before all have arrived.
+struct Meeting {
+  std::vector<Moment> arrivals, leavers;
+};
+
+struct Hold : TimeSpan {
+  int lock = kNone;
+};
+
+// Each list is in order.
+struct ThreadGraph {
+  std::vector<Wait> waits;  // never overlapping
+  std::vector<Hold> holds;
+  std::vector<TimeSpan> hand_overs;  // in calls that move messages
+
+  // Null if it was not waiting then.
+  [[nodiscard]] const Wait* wait_at(int64_t time_ns) const;
+};
+
+struct Graph {
+  std::vector<TimeSpan> bursts;
+  ById<ThreadId, ThreadGraph> threads;
+  std::vector<Edge> edges;
+  std::vector<Meeting> meetings;
+  int channels = 0;  // locks are among them
+
+  // Null outside them.
+  [[nodiscard]] const TimeSpan* burst_at(int64_t time_ns) const;
+  // Sorts the lists, and trims waits that overlap.
+  void put_in_order();
+};
+
+// Of a list in order: the first that ends after this time.
+template <class Spans>
+auto first_after(Spans& spans, int64_t time_ns) {
+  return std::ranges::upper_bound(spans, time_ns, {}, &TimeSpan::end_ns);
+}
+
+// The thread that started this one, or its process. kNone if that is not of the job.
+ThreadId starter_of(const Recording& recording, ThreadId thread);
+
+}  // namespace perfwrap::model

@@ -1,0 +1,391 @@
+#include "analyzer/waits/inference.h"
+
+#include <cmath>
+
+#include "analyzer/mpi/worlds.h"
+#include "base/clock.h"
+#include "catalog/python.h"
+
+namespace perfwrap::model {
+namespace {
+
+// How long a thread may take to be seen at its next call, or to be gone after its end.
+constexpr int64_t kSlackNs = 200'000, kTearDownNs = 100 * kMillisecond;
+// How far one stage may run ahead of the next, where a queue shows only its waits.
+constexpr size_t kUnseenCapacity = 4;
+
+bool is_timer(const Wait& wait) {
+  return wait.kind == Wait::kSleep || wait.kind == Wait::kTimeout;
+}
+
+// A thread has finished a piece of work, which took this long.
+struct Finish {
+  Moment when;
+  int64_t length_ns = 0;
+};
+
+// Sleeps with next to nothing between them, as positions among a thread's waits.
+struct Run {
+  ThreadId thread;
+  size_t first = 0, last = 0;
+};
+
+class Polls {
+ public:
+  Polls(const Measurements& model, const Roles& roles, Graph& graph)
+      : model_(model),
+        roles_(roles),
+        graph_(graph),
+        edges_to_(graph.threads.size()),
+        gives_ns_(graph.threads.size()) {
+    for (const Edge& edge : graph.edges) gives_ns_[edge.from.thread].insert(edge.from.time_ns);
+    for (const ThreadGraph& thread : graph.threads) {
+      for (const Wait& wait : thread.waits) {
+        if (wait.kind == Wait::kWoken) gives_ns_[wait.waker.thread].insert(wait.waker.time_ns);
+      }
+    }
+    for (const Edge& edge : graph.edges) edges_to_[edge.to.thread].push_back(edge);
+    for (auto& edges : edges_to_)
+      std::ranges::sort(edges, {}, [](const Edge& edge) { return edge.to.time_ns; });
+  }
+
+  void find() {
+    // By role, and by the length of their sleeps.
+    std::map<std::pair<int, long>, std::vector<Run>> kinds;
+    for (ThreadId thread = 0; thread < count_of(graph_.threads); ++thread) {
+      for (const Run& run : runs_of(thread)) {
+        const int role = roles_.of[thread] != kNone ? int{roles_.of[thread]} : -2 - thread;
+        kinds[{role, at(run, run.first).after_miss ? 0 : std::lround(std::log2(shortest_ns(run)))}]
+            .push_back(run);
+      }
+    }
+    std::erase_if(kinds, [&](const auto& kind) {
+      return std::ranges::none_of(kind.second, [&](const Run& run) { return is_telling(run); });
+    });
+    if (kinds.empty()) return;
+    find_finishes();
+    for (const auto& [kind, runs] : kinds) judge(runs);
+    for (const auto& [thread, wait] : found_) {
+      std::vector<Wait>& waits = graph_.threads[thread].waits;
+      for (auto old = first_after(waits, wait.start_ns);
+           old != waits.end() && old->start_ns < wait.end_ns; ++old)
+        old->channel = kReplaced;
+    }
+    for (ThreadGraph& thread : graph_.threads)
+      std::erase_if(thread.waits, [](const Wait& wait) { return wait.channel == kReplaced; });
+    for (const auto& [thread, wait] : found_) graph_.threads[thread].waits.push_back(wait);
+    graph_.put_in_order();
+  }
+
+ private:
+  static constexpr int kReplaced = -2;
+
+  [[nodiscard]] const Wait& at(const Run& run, size_t position) const {
+    return graph_.threads[run.thread].waits[position];
+  }
+
+  [[nodiscard]] int64_t shortest_ns(const Run& run) const {
+    int64_t least_ns = INT64_MAX;
+    for (size_t i = run.first; i <= run.last; ++i) {
+      if (is_timer(at(run, i))) least_ns = std::min(least_ns, at(run, i).length_ns());
+    }
+    return least_ns;
+  }
+
+  // A single sleep may be anything.
+  [[nodiscard]] bool is_telling(const Run& run) const {
+    return run.first != run.last || at(run, run.first).after_miss;
+  }
+
+  [[nodiscard]] bool leads_to_work(const Run& run) const {
+    const std::vector<Wait>& waits = graph_.threads[run.thread].waits;
+    const auto next =
+        std::find_if(waits.begin() + static_cast<ptrdiff_t>(run.last) + 1, waits.end(),
+                     [](const Wait& wait) { return wait.kind != Wait::kForLock; });
+    return next != waits.end() &&
+           cpu_ns_between(run.thread, waits[run.last], *next).value_or(0) > kSlackNs;
+  }
+
+  // The clock is not read at a call that comes just after another.
+  [[nodiscard]] std::optional<int64_t> cpu_ns_at(ThreadId thread, const Wait& wait) const {
+    const std::vector<WaitEvent>& events = model_.recording.threads[thread].waits.events;
+    for (auto at = first_after(events, wait.start_ns); at != events.end(); --at) {
+      if (at->start_ns < wait.start_ns - kSlackNs) break;
+      if (at->cpu_ns >= 0) return at->cpu_ns;
+      if (at == events.begin()) break;
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<int64_t> cpu_ns_between(ThreadId thread, const Wait& first,
+                                                      const Wait& second) const {
+    const auto from_ns = cpu_ns_at(thread, first);
+    const auto to_ns = cpu_ns_at(thread, second);
+    return from_ns && to_ns ? std::optional(*to_ns - *from_ns) : std::nullopt;
+  }
+
+  [[nodiscard]] bool hands_over(ThreadId thread, int64_t from_ns, int64_t until_ns) const {
+    if (gives_ns_[thread].lower_bound(from_ns) != gives_ns_[thread].upper_bound(until_ns))
+      return true;
+    const auto edge = std::ranges::lower_bound(edges_to_[thread], from_ns, {},
+                                               [](const Edge& each) { return each.to.time_ns; });
+    return edge != edges_to_[thread].end() && edge->to.time_ns <= until_ns;
+  }
+
+  [[nodiscard]] std::vector<Run> runs_of(ThreadId thread) const {
+    const std::vector<Wait>& waits = graph_.threads[thread].waits;
+    const std::vector<Hold>& holds = graph_.threads[thread].holds;
+    std::vector<Run> runs;
+    for (size_t i = 0; i < waits.size(); ++i) {
+      // Who sleeps under a lock keeps the others from bringing anything.
+      const auto hold = std::ranges::upper_bound(holds, waits[i].start_ns, {}, &TimeSpan::start_ns);
+      const bool is_locked = hold != holds.begin() && hold[-1].end_ns >= waits[i].end_ns;
+      if (!is_timer(waits[i]) || (is_locked && waits[i].kind == Wait::kSleep)) continue;
+      const Wait* before = !runs.empty() ? &waits[runs.back().last] : nullptr;
+      const bool goes_on =
+          before != nullptr &&
+          std::all_of(before + 1, &waits[i],
+                      [](auto& each) { return each.kind == Wait::kForLock; }) &&
+          cpu_ns_between(thread, *before, waits[i]).value_or(waits[i].start_ns - before->end_ns) <
+              std::min(before->length_ns() / 4, kSlackNs) &&
+          graph_.burst_at(before->end_ns) == graph_.burst_at(waits[i].start_ns) &&
+          !hands_over(thread, before->end_ns, waits[i].start_ns);
+      if (!goes_on) runs.push_back({thread, i, i});
+      runs.back().last = i;
+    }
+    return runs;
+  }
+
+  // Work ends at a thread's next call. Its own single sleeps are work too.
+  void find_finishes() {
+    for (ThreadId thread = 0; thread < count_of(graph_.threads); ++thread) {
+      const Thread& own = model_.recording.threads[thread];
+      int64_t free_from_ns = own.start_ns();
+      const WaitEvent* before = nullptr;
+      for (const WaitEvent& event : own.waits.events) {
+        const TimeSpan* burst = graph_.burst_at(event.start_ns);
+        const bool sleeps = event.call == waits::Call::Sleep;
+        const bool sleeps_on = sleeps && before != nullptr && before->call == event.call &&
+                               event.start_ns - before->end_ns <= kSlackNs;
+        const int64_t length_ns = burst != nullptr && !sleeps_on
+                                      ? event.start_ns - std::max(free_from_ns, burst->start_ns)
+                                      : 0;
+        if (length_ns > kSlackNs) finishes_.push_back({{thread, event.start_ns}, length_ns});
+        free_from_ns = sleeps && !sleeps_on ? event.start_ns : event.end_ns;
+        before = &event;
+      }
+      finishes_.push_back({{thread, own.end_ns()}, own.end_ns() - own.start_ns()});
+    }
+    std::ranges::sort(finishes_, {}, [](const Finish& each) { return each.when.time_ns; });
+  }
+
+  [[nodiscard]] std::span<const Finish> finishes_in(int64_t from_ns, int64_t until_ns) const {
+    const auto time_of = [](const Finish& each) { return each.when.time_ns; };
+    return {std::ranges::lower_bound(finishes_, from_ns, {}, time_of),
+            std::ranges::upper_bound(finishes_, std::max(from_ns, until_ns), {}, time_of)};
+  }
+
+  // What may have ended a wait of which this sleep is the last: a message that came during it and
+  // was taken right after, or else the longest piece of work that ended then.
+  [[nodiscard]] std::optional<Moment> cause_of(ThreadId thread, const Wait& sleep) const {
+    const auto& edges = edges_to_[thread];
+    const auto edge = std::ranges::lower_bound(edges, sleep.end_ns, {},
+                                               [](const Edge& each) { return each.to.time_ns; });
+    if (edge != edges.end() && edge->to.time_ns < sleep.end_ns + kSlackNs + sleep.length_ns() &&
+        edge->from.time_ns >= sleep.start_ns - kSlackNs && edge->from.time_ns <= sleep.end_ns)
+      return edge->from;
+    const Finish* longest = nullptr;
+    for (const Finish& each : finishes_in(sleep.start_ns - kSlackNs, sleep.end_ns + kSlackNs)) {
+      if (each.when.thread == thread ||
+          (roles_.of[each.when.thread] == roles_.of[thread] && roles_.of[thread] != kNone &&
+           !roles_.is_member[each.when.thread]))
+        continue;
+      if (longest == nullptr || each.length_ns > longest->length_ns) longest = &each;
+    }
+    return longest != nullptr ? std::optional(longest->when) : std::nullopt;
+  }
+
+  // They poll if a failed call shows it, if the last sleeps have a cause much more often than the
+  // others do, or if any number of sleeps comes between a cause and the work that follows.
+  void judge(const std::vector<Run>& runs) {
+    double telling = 0;
+    double explained = 0;
+    double after_miss = 0;
+    double working = 0;
+    double by_chance = 0;
+    double others = 0;
+    Weights lengths;
+    for (const Run& run : runs) {
+      ++lengths[static_cast<int>(run.last - run.first)];
+      if (!is_telling(run)) continue;
+      ++telling;
+      const bool has_cause = cause_of(run.thread, at(run, run.last)).has_value();
+      explained += has_cause ? 1 : 0;
+      working += has_cause && leads_to_work(run) ? 1 : 0;
+      after_miss += at(run, run.last).after_miss ? 1 : 0;
+      for (size_t i = run.first; i < run.last; ++i, ++others)
+        by_chance += cause_of(run.thread, at(run, i)) ? 1 : 0;
+    }
+    const bool varies = 10 * largest(lengths).second < 9 * count_of(runs);
+    if (2 * after_miss <= telling &&
+        explained / telling - by_chance / std::max(others, 1.0) < 0.5 &&
+        !(varies && 4 * working > 3 * telling))
+      return;
+    // Where runs of several are rare, the single sleeps are something else.
+    for (const Run& run : runs) {
+      if (is_telling(run) || varies) add(run);
+    }
+  }
+
+  void add(const Run& run) {
+    const Wait& first = at(run, run.first);
+    const Wait& last = at(run, run.last);
+    const std::optional<Moment> cause = cause_of(run.thread, last);
+    const TimeSpan* burst = graph_.burst_at(last.end_ns);
+    const bool is_cut = burst != nullptr && last.end_ns + kSlackNs >= burst->end_ns;
+    if (!cause && !is_cut) return;
+    Wait wait{{first.start_ns, last.end_ns},
+              cause ? Wait::kWoken : Wait::kIdle,
+              Through::Polling,
+              cause.value_or(Moment{})};
+    wait.is_inferred = wait.is_remote = true;
+    wait.spin = static_cast<float>(cpu_ns_between(run.thread, first, last).value_or(0)) /
+                static_cast<float>(wait.length_ns());
+    found_.emplace_back(run.thread, wait);
+    // It may have been waiting for all of that role.
+    for (const Finish& each : finishes_in(wait.start_ns, wait.end_ns)) {
+      if (cause && each.when.thread != cause->thread && each.when.thread != run.thread &&
+          roles_.of[each.when.thread] == roles_.of[cause->thread] &&
+          each.when.time_ns < wait.end_ns)
+        graph_.edges.push_back({each.when, {run.thread, wait.end_ns}});
+    }
+  }
+
+  const Measurements& model_;
+  const Roles& roles_;
+  Graph& graph_;
+  ById<ThreadId, std::vector<Edge>> edges_to_;
+  ById<ThreadId, std::set<int64_t>> gives_ns_;
+  std::vector<Finish> finishes_;
+  std::vector<std::pair<ThreadId, Wait>> found_;
+};
+
+// The end of a process closes its pipes, which is how many libraries wait for one.
+void infer_joins(const Recording& recording, Graph& graph) {
+  std::map<int, std::multimap<int64_t, ThreadId>> ends;  // by the parent process
+  for (const Process& process : recording.processes) {
+    if (process.parent != kNone && !process.threads.empty())
+      ends[process.parent].emplace(recording.threads[process.threads[0]].end_ns(),
+                                   process.threads[0]);
+  }
+  for (const auto& [process, children] : ends) {
+    for (const ThreadId thread : recording.processes[process].threads) {
+      for (Wait& wait : graph.threads[thread].waits) {
+        auto child = children.upper_bound(wait.end_ns);
+        if (wait.kind != Wait::kOutside || child == children.begin() ||
+            (--child)->first < std::max(wait.start_ns, wait.end_ns - kTearDownNs))
+          continue;
+        wait = {wait, Wait::kWoken, Through::Join, {child->second, child->first}};
+        wait.is_inferred = wait.is_remote = true;
+      }
+    }
+  }
+}
+
+// MPI_Finalize holds each rank until the last has come.
+void add_last_meetings(const Measurements& model, Graph& graph) {
+  for (const World& world : find_worlds(model.recording)) {
+    Meeting meeting;
+    for (const auto& [number, process] : world.processes) {
+      const auto rank = model.mpi.ranks.find(process);
+      if (rank != model.mpi.ranks.end() && rank->second.finalized)
+        meeting.arrivals.push_back(
+            {model.recording.processes[process].threads[0], rank->second.end_ns});
+    }
+    if (meeting.arrivals.size() < 2) continue;
+    std::ranges::sort(meeting.arrivals, {}, &Moment::time_ns);
+    const Moment last = meeting.arrivals.back();
+    for (const Moment& each : meeting.arrivals) {
+      meeting.leavers.push_back({each.thread, last.time_ns});
+      graph.threads[each.thread].waits.push_back(
+          {{each.time_ns, last.time_ns}, Wait::kWoken, Through::Mpi, last});
+    }
+    graph.meetings.push_back(std::move(meeting));
+  }
+  graph.put_in_order();
+}
+
+void mark_waits_for_room(const Measurements& model, const std::vector<Sample>& samples,
+                         ThreadGraph& thread) {
+  std::map<Through, int> votes;
+  for (const Sample& sample : samples) {
+    const Wait* wait = sample.kind == Sample::kWaiting ? thread.wait_at(sample.time_ns) : nullptr;
+    if (wait == nullptr) continue;
+    bool puts = false;
+    for (PathId at = model.paths.of_stack[sample.stack]; at != kNone && !puts;
+         at = model.paths.list[at].caller) {
+      const CallPath& path = model.paths.list[at];
+      puts = path.frame != kNone &&
+             catalog::puts_into_queue(model.recording.frames[path.frame].place.function);
+    }
+    votes[wait->through] += puts ? 1 : -1;
+  }
+  for (Wait& wait : thread.waits) {
+    if (wait.through == Through::Semaphore || wait.through == Through::Condition)
+      wait.for_room = votes[wait.through] > 0;
+  }
+}
+
+void couple_stages(const Roles& roles, Graph& graph) {
+  std::map<std::pair<int, int>, std::vector<const Wait*>> by_pair;  // of waiter and waker
+  for (ThreadId thread = 0; thread < count_of(graph.threads); ++thread) {
+    for (const Wait& wait : graph.threads[thread].waits) {
+      if (wait.kind != Wait::kWoken ||
+          (wait.through != Through::Semaphore && wait.through != Through::Condition))
+        continue;
+      // The last to come to a barrier that the program has made itself wakes its peers.
+      if (roles.of[thread] == roles.of[wait.waker.thread] && roles.is_member[thread] &&
+          roles.is_member[wait.waker.thread] && wait.start_ns < wait.waker.time_ns)
+        graph.edges.push_back({{thread, wait.start_ns}, wait.waker});
+      std::vector<const Wait*>& earlier = by_pair[{thread, wait.waker.thread}];
+      if (earlier.size() >= kUnseenCapacity) {
+        const int64_t taken_ns = earlier[earlier.size() - kUnseenCapacity]->end_ns;
+        if (taken_ns < wait.waker.time_ns) graph.edges.push_back({{thread, taken_ns}, wait.waker});
+      }
+      earlier.push_back(&wait);
+    }
+  }
+}
+
+}  // namespace
+
+void infer_waits(const Measurements& model, const Roles& roles, Graph& graph) {
+  add_last_meetings(model, graph);
+  infer_joins(model.recording, graph);
+  Polls(model, roles, graph).find();
+}
+
+void settle_waits(const Measurements& model, const Roles& roles,
+                  const ById<ThreadId, std::vector<Sample>>& samples,
+                  const ById<ThreadId, bool>& is_background, Graph& graph) {
+  for (ThreadId id = 0; id < count_of(graph.threads); ++id) {
+    std::vector<Wait>& waits = graph.threads[id].waits;
+    mark_waits_for_room(model, samples[id], graph.threads[id]);
+    for (size_t i = waits.size(); i-- > 0;) {
+      Wait& wait = waits[i];
+      if (wait.kind == Wait::kWoken && (is_background[id] || is_background[wait.waker.thread]))
+        wait.kind = Wait::kOutside;
+      const bool leads_on = i + 1 < waits.size() && waits[i + 1].is_for_others() &&
+                            waits[i + 1].kind != Wait::kForLock &&
+                            waits[i + 1].start_ns - wait.end_ns < kSlackNs;
+      if (wait.kind == Wait::kTimeout && leads_on && !is_background[id])
+        wait = {wait, Wait::kIdle, waits[i + 1].through, {waits[i + 1].waker.thread, wait.end_ns}};
+    }
+  }
+  std::erase_if(graph.edges, [&](const Edge& edge) {
+    return is_background[edge.from.thread] || is_background[edge.to.thread];
+  });
+  couple_stages(roles, graph);
+}
+
+}  // namespace perfwrap::model

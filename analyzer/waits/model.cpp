@@ -1,0 +1,36 @@
+#include "analyzer/waits/model.h"
+
+#include "analyzer/waits/background.h"
+#include "analyzer/waits/bursts.h"
+#include "analyzer/waits/channels.h"
+#include "analyzer/waits/inference.h"
+#include "base/clock.h"
+
+namespace perfwrap::model {
+
+Model::Model(Recording from, MatchListener* calls, int most_windows)
+    : MpiListening{{from, calls}},
+      Measurements(std::move(from), &mpi_edges, most_windows),
+      graph(mpi_edges.take()) {
+  for (ThreadId thread = 0; thread < count_of(recording.threads); ++thread)
+    samples.push_back(samples_of(*this, thread));
+  graph.bursts = choose_bursts(*this, mpi_edges);
+  match_channels(recording, graph);
+  roles = find_roles(*this, samples, graph);
+  infer_waits(*this, roles, graph);
+  is_background = find_background(*this, roles, graph);
+  settle_waits(*this, roles, samples, is_background, graph);
+  parts = find_parts(*this, roles, graph);
+  waiting = find_waiting(*this, roles, samples, graph, parts);
+  std::ranges::stable_partition(waiting.flow, [&](RoleId role) { return !is_in_background(role); });
+  teams = find_teams(*this, roles, waiting);
+}
+
+double Model::timed_share() const {
+  double timed_s = 0;
+  for (const Part& part : parts)
+    timed_s += part.is_burst ? part.weight * to_seconds(part.length_ns()) : 0;
+  return timed_s > 0 ? std::min(timed_s / wall_s(), 1.0) : 0;
+}
+
+}  // namespace perfwrap::model

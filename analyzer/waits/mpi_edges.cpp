@@ -1,0 +1,92 @@
+#include "analyzer/waits/mpi_edges.h"
+
+namespace perfwrap::model {
+namespace {
+
+// A replay of so many takes some tens of milliseconds.
+constexpr double kMostCalls = 100'000;
+constexpr int64_t kBurstsInRun = 12;
+
+}  // namespace
+
+MpiEdges::MpiEdges(const Recording& recording, MatchListener* also)
+    : also_(also),
+      of_process_(recording.processes.size()),
+      wall_ns_(recording.wall_ns),
+      period_ns_(recording.wall_ns / kBurstsInRun + 1) {
+  double calls = 1;
+  for (const MpiStream& stream : recording.streams) {
+    calls += static_cast<double>(stream.size.events);
+    of_stream_.push_back(stream.thread);
+    ThreadId& busiest = of_process_[recording.threads[stream.thread].process];
+    if (busiest == kNone ||
+        recording.threads[stream.thread].mpi_calls > recording.threads[busiest].mpi_calls)
+      busiest = stream.thread;
+  }
+  burst_ns_ =
+      static_cast<int64_t>(static_cast<double>(period_ns_) * std::min(kMostCalls / calls, 1.0));
+  graph_.threads.resize(recording.threads.size());
+}
+
+// Each burst is at the end of its period, which keeps the first clear of the job's start.
+std::vector<TimeSpan> MpiEdges::bursts() const {
+  if (burst_ns_ >= period_ns_) return {{0, wall_ns_}};
+  std::vector<TimeSpan> spans;
+  for (int64_t end_ns = period_ns_; end_ns - burst_ns_ < wall_ns_; end_ns += period_ns_)
+    spans.push_back({end_ns - burst_ns_, std::min(end_ns, wall_ns_)});
+  return spans;
+}
+
+bool MpiEdges::keeps(int64_t start_ns, int64_t end_ns) const {
+  return start_ns % period_ns_ + (end_ns - start_ns) >= period_ns_ - burst_ns_;
+}
+
+void MpiEdges::on_call(const MatchedCall& call) {
+  if (also_ != nullptr) also_->on_call(call);
+  const CallKind kind = call.traits->kind;
+  if (!keeps(call.start_ns, call.end_ns) || kind == CallKind::File || kind == CallKind::Start ||
+      kind == CallKind::End)
+    return;
+  ThreadGraph& thread = graph_.threads[of_stream_[call.stream]];
+  if (call.waited_until_ns > call.start_ns) {
+    const ThreadId late = call.late != kNone ? of_process_[call.late] : ThreadId();
+    thread.waits.push_back({{call.start_ns, call.waited_until_ns},
+                            late != kNone ? Wait::kWoken : Wait::kOutside,
+                            Through::Mpi,
+                            {late, call.waited_until_ns}});
+  }
+  if (!call.unmatched) thread.hand_overs.push_back({call.waited_until_ns, call.end_ns});
+}
+
+void MpiEdges::on_fold(int stream, int64_t start_ns, int64_t end_ns, int64_t calls,
+                       int64_t inside_ns) {
+  if (also_ != nullptr) also_->on_fold(stream, start_ns, end_ns, calls, inside_ns);
+}
+
+void MpiEdges::on_message(const Arrival& send, const Arrival& receive) {
+  if (send.start_ns >= receive.start_ns || !keeps(receive.start_ns, receive.start_ns)) return;
+  graph_.edges.push_back({{of_process_[send.process], send.start_ns},
+                          {of_process_[receive.process], receive.start_ns},
+                          kNone,
+                          true});
+}
+
+void MpiEdges::on_collective(const CallTraits& traits, std::span<const Arrival> arrivals,
+                             int root) {
+  if (arrivals.size() < 2 || !keeps(arrivals.front().start_ns, arrivals.back().start_ns)) return;
+  Meeting meeting;
+  for (const Arrival& each : arrivals) {
+    if (!traits.from_root || each.process == root)
+      meeting.arrivals.push_back({of_process_[each.process], each.start_ns});
+  }
+  if (meeting.arrivals.empty()) return;
+  const int64_t last_ns = meeting.arrivals.back().time_ns;
+  for (const Arrival& each : arrivals) {
+    // One that left earlier did not need the others.
+    if (each.end_ns >= last_ns && (traits.synchronises || traits.from_root || each.process == root))
+      meeting.leavers.push_back({of_process_[each.process], std::max(each.start_ns, last_ns)});
+  }
+  graph_.meetings.push_back(std::move(meeting));
+}
+
+}  // namespace perfwrap::model

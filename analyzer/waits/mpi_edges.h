@@ -1,0 +1,35 @@
+// Makes waits and edges of the MPI calls, while those are matched. Of a job with many it keeps
+// those in evenly spaced bursts.
+#pragma once
+
+#include "analyzer/waits/graph.h"
+
+namespace perfwrap::model {
+
+class MpiEdges : public MatchListener {
+ public:
+  // `also` hears of each call and fold, unless it is null.
+  MpiEdges(const Recording& recording, MatchListener* also);
+
+  void on_call(const MatchedCall& call) override;
+  void on_fold(int stream, int64_t start_ns, int64_t end_ns, int64_t calls,
+               int64_t inside_ns) override;
+  void on_message(const Arrival& send, const Arrival& receive) override;
+  void on_collective(const CallTraits& traits, std::span<const Arrival> arrivals,
+                     int root) override;
+
+  [[nodiscard]] std::vector<TimeSpan> bursts() const;
+  // All that it has heard of, to which the other waits are added.
+  Graph take() { return std::move(graph_); }
+
+ private:
+  [[nodiscard]] bool keeps(int64_t start_ns, int64_t end_ns) const;
+
+  MatchListener* also_;
+  std::vector<ThreadId> of_stream_;
+  ById<ProcessId, ThreadId> of_process_;  // the thread that makes most of its calls
+  int64_t wall_ns_, period_ns_, burst_ns_;
+  Graph graph_;
+};
+
+}  // namespace perfwrap::model

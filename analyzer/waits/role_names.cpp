@@ -1,0 +1,97 @@
+#include "analyzer/waits/role_names.h"
+
+#include "base/figures.h"
+#include "catalog/python.h"
+
+namespace perfwrap::model {
+namespace {
+
+struct Presence {
+  double share = 0;
+  int depth = 0;
+  FrameId frame;
+};
+
+// By function: the user's own or, where a role has none, those of Python's libraries.
+std::map<int, Presence> functions_of(const Measurements& model, const JobRole& role) {
+  double total_s = 0;
+  for (const auto& [stack, seconds] : role.stacks) total_s += seconds;
+  std::map<int, Presence> functions;
+  for (const auto& [stack, seconds] : role.stacks) {
+    const CallPath& innermost = model.paths.list[model.paths.of_stack[stack]];
+    std::vector<FrameId> frames;
+    for (PathId at = model.paths.of_stack[stack]; at != kNone; at = model.paths.list[at].caller) {
+      const CallPath& path = model.paths.list[at];
+      if (path.frame == kNone) continue;
+      const Frame& frame = model.recording.frames[path.frame];
+      const std::string& name = frame.place.function;
+      const bool counts =
+          innermost.has_own ? path.is_own
+                            : frame.module == kNone && !catalog::is_plumbing_file(frame.place.file);
+      if (counts && !name.empty() && !name.starts_with('<') && name != catalog::kMainFunction &&
+          !contains(name, catalog::kLambdaPart))
+        frames.push_back(path.frame);
+    }
+    std::set<int> seen;
+    for (int i = 0; i < count_of(frames); ++i) {
+      if (!seen.insert(model.stacks.function_of[frames[i]]).second) continue;
+      Presence& presence = functions[model.stacks.function_of[frames[i]]];
+      presence = {presence.share + seconds / total_s, count_of(frames) - i, frames[i]};
+    }
+  }
+  return functions;
+}
+
+std::string word_for(const Measurements& model, const JobRole& role, bool is_leader) {
+  const ThreadId first = role.members[0];
+  const Process& process = model.recording.process_of(first);
+  if (role.is_team) return std::string(model.recording.threads[first].runtime()->name) + " threads";
+  if (!model.recording.is_main(first)) return role.size() > 1 ? "threads" : "thread";
+  if (process.rank)
+    return role.size() > 1 && !is_leader ? "ranks" : fmt::format("rank {}", *process.rank);
+  if (role.size() > 1) return "workers";
+  if (model.workers.role_of[first] == Role::Coordinator &&
+      catalog::calls_it_client(process.program()))
+    return "client";
+  return process.forked_only ? "worker" : program_name(process.program());
+}
+
+}  // namespace
+
+void name_roles(const Measurements& model, const std::set<int>& leaders, Roles& roles) {
+  std::vector<std::map<int, Presence>> functions;
+  std::map<int, int> users;  // by function
+  for (const JobRole& role : roles.list) {
+    functions.push_back(role.is_team ? std::map<int, Presence>() : functions_of(model, role));
+    for (const auto& [function, presence] : functions.back())
+      users[function] += presence.share > kSlightShare ? 1 : 0;
+  }
+  std::map<std::string, int> uses;
+  for (RoleId id = 0; id < count_of(roles.list); ++id) {
+    JobRole& role = roles.list[id];
+    const auto rank = [&](const auto& entry) {
+      const Presence& each = entry.second;
+      const bool has_most = 2 * each.share > 1;
+      const bool is_own = users[entry.first] <= 1 && 4 * each.share > 1;
+      return std::tuple(is_own, has_most, has_most ? -each.depth : 0, each.share);
+    };
+    const auto best = std::ranges::max_element(functions[id], {}, rank);
+    const auto name_of = [&](const Presence& each) {
+      return without_parameters(model.recording.frames[each.frame].place.function);
+    };
+    // A thread has no better word than a function that others run too.
+    if (best != functions[id].end() &&
+        (std::get<0>(rank(*best)) ||
+         (std::get<1>(rank(*best)) && !model.recording.is_main(role.members[0]) &&
+          !uses.contains(name_of(best->second))))) {
+      role.place = model.recording.frames[best->second.frame].place;
+      role.name = name_of(best->second);
+    } else {
+      role.name =
+          word_for(model, role, leaders.contains(model.recording.threads[role.members[0]].process));
+    }
+    if (const int use = ++uses[role.name]; use > 1) role.name += fmt::format(" ({})", use);
+  }
+}
+
+}  // namespace perfwrap::model

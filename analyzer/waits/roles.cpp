@@ -1,0 +1,243 @@
+#include "analyzer/waits/roles.h"
+
+#include "analyzer/mpi/call_kind.h"
+#include "analyzer/roles/groups.h"
+#include "analyzer/waits/leaders.h"
+#include "analyzer/waits/role_names.h"
+
+namespace perfwrap::model {
+namespace {
+
+// Of their time: what two threads must have in the same call paths to be alike. Those of one pool
+// differ by the tasks that they happened to get, and by the noise of a few samples.
+constexpr double kLeastInCommon = 0.25;
+// With fewer, a thread's samples say nothing about it.
+constexpr int kTellingSamples = 3;
+
+struct Habits {
+  Weights chains;  // seconds, by the chain of the user's functions
+  double seconds = 0;
+  int samples = 0;
+  std::set<std::pair<int, uint64_t>> inputs;  // the channels that it reads, with their nodes
+  std::vector<int> threads;
+
+  void add(const Habits& other) {
+    for (const auto& [chain, own_s] : other.chains) chains[chain] += own_s;
+    seconds += other.seconds;
+    samples += other.samples;
+    inputs.insert(other.inputs.begin(), other.inputs.end());
+    threads.insert(threads.end(), other.threads.begin(), other.threads.end());
+  }
+
+  [[nodiscard]] double in_common_with(const Habits& other) const {
+    double share = 0;
+    for (const auto& [chain, own_s] : chains) {
+      if (const auto same = other.chains.find(chain); same != other.chains.end())
+        share += std::min(own_s / seconds, same->second / other.seconds);
+    }
+    return share;
+  }
+};
+
+class RoleFinder {
+ public:
+  RoleFinder(const Measurements& model, const ById<ThreadId, std::vector<Sample>>& samples,
+             const Graph& graph)
+      : model_(model), recording_(model.recording), samples_(samples), graph_(graph) {
+    roles_.of.resize(recording_.threads.size());
+    roles_.is_member.resize(recording_.threads.size());
+    roles_.master_of.resize(recording_.threads.size());
+    std::map<std::pair<int, int>, int> chains;
+    for (PathId id = 0; id < count_of(model.paths.list); ++id) {
+      const CallPath& path = model.paths.list[id];
+      const int above = path.caller != kNone ? chain_of_[path.caller] : kNone;
+      chain_of_.push_back(
+          path.is_own && path.owner == id
+              ? chains.try_emplace({above, model.stacks.function_of[path.frame]}, count_of(chains))
+                    .first->second
+              : above);
+    }
+    for (const MpiStream& stream : recording_.streams) {
+      for (const auto& [number, call] : stream.sites) {
+        if (call.total.calls > kTellingSamples && traits_of(call.site.function).synchronises)
+          in_lockstep_.insert(stream.thread);
+      }
+    }
+  }
+
+  Roles find() {
+    std::map<std::string, std::vector<int>> by_shape;
+    const std::vector<int> entries = find_entries(recording_, model_.stacks);
+    const std::set<int> leaders = find_leaders(model_);
+    for (ThreadId thread = 0; thread < count_of(recording_.threads); ++thread) {
+      const Thread& own = recording_.threads[thread];
+      facts_.push_back(member_of(recording_, {thread}));
+      if (const ThreadId starter = starter_of(recording_, thread);
+          own.runtime() && starter != kNone && starter < thread && !recording_.is_main(thread)) {
+        const ThreadId above = roles_.master_of[starter];
+        roles_.master_of[thread] = above != kNone ? above : starter;
+      } else if (can_be_member(thread)) {
+        // Without stacks, only its place among the workers tells a producer from its consumers.
+        const bool leads =
+            leaders.contains(own.process) ||
+            (samples_[thread].empty() && model_.workers.role_of[thread] == Role::Coordinator);
+        // Nor can anything but its idleness tell a server that was forked beside a pool.
+        const Account& account = model_.ledger.threads[thread];
+        const bool idles = graph_.bursts.empty() && samples_[thread].empty() &&
+                           account.runnable_s() < kSlightShare * account.alive_s();
+        by_shape[fmt::format("{} {} {}", shape_of(thread), leads, idles)].push_back(thread);
+      }
+    }
+    for (const auto& [shape, threads] : by_shape) {
+      for (const auto& [entry, alike] : split_by(threads, [&](int at) { return entries[at]; })) {
+        for (const Habits& group : cluster(alike)) add_role(group.threads, false);
+      }
+    }
+    add_teams();
+    for (ThreadId thread = 0; thread < count_of(recording_.threads); ++thread) {
+      const ThreadId starter = starter_of(recording_, thread);
+      if (roles_.of[thread] == kNone && !recording_.is_main(thread) && starter != kNone)
+        roles_.of[thread] = roles_.of[starter];
+    }
+    name_roles(model_, leaders, roles_);
+    return std::move(roles_);
+  }
+
+ private:
+  [[nodiscard]] std::string shape_of(ThreadId thread) const {
+    const Process& process = recording_.process_of(thread);
+    int depth = 0;
+    for (ProcessId above = process.parent; above != kNone && !process.rank;
+         above = recording_.processes[above].parent)
+      ++depth;
+    return fmt::format("{} {} {} {}", command_shape(process.program()), process.world_size, depth,
+                       recording_.is_main(thread) ? "" : thread_shape(recording_.threads[thread]));
+  }
+
+  [[nodiscard]] bool can_be_member(ThreadId thread) const {
+    if (model_.workers.role_of[thread] == Role::Launcher) return false;
+    if (recording_.is_main(thread)) return true;
+    double own_s = 0;
+    double plumbing_s = 0;
+    for (const Sample& sample : samples_[thread]) {
+      const bool has_own = model_.paths.list[model_.paths.of_stack[sample.stack]].has_own;
+      if (has_own) return true;
+      if (sample.kind != Sample::kWaiting)
+        (sample.is_plumbing ? plumbing_s : own_s) += sample.seconds;
+    }
+    const Account& account = model_.ledger.threads[thread];
+    return plumbing_s <= own_s &&
+           ((model_.workers.is_active[thread] && !recording_.process_of(thread).rank) ||
+            account.runnable_s() > kSlightShare * model_.wall_s());
+  }
+
+  [[nodiscard]] Habits habits_of(ThreadId thread) const {
+    Habits habits{.threads = {thread}};
+    for (const Sample& sample : samples_[thread]) {
+      const int chain = chain_of_[model_.paths.of_stack[sample.stack]];
+      if (sample.kind == Sample::kWaiting || sample.is_import || sample.is_plumbing) continue;
+      habits.chains[chain] += sample.seconds;
+      habits.seconds += sample.seconds;
+      ++habits.samples;
+    }
+    for (const WaitEvent& event : recording_.threads[thread].waits.events) {
+      if (event.call == waits::Call::Read && event.amount != 0)
+        habits.inputs.emplace(recording_.process_of(thread).node, event.channel);
+    }
+    return habits;
+  }
+
+  [[nodiscard]] std::vector<Habits> cluster(const std::vector<int>& threads) const {
+    std::vector<Habits> all;
+    all.reserve(threads.size());
+    for (const ThreadId thread : threads) all.push_back(habits_of(thread));
+    std::ranges::stable_sort(all, std::greater(), &Habits::samples);
+    std::vector<Habits> groups;
+    for (const Habits& each : all) {
+      const auto likeness = [&](const Habits& group) {
+        const bool are_peers =
+            (in_lockstep_.contains(each.threads[0]) && in_lockstep_.contains(group.threads[0])) ||
+            std::ranges::any_of(each.inputs,
+                                [&](auto& input) { return group.inputs.contains(input); });
+        return std::pair(are_peers ? 1 : each.in_common_with(group), group.threads.size());
+      };
+      const auto best = std::ranges::max_element(groups, {}, likeness);
+      if (best != groups.end() &&
+          (each.samples < kTellingSamples || likeness(*best).first >= kLeastInCommon)) {
+        best->add(each);
+      } else {
+        groups.push_back(each);
+      }
+    }
+    return groups;
+  }
+
+  void add_role(const std::vector<int>& threads, bool is_team) {
+    JobRole role{.members = threads, .is_team = is_team};
+    std::ranges::sort(role.members);
+    double importing_s = 0;
+    for (const ThreadId thread : threads) {
+      role.alive_s += model_.ledger.threads[thread].alive_s();
+      for (const auto& [window, index] : model_.ledger.slice_index[thread])
+        role.busy_s += busy_s_of(*model_.slice(thread, window));
+      for (const Sample& sample : samples_[thread]) {
+        if (sample.kind == Sample::kWaiting) continue;
+        (sample.is_import ? importing_s : role.stacks[sample.stack]) += sample.seconds;
+      }
+    }
+    const bool has_worker = std::ranges::any_of(threads, [&](int thread) {
+      return model_.workers.is_active[thread] || recording_.threads[thread].uses_mpi;
+    });
+    // An interpreter's start is all the work of a parent that only waits.
+    const bool works =
+        role.busy_s - importing_s > kSlightShare * model_.wall_s() ||
+        (role.busy_s > 0 && works_throughout(recording_, threads) &&
+         std::ranges::any_of(threads,
+                             [&](int thread) {
+                               return count_of(graph_.threads[thread].waits) > kTellingSamples;
+                             }) &&
+         !is_team && !role.stacks.empty());
+    if (!works && (!has_worker || is_team)) return;
+    Group group{threads};
+    fill_slots(group, facts_);
+    role.slots = std::move(group.slots);
+    for (const ThreadId thread : threads) {
+      roles_.of[thread] = count_of(roles_.list);
+      roles_.is_member[thread] = true;
+    }
+    roles_.list.push_back(std::move(role));
+  }
+
+  void add_teams() {
+    std::map<int, std::vector<int>> by_role;  // of their masters
+    for (ThreadId thread = 0; thread < count_of(recording_.threads); ++thread) {
+      if (const ThreadId master = roles_.master_of[thread]; master != kNone)
+        by_role[roles_.of[master]].push_back(thread);
+    }
+    for (const auto& [role, threads] : by_role) add_role(threads, true);
+  }
+
+  const Measurements& model_;
+  const Recording& recording_;
+  const ById<ThreadId, std::vector<Sample>>& samples_;
+  const Graph& graph_;
+  std::vector<int> chain_of_;  // by path
+  std::set<int> in_lockstep_;  // threads that take part in collectives all along
+  std::vector<Member> facts_;  // by thread
+  Roles roles_;
+};
+
+}  // namespace
+
+double busy_s_of(const Slice& slice) {
+  const Account& account = slice.account;
+  const double queued_share = account.cpu_s() > 0 ? account.runnable_s() / account.cpu_s() : 1;
+  return slice.useful_s() * queued_share + account.in[kAsleep] + account.in[kOnStorage];
+}
+
+Roles find_roles(const Measurements& model, const ById<ThreadId, std::vector<Sample>>& samples,
+                 const Graph& graph) {
+  return RoleFinder(model, samples, graph).find();
+}
+
+}  // namespace perfwrap::model

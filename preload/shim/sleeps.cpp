@@ -1,0 +1,102 @@
+// Sleeps, and the calls that wait for any of several descriptors.
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/time.h>
+
+#include "preload/shim/next.h"
+#include "preload/shim/wait_recorder.h"
+
+namespace perfwrap::shim {
+namespace {
+
+constinit Next<int(const timespec*, timespec*)> next_nanosleep{"nanosleep"};
+constinit Next<int(clockid_t, int, const timespec*, timespec*)> next_clock_nanosleep{
+    "clock_nanosleep"};
+constinit Next<int(useconds_t)> next_usleep{"usleep"};
+constinit Next<unsigned(unsigned)> next_sleep{"sleep"};
+constinit Next<int(pollfd*, nfds_t, int)> next_poll{"poll"};
+constinit Next<int(pollfd*, nfds_t, const timespec*, const sigset_t*)> next_ppoll{"ppoll"};
+// Numerical Recipes has a select of its own, which takes other arguments and returns a float.
+constinit Next<long(long, long, long, long, const timeval*, long)> next_select{"select"};
+constinit NextIsGlibcs is_glibcs_select{"select"};
+constinit Next<int(int, epoll_event*, int, int)> next_epoll_wait{"epoll_wait"};
+constinit Next<int(int, epoll_event*, int, int, const sigset_t*)> next_epoll_pwait{"epoll_pwait"};
+
+template <class Sleep>
+auto timed_sleep(Sleep sleep) {
+  if (!notes_waits()) return sleep();
+  const TimedCall call;
+  const auto result = sleep();
+  call.end(Call::Sleep);
+  return result;
+}
+
+// One that does not wait is left out: a loop of those would use up a burst at once.
+template <class Poll>
+int timed_poll(bool waits, bool has_descriptors, Poll poll) {
+  if (!notes_waits()) return poll();
+  if (!waits) {
+    const int ready = poll();
+    if (ready == 0) note_miss();
+    return ready;
+  }
+  const TimedCall call;
+  const int ready = poll();
+  call.end(!has_descriptors ? Call::Sleep : ready == 0 ? Call::TimedOut : Call::Poll);
+  return ready;
+}
+
+[[gnu::noinline]] long timed_select(long count, long in, long out, long other,
+                                    const timeval* timeout) {
+  return timed_poll(timeout == nullptr || timeout->tv_sec != 0 || timeout->tv_usec != 0,
+                    static_cast<int>(count) != 0, [=] {
+                      return static_cast<int>(next_select.get()(count, in, out, other, timeout, 0));
+                    });
+}
+
+}  // namespace
+
+PW_EXPORT int nanosleep(const timespec* time, timespec* left) {
+  return timed_sleep([=] { return next_nanosleep.get()(time, left); });
+}
+
+PW_EXPORT int clock_nanosleep(clockid_t clock, int flags, const timespec* time, timespec* left) {
+  return timed_sleep([=] { return next_clock_nanosleep.get()(clock, flags, time, left); });
+}
+
+PW_EXPORT int usleep(useconds_t time) {
+  return timed_sleep([=] { return next_usleep.get()(time); });
+}
+
+PW_EXPORT unsigned sleep(unsigned seconds) {
+  return timed_sleep([=] { return next_sleep.get()(seconds); });
+}
+
+PW_EXPORT int poll(pollfd* fds, nfds_t count, int timeout) {
+  return timed_poll(timeout != 0, count != 0, [=] { return next_poll.get()(fds, count, timeout); });
+}
+
+PW_EXPORT int ppoll(pollfd* fds, nfds_t count, const timespec* timeout, const sigset_t* signals) {
+  return timed_poll(timeout == nullptr || timeout->tv_sec != 0 || timeout->tv_nsec != 0, count != 0,
+                    [=] { return next_ppoll.get()(fds, count, timeout, signals); });
+}
+
+PW_EXPORT long wrap_select(long a, long b, long c, long d, const timeval* timeout,
+                           long f) asm("select");
+long wrap_select(long a, long b, long c, long d, const timeval* timeout, long f) {
+  if (is_glibcs_select.get()) return timed_select(a, b, c, d, timeout);
+  return next_select.get()(a, b, c, d, timeout, f);
+}
+
+PW_EXPORT int epoll_wait(int fd, epoll_event* events, int most, int timeout) {
+  return timed_poll(timeout != 0, true,
+                    [=] { return next_epoll_wait.get()(fd, events, most, timeout); });
+}
+
+PW_EXPORT int epoll_pwait(int fd, epoll_event* events, int most, int timeout,
+                          const sigset_t* signals) {
+  return timed_poll(timeout != 0, true,
+                    [=] { return next_epoll_pwait.get()(fd, events, most, timeout, signals); });
+}
+
+}  // namespace perfwrap::shim

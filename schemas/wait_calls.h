@@ -1,0 +1,55 @@
+// The calls in which one thread waits for another, or wakes one. These numbers are in the spool.
+#pragma once
+
+#include <cstdint>
+
+namespace perfwrap::waits {
+
+// Each comment says what a call's `amount` is.
+enum class Call : uint8_t {
+  Read,     // bytes, or kUncounted
+  Write,    // likewise
+  Poll,     // that found a descriptor ready
+  Take,     // of a semaphore: its value before
+  Post,     // likewise
+  Lock,     // 1 if another thread had it
+  Unlock,   //
+  Await,    // of a condition variable or a futex
+  WakeOne,  //
+  WakeAll,  //
+  Barrier,  //
+  Join,     // whose channel is that of the other thread's End
+  Reap,     // whose channel is the child's pid
+  Start,    // of a thread or a process
+  End,      // of a thread
+  Sleep,    //
+  Retry,    // a Sleep just after a call that found nothing
+  TimedOut,
+  Count
+};
+
+// stdio's buffers hide how much passed.
+inline constexpr uint32_t kUncounted = UINT32_MAX;
+
+// What a channel is, which also says how far its key holds.
+enum class Medium : uint8_t {
+  None,
+  Memory,        // in one process
+  SharedMemory,  // on one node, as are the next four
+  File,
+  Pipe,
+  Event,
+  LocalSocket,
+  Tcp,  // in the whole job
+  Count
+};
+
+// A key in the low 56 bits. The two directions of a socket are two channels.
+constexpr uint64_t make_channel(Medium medium, uint64_t key) {
+  return uint64_t{static_cast<uint8_t>(medium)} << 56 | key << 8 >> 8;
+}
+constexpr Medium medium_of(uint64_t channel) {
+  return static_cast<Medium>(channel >> 56);
+}
+
+}  // namespace perfwrap::waits

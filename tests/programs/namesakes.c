@@ -1,0 +1,41 @@
+// A library with functions of its own under names that the shim wraps, and a program that calls
+// them. It includes no header, since libc's declare these names otherwise.
+int printf(const char* format, ...);
+
+// The shim's wrappers would take the last arguments of these two for a timeout and a stream.
+float select(long rank, long count, const float* values, long first, long step);
+int getline(char* line, int size, long mark);
+int sleep(int nights);
+
+#ifdef LIBRARY
+
+float select(long rank, long count, const float* values, long first, long step) {
+  return values[(first + rank * step) % count];
+}
+
+int getline(char* line, int size, long mark) {
+  line[0] = (char)mark;
+  return size;
+}
+
+static int sleep_soundly(int nights) {
+  return 8 * nights;
+}
+
+// The loader asks this which function is meant.
+__attribute__((used)) static int (*choose_sleep(void))(int) {
+  return sleep_soundly;
+}
+int sleep(int nights) __attribute__((ifunc("choose_sleep")));
+
+#else
+
+int main(void) {
+  const float values[] = {0.5F, 1.5F, 2.5F};
+  char line[2] = "";
+  const int size = getline(line, 2, 'x');
+  printf("%.1f %s %d %d\n", select(1, 3, values, 1, 1), line, size, sleep(2));
+  return 0;
+}
+
+#endif
