@@ -11,13 +11,14 @@ namespace {
 constexpr double kNearlyAllTime = 0.97;
 
 struct Calls {
-  double seconds = 0;
+  double seconds = 0, asleep_s = 0;
   Weights callers;  // by function; kNone for none of the user's
   bool is_outermost = false;
 };
 
 // With what they call.
-ById<PathId, double> sampled_seconds(const Recording& recording, const CallPaths& paths) {
+ById<PathId, double> sampled_seconds(const Recording& recording, const CallPaths& paths,
+                                     bool only_asleep) {
   ById<PathId, double> seconds(paths.list.size());
   const auto add = [&](StackId stack, double amount_s) {
     if (stack != kNone && paths.of_stack[stack] != kNone)
@@ -25,9 +26,11 @@ ById<PathId, double> sampled_seconds(const Recording& recording, const CallPaths
   };
   for (ThreadId thread = 0; thread < count_of(recording.threads); ++thread) {
     const std::vector<CpuStack>& samples = recording.threads[thread].cpu_stacks;
-    for (const CpuStack& sample : samples) add(sample.stack, to_seconds(sample.cpu_ns));
+    for (const CpuStack& sample : samples)
+      add(sample.stack, only_asleep ? 0 : to_seconds(sample.cpu_ns));
     recording.each_state_sample(thread, [&](const Round& round, const StateSample& seen) {
-      if (seen.state != spool::State::Runnable || samples.empty())
+      if (only_asleep ? seen.state == spool::State::Asleep
+                      : seen.state != spool::State::Runnable || samples.empty())
         add(seen.fullest_stack(), round.weight_s);
     });
   }
@@ -40,7 +43,8 @@ ById<PathId, double> sampled_seconds(const Recording& recording, const CallPaths
 }  // namespace
 
 void mark_helpers(const Recording& recording, const StackIndex& stacks, CallPaths& paths) {
-  const ById<PathId, double> seconds = sampled_seconds(recording, paths);
+  const ById<PathId, double> seconds = sampled_seconds(recording, paths, false);
+  const ById<PathId, double> asleep_s = sampled_seconds(recording, paths, true);
   const auto function_at = [&](PathId path) {
     return path != kNone ? int{stacks.function_of[paths.list[path].frame]} : kNone;
   };
@@ -55,6 +59,7 @@ void mark_helpers(const Recording& recording, const StackIndex& stacks, CallPath
     if (!path.is_own || path.owner != id || caller == function_at(id)) continue;
     Calls& calls = functions[function_at(id)];
     calls.seconds += seconds[id];
+    calls.asleep_s += asleep_s[id];
     calls.callers[caller] += seconds[id];
     calls.is_outermost = calls.is_outermost || caller == kNone;
   }
@@ -66,7 +71,8 @@ void mark_helpers(const Recording& recording, const StackIndex& stacks, CallPath
     const SourcePlace& place = recording.frames[caller].place;
     return !functions.at(caller).is_outermost && !place.function.starts_with('_') &&
            place.file != recording.frames[function].place.file &&
-           from_caller_s >= kNearlyAllTime * functions.at(caller).seconds;
+           (from_caller_s >= kNearlyAllTime * functions.at(caller).seconds ||
+            2 * calls.asleep_s > calls.seconds);
   };
   for (PathId id = 0; id < count_of(paths.list); ++id) {
     CallPath& path = paths.list[id];

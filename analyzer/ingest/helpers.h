@@ -1,6 +1,6 @@
 // Which of the user's functions only serve others. Their time is their caller's, since it is the
-// caller that makes the difference: a helper that several functions share, or the one call of a
-// function in another file.
+// caller that makes the difference: a helper that several functions share, or one in another file
+// that is its caller's one call or only sleeps.
 #pragma once
 
 #include "analyzer/ingest/call_paths.h"

@@ -21,9 +21,7 @@ struct Slice {
   double mpi_s = 0;          // inside MPI, on a CPU or not
   double mpi_waiting_s = 0;  // the part of kInMpi that moved no data
   std::optional<double>
-      sampled_spinning_s;       // by native samples; without them kSpinning is inferred
-  double most_spinning_s = 0;   // this much would still fit what was seen
-  double least_spinning_s = 0;  // the part that was measured, as time in sched_yield
+      sampled_spinning_s;  // by native samples; without them kSpinning is inferred
   double time_slices = 0;
   const CpuSet* mask = nullptr;
 

@@ -8,7 +8,6 @@ namespace {
 constexpr double kBusyShare = 0.25;
 // Dispatching and collecting leave even a well-fed worker idle now and then.
 constexpr double kSaturatedShare = 0.8;
-constexpr double kServerShare = 0.02;
 // Of a node's time, what may be neither idle nor anyone's.
 constexpr double kInterruptShare = 0.1;
 
@@ -76,7 +75,7 @@ Occupancy measure_occupancy(const Measurements& model, NodeId node, const NodeWi
     pool.alive_s += use.alive_s;
     pool.at_work_s += use.at_work_s;
     // One member that never works is a server forked beside the pool, such as Python's Manager.
-    if (use.runnable_s < kServerShare * use.alive_s) pool.idle_member_s = use.alive_s;
+    if (use.runnable_s < kSlightShare * use.alive_s) pool.idle_member_s = use.alive_s;
   }
   for (const auto& [id, pool] : pools) {
     occupancy.busy_workers += pool.busy;

@@ -9,12 +9,10 @@ namespace {
 // Linux lets a busy thread run for 0.75 ms at the least, so much shorter turns are its own doing.
 constexpr double kYieldingTurnS = 300e-6;
 // A thread that gets its CPU back must refill caches and predictors, which looks like work. That
-// takes a few microseconds, and some tens if its data is in another core's cache.
-constexpr double kRefillS = 5e-6, kMostRefillS = 20e-6;
+// takes a few microseconds.
+constexpr double kRefillS = 5e-6;
 // A thread that is runnable for less of its time than this is not taking part in a pool's work.
 constexpr double kTakingPart = 0.2;
-// A pool that spins without yielding can burn a whole time slice for each short step of work.
-constexpr double kUnseenSpinFactor = 4, kMostSpinning = 0.9;
 
 // With no sign of it, no more than this share of CPU time is expected to be spinning.
 constexpr double kMostUnseenSpinning = 0.5;
@@ -113,19 +111,14 @@ double find_spinning(const Recording& recording, NodeWindow& window) {
     // All threads but one may be waiting.
     const double most = 1 - 1 / static_cast<double>(slices.size());
     double share = 0;
-    double most_share = 0;
     if (yields) {
       // A loop of sched_yield spends about as long outside the kernel as inside.
       share = std::min((2 * total.in[kInKernel] + turns * kRefillS) / total.cpu_s(), most);
-      most_share = std::max(
-          2 * total.in[kInKernel] / total.cpu_s(),
-          std::min((4 * total.in[kInKernel] + turns * kMostRefillS) / total.cpu_s(), most));
     } else if (has_runtime && !told_not_to_spin(recording.processes[process])) {
       // A pool in lockstep waits for whichever thread is queued. But a runtime that sees its own
       // threads crowded hardly spins: it is the other pools that it cannot see.
       const double waiting = most * total.queue_s() / total.runnable_s();
       share = pools.size() > 1 ? std::min(waiting, kMostUnseenSpinning) : 0;
-      most_share = waiting * (pools.size() > 1 ? kUnseenSpinFactor : 1);
     }
     for (Slice* slice : slices) {
       const double outside_mpi_s = slice->account.cpu_s() - slice->account.in[kInMpi];
@@ -134,10 +127,7 @@ double find_spinning(const Recording& recording, NodeWindow& window) {
           (!yields || *slice->sampled_spinning_s >= share * outside_mpi_s))
         continue;
       slice->sampled_spinning_s.reset();
-      slice->most_spinning_s = std::min(most_share, kMostSpinning) * outside_mpi_s;
       inferred_s[slice] = share * outside_mpi_s;
-      if (yields)
-        slice->least_spinning_s = std::min(slice->account.in[kInKernel], inferred_s[slice]);
     }
   }
   double total_inferred_s = 0;

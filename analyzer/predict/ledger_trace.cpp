@@ -7,7 +7,7 @@
 namespace perfwrap::model {
 namespace {
 
-constexpr int kAloneGate = 0, kEndGate = 1;
+enum LedgerGate : uint8_t { kAloneGate, kEndGate };
 
 // The threads of one process, or of one mask.
 struct Turns {

@@ -14,6 +14,17 @@ Change for_each_lane(Visit visit) {
   };
 }
 
+void divide(Lane& lane, const Share& share, double threads, bool in_processes) {
+  for (Step& step : lane.steps) {
+    if (!step.takes_time() || (step.is_locked && !in_processes && threads > 1)) continue;
+    const double picked = share(lane, step);
+    const auto left = static_cast<float>(1 - picked + picked / threads);
+    if (step.kind == Step::kRest) step.seconds *= left;
+    if (step.kind == Step::kRun) step.width /= left;
+    if (in_processes) step.gil_share *= static_cast<float>(1 - picked);
+  }
+}
+
 bool can_move(const Step& step) {
   return step.takes_time() && !step.is_locked && !step.is_starting && step.length_ns() > 0 &&
          step.team == TeamPart::None &&
@@ -146,9 +157,7 @@ void deal_tasks(const Model& model, PartTrace& part, RoleId role, int members) {
   std::vector<Lane> lanes;
   for (int i = 0; i < members; ++i) {
     const Lane& like = old[i % old.size()];
-    const bool has_own_gil =
-        like.gil != kNone && model.recording.is_main(like.thread) && i >= count_of(old);
-    lanes.push_back({like.thread, like.seat, has_own_gil ? part.locks++ : like.gil});
+    lanes.push_back({like.thread, like.seat, like.gil});
   }
   for (size_t i = 0; i < tasks.size(); ++i)
     std::ranges::copy(tasks[i], std::back_inserter(lanes[i % lanes.size()].steps));
@@ -179,14 +188,7 @@ Change scaled(Share share, double left) {
 
 Change divided(Share share, double threads, bool in_processes) {
   return for_each_lane([share = std::move(share), threads, in_processes](Lane& lane) {
-    for (Step& step : lane.steps) {
-      if (!step.takes_time() || (step.is_locked && !in_processes && threads > 1)) continue;
-      const double picked = share(lane, step);
-      const auto left = static_cast<float>(1 - picked + picked / threads);
-      if (step.kind == Step::kRest) step.seconds *= left;
-      if (step.kind == Step::kRun) step.width /= left;
-      if (in_processes) step.gil_share *= static_cast<float>(1 - picked);
-    }
+    divide(lane, share, threads, in_processes);
   });
 }
 
@@ -213,12 +215,14 @@ Change with_even_teams() {
   return for_each_lane(even_out_team);
 }
 
-// Several members that one thread feeds, or that meet, each have a part of a round's work.
+// Several members that one thread feeds, or that meet, each have a part of a round's work. And the
+// tasks of a role that hardly ever has to wait for one cannot be told apart.
 bool must_divide_to_resize(const Trace& trace, RoleId role) {
   const Model& model = *trace.model;
   const JobRole& own = model.roles.list[role];
   std::set<int> feeders;
   int inputs = 0;
+  int signals = 0;
   for (const PartTrace& part : trace.parts) {
     std::vector<ThreadId> signallers(part.gates);
     for (const Lane& lane : part.lanes) {
@@ -231,6 +235,7 @@ bool must_divide_to_resize(const Trace& trace, RoleId role) {
           !model.roles.is_member[lane.thread])
         continue;
       for (const Step& step : lane.steps) {
+        signals += step.kind == Step::kSignal ? 1 : 0;
         if (!step.is_input || signallers[step.id] == kNone) continue;
         feeders.insert(signallers[step.id]);
         ++inputs;
@@ -239,7 +244,7 @@ bool must_divide_to_resize(const Trace& trace, RoleId role) {
   }
   const bool is_fed_by_peers =
       std::ranges::any_of(feeders, [&](int thread) { return model.roles.of[thread] == role; });
-  return own.is_team || inputs <= 2 * count_of(own.members) ||
+  return own.is_team || inputs <= 2 * count_of(own.members) || 4 * inputs < signals ||
          (own.size() > 1 && (feeders.size() == 1 || is_fed_by_peers)) ||
          count_of(own.members) > own.size();
 }
@@ -249,23 +254,20 @@ Change resized(RoleId role, int members) {
     const Model& model = *trace.model;
     const JobRole& own = model.roles.list[role];
     const bool deals = members > own.size() && !must_divide_to_resize(trace, role);
-    const Change divide =
-        divided(of_role(model, role), static_cast<double>(members) / own.size(), false);
-    std::vector<PartTrace> dealt;
-    for (PartTrace& part : trace.parts) {
-      if (!deals || !part.part->is_burst) continue;
-      deal_tasks(model, part, role, members);
-      dealt.push_back(std::exchange(part, {}));
-    }
-    if (model.recording.is_main(own.members[0])) {
+    const Share work = of_role(model, role);
+    const double share = static_cast<double>(members) / own.size();
+    // Each process has a GIL and helper threads of its own.
+    if (members > own.size() && model.recording.is_main(own.members[0])) {
       const Share is_member = in_threads(own.members);
       for_each_lane([&](Lane& lane) { lane.gil = is_member(lane, {}) > 0 ? kNone : lane.gil; })(
           trace);
     }
-    divide(trace);
-    auto next = dealt.begin();
     for (PartTrace& part : trace.parts) {
-      if (part.part == nullptr) part = std::move(*next++);
+      if (deals && part.part->is_burst) {
+        deal_tasks(model, part, role, members);
+      } else {
+        for (Lane& lane : part.lanes) divide(lane, work, share, false);
+      }
     }
     if (members > own.size()) with_masks_of_role_joined(role)(trace);
   };

@@ -64,7 +64,12 @@ std::vector<Other> others_of(const Situation& situation, RoleId role) {
     };
     const model::Picked picked = model::pick(situation.trace, own.work);
     own.work_s = picked.seconds;
-    has_work = has_work || (is_pool && 2 * own.waited > 1) || !situation.is_slight(picked);
+    // One small helper of its own does not make a serial program a parallel one.
+    const ThreadId starter = model::starter_of(model.recording, other.members[0]);
+    const bool is_helper = other.size() == 1 && starter != kNone && model.roles.of[starter] == role;
+    const double least = is_helper ? kFaultOfProgram : model::kSlightShare;
+    has_work = has_work || (is_pool && !other.is_team && 2 * own.waited > 1) ||
+               picked.seconds > least * situation.wall_s;
   }
   std::ranges::stable_sort(others, std::greater(), &Other::waited);
   return has_work ? others : std::vector<Other>();

@@ -11,8 +11,6 @@ Transport rdma_transport(const spool::RdmaPort& port) {
 }
 
 Found priced_for(const Situation& situation, Finding finding, Transport transport) {
-  // The library's own work stays.
-  constexpr double kLeastLeft = 0.05;
   finding.basis = Basis::Modelled;
   Found found{.note = finding};
   const Model& model = situation.model;
@@ -23,7 +21,8 @@ Found priced_for(const Situation& situation, Finding finding, Transport transpor
   for (const Thread& thread : model.recording.threads)
     then_s += static_cast<double>(thread.mpi_calls) * transport.latency_s +
               static_cast<double>(thread.mpi_bytes) / transport.bytes_per_s;
-  found.change = model::scaled(moving, std::clamp(then_s / now.seconds, kLeastLeft, 1.0));
+  // The library's own work stays.
+  found.change = model::scaled(moving, std::clamp(then_s / now.seconds, model::kSlightShare, 1.0));
   found.doubt = {0.5, 1.3};
   const RoleId role = main_role(model, now.threads);
   finding.evidence.push_back(phrase("{} {} moving data.", role_does(model, role, "spend"),

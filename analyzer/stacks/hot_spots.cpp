@@ -161,7 +161,11 @@ std::optional<HotSpot> hottest_in_stacks(const Measurements& model, const Weight
 
 bool works_in(const Measurements& model, ThreadId thread, std::string_view path_part) {
   const Recording& recording = model.recording;
-  for (const auto& [stack, seconds] : working_stacks(model, thread)) {
+  Weights stacks = working_stacks(model, thread);
+  for (const StateSample& seen : recording.threads[thread].state_samples) {
+    if (seen.stack != kNone && seen.state == spool::State::Asleep) ++stacks[seen.stack];
+  }
+  for (const auto& [stack, seconds] : stacks) {
     if (model.stacks.facts[stack].importing) continue;
     for (PathId at = model.paths.of_stack[stack]; at != kNone; at = model.paths.list[at].caller) {
       const FrameId frame = model.paths.list[at].frame;

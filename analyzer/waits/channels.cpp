@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "base/clock.h"
 #include "catalog/system.h"
 
 namespace perfwrap::model {

@@ -205,8 +205,8 @@ class Polls {
     return longest != nullptr ? std::optional(longest->when) : std::nullopt;
   }
 
-  // They poll if a failed call shows it, if the last sleeps have a cause much more often than the
-  // others do, or if any number of sleeps comes between a cause and the work that follows.
+  // They poll if a failed call shows it. Or if they sleep any number of times, and the last sleeps
+  // have a cause much more often than the others do, or have one and lead to work.
   void judge(const std::vector<Run>& runs) {
     double telling = 0;
     double explained = 0;
@@ -227,10 +227,9 @@ class Polls {
         by_chance += cause_of(run.thread, at(run, i)) ? 1 : 0;
     }
     const bool varies = 10 * largest(lengths).second < 9 * count_of(runs);
-    if (2 * after_miss <= telling &&
-        explained / telling - by_chance / std::max(others, 1.0) < 0.5 &&
-        !(varies && 4 * working > 3 * telling))
-      return;
+    const bool has_causes =
+        explained / telling - by_chance / std::max(others, 1.0) >= 0.5 || 4 * working > 3 * telling;
+    if (2 * after_miss <= telling && !(varies && has_causes)) return;
     // Where runs of several are rare, the single sleeps are something else.
     for (const Run& run : runs) {
       if (is_telling(run) || varies) add(run);

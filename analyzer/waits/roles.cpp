@@ -4,6 +4,7 @@
 #include "analyzer/roles/groups.h"
 #include "analyzer/waits/leaders.h"
 #include "analyzer/waits/role_names.h"
+#include "catalog/python.h"
 
 namespace perfwrap::model {
 namespace {
@@ -89,7 +90,9 @@ class RoleFinder {
       }
     }
     for (const auto& [shape, threads] : by_shape) {
-      for (const auto& [entry, alike] : split_by(threads, [&](int at) { return entries[at]; })) {
+      for (const auto& [entry, alike] : split_by(threads, [&](int at) {
+             return entries[at] != kNone ? entries[at] : native_entry_of(at);
+           })) {
         for (const Habits& group : cluster(alike)) add_role(group.threads, false);
       }
     }
@@ -112,6 +115,27 @@ class RoleFinder {
       ++depth;
     return fmt::format("{} {} {} {}", command_shape(process.program()), process.world_size, depth,
                        recording_.is_main(thread) ? "" : thread_shape(recording_.threads[thread]));
+  }
+
+  // The outermost of the user's functions, in which a thread that hardly works still waits.
+  [[nodiscard]] int native_entry_of(ThreadId thread) const {
+    Weights entries;
+    for (const Sample& sample : samples_[thread]) {
+      FrameId outermost;
+      PathId at = model_.paths.of_stack[sample.stack];
+      if (recording_.is_main(thread) || model_.paths.list[at].is_cut ||
+          model_.paths.list[at].python != kNone)
+        continue;
+      for (; at != kNone; at = model_.paths.list[at].caller) {
+        const CallPath& path = model_.paths.list[at];
+        if (path.is_own && path.owner == at &&
+            !contains(recording_.frames[path.frame].place.function, catalog::kLambdaPart))
+          outermost = path.frame;
+      }
+      if (outermost != kNone) entries[model_.stacks.function_of[outermost]] += sample.seconds;
+    }
+    // One that runs several is a pool's, and takes whatever comes.
+    return entries.size() == 1 ? entries.begin()->first : kNone;
   }
 
   [[nodiscard]] bool can_be_member(ThreadId thread) const {

@@ -74,7 +74,9 @@ void note_now(Call call, uint64_t channel, uint32_t amount) {
   if (notes_waits()) TimedCall().end(call, channel, amount);
 }
 
-void TimedCall::read_cpu_clock() {
+void TimedCall::read_clocks() {
+  is_timed_ = true;
+  start_ = mpi::read_ticks();
   if (start_ - waiter.clock_read_at < kTicksBetweenReadings) return;
   if (const Permit permit; permit) cpu_ns_ = clock_ns(CLOCK_THREAD_CPUTIME_ID);
   // The kernel may have given the CPU to another thread on the way back.
@@ -83,14 +85,15 @@ void TimedCall::read_cpu_clock() {
 
 void TimedCall::add_event(waits::Log& log, Call call, uint64_t channel, uint32_t amount) const {
   // An Unlock takes no time, even where it can be noted only after the call.
-  const uint64_t now = call == Call::Unlock ? start_ : mpi::read_ticks();
+  const uint64_t start = is_timed_ ? start_ : log.opened.load();
+  const uint64_t now = call == Call::Unlock ? start : mpi::read_ticks();
   const uint64_t stamp = claim_event(log, now);
   if (stamp == 0) return;
-  add_gil_held(log, start_);
+  add_gil_held(log, start);
   if (waiter.gil_held_since != 0) waiter.gil_held_since = now;
   waits::Event& event = log.ring[(stamp - 1) % waits::kRingEvents];
   event.amount = amount;
-  event.start = start_;
+  event.start = start;
   event.end = now;
   event.channel = channel;
   event.cpu_ns = cpu_ns_;

@@ -1,9 +1,8 @@
 // Notes a thread's waits and wake-ups in the wait log (schemas/wait_log.h).
 //
 // All of it is async-signal-safe, keeps errno, and holds nothing while the wrapped call runs, so a
-// thread may be cancelled or jump out of it. Outside a burst a call costs a count and one read of
-// the cycle counter. Inside, it takes a place in the ring, and reads the thread's CPU clock if it
-// has not done so lately.
+// thread may be cancelled or jump out of it. Outside a burst a call costs a count. Inside, it takes
+// a place in the ring, and reads the thread's CPU clock if it has not done so lately.
 #pragma once
 
 #include <utility>
@@ -69,8 +68,12 @@ void note_now(Call call, uint64_t channel, uint32_t amount = 0);
 // A call that may wait. It needs notes_waits(). All that it does outside a burst is inline.
 class TimedCall {
  public:
-  [[gnu::always_inline]] TimedCall() : start_(mpi::read_ticks()), slot_(waiter.slot) {
-    if (const waits::Log* log = wait_log(); log != nullptr && is_open(*log)) read_cpu_clock();
+  [[gnu::always_inline]] TimedCall() : slot_(waiter.slot) {
+    const waits::Log* log = wait_log();
+    if (log == nullptr) return;
+    // Between bursts the end of the last stands in, and saves reading the counter.
+    start_ = log->closed.load(std::memory_order_relaxed);
+    if (start_ == 0) read_clocks();
   }
 
   [[gnu::always_inline]] void end(Call call, uint64_t channel = 0, uint32_t amount = 0) const {
@@ -91,11 +94,12 @@ class TimedCall {
   static void count(std::atomic<uint64_t>& calls) {
     calls.store(calls.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   }
-  void read_cpu_clock();
+  void read_clocks();
   void add_event(waits::Log& log, Call call, uint64_t channel, uint32_t amount) const;
 
   uint64_t cpu_ns_ = 0, start_ = 0;
   uint16_t slot_ = 0;
+  bool is_timed_ = false;
 };
 
 // Python's GIL changes hands too often for events of its own. The next event has the sums.

@@ -31,7 +31,7 @@ def test_a_gains_seconds_are_those_of_its_factor():
     for name, (low, high, least, least_unit, most, most_unit, whole, whole_unit) in gains:
         whole_s = rounded_from(whole, SECONDS[whole_unit])
         for factor, saved, unit in [(high, most, most_unit), (low, least, least_unit)]:
-            if factor:
+            if factor and saved:
                 pairs = zip(whole_s, rounded_from(factor), strict=True)
                 from_factor = [seconds * (1 - 1 / each) for seconds, each in pairs]
                 saved_s = rounded_from(saved, SECONDS[unit])

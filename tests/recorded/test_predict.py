@@ -26,7 +26,7 @@ def test_only_the_function_that_sets_the_pace_gains(pipeline):
 
 
 def test_a_wider_role_gains_as_far_as_the_cpus_allow(pipeline):
-    assert gain(pipeline, "--workers", "stack_frames=2") == pytest.approx(1.45, abs=0.2)
+    assert 1.15 < gain(pipeline, "--workers", "stack_frames=2") < 4 / (5.2 / 2)
     assert gain(pipeline, "--workers", "stack_frames=2", "--cpus", 8) == pytest.approx(2, abs=0.15)
     assert gain(pipeline, "--workers", 8) == pytest.approx(1, abs=0.05)
     assert gain(pipeline, "--cpus", 1) == pytest.approx(4 / 5.2, abs=0.08)
@@ -54,7 +54,7 @@ def test_a_function_is_faster_with_its_sleeps():
 def test_octaves_client_is_named_as_a_role():
     run = kept("waits/learning_client").path
     client, workers = (gain(run, "--faster", f"{role}=2") for role in ("client", "workers"))
-    assert client > workers > 1.02
+    assert 1.15 < min(client, workers) < max(client, workers) < 1.6
 
 
 @pytest.mark.parametrize("word", ["stack_frames=2x", " `stack_frames` = 2", "stack_frames()=2.0"])

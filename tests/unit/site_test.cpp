@@ -76,6 +76,7 @@ class OnInfiniBand : public testing::Test {
   Verdict judged_with_traffic_on(const std::string& interface, const Strings& settings) {
     Recording& recording = scene.recording;
     scene.add_workers(2, {.cpu = 0.5, .waits = spool::State::Asleep});
+    scene.add_neighbour(0, -0.5);  // the second worker moves to the other node
     const Node other = node();
     recording.nodes.push_back(other);
     for (auto& [name, each] : recording.nodes[1].interfaces) each.addresses = {name + " of 1"};
