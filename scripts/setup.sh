@@ -62,6 +62,6 @@ build_project() {
 build_sanitized() {
   install_packages "${demo_packages[@]}" clang libclang-rt-dev libgtest-dev
   build=$build/sanitized
-  build_project -DPERFWRAP_SANITIZE=ON -DPERFWRAP_VIEWER=OFF -DPERFWRAP_OTF2=OFF -DCMAKE_UNITY_BUILD=ON \
+  build_project -DPERFWRAP_SANITIZE=ON -DPERFWRAP_VIEWER=OFF -DPERFWRAP_OTF2=OFF \
     -DCMAKE_BUILD_TYPE=Sanitized -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
 }

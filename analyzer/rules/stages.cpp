@@ -198,8 +198,17 @@ model::Share outside_teams(const model::Pace& pace) {
 
 // The same work, divided without limit, gains only if CPUs stand idle meanwhile. What members lose
 // by waiting for each other is imbalance.
-bool leaves_cpus_idle(const Situation& situation, const model::Pace& pace) {
-  const model::JobRole& role = situation.model.roles.list[pace.role];
+bool leaves_cpus_idle(const Situation& situation, const model::Pace& pace,
+                      const std::vector<Other>& others) {
+  const Model& model = situation.model;
+  const model::JobRole& role = model.roles.list[pace.role];
+  const auto waits_elsewhere = [&](const Other& other) {
+    return 2 * other.waited > 1 &&
+           model.recording.process_of(model.roles.list[other.role].members[0]).node !=
+               model.recording.process_of(role.members[0]).node;
+  };
+  // A replay moves no work to another node.
+  if (role.size() == 1 && std::ranges::any_of(others, waits_elsewhere)) return true;
   const model::Change evenly = model::evened_out(role.members) + model::with_even_teams();
   const model::Change widely = model::divided(outside_teams(pace), CpuSet::kMaxCpus, true);
   return situation.gain_of(evenly + widely) >= kWorthwhileGain * situation.gain_of(evenly);
@@ -216,7 +225,7 @@ Answer judge_stage(const Situation& situation, bool of_one_member) {
     if (situation.has_blamed(where_of(model, each.role, each.spot))) return true;
     if (&each != situation.paces.data() && each.twice_gain < kWorthwhileGain) return false;
     others = others_of(situation, each.role);
-    return !others.empty() && leaves_cpus_idle(situation, each);
+    return !others.empty() && leaves_cpus_idle(situation, each, others);
   });
   if (pace == situation.paces.end() || (model.roles.list[pace->role].size() == 1) != of_one_member)
     return Clear{};

@@ -291,6 +291,46 @@ void infer_joins(const Recording& recording, Graph& graph) {
   }
 }
 
+// A parent may wait in a call that is not wrapped, such as wait() or sigsuspend(). If it was seen
+// blocked when its child ended, in no known wait, it has waited for that child.
+void infer_unwrapped_joins(const Recording& recording, Graph& graph) {
+  std::map<int, std::multimap<int64_t, ThreadId>> ends;  // by the parent's thread
+  for (const Process& process : recording.processes) {
+    if (process.threads.empty()) continue;
+    const ThreadId child = process.threads[0];
+    if (const ThreadId parent = starter_of(recording, child); parent != kNone)
+      ends[parent].emplace(recording.threads[child].end_ns(), child);
+  }
+  for (const auto& [parent, children] : ends) {
+    const Thread& own = recording.threads[parent];
+    const std::vector<Round>& rounds = recording.agent_of(parent).rounds;
+    const auto seen_ns = [&](const StateSample& seen) {
+      return seen.round < count_of(rounds) ? rounds[seen.round].time_ns : INT64_MAX;
+    };
+    const auto is_blocked = [](const StateSample& seen) {
+      return seen.state == spool::State::OnWorker || seen.state == spool::State::Asleep;
+    };
+    std::vector<Wait> found;
+    for (const auto& [end_ns, child] : children) {
+      const auto next = std::ranges::lower_bound(own.state_samples, end_ns, {}, seen_ns);
+      const auto first =
+          std::find_if_not(std::reverse_iterator(next), own.state_samples.rend(), is_blocked)
+              .base();
+      const auto event = first_after(own.waits.events, end_ns - 1);
+      const TimeSpan* burst = graph.burst_at(end_ns);
+      if (first == next || burst == nullptr || own.uses_mpi ||
+          (event != own.waits.events.end() && event->start_ns < end_ns))
+        continue;
+      const int64_t start_ns =
+          std::max({seen_ns(*first), burst->start_ns, recording.threads[child].start_ns(),
+                    event != own.waits.events.begin() ? event[-1].end_ns : 0});
+      found.push_back(
+          {{start_ns, end_ns}, Wait::kWoken, Through::Join, {child, end_ns}, kNone, true});
+    }
+    std::ranges::copy(found, std::back_inserter(graph.threads[parent].waits));
+  }
+}
+
 // MPI_Finalize holds each rank until the last has come.
 void add_last_meetings(const Measurements& model, Graph& graph) {
   for (const World& world : find_worlds(model.recording)) {
@@ -359,6 +399,7 @@ void couple_stages(const Roles& roles, Graph& graph) {
 }  // namespace
 
 void infer_waits(const Measurements& model, const Roles& roles, Graph& graph) {
+  infer_unwrapped_joins(model.recording, graph);
   add_last_meetings(model, graph);
   infer_joins(model.recording, graph);
   Polls(model, roles, graph).find();

@@ -4,7 +4,7 @@ namespace perfwrap::model {
 namespace {
 
 // A replay of so many takes some tens of milliseconds.
-constexpr double kMostCalls = 100'000;
+constexpr double kMostCalls = 50'000;
 constexpr int64_t kBurstsInRun = 12;
 
 }  // namespace

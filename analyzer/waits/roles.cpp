@@ -196,6 +196,18 @@ class RoleFinder {
     return groups;
   }
 
+  // A parent that waits for a signal looks asleep, and so at work, unless a call or a line of
+  // Python shows a sleep of its own.
+  [[nodiscard]] bool only_oversees(ThreadId thread) const {
+    const Account& account = model_.ledger.threads[thread];
+    return model_.workers.role_of[thread] == Role::Coordinator &&
+           account.runnable_s() + account.in[kOnStorage] < kSlightShare * account.in[kAsleep] &&
+           std::ranges::count(graph_.threads[thread].waits, Wait::kSleep, &Wait::kind) == 0 &&
+           std::ranges::none_of(samples_[thread], [&](const Sample& sample) {
+             return model_.paths.list[model_.paths.of_stack[sample.stack]].python != kNone;
+           });
+  }
+
   void add_role(const std::vector<int>& threads, bool is_team) {
     JobRole role{.members = threads, .is_team = is_team};
     std::ranges::sort(role.members);
@@ -212,6 +224,7 @@ class RoleFinder {
     const bool has_worker = std::ranges::any_of(threads, [&](int thread) {
       return model_.workers.is_active[thread] || recording_.threads[thread].uses_mpi;
     });
+    if (std::ranges::all_of(threads, [&](int thread) { return only_oversees(thread); })) return;
     // An interpreter's start is all the work of a parent that only waits.
     const bool works =
         role.busy_s - importing_s > kSlightShare * model_.wall_s() ||

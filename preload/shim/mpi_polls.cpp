@@ -124,7 +124,9 @@ void Recorder::take_sample(Poller& poller, uint64_t stop, uint64_t ticks) {
   const double own = static_cast<double>(ticks) - static_cast<double>(clock_ticks_);
   const bool is_outlier = ticks > 4 * (static_cast<uint64_t>(poller.next_ticks) + clock_ticks_);
   if (!is_outlier) poller.usual_ticks += (own - poller.usual_ticks) / 8;
-  poller.next_ticks = std::max(is_outlier ? own : poller.usual_ticks, 1.0);
+  // Some processors run a short poll during the two readings, so it may take that long unseen.
+  poller.next_ticks =
+      std::max({is_outlier ? own : poller.usual_ticks, 2 * static_cast<double>(clock_ticks_), 1.0});
 
   const uint64_t since = calls - std::exchange(poller.sampled_calls, calls);
   const uint64_t span = std::max<uint64_t>(stop - std::exchange(poller.sampled_at, stop), 1);

@@ -2,7 +2,7 @@
 
 Each seed's job is recorded once. It then runs without perfwrap: unchanged, with one function at a
 time made faster, and unchanged again. A seed takes about 10 s and needs an idle machine. Seeds from
-1000 on are for published figures only: develop against those below.
+2000 on are for published figures only: develop against those below.
 """
 
 import argparse

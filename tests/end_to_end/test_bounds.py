@@ -58,7 +58,8 @@ def one(recorded, query):
     ("kind", "few"), [("processes", 800), ("threads", 3000), ("marks", 40_000)]
 )
 def test_ten_times_a_real_job_takes_at_most_twice_the_memory(kind, few):
-    options = ["--stacks", "none"]  # reading symbols takes memory too, whatever the count
+    # Reading symbols takes memory too, whatever the count, and so does a burst of waits.
+    options = ["--stacks", "none", "--waits", "none"]
     runs = [record(PYTHON, "-c", SHORT_LIVES, kind, n, options=options) for n in (few, 10 * few)]
     small, large = (peak_bytes(each.path) for each in runs)
     assert large <= 2 * small

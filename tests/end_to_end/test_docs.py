@@ -29,7 +29,8 @@ BLOCK = re.compile(r"^(?P<before>.*)\n```(?P<language>\w+)\n(?P<text>(?:.*\n)*?)
 
 # The reader's own programs, and those that this machine lacks.
 STAND_INS = {
-    "train.py": "import multiprocessing\nmultiprocessing.Pool(2).map(sum, [range(10**6)] * 8)",
+    "train.py": "import multiprocessing, time\ndef step(n): sum(range(n)), time.sleep(0.06)\n"
+    "multiprocessing.Pool(2).map(step, [10**6] * 8)",
     "simulate": "#!/bin/sh\nexec {steps} 10 2",
     "script-that-calls-srun.sh": "#!/bin/sh\nsrun ./simulate",
     "job.sh": "#!/bin/sh\nsrun ./simulate",

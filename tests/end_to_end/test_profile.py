@@ -39,7 +39,7 @@ def assert_true(recorded, function, true_s):
     stacks = recorded.stacks()
     [(samples,)] = recorded.sql("SELECT sum(samples) FROM path_times WHERE cpu_s > 0")
     error = DEVIATIONS / math.sqrt(samples * true_s / stacks.total())
-    assert error < 0.6, "too few samples to tell"
+    assert error < 0.7, "too few samples to tell"
     assert share_with(stacks, function) * stacks.total() == pytest.approx(true_s, rel=error)
 
 

@@ -23,6 +23,9 @@ from harness import (
 
 WAYS = ["thread", "pthread_exit", "pinning", "pinned", "fork", "exec", "vfork", "spawn"]
 SOFT_PMU = {"LD_PRELOAD": PROGRAMS / "soft_pmu.so"}
+# libpfm may be older than the processor. The stand-in counts the same whatever it is taken for.
+if "AuthenticAMD" in Path("/proc/cpuinfo").read_text():
+    SOFT_PMU["LIBPFM_FORCE_PMU"] = "amd64_fam17h_zen2"
 BUSY = ["fork", 2, 1]
 
 

@@ -80,6 +80,7 @@ void CpuSampling::follow(Thread& thread, ProcessStacks& process,
     start_sampler(sampled);
     if (sampled.sampler) sampled.covered_cpu_ns = sampled.cpu_ns = visible_cpu_ns();
   }
+  if (sampled.refused_at) lacks_samplers_ = true;
   if (sampled.is_python && !sampled.sampler)
     next_look_ns_ = std::min(next_look_ns_, sample.time_ns + period_ns_);
 }
@@ -135,8 +136,9 @@ void CpuSampling::stop_sampler(Sampled& sampled, int64_t keep_from_ns) {
 
 void CpuSampling::start_round() {
   ++round_;
+  const int64_t idle_rounds = std::exchange(lacks_samplers_, false) ? 1 : kIdleRounds;
   for (auto& [thread, sampled] : sampled_) {
-    if (samplers_ > kFewSamplers && sampled.busy_in_round < round_ - kIdleRounds)
+    if (samplers_ > kFewSamplers && sampled.busy_in_round < round_ - idle_rounds)
       stop_sampler(sampled);
   }
   const int64_t now = now_ns();

@@ -64,6 +64,7 @@ class CpuSampling {
   Output& output_;
   const MpiStreams& streams_;
   bool uses_perf_;
+  bool lacks_samplers_ = false;  // a busy thread went without one in this round
   std::string perf_problem_;
   std::map<int64_t, Sampled> sampled_;  // by thread
   int64_t samplers_ = 0, freed_samplers_ = 0, unsampled_threads_ = 0,
