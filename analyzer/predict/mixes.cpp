@@ -5,8 +5,8 @@ namespace {
 
 Sample::Kind sampled_as(const Step& step) {
   if (step.kind == Step::kRun) return Sample::kOnCpu;
-  if (step.activity == Activity::Sleep) return Sample::kAsleep;
-  return step.activity == Activity::Storage ? Sample::kOnStorage : Sample::kWaiting;
+  if (step.activity == Activity::Sleep) return Sample::kSleeping;
+  return step.activity == Activity::Storage ? Sample::kAtStorage : Sample::kWaiting;
 }
 
 // The innermost of the user's functions: only the master has the callers of a parallel region.

@@ -95,7 +95,7 @@ class Predictor {
       each_frame(model_, stack, [&](FrameId frame) { found = found || matches[frame]; });
       return found;
     };
-    const Share function = in_stacks(trace_, has_it);
+    Share function = in_stacks(trace_, has_it);
     const Strings& phases = model_.recording.marks.phase_names;
     if (const auto phase = std::ranges::find(phases, name); phase != phases.end())
       return in_phase(model_, static_cast<int>(phase - phases.begin()));

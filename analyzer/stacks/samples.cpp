@@ -26,8 +26,8 @@ std::vector<Sample> samples_of(const Measurements& model, ThreadId thread) {
     using spool::State;
     if (seen.state != State::Runnable) {
       add(round.time_ns, seen.fullest_stack(), round.weight_s,
-          seen.state == State::Asleep      ? Sample::kAsleep
-          : seen.state == State::OnStorage ? Sample::kOnStorage
+          seen.state == State::Asleep      ? Sample::kSleeping
+          : seen.state == State::OnStorage ? Sample::kAtStorage
                                            : Sample::kWaiting);
     } else if (own.cpu_stacks.empty() && !seen.has(spool::kInMpiCall)) {
       add(round.time_ns, seen.stack, round.weight_s, Sample::kOnCpu);

@@ -6,7 +6,7 @@
 namespace perfwrap::model {
 
 struct Sample {
-  enum Kind : uint8_t { kOnCpu, kAsleep, kOnStorage, kWaiting };
+  enum Kind : uint8_t { kOnCpu, kSleeping, kAtStorage, kWaiting };
 
   int64_t time_ns = 0;
   StackId stack;

@@ -1,6 +1,7 @@
 #include "analyzer/waits/channels.h"
 
 #include <deque>
+#include <unordered_map>
 
 #include "base/clock.h"
 #include "catalog/system.h"

@@ -22,7 +22,7 @@ Model::Model(Recording from, MatchListener* calls, int most_windows)
   settle_waits(*this, roles, samples, is_background, graph);
   parts = find_parts(*this, roles, graph);
   waiting = find_waiting(*this, roles, samples, graph, parts);
-  std::ranges::stable_partition(waiting.flow, [&](RoleId role) { return !is_in_background(role); });
+  std::ranges::stable_sort(waiting.flow, {}, [&](RoleId role) { return is_in_background(role); });
   teams = find_teams(*this, roles, waiting);
 }
 

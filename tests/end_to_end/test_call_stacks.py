@@ -225,7 +225,7 @@ def pack(seconds):
     while time.thread_time() < seconds: zlib.compress(noise)
 def idle():
     pack(0.022), ran.release(), time.sleep(100)
-def late(): pack(2)
+def late(): pack(4)
 for _ in range(265): threading.Thread(target=idle, daemon=True).start()
 for _ in range(265): ran.acquire()
 threading.Thread(target=late).start()

@@ -211,10 +211,11 @@ def test_counters_attach_to_each_busy_worker():
 
 
 def test_counters_can_be_chosen():
-    recorded = record_with_soft_pmu("--counters", "perf::CYCLES")
+    event = "PAPI_TOT_CYC" if "LIBPFM_FORCE_PMU" in SOFT_PMU else "perf::CYCLES"
+    recorded = record_with_soft_pmu("--counters", event)
     rows = recorded.sql("SELECT worker, event, value / 1e9 FROM counters")
     assert rows == [
-        (w["name"], "perf::CYCLES", pytest.approx(w["cpu_s"], rel=0.4)) for w in recorded.workers
+        (w["name"], event, pytest.approx(w["cpu_s"], rel=0.4)) for w in recorded.workers
     ]
 
 

@@ -173,7 +173,10 @@ def test_a_pipeline_across_two_nodes_is_explained():
         "ORDER BY waited_s DESC"
     )
     assert longest == ("act", "train", "socket", 0)
-    assert {worker["host"] for worker in recorded.workers} == {"node1", "node2"}
+    assert recorded.sql(
+        "SELECT count(DISTINCT node) FROM role_threads JOIN threads ON threads.id = thread "
+        "JOIN processes ON processes.id = process"
+    ) == [(2,)]
 
 
 def test_tasks_that_srun_did_not_introduce_to_each_other():
