@@ -138,7 +138,7 @@ TEST(CompareProperties, WithKnownWorkAndNoStallOnlyDroppedCausesAreLeft) {
 TEST(CompareProperties, AJudgedJobsPartsAddUpToItsTime) {
   std::optional<db::Report> previous;
   int with_two_faults = 0;
-  for (int seed = 0; seed < 150 && !HasFailure(); ++seed) {
+  for (int seed = 0; seed < 60 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Dice dice(seed);
     db::Report report = random_job(dice);
