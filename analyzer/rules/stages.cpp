@@ -253,7 +253,10 @@ Answer judge_stage(const Situation& situation, bool of_one_member) {
   }
   add_idle_gpu(model, finding);
   finding.focus.threads = model.roles.list[pace->role].members;
-  return Found{model::scaled(outside_teams(*pace), 0), finding};
+  // In under a second, starting and ending look like stages of their own.
+  return Found{.change = model::scaled(outside_teams(*pace), 0),
+               .finding = finding,
+               .too_short = model.wall_s() < 1};
 }
 
 }  // namespace perfwrap::rules

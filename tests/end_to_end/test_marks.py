@@ -9,10 +9,10 @@ MODULE = {"PYTHONPATH": ROOT / "marks", "PYTHONDONTWRITEBYTECODE": 1}
 LEARNER = """
 import multiprocessing, time, perfwrap
 def rollout(_):
-    end = time.process_time() + 0.02
+    end = time.process_time() + 0.047
     while time.process_time() < end: pass
 @perfwrap.phase("learn")
-def learn(): time.sleep(0.02)
+def learn(): time.sleep(0.047)
 with multiprocessing.Pool(2) as pool:
     for _ in range(50):
         with perfwrap.phase("rollout"): pool.map(rollout, range(2), 1)
