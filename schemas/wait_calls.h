@@ -22,7 +22,7 @@ enum class Call : uint8_t {
   Reap,     // whose channel is the child's pid
   Start,    // of a thread or a process
   End,      // of a thread
-  Sleep,    //
+  Sleep,    // the microseconds that it asked for, or 0 if those are not known
   Retry,    // a Sleep just after a call that found nothing
   TimedOut,
   Count

@@ -1,5 +1,7 @@
 #include "analyzer/ingest/helpers.h"
 
+#include <climits>
+
 #include "base/clock.h"
 #include "base/weights.h"
 #include "catalog/python.h"
@@ -10,9 +12,23 @@ namespace {
 // Of a function's time. What is left is the noise of a few samples.
 constexpr double kNearlyAllTime = 0.97;
 
+// The lowest and the highest id of some threads.
+struct ThreadRange {
+  int first = INT_MAX, last = kNone;
+
+  void add(const ThreadRange& other) {
+    first = std::min(first, other.first);
+    last = std::max(last, other.last);
+  }
+  [[nodiscard]] bool is_apart_from(const ThreadRange& other) const {
+    return last != kNone && other.last != kNone && (last < other.first || other.last < first);
+  }
+};
+
 struct Calls {
   double seconds = 0, asleep_s = 0;
-  Weights callers;  // by function; kNone for none of the user's
+  Weights callers;                     // by function; kNone for none of the user's
+  std::map<int, ThreadRange> threads;  // by caller
   bool is_outermost = false;
 };
 
@@ -40,11 +56,27 @@ ById<PathId, double> sampled_seconds(const Recording& recording, const CallPaths
   return seconds;
 }
 
+// Those that were sampled on a CPU in each path, or in what it calls.
+ById<PathId, ThreadRange> sampled_threads(const Recording& recording, const CallPaths& paths) {
+  ById<PathId, ThreadRange> threads(paths.list.size());
+  for (int thread = 0; thread < count_of(recording.threads); ++thread) {
+    for (const CpuStack& sample : recording.threads[thread].cpu_stacks) {
+      if (sample.stack != kNone && paths.of_stack[sample.stack] != kNone)
+        threads[paths.of_stack[sample.stack]].add({thread, thread});
+    }
+  }
+  for (int path = count_of(threads) - 1; path >= 0; --path) {
+    if (paths.list[path].caller != kNone) threads[paths.list[path].caller].add(threads[path]);
+  }
+  return threads;
+}
+
 }  // namespace
 
 void mark_helpers(const Recording& recording, const StackIndex& stacks, CallPaths& paths) {
   const ById<PathId, double> seconds = sampled_seconds(recording, paths, false);
   const ById<PathId, double> asleep_s = sampled_seconds(recording, paths, true);
+  const ById<PathId, ThreadRange> threads = sampled_threads(recording, paths);
   const auto function_at = [&](PathId path) {
     return path != kNone ? int{stacks.function_of[paths.list[path].frame]} : kNone;
   };
@@ -61,6 +93,7 @@ void mark_helpers(const Recording& recording, const StackIndex& stacks, CallPath
     calls.seconds += seconds[id];
     calls.asleep_s += asleep_s[id];
     calls.callers[caller] += seconds[id];
+    calls.threads[caller].add(threads[id]);
     calls.is_outermost = calls.is_outermost || caller == kNone;
   }
   const auto is_helper = [&](int function) {
@@ -68,6 +101,11 @@ void mark_helpers(const Recording& recording, const StackIndex& stacks, CallPath
     const auto& [caller, from_caller_s] = largest(calls.callers);
     if (from_caller_s < kNearlyAllTime * calls.seconds) return true;
     if (caller == kNone) return false;
+    // However little another role uses it.
+    const ThreadRange& own = calls.threads.at(caller);
+    if (std::ranges::any_of(calls.threads,
+                            [&](auto& each) { return each.second.is_apart_from(own); }))
+      return true;
     const SourcePlace& place = recording.frames[caller].place;
     return !functions.at(caller).is_outermost && !place.function.starts_with('_') &&
            place.file != recording.frames[function].place.file &&

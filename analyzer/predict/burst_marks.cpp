@@ -18,11 +18,21 @@ int64_t latency_ns(const Wait& wait) {
   return wait.end_ns - std::max(wait.waker.time_ns, wait.start_ns);
 }
 
+bool is_overslept(const Wait& wait) {
+  return wait.kind == Wait::kSleep && wait.due_ns > wait.start_ns && wait.due_ns < wait.end_ns;
+}
+
+int64_t quick_ns(std::vector<int64_t> delays_ns) {
+  std::ranges::sort(delays_ns);
+  return delays_ns.empty() ? 0 : delays_ns[delays_ns.size() / 4];
+}
+
 class BurstMarker {
  public:
   BurstMarker(const Model& model, const Part& burst, const std::vector<int>& threads)
       : model_(model), burst_(burst) {
     std::vector<int64_t> latencies_ns;
+    std::vector<int64_t> overshoots_ns;
     for (const ThreadId thread : threads) {
       const Thread& own = model.recording.threads[thread];
       ThreadMarks& marks = result_.threads[thread];
@@ -40,19 +50,24 @@ class BurstMarker {
         if (is_woken(wait) && wait.waker.time_ns > wait.end_ns) wait.kind = Wait::kIdle;
         if (is_woken(wait) && !wait.is_remote && wait.through != Through::Mpi)
           latencies_ns.push_back(latency_ns(wait));
+        if (is_overslept(wait)) overshoots_ns.push_back(wait.end_ns - wait.due_ns);
       }
       if (model.is_background[thread]) continue;
       if (model.roles.is_member[thread]) {
         members_.push_back(marks.life);
         for (const Wait& wait : marks.idle) member_calls_.push_back({thread, wait.start_ns});
+        const std::vector<TimeSpan>& sends = model.graph.threads[thread].hand_overs;
+        for (auto at = first_after(sends, marks.life.start_ns);
+             at != sends.end() && at->start_ns < marks.life.end_ns; ++at)
+          member_calls_.push_back({thread, at->start_ns});
       }
       if (own.start_ns() > burst.start_ns) life_events_.push_back({thread, marks.life.start_ns});
       if (end_ns < burst.end_ns) life_events_.push_back({thread, marks.life.end_ns});
     }
     std::ranges::stable_sort(life_events_, {}, &Moment::time_ns);
     std::ranges::stable_sort(member_calls_, {}, &Moment::time_ns);
-    std::ranges::sort(latencies_ns);
-    if (!latencies_ns.empty()) quick_wake_ns_ = latencies_ns[latencies_ns.size() / 4];
+    quick_wake_ns_ = quick_ns(latencies_ns);
+    quick_overshoot_ns_ = quick_ns(overshoots_ns);
   }
 
   BurstMarks mark() {
@@ -155,6 +170,8 @@ class BurstMarker {
     int64_t polled_ns = 0;
     int polls = 0;
     for (Wait& wait : own.idle) {
+      if (is_overslept(wait))
+        wait.end_ns = std::min(wait.end_ns, wait.due_ns + kSlowWake * quick_overshoot_ns_);
       if (!is_woken(wait)) continue;
       const int64_t woken_ns = wait.end_ns - latency_ns(wait);
       if (!wait.is_remote)
@@ -312,12 +329,12 @@ class BurstMarker {
   const Model& model_;
   const Part& burst_;
   BurstMarks result_;
-  std::vector<Moment> life_events_,
-      member_calls_;                         // births and ends, and starts of waits; in order
+  std::vector<Moment> life_events_;          // births and ends, in order
+  std::vector<Moment> member_calls_;         // starts of waits and of sends, in order
   std::vector<TimeSpan> members_;            // their lives
   std::map<int, std::set<int64_t>> wakers_;  // by thread: when it ended a wait
   std::map<int, int64_t> poll_delays_ns_;    // by thread: the mean
-  int64_t quick_wake_ns_ = 0;
+  int64_t quick_wake_ns_ = 0, quick_overshoot_ns_ = 0;
 };
 
 }  // namespace

@@ -59,9 +59,12 @@ class LaneTracer {
   // Between its calls a thread also queues, which the replay brings back by itself, and waits in
   // ways that are not wrapped, which stay as they are.
   void measure_hidden_time() {
-    const double active_s = clocks_.active_s(marks_.life);
-    const double off_s = active_s - clocks_.cpu_s(marks_.life);
-    const double gil_s = std::max(clocks_.gil_waited_s(marks_.life), account_.in[kOnGil]);
+    // The account of a thread that was killed ends at its last sample, and its calls go on.
+    const TimeSpan accounted{marks_.life.start_ns,
+                             std::clamp(model_.recording.threads[lane_.thread].end_ns(),
+                                        marks_.life.start_ns, marks_.life.end_ns)};
+    const double off_s = clocks_.active_s(accounted) - clocks_.cpu_s(accounted);
+    const double gil_s = std::max(clocks_.gil_waited_s(accounted), account_.in[kOnGil]);
     const double hidden_s = std::max(off_s - account_.queue_s() - gil_s - account_.in[kSpinning],
                                      std::min(off_s, account_.in[kOnStorage]));
     if (hidden_s <= 0 || off_s <= 0) return;

@@ -15,11 +15,13 @@ Cpus::Cpus(const Machine& machine)
   }
 }
 
-void Cpus::start(double now_s, int lane, int seat, double cpu_s, double width) {
-  SeatState& own = seats_[seat];
+void Cpus::start(double now_s, int lane, const Lane& shape, double cpu_s, double width) {
+  SeatState& own = seats_[shape.seat];
   catch_up(own.pool, now_s);
-  own.running.emplace(own.progress_s + cpu_s / width, lane, width);
-  pools_[own.pool].demands[own.member].threads += width;
+  Group& group = shape.is_favoured ? own.favoured : own.usual;
+  group.running.emplace(group.progress_s + cpu_s / width, lane, width);
+  group.threads += width;
+  pools_[own.pool].demands[own.member].threads = own.usual.threads + own.favoured.threads;
   plan(own.pool);
 }
 
@@ -40,10 +42,11 @@ int Cpus::take_event() {
     pools_[pool].budget_s = 0;
   } else {
     SeatState& own = seats_[pools_[pool].next_seat];
-    lane = std::get<1>(own.running.top());
-    double& threads = pools_[pool].demands[own.member].threads;
-    threads = own.running.size() > 1 ? threads - std::get<2>(own.running.top()) : 0;
-    own.running.pop();
+    Group& group = pools_[pool].is_next_favoured ? own.favoured : own.usual;
+    lane = std::get<1>(group.running.top());
+    group.threads = group.running.size() > 1 ? group.threads - std::get<2>(group.running.top()) : 0;
+    group.running.pop();
+    pools_[pool].demands[own.member].threads = own.usual.threads + own.favoured.threads;
   }
   plan(pool);
   return lane;
@@ -54,8 +57,10 @@ void Cpus::catch_up(int pool, double now_s) {
   PoolState& state = pools_[pool];
   const double passed_s = now_s - state.time_s;
   state.time_s = now_s;
-  for (const CpuPool::Member& member : shape.members)
-    seats_[member.seat].progress_s += passed_s * seats_[member.seat].rate;
+  for (const CpuPool::Member& member : shape.members) {
+    for (Group* group : {&seats_[member.seat].usual, &seats_[member.seat].favoured})
+      group->progress_s += passed_s * group->rate;
+  }
   state.budget_s = std::clamp(state.budget_s + passed_s * (shape.quota - state.speed), 0.0,
                               shape.quota * shape.period_s);
 }
@@ -73,14 +78,26 @@ void Cpus::plan(int pool) {
   state.next_seat = kNone;
   for (const CpuPool::Member& member : shape.members) {
     SeatState& own = seats_[member.seat];
-    if (own.running.empty()) continue;
     const CpuPool::Demand& demand = state.demands[own.member];
-    own.rate = demand.cpus / demand.threads * state.speed / supply.allowed *
-               (1 - losses.to_spinning) * (1 - losses.to_waking);
-    const double left_s = std::max(std::get<0>(own.running.top()) - own.progress_s, 0.0) / own.rate;
-    if (left_s > next_s) continue;
-    next_s = left_s;
-    state.next_seat = member.seat;
+    if (demand.threads <= 0) continue;
+    const double full = (1 - losses.to_spinning) * (1 - losses.to_waking);
+    const double even = demand.cpus / demand.threads * state.speed / supply.allowed * full;
+    own.usual.rate = own.favoured.rate = even;
+    if (own.usual.threads > 0 && own.favoured.threads > 0) {
+      const double ratio = own.favoured.threads / own.usual.threads;
+      const double more = losses.to_favoured * std::min(full - even, even / ratio / 2);
+      own.favoured.rate += more;
+      own.usual.rate -= more * ratio;
+    }
+    for (const Group* group : {&own.usual, &own.favoured}) {
+      if (group->running.empty()) continue;
+      const double left_s =
+          std::max(std::get<0>(group->running.top()) - group->progress_s, 0.0) / group->rate;
+      if (left_s > next_s) continue;
+      next_s = left_s;
+      state.next_seat = member.seat;
+      state.is_next_favoured = group == &own.favoured;
+    }
   }
   ++state.version;
   if (std::isfinite(next_s)) events_.emplace(state.time_s + next_s, pool, state.version);

@@ -1,11 +1,11 @@
 // Shares a machine's CPUs among the lanes that want them, as a fluid: all that share a seat go
-// equally fast. An event costs the logarithm of their number, and a pass over the seats of its
-// pool.
+// equally fast, but for the favoured ones. An event costs the logarithm of their number, and a pass
+// over the seats of its pool.
 #pragma once
 
 #include <queue>
 
-#include "analyzer/predict/machine.h"
+#include "analyzer/predict/trace.h"
 
 namespace perfwrap::model {
 
@@ -16,22 +16,27 @@ class Cpus {
  public:
   explicit Cpus(const Machine& machine);
 
-  void start(double now_s, int lane, int seat, double cpu_s, double width);
+  void start(double now_s, int lane, const Lane& shape, double cpu_s, double width);
   // Infinite if nothing runs.
   [[nodiscard]] double next_event_s();
   // Goes to that time. Returns the lane that is then done, or kNone if a quota ran out.
   int take_event();
 
  private:
-  struct SeatState {
+  // Lanes that go equally fast.
+  struct Group {
     MinHeap<std::tuple<double, int, double>> running;  // the progress at its end, lane, width
-    double progress_s = 0, rate = 0;
+    double progress_s = 0, rate = 0, threads = 0;
+  };
+  struct SeatState {
+    Group usual, favoured;
     int pool = kNone, member = 0;
   };
   struct PoolState {
     double time_s = 0, speed = 0, budget_s = 0;
     std::vector<CpuPool::Demand> demands;
     int version = 0, next_seat = kNone;
+    bool is_next_favoured = false;
   };
 
   void catch_up(int pool, double now_s);

@@ -26,10 +26,12 @@ double spinning_in(const Machine& machine, const CpuPool& pool) {
   return pool.crowding * spinning;
 }
 
-// Of the time off its CPU within a step, as much as the ledger has as queued wanted a CPU.
-void add_lane(const Lane& lane, int member, double queue_s, PoolUse& use) {
+// Of the time off its CPU within a step, as much as the ledger has as queued wanted a CPU. Returns
+// that time for each second on a CPU.
+double add_lane(const Lane& lane, int member, double queue_s, PoolUse& use) {
   std::vector<std::pair<const Step*, double>> runs;  // with that time
   double off_s = 0;
+  double cpu_s = 0;
   for (size_t i = 0; i < lane.steps.size(); ++i) {
     const Step& step = lane.steps[i];
     if (step.kind != Step::kRun || step.length_ns() <= 0) continue;
@@ -44,11 +46,13 @@ void add_lane(const Lane& lane, int member, double queue_s, PoolUse& use) {
   const double queued_share = off_s > queue_s ? std::max(queue_s, 0.0) / off_s : 1;
   for (const auto& [step, own_s] : runs) {
     const double wanted_s = step->seconds / step->width + queued_share * own_s;
-    use.cpu_s += step->seconds;
+    cpu_s += step->seconds;
     use.queue_s += queued_share * own_s;
     use.changes.emplace_back(step->start_ns, member, step->width);
     use.changes.emplace_back(step->start_ns + std::llround(wanted_s * 1e9), member, -step->width);
   }
+  use.cpu_s += cpu_s;
+  return cpu_s > 0 ? queued_share * off_s / cpu_s : 0;
 }
 
 Losses losses_of(const Machine& machine, const CpuPool& pool, PoolUse& use, double length_s) {
@@ -85,21 +89,32 @@ Losses losses_of(const Machine& machine, const CpuPool& pool, PoolUse& use, doub
 // queued, the scheduler's loss is set by the burst's length, as far as their queueing can explain.
 void fit_scheduler(const Model& model, PartTrace& burst, Machine machine, double queue_s) {
   const double length_s = to_seconds(burst.part->length_ns());
-  const std::vector<Seat> measured = machine.seats;
-  const auto replay_at = [&](double more) {
-    for (size_t seat = 0; seat < measured.size(); ++seat)
-      machine.seats[seat].losses.to_scheduler =
-          std::clamp(measured[seat].losses.to_scheduler + more, 0.0, 1.0);
+  const auto replay = [&] {
     machine.arrange(model.recording);
     burst.machine = std::make_shared<const Machine>(machine);
     return queue_s > kSlightShare * length_s ? replay_part(burst) : length_s;
   };
-  const double first_s = replay_at(0);
-  if (std::abs(first_s - length_s) < length_s / 100) return;
-  const double step = first_s < length_s ? 0.25 : -0.25;
-  const double slope = (replay_at(step) - first_s) / step;
-  const double gap_s = std::clamp(length_s - first_s, -queue_s / 4, queue_s / 4);
-  replay_at(slope > kSlightShare * length_s ? std::clamp(gap_s / slope, -1.0, 0.5) : 0);
+  double replayed_s = replay();
+  const auto fit = [&](double Losses::*loss, double step, double least, double most) {
+    if (std::abs(replayed_s - length_s) < length_s / 100) return;
+    const std::vector<Seat> before = machine.seats;
+    const auto replay_at = [&](double more) {
+      for (size_t seat = 0; seat < before.size(); ++seat)
+        machine.seats[seat].losses.*loss = std::clamp(before[seat].losses.*loss + more, 0.0, 1.0);
+      return replay();
+    };
+    const double slope = (replay_at(step) - replayed_s) / step;
+    const double gap_s = std::clamp(length_s - replayed_s, -queue_s / 4, queue_s / 4);
+    replayed_s = replay_at(
+        std::abs(slope) > kSlightShare * length_s ? std::clamp(gap_s / slope, least, most) : 0);
+  };
+  // Only a small part of a crowded CPU is left for work, so a small error in that share is a large
+  // one.
+  if (replayed_s > length_s) fit(&Losses::to_spinning, -0.02, -0.05, 0);
+  fit(&Losses::to_scheduler, replayed_s < length_s ? 0.25 : -0.25, -1, 0.5);
+  // No CPU stood idle, and yet the run was quicker: the thread that mattered kept one to itself.
+  if (replayed_s > length_s && std::ranges::any_of(burst.lanes, &Lane::is_favoured))
+    fit(&Losses::to_favoured, 0.5, 0, 1);
 }
 
 }  // namespace
@@ -121,11 +136,17 @@ void measure_losses(const Model& model, PartTrace& burst, Machine machine) {
     if (account.cpu_s() > 0)
       at_work_s += share * account.queue_s() * slice.useful_s() / account.cpu_s();
   });
+  std::vector<double> queueing;  // of each lane that has a seat, for a second on a CPU
   for (const Lane& lane : burst.lanes) {
     if (lane.seat == kNone) continue;
     const auto [pool, member] = places[lane.seat];
     const auto [all_s, at_work_s] = queue_s[lane.thread];
-    add_lane(lane, member, std::lerp(at_work_s, all_s, machine.pools[pool].crowding), uses[pool]);
+    queueing.push_back(add_lane(
+        lane, member, std::lerp(at_work_s, all_s, machine.pools[pool].crowding), uses[pool]));
+  }
+  for (size_t at = 0; at < queueing.size(); ++at) {
+    const PoolUse& use = uses[places[burst.lanes[at].seat].first];
+    burst.lanes[at].is_favoured = 2 * queueing[at] * use.cpu_s < use.queue_s;
   }
   double most_queue_s = 0;
   for (int at = 0; at < count_of(uses); ++at) {

@@ -191,7 +191,7 @@ class Engine {
       width = std::min(width, 1.0);
     }
     own.piece_left_s -= cpu_s;
-    cpus_.start(now_s_, lane, shape.seat, cpu_s, width);
+    cpus_.start(now_s_, lane, shape, cpu_s, width);
     return false;
   }
 

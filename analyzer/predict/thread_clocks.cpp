@@ -45,18 +45,20 @@ ThreadClocks::ThreadClocks(const Model& model, ThreadId thread, TimeSpan life,
   }
   active_.add(to_seconds(life.end_ns), to_seconds(active_ns + life.end_ns - from_ns));
 
-  std::array<double, 3> sums{};
+  std::array<double, 4> sums{};
   const auto add_sums = [&](int64_t time_ns) {
     gil_held_.add(active_at(time_ns), sums[0]);
     gil_waited_.add(active_at(time_ns), sums[1]);
     gil_takes_.add(active_at(time_ns), sums[2]);
+    in_calls_.add(active_at(time_ns), sums[3]);
   };
   if (std::ranges::any_of(events_, &WaitEvent::gil_held_us)) {
     add_sums(life.start_ns);
     for (const WaitEvent& event : events_) {
       sums = {sums[0] + event.gil_held_us / 1e6, sums[1] + event.gil_waited_us / 1e6,
-              sums[2] + event.gil_takes};
+              sums[2] + event.gil_takes, sums[3]};
       add_sums(event.start_ns);
+      sums[3] += active_s(event);
       add_sums(event.end_ns);
     }
   }
@@ -137,7 +139,9 @@ double ThreadClocks::cpu_s(TimeSpan span) const {
 double ThreadClocks::gil_share(TimeSpan span) const {
   const double held_s = over(gil_held_, span);
   if (held_s <= 0) return 0;
-  const double share = held_s / std::max(to_seconds(span.length_ns()) - gil_waited_s(span), held_s);
+  // A call that is over in the replay may have gone on for as long as its thread had to queue.
+  const double away_s = gil_waited_s(span) + over(in_calls_, span);
+  const double share = held_s / std::max(to_seconds(span.length_ns()) - away_s, held_s);
   return share > 1 - kSlightShare ? 1 : share;
 }
 

@@ -37,8 +37,8 @@ class ThreadClocks {
   void read_cpu_clock(const Thread& thread, TimeSpan life, std::span<const Wait> idle);
 
   std::span<const WaitEvent> events_;
-  Curve active_;                                   // by time
-  Curve cpu_, gil_held_, gil_waited_, gil_takes_;  // by active time
+  Curve active_;                                              // by time
+  Curve cpu_, gil_held_, gil_waited_, gil_takes_, in_calls_;  // by active time
 };
 
 }  // namespace perfwrap::model

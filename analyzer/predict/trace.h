@@ -55,6 +55,7 @@ struct Lane {
   int seat = kNone;
   int gil = kNone;  // a lock
   std::vector<Step> steps{};
+  bool is_favoured = false;  // by the scheduler: it queued far less than the others
 };
 
 struct PartTrace {

@@ -17,18 +17,19 @@ struct Other {
   double work_s = 0;
 };
 
+// kNone if that is no role.
+RoleId starter_of(const Model& model, RoleId role) {
+  const ThreadId starter = model::starter_of(model.recording, model.roles.list[role].members[0]);
+  return starter != kNone ? model.roles.of[starter] : RoleId();
+}
+
 // Whether the two hand work to each other. Without edges, whether one has started the other.
 bool are_tied(const Model& model, RoleId first, RoleId second) {
   const auto are_those = [&](RoleId one, RoleId other) {
     return (one == first && other == second) || (one == second && other == first);
   };
-  if (model.graph.bursts.empty()) {
-    return std::ranges::any_of(std::array{first, second}, [&](RoleId role) {
-      const ThreadId starter =
-          model::starter_of(model.recording, model.roles.list[role].members[0]);
-      return starter != kNone && are_those(role, model.roles.of[starter]);
-    });
-  }
+  if (model.graph.bursts.empty())
+    return starter_of(model, first) == second || starter_of(model, second) == first;
   return std::ranges::any_of(model.waiting.edges,
                              [&](const model::RoleEdge& edge) {
                                return edge.through != model::Through::Join &&
@@ -65,8 +66,7 @@ std::vector<Other> others_of(const Situation& situation, RoleId role) {
     const model::Picked picked = model::pick(situation.trace, own.work);
     own.work_s = picked.seconds;
     // One small helper of its own does not make a serial program a parallel one.
-    const ThreadId starter = model::starter_of(model.recording, other.members[0]);
-    const bool is_helper = other.size() == 1 && starter != kNone && model.roles.of[starter] == role;
+    const bool is_helper = other.size() == 1 && starter_of(model, id) == role;
     const double least = is_helper ? kFaultOfProgram : model::kSlightShare;
     has_work = has_work || (is_pool && !other.is_team && 2 * own.waited > 1) ||
                picked.seconds > least * situation.wall_s;
@@ -87,10 +87,8 @@ bool is_served_in_time(const Situation& situation, RoleId role, const std::vecto
   };
   double ahead_s = 0;  // their work while it worked, less that while it waited
   for (const Other& other : others) {
-    const model::JobRole& own = model.roles.list[other.role];
-    if (own.is_team) continue;
-    const ThreadId starter = model::starter_of(model.recording, own.members[0]);
-    if (starter == kNone || model.roles.of[starter] != role) return false;
+    if (model.roles.list[other.role].is_team) continue;
+    if (starter_of(model, other.role) != role) return false;
     ahead_s += 2 * model::pick(situation.trace, other.work * meanwhile).seconds - other.work_s;
   }
   double for_room_s = 0;
@@ -137,11 +135,8 @@ void advise(const Situation& situation, const model::Pace& pace, const std::vect
   const Model& model = situation.model;
   const model::JobRole& role = model.roles.list[pace.role];
   const Text what = pace.spot ? "that function" : "what it does";
-  const bool starts_others = std::ranges::any_of(others, [&](const Other& other) {
-    const ThreadId starter =
-        model::starter_of(model.recording, model.roles.list[other.role].members[0]);
-    return starter != kNone && model.roles.of[starter] == pace.role;
-  });
+  const bool starts_others = std::ranges::any_of(
+      others, [&](const Other& other) { return starter_of(model, other.role) == pace.role; });
   const bool is_leader =
       role.size() == 1 && (starts_others || model.recording.threads[role.members[0]].uses_mpi);
   const auto [members, gain] = is_leader ? std::pair(1, 1.0) : best_size(situation, pace.role);
@@ -253,10 +248,7 @@ Answer judge_stage(const Situation& situation, bool of_one_member) {
   }
   add_idle_gpu(model, finding);
   finding.focus.threads = model.roles.list[pace->role].members;
-  // In under a second, starting and ending look like stages of their own.
-  return Found{.change = model::scaled(outside_teams(*pace), 0),
-               .finding = finding,
-               .too_short = model.wall_s() < 1};
+  return Found{model::scaled(outside_teams(*pace), 0), finding};
 }
 
 }  // namespace perfwrap::rules

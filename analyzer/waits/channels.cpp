@@ -15,10 +15,14 @@ using waits::Medium;
 // A call that returns sooner has not been off its CPU and back.
 constexpr int64_t kShortestWaitNs = 30'000;
 
+// A thread that polls does less between two sleeps.
+constexpr int64_t kLongestTryNs = 200'000;
+
 struct Use {
   ThreadId thread;
   const WaitEvent* event = nullptr;
   int64_t earliest_ns = INT64_MIN;  // just after its thread's call before
+  bool ends_polls = false;          // it comes right after several tries that found nothing
 
   [[nodiscard]] bool gives() const {
     const Call call = event->call;
@@ -55,8 +59,15 @@ class Matcher {
     std::map<int, Uses> channels;
     for (ThreadId thread = 0; thread < count_of(recording_.threads); ++thread) {
       int64_t earliest_ns = INT64_MIN;
+      int64_t retried_ns = 0;
+      int retries = 0;
       for (const WaitEvent& event : events_of(thread)) {
-        const Use use{thread, &event, earliest_ns};
+        if (event.start_ns - retried_ns > kLongestTryNs) retries = 0;
+        if (event.call == Call::Retry) {
+          ++retries;
+          retried_ns = event.end_ns;
+        }
+        const Use use{thread, &event, earliest_ns, retries > 1};
         earliest_ns = use.order() + 1;
         if (waits::medium_of(event.channel) != Medium::None && event.call != Call::TimedOut)
           channels[id_of(use)].push_back(use);
@@ -113,6 +124,7 @@ class Matcher {
   // Returns the wait, or null if it did not have to.
   Wait* depend(const Use& use, Moment source, Through through, bool carries_data = false) {
     if (source.thread == use.thread) return nullptr;
+    if (use.ends_polls) has_blocked_.insert(channel_);
     if (source.time_ns >= use.event->start_ns && use.event->length_ns() > 0)
       return &add_wait(use, Wait::kWoken, through, source);
     if (source.time_ns < use.event->start_ns)
@@ -178,7 +190,8 @@ class Matcher {
         source.time_ns = std::min(source.time_ns, read.event->end_ns);
         sources_[read.event] = {source, channel_};
         if (Wait* wait = depend(read, source, through, true))
-          wait->is_remote = waits::medium_of(key) == Medium::Tcp;
+          wait->is_remote =
+              recording_.process_of(source.thread).node != recording_.process_of(read.thread).node;
       } else if (!backlog || read.event->amount == 0 || read.event->end_ns > burst_.end_ns) {
         add_unmatched(read, through);
       }
@@ -379,19 +392,6 @@ class Matcher {
     }
   }
 
-  // Python also tries a lock only to see whether it holds it, and then lets it go. A queue that was
-  // found empty is let go likewise, but is read once the sleeps are over.
-  static bool follows_miss(std::span<const WaitEvent> events, size_t at) {
-    constexpr size_t kFewCalls = 64;
-    if (events[at].call != Call::Retry) return false;
-    if (at == 0 || events[at - 1].call != Call::Post) return true;
-    return std::ranges::any_of(events.subspan(at, std::min(kFewCalls, events.size() - at)),
-                               [](const WaitEvent& event) {
-                                 return event.call == Call::Read || event.call == Call::Poll ||
-                                        event.call == Call::TimedOut;
-                               });
-  }
-
   void match_rest(ThreadId thread) {
     const std::span<const WaitEvent> events = events_of(thread);
     for (size_t i = 0; i < events.size(); ++i) {
@@ -400,8 +400,12 @@ class Matcher {
       if (call == Call::Poll) match_poll(use, events.subspan(i + 1));
       if (call == Call::Reap) match_reap(use);
       if (call == Call::TimedOut) add_wait(use, Wait::kTimeout, Through::Unknown);
-      if (call == Call::Sleep || call == Call::Retry)
-        add_wait(use, Wait::kSleep, Through::Unknown).after_miss = follows_miss(events, i);
+      if (call == Call::Sleep || call == Call::Retry) {
+        Wait& sleep = add_wait(use, Wait::kSleep, Through::Unknown);
+        sleep.after_miss = call == Call::Retry;
+        if (events[i].amount > 0)
+          sleep.due_ns = events[i].start_ns + int64_t{events[i].amount} * 1000;
+      }
       // Between two of the lives that were folded into this thread.
       if (call == Call::Start && recording_.threads[thread].lives > 1) {
         const WaitEvent absence{

@@ -18,6 +18,21 @@ bool is_timer(const Wait& wait) {
   return wait.kind == Wait::kSleep || wait.kind == Wait::kTimeout;
 }
 
+// Whether both are known to have asked for about as long, or to have asked for different times.
+std::optional<bool> ask_alike(const Wait& first, const Wait& second) {
+  if (first.due_ns == 0 || second.due_ns == 0) return std::nullopt;
+  const int64_t first_ns = first.due_ns - first.start_ns;
+  return 10 * std::abs(second.due_ns - second.start_ns - first_ns) <= first_ns;
+}
+
+// Whether a sleep is the end of a piece of work, after which polls begin at once.
+bool is_before_polls(std::span<const Wait> from_it) {
+  return from_it.size() > 1 && !from_it[0].after_miss &&
+         ask_alike(from_it[0], from_it[1]) == false &&
+         (from_it[1].after_miss ||
+          (from_it.size() > 2 && ask_alike(from_it[1], from_it[2]) == true));
+}
+
 // A thread has finished a piece of work, which took this long.
 struct Finish {
   Moment when;
@@ -143,7 +158,7 @@ class Polls {
       if (!is_timer(waits[i]) || (is_locked && waits[i].kind == Wait::kSleep)) continue;
       const Wait* before = !runs.empty() ? &waits[runs.back().last] : nullptr;
       const bool goes_on =
-          before != nullptr &&
+          before != nullptr && !is_before_polls(std::span(waits).subspan(runs.back().last)) &&
           std::all_of(before + 1, &waits[i],
                       [](auto& each) { return each.kind == Wait::kForLock; }) &&
           cpu_ns_between(thread, *before, waits[i]).value_or(waits[i].start_ns - before->end_ns) <

@@ -56,6 +56,21 @@ std::string word_for(const Measurements& model, const JobRole& role, bool is_lea
   return process.forked_only ? "worker" : program_name(process.program());
 }
 
+// Roles that share a word are told apart by who started them, and then by a number.
+void make_names_unique(const Recording& recording, std::map<std::string, int> uses, Roles& roles) {
+  std::map<int, JobRole*> by_start;
+  for (JobRole& role : roles.list) by_start[role.members[0]] = &role;
+  std::map<std::string, int> numbers;
+  for (const auto& [thread, role] : by_start) {
+    const ThreadId starter = starter_of(recording, thread);
+    if (uses[role->name] > 1 && starter != kNone && roles.of[starter] != kNone) {
+      const std::string& parent = roles.list[roles.of[starter]].name;
+      role->name = fmt::format("{} of {}", role->name == parent ? "child" : role->name, parent);
+    }
+    if (const int use = ++numbers[role->name]; use > 1) role->name += fmt::format(" ({})", use);
+  }
+}
+
 }  // namespace
 
 void name_roles(const Measurements& model, const std::set<int>& leaders, Roles& roles) {
@@ -63,6 +78,13 @@ void name_roles(const Measurements& model, const std::set<int>& leaders, Roles& 
   std::map<int, int> users;  // by function
   for (const JobRole& role : roles.list) {
     functions.push_back(role.is_team ? std::map<int, Presence>() : functions_of(model, role));
+    // A program that only sets the others up is not named for a step of that.
+    if (role.size() == 1 && model.recording.is_main(role.members[0]) &&
+        !model.recording.process_of(role.members[0]).forked_only) {
+      std::erase_if(functions.back(), [&](const auto& each) {
+        return each.second.share * role.busy_s < kSlightShare * model.wall_s();
+      });
+    }
     for (const auto& [function, presence] : functions.back())
       users[function] += presence.share > kSlightShare ? 1 : 0;
   }
@@ -90,8 +112,9 @@ void name_roles(const Measurements& model, const std::set<int>& leaders, Roles& 
       role.name =
           word_for(model, role, leaders.contains(model.recording.threads[role.members[0]].process));
     }
-    if (const int use = ++uses[role.name]; use > 1) role.name += fmt::format(" ({})", use);
+    ++uses[role.name];
   }
+  make_names_unique(model.recording, std::move(uses), roles);
 }
 
 }  // namespace perfwrap::model

@@ -19,7 +19,7 @@ struct Habits {
   Weights chains;  // seconds, by the chain of the user's functions
   double seconds = 0;
   int samples = 0;
-  std::set<std::pair<int, uint64_t>> inputs;  // the channels that it reads, with their nodes
+  std::set<std::pair<int, uint64_t>> inputs, outputs;  // channels, with their nodes
   std::vector<int> threads;
 
   void add(const Habits& other) {
@@ -27,7 +27,12 @@ struct Habits {
     seconds += other.seconds;
     samples += other.samples;
     inputs.insert(other.inputs.begin(), other.inputs.end());
+    outputs.insert(other.outputs.begin(), other.outputs.end());
     threads.insert(threads.end(), other.threads.begin(), other.threads.end());
+  }
+
+  [[nodiscard]] bool feeds(const Habits& other) const {
+    return std::ranges::any_of(other.inputs, [&](auto& input) { return outputs.contains(input); });
   }
 
   [[nodiscard]] double in_common_with(const Habits& other) const {
@@ -167,6 +172,8 @@ class RoleFinder {
     for (const WaitEvent& event : recording_.threads[thread].waits.events) {
       if (event.call == waits::Call::Read && event.amount != 0)
         habits.inputs.emplace(recording_.process_of(thread).node, event.channel);
+      if (event.call == waits::Call::Write)
+        habits.outputs.emplace(recording_.process_of(thread).node, event.channel);
     }
     return habits;
   }
@@ -186,8 +193,10 @@ class RoleFinder {
         return std::pair(are_peers ? 1 : each.in_common_with(group), group.threads.size());
       };
       const auto best = std::ranges::max_element(groups, {}, likeness);
+      // One that was hardly sampled goes with the likeliest, unless it is their next stage.
       if (best != groups.end() &&
-          (each.samples < kTellingSamples || likeness(*best).first >= kLeastInCommon)) {
+          (likeness(*best).first >= kLeastInCommon ||
+           (each.samples < kTellingSamples && best->feeds(each) == each.feeds(*best)))) {
         best->add(each);
       } else {
         groups.push_back(each);
@@ -208,6 +217,20 @@ class RoleFinder {
            });
   }
 
+  // A library's threads may work too little to be sampled at it, but are seen where they wait.
+  [[nodiscard]] bool only_pass_messages(const std::vector<int>& threads) const {
+    int seen = 0;
+    for (const ThreadId thread : threads) {
+      for (const Sample& sample : samples_[thread]) {
+        if (recording_.is_main(thread) || !sample.is_plumbing ||
+            model_.paths.list[model_.paths.of_stack[sample.stack]].has_own)
+          return false;
+        ++seen;
+      }
+    }
+    return seen > 0;
+  }
+
   void add_role(const std::vector<int>& threads, bool is_team) {
     JobRole role{.members = threads, .is_team = is_team};
     std::ranges::sort(role.members);
@@ -224,7 +247,9 @@ class RoleFinder {
     const bool has_worker = std::ranges::any_of(threads, [&](int thread) {
       return model_.workers.is_active[thread] || recording_.threads[thread].uses_mpi;
     });
-    if (std::ranges::all_of(threads, [&](int thread) { return only_oversees(thread); })) return;
+    if (only_pass_messages(threads) ||
+        std::ranges::all_of(threads, [&](int thread) { return only_oversees(thread); }))
+      return;
     // An interpreter's start is all the work of a parent that only waits.
     const bool works =
         role.busy_s - importing_s > kSlightShare * model_.wall_s() ||

@@ -152,7 +152,8 @@ class Agent {
           std::max(sample_cost_ns_, std::min(cost_ns, job_.threads() * kThreadSampleNs));
     // Emptying MPI's rings takes half of the budget, and their calls tell more than samples would.
     const int64_t counted_ns = sample_cost_ns_ * (sources_.streams.empty() ? 1 : 2);
-    const int64_t interval_ns = sample_interval_ns(now - start_ns_, counted_ns);
+    const int64_t interval_ns =
+        sample_interval_ns(now - start_ns_, counted_ns, sources_.waits.has_seen_sleeps());
     // Jitter keeps the samples from locking on to the job's steps, or to a quota's period.
     next_sample_ns_ =
         now + std::uniform_int_distribution(interval_ns * 4 / 5, interval_ns)(random_);

@@ -56,17 +56,22 @@ constexpr int64_t wait_events(int64_t threads) {
   return std::clamp<int64_t>(128 * threads, 8'000, 64'000);
 }
 
-// `cost_ns` is the CPU time that one sample takes.
-constexpr int64_t sample_interval_ns(int64_t elapsed_ns, int64_t cost_ns) {
+// `cost_ns` is the CPU time that one sample takes. `sleeps` is whether the job's threads do.
+constexpr int64_t sample_interval_ns(int64_t elapsed_ns, int64_t cost_ns, bool sleeps = false) {
   // Sampling gets 0.4% of one CPU, which leaves the rest of 1% for starting, waking and writing.
   constexpr int64_t kUsualDivisor = 250;
+  // Only these samples tell which function sleeps, so such a job gets up to 2.5% in its first
+  // seconds.
+  const int64_t divisor =
+      sleeps ? std::clamp<int64_t>(elapsed_ns / (25 * kMillisecond), 40, kUsualDivisor)
+             : kUsualDivisor;
   // With thousands of threads it may take 3% rather than sample less than once a write.
   constexpr int64_t kLargeJobDivisor = 33;
   // Shares of time come from counting samples, so a short run gets a few hundred. One of ten
   // minutes needs no more than 600.
   const int64_t wanted_ns = std::max(
       std::clamp(elapsed_ns / 200, 20 * kMillisecond, 100 * kMillisecond), elapsed_ns / 600);
-  const int64_t usual_ns = std::max(wanted_ns, cost_ns * kUsualDivisor);
+  const int64_t usual_ns = std::max(wanted_ns, cost_ns * divisor);
   return std::max(std::min(usual_ns, write_interval_ns(elapsed_ns)), cost_ns * kLargeJobDivisor);
 }
 

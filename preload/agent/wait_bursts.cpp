@@ -66,6 +66,7 @@ void WaitBursts::take(const waits::Event& event) {
   const int64_t start_us = to_us(clock_.time_ns(event.start));
   const int64_t end_us = std::max(to_us(clock_.time_ns(event.end)), start_us);
   const int64_t cpu_us = to_us(as_signed(event.cpu_ns));
+  sleeps_ += event.call == waits::Call::Sleep ? 1 : 0;
   record.calls.push_back(static_cast<int64_t>(event.call));
   record.channels.push_back(id_of(event.channel));
   record.amounts.push_back(event.amount != waits::kUncounted ? int64_t{event.amount} : -1);

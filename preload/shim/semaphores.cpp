@@ -61,7 +61,7 @@ template <class Wait>
   if (result == 0 || waits) {
     call.end(result == 0 ? Call::Take : Call::TimedOut, channel, value);
   } else {
-    note_miss();
+    note_miss(channel);
   }
   return result;
 }
@@ -73,7 +73,11 @@ template <class Wait>
 }
 
 [[gnu::noinline]] int noted_post(sem_t* semaphore) {
-  note_now(Call::Post, channel_of(semaphore), word_of(semaphore, 0));
+  if (notes_waits()) {
+    const uint64_t channel = channel_of(semaphore);
+    withdraw_miss(channel);
+    note_now(Call::Post, channel, word_of(semaphore, 0));
+  }
   return next_post.jump(semaphore);
 }
 

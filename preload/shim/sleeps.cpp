@@ -3,7 +3,10 @@
 #include <sys/epoll.h>
 #include <sys/time.h>
 
+#include <optional>
+
 #include "preload/shim/next.h"
+#include "preload/shim/seccomp.h"
 #include "preload/shim/wait_recorder.h"
 
 namespace perfwrap::shim {
@@ -22,13 +25,27 @@ constinit NextIsGlibcs is_glibcs_select{"select"};
 constinit Next<int(int, epoll_event*, int, int)> next_epoll_wait{"epoll_wait"};
 constinit Next<int(int, epoll_event*, int, int, const sigset_t*)> next_epoll_pwait{"epoll_pwait"};
 
-template <class Sleep>
-auto timed_sleep(Sleep sleep) {
+// `asked_ns` is called only after a whole sleep, which shows that its arguments can be read.
+template <class Sleep, class Asked>
+auto timed_sleep(Sleep sleep, Asked asked_ns) {
   if (!notes_waits()) return sleep();
   const TimedCall call;
   const auto result = sleep();
-  call.end(Call::Sleep);
+  const int64_t asked_us = result == 0 ? asked_ns() / 1000 : 0;
+  call.end(Call::Sleep, 0, asked_us > 0 && asked_us < INT32_MAX ? asked_us : 0);
   return result;
+}
+
+int64_t length_ns(const timespec* time) {
+  return time->tv_sec * 1'000'000'000 + time->tv_nsec;
+}
+
+// Nothing outside a burst, where it is not worth a system call.
+std::optional<int64_t> time_in_burst(clockid_t clock) {
+  const waits::Log* log = wait_log();
+  if (log == nullptr || !is_open(*log)) return std::nullopt;
+  const Permit permit;
+  return permit ? std::optional(clock_ns(clock)) : std::nullopt;
 }
 
 // One that does not wait is left out: a loop of those would use up a burst at once.
@@ -57,19 +74,23 @@ int timed_poll(bool waits, bool has_descriptors, Poll poll) {
 }  // namespace
 
 PW_EXPORT int nanosleep(const timespec* time, timespec* left) {
-  return timed_sleep([=] { return next_nanosleep.get()(time, left); });
+  return timed_sleep([=] { return next_nanosleep.get()(time, left); },
+                     [=] { return length_ns(time); });
 }
 
 PW_EXPORT int clock_nanosleep(clockid_t clock, int flags, const timespec* time, timespec* left) {
-  return timed_sleep([=] { return next_clock_nanosleep.get()(clock, flags, time, left); });
+  const std::optional<int64_t> from_ns = (flags & TIMER_ABSTIME) != 0 ? time_in_burst(clock) : 0;
+  return timed_sleep([=] { return next_clock_nanosleep.get()(clock, flags, time, left); },
+                     [=] { return from_ns ? length_ns(time) - *from_ns : 0; });
 }
 
 PW_EXPORT int usleep(useconds_t time) {
-  return timed_sleep([=] { return next_usleep.get()(time); });
+  return timed_sleep([=] { return next_usleep.get()(time); }, [=] { return int64_t{time} * 1000; });
 }
 
 PW_EXPORT unsigned sleep(unsigned seconds) {
-  return timed_sleep([=] { return next_sleep.get()(seconds); });
+  return timed_sleep([=] { return next_sleep.get()(seconds); },
+                     [=] { return int64_t{seconds} * 1'000'000'000; });
 }
 
 PW_EXPORT int poll(pollfd* fds, nfds_t count, int timeout) {

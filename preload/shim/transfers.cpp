@@ -37,6 +37,12 @@ template <class Move>
   return result;
 }
 
+[[gnu::always_inline]] inline bool must_time_write(int fd) {
+  if (!may_be_channel(fd)) return false;
+  return known_of(fd).channel.load(std::memory_order_relaxed) == 0 || !known_of(fd).use_for(fd) ||
+         !only_count_write();
+}
+
 FILE* as_stream(long argument) {
   return reinterpret_cast<FILE*>(argument);  // NOLINT(performance-no-int-to-ptr)
 }
@@ -93,7 +99,10 @@ constinit NextIsGlibcs is_glibcs_getline{"getline"};
 
 #define PW_READ(name, flags) PW_MOVE(name, Call::Read, flags)
 
-#define PW_WRITE(name) PW_MOVE(name, Call::Write, 0)
+#define PW_WRITE(name)                            \
+  PW_WRAP(                                        \
+      name, must_time_write(static_cast<int>(a)), \
+      return move_bytes(Call::Write, channel_of(static_cast<int>(a), Call::Write), false, next);)
 
 #define PW_EVENT(name, call) \
   PW_WRAP(name, true, return through_stream(call, channel_of(static_cast<int>(a), call), next);)

@@ -15,6 +15,11 @@ namespace {
 // the most: 0.1 to 0.2 ms on x86-64. A counter that ticks slowly makes it rarer.
 constexpr uint64_t kTicksBetweenReadings = 400'000;
 
+// 0.3 to 0.5 ms on x86-64.
+constexpr uint64_t kTicksOfTry = 1'000'000;
+// 5 to 10 ms on x86-64, which is little of a burst.
+constexpr uint64_t kTicksOfSlowWrite = 20'000'000;
+
 // Null outside a burst.
 const waits::Log* open_log() {
   const waits::Log* log = wait_log();
@@ -66,8 +71,10 @@ void start_noting_waits(uint32_t slot) {
   waiter = {.slot = static_cast<uint16_t>(slot)};
 }
 
-void note_miss() {
+void note_miss(uint64_t semaphore) {
   waiter.has_missed = true;
+  waiter.missed_semaphore = semaphore;
+  if (open_log() != nullptr) waiter.missed_at = mpi::read_ticks();
 }
 
 void note_now(Call call, uint64_t channel, uint32_t amount) {
@@ -87,6 +94,11 @@ void TimedCall::add_event(waits::Log& log, Call call, uint64_t channel, uint32_t
   // An Unlock takes no time, even where it can be noted only after the call.
   const uint64_t start = is_timed_ ? start_ : log.opened.load();
   const uint64_t now = call == Call::Unlock ? start : mpi::read_ticks();
+  // One that has worked since the miss, as after a look at a flag, does not sleep because of it.
+  if (call == Call::Retry && is_timed_ && start - waiter.missed_at > kTicksOfTry)
+    call = Call::Sleep;
+  if (call == Call::Write)
+    waiter.quick_writes = now - start < kTicksOfSlowWrite ? waiter.quick_writes + 1 : INT32_MIN;
   const uint64_t stamp = claim_event(log, now);
   if (stamp == 0) return;
   add_gil_held(log, start);

@@ -32,8 +32,9 @@ inline bool is_open(const waits::Log& log) {
 
 struct Waiter {
   uint16_t slot, gil_takes;
+  int32_t quick_writes;  // of those that were timed. Far below 0 after a slow one
   bool has_missed, has_gil_dropped;
-  uint64_t clock_read_at;
+  uint64_t missed_at, missed_semaphore, clock_read_at;
   uint64_t gil_held, gil_waited, gil_held_since, gil_wanted_since;
 };
 extern PW_THREAD_LOCAL Waiter waiter;
@@ -61,9 +62,32 @@ inline bool notes_waits() {
          thread_state.outer_frame == nullptr;
 }
 // The thread has asked for something, without waiting, that was not there.
-void note_miss();
+void note_miss(uint64_t semaphore = 0);
+// Python also tries a lock only to see whether it holds it. If it then lets it go, that was no
+// miss.
+inline void withdraw_miss(uint64_t semaphore) {
+  if (waiter.missed_semaphore == semaphore) waiter.has_missed = false;
+}
 // For a call that never waits. It comes before the call, which may hand the CPU to another thread.
 void note_now(Call call, uint64_t channel, uint32_t amount = 0);
+
+// The calling thread is the only writer of its counts.
+inline void count_call(std::atomic<uint64_t>& calls) {
+  calls.store(calls.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+}
+
+// A call between bursts may last into the next one, so its wrapper must see it end. But coming back
+// from the kernel through one more frame costs 20 ns, which a thread is spared whose writes have
+// always been quick. Returns whether that is so, and has then counted this one.
+[[gnu::always_inline]] inline bool only_count_write() {
+  constexpr int32_t kTellingWrites = 1000;
+  waits::Log* log = wait_log();
+  if (log == nullptr || is_open(*log) || !notes_waits() || waiter.quick_writes < kTellingWrites)
+    return false;
+  count_call(log->counts[waiter.slot].wakes);
+  waiter.has_missed = false;
+  return true;
+}
 
 // A call that may wait. It needs notes_waits(). All that it does outside a burst is inline.
 class TimedCall {
@@ -83,7 +107,7 @@ class TimedCall {
     const bool wakes =
         call == Call::Write || call == Call::Post || call == Call::WakeOne || call == Call::WakeAll;
     if (call != Call::Unlock && call != Call::Start && call != Call::End)
-      count(wakes ? log->counts[slot_].wakes : log->counts[slot_].waits);
+      count_call(wakes ? log->counts[slot_].wakes : log->counts[slot_].waits);
     if (call != Call::Post && call != Call::Unlock && std::exchange(waiter.has_missed, false) &&
         call == Call::Sleep)
       call = Call::Retry;
@@ -91,9 +115,6 @@ class TimedCall {
   }
 
  private:
-  static void count(std::atomic<uint64_t>& calls) {
-    calls.store(calls.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-  }
   void read_clocks();
   void add_event(waits::Log& log, Call call, uint64_t channel, uint32_t amount) const;
 

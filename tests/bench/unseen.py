@@ -1,31 +1,28 @@
 """Scores perfwrap's causes and predictions on generated jobs, against what changes really gain.
 
 Each seed's job is recorded once. It then runs without perfwrap: unchanged, with one function at a
-time made faster, and unchanged again. A seed takes about 10 s and needs an idle machine. Seeds from
-2000 on are for published figures only: develop against those below.
+time made faster, without its lock, its polls or the GIL, with a wider role, and unchanged again. A
+seed takes about 12 s and needs an idle machine. Seeds from 2000 on are for published figures only:
+develop against those below.
 """
 
 import argparse
 import json
 import math
 import os
-import resource
-import shutil
-import signal
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from statistics import mean, median
+from statistics import median
 from typing import Any
 
-from generated.build import Job, build_jobs, seed_folder
+from generated.build import build_jobs, seed_folder
 from generated.draw import draw_plan
-from generated.estimate import total_ms_by_function
 from generated.plan import CORES
+from generated.truth import Truth, load_truth, record_and_measure
 
 LEAST_CAUSE_FIRST = 0.95
 MOST_MEDIAN_ERROR, MOST_ERROR = 0.07, 0.20
@@ -35,39 +32,8 @@ MOST_REPLAY_MISS, LEAST_REPLAYED = 0.03, 1.0
 
 # A smaller gain is not worth naming a cause for, and two gains this close are a tie, given noise.
 LEAST_REAL_GAIN, TIE = 1.1, 0.05
-# Each function asked about costs one more run.
-MOST_FUNCTIONS = 4
-FACTOR, LARGE_FACTOR = 2, 4
-TIMEOUT_S = 60
+WIDER = "--workers"
 NEVER_SEEN = "was seen in this run"
-
-
-@dataclass
-class Change:
-    function: str
-    factor: int
-    wall_s: float
-
-
-@dataclass
-class Truth:
-    """What the bare runs measured. Scoring needs nothing else from the generator."""
-
-    seed: int
-    shape: str
-    is_healthy: bool
-    busy_cores: float
-    unchanged_s: list[float]
-    changes: list[Change]
-
-    def gain(self, change: Change) -> float:
-        return mean(self.unchanged_s) / change.wall_s
-
-    def noise(self) -> float:
-        return (max(self.unchanged_s) - min(self.unchanged_s)) / mean(self.unchanged_s)
-
-    def gains_by_function(self) -> dict[str, float]:
-        return {each.function: self.gain(each) for each in self.changes if each.factor == FACTOR}
 
 
 @dataclass
@@ -89,7 +55,7 @@ class Speedup:
 
 @dataclass
 class Prediction:
-    change: Change
+    question: str
     measured: float
     speedup: Speedup
     is_seen: bool
@@ -106,7 +72,7 @@ class Prediction:
 
     def __str__(self) -> str:
         said = f"predicted {self.speedup}" if self.is_seen else "never seen"
-        return f"{self.change.function}={self.change.factor} {said}, measured {self.measured:.2f}"
+        return f"{self.question} {said}, measured {self.measured:.2f}"
 
 
 @dataclass
@@ -121,20 +87,29 @@ class Promise:
         return not self.is_bound and self.speedup.is_too_wide()
 
 
+def is_best(name: str | None, gains: dict[str, float]) -> bool | None:
+    """None if nothing gains enough to be named."""
+    best = max(gains.values())
+    return gains.get(name or "", 0) >= (1 - TIE) * best if best >= LEAST_REAL_GAIN else None
+
+
 @dataclass
 class Result:
     truth: Truth
-    cause: str | None
+    function: str | None  # That the report names first.
+    rule: str | None  # Of its first finding.
     predictions: list[Prediction]
+    others: list[Prediction]  # Of a wider role, and of a first finding whose advice was taken.
     promises: list[Promise]
     replay_miss: float | None
 
-    def has_real_cause(self) -> bool:
-        return max(self.truth.gains_by_function().values()) >= LEAST_REAL_GAIN
+    def is_cause_right(self) -> bool | None:
+        """A finding on a lock, polls or the GIL names two things to change: it and a function."""
+        gains = self.truth.gains_by_cause()
+        return is_best(self.rule, gains) or is_best(self.function, gains)
 
-    def is_cause_right(self) -> bool:
-        gains = self.truth.gains_by_function()
-        return gains.get(self.cause or "", 0) >= (1 - TIE) * max(gains.values())
+    def is_function_right(self) -> bool | None:
+        return is_best(self.function, self.truth.gains_by_function())
 
     def false_promises(self) -> list[Promise]:
         large = [each for each in self.promises if each.speedup.expected > MOST_PROMISE]
@@ -145,11 +120,11 @@ class Result:
 
     def misses(self) -> list[str]:
         notes = []
-        if self.has_real_cause() and not self.is_cause_right():
-            gains = self.truth.gains_by_function()
+        if False in (self.is_cause_right(), self.is_function_right()):
+            gains = self.truth.gains_by_cause()
             measured = ", ".join(f"{name} {gain:.2f}" for name, gain in gains.items())
-            notes.append(f"named {self.cause or 'no cause'}, measured {measured}")
-        notes += [str(each) for each in self.predictions if each.is_miss()]
+            notes.append(f"named {self.function} ({self.rule}), measured {measured}")
+        notes += [str(each) for each in self.predictions + self.others if each.is_miss()]
         notes += [
             f"{each.rule} spans {each.speedup}" for each in self.promises if each.is_too_wide()
         ]
@@ -159,72 +134,6 @@ class Result:
         elif not self.is_replayed():
             notes.append(f"replay off by {self.replay_miss:.1%}")
         return notes
-
-
-def timed_run(command: list[str], folder: Path, faster: str = "") -> float:
-    """The wall time in seconds. A job that hangs is killed, along with all that it started."""
-    start_s = time.monotonic()
-    with subprocess.Popen(
-        command,
-        env={**os.environ, "FASTER": faster},
-        cwd=folder,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        start_new_session=True,
-    ) as process:
-        try:
-            output = process.communicate(timeout=TIMEOUT_S)[0]
-        except subprocess.TimeoutExpired:
-            os.killpg(process.pid, signal.SIGKILL)
-            output = f"{process.communicate()[0]}It did not end within {TIMEOUT_S} s."
-        except KeyboardInterrupt:
-            os.killpg(process.pid, signal.SIGKILL)
-            raise
-    if process.returncode != 0:
-        raise SystemExit(f"FASTER={faster} {' '.join(command)} failed:\n{output}")
-    return time.monotonic() - start_s
-
-
-def children_cpu_s() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
-def measure(job: Job) -> Truth:
-    def change(function: str, factor: int) -> Change:
-        return Change(function, factor, timed_run(job.command, job.folder, f"{function}={factor}"))
-
-    totals_ms = total_ms_by_function(job.plan)
-    functions = sorted(totals_ms, key=lambda name: -totals_ms[name])[:MOST_FUNCTIONS]
-    start_cpu_s = children_cpu_s()
-    before_s = timed_run(job.command, job.folder)
-    busy_cores = (children_cpu_s() - start_cpu_s) / before_s
-    changes = [change(function, FACTOR) for function in functions]
-    # The function that gained most is the likeliest to move the bottleneck somewhere else.
-    changes.append(change(min(changes, key=lambda each: each.wall_s).function, LARGE_FACTOR))
-    unchanged_s = [before_s, timed_run(job.command, job.folder)]
-    plan = job.plan
-    return Truth(plan.seed, plan.describe(), plan.is_healthy, busy_cores, unchanged_s, changes)
-
-
-def record_and_measure(perfwrap: Path, job: Job) -> None:
-    run, truth_path = job.folder / "run", job.folder / "truth.json"
-    truth_path.unlink(missing_ok=True)
-    if run.exists():
-        shutil.rmtree(run)
-    timed_run([str(perfwrap), "-o", str(run), *job.command], job.folder)
-    truth_path.write_text(json.dumps(asdict(measure(job)), indent=2) + "\n")
-
-
-def load_truth(folder: Path) -> Truth:
-    path = folder / "truth.json"
-    if not path.exists():
-        raise SystemExit(f"{path} is missing. Run that seed without --score-only first.")
-    fields = json.loads(path.read_text())
-    fields["changes"] = [Change(**each) for each in fields["changes"]]
-    return Truth(**fields)
 
 
 def ask(perfwrap: Path, *words: str) -> Any:
@@ -238,7 +147,7 @@ def ask(perfwrap: Path, *words: str) -> Any:
     return json.loads(result.stdout)
 
 
-def named_cause(report: Any) -> str | None:
+def named_function(report: Any) -> str | None:
     """The function that the report blames first, without a C++ parameter list."""
     places = [finding.get("where") for finding in report["findings"][:1]]
     for place in [*places, report.get("sets_pace")]:
@@ -257,14 +166,26 @@ def question(perfwrap: Path, folder: Path) -> Result:
         faster = f"{change.function}={change.factor}"
         answer = ask(perfwrap, "predict", str(run), "--faster", faster)
         speedup = Speedup.parse(answer["speedup"]) if answer else Speedup()
-        predictions.append(Prediction(change, truth.gain(change), speedup, bool(answer)))
+        predictions.append(Prediction(faster, truth.gain(change.wall_s), speedup, bool(answer)))
     promises = [
         Promise(each["rule"], Speedup.parse(each["speedup"]), each["basis"] == "upper_bound")
         for each in report["findings"]
         if each["speedup"]
     ]
     replay_miss = abs(report["replay"]["miss"]) if report.get("replay") else None
-    return Result(truth, named_cause(report), predictions, promises, replay_miss)
+    rule = report["findings"][0]["rule"] if report["findings"] else None
+    others = []
+    if rule in truth.mended_s:
+        others.append(Prediction(rule, truth.gain(truth.mended_s[rule]), promises[0].speedup, True))
+    if wider := truth.widening:
+        role = next((each["name"] for each in report["roles"] if each["name"] in wider.names), None)
+        workers = f"{role}={wider.members}"
+        answer = role and ask(perfwrap, "predict", str(run), "--workers", workers)
+        speedup = Speedup.parse(answer["speedup"]) if answer else Speedup()
+        others.append(
+            Prediction(f"{WIDER} {workers}", truth.gain(wider.wall_s), speedup, bool(answer))
+        )
+    return Result(truth, named_function(report), rule, predictions, others, promises, replay_miss)
 
 
 @dataclass
@@ -299,12 +220,26 @@ def at_most(name: str, flags: list[bool], most: float) -> Score:
 
 
 def cause_scores(results: list[Result]) -> list[Score]:
-    right = [each.is_cause_right() for each in results if each.has_real_cause()]
-    left_out = share(len(results) - len(right), len(results))
+    causes = [right for each in results if (right := each.is_cause_right()) is not None]
+    functions = [right for each in results if (right := each.is_function_right()) is not None]
+    left_out = share(len(results) - len(causes), len(results))
     return [
-        at_least("The cause that gains most comes first", right, LEAST_CAUSE_FIRST),
-        Score(f"Jobs left out, as no function gains {LEAST_REAL_GAIN}x", left_out),
+        at_least("The cause that gains most comes first", causes, LEAST_CAUSE_FIRST),
+        Score(f"Jobs left out, as nothing gains {LEAST_REAL_GAIN}x", left_out),
+        Score("The same, of functions alone", share(sum(functions), len(functions))),
     ]
+
+
+def other_scores(results: list[Result]) -> list[Score]:
+    scores = []
+    for name, is_wider in [("A wider role", True), ("A lock, polls or the GIL removed", False)]:
+        others = [each for result in results for each in result.others]
+        own = [each for each in others if each.question.startswith(WIDER) == is_wider]
+        errors = [each.error() for each in own]
+        inside = share(sum(each.is_inside() for each in own), len(own))
+        figures = f"{percent(median, errors)}, {percent(max, errors)}, {inside}"
+        scores.append(Score(f"{name}: median error, worst, in range", figures))
+    return scores
 
 
 def prediction_scores(results: list[Result]) -> list[Score]:
@@ -399,7 +334,8 @@ def main() -> None:
                 print(f"Seed {job.plan.seed}, up to {options.seeds[-1]}", file=sys.stderr)
                 record_and_measure(perfwrap, job)
         results = [question(perfwrap, seed_folder(folder, seed)) for seed in options.seeds]
-    scores = cause_scores(results) + prediction_scores(results) + job_scores(results)
+    scores = cause_scores(results) + prediction_scores(results)
+    scores += other_scores(results) + job_scores(results)
     print_scores(scores, results)
     sys.exit(0 if all(score.is_met for score in scores) else 1)
 

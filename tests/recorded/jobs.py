@@ -334,6 +334,34 @@ orders, results = mp.Queue(), mp.Queue()
 mp.Process(target=actor).start()
 for _ in range(80): orders.put(1); fetch(results); learn()
 orders.put(0)""",
+    "sleeps-after-put": """
+def collect(): time.sleep(0.008)
+def plan(): burn(0.008)
+def actor(line):
+    while line.recv():
+        for _ in range(2): collect(); items.put(1)
+        line.send(1)
+def learner():
+    while items.get(): burn(0.001)
+items, pipes = mp.Queue(4), [mp.Pipe() for _ in range(3)]
+for _, far in pipes: mp.Process(target=actor, args=(far,)).start()
+mp.Process(target=learner).start()
+for _ in range(60):
+    for near, _ in pipes: near.send(1)
+    for near, _ in pipes: near.recv()
+    plan()
+for near, _ in pipes: near.send(0)
+items.put(0)""",
+    "stage-that-only-polls": """
+def produce(): burn(0.012)
+def encode(): time.sleep(0.006)
+def encoder():
+    for _ in range(120):
+        while not ready.acquire(False): time.sleep(0.001)
+        encode()
+ready = mp.Semaphore(0)
+mp.Process(target=encoder).start()
+for _ in range(120): produce(); ready.release()""",
     "chain-of-ranks": """
 from mpi4py import MPI
 world = MPI.COMM_WORLD
@@ -357,6 +385,8 @@ def waits():
         yield f"waits/{path.stem}", record(PYTHON, "-B", path, "slow")
     learner = ["octave-cli", programs / "learning_client.m"]
     yield "waits/learning_client", record(*learner, env={"OPENBLAS_NUM_THREADS": 1})
+    short = [PYTHON, ROOT / "examples/rollout_pool.py", 2, 40]
+    yield "waits/short-pool-on-one-cpu", record("taskset", "-c", 0, *short)
     for name, text in WAITING.items():
         Path("job.py").write_text(PRELUDE + text)
         launcher = mpirun("openmpi", 2) if "mpi4py" in text else []

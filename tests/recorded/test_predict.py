@@ -91,3 +91,15 @@ def test_it_needs_a_spool_and_a_run_of_some_length(pipeline):
     assert "too short" in refused("predict", kept("placement/too-short").path)
     shutil.rmtree(pipeline / "spool")
     assert "no spool" in refused("predict", pipeline)
+
+
+def test_a_sleep_after_a_put_is_the_functions_own_time():
+    """A round is 16 ms in `collect` and 8 ms in `plan`."""
+    run = kept("waits/sleeps-after-put").path
+    assert gain(run, "--faster", "collect=4") == pytest.approx(24 / 12, rel=0.12)
+
+
+def test_a_stage_that_only_polls_ends_a_gain():
+    """An item takes 12 ms to make, and 6 ms to encode."""
+    run = kept("waits/stage-that-only-polls").path
+    assert gain(run, "--faster", "produce=10") == pytest.approx(12 / 6, rel=0.1)

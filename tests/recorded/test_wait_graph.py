@@ -111,3 +111,14 @@ def test_a_recording_without_edges_says_so_and_still_finds_its_cause():
     assert "who waited for whom" in recorded.gaps
     assert recorded.sql("SELECT DISTINCT inferred FROM wait_edges") == [(1,)]
     recorded.first("serial-bottleneck")
+
+
+def test_a_short_pool_whose_workers_are_killed_has_one_cause():
+    recorded = waits("short-pool-on-one-cpu")
+    assert recorded.rules == ["binding"]
+    assert recorded.first("binding")["speedup"]["expected"] == pytest.approx(1.85, abs=0.12)
+
+
+@pytest.mark.parametrize("name", ["short-pool-on-one-cpu", "sleeps-after-put"])
+def test_a_librarys_messengers_are_no_role(name):
+    assert not [role for role, _ in members(waits(name)) if role.startswith("thread")]

@@ -67,6 +67,8 @@ TEST(Cgroups, ThrottledTimeHasAUnitForEachVersion) {
 
 TEST(Pace, SamplingStaysWithinItsBudgetAndSlowsDownInALongRun) {
   EXPECT_EQ(sample_interval_ns(10 * kSecond, kMillisecond), 250 * kMillisecond);
+  EXPECT_EQ(sample_interval_ns(kSecond, kMillisecond, true), 40 * kMillisecond);
+  EXPECT_EQ(sample_interval_ns(10 * kSecond, kMillisecond, true), 250 * kMillisecond);
   EXPECT_EQ(sample_interval_ns(3600 * kSecond, 1000), kLongestWriteIntervalNs);
   EXPECT_GT(sample_interval_ns(10 * kSecond, 100 * kMillisecond), 3 * kSecond);
 }

@@ -8,6 +8,7 @@ HEADER = r"""#pragma once
 constexpr long STOP = -1;
 
 void check_settings(const char* functions, const char* resizable_roles);
+bool is_mended(const char* rule);  // Whether the job takes that rule's advice.
 long item_count(long planned);
 int member_count(const char* role, int planned);
 
@@ -148,6 +149,7 @@ struct Setting {
 
 const Setting faster("FASTER");
 const Setting members("MEMBERS");
+const Setting mended("MENDED");
 
 double thread_cpu_ms() {
   timespec now;
@@ -343,7 +345,10 @@ void burn(double cpu_ms) {
 
 void sleep_ms(double duration_ms) { std::this_thread::sleep_for(Milliseconds(duration_ms)); }
 
+bool is_mended(const char* rule) { return strcmp(rule, mended.name) == 0; }
+
 Message End::poll(double pause_ms) {
+  if (is_mended("polling")) return get();
   Message message{};
   while (!try_get(message)) sleep_ms(pause_ms);
   return message;

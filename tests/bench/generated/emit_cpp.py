@@ -35,7 +35,7 @@ def call(functions: list[Function]) -> list[str]:
     for function in functions:
         step = [f"{function.name}(item);"]
         if function.is_locked:
-            step = ["acquire(lock);", *step, "release(lock);"]
+            step = ["if (locks) acquire(lock);", *step, "if (locks) release(lock);"]
         if function.every > 1:
             step = block(f"if (item % {function.every} == 0)", step)
         lines += step
@@ -142,6 +142,7 @@ class Emitter:
             self.add_channels(role)
         if any(function.is_locked for function in self.plan.functions()):
             self.add_global("Lock*", "lock", f"new_lock({self.is_shared})")
+            self.add_global("bool", "locks", '!is_mended("lock-contention")')
         if self.plan.root.shares_counter:
             self.add_global("Counter*", "counter", "new_counter()")
 

@@ -132,7 +132,8 @@ class Emitter:
                 modules.add("queue")
             elif role.shares_counter:
                 modules.add("itertools")
-        return [*(f"import {name}" for name in sorted(modules)), "", "import links", "import work"]
+        imports = [f"import {name}" for name in sorted(modules)]
+        return [*imports, "from contextlib import nullcontext", "", "import links", "import work"]
 
     def new_link(self, role: Role) -> str:
         size = role.message_bytes
@@ -174,6 +175,7 @@ class Emitter:
             lines += self.channels(role)
         if any(function.is_locked for function in self.plan.functions()):
             lines.append(f"lock = {self.module}.Lock()")
+            lines += block("if work.MENDED == 'lock-contention'", ["lock = nullcontext()"])
         return lines
 
     def counter(self) -> list[str]:

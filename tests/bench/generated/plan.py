@@ -144,6 +144,17 @@ class Plan:
         of_roles = [function for role in self.roles() for function in role.functions]
         return of_roles + ([self.monitor.function] if self.monitor else [])
 
+    def mendable_rules(self) -> list[str]:
+        """Those whose advice the job can be told to take."""
+        functions = self.functions()
+        holds_gil = any(each.cpu_ms and not each.releases_gil for each in functions)
+        applies = {
+            "gil": self.is_python and self.uses_threads and holds_gil,
+            "lock-contention": any(each.is_locked for each in functions),
+            "polling": any(role.poll_ms for role in self.roles()),
+        }
+        return [rule for rule, does in applies.items() if does]
+
     def describe(self) -> str:
         language = "Python" if self.is_python else "C++"
         kind = "threads" if self.uses_threads else "processes"

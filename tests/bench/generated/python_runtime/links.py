@@ -11,6 +11,8 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import work
+
 STOP = -1
 HEADER = struct.Struct("qq")
 
@@ -31,6 +33,8 @@ class End:
         return self.get() if select.select([self], [], [], 0)[0] else None
 
     def poll(self, sleep_ms: float) -> Message:
+        if work.MENDED == "polling":
+            return self.get()
         while (message := self.try_get()) is None:
             time.sleep(sleep_ms / 1000)
         return message

@@ -7,6 +7,8 @@ import time
 
 FASTER_NAME, _, FASTER_FACTOR = os.environ.get("FASTER", "").partition("=")
 MEMBERS_NAME, _, MEMBERS_COUNT = os.environ.get("MEMBERS", "").partition("=")
+# The rule whose advice is taken: gil, lock-contention or polling.
+MENDED = os.environ.get("MENDED", "")
 
 # Enough for the longest call. The pages are never written, so they take no memory.
 BUFFER = memoryview(bytes(32 << 20))
@@ -37,6 +39,8 @@ def cost_factor(function: str, item: int, salt: int, spread: float) -> float:
 
 def burn(cpu_ms: float) -> None:
     """Computes in the interpreter, holding the GIL."""
+    if MENDED == "gil":
+        return burn_without_gil(cpu_ms)
     now_s = time.thread_time()
     end_s = now_s + cpu_ms / 1000
     step_s = 0.0
