@@ -114,6 +114,44 @@ void even_out_team(Lane& lane) {
   }
 }
 
+// By gate: the lane that has a step of this kind there.
+std::vector<ThreadId> threads_at_gates(const PartTrace& part, Step::Kind kind) {
+  std::vector<ThreadId> threads(part.gates);
+  for (const Lane& lane : part.lanes) {
+    for (const Step& step : lane.steps) {
+      if (step.kind == kind && (step.is_input || kind != Step::kAwait))
+        threads[step.id] = lane.thread;
+    }
+  }
+  return threads;
+}
+
+// What comes from a role to which this one sent first is a reply, and no task of its own.
+void drop_replies(Trace& trace, RoleId role) {
+  const auto& role_of = trace.model->roles.of;
+  std::map<int, std::pair<int64_t, bool>>
+      firsts;  // by the other role: when, and whether it was asked
+  for (const bool drops : {false, true}) {
+    for (PartTrace& part : trace.parts) {
+      const std::vector<ThreadId> senders = threads_at_gates(part, Step::kSignal);
+      const std::vector<ThreadId> receivers = threads_at_gates(part, Step::kAwait);
+      for (Lane& lane : part.lanes) {
+        if (lane.thread == kNone || role_of[lane.thread] != role) continue;
+        for (Step& step : lane.steps) {
+          const bool sends = step.kind == Step::kSignal;
+          const ThreadId other = sends           ? receivers[step.id]
+                                 : step.is_input ? senders[step.id]
+                                                 : ThreadId();
+          if (other == kNone || role_of[other] == role || role_of[other] == kNone) continue;
+          auto& first = firsts.try_emplace(role_of[other], step.end_ns, sends).first->second;
+          first = std::min(first, {step.end_ns, sends});
+          if (drops && first.second) step.is_input = false;
+        }
+      }
+    }
+  }
+}
+
 // The tasks of a lane start where it awaits one, after some work.
 template <class Visit>
 void each_task(const Lane& lane, Visit visit) {
@@ -217,19 +255,16 @@ Change with_even_teams() {
 
 // Several members that one thread feeds, or that meet, each have a part of a round's work. And the
 // tasks of a role that hardly ever has to wait for one cannot be told apart.
-bool must_divide_to_resize(const Trace& trace, RoleId role) {
+bool must_divide_to_resize(const Trace& recorded, RoleId role) {
+  Trace trace = recorded;
+  drop_replies(trace, role);
   const Model& model = *trace.model;
   const JobRole& own = model.roles.list[role];
   std::set<int> feeders;
   int inputs = 0;
   int signals = 0;
   for (const PartTrace& part : trace.parts) {
-    std::vector<ThreadId> signallers(part.gates);
-    for (const Lane& lane : part.lanes) {
-      for (const Step& step : lane.steps) {
-        if (step.kind == Step::kSignal) signallers[step.id] = lane.thread;
-      }
-    }
+    const std::vector<ThreadId> signallers = threads_at_gates(part, Step::kSignal);
     for (const Lane& lane : part.lanes) {
       if (lane.thread == kNone || model.roles.of[lane.thread] != role ||
           !model.roles.is_member[lane.thread])
@@ -254,6 +289,7 @@ Change resized(RoleId role, int members) {
     const Model& model = *trace.model;
     const JobRole& own = model.roles.list[role];
     const bool deals = members > own.size() && !must_divide_to_resize(trace, role);
+    if (deals) drop_replies(trace, role);
     const Share work = of_role(model, role);
     const double share = static_cast<double>(members) / own.size();
     // Each process has a GIL and helper threads of its own.
@@ -284,6 +320,8 @@ Change without_gil() {
                               [&](int each) { return model.ledger.threads[each].in[kOnGil] > 0; }))
         lane.gil = kNone;
     })(trace);
+    // Threads that hand the GIL over are woken on each other's CPUs, which leaves others idle.
+    with_perfect_scheduler()(trace);
   };
 }
 

@@ -203,12 +203,13 @@ class Matcher {
       // A burst does not show how full a channel is whose reader never waits.
       const auto before =
           std::ranges::upper_bound(reads, writes[i].event->start_ns, {}, &Use::order);
-      const bool may_be_full =
-          !backlog || (burst_.start_ns > 0 && !has_blocked_.contains(channel_)) ||
-          count_of(writes) - count_of(reads) > catalog::kSocketMessages ||
-          2 * (written[i + 1] -
-               (before != reads.begin() ? read_bytes[before - reads.begin() - 1] : 0)) >
-              room;
+      int64_t unread =
+          written[i + 1] - (before != reads.begin() ? read_bytes[before - reads.begin() - 1] : 0);
+      if (through == Through::Socket)
+        unread += unread / std::max(writes[i].event->amount, 1) * (room / catalog::kSocketMessages);
+      const bool may_be_full = !backlog ||
+                               (burst_.start_ns > 0 && !has_blocked_.contains(channel_)) ||
+                               2 * unread > room;
       match_write(writes[i], reads, is_counted ? &reads[frees - read_bytes.begin()] : nullptr,
                   may_be_full);
     }

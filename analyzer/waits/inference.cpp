@@ -102,7 +102,10 @@ class Polls {
   [[nodiscard]] int64_t shortest_ns(const Run& run) const {
     int64_t least_ns = INT64_MAX;
     for (size_t i = run.first; i <= run.last; ++i) {
-      if (is_timer(at(run, i))) least_ns = std::min(least_ns, at(run, i).length_ns());
+      const Wait& wait = at(run, i);
+      if (is_timer(wait))
+        least_ns = std::min(
+            least_ns, wait.due_ns > wait.start_ns ? wait.due_ns - wait.start_ns : wait.length_ns());
     }
     return least_ns;
   }
@@ -247,17 +250,18 @@ class Polls {
     if (2 * after_miss <= telling && !(varies && has_causes)) return;
     // Where runs of several are rare, the single sleeps are something else.
     for (const Run& run : runs) {
-      if (is_telling(run) || varies) add(run);
+      if (is_telling(run) || varies) add(run, 2 * explained > telling);
     }
   }
 
-  void add(const Run& run) {
+  // `is_for_job` is whether most runs like it were seen to wait for another thread.
+  void add(const Run& run, bool is_for_job) {
     const Wait& first = at(run, run.first);
     const Wait& last = at(run, run.last);
     const std::optional<Moment> cause = cause_of(run.thread, last);
     const TimeSpan* burst = graph_.burst_at(last.end_ns);
     const bool is_cut = burst != nullptr && last.end_ns + kSlackNs >= burst->end_ns;
-    if (!cause && !is_cut) return;
+    if (!cause && !is_cut && !(is_for_job && is_telling(run))) return;
     Wait wait{{first.start_ns, last.end_ns},
               cause ? Wait::kWoken : Wait::kIdle,
               Through::Polling,

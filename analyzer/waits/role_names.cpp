@@ -12,8 +12,18 @@ struct Presence {
   FrameId frame;
 };
 
+// Its stacks begin with the frames that its parent had as it forked, and nothing marks their end.
+bool is_native_fork(const Measurements& model, const JobRole& role) {
+  return model.recording.is_main(role.members[0]) &&
+         model.recording.process_of(role.members[0]).forked_only &&
+         std::ranges::none_of(role.stacks, [&](const auto& each) {
+           return model.paths.list[model.paths.of_stack[each.first]].python != kNone;
+         });
+}
+
 // By function: the user's own or, where a role has none, those of Python's libraries.
 std::map<int, Presence> functions_of(const Measurements& model, const JobRole& role) {
+  const bool is_fork = is_native_fork(model, role);
   double total_s = 0;
   for (const auto& [stack, seconds] : role.stacks) total_s += seconds;
   std::map<int, Presence> functions;
@@ -28,8 +38,8 @@ std::map<int, Presence> functions_of(const Measurements& model, const JobRole& r
       const bool counts =
           innermost.has_own ? path.is_own
                             : frame.module == kNone && !catalog::is_plumbing_file(frame.place.file);
-      if (counts && !name.empty() && !name.starts_with('<') && name != catalog::kMainFunction &&
-          !contains(name, catalog::kLambdaPart))
+      if (counts && !(path.is_helper && is_fork) && !name.empty() && !name.starts_with('<') &&
+          name != catalog::kMainFunction && !contains(name, catalog::kLambdaPart))
         frames.push_back(path.frame);
     }
     std::set<int> seen;
@@ -91,11 +101,13 @@ void name_roles(const Measurements& model, const std::set<int>& leaders, Roles& 
   std::map<std::string, int> uses;
   for (RoleId id = 0; id < count_of(roles.list); ++id) {
     JobRole& role = roles.list[id];
+    const bool is_fork = is_native_fork(model, role);
     const auto rank = [&](const auto& entry) {
       const Presence& each = entry.second;
-      const bool has_most = 2 * each.share > 1;
+      const bool has_most = is_fork ? each.share > 1 - kSlightShare : 2 * each.share > 1;
+      const int place = is_fork ? each.depth : -each.depth;
       const bool is_own = users[entry.first] <= 1 && 4 * each.share > 1;
-      return std::tuple(is_own, has_most, has_most ? -each.depth : 0, each.share);
+      return std::tuple(is_own, has_most, has_most ? place : 0, each.share);
     };
     const auto best = std::ranges::max_element(functions[id], {}, rank);
     const auto name_of = [&](const Presence& each) {

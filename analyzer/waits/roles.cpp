@@ -19,6 +19,7 @@ struct Habits {
   Weights chains;  // seconds, by the chain of the user's functions
   double seconds = 0;
   int samples = 0;
+  int fork_line = 0;  // where the outermost of the user's functions forked its process, if known
   std::set<std::pair<int, uint64_t>> inputs, outputs;  // channels, with their nodes
   std::vector<int> threads;
 
@@ -33,6 +34,12 @@ struct Habits {
 
   [[nodiscard]] bool feeds(const Habits& other) const {
     return std::ranges::any_of(other.inputs, [&](auto& input) { return outputs.contains(input); });
+  }
+
+  // Unless one is the next stage of the other, or they were forked in different places.
+  [[nodiscard]] bool may_be_like(const Habits& other) const {
+    return feeds(other) == other.feeds(*this) &&
+           (fork_line == other.fork_line || fork_line == 0 || other.fork_line == 0);
   }
 
   [[nodiscard]] double in_common_with(const Habits& other) const {
@@ -160,8 +167,24 @@ class RoleFinder {
             account.runnable_s() > kSlightShare * model_.wall_s());
   }
 
+  // A forked process keeps its parent's frames.
+  [[nodiscard]] int fork_line_of(ThreadId thread) const {
+    if (!recording_.is_main(thread) || !recording_.process_of(thread).forked_only) return 0;
+    int line = 0;
+    for (const Sample& sample : samples_[thread]) {
+      PathId at = model_.paths.of_stack[sample.stack];
+      if (model_.paths.list[at].is_cut || model_.paths.list[at].python != kNone) continue;
+      for (; at != kNone; at = model_.paths.list[at].caller) {
+        const CallPath& path = model_.paths.list[at];
+        if (path.is_own) line = static_cast<int>(recording_.frames[path.frame].place.line);
+      }
+      if (line != 0) break;
+    }
+    return line;
+  }
+
   [[nodiscard]] Habits habits_of(ThreadId thread) const {
-    Habits habits{.threads = {thread}};
+    Habits habits{.fork_line = fork_line_of(thread), .threads = {thread}};
     for (const Sample& sample : samples_[thread]) {
       const int chain = chain_of_[model_.paths.of_stack[sample.stack]];
       if (sample.kind == Sample::kWaiting || sample.is_import || sample.is_plumbing) continue;
@@ -190,13 +213,12 @@ class RoleFinder {
             (in_lockstep_.contains(each.threads[0]) && in_lockstep_.contains(group.threads[0])) ||
             std::ranges::any_of(each.inputs,
                                 [&](auto& input) { return group.inputs.contains(input); });
-        return std::pair(are_peers ? 1 : each.in_common_with(group), group.threads.size());
+        return std::tuple(are_peers ? 1 : each.in_common_with(group), each.may_be_like(group),
+                          group.threads.size());
       };
       const auto best = std::ranges::max_element(groups, {}, likeness);
-      // One that was hardly sampled goes with the likeliest, unless it is their next stage.
-      if (best != groups.end() &&
-          (likeness(*best).first >= kLeastInCommon ||
-           (each.samples < kTellingSamples && best->feeds(each) == each.feeds(*best)))) {
+      if (best != groups.end() && (std::get<0>(likeness(*best)) >= kLeastInCommon ||
+                                   (each.samples < kTellingSamples && each.may_be_like(*best)))) {
         best->add(each);
       } else {
         groups.push_back(each);
