@@ -8,6 +8,9 @@
 namespace perfwrap::model {
 namespace {
 
+// Of the mean, for each second on a CPU. Threads that get their turns evenly differ by less.
+constexpr double kLittleQueueing = 0.8;
+
 struct PoolUse {
   // In the number of threads that wanted a CPU: when, of which member, and by how many.
   std::vector<std::tuple<int64_t, int, double>> changes;
@@ -86,7 +89,7 @@ Losses losses_of(const Machine& machine, const CpuPool& pool, PoolUse& use, doub
 }
 
 // A fluid also lets a round's threads end together, which time slices do not. So where threads
-// queued, the scheduler's loss is set by the burst's length, as far as their queueing can explain.
+// queued, the losses are set by the burst's length, as far as their queueing can explain.
 void fit_scheduler(const Model& model, PartTrace& burst, Machine machine, double queue_s) {
   const double length_s = to_seconds(burst.part->length_ns());
   const auto replay = [&] {
@@ -114,7 +117,8 @@ void fit_scheduler(const Model& model, PartTrace& burst, Machine machine, double
   fit(&Losses::to_scheduler, replayed_s < length_s ? 0.25 : -0.25, -1, 0.5);
   // No CPU stood idle, and yet the run was quicker: the thread that mattered kept one to itself.
   if (replayed_s > length_s && std::ranges::any_of(burst.lanes, &Lane::is_favoured))
-    fit(&Losses::to_favoured, 0.5, 0, 1);
+    fit(&Losses::to_favoured, 0.25, 0, 1);
+  if (replayed_s > length_s) fit(&Losses::to_waking, -0.01, -1, 0);
 }
 
 }  // namespace
@@ -146,7 +150,7 @@ void measure_losses(const Model& model, PartTrace& burst, Machine machine) {
   }
   for (size_t at = 0; at < queueing.size(); ++at) {
     const PoolUse& use = uses[places[burst.lanes[at].seat].first];
-    burst.lanes[at].is_favoured = 2 * queueing[at] * use.cpu_s < use.queue_s;
+    burst.lanes[at].is_favoured = queueing[at] * use.cpu_s < kLittleQueueing * use.queue_s;
   }
   double most_queue_s = 0;
   for (int at = 0; at < count_of(uses); ++at) {

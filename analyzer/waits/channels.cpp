@@ -321,6 +321,8 @@ class Matcher {
           std::ranges::lower_bound(wakes, use.event->start_ns, {}, &Use::order) - wakes.begin();
       while (at + 1 < count_of(wakes) && is_spent[at]) ++at;
       if (at == count_of(wakes)) {
+        // A late waiter can take the signal that was meant for one that is already there.
+        if (at > 0 && wakes[at - 1].event->call == Call::WakeOne) is_spent[at - 1] = true;
         add_unmatched(use, Through::Condition);
         continue;
       }
