@@ -84,8 +84,12 @@ void note_now(Call call, uint64_t channel, uint32_t amount) {
 void TimedCall::read_clocks() {
   is_timed_ = true;
   start_ = mpi::read_ticks();
-  if (start_ - waiter.clock_read_at < kTicksBetweenReadings) return;
+  if (start_ - waiter.clock_read_at < kTicksBetweenReadings) {
+    cpu_ns_ = waiter.unused_cpu_ns;
+    return;
+  }
   if (const Permit permit; permit) cpu_ns_ = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+  waiter.unused_cpu_ns = cpu_ns_;
   // The kernel may have given the CPU to another thread on the way back.
   waiter.clock_read_at = start_ = mpi::read_ticks();
 }
@@ -109,6 +113,7 @@ void TimedCall::add_event(waits::Log& log, Call call, uint64_t channel, uint32_t
   event.end = now;
   event.channel = channel;
   event.cpu_ns = cpu_ns_;
+  waiter.unused_cpu_ns = 0;
   event.gil_held = std::exchange(waiter.gil_held, 0);
   event.gil_waited = std::exchange(waiter.gil_waited, 0);
   event.gil_takes = std::exchange(waiter.gil_takes, 0);
