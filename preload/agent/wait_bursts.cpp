@@ -66,7 +66,10 @@ void WaitBursts::take(const waits::Event& event) {
   const int64_t start_us = to_us(clock_.time_ns(event.start));
   const int64_t end_us = std::max(to_us(clock_.time_ns(event.end)), start_us);
   const int64_t cpu_us = to_us(as_signed(event.cpu_ns));
-  sleeps_ += event.call == waits::Call::Sleep ? 1 : 0;
+  if (event.call == waits::Call::Sleep) {
+    ++sleeps_;
+    slept_us_ += end_us - start_us;
+  }
   record.calls.push_back(static_cast<int64_t>(event.call));
   record.channels.push_back(id_of(event.channel));
   record.amounts.push_back(event.amount != waits::kUncounted ? int64_t{event.amount} : -1);
@@ -77,6 +80,10 @@ void WaitBursts::take(const waits::Event& event) {
   record.gil_held_us.push_back(to_us(clock_.span_ns(event.gil_held)));
   record.gil_waited_us.push_back(to_us(clock_.span_ns(event.gil_waited)));
   record.gil_takes.push_back(event.gil_takes);
+}
+
+bool WaitBursts::has_seen_sleeps() const {
+  return sleeps_ > 2 && 20 * slept_us_ > to_us(now_ns() - run_start_ns_);
 }
 
 void WaitBursts::drain(uint64_t until) {

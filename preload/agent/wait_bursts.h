@@ -24,8 +24,8 @@ class WaitBursts {
   void write();
   // When the next burst may begin.
   [[nodiscard]] int64_t due_ns() const { return is_on_ ? next_period_ns_ : INT64_MAX; }
-  // Whether threads have slept time and again, and not only once for the length of the job.
-  [[nodiscard]] bool has_seen_sleeps() const { return sleeps_ > 2; }
+  // Whether sleeps are a part of the job's work: several, and for a twentieth of its time.
+  [[nodiscard]] bool has_seen_sleeps() const;
   [[nodiscard]] int64_t unfollowed_threads() const { return log_.slots_refused; }
 
  private:
@@ -49,7 +49,7 @@ class WaitBursts {
   spool::WaitBurst burst_;
   int64_t written_end_ns_ = 0;
   int64_t allowed_events_ = waits::kMostUnread;  // in all
-  int64_t stuck_since_ns_ = 0, last_channel_id_ = 0, sleeps_ = 0;
+  int64_t stuck_since_ns_ = 0, last_channel_id_ = 0, sleeps_ = 0, slept_us_ = 0;
   uint64_t read_ = 0;
   std::map<int64_t, Waiter> waiters_;  // by thread
   std::array<Waiter*, waits::kSlots> by_slot_{};

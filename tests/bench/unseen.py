@@ -2,7 +2,7 @@
 
 Each seed's job is recorded once. It then runs without perfwrap: unchanged, with one function at a
 time made faster, without its lock, its polls or the GIL, with a wider role, and unchanged again. A
-seed takes about 12 s and needs an idle machine. Seeds from 2000 on are for published figures only:
+seed takes about 12 s and needs an idle machine. Seeds from 2200 on are for published figures only:
 develop against those below.
 """
 
