@@ -42,8 +42,7 @@ int64_t length_ns(const timespec* time) {
 
 // Nothing outside a burst, where it is not worth a system call.
 std::optional<int64_t> time_in_burst(clockid_t clock) {
-  const waits::Log* log = wait_log();
-  if (log == nullptr || !is_open(*log)) return std::nullopt;
+  if (open_log() == nullptr) return std::nullopt;
   const Permit permit;
   return permit ? std::optional(clock_ns(clock)) : std::nullopt;
 }

@@ -20,12 +20,6 @@ constexpr uint64_t kTicksOfTry = 1'000'000;
 // 5 to 10 ms on x86-64, which is little of a burst.
 constexpr uint64_t kTicksOfSlowWrite = 20'000'000;
 
-// Null outside a burst.
-const waits::Log* open_log() {
-  const waits::Log* log = wait_log();
-  return log != nullptr && is_open(*log) ? log : nullptr;
-}
-
 void add_gil_held(const waits::Log& log, uint64_t now) {
   const uint64_t since = std::max(waiter.gil_held_since, log.opened.load());
   if (waiter.gil_held_since != 0 && now > since) waiter.gil_held += now - since;

@@ -30,6 +30,12 @@ inline bool is_open(const waits::Log& log) {
   return log.closed.load(std::memory_order_relaxed) == 0;
 }
 
+// Null outside a burst.
+inline const waits::Log* open_log() {
+  const waits::Log* log = wait_log();
+  return log != nullptr && is_open(*log) ? log : nullptr;
+}
+
 struct Waiter {
   uint16_t slot, gil_takes;
   int32_t quick_writes;  // of those that were timed. Far below 0 after a slow one
