@@ -1,9 +1,11 @@
+# Those that every process runs come first. The linker keeps the order, so they share a few pages, and
+# each page costs a start some microseconds.
 expand_files(files
-  agent_start descriptors exec.cpp file_locks.cpp followed.h futexes guarded locks marks.cpp memory
+  processes.cpp session seccomp system next totals wait_recorder memory guarded
+  agent_start descriptors exec.cpp file_locks.cpp followed.h futexes locks marks.cpp
   mpi_completion mpi_handles mpi_library mpi_narrowing mpi_payload.h mpi_polls.cpp mpi_probes.cpp
   mpi_recorder mpi_repeated_poll.h mpi_request_call.h mpi_requests.h mpi_targets mpi_threads
-  mpi_wrappers.cpp next processes.cpp reaping.cpp seccomp semaphores.cpp session sleeps.cpp system
-  threads totals transfers.cpp wait_recorder)
+  mpi_wrappers.cpp reaping.cpp semaphores.cpp sleeps.cpp threads transfers.cpp)
 
 # The shim is linked as C, so that it needs glibc alone: MATLAB and conda bring their own libstdc++. So it
 # takes the headers of these folders, and none of their code.
@@ -17,7 +19,7 @@ target_compile_options(preload_shim PRIVATE
   -fno-stack-protector -fno-tree-vectorize -U_FORTIFY_SOURCE)
 # Binding at the first call would take 3 kB of stack, and thread-local data.
 target_link_options(preload_shim PRIVATE
-  -nodefaultlibs LINKER:--as-needed LINKER:-z,noseparate-code LINKER:-z,nodelete LINKER:-z,now
+  -nostdlib LINKER:--as-needed LINKER:-z,noseparate-code LINKER:-z,nodelete LINKER:-z,now
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 # In a container with an older glibc, a symbol that has another version or library there would stop every
 # program from starting. So the shim is linked against empty stand-ins, which leave its references without either.

@@ -49,13 +49,6 @@ void each_completed(const Completion& call, Visit visit) {
 
 }  // namespace
 
-void track_request(Recorder& recorder, Word handle, const Request& request) {
-  const bool counts_bytes = request.receive || !request.active;
-  // Sends that were complete at once may all share one handle.
-  if (!counts_bytes && requests->find(handle) != kNone) return;
-  if (!requests->add(handle, request) && counts_bytes) recorder.header().unmeasured_receives.add(1);
-}
-
 uint64_t start_requests(Recorder& recorder, Word handles, int count, uint64_t site_key) {
   uint64_t bytes = 0;
   for (int i = 0; i < count; ++i) {

@@ -7,7 +7,14 @@
 
 namespace perfwrap::shim {
 
-void track_request(Recorder& recorder, Word handle, const Request& request);
+// Inline, so that the request is built in its place.
+[[gnu::always_inline]] inline void track_request(Recorder& recorder, Word handle,
+                                                 const Request& request) {
+  const bool counts_bytes = request.receive || !request.active;
+  // Sends that were complete at once may all share one handle.
+  if (!counts_bytes && requests->find(handle) != RequestTable::kNone) return;
+  if (!requests->add(handle, request) && counts_bytes) recorder.header().unmeasured_receives.add(1);
+}
 
 // Returns the bytes of the sends and collectives among them. Receives are credited to `site_key`.
 uint64_t start_requests(Recorder& recorder, Word handles, int count, uint64_t site_key);

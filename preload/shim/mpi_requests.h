@@ -36,7 +36,7 @@ class RequestTable {
   void set_serialized(bool is_serialized) { is_serialized_ = is_serialized; }
 
   // False when there is no room.
-  bool add(Word handle, const Request& request) {
+  [[gnu::always_inline]] bool add(Word handle, const Request& request) {
     for (uint32_t i = 0; i < kMaxProbes; ++i) {
       const uint32_t slot = (home(handle) + i) % kSize;
       if (!claim(slot, kEmpty)) continue;
