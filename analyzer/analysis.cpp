@@ -1,9 +1,31 @@
 #include "analyzer/analysis.h"
 
+#include "analyzer/predict/program_changes.h"
 #include "analyzer/rules/judge.h"
 #include "analyzer/rules/role_words.h"
 
 namespace perfwrap {
+
+namespace {
+
+// As POP does: by a replay in which messages take no time.
+void split_communication(const model::Baseline& baseline,
+                         std::span<std::pair<const model::Team*, model::Efficiency>> teams) {
+  const model::Model& of = *baseline.trace.model;
+  if (teams.empty() || !teams[0].first->of_ranks || of.mpi.is_mostly_unsplit(of.wall_s())) return;
+  const model::Share in_ranks = [&](const model::Lane& lane, const model::Step&) {
+    return lane.thread != kNone && of.recording.threads[lane.thread].uses_mpi ? 1.0 : 0;
+  };
+  const model::Change instant = model::scaled(in_ranks * model::for_purpose(model::Purpose::HandOver), 0);
+  const double saved_s = baseline.outcome.wall_s - replay_with(baseline.trace, instant).wall_s;
+  // The saving cannot be divided among several worlds.
+  if (std::ranges::count_if(teams, [](const auto& each) { return each.first->of_ranks; }) > 1) return;
+  model::Efficiency& figures = teams[0].second;
+  figures.transfer = std::clamp(1 - saved_s / figures.span_s, figures.communication, 1.0);
+  figures.serialisation = figures.communication / *figures.transfer;
+}
+
+}  // namespace
 
 Analysis::Analysis(const model::Model& of)
     : model(of),
@@ -26,6 +48,7 @@ Analysis::Analysis(const model::Model& of)
       efficiencies.emplace_back(&team, *efficiency);
   }
   if (verdict.judged == 0 || !baseline.is_faithful()) paces.clear();
+  if (!paces.empty()) split_communication(baseline, efficiencies);
   if (paces.empty()) return;
   const model::Pace& pace = paces[0];
   pace_summary = rules::pace_text(of, pace) + ". " + rules::twice_text(pace);

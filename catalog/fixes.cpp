@@ -1,5 +1,7 @@
 #include "catalog/fixes.h"
 
+#include "base/text.h"
+
 namespace perfwrap::catalog {
 namespace {
 
@@ -107,6 +109,61 @@ constexpr auto kAdvice = std::to_array<Advice>({
      "Wait with a call that wakes when the work is there, and drop the sleep: a blocking read, "
      "poll(), a semaphore or a condition variable."},
 
+    {NoSpinning, Python,
+     "Wait with a call that sleeps until the work is there: a queue's get(), a pipe's recv(), or an "
+     "Event's or Condition's wait()."},
+    {NoSpinning, Any,
+     "Wait with a call that sleeps until the work is there: a condition variable, a semaphore or "
+     "pthread_barrier_wait."},
+
+    {OwnSums, OpenMp,
+     "Let each thread add to a variable of its own, and sum those once at the end. Keep what "
+     "different threads write 64 bytes apart. In place of an atomic, or of an array with a slot for "
+     "each thread:",
+     "reduction(+ : total)"},
+    {OwnSums, Any,
+     "Let each thread add to a local variable, and sum those once at the end. Keep what different "
+     "threads write 64 bytes apart, as alignas(64) does."},
+
+    {OwnLocks, Java,
+     "Give each thread its own copy of that object, as ThreadLocal does, or use a class of "
+     "java.util.concurrent such as LongAdder or ConcurrentHashMap. Else do less inside synchronized."},
+    {OwnLocks, OpenMp,
+     "Let each thread gather its results in a private variable, and enter the critical once at the "
+     "end. For a sum, use a reduction clause."},
+    {OwnLocks, Any,
+     "Hold the lock for less of the work: copy what is needed under it, and compute on the copy. Or "
+     "give each worker its own data, and merge that now and then."},
+
+    {KeepArrays, Python,
+     "Make the large arrays once, before the loop, and fill them in place, as with out= and += in "
+     "NumPy."},
+    {KeepArrays, Any, "Allocate the large arrays once, before the loop, and use them again."},
+    {FewerAllocations, Python,
+     "Make fewer temporary objects: work on whole arrays, and fill them in place."},
+    {FewerAllocations, Any,
+     "Keep the buffers and objects from one step to the next, or reserve their room at once. "
+     "Without a change to the code, preloading jemalloc or mimalloc often halves this time."},
+    {LessCollecting, Python,
+     "Once the long-lived data is loaded, take it out of the collector's sight, and let it run less "
+     "often:",
+     "import gc; gc.freeze(); gc.set_threshold(100_000, 50, 100)"},
+    {LessCollecting, Java, "Make fewer objects, or give the JVM a larger heap with -Xms and -Xmn."},
+    {LessCollecting, Any, "Make fewer objects, or give the runtime a larger heap."},
+
+    {LessText, Lammps,
+     "Dump less often: raise the interval N in \"dump ID group style N file\", and that of thermo. "
+     "Or give the file a name that ends in .bin, which LAMMPS then writes in binary."},
+    {LessText, Python,
+     "Log or print once in many steps, such as every 100th, or raise the logging level. Store "
+     "numbers in binary, as numpy.save does."},
+    {LessText, Any,
+     "Write once in many steps, such as every 100th, or write the numbers in binary."},
+
+    {LargerRegions, Any,
+     "Put the parallel region around an outer loop, so that each has 0.1 ms of work or more. Leave "
+     "small loops to one thread, as with an if clause."},
+
     {LessMemory, Python, "fewer workers, smaller batches or a smaller replay buffer"},
     {LessMemory, Matlab, "fewer workers, smaller batches or a smaller replay buffer"},
     {LessMemory, Any, "fewer workers or less data in each"},
@@ -134,6 +191,23 @@ constexpr auto kAdvice = std::to_array<Advice>({
 
 std::span<const Advice> all_advice() {
   return kAdvice;
+}
+
+const char* lockless_twin_of(std::string_view function) {
+  if (is_listed(" rand random rand_ irand_ _gfortran_rand _gfortran_irand ", function))
+    return "a generator with a state of its own for each thread, such as rand_r or std::mt19937";
+  if (is_listed(" localtime localtime_r gmtime gmtime_r mktime ", function))
+    return "a result that is kept from an earlier call";
+  if (is_listed(" fread fwrite getc fgetc fgets ", function))
+    return "a buffer or a file of its own for each thread";
+  return nullptr;
+}
+
+std::map<std::string, std::string> keep_freed_memory() {
+  // A thread's heaps are 64 MB each, and an empty one is kept only if the padding is as large.
+  return {{"MALLOC_MMAP_MAX_", "0"},
+          {"MALLOC_TOP_PAD_", "67108864"},
+          {"MALLOC_TRIM_THRESHOLD_", "1099511627776"}};
 }
 
 }  // namespace perfwrap::catalog

@@ -2,7 +2,9 @@
 // shows is taken. A row for Software::Any must make sense for a C or Fortran program.
 #pragma once
 
+#include <map>
 #include <span>
+#include <string>
 
 #include "catalog/software.h"
 
@@ -26,6 +28,14 @@ enum class Topic : uint8_t {
   Asynchronous,
   TakingTurns,
   Blocking,
+  NoSpinning,
+  OwnSums,
+  OwnLocks,
+  KeepArrays,
+  FewerAllocations,
+  LessCollecting,
+  LessText,
+  LargerRegions,
   LessMemory,
   LessSharedMemory,
   LessRendering,
@@ -43,5 +53,10 @@ struct Advice {
 };
 
 std::span<const Advice> all_advice();
+
+// For a call of a library that takes a lock inside. Null if nothing is known of it.
+const char* lockless_twin_of(std::string_view function);
+// The variables by which glibc's allocator never gives memory back to the kernel.
+std::map<std::string, std::string> keep_freed_memory();
 
 }  // namespace perfwrap::catalog

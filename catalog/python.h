@@ -42,6 +42,23 @@ inline bool puts_into_queue(std::string_view function) {
   return function == "put" || function == "push" || function == "enqueue";
 }
 
+// Methods that only ask whether another thread has done something, in Python's libraries.
+inline bool is_question(std::string_view function) {
+  constexpr auto kQuestions = std::to_array<std::string_view>(
+      {"is_set", "empty", "full", "qsize", "poll", "ready", "done", "is_alive", "locked", "len",
+       "get_nowait", "exists", "Test", "test", "Testall", "Iprobe", "iprobe"});
+  return std::ranges::find(kQuestions, function) != kQuestions.end();
+}
+
+// Of the functions that CPython exports: behind str(), repr(), %, an f-string and print().
+inline bool is_interpreters_formatter(std::string_view symbol) {
+  constexpr auto kFormatters = std::to_array<std::string_view>(
+      {"PyObject_Str", "PyObject_Repr", "PyObject_Format", "PyUnicode_Format",
+       "PyOS_double_to_string", "PyFile_WriteObject", "PyFile_WriteString"});
+  return std::ranges::find(kFormatters, symbol) != kFormatters.end() ||
+         symbol.ends_with("_FormatAdvancedWriter");
+}
+
 // CPython's own program or library, and no extension module.
 bool is_interpreter_file(std::string_view path);
 // The standard library or an installed package, and so not the user's own.

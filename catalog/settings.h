@@ -9,13 +9,15 @@
 namespace perfwrap {
 
 // clang-format off
-// By which a user chooses threads and binding.
+// By which a user chooses threads, binding and the allocator's ways.
 inline constexpr auto kUserSettings = std::to_array<std::string_view>({
     "BLIS_NUM_THREADS", "GOMP_CPU_AFFINITY", "GOMP_SPINCOUNT", "GOTO_NUM_THREADS",
     "JULIA_NUM_THREADS", "KMP_AFFINITY", "KMP_BLOCKTIME", "MKL_DYNAMIC", "MKL_NUM_THREADS",
     "NUMBA_NUM_THREADS", "NUMEXPR_NUM_THREADS", "OMP_DYNAMIC", "OMP_NUM_THREADS", "OMP_PLACES",
     "OMP_PROC_BIND", "OMP_THREAD_LIMIT", "OMP_WAIT_POLICY", "OPENBLAS_NUM_THREADS",
     "RAYON_NUM_THREADS",
+
+    "MALLOC_MMAP_MAX_", "MALLOC_TOP_PAD_", "MALLOC_TRIM_THRESHOLD_",
 
     "HYDRA_BINDING", "I_MPI_PIN", "I_MPI_PIN_DOMAIN", "OMPI_MCA_hwloc_base_binding_policy",
     "OMPI_MCA_mpi_yield_when_idle", "PRTE_MCA_hwloc_default_binding_policy",

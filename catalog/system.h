@@ -1,9 +1,13 @@
 // The kernel's names for devices and file systems.
 #pragma once
 
+
 #include "base/text.h"
 
 namespace perfwrap::catalog {
+
+// What a small page takes at the most in a virtual machine: to fault in, and later to give back.
+inline constexpr int64_t kLongestFaultNs = 5'000;
 
 // What Linux buffers by default before a writer has to wait. A local socket charges each message
 // for its bookkeeping, and so holds only so many small ones.

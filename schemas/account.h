@@ -11,7 +11,7 @@ enum State : uint8_t {
   // On a CPU.
   kWorking,
   kInMpi,
-  kSpinning,  // in a thread runtime
+  kSpinning,  // in a loop that waits for another thread
   kInKernel,
   // Queued for a CPU.
   kThrottled,
@@ -40,6 +40,7 @@ constexpr bool is_queued(size_t state) {
 
 struct Account {
   std::array<double, kStateCount> in{};
+  double overhead_s = 0;  // the part of kWorking and kInKernel that is not computing
 
   [[nodiscard]] double cpu_s() const { return sum(kWorking, kThrottled); }
   [[nodiscard]] double queue_s() const { return sum(kThrottled, kOnWorker); }
@@ -49,6 +50,7 @@ struct Account {
 
   void add(const Account& other, double share = 1) {
     for (size_t state = 0; state < kStateCount; ++state) in[state] += share * other.in[state];
+    overhead_s += share * other.overhead_s;
   }
 
  private:

@@ -5,12 +5,29 @@
 #include <cstdint>
 #include <string_view>
 
+#include "schemas/spool.h"
+
 namespace perfwrap {
 
-enum class CallMarker : uint8_t { None, Cut, Kernel, Mpi, Queued, NotSampled, Rare };
+enum class CallMarker : uint8_t {
+  None,
+  Cut,
+  Kernel,
+  Mpi,
+  Queued,
+  NotSampled,
+  Rare,
+  PageFault,
+  Spin,
+  SpinLock,
+  SharedLine,
+  Collector,
+  Formatting
+};
 
-// In report.db.
-inline constexpr std::array<std::string_view, 7> kCallMarkerNames = {
-    "", "[cut]", "[kernel]", "[MPI]", "[queued for a CPU]", "[not sampled]", "[rare calls]"};
+// In report.db. Those that the agent records are the names of modules in the spool.
+inline constexpr std::array<std::string_view, 13> kCallMarkerNames = {
+    "", spool::kCutFrame, spool::kKernelFrame, spool::kMpiFrame, "[queued for a CPU]", "[not sampled]", "[rare calls]",
+    spool::kPageFaultFrame, spool::kSpinFrame, spool::kSpinLockFrame, spool::kSharedLineFrame, spool::kCollectorFrame, spool::kFormattingFrame};
 
 }  // namespace perfwrap

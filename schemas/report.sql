@@ -380,7 +380,7 @@ CREATE TABLE ledger (               -- the states add up to the time that the th
   window_id INTEGER NOT NULL REFERENCES windows,
   working_s REAL NOT NULL,          -- on a CPU, as are the next three
   mpi_cpu_s REAL NOT NULL,
-  spinning_s REAL NOT NULL,         -- in a thread runtime; see run.spinning_inferred
+  spinning_s REAL NOT NULL,         -- in a loop that waits for another thread; see run.spinning_inferred
   kernel_s REAL NOT NULL,
   throttled_s REAL,                 -- queued for a CPU, as are the next three; by a quota
   masked_s REAL,                    -- kept from idle CPUs by its mask
@@ -391,7 +391,8 @@ CREATE TABLE ledger (               -- the states add up to the time that the th
   on_gil_s REAL NOT NULL,           -- see run.gil_inferred
   on_storage_s REAL NOT NULL,
   asleep_s REAL NOT NULL,
-  blocked_unknown_s REAL NOT NULL
+  blocked_unknown_s REAL NOT NULL,
+  overhead_s REAL                   -- no state, but the part of working_s and kernel_s that was seen not to be computing
 );
 
 CREATE TABLE thread_ledger (        -- the same over the whole run
@@ -409,7 +410,14 @@ CREATE TABLE thread_ledger (        -- the same over the whole run
   on_gil_s REAL NOT NULL,
   on_storage_s REAL NOT NULL,
   asleep_s REAL NOT NULL,
-  blocked_unknown_s REAL NOT NULL
+  blocked_unknown_s REAL NOT NULL,
+  overhead_s REAL
+);
+
+CREATE TABLE activities (           -- a thread's time on a CPU outside MPI, by what it did. What was not seen is computing
+  thread INTEGER NOT NULL REFERENCES threads,
+  activity TEXT NOT NULL,           -- one of those in docs/activities.md
+  cpu_s REAL NOT NULL
 );
 
 CREATE TABLE counter_samples (      -- running totals, from when the thread proved busy
@@ -559,6 +567,20 @@ CREATE TABLE mpi_waits (            -- the first five times add up to the rank's
   caused_s REAL NOT NULL            -- of the others' waiting
 );
 
+CREATE TABLE mpi_patterns (         -- waiting_ns of mpi_sites, by why the call waited
+  stream INTEGER NOT NULL REFERENCES mpi_streams,
+  site INTEGER NOT NULL,            -- [number] within the stream
+  pattern TEXT NOT NULL,            -- one of those in docs/mpi.md, such as late sender
+  waiting_s REAL NOT NULL
+);
+
+CREATE TABLE mpi_messages (         -- point-to-point. Of a job with many, those of some evenly spaced stretches
+  sender INTEGER NOT NULL REFERENCES threads,
+  receiver INTEGER NOT NULL REFERENCES threads,
+  sent_s REAL NOT NULL,             -- the start of the send
+  received_s REAL NOT NULL          -- the end of the call that completed the receive
+);
+
 CREATE TABLE mpi_matrix (           -- from rank to rank, by their numbers in MPI_COMM_WORLD
   sender INTEGER,                   -- [MPI rank]
   receiver INTEGER,                 -- [MPI rank]
@@ -598,7 +620,24 @@ CREATE TABLE efficiency (           -- the POP figures of each MPI world and poo
   load_balance REAL NOT NULL,       -- [share, 0 to 1]
   communication_efficiency REAL NOT NULL,  -- [share, 0 to 1]
   parallel_efficiency REAL NOT NULL,  -- [share, 0 to 1] the product of the two
-  cpu_availability REAL             -- [share, 0 to 1] of the time that the workers wanted a CPU
+  cpu_availability REAL,            -- [share, 0 to 1] of the time that the workers wanted a CPU
+  computing REAL,                   -- [share, 0 to 1] of their working_s and kernel_s; NULL without samples
+  serialisation_efficiency REAL,    -- [share, 0 to 1] for ranks: communication_efficiency if messages took no time
+  transfer_efficiency REAL          -- [share, 0 to 1] its other factor
+);
+
+CREATE TABLE openmp_regions (       -- means over a role's teams. The five parts add up to wall_s
+  role INTEGER NOT NULL REFERENCES roles,  -- of the teams' first threads
+  function TEXT,                    -- in which the region begins; NULL for all that lies outside the regions
+  file TEXT,
+  line INTEGER,
+  threads INTEGER NOT NULL,         -- [count] in the largest team
+  wall_s REAL NOT NULL,
+  serial_s REAL NOT NULL,           -- the first thread works alone
+  work_s REAL NOT NULL,             -- the other work, if it were divided evenly
+  locks_s REAL NOT NULL,            -- in criticals and other locks
+  fork_join_s REAL NOT NULL,        -- an estimate
+  imbalance_s REAL NOT NULL         -- all other waiting
 );
 
 CREATE TABLE late_workers (         -- of the first world or pool: those that the others waited for
@@ -633,7 +672,7 @@ CREATE TABLE role_threads (         -- a thread that is in no role has no row
 CREATE TABLE wait_edges (           -- who waited for whom, and through what
   role INTEGER NOT NULL REFERENCES roles,
   waits_for INTEGER REFERENCES roles,  -- NULL if the job's threads did not end the wait
-  through TEXT NOT NULL,            -- pipe, socket, semaphore, condition, barrier, lock, join, polling, mpi or unknown
+  through TEXT NOT NULL,            -- pipe, socket, semaphore, condition, barrier, lock, join, polling, spinning, mpi or unknown
   for_room INTEGER NOT NULL,        -- [0 or 1] 1 if it was ahead, and waited for room in a queue
   inferred INTEGER NOT NULL,        -- [0 or 1] 1 if the wake-up was not seen, but follows from timing or samples
   waited_s REAL NOT NULL,           -- summed over the members, and scaled from the bursts to the whole run

@@ -67,9 +67,11 @@ struct Node {
   int64_t time_ns = 0, epoch_ns = 0;          // one instant on both clocks
   int64_t memory_bytes = 0, has_queue_times = 0;
   int64_t pid_namespace = 0;  // the agent's
+  int64_t reads_code = 0;     // 1 if it labels samples by the instructions at their addresses
+  int64_t page_bytes = 0;     // 0 if it counts no minor faults
   PW_FIELDS(host, boot_id, scope, kernel, cpu_model, topology_xml, allowed_cpus, cpus, cores,
             packages, numa_nodes, local, time_ns, epoch_ns, memory_bytes, has_queue_times,
-            pid_namespace)
+            pid_namespace, reads_code, page_bytes)
 };
 
 // Written at the start, and again while the job runs: clocks drop as more cores get busy.
@@ -158,8 +160,9 @@ struct ThreadSample {
   // Its Python stack, the storage that it waits for, and if it is blocked its whole stack. 0 if
   // unknown.
   int64_t stack = 0, mount = 0, blocked_stack = 0;
+  int64_t minor_faults = 0;
   PW_FIELDS(thread, time_ns, cpu_ns, queue_ns, kernel_ns, slices, mpi_ns, last_cpu, state, flags,
-            major_faults, stack, mount, blocked_stack)
+            major_faults, stack, mount, blocked_stack, minor_faults)
 };
 
 struct ThreadIo {
@@ -272,6 +275,13 @@ inline constexpr const char* kCutFrame = "[cut]";
 inline constexpr const char* kKernelFrame = "[kernel]";
 inline constexpr const char* kMpiFrame = "[MPI]";
 inline constexpr const char* kGeneratedCode = "[generated code]";
+// These have one frame each too, which is the innermost of a sample: what the agent saw it do.
+inline constexpr const char* kPageFaultFrame = "[page fault]";  // below the kernel's
+inline constexpr const char* kSpinFrame = "[spinning]";
+inline constexpr const char* kSpinLockFrame = "[spinning for a lock]";
+inline constexpr const char* kSharedLineFrame = "[shared cache line]";
+inline constexpr const char* kCollectorFrame = "[collecting garbage]";  // CPython, as is the next
+inline constexpr const char* kFormattingFrame = "[formatting]";
 
 // A line of Python or, with a module, an offset in that file: for a caller, in its call
 // instruction. A frame of generated code is written again once its name is known.
@@ -303,6 +313,7 @@ struct Obstacle {
   PW_FIELDS(what, why)
 };
 
+inline constexpr const char* kNativeGap = "native samples";
 inline constexpr const char* kTcpGap = "the job's TCP traffic";
 inline constexpr const char* kGpuGap = "the use of GPUs";
 
@@ -465,8 +476,8 @@ struct RankTable {
 };
 
 // The thread's whole stack after each `period_ns` of its CPU time, or 0 where that was lost. Unless
-// `sees_kernel` is set, time in the kernel gives no samples. Each gap is from its sample to the
-// next, and the last to `time_ns`.
+// `sees_kernel` is set, time in the kernel gives no samples but those of page faults. Each gap is
+// from its sample to the next, and the last to `time_ns`.
 struct CpuStacks {
   int64_t thread = 0, time_ns = 0, period_ns = 0, sees_kernel = 0;
   Numbers stacks, gaps;

@@ -34,6 +34,8 @@ static void print_threads(void) {
   VALUE(gil_size, sizeof(struct _gil_runtime_state));
   FIELD(gil_holder, struct _gil_runtime_state, last_holder);
   FIELD(gil_locked, struct _gil_runtime_state, locked);
+  FIELD(collector, PyInterpreterState, gc);
+  FIELD(collector_is_running, struct _gc_runtime_state, collecting);
   FIELD(next_thread, PyThreadState, next);
   FIELD(thread_interpreter, PyThreadState, interp);
   FIELD(thread_handle, PyThreadState, thread_id);
@@ -108,6 +110,8 @@ static void print_published(void) {
   PUBLISHED(next_interpreter, interpreter_state.next);
   PUBLISHED(first_thread, interpreter_state.threads_head);
   PUBLISHED(gil, interpreter_state.ceval_gil);
+  PUBLISHED(collector, interpreter_state.gc);
+  PUBLISHED(collector_is_running, gc.collecting);
   PUBLISHED(thread_handle, thread_state.thread_id);
   PUBLISHED(thread_tid, thread_state.native_thread_id);
   PUBLISHED(thread_frame, thread_state.current_frame);

@@ -25,7 +25,7 @@ void append_samples(SpoolFile::Thread& row, const SpoolFile::Thread& life) {
   row.samples.add(base, kMostFoldedSamples);
   for (ThreadTotals sample : life.samples.all()) {
     for (auto total : {&Sample::cpu_ns, &Sample::queue_ns, &Sample::kernel_ns, &Sample::slices,
-                       &Sample::mpi_ns, &Sample::major_faults})
+                       &Sample::mpi_ns, &Sample::major_faults, &Sample::minor_faults})
       sample.*total += base.*total;
     sample.absent_ns += base.absent_ns;
     sample.flags |= base.flags & spool::kGilSeen;

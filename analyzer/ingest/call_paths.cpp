@@ -3,18 +3,12 @@
 #include <tuple>
 
 #include "analyzer/ingest/helpers.h"
+#include "analyzer/ingest/path_activity.h"
 #include "catalog/python.h"
 #include "catalog/symbols.h"
 
 namespace perfwrap::model {
 namespace {
-
-CallMarker marker_of(const spool::Module& module) {
-  return module.path == spool::kCutFrame      ? CallMarker::Cut
-         : module.path == spool::kKernelFrame ? CallMarker::Kernel
-         : module.path == spool::kMpiFrame    ? CallMarker::Mpi
-                                              : CallMarker::None;
-}
 
 // By stack: a process that had it.
 ById<StackId, ProcessId> find_processes(const Recording& recording) {
@@ -72,13 +66,16 @@ class PathFinder {
       caller = is_first && at(caller).is_cut ? add({.marker = CallMarker::Cut}) : PathId();
     const bool is_own = !catalog::is_library_file(file) &&
                         (file != catalog::kGeneratedFile || is_first || at(caller).has_own);
-    return add({.caller = caller, .frame = frame, .is_own = is_own});
+    const StackFacts& facts = stacks_.facts[stack];
+    return add({.caller = caller, .frame = frame, .is_own = is_own,
+                .activity = facts.compiling ? Activity::Compiling : facts.importing ? Activity::Importing
+                            : facts.in_plumbing ? Activity::HandingOver : Activity::Computing});
   }
 
   PathId add_native(PathId caller, FrameId frame, ProcessId process) {
     const Frame& outer = recording_.frames[frame];
     const std::string& module = recording_.modules[outer.module].path;
-    if (const CallMarker marker = marker_of(recording_.modules[outer.module]);
+    if (const CallMarker marker = enum_named(kCallMarkerNames, module, CallMarker::None);
         marker != CallMarker::None)
       return add({.caller = caller, .marker = marker});
     // An MPI call's wrapper has the name by which the user knows it.
@@ -131,9 +128,22 @@ class PathFinder {
     path.python = caller.python;
     path.owner = caller.owner;
     path.entry = caller.entry;
+    path.in_kernel = caller.in_kernel || path.marker == CallMarker::Kernel;
+    path.activity = activity_of(recording_, stacks_, paths_, path);
+    follow_openmp(path, caller, known->second);
     if (has_frame) describe(path, known->second);
     paths_.list.push_back(path);
     return known->second;
+  }
+
+  void follow_openmp(CallPath& path, const CallPath& caller, PathId id) const {
+    const ModuleId module = path.frame != kNone ? recording_.frames[path.frame].module : ModuleId();
+    const auto runtime = module != kNone && !caller.in_openmp
+                             ? catalog::runtime_in(base_name(recording_.modules[module].path))
+                             : std::nullopt;
+    path.in_openmp = caller.in_openmp || (runtime && runtime->is_openmp);
+    path.openmp_caller = path.in_openmp && !caller.in_openmp && caller.has_own ? caller.owner : caller.openmp_caller;
+    path.region = caller.region == kNone && caller.in_openmp && path.is_own ? id : caller.region;
   }
 
   [[nodiscard]] bool is_c_library(FrameId frame) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "catalog/activities.h"
 #include "catalog/python.h"
 
 namespace perfwrap::model {
@@ -12,9 +13,12 @@ bool is_starter(const SourcePlace& place, std::string_view function) {
   return place.function.starts_with(function) && catalog::starts_targets(place.file);
 }
 
-StackFacts extend(StackFacts facts, const Recording& recording, const Stack& stack) {
-  if (recording.frames[stack.frame].module != kNone) return facts;
+StackFacts extend(StackFacts facts, const Recording& recording, const Stack& stack, Activity native) {
   const SourcePlace& place = recording.frames[stack.frame].place;
+  if (recording.frames[stack.frame].module != kNone) {
+    if (!facts.importing && native == Activity::Compiling) facts.importing = facts.compiling = true;
+    return facts;
+  }
   if (is_starter(place, "_bootstrap")) return {.depth = 1, .in_plumbing = true};
   ++facts.depth;
   if (stack.caller != kNone && facts.entry == kNone) {
@@ -28,8 +32,9 @@ StackFacts extend(StackFacts facts, const Recording& recording, const Stack& sta
                         (place.file != catalog::kGeneratedFile || facts.depth == 1);
   if (is_users) facts.user_frame = stack.frame;
   if (catalog::is_import_machinery(place.file)) facts.importing = true;
+  if (!facts.importing && catalog::compiles(place.file)) facts.importing = facts.compiling = true;
   // A whole program may run inside an import.
-  if (is_users && !place.function.starts_with('<')) facts.importing = false;
+  if (is_users && !place.function.starts_with('<')) facts.importing = facts.compiling = false;
   facts.in_plumbing = !facts.importing && !catalog::calls_task(place.function) &&
                       (catalog::is_plumbing_file(place.file) ||
                        (facts.in_plumbing && catalog::is_support_file(place.file)));
@@ -50,10 +55,15 @@ StackIndex describe_stacks(const Recording& recording) {
     stacks.function_of.push_back(
         functions.try_emplace({frame.module, variant, frame.place.function, file}, index)
             .first->second);
+    const FrameId first = stacks.function_of.back();
+    stacks.activity_of.push_back(
+        first != index ? stacks.activity_of[first]
+        : frame.module != kNone ? catalog::activity_in(recording.modules[frame.module].path, frame.place.function)
+        : catalog::formats_text(frame.place.file) ? Activity::Formatting : Activity::Computing);
   }
   for (const Stack& stack : recording.stacks) {
     stacks.facts.push_back(extend(stack.caller != kNone ? stacks.facts[stack.caller] : StackFacts{},
-                                  recording, stack));
+                                  recording, stack, stacks.activity_of[stack.frame]));
   }
   return stacks;
 }

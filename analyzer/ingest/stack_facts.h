@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/ingest/recording.h"
+#include "schemas/activity.h"
 
 namespace perfwrap::model {
 
@@ -10,13 +11,15 @@ struct StackFacts {
   int depth = 0;
   FrameId entry;       // the frame of the function that the thread or process was started to run
   FrameId user_frame;  // the innermost that is not a library's
-  bool importing = false;
+  bool importing = false;  // or compiling just in time, which is part of starting too
+  bool compiling = false;
   bool in_plumbing = false;
 };
 
 struct StackIndex {
   ById<StackId, StackFacts> facts;
   ById<FrameId, FrameId> function_of;  // the first frame of the same function
+  ById<FrameId, Activity> activity_of;  // by that function's name alone
 
   [[nodiscard]] const StackFacts& of(const StateSample& sample) const {
     static constexpr StackFacts kUnknown;

@@ -1,3 +1,3 @@
 add_folder(
-  FILES allocation gil ledger masks measurements memory occupancy phases spin thread_time totals traffic
+  FILES activities allocation gil ledger masks measurements memory occupancy phases spin thread_time totals traffic
   USES analyzer/roles)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/ledger/activities.h"
 #include "analyzer/ledger/gil.h"
 #include "analyzer/ledger/spin.h"
 #include "analyzer/ledger/thread_time.h"
@@ -23,14 +24,14 @@ double sum_over(const NodeWindow& window, const CpuSet& set, double CpuUse::*par
   return total_s;
 }
 
-void add_threads(const Recording& recording, const ById<NodeId, Allocation>& allocations,
+void add_threads(const Recording& recording, const CallPaths& paths, const ById<NodeId, Allocation>& allocations,
                  Ledger& ledger) {
   for (int index = 0; index < count_of(recording.threads); ++index) {
     const NodeId node = recording.process_of(index).node;
-    const SampledSpin spin(recording, index, ledger.windows);
+    const SampledActivities sampled(recording, paths, index, ledger.windows);
     std::map<int, int>& places = ledger.slice_index.emplace_back();
     for (auto& [at, part] : slice_thread(recording, index, ledger.windows)) {
-      part.slice.sampled_spinning_s = spin.in(at, part.slice.account);
+      part.slice.sampled_spinning_s = sampled.spinning_s(at, part.slice.account);
       NodeWindow& window = ledger.nodes[node][at];
       if (part.slice.mask == nullptr || part.slice.mask->empty())
         part.slice.mask = &allocations[node].cpus;
@@ -44,6 +45,21 @@ void add_threads(const Recording& recording, const ById<NodeId, Allocation>& all
       }
       places[at] = count_of(window.slices);
       window.slices.push_back(part.slice);
+    }
+  }
+}
+
+// And sums each thread's slices, which are then final.
+void add_activities(const Recording& recording, const CallPaths& paths, Ledger& ledger) {
+  ledger.threads.resize(recording.threads.size());
+  ledger.activities.resize(recording.threads.size());
+  for (ThreadId thread = 0; thread < count_of(recording.threads); ++thread) {
+    const SampledActivities sampled(recording, paths, thread, ledger.windows);
+    for (const auto& [window, index] : ledger.slice_index[thread]) {
+      Slice& slice = ledger.nodes[recording.process_of(thread).node][window].slices[index];
+      sampled.divide(window, slice);
+      ledger.threads[thread].add(slice.account);
+      ledger.activities[thread].add(slice.activities);
     }
   }
 }
@@ -228,7 +244,7 @@ int count_windows(const Recording& recording, int most_windows) {
   return static_cast<int>(std::clamp(wall_s / kShortestWindowS, 1.0, most));
 }
 
-Ledger make_ledger(const Recording& recording, const ById<NodeId, Allocation>& allocations,
+Ledger make_ledger(const Recording& recording, const CallPaths& paths, const ById<NodeId, Allocation>& allocations,
                    int most_windows) {
   const double wall_s = to_seconds(std::max<int64_t>(recording.wall_ns, 1));
   Ledger ledger;
@@ -239,10 +255,10 @@ Ledger make_ledger(const Recording& recording, const ById<NodeId, Allocation>& a
     empty.cpus.resize(node.cpus.empty() ? 0 : node.cpus.back().id + 1);
     ledger.nodes.emplace_back(ledger.windows.count, empty);
   }
-  add_threads(recording, allocations, ledger);
+  add_threads(recording, paths, allocations, ledger);
   add_throttling(recording, ledger);
   ledger.unseen_cpu_s = find_unseen_cpu(recording);
-  ledger.threads.resize(recording.threads.size());
+  
   double inferred_spinning_s = 0;
   double inferred_gil_s = 0;
   for (NodeId node = 0; node < count_of(recording.nodes); ++node) {
@@ -251,11 +267,12 @@ Ledger make_ledger(const Recording& recording, const ById<NodeId, Allocation>& a
       inferred_spinning_s += find_spinning(recording, window);
       inferred_gil_s += infer_gil_waits(recording, window, ledger.windows.length_s);
       split_queueing(recording, allocations[node], window);
-      for (const Slice& slice : window.slices) ledger.threads[slice.thread].add(slice.account);
+      
     }
     ledger.allocations.push_back(
         account_for(allocations[node], ledger.nodes[node], wall_s, ledger.unseen_cpu_s[node]));
   }
+  add_activities(recording, paths, ledger);
   Account total;
   for (const Account& account : ledger.threads) total.add(account);
   ledger.spinning_inferred = 2 * inferred_spinning_s > total.in[kSpinning];

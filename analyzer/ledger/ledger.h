@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "analyzer/ingest/recording.h"
+#include "analyzer/ingest/call_paths.h"
 #include "analyzer/ledger/allocation.h"
 #include "base/windows.h"
 #include "schemas/account.h"
@@ -22,7 +22,8 @@ struct Slice {
   double mpi_waiting_s = 0;  // the part of kInMpi that moved no data
   std::optional<double>
       sampled_spinning_s;  // by native samples; without them kSpinning is inferred
-  double time_slices = 0;
+  double time_slices = 0, faults = 0;
+  ActivityTimes activities;  // of its time on a CPU outside MPI
   const CpuSet* mask = nullptr;
 
   // CPU time that the job needs wherever it runs.
@@ -71,6 +72,7 @@ struct Ledger {
   ById<NodeId, std::vector<NodeWindow>> nodes;  // each by window
   ById<NodeId, AllocationAccount> allocations;
   ById<ThreadId, Account> threads;
+  ById<ThreadId, ActivityTimes> activities;
   // CPU time that the job's own totals show but no thread does: lives too short to be seen.
   ById<NodeId, double> unseen_cpu_s;
   // By window: where its slice is among those of its node.
@@ -81,7 +83,7 @@ struct Ledger {
 // A few windows are made even if `most_windows` is less, since the rules need them.
 int count_windows(const Recording& recording, int most_windows);
 
-Ledger make_ledger(const Recording& recording, const ById<NodeId, Allocation>& allocations,
+Ledger make_ledger(const Recording& recording, const CallPaths& paths, const ById<NodeId, Allocation>& allocations,
                    int most_windows);
 
 }  // namespace perfwrap::model

@@ -22,7 +22,7 @@ Measurements::Measurements(Recording from, MatchListener* calls, int most_window
       workers(find_workers(recording, stacks)),
       allocations(find_allocations(recording, workers)),
       worker_nodes(nodes_with_workers(allocations)),
-      ledger(make_ledger(recording, allocations, most_windows)),
+      ledger(make_ledger(recording, paths, allocations, most_windows)),
       communicators(recording),
       mpi(find_mpi_waits(recording, communicators, ledger.windows, calls)) {}
 

@@ -1,7 +1,9 @@
 #include "analyzer/ledger/spin.h"
-#include "catalog/binding.h"
 
 #include <algorithm>
+
+#include "analyzer/ledger/activities.h"
+#include "catalog/binding.h"
 
 namespace perfwrap::model {
 namespace {
@@ -16,11 +18,6 @@ constexpr double kTakingPart = 0.2;
 
 // With no sign of it, no more than this share of CPU time is expected to be spinning.
 constexpr double kMostUnseenSpinning = 0.5;
-
-// Fewer samples than this give no share worth the name.
-constexpr double kLeastSamples = 10;
-// With this share of its samples in sched_yield, a thread is in the kernel for that call's sake.
-constexpr double kYieldingShare = 0.05;
 
 bool told_not_to_spin(const Process& process) {
   return std::ranges::any_of(catalog::kNoSpinning, [&](const auto& setting) {
@@ -42,41 +39,6 @@ void move_to_spinning(Slice& slice, double spin_s) {
 }
 
 }  // namespace
-
-SampledSpin::SampledSpin(const Recording& recording, ThreadId index, const Windows& windows) {
-  const Thread& thread = recording.threads[index];
-  int64_t start_ns = thread.start_ns();
-  for (const NativeSpan& span : thread.native) {
-    for (int i = 0; i < count_of(span.frames); ++i) {
-      const catalog::NativeCode code = span.frames[i] != kNone
-                                           ? recording.native_code_at(span.frames[i])
-                                           : catalog::NativeCode::Work;
-      // The shim has timed what a rank does inside MPI, where it also yields and pauses.
-      if (thread.uses_mpi && code != catalog::NativeCode::Work &&
-          code != catalog::NativeCode::RuntimeWait && code != catalog::NativeCode::Unreadable)
-        continue;
-      const int64_t time_ns = start_ns + (span.end_ns - start_ns) / count_of(span.frames) * (i + 1);
-      for (Counts* counts : {&windows_[windows.at(time_ns)], &total_}) {
-        ++counts->all;
-        if (code == catalog::NativeCode::Unreadable) ++counts->unreadable;
-        if (code == catalog::NativeCode::Yield) ++counts->yielding;
-        if (code != catalog::NativeCode::Work && code != catalog::NativeCode::Mpi &&
-            code != catalog::NativeCode::Unreadable)
-          ++counts->spinning;
-      }
-    }
-    start_ns = span.end_ns;
-  }
-}
-
-std::optional<double> SampledSpin::in(int window, const Account& account) const {
-  if (total_.all < kLeastSamples || 2 * total_.unreadable > total_.all) return std::nullopt;
-  const auto found = windows_.find(window);
-  const Counts& counts =
-      found != windows_.end() && 2 * found->second.all >= kLeastSamples ? found->second : total_;
-  return account.in[kWorking] * counts.spinning / counts.all +
-         (counts.yielding >= kYieldingShare * counts.all ? account.in[kInKernel] : 0);
-}
 
 bool yields_constantly(const Slice& slice) {
   return slice.account.cpu_s() < slice.time_slices * kYieldingTurnS &&

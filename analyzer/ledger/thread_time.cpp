@@ -127,7 +127,8 @@ std::vector<SampledSpan> spans_of(const Thread& thread) {
       account.in[blocked_state(seen.state, seen.flags)] = blocked_s;
     }
     spans.push_back({from.time_ns, to.time_ns, static_cast<int>(to.last_cpu), account,
-                     interval.mpi_s, account.in[kInMpi] * waiting_share, interval.time_slices});
+                     interval.mpi_s, account.in[kInMpi] * waiting_share, interval.time_slices,
+ std::max(static_cast<double>(to.minor_faults) - static_cast<double>(from.minor_faults), 0.0)});
   }
   return spans;
 }
@@ -143,6 +144,7 @@ std::map<int, ThreadWindow> slice_thread(const Recording& recording, int index,
       part.slice.mpi_s += share * span.mpi_s;
       part.slice.mpi_waiting_s += share * span.mpi_waiting_s;
       part.slice.time_slices += share * span.time_slices;
+      part.slice.faults += share * span.faults;
       part.cpu_s[span.last_cpu] += share * span.account.cpu_s();
     });
   }

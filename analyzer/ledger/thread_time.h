@@ -19,7 +19,7 @@ struct SampledSpan {
   int64_t from_ns = 0, to_ns = 0;
   int last_cpu = -1;
   Account account;
-  double mpi_s = 0, mpi_waiting_s = 0, time_slices = 0;  // as in Slice
+  double mpi_s = 0, mpi_waiting_s = 0, time_slices = 0, faults = 0;  // as in Slice
 };
 std::vector<SampledSpan> spans_of(const Thread& thread);
 

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "schemas/mpi_functions.h"
+#include "schemas/wait_pattern.h"
 
 namespace perfwrap::model {
 
@@ -31,6 +32,7 @@ struct CallTraits {
   bool synchronises = false;  // nobody leaves before all have come, if it carries data
   bool from_root = false;
   bool awaits_receiver = false;  // however small the message
+  WaitPattern pattern = WaitPattern::AtNToN;  // of a collective
 };
 
 CallTraits traits_of(std::string_view function);

@@ -23,7 +23,7 @@ MessageEnd Channels::pop(Queue& queue) {
 void Channels::match(const Channel& channel, const MessageEnd& send,
                      const MessageEnd& receive) const {
   for (OpenCall* call : {receive.call.get(), receive.probe.get()}) {
-    if (call != nullptr) call->peer_came(channel.sender, send.start_ns);
+    if (call != nullptr) call->peer_came(channel.sender, send.start_ns, WaitPattern::LateSender);
   }
   if (send.rendezvous) {
     send.rendezvous->receiver = channel.receiver;
@@ -38,7 +38,7 @@ void Channels::match(const Channel& channel, const MessageEnd& send,
 void Channels::give_up(const Channel& channel, const MessageEnd& end) const {
   if (!has_folds(channel)) return;
   for (OpenCall* call : {end.call.get(), end.probe.get()}) {
-    if (call != nullptr) call->peer_was_folded(channel.sender, end.bytes);
+    if (call != nullptr) call->peer_was_folded(channel.sender, end.bytes, WaitPattern::LateSender);
   }
 }
 

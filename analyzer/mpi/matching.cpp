@@ -21,6 +21,10 @@ constexpr int64_t kTurnNs = 2 * kMillisecond;
 constexpr int64_t kLeastErrorNs = 2000;
 // A call that only hands a small message to the library is over sooner.
 constexpr int64_t kQuickCallNs = 10'000;
+// A longer pause between two polls is work, unless the rank lost its CPU.
+constexpr int64_t kLongestPollGapNs = 250'000;
+// What one round of a loop of polls takes outside MPI, at the most.
+constexpr int64_t kPythonPollNs = 1500;
 constexpr size_t kMostOpenCollectives = 1 << 14, kMostUnfinishedSends = 1 << 13;
 
 using OpenCollectives = std::map<int32_t, std::shared_ptr<OpenCollective>>;  // by sequence number
@@ -43,7 +47,8 @@ class Player {
         index_(index),
         stream_(shared.replay.recording.streams[index]),
         process_(shared.replay.recording.threads[stream_.thread].process),
-        progress_(shared.progress[process_]) {
+        progress_(shared.progress[process_]),
+        is_python_((shared.replay.recording.threads[stream_.thread].totals().flags & spool::kGilSeen) != 0) {
     for (const auto& [number, site] : stream_.sites) {
       if (number < 0 || number >= mpi::kMaxSites) continue;
       const auto [known, is_new] = shared.traits.try_emplace(site.site.function);
@@ -93,7 +98,11 @@ class Player {
       shared_.replay.listener.on_fold(index_, start_ns, now_ns_,
                                       static_cast<int64_t>(event.bytes()),
                                       to_ns(event.folded_ticks()));
-      if (event.is_polls()) return note_last_call(event);
+      if (event.is_polls()) {
+        add_polls({start_ns, now_ns_, to_ns(event.folded_ticks()), static_cast<int64_t>(event.bytes()), event.site()});
+        return note_last_call(event);
+      }
+      polls_ = {};
       shared_.replay.listener.on_hidden_calls(static_cast<int64_t>(event.bytes()));
       folded_until_ns_ = now_ns_;
       progress_.folded = true;
@@ -106,6 +115,24 @@ class Player {
       note_last_call(event);
     }
     parts_.clear();
+  }
+
+  // Whether a rank does nothing else. Python needs time for the loop itself, and can do no work in it.
+  [[nodiscard]] bool only_polls(const PollRun& run, int64_t until_ns) const {
+    return until_ns - run.start_ns <= 2 * run.inside_ns + (is_python_ ? kPythonPollNs * run.calls : 0);
+  }
+
+  [[nodiscard]] bool polls_lead_to(int64_t start_ns) const {
+    return polls_.calls > 0 && start_ns - polls_.end_ns < kLongestPollGapNs &&
+           only_polls(polls_, start_ns);
+  }
+
+  void add_polls(const PollRun& more) {
+    const PollRun both{polls_.start_ns, more.end_ns, polls_.inside_ns + more.inside_ns,
+                       polls_.calls + more.calls, polls_.site};
+    const bool goes_on = polls_.calls > 0 && more.start_ns - polls_.end_ns < kLongestPollGapNs &&
+                         only_polls(both, both.end_ns);
+    polls_ = goes_on ? both : more;
   }
 
   void note_last_call(const mpi::Event& event) {
@@ -145,6 +172,13 @@ class Player {
     const CallKind kind = call.traits->kind;
     if (!shared_.wants_messages && kind != CallKind::Collective) return;
     call_ = call;
+    if (kind == CallKind::Poll && parts_.empty()) {
+      add_polls({call.start_ns, call.end_ns, call.end_ns - call.start_ns, 1, call.site});
+    } else {
+      if (polls_lead_to(call.start_ns) && (kind == CallKind::Poll || kind == CallKind::Receive)) call_.polls = polls_;
+      polls_ = {};
+    }
+    call_.came_ns = call_.waits_from_ns();
     call_.bytes = static_cast<int64_t>(event.bytes());
     if (const Communicator* comm = event.comm() != 0 ? comm_of(event) : nullptr)
       call_.peer = comm->peer(event.peer);
@@ -228,7 +262,7 @@ class Player {
                    nullptr,
                    need_peer(),
                    std::move(probe_),
-                   {posted_ns, previous_start_ns_, call_.start_ns},
+                   {posted_ns, call_.polls.calls > 0 ? call_.polls.start_ns : previous_start_ns_, call_.waits_from_ns()},
                    folded_until_ns_};
     if (sender != kNone)
       shared_.channels.add({sender, process_, comm->id, event.tag}, std::move(end));
@@ -281,6 +315,8 @@ class Player {
   const MpiStream& stream_;
   int process_;
   Progress& progress_;
+  bool is_python_;
+  PollRun polls_;
   std::vector<Site> sites_;
   CallBlocks::Reader blocks_{stream_.blocks};
   int64_t block_start_ns_ = 0;

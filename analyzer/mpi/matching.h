@@ -9,22 +9,35 @@
 
 #include "analyzer/mpi/call_kind.h"
 #include "analyzer/mpi/communicators.h"
+#include "schemas/wait_pattern.h"
 
 namespace perfwrap::model {
+
+// Polls that found nothing, with next to nothing between them.
+struct PollRun {
+  int64_t start_ns = 0, end_ns = 0;
+  int64_t inside_ns = 0, calls = 0;
+  uint32_t site = 0;  // of the first
+};
 
 struct MatchedCall {
   StreamId stream;
   uint32_t site = 0;
   const CallTraits* traits = nullptr;
   int64_t start_ns = 0, end_ns = 0;
-  // The last peer that it needed came then. Without one, this is its own start.
-  int64_t waited_until_ns = 0;
+  // The last peer that it needed came then. Without one, this is when it began to wait.
+  int64_t came_ns = 0;
   int late = kNone;  // that peer's process, if known
-  bool by_collective = false;
+  WaitPattern pattern = WaitPattern::LateSender;
   // Some of what it needed was not found, so the rest of the call may be waiting too.
   bool unmatched = false;
   int64_t bytes = 0;  // that it was given or, for a receive, got
   int peer = kNone;   // the process that it sent to or received from, or its root
+  PollRun polls{};    // that led up to it, and so waited for the same
+
+  [[nodiscard]] int64_t waits_from_ns() const { return polls.calls > 0 ? polls.start_ns : start_ns; }
+  // Within the call itself.
+  [[nodiscard]] int64_t waited_until_ns() const { return std::max(came_ns, start_ns); }
 };
 
 struct Arrival {

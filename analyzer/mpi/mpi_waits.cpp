@@ -46,9 +46,9 @@ class Splitter : public MatchListener {
     Site& site = stream.sites[call.site];
     ++site.calls;
     const auto rest = part_for(call.traits->kind, call.unmatched);
-    const double rest_s = to_seconds(call.end_ns - call.waited_until_ns);
+    const double rest_s = to_seconds(call.end_ns - call.waited_until_ns());
     site.time.*rest += rest_s;
-    windows_.spread(call.waited_until_ns, call.end_ns, [&](int at, double share) {
+    windows_.spread(call.waited_until_ns(), call.end_ns, [&](int at, double share) {
       rank.windows[at].time.*rest += share * rest_s;
       if (rest == &MpiTime::unsplit_s) rank.windows[at].hidden_s += share * rest_s;
     });
@@ -57,14 +57,9 @@ class Splitter : public MatchListener {
       rank.end_ns = call.start_ns;
       rank.finalized = true;
     }
-    if (call.waited_until_ns == call.start_ns) return;
-    const double waited_s = to_seconds(call.waited_until_ns - call.start_ns);
-    site.time.waiting_s += waited_s;
-    windows_.spread(call.start_ns, call.waited_until_ns, [&](int at, double share) {
-      rank.windows[at].time.waiting_s += share * waited_s;
-      if (!call.by_collective) rank.windows[at].by_messages_s += share * waited_s;
-    });
-    if (call.late != kNone) link(call.late, stream.process).waited_s += waited_s;
+    if (call.polls.calls > 0 && !call.unmatched) split_polls(call, stream);
+    if (call.came_ns <= call.start_ns) return;
+    add_waiting(call, site, {call.start_ns, call.came_ns}, to_seconds(call.came_ns - call.start_ns));
   }
 
   void on_fold(int index, int64_t start_ns, int64_t end_ns, int64_t calls,
@@ -104,10 +99,22 @@ class Splitter : public MatchListener {
   }
 
   MpiWaits finish() {
-    for (int index = 0; index < count_of(streams_); ++index)
+    for (int index = 0; index < count_of(streams_); ++index) {
       result_.sites.push_back(split_folds(index));
+      auto& patterns = result_.patterns.emplace_back();
+      for (const auto& [number, time] : result_.sites.back()) {
+        if (time.waiting_s <= 0) continue;
+        const Site& site = streams_[index].sites[number];
+        for (size_t pattern = 0; pattern < site.patterns_s.size(); ++pattern) {
+          if (site.patterns_s[pattern] > 0) patterns[{number, static_cast<WaitPattern>(pattern)}] = site.patterns_s[pattern];
+        }
+      }
+    }
     for (auto& [process, rank] : result_.ranks) {
-      for (const MpiWindow& window : rank.windows) rank.total.add(window.time);
+      for (MpiWindow& window : rank.windows) {
+        window.time.unsplit_s = std::max(window.time.unsplit_s, 0.0);
+        rank.total.add(window.time);
+      }
     }
     for (const auto& [key, between] : links_) {
       const auto first = static_cast<int>(key >> 32);
@@ -121,6 +128,8 @@ class Splitter : public MatchListener {
   struct Site {
     MpiTime time;
     int64_t calls = 0;
+    std::array<double, kWaitPatternNames.size()> patterns_s{};
+    
   };
   struct Stream {
     int process = kNone;
@@ -128,6 +137,40 @@ class Splitter : public MatchListener {
     std::vector<Site> sites;
     std::vector<double> folded_s;  // by window
   };
+
+  void add_waiting(const MatchedCall& call, Site& site, TimeSpan span, double waited_s) {
+    Stream& stream = streams_[call.stream];
+    const bool by_message = call.traits->kind != CallKind::Collective && call.pattern <= WaitPattern::LateReceiver;
+    site.time.waiting_s += waited_s;
+    site.patterns_s[static_cast<size_t>(call.pattern)] += waited_s;
+    windows_.spread(span.start_ns, span.end_ns, [&](int at, double share) {
+      stream.rank->windows[at].time.waiting_s += share * waited_s;
+      if (by_message) stream.rank->windows[at].by_messages_s += share * waited_s;
+    });
+    if (call.late != kNone) link(call.late, stream.process).waited_s += waited_s;
+  }
+
+  // Their time has been counted as unsplit, or will be. Now it is known what they waited for.
+  void split_polls(const MatchedCall& call, Stream& stream) {
+    const PollRun& polls = call.polls;
+    if (polls.site >= stream.sites.size()) stream.sites.resize(polls.site + 1);
+    Site& site = stream.sites[polls.site];
+    const int64_t came_ns = std::clamp(call.came_ns, polls.start_ns, polls.end_ns);
+    const double density = to_seconds(polls.inside_ns) / to_seconds(std::max<int64_t>(polls.end_ns - polls.start_ns, 1));
+    const double moving_s = density * to_seconds(polls.end_ns - came_ns);
+    add_waiting(call, site, {polls.start_ns, came_ns}, density * to_seconds(came_ns - polls.start_ns));
+    site.time.transfer_s += moving_s;
+    site.time.unsplit_s -= to_seconds(polls.inside_ns);
+    stream.rank->between_polls_s += to_seconds(polls.end_ns - polls.start_ns - polls.inside_ns);
+    windows_.spread(came_ns, polls.end_ns, [&](int at, double share) {
+      stream.rank->windows[at].time.transfer_s += share * moving_s;
+    });
+    windows_.spread(polls.start_ns, polls.end_ns, [&](int at, double share) {
+      MpiWindow& window = stream.rank->windows[at];
+      window.time.unsplit_s -= share * to_seconds(polls.inside_ns);
+      window.hidden_s -= share * to_seconds(polls.inside_ns);
+    });
+  }
 
   Link& link(int first, int second) {
     return links_[static_cast<uint64_t>(first) << 32 | static_cast<uint32_t>(second)];
@@ -152,6 +195,7 @@ class Splitter : public MatchListener {
                                            recorded.description.decodes_arguments == 0);
       time.*part += rest_s;
       folded.*part += rest_s;
+      time.unsplit_s = std::max(time.unsplit_s, 0.0);
     }
     for (int at = 0; at < count_of(stream.folded_s) && folded.total_s() > 0; ++at) {
       stream.rank->windows[at].time.add(folded, stream.folded_s[at] / folded.total_s());
@@ -174,6 +218,12 @@ void MpiTime::add(const MpiTime& other, double share) {
                     &MpiTime::setup_s, &MpiTime::file_s}) {
     this->*part += share * other.*part;
   }
+}
+
+bool MpiWaits::is_mostly_unsplit(double wall_s) const {
+  MpiTime total;
+  for (const auto& [process, rank] : ranks) total.add(rank.total, 1.0 / count_of(ranks));
+  return 4 * total.unsplit_s > wall_s && total.unsplit_s > 2 * total.waiting_s;
 }
 
 MpiWaits find_mpi_waits(const Recording& recording, const Communicators& communicators,

@@ -30,6 +30,7 @@ struct RankWaits {
   std::vector<MpiWindow> windows;
   MpiTime total;
   double caused_s = 0;  // of others' waiting
+  double between_polls_s = 0;  // outside MPI, in loops that did nothing else
   // From the end of MPI_Init to the start of MPI_Finalize, or as near as was recorded.
   int64_t start_ns = 0, end_ns = 0;
   bool finalized = false;
@@ -44,8 +45,12 @@ struct MpiWaits {
   std::map<int, RankWaits> ranks;  // by process
   std::map<std::pair<int, int>, Link> links;
   std::vector<std::map<int64_t, MpiTime>> sites;  // by stream
+  std::vector<std::map<std::pair<int64_t, WaitPattern>, double>> patterns;  // likewise: the waiting
   std::vector<Progress> progress;                 // by process
   int64_t folded_calls = 0;
+
+  // Whether much of the run went to calls that may have been waiting or not.
+  [[nodiscard]] bool is_mostly_unsplit(double wall_s) const;
 };
 
 // `also` hears of each call, fold, message and collective, unless it is null.

@@ -24,32 +24,43 @@ std::optional<int> folded_member(const OpenCollective& collective) {
   return came.size() + 1 == collective.members.size() ? missing : kNone;
 }
 
+// One that only gives data may wait as a send does.
+WaitPattern pattern_of(const OpenCollective& collective, int waiter) {
+  const WaitPattern usual = collective.traits.pattern;
+  const bool only_gives = usual == WaitPattern::LateBroadcast ? waiter == collective.root
+                          : usual == WaitPattern::EarlyReduce && waiter != collective.root;
+  return only_gives ? WaitPattern::LateReceiver : usual;
+}
+
 }  // namespace
 
 OpenCall::~OpenCall() {
   call_.unmatched = call_.unmatched || expected_ > 0;
+  // In an exchange the same peer is late for both messages.
+  if (late_sender_ != kNone && late_sender_ == call_.late) call_.pattern = WaitPattern::LateSender;
   replay_.listener.on_call(call_);
 }
 
-void OpenCall::peer_came(ProcessId process, int64_t time_ns, bool by_collective) {
+void OpenCall::peer_came(ProcessId process, int64_t time_ns, WaitPattern pattern) {
   const auto error_ns = clock_error_ns(process);
   if (!error_ns) return;
   --expected_;
-  if (time_ns <= call_.start_ns + *error_ns || time_ns <= call_.waited_until_ns ||
-      time_ns > call_.end_ns + *error_ns)
-    return;
-  call_.waited_until_ns = std::min(time_ns, call_.end_ns);
+  if (time_ns <= call_.waits_from_ns() + *error_ns || time_ns > call_.end_ns + *error_ns) return;
+  if (pattern == WaitPattern::LateSender && (time_ns > call_.came_ns || process == call_.late))
+    late_sender_ = process;
+  if (time_ns <= call_.came_ns) return;
+  call_.came_ns = std::min(time_ns, call_.end_ns);
   call_.late = process;
-  call_.by_collective = by_collective;
+  call_.pattern = pattern;
 }
 
-void OpenCall::peer_was_folded(ProcessId process, int64_t bytes, bool by_collective) {
+void OpenCall::peer_was_folded(ProcessId process, int64_t bytes, WaitPattern pattern) {
   --expected_;
   const int64_t time_ns = call_.end_ns - kLongestFoldedNs - bytes * kSlowestByteNs;
-  if (time_ns <= call_.waited_until_ns) return;
-  call_.waited_until_ns = time_ns;
+  if (time_ns <= call_.came_ns) return;
+  call_.came_ns = time_ns;
   call_.late = process;
-  call_.by_collective = by_collective;
+  call_.pattern = pattern;
 }
 
 // Most libraries move a large message only while its receiver is inside MPI.
@@ -61,9 +72,9 @@ Rendezvous::~Rendezvous() {
   for (const int64_t entry_ns : entries)
     came_ns = entry_ns <= end_ns ? std::max(came_ns, entry_ns) : came_ns;
   // A long send that ended before its receive was posted may have waited for any other call.
-  const bool is_unclear = entries[0] > end_ns && came_ns <= call.start_ns &&
+  const bool is_unclear = entries[0] > end_ns && came_ns <= call.waits_from_ns() &&
                           call.end_ns - call.start_ns > kLongestFoldedNs + bytes * kSlowestByteNs;
-  if (!is_unclear) sender->peer_came(receiver, came_ns);
+  if (!is_unclear) sender->peer_came(receiver, came_ns, WaitPattern::LateReceiver);
 }
 
 OpenCollective::~OpenCollective() {
@@ -72,7 +83,7 @@ OpenCollective::~OpenCollective() {
   if (arrivals.size() != members.size()) {
     const auto missing = folded_member(*this);
     for (const SharedCall& waiter : waiters) {
-      if (missing) waiter->peer_was_folded(*missing, 0, true);
+      if (missing) waiter->peer_was_folded(*missing, 0, pattern_of(*this, waiter->process()));
     }
     return;
   }
@@ -88,7 +99,7 @@ OpenCollective::~OpenCollective() {
                                       &Arrival::start_ns) -
              1;
     }
-    waiter->peer_came(last->process, std::min(last->start_ns, waiter->call().end_ns), true);
+    waiter->peer_came(last->process, std::min(last->start_ns, waiter->call().end_ns), pattern_of(*this, waiter->process()));
   }
 }
 

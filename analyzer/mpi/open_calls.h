@@ -28,10 +28,11 @@ class OpenCall {
   // It needs one more peer. Each of the next two answers one such need.
   void expect() { ++expected_; }
   // A peer that came only after the call had ended was not needed.
-  void peer_came(ProcessId process, int64_t time_ns, bool by_collective = false);
+  void peer_came(ProcessId process, int64_t time_ns, WaitPattern pattern);
   // The peer's own call was folded, so it was short: it came shortly before this one ended.
-  void peer_was_folded(ProcessId process, int64_t bytes, bool by_collective = false);
+  void peer_was_folded(ProcessId process, int64_t bytes, WaitPattern pattern);
 
+  [[nodiscard]] int process() const { return process_; }
   [[nodiscard]] const MatchedCall& call() const { return call_; }
   [[nodiscard]] std::optional<int64_t> clock_error_ns(int peer) const {
     return model::clock_error_ns(replay_.recording, process_, peer);
@@ -42,6 +43,7 @@ class OpenCall {
   int process_;
   MatchedCall call_;
   int expected_ = 0;
+  int late_sender_ = kNone;
 };
 using SharedCall = std::shared_ptr<OpenCall>;
 

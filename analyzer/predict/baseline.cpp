@@ -30,7 +30,7 @@ Baseline::Baseline(const Model& model) : trace{&model} {
   outcome = replay(trace, &path);
   for (const PathLink& link : path) {
     if (!link.part->part->is_burst || link.step->team != TeamPart::None ||
-        link.step->activity == Activity::Outside || link.step->activity == Activity::PollDelay)
+        link.step->purpose == Purpose::Outside || link.step->purpose == Purpose::PollDelay)
       guessed_share += link.seconds / outcome.wall_s;
   }
 }

@@ -121,8 +121,8 @@ class BurstMarker {
     return result_.gates++;
   }
 
-  static Step awaits(int gate, TimeSpan span, int64_t latency_ns, Activity activity) {
-    Step step{span, Step::kAwait, activity};
+  static Step awaits(int gate, TimeSpan span, int64_t latency_ns, Purpose purpose) {
+    Step step{span, Step::kAwait, purpose};
     step.id = gate;
     step.seconds = static_cast<float>(to_seconds(latency_ns));
     return step;
@@ -157,10 +157,10 @@ class BurstMarker {
     const int64_t born_ns = own.life.start_ns;
     if (born_ns == burst_.start_ns) return;
     const Moment starter = starter_at(thread, born_ns);
-    Step step = awaits(gate_after(starter), {born_ns, born_ns}, 0, Activity::Launch);
+    Step step = awaits(gate_after(starter), {born_ns, born_ns}, 0, Purpose::Launch);
     step.is_starting = true;
     own.marks.push_back(step);
-    step = {{starter.time_ns, born_ns}, Step::kRest, Activity::Launch};
+    step = {{starter.time_ns, born_ns}, Step::kRest, Purpose::Launch};
     step.is_starting = true;
     step.seconds = static_cast<float>(to_seconds(step.length_ns()));
     if (step.length_ns() > 0) own.marks.push_back(step);
@@ -181,11 +181,12 @@ class BurstMarker {
       polls += is_poll ? 1 : 0;
       polled_ns += is_poll ? latency_ns(wait) : 0;
       Step step = awaits(gate_after(wait.waker), wait, latency_ns(wait),
-                         is_poll                         ? Activity::PollDelay
-                         : wait.through == Through::Join ? Activity::Launch
-                                                         : Activity::HandOver);
-      step.is_input =
-          !wait.for_room && wait.through != Through::Join && wait.through != Through::Barrier;
+                         is_poll                         ? Purpose::PollDelay
+                         : wait.through == Through::Join ? Purpose::Launch
+ : wait.through == Through::Spinning ? Purpose::ForPeers
+                                                         : Purpose::HandOver);
+      step.is_for_lock = wait.through == Through::Lock;
+      step.is_input = !step.is_for_lock && !wait.for_room && wait.through != Through::Join && wait.through != Through::Barrier;
       own.marks.push_back(step);
       wakers_[wait.waker.thread].insert(wait.waker.time_ns);
     }
@@ -201,10 +202,10 @@ class BurstMarker {
     const auto delay = is_input ? poll_delays_ns_.find(to.thread) : poll_delays_ns_.end();
     own->marks.push_back(
         delay != poll_delays_ns_.end()
-            ? awaits(gate, {time_ns, time_ns}, delay->second, Activity::PollDelay)
+            ? awaits(gate, {time_ns, time_ns}, delay->second, Purpose::PollDelay)
             : awaits(gate, {time_ns, time_ns},
                      model_.recording.threads[to.thread].uses_mpi ? 0 : quick_wake_ns_,
-                     Activity::HandOver));
+                     Purpose::HandOver));
     own->marks.back().is_input = is_input;
   }
 
@@ -244,7 +245,7 @@ class BurstMarker {
       Wait rest = wait;
       wait.kind = Wait::kIdle;
       wait.end_ns = rest.start_ns = stays ? event.time_ns : wait.end_ns;
-      own.marks.push_back(awaits(gate_after(event), wait, 0, Activity::Launch));
+      own.marks.push_back(awaits(gate_after(event), wait, 0, Purpose::Launch));
       if (stays) waits.push_back(rest);
     }
     own.idle = std::move(waits);
@@ -303,7 +304,7 @@ class BurstMarker {
       if (busy_ns(thread, hold) < kShortHoldNs && 4 * held_ns[hold.lock] < burst_.length_ns())
         return;
       Step step = awaits(locks.try_emplace(hold.lock, count_of(locks)).first->second,
-                         {hold.start_ns, hold.start_ns}, quick_wake_ns_, Activity::HandOver);
+                         {hold.start_ns, hold.start_ns}, quick_wake_ns_, Purpose::HandOver);
       step.kind = Step::kTake;
       own.marks.push_back(step);
       step.kind = Step::kRelease;
@@ -320,9 +321,9 @@ class BurstMarker {
       last_ns = std::max(last_ns, own.life.end_ns);
       add_signal({thread, own.life.end_ns}, result_.gates);
     }
-    Step rest{{last_ns, burst_.end_ns}, Step::kRest, Activity::Launch};
+    Step rest{{last_ns, burst_.end_ns}, Step::kRest, Purpose::Launch};
     rest.seconds = static_cast<float>(to_seconds(rest.length_ns()));
-    result_.closing = {awaits(result_.gates++, {burst_.end_ns, burst_.end_ns}, 0, Activity::Launch),
+    result_.closing = {awaits(result_.gates++, {burst_.end_ns, burst_.end_ns}, 0, Purpose::Launch),
                        rest};
   }
 

@@ -43,7 +43,7 @@ class LaneTracer {
       go_to(mark.end_ns);
       lane_.steps.push_back(mark);
       holds_ += mark.kind == Step::kTake ? 1 : mark.kind == Step::kRelease ? -1 : 0;
-      if (is_restarted && mark.activity == Activity::Launch && mark.kind == Step::kAwait &&
+      if (is_restarted && mark.purpose == Purpose::Launch && mark.kind == Step::kAwait &&
           (mark.is_starting || model_.recording.threads[lane_.thread].lives > 1)) {
         born_at_ = count_of(lane_.steps);
       } else if (mark.is_input && born_at_ != kNone) {
@@ -74,10 +74,10 @@ class LaneTracer {
       slept_s += wait.kind == Wait::kSleep || wait.through == Through::Polling
                      ? to_seconds(wait.length_ns())
                      : 0;
-    hidden_as_ = 3 * account_.in[kOnStorage] > hidden_s            ? Activity::Storage
-                 : 2 * (account_.in[kAsleep] - slept_s) > hidden_s ? Activity::Sleep
-                                                                   : Activity::Outside;
-    overseer_ = !model_.roles.is_member[lane_.thread] && hidden_as_ != Activity::Storage &&
+    hidden_as_ = 3 * account_.in[kOnStorage] > hidden_s            ? Purpose::Storage
+                 : 2 * (account_.in[kAsleep] - slept_s) > hidden_s ? Purpose::Sleep
+                                                                   : Purpose::Outside;
+    overseer_ = !model_.roles.is_member[lane_.thread] && hidden_as_ != Purpose::Storage &&
                 hidden_s > kSlightShare * model_.wall_s();
   }
 
@@ -97,7 +97,7 @@ class LaneTracer {
         const bool moves = moving != hand_overs.end() && moving->start_ns <= now_ns_;
         if (moving != hand_overs.end())
           span.end_ns = std::min(span.end_ns, moves ? moving->end_ns : moving->start_ns);
-        add_work(span, moves ? Activity::HandOver : Activity::Work);
+        add_work(span, moves ? Purpose::HandOver : Purpose::Work);
       }
       now_ns_ = span.end_ns;
     }
@@ -108,8 +108,8 @@ class LaneTracer {
     return clocks_.context(span) * 64 + std::ilogb(1 + seconds * 1e4) / 2;
   }
 
-  [[nodiscard]] Step step_at(TimeSpan span, Step::Kind kind, Activity activity) const {
-    Step step{span, kind, activity};
+  [[nodiscard]] Step step_at(TimeSpan span, Step::Kind kind, Purpose purpose) const {
+    Step step{span, kind, purpose};
     step.is_starting = span.start_ns < started_ns_;
     step.is_locked = holds_ > 0;
     return step;
@@ -124,11 +124,11 @@ class LaneTracer {
 
   void add_wait(TimeSpan span, const Wait& wait) {
     add_timed(step_at(span, Step::kRest,
-                      wait.kind == Wait::kOutside ? Activity::Outside : Activity::Sleep),
+                      wait.kind == Wait::kOutside ? Purpose::Outside : Purpose::Sleep),
               to_seconds(span.length_ns()), context_of(wait, to_seconds(wait.length_ns())));
   }
 
-  void add_work(TimeSpan whole, Activity activity) {
+  void add_work(TimeSpan whole, Purpose purpose) {
     const Windows& windows = model_.ledger.windows;
     const int context = context_of(whole, clocks_.cpu_s(whole));
     const bool is_long = to_seconds(whole.length_ns()) > windows.length_s;
@@ -138,10 +138,10 @@ class LaneTracer {
       const int64_t window_end_ns = windows.start_ns(window + 1);
       span.end_ns = is_long && window_end_ns > span.start_ns ? std::min(window_end_ns, whole.end_ns)
                                                              : whole.end_ns;
-      Step run = step_at(span, Step::kRun, activity);
+      Step run = step_at(span, Step::kRun, purpose);
       run.gil_share = static_cast<float>(clocks_.gil_share(span));
       run.gil_takes = static_cast<uint8_t>(std::clamp(clocks_.gil_takes(span), 0, kMostGilTakes));
-      const TeamWork* team = activity == Activity::Work ? teams_.of(lane_.thread, window) : nullptr;
+      const TeamWork* team = purpose == Purpose::Work ? teams_.of(lane_.thread, window) : nullptr;
       if (team != nullptr) {
         add_team_work(*team, run, {windows.start_ns(window), window_end_ns});
         continue;
@@ -149,7 +149,7 @@ class LaneTracer {
       const double cpu_s = clocks_.cpu_s(span);
       add_timed(run, cpu_s, context);
       if (overseer_ && span.end_ns > members_.start_ns && span.start_ns < members_.end_ns) continue;
-      add_timed(step_at(span, Step::kRest, activity == Activity::Work ? hidden_as_ : activity),
+      add_timed(step_at(span, Step::kRest, purpose == Purpose::Work ? hidden_as_ : purpose),
                 hidden_share_ * (to_seconds(span.length_ns()) - cpu_s), context);
     }
   }
@@ -164,10 +164,14 @@ class LaneTracer {
     add_team_steps(team, share, run, mixer_, lane_);
     const double rest_s = std::max(active_s - team.queue_s - team.wall_s(), 0.0);
     const double for_team_s = std::min(rest_s, team.waiting_s);
-    Step rest = step_at(run, Step::kRest, Activity::ForPeers);
+    Step rest = step_at(run, Step::kRest, Purpose::ForPeers);
     rest.team = TeamPart::Uneven;
-    rest.seconds = static_cast<float>(share * for_team_s);
-    if (for_team_s > 0) lane_.steps.push_back(rest);
+    rest.seconds = static_cast<float>(share * for_team_s * (1 - team.fork_join_share));
+    if (rest.seconds > 0) lane_.steps.push_back(rest);
+    rest.purpose = Purpose::HandOver;
+    rest.team = TeamPart::Together;
+    rest.seconds = static_cast<float>(share * for_team_s * team.fork_join_share);
+    if (rest.seconds > 0) lane_.steps.push_back(rest);
     add_timed(step_at(run, Step::kRest, hidden_as_), share * (rest_s - for_team_s), 0);
   }
 
@@ -184,7 +188,7 @@ class LaneTracer {
   int holds_ = 0, born_at_ = kNone;
   bool overseer_ = false;    // it is no member, and waits in hidden ways for as long as those run
   double hidden_share_ = 0;  // of its time off the CPUs between calls
-  Activity hidden_as_ = Activity::Outside;
+  Purpose hidden_as_ = Purpose::Outside;
 };
 
 }  // namespace

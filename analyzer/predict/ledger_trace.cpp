@@ -134,30 +134,30 @@ class LedgerTracer {
     }
     team != nullptr ? add_team_steps(*team, share_, step, mixer_, lane)
                     : add_step(lane, step, work_s);
-    step.activity = Activity::HandOver;
+    step.purpose = Purpose::HandOver;
     if (team == nullptr) add_step(lane, step, moving_s);
     step.kind = Step::kRest;
     if (thread.uses_mpi) add_step(lane, step, least_moving_s_.value_or(0) - moving_s);
-    step.activity = Activity::Storage;
+    step.purpose = Purpose::Storage;
     add_step(lane, step, account.in[kOnStorage]);
-    step.activity = Activity::Sleep;
+    step.purpose = Purpose::Sleep;
     if (rests) add_step(lane, step, account.in[kAsleep]);
     lane.steps.push_back(gate_step(Step::kSignal, kEndGate));
   }
 
   void add_remainder(double left_s) {
-    const auto add = [&](Activity activity, double most_s) {
-      Step step{part_, Step::kRest, activity};
+    const auto add = [&](Purpose purpose, double most_s) {
+      Step step{part_, Step::kRest, purpose};
       step.seconds = static_cast<float>(std::min(left_s, most_s));
       left_s -= step.seconds;
       if (step.seconds > 0) trace_.lanes.back().steps.push_back(step);
     };
     if (left_s <= 0) return;
-    if (worker_threads_ == 0) return add(Activity::Launch, left_s);
+    if (worker_threads_ == 0) return add(Purpose::Launch, left_s);
     const double each = share_ / worker_threads_;
-    add(Activity::Queued, each * workers_.in[kBehindOwn]);
-    add(Activity::ForPeers, share_ * least_waiting_s_.value_or(0) + each * workers_.in[kSpinning]);
-    add(Activity::Outside, left_s);
+    add(Purpose::Queued, each * workers_.in[kBehindOwn]);
+    add(Purpose::ForPeers, share_ * least_waiting_s_.value_or(0) + each * workers_.in[kSpinning]);
+    add(Purpose::Outside, left_s);
   }
 
   const Model& model_;

@@ -5,8 +5,8 @@ namespace {
 
 Sample::Kind sampled_as(const Step& step) {
   if (step.kind == Step::kRun) return Sample::kOnCpu;
-  if (step.activity == Activity::Sleep) return Sample::kSleeping;
-  return step.activity == Activity::Storage ? Sample::kAtStorage : Sample::kWaiting;
+  if (step.purpose == Purpose::Sleep) return Sample::kSleeping;
+  return step.purpose == Purpose::Storage ? Sample::kAtStorage : Sample::kWaiting;
 }
 
 // The innermost of the user's functions: only the master has the callers of a parallel region.
@@ -37,7 +37,7 @@ int Mixer::add(ThreadId thread, const Step& step, int context) {
        at != samples.end() && at->time_ns < step.end_ns; ++at) {
     // A wait with a time-out sleeps, too.
     if (at->kind == sampled_as(step) ||
-        (step.activity == Activity::Sleep && at->kind == Sample::kWaiting &&
+        (step.purpose == Purpose::Sleep && at->kind == Sample::kWaiting &&
          model_.graph.burst_at(at->time_ns) != nullptr))
       stacks_[found->second][at->stack] += at->seconds;
   }
@@ -54,42 +54,51 @@ const Mixer::TeamMixes& Mixer::team_mixes(ThreadId master) {
     if (teams[own].empty()) teams[own].push_back(own);
     teams[own].push_back(thread);
   }
+  const TeamRegions* regions = model_.regions_of(master);
+  const auto is_serial = [&](ThreadId thread, const Sample& sample) {
+    return regions != nullptr && model_.roles.master_of[thread] == kNone &&
+           regions->serial_paths.contains(model_.paths.of_stack[sample.stack]);
+  };
+  Weights serial;
   Weights busiest;
   Weights others;  // their mean
   for (auto& [own, team] : teams) {
-    const auto useful_s = [&](ThreadId thread) {
+    const auto shared_s = [&](ThreadId thread) {
+      double serial_s = 0;
+      for (const Sample& sample : model_.samples[thread])
+        serial_s += sample.kind == Sample::kOnCpu && is_serial(thread, sample) ? sample.seconds : 0;
       const Account& account = model_.ledger.threads[thread];
-      return account.cpu_s() - account.in[kSpinning];
+      return account.cpu_s() - account.in[kSpinning] - serial_s;
     };
-    const ThreadId lead = *std::ranges::max_element(team, {}, useful_s);
+    const ThreadId lead = *std::ranges::max_element(team, {}, shared_s);
     for (const ThreadId thread : team) {
       for (const Sample& sample : model_.samples[thread]) {
         if (sample.kind != Sample::kOnCpu) continue;
-        (thread == lead ? busiest : others)[sample.stack] +=
-            sample.seconds / (thread == lead ? 1 : count_of(team) - 1);
+        if (is_serial(thread, sample)) {
+          serial[sample.stack] += sample.seconds;
+        } else {
+          (thread == lead ? busiest : others)[sample.stack] +=
+              sample.seconds / (thread == lead ? 1 : count_of(team) - 1);
+        }
       }
     }
   }
   Weights own_functions = by_owner(model_, busiest);
   Weights shared_functions = by_owner(model_, others);
-  double uneven_s = 0;  // less the serial seconds
   for (auto& [stack, seconds] : busiest) {
     const int function = owner_of(model_, stack);
-    const double shared = std::min(shared_functions[function] / own_functions[function], 1.0);
-    seconds *= 1 - shared;
-    uneven_s += shared > kSlightShare ? seconds : -seconds;
+    seconds *= 1 - std::min(shared_functions[function] / own_functions[function], 1.0);
   }
-  stacks_.push_back(std::move(others));
-  stacks_.push_back(std::move(busiest));
-  return found->second = {count_of(stacks_) - 2, count_of(stacks_) - 1, uneven_s > 0};
+  if (regions == nullptr) serial = busiest;
+  const int first = count_of(stacks_);
+  stacks_.insert(stacks_.end(), {others, serial, busiest});
+  return found->second = {first, first + 1, first + 2};
 }
 
 int Mixer::of_team(ThreadId master, TeamPart part) {
-  return part == TeamPart::Together ? team_mixes(master).together : team_mixes(master).alone;
-}
-
-bool Mixer::is_uneven(ThreadId master) {
-  return team_mixes(master).is_uneven;
+  const TeamMixes& mixes = team_mixes(master);
+  return part == TeamPart::Together ? mixes.together
+         : part == TeamPart::Serial ? mixes.serial : mixes.uneven;
 }
 
 std::vector<Mix> Mixer::finish() {

@@ -14,16 +14,13 @@ class Mixer {
   int add(ThreadId thread, const Step& step, int context);
   // For what the teams of this thread's role do in that part of their work.
   int of_team(ThreadId master, TeamPart part);
-  // Whether what the busiest of a team does alone is the work of all, and no serial part.
-  [[nodiscard]] bool is_uneven(ThreadId master);
   std::vector<Mix> finish();
 
  private:
   // Who, and which kind of sample.
   using Family = std::pair<int, int>;
   struct TeamMixes {
-    int together = kNone, alone = kNone;
-    bool is_uneven = false;
+    int together = kNone, serial = kNone, uneven = kNone;
   };
 
   [[nodiscard]] int kin_of(ThreadId thread) const;

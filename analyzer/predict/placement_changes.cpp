@@ -110,7 +110,7 @@ Change with_fitting_teams() {
 Change with_fitting_workers() {
   return for_each_machine([](const Model&, PartTrace& part, Machine& machine) {
     for (Step& step : part.lanes.back().steps) {
-      if (step.activity == Activity::Queued) step.seconds = 0;
+      if (step.purpose == Purpose::Queued) step.seconds = 0;
     }
     for (Seat& seat : machine.seats) seat.losses = {.to_waking = seat.losses.to_waking};
   });

@@ -28,7 +28,7 @@ void divide(Lane& lane, const Share& share, double threads, bool in_processes) {
 bool can_move(const Step& step) {
   return step.takes_time() && !step.is_locked && !step.is_starting && step.length_ns() > 0 &&
          step.team == TeamPart::None &&
-         (step.activity == Activity::Work || step.activity == Activity::Sleep);
+         (step.purpose == Purpose::Work || step.purpose == Purpose::Sleep);
 }
 
 // The seconds of one kind that each lane has done by any time, if all that are there share them.
@@ -241,7 +241,7 @@ Change evened_out(std::vector<int> threads) {
       }
       if (lanes.empty()) continue;
       for (Step& step : part.lanes.back().steps) {
-        if (step.activity == Activity::ForPeers) step.seconds = 0;
+        if (step.purpose == Purpose::ForPeers) step.seconds = 0;
       }
       const int slots = roles.list[roles.of[lanes[0]->thread]].size();
       if (lanes.size() > 1) even_out(part, lanes, count_of(lanes) <= slots);
@@ -328,14 +328,14 @@ Change without_gil() {
 Change without_locks() {
   return for_each_lane([](Lane& lane) {
     std::erase_if(lane.steps, [](const Step& step) {
-      return step.kind == Step::kTake || step.kind == Step::kRelease;
+      return step.kind == Step::kTake || step.kind == Step::kRelease || step.is_for_lock;
     });
     for (Step& step : lane.steps) step.is_locked = false;
   });
 }
 
 Change without_polling() {
-  return scaled(in_activity(Activity::PollDelay), 0) + without_spinning_outside_teams();
+  return scaled(for_purpose(Purpose::PollDelay), 0) + without_spinning_outside_teams();
 }
 
 }  // namespace perfwrap::model

@@ -42,8 +42,8 @@ Share in_stacks(const Trace& trace, const std::function<bool(StackId)>& picks, d
   };
 }
 
-Share in_activity(Activity activity) {
-  return [activity](const Lane&, const Step& step) { return step.activity == activity ? 1.0 : 0; };
+Share for_purpose(Purpose purpose) {
+  return [purpose](const Lane&, const Step& step) { return step.purpose == purpose ? 1.0 : 0; };
 }
 
 Share on_cpu() {
@@ -52,7 +52,7 @@ Share on_cpu() {
 
 Share unexplained() {
   return [](const Lane& lane, const Step& step) {
-    return lane.thread == kNone && step.activity == Activity::Outside ? 1.0 : 0;
+    return lane.thread == kNone && step.purpose == Purpose::Outside ? 1.0 : 0;
   };
 }
 
@@ -67,10 +67,10 @@ Share in_threads(const std::vector<int>& threads) {
 
 Share at_work() {
   return [](const Lane& lane, const Step& step) {
-    const Activity activity = step.activity;
+    const Purpose purpose = step.purpose;
     return lane.thread != kNone && step.takes_time() &&
-                   (activity == Activity::Work || activity == Activity::Sleep ||
-                    activity == Activity::Storage || activity == Activity::Outside)
+                   (purpose == Purpose::Work || purpose == Purpose::Sleep ||
+                    purpose == Purpose::Storage || purpose == Purpose::Outside)
                ? 1.0
                : 0;
   };
@@ -110,7 +110,7 @@ Share handing_over(const Trace& trace) {
   });
   return [&model, plumbing, mixes = trace.mixes](const Lane& lane, const Step& step) -> double {
     if (step.is_starting && step.takes_time()) return 0;
-    if (step.activity == Activity::HandOver) return 1;
+    if (step.purpose == Purpose::HandOver) return 1;
     if (step.kind != Step::kRun || model.workers.role_of[lane.thread] == Role::Launcher) return 0;
     if (!(*mixes)[step.id].empty()) return plumbing(lane, step);
     const ThreadWaits& calls = model.recording.threads[lane.thread].waits;
@@ -129,7 +129,7 @@ Share on_storage(const Model& model) {
            slice->account.cpu_s();
   });
   return [issuing](const Lane& lane, const Step& step) {
-    return step.activity == Activity::Storage ? 1
+    return step.purpose == Purpose::Storage ? 1
            : step.kind == Step::kRun          ? issuing(lane, step)
                                               : 0;
   };
@@ -151,7 +151,7 @@ Share short_of_memory(const Model& model) {
   };
   return [on_cpu = stalled(true), off_cpu = stalled(false)](const Lane& lane, const Step& step) {
     return step.kind == Step::kRun              ? on_cpu(lane, step)
-           : step.activity == Activity::Storage ? off_cpu(lane, step)
+           : step.purpose == Purpose::Storage ? off_cpu(lane, step)
                                                 : 0;
   };
 }
@@ -177,7 +177,7 @@ Share starting(const Trace& trace) {
   return [&model, importing, own, restarted = in_threads(restarted_threads(model))](
              const Lane& lane, const Step& step) -> double {
     if (restarted(lane, step) > 0 || !step.takes_time()) return 0;
-    if (step.activity == Activity::Launch)
+    if (step.purpose == Purpose::Launch)
       return lane.thread != kNone || 2 * step.end_ns < model.recording.wall_ns;
     if (lane.thread != kNone && model.workers.role_of[lane.thread] == Role::Launcher)
       return 2 * step.start_ns < model.recording.wall_ns;
@@ -204,10 +204,10 @@ Share restarting(const Trace& trace) {
   const Share importing =
       in_stacks(trace, [&](StackId stack) { return model.stacks.facts[stack].importing; });
   const Share before_task = [](const Lane&, const Step& step) {
-    return step.is_starting || step.activity == Activity::Launch ? 1.0 : 0;
+    return step.is_starting || step.purpose == Purpose::Launch ? 1.0 : 0;
   };
   return in_threads(threads) * (before_task + overhead + importing) +
-         in_threads(parents) * (in_activity(Activity::Launch) + overhead);
+         in_threads(parents) * (for_purpose(Purpose::Launch) + overhead);
 }
 
 Picked pick(const Trace& trace, const Share& share) {

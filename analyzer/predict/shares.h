@@ -18,7 +18,7 @@ Share operator+(Share first, Share second);
 // The time sampled in these stacks. `unsampled` is the share of a step that has no samples.
 Share in_stacks(const Trace& trace, const std::function<bool(StackId)>& picks,
                 double unsampled = 0);
-Share in_activity(Activity activity);
+Share for_purpose(Purpose purpose);
 Share on_cpu();
 // What the ledger leaves of a part that has no edges.
 Share unexplained();

@@ -1,6 +1,6 @@
 // The threads of an OpenMP or BLAS runtime wait in ways that no wrapper sees. So a team is replayed
-// in the lane of its master, from the ledger: what its busiest thread does alone, and the rest side
-// by side.
+// in the lane of its master, from the ledger: the master's serial part, what the busiest thread does
+// beyond the others, and the rest side by side.
 #pragma once
 
 #include "analyzer/predict/mixes.h"
@@ -9,11 +9,12 @@ namespace perfwrap::model {
 
 // Of one window.
 struct TeamWork {
-  double alone_s = 0, together_s = 0;  // CPU time
-  double queue_s = 0, waiting_s = 0;   // of all its threads; and the master's for the others
+  double serial_s = 0, uneven_s = 0, together_s = 0;  // CPU time
+  double queue_s = 0, waiting_s = 0;  // of all its threads; and the master's for the others
+  double fork_join_share = 0;         // of that waiting
   int threads = 0;
 
-  [[nodiscard]] double wall_s() const { return alone_s + together_s / threads; }
+  [[nodiscard]] double wall_s() const { return serial_s + uneven_s + together_s / threads; }
 };
 
 class TeamWorks {

@@ -9,7 +9,7 @@
 
 namespace perfwrap::model {
 
-enum class Activity : uint8_t {
+enum class Purpose : uint8_t {
   Work,
   HandOver,  // moving a message, or waking the thread that takes it
   Sleep,
@@ -36,11 +36,12 @@ struct Step : TimeSpan {
   };
 
   Kind kind = kRun;
-  Activity activity = Activity::Work;
+  Purpose purpose = Purpose::Work;
   TeamPart team = TeamPart::None;
   bool is_starting : 1 = false;  // before MPI is ready, or before a restarted worker's first task
   bool is_locked : 1 = false;
   bool is_input : 1 = false;  // it awaits a task or a reply
+  bool is_for_lock : 1 = false;  // it awaits one that is known only by its wake-ups
   uint8_t gil_takes = 0;
   int id = kNone;  // of its gate or lock, or else of its mix
   float seconds = 0;

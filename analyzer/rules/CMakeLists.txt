@@ -19,8 +19,11 @@ set(rules
   slow-io
   gil
   lock-contention
+  shared-cache-line
   polling
   worker-churn
+  allocation
+  text-output
   communication
   taking-turns
   imbalance
@@ -37,7 +40,7 @@ include("${PROJECT_SOURCE_DIR}/cmake/rule_list.cmake")
 generate_rule_list("${CMAKE_CURRENT_BINARY_DIR}/include/rule_list.inc" rule_files ${rules})
 
 add_folder(
-  FILES advice focus judge launcher_line list mask_advice peers role_words rule.h situation stages
-        transport
+  FILES advice focus judge launcher_line list mask_advice mpi_patterns peers role_words rule.h situation stages
+        transport waste
         ${rule_files}
   USES analyzer/predict analyzer/site)

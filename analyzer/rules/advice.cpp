@@ -31,8 +31,11 @@ bool shows(const Model& model, Subject subject, const catalog::Sign& sign, bool 
 
 bool uses(const Model& model, Subject subject, Software software, bool in_its_thread) {
   if (software == Software::OpenMp) {
-    const auto runtime = model.recording.threads[subject.thread].runtime();
-    return runtime && runtime->is_openmp;
+    return subject.thread != kNone &&
+           std::ranges::any_of(model.recording.processes[subject.process].threads, [&](int thread) {
+      const auto runtime = model.recording.threads[thread].runtime();
+      return runtime && runtime->is_openmp && (thread == subject.thread || model.roles.master_of[thread] == subject.thread);
+    });
   }
   return software == Software::Any ||
          std::ranges::any_of(catalog::kSigns, [&](const catalog::Sign& sign) {

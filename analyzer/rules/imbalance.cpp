@@ -1,6 +1,7 @@
 // imbalance: workers wait for the slowest, be it always the same or a different one each step.
 
 #include "analyzer/rules/advice.h"
+#include "analyzer/rules/mpi_patterns.h"
 #include "analyzer/rules/peers.h"
 #include "analyzer/rules/role_words.h"
 #include "analyzer/rules/rule.h"
@@ -12,14 +13,6 @@ namespace {
 
 using model::Lane;
 using model::Step;
-
-bool is_mostly_unsplit(const Model& model) {
-  model::MpiTime total;
-  for (const auto& [process, rank] : model.mpi.ranks)
-    total.add(rank.total, 1.0 / count_of(model.mpi.ranks));
-  return total.unsplit_s > kPartOfAnyProgram * model.wall_s() &&
-         total.unsplit_s > 2 * total.waiting_s;
-}
 
 // The members, as lateness takes them.
 model::Team team_of(const Model& model, const PeerWaits& waits) {
@@ -97,8 +90,11 @@ Answer of_members(const Situation& situation, const PeerWaits& waits) {
   const model::Team team = team_of(model, waits);
   const std::vector<model::Lateness> late = model::find_late_members(model, team);
   const model::Picked picked = model::pick(situation.trace, waits.late);
-  const auto spot = model::spot_of(model, picked);
   const bool steady = !late.empty() && late[0].always;
+  std::optional<model::HotSpot> spot = model::spot_of(model, picked);
+  const auto rare = spot && !steady ? rare_cause(situation, waits.role, picked) : std::nullopt;
+  // The function that makes the difference need not be the largest, nor the last.
+  if (const auto& excess = steady ? late[0].spot : waits.excess; excess && !rare) spot = excess;
   Found found{evenly, Finding{.where = where_of(model, waits.role, spot)}};
   Finding& finding = *found.finding;
   finding.summary =
@@ -124,7 +120,7 @@ Answer of_members(const Situation& situation, const PeerWaits& waits) {
     finding.focus.threads = role.members;
     // Steps that differ at random never even out entirely.
     found.doubt = {0.6, 1};
-    if (const auto rare = spot ? rare_cause(situation, waits.role, picked) : std::nullopt) {
+    if (rare) {
       finding.evidence.emplace_back(
           "Most steps do without that function. The gain is for making it quick.");
       finding.fix =
@@ -134,6 +130,8 @@ Answer of_members(const Situation& situation, const PeerWaits& waits) {
       found.change = model::scaled(*rare, 0);
     }
   }
+  add_wait_pattern(model, waits.role, finding);
+  add_spinning(model, waits.role, finding);
   if (const auto efficiency = model::measure_efficiency(model, team))
     finding.evidence.push_back(phrase("Over the whole run the load balance is {}.",
                                       percent_text(efficiency->load_balance, 1)));
@@ -150,14 +148,21 @@ Answer of_runtime_teams(const Situation& situation) {
       situation.so_far.said_by("nested-threads") != nullptr)
     return Clear{};
   const RoleId role = main_role(model, uneven.threads);
-  const auto spot = model::spot_of(model, uneven);
+  std::optional<model::HotSpot> spot = model::spot_of(model, uneven);
+  Text evidence = "One of them computes for longer than the others in the same loop.";
+  if (const model::TeamRegions* regions = model.regions_of(largest(uneven.threads).first)) {
+    const model::Region& worst = regions->worst(&model::Region::imbalance_s);
+    evidence = phrase("The average thread waits {} of the {} in the parallel region of {}.",
+                      duration_text(worst.imbalance_s), duration_text(worst.wall_s()), model::hot_spot_text({worst.place}));
+    if (!spot) spot = {worst.place};
+  }
   std::vector<int> masters;
   for (const auto& [thread, seconds] : uneven.threads) masters.push_back(thread);
   Finding finding{
       .summary = phrase("The threads of a team wait {} for the slowest of them{}.",
                         share_of_time(model, role, uneven.threads),
                         spot ? ", in " + hot_spot_text(*spot) : ""),
-      .evidence = {"One of them computes for longer than the others in the same loop."},
+      .evidence = {evidence},
       .basis = Basis::Modelled,
       .fix = advice_on(model, {model.recording.threads[team->members[0]].process, team->members[0]},
                        Topic::UnevenWorkers),
@@ -172,10 +177,10 @@ Answer imbalance(const Situation& situation) {
     if (Answer answer = of_members(situation, *waits); std::holds_alternative<Found>(answer))
       return answer;
   }
-  if (is_mostly_unsplit(situation.model)) {
+  if (situation.model.mpi.is_mostly_unsplit(situation.model.wall_s())) {
     return CannotJudge{
         "the ranks spend much time in MPI calls that cannot be split into waiting and transfer, "
-        "such as polls"};
+        "such as polls with work between them"};
   }
   return of_runtime_teams(situation);
 }

@@ -1,11 +1,57 @@
-// lock-contention: threads or processes take turns at a lock.
+// lock-contention: threads or processes take turns at a lock, their own or a library's.
 
+#include "analyzer/rules/advice.h"
 #include "analyzer/rules/focus.h"
 #include "analyzer/rules/role_words.h"
-#include "analyzer/rules/rule.h"
+#include "analyzer/rules/waste.h"
 
 namespace perfwrap::rules {
 namespace {
+
+// A lock that is always free takes time too, and that is no contention.
+bool shows_contention(const Model& model, PathId id) {
+  const model::CallPath& path = model.paths.list[id];
+  const FrameId frame = model.paths.innermost_frame(id);
+  return path.activity == Activity::Locking &&
+         (path.marker != CallMarker::None ||
+          (frame != kNone && model.recording.frames[frame].follows_pause));
+}
+
+// Its holders were timed.
+Answer of_holds(const Model& model, const Weights& waiting, const model::Picked& held) {
+  const RoleId waiter = main_role(model, waiting);
+  const RoleId holder = main_role(model, held.threads);
+  const auto spot = model::spot_of(model, held);
+  Finding finding{
+      .summary = phrase("{} {} for a lock, which is held {}.", role_does(model, waiter, "wait"),
+                        share_of_time(model, waiter, waiting),
+                        spot ? "in " + hot_spot_text(*spot) : "by " + role_text(model, holder)),
+      .evidence = {phrase("It was held for {} in all, most of that by {}.",
+                          duration_text(held.seconds), role_text(model, holder))},
+      .basis = Basis::UpperBound,
+      .fix = advice_on(model, {model.recording.threads[largest(waiting).first].process}, Topic::OwnLocks),
+      .focus = {heaviest(waiting)},
+      .where = where_of(model, holder, spot)};
+  return Found{model::without_locks(), finding};
+}
+
+// It is known by the stacks of those that wait for it.
+Answer of_stacks(const Model& model, const Waste& waste, Weights waiting) {
+  for (const auto& [thread, seconds] : waste.picked.threads) waiting[thread] += seconds;
+  Finding finding{
+      .summary = phrase("Threads spend {} fighting over a lock{}.",
+                        share_of_time(model, waste.role, waiting), in_spot(waste.spot)),
+      .evidence = {"They were found taking it, spinning for it or asleep on it. That looks like "
+                   "work from outside."},
+      .basis = Basis::UpperBound,
+      .fix = advice_on(model, subject_of(model, waste.role), Topic::OwnLocks),
+      .focus = {heaviest(waiting)},
+      .where = where_of(model, waste.role, waste.spot)};
+  if (const char* twin = waste.spot ? catalog::lockless_twin_of(waste.spot->callee) : nullptr)
+    finding.fix = {phrase("`{}` takes one lock for all threads. Use {}.", waste.spot->callee, twin)};
+  // What the lock guards also moves from CPU to CPU.
+  return Found{model::without_locks() + model::scaled(waste.share, 0), finding, std::nullopt, {1, 2}};
+}
 
 Answer lock_contention(const Situation& situation) {
   const Model& model = situation.model;
@@ -17,23 +63,18 @@ Answer lock_contention(const Situation& situation) {
       model::pick(situation.trace, [](const model::Lane&, const model::Step& step) {
         return step.is_locked && step.takes_time() ? 1.0 : 0;
       });
-  if (waiting.empty() || situation.is_slight(held)) return Clear{};
-  const RoleId waiter = main_role(model, waiting);
-  const RoleId holder = main_role(model, held.threads);
-  const auto spot = model::spot_of(model, held);
-  Finding finding{
-      .summary = phrase("{} {} for a lock, which is held {}.", role_does(model, waiter, "wait"),
-                        share_of_time(model, waiter, waiting),
-                        spot ? "in " + hot_spot_text(*spot) : "by " + role_text(model, holder)),
-      .evidence = {phrase("It was held for {} in all, most of that by {}.",
-                          duration_text(held.seconds), role_text(model, holder))},
-      .basis = Basis::UpperBound,
-      .fix =
-          {"Hold the lock for less of the work: copy what is needed under it, and compute on the "
-           "copy. Or give each worker its own data, and merge that now and then."},
-      .focus = {heaviest(waiting)},
-      .where = where_of(model, holder, spot)};
-  return Found{model::without_locks(), finding};
+  const bool has_threads = std::ranges::any_of(
+      model.roles.list, [&](auto& role) { return !model.recording.is_main(role.members[0]); });
+  if (!has_threads && waiting.empty()) return Clear{};
+  const std::optional<Waste> waste = find_waste(situation, with_whole_calls(model, doing(model, {Activity::Locking})));
+  if (waste && waste->picked.seconds > held.seconds) {
+    const double on_cpu_s = model::pick(situation.trace, waste->share * model::on_cpu()).seconds;
+    const double fought = waste->share_in(model, [&](PathId path) { return shows_contention(model, path); });
+    if (!waiting.empty() || fought + 1 - on_cpu_s / waste->picked.seconds > kPartOfAnyProgram)
+      return of_stacks(model, *waste, waiting);
+  }
+  if (!waiting.empty() && !situation.is_slight(held)) return of_holds(model, waiting, held);
+  return has_threads ? clear_if_sampled(model) : Clear{};
 }
 
 }  // namespace

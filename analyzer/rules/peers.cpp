@@ -70,13 +70,44 @@ std::vector<int64_t> starts_of(const Model& model, RoleId role) {
   return starts_ns;
 }
 
+struct Piece : TimeSpan {
+  ThreadId thread;
+  double then_idle_s = 0;  // until the thread's next piece
+};
+
+// The mean piece of each kind, weighted by the waiting that it caused, or that followed it.
+template <class AtWork>
+std::optional<model::HotSpot> excess_of(const Model& model, const std::vector<Piece>& pieces,
+                                        int members, AtWork mean_at_work) {
+  std::array<Weights, 2> stacks;
+  std::array<double, 2> totals{};
+  for (const Piece& piece : pieces) {
+    const std::array<double, 2> weights = {
+        to_seconds(piece.length_ns()) * std::max(members - mean_at_work(piece), 0.0), piece.then_idle_s};
+    const std::vector<model::Sample>& samples = model.samples[piece.thread];
+    for (size_t kind = 0; kind < weights.size(); ++kind) {
+      totals[kind] += weights[kind];
+      for (auto at = std::ranges::lower_bound(samples, piece.start_ns, {}, &model::Sample::time_ns);
+           at != samples.end() && at->time_ns < piece.end_ns; ++at) {
+        if (at->kind != model::Sample::kWaiting && !at->is_import) stacks[kind][at->stack] += weights[kind] * at->seconds;
+      }
+    }
+  }
+  if (totals[0] <= 0 || totals[1] <= 0) return std::nullopt;
+  for (size_t kind = 0; kind < stacks.size(); ++kind) {
+    for (auto& [stack, seconds] : stacks[kind]) seconds /= totals[kind];
+  }
+  return model::most_excessive(model, stacks[0], stacks[1]);
+}
+
 void measure_overlap(const Situation& situation, PeerWaits& waits) {
   const model::Share works = model::of_role(situation.model, waits.role);
-  std::vector<TimeSpan> pieces;
+  std::vector<Piece> pieces;
   for (const model::PartTrace& part : situation.trace.parts) {
     for (const Lane& lane : part.lanes) {
-      if (part.part->is_burst)
-        std::ranges::copy(pieces_of(lane, works), std::back_inserter(pieces));
+      const std::vector<TimeSpan> own = part.part->is_burst ? pieces_of(lane, works) : std::vector<TimeSpan>();
+      for (size_t i = 0; i < own.size(); ++i)
+        pieces.push_back({own[i], lane.thread, i + 1 < own.size() ? to_seconds(own[i + 1].start_ns - own[i].end_ns) : 0});
     }
   }
   std::vector<std::pair<int64_t, int>> changes;
@@ -100,13 +131,14 @@ void measure_overlap(const Situation& situation, PeerWaits& waits) {
     return (worked.at(to_seconds(span.end_ns)) - worked.at(to_seconds(span.start_ns))) /
            to_seconds(std::max<int64_t>(span.length_ns(), 1));
   };
+  const model::JobRole& role = situation.model.roles.list[waits.role];
+  waits.excess = excess_of(situation.model, pieces, role.size(), mean_at_work);
   // They count by number, since a rare long one is alone because it is long. The shortest are
   // only the calls that hand work over.
   std::erase_if(pieces, [&](const TimeSpan& piece) {
     return static_cast<double>(piece.length_ns()) <
            std::min(mean_ns, 2 * model::kShortestTaskS * 1e9);
   });
-  const model::JobRole& role = situation.model.roles.list[waits.role];
   const std::vector<int64_t> starts_ns = starts_of(situation.model, waits.role);
   const auto overlapping = std::ranges::count_if(pieces, [&](TimeSpan piece) {
     const int64_t reach_ns = piece.length_ns() / 4;

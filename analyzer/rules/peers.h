@@ -11,6 +11,8 @@ struct PeerWaits {
   Weights waited_s, caused_s;  // by thread; ending early is waiting too
   // The work that was done while peers had none, each step by the share of them that had none.
   model::Share late;
+  // In which a piece of work that kept peers waiting spent more than one that was done early.
+  std::optional<model::HotSpot> excess;
   bool take_turns = false;  // hardly ever do two of them work at once
 };
 

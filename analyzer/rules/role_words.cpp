@@ -1,5 +1,6 @@
 #include "analyzer/rules/role_words.h"
 
+#include "base/clock.h"
 #include "base/figures.h"
 
 namespace perfwrap::rules {
@@ -65,6 +66,24 @@ Text share_of_time(const Model& model, RoleId role, const Weights& threads) {
     own_s += model.roles.of[thread] == role ? seconds : 0;
   const double whole_s = model.wall_s() * (role != kNone ? model.roles.list[role].size() : 1);
   return phrase("{} of the run", percent_text(std::min(own_s, whole_s), whole_s));
+}
+
+std::optional<model::HotSpot> spin_spot(const Model& model, RoleId role) {
+  Weights stacks;
+  double spinning_s = 0;
+  for (const ThreadId thread : model.roles.list[role].members) {
+    for (const CpuStack& sample : model.recording.threads[thread].cpu_stacks) {
+      if (!model::spins_by_itself(model, sample.stack)) continue;
+      stacks[sample.stack] += to_seconds(sample.cpu_ns);
+      spinning_s += to_seconds(sample.cpu_ns);
+    }
+  }
+  return spinning_s > model::kSlightShare * model.wall_s() ? model::hottest_in_stacks(model, stacks) : std::nullopt;
+}
+
+void add_spinning(const Model& model, RoleId role, Finding& finding) {
+  if (const auto spot = spin_spot(model, role))
+    finding.evidence.push_back(phrase("{} by spinning in {}, which looks like work.", role_does(model, role, "wait"), hot_spot_text(*spot)));
 }
 
 Text twice_text(const model::Pace& pace) {

@@ -19,6 +19,11 @@ RoleId main_role(const Model& model, const Weights& threads);
 // Of the time of that role's members, with their helpers: "40% of the run".
 Text share_of_time(const Model& model, RoleId role, const Weights& threads);
 
+// Where the role's members spin in a loop of the job's own, if they do.
+std::optional<model::HotSpot> spin_spot(const Model& model, RoleId role);
+// Says so in the evidence.
+void add_spinning(const Model& model, RoleId role, Finding& finding);
+
 // "`step` (env.py:9) sets the pace"
 Text pace_text(const Model& model, const model::Pace& pace, const char* what = "the pace");
 // "Twice as fast gives 1.9x, and then the CPUs are full."

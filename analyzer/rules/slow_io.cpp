@@ -15,7 +15,7 @@ Answer slow_io(const Situation& situation) {
   const Model& model = situation.model;
   const Recording& recording = model.recording;
   const model::Picked picked =
-      model::pick(situation.trace, model::in_activity(model::Activity::Storage));
+      model::pick(situation.trace, model::for_purpose(model::Purpose::Storage));
   if (situation.is_slight(picked) || picked.threads.empty()) return Clear{};
   const RoleId role = main_role(model, picked.threads);
   Weights mounts;

@@ -114,9 +114,9 @@ Found of_framework(const Situation& situation, const model::Traffic& traffic, Fi
   const double nodes = count_of(model.worker_nodes);
   const double saved_s = traffic.bytes / nodes * (1 / slow_bytes_per_s - 1 / fast_bytes_per_s);
   // Workers that were at work meanwhile lost nothing.
-  const model::Share waiting = model::in_activity(model::Activity::HandOver) +
-                               model::in_activity(model::Activity::Outside) +
-                               model::in_activity(model::Activity::Sleep);
+  const model::Share waiting = model::for_purpose(model::Purpose::HandOver) +
+                               model::for_purpose(model::Purpose::Outside) +
+                               model::for_purpose(model::Purpose::Sleep);
   const double waiting_s =
       situation.wall_s * (1 - 1 / situation.gain_of(model::scaled(waiting, 0)));
   finding.basis = Basis::UpperBound;

@@ -2,6 +2,7 @@
 
 #include "analyzer/roles/groups.h"
 #include "analyzer/rules/advice.h"
+#include "analyzer/rules/mpi_patterns.h"
 #include "analyzer/rules/role_words.h"
 #include "analyzer/site/devices.h"
 
@@ -246,6 +247,8 @@ Answer judge_stage(const Situation& situation, bool of_one_member) {
     finding.evidence.push_back(
         phrase("`{}` spent about {}.", pace->spot->callee, join(parts, " and ")));
   }
+  add_wait_pattern(model, others[0].role, finding);
+  add_spinning(model, others[0].role, finding);
   add_idle_gpu(model, finding);
   finding.focus.threads = model.roles.list[pace->role].members;
   return Found{model::scaled(outside_teams(*pace), 0), finding};

@@ -1,4 +1,4 @@
-// startup: imports or pool start take a large part of the run.
+// startup: imports, compiling just in time or pool start take a large part of the run.
 
 #include "analyzer/rules/role_words.h"
 #include "analyzer/rules/rule.h"
@@ -36,8 +36,13 @@ Answer startup(const Situation& situation) {
   const model::Change at_once = model::scaled(share, 0);
   const double start_s = situation.wall_s * (1 - 1 / situation.gain_of(at_once));
   std::map<std::string, double> imports;
+  Weights compiling;
+  double compiling_s = 0;
   for (const auto& [stack, seconds] : picked.stacks) {
-    if (model.stacks.facts[stack].importing) imports[imported_by(model, stack)] += seconds;
+    if (model.stacks.facts[stack].compiling) {
+      compiling[stack] = seconds;
+      compiling_s += seconds;
+    } else if (model.stacks.facts[stack].importing) imports[imported_by(model, stack)] += seconds;
   }
   imports.erase("");
   Finding finding{
@@ -46,7 +51,13 @@ Answer startup(const Situation& situation) {
       .basis = Basis::UpperBound,
       .fix = {"Do more work in each run, so that starting weighs less. If the real runs are longer "
               "than this one, it does already."}};
-  if (!imports.empty() && 4 * largest(imports).second > picked.seconds) {
+  std::optional<model::HotSpot> spot;
+  if (2 * compiling_s > picked.seconds) {
+    spot = model::hottest_in_stacks(model, compiling);
+    finding.evidence.push_back(phrase("Compiling just in time took {}{}.", duration_text(start_s * compiling_s / picked.seconds),
+                                      spot ? ", in " + hot_spot_text(*spot) : ""));
+    finding.fix.advice += " Or keep what is compiled for the next run, as Numba does with cache=True, and JAX with JAX_COMPILATION_CACHE_DIR.";
+  } else if (!imports.empty() && 4 * largest(imports).second > picked.seconds) {
     const auto& [name, seconds] = largest(imports);
     finding.evidence.push_back(
         phrase("Importing {} took {}.", name, duration_text(start_s * seconds / picked.seconds)));
@@ -57,7 +68,7 @@ Answer startup(const Situation& situation) {
             ? "That is the time to launch its processes and import their modules."
             : "That is the time until MPI is ready in each rank.");
   }
-  finding.where = where_of(model, main_role(model, picked.threads), std::nullopt);
+  finding.where = where_of(model, main_role(model, picked.threads), spot);
   return Found{.change = at_once, .finding = finding, .too_short = start_s < kLeastStartS};
 }
 

@@ -1,6 +1,7 @@
 // taking-turns: work that could overlap runs in sequence.
 
 #include "analyzer/rules/advice.h"
+#include "analyzer/rules/mpi_patterns.h"
 #include "analyzer/rules/peers.h"
 #include "analyzer/rules/role_words.h"
 #include "analyzer/rules/rule.h"
@@ -29,6 +30,7 @@ Answer taking_turns(const Situation& situation) {
       .fix = advice_on(model, subject_of(model, waits->role), Topic::TakingTurns),
       .focus = {role.members},
       .where = where_of(model, waits->role, spot)};
+  add_wait_pattern(model, waits->role, finding);
   return Found{
       role.size() > 1 ? model::evened_out(role.members) : model::divided(work, lives, true),
       finding};

@@ -14,7 +14,7 @@ Found priced_for(const Situation& situation, Finding finding, Transport transpor
   finding.basis = Basis::Modelled;
   Found found{.note = finding};
   const Model& model = situation.model;
-  const model::Share moving = model::in_activity(model::Activity::HandOver);
+  const model::Share moving = model::for_purpose(model::Purpose::HandOver);
   const model::Picked now = model::pick(situation.trace, moving);
   if (situation.is_slight(now) || model.mpi.ranks.empty()) return found;
   double then_s = 0;

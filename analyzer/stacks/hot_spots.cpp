@@ -3,6 +3,7 @@
 #include <set>
 
 #include "analyzer/stacks/profile.h"
+#include "analyzer/stacks/samples.h"
 #include "base/clock.h"
 #include "base/figures.h"
 #include "catalog/python.h"
@@ -92,7 +93,7 @@ std::vector<std::pair<std::string, double>> parts_below(const Measurements& mode
 
 // Of the CPU time that is work. Each thread counts with its weight.
 std::optional<HotSpot> hottest_on_cpu(const Measurements& model, const Weights& threads) {
-  using Code = catalog::NativeCode;
+  
   const Recording& recording = model.recording;
   FunctionTimes functions(model);
   double total = 0;
@@ -104,8 +105,7 @@ std::optional<HotSpot> hottest_on_cpu(const Measurements& model, const Weights& 
     double thread_s = 0;
     for (const PathTime& time : times) thread_s += time.seconds;
     for (const PathTime& time : times) {
-      const Code code = native_code_of(model, time.path);
-      if (code != Code::Work && code != Code::Unreadable) continue;
+      if (model.paths.list[time.path].activity == Activity::Spinning) continue;
       functions.add(time.path, weight * time.seconds / thread_s, time.samples);
       total += weight * time.seconds / thread_s;
     }
@@ -156,6 +156,24 @@ std::optional<HotSpot> hottest_in_stacks(const Measurements& model, const Weight
     spot.callee = entry_name(model.recording, heaviest(best.callees));
     spot.parts = parts_below(model, stacks, heaviest(best.callees));
   }
+  return spot;
+}
+
+std::optional<HotSpot> most_excessive(const Measurements& model, const Weights& more, const Weights& less) {
+  Weights functions;
+  double excess_s = 0;
+  for (const auto& [stacks, sign] : {std::pair{&more, 1}, {&less, -1}}) {
+    for (const auto& [stack, seconds] : *stacks) {
+      functions[culprit_of(model, stack)] += sign * seconds;
+      excess_s += sign * seconds;
+    }
+  }
+  if (excess_s <= 0 || 3 * largest(functions).second < excess_s) return std::nullopt;
+  const auto [function, own_s] = largest(functions);
+  Weights stacks = more;
+  std::erase_if(stacks, [&, wanted = function](const auto& each) { return culprit_of(model, each.first) != wanted; });
+  auto spot = hottest_in_stacks(model, stacks);
+  if (spot) spot->share = std::min(own_s / excess_s, 1.0);
   return spot;
 }
 

@@ -15,12 +15,6 @@ constexpr double kLeastOfFirst = 0.03;
 // Of the first function's time. Less than this is not worth a place beside it.
 constexpr double kLeastBesideFirst = 0.1;
 
-FrameId innermost_frame(const CallPaths& paths, PathId id) {
-  const CallPath& path = paths.list[id];
-  return path.marker == CallMarker::Kernel && path.caller != kNone ? paths.list[path.caller].frame
-                                                                   : path.frame;
-}
-
 // The outermost frame that was found below the cut, or kNone.
 FrameId last_before_cut(const CallPaths& paths, PathId id) {
   FrameId frame;
@@ -47,11 +41,6 @@ std::vector<BusiestFunction> busiest_of(const FunctionTimes& running, const Func
 
 }  // namespace
 
-catalog::NativeCode native_code_of(const Measurements& model, PathId id) {
-  const FrameId frame = innermost_frame(model.paths, id);
-  return frame != kNone ? model.recording.native_code_at(frame) : catalog::NativeCode::Work;
-}
-
 std::string entry_name(const Recording& recording, FrameId id) {
   const Frame& frame = recording.frames[id];
   if (frame.module == kNone)
@@ -67,8 +56,10 @@ void FunctionTimes::add(PathId id, double seconds, int samples) {
   if (id == kNone || paths[id].owner == kNone) return;
   const CallPath& path = paths[id];
   // A thread runtime's waiting is no function's work.
-  const bool waits = !path.in_mpi && native_code_of(model_, id) == catalog::NativeCode::RuntimeWait;
-  const FrameId frame = waits ? innermost_frame(model_.paths, id) : paths[path.owner].frame;
+  const FrameId innermost = model_.paths.innermost_frame(id);
+  const bool waits = !path.in_mpi && path.activity == Activity::Spinning && innermost != kNone &&
+                     model_.recording.native_code_at(innermost) == catalog::NativeCode::RuntimeWait;
+  const FrameId frame = waits ? innermost : paths[path.owner].frame;
   Sum& sum = sums_[model_.stacks.function_of[frame]];
   sum.lines[frame] += seconds;
   sum.total.seconds += seconds;

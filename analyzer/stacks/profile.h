@@ -32,9 +32,6 @@ class FunctionTimes {
   std::map<int, Sum> sums_;
 };
 
-// What the path's innermost function does.
-catalog::NativeCode native_code_of(const Measurements& model, PathId id);
-
 // The name by which programs call the library's function, or else that of its file.
 std::string entry_name(const Recording& recording, FrameId frame);
 

@@ -1,6 +1,6 @@
 #include "analyzer/stacks/samples.h"
 
-#include "analyzer/stacks/profile.h"
+
 #include "base/clock.h"
 
 namespace perfwrap::model {
@@ -16,10 +16,9 @@ std::vector<Sample> samples_of(const Measurements& model, ThreadId thread) {
   };
   const bool spins = model.ledger.threads[thread].in[kSpinning] > 0;
   for (const CpuStack& each : own.cpu_stacks) {
-    using Code = catalog::NativeCode;
+    
     const PathId path = each.stack != kNone ? model.paths.of_stack[each.stack] : PathId();
-    const Code code = spins && path != kNone ? native_code_of(model, path) : Code::Work;
-    if (code == Code::Work || code == Code::Unreadable)
+    if (!spins || path == kNone || model.paths.list[path].activity != Activity::Spinning)
       add(each.time_ns, each.stack, to_seconds(each.cpu_ns), Sample::kOnCpu);
   }
   model.recording.each_state_sample(thread, [&](const Round& round, const StateSample& seen) {
@@ -35,6 +34,22 @@ std::vector<Sample> samples_of(const Measurements& model, ThreadId thread) {
   });
   std::ranges::stable_sort(samples, {}, &Sample::time_ns);
   return samples;
+}
+
+bool spins_by_itself(const Measurements& model, StackId stack) {
+  const PathId id = stack != kNone ? model.paths.of_stack[stack] : PathId();
+  if (id == kNone) return false;
+  const CallPath& path = model.paths.list[id];
+  if (path.activity != Activity::Spinning || path.in_mpi) return false;
+  if (path.entry == kNone) return path.has_own;
+  // Else a runtime's team has been given work, and is replayed as a whole.
+  for (PathId at = id; at != path.owner; at = model.paths.list[at].caller) {
+    const FrameId frame = model.paths.list[at].frame;
+    const ModuleId module = frame != kNone ? model.recording.frames[frame].module : ModuleId();
+    if (module != kNone && catalog::runtime_in(base_name(model.recording.modules[module].path)))
+      return false;
+  }
+  return true;
 }
 
 int culprit_of(const Measurements& model, StackId stack) {

@@ -16,8 +16,11 @@ struct Sample {
   bool is_plumbing = false;  // in a library's code that hands work over
 };
 
-// In order: those with a stack, outside MPI calls and a thread runtime's spinning.
+// In order: those with a stack, outside MPI calls and spinning.
 std::vector<Sample> samples_of(const Measurements& model, ThreadId thread);
+
+// Whether the stack is of a spin loop outside MPI and the thread runtimes.
+bool spins_by_itself(const Measurements& model, StackId stack);
 
 // The function that answers for the stack's time, or kNone.
 int culprit_of(const Measurements& model, StackId stack);

@@ -28,7 +28,7 @@ std::optional<Efficiency> measure_efficiency(const Model& model, const Team& tea
     for (const ThreadId thread : process.threads)
       inside_s = std::max(inside_s, to_seconds(model.recording.threads[thread].totals().mpi_ns));
     useful_s[i] = std::max(
-        to_seconds(rank.end_ns - rank.start_ns) - std::max(inside_s - rank.total.setup_s, 0.0),
+        to_seconds(rank.end_ns - rank.start_ns) - std::max(inside_s - rank.total.setup_s, 0.0) - rank.between_polls_s,
         0.0);
     start_ns = std::min(start_ns, rank.start_ns);
     end_ns = std::max(end_ns, rank.end_ns);
@@ -52,6 +52,9 @@ std::optional<Efficiency> measure_efficiency(const Model& model, const Team& tea
   efficiency.communication = std::min(most_s / efficiency.span_s, 1.0);
   if (has_queue_times && all.runnable_s() > 0)
     efficiency.cpu_availability = all.cpu_s() / all.runnable_s();
+  const double working_s = all.in[kWorking] + all.in[kInKernel];
+  if (working_s > 0 && (all.overhead_s > 0 || model.recording.has_running_stacks()))
+    efficiency.computing = 1 - all.overhead_s / working_s;
   return efficiency;
 }
 

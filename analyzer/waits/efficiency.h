@@ -12,6 +12,10 @@ struct Efficiency {
   double communication = 0;  // its largest over the span
   // Queued time counts as useful in the other two. This is the share of it that was on a CPU.
   std::optional<double> cpu_availability;
+  // Of the time on a CPU outside MPI and spinning. Nothing without samples.
+  std::optional<double> computing;
+  // For ranks, the two factors of `communication`: what is left with an instant network, and the rest.
+  std::optional<double> serialisation, transfer;
 };
 
 // Nothing for a team of one, or one that did nothing.

@@ -21,13 +21,14 @@ enum class Through : uint8_t {
   Lock,
   Join,
   Polling,
+  Spinning,
   Mpi,
   Unknown
 };
 // As report.db has them.
-inline constexpr std::array<const char*, 10> kThroughNames = {
+inline constexpr std::array<const char*, 11> kThroughNames = {
     "pipe", "socket", "semaphore", "condition", "barrier",
-    "lock", "join",   "polling",   "mpi",       "unknown"};
+    "lock", "join",   "polling", "spinning", "mpi",       "unknown"};
 
 struct Wait : TimeSpan {
   enum Kind : uint8_t {
@@ -62,6 +63,11 @@ struct Edge {
   bool carries_data = false;
 };
 
+// From the start of its send to the end of its receive.
+struct Message {
+  Moment sent, received;
+};
+
 // None leaves before all have arrived.
 struct Meeting {
   std::vector<Moment> arrivals, leavers;
@@ -86,6 +92,7 @@ struct Graph {
   ById<ThreadId, ThreadGraph> threads;
   std::vector<Edge> edges;
   std::vector<Meeting> meetings;
+  std::vector<Message> messages;  // of MPI
   int channels = 0;  // locks are among them
 
   // Null outside them.

@@ -394,6 +394,23 @@ void mark_waits_for_room(const Measurements& model, const std::vector<Sample>& s
   }
 }
 
+// A runtime may build its locks of condition variables, as the JVM does its monitors.
+void mark_waits_for_locks(const Measurements& model, const std::vector<Sample>& samples,
+                          ThreadGraph& thread, std::set<int>& channels) {
+  std::map<int, int> votes;  // by channel
+  for (const Sample& sample : samples) {
+    const Wait* wait = sample.kind == Sample::kWaiting ? thread.wait_at(sample.time_ns) : nullptr;
+    if (wait == nullptr || wait->kind != Wait::kWoken || wait->channel == kNone) continue;
+    const Activity activity = model.paths.list[model.paths.of_stack[sample.stack]].activity;
+    votes[wait->channel] += activity == Activity::Locking ? 1 : -1;
+  }
+  for (Wait& wait : thread.waits) {
+    if (wait.kind != Wait::kWoken || !votes.contains(wait.channel) || votes[wait.channel] <= 0) continue;
+    wait.through = Through::Lock;
+    channels.insert(wait.channel);
+  }
+}
+
 void couple_stages(const Roles& roles, Graph& graph) {
   std::map<std::pair<int, int>, std::vector<const Wait*>> by_pair;  // of waiter and waker
   for (ThreadId thread = 0; thread < count_of(graph.threads); ++thread) {
@@ -427,8 +444,10 @@ void infer_waits(const Measurements& model, const Roles& roles, Graph& graph) {
 void settle_waits(const Measurements& model, const Roles& roles,
                   const ById<ThreadId, std::vector<Sample>>& samples,
                   const ById<ThreadId, bool>& is_background, Graph& graph) {
+  std::set<int> lock_channels;
   for (ThreadId id = 0; id < count_of(graph.threads); ++id) {
     std::vector<Wait>& waits = graph.threads[id].waits;
+    mark_waits_for_locks(model, samples[id], graph.threads[id], lock_channels);
     mark_waits_for_room(model, samples[id], graph.threads[id]);
     for (size_t i = waits.size(); i-- > 0;) {
       Wait& wait = waits[i];
@@ -442,7 +461,7 @@ void settle_waits(const Measurements& model, const Roles& roles,
     }
   }
   std::erase_if(graph.edges, [&](const Edge& edge) {
-    return is_background[edge.from.thread] || is_background[edge.to.thread];
+    return is_background[edge.from.thread] || is_background[edge.to.thread] || lock_channels.contains(edge.channel);
   });
   couple_stages(roles, graph);
 }

@@ -84,8 +84,23 @@ class CpuUsers {
   std::optional<bool> whole_cores_;
 };
 
-Text work_reason(const Model& model, CpuUsers& users, const Team& team, const TeamMember& member,
+std::optional<HotSpot> spot_of_excess(const Model& model, const Team& team, const TeamMember& late) {
+  Weights own;
+  Weights others;  // their mean
+  for (const TeamMember& member : team.members) {
+    for (const ThreadId thread : member.threads) {
+      for (const Sample& sample : model.samples[thread]) {
+        if (sample.kind == Sample::kWaiting || sample.is_import) continue;
+        (&member == &late ? own : others)[sample.stack] += sample.seconds / (&member == &late ? 1 : count_of(team.members) - 1);
+      }
+    }
+  }
+  return most_excessive(model, own, others);
+}
+
+Text work_reason(const Model& model, CpuUsers& users, const Team& team, const Lateness& late,
                  double own_s, double others_s) {
+  const TeamMember& member = *late.member;
   Text reason = phrase("it computed for {}, and the others for {}", duration_text(own_s),
                        duration_text(others_s));
   const auto sharer = users.sharer_of(member, true);
@@ -93,9 +108,10 @@ Text work_reason(const Model& model, CpuUsers& users, const Team& team, const Te
   if (sharer && own_s < 2 * others_s && users.some_have_whole_cores(team)) {
     return phrase("it shared a core with {}, as hyperthreads, so {}", *sharer, reason);
   }
+  if (late.spot)
+    return phrase("{}; {} of the difference was in {}", reason, percent_text(late.spot->share, 1), hot_spot_text(*late.spot));
   Weights threads;
-  for (const ThreadId thread : member.threads)
-    threads[thread] = model.ledger.threads[thread].cpu_s();
+  for (const ThreadId thread : member.threads) threads[thread] = model.ledger.threads[thread].cpu_s();
   if (const auto spot = hottest_of(model, threads, {}))
     reason += phrase("; {} of that was in {}", percent_text(spot->share, 1), hot_spot_text(*spot));
   return reason;
@@ -125,9 +141,10 @@ void explain(const Model& model, CpuUsers& users, const Team& team, const Accoun
   }};
   const auto& [seconds, cause] = *std::ranges::max_element(causes);
   late.cause = cause;
+  late.spot = spot_of_excess(model, team, member);
   const std::string queue = duration_text(own.queue_s());
   if (cause == "work") {
-    late.reason = work_reason(model, users, team, member, own_work_s, own_work_s - work_s);
+    late.reason = work_reason(model, users, team, late, own_work_s, own_work_s - work_s);
   } else if (cause == "shared-cpu") {
     const auto sharer = users.sharer_of(member, false);
     late.reason = phrase("it shared a core with {}, and queued for {}",

@@ -4,6 +4,7 @@
 #include "analyzer/waits/bursts.h"
 #include "analyzer/waits/channels.h"
 #include "analyzer/waits/inference.h"
+#include "analyzer/waits/spin_waits.h"
 #include "base/clock.h"
 
 namespace perfwrap::model {
@@ -18,12 +19,14 @@ Model::Model(Recording from, MatchListener* calls, int most_windows)
   match_channels(recording, graph);
   roles = find_roles(*this, samples, graph);
   infer_waits(*this, roles, graph);
+  infer_spin_waits(*this, roles, graph);
   is_background = find_background(*this, roles, graph);
   settle_waits(*this, roles, samples, is_background, graph);
   parts = find_parts(*this, roles, graph);
   waiting = find_waiting(*this, roles, samples, graph, parts);
   std::ranges::stable_sort(waiting.flow, {}, [&](RoleId role) { return is_in_background(role); });
   teams = find_teams(*this, roles, waiting);
+  openmp = find_regions(*this, roles);
 }
 
 double Model::timed_share() const {

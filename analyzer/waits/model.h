@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/waits/mpi_edges.h"
+#include "analyzer/waits/regions.h"
 #include "analyzer/waits/teams.h"
 
 namespace perfwrap::model {
@@ -22,9 +23,15 @@ struct Model : private MpiListening, Measurements {
   std::vector<Part> parts;
   Waiting waiting;
   std::vector<Team> teams;
+  std::vector<TeamRegions> openmp;
 
   [[nodiscard]] bool is_in_background(RoleId role) const {
     return is_background[roles.list[role].members[0]];
+  }
+  // Null unless the thread is the first of an OpenMP team whose regions are known.
+  [[nodiscard]] const TeamRegions* regions_of(ThreadId master) const {
+    const auto found = std::ranges::find(openmp, roles.of[master], &TeamRegions::role);
+    return found != openmp.end() ? &*found : nullptr;
   }
   // Of the run, for which bursts stand.
   [[nodiscard]] double timed_share() const;

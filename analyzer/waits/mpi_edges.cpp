@@ -44,18 +44,18 @@ bool MpiEdges::keeps(int64_t start_ns, int64_t end_ns) const {
 void MpiEdges::on_call(const MatchedCall& call) {
   if (also_ != nullptr) also_->on_call(call);
   const CallKind kind = call.traits->kind;
-  if (!keeps(call.start_ns, call.end_ns) || kind == CallKind::File || kind == CallKind::Start ||
+  if (!keeps(call.waits_from_ns(), call.end_ns) || kind == CallKind::File || kind == CallKind::Start ||
       kind == CallKind::End)
     return;
   ThreadGraph& thread = graph_.threads[of_stream_[call.stream]];
-  if (call.waited_until_ns > call.start_ns) {
+  if (call.came_ns > call.waits_from_ns()) {
     const ThreadId late = call.late != kNone ? of_process_[call.late] : ThreadId();
-    thread.waits.push_back({{call.start_ns, call.waited_until_ns},
+    thread.waits.push_back({{call.waits_from_ns(), call.came_ns},
                             late != kNone ? Wait::kWoken : Wait::kOutside,
                             Through::Mpi,
-                            {late, call.waited_until_ns}});
+                            {late, call.came_ns}});
   }
-  if (!call.unmatched) thread.hand_overs.push_back({call.waited_until_ns, call.end_ns});
+  if (!call.unmatched) thread.hand_overs.push_back({call.came_ns, call.end_ns});
 }
 
 void MpiEdges::on_fold(int stream, int64_t start_ns, int64_t end_ns, int64_t calls,
@@ -64,7 +64,10 @@ void MpiEdges::on_fold(int stream, int64_t start_ns, int64_t end_ns, int64_t cal
 }
 
 void MpiEdges::on_message(const Arrival& send, const Arrival& receive) {
-  if (send.start_ns >= receive.start_ns || !keeps(receive.start_ns, receive.start_ns)) return;
+  if (!keeps(receive.start_ns, receive.start_ns)) return;
+  graph_.messages.push_back({{of_process_[send.process], send.start_ns},
+                             {of_process_[receive.process], receive.end_ns}});
+  if (send.start_ns >= receive.start_ns) return;
   graph_.edges.push_back({{of_process_[send.process], send.start_ns},
                           {of_process_[receive.process], receive.start_ns},
                           kNone,

@@ -10,23 +10,23 @@ namespace {
 // Of all the work in the two. More has moved from one role to another in a new phase.
 constexpr double kMostDifference = 0.25;
 
-using Activity = Weights;  // how many threads are busy, by role
+using Load = Weights;  // how many threads are busy, by role
 
-Activity activity_in(const Measurements& model, const Roles& roles, TimeSpan span) {
-  Activity activity;
+Load load_in(const Measurements& model, const Roles& roles, TimeSpan span) {
+  Load load;
   model.ledger.windows.spread(span.start_ns, span.end_ns, [&](int window, double share) {
     for (const auto& node : model.ledger.nodes) {
       for (const Slice& slice : node[window].slices) {
         if (roles.of[slice.thread] != kNone)
-          activity[roles.of[slice.thread]] +=
+          load[roles.of[slice.thread]] +=
               share * busy_s_of(slice) / model.ledger.windows.length_s;
       }
     }
   });
-  return activity;
+  return load;
 }
 
-double difference_of(Activity first, const Activity& second) {
+double difference_of(Load first, const Load& second) {
   double total = kSlightShare;
   for (const auto& [role, threads] : first) total += threads;
   for (const auto& [role, threads] : second) {
@@ -58,10 +58,10 @@ std::vector<Part> find_parts(const Measurements& model, const Roles& roles, cons
   const Windows& windows = model.ledger.windows;
   const int count = count_of(graph.bursts);
   std::vector<Part> parts;
-  std::vector<Activity> activities;
+  std::vector<Load> loads;
   for (const TimeSpan& burst : graph.bursts) {
     parts.push_back({burst, true, burst});
-    activities.push_back(activity_in(model, roles, burst));
+    loads.push_back(load_in(model, roles, burst));
   }
   for (int next = 0; next <= count; ++next) {
     const TimeSpan gap{next > 0 ? graph.bursts[next - 1].end_ns : 0,
@@ -70,7 +70,7 @@ std::vector<Part> find_parts(const Measurements& model, const Roles& roles, cons
     each_piece(windows, gap, [&](int, TimeSpan piece) { pieces.push_back(piece); });
     const auto is_like = [&](int burst, TimeSpan piece) {
       return burst >= 0 && burst < count &&
-             difference_of(activity_in(model, roles, piece), activities[burst]) <= kMostDifference;
+             difference_of(load_in(model, roles, piece), loads[burst]) <= kMostDifference;
     };
     // Each burst reaches into the gap as far as most of that is like it.
     int first = 0;

@@ -168,10 +168,17 @@ void read_sites(Run& run) {
   }
 }
 
+void read_messages(Run& run) {
+  for (Statement row = run.database.prepare("SELECT sender, receiver, sent_s, received_s FROM mpi_messages ORDER BY sent_s"); row.step();) {
+    run.messages.push_back({index_in(run.threads, row.integer(0)), index_in(run.threads, row.integer(1)),
+                            {to_nanoseconds(row.real(2)), to_nanoseconds(row.real(3))}});
+  }
+}
+
 void find_channels(Run& run) {
   for (const Run::Thread& thread : run.threads) {
-    for (size_t state = 0; state < model::kStateCount; ++state)
-      run.has_channel[model::kBandOf[state]] |= thread.account.in[state] > 0;
+    for (size_t band = 0; band < model::kBandCount; ++band)
+      run.has_channel[band] |= model::seconds_in(thread.account, band) > 0;
   }
   run.has_channel[timeline::kLateChannel] = run.has_channel[model::kMpiBand] = !run.places.empty();
 }
@@ -234,6 +241,7 @@ Run::Run(const std::string& run) : path(run), database(open_run(run)) {
     read_sites(*this);
     read_markers(*this);
     read_waits(*this);
+    read_messages(*this);
     assign_roles(*this);
     find_channels(*this);
     for (const auto* list : {&report.verdict.findings, &report.verdict.notes}) {

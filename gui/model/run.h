@@ -61,6 +61,11 @@ struct Run {
     std::string through;
     bool inferred = false;
   };
+  // Of MPI, between two threads.
+  struct Message {
+    int sender = 0, receiver = 0;
+    Range range;
+  };
   // Of the critical path.
   struct Link {
     int thread = 0;
@@ -132,6 +137,7 @@ struct Run {
   std::vector<int> everyone;  // the workers' active threads or, without workers, all
   std::vector<Marker> markers;
   std::vector<Link> critical_path;  // in order
+  std::vector<Message> messages;    // by their starts
   std::vector<Place> places;
   std::vector<std::map<int, Site>> sites;                   // by stream
   std::array<bool, timeline::kChannelCount> has_channel{};  // whether any lane can show it

@@ -29,6 +29,16 @@ const Run::Wait* wait_at(const Run& run, std::span<const int> threads, Range mom
   return longest;
 }
 
+std::vector<const Run::Message*> messages_in(const Run& run, Range range, size_t most) {
+  std::vector<const Run::Message*> found;
+  for (const Run::Message& each : run.messages) {
+    if (each.range.from_ns >= range.to_ns) break;
+    if (each.range.to_ns > range.from_ns && each.sender != each.receiver) found.push_back(&each);
+    if (found.size() > most) return {};
+  }
+  return found;
+}
+
 std::optional<size_t> next_link(const Run& run, std::optional<size_t> from, bool is_forward,
                                 Range in_sight) {
   const std::vector<Run::Link>& path = run.critical_path;

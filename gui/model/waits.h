@@ -1,4 +1,4 @@
-// Single waits and the critical path: finding them by time, and what to say of them.
+// Single waits, messages and the critical path: finding them by time, and what to say of them.
 #pragma once
 
 #include "gui/model/run.h"
@@ -9,6 +9,9 @@ namespace perfwrap::gui {
 std::span<const Run::Wait> waits_in(const Run::Thread& thread, Range range);
 // The longest wait of these threads that touches the moment, or null.
 const Run::Wait* wait_at(const Run& run, std::span<const int> threads, Range moment);
+
+// The messages that touch the range. None if they are more than `most`, and would hide the lanes.
+std::vector<const Run::Message*> messages_in(const Run& run, Range range, size_t most);
 
 // The link of the critical path after or before `from`, which stays at either end. Without `from`,
 // it is the first or the last one in sight. Nothing if the run has no critical path.

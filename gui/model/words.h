@@ -9,7 +9,7 @@ namespace perfwrap::gui {
 inline constexpr std::array<const char*, model::kStateCount> kStateMeanings = {
     "working",
     "inside MPI",
-    "spinning in a thread pool",
+    "spinning",
     "working in the kernel",
     "queued: stopped by a quota",
     "queued: kept from idle CPUs",

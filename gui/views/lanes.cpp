@@ -182,6 +182,7 @@ void draw_lanes(const PaneView& view, Box box, const TimeAxis& axis) {
     const size_t at = *known->second;
     return Box{area.x, origin + tops[at], area.width, tops[at + 1] - tops[at]};
   };
+  draw_messages(view, row_of, area, axis);
   if (view.session.shows_path) draw_critical_path(view, row_of, area, axis);
   if (pane.wait != nullptr) draw_wake_up(view, *pane.wait, row_of, area, axis);
   const int late = pointed ? view.run().late_thread(pointed->call) : kNone;

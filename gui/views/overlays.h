@@ -37,6 +37,8 @@ const Run::Wait* draw_waits(const PaneView& view, const ShownRow& shown, const T
 // The wait's outline, and an arrow from the thread that ended it.
 void draw_wake_up(const PaneView& view, const Run::Wait& chosen, const RowOfThread& row_of,
                   Box area, const TimeAxis& axis);
+// A line from each send to its receive, once there is room for them.
+void draw_messages(const PaneView& view, const RowOfThread& row_of, Box area, const TimeAxis& axis);
 void draw_critical_path(const PaneView& view, const RowOfThread& row_of, Box area,
                         const TimeAxis& axis);
 // A click selects the span's time.

@@ -1,4 +1,4 @@
-// Single waits with who ended them, and the critical path, over the lanes.
+// Single waits with who ended them, messages and the critical path, over the lanes.
 #include "gui/model/waits.h"
 #include "gui/views/overlays.h"
 
@@ -45,6 +45,20 @@ void draw_wake_up(const PaneView& view, const Run::Wait& chosen, const RowOfThre
   draw_arrival(ui, axis.x_of(chosen.woken_ns),
                waker ? std::optional(waker->middle_y()) : std::nullopt, {waiter->middle_y()},
                name_with_role(view.run(), chosen.waker) + " ends it", area);
+}
+
+void draw_messages(const PaneView& view, const RowOfThread& row_of, Box area, const TimeAxis& axis) {
+  const Ui& ui = view.ui;
+  ImDrawList* list = ImGui::GetWindowDrawList();
+  const Colour ink = faded(ui.colours().ink, 0.7F);
+  for (const Run::Message* each : messages_in(view.run(), view.range(), static_cast<size_t>(area.width / ui.px(5)))) {
+    const std::optional<Box> from = row_of(each->sender);
+    const std::optional<Box> to = row_of(each->receiver);
+    if (!from || !to || from->y == to->y) continue;
+    const ImVec2 end{axis.x_of(each->range.to_ns), to->middle_y()};
+    list->AddLine({axis.x_of(each->range.from_ns), from->middle_y()}, end, ink, ui.px(1));
+    list->AddCircleFilled(end, ui.px(2.5F), ink, 8);
+  }
 }
 
 void draw_critical_path(const PaneView& view, const RowOfThread& row_of, Box area,

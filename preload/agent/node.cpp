@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/cpu_set.h"
 #include "preload/agent/proc.h"
+#include "preload/agent/stacks/registers.h"
 #include "preload/rendezvous.h"
 
 namespace perfwrap::agent {
@@ -92,6 +93,8 @@ spool::Node describe_node() {
   node.memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   const auto own = parse_schedstat(read_file("/proc/self/schedstat").value_or(""));
   node.has_queue_times = own && own->slices > 0 ? 1 : 0;
+  node.reads_code = kCanUnwind ? 1 : 0;
+  node.page_bytes = sysconf(_SC_PAGESIZE);
   node.pid_namespace = static_cast<int64_t>(journal::own_pid_namespace());
   node.time_ns = now_ns();
   node.epoch_ns = now_ns(CLOCK_REALTIME);

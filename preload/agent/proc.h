@@ -37,7 +37,7 @@ struct Stat {
   char state = '?';
   int parent_pid = 0, threads = 0, last_cpu = -1;
   int64_t user_ns = 0, kernel_ns = 0, children_cpu_ns = 0;
-  int64_t start_boot_ns = 0, memory_bytes = 0, major_faults = 0;
+  int64_t start_boot_ns = 0, memory_bytes = 0, major_faults = 0, minor_faults = 0;
   int exit_code = 0;  // of a zombie, as wait() gives it
 };
 std::optional<Stat> parse_stat(std::string_view text);

@@ -66,6 +66,7 @@ std::optional<Stat> Thread::sample(int64_t time_ns, int64_t mpi_ns, const Inspec
   sample.kernel_ns = stat->kernel_ns;
   sample.last_cpu = stat->last_cpu;
   sample.major_faults = stat->major_faults;
+  sample.minor_faults = stat->minor_faults;
   if (stat->state == 'Z' || stat->state == 'X') {
     // A zombie's totals are final, but it may have been waiting for its parent for long.
     if (announced_) sample.time_ns = last_.time_ns;

@@ -5,6 +5,7 @@
 
 #include "report/db/query.h"
 #include "schemas/account.h"
+#include "schemas/activity.h"
 
 namespace perfwrap::db {
 
@@ -21,6 +22,8 @@ using Rows = std::vector<Row>;
 struct Inside {
   std::optional<Row> efficiency, mpi, progress;
   Rows mpi_sites, functions;  // the dearest few; times in MPI are the average rank's
+  Rows mpi_patterns, openmp_regions;  // likewise
+  ActivityTimes activities;  // of the workers' active threads
   Rows busiest;               // the functions in which the workers spent most of their time
   Rows all_functions;         // of all roles together, and without the least
   bool has_native_callers = false;

@@ -19,6 +19,10 @@ constexpr const char* kAdditions = R"sql(
   CREATE TEMP TABLE typed_texts (sentence, pieces);
   CREATE TEMP VIEW processes AS SELECT *, 1 AS lives FROM main.processes;
   CREATE TEMP VIEW threads AS SELECT *, 1 AS lives FROM main.threads;
+  CREATE TEMP VIEW ledger AS SELECT *, NULL AS overhead_s FROM main.ledger;
+  CREATE TEMP VIEW thread_ledger AS SELECT *, NULL AS overhead_s FROM main.thread_ledger;
+  CREATE TEMP VIEW efficiency AS
+    SELECT *, NULL AS computing, NULL AS serialisation_efficiency, NULL AS transfer_efficiency FROM main.efficiency;
   CREATE TEMP VIEW steps AS SELECT *, 1 AS count FROM main.steps;
   CREATE TEMP VIEW phase_spans AS SELECT *, 1 AS count, end_s - start_s AS time_s FROM main.phase_spans;
   CREATE TEMP VIEW known_names (is_call_site, module, module_bytes, module_modified_s,
@@ -139,6 +143,10 @@ void add_missing_tables(Database& database) {
   add_if_missing<row::CriticalPath>(database);
   add_if_missing<row::Replay>(database);
   add_if_missing<row::Scaling>(database);
+  add_if_missing<row::Activities>(database);
+  add_if_missing<row::OpenmpRegions>(database);
+  add_if_missing<row::MpiPatterns>(database);
+  add_if_missing<row::MpiMessages>(database);
 }
 
 void migrate_from_version_1(Database& database) {

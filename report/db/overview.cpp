@@ -10,13 +10,14 @@ std::string ledger_sums() {
   Strings sums;
   for (const std::string_view name : model::kStateNames)
     sums.push_back("sum(" + std::string(name) + ") AS " + std::string(name));
-  return join(sums, ", ");
+  return join(sums, ", ") + ", sum(overhead_s)";
 }
 
 model::Account account_at(const Statement& row, int first_column) {
   model::Account account;
   for (int state = 0; state < model::kStateCount; ++state)
     account.in[state] = row.real(first_column + state);
+  account.overhead_s = row.real(first_column + model::kStateCount);
   return account;
 }
 

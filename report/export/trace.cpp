@@ -135,9 +135,8 @@ std::vector<Trace::State> Trace::states_of(const Thread& thread) const {
   for (const timeline::Stretch& stretch : stretches_of(thread)) {
     State state{stretch.start_ns, stretch.end_ns};
     if (state.end_ns <= state.start_ns) continue;
-    for (size_t i = 0; i < model::kStateCount; ++i)
-      state.ns[model::kBandOf[i]] +=
-          stretch.shares[i] * static_cast<double>(state.end_ns - state.start_ns);
+    state.ns = timeline::banded(stretch.shares, stretch.overhead);
+    for (double& part : state.ns) part *= static_cast<double>(state.end_ns - state.start_ns);
     state.band = std::ranges::max_element(state.ns) - state.ns.begin();
     if (state.ns[state.band] <= 0) continue;
     if (states.empty() || states.back().band != state.band ||

@@ -17,7 +17,7 @@ namespace {
 
 using db::Row;
 
-constexpr size_t kMostPhases = 8, kMostPlaces = 5, kMostGroups = 12;
+constexpr size_t kMostPhases = 8, kMostPlaces = 5, kMostGroups = 12, kMostPatterns = 3;
 
 // "rank 3", "ranks 0-2,5"
 std::string ranks_text(const std::vector<int64_t>& ranks) {
@@ -97,7 +97,39 @@ std::string mpi_text(const db::Inside& inside) {
                     is_new ? "" : "elsewhere ", place, count_text(site.number("calls"), "call"),
                     percent_text(site.number("waiting_s"), site.number("time_s"))));
   }
+  Strings patterns;
+  for (const Row& row : inside.mpi_patterns) {
+    if (patterns.size() == kMostPatterns || row.number("waiting_s") < std::max(mpi.number("waiting_s") / 20, 0.001)) break;
+    patterns.push_back(fmt::format("{} of {} at {} in {}", duration_text(row.number("waiting_s")), row.text("pattern"), row.text("function"), place_text(row, "caller")));
+  }
+  return out + (patterns.empty() ? "" : paragraph("  Why it waited: ", join(patterns, "; ") + ".")) + "\n";
+}
+
+std::string regions_table(const db::Inside& inside) {
+  constexpr std::string_view kRow = "  {:<27} {:>8} {:>5} {:>6} {:>9} {:>9} {:>5}\n";
+  if (inside.openmp_regions.empty()) return "";
+  std::string out = fmt::format(kRow, "OpenMP region", "lasted", "work", "serial", "imbalance", "fork+join", "locks");
+  for (size_t i = 0; i < std::min(inside.openmp_regions.size(), kMostPlaces); ++i) {
+    const Row& row = inside.openmp_regions[i];
+    if (row.number("wall_s") < inside.openmp_regions[0].number("wall_s") / 50) break;
+    const auto share = [&](const char* column) { return percent_text(row.number(column), row.number("wall_s")); };
+    const std::string name = !row.has("function") ? "outside any"
+        : row.has("line") ? fmt::format("{}:{:.0f}", row.text(row.text("function").empty() ? "file" : "function"), row.number("line")) : row.text("function");
+    out += fmt::format(kRow, cell_of(std::string(base_name(name)), 27), duration_text(row.number("wall_s")), share("work_s"), share("serial_s"),
+                       share("imbalance_s"), share("fork_join_s"), share("locks_s"));
+  }
   return out + "\n";
+}
+
+std::string efficiency_text(const Row& row) {
+  const auto percent = [&](const char* column) { return percent_text(row.number(column), 1); };
+  const double computing = row.has("computing") ? row.number("computing") : 1;
+  std::string text = fmt::format("{} = load balance {} x communication {}{}.", percent_text(row.number("parallel_efficiency") * computing, 1),
+                  percent("load_balance"), percent("communication_efficiency"), row.has("computing") ? " x computing " + percent("computing") : "");
+  if (row.has("transfer_efficiency"))
+    text += fmt::format(" Communication is serialisation {} x transfer {}.", percent("serialisation_efficiency"), percent("transfer_efficiency"));
+  if (row.has("cpu_availability")) text += " CPU availability " + percent("cpu_availability") + ".";
+  return paragraph("Efficiency: ", text) + "\n";
 }
 
 }  // namespace
@@ -191,19 +223,7 @@ std::string lateness_text(const db::Report& report) {
 
 std::string details_text(const db::Report& report) {
   const db::Inside& inside = report.inside;
-  std::string out;
-  if (const auto& row = inside.efficiency) {
-    const auto percent = [&](const char* column) { return percent_text(row->number(column), 1); };
-    out += paragraph("Efficiency: ",
-                     fmt::format("{} = load balance {} x communication {}.{}",
-                                 percent("parallel_efficiency"), percent("load_balance"),
-                                 percent("communication_efficiency"),
-                                 row->has("cpu_availability")
-                                     ? " CPU availability " + percent("cpu_availability") + "."
-                                     : "")) +
-           "\n";
-  }
-  return out + mpi_text(inside);
+  return (inside.efficiency ? efficiency_text(*inside.efficiency) : "") + mpi_text(inside) + regions_table(inside);
 }
 
 std::string function_text(const db::Row& row) {

@@ -56,6 +56,11 @@ void add_inside(Json& json, const db::Inside& inside) {
   json["efficiency"] = inside.efficiency ? object_of(*inside.efficiency) : Json();
   json["mpi"] = inside.mpi ? object_of(*inside.mpi) : Json();
   json["mpi_sites"] = list_of(inside.mpi_sites);
+  json["mpi_patterns"] = list_of(inside.mpi_patterns);
+  json["openmp_regions"] = list_of(inside.openmp_regions);
+  Json& activities = json["activities"];
+  for (size_t i = 0; i < kActivityNames.size() && inside.activities.total_s() > 0; ++i)
+    activities[std::string(kActivityNames[i]) + "_s"] = inside.activities.seconds[i];
   json["late_workers"] = list_of(inside.late_workers);
   json["last_calls"] = list_of(inside.last_calls);
   json["functions"] = list_of(inside.functions);

@@ -91,7 +91,8 @@ std::string through_text(std::string_view through) {
                                                {"lock", "at a lock"},
                                                {"join", "at a join"},
                                                {"polling", "by polling"},
-                                               {"mpi", "through MPI"}});
+                                               {"spinning", "by spinning"},
+{"mpi", "through MPI"}});
   for (const Words& way : kWays) {
     if (way.first == through) return way.second;
   }

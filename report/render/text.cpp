@@ -10,6 +10,7 @@
 #include "report/render/roles_text.h"
 #include "report/render/terminal.h"
 #include "report/render/wording.h"
+#include "report/timeline/bands.h"
 
 namespace perfwrap::render {
 namespace {
@@ -25,6 +26,20 @@ std::string bar(const char* label, Ink ink, double part_s, double whole_s, TextS
                      bar_cells(kBarWidth - filled, false), percent_text(part_s, whole_s));
 }
 
+// The small ones share a bar.
+std::string overhead_bars(const db::Report& report, double whole_s, TextStyle style) {
+  constexpr double kLeastForOwnBar = 0.05;
+  std::string out;
+  double rest_s = report.ledger.overhead_s;
+  for (size_t i = static_cast<size_t>(Activity::Spinning) + 1; i < kActivityLabels.size(); ++i) {
+    const double own_s = report.inside.activities.seconds[i];
+    if (own_s < kLeastForOwnBar * whole_s) continue;
+    out += bar(kActivityLabels[i], Ink::Magenta, own_s, whole_s, style);
+    rest_s -= own_s;
+  }
+  return rest_s >= whole_s / 200 ? out + bar("overhead", Ink::Magenta, rest_s, whole_s, style) : out;
+}
+
 std::string ledger_bars(const db::Report& report, TextStyle style) {
   const model::Account& ledger = report.ledger;
   const double whole_s = ledger.alive_s();
@@ -36,8 +51,8 @@ std::string ledger_bars(const db::Report& report, TextStyle style) {
                         ? "The workers' time:\n"
                         : fmt::format("The workers' time (they exist for {} of the run):\n",
                                       percent_text(whole_s, run_s));
-  out += bar("working", Ink::Green, ledger.in[model::kWorking] + ledger.in[model::kInKernel],
-             whole_s, style);
+  out += bar("working", Ink::Green, model::seconds_in(ledger, model::kWorkingBand), whole_s, style);
+  out += overhead_bars(report, whole_s, style);
   if (ledger.in[model::kInMpi] > 0)
     out += bar("inside MPI", Ink::Blue, ledger.in[model::kInMpi], whole_s, style);
   if (ledger.in[model::kSpinning] >= whole_s / 200) {

@@ -10,10 +10,14 @@ namespace {
 
 constexpr double kOneThread = 1 << 14;
 
-Bins::Cell banded(const Shares& shares) {
+// Release 1.0 had all but the last.
+constexpr std::array<size_t, kChannelCount> kStoredOrder = {
+    model::kWorkingBand, model::kMpiBand, model::kSpinningBand, model::kQueuedBand, model::kWaitingBand,
+    model::kStorageBand, model::kAsleepBand, kLateChannel, model::kOverheadBand};
+
+Bins::Cell cell_of(const Shares& shares, float overhead) {
   Bins::Cell cell{};
-  for (size_t state = 0; state < shares.size(); ++state)
-    cell[model::kBandOf[state]] += shares[state];
+  std::ranges::copy(banded(shares, overhead), cell.begin());
   return cell;
 }
 
@@ -47,7 +51,7 @@ void Bins::spread(int64_t from_ns, int64_t to_ns, const Cell& rates, double weig
 void Bins::add_stretches(std::span<const Stretch> stretches) {
   each_stretch(stretches, start_ns(), end_ns(),
                [&](int64_t from_ns, int64_t to_ns, const Mixes& mixes) {
-                 spread(from_ns, to_ns, banded(mixes.outside), 1);
+                 spread(from_ns, to_ns, cell_of(mixes.outside, mixes.overhead), 1);
                });
 }
 
@@ -55,9 +59,9 @@ void Bins::add_calls(std::span<const Stretch> stretches, std::span<const Call> c
   Cell moving{};
   Cell waiting{};
   const auto enter = [&](const Mixes& mixes) {
-    moving = waiting = banded(mixes.inside);
+    moving = waiting = cell_of(mixes.inside, mixes.overhead);
     std::swap(waiting[model::kMpiBand], waiting[kLateChannel]);
-    const Cell outside = banded(mixes.outside);
+    const Cell outside = cell_of(mixes.outside, mixes.overhead);
     for (size_t channel = 0; channel < kChannelCount; ++channel) {
       moving[channel] -= outside[channel];
       waiting[channel] -= outside[channel];
@@ -89,7 +93,7 @@ double Bins::at(int64_t bin, size_t channel) const {
 std::string Bins::pack(int64_t tile_index) const {
   const int64_t first = TileId{shift_, tile_index}.first_bin();
   Packer out;
-  for (size_t channel = 0; channel < kChannelCount; ++channel) {
+  for (const size_t channel : kStoredOrder) {
     for (int64_t bin = first; bin < first + kTileBins; ++bin)
       out.put(std::llrint(at(bin, channel) * kOneThread));
   }
@@ -99,7 +103,8 @@ std::string Bins::pack(int64_t tile_index) const {
 Bins Bins::unpack(std::string_view blob, TileId tile) {
   Bins bins(tile);
   Unpacker in(blob);
-  for (size_t channel = 0; channel < kChannelCount; ++channel) {
+  for (const size_t channel : kStoredOrder) {
+    if (channel == model::kOverheadBand && in.is_at_end()) break;
     for (Cell& cell : bins.cells_) cell[channel] = static_cast<double>(in.take()) / kOneThread;
   }
   return bins;

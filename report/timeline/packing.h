@@ -39,6 +39,7 @@ class Unpacker {
     if (!value || *value > static_cast<uint64_t>(most)) fail();
     return static_cast<int64_t>(*value);
   }
+  [[nodiscard]] bool is_at_end() const { return rest_.empty(); }
   // `from` and a signed step from it.
   int64_t take_step(int64_t from) {
     const int64_t to = from + unzigzag(take(2 * kLatestNs));

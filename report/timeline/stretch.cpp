@@ -16,13 +16,13 @@ float sum_of(const Shares& shares, size_t first, size_t end) {
   return std::accumulate(shares.begin() + first, shares.begin() + end, 0.0F);
 }
 
-constexpr size_t kPackedShares = model::kStateCount + 2;
+constexpr size_t kPackedShares = model::kStateCount + 3;
 
 template <class Own>
 auto& packed_share(Own& stretch, size_t index) {
   return index < model::kStateCount    ? stretch.shares[index]
          : index == model::kStateCount ? stretch.in_calls
-                                       : stretch.in_waits;
+                                       : index == model::kStateCount + 1 ? stretch.in_waits : stretch.overhead;
 }
 
 }  // namespace
@@ -39,8 +39,16 @@ float Stretch::late() const {
   return in_waits > 0 ? in_waits * mixes_of(*this).inside[model::kInMpi] : 0;
 }
 
+std::array<double, model::kBandCount> banded(const Shares& shares, float overhead) {
+  std::array<double, model::kBandCount> bands{};
+  for (size_t state = 0; state < shares.size(); ++state) bands[model::kBandOf[state]] += shares[state];
+  bands[model::kOverheadBand] = overhead * bands[model::kWorkingBand];
+  bands[model::kWorkingBand] -= bands[model::kOverheadBand];
+  return bands;
+}
+
 Mixes mixes_of(const Stretch& stretch) {
-  Mixes mixes{{}, stretch.shares};
+  Mixes mixes{{}, stretch.shares, stretch.overhead};
   if (stretch.in_calls <= 0) return mixes;
   // The calls hold the CPU time inside MPI, then time off the CPU, and last whatever else must fit.
   float room = stretch.in_calls;
@@ -59,7 +67,7 @@ Mixes mixes_of(const Stretch& stretch) {
   for (float& share : mixes.inside) share /= stretch.in_calls;
   // With nothing between the calls, the division would only blow up the rounding.
   constexpr float kLeastBetween = 1e-5F;
-  if (1 - stretch.in_calls < kLeastBetween) return {mixes.inside, mixes.inside};
+  if (1 - stretch.in_calls < kLeastBetween) return {mixes.inside, mixes.inside, stretch.overhead};
   for (float& share : mixes.outside) share /= 1 - stretch.in_calls;
   return mixes;
 }

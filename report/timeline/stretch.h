@@ -1,8 +1,8 @@
 // A thread's ledger at the resolution of its samples.
 //
 //   stretches = count, then for each: start minus the previous end, length, cpu + 1, a bit for each
-//               share that is not 0, and those shares: the states in order, then in_calls and
-//               in_waits
+//               share that is not 0, and those shares: the states in order, then in_calls,
+//               in_waits and overhead
 //
 // Times are zigzag nanoseconds, and shares are in units of 2^-20.
 #pragma once
@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "schemas/account.h"
+#include "report/timeline/bands.h"
 
 namespace perfwrap::timeline {
 
@@ -23,6 +23,7 @@ struct Stretch {
   Shares shares{};     // of its length
   float in_calls = 0;  // the share that MPI calls cover
   float in_waits = 0;  // and that in which they waited for a late rank
+  float overhead = 0;  // of its share in the working band
   int cpu = -1;        // where the thread was found at its end
 
   [[nodiscard]] float on_cpu() const;
@@ -36,7 +37,10 @@ using Stretches = std::vector<Stretch>;  // in order, and apart
 // the stretch's shares.
 struct Mixes {
   Shares inside{}, outside{};
+  float overhead = 0;  // as in the stretch
 };
+// By band.
+std::array<double, model::kBandCount> banded(const Shares& shares, float overhead);
 Mixes mixes_of(const Stretch& stretch);
 
 // Those that reach into the range.

@@ -228,7 +228,7 @@ void Redactor::apply(Report& report) const {
   for (Fact& fact : report.setup) fact.value = fact.without_paths.value_or(fact.value);
   each_piece(report, [&](Piece& piece) { apply(piece); });
   Inside& inside = report.inside;
-  for (Rows* rows : {&inside.mpi_sites, &inside.functions, &inside.busiest, &inside.all_functions,
+  for (Rows* rows : {&inside.mpi_sites, &inside.mpi_patterns, &inside.openmp_regions, &inside.functions, &inside.busiest, &inside.all_functions,
                      &inside.phases}) {
     for (Row& row : *rows) apply(row);
   }

@@ -30,7 +30,7 @@ CallChunkWriter::CallChunkWriter(const Database& database, const Recording& reco
 void CallChunkWriter::on_call(const model::MatchedCall& call) {
   add({.start_ns = call.start_ns,
        .end_ns = call.end_ns,
-       .waited_ns = call.waited_until_ns - call.start_ns,
+       .waited_ns = call.waited_until_ns() - call.start_ns,
        .bytes = call.bytes,
        .stream = call.stream,
        .site = static_cast<int>(call.site),

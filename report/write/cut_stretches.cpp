@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "analyzer/ledger/masks.h"
 #include "analyzer/ledger/thread_time.h"
@@ -68,6 +69,64 @@ void refine(Account& piece, const Account& sampled, const Account& final) {
   }
 }
 
+double active_s(const Account& account) {
+  return account.in[model::kWorking] + account.in[model::kInKernel] + account.in[model::kSpinning];
+}
+
+// Moves the spinning of one window to the pieces in which samples saw it, keeping its sum.
+void place_spinning(const model::Model& model, const Thread& thread, std::span<Piece> pieces) {
+  const std::vector<CpuStack>& samples = thread.cpu_stacks;
+  double spinning_s = 0;
+  for (const Piece& piece : pieces) spinning_s += piece.account.in[model::kSpinning];
+  if (samples.empty() || spinning_s <= 0) return;
+  std::vector<double> seen_s;
+  double all_s = 0;
+  for (const Piece& piece : pieces) {
+    // Without one of its own, the next stands in.
+    auto at = std::ranges::lower_bound(samples.begin(), samples.end() - 1, piece.start_ns, {}, &CpuStack::time_ns);
+    double count = 0;
+    double spins = 0;
+    for (; count == 0 || (at != samples.end() && at->time_ns < piece.end_ns); ++at, ++count) {
+      const PathId path = at->stack != kNone ? model.paths.of_stack[at->stack] : PathId();
+      spins += path != kNone && model.paths.list[path].activity == Activity::Spinning ? 1 : 0;
+    }
+    seen_s.push_back(active_s(piece.account) * spins / count);
+    all_s += active_s(piece.account);
+  }
+  const double all_seen_s = std::accumulate(seen_s.begin(), seen_s.end(), 0.0);
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    Account& account = pieces[i].account;
+    const double own_s = active_s(account);
+    const double spun_s = all_seen_s >= spinning_s ? seen_s[i] * spinning_s / all_seen_s
+        : seen_s[i] + (own_s - seen_s[i]) * std::min((spinning_s - all_seen_s) / (all_s - all_seen_s), 1.0);
+    const double kernel_s = std::min(account.in[model::kInKernel], own_s - spun_s);
+    account.in[model::kSpinning] = spun_s;
+    account.in[model::kInKernel] = kernel_s;
+    account.in[model::kWorking] = own_s - spun_s - kernel_s;
+  }
+}
+
+double working_s(const Account& account) {
+  return account.in[model::kWorking] + account.in[model::kInKernel];
+}
+
+// Gives the pieces what the ledger knows of their windows.
+void refine_pieces(const model::Model& model, ThreadId thread, std::vector<Piece>& pieces) {
+  for (auto first = pieces.begin(); first != pieces.end();) {
+    const auto end = std::find_if(first, pieces.end(), [&](const Piece& each) { return each.window != first->window; });
+    const std::span<Piece> window(std::exchange(first, end), end);
+    const model::Slice* slice = model.slice(thread, window[0].window);
+    if (slice == nullptr) continue;
+    Account sampled;
+    for (const Piece& piece : window) sampled.add(piece.account);
+    for (Piece& piece : window) refine(piece.account, sampled, slice->account);
+    place_spinning(model, model.recording.threads[thread], window);
+    if (slice->account.overhead_s <= 0) continue;
+    for (Piece& piece : window)
+      piece.account.overhead_s = working_s(piece.account) * slice->account.overhead_s / working_s(slice->account);
+  }
+}
+
 // An idle thread would otherwise have a stretch for every sample.
 bool continues(const Stretch& before, const Stretch& next) {
   constexpr float kSame = 1e-6F;
@@ -80,13 +139,11 @@ bool continues(const Stretch& before, const Stretch& next) {
 
 Stretches cut_stretches(const model::Model& model, ThreadId thread) {
   std::vector<Piece> pieces = pieces_of(model, thread);
-  std::map<int, Account> sampled;
-  for (const Piece& piece : pieces) sampled[piece.window].add(piece.account);
+  refine_pieces(model, thread, pieces);
   Stretches stretches;
   const Piece* before = nullptr;  // in the same span
   for (Piece& piece : pieces) {
-    if (const model::Slice* slice = model.slice(thread, piece.window))
-      refine(piece.account, sampled[piece.window], slice->account);
+    
     // A span is joined again, because its calls need not be spread evenly over its pieces.
     if (before != nullptr) {
       piece.start_ns = before->start_ns;
@@ -104,6 +161,8 @@ Stretches cut_stretches(const model::Model& model, ThreadId thread) {
     const double length_s = std::max(to_seconds(piece.end_ns - piece.start_ns), alive_s);
     for (size_t state = 0; state < model::kStateCount; ++state)
       stretch.shares[state] = static_cast<float>(piece.account.in[state] / length_s);
+    if (piece.account.overhead_s > 0)
+ stretch.overhead = static_cast<float>(piece.account.overhead_s / working_s(piece.account));
     if (!stretches.empty() && continues(stretches.back(), stretch)) {
       stretches.back().end_ns = stretch.end_ns;
     } else {
@@ -129,6 +188,14 @@ Stretches join_stretches(Stretches stretches, size_t most) {
       all.shares[state] =
           static_cast<float>(time_ns / static_cast<double>(all.end_ns - all.start_ns));
     }
+    double working_ns = 0;
+    double overhead_ns = 0;
+    for (const Stretch& each : members) {
+      const double own_ns = banded(each.shares, 0)[model::kWorkingBand] * static_cast<double>(each.end_ns - each.start_ns);
+      working_ns += own_ns;
+      overhead_ns += each.overhead * own_ns;
+    }
+    all.overhead = overhead_ns > 0 ? static_cast<float>(overhead_ns / working_ns) : 0;
     joined.push_back(all);
   }
   return joined;

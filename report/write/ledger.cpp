@@ -4,13 +4,15 @@
 namespace perfwrap::db {
 namespace {
 
-// The two tables of accounts end with a column for each state.
+// The two tables of accounts end with a column for each state, and the overhead.
 template <class Row>
-Row with_account(const model::Account& account, bool queues) {
-  static_assert(Row::kColumns.ends_with(model::kStateNames.back()));
+Row with_account(const Recording& recording, NodeId node, const model::Account& account) {
+  const bool queues = has_queue_times(recording, node);
+  static_assert(Row::kColumns.ends_with("blocked_unknown_s, overhead_s"));
   Row row{};
+  if (account.overhead_s > 0 || recording.has_running_stacks()) row.overhead_s = account.overhead_s;
   auto cells = row.cells();
-  constexpr size_t kFirst = std::tuple_size_v<decltype(cells)> - model::kStateCount;
+  constexpr size_t kFirst = std::tuple_size_v<decltype(cells)> - model::kStateCount - 1;
   [&]<size_t... State>(std::index_sequence<State...>) {
     (...,
      (queues || !model::is_queued(State) ? void(std::get<kFirst + State>(cells) = account.in[State])
@@ -52,7 +54,7 @@ void write_windows(const Database& database, const model::Model& model) {
     for (int at = 0; at < windows.count; ++at) {
       const model::NodeWindow& window = model.ledger.nodes[node][at];
       for (const model::Slice& slice : window.slices) {
-        auto row = with_account<row::Ledger>(slice.account, has_queue_times(model.recording, node));
+        auto row = with_account<row::Ledger>(model.recording, node, slice.account);
         row.thread = slice.thread;
         row.window_id = at;
         ledger.add(row);
@@ -74,16 +76,26 @@ void write_windows(const Database& database, const model::Model& model) {
   }
 }
 
+void write_activities(const Database& database, const model::Ledger& ledger) {
+  Inserter<row::Activities> rows(database);
+  for (ThreadId thread = 0; thread < count_of(ledger.activities); ++thread) {
+    for (size_t activity = 0; activity < kActivityNames.size(); ++activity) {
+      if (const double cpu_s = ledger.activities[thread].seconds[activity]; cpu_s > 0)
+        rows.add({.thread = thread, .activity = std::string(kActivityNames[activity]), .cpu_s = cpu_s});
+    }
+  }
+}
+
 }  // namespace
 
 void write_ledger(const Database& database, const Analysis& analysis) {
   const model::Model& model = analysis.model;
   write_workers(database, analysis);
   write_windows(database, model);
+  write_activities(database, model.ledger);
   Inserter<row::ThreadLedger> rows(database);
   for (ThreadId thread = 0; thread < count_of(model.ledger.threads); ++thread) {
-    const bool queues = has_queue_times(model.recording, model.recording.process_of(thread).node);
-    auto row = with_account<row::ThreadLedger>(model.ledger.threads[thread], queues);
+    auto row = with_account<row::ThreadLedger>(model.recording, model.recording.process_of(thread).node, model.ledger.threads[thread]);
     row.thread = thread;
     rows.add(row);
   }

@@ -98,6 +98,39 @@ void write_single_waits(const Database& database, const model::Model& model, siz
   }
 }
 
+// Neighbours in time stay together, so that a view of them is whole.
+void write_messages(const Database& database, const model::Model& model, size_t most) {
+  constexpr size_t kStretches = 16;
+  std::vector<model::Message> messages = model.graph.messages;
+  std::ranges::stable_sort(messages, {}, [](const model::Message& each) { return each.sent.time_ns; });
+  Inserter<row::MpiMessages> rows(database);
+  for (size_t i = 0; i < messages.size(); ++i) {
+    if (i * kStretches % messages.size() >= most) continue;
+    const auto& [sent, received] = messages[i];
+    rows.add({.sender = sent.thread, .receiver = received.thread, .sent_s = to_seconds(sent.time_ns), .received_s = to_seconds(received.time_ns)});
+  }
+}
+
+void write_regions(const Database& database, const model::Model& model, const RoleIds& ids) {
+  Inserter<row::OpenmpRegions> rows(database);
+  for (const model::TeamRegions& teams : model.openmp) {
+    for (const model::Region& region : teams.regions) {
+      const bool is_outside = region.work_s == 0 && region.place.function.empty() && region.place.file.empty();
+      rows.add({.role = ids.of(teams.role),
+                .function = only_if(!is_outside, region.place.function),
+                .file = unless_empty(region.place.file),
+                .line = if_positive(region.place.line),
+                .threads = teams.threads,
+                .wall_s = region.wall_s(),
+                .serial_s = region.serial_s,
+                .work_s = region.work_s,
+                .locks_s = region.locks_s,
+                .fork_join_s = region.fork_join_s,
+                .imbalance_s = region.imbalance_s});
+    }
+  }
+}
+
 void write_critical_path(const Database& database, const Analysis& analysis, size_t most) {
   std::vector<model::PathLink> path;
   model::replay(analysis.baseline.trace, &path);
@@ -134,6 +167,8 @@ void write_roles(const Database& database, const Analysis& analysis, const Detai
   const model::Model& model = analysis.model;
   const RoleIds ids(model);
   write_role_rows(database, model, ids);
+  write_regions(database, model, ids);
+  write_messages(database, model, std::min(kMostWaits, detail.most_rows));
   if (analysis.verdict.judged == 0) return;
   write_single_waits(database, model, std::min(kMostWaits, detail.most_rows));
   write_critical_path(database, analysis, std::min(kMostPathLinks, detail.most_rows));

@@ -20,6 +20,13 @@ void write_mpi_waits(const Database& database, const model::Model& model) {
                .file_s = time.file_s,
                .caused_s = rank.caused_s});
   }
+  Inserter<row::MpiPatterns> patterns(database);
+  for (StreamId stream = 0; stream < count_of(model.mpi.patterns); ++stream) {
+    for (const auto& [key, waiting_s] : model.mpi.patterns[stream]) {
+      patterns.add({.stream = stream, .site = key.first,
+                    .pattern = std::string(kWaitPatternNames[static_cast<size_t>(key.second)]), .waiting_s = waiting_s});
+    }
+  }
   Inserter<row::MpiMatrix> matrix(database);
   for (const auto& [pair, link] : model.mpi.links) {
     matrix.add({.sender = recording.processes[pair.first].rank,
@@ -71,7 +78,10 @@ void write_teams(const Database& database, const Analysis& analysis) {
                  .load_balance = each.load_balance,
                  .communication_efficiency = each.communication,
                  .parallel_efficiency = each.load_balance * each.communication,
-                 .cpu_availability = each.cpu_availability});
+                 .cpu_availability = each.cpu_availability,
+ .computing = each.computing,
+ .serialisation_efficiency = each.serialisation,
+ .transfer_efficiency = each.transfer});
   }
   Inserter<row::LateWorkers> late(database);
   position = 0;

@@ -14,11 +14,13 @@
 #include "catalog/symbols.h"
 #include "check/script.h"
 #include "preload/agent/cgroups.h"
+#include "preload/agent/code/surrounding_code.h"
 #include "preload/agent/cpu_use.h"
 #include "preload/agent/memory_map.h"
 #include "preload/agent/mounts.h"
 #include "preload/agent/proc.h"
 #include "preload/agent/python/code.h"
+#include "preload/agent/python/spin_lines.h"
 #include "preload/agent/stacks/perf_map.h"
 #include "preload/agent/stacks/perf_sampler.h"
 #include "privacy/private_file.h"
@@ -118,6 +120,9 @@ Strings unwind_seeds() {
 void unwind_through(std::string_view bytes) {
   constexpr uint64_t kCode = 0x10000, kStack = 0x70000, kCodeBytes = 0x2000;
   agent::parse_perf_sample(bytes, bytes.size() / 2, false);
+  const std::string_view some = bytes.substr(std::hash<std::string_view>()(bytes) % (bytes.size() + 1), 2 * agent::kCodeReach);
+  agent::describe_code(some, some.size() / 2);
+  agent::python::is_in_spin_loop("while x:\n " + std::string(some), 2);
   const File file(memfd_create("library", 0));
   if (!file.write(bytes)) return;
   static agent::Output output("/dev/null");

@@ -6,6 +6,7 @@
 
 #include <memory>
 
+#include "catalog/python.h"
 #include "preload/agent/proc.h"
 #include "preload/agent/remote_memory.h"
 
@@ -42,6 +43,8 @@ Binaries::Symbols read_symbols(const File& file) {
         found.loop_start = symbol.st_value - base;
         found.loop_bytes = symbol.st_size;
       }
+      if (catalog::is_interpreters_formatter(name))
+        found.formatters.push_back({symbol.st_value - base, symbol.st_size});
       if (name == "Py_Version") found.version = symbol.st_value - base;
       if (name == "PyFrame_GetCode") found.has_3_9_api = true;
       if (name == "PyIter_Send") found.has_3_10_api = true;
@@ -63,7 +66,9 @@ std::variant<NoPython, Unreadable, Runtime> describe(int pid, uint64_t base,
   Runtime runtime{.address = base + symbols.runtime,
                   .code_type = base + symbols.code_type,
                   .loop_start = base + symbols.loop_start,
-                  .loop_bytes = symbols.loop_bytes};
+                  .loop_bytes = symbols.loop_bytes,
+ .formatters = symbols.formatters};
+  for (Span& each : runtime.formatters) each.start += base;
   memory.pointer(runtime.address);
   // Py_Version came with 3.11. Before that, the functions that a version added tell it.
   constexpr uint64_t kFinal = 0xf0;

@@ -187,6 +187,8 @@ StackRead Interpreter::look(int tid, uint64_t handle, int64_t round) {
     if (read.torn) continue;
     read.holds_gil = memory.read<int32_t>(state.gil + layout.gil_locked) == 1 &&
                      memory.pointer(state.gil + layout.gil_holder) == state.address;
+    read.collects = read.holds_gil && memory.read<int32_t>(state.interpreter + layout.collector +
+                                                           layout.collector_is_running) == 1;
     thread.pieces = memory.used_pieces();
     remember(thread, std::move(*steps));
     read.steps = *thread.steps;

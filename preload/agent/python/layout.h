@@ -11,6 +11,7 @@ struct Layout {
   int first_interpreter = -1, next_interpreter = -1, first_thread = -1;
   // Up to 3.11 the GIL lies in the runtime. Later each interpreter has a pointer to its own.
   int gil = -1, gil_size = -1, gil_holder = -1, gil_locked = -1;
+  int collector = -1, collector_is_running = -1;
   int next_thread = -1, thread_interpreter = -1, thread_handle = -1, thread_tid = -1;
   int thread_frame = -1, c_frame_frame = -1;  // in 3.11 and 3.12 the first leads to the second
   int frame_caller = -1, frame_code = -1, frame_position = -1;
@@ -29,7 +30,7 @@ struct Layout {
     int at = -1;
     int Layout::*member = nullptr;
   };
-  std::array<Published, 7> published{};
+  std::array<Published, 9> published{};
 };
 
 inline constexpr auto kLayouts = std::to_array<Layout>({

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "catalog/system.h"
 #include "preload/agent/perf_event.h"
 
 namespace perfwrap::agent {
@@ -80,9 +81,22 @@ void CpuSampling::follow(Thread& thread, ProcessStacks& process,
     start_sampler(sampled);
     if (sampled.sampler) sampled.covered_cpu_ns = sampled.cpu_ns = visible_cpu_ns();
   }
+  if (sampled.sampler && !sampled.sees_kernel) weigh_faults(sampled, sample);
   if (sampled.refused_at) lacks_samplers_ = true;
   if (sampled.is_python && !sampled.sampler)
     next_look_ns_ = std::min(next_look_ns_, sample.time_ns + period_ns_);
+}
+
+// So many faults make a sample as take a period of the thread's time in the kernel.
+void CpuSampling::weigh_faults(Sampled& sampled, const spool::ThreadSample& sample) const {
+  // The kernel counts its time in steps of 10 ms.
+  constexpr int64_t kTellingKernelNs = 80 * kMillisecond;
+  const int64_t kernel_ns = sample.kernel_ns - sampled.at_faults.kernel_ns;
+  if (kernel_ns < kTellingKernelNs) return;
+  const int64_t faults = sample.minor_faults - std::exchange(sampled.at_faults, sample).minor_faults;
+  if (faults * catalog::kLongestFaultNs < period_ns_) return;
+  sampled.sampler->sample_faults(
+      period_ns_ / std::clamp<int64_t>(kernel_ns / faults, 1, catalog::kLongestFaultNs) + 1);
 }
 
 void CpuSampling::start_sampler(Sampled& sampled) {
@@ -205,9 +219,9 @@ void CpuSampling::look_at_next_thread() {
     last_looked_at_ = at->first;
     if (!sampled.thread->is_on_cpu()) continue;
     const bool is_in_mpi = streams_.is_in_call(sampled.thread->id());
-    const int64_t stack =
-        sampled.process->stack_of(sampled.process->python_stack(*sampled.thread).steps);
-    sampled.stacks.push_back(is_in_mpi ? sampled.process->marked(stack, spool::kMpiFrame) : stack);
+    const python::StackRead seen = sampled.process->python_stack(*sampled.thread);
+    sampled.stacks.push_back(sampled.process->marked(sampled.process->stack_of(seen.steps),
+       is_in_mpi ? spool::kMpiFrame : sampled.process->python_label(seen)));
     sampled.times_ns.push_back(now_ns());
     break;
   }

@@ -48,12 +48,14 @@ class CpuSampling {
             samples_of_period = 0;
     // Its CPU time of the kind that samples stand for, and up to where they do.
     int64_t cpu_ns = 0, covered_cpu_ns = 0, stopped_ns = 0;
+    spool::ThreadSample at_faults;  // its totals when its page faults were last weighed
     spool::Numbers innermost_frames, stacks, times_ns;  // not yet written
   };
 
   void start_sampler(Sampled& sampled);
   // The samples from `keep_from_ns` on will stand for the time without a sampler.
   void stop_sampler(Sampled& sampled, int64_t keep_from_ns = INT64_MAX);
+  void weigh_faults(Sampled& sampled, const spool::ThreadSample& sample) const;
   void take(Sampled& sampled);
   void vary_period(Sampled& sampled, int64_t new_samples);
   void look_at_next_thread();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "catalog/python.h"
+
 namespace perfwrap::agent {
 namespace {
 
@@ -33,7 +35,15 @@ int64_t Frames::python(spool::Frame frame) {
   if (!has_room()) return 0;
   frame.id = ++last_frame_;
   output_.add(frame);
-  return python_[std::move(key)] = last_frame_;
+  const auto added = python_.emplace(std::move(key), last_frame_).first;
+  if (frame.file.starts_with('/') && !catalog::is_library_file(frame.file))
+    users_python_[last_frame_] = &added->first;
+  return last_frame_;
+}
+
+const Frames::PythonPlace* Frames::users_python(int64_t frame) const {
+  const auto found = users_python_.find(frame);
+  return found != users_python_.end() ? found->second : nullptr;
 }
 
 int64_t Frames::module(const std::string& path, int64_t bytes, int64_t modified_s) {

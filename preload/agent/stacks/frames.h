@@ -20,6 +20,9 @@ class Frames {
   int64_t module(const std::string& path, int64_t bytes = 0, int64_t modified_s = 0);
   int64_t python(spool::Frame frame);
   int64_t native(int64_t module, uint64_t offset);
+  // Its line, function and file. Null unless it is a frame of Python outside the libraries.
+  using PythonPlace = std::tuple<int64_t, std::string, std::string>;
+  [[nodiscard]] const PythonPlace* users_python(int64_t frame) const;
   // One of the names in brackets that schemas/spool.h lists.
   int64_t marker(const char* name) { return native(module(name), 0); }
   // A new frame for code in no file. Its name may be known only later.
@@ -37,7 +40,8 @@ class Frames {
   bool has_room();
 
   Output& output_;
-  std::map<std::tuple<int64_t, std::string, std::string>, int64_t> python_;
+  std::map<PythonPlace, int64_t> python_;
+  std::unordered_map<int64_t, const PythonPlace*> users_python_;
   std::map<std::tuple<std::string, int64_t, int64_t>, int64_t> modules_;
   std::unordered_map<uint64_t, int64_t> native_, stacks_;
   int64_t last_frame_ = 0, refused_ = 0, spent_ = 0;

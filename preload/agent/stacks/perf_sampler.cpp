@@ -50,6 +50,9 @@ std::optional<PerfSample> parse_perf_sample(std::string_view record, uint64_t st
   const uint64_t address = next();
   if (!in_kernel) sample.state.registers[kInstructionPointer] = address;
   sample.time_ns = static_cast<int64_t>(next());
+  sample.is_fault = next() != 0;  // the address that it touched
+  sample.in_kernel = in_kernel || sample.is_fault;
+  sample.cpu = static_cast<int>(next() & INT32_MAX);
   if (kCanUnwind && next() != PERF_SAMPLE_REGS_ABI_NONE) {
     for (const size_t number : kPerfRegisters) sample.state.registers[number] = next();
     const uint64_t room = next();
@@ -71,11 +74,11 @@ int64_t ring_allowance_bytes() {
 }
 
 PerfSampler::PerfSampler(int tid, int64_t period_ns, int64_t most_ring_bytes)
-    : ring_bytes_(std::bit_floor(
+    : tid_(tid), ring_bytes_(std::bit_floor(
           std::clamp<size_t>(std::max<int64_t>(most_ring_bytes, 0), page_bytes(), kLargestRing))),
       period_ns_(period_ns) {
   // The user's other jobs on this node have the same allowance.
-  while (open(tid)) {
+  while (open()) {
     void* ring = mmap(nullptr, page_bytes() + ring_bytes_, PROT_READ | PROT_WRITE, MAP_SHARED,
                       event_.fd(), 0);
     if (ring != MAP_FAILED) ring_ = ring;
@@ -84,13 +87,12 @@ PerfSampler::PerfSampler(int tid, int64_t period_ns, int64_t most_ring_bytes)
   }
 }
 
-bool PerfSampler::open(int tid) {
+perf_event_attr PerfSampler::event_of(uint64_t kind, int64_t period) const {
   perf_event_attr event{};
   event.type = PERF_TYPE_SOFTWARE;
-  event.config = PERF_COUNT_SW_CPU_CLOCK;
-  event.sample_period = period_ns_;
-  event.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TIME;
-  event.mmap = 1;
+  event.config = kind;
+  event.sample_period = period;
+  event.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_CPU;
   event.use_clockid = 1;
   event.clockid = kSampleClock;
   event.watermark = 1;  // nobody polls, so the kernel need not wake anyone
@@ -100,9 +102,15 @@ bool PerfSampler::open(int tid) {
     event.sample_regs_user = kPerfRegisterMask;
     event.sample_stack_user = record_bytes(ring_bytes_) - kBesideStack;
   }
-  event_ = sees_kernel_ ? open_perf_event(event, tid, InKernel::Too) : File();
+  return event;
+}
+
+bool PerfSampler::open() {
+  perf_event_attr event = event_of(PERF_COUNT_SW_CPU_CLOCK, period_ns_);
+  event.mmap = 1;
+  event_ = sees_kernel_ ? open_perf_event(event, tid_, InKernel::Too) : File();
   sees_kernel_ = static_cast<bool>(event_);
-  if (!event_) event_ = open_perf_event(event, tid);
+  if (!event_) event_ = open_perf_event(event, tid_);
   return static_cast<bool>(event_);
 }
 
@@ -140,7 +148,9 @@ void PerfSampler::take(const std::function<void(const PerfSample&)>& visit,
       record = joined.assign(record).append(ring.substr(0, size - record.size()));
     const bool in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
     if (header.type == PERF_RECORD_SAMPLE) {
-      if (const auto sample = parse_perf_sample(record, used, in_kernel)) visit(*sample);
+      auto sample = parse_perf_sample(record, used, in_kernel);
+      if (sample) sample->period_ns = period_ns_;
+      if (sample) visit(*sample);
     }
     // Code without a file has the name //anon.
     if (header.type == PERF_RECORD_MMAP && !contains(record, "//anon")) loaded();
@@ -154,6 +164,12 @@ void PerfSampler::signal_each_sample(bool is_wanted) {
   const f_owner_ex owner{F_OWNER_TID, static_cast<int>(syscall(SYS_gettid))};
   if (fcntl(event_.fd(), F_SETOWN_EX, &owner) == 0)
     fcntl(event_.fd(), F_SETFL, is_wanted ? O_ASYNC : 0);
+}
+
+void PerfSampler::sample_faults(int64_t faults) {
+  if (faults_) return void(ioctl(faults_.fd(), PERF_EVENT_IOC_PERIOD, &faults));
+  faults_ = open_perf_event(event_of(PERF_COUNT_SW_PAGE_FAULTS, faults), tid_);
+  if (faults_) ioctl(faults_.fd(), PERF_EVENT_IOC_SET_OUTPUT, event_.fd());
 }
 
 void PerfSampler::set_period(int64_t period_ns) {

@@ -3,6 +3,8 @@
 // copies hold the job's data, and never leave the agent's memory.
 #pragma once
 
+#include <linux/perf_event.h>
+
 #include <ctime>
 #include <functional>
 
@@ -17,6 +19,9 @@ struct PerfSample {
   int64_t time_ns = 0;     // on that clock
   bool in_kernel = false;  // the state is then that with which it entered
   ThreadState state;
+  bool is_fault = false;  // it was taken at a page fault, and not by the timer
+  int cpu = 0;
+  int64_t period_ns = 0;
 };
 
 // One record of a ring, without its header, and up to the end of the `stack_bytes` that were
@@ -46,6 +51,9 @@ class PerfSampler {
 
   [[nodiscard]] int64_t period_ns() const { return period_ns_; }
   void set_period(int64_t period_ns);
+  // Also takes a sample after every so many page faults, which is allowed where the kernel's time
+  // is not.
+  void sample_faults(int64_t faults);
   [[nodiscard]] int64_t locked_bytes() const;
   // How many samples the ring holds.
   [[nodiscard]] int64_t capacity() const;
@@ -53,9 +61,11 @@ class PerfSampler {
   [[nodiscard]] bool sees_kernel() const { return sees_kernel_; }
 
  private:
-  bool open(int tid);
+  [[nodiscard]] perf_event_attr event_of(uint64_t kind, int64_t period) const;
+  bool open();
 
-  File event_;
+  int tid_;
+  File event_, faults_;
   void* ring_ = nullptr;
   size_t ring_bytes_;
   int64_t period_ns_;

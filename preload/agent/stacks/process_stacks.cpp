@@ -103,10 +103,10 @@ ProcessStacks::Running ProcessStacks::stack_of(const Thread& thread, const PerfS
     const auto position = position_in(thread, native, sample.state.stack.value_or(""));
     if (position) then = python_->steps_at(thread.tid(), *position);
     if (then) {
-      steps = *then;
-    } else if (std::ranges::any_of(native.frames, is_in_loop)) {
+ seen.steps = steps = *then;
+ } else if (std::ranges::any_of(native.frames, is_in_loop)) {
       // Nothing shows that the two stacks are of one moment, so Python's stands alone.
-      running.stack = stack_of(seen.steps);
+      running.stack = labelled(thread, sample, seen, native, stack_of(seen.steps));
       return running;
     } else if (native.is_whole) {
       steps = {};
@@ -114,8 +114,36 @@ ProcessStacks::Running ProcessStacks::stack_of(const Thread& thread, const PerfS
   }
   // A process that is ending has no stack any more.
   if (!sample.in_kernel || sample.state.stack != "") running.stack = merge(native, steps);
-  if (sample.in_kernel) running.stack = marked(running.stack, spool::kKernelFrame);
+  running.stack = labelled(thread, sample, seen, native, running.stack);
   return running;
+}
+
+// The interpreter's own frames are left out of a stack, so what they tell goes in a label.
+const char* ProcessStacks::python_label(const python::StackRead& seen,
+                                        const NativeStack& native) {
+  if (!seen.is_python) return nullptr;
+  if (tables_.labels.spins_in_python(pid_, tables_.frames, seen.steps)) return spool::kSpinFrame;
+  if (seen.collects) return spool::kCollectorFrame;
+  for (const NativeFrame& frame : native.frames) {
+    if (python_->runtime().is_in_loop(frame.address)) break;
+    if (python_->runtime().formats_at(frame.address)) return spool::kFormattingFrame;
+  }
+  return nullptr;
+}
+
+int64_t ProcessStacks::labelled(const Thread& thread, const PerfSample& sample,
+                                const python::StackRead& seen, const NativeStack& native,
+                                int64_t stack) {
+  const char* label = python_label(seen, native);
+  if (sample.in_kernel) stack = marked(stack, spool::kKernelFrame);
+  if (label != nullptr || native.frames.empty()) return marked(stack, label);
+  const NativeFrame& innermost = native.frames[0];
+  // Python's threads use the same objects all the time, but one after the other.
+  if (python_ && !sample.in_kernel &&
+      innermost.place.file == code_->find(pid_, python_->runtime().loop_start).file)
+    return stack;
+  return marked(stack,
+                tables_.labels.label_of(pid_, thread.tid(), frame_of(innermost), sample, lines_));
 }
 
 int64_t ProcessStacks::stack_of(std::span<const python::Step> steps) {

@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "preload/agent/code/sample_labels.h"
 #include "preload/agent/python/interpreter.h"
 #include "preload/agent/stacks/perf_map.h"
 #include "preload/agent/stacks/perf_sampler.h"
@@ -18,6 +19,7 @@ struct StackTables {
   Frames frames;
   CodeFiles files;
   python::Binaries binaries;
+  SampleLabels labels;
   int64_t round = 0;  // of the agent's samples. What is dear is done once in each at the most.
 };
 
@@ -54,8 +56,11 @@ class ProcessStacks {
   // Of a thread that stands still at that place.
   int64_t stack_of(const BlockedAt& place, std::span<const python::Step> steps);
 
+  // What the interpreter was doing, as a marker, or null.
+  const char* python_label(const python::StackRead& seen, const NativeStack& native = {});
+  // As it is, if the marker is null.
   int64_t marked(int64_t stack, const char* marker) {
-    return tables_.frames.stack(stack, tables_.frames.marker(marker));
+    return marker != nullptr ? tables_.frames.stack(stack, tables_.frames.marker(marker)) : stack;
   }
 
   void forget(const Thread& thread);
@@ -64,6 +69,8 @@ class ProcessStacks {
   NativeStack unwind_in_map(const ThreadState& state);
   std::optional<python::Position> position_in(const Thread& thread, const NativeStack& native,
                                               std::string_view stack);
+  
+  int64_t labelled(const Thread& thread, const PerfSample& sample, const python::StackRead& seen, const NativeStack& native, int64_t stack);
   int64_t merge(const NativeStack& native, std::span<const python::Step> steps);
   int64_t frame_of(const NativeFrame& frame);
   void name_generated_code();
@@ -75,6 +82,8 @@ class ProcessStacks {
   std::optional<python::Interpreter> python_;
   bool may_be_python_, is_map_old_ = false;
   std::string python_problem_;
+
+  SharedLines lines_;
 
   PerfMap perf_map_;
   std::string perf_map_name_;

@@ -12,7 +12,7 @@ namespace perfwrap::agent {
 namespace {
 
 constexpr const char* kPython = "Python stacks";
-constexpr const char* kNative = "native samples";
+constexpr const char* kNative = spool::kNativeGap;
 constexpr const char* kBlocked = "the stacks of blocked threads";
 // By then a program has loaded its libraries.
 constexpr int64_t kLoadedCpuNs = 5 * kMillisecond;

@@ -41,7 +41,7 @@ polyline { fill: none; stroke: var(--c); stroke-width: 2 }
 .working, .gain { --c: #009e73 } .mpi, .total { --c: #0072b2 } .spinning { --c: #cc79a7 }
 .queued, .loss { --c: #d55e00 } .waiting { --c: #e69f00 } .storage { --c: #56b4e9 }
 .asleep, .unknown { --c: #a7adb4 } .idle { --c: var(--rule) } .crowded { --c: #f08a4b }
-.own { --c: #6fd3b4 } .library { --c: #f3d08a } .marker { --c: #d5dae0 }
+.overhead { --c: #7a5c3e } .own { --c: #6fd3b4 } .library { --c: #f3d08a } .marker { --c: #d5dae0 }
 .role { --c: var(--well); stroke: var(--soft) } svg .name { font-weight: 600 }
 .arrow { --c: var(--soft); stroke-width: 1.5 } .inferred { stroke-dasharray: 5 4 }
 .busy { --c: #4fc9a4 } .foreign { --c: var(--paper); stroke: var(--rule); outline: 1px solid var(--rule) }

@@ -19,7 +19,7 @@ constexpr size_t kMostBars = 32, kExtremes = 8;
 
 // By band.
 constexpr std::array<const char*, model::kBandCount> kStyles = {
-    "working", "mpi", "spinning", "queued", "waiting", "storage", "asleep"};
+    "working", "mpi", "spinning", "queued", "waiting", "storage", "asleep", "overhead"};
 
 std::vector<Figure::Key> legend_for(const Account& total) {
   std::vector<Figure::Key> legend;

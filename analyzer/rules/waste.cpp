@@ -1,0 +1,90 @@
+#include "analyzer/rules/waste.h"
+
+#include "analyzer/rules/role_words.h"
+
+namespace perfwrap::rules {
+
+double Waste::share_in(const Model& model, const PathTest& test) const {
+  double all_s = 0;
+  double passed_s = 0;
+  for (const auto& [stack, seconds] : picked.stacks) {
+    all_s += seconds;
+    passed_s += test(model.paths.of_stack[stack]) ? seconds : 0;
+  }
+  return all_s > 0 ? passed_s / all_s : 0;
+}
+
+bool has_any(const Model& model, std::initializer_list<Activity> activities) {
+  double total_s = 0;
+  for (const ActivityTimes& times : model.ledger.activities) {
+    for (const Activity activity : activities) total_s += times[activity];
+  }
+  return total_s > model::kSlightShare * model.wall_s();
+}
+
+PathTest doing(const Model& model, std::initializer_list<Activity> activities) {
+  return [&model, wanted = std::set(activities)](PathId path) {
+    return wanted.contains(model.paths.list[path].activity);
+  };
+}
+
+PathTest with_whole_calls(const Model& model, const PathTest& test) {
+  const auto call_of = [&model](PathId id) {
+    const model::CallPath& path = model.paths.list[id];
+    return path.has_own && path.entry != kNone
+               ? std::pair<int, int>(model.paths.list[path.entry].caller,
+                                     model.stacks.function_of[model.paths.list[path.entry].frame])
+               : std::pair(kNone, kNone);
+  };
+  std::map<std::pair<int, int>, double> lead_s;  // of the time that passes over that which does not
+  for (const std::vector<model::Sample>& samples : model.samples) {
+    for (const model::Sample& sample : samples) {
+      const PathId path = model.paths.of_stack[sample.stack];
+      if (call_of(path).first != kNone)
+        lead_s[call_of(path)] += test(path) ? sample.seconds : -sample.seconds;
+    }
+  }
+  return [call_of, test, lead_s = std::move(lead_s)](PathId path) {
+    const auto found = lead_s.find(call_of(path));
+    return test(path) || (found != lead_s.end() && found->second > 0);
+  };
+}
+
+std::optional<Waste> find_waste(const Situation& situation, const PathTest& test) {
+  const Model& model = situation.model;
+  const auto passes = [&](StackId stack) { return test(model.paths.of_stack[stack]); };
+  Waste waste{model::in_stacks(situation.trace, passes)};
+  waste.picked = model::pick(situation.trace, waste.share);
+  waste.role = main_role(model, waste.picked.threads);
+  if (situation.is_slight(waste.picked) || waste.role == kNone) return std::nullopt;
+  // Each mix has come with all its stacks, and by the share that passed.
+  waste.picked.stacks = model::pick(situation.trace, [&](auto& lane, const model::Step& step) {
+                          return waste.share(lane, step) > 0 ? 1.0 : 0;
+                        }).stacks;
+  std::erase_if(waste.picked.stacks, [&](const auto& each) { return !passes(each.first); });
+  waste.spot = model::spot_of(model, waste.picked);
+  return waste;
+}
+
+Text in_spot(const std::optional<model::HotSpot>& spot) {
+  return spot ? ", in " + hot_spot_text(*spot) : Text();
+}
+
+bool has_parallel_threads(const Model& model) {
+  const Windows& windows = model.ledger.windows;
+  double parallel_s = 0;
+  model.each_window([&](NodeId, const model::NodeWindow& window) {
+    Weights processes;
+    for (const model::Slice& slice : window.slices)
+      processes[model.recording.threads[slice.thread].process] += slice.account.cpu_s();
+    if (!processes.empty()) parallel_s += std::max(largest(processes).second - windows.length_s, 0.0);
+  });
+  return parallel_s > kFaultOfProgram * model.wall_s();
+}
+
+Answer clear_if_sampled(const Model& model) {
+  if (model.recording.has_running_stacks()) return Clear{};
+  return CannotJudge{"there are no native stacks to show what running threads do"};
+}
+
+}  // namespace perfwrap::rules

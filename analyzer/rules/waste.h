@@ -1,0 +1,36 @@
+// What the rules on activities share: time on a CPU that looks like work and is none.
+#pragma once
+
+#include "analyzer/rules/rule.h"
+
+namespace perfwrap::rules {
+
+using PathTest = std::function<bool(PathId)>;
+
+struct Waste {
+  model::Share share;
+  model::Picked picked;  // with only the stacks that passed the test
+  RoleId role;
+  std::optional<model::HotSpot> spot;
+
+  // Of its sampled time.
+  [[nodiscard]] double share_in(const Model& model, const PathTest& test) const;
+};
+
+// Whether the ledger has more than a trace of these. It spares most runs the search.
+bool has_any(const Model& model, std::initializer_list<Activity> activities);
+PathTest doing(const Model& model, std::initializer_list<Activity> activities);
+// Also passes the whole of each call of a library that spends most of its time so.
+PathTest with_whole_calls(const Model& model, const PathTest& test);
+
+// Nothing if it is slight.
+std::optional<Waste> find_waste(const Situation& situation, const PathTest& test);
+
+// ", in `step` (env.c:9)", or nothing.
+Text in_spot(const std::optional<model::HotSpot>& spot);
+// Whether some process keeps more than one CPU busy.
+bool has_parallel_threads(const Model& model);
+// What a rule that needs native samples answers if it has found nothing.
+Answer clear_if_sampled(const Model& model);
+
+}  // namespace perfwrap::rules

@@ -1,0 +1,192 @@
+#include "analyzer/waits/regions.h"
+
+#include <tuple>
+
+#include "analyzer/stacks/path_times.h"
+#include "base/figures.h"
+
+namespace perfwrap::model {
+namespace {
+
+// For each moment that the first thread spends starting or ending a region, it waits about as long
+// for the others to hear of the start, and again to hear of their end.
+constexpr double kForkJoinFactor = 3;
+// With fewer, it may be chance that only the first thread was found in a place.
+constexpr int kTellingOfSerial = 5;
+
+using Start = std::tuple<std::string, std::string, int>;  // a region's file, function and line
+
+struct Tally {
+  double wall_s = 0, serial_s = 0, runtime_s = 0;  // of the first threads
+  double work_s = 0, locks_s = 0;                  // of all, each divided by its team's size
+};
+
+class RegionFinder {
+ public:
+  RegionFinder(const Measurements& model, TeamRegions& teams)
+      : model_(model), paths_(model.paths.list), teams_(teams) {}
+
+  // The team's first thread comes first.
+  void add_team(const std::vector<ThreadId>& team) {
+    teams_.masters.push_back(team[0]);
+    teams_.threads = std::max(teams_.threads, count_of(team));
+    for (const ThreadId thread : team) {
+      for (const PathTime& time : path_times(model_, thread)) {
+        if (time.path != kNone) times_.push_back({time, thread == team[0], count_of(team)});
+      }
+    }
+  }
+
+  // Returns whether the others were seen in the program's own code.
+  bool find() {
+    double own_s = 0;
+    double library_s = 0;
+    for (const Seen& each : times_) {
+      const CallPath& path = paths_[each.path];
+      if (each.is_master && path.openmp_caller != kNone) starts_.insert(start_at(path.openmp_caller));
+      if (!is_work(each)) continue;
+      if (!each.is_master) (path.region != kNone ? own_s : library_s) += each.seconds;
+      Place& place = places_[place_of(path)];
+      (each.is_master ? place.master_s : place.others_s) += each.seconds;
+      place.samples += each.is_master ? each.samples : 0;
+    }
+    if (own_s <= library_s) return false;
+    std::map<Start, Tally> tallies;
+    for (const Seen& each : times_) add(each, tallies[region_of(paths_[each.path])]);
+    for (const auto& [start, tally] : tallies) add_region(start, tally);
+    std::ranges::stable_sort(teams_.regions, std::greater(), &Region::wall_s);
+    return !teams_.regions.empty();
+  }
+
+ private:
+  struct Seen : PathTime {
+    bool is_master = false;
+    int threads = 0;
+  };
+  struct Place {
+    double master_s = 0, others_s = 0;
+    int samples = 0;  // of the first threads
+  };
+
+  [[nodiscard]] bool is_work(const Seen& each) const {
+    const Activity activity = paths_[each.path].activity;
+    return each.kind == TimeKind::Cpu && activity != Activity::Spinning &&
+           activity != Activity::Locking;
+  }
+
+  [[nodiscard]] Start start_at(PathId path) const {
+    const SourcePlace& place = model_.recording.frames[paths_[path].frame].place;
+    return {place.file, without_parameters(place.function), place.line};
+  }
+
+  // A region's body, with the function of the user's that it calls from that line.
+  [[nodiscard]] std::tuple<int, int, int> place_of(const CallPath& path) const {
+    if (path.region == kNone) return {kNone, kNone, 0};
+    const FrameId body = paths_[path.region].frame;
+    const bool calls = path.owner != path.region;
+    return {model_.stacks.function_of[body],
+            calls ? int{model_.stacks.function_of[paths_[path.owner].frame]} : kNone,
+            calls ? model_.recording.frames[body].place.line : 0};
+  }
+
+  // Only the first thread has the call that begins a region. Its body follows that in the source.
+  [[nodiscard]] Start region_of(const CallPath& path) const {
+    if (path.region == kNone) return path.openmp_caller != kNone ? start_at(path.openmp_caller) : Start{};
+    Start body = start_at(path.region);
+    const auto& [file, function, line] = body;
+    const Start* found = nullptr;
+    for (const Start& each : starts_) {
+      const auto& [own_file, own_function, own_line] = each;
+      if (own_file == file && own_line <= line && (own_function == function || line > 0) &&
+          (found == nullptr || own_line > std::get<2>(*found)))
+        found = &each;
+    }
+    return found != nullptr ? *found : Start{file, function, 0};
+  }
+
+  void add(const Seen& each, Tally& tally) {
+    const CallPath& path = paths_[each.path];
+    const Place& place = places_[place_of(path)];
+    const bool is_outside = path.region == kNone && path.openmp_caller == kNone;
+    if (each.is_master) tally.wall_s += each.seconds;
+    if (each.is_master &&
+        (is_outside || (is_work(each) && place.samples >= kTellingOfSerial &&
+                        place.others_s <= kSlightShare * place.master_s))) {
+      tally.serial_s += each.seconds;
+      teams_.serial_paths.insert(each.path);
+    } else if (path.activity == Activity::Locking && !is_outside) {
+      tally.locks_s += each.seconds / each.threads;
+    } else if (path.activity != Activity::Spinning && path.region != kNone) {
+      tally.work_s += each.seconds / each.threads;
+    } else if (each.is_master && each.kind == TimeKind::Cpu && !is_in_loop(each.path)) {
+      tally.runtime_s += each.seconds;
+    }
+  }
+
+  [[nodiscard]] bool is_in_loop(PathId id) const {
+    const FrameId frame = model_.paths.innermost_frame(id);
+    return paths_[id].marker == CallMarker::Spin || frame == kNone ||
+           model_.recording.frames[frame].follows_pause ||
+           model_.recording.native_code_at(frame) == catalog::NativeCode::Yield;
+  }
+
+  void add_region(const Start& start, const Tally& tally) {
+    if (tally.wall_s <= 0) return;
+    Region region{{std::get<1>(start), std::get<0>(start), std::get<2>(start)}};
+    double left_s = tally.wall_s;
+    const auto take = [&](double seconds) {
+      seconds = std::min(seconds, left_s);
+      left_s -= seconds;
+      return seconds / count_of(teams_.masters);
+    };
+    region.serial_s = take(tally.serial_s);
+    region.work_s = take(tally.work_s);
+    region.locks_s = take(tally.locks_s);
+    region.fork_join_s = take(kForkJoinFactor * tally.runtime_s);
+    region.imbalance_s = take(left_s);
+    teams_.regions.push_back(region);
+  }
+
+  const Measurements& model_;
+  const ById<PathId, CallPath>& paths_;
+  TeamRegions& teams_;
+  std::vector<Seen> times_;
+  std::set<Start> starts_;
+  std::map<std::tuple<int, int, int>, Place> places_;
+};
+
+}  // namespace
+
+double TeamRegions::sum_s(double Region::*part) const {
+  double total_s = 0;
+  for (const Region& region : regions) total_s += region.*part;
+  return total_s;
+}
+
+const Region& TeamRegions::worst(double Region::*part) const {
+  return *std::ranges::max_element(regions, {}, part);
+}
+
+std::vector<TeamRegions> find_regions(const Measurements& model, const Roles& roles) {
+  std::map<int, std::map<int, std::vector<ThreadId>>> by_role;  // and by first thread
+  for (ThreadId thread = 0; thread < count_of(roles.master_of); ++thread) {
+    const ThreadId master = roles.master_of[thread];
+    const auto runtime = model.recording.threads[thread].runtime();
+    if (master == kNone || !runtime || !runtime->is_openmp || roles.of[master] == kNone) continue;
+    std::vector<ThreadId>& team = by_role[roles.of[master]][master];
+    if (team.empty()) team.push_back(master);
+    // LLVM's runtime keeps helpers that never run.
+    if (model.ledger.threads[thread].runnable_s() > kSlightShare * model.ledger.windows.length_s)
+      team.push_back(thread);
+  }
+  std::vector<TeamRegions> all;
+  for (const auto& [role, teams] : by_role) {
+    TeamRegions found{role};
+    RegionFinder finder(model, found);
+    for (const auto& [master, team] : teams) finder.add_team(team);
+    if (finder.find()) all.push_back(std::move(found));
+  }
+  return all;
+}
+
+}  // namespace perfwrap::model

@@ -1,0 +1,129 @@
+#include "analyzer/waits/spin_waits.h"
+
+#include <numeric>
+
+namespace perfwrap::model {
+namespace {
+
+// Of the busiest on a node, so many may be the one that is waited for.
+constexpr size_t kMostSuspects = 16;
+
+// From half way to the sample before, to half way to the one after.
+std::vector<TimeSpan> runs_of_spinning(const Measurements& model, const Thread& thread) {
+  std::vector<TimeSpan> runs;
+  const std::vector<CpuStack>& samples = thread.cpu_stacks;
+  for (size_t i = 0; i < samples.size(); ++i) {
+    if (!spins_by_itself(model, samples[i].stack)) continue;
+    const int64_t time_ns = samples[i].time_ns;
+    const TimeSpan span{
+        i > 0 ? std::midpoint(samples[i - 1].time_ns, time_ns) : time_ns - samples[i].cpu_ns,
+        i + 1 < samples.size() ? std::midpoint(time_ns, samples[i + 1].time_ns) : time_ns};
+    if (runs.empty() || runs.back().end_ns != span.start_ns) runs.push_back(span);
+    runs.back().end_ns = span.end_ns;
+  }
+  return runs;
+}
+
+// What the bursts hold of those, between the waits that are known.
+std::vector<Wait> waits_of(const Measurements& model, const Graph& graph, ThreadId thread) {
+  std::vector<Wait> found;
+  const Thread& own = model.recording.threads[thread];
+  const std::vector<Wait>& known = graph.threads[thread].waits;
+  const auto add = [&](TimeSpan span) {
+    if (span.length_ns() > 0) found.push_back({span, Wait::kIdle, Through::Spinning});
+  };
+  for (const TimeSpan& run : runs_of_spinning(model, own)) {
+    for (auto burst = first_after(graph.bursts, run.start_ns);
+         burst != graph.bursts.end() && burst->start_ns < run.end_ns; ++burst) {
+      TimeSpan left{std::max({run.start_ns, burst->start_ns, own.start_ns()}),
+                    std::min({run.end_ns, burst->end_ns, own.end_ns()})};
+      for (auto wait = first_after(known, left.start_ns);
+           wait != known.end() && wait->start_ns < left.end_ns; ++wait)
+        add({std::exchange(left.start_ns, wait->end_ns), wait->start_ns});
+      add(left);
+    }
+  }
+  return found;
+}
+
+class Wakers {
+ public:
+  Wakers(const Measurements& model, const Roles& roles, const Graph& graph)
+      : model_(model), roles_(roles), graph_(graph) {}
+
+  // One that was not waiting itself, of the same process if there is one, and the busiest of those.
+  Moment of(ThreadId thread, const Wait& wait) {
+    const Recording& recording = model_.recording;
+    const int64_t last_ns = wait.end_ns - std::min(wait.length_ns() / 2, period_of(thread));
+    Moment best;
+    std::pair<bool, bool> best_rank;
+    for (const ThreadId other : suspects(recording.process_of(thread).node, last_ns)) {
+      const Wait* own = graph_.threads[other].wait_at(last_ns);
+      const bool works = own == nullptr || !own->is_for_others();
+      const std::pair rank(works,
+                           recording.threads[other].process == recording.threads[thread].process);
+      if (other == thread || recording.threads[other].end_ns() < wait.start_ns ||
+          recording.threads[other].start_ns() > wait.end_ns ||
+          (best.thread != kNone && rank <= best_rank))
+        continue;
+      best_rank = rank;
+      const Wait* next = graph_.threads[other].wait_at(wait.end_ns - 1);
+      best = {other, next != nullptr && next->is_for_others()
+                         ? next->start_ns
+                         : std::min(wait.end_ns, recording.threads[other].end_ns())};
+    }
+    return best;
+  }
+
+ private:
+  [[nodiscard]] int64_t period_of(ThreadId thread) const {
+    return model_.recording.threads[thread].cpu_stacks.back().cpu_ns;
+  }
+
+  const std::vector<ThreadId>& suspects(NodeId node, int64_t time_ns) {
+    const int window = model_.ledger.windows.at(time_ns);
+    const auto [found, is_new] = suspects_.try_emplace({node, window});
+    if (!is_new) return found->second;
+    std::multimap<double, ThreadId, std::greater<>> by_work;
+    for (const Slice& slice : model_.ledger.nodes[node][window].slices) {
+      if (roles_.is_member[slice.thread] && roles_.master_of[slice.thread] == kNone)
+        by_work.emplace(busy_s_of(slice), slice.thread);
+    }
+    for (const auto& [busy_s, thread] : by_work) {
+      if (found->second.size() < kMostSuspects) found->second.push_back(thread);
+    }
+    return found->second;
+  }
+
+  const Measurements& model_;
+  const Roles& roles_;
+  const Graph& graph_;
+  std::map<std::pair<int, int>, std::vector<ThreadId>> suspects_;  // by node and window
+};
+
+}  // namespace
+
+void infer_spin_waits(const Measurements& model, const Roles& roles, Graph& graph) {
+  std::vector<ThreadId> spinners;
+  for (ThreadId thread = 0; thread < count_of(graph.threads); ++thread) {
+    const Account& account = model.ledger.threads[thread];
+    if (account.in[kSpinning] <= kSlightShare * account.cpu_s() || roles.master_of[thread] != kNone)
+      continue;
+    const std::vector<Wait> found = waits_of(model, graph, thread);
+    std::ranges::copy(found, std::back_inserter(graph.threads[thread].waits));
+    if (!found.empty()) spinners.push_back(thread);
+  }
+  if (spinners.empty()) return;
+  graph.put_in_order();
+  Wakers wakers(model, roles, graph);
+  for (const ThreadId thread : spinners) {
+    for (Wait& wait : graph.threads[thread].waits) {
+      if (wait.through != Through::Spinning) continue;
+      wait.waker = wakers.of(thread, wait);
+      wait.kind = wait.waker.thread != kNone ? Wait::kWoken : Wait::kOutside;
+      wait.is_inferred = wait.is_remote = true;
+    }
+  }
+}
+
+}  // namespace perfwrap::model

@@ -1,0 +1,191 @@
+#include "preload/agent/code/surrounding_code.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <vector>
+
+namespace perfwrap::agent {
+namespace {
+
+// Even unoptimised, a spin loop has no more instructions.
+constexpr size_t kLongestSpinLoop = 16;
+// From a load to the store of its changed value, or from a loop's end to the swap that it guards.
+constexpr int kNearby = 6;
+
+struct Placed : Instruction {
+  int64_t start = 0;
+  [[nodiscard]] int64_t end() const { return start + length; }
+};
+
+std::optional<Placed> decode_at(std::string_view code, int64_t at) {
+  const auto found = at >= 0 && at < std::ssize(code) ? decode(code.substr(at)) : std::nullopt;
+  return found ? std::optional(Placed{*found, at}) : std::nullopt;
+}
+
+// Decoding that starts in the middle of an instruction falls into step within a few.
+std::optional<Placed> instruction_before(std::string_view code, int64_t at) {
+  for (int64_t from = 0; from < at / 2; ++from) {
+    std::optional<Placed> last = decode_at(code, from);
+    while (last && last->end() < at) last = decode_at(code, last->end());
+    if (last && last->end() == at) return last;
+  }
+  return std::nullopt;
+}
+
+// Appends a way from `at` back to the loop's start that has only instructions of known meaning.
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than kLongestSpinLoop
+bool close_loop(std::string_view code, int64_t at, std::vector<Placed>& loop,
+                std::set<int64_t>& seen) {
+  if (!loop.empty() && at == loop[0].start) return true;
+  if (loop.size() == kLongestSpinLoop || !seen.insert(at).second) return false;
+  const auto next = decode_at(code, at);
+  if (!next || next->kind == Instruction::kOther || next->kind == Instruction::kSystemCall)
+    return false;
+  loop.push_back(*next);
+  const bool jumps = next->kind == Instruction::kJump || next->kind == Instruction::kBranch;
+  if ((jumps && close_loop(code, next->end() + next->jump, loop, seen)) ||
+      (next->kind != Instruction::kJump && close_loop(code, next->end(), loop, seen)))
+    return true;
+  loop.pop_back();
+  return false;
+}
+
+// Follows the values through a few rounds of a loop.
+class Rounds {
+ public:
+  explicit Rounds(const std::vector<Placed>& loop) : loop_(loop) {
+    for (const Placed& each : loop) {
+      if (each.stores && is_local(each)) locals_[each.memory->displacement];
+    }
+  }
+
+  // Whether it goes round until memory changes, and does nothing else but count.
+  bool only_waits() {
+    constexpr int kRoundsToSettle = 3;
+    std::vector<Value> before(loop_.size());
+    for (int round = 0; round < kRoundsToSettle; ++round)
+      std::ranges::transform(loop_, before.begin(), [&](const Placed& each) { return run(each); });
+    bool waits = false;
+    for (size_t i = 0; i < loop_.size(); ++i) {
+      const Placed& each = loop_[i];
+      const bool swaps_in_what_it_read =
+          each.kind == Instruction::kExchange && sources_of(each).is_loaded;
+      const Value value = run(each);
+      const bool varies = value.depth > before[i].depth;
+      const bool uses_memory = each.memory && local_of(each) == nullptr;
+      if (swaps_in_what_it_read || (varies && (uses_memory || each.kind == Instruction::kCompute)) ||
+          (uses_memory && each.stores && each.kind != Instruction::kExchange))
+        return false;
+      waits = waits || (each.kind == Instruction::kBranch && value.is_loaded && !varies);
+    }
+    return waits;
+  }
+
+ private:
+  struct Value {
+    int depth = 0;  // of the operations that led to it, which grows if it depends on itself
+    bool is_loaded = false;
+
+    void add(Value other) { *this = {std::max(depth, other.depth), is_loaded || other.is_loaded}; }
+  };
+
+  static bool is_local(const Placed& each) {
+    return each.memory && (each.memory->base == kRsp || each.memory->base == kRbp) &&
+           each.memory->index == kNoRegister && each.kind != Instruction::kExchange;
+  }
+
+  // Unoptimised code keeps on the stack what would be in registers.
+  Value* local_of(const Placed& each) {
+    const auto found = is_local(each) ? locals_.find(each.memory->displacement) : locals_.end();
+    return found != locals_.end() ? &found->second : nullptr;
+  }
+
+  [[nodiscard]] Value sources_of(const Placed& each) const {
+    Value value;
+    for (size_t number = 0; number < registers_.size(); ++number) {
+      if ((each.sources >> number & 1) != 0) value.add(registers_[number]);
+    }
+    return value;
+  }
+
+  Value run(const Placed& each) {
+    if (each.kind == Instruction::kBranch) return flags_;
+    Value value = each.kind != Instruction::kExchange ? sources_of(each) : Value{};
+    Value* local = local_of(each);
+    if (local != nullptr) {
+      if (!each.stores || each.kind != Instruction::kMove) value.add(*local);
+    } else if (each.memory) {
+      value.is_loaded = true;
+      for (const int number : {each.memory->base, each.memory->index}) {
+        if (number != kNoRegister) value.add(registers_[number]);
+      }
+    }
+    const bool sets_flags = each.kind >= Instruction::kCompare && each.kind <= Instruction::kExchange;
+    // A copy is the same value, unless it is looked up by it.
+    if (sets_flags || (each.memory && local == nullptr)) ++value.depth;
+    if (each.target != kNoRegister) registers_[each.target] = value;
+    if (local != nullptr && each.stores) *local = value;
+    if (sets_flags) flags_ = value;
+    return value;
+  }
+
+  const std::vector<Placed>& loop_;
+  std::array<Value, 16> registers_{};
+  std::map<int64_t, Value> locals_;  // those that the loop writes, by their place in the frame
+  Value flags_;
+};
+
+// Whether one of the next few instructions is such, if no branch is taken.
+template <class Test>
+bool comes_soon(std::string_view code, int64_t at, Test test) {
+  std::optional<Placed> next = decode_at(code, at);
+  for (int count = 0; next && count < kNearby; ++count) {
+    if (test(*next)) return true;
+    next = decode_at(code, next->end() + (next->kind == Instruction::kJump ? next->jump : 0));
+  }
+  return false;
+}
+
+CodeFacts::Loop loop_at(std::string_view code, int64_t at) {
+  std::vector<Placed> loop;
+  std::set<int64_t> seen;
+  if (!close_loop(code, at, loop, seen) || !Rounds(loop).only_waits()) return CodeFacts::kNone;
+  const auto swaps = [](const Placed& each) { return each.kind == Instruction::kExchange; };
+  if (std::ranges::any_of(loop, swaps)) return CodeFacts::kTriesLock;
+  const bool leads_to_swap = std::ranges::any_of(loop, [&](const Placed& each) {
+    return each.kind == Instruction::kBranch &&
+           (comes_soon(code, each.end(), swaps) || comes_soon(code, each.end() + each.jump, swaps));
+  });
+  return leads_to_swap ? CodeFacts::kSpinsForLock : CodeFacts::kSpins;
+}
+
+// With a relative operand counted from `at`.
+std::optional<MemoryOperand> memory_of(const Placed& instruction, int64_t at) {
+  std::optional<MemoryOperand> memory = instruction.memory;
+  if (memory && memory->is_relative) memory->displacement += instruction.end() - at;
+  return memory && memory->base != kRsp ? memory : std::nullopt;
+}
+
+}  // namespace
+
+CodeFacts describe_code(std::string_view code, size_t at) {
+  const auto place = static_cast<int64_t>(at);
+  CodeFacts facts{.loop = loop_at(code, place)};
+  // The timer's interrupt is taken when the slow instruction is over.
+  std::optional<Placed> slow = instruction_before(code, place);
+  facts.follows_system_call = slow && slow->kind == Instruction::kSystemCall;
+  if (slow && slow->memory && slow->target != kNoRegister &&
+      (slow->target == slow->memory->base || slow->target == slow->memory->index))
+    return facts;
+  // But a store that finds the queue of stores full has not begun.
+  if (const auto next = decode_at(code, place); next && next->stores && !(slow && slow->memory))
+    slow = next;
+  if (slow) facts.memory = memory_of(*slow, place);
+  facts.writes = facts.memory && comes_soon(code, slow->start, [&](const Placed& each) {
+                   return each.stores && memory_of(each, place) == facts.memory;
+                 });
+  return facts;
+}
+
+}  // namespace perfwrap::agent

@@ -1,0 +1,57 @@
+// Parallel regions of OpenMP, each way with one fault.
+//
+//   regions uneven|rotating|tiny|critical|serial|healthy
+#include <math.h>
+#include <omp.h>
+#include <string.h>
+
+#define APART __attribute__((noinline))
+
+static _Thread_local volatile double sink;
+
+static inline __attribute__((always_inline)) void compute(long steps) {
+  double x = 1;
+  for (long i = 0; i < steps; i++) x = sqrt(x + (double)i);
+  sink = x;
+}
+
+APART static void forces(void) {
+#pragma omp parallel for
+  for (int cell = 0; cell < 64; cell++) compute(4000);
+}
+
+APART static void collide(int slow_thread) {
+#pragma omp parallel
+  compute(omp_get_thread_num() == slow_thread ? 700000 : 50000);
+}
+
+APART static void scale(void) {
+#pragma omp parallel for
+  for (int cell = 0; cell < 8; cell++) compute(2);
+}
+
+APART static void deposit(void) {
+#pragma omp parallel for
+  for (int particle = 0; particle < 400; particle++) {
+    compute(200);
+#pragma omp critical
+    compute(1500);
+  }
+}
+
+APART static void rebuild_lists(void) {
+  compute(600000);
+}
+
+int main(int argc, char** argv) {
+  const char* way = argc > 1 ? argv[1] : "";
+  for (int step = 0; step < (strcmp(way, "healthy") == 0 ? 1000 : 250); step++) {
+    forces();
+    if (strcmp(way, "uneven") == 0) collide(1);
+    if (strcmp(way, "rotating") == 0) collide(step % 2);
+    for (int i = 0; strcmp(way, "tiny") == 0 && i < 5000; i++) scale();
+    if (strcmp(way, "critical") == 0) deposit();
+    if (strcmp(way, "serial") == 0) rebuild_lists();
+  }
+  return 0;
+}

@@ -1,0 +1,150 @@
+// Threads that look busy. Each way has one kind of waste, or only looks as if it had.
+//
+//   threads WAY
+#include <atomic>
+#include <cmath>
+#include <cstdio>
+#include <cstring>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <sstream>
+#include <string>
+#include <thread>
+#include <vector>
+
+#define APART [[gnu::noipa]]
+
+namespace {
+
+thread_local volatile double sink;
+
+[[gnu::always_inline]] inline void compute(long steps) {
+  double x = 1;
+  for (long i = 0; i < steps; ++i) x = std::sqrt(x + static_cast<double>(i));
+  sink = x;
+}
+
+void in_threads(int count, const std::function<void(int)>& body) {
+  std::vector<std::thread> threads;
+  threads.reserve(count);
+  for (int number = 0; number < count; ++number) threads.emplace_back(body, number);
+  for (std::thread& each : threads) each.join();
+}
+
+APART void count_hits(volatile long* hits, long times) {
+  for (long i = 0; i < times; ++i) *hits = *hits + (i & 1);
+}
+
+APART void add_atomically(std::atomic<long>& sum, long times) {
+  for (long i = 0; i < times; ++i) sum += i;
+}
+
+std::atomic<bool> is_taken;
+APART void update_table() {
+  while (is_taken.exchange(true)) {
+    while (is_taken.load()) {
+    }
+  }
+  compute(3000);
+  is_taken = false;
+}
+
+std::mutex mutex;
+long total;
+APART void add_under_lock(std::mutex& lock, long& sum, long times) {
+  for (long i = 0; i < times; ++i) {
+    const std::lock_guard guard(lock);
+    sum += i;
+  }
+}
+
+std::atomic<int> planned, done;
+APART void await(const std::atomic<int>& count, int wanted) {
+  while (count.load() < wanted) {
+  }
+}
+APART void plan_round() {
+  compute(1'200'000);
+}
+APART void run_round() {
+  compute(200'000);
+}
+APART void planner(int runners, int rounds) {
+  for (int round = 1; round <= rounds; ++round) {
+    plan_round();
+    ++planned;
+    await(done, round * runners);
+  }
+}
+APART void runner(int rounds) {
+  for (int round = 1; round <= rounds; ++round) {
+    await(planned, round);
+    run_round();
+    ++done;
+  }
+}
+
+APART void build_index() {
+  std::map<int, std::unique_ptr<std::string>> index;
+  for (int key = 0; key < 8; ++key) index[key] = std::make_unique<std::string>(600 * (key + 1), 'x');
+  sink = static_cast<double>(index.size());
+}
+
+APART void log_state(FILE* log, int step) {
+  std::ostringstream line;
+  for (int i = 0; i < 20; ++i) line << std::sqrt(step + i) << ' ';
+  fputs(line.str().c_str(), log);
+}
+APART void advance() {
+  compute(500);
+}
+
+APART void fill_once(size_t bytes) {
+  std::vector<char> data(bytes, 1);
+  sink = data[bytes / 2];
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string way = argc > 1 ? argv[1] : "";
+  alignas(64) static long hits[16];
+  alignas(64) static std::atomic<long> sums[16];
+  if (way == "false-sharing" || way == "padded") {
+    in_threads(2, [&](int own) { count_hits(&hits[way == "padded" ? 8 * own : own], 900'000'000); });
+  } else if (way == "own-atomics") {
+    in_threads(2, [&](int own) { add_atomically(sums[8 * own], 300'000'000); });
+  } else if (way == "spin-lock") {
+    in_threads(2, [](int) {
+      for (int i = 0; i < 30'000; ++i) update_table();
+    });
+  } else if (way == "short-mutex") {
+    in_threads(2, [](int) { add_under_lock(mutex, total, 12'000'000); });
+  } else if (way == "own-mutexes") {
+    in_threads(2, [](int) {
+      std::mutex own;
+      long sum = 0;
+      add_under_lock(own, sum, 100'000'000);
+    });
+  } else if (way == "spins-for-planner" || way == "crowded-spinners") {
+    const int runners = way == "crowded-spinners" ? 3 : 1;
+    const int rounds = way == "crowded-spinners" ? 60 : 120;
+    in_threads(runners + 1, [&](int own) { own == 0 ? planner(runners, rounds) : runner(rounds); });
+  } else if (way == "small-objects") {
+    in_threads(2, [](int) {
+      for (int i = 0; i < 1'500'000; ++i) build_index();
+    });
+  } else if (way == "logs") {
+    FILE* log = fopen("/dev/null", "w");
+    for (int step = 0; step < 100'000; ++step) {
+      advance();
+      log_state(log, step);
+    }
+  } else if (way == "first-touch") {
+    in_threads(2, [](int) { fill_once(size_t{1} << 30); });
+  } else {
+    return 2;
+  }
+}
