@@ -17,7 +17,7 @@ constexpr std::string_view kWellKnownFiles =
     " libevent libhwloc libnuma libucs libmvec libdl. librt. libstdc++ libc++ "
     "libgcc_s libgfortran libquadmath libifcore libimf libsvml libintlc libpython libmpi libpmix "
     "liblapack libscalapack libfftw libhdf5 libnetcdf libz. libcuda libcublas libcudnn libcufft "
-    "libnccl libtbb libjemalloc libtcmalloc libboost libperfwrap ";
+    "libnccl libtbb libjemalloc libtcmalloc libboost libjvm. libjli. libjava. libperfwrap ";
 constexpr std::string_view kPackageFolders = " /site-packages/ /dist-packages/ /lib/python3 ";
 constexpr std::string_view kEnvironmentFolders = " conda mamba /envs/ /spack/ /.pixi/ ";
 constexpr std::string_view kHeaderFolders = " /usr/include/ /include/c++/ /lib/gcc/ /lib/clang/ ";

@@ -159,8 +159,10 @@ std::vector<SourceScope> DebugInfo::scopes_at(uint64_t address) {
     if (scope.place.function.empty() && !scopes.empty()) scopes.pop_back();
     scopes.push_back(std::move(scope));
   }
-  if (SourceScope& outer = scopes[0]; outer.place.function.empty())
+  if (SourceScope& outer = scopes[0]; outer.place.function.empty()) {
+    if (outer.place.line == 0) dwarf_decl_line(&function, &outer.place.line);
     outer.short_name = outer.place.function = name_around(dwarf, outer.place, unit);
+  }
   return scopes;
 }
 

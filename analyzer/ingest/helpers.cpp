@@ -116,7 +116,7 @@ void mark_helpers(const Recording& recording, const StackIndex& stacks, CallPath
     CallPath& path = paths.list[id];
     const PathId above = own_caller(path);
     path.is_helper =
-        path.is_own && path.owner == id && above != kNone &&
+        path.is_own && path.owner == id && above != kNone && path.region != id &&
         recording.frames[paths.list[above].frame].place.function != catalog::kTopLevel &&
         is_helper(function_at(id));
     path.culprit = path.has_own && (path.is_helper || path.owner != id)

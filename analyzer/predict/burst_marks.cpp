@@ -188,6 +188,14 @@ class BurstMarker {
       step.is_for_lock = wait.through == Through::Lock;
       step.is_input = !step.is_for_lock && !wait.for_room && wait.through != Through::Join && wait.through != Through::Barrier;
       own.marks.push_back(step);
+      // While both seem to wait, one of them works between two of its samples.
+      if (wait.through == Through::Spinning) {
+        own.marks.back().seconds = 0;
+        step.kind = Step::kRest;
+        step.id = kNone;
+        step.is_input = false;
+        if (step.seconds > 0) own.marks.push_back(step);
+      }
       wakers_[wait.waker.thread].insert(wait.waker.time_ns);
     }
     if (polls > 0) poll_delays_ns_[thread] = polled_ns / polls;

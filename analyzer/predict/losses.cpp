@@ -37,7 +37,7 @@ double add_lane(const Lane& lane, int member, double queue_s, PoolUse& use) {
   double cpu_s = 0;
   for (size_t i = 0; i < lane.steps.size(); ++i) {
     const Step& step = lane.steps[i];
-    if (step.kind != Step::kRun || step.length_ns() <= 0) continue;
+    if (step.kind != Step::kRun || step.length_ns() <= 0 || step.seconds < 1e-9) continue;
     double own_s = to_seconds(step.length_ns()) - step.seconds / step.width;
     // What it rested within the same span follows it.
     for (size_t next = i + 1; next < lane.steps.size() && lane.steps[next].kind == Step::kRest &&

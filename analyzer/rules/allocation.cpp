@@ -140,9 +140,7 @@ Answer allocation(const Situation& situation) {
     finding.evidence.emplace_back("That is the time inside malloc, free and their like.");
     finding.fix = advice_on(model, subject, Topic::FewerAllocations);
   }
-  finding.summary = phrase("{} {} {}{}.", role_does(model, waste->role, "spend"),
-                           share_of_time(model, waste->role, waste->picked.threads), what,
-                           in_spot(waste->spot));
+  finding.summary = phrase("{} {}.", spends_text(model, *waste), what);
   // Memory that is used again is also still in the caches.
   return Found{model::scaled(waste->share, 0), finding, std::nullopt, {1, 1.5}};
 }

@@ -95,6 +95,8 @@ Answer of_members(const Situation& situation, const PeerWaits& waits) {
   const auto rare = spot && !steady ? rare_cause(situation, waits.role, picked) : std::nullopt;
   // The function that makes the difference need not be the largest, nor the last.
   if (const auto& excess = steady ? late[0].spot : waits.excess; excess && !rare) spot = excess;
+  // The replay spreads what an earlier fix removes evenly, though it may have been the late one's.
+  if (spot && situation.has_blamed(where_of(model, waits.role, spot))) return Clear{};
   Found found{evenly, Finding{.where = where_of(model, waits.role, spot)}};
   Finding& finding = *found.finding;
   finding.summary =
@@ -149,18 +151,19 @@ Answer of_runtime_teams(const Situation& situation) {
     return Clear{};
   const RoleId role = main_role(model, uneven.threads);
   std::optional<model::HotSpot> spot = model::spot_of(model, uneven);
+  Text share = share_of_time(model, role, uneven.threads);
   Text evidence = "One of them computes for longer than the others in the same loop.";
   if (const model::TeamRegions* regions = model.regions_of(largest(uneven.threads).first)) {
     const model::Region& worst = regions->worst(&model::Region::imbalance_s);
     evidence = phrase("The average thread waits {} of the {} in the parallel region of {}.",
                       duration_text(worst.imbalance_s), duration_text(worst.wall_s()), model::hot_spot_text({worst.place}));
     if (!spot) spot = {worst.place};
+    share = phrase("{} of the run", percent_text(regions->sum_s(&model::Region::imbalance_s), model.wall_s()));
   }
   std::vector<int> masters;
   for (const auto& [thread, seconds] : uneven.threads) masters.push_back(thread);
   Finding finding{
-      .summary = phrase("The threads of a team wait {} for the slowest of them{}.",
-                        share_of_time(model, role, uneven.threads),
+      .summary = phrase("The threads of a team wait {} for the slowest of them{}.", share,
                         spot ? ", in " + hot_spot_text(*spot) : ""),
       .evidence = {evidence},
       .basis = Basis::Modelled,

@@ -36,21 +36,37 @@ Answer of_holds(const Model& model, const Weights& waiting, const model::Picked&
 }
 
 // It is known by the stacks of those that wait for it.
-Answer of_stacks(const Model& model, const Waste& waste, Weights waiting) {
-  for (const auto& [thread, seconds] : waste.picked.threads) waiting[thread] += seconds;
+Answer of_stacks(const Model& model, Waste waste, const Weights& waiting) {
+  for (const auto& [thread, seconds] : waiting) waste.picked.threads[thread] += seconds;
+  if (waste.spot && catalog::runtime_in(waste.spot->callee)) waste.spot->callee.clear();
   Finding finding{
-      .summary = phrase("Threads spend {} fighting over a lock{}.",
-                        share_of_time(model, waste.role, waiting), in_spot(waste.spot)),
-      .evidence = {"They were found taking it, spinning for it or asleep on it. That looks like "
-                   "work from outside."},
+      .summary = spends_text(model, waste) + " fighting over a lock.",
+      .evidence = {"Threads were found taking it, spinning for it or asleep on it."},
       .basis = Basis::UpperBound,
       .fix = advice_on(model, subject_of(model, waste.role), Topic::OwnLocks),
-      .focus = {heaviest(waiting)},
+      .focus = {heaviest(waste.picked.threads)},
       .where = where_of(model, waste.role, waste.spot)};
   if (const char* twin = waste.spot ? catalog::lockless_twin_of(waste.spot->callee) : nullptr)
     finding.fix = {phrase("`{}` takes one lock for all threads. Use {}.", waste.spot->callee, twin)};
   // What the lock guards also moves from CPU to CPU.
   return Found{model::without_locks() + model::scaled(waste.share, 0), finding, std::nullopt, {1, 2}};
+}
+
+// Waits that are known to be for a lock only by their stacks, as at the JVM's monitors.
+std::optional<Waste> of_unseen_holders(const Situation& situation, const Weights& waiting) {
+  const Model& model = situation.model;
+  bool has_such = false;
+  situation.trace.each_step([&](auto&, auto&, const model::Step& step) { has_such |= step.is_for_lock; });
+  if (!has_such || waiting.empty()) return std::nullopt;
+  Waste waste{.share = model::in_stacks(situation.trace, [&](StackId stack) {
+                return model.paths.list[model.paths.of_stack[stack]].activity == Activity::Locking;
+              }),
+              .role = main_role(model, waiting)};
+  for (const model::RoleEdge& edge : model.waiting.edges) {
+    if (edge.role == waste.role && edge.through == model::Through::Lock && !waste.spot)
+      waste.spot = model::hottest_in_stacks(model, edge.stacks);
+  }
+  return waste;
 }
 
 Answer lock_contention(const Situation& situation) {
@@ -74,6 +90,7 @@ Answer lock_contention(const Situation& situation) {
       return of_stacks(model, *waste, waiting);
   }
   if (!waiting.empty() && !situation.is_slight(held)) return of_holds(model, waiting, held);
+  if (const auto unheld = of_unseen_holders(situation, waiting)) return of_stacks(model, *unheld, waiting);
   return has_threads ? clear_if_sampled(model) : Clear{};
 }
 

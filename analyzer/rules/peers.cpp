@@ -1,5 +1,7 @@
 #include "analyzer/rules/peers.h"
 
+#include <cmath>
+
 #include "analyzer/predict/thread_clocks.h"
 #include "analyzer/roles/groups.h"
 #include "base/clock.h"
@@ -54,17 +56,25 @@ std::vector<TimeSpan> pieces_of(const Lane& lane, const model::Share& works) {
 
 // When a member was woken for its next piece of work, however short. In order.
 std::vector<int64_t> starts_of(const Model& model, RoleId role) {
-  std::vector<int64_t> starts_ns;
+  std::set<std::pair<int, int64_t>> leavers;
+  for (const model::Meeting& meeting : model.graph.meetings) {
+    for (const model::Moment& leaver : meeting.leavers) {
+      if (model.roles.of[leaver.thread] == role) leavers.emplace(leaver.thread, leaver.time_ns);
+    }
+  }
+  std::set<std::pair<int, int64_t>> woken = leavers;
   for (const ThreadId thread : model.roles.list[role].members) {
     for (const model::Wait& wait : model.graph.threads[thread].waits) {
       if (wait.kind == model::Wait::kWoken && to_seconds(wait.length_ns()) > model::kShortestTaskS)
-        starts_ns.push_back(wait.end_ns);
+        woken.emplace(thread, wait.end_ns);
     }
   }
-  for (const model::Meeting& meeting : model.graph.meetings) {
-    for (const model::Moment& leaver : meeting.leavers) {
-      if (model.roles.of[leaver.thread] == role) starts_ns.push_back(leaver.time_ns);
-    }
+  std::vector<int64_t> starts_ns;
+  for (const auto& [thread, time_ns] : woken) {
+    // One that leaves a meeting only to wait for its turn has not started.
+    const model::Wait* next = model.graph.threads[thread].wait_at(time_ns + std::llround(model::kShortestTaskS * 1e9));
+    if (!leavers.contains({thread, time_ns}) || next == nullptr || leavers.contains({thread, next->end_ns}))
+      starts_ns.push_back(time_ns);
   }
   std::ranges::sort(starts_ns);
   return starts_ns;

@@ -19,10 +19,8 @@ Answer shared_cache_line(const Situation& situation) {
   if (!waste) return clear_if_sampled(model);
   const std::vector<int> threads = heaviest(waste->picked.threads);
   Finding finding{
-      .summary = phrase("Threads spend {} waiting for memory that others keep writing to{}.",
-                        share_of_time(model, waste->role, waste->picked.threads),
-                        in_spot(waste->spot)),
-      .evidence = {"They were found at the same 64 bytes on different CPUs, which each write takes "
+      .summary = spends_text(model, *waste) + " waiting for memory that other threads keep writing to.",
+      .evidence = {"Threads were found at the same 64 bytes on different CPUs, which each write takes "
                    "from the others. That is one shared counter, or neighbouring variables (false "
                    "sharing)."},
       .basis = Basis::UpperBound,

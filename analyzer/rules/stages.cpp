@@ -192,6 +192,15 @@ model::Share outside_teams(const model::Pace& pace) {
   };
 }
 
+// What those who wait do just as much of is not what they wait for.
+bool is_done_by_all(const Situation& situation, const model::Pace& pace, RoleId waiting) {
+  const auto each_s = [&](RoleId role) {
+    const model::JobRole& own = situation.model.roles.list[role];
+    return model::pick(situation.trace, pace.share * model::in_threads(own.members)).seconds / own.size();
+  };
+  return each_s(waiting) > (1 - kPartOfAnyProgram) * each_s(pace.role);
+}
+
 // The same work, divided without limit, gains only if CPUs stand idle meanwhile. What members lose
 // by waiting for each other is imbalance.
 bool leaves_cpus_idle(const Situation& situation, const model::Pace& pace,
@@ -216,11 +225,16 @@ Answer judge_stage(const Situation& situation, bool of_one_member) {
   const Model& model = situation.model;
   if (situation.so_far.finding_of("serial-bottleneck") != nullptr) return Clear{};
   std::vector<Other> others;
+  const model::Pace* first = situation.paces.data();
   // If what sets the pace fills the CPUs, the next in line may still leave them idle.
   const auto pace = std::ranges::find_if(situation.paces, [&](const model::Pace& each) {
     if (situation.has_blamed(where_of(model, each.role, each.spot))) return true;
-    if (&each != situation.paces.data() && each.twice_gain < kWorthwhileGain) return false;
+    if (&each != first && each.twice_gain < kWorthwhileGain) return false;
     others = others_of(situation, each.role);
+    if (!others.empty() && is_done_by_all(situation, each, others[0].role)) {
+      first += &each == first ? 1 : 0;
+      return false;
+    }
     return !others.empty() && leaves_cpus_idle(situation, each, others);
   });
   if (pace == situation.paces.end() || (model.roles.list[pace->role].size() == 1) != of_one_member)

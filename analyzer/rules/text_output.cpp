@@ -53,9 +53,7 @@ Answer text_output(const Situation& situation) {
   for (const Thread& thread : model.recording.threads)
     bytes += static_cast<double>(thread.io.value_or(spool::ThreadIo{}).written_bytes);
   Finding finding{
-      .summary = phrase("{} {} formatting and writing text{}.", role_does(model, waste->role, "spend"),
-                        share_of_time(model, waste->role, waste->picked.threads),
-                        in_spot(waste->spot)),
+      .summary = spends_text(model, *waste) + " formatting and writing text.",
       .evidence = {phrase("The job wrote {} in all.", bytes_text(bytes))},
       .basis = Basis::UpperBound,
       .fix = advice_on(model, subject_of(model, waste->role), Topic::LessText),

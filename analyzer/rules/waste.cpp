@@ -66,8 +66,21 @@ std::optional<Waste> find_waste(const Situation& situation, const PathTest& test
   return waste;
 }
 
-Text in_spot(const std::optional<model::HotSpot>& spot) {
-  return spot ? ", in " + hot_spot_text(*spot) : Text();
+Text spends_text(const Model& model, const Waste& waste) {
+  double own_s = 0;
+  double alive_s = 0;
+  int threads = 0;
+  for (ThreadId thread = 0; thread < count_of(model.recording.threads); ++thread) {
+    const ThreadId master = model.roles.master_of[thread];
+    const ThreadId lane = master != kNone ? master : thread;
+    if (model.roles.of[lane] != waste.role || !model.roles.is_member[thread]) continue;
+    own_s += waste.picked.threads.contains(thread) ? waste.picked.threads.at(thread) : 0;
+    alive_s += model.ledger.threads[thread].alive_s();
+    ++threads;
+  }
+  const std::string share = percent_text(std::min(own_s, alive_s), alive_s);
+  const char* whole = threads > 1 ? "the workers' time" : "the run";
+  return phrase("{} {} of {}", waste.spot ? fault_text(model, waste.role, waste.spot) + " spends" : role_does(model, waste.role, "spend"), share, whole);
 }
 
 bool has_parallel_threads(const Model& model) {

@@ -26,8 +26,8 @@ PathTest with_whole_calls(const Model& model, const PathTest& test);
 // Nothing if it is slight.
 std::optional<Waste> find_waste(const Situation& situation, const PathTest& test);
 
-// ", in `step` (env.c:9)", or nothing.
-Text in_spot(const std::optional<model::HotSpot>& spot);
+// "`step` (env.c:9), calling `malloc`, spends 40% of the threads' time", or the role does.
+Text spends_text(const Model& model, const Waste& waste);
 // Whether some process keeps more than one CPU busy.
 bool has_parallel_threads(const Model& model);
 // What a rule that needs native samples answers if it has found nothing.

@@ -151,7 +151,8 @@ std::optional<HotSpot> hottest_in_stacks(const Measurements& model, const Weight
     return std::pair(has_half, has_half ? each.depth / each.seconds : each.own_s);
   };
   const Function& best = std::ranges::max_element(functions, {}, rank)->second;
-  HotSpot spot{model.recording.frames[heaviest(best.lines)].place, "", "", best.seconds / total_s};
+  const Frame& frame = model.recording.frames[heaviest(best.lines)];
+  HotSpot spot{frame.place, frame.module != kNone ? model.recording.modules[frame.module].path : "", "", best.seconds / total_s};
   if (!best.callees.empty() && 2 * largest(best.callees).second > best.seconds) {
     spot.callee = entry_name(model.recording, heaviest(best.callees));
     spot.parts = parts_below(model, stacks, heaviest(best.callees));

@@ -46,9 +46,12 @@ std::string entry_name(const Recording& recording, FrameId id) {
   if (frame.module == kNone)
     return catalog::is_import_machinery(frame.place.file) ? "import" : frame.qualified_name();
   const std::string& module = recording.modules[frame.module].path;
-  return frame.place.function.empty()
-             ? std::string(base_name(module))
-             : catalog::public_name(module, without_parameters(frame.place.function));
+  if (frame.place.function.empty()) return std::string(base_name(module));
+  std::string name = catalog::public_name(module, without_parameters(frame.place.function));
+  // The arguments of a class's template say nothing about the call.
+  const size_t open = name.find('<');
+  const size_t close = name.rfind(">::");
+  return close != std::string::npos && open < close ? name.erase(open, close + 1 - open) : name;
 }
 
 void FunctionTimes::add(PathId id, double seconds, int samples) {

@@ -9,6 +9,10 @@
 namespace perfwrap::model {
 namespace {
 
+// A mutex that is held for an instant is fought over on the CPUs, which samples show. A thread that
+// gets one sooner than the second has not slept.
+constexpr int64_t kInstantHoldNs = 2'000, kShortestSleepNs = 20'000;
+
 using waits::Call;
 using waits::Medium;
 
@@ -268,13 +272,14 @@ class Matcher {
         const bool is_first = &event == events_of(use.thread).data();
         const int64_t latest_ns = std::max(is_first ? burst_.start_ns : (&event - 1)->end_ns,
                                            last_release ? last_release->event->start_ns : 0);
-        if (!was_signal)
-          graph_.threads[use.thread].holds.push_back(
-              {{since ? since.mapped() : latest_ns, event.start_ns}, channel_});
+        const Hold hold{{since ? since.mapped() : latest_ns, event.start_ns}, channel_};
+        if (!was_signal && (event.call != Call::Unlock || hold.length_ns() > kInstantHoldNs))
+          graph_.threads[use.thread].holds.push_back(hold);
         last_release = &use;
         continue;
       }
       held_since_ns[use.thread] = event.end_ns;
+      if (event.call == Call::Lock && event.length_ns() < kShortestSleepNs) continue;
       const bool was_held = event.amount == (event.call == Call::Lock ? 1 : 0);
       const bool was_released = last_release != nullptr && last_release->thread != use.thread &&
                                 last_release->event->start_ns >= event.start_ns;

@@ -22,6 +22,9 @@ Load load_in(const Measurements& model, const Roles& roles, TimeSpan span) {
               share * busy_s_of(slice) / model.ledger.windows.length_s;
       }
     }
+    // Folded calls are in no burst.
+    for (const auto& [process, rank] : model.mpi.ranks)
+      load[kNone] += share * rank.windows[window].hidden_s / model.ledger.windows.length_s;
   });
   return load;
 }

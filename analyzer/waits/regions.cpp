@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "analyzer/stacks/path_times.h"
+#include "base/clock.h"
 #include "base/figures.h"
 
 namespace perfwrap::model {
@@ -34,6 +35,7 @@ class RegionFinder {
       for (const PathTime& time : path_times(model_, thread)) {
         if (time.path != kNone) times_.push_back({time, thread == team[0], count_of(team)});
       }
+      for (const CpuStack& sample : model_.recording.threads[thread].cpu_stacks) note_wait(sample.stack);
     }
   }
 
@@ -43,7 +45,7 @@ class RegionFinder {
     double library_s = 0;
     for (const Seen& each : times_) {
       const CallPath& path = paths_[each.path];
-      if (each.is_master && path.openmp_caller != kNone) starts_.insert(start_at(path.openmp_caller));
+      if (path.openmp_caller != kNone) note_call(path);
       if (!is_work(each)) continue;
       if (!each.is_master) (path.region != kNone ? own_s : library_s) += each.seconds;
       Place& place = places_[place_of(path)];
@@ -51,8 +53,15 @@ class RegionFinder {
       place.samples += each.is_master ? each.samples : 0;
     }
     if (own_s <= library_s) return false;
+    for (const auto& [call, start] : start_of_call_) starts_.insert(start);
     std::map<Start, Tally> tallies;
     for (const Seen& each : times_) add(each, tallies[region_of(paths_[each.path])]);
+    for (const ThreadId master : teams_.masters) {
+      for (const CpuStack& sample : model_.recording.threads[master].cpu_stacks) {
+        if (forks_or_joins(sample.stack))
+          tallies[region_of(paths_[model_.paths.of_stack[sample.stack]])].runtime_s += to_seconds(sample.cpu_ns);
+      }
+    }
     for (const auto& [start, tally] : tallies) add_region(start, tally);
     std::ranges::stable_sort(teams_.regions, std::greater(), &Region::wall_s);
     return !teams_.regions.empty();
@@ -79,6 +88,15 @@ class RegionFinder {
     return {place.file, without_parameters(place.function), place.line};
   }
 
+  // A function that ends with its region jumps to the runtime, and is then not in the stack.
+  void note_call(const CallPath& path) {
+    const Start call = start_at(path.openmp_caller);
+    Start& start = start_of_call_.try_emplace(call, call).first->second;
+    if (path.region == kNone) return;
+    const Start body = start_at(path.region);
+    if (std::get<1>(body) != std::get<1>(call) && (start == call || body < start)) start = body;
+  }
+
   // A region's body, with the function of the user's that it calls from that line.
   [[nodiscard]] std::tuple<int, int, int> place_of(const CallPath& path) const {
     if (path.region == kNone) return {kNone, kNone, 0};
@@ -91,15 +109,17 @@ class RegionFinder {
 
   // Only the first thread has the call that begins a region. Its body follows that in the source.
   [[nodiscard]] Start region_of(const CallPath& path) const {
-    if (path.region == kNone) return path.openmp_caller != kNone ? start_at(path.openmp_caller) : Start{};
+    if (path.openmp_caller != kNone) {
+      const auto found = start_of_call_.find(start_at(path.openmp_caller));
+      return found != start_of_call_.end() ? found->second : start_at(path.openmp_caller);
+    }
+    if (path.region == kNone) return {};
     Start body = start_at(path.region);
     const auto& [file, function, line] = body;
     const Start* found = nullptr;
     for (const Start& each : starts_) {
       const auto& [own_file, own_function, own_line] = each;
-      if (own_file == file && own_line <= line && (own_function == function || line > 0) &&
-          (found == nullptr || own_line > std::get<2>(*found)))
-        found = &each;
+      if (own_file == file && own_function == function && (found == nullptr || own_line <= line)) found = &each;
     }
     return found != nullptr ? *found : Start{file, function, 0};
   }
@@ -118,16 +138,40 @@ class RegionFinder {
       tally.locks_s += each.seconds / each.threads;
     } else if (path.activity != Activity::Spinning && path.region != kNone) {
       tally.work_s += each.seconds / each.threads;
-    } else if (each.is_master && each.kind == TimeKind::Cpu && !is_in_loop(each.path)) {
-      tally.runtime_s += each.seconds;
     }
   }
 
-  [[nodiscard]] bool is_in_loop(PathId id) const {
-    const FrameId frame = model_.paths.innermost_frame(id);
-    return paths_[id].marker == CallMarker::Spin || frame == kNone ||
-           model_.recording.frames[frame].follows_pause ||
-           model_.recording.native_code_at(frame) == catalog::NativeCode::Yield;
+  // A runtime's loop has no name, and may be long. So all below the call that led to a pause is
+  // taken as waiting.
+  void note_wait(StackId stack) {
+    const Recording& recording = model_.recording;
+    if (stack == kNone || paths_[model_.paths.of_stack[stack]].activity != Activity::Spinning) return;
+    bool is_loop = paths_[model_.paths.of_stack[stack]].marker == CallMarker::Spin;
+    for (; recording.stacks[stack].caller != kNone; stack = recording.stacks[stack].caller) {
+      const FrameId frame = recording.stacks[stack].frame;
+      const catalog::NativeCode code = recording.native_code_at(frame);
+      is_loop = is_loop || recording.frames[frame].follows_pause || code == catalog::NativeCode::Yield;
+      if (code != catalog::NativeCode::RuntimeWait) continue;
+      if (is_loop) calls_of_loops_.insert(recording.stacks[recording.stacks[stack].caller].frame);
+      return;
+    }
+  }
+
+  // Whether it is the runtime's own work. Counting the threads at a barrier is.
+  [[nodiscard]] bool forks_or_joins(StackId stack) const {
+    if (stack == kNone) return false;
+    const CallPath& path = paths_[model_.paths.of_stack[stack]];
+    if (!path.in_openmp || path.activity != Activity::Spinning) return false;
+    if (path.marker == CallMarker::SharedLine || (path.in_kernel && !yields(model_.paths.of_stack[stack]))) return true;
+    for (; stack != kNone; stack = model_.recording.stacks[stack].caller) {
+      if (calls_of_loops_.contains(model_.recording.stacks[stack].frame)) return false;
+    }
+    return true;
+  }
+
+  [[nodiscard]] bool yields(PathId path) const {
+    const FrameId frame = model_.paths.innermost_frame(path);
+    return frame != kNone && model_.recording.native_code_at(frame) == catalog::NativeCode::Yield;
   }
 
   void add_region(const Start& start, const Tally& tally) {
@@ -151,7 +195,9 @@ class RegionFinder {
   const ById<PathId, CallPath>& paths_;
   TeamRegions& teams_;
   std::vector<Seen> times_;
+  std::map<Start, Start> start_of_call_;
   std::set<Start> starts_;
+  std::set<int> calls_of_loops_;  // frames
   std::map<std::tuple<int, int, int>, Place> places_;
 };
 

@@ -25,7 +25,7 @@ APART static void advect(void) {
   compute(800000);
 }
 APART static void sweep(void) {
-  compute(800000);
+  compute(700000);
 }
 APART static void overlap(void) {
   compute(5000);

@@ -12,6 +12,7 @@ namespace {
 constexpr size_t kLongestSpinLoop = 16;
 // From a load to the store of its changed value, or from a loop's end to the swap that it guards.
 constexpr int kNearby = 6;
+constexpr int kQuickOnesAfterSlow = 3;
 
 struct Placed : Instruction {
   int64_t start = 0;
@@ -23,14 +24,40 @@ std::optional<Placed> decode_at(std::string_view code, int64_t at) {
   return found ? std::optional(Placed{*found, at}) : std::nullopt;
 }
 
-// Decoding that starts in the middle of an instruction falls into step within a few.
-std::optional<Placed> instruction_before(std::string_view code, int64_t at) {
+// All of the code. Decoding that starts in the middle of an instruction falls into step within a few.
+std::vector<Placed> listing_of(std::string_view code, int64_t at) {
+  std::vector<Placed> listing;
   for (int64_t from = 0; from < at / 2; ++from) {
-    std::optional<Placed> last = decode_at(code, from);
-    while (last && last->end() < at) last = decode_at(code, last->end());
-    if (last && last->end() == at) return last;
+    listing.clear();
+    for (auto next = decode_at(code, from); next && (next->start >= at || next->end() <= at);
+         next = decode_at(code, next->end()))
+      listing.push_back(*next);
+    if (!listing.empty() && listing.back().end() >= at) return listing;
   }
-  return std::nullopt;
+  return {};
+}
+
+bool changes_address(const Placed& instruction, const MemoryOperand& memory) {
+  return instruction.target != kNoRegister &&
+         (instruction.target == memory.base || instruction.target == memory.index);
+}
+
+// The timer's interrupt is taken when a slow instruction is over, and often a few quick ones later.
+// This is the latest one on the way to `at` that used memory, if the registers still have its address.
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than `quick_ones`
+const Placed* access_before(const std::vector<Placed>& listing, int64_t at, int quick_ones) {
+  const Placed* found = nullptr;
+  for (const Placed& each : listing) {
+    const bool jumps = each.kind == Instruction::kJump || each.kind == Instruction::kBranch;
+    if (!(each.end() == at && each.kind != Instruction::kJump) && !(jumps && each.end() + each.jump == at))
+      continue;
+    const Placed* access = each.memory ? &each
+                           : quick_ones > 0 && each.kind != Instruction::kOther && each.kind != Instruction::kSystemCall
+                               ? access_before(listing, each.start, quick_ones - 1) : nullptr;
+    if (access != nullptr && !changes_address(each, *access->memory) && (found == nullptr || access->stores))
+      found = access;
+  }
+  return found;
 }
 
 // Appends a way from `at` back to the loop's start that has only instructions of known meaning.
@@ -172,16 +199,14 @@ std::optional<MemoryOperand> memory_of(const Placed& instruction, int64_t at) {
 CodeFacts describe_code(std::string_view code, size_t at) {
   const auto place = static_cast<int64_t>(at);
   CodeFacts facts{.loop = loop_at(code, place)};
-  // The timer's interrupt is taken when the slow instruction is over.
-  std::optional<Placed> slow = instruction_before(code, place);
-  facts.follows_system_call = slow && slow->kind == Instruction::kSystemCall;
-  if (slow && slow->memory && slow->target != kNoRegister &&
-      (slow->target == slow->memory->base || slow->target == slow->memory->index))
-    return facts;
-  // But a store that finds the queue of stores full has not begun.
-  if (const auto next = decode_at(code, place); next && next->stores && !(slow && slow->memory))
-    slow = next;
-  if (slow) facts.memory = memory_of(*slow, place);
+  const std::vector<Placed> listing = listing_of(code, place);
+  const Placed* slow = access_before(listing, place, kQuickOnesAfterSlow);
+  for (const Placed& each : listing) {
+    if (each.end() == place) facts.follows_system_call = each.kind == Instruction::kSystemCall;
+    // A store that finds the queue of stores full has not begun.
+    if (each.start == place && each.stores && slow == nullptr) slow = &each;
+  }
+  if (slow != nullptr) facts.memory = memory_of(*slow, place);
   facts.writes = facts.memory && comes_soon(code, slow->start, [&](const Placed& each) {
                    return each.stores && memory_of(each, place) == facts.memory;
                  });
