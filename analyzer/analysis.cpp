@@ -16,10 +16,12 @@ void split_communication(const model::Baseline& baseline,
   const model::Share in_ranks = [&](const model::Lane& lane, const model::Step&) {
     return lane.thread != kNone && of.recording.threads[lane.thread].uses_mpi ? 1.0 : 0;
   };
-  const model::Change instant = model::scaled(in_ranks * model::for_purpose(model::Purpose::HandOver), 0);
+  const model::Change instant =
+      model::scaled(in_ranks * model::for_purpose(model::Purpose::HandOver), 0);
   const double saved_s = baseline.outcome.wall_s - replay_with(baseline.trace, instant).wall_s;
   // The saving cannot be divided among several worlds.
-  if (std::ranges::count_if(teams, [](const auto& each) { return each.first->of_ranks; }) > 1) return;
+  if (std::ranges::count_if(teams, [](const auto& each) { return each.first->of_ranks; }) > 1)
+    return;
   model::Efficiency& figures = teams[0].second;
   figures.transfer = std::clamp(1 - saved_s / figures.span_s, figures.communication, 1.0);
   figures.serialisation = figures.communication / *figures.transfer;

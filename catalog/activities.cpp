@@ -31,7 +31,8 @@ constexpr auto kActivitySigns = std::to_array<Signs>({
      " _gfortran_st_write _gfortran_transfer_real_write _gfortran_transfer_integer_write "
      "_gfortran_transfer_character_write _gfortran_transfer_array_write for_write_seq_fmt "
      "for_write_seq_lis for_write_int_ _FortranAioOutput ",
-     " printf std::ostream::_M_insert __ostream_insert std::num_put std::to_chars std::__cxx11::to_string "
+     " printf std::ostream::_M_insert __ostream_insert std::num_put std::to_chars "
+     "std::__cxx11::to_string "
      "std::endl std::ostream::operator<< std::ostream::flush std::vformat "},
     {Activity::HandingOver, "", " pthread_cond_ sem_ pthread_barrier_ ObjectMonitor::wait "},
     {Activity::Locking, " flockfile funlockfile ",
@@ -68,8 +69,9 @@ Activity activity_in(std::string_view module, std::string_view function) {
   // Its parameters may name anything.
   const std::string_view name = function.substr(0, function.find('('));
   for (const Signs& signs : kActivitySigns) {
-    if ((!name.empty() && (is_listed(signs.names, name) || starts_with_any(name, signs.name_starts) ||
-                           contains_any(name, signs.name_parts))) ||
+    if ((!name.empty() &&
+         (is_listed(signs.names, name) || starts_with_any(name, signs.name_starts) ||
+          contains_any(name, signs.name_parts))) ||
         starts_with_any(base_name(module), signs.file_starts))
       return signs.activity;
   }

@@ -110,7 +110,8 @@ constexpr auto kAdvice = std::to_array<Advice>({
      "poll(), a semaphore or a condition variable."},
 
     {NoSpinning, Python,
-     "Wait with a call that sleeps until the work is there: a queue's get(), a pipe's recv(), or an "
+     "Wait with a call that sleeps until the work is there: a queue's get(), a pipe's recv(), or "
+     "an "
      "Event's or Condition's wait()."},
     {NoSpinning, Any,
      "Wait with a call that sleeps until the work is there: a condition variable, a semaphore or "
@@ -118,7 +119,8 @@ constexpr auto kAdvice = std::to_array<Advice>({
 
     {OwnSums, OpenMp,
      "Let each thread add to a variable of its own, and sum those once at the end. Keep what "
-     "different threads write 64 bytes apart. In place of an atomic, or of an array with a slot for "
+     "different threads write 64 bytes apart. In place of an atomic, or of an array with a slot "
+     "for "
      "each thread:",
      "reduction(+ : total)"},
     {OwnSums, Any,
@@ -127,12 +129,14 @@ constexpr auto kAdvice = std::to_array<Advice>({
 
     {OwnLocks, Java,
      "Give each thread its own copy of that object, as ThreadLocal does, or use a class of "
-     "java.util.concurrent such as LongAdder or ConcurrentHashMap. Else do less inside synchronized."},
+     "java.util.concurrent such as LongAdder or ConcurrentHashMap. Else do less inside "
+     "synchronized."},
     {OwnLocks, OpenMp,
      "Let each thread gather its results in a private variable, and enter the critical once at the "
      "end. For a sum, use a reduction clause."},
     {OwnLocks, Any,
-     "Hold the lock for less of the work: copy what is needed under it, and compute on the copy. Or "
+     "Hold the lock for less of the work: copy what is needed under it, and compute on the copy. "
+     "Or "
      "give each worker its own data, and merge that now and then."},
 
     {KeepArrays, Python,
@@ -145,7 +149,8 @@ constexpr auto kAdvice = std::to_array<Advice>({
      "Keep the buffers and objects from one step to the next, or reserve their room at once. "
      "Without a change to the code, preloading jemalloc or mimalloc often halves this time."},
     {LessCollecting, Python,
-     "Once the long-lived data is loaded, take it out of the collector's sight, and let it run less "
+     "Once the long-lived data is loaded, take it out of the collector's sight, and let it run "
+     "less "
      "often:",
      "import gc; gc.freeze(); gc.set_threshold(100_000, 50, 100)"},
     {LessCollecting, Java, "Make fewer objects, or give the JVM a larger heap with -Xms and -Xmn."},

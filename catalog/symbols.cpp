@@ -116,6 +116,8 @@ bool is_borrowed_code(std::string_view function, std::string_view file) {
 bool is_runtimes_generated_code(std::string_view function, std::string_view file) {
   return function.empty() || file == kNodesOwn || contains(file, "/node_modules/") ||
          contains_any(function, " Builtin: BytecodeHandler: Interpreter Stub _stub ") ||
+         function.ends_with(" stub") || function.ends_with("_Java") || function.ends_with("Blob") ||
+         function.ends_with(" adapters") ||
          contains_any(function.substr(0, function.find('(')), " java. java/ jdk. jdk/ sun. ");
 }
 

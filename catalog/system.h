@@ -1,7 +1,6 @@
 // The kernel's names for devices and file systems.
 #pragma once
 
-
 #include "base/text.h"
 
 namespace perfwrap::catalog {

@@ -23,9 +23,9 @@ enum class Activity : uint8_t {
 
 // As report.db has them.
 inline constexpr std::array<std::string_view, 11> kActivityNames = {
-    "computing",    "spinning",    "locking",            "shared_cache_line",
-    "allocating",   "page_faults", "collecting_garbage", "formatting_text",
-    "handing_over", "importing",   "compiling"};
+    "computing",   "spinning",           "locking",         "shared_cache_line", "allocating",
+    "page_faults", "collecting_garbage", "formatting_text", "handing_over",      "importing",
+    "compiling"};
 // Beside a bar.
 inline constexpr std::array<const char*, kActivityNames.size()> kActivityLabels = {
     "working",    "spinning",   "in locks",     "shared line", "allocating", "page faults",

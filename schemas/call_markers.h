@@ -26,8 +26,18 @@ enum class CallMarker : uint8_t {
 };
 
 // In report.db. Those that the agent records are the names of modules in the spool.
-inline constexpr std::array<std::string_view, 13> kCallMarkerNames = {
-    "", spool::kCutFrame, spool::kKernelFrame, spool::kMpiFrame, "[queued for a CPU]", "[not sampled]", "[rare calls]",
-    spool::kPageFaultFrame, spool::kSpinFrame, spool::kSpinLockFrame, spool::kSharedLineFrame, spool::kCollectorFrame, spool::kFormattingFrame};
+inline constexpr std::array<std::string_view, 13> kCallMarkerNames = {"",
+                                                                      spool::kCutFrame,
+                                                                      spool::kKernelFrame,
+                                                                      spool::kMpiFrame,
+                                                                      "[queued for a CPU]",
+                                                                      "[not sampled]",
+                                                                      "[rare calls]",
+                                                                      spool::kPageFaultFrame,
+                                                                      spool::kSpinFrame,
+                                                                      spool::kSpinLockFrame,
+                                                                      spool::kSharedLineFrame,
+                                                                      spool::kCollectorFrame,
+                                                                      spool::kFormattingFrame};
 
 }  // namespace perfwrap

@@ -67,9 +67,13 @@ class PathFinder {
     const bool is_own = !catalog::is_library_file(file) &&
                         (file != catalog::kGeneratedFile || is_first || at(caller).has_own);
     const StackFacts& facts = stacks_.facts[stack];
-    return add({.caller = caller, .frame = frame, .is_own = is_own,
-                .activity = facts.compiling ? Activity::Compiling : facts.importing ? Activity::Importing
-                            : facts.in_plumbing ? Activity::HandingOver : Activity::Computing});
+    return add({.caller = caller,
+                .frame = frame,
+                .is_own = is_own,
+                .activity = facts.compiling     ? Activity::Compiling
+                            : facts.importing   ? Activity::Importing
+                            : facts.in_plumbing ? Activity::HandingOver
+                                                : Activity::Computing});
   }
 
   PathId add_native(PathId caller, FrameId frame, ProcessId process) {
@@ -142,7 +146,8 @@ class PathFinder {
                              ? catalog::runtime_in(base_name(recording_.modules[module].path))
                              : std::nullopt;
     path.in_openmp = caller.in_openmp || (runtime && runtime->is_openmp);
-    path.openmp_caller = path.in_openmp && !caller.in_openmp && caller.has_own ? caller.owner : caller.openmp_caller;
+    path.openmp_caller =
+        path.in_openmp && !caller.in_openmp && caller.has_own ? caller.owner : caller.openmp_caller;
     path.region = caller.region == kNone && caller.in_openmp && path.is_own ? id : caller.region;
   }
 

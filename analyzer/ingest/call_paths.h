@@ -35,7 +35,8 @@ struct CallPaths {
 
   // Above any markers at its end. kNone if it has none.
   [[nodiscard]] FrameId innermost_frame(PathId id) const {
-    while (list[id].frame == kNone && list[id].marker != CallMarker::Cut && list[id].caller != kNone)
+    while (list[id].frame == kNone && list[id].marker != CallMarker::Cut &&
+           list[id].caller != kNone)
       id = list[id].caller;
     return list[id].frame;
   }

@@ -44,15 +44,16 @@ Activity activity_of(const Recording& recording, const StackIndex& stacks, const
   using catalog::NativeCode;
   Activity above = path.caller != kNone ? paths.list[path.caller].activity : Computing;
   if (path.frame == kNone) {
-    return below_marker(path.marker, above,
-                        path.caller != kNone &&
-                            is_in_c_library(recording, paths.innermost_frame(path.caller)));
+    return below_marker(
+        path.marker, above,
+        path.caller != kNone && is_in_c_library(recording, paths.innermost_frame(path.caller)));
   }
   const Frame& frame = recording.frames[path.frame];
   const Activity named = stacks.activity_of[path.frame];
   if (frame.module == kNone) {
     if (path.activity == Importing || path.activity == Compiling) return path.activity;
-    return !path.is_own && (above == Formatting || named == Formatting) ? Formatting : path.activity;
+    return !path.is_own && (above == Formatting || named == Formatting) ? Formatting
+                                                                        : path.activity;
   }
   if (path.is_own && above != Importing && !catalog::is_bundled_formatter(frame.place.function))
     return frame.follows_pause ? Spinning : Computing;

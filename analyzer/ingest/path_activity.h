@@ -1,12 +1,13 @@
-// What a thread does in a call path. The outermost library call that is known for something decides,
-// until the user's own code is called again. Then come the agent's markers.
+// What a thread does in a call path. The outermost library call that is known for something
+// decides, until the user's own code is called again. Then come the agent's markers.
 #pragma once
 
 #include "analyzer/ingest/call_paths.h"
 
 namespace perfwrap::model {
 
-// Its callers are in `paths`. A frame of Python comes with the activity that its stack's facts give.
+// Its callers are in `paths`. A frame of Python comes with the activity that its stack's facts
+// give.
 Activity activity_of(const Recording& recording, const StackIndex& stacks, const CallPaths& paths,
                      const CallPath& path);
 

@@ -320,8 +320,9 @@ struct Recording {
 
   // Whether perf took whole stacks of the threads on a CPU.
   [[nodiscard]] bool has_running_stacks() const {
-    return !lacks(spool::kNativeGap) &&
-           std::ranges::any_of(nodes, [](const Node& node) { return node.description.page_bytes != 0; });
+    return !lacks(spool::kNativeGap) && std::ranges::any_of(nodes, [](const Node& node) {
+      return node.description.page_bytes != 0;
+    });
   }
 
   [[nodiscard]] const Process& process_of(ThreadId thread) const {

@@ -13,7 +13,8 @@ bool is_starter(const SourcePlace& place, std::string_view function) {
   return place.function.starts_with(function) && catalog::starts_targets(place.file);
 }
 
-StackFacts extend(StackFacts facts, const Recording& recording, const Stack& stack, Activity native) {
+StackFacts extend(StackFacts facts, const Recording& recording, const Stack& stack,
+                  Activity native) {
   const SourcePlace& place = recording.frames[stack.frame].place;
   if (recording.frames[stack.frame].module != kNone) {
     if (!facts.importing && native == Activity::Compiling) facts.importing = facts.compiling = true;
@@ -58,8 +59,10 @@ StackIndex describe_stacks(const Recording& recording) {
     const FrameId first = stacks.function_of.back();
     stacks.activity_of.push_back(
         first != index ? stacks.activity_of[first]
-        : frame.module != kNone ? catalog::activity_in(recording.modules[frame.module].path, frame.place.function)
-        : catalog::formats_text(frame.place.file) ? Activity::Formatting : Activity::Computing);
+        : frame.module != kNone
+            ? catalog::activity_in(recording.modules[frame.module].path, frame.place.function)
+        : catalog::formats_text(frame.place.file) ? Activity::Formatting
+                                                  : Activity::Computing);
   }
   for (const Stack& stack : recording.stacks) {
     stacks.facts.push_back(extend(stack.caller != kNone ? stacks.facts[stack.caller] : StackFacts{},

@@ -18,7 +18,7 @@ struct StackFacts {
 
 struct StackIndex {
   ById<StackId, StackFacts> facts;
-  ById<FrameId, FrameId> function_of;  // the first frame of the same function
+  ById<FrameId, FrameId> function_of;   // the first frame of the same function
   ById<FrameId, Activity> activity_of;  // by that function's name alone
 
   [[nodiscard]] const StackFacts& of(const StateSample& sample) const {

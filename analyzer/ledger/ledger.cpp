@@ -24,8 +24,8 @@ double sum_over(const NodeWindow& window, const CpuSet& set, double CpuUse::*par
   return total_s;
 }
 
-void add_threads(const Recording& recording, const CallPaths& paths, const ById<NodeId, Allocation>& allocations,
-                 Ledger& ledger) {
+void add_threads(const Recording& recording, const CallPaths& paths,
+                 const ById<NodeId, Allocation>& allocations, Ledger& ledger) {
   for (int index = 0; index < count_of(recording.threads); ++index) {
     const NodeId node = recording.process_of(index).node;
     const SampledActivities sampled(recording, paths, index, ledger.windows);
@@ -244,8 +244,8 @@ int count_windows(const Recording& recording, int most_windows) {
   return static_cast<int>(std::clamp(wall_s / kShortestWindowS, 1.0, most));
 }
 
-Ledger make_ledger(const Recording& recording, const CallPaths& paths, const ById<NodeId, Allocation>& allocations,
-                   int most_windows) {
+Ledger make_ledger(const Recording& recording, const CallPaths& paths,
+                   const ById<NodeId, Allocation>& allocations, int most_windows) {
   const double wall_s = to_seconds(std::max<int64_t>(recording.wall_ns, 1));
   Ledger ledger;
   ledger.windows.count = count_windows(recording, most_windows);
@@ -258,7 +258,7 @@ Ledger make_ledger(const Recording& recording, const CallPaths& paths, const ByI
   add_threads(recording, paths, allocations, ledger);
   add_throttling(recording, ledger);
   ledger.unseen_cpu_s = find_unseen_cpu(recording);
-  
+
   double inferred_spinning_s = 0;
   double inferred_gil_s = 0;
   for (NodeId node = 0; node < count_of(recording.nodes); ++node) {
@@ -267,7 +267,6 @@ Ledger make_ledger(const Recording& recording, const CallPaths& paths, const ByI
       inferred_spinning_s += find_spinning(recording, window);
       inferred_gil_s += infer_gil_waits(recording, window, ledger.windows.length_s);
       split_queueing(recording, allocations[node], window);
-      
     }
     ledger.allocations.push_back(
         account_for(allocations[node], ledger.nodes[node], wall_s, ledger.unseen_cpu_s[node]));

@@ -83,7 +83,7 @@ struct Ledger {
 // A few windows are made even if `most_windows` is less, since the rules need them.
 int count_windows(const Recording& recording, int most_windows);
 
-Ledger make_ledger(const Recording& recording, const CallPaths& paths, const ById<NodeId, Allocation>& allocations,
-                   int most_windows);
+Ledger make_ledger(const Recording& recording, const CallPaths& paths,
+                   const ById<NodeId, Allocation>& allocations, int most_windows);
 
 }  // namespace perfwrap::model

@@ -126,9 +126,11 @@ std::vector<SampledSpan> spans_of(const Thread& thread) {
     } else {
       account.in[blocked_state(seen.state, seen.flags)] = blocked_s;
     }
-    spans.push_back({from.time_ns, to.time_ns, static_cast<int>(to.last_cpu), account,
-                     interval.mpi_s, account.in[kInMpi] * waiting_share, interval.time_slices,
- std::max(static_cast<double>(to.minor_faults) - static_cast<double>(from.minor_faults), 0.0)});
+    spans.push_back(
+        {from.time_ns, to.time_ns, static_cast<int>(to.last_cpu), account, interval.mpi_s,
+         account.in[kInMpi] * waiting_share, interval.time_slices,
+         std::max(static_cast<double>(to.minor_faults) - static_cast<double>(from.minor_faults),
+                  0.0)});
   }
   return spans;
 }

@@ -42,14 +42,16 @@ CallTraits traits_of(std::string_view function) {
   if (found == mpi::kFunctions.end()) return {};
   const bool from_root = found->shape == Shape::Scatter || contains(function, "cast");
   return {
-      kind_of(*found), found,
+      kind_of(*found),
+      found,
       is_listed(" MPI_Barrier MPI_Allreduce MPI_Allgather MPI_Allgatherv MPI_Alltoall ", function),
       from_root,
       is_listed(" MPI_Ssend MPI_Issend ", function),
-      from_root ? WaitPattern::LateBroadcast
-      : found->has('p') ? WaitPattern::EarlyReduce
-      : contains(function, "arrier") ? WaitPattern::AtBarrier
-      : lower_case(function).ends_with("scan") ? WaitPattern::EarlyScan : WaitPattern::AtNToN};
+      from_root                                ? WaitPattern::LateBroadcast
+      : found->has('p')                        ? WaitPattern::EarlyReduce
+      : contains(function, "arrier")           ? WaitPattern::AtBarrier
+      : lower_case(function).ends_with("scan") ? WaitPattern::EarlyScan
+                                               : WaitPattern::AtNToN};
 }
 
 }  // namespace perfwrap::model

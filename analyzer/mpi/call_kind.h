@@ -31,7 +31,7 @@ struct CallTraits {
   const mpi::Function* function = nullptr;  // null if this version does not know it
   bool synchronises = false;  // nobody leaves before all have come, if it carries data
   bool from_root = false;
-  bool awaits_receiver = false;  // however small the message
+  bool awaits_receiver = false;               // however small the message
   WaitPattern pattern = WaitPattern::AtNToN;  // of a collective
 };
 

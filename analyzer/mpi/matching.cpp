@@ -48,7 +48,8 @@ class Player {
         stream_(shared.replay.recording.streams[index]),
         process_(shared.replay.recording.threads[stream_.thread].process),
         progress_(shared.progress[process_]),
-        is_python_((shared.replay.recording.threads[stream_.thread].totals().flags & spool::kGilSeen) != 0) {
+        is_python_((shared.replay.recording.threads[stream_.thread].totals().flags &
+                    spool::kGilSeen) != 0) {
     for (const auto& [number, site] : stream_.sites) {
       if (number < 0 || number >= mpi::kMaxSites) continue;
       const auto [known, is_new] = shared.traits.try_emplace(site.site.function);
@@ -99,7 +100,8 @@ class Player {
                                       static_cast<int64_t>(event.bytes()),
                                       to_ns(event.folded_ticks()));
       if (event.is_polls()) {
-        add_polls({start_ns, now_ns_, to_ns(event.folded_ticks()), static_cast<int64_t>(event.bytes()), event.site()});
+        add_polls({start_ns, now_ns_, to_ns(event.folded_ticks()),
+                   static_cast<int64_t>(event.bytes()), event.site()});
         return note_last_call(event);
       }
       polls_ = {};
@@ -117,9 +119,11 @@ class Player {
     parts_.clear();
   }
 
-  // Whether a rank does nothing else. Python needs time for the loop itself, and can do no work in it.
+  // Whether a rank does nothing else. Python needs time for the loop itself, and can do no work in
+  // it.
   [[nodiscard]] bool only_polls(const PollRun& run, int64_t until_ns) const {
-    return until_ns - run.start_ns <= 2 * run.inside_ns + (is_python_ ? kPythonPollNs * run.calls : 0);
+    return until_ns - run.start_ns <=
+           2 * run.inside_ns + (is_python_ ? kPythonPollNs * run.calls : 0);
   }
 
   [[nodiscard]] bool polls_lead_to(int64_t start_ns) const {
@@ -175,7 +179,8 @@ class Player {
     if (kind == CallKind::Poll && parts_.empty()) {
       add_polls({call.start_ns, call.end_ns, call.end_ns - call.start_ns, 1, call.site});
     } else {
-      if (polls_lead_to(call.start_ns) && (kind == CallKind::Poll || kind == CallKind::Receive)) call_.polls = polls_;
+      if (polls_lead_to(call.start_ns) && (kind == CallKind::Poll || kind == CallKind::Receive))
+        call_.polls = polls_;
       polls_ = {};
     }
     call_.came_ns = call_.waits_from_ns();
@@ -262,7 +267,8 @@ class Player {
                    nullptr,
                    need_peer(),
                    std::move(probe_),
-                   {posted_ns, call_.polls.calls > 0 ? call_.polls.start_ns : previous_start_ns_, call_.waits_from_ns()},
+                   {posted_ns, call_.polls.calls > 0 ? call_.polls.start_ns : previous_start_ns_,
+                    call_.waits_from_ns()},
                    folded_until_ns_};
     if (sender != kNone)
       shared_.channels.add({sender, process_, comm->id, event.tag}, std::move(end));

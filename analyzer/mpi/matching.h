@@ -35,7 +35,9 @@ struct MatchedCall {
   int peer = kNone;   // the process that it sent to or received from, or its root
   PollRun polls{};    // that led up to it, and so waited for the same
 
-  [[nodiscard]] int64_t waits_from_ns() const { return polls.calls > 0 ? polls.start_ns : start_ns; }
+  [[nodiscard]] int64_t waits_from_ns() const {
+    return polls.calls > 0 ? polls.start_ns : start_ns;
+  }
   // Within the call itself.
   [[nodiscard]] int64_t waited_until_ns() const { return std::max(came_ns, start_ns); }
 };

@@ -59,7 +59,8 @@ class Splitter : public MatchListener {
     }
     if (call.polls.calls > 0 && !call.unmatched) split_polls(call, stream);
     if (call.came_ns <= call.start_ns) return;
-    add_waiting(call, site, {call.start_ns, call.came_ns}, to_seconds(call.came_ns - call.start_ns));
+    add_waiting(call, site, {call.start_ns, call.came_ns},
+                to_seconds(call.came_ns - call.start_ns));
   }
 
   void on_fold(int index, int64_t start_ns, int64_t end_ns, int64_t calls,
@@ -106,7 +107,8 @@ class Splitter : public MatchListener {
         if (time.waiting_s <= 0) continue;
         const Site& site = streams_[index].sites[number];
         for (size_t pattern = 0; pattern < site.patterns_s.size(); ++pattern) {
-          if (site.patterns_s[pattern] > 0) patterns[{number, static_cast<WaitPattern>(pattern)}] = site.patterns_s[pattern];
+          if (site.patterns_s[pattern] > 0)
+            patterns[{number, static_cast<WaitPattern>(pattern)}] = site.patterns_s[pattern];
         }
       }
     }
@@ -129,7 +131,6 @@ class Splitter : public MatchListener {
     MpiTime time;
     int64_t calls = 0;
     std::array<double, kWaitPatternNames.size()> patterns_s{};
-    
   };
   struct Stream {
     int process = kNone;
@@ -140,7 +141,8 @@ class Splitter : public MatchListener {
 
   void add_waiting(const MatchedCall& call, Site& site, TimeSpan span, double waited_s) {
     Stream& stream = streams_[call.stream];
-    const bool by_message = call.traits->kind != CallKind::Collective && call.pattern <= WaitPattern::LateReceiver;
+    const bool by_message =
+        call.traits->kind != CallKind::Collective && call.pattern <= WaitPattern::LateReceiver;
     site.time.waiting_s += waited_s;
     site.patterns_s[static_cast<size_t>(call.pattern)] += waited_s;
     windows_.spread(span.start_ns, span.end_ns, [&](int at, double share) {
@@ -156,9 +158,11 @@ class Splitter : public MatchListener {
     if (polls.site >= stream.sites.size()) stream.sites.resize(polls.site + 1);
     Site& site = stream.sites[polls.site];
     const int64_t came_ns = std::clamp(call.came_ns, polls.start_ns, polls.end_ns);
-    const double density = to_seconds(polls.inside_ns) / to_seconds(std::max<int64_t>(polls.end_ns - polls.start_ns, 1));
+    const double density = to_seconds(polls.inside_ns) /
+                           to_seconds(std::max<int64_t>(polls.end_ns - polls.start_ns, 1));
     const double moving_s = density * to_seconds(polls.end_ns - came_ns);
-    add_waiting(call, site, {polls.start_ns, came_ns}, density * to_seconds(came_ns - polls.start_ns));
+    add_waiting(call, site, {polls.start_ns, came_ns},
+                density * to_seconds(came_ns - polls.start_ns));
     site.time.transfer_s += moving_s;
     site.time.unsplit_s -= to_seconds(polls.inside_ns);
     stream.rank->between_polls_s += to_seconds(polls.end_ns - polls.start_ns - polls.inside_ns);

@@ -29,7 +29,7 @@ struct MpiWindow {
 struct RankWaits {
   std::vector<MpiWindow> windows;
   MpiTime total;
-  double caused_s = 0;  // of others' waiting
+  double caused_s = 0;         // of others' waiting
   double between_polls_s = 0;  // outside MPI, in loops that did nothing else
   // From the end of MPI_Init to the start of MPI_Finalize, or as near as was recorded.
   int64_t start_ns = 0, end_ns = 0;
@@ -44,9 +44,9 @@ struct Link {
 struct MpiWaits {
   std::map<int, RankWaits> ranks;  // by process
   std::map<std::pair<int, int>, Link> links;
-  std::vector<std::map<int64_t, MpiTime>> sites;  // by stream
+  std::vector<std::map<int64_t, MpiTime>> sites;                            // by stream
   std::vector<std::map<std::pair<int64_t, WaitPattern>, double>> patterns;  // likewise: the waiting
-  std::vector<Progress> progress;                 // by process
+  std::vector<Progress> progress;                                           // by process
   int64_t folded_calls = 0;
 
   // Whether much of the run went to calls that may have been waiting or not.

@@ -27,8 +27,9 @@ std::optional<int> folded_member(const OpenCollective& collective) {
 // One that only gives data may wait as a send does.
 WaitPattern pattern_of(const OpenCollective& collective, int waiter) {
   const WaitPattern usual = collective.traits.pattern;
-  const bool only_gives = usual == WaitPattern::LateBroadcast ? waiter == collective.root
-                          : usual == WaitPattern::EarlyReduce && waiter != collective.root;
+  const bool only_gives = usual == WaitPattern::LateBroadcast
+                              ? waiter == collective.root
+                              : usual == WaitPattern::EarlyReduce && waiter != collective.root;
   return only_gives ? WaitPattern::LateReceiver : usual;
 }
 
@@ -99,7 +100,8 @@ OpenCollective::~OpenCollective() {
                                       &Arrival::start_ns) -
              1;
     }
-    waiter->peer_came(last->process, std::min(last->start_ns, waiter->call().end_ns), pattern_of(*this, waiter->process()));
+    waiter->peer_came(last->process, std::min(last->start_ns, waiter->call().end_ns),
+                      pattern_of(*this, waiter->process()));
   }
 }
 

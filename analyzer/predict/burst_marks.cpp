@@ -181,12 +181,13 @@ class BurstMarker {
       polls += is_poll ? 1 : 0;
       polled_ns += is_poll ? latency_ns(wait) : 0;
       Step step = awaits(gate_after(wait.waker), wait, latency_ns(wait),
-                         is_poll                         ? Purpose::PollDelay
-                         : wait.through == Through::Join ? Purpose::Launch
- : wait.through == Through::Spinning ? Purpose::ForPeers
-                                                         : Purpose::HandOver);
+                         is_poll                             ? Purpose::PollDelay
+                         : wait.through == Through::Join     ? Purpose::Launch
+                         : wait.through == Through::Spinning ? Purpose::ForPeers
+                                                             : Purpose::HandOver);
       step.is_for_lock = wait.through == Through::Lock;
-      step.is_input = !step.is_for_lock && !wait.for_room && wait.through != Through::Join && wait.through != Through::Barrier;
+      step.is_input = !step.is_for_lock && !wait.for_room && wait.through != Through::Join &&
+                      wait.through != Through::Barrier;
       own.marks.push_back(step);
       // While both seem to wait, one of them works between two of its samples.
       if (wait.through == Through::Spinning) {

@@ -123,9 +123,9 @@ class LaneTracer {
   }
 
   void add_wait(TimeSpan span, const Wait& wait) {
-    add_timed(step_at(span, Step::kRest,
-                      wait.kind == Wait::kOutside ? Purpose::Outside : Purpose::Sleep),
-              to_seconds(span.length_ns()), context_of(wait, to_seconds(wait.length_ns())));
+    add_timed(
+        step_at(span, Step::kRest, wait.kind == Wait::kOutside ? Purpose::Outside : Purpose::Sleep),
+        to_seconds(span.length_ns()), context_of(wait, to_seconds(wait.length_ns())));
   }
 
   void add_work(TimeSpan whole, Purpose purpose) {

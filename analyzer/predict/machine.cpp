@@ -176,14 +176,16 @@ Machine measure_machine(const Model& model, const Part& part, std::map<int, int>
   std::set<int> in_teams;
   for (const auto& [thread, own] : masks) {
     // Spinning that was only inferred is a runtime's.
-    if (lane_of(thread) != thread || model.ledger.spinning_inferred) in_teams.insert({thread, lane_of(thread)});
+    if (lane_of(thread) != thread || model.ledger.spinning_inferred)
+      in_teams.insert({thread, lane_of(thread)});
   }
   each_slice(model, part, [&](const Slice& slice, double share) {
     Seat& seat = machine.seats[seat_of[slice.thread]];
     const double spinning = share * (slice.account.cpu_s() - slice.useful_s()) / length_s;
     seat.runnable += share * slice.account.runnable_s() / length_s;
     seat.spinning += spinning;
-    if (in_teams.contains(slice.thread)) seat.spinning_in_teams += share * slice.account.in[kSpinning] / length_s;
+    if (in_teams.contains(slice.thread))
+      seat.spinning_in_teams += share * slice.account.in[kSpinning] / length_s;
     if (seat.cgroup != kNone)
       machine.quotas[seat.cgroup] += share * slice.account.cpu_s() / length_s;
   });

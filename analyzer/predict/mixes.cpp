@@ -98,7 +98,8 @@ const Mixer::TeamMixes& Mixer::team_mixes(ThreadId master) {
 int Mixer::of_team(ThreadId master, TeamPart part) {
   const TeamMixes& mixes = team_mixes(master);
   return part == TeamPart::Together ? mixes.together
-         : part == TeamPart::Serial ? mixes.serial : mixes.uneven;
+         : part == TeamPart::Serial ? mixes.serial
+                                    : mixes.uneven;
 }
 
 std::vector<Mix> Mixer::finish() {

@@ -112,19 +112,19 @@ Paces find_paces(const Trace& trace) {
       continue;
     if (suspect.function != kNone && !tried.insert(suspect.function).second) continue;
     // A function that is made faster is so for all who call it.
-    const Share share = (suspect.function != kNone ? at_work() : of_role(model, suspect.role)) *
-                        in_stacks(
-                            trace,
-                            [&](StackId stack) {
-                              return !model.stacks.facts[stack].importing &&
-                                     own_culprit(model, stack) == suspect.function;
-                            },
-                            suspect.function == kNone ? 1 : 0);
+    const Share callers = suspect.function != kNone ? at_work() : of_role(model, suspect.role);
+    const auto is_in_it = [&](StackId stack) {
+      return !model.stacks.facts[stack].importing && own_culprit(model, stack) == suspect.function;
+    };
+    const double unsampled = suspect.function == kNone ? 1 : 0;
+    const Share share = callers * in_stacks(trace, is_in_it, unsampled);
     const Outcome outcome = replay_with(trace, scaled(share, 0.5));
     // Two that hold the job up equally gain nothing alone.
     const double score = wall_s / outcome.wall_s + kSlightShare * suspect.path_s / wall_s;
-    by_score.emplace(score, Pace{suspect.role, share, spot_of(model, pick(trace, share)),
-                                 wall_s / outcome.wall_s, fills_cpus(trace, outcome)});
+    by_score.emplace(score,
+                     Pace{suspect.role, share,
+                          spot_of(model, pick_in_stacks(trace, callers, is_in_it, unsampled)),
+                          wall_s / outcome.wall_s, fills_cpus(trace, outcome)});
   }
   Paces paces;
   for (auto& [score, pace] : by_score) paces.push_back(std::move(pace));

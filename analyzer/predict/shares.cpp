@@ -129,9 +129,7 @@ Share on_storage(const Model& model) {
            slice->account.cpu_s();
   });
   return [issuing](const Lane& lane, const Step& step) {
-    return step.purpose == Purpose::Storage ? 1
-           : step.kind == Step::kRun          ? issuing(lane, step)
-                                              : 0;
+    return step.purpose == Purpose::Storage ? 1 : step.kind == Step::kRun ? issuing(lane, step) : 0;
   };
 }
 
@@ -150,9 +148,9 @@ Share short_of_memory(const Model& model) {
     });
   };
   return [on_cpu = stalled(true), off_cpu = stalled(false)](const Lane& lane, const Step& step) {
-    return step.kind == Step::kRun              ? on_cpu(lane, step)
+    return step.kind == Step::kRun            ? on_cpu(lane, step)
            : step.purpose == Purpose::Storage ? off_cpu(lane, step)
-                                                : 0;
+                                              : 0;
   };
 }
 
@@ -231,6 +229,14 @@ Picked pick(const Trace& trace, const Share& share) {
     for (const auto& [stack, part] : (*trace.mixes)[mix])
       picked.stacks[stack] += part * mixes_s[mix];
   }
+  return picked;
+}
+
+Picked pick_in_stacks(const Trace& trace, const Share& share,
+                      const std::function<bool(StackId)>& picks, double unsampled) {
+  Picked picked = pick(trace, share * in_stacks(trace, picks, unsampled));
+  picked.stacks = pick(trace, share).stacks;
+  std::erase_if(picked.stacks, [&](const auto& each) { return !picks(each.first); });
   return picked;
 }
 

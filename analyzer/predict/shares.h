@@ -51,5 +51,8 @@ struct Picked {
   Weights threads{}, stacks{};
 };
 Picked pick(const Trace& trace, const Share& share);
+// A step comes with all its stacks. This takes only those that pass, of `share`'s part of it.
+Picked pick_in_stacks(const Trace& trace, const Share& share,
+                      const std::function<bool(StackId)>& picks, double unsampled = 0);
 
 }  // namespace perfwrap::model

@@ -6,7 +6,8 @@ namespace {
 
 // Of a thread's samples of one kind in a window, or over the run if the window has few.
 template <class Test>
-double share_of_samples(const Model& model, ThreadId thread, int window, Sample::Kind kind, Test test) {
+double share_of_samples(const Model& model, ThreadId thread, int window, Sample::Kind kind,
+                        Test test) {
   constexpr double kTellingInWindow = 5;
   const std::vector<Sample>& all = model.samples[thread];
   const auto at = [&](int edge) {
@@ -25,15 +26,28 @@ double share_of_samples(const Model& model, ThreadId thread, int window, Sample:
   return passed / std::max(count, 1.0);
 }
 
-TeamWork work_of(const Model& model, const Slice& master, int window, const std::vector<const Slice*>& others) {
+TeamWork work_of(const Model& model, const Slice& master, int window,
+                 const std::vector<const Slice*>& others) {
   const TeamRegions* regions = model.regions_of(master.thread);
   TeamWork work{.queue_s = master.account.queue_s(), .threads = count_of(others) + 1};
+  const double for_locks = share_of_samples(
+      model, master.thread, window, Sample::kWaiting,
+      [&](PathId path) { return model.paths.list[path].activity == Activity::Locking; });
+  work.waiting_s = master.account.in[kSpinning] + (1 - for_locks) * master.account.in[kOnLock];
   if (regions != nullptr) {
-    work.serial_s = master.useful_s() * share_of_samples(model, master.thread, window, Sample::kOnCpu, [&](PathId path) {
-      return regions->serial_paths.contains(path);
-    });
+    work.serial_s =
+        master.useful_s() *
+        share_of_samples(model, master.thread, window, Sample::kOnCpu,
+                         [&](PathId path) { return regions->serial_paths.contains(path); });
+    // Samples are few. It has waited for whatever another has done beyond its own share.
+    for (const Slice* slice : others) {
+      const double room_s =
+          master.useful_s() + work.waiting_s + master.account.queue_s() - slice->useful_s();
+      work.serial_s = std::min(work.serial_s, std::max(room_s, 0.0));
+    }
     const double fork_join_s = regions->sum_s(&Region::fork_join_s);
-    work.fork_join_share = fork_join_s / std::max(fork_join_s + regions->sum_s(&Region::imbalance_s), 1e-9);
+    work.fork_join_share =
+        fork_join_s / std::max(fork_join_s + regions->sum_s(&Region::imbalance_s), 1e-9);
   }
   const double own_s = master.useful_s() - work.serial_s;
   double most_s = own_s;
@@ -45,11 +59,8 @@ TeamWork work_of(const Model& model, const Slice& master, int window, const std:
   }
   work.together_s = (all_s - most_s) / (work.threads - 1) * work.threads;
   // A library's first thread has its caller's work on top of its share.
-  (regions == nullptr && most_s == own_s ? work.serial_s : work.uneven_s) = std::max(all_s - work.together_s, 0.0);
-  const double for_locks = share_of_samples(model, master.thread, window, Sample::kWaiting, [&](PathId path) {
-    return model.paths.list[path].activity == Activity::Locking;
-  });
-  work.waiting_s = master.account.in[kSpinning] + (1 - for_locks) * master.account.in[kOnLock];
+  (regions == nullptr && most_s == own_s ? work.serial_s : work.uneven_s) =
+      std::max(all_s - work.together_s, 0.0);
   return work;
 }
 
@@ -87,8 +98,10 @@ void add_team_steps(const TeamWork& work, double share, Step like, Mixer& mixer,
     like.seconds = static_cast<float>(share * cpu_s);
     like.width = static_cast<float>(threads);
     like.start_ns = like.end_ns;
-    like.end_ns = part == TeamPart::Together ? whole.end_ns
-                      : like.start_ns + static_cast<int64_t>(of_time * static_cast<double>(whole.length_ns()));
+    like.end_ns = part == TeamPart::Together
+                      ? whole.end_ns
+                      : like.start_ns +
+                            static_cast<int64_t>(of_time * static_cast<double>(whole.length_ns()));
     if (cpu_s > 0 || part == TeamPart::Together) lane.steps.push_back(like);
   };
   add(TeamPart::Serial, work.serial_s, 1);

@@ -1,6 +1,6 @@
 // The threads of an OpenMP or BLAS runtime wait in ways that no wrapper sees. So a team is replayed
-// in the lane of its master, from the ledger: the master's serial part, what the busiest thread does
-// beyond the others, and the rest side by side.
+// in the lane of its master, from the ledger: the master's serial part, what the busiest thread
+// does beyond the others, and the rest side by side.
 #pragma once
 
 #include "analyzer/predict/mixes.h"

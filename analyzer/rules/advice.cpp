@@ -33,9 +33,10 @@ bool uses(const Model& model, Subject subject, Software software, bool in_its_th
   if (software == Software::OpenMp) {
     return subject.thread != kNone &&
            std::ranges::any_of(model.recording.processes[subject.process].threads, [&](int thread) {
-      const auto runtime = model.recording.threads[thread].runtime();
-      return runtime && runtime->is_openmp && (thread == subject.thread || model.roles.master_of[thread] == subject.thread);
-    });
+             const auto runtime = model.recording.threads[thread].runtime();
+             return runtime && runtime->is_openmp &&
+                    (thread == subject.thread || model.roles.master_of[thread] == subject.thread);
+           });
   }
   return software == Software::Any ||
          std::ranges::any_of(catalog::kSigns, [&](const catalog::Sign& sign) {

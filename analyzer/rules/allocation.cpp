@@ -30,7 +30,8 @@ double needless_share(const Model& model, const Process& process) {
   const auto grown = std::ranges::find_if(process.samples, [&](const spool::ProcessSample& each) {
     return model::kWorthwhileGain * static_cast<double>(each.peak_memory_bytes) >= peak_bytes;
   });
-  const double later = grown != process.samples.end() ? faults_of(model, process, grown->time_ns) : 0;
+  const double later =
+      grown != process.samples.end() ? faults_of(model, process, grown->time_ns) : 0;
   return std::clamp(std::max(faults - peak_bytes / static_cast<double>(page_bytes), later) / faults,
                     0.0, 1.0);
 }
@@ -46,7 +47,8 @@ Faults measure_faults(const Model& model) {
     double own_s = 0;
     for (const ThreadId thread : process.threads)
       own_s += model.ledger.activities[thread][Activity::PageFaults];
-    const double share = faults.needless.emplace_back(own_s > 0 ? needless_share(model, process) : 0);
+    const double share =
+        faults.needless.emplace_back(own_s > 0 ? needless_share(model, process) : 0);
     faults.count += share * faults_of(model, process, INT64_MIN);
     faults.seconds += own_s;
     faults.needless_s += share * own_s;
@@ -123,8 +125,9 @@ Answer allocation(const Situation& situation) {
   const char* what = "allocating and freeing memory";
   if (2 * collecting > 1 && !is_counted) {
     what = "collecting garbage";
-    finding.evidence.emplace_back("The collector runs whenever many objects have been made, and "
-                                  "goes through those that are kept.");
+    finding.evidence.emplace_back(
+        "The collector runs whenever many objects have been made, and "
+        "goes through those that are kept.");
     finding.fix = advice_on(model, subject, Topic::LessCollecting);
   } else if (2 * faulting > 1) {
     what = "in page faults on freshly allocated memory";

@@ -118,15 +118,19 @@ Finding of_pool(const Situation& situation, const model::Picked& picked) {
       .where = where_of(model, role, spot)};
 }
 
-Finding of_team(const Model& model, const model::TeamRegions& regions, const model::Picked& picked) {
+Finding of_team(const Model& model, const model::TeamRegions& regions,
+                const model::Picked& picked) {
   const model::Region& worst = regions.worst(&model::Region::fork_join_s);
   const model::HotSpot spot{worst.place};
-  return {.summary = phrase("OpenMP's threads spend {} starting and ending parallel regions that are too small, most of all in {}.",
-                            share_of_time(model, regions.role, picked.threads), hot_spot_text(spot)),
-          .evidence = {phrase("Of the {} in that region, {} is work.", duration_text(worst.wall_s()), duration_text(worst.work_s))},
-          .basis = Basis::Modelled,
-          .fix = advice_on(model, subject_of(model, regions.role), Topic::LargerRegions),
-          .where = where_of(model, regions.role, spot)};
+  return {
+      .summary = phrase("OpenMP's threads spend {} starting and ending parallel regions that are "
+                        "too small, most of all in {}.",
+                        share_of_time(model, regions.role, picked.threads), hot_spot_text(spot)),
+      .evidence = {phrase("Of the {} in that region, {} is work.", duration_text(worst.wall_s()),
+                          duration_text(worst.work_s))},
+      .basis = Basis::Modelled,
+      .fix = advice_on(model, subject_of(model, regions.role), Topic::LargerRegions),
+      .where = where_of(model, regions.role, spot)};
 }
 
 Answer communication(const Situation& situation) {
@@ -137,9 +141,13 @@ Answer communication(const Situation& situation) {
   if (situation.is_slight(picked) || role == kNone) return Clear{};
   const bool is_mpi = model.recording.threads[model.roles.list[role].members[0]].uses_mpi;
   const model::TeamRegions* regions = model.regions_of(model.roles.list[role].members[0]);
-  const bool is_forking = regions != nullptr && 2 * regions->sum_s(&model::Region::fork_join_s) * count_of(regions->masters) > picked.seconds;
+  const bool is_forking =
+      regions != nullptr &&
+      2 * regions->sum_s(&model::Region::fork_join_s) * count_of(regions->masters) > picked.seconds;
   return Found{model::scaled(share, 0),
-               is_forking ? of_team(model, *regions, picked) : is_mpi ? of_ranks(model, role, picked) : of_pool(situation, picked),
+               is_forking ? of_team(model, *regions, picked)
+               : is_mpi   ? of_ranks(model, role, picked)
+                          : of_pool(situation, picked),
                std::nullopt,
                {0.7, 1.3}};
 }

@@ -156,9 +156,11 @@ Answer of_runtime_teams(const Situation& situation) {
   if (const model::TeamRegions* regions = model.regions_of(largest(uneven.threads).first)) {
     const model::Region& worst = regions->worst(&model::Region::imbalance_s);
     evidence = phrase("The average thread waits {} of the {} in the parallel region of {}.",
-                      duration_text(worst.imbalance_s), duration_text(worst.wall_s()), model::hot_spot_text({worst.place}));
+                      duration_text(worst.imbalance_s), duration_text(worst.wall_s()),
+                      model::hot_spot_text({worst.place}));
     if (!spot) spot = {worst.place};
-    share = phrase("{} of the run", percent_text(regions->sum_s(&model::Region::imbalance_s), model.wall_s()));
+    share = phrase("{} of the run",
+                   percent_text(regions->sum_s(&model::Region::imbalance_s), model.wall_s()));
   }
   std::vector<int> masters;
   for (const auto& [thread, seconds] : uneven.threads) masters.push_back(thread);

@@ -17,6 +17,25 @@ bool shows_contention(const Model& model, PathId id) {
           (frame != kNone && model.recording.frames[frame].follows_pause));
 }
 
+// A lock serves its takers unevenly. If they never meet and end up with equal work, the lead that
+// one has over another at any time goes with the lock.
+model::Change without_lock_of(const Model& model, RoleId role) {
+  const model::JobRole& own = model.roles.list[role];
+  Weights work_s;
+  double all_s = 0;
+  for (const ThreadId thread : own.members)
+    all_s += work_s[thread] = model.ledger.threads[thread].cpu_s();
+  double met_s = 0;
+  for (const model::RoleEdge& edge : model.waiting.edges) {
+    if (edge.role == role && edge.waits_for == role && edge.through != model::Through::Lock)
+      met_s += edge.seconds;
+  }
+  const bool is_even = own.size() > 1 && !own.is_team &&
+                       met_s < model::kSlightShare * own.alive_s &&
+                       largest(work_s).second * own.size() < model::kWorthwhileGain * all_s;
+  return is_even ? model::without_locks() + model::evened_out(own.members) : model::without_locks();
+}
+
 // Its holders were timed.
 Answer of_holds(const Model& model, const Weights& waiting, const model::Picked& held) {
   const RoleId waiter = main_role(model, waiting);
@@ -29,39 +48,47 @@ Answer of_holds(const Model& model, const Weights& waiting, const model::Picked&
       .evidence = {phrase("It was held for {} in all, most of that by {}.",
                           duration_text(held.seconds), role_text(model, holder))},
       .basis = Basis::UpperBound,
-      .fix = advice_on(model, {model.recording.threads[largest(waiting).first].process}, Topic::OwnLocks),
+      .fix = advice_on(model, {model.recording.threads[largest(waiting).first].process},
+                       Topic::OwnLocks),
       .focus = {heaviest(waiting)},
       .where = where_of(model, holder, spot)};
-  return Found{model::without_locks(), finding};
+  return Found{without_lock_of(model, waiter), finding};
 }
 
 // It is known by the stacks of those that wait for it.
 Answer of_stacks(const Model& model, Waste waste, const Weights& waiting) {
   for (const auto& [thread, seconds] : waiting) waste.picked.threads[thread] += seconds;
   if (waste.spot && catalog::runtime_in(waste.spot->callee)) waste.spot->callee.clear();
-  Finding finding{
-      .summary = spends_text(model, waste) + " fighting over a lock.",
-      .evidence = {"Threads were found taking it, spinning for it or asleep on it."},
-      .basis = Basis::UpperBound,
-      .fix = advice_on(model, subject_of(model, waste.role), Topic::OwnLocks),
-      .focus = {heaviest(waste.picked.threads)},
-      .where = where_of(model, waste.role, waste.spot)};
+  Finding finding{.summary = spends_text(model, waste) + " fighting over a lock.",
+                  .evidence = {"Threads were found taking it, spinning for it or asleep on it."},
+                  .basis = Basis::UpperBound,
+                  .fix = advice_on(model, subject_of(model, waste.role), Topic::OwnLocks),
+                  .focus = {heaviest(waste.picked.threads)},
+                  .where = where_of(model, waste.role, waste.spot)};
   if (const char* twin = waste.spot ? catalog::lockless_twin_of(waste.spot->callee) : nullptr)
-    finding.fix = {phrase("`{}` takes one lock for all threads. Use {}.", waste.spot->callee, twin)};
+    finding.fix = {
+        phrase("`{}` takes one lock for all threads. Use {}.", waste.spot->callee, twin)};
   // What the lock guards also moves from CPU to CPU.
-  return Found{model::without_locks() + model::scaled(waste.share, 0), finding, std::nullopt, {1, 2}};
+  return Found{without_lock_of(model, waste.role) + model::scaled(waste.share, kLeftOfWaste),
+               finding,
+               std::nullopt,
+               {1, 2}};
 }
 
 // Waits that are known to be for a lock only by their stacks, as at the JVM's monitors.
 std::optional<Waste> of_unseen_holders(const Situation& situation, const Weights& waiting) {
   const Model& model = situation.model;
   bool has_such = false;
-  situation.trace.each_step([&](auto&, auto&, const model::Step& step) { has_such |= step.is_for_lock; });
+  situation.trace.each_step(
+      [&](auto&, auto&, const model::Step& step) { has_such |= step.is_for_lock; });
   if (!has_such || waiting.empty()) return std::nullopt;
-  Waste waste{.share = model::in_stacks(situation.trace, [&](StackId stack) {
-                return model.paths.list[model.paths.of_stack[stack]].activity == Activity::Locking;
-              }),
-              .role = main_role(model, waiting)};
+  Waste waste{
+      .share = model::in_stacks(situation.trace,
+                                [&](StackId stack) {
+                                  return model.paths.list[model.paths.of_stack[stack]].activity ==
+                                         Activity::Locking;
+                                }),
+      .role = main_role(model, waiting)};
   for (const model::RoleEdge& edge : model.waiting.edges) {
     if (edge.role == waste.role && edge.through == model::Through::Lock && !waste.spot)
       waste.spot = model::hottest_in_stacks(model, edge.stacks);
@@ -82,15 +109,18 @@ Answer lock_contention(const Situation& situation) {
   const bool has_threads = std::ranges::any_of(
       model.roles.list, [&](auto& role) { return !model.recording.is_main(role.members[0]); });
   if (!has_threads && waiting.empty()) return Clear{};
-  const std::optional<Waste> waste = find_waste(situation, with_whole_calls(model, doing(model, {Activity::Locking})));
+  const std::optional<Waste> waste =
+      find_waste(situation, with_whole_calls(model, doing(model, {Activity::Locking})));
   if (waste && waste->picked.seconds > held.seconds) {
     const double on_cpu_s = model::pick(situation.trace, waste->share * model::on_cpu()).seconds;
-    const double fought = waste->share_in(model, [&](PathId path) { return shows_contention(model, path); });
+    const double fought =
+        waste->share_in(model, [&](PathId path) { return shows_contention(model, path); });
     if (!waiting.empty() || fought + 1 - on_cpu_s / waste->picked.seconds > kPartOfAnyProgram)
       return of_stacks(model, *waste, waiting);
   }
   if (!waiting.empty() && !situation.is_slight(held)) return of_holds(model, waiting, held);
-  if (const auto unheld = of_unseen_holders(situation, waiting)) return of_stacks(model, *unheld, waiting);
+  if (const auto unheld = of_unseen_holders(situation, waiting))
+    return of_stacks(model, *unheld, waiting);
   return has_threads ? clear_if_sampled(model) : Clear{};
 }
 

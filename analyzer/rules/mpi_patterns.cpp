@@ -22,7 +22,8 @@ void add_wait_pattern(const Model& model, RoleId role, Finding& finding) {
     }
   }
   if (all_s < model::kSlightShare * model.wall_s()) return;
-  const auto most = std::ranges::max_element(places, {}, [](auto& each) { return each.second.first; });
+  const auto most =
+      std::ranges::max_element(places, {}, [](auto& each) { return each.second.first; });
   const auto pattern = static_cast<size_t>(std::get<0>(most->first));
   const auto& [waited_s, call] = most->second;
   // Python's calls all come from its binding.

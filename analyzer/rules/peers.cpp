@@ -72,8 +72,10 @@ std::vector<int64_t> starts_of(const Model& model, RoleId role) {
   std::vector<int64_t> starts_ns;
   for (const auto& [thread, time_ns] : woken) {
     // One that leaves a meeting only to wait for its turn has not started.
-    const model::Wait* next = model.graph.threads[thread].wait_at(time_ns + std::llround(model::kShortestTaskS * 1e9));
-    if (!leavers.contains({thread, time_ns}) || next == nullptr || leavers.contains({thread, next->end_ns}))
+    const model::Wait* next =
+        model.graph.threads[thread].wait_at(time_ns + std::llround(model::kShortestTaskS * 1e9));
+    if (!leavers.contains({thread, time_ns}) || next == nullptr ||
+        leavers.contains({thread, next->end_ns}))
       starts_ns.push_back(time_ns);
   }
   std::ranges::sort(starts_ns);
@@ -93,13 +95,15 @@ std::optional<model::HotSpot> excess_of(const Model& model, const std::vector<Pi
   std::array<double, 2> totals{};
   for (const Piece& piece : pieces) {
     const std::array<double, 2> weights = {
-        to_seconds(piece.length_ns()) * std::max(members - mean_at_work(piece), 0.0), piece.then_idle_s};
+        to_seconds(piece.length_ns()) * std::max(members - mean_at_work(piece), 0.0),
+        piece.then_idle_s};
     const std::vector<model::Sample>& samples = model.samples[piece.thread];
     for (size_t kind = 0; kind < weights.size(); ++kind) {
       totals[kind] += weights[kind];
       for (auto at = std::ranges::lower_bound(samples, piece.start_ns, {}, &model::Sample::time_ns);
            at != samples.end() && at->time_ns < piece.end_ns; ++at) {
-        if (at->kind != model::Sample::kWaiting && !at->is_import) stacks[kind][at->stack] += weights[kind] * at->seconds;
+        if (at->kind != model::Sample::kWaiting && !at->is_import)
+          stacks[kind][at->stack] += weights[kind] * at->seconds;
       }
     }
   }
@@ -115,9 +119,12 @@ void measure_overlap(const Situation& situation, PeerWaits& waits) {
   std::vector<Piece> pieces;
   for (const model::PartTrace& part : situation.trace.parts) {
     for (const Lane& lane : part.lanes) {
-      const std::vector<TimeSpan> own = part.part->is_burst ? pieces_of(lane, works) : std::vector<TimeSpan>();
+      const std::vector<TimeSpan> own =
+          part.part->is_burst ? pieces_of(lane, works) : std::vector<TimeSpan>();
       for (size_t i = 0; i < own.size(); ++i)
-        pieces.push_back({own[i], lane.thread, i + 1 < own.size() ? to_seconds(own[i + 1].start_ns - own[i].end_ns) : 0});
+        pieces.push_back(
+            {own[i], lane.thread,
+             i + 1 < own.size() ? to_seconds(own[i + 1].start_ns - own[i].end_ns) : 0});
     }
   }
   std::vector<std::pair<int64_t, int>> changes;

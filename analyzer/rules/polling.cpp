@@ -12,16 +12,19 @@ Answer of_spinning(const Model& model, const model::RoleEdge& edge) {
   const auto spot = spin_spot(model, edge.role);
   const model::JobRole& role = model.roles.list[edge.role];
   double cpu_s = 0;
-  for (const ThreadId thread : role.members) cpu_s += model.ledger.threads[thread].in[model::kSpinning];
-  Finding finding{
-      .summary = phrase("{} for {} by spinning{}, on CPUs that the work needs.", role_does(model, edge.role, "wait"),
-                        edge.waits_for == edge.role ? "each other" : role_text(model, edge.waits_for),
-                        spot ? " in " + hot_spot_text(*spot) : ""),
-      .evidence = {phrase("That loop changes nothing, and took {} of CPU time.", duration_text(cpu_s))},
-      .basis = Basis::Modelled,
-      .fix = advice_on(model, subject_of(model, edge.role), Topic::NoSpinning),
-      .focus = {role.members},
-      .where = where_of(model, edge.role, spot)};
+  for (const ThreadId thread : role.members)
+    cpu_s += model.ledger.threads[thread].in[model::kSpinning];
+  Finding finding{.summary = phrase(
+                      "{} for {} by spinning{}, on CPUs that the work needs.",
+                      role_does(model, edge.role, "wait"),
+                      edge.waits_for == edge.role ? "each other" : role_text(model, edge.waits_for),
+                      spot ? " in " + hot_spot_text(*spot) : ""),
+                  .evidence = {phrase("That loop changes nothing, and took {} of CPU time.",
+                                      duration_text(cpu_s))},
+                  .basis = Basis::Modelled,
+                  .fix = advice_on(model, subject_of(model, edge.role), Topic::NoSpinning),
+                  .focus = {role.members},
+                  .where = where_of(model, edge.role, spot)};
   return Found{model::without_polling(), finding, std::nullopt, {0.7, 1.5}};
 }
 
@@ -37,8 +40,7 @@ Answer polling(const Situation& situation) {
   model::replay(situation.trace, &path);
   Weights delayed;
   for (const model::PathLink& link : path) {
-    if (link.step->purpose == model::Purpose::PollDelay)
-      delayed[link.lane->thread] += link.seconds;
+    if (link.step->purpose == model::Purpose::PollDelay) delayed[link.lane->thread] += link.seconds;
   }
   const RoleId role = main_role(model, delayed) != kNone ? main_role(model, delayed) : edge->role;
   Weights stacks;

@@ -78,12 +78,14 @@ std::optional<model::HotSpot> spin_spot(const Model& model, RoleId role) {
       spinning_s += to_seconds(sample.cpu_ns);
     }
   }
-  return spinning_s > model::kSlightShare * model.wall_s() ? model::hottest_in_stacks(model, stacks) : std::nullopt;
+  return spinning_s > model::kSlightShare * model.wall_s() ? model::hottest_in_stacks(model, stacks)
+                                                           : std::nullopt;
 }
 
 void add_spinning(const Model& model, RoleId role, Finding& finding) {
   if (const auto spot = spin_spot(model, role))
-    finding.evidence.push_back(phrase("{} by spinning in {}, which looks like work.", role_does(model, role, "wait"), hot_spot_text(*spot)));
+    finding.evidence.push_back(phrase("{} by spinning in {}, which looks like work.",
+                                      role_does(model, role, "wait"), hot_spot_text(*spot)));
 }
 
 Text twice_text(const model::Pace& pace) {

@@ -19,16 +19,18 @@ Answer shared_cache_line(const Situation& situation) {
   if (!waste) return clear_if_sampled(model);
   const std::vector<int> threads = heaviest(waste->picked.threads);
   Finding finding{
-      .summary = spends_text(model, *waste) + " waiting for memory that other threads keep writing to.",
-      .evidence = {"Threads were found at the same 64 bytes on different CPUs, which each write takes "
-                   "from the others. That is one shared counter, or neighbouring variables (false "
-                   "sharing)."},
+      .summary =
+          spends_text(model, *waste) + " waiting for memory that other threads keep writing to.",
+      .evidence =
+          {"Threads were found at the same 64 bytes on different CPUs, which each write takes "
+           "from the others. That is one shared counter, or neighbouring variables (false "
+           "sharing)."},
       .basis = Basis::UpperBound,
       .fix = advice_on(model, subject_of(model, waste->role), Topic::OwnSums),
       .focus = {threads},
       .where = where_of(model, waste->role, waste->spot)};
   // The instructions next to it are slowed as well.
-  return Found{model::scaled(waste->share, 0), finding, std::nullopt, {1, 2}};
+  return Found{model::scaled(waste->share, kLeftOfWaste), finding, std::nullopt, {1, 2}};
 }
 
 }  // namespace

@@ -66,8 +66,10 @@ std::vector<Other> others_of(const Situation& situation, RoleId role) {
     };
     const model::Picked picked = model::pick(situation.trace, own.work);
     own.work_s = picked.seconds;
-    // One small helper of its own does not make a serial program a parallel one.
-    const bool is_helper = other.size() == 1 && starter_of(model, id) == role;
+    // One small helper of its own does not make a serial program a parallel one. A region does.
+    const bool is_helper =
+        other.size() == 1 && starter_of(model, id) == role &&
+        !(other.is_team && model.regions_of(model.roles.master_of[other.members[0]]) != nullptr);
     const double least = is_helper ? kFaultOfProgram : model::kSlightShare;
     has_work = has_work || (is_pool && !other.is_team && 2 * own.waited > 1) ||
                picked.seconds > least * situation.wall_s;
@@ -196,7 +198,8 @@ model::Share outside_teams(const model::Pace& pace) {
 bool is_done_by_all(const Situation& situation, const model::Pace& pace, RoleId waiting) {
   const auto each_s = [&](RoleId role) {
     const model::JobRole& own = situation.model.roles.list[role];
-    return model::pick(situation.trace, pace.share * model::in_threads(own.members)).seconds / own.size();
+    return model::pick(situation.trace, pace.share * model::in_threads(own.members)).seconds /
+           own.size();
   };
   return each_s(waiting) > (1 - kPartOfAnyProgram) * each_s(pace.role);
 }

@@ -42,7 +42,8 @@ Answer startup(const Situation& situation) {
     if (model.stacks.facts[stack].compiling) {
       compiling[stack] = seconds;
       compiling_s += seconds;
-    } else if (model.stacks.facts[stack].importing) imports[imported_by(model, stack)] += seconds;
+    } else if (model.stacks.facts[stack].importing)
+      imports[imported_by(model, stack)] += seconds;
   }
   imports.erase("");
   Finding finding{
@@ -54,9 +55,12 @@ Answer startup(const Situation& situation) {
   std::optional<model::HotSpot> spot;
   if (2 * compiling_s > picked.seconds) {
     spot = model::hottest_in_stacks(model, compiling);
-    finding.evidence.push_back(phrase("Compiling just in time took {}{}.", duration_text(start_s * compiling_s / picked.seconds),
+    finding.evidence.push_back(phrase("Compiling just in time took {}{}.",
+                                      duration_text(start_s * compiling_s / picked.seconds),
                                       spot ? ", in " + hot_spot_text(*spot) : ""));
-    finding.fix.advice += " Or keep what is compiled for the next run, as Numba does with cache=True, and JAX with JAX_COMPILATION_CACHE_DIR.";
+    finding.fix.advice +=
+        " Or keep what is compiled for the next run, as Numba does with cache=True, and JAX with "
+        "JAX_COMPILATION_CACHE_DIR.";
   } else if (!imports.empty() && 4 * largest(imports).second > picked.seconds) {
     const auto& [name, seconds] = largest(imports);
     finding.evidence.push_back(

@@ -15,7 +15,8 @@ constexpr double kMostlyText = 0.8;
 PathTest with_writers(const Model& model, const PathTest& formats) {
   const auto each_own_function = [&model](PathId path, auto visit) {
     for (; path != kNone; path = model.paths.list[path].caller) {
-      if (model.paths.list[path].is_own) visit(model.stacks.function_of[model.paths.list[path].frame]);
+      if (model.paths.list[path].is_own)
+        visit(model.stacks.function_of[model.paths.list[path].frame]);
     }
   };
   Weights lead_s;
@@ -47,18 +48,18 @@ Answer text_output(const Situation& situation) {
   const Model& model = situation.model;
   if (!has_any(model, {Activity::Formatting})) return clear_if_sampled(model);
   const auto waste = find_waste(
-      situation, with_writers(model, with_whole_calls(model, doing(model, {Activity::Formatting}))));
+      situation,
+      with_writers(model, with_whole_calls(model, doing(model, {Activity::Formatting}))));
   if (!waste) return clear_if_sampled(model);
   double bytes = 0;
   for (const Thread& thread : model.recording.threads)
     bytes += static_cast<double>(thread.io.value_or(spool::ThreadIo{}).written_bytes);
-  Finding finding{
-      .summary = spends_text(model, *waste) + " formatting and writing text.",
-      .evidence = {phrase("The job wrote {} in all.", bytes_text(bytes))},
-      .basis = Basis::UpperBound,
-      .fix = advice_on(model, subject_of(model, waste->role), Topic::LessText),
-      .focus = {heaviest(waste->picked.threads)},
-      .where = where_of(model, waste->role, waste->spot)};
+  Finding finding{.summary = spends_text(model, *waste) + " formatting and writing text.",
+                  .evidence = {phrase("The job wrote {} in all.", bytes_text(bytes))},
+                  .basis = Basis::UpperBound,
+                  .fix = advice_on(model, subject_of(model, waste->role), Topic::LessText),
+                  .focus = {heaviest(waste->picked.threads)},
+                  .where = where_of(model, waste->role, waste->spot)};
   // Gathering what is written takes time too.
   return Found{model::scaled(waste->share, 0), finding, std::nullopt, {1, 1.4}};
 }

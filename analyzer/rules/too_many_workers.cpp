@@ -48,7 +48,8 @@ Answer too_many_workers(const Situation& situation) {
   const model::Account account = model.workers_account();
   // Workers that spin in a loop of their own need no CPU for it, and that is for `polling` to say.
   double spun_s = 0;
-  for (const model::RoleEdge& edge : model.waiting.edges) spun_s += edge.through == model::Through::Spinning ? edge.seconds : 0;
+  for (const model::RoleEdge& edge : model.waiting.edges)
+    spun_s += edge.through == model::Through::Spinning ? edge.seconds : 0;
   if (2 * spun_s > account.queue_s()) return Clear{};
   Finding finding{
       .summary =

@@ -54,14 +54,10 @@ std::optional<Waste> find_waste(const Situation& situation, const PathTest& test
   const Model& model = situation.model;
   const auto passes = [&](StackId stack) { return test(model.paths.of_stack[stack]); };
   Waste waste{model::in_stacks(situation.trace, passes)};
-  waste.picked = model::pick(situation.trace, waste.share);
+  waste.picked = model::pick_in_stacks(
+      situation.trace, [](auto&, auto&) { return 1.0; }, passes);
   waste.role = main_role(model, waste.picked.threads);
   if (situation.is_slight(waste.picked) || waste.role == kNone) return std::nullopt;
-  // Each mix has come with all its stacks, and by the share that passed.
-  waste.picked.stacks = model::pick(situation.trace, [&](auto& lane, const model::Step& step) {
-                          return waste.share(lane, step) > 0 ? 1.0 : 0;
-                        }).stacks;
-  std::erase_if(waste.picked.stacks, [&](const auto& each) { return !passes(each.first); });
   waste.spot = model::spot_of(model, waste.picked);
   return waste;
 }
@@ -80,7 +76,10 @@ Text spends_text(const Model& model, const Waste& waste) {
   }
   const std::string share = percent_text(std::min(own_s, alive_s), alive_s);
   const char* whole = threads > 1 ? "the workers' time" : "the run";
-  return phrase("{} {} of {}", waste.spot ? fault_text(model, waste.role, waste.spot) + " spends" : role_does(model, waste.role, "spend"), share, whole);
+  return phrase("{} {} of {}",
+                waste.spot ? fault_text(model, waste.role, waste.spot) + " spends"
+                           : role_does(model, waste.role, "spend"),
+                share, whole);
 }
 
 bool has_parallel_threads(const Model& model) {
@@ -90,7 +89,8 @@ bool has_parallel_threads(const Model& model) {
     Weights processes;
     for (const model::Slice& slice : window.slices)
       processes[model.recording.threads[slice.thread].process] += slice.account.cpu_s();
-    if (!processes.empty()) parallel_s += std::max(largest(processes).second - windows.length_s, 0.0);
+    if (!processes.empty())
+      parallel_s += std::max(largest(processes).second - windows.length_s, 0.0);
   });
   return parallel_s > kFaultOfProgram * model.wall_s();
 }

@@ -7,6 +7,9 @@ namespace perfwrap::rules {
 
 using PathTest = std::function<bool(PathId)>;
 
+// Of the time of an instruction or a call that threads fight over, about so much is its own work.
+inline constexpr double kLeftOfWaste = 0.05;
+
 struct Waste {
   model::Share share;
   model::Picked picked;  // with only the stacks that passed the test

@@ -93,7 +93,6 @@ std::vector<std::pair<std::string, double>> parts_below(const Measurements& mode
 
 // Of the CPU time that is work. Each thread counts with its weight.
 std::optional<HotSpot> hottest_on_cpu(const Measurements& model, const Weights& threads) {
-  
   const Recording& recording = model.recording;
   FunctionTimes functions(model);
   double total = 0;
@@ -152,7 +151,8 @@ std::optional<HotSpot> hottest_in_stacks(const Measurements& model, const Weight
   };
   const Function& best = std::ranges::max_element(functions, {}, rank)->second;
   const Frame& frame = model.recording.frames[heaviest(best.lines)];
-  HotSpot spot{frame.place, frame.module != kNone ? model.recording.modules[frame.module].path : "", "", best.seconds / total_s};
+  HotSpot spot{frame.place, frame.module != kNone ? model.recording.modules[frame.module].path : "",
+               "", best.seconds / total_s};
   if (!best.callees.empty() && 2 * largest(best.callees).second > best.seconds) {
     spot.callee = entry_name(model.recording, heaviest(best.callees));
     spot.parts = parts_below(model, stacks, heaviest(best.callees));
@@ -160,7 +160,8 @@ std::optional<HotSpot> hottest_in_stacks(const Measurements& model, const Weight
   return spot;
 }
 
-std::optional<HotSpot> most_excessive(const Measurements& model, const Weights& more, const Weights& less) {
+std::optional<HotSpot> most_excessive(const Measurements& model, const Weights& more,
+                                      const Weights& less) {
   Weights functions;
   double excess_s = 0;
   for (const auto& [stacks, sign] : {std::pair{&more, 1}, {&less, -1}}) {
@@ -172,7 +173,9 @@ std::optional<HotSpot> most_excessive(const Measurements& model, const Weights& 
   if (excess_s <= 0 || 3 * largest(functions).second < excess_s) return std::nullopt;
   const auto [function, own_s] = largest(functions);
   Weights stacks = more;
-  std::erase_if(stacks, [&, wanted = function](const auto& each) { return culprit_of(model, each.first) != wanted; });
+  std::erase_if(stacks, [&, wanted = function](const auto& each) {
+    return culprit_of(model, each.first) != wanted;
+  });
   auto spot = hottest_in_stacks(model, stacks);
   if (spot) spot->share = std::min(own_s / excess_s, 1.0);
   return spot;

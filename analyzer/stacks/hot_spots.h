@@ -21,7 +21,8 @@ std::optional<HotSpot> hottest_in_stacks(const Measurements& model, const Weight
 
 // The function that has most of what `more` has beyond `less`, if one has a good part of it. Its
 // share is of that difference.
-std::optional<HotSpot> most_excessive(const Measurements& model, const Weights& more, const Weights& less);
+std::optional<HotSpot> most_excessive(const Measurements& model, const Weights& more,
+                                      const Weights& less);
 
 // From these stacks if there are any. Else from all that the threads were seen to run, in Python or
 // natively.

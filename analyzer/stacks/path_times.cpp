@@ -33,15 +33,19 @@ class ThreadTimes {
     const auto mpi_s = [](const Account& each) { return each.in[kInMpi]; };
     if (!sees_kernel_) {
       // Page faults are sampled even there.
-      const auto is_fault = [&](const PathTime& each) { return each.path != kNone && paths_[each.path].in_kernel; };
+      const auto is_fault = [&](const PathTime& each) {
+        return each.path != kNone && paths_[each.path].in_kernel;
+      };
       Samples faults;
       std::ranges::copy_if(cpu_, std::back_inserter(faults), is_fault);
       std::erase_if(cpu_, is_fault);
       double faults_s = 0;
       for (const PathTime& each : faults) faults_s += each.seconds;
       const double share = faults_s / std::max({faults_s, kernel_s(whole), 1e-9});
-      divide(faults, TimeKind::Cpu, CallMarker::Kernel, [&](const Account& each) { return share * kernel_s(each); });
-      divide(kernel_samples(whole), TimeKind::Cpu, CallMarker::Kernel, [&](const Account& each) { return (1 - share) * kernel_s(each); });
+      divide(faults, TimeKind::Cpu, CallMarker::Kernel,
+             [&](const Account& each) { return share * kernel_s(each); });
+      divide(kernel_samples(whole), TimeKind::Cpu, CallMarker::Kernel,
+             [&](const Account& each) { return (1 - share) * kernel_s(each); });
     }
     divide(cpu_, TimeKind::Cpu, CallMarker::NotSampled, [&](const Account& each) {
       return each.cpu_s() - mpi_s(each) - (sees_kernel_ ? 0 : kernel_s(each));

@@ -1,6 +1,5 @@
 #include "analyzer/stacks/samples.h"
 
-
 #include "base/clock.h"
 
 namespace perfwrap::model {
@@ -16,7 +15,6 @@ std::vector<Sample> samples_of(const Measurements& model, ThreadId thread) {
   };
   const bool spins = model.ledger.threads[thread].in[kSpinning] > 0;
   for (const CpuStack& each : own.cpu_stacks) {
-    
     const PathId path = each.stack != kNone ? model.paths.of_stack[each.stack] : PathId();
     if (!spins || path == kNone || model.paths.list[path].activity != Activity::Spinning)
       add(each.time_ns, each.stack, to_seconds(each.cpu_ns), Sample::kOnCpu);

@@ -27,9 +27,9 @@ std::optional<Efficiency> measure_efficiency(const Model& model, const Team& tea
     double inside_s = 0;
     for (const ThreadId thread : process.threads)
       inside_s = std::max(inside_s, to_seconds(model.recording.threads[thread].totals().mpi_ns));
-    useful_s[i] = std::max(
-        to_seconds(rank.end_ns - rank.start_ns) - std::max(inside_s - rank.total.setup_s, 0.0) - rank.between_polls_s,
-        0.0);
+    useful_s[i] = std::max(to_seconds(rank.end_ns - rank.start_ns) -
+                               std::max(inside_s - rank.total.setup_s, 0.0) - rank.between_polls_s,
+                           0.0);
     start_ns = std::min(start_ns, rank.start_ns);
     end_ns = std::max(end_ns, rank.end_ns);
   }

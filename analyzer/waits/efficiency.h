@@ -14,7 +14,8 @@ struct Efficiency {
   std::optional<double> cpu_availability;
   // Of the time on a CPU outside MPI and spinning. Nothing without samples.
   std::optional<double> computing;
-  // For ranks, the two factors of `communication`: what is left with an instant network, and the rest.
+  // For ranks, the two factors of `communication`: what is left with an instant network, and the
+  // rest.
   std::optional<double> serialisation, transfer;
 };
 

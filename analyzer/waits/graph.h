@@ -27,8 +27,8 @@ enum class Through : uint8_t {
 };
 // As report.db has them.
 inline constexpr std::array<const char*, 11> kThroughNames = {
-    "pipe", "socket", "semaphore", "condition", "barrier",
-    "lock", "join",   "polling", "spinning", "mpi",       "unknown"};
+    "pipe", "socket",  "semaphore", "condition", "barrier", "lock",
+    "join", "polling", "spinning",  "mpi",       "unknown"};
 
 struct Wait : TimeSpan {
   enum Kind : uint8_t {
@@ -93,7 +93,7 @@ struct Graph {
   std::vector<Edge> edges;
   std::vector<Meeting> meetings;
   std::vector<Message> messages;  // of MPI
-  int channels = 0;  // locks are among them
+  int channels = 0;               // locks are among them
 
   // Null outside them.
   [[nodiscard]] const TimeSpan* burst_at(int64_t time_ns) const;

@@ -398,14 +398,23 @@ void mark_waits_for_room(const Measurements& model, const std::vector<Sample>& s
 void mark_waits_for_locks(const Measurements& model, const std::vector<Sample>& samples,
                           ThreadGraph& thread, std::set<int>& channels) {
   std::map<int, int> votes;  // by channel
+  double for_locks_s = 0;
+  double waiting_s = 0;
   for (const Sample& sample : samples) {
-    const Wait* wait = sample.kind == Sample::kWaiting ? thread.wait_at(sample.time_ns) : nullptr;
-    if (wait == nullptr || wait->kind != Wait::kWoken || wait->channel == kNone) continue;
-    const Activity activity = model.paths.list[model.paths.of_stack[sample.stack]].activity;
-    votes[wait->channel] += activity == Activity::Locking ? 1 : -1;
+    if (sample.kind != Sample::kWaiting) continue;
+    const bool locks =
+        model.paths.list[model.paths.of_stack[sample.stack]].activity == Activity::Locking;
+    waiting_s += sample.seconds;
+    for_locks_s += locks ? sample.seconds : 0;
+    const Wait* wait = thread.wait_at(sample.time_ns);
+    if (wait != nullptr && wait->kind == Wait::kWoken) votes[wait->channel] += locks ? 1 : -1;
   }
+  // No sample need fall into one of many short waits.
+  const bool waits_for_nothing_else = for_locks_s > (1 - kSlightShare) * waiting_s;
   for (Wait& wait : thread.waits) {
-    if (wait.kind != Wait::kWoken || !votes.contains(wait.channel) || votes[wait.channel] <= 0) continue;
+    if (wait.kind != Wait::kWoken || wait.channel == kNone) continue;
+    if (votes[wait.channel] <= 0 && !(waits_for_nothing_else && wait.through == Through::Condition))
+      continue;
     wait.through = Through::Lock;
     channels.insert(wait.channel);
   }
@@ -461,7 +470,8 @@ void settle_waits(const Measurements& model, const Roles& roles,
     }
   }
   std::erase_if(graph.edges, [&](const Edge& edge) {
-    return is_background[edge.from.thread] || is_background[edge.to.thread] || lock_channels.contains(edge.channel);
+    return is_background[edge.from.thread] || is_background[edge.to.thread] ||
+           lock_channels.contains(edge.channel);
   });
   couple_stages(roles, graph);
 }

@@ -84,14 +84,16 @@ class CpuUsers {
   std::optional<bool> whole_cores_;
 };
 
-std::optional<HotSpot> spot_of_excess(const Model& model, const Team& team, const TeamMember& late) {
+std::optional<HotSpot> spot_of_excess(const Model& model, const Team& team,
+                                      const TeamMember& late) {
   Weights own;
   Weights others;  // their mean
   for (const TeamMember& member : team.members) {
     for (const ThreadId thread : member.threads) {
       for (const Sample& sample : model.samples[thread]) {
         if (sample.kind == Sample::kWaiting || sample.is_import) continue;
-        (&member == &late ? own : others)[sample.stack] += sample.seconds / (&member == &late ? 1 : count_of(team.members) - 1);
+        (&member == &late ? own : others)[sample.stack] +=
+            sample.seconds / (&member == &late ? 1 : count_of(team.members) - 1);
       }
     }
   }
@@ -109,9 +111,11 @@ Text work_reason(const Model& model, CpuUsers& users, const Team& team, const La
     return phrase("it shared a core with {}, as hyperthreads, so {}", *sharer, reason);
   }
   if (late.spot)
-    return phrase("{}; {} of the difference was in {}", reason, percent_text(late.spot->share, 1), hot_spot_text(*late.spot));
+    return phrase("{}; {} of the difference was in {}", reason, percent_text(late.spot->share, 1),
+                  hot_spot_text(*late.spot));
   Weights threads;
-  for (const ThreadId thread : member.threads) threads[thread] = model.ledger.threads[thread].cpu_s();
+  for (const ThreadId thread : member.threads)
+    threads[thread] = model.ledger.threads[thread].cpu_s();
   if (const auto spot = hottest_of(model, threads, {}))
     reason += phrase("; {} of that was in {}", percent_text(spot->share, 1), hot_spot_text(*spot));
   return reason;

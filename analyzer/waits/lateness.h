@@ -12,7 +12,7 @@ struct Lateness {
   bool always = false;  // it hardly ever waited itself
   // "work", "shared-cpu", "outside-load", "quota", "storage", "sleep" or "unknown"
   std::string cause;
-  Text reason;  // "it shared a core with rank 7"
+  Text reason;                  // "it shared a core with rank 7"
   std::optional<HotSpot> spot;  // in which it spent more time than the others
 };
 

@@ -44,8 +44,8 @@ bool MpiEdges::keeps(int64_t start_ns, int64_t end_ns) const {
 void MpiEdges::on_call(const MatchedCall& call) {
   if (also_ != nullptr) also_->on_call(call);
   const CallKind kind = call.traits->kind;
-  if (!keeps(call.waits_from_ns(), call.end_ns) || kind == CallKind::File || kind == CallKind::Start ||
-      kind == CallKind::End)
+  if (!keeps(call.waits_from_ns(), call.end_ns) || kind == CallKind::File ||
+      kind == CallKind::Start || kind == CallKind::End)
     return;
   ThreadGraph& thread = graph_.threads[of_stream_[call.stream]];
   if (call.came_ns > call.waits_from_ns()) {
@@ -65,8 +65,8 @@ void MpiEdges::on_fold(int stream, int64_t start_ns, int64_t end_ns, int64_t cal
 
 void MpiEdges::on_message(const Arrival& send, const Arrival& receive) {
   if (!keeps(receive.start_ns, receive.start_ns)) return;
-  graph_.messages.push_back({{of_process_[send.process], send.start_ns},
-                             {of_process_[receive.process], receive.end_ns}});
+  graph_.messages.push_back(
+      {{of_process_[send.process], send.start_ns}, {of_process_[receive.process], receive.end_ns}});
   if (send.start_ns >= receive.start_ns) return;
   graph_.edges.push_back({{of_process_[send.process], send.start_ns},
                           {of_process_[receive.process], receive.start_ns},

@@ -18,8 +18,7 @@ Load load_in(const Measurements& model, const Roles& roles, TimeSpan span) {
     for (const auto& node : model.ledger.nodes) {
       for (const Slice& slice : node[window].slices) {
         if (roles.of[slice.thread] != kNone)
-          load[roles.of[slice.thread]] +=
-              share * busy_s_of(slice) / model.ledger.windows.length_s;
+          load[roles.of[slice.thread]] += share * busy_s_of(slice) / model.ledger.windows.length_s;
       }
     }
     // Folded calls are in no burst.

@@ -35,7 +35,8 @@ class RegionFinder {
       for (const PathTime& time : path_times(model_, thread)) {
         if (time.path != kNone) times_.push_back({time, thread == team[0], count_of(team)});
       }
-      for (const CpuStack& sample : model_.recording.threads[thread].cpu_stacks) note_wait(sample.stack);
+      for (const CpuStack& sample : model_.recording.threads[thread].cpu_stacks)
+        note_wait(sample.stack);
     }
   }
 
@@ -59,7 +60,8 @@ class RegionFinder {
     for (const ThreadId master : teams_.masters) {
       for (const CpuStack& sample : model_.recording.threads[master].cpu_stacks) {
         if (forks_or_joins(sample.stack))
-          tallies[region_of(paths_[model_.paths.of_stack[sample.stack]])].runtime_s += to_seconds(sample.cpu_ns);
+          tallies[region_of(paths_[model_.paths.of_stack[sample.stack]])].runtime_s +=
+              to_seconds(sample.cpu_ns);
       }
     }
     for (const auto& [start, tally] : tallies) add_region(start, tally);
@@ -119,7 +121,8 @@ class RegionFinder {
     const Start* found = nullptr;
     for (const Start& each : starts_) {
       const auto& [own_file, own_function, own_line] = each;
-      if (own_file == file && own_function == function && (found == nullptr || own_line <= line)) found = &each;
+      if (own_file == file && own_function == function && (found == nullptr || own_line <= line))
+        found = &each;
     }
     return found != nullptr ? *found : Start{file, function, 0};
   }
@@ -129,9 +132,8 @@ class RegionFinder {
     const Place& place = places_[place_of(path)];
     const bool is_outside = path.region == kNone && path.openmp_caller == kNone;
     if (each.is_master) tally.wall_s += each.seconds;
-    if (each.is_master &&
-        (is_outside || (is_work(each) && place.samples >= kTellingOfSerial &&
-                        place.others_s <= kSlightShare * place.master_s))) {
+    if (each.is_master && (is_outside || (is_work(each) && place.samples >= kTellingOfSerial &&
+                                          place.others_s <= kSlightShare * place.master_s))) {
       tally.serial_s += each.seconds;
       teams_.serial_paths.insert(each.path);
     } else if (path.activity == Activity::Locking && !is_outside) {
@@ -145,12 +147,14 @@ class RegionFinder {
   // taken as waiting.
   void note_wait(StackId stack) {
     const Recording& recording = model_.recording;
-    if (stack == kNone || paths_[model_.paths.of_stack[stack]].activity != Activity::Spinning) return;
+    if (stack == kNone || paths_[model_.paths.of_stack[stack]].activity != Activity::Spinning)
+      return;
     bool is_loop = paths_[model_.paths.of_stack[stack]].marker == CallMarker::Spin;
     for (; recording.stacks[stack].caller != kNone; stack = recording.stacks[stack].caller) {
       const FrameId frame = recording.stacks[stack].frame;
       const catalog::NativeCode code = recording.native_code_at(frame);
-      is_loop = is_loop || recording.frames[frame].follows_pause || code == catalog::NativeCode::Yield;
+      is_loop =
+          is_loop || recording.frames[frame].follows_pause || code == catalog::NativeCode::Yield;
       if (code != catalog::NativeCode::RuntimeWait) continue;
       if (is_loop) calls_of_loops_.insert(recording.stacks[recording.stacks[stack].caller].frame);
       return;
@@ -162,7 +166,9 @@ class RegionFinder {
     if (stack == kNone) return false;
     const CallPath& path = paths_[model_.paths.of_stack[stack]];
     if (!path.in_openmp || path.activity != Activity::Spinning) return false;
-    if (path.marker == CallMarker::SharedLine || (path.in_kernel && !yields(model_.paths.of_stack[stack]))) return true;
+    if (path.marker == CallMarker::SharedLine ||
+        (path.in_kernel && !yields(model_.paths.of_stack[stack])))
+      return true;
     for (; stack != kNone; stack = model_.recording.stacks[stack].caller) {
       if (calls_of_loops_.contains(model_.recording.stacks[stack].frame)) return false;
     }

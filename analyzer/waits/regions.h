@@ -1,5 +1,5 @@
-// What the teams of OpenMP do in each parallel region, from the stacks of their threads. The runtime
-// is neither wrapped nor asked.
+// What the teams of OpenMP do in each parallel region, from the stacks of their threads. The
+// runtime is neither wrapped nor asked.
 #pragma once
 
 #include "analyzer/waits/roles.h"
@@ -8,10 +8,10 @@ namespace perfwrap::model {
 
 // The five times are of the wall clock, as means over the role's teams, and add up to the region's.
 struct Region {
-  SourcePlace place;     // where it begins. Empty for all that lies outside the regions
-  double serial_s = 0;   // the first thread works alone
-  double work_s = 0;     // what the rest would take if it were divided evenly
-  double locks_s = 0;    // in criticals and other locks
+  SourcePlace place;    // where it begins. Empty for all that lies outside the regions
+  double serial_s = 0;  // the first thread works alone
+  double work_s = 0;    // what the rest would take if it were divided evenly
+  double locks_s = 0;   // in criticals and other locks
   double fork_join_s = 0;
   double imbalance_s = 0;  // all other waiting
 

@@ -1,6 +1,7 @@
-// A thread that spins in the job's own code waits for another, and no wrapper sees that. Its samples
-// do: each run of them in a spin loop becomes a wait, for whoever was at work meanwhile. Waits that
-// are shorter than the time between two samples come out as fewer and longer ones, with the same sum.
+// A thread that spins in the job's own code waits for another, and no wrapper sees that. Its
+// samples do: each run of them in a spin loop becomes a wait, for whoever was at work meanwhile.
+// Waits that are shorter than the time between two samples come out as fewer and longer ones, with
+// the same sum.
 #pragma once
 
 #include "analyzer/waits/roles.h"

@@ -4,8 +4,8 @@ namespace perfwrap::gui {
 namespace {
 
 constexpr std::array<Colour, timeline::kChannelCount> bands_with(Colour asleep) {
-  return {rgb(0x009e73), rgb(0x0072b2), rgb(0xcc79a7), rgb(0xd55e00),
-          rgb(0xe69f00), rgb(0x56b4e9), asleep, rgb(0x7a5c3e), rgb(0xf0e442)};
+  return {rgb(0x009e73), rgb(0x0072b2), rgb(0xcc79a7), rgb(0xd55e00), rgb(0xe69f00),
+          rgb(0x56b4e9), asleep,        rgb(0x7a5c3e), rgb(0xf0e442)};
 }
 
 // Dark and light take turns, so that neighbours differ without their hues. None is the red of a

@@ -38,7 +38,8 @@ Colour ink_on(Colour colour);
 
 // From the bottom of a lane to its top.
 inline constexpr std::array<size_t, timeline::kChannelCount> kStackOrder = {
-    model::kWorkingBand, model::kOverheadBand, model::kSpinningBand, model::kMpiBand,     timeline::kLateChannel,
-    model::kQueuedBand,  model::kWaitingBand,  model::kStorageBand, model::kAsleepBand};
+    model::kWorkingBand, model::kOverheadBand,   model::kSpinningBand,
+    model::kMpiBand,     timeline::kLateChannel, model::kQueuedBand,
+    model::kWaitingBand, model::kStorageBand,    model::kAsleepBand};
 
 }  // namespace perfwrap::gui

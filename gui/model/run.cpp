@@ -169,8 +169,11 @@ void read_sites(Run& run) {
 }
 
 void read_messages(Run& run) {
-  for (Statement row = run.database.prepare("SELECT sender, receiver, sent_s, received_s FROM mpi_messages ORDER BY sent_s"); row.step();) {
-    run.messages.push_back({index_in(run.threads, row.integer(0)), index_in(run.threads, row.integer(1)),
+  for (Statement row = run.database.prepare(
+           "SELECT sender, receiver, sent_s, received_s FROM mpi_messages ORDER BY sent_s");
+       row.step();) {
+    run.messages.push_back({index_in(run.threads, row.integer(0)),
+                            index_in(run.threads, row.integer(1)),
                             {to_nanoseconds(row.real(2)), to_nanoseconds(row.real(3))}});
   }
 }

@@ -26,7 +26,8 @@ const char* channel_meaning(size_t channel) {
 std::string lane_text(const std::array<float, timeline::kChannelCount>& sums) {
   constexpr float kFairShare = 0.2F;
   constexpr std::array<const char*, timeline::kChannelCount> kBrief = {
-      "working", "in MPI", "spinning", "queued", "waiting", "on storage", "asleep", "overhead", "kept waiting"};
+      "working",    "in MPI", "spinning", "queued",      "waiting",
+      "on storage", "asleep", "overhead", "kept waiting"};
   const float whole = std::accumulate(sums.begin(), sums.end(), 0.0F);
   if (!(whole > 0)) return "";
   static_assert(model::kWorkingBand == 0);

@@ -47,11 +47,13 @@ void draw_wake_up(const PaneView& view, const Run::Wait& chosen, const RowOfThre
                name_with_role(view.run(), chosen.waker) + " ends it", area);
 }
 
-void draw_messages(const PaneView& view, const RowOfThread& row_of, Box area, const TimeAxis& axis) {
+void draw_messages(const PaneView& view, const RowOfThread& row_of, Box area,
+                   const TimeAxis& axis) {
   const Ui& ui = view.ui;
   ImDrawList* list = ImGui::GetWindowDrawList();
   const Colour ink = faded(ui.colours().ink, 0.7F);
-  for (const Run::Message* each : messages_in(view.run(), view.range(), static_cast<size_t>(area.width / ui.px(5)))) {
+  for (const Run::Message* each :
+       messages_in(view.run(), view.range(), static_cast<size_t>(area.width / ui.px(5)))) {
     const std::optional<Box> from = row_of(each->sender);
     const std::optional<Box> to = row_of(each->receiver);
     if (!from || !to || from->y == to->y) continue;

@@ -85,7 +85,7 @@ std::optional<Stat> parse_stat(std::string_view text) {
               .start_boot_ns = field(22) * clock_tick_ns(),
               .memory_bytes = field(24) * page_bytes,
               .major_faults = field(12),
- .minor_faults = field(10),
+              .minor_faults = field(10),
               .exit_code = static_cast<int>(field(52))};
 }
 

@@ -50,7 +50,8 @@ Inside read_inside(const Database& database) {
   inside.efficiency =
       row_of(database,
              "SELECT workers, span_s, load_balance, communication_efficiency, parallel_efficiency, "
-             "cpu_availability, computing, serialisation_efficiency, transfer_efficiency FROM efficiency ORDER BY position");
+             "cpu_availability, computing, serialisation_efficiency, transfer_efficiency FROM "
+             "efficiency ORDER BY position");
   inside.mpi =
       row_of(database,
              "SELECT * FROM (SELECT count(*) AS ranks, avg(waiting_s) AS waiting_s, "
@@ -65,14 +66,21 @@ Inside read_inside(const Database& database) {
                              "WHERE function NOT IN ('MPI_Init', 'MPI_Init_thread', "
                              "'MPI_Finalize') ORDER BY time_ns DESC LIMIT 20");
   inside.mpi_patterns = rows_of(database,
-      "SELECT pattern, function, caller, file, line, module, sum(waiting_s) / (SELECT count(*) FROM mpi_waits) AS waiting_s "
-      "FROM mpi_patterns JOIN mpi_sites USING (stream, site) GROUP BY pattern, function, module, module_offset "
-      "ORDER BY 7 DESC LIMIT 20");
+                                "SELECT pattern, function, caller, file, line, module, "
+                                "sum(waiting_s) / (SELECT count(*) FROM mpi_waits) AS waiting_s "
+                                "FROM mpi_patterns JOIN mpi_sites USING (stream, site) GROUP BY "
+                                "pattern, function, module, module_offset "
+                                "ORDER BY 7 DESC LIMIT 20");
   inside.openmp_regions = rows_of(database,
-      "SELECT function, file, line, threads, wall_s, serial_s, work_s, locks_s, fork_join_s, imbalance_s "
-      "FROM openmp_regions ORDER BY wall_s DESC LIMIT 20");
-  for (const Row& row : rows_of(database, "SELECT activity, sum(activities.cpu_s) AS cpu_s FROM activities JOIN threads ON threads.id = thread WHERE active GROUP BY activity")) {
-    inside.activities[enum_named(kActivityNames, row.text("activity"), Activity::Computing)] += static_cast<float>(row.number("cpu_s"));
+                                  "SELECT function, file, line, threads, wall_s, serial_s, work_s, "
+                                  "locks_s, fork_join_s, imbalance_s "
+                                  "FROM openmp_regions ORDER BY wall_s DESC LIMIT 20");
+  for (const Row& row :
+       rows_of(database,
+               "SELECT activity, sum(activities.cpu_s) AS cpu_s FROM activities JOIN threads ON "
+               "threads.id = thread WHERE active GROUP BY activity")) {
+    inside.activities[enum_named(kActivityNames, row.text("activity"), Activity::Computing)] +=
+        static_cast<float>(row.number("cpu_s"));
   }
   // The line and the entry are those of the row with max(cpu_s).
   const auto functions_by = [](const std::string& columns) {

@@ -21,11 +21,11 @@ using Rows = std::vector<Row>;
 
 struct Inside {
   std::optional<Row> efficiency, mpi, progress;
-  Rows mpi_sites, functions;  // the dearest few; times in MPI are the average rank's
+  Rows mpi_sites, functions;          // the dearest few; times in MPI are the average rank's
   Rows mpi_patterns, openmp_regions;  // likewise
-  ActivityTimes activities;  // of the workers' active threads
-  Rows busiest;               // the functions in which the workers spent most of their time
-  Rows all_functions;         // of all roles together, and without the least
+  ActivityTimes activities;           // of the workers' active threads
+  Rows busiest;                       // the functions in which the workers spent most of their time
+  Rows all_functions;                 // of all roles together, and without the least
   bool has_native_callers = false;
   Rows late_workers, last_calls, phases;
   std::map<std::string, model::Account> phase_ledgers;

@@ -99,23 +99,37 @@ std::string mpi_text(const db::Inside& inside) {
   }
   Strings patterns;
   for (const Row& row : inside.mpi_patterns) {
-    if (patterns.size() == kMostPatterns || row.number("waiting_s") < std::max(mpi.number("waiting_s") / 20, 0.001)) break;
-    patterns.push_back(fmt::format("{} of {} at {} in {}", duration_text(row.number("waiting_s")), row.text("pattern"), row.text("function"), place_text(row, "caller")));
+    if (patterns.size() == kMostPatterns ||
+        row.number("waiting_s") < std::max(mpi.number("waiting_s") / 20, 0.001))
+      break;
+    patterns.push_back(fmt::format("{} of {} at {} in {}", duration_text(row.number("waiting_s")),
+                                   row.text("pattern"), row.text("function"),
+                                   place_text(row, "caller")));
   }
-  return out + (patterns.empty() ? "" : paragraph("  Why it waited: ", join(patterns, "; ") + ".")) + "\n";
+  return out +
+         (patterns.empty() ? "" : paragraph("  Why it waited: ", join(patterns, "; ") + ".")) +
+         "\n";
 }
 
 std::string regions_table(const db::Inside& inside) {
   constexpr std::string_view kRow = "  {:<27} {:>8} {:>5} {:>6} {:>9} {:>9} {:>5}\n";
   if (inside.openmp_regions.empty()) return "";
-  std::string out = fmt::format(kRow, "OpenMP region", "lasted", "work", "serial", "imbalance", "fork+join", "locks");
+  std::string out = fmt::format(kRow, "OpenMP region", "lasted", "work", "serial", "imbalance",
+                                "fork+join", "locks");
   for (size_t i = 0; i < std::min(inside.openmp_regions.size(), kMostPlaces); ++i) {
     const Row& row = inside.openmp_regions[i];
     if (row.number("wall_s") < inside.openmp_regions[0].number("wall_s") / 50) break;
-    const auto share = [&](const char* column) { return percent_text(row.number(column), row.number("wall_s")); };
-    const std::string name = !row.has("function") ? "outside any"
-        : row.has("line") ? fmt::format("{}:{:.0f}", row.text(row.text("function").empty() ? "file" : "function"), row.number("line")) : row.text("function");
-    out += fmt::format(kRow, cell_of(std::string(base_name(name)), 27), duration_text(row.number("wall_s")), share("work_s"), share("serial_s"),
+    const auto share = [&](const char* column) {
+      return percent_text(row.number(column), row.number("wall_s"));
+    };
+    const std::string name =
+        !row.has("function") ? "outside any"
+        : row.has("line")
+            ? fmt::format("{}:{:.0f}", row.text(row.text("function").empty() ? "file" : "function"),
+                          row.number("line"))
+            : row.text("function");
+    out += fmt::format(kRow, cell_of(std::string(base_name(name)), 27),
+                       duration_text(row.number("wall_s")), share("work_s"), share("serial_s"),
                        share("imbalance_s"), share("fork_join_s"), share("locks_s"));
   }
   return out + "\n";
@@ -124,10 +138,14 @@ std::string regions_table(const db::Inside& inside) {
 std::string efficiency_text(const Row& row) {
   const auto percent = [&](const char* column) { return percent_text(row.number(column), 1); };
   const double computing = row.has("computing") ? row.number("computing") : 1;
-  std::string text = fmt::format("{} = load balance {} x communication {}{}.", percent_text(row.number("parallel_efficiency") * computing, 1),
-                  percent("load_balance"), percent("communication_efficiency"), row.has("computing") ? " x computing " + percent("computing") : "");
+  std::string text =
+      fmt::format("{} = load balance {} x communication {}{}.",
+                  percent_text(row.number("parallel_efficiency") * computing, 1),
+                  percent("load_balance"), percent("communication_efficiency"),
+                  row.has("computing") ? " x computing " + percent("computing") : "");
   if (row.has("transfer_efficiency"))
-    text += fmt::format(" Communication is serialisation {} x transfer {}.", percent("serialisation_efficiency"), percent("transfer_efficiency"));
+    text += fmt::format(" Communication is serialisation {} x transfer {}.",
+                        percent("serialisation_efficiency"), percent("transfer_efficiency"));
   if (row.has("cpu_availability")) text += " CPU availability " + percent("cpu_availability") + ".";
   return paragraph("Efficiency: ", text) + "\n";
 }
@@ -223,7 +241,8 @@ std::string lateness_text(const db::Report& report) {
 
 std::string details_text(const db::Report& report) {
   const db::Inside& inside = report.inside;
-  return (inside.efficiency ? efficiency_text(*inside.efficiency) : "") + mpi_text(inside) + regions_table(inside);
+  return (inside.efficiency ? efficiency_text(*inside.efficiency) : "") + mpi_text(inside) +
+         regions_table(inside);
 }
 
 std::string function_text(const db::Row& row) {

@@ -37,7 +37,8 @@ std::string overhead_bars(const db::Report& report, double whole_s, TextStyle st
     out += bar(kActivityLabels[i], Ink::Magenta, own_s, whole_s, style);
     rest_s -= own_s;
   }
-  return rest_s >= whole_s / 200 ? out + bar("overhead", Ink::Magenta, rest_s, whole_s, style) : out;
+  return rest_s >= whole_s / 200 ? out + bar("overhead", Ink::Magenta, rest_s, whole_s, style)
+                                 : out;
 }
 
 std::string ledger_bars(const db::Report& report, TextStyle style) {

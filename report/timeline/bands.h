@@ -27,7 +27,7 @@ inline constexpr std::array<const char*, kBandCount> kBandMeanings = {
     "waiting for a worker or a lock",
     "waiting for storage",
     "asleep, or blocked otherwise",
- "overhead, such as locks or allocating"};
+    "overhead, such as locks or allocating"};
 
 inline constexpr std::array<Band, kStateCount> kBandOf = {
     kWorkingBand, kMpiBand,     kSpinningBand, kWorkingBand, kQueuedBand,

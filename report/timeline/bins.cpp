@@ -12,8 +12,9 @@ constexpr double kOneThread = 1 << 14;
 
 // Release 1.0 had all but the last.
 constexpr std::array<size_t, kChannelCount> kStoredOrder = {
-    model::kWorkingBand, model::kMpiBand, model::kSpinningBand, model::kQueuedBand, model::kWaitingBand,
-    model::kStorageBand, model::kAsleepBand, kLateChannel, model::kOverheadBand};
+    model::kWorkingBand, model::kMpiBand,     model::kSpinningBand,
+    model::kQueuedBand,  model::kWaitingBand, model::kStorageBand,
+    model::kAsleepBand,  kLateChannel,        model::kOverheadBand};
 
 Bins::Cell cell_of(const Shares& shares, float overhead) {
   Bins::Cell cell{};

@@ -1,7 +1,8 @@
 // Time cut into equal bins of 2^shift nanoseconds, counted from the start of the run. Each bin
 // holds how many threads were in each band, on average. 256 bins make a tile.
 //
-//   tile = for each channel, with that of the overhead last, for each bin: the value in units of 2^-14
+//   tile = for each channel, with that of the overhead last, for each bin: the value in units of
+//   2^-14
 #pragma once
 
 #include "report/timeline/bands.h"

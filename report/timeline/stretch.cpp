@@ -20,9 +20,10 @@ constexpr size_t kPackedShares = model::kStateCount + 3;
 
 template <class Own>
 auto& packed_share(Own& stretch, size_t index) {
-  return index < model::kStateCount    ? stretch.shares[index]
-         : index == model::kStateCount ? stretch.in_calls
-                                       : index == model::kStateCount + 1 ? stretch.in_waits : stretch.overhead;
+  return index < model::kStateCount        ? stretch.shares[index]
+         : index == model::kStateCount     ? stretch.in_calls
+         : index == model::kStateCount + 1 ? stretch.in_waits
+                                           : stretch.overhead;
 }
 
 }  // namespace
@@ -41,7 +42,8 @@ float Stretch::late() const {
 
 std::array<double, model::kBandCount> banded(const Shares& shares, float overhead) {
   std::array<double, model::kBandCount> bands{};
-  for (size_t state = 0; state < shares.size(); ++state) bands[model::kBandOf[state]] += shares[state];
+  for (size_t state = 0; state < shares.size(); ++state)
+    bands[model::kBandOf[state]] += shares[state];
   bands[model::kOverheadBand] = overhead * bands[model::kWorkingBand];
   bands[model::kWorkingBand] -= bands[model::kOverheadBand];
   return bands;

@@ -83,7 +83,8 @@ void place_spinning(const model::Model& model, const Thread& thread, std::span<P
   double all_s = 0;
   for (const Piece& piece : pieces) {
     // Without one of its own, the next stands in.
-    auto at = std::ranges::lower_bound(samples.begin(), samples.end() - 1, piece.start_ns, {}, &CpuStack::time_ns);
+    auto at = std::ranges::lower_bound(samples.begin(), samples.end() - 1, piece.start_ns, {},
+                                       &CpuStack::time_ns);
     double count = 0;
     double spins = 0;
     for (; count == 0 || (at != samples.end() && at->time_ns < piece.end_ns); ++at, ++count) {
@@ -97,8 +98,11 @@ void place_spinning(const model::Model& model, const Thread& thread, std::span<P
   for (size_t i = 0; i < pieces.size(); ++i) {
     Account& account = pieces[i].account;
     const double own_s = active_s(account);
-    const double spun_s = all_seen_s >= spinning_s ? seen_s[i] * spinning_s / all_seen_s
-        : seen_s[i] + (own_s - seen_s[i]) * std::min((spinning_s - all_seen_s) / (all_s - all_seen_s), 1.0);
+    const double spun_s =
+        all_seen_s >= spinning_s
+            ? seen_s[i] * spinning_s / all_seen_s
+            : seen_s[i] + (own_s - seen_s[i]) *
+                              std::min((spinning_s - all_seen_s) / (all_s - all_seen_s), 1.0);
     const double kernel_s = std::min(account.in[model::kInKernel], own_s - spun_s);
     account.in[model::kSpinning] = spun_s;
     account.in[model::kInKernel] = kernel_s;
@@ -113,7 +117,8 @@ double working_s(const Account& account) {
 // Gives the pieces what the ledger knows of their windows.
 void refine_pieces(const model::Model& model, ThreadId thread, std::vector<Piece>& pieces) {
   for (auto first = pieces.begin(); first != pieces.end();) {
-    const auto end = std::find_if(first, pieces.end(), [&](const Piece& each) { return each.window != first->window; });
+    const auto end = std::find_if(first, pieces.end(),
+                                  [&](const Piece& each) { return each.window != first->window; });
     const std::span<Piece> window(std::exchange(first, end), end);
     const model::Slice* slice = model.slice(thread, window[0].window);
     if (slice == nullptr) continue;
@@ -123,7 +128,8 @@ void refine_pieces(const model::Model& model, ThreadId thread, std::vector<Piece
     place_spinning(model, model.recording.threads[thread], window);
     if (slice->account.overhead_s <= 0) continue;
     for (Piece& piece : window)
-      piece.account.overhead_s = working_s(piece.account) * slice->account.overhead_s / working_s(slice->account);
+      piece.account.overhead_s =
+          working_s(piece.account) * slice->account.overhead_s / working_s(slice->account);
   }
 }
 
@@ -143,7 +149,6 @@ Stretches cut_stretches(const model::Model& model, ThreadId thread) {
   Stretches stretches;
   const Piece* before = nullptr;  // in the same span
   for (Piece& piece : pieces) {
-    
     // A span is joined again, because its calls need not be spread evenly over its pieces.
     if (before != nullptr) {
       piece.start_ns = before->start_ns;
@@ -162,7 +167,7 @@ Stretches cut_stretches(const model::Model& model, ThreadId thread) {
     for (size_t state = 0; state < model::kStateCount; ++state)
       stretch.shares[state] = static_cast<float>(piece.account.in[state] / length_s);
     if (piece.account.overhead_s > 0)
- stretch.overhead = static_cast<float>(piece.account.overhead_s / working_s(piece.account));
+      stretch.overhead = static_cast<float>(piece.account.overhead_s / working_s(piece.account));
     if (!stretches.empty() && continues(stretches.back(), stretch)) {
       stretches.back().end_ns = stretch.end_ns;
     } else {
@@ -191,7 +196,8 @@ Stretches join_stretches(Stretches stretches, size_t most) {
     double working_ns = 0;
     double overhead_ns = 0;
     for (const Stretch& each : members) {
-      const double own_ns = banded(each.shares, 0)[model::kWorkingBand] * static_cast<double>(each.end_ns - each.start_ns);
+      const double own_ns = banded(each.shares, 0)[model::kWorkingBand] *
+                            static_cast<double>(each.end_ns - each.start_ns);
       working_ns += own_ns;
       overhead_ns += each.overhead * own_ns;
     }

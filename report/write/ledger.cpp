@@ -81,7 +81,8 @@ void write_activities(const Database& database, const model::Ledger& ledger) {
   for (ThreadId thread = 0; thread < count_of(ledger.activities); ++thread) {
     for (size_t activity = 0; activity < kActivityNames.size(); ++activity) {
       if (const double cpu_s = ledger.activities[thread].seconds[activity]; cpu_s > 0)
-        rows.add({.thread = thread, .activity = std::string(kActivityNames[activity]), .cpu_s = cpu_s});
+        rows.add(
+            {.thread = thread, .activity = std::string(kActivityNames[activity]), .cpu_s = cpu_s});
     }
   }
 }
@@ -95,7 +96,8 @@ void write_ledger(const Database& database, const Analysis& analysis) {
   write_activities(database, model.ledger);
   Inserter<row::ThreadLedger> rows(database);
   for (ThreadId thread = 0; thread < count_of(model.ledger.threads); ++thread) {
-    auto row = with_account<row::ThreadLedger>(model.recording, model.recording.process_of(thread).node, model.ledger.threads[thread]);
+    auto row = with_account<row::ThreadLedger>(
+        model.recording, model.recording.process_of(thread).node, model.ledger.threads[thread]);
     row.thread = thread;
     rows.add(row);
   }

@@ -102,12 +102,16 @@ void write_single_waits(const Database& database, const model::Model& model, siz
 void write_messages(const Database& database, const model::Model& model, size_t most) {
   constexpr size_t kStretches = 16;
   std::vector<model::Message> messages = model.graph.messages;
-  std::ranges::stable_sort(messages, {}, [](const model::Message& each) { return each.sent.time_ns; });
+  std::ranges::stable_sort(messages, {},
+                           [](const model::Message& each) { return each.sent.time_ns; });
   Inserter<row::MpiMessages> rows(database);
   for (size_t i = 0; i < messages.size(); ++i) {
     if (i * kStretches % messages.size() >= most) continue;
     const auto& [sent, received] = messages[i];
-    rows.add({.sender = sent.thread, .receiver = received.thread, .sent_s = to_seconds(sent.time_ns), .received_s = to_seconds(received.time_ns)});
+    rows.add({.sender = sent.thread,
+              .receiver = received.thread,
+              .sent_s = to_seconds(sent.time_ns),
+              .received_s = to_seconds(received.time_ns)});
   }
 }
 
@@ -115,7 +119,8 @@ void write_regions(const Database& database, const model::Model& model, const Ro
   Inserter<row::OpenmpRegions> rows(database);
   for (const model::TeamRegions& teams : model.openmp) {
     for (const model::Region& region : teams.regions) {
-      const bool is_outside = region.work_s == 0 && region.place.function.empty() && region.place.file.empty();
+      const bool is_outside =
+          region.work_s == 0 && region.place.function.empty() && region.place.file.empty();
       rows.add({.role = ids.of(teams.role),
                 .function = only_if(!is_outside, region.place.function),
                 .file = unless_empty(region.place.file),

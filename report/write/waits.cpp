@@ -23,8 +23,10 @@ void write_mpi_waits(const Database& database, const model::Model& model) {
   Inserter<row::MpiPatterns> patterns(database);
   for (StreamId stream = 0; stream < count_of(model.mpi.patterns); ++stream) {
     for (const auto& [key, waiting_s] : model.mpi.patterns[stream]) {
-      patterns.add({.stream = stream, .site = key.first,
-                    .pattern = std::string(kWaitPatternNames[static_cast<size_t>(key.second)]), .waiting_s = waiting_s});
+      patterns.add({.stream = stream,
+                    .site = key.first,
+                    .pattern = std::string(kWaitPatternNames[static_cast<size_t>(key.second)]),
+                    .waiting_s = waiting_s});
     }
   }
   Inserter<row::MpiMatrix> matrix(database);
@@ -79,9 +81,9 @@ void write_teams(const Database& database, const Analysis& analysis) {
                  .communication_efficiency = each.communication,
                  .parallel_efficiency = each.load_balance * each.communication,
                  .cpu_availability = each.cpu_availability,
- .computing = each.computing,
- .serialisation_efficiency = each.serialisation,
- .transfer_efficiency = each.transfer});
+                 .computing = each.computing,
+                 .serialisation_efficiency = each.serialisation,
+                 .transfer_efficiency = each.transfer});
   }
   Inserter<row::LateWorkers> late(database);
   position = 0;

@@ -1,9 +1,9 @@
 """Scores perfwrap's causes and predictions on generated jobs, against what changes really gain.
 
 Each seed's job is recorded once. It then runs without perfwrap: unchanged, with one function at a
-time made faster, without its lock, its polls or the GIL, with a wider role, and unchanged again. A
-seed takes about 12 s and needs an idle machine. Seeds from 2200 on are for published figures only:
-develop against those below.
+time made faster, without its lock, its polls, the GIL or its waste, with a wider role, and unchanged
+again. A seed takes about 12 s and needs an idle machine. Seeds from 2300 on are for published
+figures only: develop against those below.
 """
 
 import argparse
@@ -32,6 +32,7 @@ MOST_REPLAY_MISS, LEAST_REPLAYED = 0.03, 1.0
 
 # A smaller gain is not worth naming a cause for, and two gains this close are a tie, given noise.
 LEAST_REAL_GAIN, TIE = 1.1, 0.05
+LEAST_WASTE_GAIN = 1.5
 WIDER = "--workers"
 NEVER_SEEN = "was seen in this run"
 
@@ -104,12 +105,19 @@ class Result:
     replay_miss: float | None
 
     def is_cause_right(self) -> bool | None:
-        """A finding on a lock, polls or the GIL names two things to change: it and a function."""
+        """A finding on a lock, polls, the GIL or waste names two things: it and a function."""
         gains = self.truth.gains_by_cause()
         return is_best(self.rule, gains) or is_best(self.function, gains)
 
     def is_function_right(self) -> bool | None:
         return is_best(self.function, self.truth.gains_by_function())
+
+    def is_waste_named(self) -> bool | None:
+        """None unless mending the planted waste gains enough for a finding."""
+        waste = self.truth.waste
+        if waste is None or self.truth.gains_by_cause()[waste] < LEAST_WASTE_GAIN:
+            return None
+        return any(each.rule == waste for each in self.promises)
 
     def false_promises(self) -> list[Promise]:
         large = [each for each in self.promises if each.speedup.expected > MOST_PROMISE]
@@ -124,6 +132,8 @@ class Result:
             gains = self.truth.gains_by_cause()
             measured = ", ".join(f"{name} {gain:.2f}" for name, gain in gains.items())
             notes.append(f"named {self.function} ({self.rule}), measured {measured}")
+        if self.is_waste_named() is False:
+            notes.append(f"no finding of {self.truth.waste}")
         notes += [str(each) for each in self.predictions + self.others if each.is_miss()]
         notes += [
             f"{each.rule} spans {each.speedup}" for each in self.promises if each.is_too_wide()
@@ -222,17 +232,19 @@ def at_most(name: str, flags: list[bool], most: float) -> Score:
 def cause_scores(results: list[Result]) -> list[Score]:
     causes = [right for each in results if (right := each.is_cause_right()) is not None]
     functions = [right for each in results if (right := each.is_function_right()) is not None]
+    wastes = [named for each in results if (named := each.is_waste_named()) is not None]
     left_out = share(len(results) - len(causes), len(results))
     return [
         at_least("The cause that gains most comes first", causes, LEAST_CAUSE_FIRST),
         Score(f"Jobs left out, as nothing gains {LEAST_REAL_GAIN}x", left_out),
         Score("The same, of functions alone", share(sum(functions), len(functions))),
+        Score(f"Waste that costs {LEAST_WASTE_GAIN}x is named", share(sum(wastes), len(wastes))),
     ]
 
 
 def other_scores(results: list[Result]) -> list[Score]:
     scores = []
-    for name, is_wider in [("A wider role", True), ("A lock, polls or the GIL removed", False)]:
+    for name, is_wider in [("A wider role", True), ("A first finding's advice taken", False)]:
         others = [each for result in results for each in result.others]
         own = [each for each in others if each.question.startswith(WIDER) == is_wider]
         errors = [each.error() for each in own]

@@ -120,7 +120,8 @@ Strings unwind_seeds() {
 void unwind_through(std::string_view bytes) {
   constexpr uint64_t kCode = 0x10000, kStack = 0x70000, kCodeBytes = 0x2000;
   agent::parse_perf_sample(bytes, bytes.size() / 2, false);
-  const std::string_view some = bytes.substr(std::hash<std::string_view>()(bytes) % (bytes.size() + 1), 2 * agent::kCodeReach);
+  const std::string_view some = bytes.substr(
+      std::hash<std::string_view>()(bytes) % (bytes.size() + 1), 2 * agent::kCodeReach);
   agent::describe_code(some, some.size() / 2);
   agent::python::is_in_spin_loop("while x:\n " + std::string(some), 2);
   const File file(memfd_create("library", 0));

@@ -9,6 +9,7 @@ from harness import (
     EXAMPLES,
     PYTHON,
     ROOT,
+    SOURCES,
     cgroup_with,
     mpirun,
     program,
@@ -16,6 +17,7 @@ from harness import (
     record,
     record_failure,
     started,
+    succeed,
 )
 
 FUNCTIONS = {}
@@ -391,3 +393,58 @@ def waits():
         Path("job.py").write_text(PRELUDE + text)
         launcher = mpirun("openmpi", 2) if "mpi4py" in text else []
         yield f"waits/{name}", record(*launcher, PYTHON, "job.py")
+
+
+WASTE = SOURCES / "waste"
+
+
+@jobs
+def waste():
+    for name in ("rand_lock", "page_faults", "omp_atomic"):
+        yield f"waste/{name}", record(program(f"waste/{name}"), "slow")
+        yield f"waste/{name}-fixed", record(program(f"waste/{name}"), "fixed")
+    succeed("gfortran", "-O2", "-g", "-fopenmp", WASTE / "omp_serial.f90", "-o", "omp_serial")
+    polls = [*mpirun("openmpi", 2), program("waste/poll_imbalance")]
+    dump = [*mpirun("openmpi", 2), "lmp", "-log", "none", "-in", WASTE / "text_dump.lmp"]
+    for suffix, way, every in (("", "slow", 1), ("-fixed", "fixed", 500)):
+        spinning = {"OMP_WAIT_POLICY": "active"}
+        yield f"waste/omp_serial{suffix}", record("./omp_serial", way, env=spinning)
+        yield f"waste/poll_imbalance{suffix}", record(*polls, way)
+        yield f"waste/text_dump{suffix}", record(*dump, "-var", "every", every)
+    yield from with_its_fix("waste/blas_spin", record(PYTHON, "-B", WASTE / "blas_spin.py"))
+
+
+@jobs
+def more_waste():
+    ways = "false-sharing padded own-atomics spin-lock short-mutex own-mutexes spins-for-planner"
+    for way in f"{ways} crowded-spinners small-objects logs first-touch".split():
+        yield f"waste/{way}", record(program("waste/threads"), way)
+    for way in ("collects", "prints", "logs", "faults", "spins"):
+        yield f"waste/python-{way}", record(PYTHON, "-B", WASTE / "busy.py", way)
+    succeed("javac", "-d", ".", WASTE / "Monitors.java")
+    yield "waste/java-monitor", record("java", "Monitors")
+
+
+@jobs
+def waste_seen_less():
+    faults = [program("waste/page_faults"), "slow"]
+    yield "waste/faults-as-user", record(*faults, before=["setpriv", "--bounding-set=-all"])
+    without_perf = [program("no_peeking"), "--only-perf"]
+    yield "waste/faults-without-perf", record(*faults, before=without_perf)
+    atomic = [program("waste/omp_atomic"), "slow"]
+    yield "waste/atomic-without-perf", record(*atomic, before=without_perf)
+
+
+@jobs
+def regions():
+    succeed("clang", "-O2", "-g", "-fopenmp", WASTE / "regions.c", "-lm", "-o", "regions")
+    for runtime, path in (("gnu", program("waste/regions")), ("llvm", "./regions")):
+        for way in ("uneven", "rotating", "tiny", "critical", "serial", "healthy"):
+            yield f"regions/{runtime}-{way}", record(path, way)
+
+
+@jobs
+def patterns():
+    for way in "barrier rotating allreduce bcast reduce send recv iprobe overlap chain".split():
+        yield f"patterns/{way}", record(*mpirun("openmpi", 2), program("mpi_patterns_openmpi"), way)
+    yield "patterns/in-loop", record(*mpirun("mpich", 2), program("mpi_patterns_mpich"), "in-loop")

@@ -63,7 +63,8 @@ class Decoder {
     if (opcode_ == 0xc4 || opcode_ == 0xc5 || opcode_ == 0x62) return read_vector_opcode();
     if (opcode_ != 0x0f) return;
     opcode_ = kMap0F | next();
-    if (opcode_ == 0x138 || opcode_ == 0x13a) opcode_ = (opcode_ == 0x138 ? kMap38 : kMap3A) | next();
+    if (opcode_ == 0x138 || opcode_ == 0x13a)
+      opcode_ = (opcode_ == 0x138 ? kMap38 : kMap3A) | next();
   }
 
   // VEX in two or three bytes, or EVEX.
@@ -124,7 +125,8 @@ class Decoder {
     if (has_index_byte) {
       const int more = next();
       const int index = (more >> 3 & 7) | (rex_ & 2) << 2;
-      memory = {(more & 7) | (rex_ & 1) << 3, index != kRsp ? index : kNoRegister, 1 << (more >> 6)};
+      memory = {(more & 7) | (rex_ & 1) << 3, index != kRsp ? index : kNoRegister,
+                1 << (more >> 6)};
     }
     const bool has_base = mode != 0 || (memory.base & 7) != kRbp;
     if (!has_base) memory.base = kNoRegister;

@@ -1,6 +1,5 @@
 #include "preload/agent/code/sample_labels.h"
 
-
 #include <sys/stat.h>
 
 #include "preload/agent/proc.h"
@@ -29,7 +28,8 @@ std::string source_of(int pid, const std::string& path) {
   constexpr off_t kLargestSource = 1 << 20;
   const std::string seen_by_job = proc_path(pid, "root") + path;
   struct stat info {};
-  return stat(seen_by_job.c_str(), &info) == 0 && S_ISREG(info.st_mode) && info.st_size <= kLargestSource
+  return stat(seen_by_job.c_str(), &info) == 0 && S_ISREG(info.st_mode) &&
+                 info.st_size <= kLargestSource
              ? read_file(seen_by_job).value_or("")
              : "";
 }
@@ -44,7 +44,8 @@ bool SampleLabels::spins_in_python(int pid, const Frames& frames,
     if (place == nullptr) continue;
     Line& line = python_lines_[step->frame];
     if (line.samples < kSamplesOfBusyLine && ++line.samples == kSamplesOfBusyLine)
-      line.spins = python::is_in_spin_loop(source_of(pid, std::get<2>(*place)), std::get<0>(*place));
+      line.spins =
+          python::is_in_spin_loop(source_of(pid, std::get<2>(*place)), std::get<0>(*place));
     return line.spins;
   }
   return false;
@@ -73,10 +74,9 @@ const char* SampleLabels::label_of(int pid, int tid, int64_t frame, const PerfSa
                                                                          : spool::kPageFaultFrame;
   if (facts->loop == CodeFacts::kSpins) return spool::kSpinFrame;
   if (facts->loop == CodeFacts::kSpinsForLock) return spool::kSpinLockFrame;
-  if (!facts->memory ||
-      !lines.add(address_of(*facts->memory, sample.state.registers),
-                 {tid, sample.cpu, sample.time_ns, facts->writes},
-                 kPeriodsOfReach * sample.period_ns))
+  if (!facts->memory || !lines.add(address_of(*facts->memory, sample.state.registers),
+                                   {tid, sample.cpu, sample.time_ns, facts->writes},
+                                   kPeriodsOfReach * sample.period_ns))
     return nullptr;
   return facts->loop == CodeFacts::kTriesLock ? spool::kSpinLockFrame : spool::kSharedLineFrame;
 }

@@ -1,5 +1,5 @@
-// Labels a sample by the code at its address, which tells what no function's name does: a spin loop,
-// a page fault, or a fight over a cache line.
+// Labels a sample by the code at its address, which tells what no function's name does: a spin
+// loop, a page fault, or a fight over a cache line.
 #pragma once
 
 #include "preload/agent/code/shared_lines.h"

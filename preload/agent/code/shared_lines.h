@@ -1,5 +1,5 @@
-// Tells when threads of one process fight over a cache line. A sample finds a thread at a given line
-// only if it spends much of its time there. The addresses never leave the agent.
+// Tells when threads of one process fight over a cache line. A sample finds a thread at a given
+// line only if it spends much of its time there. The addresses never leave the agent.
 #pragma once
 
 #include <cstdint>

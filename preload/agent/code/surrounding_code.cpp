@@ -24,7 +24,8 @@ std::optional<Placed> decode_at(std::string_view code, int64_t at) {
   return found ? std::optional(Placed{*found, at}) : std::nullopt;
 }
 
-// All of the code. Decoding that starts in the middle of an instruction falls into step within a few.
+// All of the code. Decoding that starts in the middle of an instruction falls into step within a
+// few.
 std::vector<Placed> listing_of(std::string_view code, int64_t at) {
   std::vector<Placed> listing;
   for (int64_t from = 0; from < at / 2; ++from) {
@@ -43,18 +44,22 @@ bool changes_address(const Placed& instruction, const MemoryOperand& memory) {
 }
 
 // The timer's interrupt is taken when a slow instruction is over, and often a few quick ones later.
-// This is the latest one on the way to `at` that used memory, if the registers still have its address.
-// NOLINTNEXTLINE(misc-no-recursion): no deeper than `quick_ones`
+// This is the latest one on the way to `at` that used memory, if the registers still have its
+// address. NOLINTNEXTLINE(misc-no-recursion): no deeper than `quick_ones`
 const Placed* access_before(const std::vector<Placed>& listing, int64_t at, int quick_ones) {
   const Placed* found = nullptr;
   for (const Placed& each : listing) {
     const bool jumps = each.kind == Instruction::kJump || each.kind == Instruction::kBranch;
-    if (!(each.end() == at && each.kind != Instruction::kJump) && !(jumps && each.end() + each.jump == at))
+    if (!(each.end() == at && each.kind != Instruction::kJump) &&
+        !(jumps && each.end() + each.jump == at))
       continue;
     const Placed* access = each.memory ? &each
-                           : quick_ones > 0 && each.kind != Instruction::kOther && each.kind != Instruction::kSystemCall
-                               ? access_before(listing, each.start, quick_ones - 1) : nullptr;
-    if (access != nullptr && !changes_address(each, *access->memory) && (found == nullptr || access->stores))
+                           : quick_ones > 0 && each.kind != Instruction::kOther &&
+                                   each.kind != Instruction::kSystemCall
+                               ? access_before(listing, each.start, quick_ones - 1)
+                               : nullptr;
+    if (access != nullptr && !changes_address(each, *access->memory) &&
+        (found == nullptr || access->stores))
       found = access;
   }
   return found;
@@ -101,7 +106,8 @@ class Rounds {
       const Value value = run(each);
       const bool varies = value.depth > before[i].depth;
       const bool uses_memory = each.memory && local_of(each) == nullptr;
-      if (swaps_in_what_it_read || (varies && (uses_memory || each.kind == Instruction::kCompute)) ||
+      if (swaps_in_what_it_read ||
+          (varies && (uses_memory || each.kind == Instruction::kCompute)) ||
           (uses_memory && each.stores && each.kind != Instruction::kExchange))
         return false;
       waits = waits || (each.kind == Instruction::kBranch && value.is_loaded && !varies);
@@ -148,7 +154,8 @@ class Rounds {
         if (number != kNoRegister) value.add(registers_[number]);
       }
     }
-    const bool sets_flags = each.kind >= Instruction::kCompare && each.kind <= Instruction::kExchange;
+    const bool sets_flags =
+        each.kind >= Instruction::kCompare && each.kind <= Instruction::kExchange;
     // A copy is the same value, unless it is looked up by it.
     if (sets_flags || (each.memory && local == nullptr)) ++value.depth;
     if (each.target != kNoRegister) registers_[each.target] = value;

@@ -67,7 +67,7 @@ std::variant<NoPython, Unreadable, Runtime> describe(int pid, uint64_t base,
                   .code_type = base + symbols.code_type,
                   .loop_start = base + symbols.loop_start,
                   .loop_bytes = symbols.loop_bytes,
- .formatters = symbols.formatters};
+                  .formatters = symbols.formatters};
   for (Span& each : runtime.formatters) each.start += base;
   memory.pointer(runtime.address);
   // Py_Version came with 3.11. Before that, the functions that a version added tell it.

@@ -23,7 +23,7 @@ struct Runtime {
   uint64_t address = 0, code_type = 0;
   uint64_t loop_start = 0, loop_bytes = 0;  // the function that executes bytecode
 
-  std::vector<Span> formatters;             // functions that make text of a value, or write it
+  std::vector<Span> formatters;  // functions that make text of a value, or write it
 
   [[nodiscard]] bool is_in_loop(uint64_t at) const { return at - loop_start < loop_bytes; }
   [[nodiscard]] bool formats_at(uint64_t at) const {

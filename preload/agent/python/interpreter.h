@@ -31,7 +31,7 @@ struct StackRead {
   bool is_python = false;  // the thread is known to the interpreter
   bool torn = false;       // its stack changed while it was read
   bool holds_gil = false;
-  bool collects = false;  // garbage
+  bool collects = false;                // garbage
   std::span<const Step> steps;          // outermost first
   uint64_t gil_start = 0, gil_end = 0;  // a thread that waits for the GIL sleeps on a word in here
 };

@@ -30,14 +30,13 @@ bool only_asks(std::string_view statement) {
   for (size_t at = 0; at < statement.size(); ++at) {
     const std::string_view before = statement.substr(0, at);
     if (statement[at] == '=')
-      assigns = assigns || (!statement.substr(at + 1).starts_with('=') &&
-                            !before.ends_with('=') && !before.ends_with('!') &&
-                            !before.ends_with(" <") && !before.ends_with(" >"));
+      assigns =
+          assigns || (!statement.substr(at + 1).starts_with('=') && !before.ends_with('=') &&
+                      !before.ends_with('!') && !before.ends_with(" <") && !before.ends_with(" >"));
     if (statement[at] != '(' || before.empty() || before.ends_with(' ') || before.ends_with('('))
       continue;
-    const std::string_view name =
-        before.substr(std::find_if_not(before.rbegin(), before.rend(), is_of_name).base() -
-                      before.begin());
+    const std::string_view name = before.substr(
+        std::find_if_not(before.rbegin(), before.rend(), is_of_name).base() - before.begin());
     if (!catalog::is_question(name)) return false;
     asks = true;
   }

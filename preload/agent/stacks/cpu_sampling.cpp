@@ -93,7 +93,8 @@ void CpuSampling::weigh_faults(Sampled& sampled, const spool::ThreadSample& samp
   constexpr int64_t kTellingKernelNs = 80 * kMillisecond;
   const int64_t kernel_ns = sample.kernel_ns - sampled.at_faults.kernel_ns;
   if (kernel_ns < kTellingKernelNs) return;
-  const int64_t faults = sample.minor_faults - std::exchange(sampled.at_faults, sample).minor_faults;
+  const int64_t faults =
+      sample.minor_faults - std::exchange(sampled.at_faults, sample).minor_faults;
   if (faults * catalog::kLongestFaultNs < period_ns_) return;
   sampled.sampler->sample_faults(
       period_ns_ / std::clamp<int64_t>(kernel_ns / faults, 1, catalog::kLongestFaultNs) + 1);
@@ -220,8 +221,9 @@ void CpuSampling::look_at_next_thread() {
     if (!sampled.thread->is_on_cpu()) continue;
     const bool is_in_mpi = streams_.is_in_call(sampled.thread->id());
     const python::StackRead seen = sampled.process->python_stack(*sampled.thread);
-    sampled.stacks.push_back(sampled.process->marked(sampled.process->stack_of(seen.steps),
-       is_in_mpi ? spool::kMpiFrame : sampled.process->python_label(seen)));
+    sampled.stacks.push_back(sampled.process->marked(
+        sampled.process->stack_of(seen.steps),
+        is_in_mpi ? spool::kMpiFrame : sampled.process->python_label(seen)));
     sampled.times_ns.push_back(now_ns());
     break;
   }

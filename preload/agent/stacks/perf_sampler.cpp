@@ -74,7 +74,8 @@ int64_t ring_allowance_bytes() {
 }
 
 PerfSampler::PerfSampler(int tid, int64_t period_ns, int64_t most_ring_bytes)
-    : tid_(tid), ring_bytes_(std::bit_floor(
+    : tid_(tid),
+      ring_bytes_(std::bit_floor(
           std::clamp<size_t>(std::max<int64_t>(most_ring_bytes, 0), page_bytes(), kLargestRing))),
       period_ns_(period_ns) {
   // The user's other jobs on this node have the same allowance.

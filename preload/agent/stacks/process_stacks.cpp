@@ -103,8 +103,8 @@ ProcessStacks::Running ProcessStacks::stack_of(const Thread& thread, const PerfS
     const auto position = position_in(thread, native, sample.state.stack.value_or(""));
     if (position) then = python_->steps_at(thread.tid(), *position);
     if (then) {
- seen.steps = steps = *then;
- } else if (std::ranges::any_of(native.frames, is_in_loop)) {
+      seen.steps = steps = *then;
+    } else if (std::ranges::any_of(native.frames, is_in_loop)) {
       // Nothing shows that the two stacks are of one moment, so Python's stands alone.
       running.stack = labelled(thread, sample, seen, native, stack_of(seen.steps));
       return running;
@@ -119,8 +119,7 @@ ProcessStacks::Running ProcessStacks::stack_of(const Thread& thread, const PerfS
 }
 
 // The interpreter's own frames are left out of a stack, so what they tell goes in a label.
-const char* ProcessStacks::python_label(const python::StackRead& seen,
-                                        const NativeStack& native) {
+const char* ProcessStacks::python_label(const python::StackRead& seen, const NativeStack& native) {
   if (!seen.is_python) return nullptr;
   if (tables_.labels.spins_in_python(pid_, tables_.frames, seen.steps)) return spool::kSpinFrame;
   if (seen.collects) return spool::kCollectorFrame;

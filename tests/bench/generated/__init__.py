@@ -7,5 +7,6 @@ Every job reads these environment variables:
 
     FASTER=FUNCTION=FACTOR   divides that function's CPU time and sleeps by the factor
     MEMBERS=ROLE=COUNT       shares the same work among that many threads or processes
+    MENDED=RULE              takes that rule's advice
     WORK_SCALE=FACTOR        multiplies the number of items, for a quick check
 """

@@ -41,6 +41,7 @@ Link queue_link(int capacity);  // For threads only.
 Link semaphore_link(int capacity);
 Link pipe_link(int bytes);
 Link socket_link(int bytes, bool is_shared);
+Link spinning_link(Link link);  // Its child waits in a busy loop.
 
 // Serves links[first], links[first + stride] and so on, until each has sent STOP.
 class Requests {
@@ -357,6 +358,30 @@ Message End::poll(double pause_ms) {
 Link queue_link(int capacity) { return link_of_queues<BlockingQueue>(capacity); }
 
 Link semaphore_link(int capacity) { return link_of_queues<SemaphoreRing>(capacity); }
+
+Link spinning_link(Link link) {
+  struct SpinningEnd : End {
+    End* inner;
+    std::atomic<long>* unread;
+
+    SpinningEnd(End* inner, std::atomic<long>* unread) : inner(inner), unread(unread) {}
+    void put(Message message) override {
+      inner->put(message);
+      ++*unread;
+    }
+    Message get() override {
+      for (long seen = 0; seen == 0 || !unread->compare_exchange_strong(seen, seen - 1);) {
+        while ((seen = unread->load()) == 0) {
+        }
+      }
+      return inner->get();
+    }
+    bool try_get(Message&) override { abort(); }
+  };
+  if (is_mended("polling")) return link;
+  auto* unread = new_in_shared_memory<std::atomic<long>>();
+  return {new SpinningEnd(link.parent, unread), new SpinningEnd(link.child, unread)};
+}
 
 Link pipe_link(int bytes) {
   int down[2], up[2];

@@ -3,12 +3,13 @@
 import math
 import random
 
-from .estimate import item_ms
-from .plan import CORES, Channel, Feed, Function, Monitor, Plan, Role
+from .estimate import item_ms, total_ms_by_function
+from .plan import CORES, Channel, Feed, Function, Monitor, Plan, Role, Waste
 
 # Starting and draining the job bring it to about 1.5 s.
 STEADY_MS = 1300
 HEALTHY_SHARE = 1 / 6
+WASTEFUL_SHARE = 0.4  # Of the others.
 
 WORKERS = {
     "actor": ["simulate", "choose_action", "collect_rollout"],
@@ -163,6 +164,24 @@ class Drawer:
             for role in holders:
                 role.functions[-1].is_locked = True
 
+    def add_waste(self, plan: Plan) -> None:
+        """In the function with most CPU time, or else a stage that spins."""
+        totals_ms = total_ms_by_function(plan)
+        busy = [(role, each) for role in plan.roles() for each in role.functions if each.cpu_ms]
+        if not busy:
+            return
+        role, function = max(busy, key=lambda pair: totals_ms[pair[1].name])
+        stages = [each for each in plan.roles() if each.feed == Feed.STREAM and not each.poll_ms]
+        if not plan.is_python and stages and self.chance(0.25):
+            self.random.choice(stages).spins = True
+            return
+        kinds = [Waste.FRESH_ARRAYS, Waste.LOG_LINES]
+        are_threads = plan.uses_threads and role.members > 1 and role.feed != Feed.SIMULATOR
+        if not plan.is_python and are_threads and not function.is_locked:
+            kinds += [Waste.SHARED_COUNTER, Waste.SHARED_RAND] * 3
+        function.waste = self.random.choice(kinds)
+        function.waste_share = round(self.random.uniform(0.5, 0.9), 2)
+
     def monitor(self) -> Monitor:
         name, function_name = self.random.choice(MONITORS)
         waits_on_event = self.chance(0.6)
@@ -185,6 +204,8 @@ class Drawer:
         if self.chance(0.25):
             plan.monitor = self.monitor()
         plan.items = max(1, round(STEADY_MS / item_ms(plan)))
+        if not self.is_healthy and self.chance(WASTEFUL_SHARE):
+            self.add_waste(plan)
         return plan
 
 

@@ -1,5 +1,6 @@
 """Turns a plan into job.cpp, which uses the library in cpp_runtime.py."""
 
+from . import cpp_waste
 from .plan import Channel, Feed, Function, Monitor, Plan, Role
 
 
@@ -24,7 +25,10 @@ def define(function: Function) -> list[str]:
     arguments = f'"{function.name}", item, {function.salt}, {function.spread}'
     body = [f"double factor = cost_factor({arguments});"]
     if function.cpu_ms:
-        body.append(f"burn({function.cpu_ms} * factor);")
+        body.append(f"burn({function.cpu_ms * (1 - function.waste_share):g} * factor);")
+    if function.waste:
+        waste_ms = function.cpu_ms * function.waste_share
+        body.append(f"{function.waste.name.lower()}({waste_ms:g} * factor);")
     if function.sleep_ms:
         body.append(f"sleep_ms({function.sleep_ms} * factor);")
     return own_frame(f"{function.name}(long item)", body)
@@ -128,6 +132,8 @@ class Emitter:
         elif role.feed != Feed.SOURCE:
             parent = self.plan.parent(role)
             link = new_link(role, parent)
+            if role.spins:
+                link = f"spinning_link({link})"
             if role.feed != Feed.ROUND and not role.has_link_per_client():
                 self.add_global("Link", f"{name}_link", link)
             if role.feed != Feed.STREAM:
@@ -217,6 +223,7 @@ class Emitter:
     def job(self) -> str:
         parts = [
             [f"// Seed {self.plan.seed}. {self.plan.describe()}", '#include "runtime.h"'],
+            [cpp_waste.SOURCE] if any(each.waste for each in self.plan.functions()) else [],
             self.declarations,
             *(define(function) for function in self.plan.functions()),
             *([monitor_loop(self.plan.monitor)] if self.plan.monitor else []),

@@ -24,7 +24,10 @@ def define(function: Function) -> list[str]:
     body = [f"factor = work.cost_factor({arguments})"]
     if function.cpu_ms:
         burn = "burn_without_gil" if function.releases_gil else "burn"
-        body.append(f"work.{burn}({function.cpu_ms} * factor)")
+        body.append(f"work.{burn}({function.cpu_ms * (1 - function.waste_share):g} * factor)")
+    if function.waste:
+        waste_ms = function.cpu_ms * function.waste_share
+        body.append(f"work.{function.waste.name.lower()}({waste_ms:g} * factor)")
     if function.sleep_ms:
         body.append(f"time.sleep({function.sleep_ms} / 1000 * factor)")
     return block(f"def {function.name}(item)", body)

@@ -41,6 +41,15 @@ class Channel(Enum):
 DESCRIPTORS = (Channel.PIPE, Channel.UNIX, Channel.TCP)
 
 
+class Waste(Enum):
+    """What a function does that only looks like work, by the rule that should find it."""
+
+    FRESH_ARRAYS = "allocation"
+    SHARED_COUNTER = "shared-cache-line"
+    SHARED_RAND = "lock-contention"
+    LOG_LINES = "text-output"
+
+
 @dataclass
 class Function:
     """The costs are means for one call. They vary by item, evenly within 1 +- `spread`."""
@@ -53,6 +62,12 @@ class Function:
     every: int = 1  # It runs for one item in this many.
     releases_gil: bool = False
     is_locked: bool = False
+    waste: Waste | None = None
+    waste_share: float = 0  # Of cpu_ms, roughly: it is a number of operations, and not a time.
+
+    def describe(self) -> str:
+        waste = f" with {self.waste.name.lower().replace('_', ' ')}" if self.waste else ""
+        return self.name + waste + (" under lock" if self.is_locked else "")
 
 
 @dataclass
@@ -70,6 +85,7 @@ class Role:
     message_bytes: int = 64  # These decide how many items fit in a pipe or a socket.
     width: int = 1  # The pieces that it gets for each of the parent's items.
     poll_ms: float = 0  # If set, it sleeps this long when it finds no work, instead of blocking.
+    spins: bool = False  # It waits for its work in a busy loop.
     has_barrier: bool = False  # The members of a source meet after each item.
     shares_counter: bool = False  # A source takes items from a counter, not in equal parts.
     is_main: bool = False  # Its one member is the main thread.
@@ -100,9 +116,11 @@ class Role:
             notes.append(self.channel.value + (f" of {self.capacity}" if self.capacity else ""))
         if self.poll_ms:
             notes.append("polls")
+        if self.spins:
+            notes.append("spins")
         if self.has_barrier:
             notes.append("barrier")
-        names = [each.name + (" under lock" if each.is_locked else "") for each in self.functions]
+        names = [each.describe() for each in self.functions]
         text = f"{self.members} {self.name} ({', '.join(notes)}: {', '.join(names)})"
         below = " and ".join(child.describe() for child in self.children)
         if len(self.children) > 1:
@@ -151,8 +169,9 @@ class Plan:
         applies = {
             "gil": self.is_python and self.uses_threads and holds_gil,
             "lock-contention": any(each.is_locked for each in functions),
-            "polling": any(role.poll_ms for role in self.roles()),
+            "polling": any(role.poll_ms or role.spins for role in self.roles()),
         }
+        applies |= {each.waste.value: True for each in functions if each.waste}
         return [rule for rule, does in applies.items() if does]
 
     def describe(self) -> str:

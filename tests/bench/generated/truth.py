@@ -48,6 +48,7 @@ class Truth:
     changes: list[Change]
     mended_s: dict[str, float]  # By the rule whose advice was taken.
     widening: Widening | None
+    waste: str | None  # The rule that should find what was planted.
 
     def gain(self, wall_s: float) -> float:
         return mean(self.unchanged_s) / wall_s
@@ -134,6 +135,7 @@ def measure(job: Job) -> Truth:
         changes,
         mended,
         widening,
+        next((each.waste.value for each in plan.functions() if each.waste), None),
     )
 
 

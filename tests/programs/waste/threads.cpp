@@ -88,7 +88,8 @@ APART void runner(int rounds) {
 
 APART void build_index() {
   std::map<int, std::unique_ptr<std::string>> index;
-  for (int key = 0; key < 8; ++key) index[key] = std::make_unique<std::string>(600 * (key + 1), 'x');
+  for (int key = 0; key < 8; ++key)
+    index[key] = std::make_unique<std::string>(600 * (key + 1), 'x');
   sink = static_cast<double>(index.size());
 }
 
@@ -113,7 +114,8 @@ int main(int argc, char** argv) {
   alignas(64) static long hits[16];
   alignas(64) static std::atomic<long> sums[16];
   if (way == "false-sharing" || way == "padded") {
-    in_threads(2, [&](int own) { count_hits(&hits[way == "padded" ? 8 * own : own], 900'000'000); });
+    in_threads(2,
+               [&](int own) { count_hits(&hits[way == "padded" ? 8 * own : own], 900'000'000); });
   } else if (way == "own-atomics") {
     in_threads(2, [&](int own) { add_atomically(sums[8 * own], 300'000'000); });
   } else if (way == "spin-lock") {

@@ -1,13 +1,15 @@
 """Copied beside each generated Python job: spends CPU time, and reads the job's settings."""
 
+import functools
 import hashlib
 import os
 import threading
 import time
+from typing import TextIO
 
 FASTER_NAME, _, FASTER_FACTOR = os.environ.get("FASTER", "").partition("=")
 MEMBERS_NAME, _, MEMBERS_COUNT = os.environ.get("MEMBERS", "").partition("=")
-# The rule whose advice is taken: gil, lock-contention or polling.
+# The rule whose advice is taken.
 MENDED = os.environ.get("MENDED", "")
 
 # Enough for the longest call. The pages are never written, so they take no memory.
@@ -76,3 +78,33 @@ def burn_without_gil(cpu_ms: float) -> None:
     hashlib.sha3_512(data)
     HASHING.spent_s += time.thread_time() - start_s
     HASHING.hashed_bytes += len(data)
+
+
+ARRAY_BYTES, M_MMAP_THRESHOLD = 1 << 18, -3
+
+
+@functools.cache
+def kept_array() -> bytearray:
+    """From now on, small arrays are treated as those of over 32 MB are."""
+    import ctypes
+
+    ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, ARRAY_BYTES)
+    return bytearray(ARRAY_BYTES)
+
+
+def fresh_arrays(cpu_ms: float) -> None:
+    kept = kept_array()
+    for _ in range(round(8 * cpu_ms)):
+        array = kept if MENDED == "allocation" else bytearray(ARRAY_BYTES)
+        array[-1] = 1
+        del array
+
+
+@functools.cache
+def log() -> TextIO:
+    return open(os.devnull, "w")
+
+
+def log_lines(cpu_ms: float) -> None:
+    for line in range(1, round(700 * cpu_ms), 100 if MENDED == "text-output" else 1):
+        print(line, 1 / line, line / 7, file=log())
