@@ -40,9 +40,10 @@ void move_to_spinning(Slice& slice, double spin_s) {
 
 }  // namespace
 
+// One that yields is queued afterwards. One that fights over a lock is blocked.
 bool yields_constantly(const Slice& slice) {
   return slice.account.cpu_s() < slice.time_slices * kYieldingTurnS &&
-         slice.account.blocked_s() < slice.account.runnable_s();
+         slice.account.blocked_s() < slice.account.queue_s();
 }
 
 double find_spinning(const Recording& recording, NodeWindow& window) {

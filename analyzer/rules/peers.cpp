@@ -74,8 +74,10 @@ std::vector<int64_t> starts_of(const Model& model, RoleId role) {
     // One that leaves a meeting only to wait for its turn has not started.
     const model::Wait* next =
         model.graph.threads[thread].wait_at(time_ns + std::llround(model::kShortestTaskS * 1e9));
-    if (!leavers.contains({thread, time_ns}) || next == nullptr ||
-        leavers.contains({thread, next->end_ns}))
+    const auto left_again = leavers.upper_bound({thread, time_ns});
+    if (!leavers.contains({thread, time_ns}) || next == nullptr || !next->is_for_others() ||
+        (left_again != leavers.end() &&
+         *left_again <= std::pair<int, int64_t>(thread, next->end_ns)))
       starts_ns.push_back(time_ns);
   }
   std::ranges::sort(starts_ns);

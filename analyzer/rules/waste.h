@@ -8,7 +8,7 @@ namespace perfwrap::rules {
 using PathTest = std::function<bool(PathId)>;
 
 // Of the time of an instruction or a call that threads fight over, about so much is its own work.
-inline constexpr double kLeftOfWaste = 0.05;
+inline constexpr double kLeftOfWaste = 0.02;
 
 struct Waste {
   model::Share share;

@@ -1,6 +1,7 @@
 #include "analyzer/stacks/samples.h"
 
 #include "base/clock.h"
+#include "catalog/symbols.h"
 
 namespace perfwrap::model {
 
@@ -40,14 +41,18 @@ bool spins_by_itself(const Measurements& model, StackId stack) {
   const CallPath& path = model.paths.list[id];
   if (path.activity != Activity::Spinning || path.in_mpi) return false;
   if (path.entry == kNone) return path.has_own;
-  // Else a runtime's team has been given work, and is replayed as a whole.
+  // Else a runtime's team has been given work, and is replayed as a whole. A stack that ends within
+  // the C library does not tell.
+  bool shows_caller = path.has_own;
   for (PathId at = id; at != path.owner; at = model.paths.list[at].caller) {
     const FrameId frame = model.paths.list[at].frame;
     const ModuleId module = frame != kNone ? model.recording.frames[frame].module : ModuleId();
-    if (module != kNone && catalog::runtime_in(base_name(model.recording.modules[module].path)))
-      return false;
+    if (module == kNone) continue;
+    const std::string& file = model.recording.modules[module].path;
+    if (catalog::runtime_in(base_name(file))) return false;
+    shows_caller = shows_caller || !catalog::is_c_library(file);
   }
-  return true;
+  return shows_caller;
 }
 
 int culprit_of(const Measurements& model, StackId stack) {

@@ -394,27 +394,31 @@ void mark_waits_for_room(const Measurements& model, const std::vector<Sample>& s
   }
 }
 
+bool is_in_hand_over(const Measurements& model, PathId path) {
+  for (; path != kNone && !model.paths.list[path].is_own; path = model.paths.list[path].caller) {
+    const FrameId frame = model.paths.list[path].frame;
+    if (frame != kNone && model.stacks.activity_of[frame] == Activity::HandingOver) return true;
+  }
+  return false;
+}
+
 // A runtime may build its locks of condition variables, as the JVM does its monitors.
 void mark_waits_for_locks(const Measurements& model, const std::vector<Sample>& samples,
                           ThreadGraph& thread, std::set<int>& channels) {
-  std::map<int, int> votes;  // by channel
-  double for_locks_s = 0;
-  double waiting_s = 0;
+  std::map<int, int> votes;            // by channel
+  std::array<double, 2> in_calls_s{};  // for something else, and for a lock
   for (const Sample& sample : samples) {
-    if (sample.kind != Sample::kWaiting) continue;
-    const bool locks =
-        model.paths.list[model.paths.of_stack[sample.stack]].activity == Activity::Locking;
-    waiting_s += sample.seconds;
-    for_locks_s += locks ? sample.seconds : 0;
-    const Wait* wait = thread.wait_at(sample.time_ns);
+    const PathId path = model.paths.of_stack[sample.stack];
+    const bool locks = model.paths.list[path].activity == Activity::Locking;
+    if (is_in_hand_over(model, path)) in_calls_s[locks ? 1 : 0] += sample.seconds;
+    const Wait* wait = sample.kind == Sample::kWaiting ? thread.wait_at(sample.time_ns) : nullptr;
     if (wait != nullptr && wait->kind == Wait::kWoken) votes[wait->channel] += locks ? 1 : -1;
   }
-  // No sample need fall into one of many short waits.
-  const bool waits_for_nothing_else = for_locks_s > (1 - kSlightShare) * waiting_s;
+  // No sample need fall into one of many short waits, but then their calls take time on a CPU.
+  const bool are_all = in_calls_s[0] < kSlightShare * in_calls_s[1];
   for (Wait& wait : thread.waits) {
     if (wait.kind != Wait::kWoken || wait.channel == kNone) continue;
-    if (votes[wait.channel] <= 0 && !(waits_for_nothing_else && wait.through == Through::Condition))
-      continue;
+    if (votes[wait.channel] <= 0 && !(are_all && wait.through == Through::Condition)) continue;
     wait.through = Through::Lock;
     channels.insert(wait.channel);
   }

@@ -48,7 +48,7 @@ TEST(ViewWords, Figures) {
   EXPECT_EQ(range_text({1'200'000'000, 3'450'000'000}), "1.20 s to 3.45 s (2.250 s)");
   EXPECT_EQ(grouped(1'234'567), "1,234,567");
   EXPECT_EQ(lane_text({0.85F, 0.15F}), "85% working");
-  EXPECT_EQ(lane_text({2, 0, 0, 1, 0, 0, 0, 1.5F}), "33% kept waiting");
+  EXPECT_EQ(lane_text({2, 0, 0, 1, 0, 0, 0, 0, 1.5F}), "33% kept waiting");
   EXPECT_EQ(lane_text({}), "");
   EXPECT_EQ(fix_to_copy({.advice = "Run:", .paste = "x\n\x1b"}), "x\\x0a\\x1b");
   EXPECT_EQ(unwrapped("Where:\n  - one\n    two\n  - three\n\n"), "Where:\n- one two\n- three");

@@ -16,6 +16,8 @@ constexpr int64_t kMostSamplers = 256, kPartOfRingMemory = 32;
 // Each time a sampled thread gets its CPU, the kernel starts a timer: 2 µs in a virtual machine.
 constexpr double kSwitchesPerSecond = 2000;
 constexpr int64_t kCalmRounds = 3;
+// A thread that switches more often keeps its sampler for so many, which then stand for the rest.
+constexpr int64_t kSamplesOfSwitching = 10;
 // A fixed period locks on to a job whose steps take as long, so it is drawn anew after so many
 // samples. That restarts the timer, which is fair only just after a sample: at any other time the
 // thread may be asleep, and the code that runs first when it wakes would never be sampled.
@@ -75,8 +77,11 @@ void CpuSampling::follow(Thread& thread, ProcessStacks& process,
   if (sampled.calm_rounds >= kCalmRounds)
     sampled.switches_left = std::max(sampled.switches_left, switches);
   // It will probably make as many until the next look.
-  if (sampled.switches_left < (sampled.sampler ? 0 : switches)) {
-    stop_sampler(sampled, before.time_ns);
+  const bool owes = sampled.switches_left < (sampled.sampler ? 0 : switches);
+  if (!owes) sampled.before_debt = sample;
+  if (owes) {
+    if (sample.cpu_ns - sampled.before_debt.cpu_ns >= kSamplesOfSwitching * period_ns_)
+      stop_sampler(sampled, sampled.before_debt.time_ns);
   } else if (uses_perf_ && !sampled.sampler && sampled.refused_at != freed_samplers_) {
     start_sampler(sampled);
     if (sampled.sampler) sampled.covered_cpu_ns = sampled.cpu_ns = visible_cpu_ns();

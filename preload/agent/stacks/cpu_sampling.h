@@ -48,7 +48,8 @@ class CpuSampling {
             samples_of_period = 0;
     // Its CPU time of the kind that samples stand for, and up to where they do.
     int64_t cpu_ns = 0, covered_cpu_ns = 0, stopped_ns = 0;
-    spool::ThreadSample at_faults;  // its totals when its page faults were last weighed
+    // Its totals when its page faults were last weighed, and before it switched too often.
+    spool::ThreadSample at_faults, before_debt;
     spool::Numbers innermost_frames, stacks, times_ns;  // not yet written
   };
 

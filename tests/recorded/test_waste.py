@@ -1,0 +1,201 @@
+"""Time on a CPU that is no work, OpenMP's regions and MPI's patterns, on the jobs of jobs.py."""
+
+import pytest
+from harness import kept, said
+
+PARTS = ("serial_s", "work_s", "locks_s", "fork_join_s", "imbalance_s")
+runtimes = pytest.mark.parametrize("runtime", ["gnu", "llvm"])
+
+
+def waste(name):
+    return kept(f"waste/{name}")
+
+
+def share_of(recorded, activity):
+    activities = recorded.report["activities"]
+    return activities[f"{activity}_s"] / sum(activities.values())
+
+
+def not_judged(recorded):
+    return {each["rule"] for each in recorded.report["not_judged"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "rule", "words"),
+    [
+        ("blas_spin", "nested-threads", "OpenBLAS"),
+        ("rand_lock", "lock-contention", "`draw_path` (rand_lock.c:10), calling `rand`"),
+        ("page_faults", "allocation", "`integrate` ("),
+        ("omp_atomic", "shared-cache-line", "`tally` ("),
+        ("omp_serial", "serial-bottleneck", "`solver::update_halo` ("),
+        ("poll_imbalance", "imbalance", "in `ionise` ("),
+        ("text_dump", "text-output", "`LAMMPS_NS::DumpCustom::"),
+    ],
+)
+def test_the_cause_is_named_and_its_range_holds_what_the_fix_gains(name, rule, words):
+    slow, fixed = waste(name), waste(f"{name}-fixed")
+    finding = slow.first(rule)
+    assert slow.rules == [rule]
+    assert words in finding["summary"]
+    gain = slow.report["run"]["wall_s"] / fixed.report["run"]["wall_s"]
+    assert finding["speedup"]["low"] <= gain <= finding["speedup"]["high"]
+    assert fixed.rules == []
+
+
+@pytest.mark.parametrize(
+    ("name", "rule", "function", "activity"),
+    [
+        ("false-sharing", "shared-cache-line", "count_hits", "shared_cache_line"),
+        ("spin-lock", "lock-contention", "update_table", "locking"),
+        ("short-mutex", "lock-contention", "add_under_lock", "locking"),
+        ("spins-for-planner", "serial-bottleneck", "plan_round", "spinning"),
+        ("crowded-spinners", "polling", "runner", "spinning"),
+        ("small-objects", "allocation", "build_index", "allocating"),
+        ("logs", "text-output", "log_state", "formatting_text"),
+        ("faults-as-user", "allocation", "integrate", "page_faults"),
+        ("python-collects", "allocation", "keep_transitions", "collecting_garbage"),
+        ("python-faults", "allocation", "normalise", "page_faults"),
+        ("python-prints", "text-output", "report", "formatting_text"),
+        ("python-logs", "text-output", "trace_step", "formatting_text"),
+        ("python-spins", "serial-bottleneck", "learn", "spinning"),
+    ],
+)
+def test_each_kind_of_waste_has_its_rule_and_its_activity(name, rule, function, activity):
+    recorded = waste(name)
+    assert f"`{function}` (" in recorded.first(rule)["summary"]
+    assert share_of(recorded, activity) > 0.3
+
+
+@pytest.mark.parametrize("name", ["padded", "own-atomics", "own-mutexes", "first-touch"])
+def test_what_only_looks_like_waste_is_no_finding(name):
+    assert not {"shared-cache-line", "lock-contention", "allocation"} & set(waste(name).rules)
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("rand_lock", "rand_r"),
+        ("page_faults", "MALLOC_MMAP_"),
+        ("omp_atomic", "reduction"),
+        ("text_dump", "dump"),
+        ("python-collects", "gc."),
+        ("java-monitor", "synchronized"),
+    ],
+)
+def test_a_fix_is_concrete(name, words):
+    assert words in waste(name).report["findings"][0]["fix"]["text"]
+
+
+def test_waits_at_a_monitor_of_the_jvm_are_for_a_lock():
+    assert waste("java-monitor").rules == ["lock-contention"]
+
+
+def test_waste_is_no_work_in_the_efficiency_and_the_bars():
+    recorded = waste("page_faults")
+    assert recorded.report["efficiency"]["computing"] < 0.3
+    assert "  page faults  ####" in recorded.text()
+
+
+def test_a_thread_that_spins_waits_for_the_one_that_works():
+    recorded = waste("spins-for-planner")
+    (runner,) = (role for role in recorded.report["roles"] if role["name"] == "runner")
+    assert [(each["role"], each["through"]) for each in runner["waits_for"]][:1] == [
+        ("planner", "spinning")
+    ]
+    assert "by spinning in" in said(recorded.report["findings"][0])
+
+
+def test_without_perf_what_needs_it_is_not_judged():
+    recorded = waste("atomic-without-perf")
+    assert recorded.rules == []
+    assert {"shared-cache-line", "lock-contention", "text-output"} <= not_judged(recorded)
+    assert recorded.report["efficiency"]["computing"] is None
+    waste("faults-without-perf").first("allocation")
+
+
+@runtimes
+@pytest.mark.parametrize(
+    ("way", "rule", "function", "region", "part"),
+    [
+        ("uneven", "imbalance", "collide", "collide", "imbalance_s"),
+        ("rotating", "imbalance", "collide", "collide", "imbalance_s"),
+        ("tiny", "communication", "scale", "scale", "fork_join_s"),
+        ("critical", "lock-contention", "deposit", "deposit", "locks_s"),
+        ("serial", "serial-bottleneck", "rebuild_lists", None, "serial_s"),
+    ],
+)
+def test_a_regions_loss_is_put_down_to_its_cause(runtime, way, rule, function, region, part):
+    recorded = kept(f"regions/{runtime}-{way}")
+    assert recorded.rules == [rule]
+    assert f"`{function}` (regions.c:" in recorded.first(rule)["summary"]
+    longest = recorded.report["openmp_regions"][0]
+    assert longest["function"] == region
+    assert max(set(PARTS) - {"work_s"}, key=longest.get) == part
+    assert sum(longest[each] for each in PARTS) == pytest.approx(longest["wall_s"])
+
+
+@runtimes
+def test_a_healthy_region_is_work(runtime):
+    recorded = kept(f"regions/{runtime}-healthy")
+    assert recorded.rules == []
+    assert recorded.report["openmp_regions"][0]["work_s"] > 0.9 * recorded.report["run"]["wall_s"]
+
+
+@runtimes
+def test_a_teams_lane_shows_when_it_only_spins(runtime):
+    recorded = kept(f"regions/{runtime}-serial")
+    rows = recorded.sql(
+        "SELECT spinning_s / (working_s + spinning_s) FROM thread_ledger WHERE working_s > 0.05"
+    )
+    first, other = sorted(share for (share,) in rows)
+    assert first < 0.1
+    assert other > 0.6
+
+
+@pytest.mark.parametrize(
+    ("way", "pattern", "call"),
+    [
+        ("barrier", "wait at barrier", "MPI_Barrier"),
+        ("rotating", "wait at barrier", "MPI_Barrier"),
+        ("allreduce", "wait at N-to-N", "MPI_Allreduce"),
+        ("bcast", "late broadcast", "MPI_Bcast"),
+        ("reduce", "early reduce", "MPI_Reduce"),
+        ("send", "late receiver", "MPI_Send"),
+        ("recv", "late sender", "MPI_Recv"),
+        ("iprobe", "late sender", "MPI_Iprobe"),
+    ],
+)
+def test_the_pattern_its_call_and_the_function_that_differs_are_named(way, pattern, call):
+    recorded = kept(f"patterns/{way}")
+    worst = recorded.report["mpi_patterns"][0]
+    assert (worst["pattern"], worst["function"], worst["caller"]) == (pattern, call, "exchange")
+    (finding,) = recorded.report["findings"]
+    assert finding["where"]["function"] == "refine_mesh"
+    assert f'"{pattern}"' in said(finding)
+
+
+def test_a_rank_that_computes_between_polls_is_not_waiting():
+    recorded = kept("patterns/overlap")
+    assert recorded.rules == []
+    assert sum(each["waiting_s"] for each in recorded.report["mpi_patterns"]) < 0.02
+
+
+def test_a_chain_is_serialisation_and_a_collective_in_a_loop_is_transfer():
+    chain, loop = kept("patterns/chain"), kept("patterns/in-loop")
+    chain.first("taking-turns")
+    assert loop.first("communication")["where"]["function"] == "sum_cells"
+    for recorded, low, high in (
+        (chain, "serialisation", "transfer"),
+        (loop, "transfer", "serialisation"),
+    ):
+        figures = recorded.report["efficiency"]
+        low, high = figures[f"{low}_efficiency"], figures[f"{high}_efficiency"]
+        assert low < 0.6 < high
+        assert low * high == pytest.approx(figures["communication_efficiency"])
+
+
+def test_messages_are_kept_for_the_viewer():
+    ((count, senders, backwards),) = kept("patterns/recv").sql(
+        "SELECT count(*), count(DISTINCT sender), total(received_s < sent_s) FROM mpi_messages"
+    )
+    assert (count, senders, backwards) == (100, 1, 0)
