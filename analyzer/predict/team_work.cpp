@@ -26,14 +26,21 @@ double share_of_samples(const Model& model, ThreadId thread, int window, Sample:
   return passed / std::max(count, 1.0);
 }
 
+// For the rest of its team, and not for a lock.
+double waiting_of(const Model& model, const Slice& slice, int window) {
+  const double seen = share_of_samples(
+      model, slice.thread, window, Sample::kWaiting,
+      [&](PathId path) { return model.paths.list[path].activity == Activity::Locking; });
+  // Samples of a blocked thread are few. One that runs mostly in locks also sleeps on them.
+  const bool fights = 2 * slice.activities[Activity::Locking] > slice.account.cpu_s();
+  return slice.account.in[kSpinning] + (fights ? 0 : 1 - seen) * slice.account.in[kOnLock];
+}
+
 TeamWork work_of(const Model& model, const Slice& master, int window,
                  const std::vector<const Slice*>& others) {
   const TeamRegions* regions = model.regions_of(master.thread);
   TeamWork work{.queue_s = master.account.queue_s(), .threads = count_of(others) + 1};
-  const double for_locks = share_of_samples(
-      model, master.thread, window, Sample::kWaiting,
-      [&](PathId path) { return model.paths.list[path].activity == Activity::Locking; });
-  work.waiting_s = master.account.in[kSpinning] + (1 - for_locks) * master.account.in[kOnLock];
+  work.waiting_s = waiting_of(model, master, window);
   if (regions != nullptr) {
     work.serial_s =
         master.useful_s() *

@@ -165,20 +165,22 @@ class Drawer:
                 role.functions[-1].is_locked = True
 
     def add_waste(self, plan: Plan) -> None:
-        """In the function with most CPU time, or else a stage that spins."""
-        totals_ms = total_ms_by_function(plan)
-        busy = [(role, each) for role in plan.roles() for each in role.functions if each.cpu_ms]
-        if not busy:
-            return
-        role, function = max(busy, key=lambda pair: totals_ms[pair[1].name])
+        """A stage that spins, or else waste in the largest function that can have that kind."""
         stages = [each for each in plan.roles() if each.feed == Feed.STREAM and not each.poll_ms]
-        if not plan.is_python and stages and self.chance(0.25):
+        if not plan.is_python and stages and self.chance(0.3):
             self.random.choice(stages).spins = True
             return
+        busy = [each for role in plan.roles() for each in role.functions if each.cpu_ms]
+        pools = [each for each in plan.roles() if each.members > 1 and each.feed != Feed.SIMULATOR]
+        side_by_side = [each for role in pools for each in role.functions if not each.is_locked]
+        side_by_side = [each for each in side_by_side if each.cpu_ms]
         kinds = [Waste.FRESH_ARRAYS, Waste.LOG_LINES]
-        are_threads = plan.uses_threads and role.members > 1 and role.feed != Feed.SIMULATOR
-        if not plan.is_python and are_threads and not function.is_locked:
-            kinds += [Waste.SHARED_COUNTER, Waste.SHARED_RAND] * 3
+        if not plan.is_python and plan.uses_threads and side_by_side:
+            busy, kinds = side_by_side, [Waste.SHARED_COUNTER, Waste.SHARED_RAND]
+        if not busy:
+            return
+        totals_ms = total_ms_by_function(plan)
+        function = max(busy, key=lambda each: totals_ms[each.name])
         function.waste = self.random.choice(kinds)
         function.waste_share = round(self.random.uniform(0.5, 0.9), 2)
 
