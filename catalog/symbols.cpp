@@ -56,7 +56,8 @@ std::string_view folder_of(std::string_view path) {
 // 17. Intel's is "step.DIR.OMP.PARALLEL.2".
 SourceName source_name(std::string_view symbol) {
   symbol = symbol.substr(0, symbol.find('@'));  // its version
-  const bool is_region = contains_any(symbol, " ._omp_fn. .omp_outlined .DIR.OMP. ");
+  const bool is_region =
+      contains_any(symbol, " ._omp_fn. .omp_outlined .omp_task_entry .omp.reduction .DIR.OMP. ");
   // Go's names have dots of their own.
   if (is_region ||
       contains_any(symbol, " .cold .constprop. .isra. .part. .lto_priv. .llvm. .localalias "))

@@ -19,7 +19,7 @@ enum class CallMarker : uint8_t {
   Rare,
   PageFault,
   Spin,
-  SpinLock,
+  Lock,
   SharedLine,
   Collector,
   Formatting
@@ -35,7 +35,7 @@ inline constexpr std::array<std::string_view, 13> kCallMarkerNames = {"",
                                                                       "[rare calls]",
                                                                       spool::kPageFaultFrame,
                                                                       spool::kSpinFrame,
-                                                                      spool::kSpinLockFrame,
+                                                                      spool::kLockFrame,
                                                                       spool::kSharedLineFrame,
                                                                       spool::kCollectorFrame,
                                                                       spool::kFormattingFrame};

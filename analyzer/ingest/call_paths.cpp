@@ -140,15 +140,22 @@ class PathFinder {
     return known->second;
   }
 
-  void follow_openmp(CallPath& path, const CallPath& caller, PathId id) const {
-    const ModuleId module = path.frame != kNone ? recording_.frames[path.frame].module : ModuleId();
-    const auto runtime = module != kNone && !caller.in_openmp
+  [[nodiscard]] bool is_of_openmp(FrameId frame) const {
+    const ModuleId module = frame != kNone ? recording_.frames[frame].module : ModuleId();
+    const auto runtime = module != kNone
                              ? catalog::runtime_in(base_name(recording_.modules[module].path))
                              : std::nullopt;
-    path.in_openmp = caller.in_openmp || (runtime && runtime->is_openmp);
+    return runtime && runtime->is_openmp;
+  }
+
+  void follow_openmp(CallPath& path, const CallPath& caller, PathId id) const {
+    path.in_openmp = caller.in_openmp || is_of_openmp(path.frame);
     path.openmp_caller =
         path.in_openmp && !caller.in_openmp && caller.has_own ? caller.owner : caller.openmp_caller;
-    path.region = caller.region == kNone && caller.in_openmp && path.is_own ? id : caller.region;
+    // A task may run inside another body.
+    const bool is_body =
+        caller.in_openmp && path.is_own && (caller.region == kNone || is_of_openmp(caller.frame));
+    path.region = is_body ? id : caller.region;
   }
 
   [[nodiscard]] bool is_c_library(FrameId frame) const {

@@ -20,7 +20,7 @@ Activity below_marker(CallMarker marker, Activity above, bool in_c_library) {
       return above == Computing || above == Allocating ? PageFaults : above;
     case CallMarker::Spin:
       return is_open || above == HandingOver ? Spinning : above;
-    case CallMarker::SpinLock:
+    case CallMarker::Lock:
       return is_open ? Locking : above;
     case CallMarker::SharedLine:
       // What the C library keeps for all threads, it keeps under a lock.

@@ -68,6 +68,7 @@ class Predictor {
     }
     for (const auto& [name, members] : question.members) resize(role_named(name), members);
     if (question.cpus) set_cpus(*question.cpus);
+    doubt_spinners();
     result_.wall_s = replay(trace_).wall_s;
     result_.speedup = baseline_.speedup(baseline_.outcome.wall_s, result_.wall_s, doubt_);
     if (Paces paces = find_paces(trace_); !paces.empty()) result_.pace = std::move(paces[0]);
@@ -145,6 +146,16 @@ class Predictor {
       doubt_.least = 0;
     }
     with_cpus(cpus)(trace_);
+  }
+
+  // The replay leaves them the share of the CPUs that they had.
+  void doubt_spinners() {
+    const double spared_s = replay_with(baseline_.trace, without_spinning_outside_teams()).wall_s;
+    if (baseline_.outcome.wall_s < kWorthwhileGain * spared_s) return;
+    result_.caveats.emplace_back(
+        "Threads that spin take CPU time from the work. Any change alters how long they spin, "
+        "which this run cannot show.");
+    doubt_ = {std::min(doubt_.least, 0.7), std::max(doubt_.most, 1.4)};
   }
 
   void add_general_caveats() {

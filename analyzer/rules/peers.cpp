@@ -121,8 +121,13 @@ void measure_overlap(const Situation& situation, PeerWaits& waits) {
   std::vector<Piece> pieces;
   for (const model::PartTrace& part : situation.trace.parts) {
     for (const Lane& lane : part.lanes) {
-      const std::vector<TimeSpan> own =
-          part.part->is_burst ? pieces_of(lane, works) : std::vector<TimeSpan>();
+      if (!part.part->is_burst || lane.thread == kNone) continue;
+      std::vector<TimeSpan> own = pieces_of(lane, works);
+      const auto& ranks = situation.model.mpi.ranks;
+      // Ending MPI is no turn.
+      if (const auto rank = ranks.find(situation.model.recording.threads[lane.thread].process);
+          rank != ranks.end() && rank->second.finalized)
+        std::erase_if(own, [&](TimeSpan piece) { return piece.start_ns >= rank->second.end_ns; });
       for (size_t i = 0; i < own.size(); ++i)
         pieces.push_back(
             {own[i], lane.thread,

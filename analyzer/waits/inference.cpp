@@ -460,6 +460,11 @@ void settle_waits(const Measurements& model, const Roles& roles,
   std::set<int> lock_channels;
   for (ThreadId id = 0; id < count_of(graph.threads); ++id) {
     std::vector<Wait>& waits = graph.threads[id].waits;
+    // A team is replayed as a whole, whether or not its runtime sleeps in calls that are wrapped.
+    std::erase_if(waits, [&](const Wait& wait) {
+      return wait.is_for_others() && wait.waker.thread != kNone &&
+             roles.master_of[wait.waker.thread] == id;
+    });
     mark_waits_for_locks(model, samples[id], graph.threads[id], lock_channels);
     mark_waits_for_room(model, samples[id], graph.threads[id]);
     for (size_t i = waits.size(); i-- > 0;) {

@@ -51,17 +51,16 @@ class Wakers {
   Wakers(const Measurements& model, const Roles& roles, const Graph& graph)
       : model_(model), roles_(roles), graph_(graph) {}
 
-  // One that was not waiting itself, of the same process if there is one, and the busiest of those.
+  // One that ran, or else slept; of the same process if there is one; and the busiest of those.
   Moment of(ThreadId thread, const Wait& wait) {
     const Recording& recording = model_.recording;
     const int64_t last_ns = wait.end_ns - std::min(wait.length_ns() / 2, period_of(thread));
     Moment best;
-    std::pair<bool, bool> best_rank;
+    std::tuple<bool, bool, bool> best_rank;
     for (const ThreadId other : suspects(recording.process_of(thread).node, last_ns)) {
       const Wait* own = graph_.threads[other].wait_at(last_ns);
-      const bool works = own == nullptr || !own->is_for_others();
-      const std::pair rank(works,
-                           recording.threads[other].process == recording.threads[thread].process);
+      const std::tuple rank(own == nullptr, own != nullptr && !own->is_for_others(),
+                            recording.threads[other].process == recording.threads[thread].process);
       if (other == thread || recording.threads[other].end_ns() < wait.start_ns ||
           recording.threads[other].start_ns() > wait.end_ns ||
           (best.thread != kNone && rank <= best_rank))

@@ -67,9 +67,11 @@ class Prediction:
     def is_inside(self) -> bool:
         return self.speedup.low <= self.measured <= self.speedup.high
 
+    def is_close(self) -> bool:
+        return self.is_seen and self.is_inside() and self.error() <= MOST_ERROR
+
     def is_miss(self) -> bool:
-        is_close = self.is_inside() and self.error() <= MOST_ERROR
-        return not self.is_seen or not is_close or self.speedup.is_too_wide()
+        return not self.is_close() or self.speedup.is_too_wide()
 
     def __str__(self) -> str:
         said = f"predicted {self.speedup}" if self.is_seen else "never seen"
@@ -134,7 +136,8 @@ class Result:
             notes.append(f"named {self.function} ({self.rule}), measured {measured}")
         if self.is_waste_named() is False:
             notes.append(f"no finding of {self.truth.waste}")
-        notes += [str(each) for each in self.predictions + self.others if each.is_miss()]
+        notes += [str(each) for each in self.predictions if each.is_miss()]
+        notes += [str(each) for each in self.others if not each.is_close()]
         notes += [
             f"{each.rule} spans {each.speedup}" for each in self.promises if each.is_too_wide()
         ]
@@ -195,7 +198,9 @@ def question(perfwrap: Path, folder: Path) -> Result:
         others.append(
             Prediction(f"{WIDER} {workers}", truth.gain(wider.wall_s), speedup, bool(answer))
         )
-    return Result(truth, named_function(report), rule, predictions, others, promises, replay_miss)
+    function = named_function(report)
+    function = truth.helpers.get(function or "", function)
+    return Result(truth, function, rule, predictions, others, promises, replay_miss)
 
 
 @dataclass

@@ -441,6 +441,9 @@ def regions():
     for runtime, path in (("gnu", program("waste/regions")), ("llvm", "./regions")):
         for way in ("uneven", "rotating", "tiny", "critical", "serial", "healthy"):
             yield f"regions/{runtime}-{way}", record(path, way)
+        for way in ("uneven", "critical"):
+            sleeping = {"OMP_WAIT_POLICY": "passive"}
+            yield f"regions/{runtime}-{way}-passive", record(path, way, env=sleeping)
 
 
 @jobs

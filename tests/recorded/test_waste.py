@@ -121,6 +121,7 @@ def test_without_perf_what_needs_it_is_not_judged():
         ("rotating", "imbalance", "collide", "collide", "imbalance_s"),
         ("tiny", "communication", "scale", "scale", "fork_join_s"),
         ("critical", "lock-contention", "deposit", "deposit", "locks_s"),
+        ("uneven-passive", "imbalance", "collide", "collide", "imbalance_s"),
         ("serial", "serial-bottleneck", "rebuild_lists", None, "serial_s"),
     ],
 )
@@ -132,6 +133,13 @@ def test_a_regions_loss_is_put_down_to_its_cause(runtime, way, rule, function, r
     assert longest["function"] == region
     assert max(set(PARTS) - {"work_s"}, key=longest.get) == part
     assert sum(longest[each] for each in PARTS) == pytest.approx(longest["wall_s"])
+
+
+@runtimes
+def test_threads_that_sleep_at_a_critical_fight_over_a_lock(runtime):
+    recorded = kept(f"regions/{runtime}-critical-passive")
+    assert recorded.about("lock-contention")["where"]["function"] == "deposit"
+    assert "communication" not in recorded.rules
 
 
 @runtimes

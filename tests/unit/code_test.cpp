@@ -31,6 +31,13 @@ TEST(SpinLoops, ReadOnePlaceUntilItChanges) {
   EXPECT_EQ(facts_at("8b07 39f0 | 7cfa c3").loop, CodeFacts::kSpins);
   // The same with a pause.
   EXPECT_EQ(facts_at("f390 | 8b07 39f0 7cf8 c3").loop, CodeFacts::kSpins);
+  // mov eax, [rdi]; test eax, eax; jne back; mov edx, 1; lock cmpxchg [rdi], edx
+  EXPECT_EQ(facts_at("8b07 | 85c0 75fa ba01000000 f00fb117 c3").loop, CodeFacts::kSpinsForLock);
+  // Taking one of several items: mov eax, [rdi]; test; je back; lea edx, [rax-1]; lock cmpxchg
+  EXPECT_EQ(facts_at("8b07 | 85c0 74fa 8d50ff f00fb117 c3").loop, CodeFacts::kSpins);
+  // syscall; mov eax, ebx; xchg [rdi], eax. And the same after a return.
+  EXPECT_EQ(facts_at("0f05 | 89d8 8707 c3").loop, CodeFacts::kSleepsForLock);
+  EXPECT_EQ(facts_at("0f05 | c3 89d8 8707 c3").loop, CodeFacts::kNone);
   // mov eax, 1; xchg [rdi], eax; test eax, eax; jne back
   EXPECT_EQ(facts_at("b801000000 8707 | 85c0 75f5 c3").loop, CodeFacts::kTriesLock);
 }

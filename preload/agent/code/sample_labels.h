@@ -16,6 +16,7 @@ class SampleLabels {
   // has many addresses that come only once. That takes about 10 µs.
   const char* label_of(int pid, int tid, int64_t frame, const PerfSample& sample,
                        SharedLines& lines);
+  const char* label_of_blocked(int pid, int64_t frame, const ThreadState& state);
   // Whether the innermost of the user's lines is in a spin loop. Its file is read once the line has
   // proved busy.
   bool spins_in_python(int pid, const Frames& frames, std::span<const python::Step> steps);

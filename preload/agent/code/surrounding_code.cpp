@@ -181,15 +181,38 @@ bool comes_soon(std::string_view code, int64_t at, Test test) {
   return false;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than `count`
+bool may_swap_within(std::string_view code, int64_t at, int count) {
+  const auto next = count > 0 ? decode_at(code, at) : std::nullopt;
+  if (!next || next->kind == Instruction::kOther || next->kind == Instruction::kSystemCall)
+    return false;
+  const bool jumps = next->kind == Instruction::kJump || next->kind == Instruction::kBranch;
+  return next->kind == Instruction::kExchange ||
+         (jumps && may_swap_within(code, next->end() + next->jump, count - 1)) ||
+         (next->kind != Instruction::kJump && may_swap_within(code, next->end(), count - 1));
+}
+
 CodeFacts::Loop loop_at(std::string_view code, int64_t at) {
   std::vector<Placed> loop;
   std::set<int64_t> seen;
   if (!close_loop(code, at, loop, seen) || !Rounds(loop).only_waits()) return CodeFacts::kNone;
   const auto swaps = [](const Placed& each) { return each.kind == Instruction::kExchange; };
   if (std::ranges::any_of(loop, swaps)) return CodeFacts::kTriesLock;
+  uint32_t loaded = 0;
+  for (const Placed& each : loop)
+    loaded |= each.memory && each.target != kNoRegister ? 1U << each.target : 0;
+  // One that swaps in what it has made of the value takes an item, and no lock.
+  const auto swaps_from = [&](int64_t from) {
+    return comes_soon(code, from, [&, derived = loaded](const Placed& each) mutable {
+      const bool is_derived = (each.sources & derived) != 0;
+      if (each.target != kNoRegister && !each.memory)
+        derived = (derived & ~(1U << each.target)) | (is_derived ? 1U << each.target : 0);
+      return swaps(each) && !is_derived;
+    });
+  };
   const bool leads_to_swap = std::ranges::any_of(loop, [&](const Placed& each) {
     return each.kind == Instruction::kBranch &&
-           (comes_soon(code, each.end(), swaps) || comes_soon(code, each.end() + each.jump, swaps));
+           (swaps_from(each.end()) || swaps_from(each.end() + each.jump));
   });
   return leads_to_swap ? CodeFacts::kSpinsForLock : CodeFacts::kSpins;
 }
@@ -213,6 +236,8 @@ CodeFacts describe_code(std::string_view code, size_t at) {
     // A store that finds the queue of stores full has not begun.
     if (each.start == place && each.stores && slow == nullptr) slow = &each;
   }
+  if (facts.follows_system_call && may_swap_within(code, place, kNearby))
+    facts.loop = CodeFacts::kSleepsForLock;
   if (slow != nullptr) facts.memory = memory_of(*slow, place);
   facts.writes = facts.memory && comes_soon(code, slow->start, [&](const Placed& each) {
                    return each.stores && memory_of(each, place) == facts.memory;

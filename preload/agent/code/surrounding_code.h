@@ -13,8 +13,9 @@ struct CodeFacts {
     kNone,
     // It changes nothing but a counter, and ends only when another thread writes to what it reads.
     kSpins,
-    kSpinsForLock,  // and it then swaps a value in
-    kTriesLock,     // the swap is in the loop, so it also runs when the lock is free
+    kSpinsForLock,   // and it then swaps a value in
+    kTriesLock,      // the swap is in the loop, so it also runs when the lock is free
+    kSleepsForLock,  // it swaps as soon as its system call returns
   };
   Loop loop = kNone;
   bool follows_system_call = false;

@@ -157,7 +157,9 @@ int64_t ProcessStacks::stack_of(const BlockedAt& place, std::span<const python::
   state.registers[kStackPointer] = place.stack_pointer;
   state.registers[kInstructionPointer] = place.address;
   const NativeStack native = unwind_in_map(state);
-  return native.frames.empty() ? 0 : merge(native, steps);
+  if (native.frames.empty()) return 0;
+  return marked(merge(native, steps),
+                tables_.labels.label_of_blocked(pid_, frame_of(native.frames[0]), state));
 }
 
 int64_t ProcessStacks::merge(const NativeStack& native, std::span<const python::Step> steps) {

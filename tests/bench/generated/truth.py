@@ -49,6 +49,7 @@ class Truth:
     mended_s: dict[str, float]  # By the rule whose advice was taken.
     widening: Widening | None
     waste: str | None  # The rule that should find what was planted.
+    helpers: dict[str, str]  # The function that does the waste, with its only caller.
 
     def gain(self, wall_s: float) -> float:
         return mean(self.unchanged_s) / wall_s
@@ -136,6 +137,7 @@ def measure(job: Job) -> Truth:
         mended,
         widening,
         next((each.waste.value for each in plan.functions() if each.waste), None),
+        {each.waste.name.lower(): each.name for each in plan.functions() if each.waste},
     )
 
 
