@@ -25,6 +25,8 @@ constexpr int64_t kQuickCallNs = 10'000;
 constexpr int64_t kLongestPollGapNs = 250'000;
 // What one round of a loop of polls takes outside MPI, at the most.
 constexpr int64_t kPythonPollNs = 1500;
+// A thread that has slept finds its caches cold.
+constexpr int64_t kAroundSleepNs = 10'000;
 constexpr size_t kMostOpenCollectives = 1 << 14, kMostUnfinishedSends = 1 << 13;
 
 using OpenCollectives = std::map<int32_t, std::shared_ptr<OpenCollective>>;  // by sequence number
@@ -98,7 +100,7 @@ class Player {
     if (event.kind() == EventKind::Fold) {
       shared_.replay.listener.on_fold(index_, start_ns, now_ns_,
                                       static_cast<int64_t>(event.bytes()),
-                                      to_ns(event.folded_ticks()));
+                                      to_ns(event.folded_ticks()), event.is_polls());
       if (event.is_polls()) {
         add_polls({start_ns, now_ns_, to_ns(event.folded_ticks()),
                    static_cast<int64_t>(event.bytes()), event.site()});
@@ -119,24 +121,43 @@ class Player {
     parts_.clear();
   }
 
+  // The time outside its sleeps, where those were timed, with the calls around them.
+  [[nodiscard]] int64_t awake_ns(int64_t from_ns, int64_t to_ns) const {
+    const std::vector<WaitEvent>& events =
+        shared_.replay.recording.threads[stream_.thread].waits.events;
+    // Their times are coarser than those of MPI's calls.
+    const auto middle_of = [](const WaitEvent& each) {
+      return each.start_ns + each.length_ns() / 2;
+    };
+    int64_t left_ns = to_ns - from_ns;
+    for (auto at = std::ranges::lower_bound(events, from_ns, {}, middle_of);
+         at != events.end() && middle_of(*at) < to_ns; ++at) {
+      if (at->call == waits::Call::Sleep || at->call == waits::Call::Retry)
+        left_ns -= at->length_ns() + kAroundSleepNs;
+    }
+    return left_ns;
+  }
+
   // Whether a rank does nothing else. Python needs time for the loop itself, and can do no work in
   // it.
-  [[nodiscard]] bool only_polls(const PollRun& run, int64_t until_ns) const {
-    return until_ns - run.start_ns <=
-           2 * run.inside_ns + (is_python_ ? kPythonPollNs * run.calls : 0);
+  [[nodiscard]] bool only_polls(const PollRun& run, int64_t gap_ns) const {
+    return gap_ns < kLongestPollGapNs &&
+           run.awake_ns + gap_ns <=
+               2 * run.inside_ns + (is_python_ ? kPythonPollNs * run.calls : 0);
   }
 
   [[nodiscard]] bool polls_lead_to(int64_t start_ns) const {
-    return polls_.calls > 0 && start_ns - polls_.end_ns < kLongestPollGapNs &&
-           only_polls(polls_, start_ns);
+    return polls_.calls > 0 && only_polls(polls_, awake_ns(polls_.end_ns, start_ns));
   }
 
-  void add_polls(const PollRun& more) {
-    const PollRun both{polls_.start_ns, more.end_ns, polls_.inside_ns + more.inside_ns,
-                       polls_.calls + more.calls, polls_.site};
-    const bool goes_on = polls_.calls > 0 && more.start_ns - polls_.end_ns < kLongestPollGapNs &&
-                         only_polls(both, both.end_ns);
+  void add_polls(PollRun more) {
+    more.awake_ns = awake_ns(more.start_ns, more.end_ns);
+    const PollRun both{polls_.start_ns,           more.end_ns, polls_.inside_ns + more.inside_ns,
+                       polls_.calls + more.calls, polls_.site, polls_.awake_ns + more.awake_ns};
+    const int64_t gap_ns = polls_.calls > 0 ? awake_ns(polls_.end_ns, more.start_ns) : 0;
+    const bool goes_on = polls_.calls > 0 && only_polls(both, gap_ns);
     polls_ = goes_on ? both : more;
+    if (goes_on) polls_.awake_ns += gap_ns;
   }
 
   void note_last_call(const mpi::Event& event) {

@@ -18,6 +18,7 @@ struct PollRun {
   int64_t start_ns = 0, end_ns = 0;
   int64_t inside_ns = 0, calls = 0;
   uint32_t site = 0;  // of the first
+  int64_t awake_ns = 0;
 };
 
 struct MatchedCall {
@@ -64,7 +65,7 @@ class MatchListener {
   // After a fold that may hide messages, which one of polls does not.
   virtual void on_hidden_calls(int64_t /*calls*/) {}
   virtual void on_fold(int /*stream*/, int64_t /*start_ns*/, int64_t /*end_ns*/, int64_t /*calls*/,
-                       int64_t /*inside_ns*/) {}
+                       int64_t /*inside_ns*/, bool /*are_polls*/) {}
   virtual void on_send(int /*sender*/, int /*receiver*/, int64_t /*bytes*/) {}
   // Of streams without folds, whose order is certain.
   virtual void on_message(const Arrival& /*send*/, const Arrival& /*receive*/) {}

@@ -63,9 +63,9 @@ class Splitter : public MatchListener {
                 to_seconds(call.came_ns - call.start_ns));
   }
 
-  void on_fold(int index, int64_t start_ns, int64_t end_ns, int64_t calls,
-               int64_t inside_ns) override {
-    if (also_ != nullptr) also_->on_fold(index, start_ns, end_ns, calls, inside_ns);
+  void on_fold(int index, int64_t start_ns, int64_t end_ns, int64_t calls, int64_t inside_ns,
+               bool are_polls) override {
+    if (also_ != nullptr) also_->on_fold(index, start_ns, end_ns, calls, inside_ns, are_polls);
     Stream& stream = streams_[index];
     stream.folded_s.resize(windows_.count);
     windows_.spread(start_ns, end_ns, [&](int at, double share) {

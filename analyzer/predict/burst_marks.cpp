@@ -166,6 +166,15 @@ class BurstMarker {
     if (step.length_ns() > 0) own.marks.push_back(step);
   }
 
+  // Two that end each other's waits within one tick of the clock each waited for the other to come.
+  Moment waker_of(ThreadId thread, const Wait& wait) {
+    const Moment before{wait.waker.thread, wait.waker.time_ns - 1};
+    const Wait* other = model_.graph.threads[before.thread].wait_at(before.time_ns);
+    return other != nullptr && other->waker.thread == thread && other->waker.time_ns >= wait.end_ns
+               ? Moment{before.thread, other->start_ns}
+               : wait.waker;
+  }
+
   void add_waits(ThreadId thread, ThreadMarks& own) {
     int64_t polled_ns = 0;
     int polls = 0;
@@ -180,7 +189,7 @@ class BurstMarker {
       const bool is_poll = wait.through == Through::Polling;
       polls += is_poll ? 1 : 0;
       polled_ns += is_poll ? latency_ns(wait) : 0;
-      Step step = awaits(gate_after(wait.waker), wait, latency_ns(wait),
+      Step step = awaits(gate_after(waker_of(thread, wait)), wait, latency_ns(wait),
                          is_poll                             ? Purpose::PollDelay
                          : wait.through == Through::Join     ? Purpose::Launch
                          : wait.through == Through::Spinning ? Purpose::ForPeers

@@ -17,23 +17,39 @@ bool shows_contention(const Model& model, PathId id) {
           (frame != kNone && model.recording.frames[frame].follows_pause));
 }
 
-// A lock serves its takers unevenly. If they never meet and end up with equal work, the lead that
-// one has over another at any time goes with the lock.
-model::Change without_lock_of(const Model& model, RoleId role) {
-  const model::JobRole& own = model.roles.list[role];
+bool have_equal_work(const Model& model, const std::vector<int>& threads) {
   Weights work_s;
   double all_s = 0;
-  for (const ThreadId thread : own.members)
+  for (const ThreadId thread : threads)
     all_s += work_s[thread] = model.ledger.threads[thread].cpu_s();
+  return threads.size() > 1 &&
+         largest(work_s).second * count_of(threads) < model::kWorthwhileGain * all_s;
+}
+
+// A lock serves its takers unevenly. If they end up with equal work, the lead that one has over
+// another goes with the lock, unless they meet elsewhere.
+model::Change without_lock_of(const Model& model, RoleId role) {
+  const model::JobRole& own = model.roles.list[role];
+  if (const model::TeamRegions* regions = model.regions_of(own.members[0])) {
+    std::vector<int> team = own.members;
+    for (ThreadId thread = 0; thread < count_of(model.roles.master_of); ++thread) {
+      const ThreadId master = model.roles.master_of[thread];
+      if (master != kNone && model.roles.of[master] == role && model.workers.is_active[thread])
+        team.push_back(thread);
+    }
+    if (&regions->worst(&model::Region::imbalance_s) == &regions->worst(&model::Region::locks_s) &&
+        have_equal_work(model, team))
+      return model::without_locks() + model::with_even_teams();
+  }
   double met_s = 0;
   for (const model::RoleEdge& edge : model.waiting.edges) {
     if (edge.role == role && edge.waits_for == role && edge.through != model::Through::Lock)
       met_s += edge.seconds;
   }
-  const bool is_even = own.size() > 1 && !own.is_team &&
-                       met_s < model::kSlightShare * own.alive_s &&
-                       largest(work_s).second * own.size() < model::kWorthwhileGain * all_s;
-  return is_even ? model::without_locks() + model::evened_out(own.members) : model::without_locks();
+  return !own.is_team && met_s < model::kSlightShare * own.alive_s &&
+                 have_equal_work(model, own.members)
+             ? model::without_locks() + model::evened_out(own.members)
+             : model::without_locks();
 }
 
 // Its holders were timed.

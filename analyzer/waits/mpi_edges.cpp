@@ -59,8 +59,11 @@ void MpiEdges::on_call(const MatchedCall& call) {
 }
 
 void MpiEdges::on_fold(int stream, int64_t start_ns, int64_t end_ns, int64_t calls,
-                       int64_t inside_ns) {
-  if (also_ != nullptr) also_->on_fold(stream, start_ns, end_ns, calls, inside_ns);
+                       int64_t inside_ns, bool are_polls) {
+  if (also_ != nullptr) also_->on_fold(stream, start_ns, end_ns, calls, inside_ns, are_polls);
+  if (!are_polls && keeps(start_ns, end_ns))
+    graph_.threads[of_stream_[stream]].hand_overs.push_back(
+        {start_ns, std::min(start_ns + inside_ns, end_ns)});
 }
 
 void MpiEdges::on_message(const Arrival& send, const Arrival& receive) {

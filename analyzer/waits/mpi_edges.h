@@ -12,8 +12,8 @@ class MpiEdges : public MatchListener {
   MpiEdges(const Recording& recording, MatchListener* also);
 
   void on_call(const MatchedCall& call) override;
-  void on_fold(int stream, int64_t start_ns, int64_t end_ns, int64_t calls,
-               int64_t inside_ns) override;
+  void on_fold(int stream, int64_t start_ns, int64_t end_ns, int64_t calls, int64_t inside_ns,
+               bool are_polls) override;
   void on_message(const Arrival& send, const Arrival& receive) override;
   void on_collective(const CallTraits& traits, std::span<const Arrival> arrivals,
                      int root) override;

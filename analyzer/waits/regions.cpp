@@ -86,7 +86,10 @@ class RegionFinder {
   }
 
   [[nodiscard]] Start start_at(PathId path) const {
-    const SourcePlace& place = model_.recording.frames[paths_[path].frame].place;
+    const Frame& frame = model_.recording.frames[paths_[path].frame];
+    const SourcePlace& place = frame.place;
+    if (place.function.empty() && frame.module != kNone)
+      return {"", std::string(base_name(model_.recording.modules[frame.module].path)), 0};
     return {place.file, without_parameters(place.function), place.line};
   }
 

@@ -40,7 +40,7 @@ void CallChunkWriter::on_call(const model::MatchedCall& call) {
 }
 
 void CallChunkWriter::on_fold(int stream, int64_t start_ns, int64_t end_ns, int64_t calls,
-                              int64_t inside_ns) {
+                              int64_t inside_ns, bool /*are_polls*/) {
   add({.start_ns = start_ns,
        .end_ns = end_ns,
        .folded_calls = calls,

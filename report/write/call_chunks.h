@@ -17,8 +17,8 @@ class CallChunkWriter : public model::MatchListener {
   CallChunkWriter(const Database& database, const Recording& recording, const Detail& detail);
 
   void on_call(const model::MatchedCall& call) override;
-  void on_fold(int stream, int64_t start_ns, int64_t end_ns, int64_t calls,
-               int64_t inside_ns) override;
+  void on_fold(int stream, int64_t start_ns, int64_t end_ns, int64_t calls, int64_t inside_ns,
+               bool are_polls) override;
 
   // Adds the calls that never ended, and writes what is left. Throws any failure so far.
   void finish(const Recording& recording);

@@ -233,6 +233,15 @@ def test_a_click_on_a_wait_names_the_late_rank_and_draws_its_arrow(desktop, late
         wait_until(lambda: tallest(window, INK) < 40)
 
 
+def test_messages_are_drawn_between_the_ranks_lanes(desktop):
+    recorded = kept("patterns/chain")
+    drawn = screenshot(desktop, recorded.path, "--zoom", "0.5,0.56")
+    recorded.sql("DELETE FROM mpi_messages")
+    plain = screenshot(desktop, recorded.path / "report.db", "--zoom", "0.5,0.56")
+    columns = np.flatnonzero((drawn != plain).any(axis=0))
+    assert 4 <= (np.diff(columns) > 20).sum() + 1 <= 7, "one every 10 ms"
+
+
 def test_the_graph_marks_the_role_that_sets_the_pace_and_a_click_selects_a_role(desktop):
     recorded = kept("waits/actor_pipeline")
     with viewer(*desktop, recorded.path) as window:

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <mpi.h>
 #include <string.h>
+#include <unistd.h>
 
 #define APART __attribute__((noinline))
 
@@ -45,12 +46,15 @@ APART static void exchange(void) {
   if (is("send") && rank == 0) MPI_Send(large, kLarge, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD);
   if (is("send") && rank == 1)
     MPI_Recv(large, kLarge, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-  if (!is("recv") && !is("iprobe") && !is("overlap")) return;
+  if (!is("recv") && !is("iprobe") && !is("naps") && !is("overlap")) return;
   if (rank == 1) {
     MPI_Send(&one, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD);
   } else if (is("overlap")) {
     MPI_Irecv(&one, 1, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD, &request);
     for (; !found; overlap()) MPI_Test(&request, &found, MPI_STATUS_IGNORE);
+  } else if (is("naps")) {
+    MPI_Irecv(&one, 1, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD, &request);
+    while (MPI_Test(&request, &found, MPI_STATUS_IGNORE), !found) usleep(200);
   } else {
     while (is("iprobe") && !found) MPI_Iprobe(1, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
     MPI_Recv(&one, 1, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);

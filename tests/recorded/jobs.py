@@ -426,6 +426,11 @@ def more_waste():
 
 
 @jobs
+def compiling():
+    yield "waste/python-compiles", record(PYTHON, "-B", WASTE / "busy.py", "compiles")
+
+
+@jobs
 def waste_seen_less():
     faults = [program("waste/page_faults"), "slow"]
     yield "waste/faults-as-user", record(*faults, before=["setpriv", "--bounding-set=-all"])
@@ -448,6 +453,7 @@ def regions():
 
 @jobs
 def patterns():
-    for way in "barrier rotating allreduce bcast reduce send recv iprobe overlap chain".split():
+    ways = "barrier rotating allreduce bcast reduce send recv iprobe naps overlap chain"
+    for way in ways.split():
         yield f"patterns/{way}", record(*mpirun("openmpi", 2), program("mpi_patterns_openmpi"), way)
     yield "patterns/in-loop", record(*mpirun("mpich", 2), program("mpi_patterns_mpich"), "in-loop")

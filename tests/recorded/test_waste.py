@@ -86,6 +86,12 @@ def test_a_fix_is_concrete(name, words):
     assert words in waste(name).report["findings"][0]["fix"]["text"]
 
 
+def test_compiling_just_in_time_is_part_of_starting():
+    recorded = waste("python-compiles")
+    assert "Compiling just in time took" in said(recorded.first("startup"))
+    assert share_of(recorded, "compiling") > 0.5
+
+
 def test_waits_at_a_monitor_of_the_jvm_are_for_a_lock():
     assert waste("java-monitor").rules == ["lock-contention"]
 
@@ -138,8 +144,8 @@ def test_a_regions_loss_is_put_down_to_its_cause(runtime, way, rule, function, r
 @runtimes
 def test_threads_that_sleep_at_a_critical_fight_over_a_lock(runtime):
     recorded = kept(f"regions/{runtime}-critical-passive")
-    assert recorded.about("lock-contention")["where"]["function"] == "deposit"
-    assert "communication" not in recorded.rules
+    assert recorded.first("lock-contention")["where"]["function"] == "deposit"
+    assert recorded.rules == ["lock-contention"]
 
 
 @runtimes
@@ -171,6 +177,7 @@ def test_a_teams_lane_shows_when_it_only_spins(runtime):
         ("send", "late receiver", "MPI_Send"),
         ("recv", "late sender", "MPI_Recv"),
         ("iprobe", "late sender", "MPI_Iprobe"),
+        ("naps", "late sender", "MPI_Test"),
     ],
 )
 def test_the_pattern_its_call_and_the_function_that_differs_are_named(way, pattern, call):

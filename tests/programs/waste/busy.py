@@ -56,6 +56,14 @@ def faults():
         normalise(field)
 
 
+def compiles():
+    import numba
+    import numpy as np
+
+    for scale in range(3):
+        numba.njit(lambda x, scale=scale: np.median(np.sort(x)) * scale)(np.ones(9))
+
+
 def await_turn(turn, wanted):
     while turn.value != wanted:
         pass
