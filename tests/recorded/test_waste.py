@@ -177,7 +177,6 @@ def test_a_teams_lane_shows_when_it_only_spins(runtime):
         ("send", "late receiver", "MPI_Send"),
         ("recv", "late sender", "MPI_Recv"),
         ("iprobe", "late sender", "MPI_Iprobe"),
-        ("naps", "late sender", "MPI_Test"),
     ],
 )
 def test_the_pattern_its_call_and_the_function_that_differs_are_named(way, pattern, call):
@@ -187,6 +186,12 @@ def test_the_pattern_its_call_and_the_function_that_differs_are_named(way, patte
     (finding,) = recorded.report["findings"]
     assert finding["where"]["function"] == "refine_mesh"
     assert f'"{pattern}"' in said(finding)
+
+
+def test_a_rank_that_sleeps_between_polls_is_waiting():
+    recorded = kept("patterns/naps")
+    assert recorded.first("imbalance")["where"]["function"] == "refine_mesh"
+    assert recorded.report["mpi_patterns"][0]["pattern"] == "late sender"
 
 
 def test_a_rank_that_computes_between_polls_is_not_waiting():
