@@ -1,9 +1,9 @@
 """Scores perfwrap's causes and predictions on generated jobs, against what changes really gain.
 
 Each seed's job is recorded once. It then runs without perfwrap: unchanged, with one function at a
-time made faster, without its lock, its polls, the GIL or its waste, with a wider role, and unchanged
-again. A seed takes about 12 s and needs an idle machine. Seeds from 2300 on are for published
-figures only: develop against those below.
+time made faster, without its lock, its polls, the GIL or its waste, with a wider role, and
+unchanged again. A seed takes about 12 s and needs an idle machine. Seeds from 2300 on are for
+published figures only: develop against those below.
 """
 
 import argparse

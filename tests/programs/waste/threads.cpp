@@ -14,7 +14,7 @@
 #include <thread>
 #include <vector>
 
-#define APART [[gnu::noipa]]
+#define APART [[gnu::noinline]]
 
 namespace {
 
