@@ -13,9 +13,6 @@
 #include "preload/shim/wait_recorder.h"
 #include "schemas/environment.h"
 
-// The loader's name for where the kernel has put argc, which argv follows.
-extern "C" char** __libc_stack_end;
-
 namespace perfwrap::shim {
 namespace {
 
@@ -78,22 +75,15 @@ Journal* find_journal(uint64_t launchers_journal) {
   return create_journal(the_path.c_str());
 }
 
-// Quicker than reading them from /proc.
-void describe_arguments(journal::ExecEvent& exec) {
-  for (char** argument = __libc_stack_end + 1; *argument != nullptr; ++argument) {
-    const size_t room = exec.arguments.size() - exec.arguments_size;
-    const size_t size = std::min(strlen(*argument) + 1, room);
-    memcpy(exec.arguments.data() + exec.arguments_size, *argument, size);
-    exec.arguments_size += size;
-  }
-  exec.arguments_cut = exec.arguments_size == exec.arguments.size() ? 1 : 0;
-}
-
 void describe_program(journal::ExecEvent& exec) {
   if (system_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", executable.data(),
                   executable.size() - 1) > 0)
     copy_text(exec.executable, executable.data());
-  describe_arguments(exec);
+  const File command("/proc/self/cmdline", O_RDONLY);
+  const long length =
+      system_call(SYS_read, command.fd(), exec.arguments.data(), exec.arguments.size());
+  exec.arguments_size = length > 0 ? length : 0;
+  exec.arguments_cut = exec.arguments_size == exec.arguments.size() ? 1 : 0;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const size_t size = strlen(*entry) + 1;
     if (size > exec.settings.size() - exec.settings_size) continue;

@@ -154,7 +154,8 @@ def test_stacks_can_be_turned_off(kind, kept):
     recorded = record(PYTHON, "-c", "sum(range(20_000_000))", options=["--stacks", kind])
     for what, language in (("Python stacks", "python"), ("native samples", "native")):
         assert ("turned off" in recorded.gaps.get(what, "")) == (language not in kept)
-    assert {row[0] for row in recorded.sql("SELECT language FROM frames")} <= set(kept)
+    no_markers = "SELECT language FROM frames WHERE coalesce(module, '') NOT LIKE '[%'"
+    assert {language for (language,) in recorded.sql(no_markers)} <= set(kept)
 
 
 def test_where_both_are_forbidden_the_report_says_what_would_allow_them():

@@ -92,13 +92,13 @@ def test_the_matrix_and_the_profile_by_call_site():
     assert [late["worker"] for late in recorded.report["late_workers"]] == ["rank 1"]
 
 
-def test_polling_is_not_called_transfer():
+def test_polling_is_waiting_and_not_transfer():
     need_two_cpus()
     recorded = waits("poll", 1, ranks=2)
-    [(unsplit_s, transfer_s)] = recorded.sql(
-        "SELECT unsplit_s, transfer_s FROM mpi_waits WHERE rank = 0"
+    [(waiting_s, transfer_s)] = recorded.sql(
+        "SELECT waiting_s, transfer_s FROM mpi_waits WHERE rank = 0"
     )
-    assert unsplit_s > 10 * transfer_s
+    assert waiting_s > 10 * transfer_s
     assert "communication" not in recorded.rules
 
 
