@@ -80,7 +80,10 @@ def test_the_printed_setting_ends_the_page_faults():
 @pytest.mark.parametrize("name", ["lammps", "numpy", "atomics"])
 def test_honest_work_is_no_waste(name):
     melt = ["-log", "none", "-in", SOURCES / "waste/text_dump.lmp", "-var", "every", 500]
-    products = "import numpy as n; a = n.ones((700, 700)); [n.tanh(a @ a).sum() for _ in range(60)]"
+    products = (
+        "import numpy as n; a = n.ones((700, 700)); b = a + 1\n"
+        "for _ in range(100): n.tanh(n.matmul(a, a, out=b), out=b)"
+    )
     command = {
         "lammps": lambda: [*mpirun("openmpi", 2), tool("lmp"), *melt],
         "numpy": lambda: [PYTHON, "-c", products],
