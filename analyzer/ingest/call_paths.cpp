@@ -158,11 +158,6 @@ class PathFinder {
     path.region = is_body ? id : caller.region;
   }
 
-  [[nodiscard]] bool is_c_library(FrameId frame) const {
-    const ModuleId module = recording_.frames[frame].module;
-    return module != kNone && catalog::is_c_library(recording_.modules[module].path);
-  }
-
   // A call of an object or a decorator reaches a Python library through a private function.
   [[nodiscard]] bool is_better_entry(const Frame& frame, PathId entry) const {
     if (entry == kNone) return true;
@@ -190,8 +185,9 @@ class PathFinder {
     const bool is_part =
         !is_named && path.has_own && recording_.frames[at(path.owner).frame].module == frame.module;
     // A library's own thread is the library's, also while it calls the C library.
-    const bool serves_owner = !is_python && path.owner != kNone && is_c_library(path.frame) &&
-                              !is_c_library(at(path.owner).frame);
+    const bool serves_owner = !is_python && path.owner != kNone &&
+                              is_in_c_library(recording_, path.frame) &&
+                              !is_in_c_library(recording_, at(path.owner).frame);
     if (path.is_own ? !is_part
                     : !path.has_own && !serves_owner && (is_python || path.python == kNone)) {
       path.owner = id;

@@ -6,11 +6,6 @@
 namespace perfwrap::model {
 namespace {
 
-bool is_in_c_library(const Recording& recording, FrameId frame) {
-  return frame != kNone && recording.frames[frame].module != kNone &&
-         catalog::is_c_library(recording.modules[recording.frames[frame].module].path);
-}
-
 // `above` is the activity of its caller.
 Activity below_marker(CallMarker marker, Activity above, bool in_c_library) {
   using enum Activity;
@@ -37,6 +32,11 @@ Activity below_marker(CallMarker marker, Activity above, bool in_c_library) {
 }
 
 }  // namespace
+
+bool is_in_c_library(const Recording& recording, FrameId frame) {
+  return frame != kNone && recording.frames[frame].module != kNone &&
+         catalog::is_c_library(recording.modules[recording.frames[frame].module].path);
+}
 
 Activity activity_of(const Recording& recording, const StackIndex& stacks, const CallPaths& paths,
                      const CallPath& path) {

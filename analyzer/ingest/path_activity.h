@@ -6,6 +6,9 @@
 
 namespace perfwrap::model {
 
+// The frame may be kNone.
+bool is_in_c_library(const Recording& recording, FrameId frame);
+
 // Its callers are in `paths`. A frame of Python comes with the activity that its stack's facts
 // give.
 Activity activity_of(const Recording& recording, const StackIndex& stacks, const CallPaths& paths,

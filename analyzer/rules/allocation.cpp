@@ -1,5 +1,6 @@
 // allocation: the allocator, page faults on memory that was given back, or the garbage collector.
 
+#include "analyzer/ingest/path_activity.h"
 #include "analyzer/rules/advice.h"
 #include "analyzer/rules/focus.h"
 #include "analyzer/rules/role_words.h"
@@ -59,10 +60,7 @@ Faults measure_faults(const Model& model) {
 // A fresh array is cleared by the C library, from the place at which it then faults.
 PathTest clearing(const Model& model) {
   const auto caller_of_library = [&model](PathId path) -> int {
-    const FrameId frame = model.paths.innermost_frame(path);
-    const ModuleId module = frame != kNone ? model.recording.frames[frame].module : ModuleId();
-    if (module == kNone || !catalog::is_c_library(model.recording.modules[module].path))
-      return kNone;
+    if (!model::is_in_c_library(model.recording, model.paths.innermost_frame(path))) return kNone;
     while (model.paths.list[path].frame == kNone) path = model.paths.list[path].caller;
     return int{model.paths.list[path].caller};
   };

@@ -69,8 +69,12 @@ void refine(Account& piece, const Account& sampled, const Account& final) {
   }
 }
 
+double working_s(const Account& account) {
+  return account.in[model::kWorking] + account.in[model::kInKernel];
+}
+
 double active_s(const Account& account) {
-  return account.in[model::kWorking] + account.in[model::kInKernel] + account.in[model::kSpinning];
+  return working_s(account) + account.in[model::kSpinning];
 }
 
 // Moves the spinning of one window to the pieces in which samples saw it, keeping its sum.
@@ -108,10 +112,6 @@ void place_spinning(const model::Model& model, const Thread& thread, std::span<P
     account.in[model::kInKernel] = kernel_s;
     account.in[model::kWorking] = own_s - spun_s - kernel_s;
   }
-}
-
-double working_s(const Account& account) {
-  return account.in[model::kWorking] + account.in[model::kInKernel];
 }
 
 // Gives the pieces what the ledger knows of their windows.
