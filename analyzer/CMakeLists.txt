@@ -4,5 +4,5 @@ foreach(stage ingest site mpi roles ledger stacks waits predict rules)
 endforeach()
 
 add_folder(
-  FILES analysis gaps
+  FILES analysis gaps launch_verdicts launches
   USES analyzer/rules)

@@ -1,5 +1,7 @@
 #include "analyzer/analysis.h"
 
+#include "analyzer/launch_verdicts.h"
+#include "analyzer/predict/next_request.h"
 #include "analyzer/predict/program_changes.h"
 #include "analyzer/rules/judge.h"
 #include "analyzer/rules/role_words.h"
@@ -33,7 +35,8 @@ Analysis::Analysis(const model::Model& of)
     : model(of),
       baseline(of),
       paces(find_paces(baseline.trace)),
-      verdict(rules::judge(baseline, paces)),
+      launches(judge_launches(of.recording)),
+      verdict(launches.empty() ? rules::judge(baseline, paces) : sum_up(launches, of.wall_s())),
       delays(find_delays(baseline.trace)),
       totals(total_of_run(of)),
       profile(make_profile(of)),
@@ -49,6 +52,7 @@ Analysis::Analysis(const model::Model& of)
     if (const auto efficiency = measure_efficiency(of, team))
       efficiencies.emplace_back(&team, *efficiency);
   }
+  if (gaps.complete) request = plan_request(baseline);
   if (verdict.judged == 0 || !baseline.is_faithful()) paces.clear();
   if (!paces.empty()) split_communication(baseline, efficiencies);
   if (paces.empty()) return;

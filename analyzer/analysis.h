@@ -24,7 +24,9 @@ struct Analysis {
   model::Baseline baseline;
   model::Paces paces;
   Text pace_summary;
+  std::vector<LaunchVerdict> launches;  // none if the run is judged as one
   Verdict verdict;
+  std::optional<NextRequest> request;
   model::Delays delays;
   std::map<int, model::ScalingCurve> scaling;  // by role, and kNone for the CPUs
   model::RunTotals totals;

@@ -17,10 +17,26 @@ namespace {
 
 // Every process spends a moment on a CPU after its last totals.
 constexpr double kUnseenShare = 0.02, kUnseenAtLeastS = 0.1;
+// Every program spends a moment in stubs that have no names, and in waits that have none.
+constexpr double kShareWorthAGap = 0.1;
+
+// Every kernel leaves a wait without a name for a moment. Some leave nearly all.
+bool has_nameless_waits(const Model& model) {
+  constexpr int kFewestSamples = 10;
+  int nameless = 0;
+  int named = 0;
+  for (const Thread& thread : model.recording.threads) {
+    for (size_t i = 1; i + 1 < thread.samples.size(); ++i) {
+      const spool::State state = thread.samples[i].state;
+      if (state != spool::State::Runnable) ++(state == spool::State::Unknown ? nameless : named);
+    }
+  }
+  const Account all = model.workers_account();
+  return nameless > std::max(named, kFewestSamples) &&
+         all.in[kBlockedUnknown] > kShareWorthAGap * all.alive_s();
+}
 
 void add_nameless_code(const Model& model, const std::vector<ProfileRow>& profile, Gaps& gaps) {
-  // Every program spends a moment in stubs and start-up code that have no names.
-  constexpr double kShareWorthAGap = 0.1;
   const Recording& recording = model.recording;
   std::map<std::pair<int, bool>, ProfileRow> by_module;
   double total_s = 0;
@@ -46,7 +62,6 @@ void add_nameless_code(const Model& model, const std::vector<ProfileRow>& profil
 }
 
 void add_cut_stacks(const Recording& recording, const Profile& profile, Gaps& gaps) {
-  constexpr double kShareWorthAGap = 0.1;
   std::map<std::string, double> by_module;
   double cut_s = 0;
   for (const auto& [frame, seconds] : profile.cut_s) {
@@ -110,7 +125,8 @@ std::string container_advice(const Recording& recording, const Site& site) {
   if (lacking.empty()) {
     return fmt::format(
         "their container starts them without perfwrap's variables, or they are static. {}",
-        is_apptainer ? "Leave out --cleanenv and --containall"
+        is_apptainer ? "perfwrap cannot get into an image that is writable, or an instance that "
+                       "runs already: put it inside the container"
                      : "Pass LD_PRELOAD and all that start with PERFWRAP_ into it");
   }
   return fmt::format("their container {}. {}", join(lacking, ", and "),
@@ -200,14 +216,16 @@ Gaps find_gaps(const Model& model, const Profile& profile) {
     gaps.complete = false;
     gaps.list.push_back(
         {"the tasks of srun",
-         "none loaded perfwrap: they did not start, are static, lost the environment to --export, "
-         "or their nodes cannot see perfwrap or the RUN folder. Keep both on a file system that "
-         "all nodes share, and use --export=ALL"});
+         "none loaded perfwrap: they did not start, are static, or their nodes cannot see perfwrap "
+         "or the RUN folder. Keep both on a file system that all nodes share"});
   }
   add_missing_nodes(recording, gaps);
 
   if (recording.nodes.size() == 1 && std::ranges::any_of(recording.processes, runs_ssh)) {
-    gaps.list.push_back({"what the job ran over ssh", "ssh does not pass the environment on"});
+    gaps.list.push_back(
+        {"what the job ran over ssh", has_remote_ranks(recording)
+                                          ? "the other nodes cannot see perfwrap or the RUN folder"
+                                          : "ssh does not pass the environment on"});
     if (has_remote_ranks(recording)) gaps.complete = false;
   }
 
@@ -236,6 +254,11 @@ Gaps find_gaps(const Model& model, const Profile& profile) {
   if (unseen_s > std::max(kUnseenShare * cpu_s, kUnseenAtLeastS)) {
     gaps.list.push_back({"which threads used " + duration_text(unseen_s) + " of the job's CPU time",
                          "they were killed, ended between two samples, or spent it on ending"});
+  }
+  if (has_nameless_waits(model)) {
+    gaps.list.push_back({"what the workers waited for",
+                         "this kernel does not name their waits, and Yama or the container forbids "
+                         "reading their system calls"});
   }
   add_unshimmed_workers(model, gaps);
   add_dead_ranks(model, gaps);

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "catalog/libraries.h"
 #include "catalog/programs.h"
 
 namespace perfwrap::catalog {
@@ -42,6 +43,29 @@ constexpr const char* binding_variable(Launcher launcher) {
          : launcher == Launcher::OpenMpi5 ? "PRTE_MCA_hwloc_default_binding_policy"
                                           : "OMPI_MCA_hwloc_base_binding_policy";
 }
+
+// An MPI that pins its ranks whatever its launcher is told, and the setting that stops it.
+struct MpiPinning {
+  Mpi mpi;
+  const char *variable, *value;
+};
+inline constexpr auto kMpiPinnings = std::to_array<MpiPinning>({
+    {Mpi::Intel, "I_MPI_PIN", "off"},
+    {Mpi::Mvapich2, "MV2_ENABLE_AFFINITY", "0"},
+    {Mpi::Mvapich, "MVP_ENABLE_AFFINITY", "0"},
+});
+// Intel's launcher gives this to each process that it has pinned, with or without MPI.
+inline constexpr std::string_view kPinnedByIntel = "I_MPI_PIN_INFO";
+
+// A launcher whose daemon sets the mask before a task starts, by the variable that its tasks have.
+struct DaemonBinding {
+  const char *sign, *name, *option;
+};
+inline constexpr auto kDaemonBindings = std::to_array<DaemonBinding>({
+    {"FLUX_TASK_RANK", "Flux", "-o cpu-affinity=off"},
+    {"PALS_RANKID", "Cray's PALS", "--cpu-bind none"},
+    {"ALPS_APP_PE", "aprun", "-cc none"},
+});
 
 // Each of these keeps an OpenMP runtime's idle threads from spinning.
 inline constexpr auto kNoSpinning = std::to_array<std::pair<std::string_view, std::string_view>>({

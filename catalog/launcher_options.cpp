@@ -2,38 +2,35 @@
 
 #include <algorithm>
 
+#include "catalog/slurm_line.h"
 #include "catalog/starters.h"
 
 namespace perfwrap::catalog {
 
 LauncherOptions::LauncherOptions(Launcher launcher, const Strings& words) {
-  const bool is_slurm = launcher == Launcher::Srun;
+  if (launcher == Launcher::Srun) {
+    const SlurmLine line(!words.empty() && words[0] == "sbatch" ? kSbatch : kSrun, words);
+    for (const GivenOption& each : line.options)
+      given_.emplace_back(each.name(), each.value.value_or(""));
+    program_at_ = line.program_at;
+    return;
+  }
   size_t& at = program_at_;
   const auto next = [&] { return at < words.size() ? words[at++] : std::string(); };
   while (at < words.size() && words[at].size() > 1 && words[at].starts_with('-')) {
     const std::string word = next();
     if (word == "--") break;
-    if (is_slurm && word[1] != '-') {
-      const size_t valued = std::min(word.find_first_of(kSlurmLetters), word.size());
-      for (size_t letter = 1; letter < valued; ++letter)
-        given_.emplace_back(word.substr(letter, 1), "");
-      if (valued < word.size())
-        given_.emplace_back(word.substr(valued, 1),
-                            valued + 1 < word.size() ? word.substr(valued + 1) : next());
-      continue;
-    }
     const size_t start = word[1] == '-' ? 2 : 1;
     const size_t equals = word.find('=');
     const std::string name =
         word.substr(start, equals == std::string::npos ? equals : equals - start);
     if (equals != std::string::npos) {
       given_.emplace_back(name, word.substr(equals + 1));
-    } else if (!is_slurm && (name.ends_with("mca") || name == "genv" || name == "env")) {
+    } else if (name.ends_with("mca") || name == "genv" || name == "env") {
       const std::string parameter = (name.ends_with("mca") ? "mca " : "env ") + next();
       given_.emplace_back(parameter, next());
     } else {
-      given_.emplace_back(
-          name, contains(is_slurm ? kSlurmOptions : kMpiOptions, " " + name + " ") ? next() : "");
+      given_.emplace_back(name, is_listed(kMpiOptions, name) ? next() : "");
     }
   }
 }

@@ -10,7 +10,8 @@ inline constexpr int64_t kMostRanks = 1 << 24;
 
 class LauncherOptions {
  public:
-  // `words` start with the launcher's name. sbatch's options read as srun's.
+  // `words` start with the launcher's name. That of Launcher::Srun may be sbatch, and the options
+  // of those two go by their long names.
   LauncherOptions(Launcher launcher, const Strings& words);
 
   // The last that was given under any of these names, which have no dashes. An MCA parameter is

@@ -60,8 +60,19 @@ bool is_mpi_library(std::string_view path) {
   return contains_any(base_name(path), kMpiFiles);
 }
 
-bool is_open_mpi(std::string_view version) {
-  return contains(version, "Open MPI");
+const char* name_of(Mpi mpi) {
+  constexpr std::array kNames = {"Open MPI", "MPICH",   "Intel MPI",
+                                 "MVAPICH2", "MVAPICH", "Cray MPICH"};
+  return kNames[static_cast<size_t>(mpi)];
+}
+
+Mpi mpi_in(std::string_view version) {
+  return contains(version, "Open MPI")     ? Mpi::OpenMpi
+         : contains(version, "Intel")      ? Mpi::Intel
+         : contains(version, "MVAPICH2")   ? Mpi::Mvapich2
+         : contains(version, "MVAPICH")    ? Mpi::Mvapich
+         : contains(version, "CRAY MPICH") ? Mpi::Cray
+                                           : Mpi::Mpich;
 }
 
 Renderer renderer_in(std::string_view path) {

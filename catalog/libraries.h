@@ -31,8 +31,11 @@ enum class NativeCode : uint8_t {
 NativeCode native_code_in(std::string_view path, std::string_view function, bool follows_pause);
 
 bool is_mpi_library(std::string_view path);
-// By what MPI_Get_library_version says. All others that are recorded are of MPICH's family.
-bool is_open_mpi(std::string_view version);
+// All but the first are of MPICH's family.
+enum class Mpi : uint8_t { OpenMpi, Mpich, Intel, Mvapich2, Mvapich, Cray };
+// By what MPI_Get_library_version says.
+Mpi mpi_in(std::string_view version);
+const char* name_of(Mpi mpi);
 
 // Mesa's shared libgallium also drives real cards, so it renders in software only beside a
 // renderer's threads.

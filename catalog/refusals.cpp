@@ -152,10 +152,10 @@ class OpenMpiRequest {
 
 std::optional<Refusal> refusal_by_srun(const Strings& words, const Capacity& capacity) {
   const LauncherOptions options(Launcher::Srun, words);
-  const int64_t tasks = options.count({"n", "ntasks"}).value_or(capacity.slurm_tasks);
-  const int64_t width = options.count({"c", "cpus-per-task"}).value_or(1);
+  const int64_t tasks = options.count({"ntasks"}).value_or(capacity.slurm_tasks);
+  const int64_t width = options.count({"cpus-per-task"}).value_or(capacity.inherited_cpus);
   if (capacity.slurm_cpus == 0 || tasks * width <= capacity.slurm_cpus ||
-      options.find({"O", "overcommit"}) || std::ranges::count(words, ":") > 0)
+      options.find({"overcommit"}) || std::ranges::count(words, ":") > 0)
     return std::nullopt;
   return Refusal{.ranks = tasks,
                  .fitting = capacity.slurm_cpus / width,

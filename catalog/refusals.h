@@ -12,6 +12,7 @@ namespace perfwrap::catalog {
 struct Capacity {
   int64_t cores = 0, cpus = 0;              // of the one node
   int64_t slurm_tasks = 0, slurm_cpus = 0;  // of the allocation, if there is one
+  int64_t inherited_cpus = 1;               // for each task of an srun that asks for no number
 };
 
 struct Refusal {

@@ -19,7 +19,8 @@ inline constexpr auto kUserSettings = std::to_array<std::string_view>({
 
     "MALLOC_MMAP_MAX_", "MALLOC_TOP_PAD_", "MALLOC_TRIM_THRESHOLD_",
 
-    "HYDRA_BINDING", "I_MPI_PIN", "I_MPI_PIN_DOMAIN", "OMPI_MCA_hwloc_base_binding_policy",
+    "HYDRA_BINDING", "I_MPI_PIN", "I_MPI_PIN_DOMAIN", "I_MPI_PIN_PROCESSOR_LIST", "MV2_CPU_MAPPING",
+    "MV2_ENABLE_AFFINITY", "MVP_ENABLE_AFFINITY", "OMPI_MCA_hwloc_base_binding_policy",
     "OMPI_MCA_mpi_yield_when_idle", "PRTE_MCA_hwloc_default_binding_policy",
 });
 // By which a launcher or a scheduler tells a process where it is.
@@ -33,7 +34,13 @@ inline constexpr auto kLauncherSettings = std::to_array<std::string_view>({
     "SLURM_NTASKS", "SLURM_PROCID", "SLURM_STEP_ID", "SLURM_STEP_NUM_NODES", "SLURM_TASK_PID",
     "SRUN_CPUS_PER_TASK", "LSB_JOBID", "PBS_JOBID", "SGE_TASK_ID",
 
-    "SLURM_STEP_NODELIST", "SLURM_TASKS_PER_NODE",
+    "SLURM_STEP_NODELIST", "SLURM_TASKS_PER_NODE", "SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_COUNT",
+    "SLURM_ARRAY_TASK_ID", "SLURM_CPUS_PER_GPU", "SLURM_GPUS_ON_NODE", "SLURM_HINT",
+    "SLURM_MEM_PER_GPU", "SLURM_PTY_PORT", "SLURM_RESTART_COUNT", "SLURM_STEP_NUM_TASKS",
+    "SLURM_THREADS_PER_CORE", "SLURM_TRES_PER_TASK",
+
+    "ALPS_APP_PE", "FLUX_JOB_ID", "FLUX_JOB_SIZE", "FLUX_TASK_RANK", "I_MPI_PIN_INFO",
+    "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "PALS_RANKID", "PBS_VNODENUM",
 
     "APPTAINER_NAME", "SINGULARITY_NAME", "KUBERNETES_SERVICE_PORT", "DET_TASK_TYPE",
 });
@@ -48,6 +55,7 @@ inline constexpr auto kTransportSettings = std::to_array<std::string_view>({
     "FI_PROVIDER", "GLOO_SOCKET_IFNAME", "HCCL_INTRA_PCIE_ENABLE", "HCCL_INTRA_ROCE_ENABLE",
     "I_MPI_FABRICS", "MPIR_CVAR_NOLOCAL", "NCCL_IB_DISABLE", "NCCL_NET", "NCCL_SHM_DISABLE",
     "NCCL_SOCKET_IFNAME", "OMPI_MCA_btl", "OMPI_MCA_btl_tcp_if_include", "OMPI_MCA_pml",
+    "OMPI_MCA_mtl",
     "UCX_NET_DEVICES", "UCX_TLS",
 });
 // About accelerators and rendering.

@@ -48,7 +48,49 @@ std::optional<int64_t> count_at(std::string_view counts, int64_t position) {
   return std::nullopt;
 }
 
+std::optional<int64_t> positive_setting(const Strings& settings, std::string_view name) {
+  const auto number = parse_integer(find_setting(settings, name).value_or(""));
+  return number > 0 ? number : std::nullopt;
+}
+
+int64_t share_of_each(int64_t amount, int64_t count) {
+  return (amount + count - 1) / count;
+}
+
+int64_t gpus_on_node(const Strings& settings) {
+  return positive_setting(settings, "SLURM_GPUS_ON_NODE").value_or(1);
+}
+
 }  // namespace
+
+bool uses_one_thread_of_core(const Strings& settings) {
+  return positive_setting(settings, "SLURM_THREADS_PER_CORE") == 1 ||
+         contains(find_setting(settings, "SLURM_HINT").value_or(""), "nomultithread") ||
+         contains(find_setting(settings, "SLURM_CPU_BIND").value_or(""), "one_thread");
+}
+
+std::string cpus_option(const Strings& settings, int64_t cpus_per_task, int64_t tasks_on_node) {
+  if (!positive_setting(settings, "SLURM_CPUS_PER_GPU"))
+    return fmt::format("--cpus-per-task={}", cpus_per_task);
+  return fmt::format("--cpus-per-gpu={}",
+                     share_of_each(cpus_per_task * tasks_on_node, gpus_on_node(settings)));
+}
+
+std::string memory_option(const Strings& settings, int64_t node_megabytes, int64_t cpus_on_node) {
+  if (positive_setting(settings, "SLURM_MEM_PER_GPU"))
+    return fmt::format("--mem-per-gpu={}M", share_of_each(node_megabytes, gpus_on_node(settings)));
+  if (positive_setting(settings, "SLURM_MEM_PER_CPU"))
+    return fmt::format("--mem-per-cpu={}M", share_of_each(node_megabytes, cpus_on_node));
+  return fmt::format("--mem={}M", node_megabytes);
+}
+
+std::string doubled_memory_option(const Strings& settings, int64_t limit_megabytes) {
+  const auto by_gpu = positive_setting(settings, "SLURM_MEM_PER_GPU");
+  const auto by_cpu = positive_setting(settings, "SLURM_MEM_PER_CPU");
+  return memory_option(
+      settings, 2 * (by_gpu ? *by_gpu * gpus_on_node(settings) : by_cpu.value_or(limit_megabytes)),
+      1);
+}
 
 std::optional<int64_t> sum_of_counts(std::string_view counts) {
   std::optional<int64_t> sum;

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "catalog/slurm_options.h"
 
 namespace perfwrap {
 namespace {
@@ -16,10 +17,6 @@ constexpr std::string_view kMpiFlags =
 // An interpreter's -c and -e are in no list, so that what follows them is never taken for a script.
 constexpr auto kStarters = std::to_array<Starter>({
     {" mpirun mpiexec orterun prterun ", kMpiFlags, kMpiOptions, " H host hosts "},
-    {" srun salloc ",
-     " contiguous exact exclusive kill-on-bad-exit label overcommit overlap oversubscribe "
-     "preserve-env pty quiet unbuffered verbose E H k K l O Q s u v X Z ",
-     kSlurmOptions, " C G constraint exclude gpus gres nodelist p partition w x ", kSlurmLetters},
     {" torchrun ", " standalone no-python no_python m module ",
      " nnodes nproc-per-node nproc_per_node node-rank node_rank master-addr master_addr "
      "master-port master_port max-restarts max_restarts ",
@@ -51,12 +48,34 @@ constexpr std::string_view kSingleDashOptions =
     "echo log partition screen suffix var deffnm maxh noconfout nsteps ntmpi ntomp pme classpath "
     "jar server binding bootstrap env envall genv gmca iface launcher mca help version ";
 
+const Starter& srun_starter() {
+  struct Lists {
+    std::string flags = " ", valued = " ", letters;
+  };
+  static const Lists lists = [] {
+    Lists made;
+    for (const catalog::SlurmOption& option : catalog::kSlurmOptions) {
+      if ((option.tools & catalog::kSrun) == 0) continue;
+      (option.needs_value() ? made.valued : made.flags).append(option.name) += ' ';
+      if (option.letter == 0) continue;
+      if (option.needs_value()) made.letters += option.letter;
+      if (!option.needs_value()) made.flags += {option.letter, ' '};
+    }
+    return made;
+  }();
+  static const Starter starter{" srun salloc ", lists.flags, lists.valued,
+                               " C G constraint exclude gpus gres nodelist p partition w x ",
+                               lists.letters};
+  return starter;
+}
+
 }  // namespace
 
 const Starter* find_starter(std::string_view program) {
   program =
       program.substr(0, program.starts_with("mpi") ? program.find('.')
                                                    : program.find_last_not_of("0123456789.-") + 1);
+  if (program == "srun" || program == "salloc") return &srun_starter();
   for (const Starter& starter : kStarters) {
     if (is_listed(starter.programs, program)) return &starter;
   }

@@ -7,14 +7,6 @@
 namespace perfwrap {
 
 // Those whose value may be a word of its own.
-inline constexpr std::string_view kSlurmLetters = "AaBbcCdDeFGiJLmMnNopqrStTwx";
-inline constexpr std::string_view kSlurmOptions =
-    " account array begin chdir comment constraint container-image container-mounts cpu-bind "
-    "cpu_bind cpus-per-gpu cpus-per-task dependency distribution error exclude export gpu-bind "
-    "gpus gpus-per-node gpus-per-task gres hint input job-name jobid licenses mail-type "
-    "mail-user mem mem-bind mem-per-cpu mem-per-gpu mpi nodelist nodes ntasks ntasks-per-core "
-    "ntasks-per-gpu ntasks-per-node ntasks-per-socket tasks-per-node output partition qos "
-    "reservation signal threads-per-core time ";
 inline constexpr std::string_view kMpiOptions =
     " am app bind-to c configfile cpu-list cpu-set cpus-per-proc cpus-per-rank default-hostfile "
     "display f H host hostfile hosts machinefile map-by n N np npernode npersocket output "

@@ -12,6 +12,25 @@ inline constexpr int64_t kLongestFaultNs = 5'000;
 // for its bookkeeping, and so holds only so many small ones.
 inline constexpr int64_t kPipeBytes = 64 << 10, kSocketBytes = 208 << 10, kSocketMessages = 256;
 
+// Parts of the names of the kernel functions in which threads wait, which differ between kernels.
+inline constexpr std::string_view kLockWaits =
+    " futex lock_inode_wait flock fcntl_setlk semtimedop rwsem mutex ";
+inline constexpr std::string_view kOpenWaits = " poll select sk_wait skb_ inet_ tcp_ wait_woken ";
+inline constexpr std::string_view kLocalWaits =
+    " pipe unix_ sock_ do_wait kernel_wait kernel_clone vfork msgrcv eventfd wait_for_partner ";
+inline constexpr std::string_view kSleeps = " nanosleep pause sigsuspend sigtimedwait timerfd ";
+// GPFS's start with cxi.
+inline constexpr std::string_view kStorageWaits =
+    " nfs rpc_ fuse request_wait_answer p9_ ptlrpc cl_sync_io osc_ ldlm_ cxiWait io_getevents "
+    "io_cqring folio_wait ";
+// Lustre and TCP both wait in the first, and a select on nothing is a sleep.
+inline constexpr std::string_view kAmbiguousWaits = " wait_woken select poll_schedule ";
+
+// RDMA devices that run in software, which only an administrator's command makes.
+inline bool is_software_rdma(std::string_view device) {
+  return device.starts_with("rxe") || device.starts_with("siw");
+}
+
 // How their files in /dev start.
 inline constexpr std::string_view kNvidiaDevice = "nvidia", kAscendDevice = "davinci";
 inline constexpr std::string_view kRdmaDevices = "infiniband/", kVerbsDevice = "infiniband/uverbs";

@@ -1,14 +1,15 @@
 // The variables by which MPI libraries, UCX, NCCL and Gloo choose the way that messages take.
 #pragma once
 
+#include "catalog/libraries.h"
 #include "schemas/finding.h"
 #include "schemas/spool.h"
 
 namespace perfwrap::catalog {
 
 // What to set so that a rank with these settings uses shared memory, or the RDMA port.
-Variables for_shared_memory(const Strings& settings, bool is_open_mpi, bool spans_nodes);
-Variables for_rdma(const Strings& settings, bool is_open_mpi, const spool::RdmaPort& port);
+Variables for_shared_memory(const Strings& settings, Mpi mpi, bool spans_nodes);
+Variables for_rdma(const Strings& settings, Mpi mpi, const spool::RdmaPort& port);
 // Open MPI's variables start so, and mpirun takes the rest of the name after --mca.
 inline constexpr std::string_view kMcaPrefix = "OMPI_MCA_";
 

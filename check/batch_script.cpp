@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 #include <utility>
 
-#include "catalog/launcher_options.h"
+#include "base/edit_distance.h"
+#include "check/slurm_faults.h"
 
 namespace perfwrap::check {
 namespace {
@@ -11,21 +12,6 @@ namespace {
 constexpr std::string_view kDirective = "#SBATCH";
 constexpr const char* kFileRule = "file-format";
 constexpr const char* kDirectiveRule = "directive";
-
-// A cluster's plugins and newer versions add others.
-constexpr std::string_view kSbatchOptions =
-    " account array bb bbf begin burst-buffer chdir cluster-constraint clusters comment "
-    "constraint container container-id contiguous core-spec cores-per-socket cpu-freq "
-    "cpus-per-gpu cpus-per-task deadline delay-boot dependency distribution error exclude "
-    "exclusive export export-file extra extra-node-info get-user-env gid gpu-bind gpu-freq gpus "
-    "gpus-per-node gpus-per-socket gpus-per-task gres gres-flags help hint hold ignore-pbs "
-    "input job-name licenses mail-type mail-user mcs-label mem mem-bind mem-per-cpu mem-per-gpu "
-    "mincpus network nice no-kill no-requeue nodefile nodelist nodes ntasks ntasks-per-core "
-    "ntasks-per-gpu ntasks-per-node ntasks-per-socket oom-kill-step output overcommit "
-    "oversubscribe parsable partition power prefer priority profile propagate qos quiet reboot "
-    "requeue reservation resv-ports segment signal sockets-per-node spread-job stepmgr switches "
-    "tasks-per-node thread-spec threads-per-core time time-min tmp tres-bind tres-per-task uid "
-    "usage use-min-nodes verbose version wait wckey wrap ";
 
 struct LookAlike {
   std::string_view letter;
@@ -38,6 +24,7 @@ constexpr auto kLookAlikes = std::to_array<LookAlike>({
     {"\u2212", '-', "a minus sign"},
     {"\u2010", '-', "a typographic hyphen"},
     {"\u2011", '-', "a typographic hyphen"},
+    {"\u00ad", '-', "a soft hyphen, which most editors do not show"},
     {"\u00a0", ' ', "a no-break space"},
     {"\u201c", '"', "a curly quote"},
     {"\u201d", '"', "a curly quote"},
@@ -73,19 +60,36 @@ Strings directive_words(std::string_view text, bool* ends_in_quote = nullptr) {
   return words;
 }
 
+// "!/bin/bash" and " #!/bin/sh" name their interpreter all the same.
+std::optional<std::string> meant_first_line(std::string_view line) {
+  line.remove_prefix(std::min(line.find_first_not_of("#! \t"), line.size()));
+  if (!line.starts_with("/bin/") && !line.starts_with("/usr/bin/")) return std::nullopt;
+  return "#!" + std::string(trim(line));
+}
+
+// A word before an option, a slip or two from SBATCH. Signs before that word turn a directive off.
+bool is_misspelt_directive(std::string_view line) {
+  constexpr size_t kMostSlips = 2;
+  const size_t end = std::min(line.find_first_of(" \t"), line.size());
+  const std::string word = lower_case(line.substr(0, end));
+  if (!trim(line.substr(end)).starts_with('-') || word.size() > kDirective.size() + kMostSlips)
+    return false;
+  return word == "#sbatch" ||
+         (word.starts_with('#') && !word.ends_with("sbatch") && !word.starts_with("##") &&
+          edit_distance(word, "#sbatch") <= kMostSlips);
+}
+
 class ScriptReader {
  public:
-  ScriptReader(std::string text, const std::string& path)
-      : script_{std::move(text), {"sbatch"}}, path_(shell_quote(path)) {}
+  ScriptReader(std::string text, const std::string& path, std::optional<int> version)
+      : script_{std::move(text)}, path_(shell_quote(path)), version_(version) {}
 
   BatchScript read() {
-    if (!mend_encoding()) return {"", {"sbatch"}, script_.problems};
-    if (!script_.text.starts_with("#!")) {
-      add(kFileRule, 1, "The first line does not start with #!, so sbatch refuses the script.",
-          launch_fix("Make this the very first line:", "#!/bin/bash"));
-    }
+    if (!mend_encoding()) return {.options = {"sbatch"}, .problems = script_.problems};
+    if (!script_.text.starts_with("#!")) mend_first_line();
     int number = 0;
     for (const std::string_view line : lines_of(script_.text)) read_line(line, ++number);
+    end_part();
     return std::move(script_);
   }
 
@@ -131,6 +135,15 @@ class ScriptReader {
     return true;
   }
 
+  void mend_first_line() {
+    const size_t end = script_.text.find('\n');
+    const auto meant = meant_first_line(std::string_view(script_.text).substr(0, end));
+    add(kFileRule, 1, "The first line does not start with #!, so sbatch refuses the script.",
+        meant ? launch_fix("Change that line to:", *meant)
+              : launch_fix("Make this the very first line:", "#!/bin/bash"));
+    if (meant) script_.text.replace(0, end, *meant);
+  }
+
   void read_line(std::string_view typed, int number) {
     const std::string line = without_look_alikes(typed);
     const std::string_view content = trim(line);
@@ -138,10 +151,17 @@ class ScriptReader {
       first_command_ = number;
     if (!content.starts_with(kDirective)) {
       has_heredoc_ = has_heredoc_ || (!content.starts_with('#') && contains(content, "<<"));
-      // "# SBATCH" and "##SBATCH" are how people turn one off.
-      if (lower_case(content).starts_with("#sbatch -"))
-        add(kDirectiveRule, number, "sbatch takes this for a comment, since it is not in capitals.",
+      const std::string_view word = content.substr(0, content.find_first_of(" \t"));
+      if (is_misspelt_directive(content)) {
+        add(kDirectiveRule, number,
+            fmt::format("sbatch takes this for a comment, since it starts with {}.",
+                        printable(word)),
+            launch_fix("Write #SBATCH, in capitals."));
+      } else if (word == kDirective.substr(1)) {
+        add(kDirectiveRule, number, "This directive lacks its #, so it is taken for a command.",
             launch_fix("Write #SBATCH."));
+        if (first_command_ == number) first_command_ = 0;
+      }
       return;
     }
     if (first_command_ != 0 && first_command_ != number) {
@@ -163,28 +183,42 @@ class ScriptReader {
     read_directive(typed.substr(kDirective.size()), number);
   }
 
-  void check_options(const Strings& words, const catalog::LauncherOptions& options, int number) {
-    for (const char* name :
-         {"n", "ntasks", "c", "cpus-per-task", "N", "nodes", "ntasks-per-node"}) {
-      const std::string value = options.find({name}).value_or("1");
-      if (value.empty() || isdigit(static_cast<unsigned char>(value[0])) != 0 ||
-          value.starts_with('='))
-        continue;
-      add(kDirectiveRule, number,
-          fmt::format("{}{} needs a number, but gets {}.", name[1] == 0 ? "-" : "--", name,
-                      shell_quote(value)),
-          launch_fix("Give it one. An option's long name starts with two hyphens."));
+  // sbatch reads the words of all directives as one line.
+  void end_part() {
+    Strings words = std::exchange(words_, {"sbatch"});
+    std::vector<int> lines = std::exchange(lines_, {0});
+    const int version = version_.value_or(catalog::kOldestSlurm);
+    catalog::SlurmLine line(catalog::kSbatch, words, version);
+    constexpr int kMostStrays = 32;
+    for (int strays = 0; line.options_end < words.size() && strays < kMostStrays; ++strays) {
+      const size_t at = line.options_end;
+      const catalog::GivenOption* last = line.options.empty() ? nullptr : &line.options.back();
+      // An option that is not known here may take the next word for its value.
+      const bool may_be_value = last != nullptr && last->option == nullptr && !last->value &&
+                                lines[last->at] == lines[at];
+      const bool took_option = last != nullptr && last->value && last->value->starts_with('-') &&
+                               lines[last->at] != lines[at];
+      if (took_option) {
+        add(kDirectiveRule, lines[last->at],
+            last->typed + " has no value, so sbatch takes the next option for one.",
+            launch_fix("Give it one."));
+      } else if (!may_be_value && words[at] != "--") {
+        add(kDirectiveRule, lines[at],
+            fmt::format("{} is no option, so sbatch refuses the script.", shell_quote(words[at])),
+            launch_fix("Write --option=value without blanks, and put a # before any comment."));
+      }
+      const auto end = may_be_value ? static_cast<ptrdiff_t>(at) + 1
+                                    : std::ranges::upper_bound(lines, lines[at]) - lines.begin();
+      const auto first =
+          static_cast<ptrdiff_t>(last != nullptr && last->value == "=" ? last->at : at);
+      words.erase(words.begin() + first, words.begin() + end);
+      lines.erase(lines.begin() + first, lines.begin() + end);
+      line = {catalog::kSbatch, words, version};
     }
-    for (const std::string& word : words) {
-      // sbatch takes the start of a name for the name.
-      const std::string name = word.substr(0, word.find('='));
-      if (!name.starts_with("--") || contains(kSbatchOptions, " " + name.substr(2)) ||
-          name.starts_with("--container"))
-        continue;
-      add(kDirectiveRule, number,
-          fmt::format("{} is none of sbatch's own options.", shell_quote(name)),
-          launch_fix("Check its spelling, unless your cluster adds it."), false);
+    for (OptionFault& fault : find_option_faults(catalog::kSbatch, line, version_)) {
+      script_.problems.push_back({std::move(fault.risk), lines[fault.at]});
     }
+    if (script_.options.empty()) script_.options = std::move(words);
   }
 
   void read_directive(std::string_view typed, int number) {
@@ -193,15 +227,15 @@ class ScriptReader {
     if (ends_in_quote)
       return add(kDirectiveRule, number, "A quote is never closed, so sbatch refuses the script.",
                  launch_fix("Close it, or put the whole value in the other kind of quotes."));
-    const Strings words = directive_words(without_look_alikes(typed));
-    Strings line = {"sbatch"};
-    line.insert(line.end(), words.begin(), words.end());
+    Strings words = directive_words(without_look_alikes(typed));
     for (const std::string& word : typed_words) {
       const std::string name = look_alike_in(word);
       const std::string meant = without_look_alikes(word);
       // A job's name may well have a dash in it.
-      const bool is_fatal = (meant.starts_with('-') && !word.starts_with(meant.substr(0, 2))) ||
-                            contains(name, "space");
+      const size_t name_size = meant.starts_with("--") ? meant.find('=') : 2;
+      const bool is_fatal =
+          (meant.starts_with('-') && !word.starts_with(meant.substr(0, name_size))) ||
+          contains(name, "space");
       if (name.empty() || (!is_fatal && !contains(word, "\u201c") && !contains(word, "\u2018")))
         continue;
       add(kDirectiveRule, number,
@@ -212,31 +246,25 @@ class ScriptReader {
           is_fatal);
       break;
     }
-    const catalog::LauncherOptions options(catalog::Launcher::Srun, line);
-    const size_t end = options.program_at();
-    check_options({line.begin() + 1, line.begin() + static_cast<ptrdiff_t>(end)}, options, number);
-    // An option that is not known here may take the next word for its value.
-    const bool may_be_value =
-        end > 1 && line[end - 1].starts_with("--") && !contains(line[end - 1], "=");
-    if (end < line.size() && (!may_be_value || line[end].starts_with('=')) &&
-        line[end] != "hetjob" && line[end] != "packjob") {
-      add(kDirectiveRule, number,
-          fmt::format("{} is no option, so sbatch refuses the script.", shell_quote(line[end])),
-          launch_fix("Write --option=value without blanks, and put a # before any comment."));
-    }
     if (std::ranges::any_of(words, [](const std::string& word) { return contains(word, "$"); })) {
       add(kDirectiveRule, number,
           "sbatch does not expand variables in directives, and takes the $ as it is.",
           launch_fix("Write the value out, or give the option on sbatch's command line."), false);
     }
-    script_.options.insert(script_.options.end(), line.begin() + 1,
-                           line.begin() + static_cast<ptrdiff_t>(end));
-    if (words == Strings{"hetjob"} || words == Strings{"packjob"})
-      script_.options.emplace_back("--hetjob");
+    if (!words.empty() && is_listed(" hetjob packjob ", lower_case(words[0]))) {
+      end_part();
+      script_.has_parts = true;
+      words.erase(words.begin());
+    }
+    words_.insert(words_.end(), words.begin(), words.end());
+    lines_.resize(words_.size(), number);
   }
 
   BatchScript script_;
   std::string path_;
+  std::optional<int> version_;
+  Strings words_ = {"sbatch"};    // of the directives of this part of the job
+  std::vector<int> lines_ = {0};  // of each of those
   int first_command_ = 0;
   bool has_heredoc_ = false;
 };
@@ -270,8 +298,9 @@ std::string without_look_alikes(std::string_view text) {
   return out;
 }
 
-BatchScript read_batch_script(std::string text, const std::string& path) {
-  return ScriptReader(std::move(text), path).read();
+BatchScript read_batch_script(std::string text, const std::string& path,
+                              std::optional<int> version) {
+  return ScriptReader(std::move(text), path, version).read();
 }
 
 }  // namespace perfwrap::check

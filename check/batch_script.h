@@ -6,12 +6,15 @@
 namespace perfwrap::check {
 
 struct BatchScript {
-  std::string text;  // as it would be with those faults mended
-  Strings options;   // of the directives that count, after the word "sbatch"
+  std::string text;        // as it would be with those faults mended
+  Strings options;         // "sbatch", and those of the directives that count
+  bool has_parts = false;  // it is a heterogeneous job, and the options are of its first part
   Problems problems;
 };
 
-BatchScript read_batch_script(std::string text, const std::string& path);
+// `version` is Slurm's, as in catalog/slurm_options.h.
+BatchScript read_batch_script(std::string text, const std::string& path,
+                              std::optional<int> version = std::nullopt);
 
 // The name of a letter in the word that only looks like a hyphen, a blank or a quote. Empty if
 // there is none.

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "catalog/launcher_options.h"
+#include "check/batch_script.h"
 #include "check/script.h"
 #include "check/shell.h"
 
 namespace perfwrap::check {
 
 struct Request {
-  // `words` are sbatch's command line.
-  explicit Request(const Strings& words);
+  explicit Request(const BatchScript& script);
   // The variables by which Slurm tells the script of it.
   [[nodiscard]] std::map<std::string, std::string> environment() const;
 

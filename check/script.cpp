@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analyzer/site/debug.h"
+#include "catalog/slurm_line.h"
 #include "check/batch_script.h"
 #include "check/launches.h"
 
@@ -61,23 +62,20 @@ void add_preload_risks(Problems& problems, const Command& command, bool script_r
   };
   const auto wrapper = std::ranges::find_if(command.words, is_perfwrap);
   for (auto word = wrapper; word != command.words.end(); ++word) {
-    const std::string option =
-        *word == "--export" && word + 1 != command.words.end() ? *word + "=" + word[1] : *word;
-    const size_t at = option.find("LD_PRELOAD=");
-    if (at != std::string::npos && option.find("LD_PRELOAD", at + 1) == std::string::npos) {
+    // perfwrap adds itself to what srun is told to export.
+    if (word->starts_with("--export") || (word != wrapper && word[-1] == "--export")) continue;
+    const size_t at = word->find("LD_PRELOAD=");
+    if (at != std::string::npos && word->find("LD_PRELOAD", at + 1) == std::string::npos) {
       return add(
           "This LD_PRELOAD overwrites perfwrap's, so MPI calls and new threads go unrecorded.",
           "Set it before the word perfwrap, which then adds its own.", "", true);
     }
-    if (option == "--cleanenv" || option == "--containall")
-      return add(option +
-                     " keeps perfwrap's LD_PRELOAD out of the container, so MPI calls there go "
-                     "unrecorded.",
-                 "Leave it out, or put perfwrap inside the container.", "", false);
-    if (option.starts_with("--export=") && is_known(option) &&
-        !contains("," + lower_case(option.substr(option.find('=') + 1)) + ",", ",all,"))
-      return add(shell_quote(option) + " drops perfwrap's LD_PRELOAD, so the tasks go unrecorded.",
-                 "Leave it out, or start its list with ALL.", "", true);
+    if (word->starts_with("--container-image")) {
+      return add(
+          "pyxis runs the tasks unrecorded unless perfwrap's folder and the RUN folder are "
+          "mounted, and the image sets no LD_PRELOAD.",
+          "Add both to --container-mounts, each at its own path.", "", false);
+    }
   }
   for (const Assignment& each : command.assignments) {
     if (script_runs_perfwrap || each.name != "LD_PRELOAD" || each.keeps_old) continue;
@@ -91,9 +89,10 @@ void add_preload_risks(Problems& problems, const Command& command, bool script_r
 }  // namespace
 
 Result check_script(std::string text, const std::string& path, const Tools& tools) {
-  const BatchScript script = read_batch_script(std::move(text), path);
+  const BatchScript script =
+      read_batch_script(std::move(text), path, catalog::slurm_version_in(tools.slurm_version));
   Result result{.script = path, .problems = script.problems};
-  const Request request(script.options);
+  const Request request(script);
   const std::vector<Command> commands = read_commands(script.text, request.environment());
   const bool runs_perfwrap = std::ranges::any_of(
       commands, [](const Command& each) { return std::ranges::any_of(each.words, is_perfwrap); });

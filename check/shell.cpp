@@ -32,7 +32,10 @@ class Shell {
   Command read(const TypedCommand& typed) {
     auto word = typed.words.begin();
     while (word != typed.words.end() && follow_keyword(*word)) ++word;
-    Command command{.line = typed.line, .is_sure = depth_ == 0, .typed = typed.words};
+    Command command{.line = typed.line,
+                    .is_sure = depth_ == 0,
+                    .is_background = typed.is_background,
+                    .typed = typed.words};
     const bool is_sure = command.is_sure && !typed.is_conditional;
     for (; word != typed.words.end() && is_assignment(*word); ++word)
       command.assignments.push_back(assignment(*word));

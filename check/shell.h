@@ -22,7 +22,8 @@ struct Assignment {
 
 struct Command {
   int line = 0;
-  bool is_sure = true;                  // it is in no branch, loop or function
+  bool is_sure = true;  // it is in no branch, loop or function
+  bool is_background = false;
   Strings words;                        // expanded; none if it only sets variables
   Strings typed;                        // with their quotes
   std::vector<Assignment> assignments;  // before the words, or after export

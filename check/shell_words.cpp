@@ -72,7 +72,14 @@ class Lexer {
     const bool has_words = !next_.words.empty();
     next_.is_conditional =
         next_.is_conditional || brackets_ > 0 || (!is_double && (letter == '|' || letter == '&'));
+    const bool continues = next_.words.empty() || is_piped_;
+    if (has_words && !continues) pipeline_start_ = commands_.size();
     if (has_words) commands_.push_back(std::exchange(next_, {}));
+    if (has_words) is_piped_ = letter == '|' || is_double;
+    if (has_words && letter == '&' && !is_double) {
+      for (size_t at = pipeline_start_; at < commands_.size(); ++at)
+        commands_[at].is_background = true;
+    }
     if (has_words || letter != '\n') next_.is_conditional = is_double || letter == '|';
     brackets_ = std::max(brackets_ + (letter == '(' ? 1 : 0) - (letter == ')' ? 1 : 0), 0);
     move_to(at_ + (is_double ? 2 : 1));
@@ -88,6 +95,8 @@ class Lexer {
   size_t at_ = 0;
   int line_ = 1, brackets_ = 0;
   TypedCommand next_;
+  size_t pipeline_start_ = 0;  // the first of the commands that one & would send to the background
+  bool is_piped_ = false;
   Strings heredoc_ends_;  // the delimiters of the here-documents that start on this line
   std::vector<TypedCommand> commands_;
 };

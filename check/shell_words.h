@@ -9,6 +9,7 @@ struct TypedCommand {
   int line = 0;
   Strings words;                // without redirections
   bool is_conditional = false;  // it follows && or ||, or stands in brackets or a pipe
+  bool is_background = false;
 };
 
 // Comments and here-documents are left out.

@@ -11,7 +11,9 @@
 #include "base/clock.h"
 #include "base/figures.h"
 #include "base/file.h"
+#include "catalog/tasks.h"
 #include "check/output.h"
+#include "preload/launch/environment.h"
 
 namespace perfwrap::cli {
 namespace {
@@ -24,10 +26,8 @@ std::optional<int64_t> number_in(const char* variable) {
   return value != nullptr ? parse_integer(value) : std::nullopt;
 }
 
-// In the shell of salloc or srun --pty, nobody else runs the same command.
 bool is_in_step() {
-  const auto step = number_in("SLURM_STEP_ID");
-  return step && *step >= 0 && *step < INT32_MAX && getenv("SLURM_PTY_PORT") == nullptr &&
+  return catalog::slurm_step_of(launch::Environment::current().entries()) &&
          number_in("SLURM_JOB_ID") && number_in("SLURM_NODEID");
 }
 

@@ -82,7 +82,7 @@ void Parser::argument(const std::string& name, std::string& value, const std::st
 }
 
 void Parser::arguments(const std::string& name, Strings& values, const std::string& help) {
-  parts_->app.add_option("RUNS", values)->required();
+  parts_->app.add_option(name.substr(0, name.find(' ')), values)->required();
   parts_->describe(name, "", help);
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "catalog/settings.h"
+#include "catalog/tasks.h"
 #include "privacy/private_file.h"
 #include "privacy/secrets.h"
 
@@ -50,6 +51,11 @@ Rerun::Rerun(const db::Report::Run& run, const Fix& fix)
       has_nul(run.directory))
     throw Error("the report is damaged: its fix is no command that can be run");
 
+  if (catalog::is_batch_script(run.command) || catalog::task_among_several(run.settings)) {
+    throw Error(
+        "only Slurm or the launcher can start this job again, so nothing was run. Apply "
+        "the fix, record it as before, and give that run to --against");
+  }
   const auto refuse = [&](const std::string& why) {
     throw Error(why + ", and give that run to --against:\n  " + printable(line()));
   };

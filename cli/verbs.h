@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "preload/launch/launch.h"
 
 namespace perfwrap::cli {
 
@@ -39,8 +40,8 @@ inline constexpr std::array<Verb, 12> kVerbs = {{{"run", run_verb},
 
 inline constexpr size_t kLargestScriptBytes = 4 << 20;  // Slurm's own default limit
 
-// Throws the advice for a command that starts with sbatch.
-[[noreturn]] void advise_on_sbatch(const Strings& command);
+// For a command that starts with sbatch. Returns its exit status.
+int submit(launch::Request request);
 bool has_viewer();
 
 }  // namespace perfwrap::cli

@@ -54,6 +54,12 @@ inline Path path_for(const char* run_id) {
   return path << ".step-" << next_number(job) << "-" << next_number(step);
 }
 
+inline bool is_of_step(const Path& path) {
+  const char* scope = path.c_str();
+  for (const char* at = scope; *at != 0; ++at) scope = *at == '.' ? at : scope;
+  return after(scope, ".step-") != nullptr;
+}
+
 // Tells this journal from those of the same name on other nodes and in containers.
 inline uint64_t identity_of(const Path& path) {
   utsname system{};

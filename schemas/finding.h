@@ -126,4 +126,25 @@ struct Verdict {
   }
 };
 
+// Of one of the launches that follow each other in a script.
+struct LaunchVerdict {
+  std::string name;  // such as "srun, step 4711.0"
+  Strings command;
+  double start_s = 0, wall_s = 0;
+  std::optional<int64_t> exit_status;
+  int64_t worker_count = 0;
+  std::string workers;  // in words
+  int64_t cores = 0, cpus = 0;
+  double cpu_s = 0;
+  Verdict verdict;
+};
+
+// What to ask Slurm for, to run the same job again. Memory is of one node.
+struct NextRequest {
+  int64_t cpus = 0, memory_bytes = 0, peak_memory_bytes = 0;
+  double time_s = 0, saved_core_hours = 0;
+  std::string text;  // #SBATCH lines
+  bool is_of_slurm_job = false;
+};
+
 }  // namespace perfwrap

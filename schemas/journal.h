@@ -169,6 +169,7 @@ struct Journal {
   std::atomic<uint32_t> command_ended;      // set by the launcher, for its own agent
   std::atomic<uint32_t> segments_wanted;    // whether or not they could be made; gives the serials
   std::atomic<uint32_t> filters_installed;  // by seccomp, each of which silenced the shim
+  std::atomic<uint32_t> settings_dropped;   // that did not fit in an ExecEvent
   std::atomic<uint64_t> segment_bytes;
   Pool<Event, 2048> events;
   Pool<ExecEvent, 288> execs;

@@ -12,6 +12,8 @@ namespace perfwrap::mpi {
 enum class Shape : uint8_t {
   Plain,  // no payload
   Init,
+  StartSession,
+  EndSession,
   Abort,
   Send,      // count x size, to a peer, a window or a file; also MPI_Get
   Receive,   // what the status says arrived, known at completion

@@ -17,7 +17,7 @@ CREATE TABLE run (                  -- one row
   exit_status INTEGER,              -- [number] 128 + N after signal N; NULL if the end was not recorded
   complete INTEGER NOT NULL,        -- [0 or 1] 0 if a part of the job or of its time is missing
   recorder_cpu_s REAL NOT NULL,     -- of all agents together
-  workers TEXT NOT NULL,            -- in words, such as "12 MATLAB workers"
+  workers TEXT NOT NULL,            -- in words, such as "12 MATLAB workers" or "2 launches of up to 4 workers"
   cores INTEGER NOT NULL,           -- [count] allocated, on the nodes that have workers
   cpus INTEGER NOT NULL,            -- [count] the same in hardware threads
   cpu_s REAL NOT NULL,              -- of all threads on those nodes, also what only their parents' totals show
@@ -64,6 +64,54 @@ CREATE TABLE notes (                -- risks with no known cost; as findings
   fix_env TEXT NOT NULL,
   fix_command TEXT,
   fix_needs TEXT NOT NULL
+);
+
+CREATE TABLE launches (             -- that follow each other in a script. No rows if the run is judged as one
+  position INTEGER PRIMARY KEY,     -- from 1, in order of time
+  name TEXT NOT NULL,               -- such as "srun, step 4711.0"
+  command TEXT NOT NULL,            -- JSON; of the first, where several overlap
+  start_s REAL NOT NULL,
+  wall_s REAL NOT NULL,
+  exit_status INTEGER,              -- [number]
+  worker_count INTEGER NOT NULL,    -- [count]
+  workers TEXT NOT NULL,            -- this and the next four are as in run
+  cores INTEGER NOT NULL,           -- [count]
+  cpus INTEGER NOT NULL,            -- [count]
+  cpu_s REAL NOT NULL,
+  rules_judged INTEGER NOT NULL     -- [count]
+);
+
+CREATE TABLE launch_findings (      -- each launch's findings and notes. Their gains are of that launch alone
+  launch INTEGER NOT NULL,          -- [number] its position
+  position INTEGER NOT NULL,        -- from 1, within the launch
+  is_note INTEGER NOT NULL,         -- [0 or 1]
+  rule TEXT NOT NULL,               -- this and the next twelve are as in findings
+  summary TEXT NOT NULL,
+  evidence TEXT NOT NULL,
+  basis TEXT NOT NULL,
+  fix_text TEXT NOT NULL,
+  fix_paste TEXT,
+  fix_env TEXT NOT NULL,
+  fix_command TEXT,
+  fix_needs TEXT NOT NULL,
+  lost_s REAL,
+  speedup_low REAL,                 -- [factor]
+  speedup_expected REAL,            -- [factor]
+  speedup_high REAL,                -- [factor]
+  role TEXT,                        -- this and the next three are as in focus_places
+  function TEXT,
+  file TEXT,
+  line INTEGER
+);
+
+CREATE TABLE request (              -- what to ask Slurm for next time. No row unless the whole job was seen, and ended well
+  cpus INTEGER NOT NULL,            -- [count] on all nodes together
+  memory_bytes INTEGER NOT NULL,    -- on each node
+  peak_memory_bytes INTEGER NOT NULL,  -- the sum of the peaks of the processes that lived at once on one node
+  time_s REAL NOT NULL,
+  saved_core_hours REAL NOT NULL,   -- [core-hours] in each run; below 0 if it takes more
+  lines TEXT NOT NULL,              -- for the batch script
+  is_of_slurm_job INTEGER NOT NULL  -- [0 or 1] 1 if this run was under Slurm
 );
 
 CREATE TABLE focus_spans (          -- when most of a finding's loss fell; no row is the whole run
@@ -210,7 +258,7 @@ CREATE TABLE rdma_samples (         -- the port's own running totals, the job's 
 
 CREATE TABLE gpus (                 -- those that NVML lists
   node INTEGER NOT NULL REFERENCES nodes,
-  gpu INTEGER NOT NULL,             -- [number] as nvidia-smi counts
+  gpu INTEGER NOT NULL,             -- [number] as nvidia-smi counts. MIG instances come after the GPUs, and so may those of a confined step
   name TEXT,
   uuid TEXT,
   memory_bytes INTEGER

@@ -50,13 +50,17 @@ struct Launch {
   int64_t attached_pid = 0;    // if the job was running already; the fields above are then its own
   std::string library_folder;  // perfwrap's own, which has the shim
   int64_t max_size_bytes = 0;  // of the RUN folder: half for the spool, half for report.db
+  int64_t tasks =
+      0;  // if a launcher started perfwrap that many times. The command is one of theirs
+  std::string pmi_library;  // Slurm's libpmi2, where it lies beside srun
   PW_FIELDS(version, directory, host, cpus, command, settings, start_epoch_ns, launchers, user,
-            attached_pid, library_folder, max_size_bytes)
+            attached_pid, library_folder, max_size_bytes, tasks, pmi_library)
 };
 
 struct LaunchEnd {
   int64_t wall_ns = 0, exit_status = 0, signal = 0;
-  PW_FIELDS(wall_ns, exit_status, signal)
+  int64_t tasks = 0;  // of Launch::tasks, those that recorded into this folder
+  PW_FIELDS(wall_ns, exit_status, signal, tasks)
 };
 
 struct Node {
@@ -244,7 +248,8 @@ struct CounterSample {
 struct Neighbour {
   int64_t pid = 0, same_user = 0, cpu_ns = 0, span_ns = 0, last_cpu = 0;
   std::string name;
-  PW_FIELDS(pid, same_user, cpu_ns, span_ns, last_cpu, name)
+  int64_t same_job = 0;  // by the scheduler's count, although it is not recorded
+  PW_FIELDS(pid, same_user, cpu_ns, span_ns, last_cpu, name, same_job)
 };
 
 // How many of something went unrecorded so far.
@@ -396,7 +401,9 @@ struct RdmaPort {
   int64_t megabits_per_s = 0;
   std::string verbs_file;  // such as "uverbs0"; empty without the kernel's module
   Strings interfaces;      // that run over it
-  PW_FIELDS(device, port, state, physical_state, link_layer, megabits_per_s, verbs_file, interfaces)
+  int64_t is_iwarp = 0;    // which runs on Ethernet, as RoCE does
+  PW_FIELDS(device, port, state, physical_state, link_layer, megabits_per_s, verbs_file, interfaces,
+            is_iwarp)
 };
 
 // The whole port's own counters. -1 is not counted.
@@ -451,11 +458,13 @@ struct OpenDevice {
   PW_FIELDS(process, device)
 };
 
-// An NVIDIA GPU. `index` is NVML's, and `minor` the N of /dev/nvidiaN, or -1.
+// An NVIDIA GPU, or one MIG instance of it. `index` is NVML's, which counts only the GPUs that the
+// step may use, and for an instance comes after those. `minor` is the N of /dev/nvidiaN, or -1.
 struct Gpu {
   int64_t index = 0, minor = -1, memory_bytes = -1;
   std::string name, uuid;
-  PW_FIELDS(index, minor, memory_bytes, name, uuid)
+  int64_t is_instance = 0;
+  PW_FIELDS(index, minor, memory_bytes, name, uuid, is_instance)
 };
 
 // Of the whole device. -1 is not measured. `processes` are the job's that have a context there,

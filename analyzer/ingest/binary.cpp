@@ -78,6 +78,10 @@ bool Binary::follows_pause(uint64_t file_offset) const {
   const char* bytes = gelf_getehdr(elf, &header) != nullptr ? elf_rawfile(elf, &size) : nullptr;
   if (bytes == nullptr || file_offset > size) return false;
   const std::string_view before(bytes, file_offset);
+  // On Arm they are yield, wfe and isb.
+  if (header.e_machine == EM_AARCH64)
+    return before.ends_with("\x3f\x20\x03\xd5") || before.ends_with("\x5f\x20\x03\xd5") ||
+           before.ends_with("\xdf\x3f\x03\xd5");
   return header.e_machine == EM_X86_64 && before.ends_with("\xf3\x90");
 }
 

@@ -191,6 +191,20 @@ void note_folded_lives(Recording& recording) {
              "exact"});
 }
 
+void check_tasks(Recording& recording) {
+  const spool::Launch& launch = recording.launch;
+  if (recording.end && recording.end->tasks < launch.tasks) {
+    lose(recording,
+         fmt::format("{} of {} tasks", launch.tasks - recording.end->tasks, launch.tasks),
+         "they recorded into other folders, or their nodes cannot see this one");
+  }
+  if (parse_integer(find_setting(launch.settings, catalog::kSlurmRestarts).value_or("")) > 0) {
+    recording.gaps.push_back(
+        {"the job's earlier attempts",
+         "Slurm requeued it, and each attempt has a folder of its own: RUN, RUN-2 and so on"});
+  }
+}
+
 void check_ranks(Recording& recording) {
   std::map<int, std::set<int>> ranks_by_size;
   bool undecoded = false;
@@ -288,8 +302,11 @@ Recording read_recording(const std::string& run_folder, const Budget& budget,
     lose(recording, "the end of the run on " + join({cut_short.begin(), cut_short.end()}, ", "),
          "the recorder there was killed, or could not write");
   }
-  if (std::ranges::none_of(recording.nodes,
-                           [](const Node& node) { return node.description.local != 0; })) {
+  check_tasks(recording);
+  if (recording.launch.tasks > 0 ? recording.nodes.empty()
+                                 : std::ranges::none_of(recording.nodes, [](const Node& node) {
+                                     return node.description.local != 0;
+                                   })) {
     lose(recording, "the processes on " + recording.launch.host, "no recorder wrote from there");
   }
   for (const auto& [what, why] : obstacles) recording.gaps.push_back({what, why});

@@ -329,6 +329,17 @@ class Merger {
     recording_.streams.push_back(std::move(stream));
   }
 
+  // Where Slurm confines devices, each step counts its own from 0.
+  static int64_t number_of(const Node& node, const spool::Gpu& gpu, int64_t index) {
+    if (gpu.uuid.empty()) return index;
+    for (const auto& [number, known] : node.gpus) {
+      if (known.description.uuid == gpu.uuid) return number;
+    }
+    if (!node.gpus.contains(index)) return index;
+    return gpu.minor >= 0 && !node.gpus.contains(gpu.minor) ? gpu.minor
+                                                            : node.gpus.rbegin()->first + 1;
+  }
+
   void add_devices(Node& node) {
     for (const spool::Interface& each : file_.interfaces) node.interfaces[each.name] = each;
     for (const spool::RankTable& each : file_.rank_tables) node.rank_tables[each.path] = each;
@@ -343,9 +354,10 @@ class Merger {
         for (int64_t& process : sample.processes) process = index_of(processes_, process);
         std::erase(sample.processes, kNone);
       }
-      node.gpus[index].description = gpu.record;
-      node.gpus[index].description.index = index;
-      interleave(node.gpus[index].samples, samples);
+      const int64_t number = number_of(node, gpu.record, index);
+      node.gpus[number].description = gpu.record;
+      node.gpus[number].description.index = number;
+      interleave(node.gpus[number].samples, samples);
     }
   }
 

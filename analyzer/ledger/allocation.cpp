@@ -18,7 +18,20 @@ CpuSet given_cpus(const Recording& recording, NodeId node) {
   return cpus;
 }
 
-void add_idlest(const Recording& recording, int index, int wanted, CpuSet& cpus) {
+// The first of each core, and before those the ones in `preferred`.
+CpuSet one_of_each_core(const Node& node, const CpuSet& preferred) {
+  std::map<int, int> by_core;
+  for (const Cpu& cpu : node.cpus) {
+    const auto [chosen, is_new] = by_core.try_emplace(cpu.core, cpu.id);
+    if (preferred.contains(cpu.id) && !preferred.contains(chosen->second)) chosen->second = cpu.id;
+  }
+  CpuSet cpus;
+  for (const auto& [core, cpu] : by_core) cpus.add(cpu);
+  return cpus;
+}
+
+void add_idlest(const Recording& recording, int index, int wanted, const CpuSet& barred,
+                CpuSet& cpus) {
   const Node& node = recording.nodes[index];
   std::map<int, int64_t> idle_ms;
   for (const Agent& agent : recording.agents) {
@@ -30,7 +43,7 @@ void add_idlest(const Recording& recording, int index, int wanted, CpuSet& cpus)
   }
   std::vector<int> rest;
   for (const Cpu& cpu : node.cpus) {
-    if (!cpus.contains(cpu.id)) rest.push_back(cpu.id);
+    if (!cpus.contains(cpu.id) && !barred.contains(cpu.id)) rest.push_back(cpu.id);
   }
   std::ranges::stable_sort(rest, std::greater(), [&](int cpu) {
     return std::pair(node.permitted.contains(cpu), idle_ms[cpu]);
@@ -59,6 +72,19 @@ CpuSet busiest(const Recording& recording, NodeId node, const CpuSet& open, int 
   return cpus;
 }
 
+// Slurm counts the other hyperthreads of a core too, where the job may use only one. A script that
+// runs the worker itself is not held to that.
+CpuSet barred_siblings(const Recording& recording, const Node& node, const Process& worker) {
+  if (!catalog::uses_one_thread_of_core(worker.program().settings) || worker.threads.empty() ||
+      recording.threads[worker.threads[0]].masks.empty())
+    return {};
+  const CpuSet& mask = recording.threads[worker.threads[0]].masks.back().cpus;
+  if (node.cores_in(mask) < mask.size()) return {};
+  CpuSet all;
+  for (const Cpu& cpu : node.cpus) all.add(cpu.id);
+  return all.without(one_of_each_core(node, mask));
+}
+
 Allocation find_allocation(const Recording& recording, int index, const Process* worker) {
   const Node& node = recording.nodes[index];
   const CpuSet given = given_cpus(recording, index);
@@ -73,14 +99,17 @@ Allocation find_allocation(const Recording& recording, int index, const Process*
   }
   if (slurm_cpus) {
     allocation.source = Allocation::Source::Slurm;
-    allocation.cpus = allocation.offered;
-    allocation.assumed = allocation.cpus.size() < *slurm_cpus &&
-                         *slurm_cpus < count_of(node.cpus) && *slurm_cpus != node.permitted.size();
+    const CpuSet barred = barred_siblings(recording, node, *worker);
+    const int usable = count_of(node.cpus) - barred.size();
+    if (!barred.empty()) slurm_cpus = std::max(*slurm_cpus * usable / count_of(node.cpus), 1);
+    allocation.cpus = allocation.offered.without(barred);
+    allocation.assumed = allocation.cpus.size() < *slurm_cpus && *slurm_cpus < usable &&
+                         *slurm_cpus != node.permitted.without(barred).size();
     if (allocation.cpus.size() > *slurm_cpus && *slurm_cpus > 0) {
       allocation.cpus = busiest(recording, index, allocation.cpus, *slurm_cpus);
       allocation.assumed = true;
     }
-    add_idlest(recording, index, *slurm_cpus, allocation.cpus);
+    add_idlest(recording, index, *slurm_cpus, barred, allocation.cpus);
     allocation.offered = allocation.cpus;
   } else if (worker->setting(catalog::kOtherSchedulersJob) &&
              allocation.offered.size() < count_of(node.cpus)) {

@@ -15,6 +15,8 @@ namespace {
 // noise.
 constexpr double kShortestWindowS = 0.25;
 constexpr double kLeastWindows = 12;
+// Of its time. A helper that wakes now and then wants a CPU for less.
+constexpr double kBeyondHelperShare = 0.05;
 // A large job gets fewer windows, so that its threads have about this many slices together.
 constexpr double kSliceBudget = 128'000;
 
@@ -176,7 +178,8 @@ double blame(const std::vector<Slice*>& slices, double amount_s, State cause) {
 }
 
 // A second of queueing is charged to a cause if a second of CPU time was withheld by it.
-void split_queueing(const Recording& recording, const Allocation& allocation, NodeWindow& window) {
+void split_queueing(const Recording& recording, const std::vector<bool>& is_busy,
+                    const Allocation& allocation, NodeWindow& window) {
   std::map<CpuSet, std::vector<Slice*>> by_mask;
   std::map<int, std::vector<Slice*>> by_cgroup;
   for (Slice& slice : window.slices) {
@@ -187,10 +190,24 @@ void split_queueing(const Recording& recording, const Allocation& allocation, No
   for (const auto& [cgroup, throttling] : window.throttling) {
     blame(by_cgroup[cgroup], throttling.throttled_s, kThrottled);
   }
+  CpuSet pinned;  // on which the job has placed busy threads
+  for (const auto& [mask, slices] : by_mask) {
+    if (mask.size() < allocation.cpus.size() &&
+        std::ranges::any_of(slices, [&](const Slice* each) { return is_busy[each->thread]; }))
+      pinned.add(mask);
+  }
+  const auto count_busy = [&](const std::vector<Slice*>& slices) {
+    return std::ranges::count_if(slices, [](const Slice* each) {
+      return each->account.runnable_s() > kBeyondHelperShare * each->account.alive_s();
+    });
+  };
   double idle_left_s = window.idle_s(allocation.cpus);
   double others_left_s = window.others_s;
   for (const auto& [mask, slices] : by_mask) {
-    const double out_of_reach_s = window.idle_s(allocation.cpus.without(mask));
+    // Threads that have a CPU each gain nothing from one that is another's, while that one waits.
+    const bool is_crowded = count_busy(slices) > mask.size();
+    const CpuSet others = allocation.cpus.without(mask);
+    const double out_of_reach_s = window.idle_s(is_crowded ? others : others.without(pinned));
     idle_left_s -= blame(slices, std::min(out_of_reach_s, idle_left_s), kMasked);
     others_left_s -= blame(slices, std::min(window.others_on(mask), others_left_s), kBehindOthers);
   }
@@ -259,6 +276,9 @@ Ledger make_ledger(const Recording& recording, const CallPaths& paths,
   add_throttling(recording, ledger);
   ledger.unseen_cpu_s = find_unseen_cpu(recording);
 
+  std::vector<bool> is_busy;
+  for (const Thread& thread : recording.threads)
+    is_busy.push_back(to_seconds(thread.totals().cpu_ns) > kBeyondHelperShare * wall_s);
   double inferred_spinning_s = 0;
   double inferred_gil_s = 0;
   for (NodeId node = 0; node < count_of(recording.nodes); ++node) {
@@ -266,7 +286,7 @@ Ledger make_ledger(const Recording& recording, const CallPaths& paths,
     for (NodeWindow& window : ledger.nodes[node]) {
       inferred_spinning_s += find_spinning(recording, window);
       inferred_gil_s += infer_gil_waits(recording, window, ledger.windows.length_s);
-      split_queueing(recording, allocations[node], window);
+      split_queueing(recording, is_busy, allocations[node], window);
     }
     ledger.allocations.push_back(
         account_for(allocations[node], ledger.nodes[node], wall_s, ledger.unseen_cpu_s[node]));

@@ -12,8 +12,11 @@ using mpi::Shape;
 CallKind kind_of(const mpi::Function& function) {
   const std::string_view name = function.name;
   if (name.starts_with("MPI_File_")) return CallKind::File;
-  if (function.shape == Shape::Init) return CallKind::Start;
-  if (name == "MPI_Finalize" || function.shape == Shape::Abort) return CallKind::End;
+  if (function.shape == Shape::Init || function.shape == Shape::StartSession)
+    return CallKind::Start;
+  if (name == "MPI_Finalize" || function.shape == Shape::EndSession ||
+      function.shape == Shape::Abort)
+    return CallKind::End;
   if (function.has('P') || function.shape == Shape::Start) return CallKind::Local;
   if (function.collective())
     return function.has('r') ? CallKind::StartCollective : CallKind::Collective;

@@ -211,7 +211,9 @@ int choose_reference(const Recording& recording, const std::map<int, Line>& grou
   return by_offset.size() == 2 ? group.begin()->first : by_offset[by_offset.size() / 2].second;
 }
 
-void move_times(Recording& recording) {
+}  // namespace
+
+void apply_clocks(Recording& recording) {
   const auto move = [&](AgentId agent, int64_t& time_ns) {
     const Agent::Clock& clock = recording.agents[agent].clock;
     time_ns += clock.offset_ns + std::llround(clock.drift * static_cast<double>(time_ns));
@@ -277,8 +279,6 @@ void move_times(Recording& recording) {
   }
 }
 
-}  // namespace
-
 Recording align_clocks(Recording recording) {
   std::set<int> with_ranks;
   for (const MpiStream& stream : recording.streams)
@@ -299,7 +299,7 @@ Recording align_clocks(Recording recording) {
       with_ranks.erase(agent);
     }
   }
-  move_times(recording);
+  apply_clocks(recording);
   return recording;
 }
 

@@ -12,4 +12,7 @@ namespace perfwrap::model {
 // Moves every time of each agent, and fills in Agent::clock.
 Recording align_clocks(Recording recording);
 
+// Moves each time by the offset and the drift of its agent's clock.
+void apply_clocks(Recording& recording);
+
 }  // namespace perfwrap::model

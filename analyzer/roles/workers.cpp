@@ -256,8 +256,8 @@ class WorkerFinder {
 
   // The first setting that tells all the workers of a pool apart.
   [[nodiscard]] std::string numbering_setting() const {
-    const std::string names =
-        fmt::format("{}{}{}", catalog::kTrainingRank, catalog::kMpirunRank, catalog::kSlurmTask);
+    const std::string names = fmt::format("{}{}{} {}", catalog::kTrainingRank, catalog::kMpirunRank,
+                                          catalog::kSlurmTask, catalog::kPbsTask);
     for (const std::string_view name : split(names, ' ')) {
       std::set<std::string> values;
       size_t workers = 0;
@@ -297,8 +297,10 @@ class WorkerFinder {
         worker.name = fmt::format("thread {}", number);
       } else if (!setting.empty()) {
         worker.is_task = true;
-        worker.name = fmt::format("{} {}", setting == catalog::kSlurmTask ? "task" : "rank",
-                                  *process.setting(setting));
+        worker.name = fmt::format(
+            "{} {}",
+            setting == catalog::kSlurmTask || setting == catalog::kPbsTask ? "task" : "rank",
+            *process.setting(setting));
       } else {
         worker.name = result_.list.size() > 1 ? fmt::format("worker {}", number)
                                               : program_name(process.program());

@@ -4,6 +4,7 @@
 #include "analyzer/stacks/hot_spots.h"
 #include "base/figures.h"
 #include "catalog/python.h"
+#include "catalog/slurm.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -72,7 +73,11 @@ Fix pool_size_fix(const Situation& situation, int total, const Text& alternative
     if (grows && model.recording.processes[first.process].setting(catalog::kSlurmJob)) {
       return launch_fix(
           advice + " Ask Slurm for as many tasks, and give the launcher no smaller count:",
-          phrase("#SBATCH --ntasks={} --cpus-per-task=1", total));
+          phrase(
+              "#SBATCH --ntasks={} {}", total,
+              catalog::cpus_option(model.recording.processes[first.process].program().settings, 1,
+                                   total / count_of(model.worker_nodes) +
+                                       (total % count_of(model.worker_nodes) > 0 ? 1 : 0))));
     }
     if (line && line->set_task_count(workers, grows)) return line->as_fix(situation, advice);
     return launch_fix(advice + " Give that number to the launcher.");

@@ -8,6 +8,7 @@ namespace perfwrap::rules {
 namespace {
 
 using catalog::Launcher;
+using catalog::Mpi;
 
 // The largest set of lone ranks that one launcher or step started as different ranks of one
 // program.
@@ -39,18 +40,35 @@ bool communicates(const Recording& recording, ProcessId process) {
   return false;
 }
 
-Fix launcher_fix(const Situation& situation, const std::vector<int>& copies, bool is_open_mpi) {
+Fix srun_fix(const Situation& situation, LauncherLine line, Mpi mpi, const Text& advice) {
+  line.remove({{"mpi", 1}});
+  line.add({mpi == Mpi::OpenMpi ? "--mpi=pmix"
+            : mpi == Mpi::Cray  ? "--mpi=cray_shasta"
+                                : "--mpi=pmi2"});
+  const std::string& library = situation.model.recording.launch.pmi_library;
+  if (mpi == Mpi::Intel && library.empty()) {
+    return launch_fix(advice +
+                          " Intel MPI also needs I_MPI_PMI_LIBRARY set to Slurm's libpmi2.so, "
+                          "which is not beside srun: ask "
+                          "an administrator where it is, or use Intel's mpirun.",
+                      as_command(line.words()));
+  }
+  Situation told{situation.model, situation.so_far, situation.command, situation.env};
+  if (mpi == Mpi::Intel) told.env["I_MPI_PMI_LIBRARY"] = library;
+  return line.as_fix(told, advice);
+}
+
+Fix launcher_fix(const Situation& situation, const std::vector<int>& copies, Mpi mpi) {
   auto line = LauncherLine::find(situation, copies[0]);
   const Text changes = " The ranks then work together, so the results change.";
   if (line && line->launcher() == Launcher::Srun) {
-    line->remove({{"mpi", 1}});
-    line->add({is_open_mpi ? "--mpi=pmix" : "--mpi=pmi2"});
-    return line->as_fix(
-        situation,
+    return srun_fix(
+        situation, *line, mpi,
         "Tell srun how this MPI finds its ranks; srun --mpi=list shows the choices." + changes);
   }
-  const Text advice = phrase("Start it with the mpiexec of {}, the one that it was built with.",
-                             is_open_mpi ? "Open MPI" : "MPICH");
+  const bool is_open_mpi = mpi == Mpi::OpenMpi;
+  const Text advice =
+      phrase("Start it with the mpiexec of {}, the one that it was built with.", name_of(mpi));
   const Strings& found = situation.model.recording.launch.launchers;
   for (size_t i = 0; line && i + 1 < found.size(); i += 2) {
     const Launcher kind = catalog::launcher_of({.executable = found[i + 1]});
@@ -72,21 +90,20 @@ Answer duplicated_job(const Situation& situation) {
   const std::vector<int> copies = find_copies(recording);
   if (copies.size() < 2) return Clear{};
   const Process& first = recording.processes[copies[0]];
-  const bool is_open_mpi = catalog::is_open_mpi(first.mpi_library);
+  const Mpi mpi = catalog::mpi_in(first.mpi_library);
   const int launcher = model::launcher_above(recording, copies[0]);
   Finding finding{
       .summary = phrase(
           "Each of the {} ranks believes that it is rank 0 of 1, so each does the whole job alone.",
           copies.size()),
       .evidence = {phrase(
-                       "They use {}, which does not understand {}.",
-                       is_open_mpi ? "Open MPI" : "MPICH",
+                       "They use {}, which does not understand {}.", name_of(mpi),
                        launcher != kNone
                            ? "the launcher " + program_name(recording.processes[launcher].program())
                            : "how they were started"),
                    "They exchange nothing, and may overwrite each other's files."},
       .basis = Basis::Modelled,
-      .fix = launcher_fix(situation, copies, is_open_mpi)};
+      .fix = launcher_fix(situation, copies, mpi)};
   // Tasks of srun may only have imported MPI and split the work by SLURM_PROCID, or a script may
   // have given each a folder of its own.
   const bool by_script = catalog::is_shell(first.programs.front());

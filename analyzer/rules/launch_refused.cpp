@@ -43,6 +43,8 @@ std::optional<catalog::Capacity> capacity_for(const Recording& recording, const 
     capacity = {};
   capacity.slurm_tasks = sum(catalog::kSlurmTasksByNode);
   capacity.slurm_cpus = sum(catalog::kSlurmCpusByNode);
+  if (launcher.setting(catalog::kSlurmShareOfTask))
+    capacity.inherited_cpus = std::max<int64_t>(sum(catalog::kSlurmCpusOfTask), 1);
   return capacity;
 }
 

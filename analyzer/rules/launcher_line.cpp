@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "catalog/launcher_options.h"
+#include "catalog/slurm_options.h"
 #include "privacy/placeholders.h"
 
 namespace perfwrap::rules {
@@ -97,7 +98,12 @@ bool LauncherLine::remove(std::span<const Option> options) {
   for (size_t at = 1; at < program_at_;) {
     const std::string_view word = words_[at];
     const size_t dashes = std::min(word.find_first_not_of('-'), word.size());
-    const std::string_view rest = word.substr(dashes);
+    std::string rest(word.substr(dashes));
+    // srun takes the start of a name for the name.
+    const size_t name_size = std::min(rest.find('='), rest.size());
+    if (const auto match = catalog::slurm_name(catalog::kSrun, rest.substr(0, name_size));
+        launcher_ == Launcher::Srun && dashes == 2 && match.option != nullptr)
+      rest.replace(0, name_size, match.option->name);
     size_t length = 0;
     for (const Option& option : options) {
       if (dashes == 0 || !rest.starts_with(option.name)) continue;
@@ -174,7 +180,7 @@ bool LauncherLine::replace_launcher(Launcher launcher, const Strings& words) {
 Fix LauncherLine::as_fix(const Situation& situation, const Text& advice) const {
   if (is_whole_command_) return situation.run_instead(advice, words_);
   return launch_fix(advice + " Where your script starts " + name() + ", write:",
-                    as_command(words_));
+                    line_to_run(situation.env, words_));
 }
 
 }  // namespace perfwrap::rules

@@ -79,9 +79,11 @@ MaskAdvice from_slurm(const MaskCase& it) {
   Strings option = {"--cpu-bind=none"};
   Text what = "Let the tasks use all of the job's CPUs.";
   if (share > it.mask().size()) {
-    const bool had_own = line && line->remove({{"c", 1}, {"cpus-per-task", 1}});
-    if (requested == share && !had_own) {
-      advice.causes.push_back(phrase("This Slurm does not pass #SBATCH -c {} on to srun.", share));
+    const bool had_own =
+        line && line->remove({{"c", 1}, {"cpus-per-task", 1}, {"cpus-per-gpu", 1}});
+    if (requested == share && !had_own && !it.owner().setting(catalog::kSlurmShareOfTask)) {
+      advice.causes.push_back(
+          phrase("Slurm 22.05 and 23.02 do not pass #SBATCH -c {} on to srun.", share));
     }
     // An explicit list of CPUs would still win.
     if (line) line->remove_with_value("cpu-bind", {"map_cpu", "mask_cpu"});
@@ -134,6 +136,33 @@ MaskAdvice from_mpirun(const MaskCase& it, Launcher launcher) {
                                        {{catalog::binding_variable(launcher), "none"}});
   }
   return advice;
+}
+
+// Nothing unless the rank's MPI is one that pins by itself.
+std::optional<MaskAdvice> from_mpi(const MaskCase& it, bool is_by_library) {
+  const catalog::Mpi mpi = it.owner().setting(catalog::kPinnedByIntel)
+                               ? catalog::Mpi::Intel
+                               : catalog::mpi_in(it.owner().mpi_library);
+  const auto* pinning = std::ranges::find(catalog::kMpiPinnings, mpi, &catalog::MpiPinning::mpi);
+  // MVAPICH's launcher is MPICH's, and obeys the same options.
+  if (pinning == catalog::kMpiPinnings.end() || (!is_by_library && mpi != catalog::Mpi::Intel))
+    return std::nullopt;
+  return MaskAdvice{
+      {phrase("{} pinned the rank to {}, as it does unless it is told not to.", name_of(mpi),
+              cpus_text(it.mask()))},
+      it.situation.run_with("Turn its pinning off.", {{pinning->variable, pinning->value}})};
+}
+
+std::optional<MaskAdvice> from_daemon(const MaskCase& it) {
+  for (const auto& [sign, name, option] : catalog::kDaemonBindings) {
+    // Slurm's plugin for Cray's MPI sets PALS's variables too.
+    if (!it.owner().setting(sign) ||
+        it.owner().setting(sign) == it.owner().setting(catalog::kSlurmTask))
+      continue;
+    return MaskAdvice{{phrase("{} started the task on {}.", name, cpus_text(it.mask()))},
+                      launch_fix("Turn the launcher's binding off. Add to its line:", option)};
+  }
+  return std::nullopt;
 }
 
 Variables openmp_unbinding(const Process& process) {
@@ -216,11 +245,13 @@ MaskAdvice advise(const MaskCase& it) {
   if (it.origin.entry == nullptr)
     return {{}, {"Find what restricts the workers' CPUs, and remove it."}};
   if (it.origin.kind == MaskOrigin::Kind::Given) {
+    if (auto advice = from_daemon(it)) return *advice;
     return it.owner().setting(catalog::kSlurmStep) ? from_slurm(it) : from_outside(it);
   }
   if (it.origin.kind == MaskOrigin::Kind::Unseen) {
     // LLVM's and Intel's OpenMP make the system call themselves.
     if (!openmp_unbinding(it.owner()).empty()) return from_openmp(it, "Probably OpenMP");
+    if (auto advice = from_mpi(it, true)) return *advice;
     return {
         {phrase("The mask became {} {} into the run, by a raw system call or from outside the job.",
                 cpus_text(it.mask()), it.time_text())},
@@ -228,6 +259,10 @@ MaskAdvice advise(const MaskCase& it) {
          "its binding off."}};
   }
   const Launcher launcher = catalog::launcher_of(setting_program(it));
+  const bool is_by_library = catalog::is_mpi_library(it.origin.entry->library);
+  if (launcher == Launcher::Hydra || is_by_library) {
+    if (auto advice = from_mpi(it, is_by_library)) return *advice;
+  }
   if (launcher == Launcher::OpenMpi4 || launcher == Launcher::OpenMpi5 ||
       launcher == Launcher::Hydra) {
     return from_mpirun(it, launcher);

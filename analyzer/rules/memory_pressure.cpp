@@ -7,6 +7,7 @@
 #include "analyzer/rules/role_words.h"
 #include "analyzer/rules/rule.h"
 #include "base/clock.h"
+#include "catalog/slurm.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -36,8 +37,12 @@ Fix more_memory(const Model& model, const Shortage& shortage) {
   if (shortage.cgroup == kNone)
     return launch_fix("Run it on a machine with more free memory. " + otherwise);
   if (model.allocations[shortage.node].source == model::Allocation::Source::Slurm) {
-    return launch_fix("How much it needs is unknown, so try twice as much. " + otherwise,
-                      phrase("#SBATCH --mem={}M", twice_mb));
+    return launch_fix(
+        "How much it needs is unknown, so try twice as much. " + otherwise,
+        "#SBATCH " +
+            catalog::doubled_memory_option(
+                model.recording.processes[model.workers.list[0].process].program().settings,
+                (twice_mb + 1) / 2));
   }
   return administrator_fix(phrase(
       "Raise the limit. How much it needs is unknown, so try twice as much: --memory={0}m for "

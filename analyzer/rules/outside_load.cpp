@@ -54,6 +54,12 @@ Answer outside_load(const Situation& situation) {
   if (behind_s[node] <= 0) return Clear{};
 
   const CpuSet& cpus = model.allocations[node].cpus;
+  const auto neighbours = busiest_neighbours(model.recording.nodes[node], cpus);
+  const Recording& recording = model.recording;
+  if (neighbours.empty() ? recording.end && recording.end->tasks < recording.launch.tasks
+                         : neighbours[0].same_job != 0)
+    return CannotJudge{
+        "other processes of the same job, which this run does not hold, share its CPUs"};
   const model::Account account = model.workers_account();
   Finding finding{.summary = phrase("Other processes took {:.1f} of the job's {} on {}.",
                                     model.ledger.allocations[node].others_s / model.wall_s(),
@@ -61,8 +67,8 @@ Answer outside_load(const Situation& situation) {
                                     as_host(model.recording.nodes[node].description.host)),
                   .evidence = {phrase("The workers queued for a CPU {} of the time.",
                                       percent_text(account.queue_s(), account.alive_s()))}};
-  const auto neighbours = busiest_neighbours(model.recording.nodes[node], cpus);
   for (const spool::Neighbour& each : neighbours) {
+    if (each.same_job != 0) continue;
     finding.evidence.push_back(phrase("{} (pid {}, {}) used {}.", each.name, each.pid,
                                       each.same_user != 0 ? "yours" : "another user's",
                                       count_text(cpus_used(each), "CPU")));

@@ -73,10 +73,13 @@ std::optional<int> count_spare(const Model& model, const DeviceCrowd& crowd, int
   for (const auto& [index, gpu] : site.node.gpus) {
     const bool is_unused = std::ranges::all_of(
         gpu.samples, [](const spool::GpuSample& each) { return each.processes.empty(); });
-    // A desktop keeps a context on its card, so only its load tells.
-    if (is_unused && &gpu != crowd.device.gpu &&
-        model::busy_share(gpu, 0, model.recording.wall_ns).value_or(1) < kIdleDeviceShare)
-      ++spare;
+    // A desktop keeps a context on its card, so only its load tells. A MIG instance has no load.
+    const bool is_idle =
+        gpu.description.is_instance != 0
+            ? std::ranges::all_of(gpu.samples,
+                                  [](const spool::GpuSample& each) { return each.strangers == 0; })
+            : model::busy_share(gpu, 0, model.recording.wall_ns).value_or(1) < kIdleDeviceShare;
+    if (is_unused && &gpu != crowd.device.gpu && is_idle) ++spare;
   }
   return std::min(spare, gpus_given(model.recording, site.process).value_or(INT32_MAX) - used);
 }

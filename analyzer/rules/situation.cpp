@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "analyzer/ledger/occupancy.h"
+#include "catalog/tasks.h"
 
 namespace perfwrap::rules {
 
@@ -35,6 +36,15 @@ bool Situation::has_blamed(const Where& where) const {
 }
 
 Fix Situation::run_instead(const Text& advice, const Strings& new_command) const {
+  const spool::Launch& launch = model.recording.launch;
+  const bool is_script = catalog::is_batch_script(launch.command);
+  if ((is_script || launch.tasks > 0) && new_command == launch.command) {
+    std::string line = "export";
+    for (const auto& [name, value] : env) line += " " + name + "=" + shell_quote(value);
+    return {advice + (is_script ? " In the batch script, before the line that starts the job:"
+                                : " Before the launcher's line:"),
+            line, Needs::Launch, env};
+  }
   Fix fix = launch_fix(advice, line_to_run(env, new_command));
   fix.env = env;
   if (new_command != model.recording.launch.command) fix.command = new_command;
@@ -64,6 +74,9 @@ Fix Situation::run_with(const Text& advice, Variables more) const {
 }
 
 Fix Situation::run_on(const Text& advice, const CpuSet& cpus) const {
+  if (catalog::is_batch_script(command))
+    return launch_fix(advice + " In the batch script, before the line that starts the job:",
+                      "taskset -cp " + cpus.text() + " $$");
   Strings pinned = {"taskset", "-c", cpus.text()};
   pinned.insert(pinned.end(), command.begin(), command.end());
   return run_instead(advice, pinned);

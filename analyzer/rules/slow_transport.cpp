@@ -51,7 +51,7 @@ Answer of_one_node(const Situation& situation, const model::Traffic& traffic, bo
       .summary = "Ranks on one node send their messages over TCP, and not through shared memory.",
       .evidence = {traffic_text(model, traffic)}};
   const Variables wanted = catalog::for_shared_memory(
-      own.process.program().settings, catalog::is_open_mpi(own.process.mpi_library), spans_nodes);
+      own.process.program().settings, catalog::mpi_in(own.process.mpi_library), spans_nodes);
   if (own.around.seen.shm_device != peer.around.seen.shm_device) {
     finding.evidence.emplace_back("Each has a /dev/shm of its own.");
     finding.fix = launch_fix(
@@ -71,14 +71,14 @@ Answer of_one_node(const Situation& situation, const model::Traffic& traffic, bo
 Fix rdma_fix(const Situation& situation, Finding& finding, int index, const spool::RdmaPort& port) {
   const Process& rank = situation.model.recording.processes[index];
   const Variables wanted =
-      catalog::for_rdma(rank.program().settings, catalog::is_open_mpi(rank.mpi_library), port);
+      catalog::for_rdma(rank.program().settings, catalog::mpi_in(rank.mpi_library), port);
   add_causes(finding, rank, wanted);
   if (wanted.empty())
     return administrator_fix(
         "Use an MPI that was built with UCX or libfabric, such as the cluster's own module.");
   return transport_fix(situation, index,
-                       "Let MPI use the adapter. If it then fails to start, it was built without "
-                       "that: use the cluster's own MPI module.",
+                       "Let MPI use the adapter. If it then fails to start, it lacks that "
+                       "transport: use the cluster's own MPI module.",
                        wanted);
 }
 

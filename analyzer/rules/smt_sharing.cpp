@@ -7,6 +7,7 @@
 #include "analyzer/ledger/occupancy.h"
 #include "analyzer/rules/mask_advice.h"
 #include "analyzer/rules/rule.h"
+#include "catalog/slurm.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -43,7 +44,7 @@ void advise(const Situation& situation, NodeId node, bool free_in_allocation, Fi
     finding.fix = launch_fix(
         "Slurm counts each hyperthread as a CPU. Ask for whole cores, which uses more of your "
         "allowance:",
-        "#SBATCH --hint=nomultithread");
+        phrase("#SBATCH {}", catalog::kWholeCoresOption));
   } else if (!free_in_allocation) {
     finding.fix = launch_fix(
         "The job is confined to hyperthreads of the same cores. Give its container or cpuset one "

@@ -217,7 +217,8 @@ bool leaves_cpus_idle(const Situation& situation, const model::Pace& pace,
   };
   // A replay moves no work to another node.
   if (role.size() == 1 && std::ranges::any_of(others, waits_elsewhere)) return true;
-  const model::Change evenly = model::evened_out(role.members) + model::with_even_teams();
+  const model::Change evenly =
+      model::with_wide_masks() + model::evened_out(role.members) + model::with_even_teams();
   const model::Change widely = model::divided(outside_teams(pace), CpuSet::kMaxCpus, true);
   return situation.gain_of(evenly + widely) >= kWorthwhileGain * situation.gain_of(evenly);
 }

@@ -7,6 +7,7 @@
 #include "analyzer/rules/advice.h"
 #include "analyzer/rules/focus.h"
 #include "analyzer/rules/rule.h"
+#include "catalog/slurm.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -24,8 +25,10 @@ std::optional<Fix> ask_slurm_for_more(const Model& model, NodeId node, int worke
       workers > count_of(model.recording.nodes[node].cpus)) {
     return std::nullopt;
   }
-  return launch_fix("Ask Slurm for a CPU for each worker, on the sbatch line and on the srun line:",
-                    phrase("--cpus-per-task={}", workers));
+  return launch_fix(
+      "Ask Slurm for a CPU for each worker, on the sbatch line and on the srun line:",
+      catalog::cpus_option(
+          model.recording.processes[model.workers.list[0].process].program().settings, workers, 1));
 }
 
 Answer too_many_workers(const Situation& situation) {

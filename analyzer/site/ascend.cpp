@@ -167,16 +167,20 @@ Risks hccl_risks(const Site& site) {
                          site.setting("HCCL_INTRA_PCIE_ENABLE") != "1";
   const bool has_peers = parse_integer(site.setting("RANK_SIZE")).value_or(0) > 1 ||
                          site.count_devices(catalog::kAscendDevice) > 1;
-  if (uses_roce || !has_peers || !is_ascend(site)) return {};
+  // Most servers link their NPUs by HCCS and ignore both settings, and nothing here tells which.
+  const bool has_chosen =
+      site.process.setting("HCCL_INTRA_ROCE_ENABLE HCCL_INTRA_PCIE_ENABLE").has_value();
+  if (uses_roce || !has_chosen || !has_peers || !is_ascend(site)) return {};
   return {
       {"slow-transport",
-       "The NPUs of one server talk over PCIe, and not over RoCE.",
+       "On an Atlas 300T Pro or 200T A2 Box16, these settings make the NPUs of one server talk "
+       "over PCIe, and not over RoCE.",
        {"HCCL takes RoCE only if HCCL_INTRA_ROCE_ENABLE is 1 and HCCL_INTRA_PCIE_ENABLE is not." +
         std::string(
             site.setting("HCCL_INTRA_ROCE_ENABLE").ends_with('\r')
                 ? " Here it ends with a carriage return, from a script with Windows line ends."
                 : "")},
-       launch_fix("On Atlas 300T cards RoCE is the recommended path. There, set:",
+       launch_fix("Other servers ignore them. On those two, set:",
                   "export HCCL_INTRA_ROCE_ENABLE=1 HCCL_INTRA_PCIE_ENABLE=0")}};
 }
 

@@ -13,13 +13,27 @@ constexpr const char* kUnusable = "rdma-unusable";
 // Libraries pin their own buffers, tens of MB for each rank, and then every message's.
 constexpr int64_t kLeastLockableBytes = 512 << 20;
 
-Risk port_down(const Node& node) {
-  const auto is_linked = [](const auto& each) {
-    return each.second.description.physical_state == "LinkUp";
-  };
-  const auto linked = std::ranges::find_if(node.ports, is_linked);
-  const spool::RdmaPort& port =
-      (linked != node.ports.end() ? linked : node.ports.begin())->second.description;
+// Ordinary Ethernet cards are listed too, since their RDMA drivers load by default.
+bool is_fabric(const spool::RdmaPort& port) {
+  constexpr int64_t kSlowestRoceFabricMegabitsPerS = 25'000;
+  return port.link_layer != "Ethernet" || catalog::is_software_rdma(port.device) ||
+         (port.state.starts_with("ACTIVE") &&
+          port.megabits_per_s >= kSlowestRoceFabricMegabitsPerS);
+}
+
+// One whose cable is in says most. Null if the node has no fabric.
+const spool::RdmaPort* any_port(const Node& node) {
+  const spool::RdmaPort* found = nullptr;
+  for (const auto& [key, port] : node.ports) {
+    if (is_fabric(port.description) &&
+        (found == nullptr ||
+         (found->physical_state != "LinkUp" && port.description.physical_state == "LinkUp")))
+      found = &port.description;
+  }
+  return found;
+}
+
+Risk port_down(const spool::RdmaPort& port) {
   const char* cause = port.state == "INIT" ? "start the subnet manager"
                       : port.link_layer == "Ethernet"
                           ? "bring its network interface up, and check its cable"
@@ -136,7 +150,7 @@ Fix interface_fix(const Site& site, const std::string& variable, const std::stri
 const spool::RdmaPort* active_port(const Node& node) {
   const spool::RdmaPort* best = nullptr;
   for (const auto& [key, port] : node.ports) {
-    if (port.description.state.starts_with("ACTIVE") &&
+    if (port.description.state.starts_with("ACTIVE") && is_fabric(port.description) &&
         (best == nullptr || port.description.megabits_per_s > best->megabits_per_s))
       best = &port.description;
   }
@@ -145,7 +159,9 @@ const spool::RdmaPort* active_port(const Node& node) {
 
 std::string port_text(const spool::RdmaPort& port) {
   return fmt::format("{} ({}, {:g} Gb/s)", port.device,
-                     port.link_layer == "Ethernet" ? "RoCE" : port.link_layer,
+                     port.is_iwarp != 0              ? "iWARP"
+                     : port.link_layer == "Ethernet" ? "RoCE"
+                                                     : port.link_layer,
                      static_cast<double>(port.megabits_per_s) / 1000);
 }
 
@@ -155,7 +171,8 @@ bool is_fast_interface(const Node& node, const std::string& name) {
   return found->second.kind == "infiniband" ||
          std::ranges::any_of(node.ports, [&](const auto& each) {
            const spool::RdmaPort& port = each.second.description;
-           return port.state.starts_with("ACTIVE") && std::ranges::count(port.interfaces, name) > 0;
+           return port.state.starts_with("ACTIVE") && is_fabric(port) &&
+                  std::ranges::count(port.interfaces, name) > 0;
          });
 }
 
@@ -167,9 +184,10 @@ std::string fast_interface(const Node& node) {
 }
 
 Risks rdma_risks(const Site& site) {
-  if (site.node.ports.empty()) return {};
+  const spool::RdmaPort* any = any_port(site.node);
+  if (any == nullptr) return {};
   const spool::RdmaPort* port = active_port(site.node);
-  if (port == nullptr) return {port_down(site.node)};
+  if (port == nullptr) return {port_down(*any)};
   Risks risks;
   if (site.is_known && !site.process.has_open(catalog::kRdmaDevices)) {
     if (site.count_devices(catalog::kRdmaDevices) == 0)

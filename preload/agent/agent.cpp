@@ -211,6 +211,8 @@ class Agent {
         {"the end of idle helpers that outlived the command", survivors_.idle},
         {"processes that installed a seccomp filter, and were seen only from outside after that",
          journal_.filters_installed.load()},
+        {"long settings, such as SLURM_CPU_BIND, that did not fit beside the others",
+         journal_.settings_dropped.load()},
         {"short processes and threads past --max-size", output_.held().dropped_threads(), 1},
         {"MPI receives whose size was never seen", sources_.streams.unmeasured_receives()},
         {"MPI communicators whose members were not stored",

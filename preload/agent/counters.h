@@ -1,10 +1,12 @@
-// Hardware counters through PAPI, attached from outside to each thread that proves busy.
+// Hardware counters, attached from outside to each thread that proves busy: through PAPI, or where
+// that does not know the processor, through the kernel alone.
 #pragma once
 
 #include <map>
 #include <optional>
 #include <string>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "preload/agent/output.h"
 
@@ -32,8 +34,11 @@ class Counters {
 
  private:
   struct Attachment {
-    int event_set = -1;  // -1 if attaching failed
+    int event_set = -1;       // PAPI's
+    std::vector<File> files;  // or else the kernel's, one for each event
     int64_t first_cpu_ns = 0, last_cpu_ns = 0;
+
+    [[nodiscard]] bool counts() const { return event_set >= 0 || !files.empty(); }
   };
 
   Output& output_;
@@ -41,6 +46,7 @@ class Counters {
   std::optional<Strings> events_;  // chosen at the first busy thread
   std::map<int64_t, Attachment> attachments_;
   int64_t uncounted_threads_ = 0;
+  bool uses_papi_ = true;
 };
 
 }  // namespace perfwrap::agent

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/clock.h"
+#include "catalog/variables.h"
 #include "preload/agent/proc.h"
 #include "privacy/harmless.h"
 
@@ -15,6 +16,13 @@ namespace {
 // A tenth of one CPU: less could not cost the job 5%, and is within the noise of /proc/stat.
 constexpr int64_t kNoticeableDivisor = 10;
 constexpr int64_t kFirstPauseNs = 2 * kSecond, kLongestPauseNs = 120 * kSecond;
+
+// By the scheduler's id of the job, or else by that of the MPI launch.
+bool is_of_this_job(int pid) {
+  const std::string names = std::string(catalog::kJobIds) + "PMIX_NAMESPACE";
+  const auto own = first_setting(read_proc_strings(getpid(), "environ"), names);
+  return own && own == first_setting(read_proc_strings(pid, "environ"), names);
+}
 
 }  // namespace
 
@@ -48,7 +56,8 @@ void Neighbours::scan(int64_t time_ns, const std::vector<int>& outside_pids) {
     struct stat info {};
     const bool same_user = stat(proc_path(pid, "").c_str(), &info) == 0 && info.st_uid == getuid();
     output_.add(spool::Neighbour{pid, same_user ? 1 : 0, used_ns, span_ns, now->last_cpu,
-                                 harmless_thread_name(now->name)});
+                                 harmless_thread_name(now->name),
+                                 same_user && is_of_this_job(pid) ? 1 : 0});
   }
 }
 

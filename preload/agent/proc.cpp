@@ -37,10 +37,6 @@ size_t parse_fields(std::string_view text, std::array<int64_t, Count>& fields) {
   return count;
 }
 
-bool mentions_any(std::string_view text, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts, [&](auto part) { return contains(text, part); });
-}
-
 }  // namespace
 
 std::string_view ProcFile::read() {
@@ -102,34 +98,6 @@ std::optional<spool::ThreadIo> parse_io(std::string_view text) {
                          line_number(text, "read_bytes:").value_or(0),
                          line_number(text, "write_bytes:").value_or(0),
                          line_number(text, "syscw:").value_or(0)};
-}
-
-// The names differ between kernels, hence the parts of names.
-spool::State classify_wait(char state, std::string_view wchan) {
-  using enum spool::State;
-  if (state == 'R') return Runnable;
-  if (state == 'T' || state == 't') return Asleep;
-  if (mentions_any(wchan, {"futex", "lock_inode_wait", "flock", "fcntl_setlk", "semtimedop",
-                           "rwsem", "mutex"})) {
-    return OnLock;
-  }
-  if (mentions_any(wchan, {"pipe", "poll", "select", "unix_", "sk_wait", "skb_", "sock_", "inet_",
-                           "tcp_", "wait_woken", "do_wait", "kernel_wait", "kernel_clone", "vfork",
-                           "msgrcv", "eventfd", "wait_for_partner"})) {
-    return OnWorker;
-  }
-  if (mentions_any(wchan, {"nanosleep", "pause", "sigsuspend", "sigtimedwait", "timerfd"})) {
-    return Asleep;
-  }
-  if (state == 'D' || mentions_any(wchan, {"nfs", "rpc_", "fuse", "request_wait_answer", "p9_",
-                                           "ptlrpc", "io_getevents", "io_cqring", "folio_wait"})) {
-    return OnStorage;
-  }
-  return Unknown;
-}
-
-bool may_wait_outside(std::string_view wchan) {
-  return mentions_any(wchan, {"poll", "select", "sk_wait", "skb_", "inet_", "tcp_", "wait_woken"});
 }
 
 namespace {

@@ -45,12 +45,6 @@ std::optional<Stat> read_stat(int pid);
 
 std::optional<spool::ThreadIo> parse_io(std::string_view text);
 
-// What a blocked thread waits for, from the kernel function that it sleeps in.
-spool::State classify_wait(char state, std::string_view wchan);
-
-// Whether that wait could be for something outside the job.
-bool may_wait_outside(std::string_view wchan);
-
 // What a blocked thread asked the kernel for. Reading it takes the right to trace the thread.
 struct SystemCall {
   int64_t number = 0;

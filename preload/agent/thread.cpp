@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/cpu_set.h"
+#include "preload/agent/wait_kind.h"
 #include "privacy/harmless.h"
 
 namespace perfwrap::agent {
@@ -27,17 +28,18 @@ Thread::Thread(Output& output, int pid, spool::Thread record)
 }
 
 void Thread::find_wait(char state, spool::ThreadSample& sample) {
-  const std::string_view wchan = state == 'R' ? "" : wchan_.read();
-  sample.state = classify_wait(state, wchan);
-  sample.flags = sample.stack = sample.blocked_stack = sample.mount = 0;
+  const std::string wchan(state == 'R' ? "" : wchan_.read());
+  const WaitKind kind = classify_wait(
+      state, wchan,
+      {[this] { return system_call(); },
+       [this](uint64_t fd) {
+         return read_link(proc_path(pid_, "fd/" + std::to_string(static_cast<uint32_t>(fd))));
+       }});
+  sample.state = kind.state;
+  sample.flags = kind.may_be_outside ? spool::kMayWaitOutside : 0;
+  sample.stack = sample.blocked_stack = sample.mount = 0;
   // A thread that has only just blocked has no wchan yet.
-  look_again_ = wchan == "0" && !look_again_;
-  if (sample.state != spool::State::OnWorker || !may_wait_outside(wchan)) return;
-  sample.flags = spool::kMayWaitOutside;
-  // Python before 3.11 sleeps in a select on no descriptors.
-  const auto call =
-      contains(wchan, "select") || contains(wchan, "poll_schedule") ? system_call() : std::nullopt;
-  if (call && call->arguments == std::array<uint64_t, 2>{}) sample.state = spool::State::Asleep;
+  look_again_ = wchan == "0" && kind.state == spool::State::Unknown && !look_again_;
 }
 
 std::optional<Stat> Thread::sample(int64_t time_ns, int64_t mpi_ns, const Inspect& inspect) {

@@ -1,5 +1,5 @@
 add_folder(
-  FILES attach child environment launch local_agent recording run_folder sentinel signal_relay
+  FILES attach child deferred environment launch local_agent recording run_folder sentinel signal_relay task_folder
   USES preload privacy)
 target_compile_definitions(preload_launch
   PUBLIC PERFWRAP_VERSION="${PROJECT_VERSION}"

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "schemas/environment.h"
 
 namespace perfwrap::launch {
 
@@ -50,9 +51,19 @@ void add_preload(Environment& environment, const std::string& shim) {
   } else {
     environment.prepend("LD_PRELOAD", shim);
   }
-  // gcc's AddressSanitizer aborts unless it is loaded first. That matters only to libraries that
-  // replace malloc, which the shim does not.
-  environment.prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
+  environment.prepend("ASAN_OPTIONS", kAsanOption);
+}
+
+void drop_own_preload(const std::string& shim) {
+  Environment added({});
+  add_preload(added, shim);
+  for (const std::string& entry : added.entries()) {
+    const std::string name = entry.substr(0, entry.find('='));
+    const std::string item = entry.substr(name.size() + 1);
+    const std::string value = find_setting(Environment::current().entries(), name).value_or("");
+    if (value == item) unsetenv(name.c_str());
+    if (value.starts_with(item + ":")) setenv(name.c_str(), &value[item.size() + 1], 1);
+  }
 }
 
 }  // namespace perfwrap::launch

@@ -24,6 +24,8 @@ class Environment {
   Strings entries_;
 };
 
+inline constexpr const char* kShim = "libperfwrap.so";
+
 // The shim's path with $PLATFORM in it, which keeps it from programs for another C library or word
 // size (shim/platforms.cmake). The plain path on a processor for which that is not set up.
 std::string for_any_loader(const std::string& shim);
@@ -31,5 +33,7 @@ std::string for_any_loader(const std::string& shim);
 // Preloads `shim` ahead of the user's own preloads. Throws Error if the loader could not take its
 // path.
 void add_preload(Environment& environment, const std::string& shim);
+// Undoes that in this process.
+void drop_own_preload(const std::string& shim);
 
 }  // namespace perfwrap::launch

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/text.h"
+#include "catalog/tasks.h"
 
 namespace perfwrap::launch {
 
@@ -17,6 +18,8 @@ struct Request {
   std::string directory;          // in which the command starts; empty: this one
   bool is_only_command = false;   // perfwrap will need neither stdin nor stdout again
   bool output_to_stderr = false;  // keeps stdout for perfwrap's own result
+  bool is_quiet = false;
+  bool may_rename = false;  // a folder that exists gets -2 and so on, and is no error
 };
 
 struct Outcome {
@@ -26,10 +29,15 @@ struct Outcome {
   std::string problem;       // to tell the user, if anything went wrong
   bool has_stalled = false;  // the folder's disk did not answer, so reading it may hang
   int interruption = 0;      // a signal that asked perfwrap to stop meanwhile, or 0
+  bool is_last = true;       // of the tasks that share the folder
 };
 
 // Throws Error only before the command has started, and then leaves nothing behind.
 Outcome record(const Request& request);
+// The same for one of a launcher's tasks, which all record into one folder.
+Outcome record_task(const Request& request, const catalog::Task& task);
+// Turns this process into the command. Returns only if that cannot be run.
+Outcome run_unrecorded(const Strings& command);
 
 // Does the work in a child process, so that no crash or signal ends perfwrap meanwhile. Returns
 // whether it came to its end.

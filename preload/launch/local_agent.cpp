@@ -5,6 +5,7 @@
 
 #include <cstring>
 #include <filesystem>
+#include <thread>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -63,29 +64,70 @@ void check_counters(const std::string& list) {
 LocalAgent::LocalAgent(const std::string& run_id, const Environment& environment, int attached_pid)
     : journal_path_(journal::path_for(run_id.c_str()).c_str()) {
   const std::string program = installed_file(kAgent);
-  const File file(journal_path_, O_RDWR | O_CREAT | O_EXCL | O_NOFOLLOW);
-  int error = file ? posix_fallocate(file.fd(), 0, sizeof(journal::Journal)) : errno;
-  if (error == 0) mapping_ = Mapping(file, true);
-  if (error == 0 && journal() == nullptr) error = errno;
-  std::string culprit = journal::directory();
-  if (error == 0) {
-    const Started agent =
-        start({program, journal_path_, std::to_string(getpid()), std::to_string(attached_pid)},
-              agent_environment(environment), [] { detach(-1); });
-    pid_ = agent.pid;
-    error = agent.error;
-    culprit = program;
-  }
-  if (error == 0) {
-    journal()->agent_pid_namespace = journal::own_pid_namespace();
-    journal()->agent_pid = pid_;
+  if (const int error = map_new_journal(journal_path_)) {
+    give_up(error, journal::directory());
     return;
   }
-  if (journal() != nullptr) journal()->agent_pid = -1;
+  if (const int error =
+          start_agent(environment, {std::to_string(getpid()), std::to_string(attached_pid)}))
+    give_up(error, program);
+}
+
+// The journal gets its name only once it is whole. Of the tasks that race here, one wins the link.
+LocalAgent::LocalAgent(const std::string& run_id, const Environment& environment, Shared)
+    : journal_path_(journal::path_for(run_id.c_str()).c_str()), is_shared_(true) {
+  const std::string program = installed_file(kAgent);
+  const std::string draft = journal_path_ + ".draft" + std::to_string(getpid());
+  const int error = path_exists(journal_path_) ? EEXIST : map_new_journal(draft);
+  const bool has_won = error == 0 && link(draft.c_str(), journal_path_.c_str()) == 0;
+  unlink(draft.c_str());
+  if (has_won) {
+    if (const int failure = start_agent(environment, {})) give_up(failure, program);
+    return;
+  }
+  const File file(journal_path_, O_RDWR | O_NOFOLLOW);
+  struct stat info {};
+  const bool is_ours = file && fstat(file.fd(), &info) == 0 && info.st_uid == geteuid() &&
+                       info.st_size == sizeof(journal::Journal);
+  mapping_ = is_ours ? Mapping(file, true) : Mapping();
+  if (journal() == nullptr && error != 0 && error != EEXIST) give_up(error, journal::directory());
+  for (const int64_t end_ns = now_ns() + kSecond; journal() != nullptr && now_ns() < end_ns;) {
+    if ((pid_ = journal()->agent_pid) != 0) break;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
+int LocalAgent::map_new_journal(const std::string& path) {
+  const File file(path, O_RDWR | O_CREAT | O_EXCL | O_NOFOLLOW);
+  if (const int error = file ? posix_fallocate(file.fd(), 0, sizeof(journal::Journal)) : errno)
+    return error;
+  mapping_ = Mapping(file, true);
+  return journal() != nullptr ? 0 : errno;
+}
+
+int LocalAgent::start_agent(const Environment& environment, const Strings& more_words) {
+  Strings command = {installed_path(kAgent), journal_path_};
+  command.insert(command.end(), more_words.begin(), more_words.end());
+  const Started agent = start(command, agent_environment(environment), [] { detach(-1); });
+  pid_ = agent.pid;
+  journal()->agent_pid_namespace = journal::own_pid_namespace();
+  journal()->agent_pid = pid_;
+  return agent.error;
+}
+
+void LocalAgent::give_up(int error, const std::string& culprit) {
   problem_ = "this node is not recorded: " + printable(culprit) + ": " + strerror(error);
 }
 
+// Another task's child can only be asked for by its pid.
+bool LocalAgent::has_ended() const {
+  siginfo_t ended{};
+  if (waitid(P_PID, pid_, &ended, WEXITED | WNOHANG | WNOWAIT) == 0) return ended.si_pid != 0;
+  return !is_shared_ || kill(pid_, 0) != 0;
+}
+
 LocalAgent::~LocalAgent() {
+  if (is_shared_) return;
   if (pid_ > 0) {
     journal()->command_ended = 1;
     journal::wake_agent(*journal());
@@ -107,8 +149,7 @@ void LocalAgent::await_sample() const {
   journal::wake_agent(*journal());
   const int64_t deadline_ns = now_ns() + kAgentEndDeadlineNs;
   for (uint32_t done = 0; (done = journal()->flushes_done) < ticket && now_ns() < deadline_ns;) {
-    siginfo_t ended{};
-    if (waitid(P_PID, pid_, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid != 0) return;
+    if (has_ended()) return;
     journal::wait_for_change(journal()->flushes_done, done, kSecond / 10);
   }
 }

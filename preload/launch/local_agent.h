@@ -24,9 +24,13 @@ class LocalAgent {
   // If it cannot start, problem() says why: the command is worth running all the same.
   // With `attached_pid` it follows that process, in place of a command.
   LocalAgent(const std::string& run_id, const Environment& environment, int attached_pid = 0);
+  // For one of a launcher's tasks. The first on the node starts an agent for all, which ends by
+  // itself after their commands.
+  enum Shared : uint8_t { kShared };
+  LocalAgent(const std::string& run_id, const Environment& environment, Shared);
   LocalAgent(const LocalAgent&) = delete;
   LocalAgent& operator=(const LocalAgent&) = delete;
-  // Has the agent take its last sample, and waits for it to end.
+  // Has an agent that is not shared take its last sample, and waits for it to end.
   ~LocalAgent();
 
   // For the command's process, before its exec: a static program has no shim to do this.
@@ -43,10 +47,16 @@ class LocalAgent {
     return static_cast<journal::Journal*>(mapping_.data());
   }
 
+  // These two return 0 or an errno.
+  int map_new_journal(const std::string& path);
+  int start_agent(const Environment& environment, const Strings& more_words);
+  void give_up(int error, const std::string& culprit);
+  [[nodiscard]] bool has_ended() const;
+
   std::string journal_path_, problem_;
   Mapping mapping_;
   pid_t pid_ = -1;
-  bool is_awaited_ = true;
+  bool is_awaited_ = true, is_shared_ = false;
 };
 
 }  // namespace perfwrap::launch

@@ -17,21 +17,27 @@ std::string random_id() {
 }
 
 Environment recording_environment(const Request& request, const RunFolder& folder,
-                                  const std::string& run_id) {
+                                  const std::string& run_id,
+                                  std::optional<int64_t> shared_start_epoch_ns) {
   Environment environment = Environment::current();
+  environment.unset(kJournalVariable);
+  environment.unset(kStartVariable);
   environment.set(kRunVariable, folder.path());
   environment.set(kIdVariable, run_id);
   environment.set(kCountersVariable, request.counters);
   environment.set(kStacksVariable, request.stacks);
   environment.set(kWaitsVariable,
-                  request.waits == "none" ? "" : std::to_string(now_ns(CLOCK_REALTIME)));
+                  request.waits == "none"
+                      ? ""
+                      : std::to_string(shared_start_epoch_ns.value_or(now_ns(CLOCK_REALTIME))));
   environment.set(kMarksVariable, std::string(journal::directory()) + "/" + journal::kPrefix +
                                       run_id + "." + journal::kMarksScope);
   environment.set(kMaxSizeVariable, std::to_string(request.max_size_bytes));
   const int64_t filters = journal::confinement_of("/proc/self/status").filters;
-  environment.set(kOriginVariable,
-                  std::to_string(journal::identity_of(journal::path_for(run_id.c_str()))) + "." +
-                      std::to_string(std::max<int64_t>(filters, 0)));
+  const uint64_t own_journal =
+      shared_start_epoch_ns ? 0 : journal::identity_of(journal::path_for(run_id.c_str()));
+  environment.set(kOriginVariable, std::to_string(own_journal) + "." +
+                                       std::to_string(std::max<int64_t>(filters, 0)));
   environment.set(kLibraryPathVariable,
                   find_setting(environment.entries(), "LD_LIBRARY_PATH").value_or(""));
   return environment;

@@ -30,8 +30,7 @@ constexpr int64_t kAgentsDeadlineNs = 1500 * kMillisecond;
 constexpr int64_t kStallNs = 10 * kSecond;
 
 std::string job_or_time() {
-  const char* job = getenv("SLURM_JOB_ID");
-  if (job != nullptr && parse_integer(job)) return job;
+  if (const auto job = job_name()) return *job;
   const time_t now = time(nullptr);
   tm local{};
   std::array<char, 40> name{};
@@ -57,21 +56,69 @@ void refuse_existing(const std::string& name) {
   throw Error(printable(name) + " already exists; choose a new name with -o, or remove it");
 }
 
-std::string make_folder(const std::string& wanted, const std::string& prefix) {
+std::optional<std::string> job_name() {
+  const auto number = [](const char* name) {
+    const char* value = getenv(name);
+    return parse_integer(value != nullptr ? value : "");
+  };
+  const auto array = number("SLURM_ARRAY_JOB_ID");
+  const auto task = number("SLURM_ARRAY_TASK_ID");
+  if (array && task) return std::to_string(*array) + "_" + std::to_string(*task);
+  const auto job = number("SLURM_JOB_ID");
+  return job ? std::optional(std::to_string(*job)) : std::nullopt;
+}
+
+std::string numbered_name(std::string name, int attempt) {
+  if (attempt == 1) return name;
+  name.resize(name.find_last_not_of('/') + 1);
+  return name + "-" + std::to_string(attempt);
+}
+
+bool try_to_make(const std::string& name) {
+  if (mkdir(name.c_str(), 0700) == 0) return true;
+  if (errno == EEXIST) return false;
+  throw Error("cannot create the folder " + printable(name) + ": " + strerror(errno) +
+              "; choose another with -o");
+}
+
+void tell_of_other_name(const std::string& wanted, const std::string& taken) {
+  fprintf(stderr, "perfwrap: %s exists already, so this run goes into %s\n",
+          printable(wanted).c_str(), printable(taken).c_str());
+}
+
+int within_deadline(const std::function<int()>& work) {
+  const pid_t worker = fork();
+  if (worker < 0) return work();
+  if (worker == 0) {
+    for (const std::string& name : list_folder("/proc/self/fd"))
+      ::close(static_cast<int>(parse_integer(name).value_or(0)));
+    _exit(work());
+  }
+  int status = 0;
+  if (wait_with_deadline(worker, kStallNs, &status))
+    return WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
+  kill(worker, SIGKILL);
+  return ETIMEDOUT;
+}
+
+std::string make_folder(const std::string& wanted, const std::string& prefix, bool may_rename) {
   const std::string stem = wanted.empty() ? prefix + "-" + job_or_time() : wanted;
   for (int attempt = 1;; ++attempt) {
-    std::string name = attempt == 1 ? stem : stem + "-" + std::to_string(attempt);
-    if (mkdir(name.c_str(), 0700) == 0) return name;
-    if (errno != EEXIST) {
-      throw Error("cannot create the folder " + printable(name) + ": " + strerror(errno) +
-                  "; choose another with -o");
+    std::string name = numbered_name(stem, attempt);
+    if (try_to_make(name)) {
+      if (attempt > 1 && !wanted.empty()) tell_of_other_name(wanted, name);
+      return name;
     }
-    if (!wanted.empty()) refuse_existing(name);
+    if (!wanted.empty() && !may_rename) refuse_existing(name);
   }
 }
 
-RunFolder::RunFolder(const std::string& name)
-    : name_(make_folder(name, "perfwrap")), path_(std::filesystem::absolute(name_)) {
+RunFolder::RunFolder(const std::string& name, Making making)
+    : name_(making == kMadeAlready ? name
+                                   : make_folder(name, "perfwrap", making == kRenameIfTaken)),
+      path_(std::filesystem::absolute(name_)),
+      keep_(making == kMadeAlready) {
+  if (making == kMadeAlready) return;
   if (mkdir((path_ + "/" + spool::kFolder).c_str(), 0700) != 0 ||
       !File(path_ + "/" + kRecordingMarker, O_WRONLY | O_CREAT | O_EXCL)) {
     const int error = errno;
@@ -106,24 +153,11 @@ bool RunFolder::write(const spool::Record& record) const {
 }
 
 int RunFolder::end(const spool::LaunchEnd& record) const {
-  const auto finish = [&] {
+  return within_deadline([&] {
     const int error = write(record) ? 0 : errno;
     unlink((path_ + "/" + kRecordingMarker).c_str());
     return error;
-  };
-  // In a process of its own, which can be left behind.
-  const pid_t writer = fork();
-  if (writer < 0) return finish();
-  if (writer == 0) {
-    for (const std::string& name : list_folder("/proc/self/fd"))
-      ::close(static_cast<int>(parse_integer(name).value_or(0)));
-    _exit(finish());
-  }
-  int status = 0;
-  if (wait_with_deadline(writer, kStallNs, &status))
-    return WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
-  kill(writer, SIGKILL);
-  return ETIMEDOUT;
+  });
 }
 
 void RunFolder::throw_unwritable(int error) const {

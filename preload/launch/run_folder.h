@@ -1,14 +1,29 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string>
 
 #include "schemas/spool.h"
 
 namespace perfwrap::launch {
 
+// The Slurm job's id, or JOB_TASK in an array, as Slurm names its log.
+std::optional<std::string> job_name();
+// The name itself at the first attempt, and then NAME-2 and so on.
+std::string numbered_name(std::string name, int attempt);
+// Returns false if it exists. Throws Error if it cannot be made.
+bool try_to_make(const std::string& name);
+void tell_of_other_name(const std::string& wanted, const std::string& taken);
+
+// Does work on the folder in a process of its own, which can be left behind. Returns the work's 0
+// or errno, or ETIMEDOUT if the disk has stalled.
+int within_deadline(const std::function<int()>& work);
+
 // Makes a folder that is private to its owner, and returns its name. Without `wanted` that is the
 // first free one from `prefix` and the Slurm job's id or the time. Throws Error if it cannot.
-std::string make_folder(const std::string& wanted, const std::string& prefix);
+std::string make_folder(const std::string& wanted, const std::string& prefix,
+                        bool may_rename = false);
 
 // Throws the Error for a name that is taken.
 [[noreturn]] void refuse_existing(const std::string& name);
@@ -16,9 +31,12 @@ std::string make_folder(const std::string& wanted, const std::string& prefix);
 // A new RUN folder, private to its owner. Unless keep() is called it is removed again.
 class RunFolder {
  public:
+  // One that was made already is left as it is, and stays.
+  enum Making : uint8_t { kRefuseIfTaken, kRenameIfTaken, kMadeAlready };
+
   // An empty name is chosen as by make_folder.
-  // Throws Error if the folder exists or cannot be written.
-  explicit RunFolder(const std::string& name);
+  // Throws Error if the folder is refused or cannot be written.
+  explicit RunFolder(const std::string& name, Making making = kRefuseIfTaken);
   RunFolder(const RunFolder&) = delete;
   RunFolder& operator=(const RunFolder&) = delete;
   ~RunFolder();

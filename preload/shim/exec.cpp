@@ -4,6 +4,7 @@
 
 #include "preload/shim/guarded.h"
 #include "preload/shim/next.h"
+#include "preload/shim/passages.h"
 #include "preload/shim/session.h"
 
 namespace perfwrap::shim {
@@ -71,6 +72,8 @@ __attribute__((constructor)) void look_up_shim_path() {
 }  // namespace
 
 PW_EXPORT int execve(const char* path, Words arguments, Words environment) noexcept {
+  if (runs("orterun") || runs("orted") || runs("prterun") || runs("prte") || runs("prted"))
+    arguments = pass_through_remote_shell(arguments);
   const auto exec = [=](Words kept) { return next_execve.get()(path, arguments, kept); };
   return keeps_preload() ? exec(environment) : without_shim(environment, exec);
 }

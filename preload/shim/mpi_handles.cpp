@@ -46,6 +46,17 @@ bool has_world() {
          query<"PMPI_Finalized">(&finalized) && finalized == 0;
 }
 
+// Groups of two sessions must not be mixed, so this is 0 unless there has been just one.
+std::atomic<Word> only_session;
+std::atomic<bool> has_had_session;
+
+// The caller frees it.
+bool get_world_group(Word& group) {
+  if (has_world()) return query<"PMPI_Comm_group">(abi.world, &group);
+  const Word session = only_session;
+  return session != 0 && query<"PMPI_Group_from_session_pset">(session, "mpi://WORLD", &group);
+}
+
 void count_neighbours(Communicator& comm) {
   constexpr int kDistributedGraph = 3;  // in both ABIs
   int topology = 0;
@@ -70,7 +81,7 @@ void record_members(const Communicator& comm, Recorder& recorder) {
   }
   Word group = 0;
   Word world = 0;
-  if (!has_world() || !query<"PMPI_Comm_group">(abi.world, &world)) return;
+  if (!get_world_group(world)) return;
   if (comm.inter ? query<"PMPI_Comm_remote_group">(comm.handle, &group)
                  : query<"PMPI_Comm_group">(comm.handle, &group)) {
     constexpr int kBatch = 128;
@@ -121,8 +132,24 @@ void forget_communicator(Word handle) {
   handle_generation.fetch_add(1, std::memory_order_release);
 }
 
+void note_session(Word session) {
+  only_session = has_had_session.exchange(true) ? 0 : session;
+}
+
 void describe_world(Recorder& recorder) {
-  if (abi.family == Family::Unknown || !has_world()) return;
+  if (abi.family == Family::Unknown) return;
+  if (!has_world()) {
+    Word group = 0;
+    int rank = 0;
+    int size = 0;
+    if (!get_world_group(group)) return;
+    if (query<"PMPI_Group_rank">(group, &rank) && query<"PMPI_Group_size">(group, &size)) {
+      recorder.header().world_rank.set(rank);
+      recorder.header().world_size.set(size);
+    }
+    query<"PMPI_Group_free">(&group);
+    return;
+  }
   const Communicator& world = recorder.communicator(abi.world);
   recorder.header().world_rank.set(world.rank);
   recorder.header().world_size.set(world.size);

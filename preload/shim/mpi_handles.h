@@ -35,7 +35,10 @@ void forget_communicator(Word handle);
 // Asks the library, bypassing every cache. The id is left 0.
 Communicator describe_communicator(Word handle);
 
-// Learns this process's place in MPI_COMM_WORLD, if MPI is initialised.
+// A session has started, or with 0 one has ended. A program that has one needs no MPI_Init.
+void note_session(Word session);
+
+// Learns this process's place among all that were started together, if MPI can tell it yet.
 void describe_world(Recorder& recorder);
 
 class HandleCache {

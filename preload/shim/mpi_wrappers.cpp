@@ -227,6 +227,11 @@ class Call {
       payload.bytes = start_requests(recorder_, word<'R'>(), request_count(), key_);
     } else if constexpr (kShape == Shape::Init) {
       describe_world(recorder_);
+    } else if constexpr (kShape == Shape::StartSession) {
+      note_session(abi.handle_at(words_[2], 0));
+      describe_world(recorder_);
+    } else if constexpr (kShape == Shape::EndSession) {
+      note_session(0);
     } else if constexpr (kHas<'w'>) {
       const Word created = abi.handle_at(word<'w'>(), 0);
       if (created != abi.null_communicator) recorder_.communicator(created);

@@ -23,3 +23,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
   link_platform(aarch64 libperfwrap.so)
 endif()
+
+# Becomes /etc/ld.so.preload in a container, where this folder is bound too.
+file(CONFIGURE OUTPUT "${private}/container.preload" CONTENT "/.perfwrap/lib/$PLATFORM/libperfwrap.so\n" @ONLY)
+install(FILES "${private}/container.preload" DESTINATION "${PERFWRAP_PRIVATE_DIR}")

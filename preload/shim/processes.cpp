@@ -7,6 +7,7 @@
 #include "preload/shim/locks.h"
 #include "preload/shim/mpi_threads.h"
 #include "preload/shim/next.h"
+#include "preload/shim/passages.h"
 #include "preload/shim/session.h"
 #include "preload/shim/totals.h"
 #include "preload/shim/wait_recorder.h"
@@ -86,9 +87,17 @@ void announce_fork() {
   note_now(Call::Start, 0);
 }
 
-__attribute__((constructor)) void on_load() {
+void pass_through(char** argv) {
+  if (runs("srun")) pass_through_srun(argv);
+  if (runs("apptainer") || runs("singularity")) pass_into_container(argv);
+  if (runs("raylet") || runs("gcs_server")) keep_rays_allocator(argv);
+}
+
+// glibc gives a constructor the arguments of main.
+__attribute__((constructor)) void on_load(int argc, char** argv) {
   prepare_module_lookup();
-  if (join() == nullptr) return;
+  if (join() == nullptr) return start_if_deferred(argv);
+  if (argc > 0) pass_through(argv);
   if (const Permit permit; permit) born_ns = clock_ns(CLOCK_MONOTONIC);
   __register_atfork(note_forking_thread, nullptr, announce_fork, nullptr);
   // Unlike a destructor this runs after those of all libraries, which may still call MPI.

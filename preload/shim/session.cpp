@@ -72,7 +72,35 @@ Journal* find_journal(uint64_t launchers_journal) {
   }
   // The launcher's own is gone because the command has ended.
   if (journal::identity_of(the_path) == launchers_journal) return nullptr;
+  // No agent could run in a container that was lent the journal.
+  if (getenv(kJournalVariable) != nullptr) return nullptr;
   return create_journal(the_path.c_str());
+}
+
+// Those whose size is above `least` and at most `most`. Returns how many did not fit.
+uint32_t add_settings(journal::ExecEvent& exec, size_t least, size_t most) {
+  uint32_t dropped = 0;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const size_t size = strlen(*entry) + 1;
+    if (size <= least || size > most || !is_recorded_setting({*entry, size - 1})) continue;
+    if (size > exec.settings.size() - exec.settings_size) {
+      ++dropped;
+      continue;
+    }
+    memcpy(&exec.settings[exec.settings_size], *entry, size);
+    exec.settings_size += size;
+  }
+  return dropped;
+}
+
+// If not all fit, a long list of masks or nodes must not displace a rank's number.
+uint32_t add_settings(journal::ExecEvent& exec) {
+  constexpr size_t kShort = 64, kLong = 256;
+  if (add_settings(exec, 0, SIZE_MAX) == 0) return 0;
+  exec.settings_size = 0;
+  uint32_t dropped = add_settings(exec, 0, kShort);
+  dropped += add_settings(exec, kShort, kLong);
+  return dropped + add_settings(exec, kLong, SIZE_MAX);
 }
 
 void describe_program(journal::ExecEvent& exec) {
@@ -84,13 +112,6 @@ void describe_program(journal::ExecEvent& exec) {
       system_call(SYS_read, command.fd(), exec.arguments.data(), exec.arguments.size());
   exec.arguments_size = length > 0 ? length : 0;
   exec.arguments_cut = exec.arguments_size == exec.arguments.size() ? 1 : 0;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const size_t size = strlen(*entry) + 1;
-    if (size > exec.settings.size() - exec.settings_size) continue;
-    if (!is_recorded_setting({*entry, size - 1})) continue;
-    memcpy(&exec.settings[exec.settings_size], *entry, size);
-    exec.settings_size += size;
-  }
   const journal::Locking locking = journal::locking_of(0);
   exec.lockable_bytes = locking.bytes;
   exec.has_ipc_lock = locking.has_capability ? 1 : 0;
@@ -115,6 +136,7 @@ Journal* connect(uint64_t launchers_journal) {
   // The loader has used this much of the stack already, so it costs no page fault.
   journal::ExecEvent exec{};
   describe_program(exec);
+  const uint32_t dropped = add_settings(exec);
   for (int attempt = 0; attempt < kJoinAttempts; ++attempt) {
     Journal* journal = find_journal(launchers_journal);
     if (journal == nullptr) return nullptr;
@@ -122,6 +144,7 @@ Journal* connect(uint64_t launchers_journal) {
     exec.event.wait_slot = notes ? claim_wait_slot(journal->waits) : 0;
     if ((journal->joins & journal::kClosed) == 0) post_to(*journal, journal->execs, exec);
     if ((journal->joins.fetch_add(1) & journal::kClosed) == 0) {
+      if (dropped > 0) journal->settings_dropped += dropped;
       start_noting_waits(exec.event.wait_slot);
       if (notes) use_wait_log(journal->waits);
       return journal;
@@ -165,14 +188,20 @@ Journal* join() {
   const uint64_t launchers_journal = next_number(origin);
   if (has_installed_filter() || !starts_unconfined(static_cast<int64_t>(next_number(origin))))
     return nullptr;
-  the_path = journal::path_for(id);
+  const char* lent = getenv(kJournalVariable);
+  the_path = lent != nullptr ? journal::Path() << lent : journal::path_for(id);
   pid_namespace = journal::own_pid_namespace();
   joined_pid = own_pid();
-  in_step = getenv("SLURM_STEP_ID") != nullptr;
+  in_step = journal::is_of_step(the_path);
   const char* stacks = getenv(kStacksVariable);
   agent_reads_memory = stacks != nullptr && reads_memory(stacks);
   const char* task = getenv("SLURM_TASK_PID");
   if (task != nullptr) waiting_pid = static_cast<int32_t>(next_number(task));
+  // A container's first program stands in for the task, whose own program has no shim.
+  if (const char* runtime = lent != nullptr ? getenv(kRuntimeVariable) : nullptr) {
+    const auto parent = static_cast<uint64_t>(system_call(SYS_getppid));
+    if (parent <= 1 || parent == next_number(runtime)) waiting_pid = joined_pid;
+  }
   the_journal = connect(launchers_journal);
   let_agent_read_memory();
   return joined();
@@ -188,6 +217,11 @@ const char* journal_path() {
 
 const char* executable_path() {
   return executable.data();
+}
+
+bool runs(const char* name) {
+  const char* rest = after(base_name(executable.data()), name);
+  return rest != nullptr && *rest == 0;
 }
 
 uint64_t pid_namespace_of(int32_t own_pid) {

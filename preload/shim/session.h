@@ -12,10 +12,12 @@ namespace perfwrap::shim {
 // run before ours. Returns null if this process is not being recorded. Needs no Permit.
 journal::Journal* join();
 
-// The journal if join() has found one. These three make no system call.
+// The journal if join() has found one. These four make no system call.
 journal::Journal* joined();
 const char* journal_path();
 const char* executable_path();
+// Whether the executable has this name.
+bool runs(const char* name);
 
 uint64_t pid_namespace_of(int32_t own_pid);
 

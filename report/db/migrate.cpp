@@ -147,6 +147,9 @@ void add_missing_tables(Database& database) {
   add_if_missing<row::OpenmpRegions>(database);
   add_if_missing<row::MpiPatterns>(database);
   add_if_missing<row::MpiMessages>(database);
+  add_if_missing<row::Launches>(database);
+  add_if_missing<row::LaunchFindings>(database);
+  add_if_missing<row::Request>(database);
 }
 
 void migrate_from_version_1(Database& database) {

@@ -38,6 +38,10 @@ Report::Run read_run(const Database& database, const row::Run& row) {
   run.cpu_models = database.column(
       "SELECT DISTINCT cpu_model FROM nodes WHERE has_workers AND cpu_model IS NOT NULL ORDER BY "
       "1");
+  for (Statement node =
+           database.prepare("SELECT host, probe_ns FROM nodes WHERE has_workers ORDER BY 1");
+       node.step();)
+    run.hosts.push_back({node.text(0), node.real(1)});
   Statement busiest = database.prepare(
       "SELECT executable FROM programs WHERE process = (SELECT process FROM threads WHERE active "
       "ORDER BY cpu_s DESC) ORDER BY start_s DESC");
@@ -76,22 +80,65 @@ Where read_where(const Database& database, const std::string& rule) {
   return where;
 }
 
-// A row of findings, or of notes.
 template <class Row>
-Finding finding_in(const Row& row, const Database& database, const TextReader& texts) {
+Finding finding_in(const Row& row, const TextReader& texts) {
   Finding finding{
       .rule = row.rule,
       .summary = texts.typed(row.summary),
       .basis = enum_named(kBasisNames, row.basis, Basis::Measured),
       .fix = {texts.typed(advice_in(row.fix_text, row.fix_paste)),
               texts.typed(row.fix_paste.value_or("")),
-              enum_named(kNeedsNames, row.fix_needs, Needs::Code), map_from_json(row.fix_env)},
-      .focus = read_focus(database, row.rule),
-      .where = read_where(database, row.rule)};
+              enum_named(kNeedsNames, row.fix_needs, Needs::Code), map_from_json(row.fix_env)}};
   for (const std::string& each : list_from_json(row.evidence))
     finding.evidence.push_back(texts.typed(each));
   if (row.fix_command) finding.fix.command = list_from_json(*row.fix_command);
+  if constexpr (requires { row.lost_s; }) {
+    finding.lost_s = row.lost_s;
+    if (row.speedup_low)
+      finding.speedup = {*row.speedup_low, row.speedup_expected.value_or(0),
+                         row.speedup_high.value_or(0)};
+  }
   return finding;
+}
+
+// Of the table findings, or of notes.
+template <class Row>
+std::vector<Finding> read_findings(const Database& database, const TextReader& texts) {
+  std::vector<Finding> findings;
+  for (const Row& row : select<Row>(database, "ORDER BY position")) {
+    Finding& finding = findings.emplace_back(finding_in(row, texts));
+    finding.focus = read_focus(database, row.rule);
+    finding.where = read_where(database, row.rule);
+  }
+  return findings;
+}
+
+std::vector<LaunchVerdict> read_launches(const Database& database, const TextReader& texts) {
+  std::vector<LaunchVerdict> launches;
+  for (const row::Launches& row : select<row::Launches>(database, "ORDER BY position")) {
+    launches.push_back({row.name,
+                        list_from_json(row.command),
+                        row.start_s,
+                        row.wall_s,
+                        row.exit_status,
+                        row.worker_count,
+                        row.workers,
+                        row.cores,
+                        row.cpus,
+                        row.cpu_s,
+                        {.judged = row.rules_judged}});
+  }
+  for (const row::LaunchFindings& row :
+       select<row::LaunchFindings>(database, "ORDER BY position")) {
+    if (row.launch < 1 || row.launch > std::ssize(launches)) continue;
+    Verdict& verdict = launches[row.launch - 1].verdict;
+    Finding& finding =
+        (row.is_note != 0 ? verdict.notes : verdict.findings).emplace_back(finding_in(row, texts));
+    finding.where = {row.role.value_or(""), row.function.value_or(""),
+                     std::string(base_name(row.file.value_or(""))),
+                     static_cast<int>(row.line.value_or(0))};
+  }
+  return launches;
 }
 
 void read_devices(const Database& database, Report& report) {
@@ -133,16 +180,9 @@ double Report::steps() const {
 
 Verdict read_verdict(const Database& database) {
   const TextReader texts(database);
-  Verdict verdict{.judged = the_run(database).rules_judged};
-  for (const row::Findings& row : select<row::Findings>(database, "ORDER BY position")) {
-    Finding& finding = verdict.findings.emplace_back(finding_in(row, database, texts));
-    finding.lost_s = row.lost_s;
-    if (row.speedup_low)
-      finding.speedup = {*row.speedup_low, row.speedup_expected.value_or(0),
-                         row.speedup_high.value_or(0)};
-  }
-  for (const row::Notes& row : select<row::Notes>(database, "ORDER BY position"))
-    verdict.notes.push_back(finding_in(row, database, texts));
+  Verdict verdict{.findings = read_findings<row::Findings>(database, texts),
+                  .notes = read_findings<row::Notes>(database, texts),
+                  .judged = the_run(database).rules_judged};
   for (const row::NotJudged& row : select<row::NotJudged>(database))
     verdict.not_judged.push_back({row.rule, row.reason});
   for (const row::Losses& row : select<row::Losses>(database)) {
@@ -176,6 +216,12 @@ Report read_report(const Database& database) {
   report.setup = read_setup(database);
   report.verdict = read_verdict(database);
   const TextReader texts(database);
+  report.launches = read_launches(database, texts);
+  for (const row::Request& row : select<row::Request>(database, "LIMIT 1")) {
+    report.request = {
+        row.cpus,  row.memory_bytes,        row.peak_memory_bytes, row.time_s, row.saved_core_hours,
+        row.lines, row.is_of_slurm_job != 0};
+  }
   for (const row::NotMeasured& row : select<row::NotMeasured>(database))
     report.not_measured.push_back({row.what, texts.typed(row.reason)});
   return report;

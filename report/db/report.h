@@ -13,6 +13,10 @@ namespace perfwrap::db {
 
 // The fields are those of schemas/report.sql.
 struct Report {
+  struct Host {
+    std::string name;
+    double probe_ns = 0;  // 0 if unknown
+  };
   struct Run {
     Strings command;
     double wall_s = 0;
@@ -30,6 +34,7 @@ struct Report {
     Strings cpu_models;
     std::string program;  // the name of the busiest worker's executable
     std::optional<int64_t> attached_pid;
+    std::vector<Host> hosts;  // that have workers
   };
   // Of the threads that had both counters, while they had them.
   struct Counted {
@@ -57,6 +62,8 @@ struct Report {
   Inside inside;
   RoleGraph graph;
   Verdict verdict;
+  std::vector<LaunchVerdict> launches;
+  std::optional<NextRequest> request;
   std::vector<NotMeasured> not_measured;
   Counted counted;
   std::vector<Fact> setup;

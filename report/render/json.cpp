@@ -47,6 +47,33 @@ Json workers_json(const std::vector<db::Report::Worker>& workers) {
   return list;
 }
 
+Json launches_json(const std::vector<LaunchVerdict>& launches) {
+  Json list = Json::array();
+  for (const LaunchVerdict& launch : launches) {
+    list.push_back({{"name", launch.name},
+                    {"command", launch.command},
+                    {"start_s", launch.start_s},
+                    {"wall_s", launch.wall_s},
+                    {"exit_status", or_null(launch.exit_status)},
+                    {"workers", launch.worker_count},
+                    {"cpus", launch.cpus},
+                    {"cpu_s", launch.cpu_s},
+                    {"findings", findings_json(launch.verdict.findings, true)},
+                    {"notes", findings_json(launch.verdict.notes, false)}});
+  }
+  return list;
+}
+
+Json request_json(const std::optional<NextRequest>& request) {
+  if (!request) return {};
+  return {{"cpus", request->cpus},
+          {"memory_bytes", request->memory_bytes},
+          {"peak_memory_bytes", request->peak_memory_bytes},
+          {"time_s", request->time_s},
+          {"saved_core_hours", request->saved_core_hours},
+          {"text", request->text}};
+}
+
 void add_inside(Json& json, const db::Inside& inside) {
   const auto list_of = [](const db::Rows& rows) {
     Json list = Json::array();
@@ -130,6 +157,8 @@ std::string report_json(const db::Report& report) {
   json["workers"] = workers_json(report.workers);
   json["findings"] = findings_json(report.verdict.findings, true);
   json["notes"] = findings_json(report.verdict.notes, false);
+  json["launches"] = launches_json(report.launches);
+  json["request"] = request_json(report.request);
   add_roles_json(json, report);
   add_inside(json, report.inside);
   json["setup"] = Json::object();

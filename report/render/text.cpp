@@ -75,6 +75,40 @@ std::string finding_text(const std::string& lead, const Finding& finding, bool c
          inked(paste_lines(indent.size() + 8, finding.fix), Ink::Cyan, colour) + "\n";
 }
 
+std::string findings_text(const Verdict& verdict, const std::string& if_none, bool colour) {
+  std::string out;
+  for (size_t i = 0; i < verdict.findings.size(); ++i)
+    out += finding_text(fmt::format("{}. ", i + 1), verdict.findings[i], colour);
+  if (!if_none.empty()) out += paragraph("", if_none) + "\n";
+  for (const Finding& note : verdict.notes) out += finding_text("Note: ", note, colour);
+  return out;
+}
+
+std::string launches_text(const db::Report& report, bool colour) {
+  std::string out;
+  for (size_t at = 0; at < report.launches.size(); ++at) {
+    const LaunchVerdict& launch = report.launches[at];
+    out += inked(paragraph("", launch_text(launch, at + 1)), Ink::Bold, colour) +
+           paragraph("  ", shell_command(launch.command)) + "\n" +
+           findings_text(launch.verdict, "", colour);
+  }
+  const std::vector<Finding>& findings = report.verdict.findings;
+  if (findings.empty() || !findings[0].speedup) return out;
+  return out +
+         paragraph(
+             "For the whole run: ",
+             findings[0].summary.plain() + " Fixing that makes the run " + gain_text(findings[0])) +
+         "\n";
+}
+
+std::string next_request_text(const db::Report& report) {
+  if (!report.request || !report.request->is_of_slurm_job) return "";
+  std::string out = paragraph("Next time: ", request_text(*report.request));
+  for (const std::string_view line : lines_of(report.request->text))
+    out += on_terminal(line) + "\n";
+  return out + "\n";
+}
+
 std::string workers_table(const db::Report& report) {
   // A figure has eight columns, also after weeks on many threads.
   const auto figure = [](std::optional<double> value) {
@@ -153,11 +187,9 @@ std::string report_text(const db::Report& report, TextStyle style) {
   std::string out = inked(paragraph("perfwrap: ", headline(report)), Ink::Bold, style.colour) +
                     "\n" + ledger_bars(report, style) + progress_text(report.inside) +
                     last_calls_text(report.inside);
-  for (size_t i = 0; i < verdict.findings.size(); ++i)
-    out += finding_text(fmt::format("{}. ", i + 1), verdict.findings[i], style.colour);
-  if (const std::string text = nothing_found_text(report); !text.empty())
-    out += paragraph("", text) + "\n";
-  for (const Finding& note : verdict.notes) out += finding_text("Note: ", note, style.colour);
+  out += report.launches.empty() ? findings_text(verdict, nothing_found_text(report), style.colour)
+                                 : launches_text(report, style.colour);
+  out += next_request_text(report);
   if (verdict.finding_of("imbalance") == nullptr) out += lateness_text(report);
   if (const std::string text = busiest_sentence(report.inside); !text.empty())
     out += paragraph("Most time: ", text) + "\n";

@@ -14,6 +14,16 @@ std::string workers_text(int64_t count) {
   return count_text(static_cast<double>(count), "worker");
 }
 
+// Of a run, or of one of its launches.
+template <class Run>
+std::string busy_text(const Run& run) {
+  const std::string cores = count_text(static_cast<double>(run.cores), "core");
+  return fmt::format(
+      "{} kept {:.1f} of {} busy for {}.", run.workers, run.cpu_s / run.wall_s,
+      run.cpus == run.cores ? cores : fmt::format("{} hyperthreads ({})", run.cpus, cores),
+      duration_text(run.wall_s));
+}
+
 size_t counted_points(const compare::Sweep& sweep) {
   return std::ranges::count_if(sweep.points, &compare::SweepPoint::counts);
 }
@@ -25,12 +35,7 @@ std::string headline(const db::Report& report) {
   std::string text =
       fmt::format("the job ran for {}, and no worker was recorded.", duration_text(run.wall_s));
   if (!report.workers.empty() && run.wall_s > 0) {
-    const std::string of = run.cpus == run.cores
-                               ? count_text(static_cast<double>(run.cores), "core")
-                               : fmt::format("{} hyperthreads ({})", run.cpus,
-                                             count_text(static_cast<double>(run.cores), "core"));
-    text = fmt::format("{} kept {:.1f} of {} busy for {}.", run.workers, run.cpu_s / run.wall_s, of,
-                       duration_text(run.wall_s));
+    text = busy_text(run);
     double workers_s = 0;
     for (const db::Report::Worker& worker : report.workers) workers_s += worker.cpu_s;
     if (2 * workers_s < run.cpu_s && run.cpu_s > run.wall_s / 2)
@@ -76,6 +81,34 @@ std::string headline(const compare::Sweep& sweep) {
                        workers_text(fastest));
   return fmt::format("use {} for the least time, or {} for the fewest core-hours.",
                      workers_text(fastest), *sweep.best_for_core_hours);
+}
+
+std::string launch_text(const LaunchVerdict& launch, size_t number) {
+  std::string text = fmt::format(
+      "Launch {} ({}): {}", number, launch.name,
+      launch.worker_count > 0 && launch.wall_s > 0
+          ? busy_text(launch)
+          : "it ran for " + duration_text(launch.wall_s) + ", and no worker was recorded.");
+  if (launch.exit_status.value_or(0) != 0)
+    text += fmt::format(" It ended with status {}.", *launch.exit_status);
+  if (!launch.verdict.findings.empty()) return text;
+  return text +
+         (launch.verdict.judged == 0 ? " No rule could judge it." : " No rule found a loss.");
+}
+
+std::string request_text(const NextRequest& request) {
+  // Less would show as 0.
+  constexpr double kLeastCoreHours = 0.005;
+  const double saved = request.saved_core_hours;
+  return fmt::format(
+      "Its processes took at most {} of memory on a node. With a margin for memory and time, this "
+      "runs the same job on {}{}.",
+      bytes_text(static_cast<double>(request.peak_memory_bytes)),
+      count_text(static_cast<double>(request.cpus), "CPU"),
+      std::abs(saved) < kLeastCoreHours
+          ? ""
+          : fmt::format(", and {} {} core-hours{}", saved > 0 ? "saves" : "takes",
+                        amount_text(std::abs(saved)), saved > 0 ? "" : " more"));
 }
 
 std::string range_text(const Speedup& speedup, Basis basis) {

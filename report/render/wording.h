@@ -11,6 +11,12 @@ std::string headline(const db::Report& report);
 std::string headline(const compare::Comparison& comparison);
 std::string headline(const compare::Sweep& sweep);
 
+// "Launch 2 (srun, step 4711.1): 2 workers kept ...", with what there is to say if it has no
+// finding.
+std::string launch_text(const LaunchVerdict& launch, size_t number);
+// Why those #SBATCH lines, and what they save.
+std::string request_text(const NextRequest& request);
+
 // "1.8x to 2.2x faster", or "at most 2.2x faster"
 std::string range_text(const Speedup& speedup, Basis basis);
 // The range, and the time saved. The finding must have a speedup.

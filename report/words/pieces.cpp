@@ -68,7 +68,13 @@ void each_piece(Report& report, const Visit& visit) {
     for (std::string& device : worker.devices) change(device);
   }
   for (Overview::Node& node : report.overview.nodes) change(node.host, TextKind::Host);
+  for (Report::Host& host : run.hosts) change(host.name, TextKind::Host);
   each_piece(report.verdict, visit);
+  for (LaunchVerdict& launch : report.launches) {
+    change(launch.name);
+    launch.command = visited(visit, launch.command);
+    each_piece(launch.verdict, visit);
+  }
   visit_graph(report.graph, visit);
   for (Report::NotMeasured& each : report.not_measured) {
     visit_text(each.what, visit);

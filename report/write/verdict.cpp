@@ -6,6 +6,14 @@
 namespace perfwrap::db {
 namespace {
 
+std::string workers_in_words(const Analysis& analysis) {
+  const model::Workers& workers = analysis.model.workers;
+  if (analysis.launches.empty()) return model::workers_text(workers, count_of(workers.list));
+  return fmt::format(
+      "{} launches of up to {}", analysis.launches.size(),
+      std::ranges::max_element(analysis.launches, {}, &LaunchVerdict::worker_count)->workers);
+}
+
 void write_run(const Database& database, const Analysis& analysis, const std::string& source) {
   const model::Model& model = analysis.model;
   const Recording& recording = model.recording;
@@ -20,7 +28,7 @@ void write_run(const Database& database, const Analysis& analysis, const std::st
                               recording.end.value_or(spool::LaunchEnd{}).exit_status),
        .complete = analysis.gaps.complete,
        .recorder_cpu_s = to_seconds(recording.recorder_cpu_ns),
-       .workers = model::workers_text(model.workers, count_of(model.workers.list)),
+       .workers = workers_in_words(analysis),
        .cores = model.cores(),
        .cpus = model.cpus(),
        .cpu_s = model.cpu_s(),
@@ -37,6 +45,33 @@ void write_run(const Database& database, const Analysis& analysis, const std::st
        .shared_core_s = analysis.totals.shared_core_s,
        .active_threads = analysis.totals.active_threads,
        .attached_pid = only_if(recording.is_attached(), launch.attached_pid)});
+}
+
+template <class Row>
+Row row_of(const Finding& finding, int position, TextWriter& texts) {
+  const Fix& fix = finding.fix;
+  texts.add(fix.advice);
+  for (const Text& each : finding.evidence) texts.add(each);
+  Row row{};
+  row.position = position;
+  row.rule = finding.rule;
+  row.summary = texts.add(finding.summary);
+  row.evidence = to_json_text(plain(finding.evidence));
+  row.basis = name_of(finding.basis);
+  row.fix_text = fix.text();
+  row.fix_paste = unless_empty(texts.add(fix.paste));
+  row.fix_env = to_json_text(fix.env);
+  if (fix.command) row.fix_command = to_json_text(*fix.command);
+  row.fix_needs = name_of(fix.needs);
+  if constexpr (requires { row.lost_s; }) {
+    if (const auto& speedup = finding.speedup) {
+      row.lost_s = finding.lost_s;
+      row.speedup_low = speedup->low;
+      row.speedup_expected = speedup->expected;
+      row.speedup_high = speedup->high;
+    }
+  }
+  return row;
 }
 
 // Of findings, or of notes.
@@ -60,29 +95,32 @@ void write_findings(const Database& database, const std::vector<Finding>& findin
                   .file = unless_empty(where.file),
                   .line = if_positive(where.line)});
     }
-    const Fix& fix = finding.fix;
-    texts.add(fix.advice);
-    for (const Text& each : finding.evidence) texts.add(each);
-    Row row{.position = ++position,
-            .rule = finding.rule,
-            .summary = texts.add(finding.summary),
-            .evidence = to_json_text(plain(finding.evidence)),
-            .basis = std::string(name_of(finding.basis)),
-            .fix_text = fix.text(),
-            .fix_paste = unless_empty(texts.add(fix.paste)),
-            .fix_env = to_json_text(fix.env),
-            .fix_command =
-                only_if(fix.command.has_value(), to_json_text(fix.command.value_or(Strings()))),
-            .fix_needs = std::string(name_of(fix.needs))};
-    if constexpr (std::is_same_v<Row, row::Findings>) {
-      if (const auto& speedup = finding.speedup) {
-        row.lost_s = finding.lost_s;
-        row.speedup_low = speedup->low;
-        row.speedup_expected = speedup->expected;
-        row.speedup_high = speedup->high;
+    rows.add(row_of<Row>(finding, ++position, texts));
+  }
+}
+
+void write_launches(const Database& database, const std::vector<LaunchVerdict>& launches) {
+  Inserter<row::Launches> rows(database);
+  Inserter<row::LaunchFindings> findings(database);
+  TextWriter texts(database);
+  int number = 0;
+  for (const LaunchVerdict& launch : launches) {
+    rows.add({++number, launch.name, to_json_text(launch.command), launch.start_s, launch.wall_s,
+              launch.exit_status, launch.worker_count, launch.workers, launch.cores, launch.cpus,
+              launch.cpu_s, launch.verdict.judged});
+    int position = 0;
+    for (const auto* list : {&launch.verdict.findings, &launch.verdict.notes}) {
+      for (const Finding& finding : *list) {
+        auto row = row_of<row::LaunchFindings>(finding, ++position, texts);
+        row.launch = number;
+        row.is_note = list == &launch.verdict.notes;
+        row.role = unless_empty(finding.where.role);
+        row.function = unless_empty(finding.where.function);
+        row.file = unless_empty(finding.where.file);
+        row.line = if_positive(finding.where.line);
+        findings.add(row);
       }
     }
-    rows.add(row);
   }
 }
 
@@ -93,6 +131,12 @@ void write_verdict(const Database& database, const Analysis& analysis, const std
   write_run(database, analysis, source);
   write_findings<row::Findings>(database, verdict.findings);
   write_findings<row::Notes>(database, verdict.notes);
+  write_launches(database, analysis.launches);
+  if (const auto& next = analysis.request) {
+    Inserter<row::Request>(database).add({next->cpus, next->memory_bytes, next->peak_memory_bytes,
+                                          next->time_s, next->saved_core_hours, next->text,
+                                          next->is_of_slurm_job});
+  }
   Inserter<row::Losses> losses(database);
   for (const auto& [rule, lost_s] : verdict.lost_s) {
     row::Losses row{.rule = rule, .lost_s = lost_s};

@@ -41,6 +41,58 @@ TEST(ScriptCheck, DirectivesThatSbatchIgnoresOrRefuses) {
             "6 pasted-letter!");
 }
 
+TEST(ScriptCheck, OptionsAreReadAsSlurmReadsThem) {
+  EXPECT_EQ(faults_in("#SBATCH --open-mode append --cpus-per-t 2\nOMP_NUM_THREADS=2 ./a"), "");
+  EXPECT_EQ(
+      faults_in("#SBATCH -N1 -n2\nOMP_NUM_THREADS=2 srun --open-mode append -lW 9 -n 1 -c 2 a"),
+      "");
+  EXPECT_EQ(faults_in("#SBATCH --acctg-freq 5 --kill-on-invalid-dep=yes --container-writable"), "");
+  EXPECT_EQ(
+      faults_in(
+          "#SBATCH --partiton=a\n#SBATCH --sites-own a\n#SBATCH --mpi=pmix\n#SBATCH --cpus=2"),
+      "2 directive!, 3 directive, 4 directive!, 5 directive!");
+  EXPECT_EQ(faults_in("#SBATCH -J\n#SBATCH -n 2\nsrun --lable a"),
+            "2 directive!, 4 launch-refused!");
+}
+
+TEST(ScriptCheck, ValuesAndPairsThatSlurmRefuses) {
+  EXPECT_EQ(faults_in("#SBATCH --time=2h\n#SBATCH --mem=1.5G\n#SBATCH --array=9-1"),
+            "2 directive!, 3 directive!, 4 directive!");
+  EXPECT_EQ(faults_in("#SBATCH --mem=4G\n#SBATCH --mem-per-cpu=2G"), "3 directive!");
+  EXPECT_EQ(faults_in("#SBATCH --mem=4G\n#SBATCH hetjob\n#SBATCH --mem-per-cpu=2G"), "");
+  EXPECT_EQ(faults_in("#SBATCH --ntasks-per-core=2\n#SBATCH --hint=nomultithread"), "3 directive");
+  const std::string both = "#SBATCH --gpus=1 --cpus-per-gpu=1\n#SBATCH --cpus-per-task=2";
+  EXPECT_EQ(faults_in(both), "3 directive");
+  EXPECT_EQ(faults_in(both, {"23.11.4"}), "3 directive!");
+}
+
+TEST(ScriptCheck, SlipsThatSbatchDoesNotNotice) {
+  EXPECT_EQ(
+      faults_in("#SBTACH -n 2\n#!SBATCH -n 2\n#BSUB -n 2\n#PBS -l a\nSBATCH -n 2\n#SBATCH -n 2"),
+      "2 directive!, 6 directive!");
+  EXPECT_EQ(faults_in("#SBATCH --job\u00adname=a\nsrun \u00ad\u00adlabel a"),
+            "2 directive!, 3 pasted-letter!");
+  const Result result =
+      check_script("!/bin/bash\n#SBATCH -n 2\n#SBATCH -t 10\nsrun a", "job.sh", kSlurm22);
+  ASSERT_EQ(result.problems.size(), 1U);
+  EXPECT_EQ(result.problems[0].risk.fix.text(), "Change that line to:\n#!/bin/bash");
+}
+
+TEST(ScriptCheck, StepsThatNothingWaitsFor) {
+  const std::string steps = "#SBATCH -n 2\nsrun -n 1 a &\nsrun -n 1 b | tee log &\n";
+  EXPECT_EQ(faults_in(steps + "echo started"), "3 no-wait!");
+  for (const char* rest : {"wait", "srun -n 1 c", "sleep 100", "for p in 1; do wait $p; done"})
+    EXPECT_EQ(faults_in(steps + rest), "") << rest;
+}
+
+TEST(ScriptCheck, ThreadsNeedTheirCpusOnOneNode) {
+  EXPECT_EQ(faults_in("#SBATCH -n 4\nOMP_NUM_THREADS=4 ./a"), "3 directive");
+  EXPECT_EQ(faults_in("#SBATCH -N 1 -n 4\nOMP_NUM_THREADS=4 ./a"), "");
+  const std::string masks = "#SBATCH -N 1 -n 2\nOMP_NUM_THREADS=4 srun --cpu-bind=mask_cpu:0xf,";
+  EXPECT_EQ(faults_in(masks + "0xf0 a"), "");
+  EXPECT_EQ(faults_in(masks + "0x30 a"), "3 nested-threads!");
+}
+
 TEST(ScriptCheck, EveryWayOfWritingTheRequestCountsTheSame) {
   for (const std::string request :
        {"-n 2 -c 14", "-n2\t-c14", "--ntasks=2 --cpus-per-task 14 # -c 99",
@@ -75,9 +127,12 @@ TEST(ScriptCheck, HowAFileWasSavedIsNamedAndHidesNothing) {
 
 TEST(ScriptCheck, CpusPerTaskThatSrunLoses) {
   EXPECT_EQ(faults_in("#SBATCH -c28\nsrun a\nsrun --exact a\nsrun -c $SLURM_CPUS_PER_TASK a"),
-            "3 binding, 4 binding!");
+            "4 binding!");
   EXPECT_EQ(faults_in("#SBATCH -c28\nsrun --exact a", {"24.05.1"}), "");
-  EXPECT_EQ(faults_in("#SBATCH -c28\nsrun --exact a", {}), "3 binding");
+  const Result unknown = check_script("#!/bin/sh\n#SBATCH -c28\nsrun --exact a", "job.sh", {});
+  EXPECT_EQ(std::pair(unknown.problems.size(), unknown.not_checked.size()), std::pair(0UL, 1UL));
+  EXPECT_EQ(faults_in("#SBATCH -n 2 -c 4\nsrun -n 8 a", {"23.11.4"}), "3 launch-refused!");
+  EXPECT_EQ(faults_in("#SBATCH -n 2 -c 4\nsrun -n 8 a"), "");
 }
 
 TEST(ScriptCheck, RanksAndThreads) {
@@ -132,7 +187,7 @@ TEST(ScriptCheck, WhatIsInDoubtOrMeantIsOnlyAWarning) {
   EXPECT_EQ(
       faults_in(
           "#SBATCH -J Bob's\n#SBATCH -ntasks=4\n#SBATCH --cpu-per-task=2\n#SBATCH --job=Bob’s"),
-      "2 directive!, 3 directive!, 4 directive");
+      "2 directive!, 3 directive!, 4 directive!");
 }
 
 TEST(ScriptCheck, FixesDoNotMultiplyTheRequestOrGuessAtHyphens) {
@@ -146,14 +201,15 @@ TEST(ScriptCheck, FixesDoNotMultiplyTheRequestOrGuessAtHyphens) {
 
 TEST(ScriptCheck, Preloads) {
   EXPECT_EQ(
-      faults_in("perfwrap srun --export=A=1,ALL a\nperfwrap apptainer exec --cleanenv i.sif a"),
-      "3 ld-preload");
+      faults_in("perfwrap srun --export=A=1,ALL a\nperfwrap apptainer exec --cleanenv i.sif a\n"
+                "perfwrap srun --container-image=i.sqsh a"),
+      "4 ld-preload");
   EXPECT_EQ(faults_in("export LD_PRELOAD=a.so\nperfwrap srun a\nLD_PRELOAD=a.so perfwrap srun "
                       "--export=ALL,A=1 a"),
             "");
   EXPECT_EQ(
       faults_in("perfwrap mpirun -x LD_PRELOAD=a.so:$LD_PRELOAD a\nperfwrap srun --export NONE a"),
-      "2 ld-preload!, 3 ld-preload!");
+      "2 ld-preload!");
   EXPECT_EQ(faults_in("perfwrap sh -c 'LD_PRELOAD=a.so:$LD_PRELOAD a'"), "");
   EXPECT_EQ(faults_in("export LD_PRELOAD=\"a.so:$LD_PRELOAD\"\nexport LD_PRELOAD=a.so\n./a"),
             "3 ld-preload");

@@ -1,10 +1,12 @@
 #include <gtest/gtest.h>
+#include <sys/syscall.h>
 
 #include <thread>
 
 #include "preload/agent/cgroups.h"
 #include "preload/agent/cpu_use.h"
 #include "preload/agent/pace.h"
+#include "preload/agent/wait_kind.h"
 #include "preload/launch/environment.h"
 #include "preload/shim/mpi_requests.h"
 #include "schemas/journal.h"
@@ -23,14 +25,42 @@ TEST(Proc, ANameWithSpacesAndParenthesesDoesNotShiftTheFields) {
   EXPECT_FALSE(parse_stat("7 (cut) S 3"));
 }
 
+// In a system call on a descriptor of this name. With -1 the call cannot be read.
+spool::State wait_in(char state, const std::string& wchan, int64_t call = -1,
+                     const std::string& file = "") {
+  const auto read_call = [&] {
+    return call >= 0 ? std::optional(SystemCall{call, {3, 8}}) : std::nullopt;
+  };
+  return classify_wait(state, wchan, {read_call, [&](uint64_t) { return file; }}).state;
+}
+
 TEST(Proc, WaitsAreKnownUnderTheirNamesInSeveralKernels) {
   using enum spool::State;
   for (const char* name : {"futex_wait_queue_me", "futex_wait_queue", "futex_do_wait"})
-    EXPECT_EQ(classify_wait('S', name), OnLock);
+    EXPECT_EQ(wait_in('S', name), OnLock);
   for (const char* name : {"pipe_wait", "anon_pipe_read", "ep_poll"})
-    EXPECT_EQ(classify_wait('S', name), OnWorker);
-  EXPECT_EQ(classify_wait('D', "0"), OnStorage);
-  EXPECT_EQ(classify_wait('S', "0"), Unknown);
+    EXPECT_EQ(wait_in('S', name), OnWorker);
+  EXPECT_EQ(wait_in('D', "0"), OnStorage);
+}
+
+TEST(Proc, WhereTheKernelNamesNoWaitTheSystemCallDoes) {
+  using enum spool::State;
+  EXPECT_EQ(wait_in('S', "0"), Unknown);
+  EXPECT_EQ(wait_in('S', "0", SYS_futex), OnLock);
+  EXPECT_EQ(wait_in('S', "0", SYS_clock_nanosleep), Asleep);
+  EXPECT_EQ(wait_in('S', "0", SYS_read, "pipe:[7]"), OnWorker);
+  EXPECT_EQ(wait_in('S', "0", SYS_read, "/home/data"), OnStorage);
+}
+
+// The states and names are those of Lustre's ptlrpc_set_wait and of GPFS's kernel module.
+TEST(Proc, AWaitForAFileServerIsNoWaitForAWorker) {
+  using enum spool::State;
+  EXPECT_EQ(wait_in('I', "wait_woken"), OnStorage);
+  EXPECT_EQ(wait_in('S', "wait_woken", SYS_openat), OnStorage);
+  EXPECT_EQ(wait_in('S', "wait_woken", SYS_write, "/lustre/out"), OnStorage);
+  EXPECT_EQ(wait_in('S', "cxiWaitEventWait"), OnStorage);
+  EXPECT_EQ(wait_in('S', "wait_woken", SYS_read, "socket:[9]"), OnWorker);
+  EXPECT_EQ(wait_in('S', "wait_woken"), OnWorker);
 }
 
 TEST(CpuUse, OfflineCpusAreLeftOut) {

@@ -180,7 +180,7 @@ TEST(SmtSharing, SlurmsHyperthreadsGetSlurmsFix) {
   const Verdict verdict = judged(scene);
   ASSERT_EQ(rules_of(verdict.findings), Strings{"smt-sharing"});
   EXPECT_TRUE(contains(verdict.findings[0].summary.plain(), "no whole core"));
-  EXPECT_EQ(verdict.findings[0].fix.paste.plain(), "#SBATCH --hint=nomultithread");
+  EXPECT_EQ(verdict.findings[0].fix.paste.plain(), "#SBATCH --threads-per-core=1");
 }
 
 TEST(IdleCores, ASaturatedPoolIsAFindingAndAStarvedOneIsNot) {

@@ -108,6 +108,7 @@ std::vector<spool::RdmaPort> read_rdma_ports(const std::string& sys) {
       // From "2.5 Gb/sec (1X SDR)".
       port.megabits_per_s =
           std::llround(1000 * strtod(sysfs_text(folder + "/rate").c_str(), nullptr));
+      port.is_iwarp = sysfs_state(devices + device + "/node_type") == "RNIC" ? 1 : 0;
       port.interfaces = interfaces_of(sys, port);
       ports.push_back(std::move(port));
     }

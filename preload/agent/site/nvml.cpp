@@ -23,11 +23,9 @@ struct NvmlUse {
 struct NvmlMemory {
   uint64_t total, free, used;
 };
-struct NvmlProcess {
-  unsigned pid;
-  uint64_t memory;
-  unsigned gpu_instance, compute_instance;
-};
+// An entry of a list of processes starts with the pid. Some drivers of the series 535 write longer
+// ones under the same function's name.
+constexpr size_t kEntryBytes = 24, kLongerEntryBytes = 32;
 constexpr int kNvmlSuccess = 0, kNvmlNoDriver = 9, kNvmlNoFunction = 13;
 
 class Nvml {
@@ -74,6 +72,24 @@ class Nvml {
     return sample;
   }
 
+  // None unless MIG has divided the GPU. Its own handle then tells nothing of its users.
+  [[nodiscard]] std::vector<NvmlDevice> instances_of(NvmlDevice device) const {
+    constexpr unsigned kMostInstances = 64;
+    std::vector<NvmlDevice> instances;
+    unsigned is_on = 0;
+    unsigned pending = 0;
+    unsigned places = 0;
+    if (call("nvmlDeviceGetMigMode", device, &is_on, &pending) != kNvmlSuccess || is_on == 0 ||
+        call("nvmlDeviceGetMaxMigDeviceCount", device, &places) != kNvmlSuccess)
+      return instances;
+    for (unsigned place = 0; place < std::min(places, kMostInstances); ++place) {
+      NvmlDevice instance = nullptr;
+      if (call("nvmlDeviceGetMigDeviceHandleByIndex", device, place, &instance) == kNvmlSuccess)
+        instances.push_back(instance);
+    }
+    return instances;
+  }
+
  private:
   [[nodiscard]] std::optional<NvmlMemory> memory_of(NvmlDevice device) const {
     NvmlMemory memory{};
@@ -84,12 +100,18 @@ class Nvml {
   // Returns whether the driver told.
   bool add_pids(spool::Numbers& pids, const std::string& name, NvmlDevice device) const {
     constexpr unsigned kMostProcesses = 256;
-    std::vector<NvmlProcess> list(kMostProcesses);
+    constexpr unsigned kUnwritten = 0xa5a5a5a5;
     for (const char* version : {"_v3", "_v2"}) {
+      std::vector<unsigned> list(kMostProcesses * kLongerEntryBytes / sizeof(unsigned), kUnwritten);
       unsigned count = kMostProcesses;
       if (call(name + version, device, &count, list.data()) != kNvmlSuccess) continue;
-      for (unsigned at = 0; at < std::min(count, kMostProcesses); ++at) {
-        if (std::ranges::find(pids, list[at].pid) == pids.end()) pids.push_back(list[at].pid);
+      count = std::min(count, kMostProcesses);
+      const bool is_longer =
+          std::any_of(list.data() + count * kEntryBytes / sizeof(unsigned),
+                      list.data() + list.size(), [](unsigned word) { return word != kUnwritten; });
+      const size_t stride = (is_longer ? kLongerEntryBytes : kEntryBytes) / sizeof(unsigned);
+      for (size_t at = 0; at < count; ++at) {
+        if (std::ranges::count(pids, list[at * stride]) == 0) pids.push_back(list[at * stride]);
       }
       return true;
     }
@@ -126,12 +148,24 @@ int report_gpus(int socket) {
   if (code != kNvmlSuccess)
     return give_up(code == kNvmlNoDriver ? "" : "NVML says: " + nvml.error_text(code));
   std::vector<std::pair<unsigned, NvmlDevice>> devices;
+  unsigned next_index = count;
   for (unsigned index = 0; index < std::min(count, kMostGpus); ++index) {
     NvmlDevice device = nullptr;
     if (nvml.call("nvmlDeviceGetHandleByIndex_v2", index, &device) != kNvmlSuccess) continue;
-    devices.emplace_back(index, device);
-    spool::append_record(payload, nvml.describe(index, device));
+    const std::vector<NvmlDevice> instances = nvml.instances_of(device);
+    if (instances.empty()) {
+      devices.emplace_back(index, device);
+      spool::append_record(payload, nvml.describe(index, device));
+    }
+    for (NvmlDevice instance : instances) {
+      spool::Gpu gpu = nvml.describe(devices.emplace_back(next_index++, instance).first, instance);
+      gpu.is_instance = 1;
+      spool::append_record(payload, gpu);
+    }
   }
+  if (next_index > count)
+    spool::append_record(payload,
+                         spool::Obstacle{"the load of MIG instances", "NVML does not measure it"});
   for (pollfd closing{socket, POLLIN, 0};; payload.clear()) {
     for (const auto& [index, device] : devices)
       spool::append_record(payload, nvml.sample(index, device));

@@ -10,6 +10,7 @@
 
 #include "catalog/system.h"
 #include "preload/agent/proc.h"
+#include "schemas/environment.h"
 #include "schemas/journal.h"
 
 namespace perfwrap::agent {
@@ -103,9 +104,13 @@ spool::Surroundings read_surroundings(int pid, const OwnPaths& own, bool looks_f
   around.is_apart = is_ours ? 0 : 1;
   // In a /dev/shm of its own, the container may have made another of that name.
   std::error_code error;
-  around.sees_journal =
-      is_ours || std::filesystem::equivalent(root + own.journal, own.journal, error) ? 1 : 0;
-  around.sees_shim = is_ours || is_there(root + shim_path()) ? 1 : 0;
+  const auto is_journal = [&](const std::string& path) {
+    return std::filesystem::equivalent(root + path, own.journal, error);
+  };
+  const bool was_lent =
+      !is_ours && is_journal(kContainedJournals + own.journal.substr(own.journal.rfind('/')));
+  around.sees_journal = is_ours || was_lent || is_journal(own.journal) ? 1 : 0;
+  around.sees_shim = is_ours || was_lent || is_there(root + shim_path()) ? 1 : 0;
   around.sees_run = is_ours || access((root + own.run_folder).c_str(), W_OK) == 0 ? 1 : 0;
   struct stat shm {};
   struct statvfs space {};

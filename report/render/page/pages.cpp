@@ -59,6 +59,25 @@ void add_findings(Page& page, const db::Report& report, const char* whose) {
   }
 }
 
+void add_launches(Page& page, const db::Report& report) {
+  for (size_t at = 0; at < report.launches.size(); ++at) {
+    const LaunchVerdict& launch = report.launches[at];
+    page.add(Heading{fmt::format("Launch {}", at + 1)});
+    page.add(Paragraph{launch_text(launch, at + 1)});
+    add_command(page, launch.command, report.is_redacted);
+    for (size_t i = 0; i < launch.verdict.findings.size(); ++i)
+      add_finding(page, fmt::format("{}.", i + 1), launch.verdict.findings[i]);
+    for (const Finding& note : launch.verdict.notes) add_finding(page, "Note:", note);
+  }
+}
+
+void add_request(Page& page, const db::Report& report) {
+  if (!report.request || !report.request->is_of_slurm_job) return;
+  page.add(Heading{"What to ask for next time"});
+  page.add(Paragraph{request_text(*report.request)});
+  page.add(Code{report.request->text});
+}
+
 void add_roles(Page& page, const db::RoleGraph& graph) {
   // A table's first column is never wrapped.
   constexpr double kWidestName = 240;
@@ -141,6 +160,8 @@ Page report_page(const db::Report& report) {
   if (const std::string text = busiest_sentence(report.inside); !text.empty())
     page.add(Paragraph{text, "Most time:"});
   add_findings(page, report, "");
+  add_launches(page, report);
+  add_request(page, report);
   add_roles(page, report.graph);
   add_predictions(page, report);
   if (!report.workers.empty()) {

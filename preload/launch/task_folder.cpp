@@ -1,0 +1,138 @@
+#include "preload/launch/task_folder.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "preload/launch/recording.h"
+#include "schemas/environment.h"
+
+namespace perfwrap::launch {
+namespace {
+
+constexpr const char *kTasks = "tasks", *kTicket = "ticket";
+// For a few small writes on another node to show here.
+constexpr int64_t kTicketDeadlineNs = 10 * kSecond;
+// A launcher starts its tasks within this.
+constexpr int64_t kStartingNs = 2 * kSecond;
+constexpr std::chrono::milliseconds kPause(20);
+
+bool write_new(const std::string& path, std::string_view text) {
+  File file(path, O_WRONLY | O_CREAT | O_EXCL);
+  return file && file.write(text) && file.close();
+}
+
+}  // namespace
+
+TaskFolder::TaskFolder(const std::string& wanted, catalog::Task task,
+                       const std::function<spool::Launch()>& describe)
+    : task_(std::move(task)) {
+  // The tasks would not agree on a time.
+  const std::string stem = !wanted.empty() ? wanted : "perfwrap-" + job_name().value_or("ranks");
+  for (int attempt = 1;; ++attempt) {
+    const std::string name = numbered_name(stem, attempt);
+    const bool is_new = try_to_make(name);
+    folder_.emplace(name, RunFolder::kMadeAlready);
+    if (is_new) {
+      found(describe);
+      if (attempt > 1 && !wanted.empty()) tell_of_other_name(wanted, name);
+    }
+    if (is_new || (read_ticket() && enter())) return;
+  }
+}
+
+std::string TaskFolder::tasks_path(std::string_view name) const {
+  return folder_->path() + "/" + kTasks + "/" + std::string(name);
+}
+
+std::string TaskFolder::marker_path(std::string_view name) const {
+  return folder_->path() + "/" + kRecordingMarker + "/" + std::string(name);
+}
+
+// The ticket comes last, and whole.
+void TaskFolder::found(const std::function<spool::Launch()>& describe) {
+  run_id_ = random_id();
+  start_epoch_ns_ = now_ns(CLOCK_REALTIME);
+  if (mkdir(tasks_path().c_str(), S_IRWXU) != 0 ||
+      mkdir((folder_->path() + "/" + spool::kFolder).c_str(), S_IRWXU) != 0 || !enter())
+    folder_->throw_unwritable(errno);
+  spool::Launch launch = folder_->keep_private(describe(), run_id_);
+  launch.start_epoch_ns = start_epoch_ns_;
+  launch.tasks = task_.count;
+  const std::string draft = tasks_path("draft");
+  if (!folder_->write(launch) ||
+      !write_new(draft, join({task_.launch, run_id_, std::to_string(start_epoch_ns_)}, "\n")) ||
+      rename(draft.c_str(), tasks_path(kTicket).c_str()) != 0)
+    folder_->throw_unwritable(errno);
+}
+
+// Returns whether it is this launch's. NFS remembers that a name was missing, until its folder is
+// listed.
+bool TaskFolder::read_ticket() {
+  for (const int64_t end_ns = now_ns() + kTicketDeadlineNs; now_ns() < end_ns;) {
+    const Strings names = list_folder(folder_->path());
+    if (std::ranges::count(names, kTasks) == 0 &&
+        (!names.empty() || access((folder_->path() + "/.").c_str(), W_OK) != 0))
+      return false;
+    if (const auto ticket = read_file(tasks_path(kTicket))) {
+      const std::vector<std::string_view> lines = lines_of(*ticket);
+      if (lines.size() < 3 || lines[0] != task_.launch) return false;
+      run_id_ = lines[1];
+      start_epoch_ns_ = parse_integer(lines[2]).value_or(0);
+      return true;
+    }
+    std::this_thread::sleep_for(kPause);
+    list_folder(tasks_path());
+  }
+  return false;
+}
+
+// False if this rank has been here before.
+bool TaskFolder::enter() const {
+  const std::string rank = std::to_string(task_.rank);
+  if (!write_new(tasks_path(rank), "")) {
+    if (errno == EEXIST) return false;
+    folder_->throw_unwritable(errno);
+  }
+  // A task that has ended may remove the folder between these two.
+  do {
+    if (mkdir(marker_path().c_str(), S_IRWXU) != 0 && errno != EEXIST) break;
+    if (write_new(marker_path(rank), "")) return true;
+  } while (errno == ENOENT);
+  folder_->throw_unwritable(errno);
+}
+
+int TaskFolder::leave(spool::LaunchEnd own) const {
+  const auto joined = [&] {
+    Strings ranks = list_folder(tasks_path());
+    std::erase(ranks, kTicket);
+    return ranks;
+  };
+  return within_deadline([&] {
+    const std::string rank = std::to_string(task_.rank);
+    const int64_t wall_ns = std::max(own.wall_ns, now_ns(CLOCK_REALTIME) - start_epoch_ns_);
+    // A command that is over at once would end the run before the others have joined.
+    for (const int64_t end_ns = now_ns() + kStartingNs - wall_ns;
+         own.exit_status == 0 && now_ns() < end_ns && std::ssize(joined()) < task_.count;)
+      std::this_thread::sleep_for(kPause);
+    if (own.exit_status != 0 &&
+        !File(tasks_path(rank), O_WRONLY).write(std::to_string(own.exit_status)))
+      return errno;
+    unlink(marker_path(rank).c_str());
+    if (rmdir(marker_path().c_str()) != 0) return ENOTEMPTY;
+    spool::LaunchEnd end = own;
+    end.wall_ns = wall_ns;
+    for (const std::string& each : joined()) {
+      ++end.tasks;
+      end.exit_status = std::max(
+          end.exit_status, parse_integer(read_file(tasks_path(each)).value_or("")).value_or(0));
+    }
+    return folder_->write(end) ? 0 : errno;
+  });
+}
+
+}  // namespace perfwrap::launch
