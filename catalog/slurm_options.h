@@ -89,7 +89,7 @@ inline constexpr auto kSlurmOptions = [] {
       {"cpus-per-task", 'c', kBoth, Count},
       {"deadline", 0, kBoth, Text},
       {"debugger-test", 0, kSrun, Flag},
-      {"delay-boot", 0, kBoth, Text},
+      {"delay-boot", 0, kBoth, Time},
       {"dependency", 'd', kBoth, Dependency},
       {"disable-status", 'X', kSrun, Flag},
       {"distribution", 'm', kBoth, Distribution},

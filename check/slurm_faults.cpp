@@ -102,7 +102,7 @@ class FaultFinder {
         add(given.at, given.typed + " has no value" + refusal, "Give it one.");
     } else if (given.option->value == catalog::SlurmValue::Flag) {
       add(given.at, given.typed + " takes no value" + refusal, "Leave out the = and what follows.");
-    } else if (const auto form = form_missed_by(given.option->value, *given.value);
+    } else if (const auto form = form_missed_by(tool_, *given.option, *given.value);
                form && is_known(*given.value)) {
       add(given.at,
           fmt::format("{} needs {}, but gets {}{}", given.typed, *form, shell_quote(*given.value),

@@ -1,5 +1,7 @@
 #include "check/slurm_values.h"
 
+#include <regex.h>
+
 namespace perfwrap::check {
 namespace {
 
@@ -23,7 +25,8 @@ bool is_count(std::string_view text) {
 }
 
 bool is_node_count(std::string_view text) {
-  if (text.find_first_of(",:") != std::string_view::npos) return has_only(text, "0123456789,:-");
+  if (text.find_first_of(",:") != std::string_view::npos)
+    return has_only(text, "0123456789,:-") && text.find('-') <= text.find(':');
   const std::vector<std::string_view> ends = split(text, '-');
   const auto is_end = [](std::string_view end) {
     const auto unit = after_number(end);
@@ -68,11 +71,13 @@ bool is_mail_type(std::string_view text) {
 }
 
 bool is_signal(std::string_view text) {
-  text = text.substr(text.find(':') + 1);
+  const size_t colon = text.find(':');
+  if (colon != std::string_view::npos && !has_only(text.substr(0, colon), "rb")) return false;
+  text = text.substr(colon + 1);
   const size_t at = text.find('@');
   std::string_view name = text.substr(0, at);
   name.remove_prefix(name.starts_with("sig") ? 3 : 0);
-  return (is_count(name) ||
+  return (parse_integer(name).value_or(0) != 0 ||
           is_listed(" hup int quit ill trap abrt bus fpe kill usr1 segv usr2 pipe alrm term stkflt "
                     "chld cont stop tstp ttin ttou urg xcpu xfsz vtalrm prof winch io pwr sys ",
                     name)) &&
@@ -108,6 +113,7 @@ bool is_dependency(std::string_view text) {
 // Slurm takes the start of each of these words, too.
 bool is_distribution(std::string_view text) {
   const std::string first(text.substr(0, text.find_first_of(":,=")));
+  if (text.substr(first.size()).starts_with('=')) return contains(" plane", " " + first);
   return contains(" * arbitrary block cyclic hostfile plane pack nopack ", " " + first);
 }
 
@@ -143,12 +149,79 @@ constexpr auto kForms = std::to_array<Form>({
      "no value, or user or mcs"},
 });
 
+// For the rarer options. Each takes what any version of Slurm does.
+struct Pattern {
+  const char *options, *expression, *words;
+  catalog::SlurmTool tools = catalog::kBoth;
+};
+constexpr auto kPatterns = std::to_array<Pattern>({
+    {" core-spec relative immediate resv-ports kill-on-bad-exit ", "^[+]?[0-9]*$",
+     "a whole number"},
+    {" thread-spec threads ", "^[+]?0*[1-9][0-9]*$", "a whole number above 0"},
+    {" switches ", "^[+]?0*[1-9][0-9]*(@.*)?$", "a number of switches, as in 1 or 1@10:00"},
+    {" begin deadline ",
+     "^([-t ]|uts[0-9]+|today|tomorrow|midnight|noon|elevenses|fika|teatime|"
+     "now([-+ ]+[0-9]+ *((second|minute|hour|day|week)s?)?)?|"
+     "[0-9]{1,2}:[0-9]{2}(:[0-9]{2})? *([ap]m)?|[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}|"
+     "([0-9]{1,2}[./]|[0-9]{2})[0-9]{1,2}([./]?[0-9]{2})?)*$",
+     "a time such as 16:00, 2030-01-31T16:00 or now+2hours"},
+    {" gpus gpus-per-node gpus-per-socket gpus-per-task ",
+     "(^|:)[0-9]+[kmgtp]?b?$|^[a-z][^,]*$|,[a-z]",
+     "a number, or a type and a number, as in a100:2"},
+    {" gpu-bind ", "^(verbose,)?(c|n|(map|mask)(_gpu)?:|per_task:|single:)",
+     "closest, none, single:N, per_task:N, or a map or mask"},
+    {" gpu-freq ", "^((memory=)?([0-9]+|low|medium|high|highm1|verbose),?)+$",
+     "megahertz, low, medium or high"},
+    {" cpu-freq ",
+     "^((0*[1-9][^-:]*|(lo|med|hi)[^-:]*)(-(0*[1-9]|lo|med|hi)[^:]*(:(co|perf|pow|user|onde|sche).*"
+     ")?)?|"
+     "(co|perf|pow|user|onde|sche).*)$",
+     "kilohertz, low, medium, high or a governor"},
+    {" gres-flags ", "^(((dis|en)[a-z]+-binding|[a-z-]+-sharing),?)+$",
+     "enforce-binding or disable-binding"},
+    {" mem-bind ",
+     "^((p|prefer|q|quiet|v|verbose|no|none|rank|local|sort|nosort|help)(,|$))*((map|mask)_?mem.*)?"
+     "$",
+     "none, local, rank, or a map or mask"},
+    {" profile ", "none|all|energy|task|lustre|network",
+     "all, none, energy, task, lustre or network"},
+    {" propagate ",
+     "^((rlimit_)?(all|none|as|core|cpu|data|fsize|memlock|nofile|nproc|rss|stack),?)*$",
+     "limits such as STACK, MEMLOCK or ALL"},
+    {" priority ", "^([^-]|-0)", "a number from 0 on, or TOP"},
+    {" acctg-freq ", "^[0-9]|(energy|task|filesystem|network)=", "seconds, as in task=30",
+     catalog::kSrun},
+    {" no-kill ", "^(set|off|no)$", "no value, or off"},
+    {" requeue ", "^(expedite)?$", "no value"},
+    {" send-libs ", "^(y|yes|n|no)$", "yes or no"},
+    {" get-user-env ", "^[0-9]*([sl].*)?$", "no value"},
+    {" het-group pack-group ", "^[][0-9,:-]+$", "the numbers of components, as in 0,2"},
+});
+
+bool matches(const char* expression, const std::string& text) {
+  regex_t compiled;
+  if (regcomp(&compiled, expression, REG_EXTENDED | REG_NOSUB) != 0) return true;
+  const bool is_match = regexec(&compiled, text.c_str(), 0, nullptr, 0) == 0;
+  regfree(&compiled);
+  return is_match;
+}
+
 }  // namespace
 
-std::optional<std::string> form_missed_by(SlurmValue kind, std::string_view value) {
-  const auto* form = std::ranges::find(kForms, kind, &Form::kind);
-  if (form == kForms.end() || form->is_met_by(lower_case(value))) return std::nullopt;
-  return form->words;
+std::optional<std::string> form_missed_by(catalog::SlurmTool tool,
+                                          const catalog::SlurmOption& option,
+                                          std::string_view value) {
+  constexpr size_t kLongestMatched = 256;
+  const std::string text = lower_case(value);
+  for (const Form& form : kForms) {
+    if (form.kind == option.value && !form.is_met_by(text)) return form.words;
+  }
+  for (const Pattern& pattern : kPatterns) {
+    if ((pattern.tools & tool) != 0 && is_listed(pattern.options, option.name) &&
+        text.size() <= kLongestMatched && !matches(pattern.expression, text))
+      return pattern.words;
+  }
+  return std::nullopt;
 }
 
 }  // namespace perfwrap::check

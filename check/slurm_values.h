@@ -7,6 +7,8 @@
 namespace perfwrap::check {
 
 // What the option needs, as in "a whole number above 0", if no version of Slurm takes this value.
-std::optional<std::string> form_missed_by(catalog::SlurmValue kind, std::string_view value);
+std::optional<std::string> form_missed_by(catalog::SlurmTool tool,
+                                          const catalog::SlurmOption& option,
+                                          std::string_view value);
 
 }  // namespace perfwrap::check

@@ -61,6 +61,11 @@ struct Parser::Parts {
     const bool lacks_a_dash = word.size() > 4 && word[1] != '-' && meant;
     if (option == nullptr || lacks_a_dash)
       throw Error("unknown option " + shell_quote(word) + meant.value_or(see_help()));
+    if (option->get_items_expected() == 0 && word.size() > 2 && word[1] != '-') {
+      Strings rest = words;  // as in -qo RUN
+      rest[at].erase(1, 1);
+      return check_option(rest, at);
+    }
     if (option->get_items_expected() == 0 || name != word) return 1;
     if (at + 1 == words.size() || std::ranges::count(long_names, words[at + 1]) > 0)
       throw Error(option->get_name() + " needs a value" + see_help());

@@ -349,6 +349,12 @@ def on_cluster(script, nodes=1, env=None):
     return succeed(TESTBEDS / "cluster", "--nodes", nodes, *command, env=TESTBED_MPI | (env or {}))
 
 
+def batch(options, line, nodes=1, env=None):
+    Path("job.sh").write_text(f"#!/bin/bash\n#SBATCH {options}\n{line}\n")
+    outcome = "scontrol show job | grep -q ExitCode=0:0 || { cat job.out; false; }"
+    on_cluster(f"sbatch -o job.out job.sh; {UNTIL_IDLE}; {outcome}", nodes, env)
+
+
 def conda_prefix(name, *packages):
     """A folder of the build with these packages from conda-forge."""
     prefix = BUILD / name

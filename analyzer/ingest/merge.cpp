@@ -171,6 +171,12 @@ class Merger {
       process.programs.push_back(
           program_at(recording_.processes[process.parent], from.record->start_ns + offset_ns_));
     }
+    // /proc may show a child before the agent knows which program its parent had by then.
+    if (!process.programs.empty() && !from.programs.empty() && process.programs[0].has_shim != 0 &&
+        from.programs[0].has_shim == 0 &&
+        from.programs[0].executable == process.programs[0].executable &&
+        from.programs[0].arguments == process.programs[0].arguments)
+      from.programs.erase(from.programs.begin());
     process.forked_only = from.programs.empty();
     for (spool::Program& program : in_order(std::move(from.programs), process.parent == kNone)) {
       program.time_ns += offset_ns_;

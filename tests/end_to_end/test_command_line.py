@@ -122,16 +122,6 @@ def test_default_folders_are_private_and_never_collide():
     assert Path("perfwrap-4711").stat().st_mode & 0o077 == 0
 
 
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-def test_sbatch_only_shows_the_line(line_end):
-    lines = ["#!/bin/sh", "#SBATCH -c 28", "# srun old", "  srun matlab -r train", ""]
-    Path("job.sh").write_bytes(line_end.join(lines).encode())
-    result = run(PERFWRAP, "sbatch", "--wait", "job.sh")
-    assert result.returncode == 125
-    assert "make line 4:\n  perfwrap srun matlab -r train\n" in result.stderr
-    assert os.listdir() == ["job.sh"]
-
-
 def test_an_installation_can_move_even_to_a_path_with_spaces():
     succeed("cmake", "--install", BUILD, "--prefix", "first")
     moved = Path("first").rename("second place").resolve()

@@ -8,8 +8,11 @@ from harness import (
     EXAMPLES,
     PROGRAMS,
     PYTHON,
+    Run,
     answer,
+    batch,
     need,
+    need_cluster,
     need_two_cpus,
     program,
     record,
@@ -57,6 +60,26 @@ def test_two_workers_on_one_of_two_gpus():
 def test_gpus_that_are_used_as_well_as_they_can_be(gpus, used, settings):
     recorded = record(PYTHON, "-c", ON_GPUS, *used, env=with_gpus(gpus, **settings))
     assert [worker["devices"] for worker in recorded.workers] == [[f"GPU {each}"] for each in used]
+    assert "shared-device" not in recorded.rules + recorded.noted
+
+
+def test_entries_of_32_bytes_and_instances_of_one_gpu():
+    need_two_cpus()
+    env = with_gpus(2)
+    for more in ({"STAND_IN_FAULT": "long-entries"}, {"STAND_IN_MIG": 1}):
+        recorded = record(PYTHON, "-c", ON_GPUS, 1, 1, env=env | more)
+        first, second = [worker["devices"] for worker in recorded.workers]
+        assert (len(first), first) == (1, second)
+        assert "1 other GPU sits idle" in recorded.about("shared-device")["summary"]
+
+
+def test_steps_that_each_call_their_gpu_0():
+    need_cluster()
+    Path("worker.py").write_text(ON_GPUS)
+    step = f"STAND_IN_FIRST=$gpu srun -n 1 --exact {PYTHON} worker.py $gpu"
+    batch("-n 2", f"perfwrap -o run bash -c 'for gpu in 0 1; do {step} & done; wait'", env=with_gpus(2))
+    recorded = Run("run")
+    assert sorted(worker["devices"] for worker in recorded.workers) == [["GPU 0"], ["GPU 1"]]
     assert "shared-device" not in recorded.rules + recorded.noted
 
 
@@ -118,8 +141,10 @@ def test_ascend_workers_without_a_device_land_on_the_first():
         ("rank 1", ["NPU 0"]),
     ]
     assert "neither ASCEND_DEVICE_ID nor DEVICE_ID" in said(recorded.about("shared-device"))
-    assert "HCCL_INTRA_ROCE_ENABLE=1" in recorded.about("slow-transport")["fix"]["text"]
-    assert "launch-refused" not in recorded.noted
+    assert not {"launch-refused", "slow-transport"} & set(recorded.noted)
+    on_pcie = ascend_job(table, "0 1", "HCCL_INTRA_PCIE_ENABLE=1")
+    assert "HCCL_INTRA_ROCE_ENABLE=1" in on_pcie.about("slow-transport")["fix"]["text"]
+
     spread = ascend_job(
         table, "0 1", "DEVICE_ID=$r HCCL_INTRA_ROCE_ENABLE=1 TE_PARALLEL_COMPILER=1"
     )

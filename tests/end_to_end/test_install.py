@@ -142,9 +142,9 @@ def test_a_clone_builds_without_the_optional_libraries():
     succeed("cmake", "--install", "build", "--prefix", "small")
     for folder in ("a clone", "build"):
         shutil.rmtree(folder)
-    with_counters = {"LD_PRELOAD": program("soft_pmu.so")}  # or their lack is the first reason
+    with_counters = {"LD_PRELOAD": program("soft_pmu.so")}  
     succeed("small/bin/perfwrap", "-o", "run", "sh", "-c", TWO_BUSY, env=with_counters)
-    assert "PAPI" in Run("run").gaps["hardware counters"]
+    assert Run("run").workers[0]["ipc"] == pytest.approx(1, rel=0.05)
     assert "without its viewer" in run("small/bin/perfwrap", "view", "run").stderr
     assert (
         "without the OTF2"

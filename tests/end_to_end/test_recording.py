@@ -184,19 +184,15 @@ def test_only_listed_settings_are_stored():
     assert b"hunter2" not in (recorded.path / "report.db").read_bytes()
 
 
-def record_with_soft_pmu(*options):
+def record_with_soft_pmu(*options, env=None):
     """Every counter then reads its thread's CPU time, so a wrong attach shows."""
-    need(built_with("PAPI"), "PAPI is not installed")
     need_perf()
-    return record(program("pool"), *BUSY, options=options, env=SOFT_PMU)
+    return record(program("pool"), *BUSY, options=options, env=SOFT_PMU | (env or {}))
 
 
-def test_counters_attach_to_each_busy_worker():
-    recorded = record_with_soft_pmu()
-    gap = recorded.gaps.get("some hardware counters", "")
-    need(
-        not gap.startswith("PAPI_TOT_CYC, PAPI_TOT_INS:"), "PAPI has no presets for this processor"
-    )
+@pytest.mark.parametrize("env", [{}, {"PAPI_CSV_EVENT_FILE": "/dev/null"}], ids=["", "no presets"])
+def test_counters_attach_to_each_busy_worker(env):
+    recorded = record_with_soft_pmu(env=env)
     for worker in recorded.workers:
         values = dict(
             recorded.sql("SELECT event, value FROM counters WHERE worker = ?", worker["name"])
@@ -211,6 +207,8 @@ def test_counters_attach_to_each_busy_worker():
 
 
 def test_counters_can_be_chosen():
+    need(built_with("PAPI"), "PAPI is not installed")
+
     event = "PAPI_TOT_CYC" if "LIBPFM_FORCE_PMU" in SOFT_PMU else "perf::CYCLES"
     recorded = record_with_soft_pmu("--counters", event)
     rows = recorded.sql("SELECT worker, event, value / 1e9 FROM counters")

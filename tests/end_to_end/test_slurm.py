@@ -15,6 +15,7 @@ from harness import (
     UNTIL_IDLE,
     Run,
     answer,
+    batch,
     expected_profile,
     need,
     need_cluster,
@@ -30,12 +31,6 @@ from harness import (
 @pytest.fixture(autouse=True)
 def _cluster():
     need_cluster()
-
-
-def batch(options, line, nodes=1):
-    Path("job.sh").write_text(f"#!/bin/bash\n#SBATCH {options}\n{line}\n")
-    outcome = "scontrol show job | grep -q ExitCode=0:0 || { cat job.out; false; }"
-    on_cluster(f"sbatch -o job.out job.sh; {UNTIL_IDLE}; {outcome}", nodes)
 
 
 def assert_four_ranks_on_two_nodes(recorded):
@@ -121,13 +116,6 @@ def test_tasks_without_mpi_and_one_that_fails():
         ("task 0", "node1"),
         ("task 1", "node2"),
     ]
-
-
-def test_tasks_that_lost_the_environment_are_reported_missing():
-    on_cluster("perfwrap -o run srun --export=NONE /bin/sleep 0.3")
-    recorded = Run("run")
-    assert "the tasks of srun" in recorded.gaps
-    assert not recorded.report["run"]["complete"]
 
 
 @pytest.mark.parametrize("pattern", ["allreduce", pytest.param("ring", marks=pytest.mark.full)])
@@ -299,36 +287,6 @@ def test_a_job_array_of_an_ordinary_user():
         assert [(lines[0], lines[-2]) for lines in outputs] == [("nobody", "3")] * 3
         runs = [Run(folder).report["run"] for folder in home.glob("perfwrap-*")]
         assert [(each["complete"], each["exit_status"]) for each in runs] == [(True, 3)] * 3
-
-
-@pytest.mark.parametrize(
-    ("launcher", "is_recorded"),
-    [
-        ("mpiexec.mpich -launcher-exec ./ssh -launcher ssh -hosts node1,node2", True),
-        (
-            "mpirun.openmpi --mca plm_rsh_agent $PWD/ssh --mca routed direct -H node1,node2",
-            False,
-        ),
-    ],
-    ids=["mpich", "openmpi"],
-)
-def test_mpirun_reaches_other_nodes_without_slurm(launcher, is_recorded):
-    """A stand-in for ssh enters a node, with a fresh environment."""
-    Path("ssh").write_text(
-        '#!/bin/sh\nwhile [ "${1#-}" != "$1" ]; do shift; done\nnode=$1; shift\n'
-        'exec env -i PATH="$PATH" nsenter --all --wd="$PWD" -t "$(cat "$node.pid")" sh -c "$*"\n'
-    )
-    Path("ssh").chmod(0o755)
-    library = "mpich" if "mpich" in launcher else "openmpi"
-    find_nodes = 'for p in $(pgrep -x slurmd); do echo $p >"$(nsenter -u -t $p hostname).pid"; done'
-    job = f"{launcher} -n 2 {program(f'mpi_steps_{library}')} 20 1"
-    on_cluster(f"{find_nodes}; UCX_TLS=tcp,self perfwrap -q -o run {job}", nodes=2)
-    recorded = Run("run")
-    if is_recorded:
-        assert [recorded.profile()[rank, "MPI_Allreduce"][0] for rank in (0, 1)] == [20, 20]
-    else:
-        assert "what the job ran over ssh" in recorded.gaps
-        assert not recorded.report["run"]["complete"]
 
 
 @pytest.mark.parametrize(

@@ -118,6 +118,18 @@ TEST_F(OnInfiniBand, APortWithoutASubnetManager) {
   EXPECT_TRUE(contains(rdma_risks(with({})).at(0).fix.text(), "subnet manager"));
 }
 
+TEST_F(OnInfiniBand, AnOrdinaryEthernetCardIsNoFabric) {
+  node().ports.erase(std::next(node().ports.begin()));
+  spool::RdmaPort& port = node().ports.begin()->second.description;
+  port.link_layer = "Ethernet";
+  port.megabits_per_s = 1000;
+  EXPECT_TRUE(transport_risks(with({"NCCL_IB_DISABLE=1"})).empty());
+  port.megabits_per_s = 100'000;
+  EXPECT_EQ(transport_risks(with({"NCCL_IB_DISABLE=1"})).size(), 1U);
+  port.state = "DOWN";
+  EXPECT_TRUE(rdma_risks(with({})).empty());
+}
+
 TEST_F(OnInfiniBand, FixesAreWordedForThePlace) {
   around().devices.clear();
   program().lockable_bytes = 64 << 10;
@@ -143,9 +155,9 @@ TEST_F(OnInfiniBand, FixesAreWordedForThePlace) {
 }
 
 TEST_F(OnInfiniBand, SettingsThatPickEthernet) {
-  for (const char* setting :
-       {"NCCL_SOCKET_IFNAME=eth", "NCCL_SOCKET_IFNAME=^ib,lo", "GLOO_SOCKET_IFNAME=eth0",
-        "NCCL_IB_DISABLE=1", "UCX_TLS=tcp,sm", "UCX_TLS=^ib", "UCX_NET_DEVICES=eth0"})
+  for (const char* setting : {"NCCL_SOCKET_IFNAME=eth", "NCCL_SOCKET_IFNAME=^ib,lo",
+                              "GLOO_SOCKET_IFNAME=eth0", "NCCL_IB_DISABLE=1", "UCX_TLS=tcp,sm",
+                              "UCX_TLS=^ib", "UCX_NET_DEVICES=eth0", "FI_PROVIDER=tcp"})
     EXPECT_EQ(transport_risks(with({setting})).size(), 1) << setting;
   for (const char* setting :
        {"NCCL_SOCKET_IFNAME=ib", "NCCL_SOCKET_IFNAME=^docker,lo", "NCCL_SOCKET_IFNAME==eth",
