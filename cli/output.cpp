@@ -28,8 +28,8 @@ db::Report read_for(const Output& output, const db::Database& database, const st
 
 }  // namespace
 
-db::Report load_report(const std::string& run, const Output& output) {
-  const db::Database database = open_with_progress(run);
+db::Report load_report(const std::string& run, const Output& output, Crew* crew) {
+  const db::Database database = open_with_progress(run, crew);
   db::Report report = read_for(output, database, run);
   if (output.is_page()) report.overview = db::read_overview(database);
   if (output.redact) db::Redactor(database).apply(report);

@@ -1,6 +1,7 @@
 // Reading runs in the form that an output needs, and printing.
 #pragma once
 
+#include "base/crew.h"
 #include "report/compare/sweep.h"
 
 namespace perfwrap::render {
@@ -18,8 +19,8 @@ struct Output {
   [[nodiscard]] bool hides_words() const { return redact || (is_page() && !show_command); }
 };
 
-db::Database open_with_progress(const std::string& run);
-db::Report load_report(const std::string& run, const Output& output);
+db::Database open_with_progress(const std::string& run, Crew* crew = nullptr);
+db::Report load_report(const std::string& run, const Output& output, Crew* crew = nullptr);
 compare::Sweep load_sweep(const std::string& folder, const Output& output);
 
 void print_page(const render::Page& page, const Output& output);

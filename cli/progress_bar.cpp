@@ -47,9 +47,9 @@ class ProgressBar {
 
 }  // namespace
 
-db::Database open_with_progress(const std::string& run) {
+db::Database open_with_progress(const std::string& run, Crew* crew) {
   ProgressBar bar;
-  db::Database database = open_run(run);
+  db::Database database = open_run(run, crew);
   ingest::save_stored_words(run);
   return database;
 }

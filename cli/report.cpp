@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "cli/gate.h"
 #include "cli/options.h"
+#include "cli/ranks.h"
 #include "cli/verbs.h"
 #include "report/render/runs.h"
 #include "report/render/terminal.h"
@@ -62,6 +63,25 @@ int report_many(const Strings& paths, const Output& output, const Gate& gate) {
   return passes ? 0 : 1;
 }
 
+int report_on(const Strings& runs, const Output& output, const Gate& gate, Crew* crew) {
+  Strings paths;
+  for (const std::string& each : runs) {
+    const Strings inside = runs.size() == 1 && db::is_sweep(each) ? Strings() : runs_in(each);
+    paths.insert(paths.end(), inside.begin(), inside.end());
+    if (inside.empty()) paths.push_back(each);
+  }
+  if (paths != runs || runs.size() > 1) return report_many(paths, output, gate);
+  const std::string& run = runs[0];
+  if (db::is_sweep(run)) {
+    const compare::Sweep sweep = load_sweep(run, output);
+    print_sweep(sweep, output);
+    return !gate.is_set() || sweep_passes(gate, sweep) ? 0 : 1;
+  }
+  const db::Report report = load_report(run, output, crew);
+  print_report(report, output);
+  return gate.passes(report, "") ? 0 : 1;
+}
+
 }  // namespace
 
 int report_verb(const Strings& words) {
@@ -87,23 +107,7 @@ int report_verb(const Strings& words) {
                 "or 80%");
   if (!parser.parse(words)) return 0;
   const Gate gate(rules, efficiency);
-
-  Strings paths;
-  for (const std::string& each : runs) {
-    const Strings inside = runs.size() == 1 && db::is_sweep(each) ? Strings() : runs_in(each);
-    paths.insert(paths.end(), inside.begin(), inside.end());
-    if (inside.empty()) paths.push_back(each);
-  }
-  if (paths != runs || runs.size() > 1) return report_many(paths, output, gate);
-  const std::string& run = runs[0];
-  if (db::is_sweep(run)) {
-    const compare::Sweep sweep = load_sweep(run, output);
-    print_sweep(sweep, output);
-    return !gate.is_set() || sweep_passes(gate, sweep) ? 0 : 1;
-  }
-  const db::Report report = load_report(run, output);
-  print_report(report, output);
-  return gate.passes(report, "") ? 0 : 1;
+  return run_with_ranks([&](Crew* crew) { return report_on(runs, output, gate, crew); });
 }
 
 }  // namespace perfwrap::cli

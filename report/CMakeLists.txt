@@ -3,7 +3,7 @@ foreach(part timeline db write words compare render export)
 endforeach()
 
 add_folder(
-  FILES earlier_report open_run sweep_folder
+  FILES earlier_report helper open_run sweep_folder
   USES report/db privacy
   LIBRARIES report_write nlohmann_json::nlohmann_json)
 target_compile_definitions(report PRIVATE PERFWRAP_VERSION="${PROJECT_VERSION}")

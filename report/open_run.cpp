@@ -15,6 +15,7 @@
 #include "report/earlier_report.h"
 #include "report/sweep_folder.h"
 #include "report/write/call_chunks.h"
+#include "report/write/detailed_ranks.h"
 #include "report/write/write.h"
 
 namespace perfwrap {
@@ -70,6 +71,7 @@ std::vector<Attempt> attempts_for(const spool::Launch& launch) {
 
 Gap gap_of(const db::Detail& detail, const spool::Launch& launch, bool is_least) {
   Strings parts;
+
   if (detail.most_rows != SIZE_MAX)
     parts.push_back(fmt::format("about {} samples of each thread", detail.most_rows));
   if (detail.most_windows != model::kMostWindows) parts.emplace_back("fewer windows of the ledger");
@@ -89,10 +91,18 @@ Gap gap_of(const db::Detail& detail, const spool::Launch& launch, bool is_least)
 
 void fill(db::Database database, Recording recording, const db::Detail& detail,
           const std::string& source) {
-  db::CallChunkWriter calls(database, recording, detail);
+  db::CallRows rows(database);
+  db::CallChunkWriter calls(rows, recording, detail);
   const model::Model model(std::move(recording), &calls, detail.most_windows);
+  // Before the database can turn out to be full.
+  Strings helpers_rows =
+      model.recording.crew != nullptr ? model.recording.crew->gather("") : Strings();
+  auto analysis = std::async([&] { return std::make_unique<const Analysis>(model); });
   calls.finish(model.recording);
-  db::write_report(database, Analysis(model), detail, source);
+  db::write_call_blocks(rows, model.recording, detail);
+  for (std::string& each : helpers_rows) rows.add_helpers(std::exchange(each, {}));
+  db::write_timeline(database, model, detail);
+  db::write_report(database, *analysis.get(), detail, source);
   database.execute("COMMIT");
 }
 
@@ -112,7 +122,7 @@ struct Built {
 
 // Nothing if the earlier report is the richer one.
 std::optional<Built> build(const std::string& folder, const std::string& source,
-                           const std::optional<db::EarlierReport>& earlier) {
+                           const std::optional<db::EarlierReport>& earlier, Crew* crew) {
   spool::Launch launch;
   try {
     launch = ingest::read_launch(folder);
@@ -124,12 +134,19 @@ std::optional<Built> build(const std::string& folder, const std::string& source,
   }
   const ingest::KnownNames names = earlier ? earlier->names() : ingest::KnownNames{};
   for (const auto& [planned_bytes, most_bytes] : attempts_for(launch)) {
-    Recording recording = ingest::read_recording(folder, db::budget_for(planned_bytes), names);
+    Recording recording =
+        ingest::read_recording(folder, db::budget_for(planned_bytes), names, crew);
     const db::Detail detail = db::plan_detail(recording, planned_bytes);
     if (earlier &&
         earlier->is_richer_than(recording, folder, recording.is_folded || !detail.is_full()))
       return std::nullopt;
-    if (!detail.is_full()) recording.gaps.push_back(gap_of(detail, launch, !most_bytes));
+    if (detail.is_thinned()) recording.gaps.push_back(gap_of(detail, launch, !most_bytes));
+    if (!detail.is_brief.empty()) {
+      recording.gaps.push_back({"the timelines of most ranks",
+                                fmt::format("of over {} ranks, report.db keeps those of typical "
+                                            "ones and of outliers. Totals are exact",
+                                            db::kMostRanksInDetail)});
+    }
     // SQLite's many small writes are slow on shared storage, so it works on a local disk.
     ScratchFile scratch(folder);
     Built built{db::Database::open_empty(scratch.path()), File(), recording.files};
@@ -178,6 +195,10 @@ void keep(const Built& built, const std::string& folder, const std::string& path
 
 }  // namespace
 
+std::string analysis_digest() {
+  return kAnalysisDigest;
+}
+
 Recording read_run(const std::string& run) {
   if (ingest::spool_files(run).empty()) {
     open_run(run);
@@ -190,7 +211,7 @@ Recording read_run(const std::string& run) {
       earlier ? earlier->names() : ingest::KnownNames{});
 }
 
-db::Database open_run(const std::string& run) {
+db::Database open_run(const std::string& run, Crew* crew) {
   std::error_code error;
   const fs::file_status status = fs::status(run, error);
   if (error) throw Error(fmt::format("cannot open {}: {}", shell_quote(run), error.message()));
@@ -210,7 +231,7 @@ db::Database open_run(const std::string& run) {
   if (earlier && earlier->source() == source) return earlier->take();
 
   std::optional<Built> built;
-  if (!earlier || !earlier->has_read_more_than(files)) built = build(run, source, earlier);
+  if (!earlier || !earlier->has_read_more_than(files)) built = build(run, source, earlier, crew);
   if (!built) {
     if (earlier->has_read_less_than(files)) {
       const std::string note = fmt::format(

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "base/crew.h"
 #include "report/db/database.h"
 
 namespace perfwrap {
@@ -10,8 +11,11 @@ namespace perfwrap {
 // `run` is a RUN folder or a report.db. A folder's report is built first if it is missing or stale.
 // An earlier one is never replaced by a poorer one: if the spool has lost data, it is what is read.
 // A report appears whole or not at all; in a folder that cannot be written it is built and not
-// kept.
-db::Database open_run(const std::string& run);
+// kept. The helpers of a crew must be in help_leader.
+db::Database open_run(const std::string& run, Crew* crew = nullptr);
+
+// Differs between builds whose reports may.
+std::string analysis_digest();
 
 struct Recording;
 // All of a RUN folder's spool. Throws Error if there is none.

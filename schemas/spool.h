@@ -19,9 +19,10 @@
 
 #include <cstdint>
 #include <string>
-#include <tuple>
 #include <variant>
 #include <vector>
+
+#include "base/fields.h"
 
 namespace perfwrap::spool {
 
@@ -32,14 +33,6 @@ inline constexpr const char* kLaunchFile = "launch.spool";
 
 using Strings = std::vector<std::string>;
 using Numbers = std::vector<int64_t>;
-
-#define PW_FIELDS(...)                \
-  auto fields() {                     \
-    return std::tie(__VA_ARGS__);     \
-  }                                   \
-  [[nodiscard]] auto fields() const { \
-    return std::tie(__VA_ARGS__);     \
-  }
 
 struct Launch {
   std::string version, directory, host, cpus;
@@ -518,8 +511,6 @@ struct Waits {
   PW_FIELDS(thread, waits, wakes, calls, channels, amounts, gaps_us, lengths_us, cpu_us,
             gil_held_us, gil_waited_us, gil_takes)
 };
-
-#undef PW_FIELDS
 
 using Record =
     std::variant<Launch, LaunchEnd, Node, Probe, CpuSample, Cgroup, CgroupSample, CgroupMember,

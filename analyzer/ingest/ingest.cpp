@@ -38,10 +38,11 @@ std::function<void(size_t)> releaser_of(const Mapping& bytes) {
   };
 }
 
-SpoolFile read_spool(const std::string& run_folder, const std::string& name, Reading reading) {
+SpoolFile read_spool(const std::string& run_folder, const std::string& name, Reading reading,
+                     size_t most_bytes = SIZE_MAX) {
   const Mapping bytes = map_spool(run_folder, name);
   reading.passed = releaser_of(bytes);
-  return read_spool_file(bytes.bytes(), reading);
+  return read_spool_file(bytes.bytes().substr(0, most_bytes), reading);
 }
 
 SpoolFile read_launchers_file(const std::string& run_folder) {
@@ -58,9 +59,9 @@ SourceFile source_of(const std::string& name, const SpoolFile& file) {
   return {name, file.bytes, file.bytes - file.damage.bytes};
 }
 
-// Calls take(name, file) for each agent's file, in order.
+// Calls take(source, holder, file) for each agent's file, in order.
 template <class Take>
-void read_agents(const std::string& run_folder, const Budget& budget, Take take) {
+void read_agents(const std::string& run_folder, const Budget& budget, int members, Take take) {
   Strings names = spool_files(run_folder);
   std::erase(names, spool::kLaunchFile);
   if (names.size() > kMostSpoolFiles) refuse("over 100,000 spool files");
@@ -74,18 +75,28 @@ void read_agents(const std::string& run_folder, const Budget& budget, Take take)
   const auto spill =
       all > kSpillFromBytes ? std::make_shared<Spill>(ScratchFile(run_folder).release()) : nullptr;
   const Placeholders placeholders = placeholders_for(run_folder);
+  std::vector<AgentSource> sources;
+  std::vector<int> holders;
+  double before = 0;
+  for (size_t at = 0; at < names.size(); before += sizes[at++]) {
+    sources.push_back({std::filesystem::absolute(run_folder), names[at], 0,
+                       static_cast<size_t>(kSampleBudget * sizes[at] / all),
+                       std::min(budget.whole_lives / names.size(), kWholeLivesOfFile)});
+    holders.push_back(static_cast<int>((before + sizes[at] / 2) / all * members));
+  }
   make_in_parallel(
       names.size(),
       [&](size_t at) {
-        return read_spool(
-            run_folder, names[at],
-            {.sample_budget = static_cast<size_t>(kSampleBudget * sizes[at] / all),
-             .spill = spill,
-             .whole_lives = std::min(budget.whole_lives / names.size(), kWholeLivesOfFile),
-             .placeholders = placeholders});
+        return read_spool(run_folder, names[at],
+                          {.sample_budget = sources[at].sample_budget,
+                           .spill = spill,
+                           .whole_lives = sources[at].whole_lives,
+                           .placeholders = placeholders,
+                           .keeps_calls = holders[at] == 0});
       },
       [&](size_t at, SpoolFile file) {
-        take(names[at], file);
+        sources[at].bytes = file.bytes;
+        take(sources[at], holders[at], file);
         progress::report(progress::Stage::Reading, static_cast<double>(at + 1),
                          static_cast<double>(names.size()));
       });
@@ -250,7 +261,7 @@ spool::Launch read_launch(const std::string& run_folder) {
 }
 
 Recording read_recording(const std::string& run_folder, const Budget& budget,
-                         const KnownNames& names) {
+                         const KnownNames& names, Crew* crew) {
   const SpoolFile own = read_launchers_file(run_folder);
   Recording recording{.launch = *own.launch, .end = own.end};
   recording.files.push_back(source_of(spool::kLaunchFile, own));
@@ -262,36 +273,45 @@ Recording read_recording(const std::string& run_folder, const Budget& budget,
   FrameTable frames(recording);
   MarkReader marks(recording);
   int64_t dropped_changes = 0;
-  read_agents(run_folder, budget, [&](const std::string& name, SpoolFile& file) {
-    recording.files.push_back(source_of(name, file));
-    if (!file.node) {
-      lose(recording, "all of " + name, "the file is empty, unreadable or damaged at its start");
-      return;
-    }
-    const FrameTable::Ids ids = frames.add(file);
-    const Merged merged = merge(recording, file, ids.frames, ids.stacks);
-    marks.add(file, merged);
-    if (file.damage.places > 0 || merged.orphans > 0) {
-      lose(recording, "part of " + name, fmt::format("{} bytes are damaged", file.damage.bytes));
-    }
-    if (file.late_records > 0) {
-      lose(recording, "the last records of some folded threads in " + name,
-           fmt::format("{} of them came long after their thread had ended", file.late_records));
-    }
-    dropped_changes += file.dropped_changes;
-    if (!file.checkpoint || file.checkpoint->last == 0) cut_short.insert(file.node->host);
-    if (file.checkpoint) {
-      recording.recorder_cpu_ns += file.checkpoint->agent_cpu_ns;
-      recording.wall_ns = std::max(recording.wall_ns, file.checkpoint->time_ns + merged.offset_ns);
-    }
-    for (const auto& [what, loss] : file.losses) {
-      losses[what] += loss.count;
-      if (loss.count > 0 && loss.breaks_totals != 0) recording.complete = false;
-    }
-    for (const spool::Obstacle& each : file.obstacles) obstacles.emplace(each.what, each.why);
-    if (std::max(recording.processes.size(), recording.threads.size()) > kMostLives)
-      refuse(kTooManyLives);
-  });
+  const int members = crew != nullptr ? crew->size() : 1;
+  read_agents(
+      run_folder, budget, members, [&](const AgentSource& source, int holder, SpoolFile& file) {
+        const std::string& name = source.name;
+        recording.files.push_back(source_of(name, file));
+        if (!file.node) {
+          lose(recording, "all of " + name,
+               "the file is empty, unreadable or damaged at its start");
+          return;
+        }
+        const FrameTable::Ids ids = frames.add(file);
+        const Merged merged = merge(recording, file, ids.frames, ids.stacks);
+        recording.agents.back().source = source;
+        recording.agents.back().holder = holder;
+        if (holder != 0 && !file.streams.empty()) recording.crew = crew;
+        marks.add(file, merged);
+        if (file.damage.places > 0 || merged.orphans > 0) {
+          lose(recording, "part of " + name,
+               fmt::format("{} bytes are damaged", file.damage.bytes));
+        }
+        if (file.late_records > 0) {
+          lose(recording, "the last records of some folded threads in " + name,
+               fmt::format("{} of them came long after their thread had ended", file.late_records));
+        }
+        dropped_changes += file.dropped_changes;
+        if (!file.checkpoint || file.checkpoint->last == 0) cut_short.insert(file.node->host);
+        if (file.checkpoint) {
+          recording.recorder_cpu_ns += file.checkpoint->agent_cpu_ns;
+          recording.wall_ns =
+              std::max(recording.wall_ns, file.checkpoint->time_ns + merged.offset_ns);
+        }
+        for (const auto& [what, loss] : file.losses) {
+          losses[what] += loss.count;
+          if (loss.count > 0 && loss.breaks_totals != 0) recording.complete = false;
+        }
+        for (const spool::Obstacle& each : file.obstacles) obstacles.emplace(each.what, each.why);
+        if (std::max(recording.processes.size(), recording.threads.size()) > kMostLives)
+          refuse(kTooManyLives);
+      });
   if (own.end) recording.wall_ns = end_of_work_ns(recording, own.end->wall_ns);
   if (recording.wall_ns < 0 || recording.wall_ns > kMostWallNs)
     refuse("a length that is not between 0 and 400 days");
@@ -326,6 +346,25 @@ Recording read_recording(const std::string& run_folder, const Budget& budget,
   check_ranks(recording);
   resolve_symbols(recording, names);
   return recording;
+}
+
+RecordLog CallShelf::calls_of(const AgentSource& source, const MpiStream& stream) {
+  Calls& calls = files_[source.name];
+  if (calls.source != source) {
+    if (!spill_) spill_ = std::make_shared<Spill>(ScratchFile(source.run_folder).release());
+    const Reading reading{.sample_budget = source.sample_budget,
+                          .spill = spill_,
+                          .whole_lives = source.whole_lives,
+                          .placeholders = placeholders_for(source.run_folder)};
+    calls = {source};
+    SpoolFile file = read_spool(source.run_folder, source.name, reading, source.bytes);
+    for (auto& [id, each] : file.streams)
+      calls.streams[id] = {each.size, std::move(each.blocks.log)};
+  }
+  const auto& [size, log] = calls.streams[stream.id_in_file];
+  if (size != stream.size)
+    throw Error("it cannot read " + printable(spool_path(source.run_folder, source.name)));
+  return log;
 }
 
 }  // namespace perfwrap::ingest

@@ -19,7 +19,23 @@ int64_t sound_bytes(const std::string& run_folder, const std::string& name, int6
 
 // Both throw Error if not even the launcher's first record can be read.
 spool::Launch read_launch(const std::string& run_folder);
+// The leader of a crew leaves the MPI calls of most files to its helpers.
 Recording read_recording(const std::string& run_folder, const Budget& budget = {},
-                         const KnownNames& names = {});
+                         const KnownNames& names = {}, Crew* crew = nullptr);
+
+// A helper's part of a recording: the MPI calls in some of its files, each of which is read once.
+class CallShelf {
+ public:
+  // Throws Error unless they are those that the leader has counted.
+  RecordLog calls_of(const AgentSource& source, const MpiStream& stream);
+
+ private:
+  struct Calls {
+    AgentSource source;
+    std::map<int64_t, std::pair<CallsSize, RecordLog>> streams;
+  };
+  std::shared_ptr<Spill> spill_;
+  std::map<std::string, Calls> files_;
+};
 
 }  // namespace perfwrap::ingest

@@ -71,7 +71,7 @@ class Merger {
     for (auto& [id, cgroup] : file_.cgroups) add_cgroup(id, cgroup);
     for (auto& [id, process] : file_.processes) add_process(id, process);
     for (auto& [id, thread] : file_.threads) add_thread(id, thread);
-    for (auto& [id, stream] : file_.streams) add_stream(stream);
+    for (auto& [id, stream] : file_.streams) add_stream(id, stream);
     add_devices(recording_.nodes[node_]);
     add_sockets();
     return {node_, offset_ns_, std::move(threads_), orphans_};
@@ -305,18 +305,19 @@ class Merger {
     }
   }
 
-  void add_stream(SpoolFile::Stream& from) {
+  void add_stream(int64_t id, SpoolFile::Stream& from) {
     MpiStream stream{.thread = index_of(threads_, from.record.thread),
                      .description = from.record,
                      .members = from.members,
                      .blocks = std::move(from.blocks),
-                     .size = from.size};
+                     .size = from.size,
+                     .id_in_file = id};
     if (stream.thread == kNone) {
       ++orphans_;
       return;
     }
     stream.description.in_call_since_ns += offset_ns_;
-    stream.blocks.move_times(offset_ns_, 0);
+    stream.blocks.moves.emplace_back(offset_ns_, 0);
     Thread& thread = recording_.threads[stream.thread];
     thread.uses_mpi = true;
     thread.off_cpu_in_mpi_ns += from.record.off_cpu_in_mpi_ns;

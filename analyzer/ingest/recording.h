@@ -13,6 +13,7 @@
 #include "analyzer/ingest/marks.h"
 #include "analyzer/ingest/wait_events.h"
 #include "base/cpu_set.h"
+#include "base/crew.h"
 #include "base/text.h"
 #include "catalog/libraries.h"
 #include "catalog/programs.h"
@@ -31,6 +32,14 @@ struct Cpu {
 struct Round {
   int64_t time_ns = 0;
   double weight_s = 0;
+};
+
+// How a spool file was read, for another process to find the same in it.
+struct AgentSource {
+  std::string run_folder, name;
+  size_t bytes = 0, sample_budget = 0, whole_lives = 0;
+  PW_FIELDS(run_folder, name, bytes, sample_budget, whole_lives)
+  bool operator==(const AgentSource&) const = default;
 };
 
 // The recorder of one node and step, which has a clock of its own.
@@ -53,6 +62,8 @@ struct Agent {
   int64_t pid_namespace = 0;
   bool has_folded_lives = false;
   std::vector<TimeSpan> bursts;  // in which all waits were timed
+  AgentSource source;
+  int holder = 0;  // the member of the crew that has its MPI calls
 };
 
 struct RdmaPort {
@@ -261,6 +272,7 @@ struct CallSite {
   spool::MpiSite site;
   spool::MpiTotal total;
   SourcePlace place;
+  PW_FIELDS(site, total)
 };
 
 // For a block of calls whose times count nanoseconds.
@@ -268,6 +280,7 @@ inline constexpr int64_t kFemtosecondsInNs = 1'000'000;
 
 struct CallsSize {
   int64_t blocks = 0, events = 0, bytes = 0;
+  bool operator==(const CallsSize&) const = default;
 };
 
 struct MpiStream {
@@ -277,6 +290,7 @@ struct MpiStream {
   std::vector<spool::MpiMembers> members;
   CallBlocks blocks;
   CallsSize size;  // of those
+  int64_t id_in_file = 0;
 };
 
 // Something that the report would have, had it been measured.
@@ -311,6 +325,17 @@ struct Recording {
   std::vector<Surroundings> surroundings;
   std::vector<spool::TcpSocket> sockets;  // whose processes are indices, or kNone
   std::vector<SourceFile> files;
+  Crew* crew = nullptr;  // unless this process holds all MPI calls
+
+  [[nodiscard]] int holder_of(ProcessId process) const {
+    return agents[processes[process].agent].holder;
+  }
+  [[nodiscard]] bool holds(ProcessId process) const {
+    return crew == nullptr || holder_of(process) == crew->own();
+  }
+  [[nodiscard]] bool holds(const MpiStream& stream) const {
+    return holds(threads[stream.thread].process);
+  }
 
   [[nodiscard]] bool is_attached() const { return launch.attached_pid != 0; }
   [[nodiscard]] bool has_failed() const { return end && end->exit_status != 0; }

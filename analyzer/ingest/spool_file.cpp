@@ -99,7 +99,7 @@ struct Collector {
   void operator()(spool::MpiMembers&& r) const { file.streams[r.stream].members.push_back(r); }
   void operator()(spool::MpiCalls&& r) const {
     SpoolFile::Stream& stream = file.streams[r.stream];
-    stream.add(std::move(r), reading.spill);
+    stream.add(std::move(r), reading.spill, reading.keeps_calls);
   }
   void operator()(spool::Module&& r) const { file.modules.push_back(std::move(r)); }
   void operator()(spool::Frame&& r) const { file.frames.push_back(std::move(r)); }
@@ -236,11 +236,12 @@ void SpoolFile::Thread::add_native(spool::NativeSamples next, size_t most) {
   native.resize(native.size() / 2);
 }
 
-void SpoolFile::Stream::add(spool::MpiCalls calls, const std::shared_ptr<Spill>& spill) {
+void SpoolFile::Stream::add(spool::MpiCalls calls, const std::shared_ptr<Spill>& spill,
+                            bool keeps) {
   ++size.blocks;
   size.events += std::clamp<int64_t>(calls.events, 0, mpi::kMostBlockEvents);
   size.bytes += std::ssize(calls.data);
-  blocks.add(std::move(calls), spill);
+  keeps ? blocks.add(std::move(calls), spill) : blocks.note_folds(calls);
 }
 
 SpoolFile read_spool_file(std::string_view bytes, const Reading& reading) {

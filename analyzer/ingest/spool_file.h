@@ -90,7 +90,7 @@ struct SpoolFile {
     CallsSize size;
     Series<CallCount> folded;  // instead of the blocks
 
-    void add(spool::MpiCalls calls, const std::shared_ptr<Spill>& spill);
+    void add(spool::MpiCalls calls, const std::shared_ptr<Spill>& spill, bool keeps = true);
   };
 
   struct Port {
@@ -148,6 +148,7 @@ struct Reading {
   std::function<void(size_t)> passed;      // as for spool::read_blocks
   size_t whole_lives = kWholeLivesOfFile;  // after so many have ended, short ones are folded
   Placeholders placeholders;               // for the words that an earlier release stored
+  bool keeps_calls = true;                 // else MPI calls are only counted
 };
 
 // Throws Error for a newer version, and beyond the limits.

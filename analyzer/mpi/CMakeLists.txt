@@ -1,3 +1,3 @@
 add_folder(
-  FILES call_kind channels clocks communicators matching mpi_waits open_calls worlds
+  FILES call_kind channels clocks collectives communicators errand matching mpi_waits open_calls switchboard worlds
   USES analyzer/ingest)

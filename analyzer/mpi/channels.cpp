@@ -8,6 +8,11 @@ namespace {
 // About 100 MB. Only lost halves pile up like that.
 constexpr size_t kMostWaiting = 1 << 19;
 
+void tell(const MessageEnd& receive, const PeerNews& news) {
+  if (receive.call) receive.call->hear(news);
+  if (receive.probe) receive.probe->hear(news);
+}
+
 }  // namespace
 
 MessageEnd Channels::pop(Queue& queue) {
@@ -22,9 +27,7 @@ MessageEnd Channels::pop(Queue& queue) {
 
 void Channels::match(const Channel& channel, const MessageEnd& send,
                      const MessageEnd& receive) const {
-  for (OpenCall* call : {receive.call.get(), receive.probe.get()}) {
-    if (call != nullptr) call->peer_came(channel.sender, send.start_ns, WaitPattern::LateSender);
-  }
+  tell(receive, {PeerNews::kCame, WaitPattern::LateSender, channel.sender, send.start_ns});
   if (send.rendezvous) {
     send.rendezvous->receiver = channel.receiver;
     send.rendezvous->entries = receive.entries;
@@ -36,10 +39,8 @@ void Channels::match(const Channel& channel, const MessageEnd& send,
 }
 
 void Channels::give_up(const Channel& channel, const MessageEnd& end) const {
-  if (!has_folds(channel)) return;
-  for (OpenCall* call : {end.call.get(), end.probe.get()}) {
-    if (call != nullptr) call->peer_was_folded(channel.sender, end.bytes, WaitPattern::LateSender);
-  }
+  if (has_folds(channel))
+    tell(end, {PeerNews::kFolded, WaitPattern::LateSender, channel.sender, 0, end.bytes});
 }
 
 void Channels::give_up(int64_t before_ns) {
@@ -51,7 +52,7 @@ void Channels::give_up(int64_t before_ns) {
   }
 }
 
-void Channels::add(const Channel& channel, MessageEnd end) {
+void Channels::add(const Channel& channel, MessageEnd&& end) {
   const bool may_skip = has_folds(channel);
   const int64_t error_ns =
       may_skip

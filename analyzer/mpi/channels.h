@@ -1,6 +1,7 @@
 // Messages in flight. MPI delivers those of one sender, receiver, communicator and tag in order.
 #pragma once
 
+#include <memory>
 #include <unordered_map>
 
 #include "analyzer/mpi/open_calls.h"
@@ -40,7 +41,8 @@ class Channels {
   Channels& operator=(const Channels&) = delete;
   ~Channels() { give_up(INT64_MAX); }
 
-  void add(const Channel& channel, MessageEnd end);
+  void add(const Channel& channel, MessageEnd&& end);
+  void give_up(int64_t before_ns);
 
  private:
   // All sends or all receives.
@@ -55,7 +57,6 @@ class Channels {
   MessageEnd pop(Queue& queue);
   void match(const Channel& channel, const MessageEnd& send, const MessageEnd& receive) const;
   void give_up(const Channel& channel, const MessageEnd& end) const;
-  void give_up(int64_t before_ns);
 
   const Replay& replay_;
   std::unordered_map<Channel, Queue, Channel::Hash> queues_;

@@ -4,7 +4,9 @@
 #include <cmath>
 #include <set>
 
+#include "analyzer/mpi/errand.h"
 #include "analyzer/mpi/matching.h"
+#include "base/clock.h"
 #include "base/progress.h"
 
 namespace perfwrap::model {
@@ -12,7 +14,7 @@ namespace {
 
 constexpr int kParts = 64;
 // Any few partners tie an agent to the rest, and all pairs of a large job would fill the memory.
-constexpr int kEnoughPartners = 4;
+constexpr size_t kEnoughPartners = 4;
 // A line through fewer points would follow their noise.
 constexpr size_t kLeastPointsForDrift = 6;
 
@@ -25,6 +27,19 @@ struct Part {
   std::optional<Point> by_collective;
   double narrowest_ns = INFINITY;  // the two calls of that collective together
   double least_ns = -INFINITY, most_ns = INFINITY, time_ns = 0;  // by messages
+
+  // In any order.
+  void add(const Part& other) {
+    least_ns = std::max(least_ns, other.least_ns);
+    most_ns = std::min(most_ns, other.most_ns);
+    time_ns = std::max(time_ns, other.time_ns);
+    if (!other.by_collective ||
+        (by_collective && std::tie(narrowest_ns, by_collective->time_ns) <=
+                              std::tie(other.narrowest_ns, other.by_collective->time_ns)))
+      return;
+    narrowest_ns = other.narrowest_ns;
+    by_collective = other.by_collective;
+  }
 };
 
 using Pair = std::pair<int, int>;
@@ -36,6 +51,13 @@ class Comparisons : public MatchListener {
 
   [[nodiscard]] bool wants_messages() const override { return by_messages_; }
 
+  // The start of each part tells as much, while clocks differ by less than that.
+  [[nodiscard]] bool wants_calls_between(int64_t from_ns, int64_t to_ns) const override {
+    const int64_t part_ns = recording_.wall_ns / kParts + 1;
+    return by_messages_ || from_ns % part_ns < std::max(kSecond, part_ns / 8) ||
+           from_ns / part_ns != to_ns / part_ns;
+  }
+
   void on_progress(int64_t time_ns) override {
     progress::report(progress::Stage::Clocks, static_cast<double>(time_ns),
                      static_cast<double>(recording_.wall_ns));
@@ -45,12 +67,10 @@ class Comparisons : public MatchListener {
     const int from = agent_of(send);
     const int to = agent_of(receive);
     const int64_t time_ns = from < to ? receive.end_ns : send.start_ns;
-    Part* part = part_of(std::minmax(from, to), time_ns);
-    if (part == nullptr) return;
     const auto flight_ns = static_cast<double>(receive.end_ns - send.start_ns);
-    if (from < to) part->least_ns = std::max(part->least_ns, -flight_ns);
-    if (from > to) part->most_ns = std::min(part->most_ns, flight_ns);
-    part->time_ns = static_cast<double>(time_ns);
+    Part part{.time_ns = static_cast<double>(time_ns)};
+    (from < to ? part.least_ns : part.most_ns) = from < to ? -flight_ns : flight_ns;
+    add(std::minmax(from, to), time_ns, part);
   }
 
   // A rank that lost its CPU leaves late, so each agent's first to leave counts, and the collective
@@ -71,13 +91,24 @@ class Comparisons : public MatchListener {
       cost_ns = std::min(cost_ns, std::abs(static_cast<double>(span.end_ns - span.start_ns)));
     const auto& [first_agent, first] = *spans.begin();
     for (const auto& [agent, span] : spans) {
-      Part* part = part_of({first_agent, agent}, span.end_ns);
-      const auto own_ns = static_cast<double>(span.end_ns - span.start_ns);
-      const auto first_ns = static_cast<double>(first.end_ns - first.start_ns);
-      if (part == nullptr || own_ns + first_ns >= part->narrowest_ns) continue;
-      part->narrowest_ns = own_ns + first_ns;
-      part->by_collective = {static_cast<double>(span.end_ns),
-                             static_cast<double>(first.end_ns - span.end_ns), cost_ns};
+      const Point point{static_cast<double>(span.end_ns),
+                        static_cast<double>(first.end_ns - span.end_ns), cost_ns};
+      add({first_agent, agent}, span.end_ns,
+          {point,
+           static_cast<double>(span.end_ns - span.start_ns + first.end_ns - first.start_ns)});
+    }
+  }
+
+  void compare(const Communicators& communicators) {
+    send_errand({by_messages_ ? Errand::kClocksByMessages : Errand::kClocksByCollectives},
+                recording_, communicators);
+    match_calls(recording_, communicators, *this);
+    if (recording_.crew == nullptr) return;
+    for (const std::string& helpers : recording_.crew->gather(packed(parts))) {
+      for (const auto& [pair, theirs] : WireReader(helpers).take<decltype(parts)>()) {
+        if (!admit(pair)) continue;
+        for (int at = 0; at < kParts; ++at) parts[pair][at].add(theirs[at]);
+      }
     }
   }
 
@@ -88,22 +119,28 @@ class Comparisons : public MatchListener {
     return recording_.processes[arrival.process].agent;
   }
 
-  Part* part_of(Pair pair, int64_t time_ns) {
-    if (pair.first == pair.second) return nullptr;
-    auto found = parts.find(pair);
-    if (found == parts.end()) {
-      if (std::min(partners_[pair.first], partners_[pair.second]) >= kEnoughPartners)
-        return nullptr;
-      ++partners_[pair.first];
-      ++partners_[pair.second];
-      found = parts.try_emplace(pair).first;
+  // Each agent keeps its partners with the lowest numbers, whichever come first.
+  bool admit(Pair pair) {
+    for (const auto& [agent, partner] : {pair, Pair(pair.second, pair.first)}) {
+      std::set<int>& own = partners_[agent];
+      if (own.size() == kEnoughPartners && partner > *own.rbegin()) continue;
+      own.insert(partner);
+      if (own.size() <= kEnoughPartners) continue;
+      const int dropped = own.extract(std::prev(own.end())).value();
+      if (!partners_[dropped].contains(agent)) parts.erase(std::minmax(agent, dropped));
     }
-    return &found->second[std::clamp<int64_t>(
-        time_ns / (std::max<int64_t>(recording_.wall_ns, 0) / kParts + 1), 0, kParts - 1)];
+    return partners_[pair.first].contains(pair.second) ||
+           partners_[pair.second].contains(pair.first);
+  }
+
+  void add(Pair pair, int64_t time_ns, const Part& part) {
+    if (pair.first == pair.second || !admit(pair)) return;
+    const int64_t at = time_ns / (std::max<int64_t>(recording_.wall_ns, 0) / kParts + 1);
+    parts[pair][std::clamp<int64_t>(at, 0, kParts - 1)].add(part);
   }
 
   const Recording& recording_;
-  std::vector<int> partners_;
+  std::vector<std::set<int>> partners_;
   bool by_messages_;
 };
 
@@ -187,7 +224,7 @@ std::map<int, Line> reach(const std::vector<std::map<int, Line>>& lines_to, int 
 // For each agent, the lines from others' clocks to its own.
 std::vector<std::map<int, Line>> compare_clocks(const Recording& recording, bool by_messages) {
   Comparisons comparisons(recording, by_messages);
-  match_calls(recording, Communicators(recording), comparisons);
+  comparisons.compare(Communicators(recording));
   std::vector<std::map<int, Line>> lines_to(recording.agents.size());
   for (const auto& [pair, parts] : comparisons.parts) {
     const auto met = std::ranges::count_if(
@@ -212,6 +249,11 @@ int choose_reference(const Recording& recording, const std::map<int, Line>& grou
 }
 
 }  // namespace
+
+void compare_clocks_for_leader(const Recording& recording, const Communicators& communicators,
+                               bool by_messages) {
+  Comparisons(recording, by_messages).compare(communicators);
+}
 
 void apply_clocks(Recording& recording) {
   const auto move = [&](AgentId agent, int64_t& time_ns) {
@@ -265,8 +307,8 @@ void apply_clocks(Recording& recording) {
   for (MpiStream& stream : recording.streams) {
     const AgentId agent = recording.process_of(stream.thread).agent;
     move(agent, stream.description.in_call_since_ns);
-    stream.blocks.move_times(recording.agents[agent].clock.offset_ns,
-                             recording.agents[agent].clock.drift);
+    stream.blocks.moves.emplace_back(recording.agents[agent].clock.offset_ns,
+                                     recording.agents[agent].clock.drift);
   }
   const auto agent_of = [&](const Marker& marker) {
     return marker.process != kNone ? recording.processes[marker.process].agent

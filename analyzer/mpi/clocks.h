@@ -5,12 +5,16 @@
 // through those gives the offset and the drift.
 #pragma once
 
-#include "analyzer/ingest/recording.h"
+#include "analyzer/mpi/communicators.h"
 
 namespace perfwrap::model {
 
 // Moves every time of each agent, and fills in Agent::clock.
 Recording align_clocks(Recording recording);
+
+// A helper's part in that.
+void compare_clocks_for_leader(const Recording& recording, const Communicators& communicators,
+                               bool by_messages);
 
 // Moves each time by the offset and the drift of its agent's clock.
 void apply_clocks(Recording& recording);

@@ -87,6 +87,39 @@ Communicators::Communicators(const Recording& recording) : by_process_(recording
   }
 }
 
+// A list is written where it is first used.
+void Communicators::put_those_of(const std::vector<ProcessId>& processes, std::string& out) const {
+  std::map<const std::vector<int>*, size_t> numbers = {{nullptr, 0}};
+  put(out, processes.size());
+  for (const ProcessId process : processes) {
+    put(out, process, by_process_[process].size());
+    for (const auto& [number, comm] : by_process_[process]) {
+      put(out, number, comm.id);
+      for (const std::vector<int>* list : {comm.peers, comm.members}) {
+        const auto [known, is_new] = numbers.try_emplace(list, numbers.size());
+        put(out, known->second);
+        if (is_new) put(out, *list);
+      }
+    }
+  }
+}
+
+Communicators::Communicators(size_t processes, WireReader& in) : by_process_(processes) {
+  std::vector<const std::vector<int>*> lists = {nullptr};
+  for (auto left = in.take<size_t>(); left > 0; --left) {
+    auto& own = by_process_[in.take<ProcessId>()];
+    for (auto comms = in.take<size_t>(); comms > 0; --comms) {
+      Communicator& comm = own[in.take<int64_t>()];
+      in.read(comm.id);
+      for (const std::vector<int>** list : {&comm.peers, &comm.members}) {
+        const auto number = in.take<size_t>();
+        if (number == lists.size()) lists.push_back(intern(in.take<std::vector<int>>()));
+        *list = lists[number];
+      }
+    }
+  }
+}
+
 const Communicator* Communicators::find(ProcessId process, int64_t comm) const {
   const auto found = by_process_[process].find(comm);
   return found != by_process_[process].end() && found->second.members != nullptr ? &found->second

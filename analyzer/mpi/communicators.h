@@ -5,6 +5,7 @@
 #include <set>
 
 #include "analyzer/ingest/recording.h"
+#include "base/wire.h"
 
 namespace perfwrap::model {
 
@@ -23,6 +24,8 @@ struct Communicator {
 class Communicators {
  public:
   explicit Communicators(const Recording& recording);
+  // Those that put_those_of has written.
+  Communicators(size_t processes, WireReader& in);
   Communicators(const Communicators&) = delete;
   Communicators& operator=(const Communicators&) = delete;
   ~Communicators() = default;
@@ -34,6 +37,8 @@ class Communicators {
   }
   // The last that had this handle.
   [[nodiscard]] const Communicator* with_handle(ProcessId process, int64_t handle) const;
+
+  void put_those_of(const std::vector<ProcessId>& processes, std::string& out) const;
 
  private:
   const std::vector<int>* intern(std::vector<int> processes);

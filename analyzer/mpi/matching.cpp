@@ -6,7 +6,7 @@
 #include <queue>
 #include <utility>
 
-#include "analyzer/mpi/channels.h"
+#include "analyzer/mpi/switchboard.h"
 #include "base/clock.h"
 #include "schemas/call_block.h"
 
@@ -15,8 +15,6 @@ namespace {
 
 using mpi::EventKind;
 
-// Matching does not depend on the order of replay, and a stream's own data stays in the cache.
-constexpr int64_t kTurnNs = 2 * kMillisecond;
 // One node's times come from one counter, converted block by block.
 constexpr int64_t kLeastErrorNs = 2000;
 // A call that only hands a small message to the library is over sooner.
@@ -27,19 +25,23 @@ constexpr int64_t kLongestPollGapNs = 250'000;
 constexpr int64_t kPythonPollNs = 1500;
 // A thread that has slept finds its caches cold.
 constexpr int64_t kAroundSleepNs = 10'000;
-constexpr size_t kMostOpenCollectives = 1 << 14, kMostUnfinishedSends = 1 << 13;
-
-using OpenCollectives = std::map<int32_t, std::shared_ptr<OpenCollective>>;  // by sequence number
+constexpr size_t kMostUnfinishedSends = 1 << 13;
 
 struct Shared {
   Replay replay;
   const Communicators& communicators;
   std::vector<Progress> progress;
   std::map<std::string, CallTraits> traits;
-  Channels channels{replay};
+  Switchboard switchboard{replay, communicators};
   bool wants_messages = replay.listener.wants_messages();
-  std::map<int, OpenCollectives> collectives;  // by communicator
 };
+
+// All of a communicator's first collectives, and ever fewer of the later ones.
+bool is_sampled(int32_t sequence) {
+  constexpr uint32_t kFirst = 2048, kScatter = 2'654'435'761;
+  const auto number = static_cast<uint32_t>(sequence);
+  return (number * kScatter >> 8) % (number / kFirst + 1) == 0;
+}
 
 // Replays one thread's calls.
 class Player {
@@ -63,11 +65,13 @@ class Player {
 
   // False at the end.
   bool play_until(int64_t time_ns) {
-    while (now_ns_ <= time_ns) {
+    // A job may make nearly all of its calls in a small part of its time.
+    constexpr int kMostEvents = 1024;
+    for (int events = 0; now_ns_ <= time_ns && events < kMostEvents; ++events) {
       const auto event = reader_.next();
       if (event) {
         play(*event);
-      } else if (auto block = blocks_.next()) {
+      } else if (auto block = next_block()) {
         block_start_ns_ = block->start_ns;
         ns_per_tick_ = static_cast<double>(block->tick_fs) / 1e6;
         reader_ = mpi::CallBlockReader(block->data, block->events);
@@ -85,6 +89,15 @@ class Player {
     const CallTraits* traits = nullptr;
     int64_t last_start_ns = 0;
   };
+
+  std::optional<spool::MpiCalls> next_block() {
+    std::optional<spool::MpiCalls> block;
+    do {
+      block = std::exchange(following_, blocks_.next());
+    } while (block && following_ &&
+             !shared_.replay.listener.wants_calls_between(block->start_ns, following_->start_ns));
+    return block;
+  }
 
   [[nodiscard]] int64_t to_ns(uint64_t ticks) const {
     constexpr double kLongestNs = 1e18;
@@ -110,9 +123,11 @@ class Player {
       shared_.replay.listener.on_hidden_calls(static_cast<int64_t>(event.bytes()));
       folded_until_ns_ = now_ns_;
       progress_.folded = true;
-      probe_.reset();
+      probe_ = {};
       forget_unfinished_sends();
-      unfinished_collectives_.clear();
+      for (const auto& [key, comm] : std::exchange(unfinished_collectives_, {}))
+        shared_.switchboard.finish(*comm, {index_, key.first, key.second, {}, kNone, {process_}},
+                                   {});
     } else if (Site* site = site_of(event)) {
       site->last_start_ns = start_ns;
       play_call(event, {index_, event.site(), site->traits, start_ns, now_ns_, start_ns});
@@ -188,14 +203,14 @@ class Player {
 
   // Made only for a call that needs someone.
   const SharedCall& need_peer() {
-    if (!open_) open_ = std::make_shared<OpenCall>(shared_.replay, process_, call_);
+    if (!open_) open_ = {shared_.replay, process_, call_};
     open_->expect();
     return open_;
   }
 
   void play_call(const mpi::Event& event, const MatchedCall& call) {
     const CallKind kind = call.traits->kind;
-    if (!shared_.wants_messages && kind != CallKind::Collective) return;
+    if (!shared_.wants_messages && (kind != CallKind::Collective || !is_sampled(event.tag))) return;
     call_ = call;
     if (kind == CallKind::Poll && parts_.empty()) {
       add_polls({call.start_ns, call.end_ns, call.end_ns - call.start_ns, 1, call.site});
@@ -218,7 +233,7 @@ class Player {
       play_own_part(event, kind);
     }
     if (!open_) shared_.replay.listener.on_call(call_);
-    open_.reset();
+    open_ = {};
     previous_start_ns_ = call.start_ns;
   }
 
@@ -273,7 +288,7 @@ class Player {
       ++unfinished_count_;
     }
     shared_.replay.listener.on_send(process_, receiver, bytes);
-    shared_.channels.add(channel, std::move(end));
+    shared_.switchboard.send(channel, std::move(end));
   }
 
   // Returns the sender.
@@ -292,7 +307,7 @@ class Player {
                     call_.waits_from_ns()},
                    folded_until_ns_};
     if (sender != kNone)
-      shared_.channels.add({sender, process_, comm->id, event.tag}, std::move(end));
+      shared_.switchboard.receive({sender, process_, comm->id, event.tag}, std::move(end));
     return sender;
   }
 
@@ -300,23 +315,15 @@ class Player {
     const Communicator* comm = event.comm() != 0 ? comm_of(event) : nullptr;
     if (comm == nullptr) return void(need_peer());
     progress_.last_collective[comm->id] = event.tag;
-    OpenCollectives& open = shared_.collectives[comm->id];
-    std::shared_ptr<OpenCollective>& slot = open[event.tag];
-    if (!slot)
-      slot = std::make_shared<OpenCollective>(shared_.replay, *comm, *call_.traits,
-                                              comm->peer(event.peer));
-    OpenCollective& collective = *slot;
-    collective.agrees = collective.agrees && &collective.traits == call_.traits;
-    collective.arrivals.push_back({process_, call_.start_ns, call_.end_ns, event.bytes() > 0});
-    if (blocks) {
-      if (shared_.wants_messages) collective.waiters.push_back(need_peer());
-    } else {
-      unfinished_collectives_[{comm->id, event.tag}] = slot;
-    }
-    // All have come to this one, so nobody will come to those before it.
-    if (collective.arrivals.size() >= comm->members->size())
-      open.erase(open.begin(), open.upper_bound(event.tag));
-    if (open.size() > kMostOpenCollectives) open.erase(open.begin());
+    if (!blocks) unfinished_collectives_[{comm->id, event.tag}] = comm;
+    const Joining joining{index_,
+                          comm->id,
+                          event.tag,
+                          static_cast<mpi::Id>(call_.traits->function - mpi::kFunctions.data()),
+                          comm->peer(event.peer),
+                          {process_, call_.start_ns, call_.end_ns, event.bytes() > 0}};
+    shared_.switchboard.join(*comm, joining,
+                             blocks && shared_.wants_messages ? need_peer() : SharedCall());
   }
 
   void finish(const mpi::Event& event, CallKind started_by) {
@@ -324,8 +331,9 @@ class Player {
     const Communicator* comm = comm_of(event);
     if (comm == nullptr) return;
     if (started_by == CallKind::StartCollective) {
-      const auto found = unfinished_collectives_.extract({comm->id, event.tag});
-      if (found) found.mapped()->waiters.push_back(call);
+      if (unfinished_collectives_.erase({comm->id, event.tag}) > 0)
+        shared_.switchboard.finish(*comm, {index_, comm->id, event.tag, {}, kNone, {process_}},
+                                   call);
       return;
     }
     const auto found =
@@ -346,6 +354,7 @@ class Player {
   PollRun polls_;
   std::vector<Site> sites_;
   CallBlocks::Reader blocks_{stream_.blocks};
+  std::optional<spool::MpiCalls> following_ = blocks_.next();
   int64_t block_start_ns_ = 0;
   double ns_per_tick_ = 0;
   mpi::CallBlockReader reader_;
@@ -359,8 +368,31 @@ class Player {
   size_t unfinished_count_ = 0;
   std::unordered_map<Channel, std::list<std::shared_ptr<Rendezvous>>, Channel::Hash>
       unfinished_sends_;
-  std::map<std::pair<int, int32_t>, std::shared_ptr<OpenCollective>> unfinished_collectives_;
+  std::map<std::pair<int, int32_t>, const Communicator*> unfinished_collectives_;
 };
+
+// Matching does not depend on the order of replay. So a stream plays for a while, with its data in
+// the cache, and a member of a crew for longer, before it hears from the others.
+struct Strides {
+  int64_t turn_ns, round_ns;
+};
+
+Strides plan_strides(const Recording& recording) {
+  constexpr double kEventsInAllTurns = 1 << 13, kLeastEventsInTurn = 8, kMostEventsInTurn = 64;
+  constexpr double kEventsInRound = 1 << 15;
+  const auto streams = static_cast<double>(recording.streams.size() + 1);
+  double events = 1;
+  for (const MpiStream& stream : recording.streams)
+    events += static_cast<double>(stream.size.events);
+  const auto time_for = [&](double some) {
+    return static_cast<int64_t>(static_cast<double>(recording.wall_ns) *
+                                std::min(some / events, 1.0)) +
+           1;
+  };
+  return {time_for(streams *
+                   std::clamp(kEventsInAllTurns / streams, kLeastEventsInTurn, kMostEventsInTurn)),
+          time_for(kEventsInRound * (recording.crew != nullptr ? recording.crew->size() : 1))};
+}
 
 }  // namespace
 
@@ -382,16 +414,27 @@ std::vector<Progress> match_calls(const Recording& recording, const Communicator
   std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
   for (int index = 0; index < count_of(recording.streams); ++index) {
     const MpiStream& stream = recording.streams[index];
-    if (stream.blocks.has_folds())
+    if (stream.blocks.has_folds)
       shared.replay.has_folds[recording.threads[stream.thread].process] = true;
-    turns.emplace(INT64_MIN, &players.emplace_back(shared, index));
+    if (recording.holds(stream)) turns.emplace(INT64_MIN, &players.emplace_back(shared, index));
   }
-  for (uint32_t turn = 0; !turns.empty(); ++turn) {
-    const auto [time_ns, player] = turns.top();
-    if (turn % 256 == 0) listener.on_progress(time_ns);
-    turns.pop();
-    if (player->play_until(time_ns + kTurnNs)) turns.emplace(player->now_ns(), player);
+  const auto [turn_ns, round_ns] = plan_strides(recording);
+  // An answer comes two rounds after its question.
+  std::deque<int64_t> reached_ns(recording.crew != nullptr ? 3 : 1, INT64_MIN);
+  while (reached_ns.back() != INT64_MAX) {
+    listener.on_progress(reached_ns.front());
+    const int64_t until_ns = reached_ns.back() + round_ns;
+    while (!turns.empty() && turns.top().first <= until_ns && !shared.switchboard.is_full()) {
+      const auto [time_ns, player] = turns.top();
+      turns.pop();
+      if (player->play_until(time_ns + turn_ns)) turns.emplace(player->now_ns(), player);
+    }
+    reached_ns.pop_front();
+    reached_ns.push_back(
+        shared.switchboard.exchange(turns.empty() ? INT64_MAX : turns.top().first));
   }
+  players.clear();
+  shared.switchboard.give_up();
   return shared.progress;
 }
 

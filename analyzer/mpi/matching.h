@@ -56,9 +56,14 @@ class MatchListener {
   MatchListener& operator=(const MatchListener&) = delete;
   virtual ~MatchListener() = default;
 
-  // Without them, only collectives are matched, which is much faster.
+  // Without them, only a sample of the collectives is matched, which is much faster.
   [[nodiscard]] virtual bool wants_messages() const { return true; }
-  // Now and then: how far the replay has come.
+  [[nodiscard]] virtual bool wants_calls_between(int64_t /*from_ns*/, int64_t /*to_ns*/) const {
+    return true;
+  }
+  // For the like listener in each helper of a crew.
+  [[nodiscard]] virtual std::string orders() const { return ""; }
+  // Now and then: how far all streams have come. Only calls that waited long start earlier.
   virtual void on_progress(int64_t /*time_ns*/) {}
   // Each call once, in no particular order.
   virtual void on_call(const MatchedCall& /*call*/) {}
@@ -82,9 +87,11 @@ struct Progress {
   uint32_t last_site = 0;
   int64_t last_end_ns = 0;
   bool folded = false;
+  PW_FIELDS(last_collective, open_receives, last_stream, last_site, last_end_ns, folded)
 };
 
-// The result is indexed by process.
+// The result is indexed by process. In a crew all members call it, each for the streams that it
+// holds, and their listeners together hear what a single one would.
 std::vector<Progress> match_calls(const Recording& recording, const Communicators& communicators,
                                   MatchListener& listener);
 

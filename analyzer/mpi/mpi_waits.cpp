@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "analyzer/mpi/errand.h"
 #include "base/clock.h"
 #include "base/progress.h"
 
@@ -23,6 +24,7 @@ class Splitter : public MatchListener {
   Splitter(const Recording& recording, const Windows& windows, MatchListener* also)
       : recording_(recording), windows_(windows), also_(also), streams_(recording.streams.size()) {
     for (int index = 0; index < count_of(streams_); ++index) {
+      if (!recording.holds(recording.streams[index])) continue;
       const Process& process = recording.process_of(recording.streams[index].thread);
       Stream& stream = streams_[index];
       stream.process = recording.threads[recording.streams[index].thread].process;
@@ -34,6 +36,8 @@ class Splitter : public MatchListener {
   }
 
   void on_progress(int64_t time_ns) override {
+    if (also_ != nullptr) also_->on_progress(time_ns);
+
     progress::report(progress::Stage::Matching, static_cast<double>(time_ns),
                      static_cast<double>(recording_.wall_ns));
   }
@@ -93,13 +97,15 @@ class Splitter : public MatchListener {
     const Arrival& before = arrivals[arrivals.size() - 2];
     const int64_t alone_ns = arrivals.back().start_ns - before.start_ns;
     if (alone_ns <= clock_error_ns(recording_, root, before.process).value_or(INT64_MAX)) return;
-    RankWaits& rank = result_.ranks[root];
+
     windows_.spread(before.start_ns, arrivals.back().start_ns, [&](int at, double share) {
-      rank.windows[at].leading_s += share * to_seconds(alone_ns);
+      leading_s_[{root, at}] += share * to_seconds(alone_ns);
     });
   }
 
-  MpiWaits finish() {
+  MpiWaits finish(std::vector<Progress> progress) {
+    result_.progress = std::move(progress);
+
     for (int index = 0; index < count_of(streams_); ++index) {
       result_.sites.push_back(split_folds(index));
       auto& patterns = result_.patterns.emplace_back();
@@ -118,11 +124,18 @@ class Splitter : public MatchListener {
         rank.total.add(window.time);
       }
     }
-    for (const auto& [key, between] : links_) {
-      const auto first = static_cast<int>(key >> 32);
-      result_.links[{first, static_cast<int>(key & UINT32_MAX)}] = between;
-      result_.ranks[first].caused_s += between.waited_s;
+    if (recording_.crew != nullptr) {
+      for (const std::string& helpers : recording_.crew->gather(pack_own()))
+        add(WireReader(helpers));
+      if (!recording_.crew->leads()) return {};
     }
+    for (const auto& [key, between] : links_)
+      result_.links[{static_cast<int>(key >> 32), static_cast<int>(key & UINT32_MAX)}] = between;
+    for (const auto& [pair, between] : result_.links)
+      result_.ranks[pair.first].caused_s += between.waited_s;
+    for (const auto& [where, seconds] : leading_s_)
+      result_.ranks[where.first].windows[where.second].leading_s = seconds;
+
     return std::move(result_);
   }
 
@@ -138,6 +151,34 @@ class Splitter : public MatchListener {
     std::vector<Site> sites;
     std::vector<double> folded_s;  // by window
   };
+
+  [[nodiscard]] std::string pack_own() const {
+    if (recording_.crew->leads()) return "";
+    std::string out = packed(result_.ranks, result_.folded_calls, links_, leading_s_);
+    for (int index = 0; index < count_of(streams_); ++index) {
+      if (const int process = streams_[index].process; process != kNone)
+        put(out, index, process, result_.sites[index], result_.patterns[index],
+            result_.progress[process]);
+    }
+    return out;
+  }
+
+  void add(WireReader helpers) {
+    helpers.read(result_.ranks);
+    result_.folded_calls += helpers.take<int64_t>();
+    for (const auto& [key, theirs] : helpers.take<decltype(links_)>()) {
+      Link& own = links_[key];
+      own = {own.messages + theirs.messages, own.bytes + theirs.bytes,
+             own.waited_s + theirs.waited_s};
+    }
+    for (const auto& [where, seconds] : helpers.take<decltype(leading_s_)>())
+      leading_s_[where] += seconds;
+    while (helpers.has_more()) {
+      const auto index = helpers.take<int>();
+      const auto process = helpers.take<int>();
+      helpers.read(result_.sites[index], result_.patterns[index], result_.progress[process]);
+    }
+  }
 
   void add_waiting(const MatchedCall& call, Site& site, TimeSpan span, double waited_s) {
     Stream& stream = streams_[call.stream];
@@ -185,6 +226,8 @@ class Splitter : public MatchListener {
     const Stream& stream = streams_[index];
     const MpiStream& recorded = recording_.streams[index];
     std::map<int64_t, MpiTime> sites;
+    if (stream.rank == nullptr) return sites;
+
     MpiTime folded;
     for (const auto& [number, call] : recorded.sites) {
       const Site seen =
@@ -212,6 +255,7 @@ class Splitter : public MatchListener {
   MatchListener* also_;
   std::vector<Stream> streams_;
   std::unordered_map<uint64_t, Link> links_;
+  std::map<std::pair<int, int>, double> leading_s_;  // by process and window
   MpiWaits result_;
 };
 
@@ -232,11 +276,10 @@ bool MpiWaits::is_mostly_unsplit(double wall_s) const {
 
 MpiWaits find_mpi_waits(const Recording& recording, const Communicators& communicators,
                         const Windows& windows, MatchListener* also) {
+  send_errand({Errand::kWaits, windows, also != nullptr ? also->orders() : ""}, recording,
+              communicators);
   Splitter splitter(recording, windows, also);
-  std::vector<Progress> progress = match_calls(recording, communicators, splitter);
-  MpiWaits waits = splitter.finish();
-  waits.progress = std::move(progress);
-  return waits;
+  return splitter.finish(match_calls(recording, communicators, splitter));
 }
 
 }  // namespace perfwrap::model

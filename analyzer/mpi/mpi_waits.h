@@ -34,6 +34,7 @@ struct RankWaits {
   // From the end of MPI_Init to the start of MPI_Finalize, or as near as was recorded.
   int64_t start_ns = 0, end_ns = 0;
   bool finalized = false;
+  PW_FIELDS(windows, total, caused_s, between_polls_s, start_ns, end_ns, finalized)
 };
 
 struct Link {
@@ -53,7 +54,8 @@ struct MpiWaits {
   [[nodiscard]] bool is_mostly_unsplit(double wall_s) const;
 };
 
-// `also` hears of each call, fold, message and collective, unless it is null.
+// `also` hears of each call, fold, message and collective, unless it is null. Of a crew, only the
+// leader gets the whole result.
 MpiWaits find_mpi_waits(const Recording& recording, const Communicators& communicators,
                         const Windows& windows, MatchListener* also);
 

@@ -8,60 +8,51 @@ namespace {
 // The shim folds no longer call, and no network is slower than a byte in 10 ns.
 constexpr int64_t kLongestFoldedNs = 20'000, kSlowestByteNs = 10;
 
-// The one member that did not come, or kNone if there are more. Nothing if a fold cannot explain
-// it.
-std::optional<int> folded_member(const OpenCollective& collective) {
-  std::vector<int> came;
-  came.reserve(collective.arrivals.size());
-  for (const Arrival& arrival : collective.arrivals) came.push_back(arrival.process);
-  std::ranges::sort(came);
-  int missing = kNone;
-  for (const int member : collective.members) {
-    if (std::ranges::binary_search(came, member)) continue;
-    if (member == kNone || !collective.replay.has_folds[member]) return std::nullopt;
-    missing = member;
-  }
-  return came.size() + 1 == collective.members.size() ? missing : kNone;
-}
-
-// One that only gives data may wait as a send does.
-WaitPattern pattern_of(const OpenCollective& collective, int waiter) {
-  const WaitPattern usual = collective.traits.pattern;
-  const bool only_gives = usual == WaitPattern::LateBroadcast
-                              ? waiter == collective.root
-                              : usual == WaitPattern::EarlyReduce && waiter != collective.root;
-  return only_gives ? WaitPattern::LateReceiver : usual;
-}
-
 }  // namespace
 
-OpenCall::~OpenCall() {
+SharedCall::SharedCall(Replay& replay, ProcessId process, const MatchedCall& call) {
+  if (replay.spare_calls.empty()) replay.spare_calls.push_back(&replay.calls.emplace_back());
+  call_ = replay.spare_calls.back();
+  replay.spare_calls.pop_back();
+  call_->replay_ = &replay;
+  call_->process_ = process;
+  call_->call_ = call;
+  call_->holders_ = 1;
+  call_->expected_ = 0;
+  call_->last_ = call_->last_sender_ = {INT64_MIN, kNone};
+}
+
+std::optional<int64_t> OpenCall::clock_error_ns(int peer) const {
+  return model::clock_error_ns(replay_->recording, process_, peer);
+}
+
+void OpenCall::settle() {
   call_.unmatched = call_.unmatched || expected_ > 0;
+  if (last_.first != INT64_MIN) {
+    call_.came_ns = std::min(last_.first, call_.end_ns);
+    call_.late = last_.second;
+  }
   // In an exchange the same peer is late for both messages.
-  if (late_sender_ != kNone && late_sender_ == call_.late) call_.pattern = WaitPattern::LateSender;
-  replay_.listener.on_call(call_);
+  if (last_sender_.second != kNone && last_sender_.second == call_.late)
+    call_.pattern = WaitPattern::LateSender;
+  replay_->listener.on_call(call_);
+  replay_->spare_calls.push_back(this);
 }
 
-void OpenCall::peer_came(ProcessId process, int64_t time_ns, WaitPattern pattern) {
-  const auto error_ns = clock_error_ns(process);
-  if (!error_ns) return;
+void OpenCall::hear(const PeerNews& news) {
+  const bool came = news.kind == PeerNews::kCame;
+  const auto error_ns = came ? clock_error_ns(news.process) : 0;
+  if (news.kind == PeerNews::kNothing || !error_ns) return;
   --expected_;
-  if (time_ns <= call_.waits_from_ns() + *error_ns || time_ns > call_.end_ns + *error_ns) return;
-  if (pattern == WaitPattern::LateSender && (time_ns > call_.came_ns || process == call_.late))
-    late_sender_ = process;
-  if (time_ns <= call_.came_ns) return;
-  call_.came_ns = std::min(time_ns, call_.end_ns);
-  call_.late = process;
-  call_.pattern = pattern;
-}
-
-void OpenCall::peer_was_folded(ProcessId process, int64_t bytes, WaitPattern pattern) {
-  --expected_;
-  const int64_t time_ns = call_.end_ns - kLongestFoldedNs - bytes * kSlowestByteNs;
-  if (time_ns <= call_.came_ns) return;
-  call_.came_ns = time_ns;
-  call_.late = process;
-  call_.pattern = pattern;
+  const Peer peer(
+      came ? news.time_ns : call_.end_ns - kLongestFoldedNs - news.bytes * kSlowestByteNs,
+      news.process);
+  if (peer.first <= call_.waits_from_ns() + *error_ns || peer.first > call_.end_ns + *error_ns)
+    return;
+  if (news.pattern == WaitPattern::LateSender) last_sender_ = std::max(last_sender_, peer);
+  if (peer <= last_) return;
+  last_ = peer;
+  call_.pattern = news.pattern;
 }
 
 // Most libraries move a large message only while its receiver is inside MPI.
@@ -75,34 +66,7 @@ Rendezvous::~Rendezvous() {
   // A long send that ended before its receive was posted may have waited for any other call.
   const bool is_unclear = entries[0] > end_ns && came_ns <= call.waits_from_ns() &&
                           call.end_ns - call.start_ns > kLongestFoldedNs + bytes * kSlowestByteNs;
-  if (!is_unclear) sender->peer_came(receiver, came_ns, WaitPattern::LateReceiver);
-}
-
-OpenCollective::~OpenCollective() {
-  if (!agrees) return;
-  std::ranges::sort(arrivals, {}, &Arrival::start_ns);
-  if (arrivals.size() != members.size()) {
-    const auto missing = folded_member(*this);
-    for (const SharedCall& waiter : waiters) {
-      if (missing) waiter->peer_was_folded(*missing, 0, pattern_of(*this, waiter->process()));
-    }
-    return;
-  }
-  replay.listener.on_collective(traits, arrivals, root);
-  for (const SharedCall& waiter : waiters) {
-    // The last to come before it left. Nobody leaves one that synchronises any earlier, whatever
-    // the clocks say.
-    auto last = arrivals.end() - 1;
-    if (!traits.synchronises) {
-      const int64_t end_ns =
-          waiter->call().end_ns + waiter->clock_error_ns(last->process).value_or(0);
-      last = std::ranges::upper_bound(arrivals.begin() + 1, arrivals.end(), end_ns, {},
-                                      &Arrival::start_ns) -
-             1;
-    }
-    waiter->peer_came(last->process, std::min(last->start_ns, waiter->call().end_ns),
-                      pattern_of(*this, waiter->process()));
-  }
+  if (!is_unclear) sender->hear({PeerNews::kCame, WaitPattern::LateReceiver, receiver, came_ns});
 }
 
 }  // namespace perfwrap::model

@@ -4,48 +4,82 @@
 #pragma once
 
 #include <array>
-#include <memory>
-#include <vector>
+#include <deque>
+#include <utility>
 
 #include "analyzer/mpi/matching.h"
 
 namespace perfwrap::model {
 
-struct Replay {
-  const Recording& recording;
-  MatchListener& listener;
-  std::vector<bool> has_folds;  // by process
+struct Replay;
+
+// What a call has learnt of one peer that it needed.
+struct PeerNews {
+  enum Kind : uint8_t {
+    kNothing,
+    kCame,    // then. One that came only after the call had ended was not needed
+    kFolded,  // its own call, which was short therefore: it came shortly before this one ended
+  };
+  Kind kind = kNothing;
+  WaitPattern pattern = WaitPattern::LateSender;
+  int process = kNone;
+  int64_t time_ns = 0, bytes = 0;
 };
 
 class OpenCall {
  public:
-  OpenCall(const Replay& replay, ProcessId process, const MatchedCall& call)
-      : replay_(replay), process_(process), call_(call) {}
-  OpenCall(const OpenCall&) = delete;
-  OpenCall& operator=(const OpenCall&) = delete;
-  ~OpenCall();
-
-  // It needs one more peer. Each of the next two answers one such need.
+  // It needs one more peer, of which it then hears.
   void expect() { ++expected_; }
-  // A peer that came only after the call had ended was not needed.
-  void peer_came(ProcessId process, int64_t time_ns, WaitPattern pattern);
-  // The peer's own call was folded, so it was short: it came shortly before this one ended.
-  void peer_was_folded(ProcessId process, int64_t bytes, WaitPattern pattern);
+  void hear(const PeerNews& news);
 
-  [[nodiscard]] int process() const { return process_; }
   [[nodiscard]] const MatchedCall& call() const { return call_; }
-  [[nodiscard]] std::optional<int64_t> clock_error_ns(int peer) const {
-    return model::clock_error_ns(replay_.recording, process_, peer);
-  }
+  [[nodiscard]] std::optional<int64_t> clock_error_ns(int peer) const;
 
  private:
-  const Replay& replay_;
-  int process_;
+  friend class SharedCall;
+  // Its time and process. The order in which peers are heard of must not matter.
+  using Peer = std::pair<int64_t, int>;
+
+  void settle();
+
+  Replay* replay_ = nullptr;
+  int process_ = kNone;
   MatchedCall call_;
-  int expected_ = 0;
-  int late_sender_ = kNone;
+  int holders_ = 0, expected_ = 0;
+  Peer last_{INT64_MIN, kNone}, last_sender_{INT64_MIN, kNone};
 };
-using SharedCall = std::shared_ptr<OpenCall>;
+
+struct Replay {
+  const Recording& recording;
+  MatchListener& listener;
+  std::vector<bool> has_folds;  // by process
+  // Most calls are open for a moment, and the allocator would take a fifth of the time.
+  std::deque<OpenCall> calls{};
+  std::vector<OpenCall*> spare_calls{};
+};
+
+class SharedCall {
+ public:
+  SharedCall() = default;
+  SharedCall(Replay& replay, ProcessId process, const MatchedCall& call);
+  SharedCall(const SharedCall& other) : call_(other.call_) {
+    if (call_ != nullptr) ++call_->holders_;
+  }
+  SharedCall(SharedCall&& other) noexcept : call_(std::exchange(other.call_, nullptr)) {}
+  SharedCall& operator=(SharedCall other) noexcept {
+    std::swap(call_, other.call_);
+    return *this;
+  }
+  ~SharedCall() {
+    if (call_ != nullptr && --call_->holders_ == 0) call_->settle();
+  }
+
+  explicit operator bool() const { return call_ != nullptr; }
+  OpenCall* operator->() const { return call_; }
+
+ private:
+  OpenCall* call_ = nullptr;
+};
 
 // When a receiver entered MPI: to post the receive, for the call before the last, and to complete
 // it.
@@ -62,23 +96,6 @@ struct Rendezvous {
   int64_t bytes = 0;
   int receiver = kNone;  // once matched
   Entries entries{};
-};
-
-// One collective on one communicator.
-struct OpenCollective {
-  OpenCollective(const Replay& of, const Communicator& on, const CallTraits& what, int root_process)
-      : replay(of), members(*on.members), traits(what), root(root_process) {}
-  OpenCollective(const OpenCollective&) = delete;
-  OpenCollective& operator=(const OpenCollective&) = delete;
-  ~OpenCollective();
-
-  const Replay& replay;
-  const std::vector<int>& members;
-  const CallTraits& traits;
-  int root;
-  bool agrees = true;  // all called the same function
-  std::vector<Arrival> arrivals;
-  std::vector<SharedCall> waiters;
 };
 
 }  // namespace perfwrap::model

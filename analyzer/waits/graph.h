@@ -71,6 +71,7 @@ struct Message {
 // None leaves before all have arrived.
 struct Meeting {
   std::vector<Moment> arrivals, leavers;
+  PW_FIELDS(arrivals, leavers)
 };
 
 struct Hold : TimeSpan {

@@ -6,11 +6,14 @@ namespace {
 // A replay of so many takes some tens of milliseconds.
 constexpr double kMostCalls = 50'000;
 constexpr int64_t kBurstsInRun = 12;
+// For each rank. A shorter burst would miss the step's longest work, and the ledger does better.
+constexpr double kLeastCallsInBurst = 8;
 
 }  // namespace
 
 MpiEdges::MpiEdges(const Recording& recording, MatchListener* also)
     : also_(also),
+      crew_(recording.crew),
       of_process_(recording.processes.size()),
       wall_ns_(recording.wall_ns),
       period_ns_(recording.wall_ns / kBurstsInRun + 1) {
@@ -25,6 +28,9 @@ MpiEdges::MpiEdges(const Recording& recording, MatchListener* also)
   }
   burst_ns_ =
       static_cast<int64_t>(static_cast<double>(period_ns_) * std::min(kMostCalls / calls, 1.0));
+  const auto ranks =
+      static_cast<double>(of_process_.size() - std::ranges::count(of_process_, ThreadId()));
+  if (calls > kMostCalls && kMostCalls < kLeastCallsInBurst * kBurstsInRun * ranks) burst_ns_ = 0;
   graph_.threads.resize(recording.threads.size());
 }
 
@@ -32,13 +38,44 @@ MpiEdges::MpiEdges(const Recording& recording, MatchListener* also)
 std::vector<TimeSpan> MpiEdges::bursts() const {
   if (burst_ns_ >= period_ns_) return {{0, wall_ns_}};
   std::vector<TimeSpan> spans;
-  for (int64_t end_ns = period_ns_; end_ns - burst_ns_ < wall_ns_; end_ns += period_ns_)
+  for (int64_t end_ns = period_ns_; burst_ns_ > 0 && end_ns - burst_ns_ < wall_ns_;
+       end_ns += period_ns_)
     spans.push_back({end_ns - burst_ns_, std::min(end_ns, wall_ns_)});
   return spans;
 }
 
+Graph MpiEdges::take() {
+  if (crew_ != nullptr) {
+    std::string own = packed(graph_.edges, graph_.meetings, graph_.messages);
+    for (ThreadId id = 0; id < count_of(graph_.threads); ++id) {
+      const ThreadGraph& thread = graph_.threads[id];
+      if (!thread.waits.empty() || !thread.hand_overs.empty())
+        put(own, id, thread.waits, thread.hand_overs);
+    }
+    for (const std::string& helpers : crew_->gather(own)) {
+      WireReader in(helpers);
+      for (in.read(graph_.edges, graph_.meetings, graph_.messages); in.has_more();) {
+        ThreadGraph& thread = graph_.threads[in.take<ThreadId>()];
+        in.read(thread.waits, thread.hand_overs);
+      }
+    }
+  }
+  // They were heard of in no particular order.
+  const auto when = [](const Moment& first, const Moment& second) {
+    return std::tuple<int64_t, int, int64_t, int>(first.time_ns, first.thread, second.time_ns,
+                                                  second.thread);
+  };
+  std::ranges::sort(graph_.edges, {}, [&](const Edge& each) { return when(each.to, each.from); });
+  std::ranges::sort(graph_.messages, {},
+                    [&](const Message& each) { return when(each.received, each.sent); });
+  std::ranges::sort(graph_.meetings, {}, [&](const Meeting& each) {
+    return when(each.arrivals.back(), each.arrivals[0]);
+  });
+  return std::move(graph_);
+}
+
 bool MpiEdges::keeps(int64_t start_ns, int64_t end_ns) const {
-  return start_ns % period_ns_ + (end_ns - start_ns) >= period_ns_ - burst_ns_;
+  return burst_ns_ > 0 && start_ns % period_ns_ + (end_ns - start_ns) >= period_ns_ - burst_ns_;
 }
 
 void MpiEdges::on_call(const MatchedCall& call) {

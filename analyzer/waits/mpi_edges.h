@@ -11,6 +11,12 @@ class MpiEdges : public MatchListener {
   // `also` hears of each call and fold, unless it is null.
   MpiEdges(const Recording& recording, MatchListener* also);
 
+  [[nodiscard]] std::string orders() const override {
+    return also_ != nullptr ? also_->orders() : "";
+  }
+  void on_progress(int64_t time_ns) override {
+    if (also_ != nullptr) also_->on_progress(time_ns);
+  }
   void on_call(const MatchedCall& call) override;
   void on_fold(int stream, int64_t start_ns, int64_t end_ns, int64_t calls, int64_t inside_ns,
                bool are_polls) override;
@@ -19,13 +25,14 @@ class MpiEdges : public MatchListener {
                      int root) override;
 
   [[nodiscard]] std::vector<TimeSpan> bursts() const;
-  // All that it has heard of, to which the other waits are added.
-  Graph take() { return std::move(graph_); }
+  // All that it and the rest of its crew have heard of, to which the other waits are added.
+  Graph take();
 
  private:
   [[nodiscard]] bool keeps(int64_t start_ns, int64_t end_ns) const;
 
   MatchListener* also_;
+  Crew* crew_;
   std::vector<ThreadId> of_stream_;
   ById<ProcessId, ThreadId> of_process_;  // the thread that makes most of its calls
   int64_t wall_ns_, period_ns_, burst_ns_;

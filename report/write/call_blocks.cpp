@@ -19,7 +19,7 @@ constexpr int64_t kTimeBiasNs = int64_t{1} << 61;
 // Joins one stream's blocks into large ones that count nanoseconds, and folds between the bursts.
 class BlockJoiner {
  public:
-  BlockJoiner(Inserter<row::MpiCallBlocks>& rows, int stream, const Bursts& bursts)
+  BlockJoiner(CallRows& rows, int stream, const Bursts& bursts)
       : rows_(rows), stream_(stream), bursts_(bursts) {}
 
   void add(const spool::MpiCalls& calls) {
@@ -76,15 +76,15 @@ class BlockJoiner {
 
   void write() {
     // In this order, since finish() empties the block.
-    rows_.add({.stream = stream_,
-               .start_ns = static_cast<int64_t>(block_.origin()) - kTimeBiasNs,
-               .tick_fs = kFemtosecondsInNs,
-               .unfolded_calls = block_.unfolded_calls(),
-               .folded_calls = block_.folded_calls(),
-               .data = {block_.finish()}});
+    rows_.add(row::MpiCallBlocks{.stream = stream_,
+                                 .start_ns = static_cast<int64_t>(block_.origin()) - kTimeBiasNs,
+                                 .tick_fs = kFemtosecondsInNs,
+                                 .unfolded_calls = block_.unfolded_calls(),
+                                 .folded_calls = block_.folded_calls(),
+                                 .data = {block_.finish()}});
   }
 
-  Inserter<row::MpiCallBlocks>& rows_;
+  CallRows& rows_;
   int stream_;
   Bursts bursts_;
   mpi::CallBlockWriter block_;
@@ -94,24 +94,25 @@ class BlockJoiner {
 
 }  // namespace
 
-void write_call_blocks(const Database& database, const Recording& recording, const Detail& detail) {
-  Inserter<row::MpiCallBlocks> rows(database);
+void write_call_blocks(CallRows& rows, const Recording& recording, const Detail& detail) {
   for (int id = 0; id < count_of(recording.streams); ++id) {
     progress::report(progress::Stage::Storing, id, count_of(recording.streams));
-    CallBlocks::Reader reader(recording.streams[id].blocks);
-    if (detail.bursts) {
-      BlockJoiner joiner(rows, id, *detail.bursts);
+    const MpiStream& stream = recording.streams[id];
+    if (!recording.holds(stream)) continue;
+    CallBlocks::Reader reader(stream.blocks);
+    if (detail.bursts || detail.has_only_totals(stream.thread)) {
+      BlockJoiner joiner(rows, id, detail.bursts_of(stream.thread));
       while (const auto calls = reader.next()) joiner.add(*calls);
       joiner.finish();
       continue;
     }
     while (const auto calls = reader.next()) {
-      rows.add({.stream = id,
-                .start_ns = calls->start_ns,
-                .tick_fs = calls->tick_fs,
-                .unfolded_calls = calls->unfolded_calls,
-                .folded_calls = calls->folded_calls,
-                .data = {calls->data}});
+      rows.add(row::MpiCallBlocks{.stream = id,
+                                  .start_ns = calls->start_ns,
+                                  .tick_fs = calls->tick_fs,
+                                  .unfolded_calls = calls->unfolded_calls,
+                                  .folded_calls = calls->folded_calls,
+                                  .data = {calls->data}});
     }
   }
 }

@@ -18,11 +18,12 @@ class TreeWriter {
 
   void write(const Detail& detail) {
     const size_t threads = model_.recording.threads.size();
+    const size_t in_detail = threads - std::ranges::count(detail.is_brief, 1);
     for (ThreadId thread = 0; thread < static_cast<int>(threads); ++thread) {
       std::vector<PathTime> times = path_times(model_, thread);
       for (PathTime& time : times) fold_rare(time);
-      keep_heaviest(times, std::max(detail.most_rows, kLeastPathsOfThread));
-      const size_t most_rows = std::min(detail.most_rows, kWantedTimeRows / threads + 1);
+      keep_heaviest(times, std::max(detail.rows_of(thread), kLeastPathsOfThread));
+      const size_t most_rows = std::min(detail.rows_of(thread), kWantedTimeRows / in_detail + 1);
       int windows = 1;
       Rows rows = rows_of(thread, times, windows);
       while (rows.size() > most_rows && windows < model_.ledger.windows.count)

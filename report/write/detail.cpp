@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/clock.h"
+#include "report/write/detailed_ranks.h"
 
 namespace perfwrap::db {
 namespace {
@@ -29,7 +30,9 @@ constexpr size_t kUsualPathTimes = size_t{5} * model::kMostWindows;
 
 // Two screens' width, and bursts that are spread over all parts of a run.
 constexpr double kMostBins = 4096;
-constexpr int64_t kBinsInPeriod = 32;
+constexpr int64_t kBinsInPeriod = 32, kBriefBins = 16;
+// An event's length has 48 bits.
+constexpr int64_t kLongestBinNs = 86'400 * kSecond;
 
 template <class Items>
 double size_of(const Items& items) {
@@ -59,10 +62,14 @@ double window_bytes(const Recording& recording) {
   return bytes;
 }
 
-double series_bytes(const Recording& recording, size_t most_rows) {
-  const auto rows = [&](size_t count) { return static_cast<double>(std::min(count, most_rows)); };
+double series_bytes(const Recording& recording, const Detail& detail) {
+  ThreadId owner;
+  const auto rows = [&](size_t count) {
+    return static_cast<double>(std::min(count, detail.rows_of(owner)));
+  };
   double bytes = 0;
   for (const Thread& thread : recording.threads) {
+    ++owner;
     size_t native = 0;
     for (const NativeSpan& span : thread.native) native += span.frames.size();
     const size_t stacks = std::ranges::count_if(
@@ -74,8 +81,11 @@ double series_bytes(const Recording& recording, size_t most_rows) {
                  rows(std::min(thread.cpu_stacks.size() + stacks + native, kUsualPathTimes)) +
              kDeviceSampleBytes * rows(thread.masks.size());
   }
-  for (const Process& process : recording.processes)
+  for (const Process& process : recording.processes) {
+    owner = main_thread_of(process);
     bytes += kMemoryBytes * (rows(process.samples.size()) + rows(process.page_samples.size()));
+  }
+  owner = kNone;
   for (const Agent& agent : recording.agents) {
     for (const auto& [device, samples] : agent.network)
       bytes += kDeviceSampleBytes * rows(samples.size());
@@ -90,12 +100,18 @@ double series_bytes(const Recording& recording, size_t most_rows) {
 }
 
 struct CallBytes {
-  double as_recorded = 0, in_large_blocks = 0;
+  double as_recorded = 0, in_large_blocks = 0, streams = 0;  // in detail
+  double brief = 0;
 };
 
-CallBytes call_bytes(const Recording& recording) {
+CallBytes call_bytes(const Recording& recording, const Detail& detail) {
   CallBytes all;
   for (const MpiStream& stream : recording.streams) {
+    if (detail.has_only_totals(stream.thread)) {
+      all.brief += 2 * kBlockBytes + kFoldBytes * kBriefBins;
+      continue;
+    }
+    ++all.streams;
     const auto bytes = static_cast<double>(stream.size.bytes);
     const double packed =
         std::min(bytes, kMostBytesOfCall * static_cast<double>(stream.size.events));
@@ -106,11 +122,10 @@ CallBytes call_bytes(const Recording& recording) {
   return all;
 }
 
-Bursts plan_bursts(const Recording& recording, double wanted_bytes, double room_bytes) {
+Bursts plan_bursts(const Recording& recording, const CallBytes& calls, double room_bytes) {
+  const double wanted_bytes = calls.in_large_blocks;
   if (wanted_bytes <= room_bytes) return {};
-  // An event's length has 48 bits.
-  constexpr int64_t kLongestBinNs = 86'400 * kSecond;
-  const double bin_bytes = kFoldBytes * size_of(recording.streams);
+  const double bin_bytes = kFoldBytes * calls.streams;
   const double bins = std::clamp(std::floor(room_bytes / 4 / bin_bytes), 1.0, kMostBins);
   const double share = std::max(room_bytes - bins * bin_bytes, 0.0) / wanted_bytes;
   const int64_t bin_ns =
@@ -140,13 +155,16 @@ Detail plan_detail(const Recording& recording, int64_t report_bytes) {
       kFrameBytes * size_of(recording.frames) +
       kPathBytes * static_cast<double>(std::min(recording.stacks.size(), kMostCallPaths));
   const double window = window_bytes(recording);
-  const CallBytes calls = call_bytes(recording);
+  Detail detail{.is_brief = choose_brief_threads(recording)};
+  const int64_t brief_bin_ns = std::min(recording.wall_ns / kBriefBins + 1, kLongestBinNs);
+  detail.brief_bursts = {brief_bin_ns, brief_bin_ns, 0};
+  const CallBytes calls = call_bytes(recording, detail);
+  room -= calls.brief;
   const int windows = model::count_windows(recording, model::kMostWindows);
-  double series = series_bytes(recording, SIZE_MAX);
+  double series = series_bytes(recording, detail);
   double members = 0;
   for (const MpiStream& stream : recording.streams)
     members += kMembersBytes * size_of(stream.members);
-  Detail detail;
   if (members + frames + window * windows + series + calls.as_recorded <= room) return detail;
 
   const auto fewer =
@@ -163,10 +181,9 @@ Detail plan_detail(const Recording& recording, int64_t report_bytes) {
   const double series_room = std::max(room / 3, room - calls.in_large_blocks);
   for (size_t rows = ingest::kMostSamples; series > series_room && rows >= 2; rows = rows * 3 / 4) {
     detail.most_rows = rows;
-    series = series_bytes(recording, rows);
+    series = series_bytes(recording, detail);
   }
-  if (!recording.streams.empty())
-    detail.bursts = plan_bursts(recording, calls.in_large_blocks, room - series);
+  if (!recording.streams.empty()) detail.bursts = plan_bursts(recording, calls, room - series);
   return detail;
 }
 

@@ -51,14 +51,16 @@ void write_memory(const Database& database, const Recording& recording, const De
   Inserter<row::MemorySamples> memory(database);
   Inserter<row::PageSamples> pages(database);
   for (int id = 0; id < count_of(recording.processes); ++id) {
-    for (const spool::PageSample& sample : detail.thinned(recording.processes[id].page_samples)) {
+    const ThreadId main = main_thread_of(recording.processes[id]);
+    for (const spool::PageSample& sample :
+         detail.thinned(recording.processes[id].page_samples, main)) {
       for (NodeId node = 0; node < count_of(sample.pages); ++node)
         pages.add({.process = id,
                    .time_s = to_seconds(sample.time_ns),
                    .numa_node = node,
                    .pages = sample.pages[node]});
     }
-    for (const spool::ProcessSample& sample : detail.thinned(recording.processes[id].samples))
+    for (const spool::ProcessSample& sample : detail.thinned(recording.processes[id].samples, main))
       memory.add({.process = id,
                   .time_s = to_seconds(sample.time_ns),
                   .resident_bytes = sample.memory_bytes});
@@ -137,7 +139,7 @@ void write_thread_series(const Database& database, const Recording& recording,
   for (int id = 0; id < count_of(recording.threads); ++id) {
     const Thread& thread = recording.threads[id];
     const bool queues = has_queue_times(recording, recording.process_of(id).node);
-    for (const spool::ThreadSample& sample : detail.thinned(thread.samples)) {
+    for (const spool::ThreadSample& sample : detail.thinned(thread.samples, id)) {
       samples.add({.thread = id,
                    .time_s = to_seconds(sample.time_ns),
                    .cpu_s = to_seconds(sample.cpu_ns),
@@ -145,7 +147,7 @@ void write_thread_series(const Database& database, const Recording& recording,
                    .last_cpu = unless_negative(sample.last_cpu),
                    .state = state_name(sample.state)});
     }
-    for (const MaskEntry& mask : detail.thinned(thread.masks)) {
+    for (const MaskEntry& mask : detail.thinned(thread.masks, id)) {
       masks.add({.thread = id,
                  .time_s = to_seconds(mask.time_ns),
                  .cpus = mask.cpus.text(),
@@ -153,7 +155,7 @@ void write_thread_series(const Database& database, const Recording& recording,
                  .set_by_library = unless_empty(mask.library),
                  .set_by_call = unless_empty(mask.call)});
     }
-    const auto counter_samples = detail.thinned(thread.counter_samples);
+    const auto counter_samples = detail.thinned(thread.counter_samples, id);
     for (const spool::CounterSample& sample : counter_samples) {
       const double cpu_s = to_seconds(sample.cpu_ns);
       for (size_t i = 0; i < sample.values.size(); ++i) {

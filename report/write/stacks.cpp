@@ -9,10 +9,9 @@ namespace {
 
 // Into how many parts of time so many samples are gathered. Each part has a row for each stack in
 // it.
-size_t parts_for(size_t samples, size_t rows, const Detail& detail) {
+size_t parts_for(size_t samples, size_t rows, size_t most_rows) {
   constexpr size_t kUsualStacksInPart = 8;
-  return rows <= detail.most_rows ? samples
-                                  : std::min(detail.most_rows / kUsualStacksInPart + 1, samples);
+  return rows <= most_rows ? samples : std::min(most_rows / kUsualStacksInPart + 1, samples);
 }
 
 // By frame: the one that its samples are stored under, or kNone. Without addresses a function keeps
@@ -122,7 +121,7 @@ void write_stack_samples(const Database& database, const Recording& recording,
   Inserter<row::StorageWaits> storage(database);
   for (ThreadId thread = 0; thread < count_of(recording.threads); ++thread) {
     const std::vector<StateSample>& all = recording.threads[thread].state_samples;
-    const size_t parts = parts_for(all.size(), all.size(), detail);
+    const size_t parts = parts_for(all.size(), all.size(), detail.rows_of(thread));
     // By part, stack, state, and the flags of the GIL.
     std::map<std::tuple<size_t, int, spool::State, int>, Run> runs;
     std::map<int, double> by_mount;
@@ -167,7 +166,7 @@ void write_native_samples(const Database& database, const Recording& recording,
     const std::vector<NativeSpan>& spans = recording.threads[thread].native;
     size_t samples = 0;
     for (const NativeSpan& span : spans) samples += span.frames.size();
-    const size_t parts = parts_for(spans.size(), samples, detail);
+    const size_t parts = parts_for(spans.size(), samples, detail.rows_of(thread));
     std::map<int, Sum> sums;
     for (size_t at = 0; at < spans.size(); ++at) {
       for (const FrameId frame : spans[at].frames) {

@@ -63,14 +63,15 @@ class Pyramid {
 
 class TimelineWriter {
  public:
-  TimelineWriter(const Database& database, const model::Model& model, size_t most_stretches)
+  TimelineWriter(const Database& database, const model::Model& model, const Detail& detail)
       : database_(database),
         model_(model),
-        most_stretches_(most_stretches),
+        detail_(detail),
         chunks_(model.recording.threads.size()) {
     const Recording& recording = model.recording;
-    for (const Thread& thread : recording.threads)
-      pieces_.push_back(static_cast<int64_t>(std::min(thread.samples.size(), most_stretches)));
+    for (ThreadId thread = 0; thread < count_of(recording.threads); ++thread)
+      pieces_.push_back(static_cast<int64_t>(
+          std::min(recording.threads[thread].samples.size(), detail.rows_of(thread))));
     for (Statement row = database.prepare("SELECT stream, rowid, calls FROM call_chunks");
          row.step();) {
       const ThreadId thread = recording.streams[row.integer(0)].thread;
@@ -163,24 +164,33 @@ class TimelineWriter {
     }
   }
 
+  using Chunks = std::vector<std::vector<timeline::Call>>;
+
+  // `kept` has the first of them, as far as the memory allows.
   template <class Visit>
-  void each_chunk(ThreadId thread, Visit visit) const {
-    for (const auto& [stream, row] : chunks_[thread]) {
+  void each_chunk(ThreadId thread, Chunks& kept, Visit visit) const {
+    constexpr size_t kMostKept = 256;
+    for (const auto& calls : kept) visit(calls);
+    for (size_t at = kept.size(); at < chunks_[thread].size(); ++at) {
+      const auto& [stream, row] = chunks_[thread][at];
       std::string data;
       {
         const std::lock_guard lock(database_mutex_);
         if (chunk_data_.bind(row).step()) data = chunk_data_.text(0);
         chunk_data_.reset();
       }
-      visit(timeline::unpack_calls(data, stream));
+      std::vector<timeline::Call> calls = timeline::unpack_calls(data, stream);
+      visit(calls);
+      if (at < kMostKept) kept.push_back(std::move(calls));
     }
   }
 
   [[nodiscard]] Lane make_lane(const Task& task) const {
     const int64_t wall_ns = model_.recording.wall_ns;
-    timeline::Stretches stretches =
-        timeline::join_stretches(timeline::cut_stretches(model_, task.thread), most_stretches_);
-    each_chunk(task.thread, [&](const auto& calls) { timeline::cover(stretches, calls); });
+    timeline::Stretches stretches = timeline::join_stretches(
+        timeline::cut_stretches(model_, task.thread), detail_.rows_of(task.thread));
+    Chunks kept;
+    each_chunk(task.thread, kept, [&](const auto& calls) { timeline::cover(stretches, calls); });
     Lane lane{.stretches = timeline::pack_stretches(stretches)};
     for (const timeline::Stretch& each : stretches)
       lane.late_s += each.late() * to_seconds(each.end_ns - each.start_ns);
@@ -194,7 +204,7 @@ class TimelineWriter {
     const int64_t to_ns = std::min(stretches.back().end_ns, wall_ns);
     Bins bins(std::min(own.shift(), group_shift), from_ns, to_ns);
     bins.add_stretches(stretches);
-    each_chunk(task.thread, [&](const auto& calls) { bins.add_calls(stretches, calls); });
+    each_chunk(task.thread, kept, [&](const auto& calls) { bins.add_calls(stretches, calls); });
     own.add(bins);
     lane.tiles = own.take_tiles();
     if (task.groups.empty()) return lane;
@@ -230,7 +240,7 @@ class TimelineWriter {
   const Database& database_;
   mutable std::mutex database_mutex_;
   const model::Model& model_;
-  size_t most_stretches_;  // of a thread
+  const Detail& detail_;
   Inserter<row::Stretches> stretch_rows_{database_};
   Inserter<row::Summaries> tiles_{database_};
   mutable Statement chunk_data_ = database_.prepare("SELECT data FROM call_chunks WHERE rowid = ?");
@@ -243,7 +253,7 @@ class TimelineWriter {
 }  // namespace
 
 void write_timeline(const Database& database, const model::Model& model, const Detail& detail) {
-  TimelineWriter(database, model, detail.most_rows).write();
+  TimelineWriter(database, model, detail).write();
 }
 
 }  // namespace perfwrap::db

@@ -17,7 +17,7 @@ Track memory_track(const Recording& recording, const Process& process, const Det
   for (const ThreadId thread : process.threads)
     end_ns = std::max(end_ns, recording.threads[thread].end_ns());
   Track track(recording.wall_ns);
-  const auto samples = detail.thinned(process.samples);
+  const auto samples = detail.thinned(process.samples, main_thread_of(process));
   for (size_t i = 0; i < samples.size(); ++i) {
     const spool::ProcessSample& sample = samples[i];
     track.add(sample.time_ns, i + 1 < samples.size() ? samples[i + 1].time_ns : end_ns,
@@ -26,9 +26,9 @@ Track memory_track(const Recording& recording, const Process& process, const Det
   return track;
 }
 
-Track counter_track(const Recording& recording, const Thread& thread, size_t event,
+Track counter_track(const Recording& recording, ThreadId thread, size_t event,
                     const Detail& detail) {
-  const auto samples = detail.thinned(thread.counter_samples);
+  const auto samples = detail.thinned(recording.threads[thread].counter_samples, thread);
   Track track(recording.wall_ns);
   for (size_t i = 1; i < samples.size(); ++i) {
     const spool::CounterSample& from = samples[i - 1];
@@ -113,7 +113,7 @@ void write_tracks(const Database& database, const Recording& recording, const De
     const Thread& thread = recording.threads[id];
     for (size_t event = 0; event < thread.counter_events.size(); ++event) {
       write(thread.counter_events[event], recording.process_of(id).node, thread.process, id,
-            counter_track(recording, thread, event, detail));
+            counter_track(recording, id, event, detail));
     }
   }
   for (NodeId node = 0; node < count_of(recording.nodes); ++node) {

@@ -9,14 +9,14 @@ void write_report(const Database& database, const Analysis& analysis, const Deta
   write_processes(database, analysis, detail);
   SymbolWriter symbols(database);
   write_mpi(database, symbols, analysis, detail);
-  write_call_blocks(database, recording, detail);
+
   write_stacks(database, symbols, analysis, detail);
   write_verdict(database, analysis, source);
   write_ledger(database, analysis);
   write_waits(database, analysis);
   write_roles(database, analysis, detail);
   write_marks(database, analysis);
-  write_timeline(database, analysis.model, detail);
+
   write_tracks(database, recording, detail);
 }
 

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "analyzer/analysis.h"
-#include "report/db/rows.h"
+#include "report/write/call_rows.h"
 #include "report/write/detail.h"
 #include "report/write/symbols.h"
 
 namespace perfwrap::db {
 
-// All but the table call_chunks, which must be there. `source` is for the column of that name.
+// All but the tables of CallRows and of write_timeline, which need no verdict. `source` is for the
+// column of that name.
 void write_report(const Database& database, const Analysis& analysis, const Detail& detail,
                   const std::string& source);
 
@@ -19,7 +20,7 @@ void write_nodes(const Database& database, const Analysis& analysis, const Detai
 void write_processes(const Database& database, const Analysis& analysis, const Detail& detail);
 void write_mpi(const Database& database, SymbolWriter& symbols, const Analysis& analysis,
                const Detail& detail);
-void write_call_blocks(const Database& database, const Recording& recording, const Detail& detail);
+void write_call_blocks(CallRows& rows, const Recording& recording, const Detail& detail);
 void write_waits(const Database& database, const Analysis& analysis);
 void write_roles(const Database& database, const Analysis& analysis, const Detail& detail);
 void write_stacks(const Database& database, SymbolWriter& symbols, const Analysis& analysis,

@@ -128,7 +128,7 @@ TEST(CallBlocks, SpilledOnesComeBackInOrderWithTheirTimesMoved) {
   for (int at = 0; at < 500; ++at)
     blocks.add({.start_ns = 1000L * at, .data = std::string(at, 'x')}, spill);
   blocks.close();
-  blocks.move_times(7, 0.5);
+  blocks.moves.emplace_back(7, 0.5);
   CallBlocks::Reader reader(blocks);
   for (int at = 0; at < 500; ++at) {
     const spool::MpiCalls block = reader.next().value();
