@@ -22,12 +22,13 @@ Member member_of(const Recording& recording, const std::vector<int>& threads) {
 void fill_slots(Group& group, const std::vector<Member>& facts) {
   std::ranges::stable_sort(group.members, {}, [&](int index) { return facts[index].start_ns; });
   std::vector<int64_t> demands;
+  std::set<std::pair<int64_t, size_t>> taken;  // until when, and which
+  std::set<size_t> free;
   for (const int index : group.members) {
-    size_t slot = 0;
-    while (slot < group.slots.size() &&
-           facts[group.slots[slot].back()].end_ns > facts[index].start_ns) {
-      ++slot;
-    }
+    while (!taken.empty() && taken.begin()->first <= facts[index].start_ns)
+      free.insert(taken.extract(taken.begin()).value().second);
+    const size_t slot = free.empty() ? group.slots.size() : free.extract(free.begin()).value();
+    taken.emplace(facts[index].end_ns, slot);
     if (slot == group.slots.size()) {
       group.slots.emplace_back();
       demands.push_back(0);

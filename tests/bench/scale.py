@@ -48,15 +48,18 @@ def bench_analysis(perfwrap: str, programs: Path, mpirun: list[str], rounds: int
         print(f"  {name}\n    {judged(cost[0], limit_s, ' s')}, {judged(cost[1], 500, ' MB')}")
 
     for name, limit_s, shape, larger in (
-        ("10 million calls of 64 ranks on 4 nodes", 5, (4, 16, 600, 10**7), (4, 16, 600, 10**8)),
+        ("10 million calls of 64 ranks on 4 nodes", 3, (4, 16, 600, 10**7), (4, 16, 600, 10**8)),
         ("1,024 ranks for 10 minutes", 10, (16, 64, 600, 10**6), (160, 64, 600, 10**7)),
     ):
         cost, tenfold = made_up(shape, rounds), made_up(larger, 1)
         show(f"made up: {name}", cost, limit_s)
         print(f"    tenfold: {judged(tenfold[0] / cost[0], 12, 'x')} the time,", end=" ")
         print(f"{judged(tenfold[1] / cost[1], 2, 'x')} the memory", flush=True)
+    seconds, megabytes = made_up((256, 64, 600, 16 * 10**6), 1)
+    print("  made up: 16,384 ranks for 10 minutes, 16 million calls")
+    print(f"    {judged(seconds, 120, ' s')}, {judged(megabytes, 1000, ' MB')}", flush=True)
     for name, limit_s, job in (
-        ("10 million calls of 2 ranks", 5, [*mpirun, f"{programs}/mpi_cost", "paced", "5000000"]),
+        ("10 million calls of 2 ranks", 3, [*mpirun, f"{programs}/mpi_cost", "paced", "5000000"]),
         ("1,024 processes for a minute", 10, [f"{programs}/load", "ranks", "1024", "60"]),
     ):
         with scratch() as folder:

@@ -47,11 +47,11 @@ perfwrap() {{
     view) command perfwrap "$@" --screenshot view.png ;;
     attach) sleep 0.3 & command perfwrap attach $! ;;
     verify) command perfwrap "$@" --yes ;;
-    *) command perfwrap "$@" ;;
+    *) if [[ ${{3:-}} == sbatch ]]; then submit command perfwrap "$@"; else command perfwrap "$@"; fi ;;
   esac
 }}
-sbatch() {{
-  command sbatch --cpus-per-task={len(CPUS)} "${{@/#--wait/--quiet}}"; {UNTIL_IDLE}
+submit() {{
+  set -- "${{@/#--wait/--quiet}}"; "${{@:1:$#-1}}" --cpus-per-task={len(CPUS)} "${{@: -1}}"; {UNTIL_IDLE}
   ! scontrol show job | grep ExitCode | grep -v ExitCode=0:0 || {{ cat slurm-*.out; false; }}
 }}
 source /usr/share/modules/init/bash
@@ -114,7 +114,7 @@ def test_a_pages_commands_run(page):
 
     if page.stem == "scripts":
         rows = Path("seeds.csv").read_text().splitlines()
-        assert [row.split(",")[0] for row in rows] == ["run", "seed-1", "seed-2", "seed-3"]
+        assert [row.split(",")[0] for row in rows] == ["run", "seeds/1_1", "seeds/1_2", "seeds/1_3"]
         assert re.search(r"^MPI_Allreduce +[\d.]+ +[\d.]+$", result.stdout, re.MULTILINE)
     if page.stem == "matlab":
         assert "80 of work" in result.stderr
