@@ -33,7 +33,7 @@ def test_shared_memory_is_left_alone(library):
 
 
 def test_tcp_that_costs_little_is_a_note():
-    recorded = record(*halo(steps=60, loops=20_000_000), env=ON_TCP)
+    recorded = record(*halo(steps=300, loops=20_000_000), env=ON_TCP)
     assert "slow-transport" in recorded.noted
 
 
