@@ -9,6 +9,8 @@ namespace {
 
 // Each is analysed on its own. A script of many more is a task farm, and is judged as one job.
 constexpr size_t kMostLaunches = 16;
+// /proc gives a start to the tick before it.
+constexpr int64_t kTickNs = 10 * kMillisecond;
 
 TimeSpan life_of(const Recording& recording, ProcessId process) {
   const std::vector<int>& threads = recording.processes[process].threads;
@@ -50,6 +52,14 @@ class LaunchFinder {
   }
 
  private:
+  // A shell becomes its last command.
+  [[nodiscard]] bool precedes_launcher(ProcessId index) const {
+    const ProcessId parent = recording_.processes[index].parent;
+    return parent != kNone && recording_.processes[parent].is_user_launcher() &&
+           life_of(recording_, index).start_ns + kTickNs <
+               recording_.processes[parent].program().time_ns;
+  }
+
   [[nodiscard]] int64_t own_cpu_ns(const Process& process) const {
     int64_t total_ns = 0;
     for (const ThreadId thread : process.threads)
@@ -65,9 +75,13 @@ class LaunchFinder {
     for (ProcessId index = 0; index < count_of(recording_.processes); ++index) {
       const Process& process = recording_.processes[index];
       const bool is_root = process.parent == kNone && recording_.agents[process.agent].local;
-      if (!is_root && (process.parent == kNone || !is_script[process.parent])) continue;
-      const TimeSpan life = life_of(recording_, index);
+      if (!is_root && (process.parent == kNone || !is_script[process.parent]) &&
+          !precedes_launcher(index))
+        continue;
+      TimeSpan life = life_of(recording_, index);
       if (process.is_user_launcher()) {
+        life.start_ns = std::max(life.start_ns, std::min(process.program().time_ns, life.end_ns));
+
         ++launchers_;
       } else if (is_root || leads_to_launcher_[index] || catalog::is_shell(process.program())) {
         is_script[index] = true;
@@ -83,8 +97,6 @@ class LaunchFinder {
   }
 
   static std::vector<Launch> merged(std::vector<Launch> commands) {
-    // /proc gives a start to the tick before it.
-    constexpr int64_t kTickNs = 10 * kMillisecond;
     std::ranges::stable_sort(commands, {}, [](const Launch& each) { return each.span.start_ns; });
     std::vector<Launch> launches;
     for (const Launch& command : commands) {
@@ -109,7 +121,8 @@ class LaunchFinder {
     for (ProcessId index = 0; index < count_of(recording_.processes); ++index) {
       const Process& process = recording_.processes[index];
       Launch*& launch = command_of_[index];
-      if (launch == nullptr && process.parent != kNone) launch = command_of_[process.parent];
+      if (launch == nullptr && process.parent != kNone && !precedes_launcher(index))
+        launch = command_of_[process.parent];
       if (process.parent == kNone && !recording_.agents[process.agent].local) {
         const TimeSpan life = life_of(recording_, index);
         const int64_t middle_ns = life.start_ns + length_of(life) / 2;

@@ -20,7 +20,7 @@ constexpr auto kNumberings = std::to_array<Numbering>({
 // Each of these is the same in all tasks of one launch.
 constexpr std::string_view kLaunchIds =
     " SLURM_JOB_ID SLURM_RESTART_COUNT PBS_JOBID LSB_JOBID FLUX_JOB_ID PMIX_NAMESPACE PALS_APID "
-    "I_MPI_HYDRA_UUID ";
+    "I_MPI_HYDRA_UUID PMI_JOBID ";
 
 }  // namespace
 

@@ -69,8 +69,10 @@ std::string exports_of(const Strings& command, const catalog::SlurmLine& line) {
   return list;
 }
 
-// The list, with the variables that start the recording.
-std::string with_deferred(const std::string& list, const launch::Request& request) {
+// The list, with the variables that start the recording. sbatch gets them too: its own beat the
+// list's under ALL, and only they may hold a comma.
+std::string with_deferred(const std::string& list, const launch::Request& request,
+                          launch::Environment& of_sbatch) {
   const Strings own = launch::Environment::current().entries();
   Strings exported;
   for (const std::string_view item : split(list, ',')) {
@@ -83,7 +85,10 @@ std::string with_deferred(const std::string& list, const launch::Request& reques
   launch::defer(after, request, false);
   Strings items = lower_case(list) == "none" ? Strings() : Strings{list};
   for (const std::string& entry : after.entries()) {
-    if (std::ranges::count(exported, entry) == 0) items.push_back(entry);
+    if (std::ranges::count(exported, entry) > 0) continue;
+    const std::string name = entry.substr(0, entry.find('='));
+    of_sbatch.set(name, entry.substr(name.size() + 1));
+    items.push_back(name);
   }
   return join(items, ",");
 }
@@ -110,7 +115,7 @@ int submit(launch::Request request) {
     launch::defer(environment, request, false);
   } else {
     command.insert(command.begin() + static_cast<ptrdiff_t>(line.options_end),
-                   "--export=" + with_deferred(exports, request));
+                   "--export=" + with_deferred(exports, request, environment));
     // sbatch would tell the job's steps the longer list.
     if (getenv("SLURM_EXPORT_ENV") == nullptr) environment.set("SLURM_EXPORT_ENV", exports);
   }

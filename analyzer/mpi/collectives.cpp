@@ -80,12 +80,8 @@ struct Collectives::Open {
 
 Collectives::Collectives(const Replay& replay, const Communicators& communicators, Tell tell)
     : replay_(replay), tell_(std::move(tell)), traits_(mpi::kFunctionCount) {
-  for (ProcessId process = 0; process < count_of(replay.recording.processes); ++process) {
-    for (const auto& [number, comm] : communicators.of(process)) {
-      if (comm.id >= count_of(communicators_)) communicators_.resize(comm.id + 1);
-      communicators_[comm.id].members = comm.members;
-    }
-  }
+  for (const std::vector<int>* members : communicators.members())
+    communicators_.push_back({members, {}});
 }
 
 void Collectives::join(const Joining& joining, std::optional<Waiter> waiter) {

@@ -83,39 +83,48 @@ Communicators::Communicators(const Recording& recording) : by_process_(recording
       const bool inter = comm.members != comm.peers;
       comm.id = ids.try_emplace({comm.members, inter, made[{comm.members, inter}]++}, count_of(ids))
                     .first->second;
+      if (comm.id == count_of(members_)) members_.push_back(comm.members);
     }
   }
 }
 
-// A list is written where it is first used.
+// A list is written where it is first used. A helper gets the members of all, since it may host a
+// collective for a process that never told of that communicator.
 void Communicators::put_those_of(const std::vector<ProcessId>& processes, std::string& out) const {
   std::map<const std::vector<int>*, size_t> numbers = {{nullptr, 0}};
-  put(out, processes.size());
+  const auto put_list = [&](const std::vector<int>* list) {
+    const auto [known, is_new] = numbers.try_emplace(list, numbers.size());
+    put(out, known->second);
+    if (is_new) put(out, *list);
+  };
+  put(out, members_.size(), processes.size());
+  std::ranges::for_each(members_, put_list);
   for (const ProcessId process : processes) {
     put(out, process, by_process_[process].size());
     for (const auto& [number, comm] : by_process_[process]) {
       put(out, number, comm.id);
-      for (const std::vector<int>* list : {comm.peers, comm.members}) {
-        const auto [known, is_new] = numbers.try_emplace(list, numbers.size());
-        put(out, known->second);
-        if (is_new) put(out, *list);
-      }
+      put_list(comm.peers);
     }
   }
 }
 
 Communicators::Communicators(size_t processes, WireReader& in) : by_process_(processes) {
   std::vector<const std::vector<int>*> lists = {nullptr};
-  for (auto left = in.take<size_t>(); left > 0; --left) {
+  const auto take_list = [&] {
+    const auto number = in.take<size_t>();
+    if (number == lists.size()) lists.push_back(intern(in.take<std::vector<int>>()));
+    return lists[number];
+  };
+  members_.resize(in.take<size_t>());
+  auto left = in.take<size_t>();
+  std::ranges::generate(members_, take_list);
+  for (; left > 0; --left) {
     auto& own = by_process_[in.take<ProcessId>()];
     for (auto comms = in.take<size_t>(); comms > 0; --comms) {
       Communicator& comm = own[in.take<int64_t>()];
       in.read(comm.id);
-      for (const std::vector<int>** list : {&comm.peers, &comm.members}) {
-        const auto number = in.take<size_t>();
-        if (number == lists.size()) lists.push_back(intern(in.take<std::vector<int>>()));
-        *list = lists[number];
-      }
+      comm.peers = take_list();
+      comm.members = members_[comm.id];
     }
   }
 }

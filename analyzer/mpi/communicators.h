@@ -35,6 +35,8 @@ class Communicators {
   [[nodiscard]] const std::map<int64_t, Communicator>& of(ProcessId process) const {
     return by_process_[process];
   }
+  // By id. Null where they are unknown.
+  [[nodiscard]] const std::vector<const std::vector<int>*>& members() const { return members_; }
   // The last that had this handle.
   [[nodiscard]] const Communicator* with_handle(ProcessId process, int64_t handle) const;
 
@@ -45,6 +47,7 @@ class Communicators {
   const std::vector<int>* members_of(ProcessId process, const Communicator& comm);
 
   std::vector<std::map<int64_t, Communicator>> by_process_;
+  std::vector<const std::vector<int>*> members_;
   std::set<std::vector<int>> lists_;
 };
 

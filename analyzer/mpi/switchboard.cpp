@@ -26,7 +26,8 @@ void Switchboard::send(const Channel& channel, MessageEnd&& end) {
 
 void Switchboard::route(Letter kind, const Communicator& comm, const Joining& joining,
                         SharedCall call) {
-  // It is the holder of one of its members, which knows the communicator.
+  // The holder of one of its members, so that one within a node stays there.
+
   int host = joining.arrival.process;
   if (recording_.crew != nullptr) {
     constexpr uint64_t kScatter = 2'654'435'761;

@@ -28,8 +28,10 @@ class TaskFolder {
   [[nodiscard]] int64_t start_epoch_ns() const { return start_epoch_ns_; }
 
  private:
+  enum class Found : uint8_t { NoRun, OwnTicket, Other };
+
   void found(const std::function<spool::Launch()>& describe);
-  bool read_ticket();
+  Found find_ticket(bool has_made_folder);
   [[nodiscard]] bool enter() const;
   [[nodiscard]] std::string tasks_path(std::string_view name = "") const;
   [[nodiscard]] std::string marker_path(std::string_view name = "") const;

@@ -26,14 +26,15 @@ void keep_rays_allocator(char** argv) {
   const std::string_view shim = preloaded_shim();
   char* preloads = getenv("LD_PRELOAD");
   if (shim.empty() || shim.data() != preloads) return;
+  const char* jemalloc = find_jemalloc();
+  if (jemalloc == nullptr) return;
   // The launcher joins with a colon, so a blank marks the second start.
-  if (preloads[shim.size()] == ' ') {
+  if (preloads[shim.size()] == ' ' && std::string_view(preloads + shim.size() + 1) == jemalloc) {
     const char* on_workers = getenv("RAY_LD_PRELOAD_ON_WORKERS");
     if (on_workers == nullptr || std::string_view(on_workers) == "0") preloads[shim.size()] = 0;
     return;
   }
-  const char* jemalloc = preloads[shim.size()] == 0 ? find_jemalloc() : nullptr;
-  if (jemalloc == nullptr) return;
+  if (preloads[shim.size()] != 0) return;
   WordList variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     if (after(*entry, "LD_PRELOAD=") == nullptr) variables.keep(*entry);

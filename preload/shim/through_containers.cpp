@@ -24,10 +24,14 @@ char** after_starting_verb(char** argv) {
 // A writable image gets no new mount points, and neither does an instance that runs already. The
 // image is at the latest the first of two plain words in a row.
 bool takes_new_mounts(char** word) {
+  if (getenv("APPTAINER_WRITABLE") != nullptr || getenv("SINGULARITY_WRITABLE") != nullptr)
+    return false;
+
   for (; *word != nullptr; ++word) {
     const std::string_view text = *word;
     const bool has_letters = text.starts_with('-') && !text.starts_with("--");
-    if (text == "--writable" || text.starts_with("instance://") ||
+    if (text == "--writable" || text.starts_with("--writable=") ||
+        text.starts_with("instance://") ||
         (has_letters && text.find('w') != std::string_view::npos))
       return false;
     if (!text.starts_with('-') && word[1] != nullptr && *word[1] != '-' &&
@@ -42,16 +46,24 @@ void add_options(WordList& words, std::string_view library_folder) {
   words.add(library_folder) << ":" << kContainedLibraries << ":ro," << library_folder
                             << "/container.preload:/etc/ld.so.preload:ro," << journal::directory()
                             << ":" << kContainedJournals;
-  // The runtime gives these to a shell, so none holds a path or a word of the user's.
-  words.keep("--env");
+}
+
+// Singularity has had no --env until 3.6.
+WordList& add_inner(WordList& variables, std::string_view name) {
+  return variables.add(runs("apptainer") ? "APPTAINERENV_" : "SINGULARITYENV_") << name << "=";
+}
+
+// The runtime gives these to a shell, so none holds a path or a word of the user's.
+void add_own_variables(WordList& variables) {
+  add_inner(variables, kRunVariable) << "/";
   const auto runtime = FixedText<24>() << static_cast<uint64_t>(own_pid());
-  words.add(kRunVariable) << "=/," << kRuntimeVariable << "=" << runtime.c_str();
-  words << "," << kJournalVariable << "=" << kContainedJournals << "/" << base_name(journal_path());
+  add_inner(variables, kRuntimeVariable) << runtime.c_str();
+  add_inner(variables, kJournalVariable) << kContainedJournals << "/" << base_name(journal_path());
   if (const char* marks = getenv(kMarksVariable))
-    words << "," << kMarksVariable << "=" << kContainedJournals << "/" << base_name(marks);
+    add_inner(variables, kMarksVariable) << kContainedJournals << "/" << base_name(marks);
   for (const char* name : {kIdVariable, kOriginVariable, kStacksVariable, kWaitsVariable}) {
     const char* value = getenv(name);
-    if (value != nullptr && *value != 0) words << "," << name << "=" << value;
+    if (value != nullptr && *value != 0) add_inner(variables, name) << value;
   }
 }
 
@@ -68,11 +80,14 @@ void pass_into_container(char** argv) {
   for (char** word = argv; word != rest; ++word) words.keep(*word);
   add_options(words, {shim.data(), shim.size() - kLink.size()});
   WordList variables;
+  add_own_variables(variables);
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const char* asan = after(*entry, "ASAN_OPTIONS=");
     const char* preloads = after(*entry, "LD_PRELOAD=");
     if (asan != nullptr && std::string_view(asan) == kAsanOption) {
-      words << "," << *entry;
+      if (getenv("APPTAINERENV_ASAN_OPTIONS") == nullptr &&
+          getenv("SINGULARITYENV_ASAN_OPTIONS") == nullptr)
+        add_inner(variables, "ASAN_OPTIONS") << asan;
     } else if (preloads != nullptr) {
       const char* lead = nullptr;
       for (std::string_view list = preloads; !list.empty();) {

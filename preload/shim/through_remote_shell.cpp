@@ -47,11 +47,15 @@ char* const* pass_through_remote_shell(char* const* arguments) {
       continue;
     }
     is_done = true;
-    words.add({*word, at}) << " env ASAN_OPTIONS=" << kAsanOption << " LD_PRELOAD=";
-    add_quoted(words, shim);
+    words.add({*word, at}) << " env ";
+
     for (char** entry = environ; *entry != nullptr; ++entry) {
       if (after(*entry, kVariablePrefix) != nullptr) add_quoted(words, *entry);
     }
+    // The user's login there may set these two, and its shell may be a csh.
+    words << R"(sh -c 'export LD_PRELOAD="$0${LD_PRELOAD:+:$LD_PRELOAD}" ASAN_OPTIONS=")"
+          << kAsanOption << R"(${ASAN_OPTIONS:+:$ASAN_OPTIONS}"; exec "$@"' )";
+    add_quoted(words, shim);
     words << *word + at;
   }
   return words.words() != nullptr ? words.words() : arguments;

@@ -18,12 +18,12 @@ bool is_keyword(std::string_view item, std::string_view capitals) {
 
 struct Exports {
   std::string_view read;  // srun stops at NONE
-  bool has_all = false, names_preload = false;
-  std::string_view preload;  // the value that the list gives
+  bool has_all = false, names_preload = false, names_asan = false;
+  std::string_view preload, asan;  // the values that the list gives
 };
 
 Exports read_exports(std::string_view list) {
-  constexpr std::string_view kPreload = "LD_PRELOAD=";
+  constexpr std::string_view kPreload = "LD_PRELOAD=", kAsan = "ASAN_OPTIONS=";
   Exports exports{.read = list};
   while (!list.empty()) {
     std::string_view item = take_item(list, ",");
@@ -33,9 +33,11 @@ Exports read_exports(std::string_view list) {
     }
     exports.has_all = exports.has_all || is_keyword(item, "ALL");
     exports.names_preload = exports.names_preload || item == "LD_PRELOAD";
-    if (!item.starts_with(kPreload)) continue;
-    item.remove_prefix(kPreload.size());
-    exports.preload = item;
+    exports.names_asan = exports.names_asan || item == "ASAN_OPTIONS";
+    if (item.starts_with(kPreload))
+      exports.preload = {item.data() + kPreload.size(), item.size() - kPreload.size()};
+    if (item.starts_with(kAsan))
+      exports.asan = {item.data() + kAsan.size(), item.size() - kAsan.size()};
   }
   return exports;
 }
@@ -52,20 +54,31 @@ void put_variable(char* const* made) {
   if (char** all = variables.keep(made[0]).words()) environ = all;
 }
 
+// With ALL the caller's variable beats the list's, and without perfwrap it would have none.
+void let_list_win(const char* name, std::string_view ours, std::string_view listed) {
+  const char* own = getenv(name);
+  if (listed.empty() || own == nullptr) return;
+  for (std::string_view items = own; !items.empty();) {
+    if (take_item(items, ":") != ours) return;
+  }
+  put_variable((WordList().add(name) << "=" << ours << ":" << listed).words());
+}
+
 // One word: `lead`, and the list with perfwrap's variables. Null if the list can stay.
 char** widened(std::string_view lead, const char* list, std::string_view shim) {
   const Exports exports = read_exports(list);
   if (exports.has_all) {
-    // With ALL the caller's variable beats the list's, and without perfwrap it would have none.
-    const char* own = getenv("LD_PRELOAD");
-    if (!exports.preload.empty() && own != nullptr && own == shim)
-      put_variable((WordList().add("LD_PRELOAD=") << shim << ":" << exports.preload).words());
+    let_list_win("LD_PRELOAD", shim, exports.preload);
+    let_list_win("ASAN_OPTIONS", kAsanOption, exports.asan);
     return nullptr;
   }
   WordList word;
-  word.add(lead) << "ASAN_OPTIONS=" << kAsanOption << "," << exports.read;
+  word.add(lead) << exports.read;
   if (!exports.read.empty() && !exports.read.ends_with(',')) word << ",";
-  word << "LD_PRELOAD";
+  word << "ASAN_OPTIONS";
+  if (!exports.names_asan)
+    word << "=" << kAsanOption << (exports.asan.empty() ? "" : ":") << exports.asan;
+  word << ",LD_PRELOAD";
   if (!exports.names_preload)
     word << "=" << shim << (exports.preload.empty() ? "" : ":") << exports.preload;
   for (char** each = environ; *each != nullptr; ++each) {

@@ -155,6 +155,32 @@ def test_tasks_get_what_export_says_and_are_recorded():
     assert Path("seen.2").read_text().split()[:3] == ["0", "2", "3"]
 
 
+def test_preloads_and_sanitizer_options_of_an_export_list_arrive():
+    show = """/bin/sh -c 'echo "${LD_PRELOAD##*:} ${ASAN_OPTIONS##*:}"'"""
+    lists = [f"{first},LD_PRELOAD=libm.so.6,ASAN_OPTIONS=detect_leaks=0" for first in ("ALL", "HOME")]
+    script(show)
+    result = on_cluster(
+        "".join(f"perfwrap -q srun --export={each} {show}\n" for each in lists)
+        + "LD_PRELOAD=libm.so.6 ASAN_OPTIONS=a=1,b=2 perfwrap -qo run sbatch -Qo log --export=ALL,X=1 job.sh\n"
+        + UNTIL_IDLE
+    )
+    assert result.stdout == "libm.so.6 detect_leaks=0\n" * 2
+    assert Path("log").read_text() == "libm.so.6 a=1,b=2\n"
+    whole("run")
+
+
+def test_behind_srun_neither_an_empty_folder_nor_a_full_disk_holds_tasks_up():
+    Path("empty").mkdir()
+    Path("full").mkdir()
+    result = on_cluster(
+        "srun sh -c 'mount -t tmpfs -o size=4k tmpfs full; yes >full/all || true'\n"
+        "srun -O -n 2 perfwrap -qo empty true; srun -O -n 20 perfwrap -o full/run echo ran"
+    )
+    whole("empty")
+    assert result.stdout == "ran\n" * 20
+    assert result.stderr.count("runs unrecorded") == 20
+
+
 def test_a_script_that_exports_nothing_is_recorded_from_inside_and_outside():
     step = f"""/usr/bin/srun /bin/sh -c 'echo "[${{SECRET-}}]"; {program("pool")} fork 2 0.2'"""
     script("#SBATCH -c 2 --export=NONE", 'echo "[${SECRET-}] $SLURM_EXPORT_ENV"', f'"$@" {step}')
@@ -170,7 +196,7 @@ def test_a_script_that_exports_nothing_is_recorded_from_inside_and_outside():
 def test_each_step_has_its_verdict():
     pool = f"{program('pool')} fork 2 1"
     steps = f"srun -c 2 {pool}; srun -c 1 --cpu-bind=threads {pool}"
-    batch("-n 1 -c 2", f"perfwrap -o run bash -c '{steps}; true'")
+    batch("-n 1 -c 2", f"perfwrap -o run bash -c '{steps}'")
     recorded = whole("run")
     launches = recorded.report["launches"]
     assert [(each["name"], each["workers"]) for each in launches] == [
@@ -233,7 +259,7 @@ def over_ssh(launcher, job):
     """A stand-in for ssh enters a node, with a fresh environment."""
     Path("ssh").write_text(
         '#!/bin/sh\nwhile [ "${1#-}" != "$1" ]; do shift; done\nnode=$1; shift\n'
-        'exec env -i PATH="$PATH" HOME="$HOME" '
+        'exec env -i PATH="$PATH" HOME="$HOME" LD_PRELOAD=libanl.so.1 '
         'nsenter --all --wd="$PWD" -t "$(cat "$node.pid")" sh -c "$*"\n'
     )
     Path("ssh").chmod(0o755)
@@ -252,7 +278,10 @@ def over_ssh(launcher, job):
     ids=["mpich", "openmpi"],
 )
 def test_mpirun_reaches_other_nodes_without_slurm(library, launcher):
-    over_ssh(launcher, f"{program(f'mpi_steps_{library}')} 20 1")
+    rank = f"echo $LD_PRELOAD >>preloads; exec {program(f'mpi_steps_{library}')} 20 1"
+    over_ssh(launcher, f"sh -c '{rank}'")
+    if library == "openmpi":  # Hydra replaces the node's variables with its own
+        assert Path("preloads").read_text().count(":libanl.so.1") == 2
 
 
 @pytest.mark.full
