@@ -12,7 +12,7 @@ namespace {
 
 // "srun, step 4711.0"
 std::string name_of(const Recording& recording, const model::Launch& launch) {
-  const std::string program(
+  std::string program(
       catalog::typed_name_of(program_name(recording.processes[launch.first].program())));
   if (launch.commands > 1)
     return fmt::format("{} and {} more at once", program, launch.commands - 1);

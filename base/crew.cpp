@@ -4,7 +4,7 @@
 
 namespace perfwrap {
 
-Strings Crew::swap(const std::vector<std::string_view>& to_each, bool leaves) {
+Strings Crew::trade(const std::vector<std::string_view>& to_each, bool leaves) {
   if (has_ended_) throw CrewHasEnded("");
   Strings from_each(size_);
   from_each[own_] = to_each[own_];
@@ -28,23 +28,23 @@ Strings Crew::swap(const std::vector<std::string_view>& to_each, bool leaves) {
 }
 
 Strings Crew::exchange(const Strings& to_each) {
-  return swap({to_each.begin(), to_each.end()});
+  return trade({to_each.begin(), to_each.end()});
 }
 
 std::string Crew::broadcast(std::string_view message) {
-  return swap(std::vector(size_, leads() ? message : ""))[0];
+  return trade(std::vector(size_, leads() ? message : ""))[0];
 }
 
 Strings Crew::gather(std::string_view message) {
   std::vector<std::string_view> to_each(size_);
   if (!leads()) to_each[0] = message;
-  Strings from_each = swap(to_each);
+  Strings from_each = trade(to_each);
   from_each.erase(from_each.begin(), leads() ? from_each.begin() + 1 : from_each.end());
   return from_each;
 }
 
 void Crew::leave(std::string_view reason) {
-  if (!has_ended_) swap(std::vector(size_, reason), true);
+  if (!has_ended_) trade(std::vector(size_, reason), true);
 }
 
 }  // namespace perfwrap

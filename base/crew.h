@@ -40,7 +40,7 @@ class Crew {
  private:
   // Sends and receives at once. The sizes are known on both sides.
   virtual void pass(int to, std::string_view out, int from, std::span<char> in) = 0;
-  Strings swap(const std::vector<std::string_view>& to_each, bool leaves = false);
+  Strings trade(const std::vector<std::string_view>& to_each, bool leaves = false);
 
   int own_, size_;
   bool has_ended_ = false;

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "base/file.h"
 #include "cli/gate.h"
 #include "cli/options.h"
@@ -32,7 +34,7 @@ Strings runs_in(const std::string& folder) {
   if (is_run_folder(folder)) return {};
   Strings paths;
   for (const std::string& name : list_folder(folder)) {
-    const std::string path = folder + (folder.ends_with('/') ? "" : "/") + name;
+    const std::string path = std::filesystem::path(folder) / name;
     if (is_run_folder(path)) paths.push_back(path);
   }
   std::ranges::stable_sort(paths, {}, &std::string::size);

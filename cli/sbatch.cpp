@@ -57,7 +57,7 @@ std::string exports_of(const Strings& command, const catalog::SlurmLine& line) {
     return in.find("export") != nullptr ? in.find("export")->value : std::nullopt;
   };
   const char* variable = getenv("SBATCH_EXPORT");
-  const std::string list =
+  std::string list =
       given(line).value_or(variable != nullptr ? variable : given(directives).value_or("ALL"));
   if (lower_case(list) == "nil" || line.find("export-file") != nullptr ||
       directives.find("export-file") != nullptr) {

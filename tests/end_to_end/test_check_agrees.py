@@ -11,11 +11,11 @@ from harness import need_cluster, on_cluster
 VALUES = """0 1 2 -1 1.5 2h 4G 4GB 500M 1.5G 10:00 1-0 1-12:00:00 1:2:3:4 1-4 4-1 1-9:2%3 1,3 yes no
     abc ALL none block cyclic:block append now+1hour afterok:1 USR1@60 END,FAIL a:2 a=b"""
 # What these name must exist, and what exists is the site's affair.
-OF_THE_SITE = """bbf chdir clusters container export-file gid uid nodefile nodelist exclude input gres
-    multi-prog jobid mpi prolog epilog task-prolog task-epilog bcast cluster-constraint no-allocate"""
+OF_THE_SITE = """bbf chdir clusters container export-file gid uid nodefile nodelist exclude input
+    gres multi-prog jobid mpi prolog epilog task-prolog task-epilog bcast cluster-constraint
+    no-allocate"""
 NO_JOB = "help usage version wrap wait test-only pty quiet"
 REFUSED_HERE = re.compile("allocation failure|Unable to allocate|Invalid generic resource")
-
 
 
 TAKEN_BY_LATER_VERSIONS = ["--exclusive=none"]
@@ -41,7 +41,11 @@ def disagreements(tool, seed, count):
     for number, line in enumerate(lines):
         body = f"#SBATCH {line}\ntrue" if tool == "sbatch" else f"srun {line} true"
         Path(f"{number}.sh").write_text(f"#!/bin/sh\n# The option is on line 3.\n{body}\n")
-        own = f"sbatch --test-only {number}.sh" if tool == "sbatch" else f"srun --test-only {line} true"
+        own = (
+            f"sbatch --test-only {number}.sh"
+            if tool == "sbatch"
+            else f"srun --test-only {line} true"
+        )
         with Path("all").open("a") as script:
             print(f"{own} >{number}.said 2>&1", file=script)
             print(f"perfwrap check {number}.sh --format json >{number}.json", file=script)

@@ -77,7 +77,11 @@ def test_steps_that_each_call_their_gpu_0():
     need_cluster()
     Path("worker.py").write_text(ON_GPUS)
     step = f"STAND_IN_FIRST=$gpu srun -n 1 --exact {PYTHON} worker.py $gpu"
-    batch("-n 2", f"perfwrap -o run bash -c 'for gpu in 0 1; do {step} & done; wait'", env=with_gpus(2))
+    batch(
+        "-n 2",
+        f"perfwrap -o run bash -c 'for gpu in 0 1; do {step} & done; wait'",
+        env=with_gpus(2),
+    )
     recorded = Run("run")
     assert sorted(worker["devices"] for worker in recorded.workers) == [["GPU 0"], ["GPU 1"]]
     assert "shared-device" not in recorded.rules + recorded.noted

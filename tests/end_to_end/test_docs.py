@@ -47,11 +47,12 @@ perfwrap() {{
     view) command perfwrap "$@" --screenshot view.png ;;
     attach) sleep 0.3 & command perfwrap attach $! ;;
     verify) command perfwrap "$@" --yes ;;
-    *) if [[ ${{3:-}} == sbatch ]]; then submit command perfwrap "$@"; else command perfwrap "$@"; fi ;;
+    *) if [[ ${{3:-}} == sbatch ]]; then submit "$@"; else command perfwrap "$@"; fi ;;
   esac
 }}
 submit() {{
-  set -- "${{@/#--wait/--quiet}}"; "${{@:1:$#-1}}" --cpus-per-task={len(CPUS)} "${{@: -1}}"; {UNTIL_IDLE}
+  set -- "${{@/#--wait/--quiet}}"
+  command perfwrap "${{@:1:$#-1}}" --cpus-per-task={len(CPUS)} "${{@: -1}}"; {UNTIL_IDLE}
   ! scontrol show job | grep ExitCode | grep -v ExitCode=0:0 || {{ cat slurm-*.out; false; }}
 }}
 source /usr/share/modules/init/bash

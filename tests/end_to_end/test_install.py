@@ -142,7 +142,7 @@ def test_a_clone_builds_without_the_optional_libraries():
     succeed("cmake", "--install", "build", "--prefix", "small")
     for folder in ("a clone", "build"):
         shutil.rmtree(folder)
-    with_counters = {"LD_PRELOAD": program("soft_pmu.so")}  
+    with_counters = {"LD_PRELOAD": program("soft_pmu.so")}
     succeed("small/bin/perfwrap", "-o", "run", "sh", "-c", TWO_BUSY, env=with_counters)
     assert Run("run").workers[0]["ipc"] == pytest.approx(1, rel=0.05)
     assert "without its viewer" in run("small/bin/perfwrap", "view", "run").stderr

@@ -27,7 +27,9 @@ def tables_of(path):
         names = database.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall()
         return {
             name: sorted(
-                repr([float(f"{cell:.9f}") + 0 if isinstance(cell, float) else cell for cell in row])
+                repr(
+                    [float(f"{cell:.9f}") + 0 if isinstance(cell, float) else cell for cell in row]
+                )
                 for row in database.execute(f"SELECT * FROM {name}")
             )
             for (name,) in names

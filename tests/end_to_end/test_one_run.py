@@ -139,7 +139,11 @@ EXPORTS = r"""
 export SECRET=1 KEPT=2
 task='echo "$SLURM_PROCID ${SECRET-} ${KEPT-} ${NEW-} ${SLURM_EXPORT_ENV-}"; POOL fork 1 0.1'
 n=0
-each() { ((++n)); "$@" /bin/sh -c "$task" >bare.$n; perfwrap -q -o run$n "$@" /bin/sh -c "$task" >seen.$n; }
+each() {
+  n=$((n + 1))
+  "$@" /bin/sh -c "$task" >bare.$n
+  perfwrap -q -o run$n "$@" /bin/sh -c "$task" >seen.$n
+}
 each srun --export=NONE
 each srun --export KEPT,NEW=3
 each env SLURM_EXPORT_ENV=NONE srun
@@ -148,7 +152,7 @@ each sh -c 'srun --exp=none "$@"' sh
 
 
 def test_tasks_get_what_export_says_and_are_recorded():
-    on_cluster(EXPORTS.replace("POOL", str(program("pool"))).replace("((++n))", "n=$((n + 1))"))
+    on_cluster(EXPORTS.replace("POOL", str(program("pool"))))
     for case in range(1, 5):
         assert Path(f"seen.{case}").read_text() == Path(f"bare.{case}").read_text()
         assert len(whole(f"run{case}").workers) == 1
@@ -157,12 +161,14 @@ def test_tasks_get_what_export_says_and_are_recorded():
 
 def test_preloads_and_sanitizer_options_of_an_export_list_arrive():
     show = """/bin/sh -c 'echo "${LD_PRELOAD##*:} ${ASAN_OPTIONS##*:}"'"""
-    lists = [f"{first},LD_PRELOAD=libm.so.6,ASAN_OPTIONS=detect_leaks=0" for first in ("ALL", "HOME")]
+    lists = [
+        f"{first},LD_PRELOAD=libm.so.6,ASAN_OPTIONS=detect_leaks=0" for first in ("ALL", "HOME")
+    ]
     script(show)
     result = on_cluster(
         "".join(f"perfwrap -q srun --export={each} {show}\n" for each in lists)
-        + "LD_PRELOAD=libm.so.6 ASAN_OPTIONS=a=1,b=2 perfwrap -qo run sbatch -Qo log --export=ALL,X=1 job.sh\n"
-        + UNTIL_IDLE
+        + "LD_PRELOAD=libm.so.6 ASAN_OPTIONS=a=1,b=2 "
+        "perfwrap -qo run sbatch -Qo log --export=ALL,X=1 job.sh\n" + UNTIL_IDLE
     )
     assert result.stdout == "libm.so.6 detect_leaks=0\n" * 2
     assert Path("log").read_text() == "libm.so.6 a=1,b=2\n"
@@ -185,7 +191,8 @@ def test_a_script_that_exports_nothing_is_recorded_from_inside_and_outside():
     step = f"""/usr/bin/srun /bin/sh -c 'echo "[${{SECRET-}}]"; {program("pool")} fork 2 0.2'"""
     script("#SBATCH -c 2 --export=NONE", 'echo "[${SECRET-}] $SLURM_EXPORT_ENV"', f'"$@" {step}')
     on_cluster(
-        f"export SECRET=1; sbatch -o bare.out job.sh; sbatch -o inside.out job.sh {PERFWRAP} -qo inside\n"
+        "export SECRET=1; sbatch -o bare.out job.sh\n"
+        f"sbatch -o inside.out job.sh {PERFWRAP} -qo inside\n"
         f"perfwrap -qo outside sbatch -o outside.out job.sh; {UNTIL_IDLE}"
     )
     for name in ("inside", "outside"):
@@ -231,7 +238,7 @@ def test_two_jobs_that_are_given_one_folder_both_run_and_keep_their_runs():
 
 
 def test_a_requeued_job_keeps_both_attempts():
-    script('[[ $SLURM_RESTART_COUNT ]] || { touch started; exec sleep 60; }')
+    script("[[ $SLURM_RESTART_COUNT ]] || { touch started; exec sleep 60; }")
     on_cluster(
         "perfwrap -o run sbatch job.sh; until [[ -e started ]]; do sleep 0.1; done\n"
         "scontrol requeue 1; until squeue -ht PD | grep -q .; do sleep 0.1; done\n"

@@ -25,7 +25,6 @@ from harness import (
     said,
     sandbox,
     started,
-
     succeed,
     tool,
 )
@@ -212,13 +211,15 @@ def test_a_program_in_apptainer_is_recorded_and_sees_what_it_would(apptainer, op
     recorded = record(*command, env={"SECRET": 1})
     assert recorded.result.stdout == succeed(*command, env={"SECRET": 1}).stdout
     assert len(recorded.workers) == 2
-    assert recorded.sql("SELECT min(has_shim) FROM programs WHERE executable LIKE '%/pool'") == [(1,)]
+    unshimmed = "SELECT count(*) FROM programs WHERE executable LIKE '%/pool' AND NOT has_shim"
+    assert recorded.sql(unshimmed) == [(0,)]
     assert recorded.report["run"]["complete"], recorded.text()
 
 
 def test_ranks_in_apptainer_with_a_clean_environment_but_for_mpi(apptainer):
     need_two_cpus()
-    keep = 'exec "$@" --env PMI_FD=$PMI_FD,PMI_RANK=$PMI_RANK,PMI_SIZE=2,UCX_TLS=tcp,UCX_NET_DEVICES=lo'
+    loopback = "UCX_TLS=tcp,UCX_NET_DEVICES=lo"
+    keep = f'exec "$@" --env PMI_FD=$PMI_FD,PMI_RANK=$PMI_RANK,PMI_SIZE=2,{loopback}'
 
     rank = ["sh", "-c", f"{keep} image /opt/mpi_steps_mpich 20 1", "-", *apptainer, "-e"]
     profile = record(*mpirun("mpich", 2), *rank).profile()

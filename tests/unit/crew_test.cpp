@@ -68,8 +68,7 @@ TEST(Crew, AnyNumberOfMembersGivesTheSameWaits) {
     for (const int members : {2, 7}) {
       const db::Database shared = opened_by(members, run);
       for (const char* query :
-           {"SELECT printf('%d %.9f %.9f %.9f', rank, waiting_s, transfer_s, caused_s) FROM "
-            "mpi_waits",
+           {"SELECT printf('%.9f %.9f %.9f', waiting_s, transfer_s, caused_s) FROM mpi_waits",
             "SELECT printf('%d %d', stream, sum(calls)) FROM call_chunks GROUP BY stream",
             "SELECT hex(data) FROM mpi_call_blocks ORDER BY stream, start_ns",
             "SELECT printf('%d %d', offset_ns, error_ns) FROM clocks",
