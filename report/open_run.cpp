@@ -69,7 +69,19 @@ std::vector<Attempt> attempts_for(const spool::Launch& launch) {
       {aim / 10 * 9, aim}, {aim / 2, aim}, {aim / 5, limit}, {aim / 20, limit}, {0, std::nullopt}};
 }
 
-Gap gap_of(const db::Detail& detail, const spool::Launch& launch, bool is_least) {
+// The totals of very many ranks would fill a handy report, and each attempt at one takes minutes.
+Attempt with_room_for_totals(Attempt attempt, const Recording& recording) {
+  constexpr int64_t kBytesOfThread = 5000;
+  if (!attempt.most_bytes || recording.streams.size() <= db::kMostRanksInDetail) return attempt;
+  const int64_t limit =
+      recording.launch.max_size_bytes > 0 ? recording.launch.max_size_bytes / 2 : INT64_MAX;
+  const int64_t more =
+      std::min(kBytesOfThread * count_of(recording.threads), limit - *attempt.most_bytes);
+  return {attempt.planned_bytes + more / 2, *attempt.most_bytes + more};
+}
+
+Gap gap_of(const db::Detail& detail, const Recording& recording, bool is_least) {
+  const Attempt first = with_room_for_totals(attempts_for(recording.launch)[0], recording);
   Strings parts;
 
   if (detail.most_rows != SIZE_MAX)
@@ -85,7 +97,7 @@ Gap gap_of(const db::Detail& detail, const spool::Launch& launch, bool is_least)
   }
   return {"the timeline in full detail, for --max-size",
           fmt::format("to stay within {}{}, report.db keeps {}. Totals are exact",
-                      bytes_text(static_cast<double>(*attempts_for(launch)[0].most_bytes)),
+                      bytes_text(static_cast<double>(*first.most_bytes)),
                       is_least ? " as far as its totals allow" : "", join(parts, ", "))};
 }
 
@@ -133,14 +145,15 @@ std::optional<Built> build(const std::string& folder, const std::string& source,
     throw;
   }
   const ingest::KnownNames names = earlier ? earlier->names() : ingest::KnownNames{};
-  for (const auto& [planned_bytes, most_bytes] : attempts_for(launch)) {
+  for (const Attempt& attempt : attempts_for(launch)) {
     Recording recording =
-        ingest::read_recording(folder, db::budget_for(planned_bytes), names, crew);
+        ingest::read_recording(folder, db::budget_for(attempt.planned_bytes), names, crew);
+    const auto [planned_bytes, most_bytes] = with_room_for_totals(attempt, recording);
     const db::Detail detail = db::plan_detail(recording, planned_bytes);
     if (earlier &&
         earlier->is_richer_than(recording, folder, recording.is_folded || !detail.is_full()))
       return std::nullopt;
-    if (detail.is_thinned()) recording.gaps.push_back(gap_of(detail, launch, !most_bytes));
+    if (detail.is_thinned()) recording.gaps.push_back(gap_of(detail, recording, !most_bytes));
     if (!detail.is_brief.empty()) {
       recording.gaps.push_back({"the timelines of most ranks",
                                 fmt::format("of over {} ranks, report.db keeps those of typical "
