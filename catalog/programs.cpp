@@ -11,42 +11,50 @@ namespace {
 struct KnownLauncher {
   std::string_view executable;
   Launcher launcher;
-  bool daemon;
+  bool daemon = false, is_parent_of_tasks = false;
 };
 
-// By the executable, because every MPI installs its own under the name "mpirun".
-constexpr std::array<KnownLauncher, 15> kLaunchers = {{
-    {"srun", Launcher::Srun, false},
-    {"orterun", Launcher::OpenMpi4, false},
-    {"orted", Launcher::OpenMpi4, true},
-    {"prterun", Launcher::OpenMpi5, false},
-    {"prte", Launcher::OpenMpi5, false},
-    {"prted", Launcher::OpenMpi5, true},
-    {"mpiexec.hydra", Launcher::Hydra, false},
-    {"hydra_pmi_proxy", Launcher::Hydra, true},
+// By the executable, because every MPI installs its own under the name "mpirun". The last three
+// run before the job does, and so are never recorded.
+constexpr auto kLaunchers = std::to_array<KnownLauncher>({
+    {"srun", Launcher::Srun},
+    {"orterun", Launcher::OpenMpi4, false, true},
+    {"orted", Launcher::OpenMpi4, true, true},
+    {"prterun", Launcher::OpenMpi5, false, true},
+    {"prte", Launcher::OpenMpi5, false, true},
+    {"prted", Launcher::OpenMpi5, true, true},
+    {"mpiexec.hydra", Launcher::Hydra},
+    {"hydra_pmi_proxy", Launcher::Hydra, true, true},
     {"hydra_bstrap_proxy", Launcher::Hydra, true},
-    {"mpirun", Launcher::Other, false},
-    {"mpiexec", Launcher::Other, false},
-    {"salloc", Launcher::Other, false},
-    {"ssh", Launcher::Other, false},
-    {"perfwrap", Launcher::Other, false},
-    {"perfwrap-agent", Launcher::Other, false},
-}};
+    {"mpirun", Launcher::Other},
+    {"mpiexec", Launcher::Other},
+    {"salloc", Launcher::Other},
+    {"ssh", Launcher::Other},
+    {"perfwrap", Launcher::Other},
+    {"perfwrap-agent", Launcher::Other},
+    {"slurmstepd", Launcher::Other, true, true},
+    {"slurmstepd-wlm", Launcher::Other, true, true},
+    {"flux-shell", Launcher::Other, true, true},
+});
 
-KnownLauncher find_launcher(const spool::Program& program) {
+KnownLauncher find_launcher(std::string_view executable) {
   const auto* found =
-      std::ranges::find(kLaunchers, base_name(program.executable), &KnownLauncher::executable);
-  return found != kLaunchers.end() ? *found : KnownLauncher{"", Launcher::None, false};
+      std::ranges::find(kLaunchers, base_name(executable), &KnownLauncher::executable);
+  return found != kLaunchers.end() ? *found : KnownLauncher{"", Launcher::None};
 }
 
 }  // namespace
 
 Launcher launcher_of(const spool::Program& program) {
-  return find_launcher(program).launcher;
+  return find_launcher(program.executable).launcher;
 }
 
 bool is_launcher_daemon(const spool::Program& program) {
-  return find_launcher(program).daemon;
+  return find_launcher(program.executable).daemon;
+}
+
+bool is_parent_of_tasks(std::string_view executable) {
+  return find_launcher(executable).is_parent_of_tasks;
 }
 
 bool starts_ranks(std::string_view word) {

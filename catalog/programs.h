@@ -12,6 +12,7 @@ enum class Launcher : uint8_t { None, Srun, OpenMpi4, OpenMpi5, Hydra, Other };
 // Also for a launcher's daemons on other nodes.
 Launcher launcher_of(const spool::Program& program);
 bool is_launcher_daemon(const spool::Program& program);
+bool is_parent_of_tasks(std::string_view executable);
 // By the word that a user types, such as mpirun.openmpi or torchrun.
 bool starts_ranks(std::string_view word);
 // The name under which a user knows a launcher that has renamed itself.

@@ -52,12 +52,6 @@ std::optional<Task> task_among_several(const Strings& settings) {
   return std::nullopt;
 }
 
-bool starts_tasks(std::string_view name) {
-  return is_listed(
-      " slurmstepd slurmstepd-wlm orterun orted prte prterun prted hydra_pmi_proxy flux-shell ",
-      name);
-}
-
 std::string_view mpi_libraries_for(const Strings& settings) {
   if (first_setting(settings, "OMPI_COMM_WORLD_RANK PMIX_RANK")) return "libmpi.so.40";
   return find_setting(settings, "PMI_RANK") ? "libmpi.so.12 libmpich.so.12 libmpi.so.0" : "";

@@ -16,9 +16,6 @@ std::optional<Task> task_among_several(const Strings& settings);
 // The number of its step, unless that is the batch script's or an interactive one.
 std::optional<int64_t> slurm_step_of(const Strings& settings);
 
-// Whether a program of this name is the parent of a launch's tasks.
-bool starts_tasks(std::string_view name);
-
 // The files that the MPI which understands this task's launcher may have, between blanks.
 std::string_view mpi_libraries_for(const Strings& settings);
 

@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <cstring>
 
 #include "base/error.h"
@@ -25,6 +27,10 @@ int dispatch(const Strings& words) {
 }  // namespace perfwrap::cli
 
 int main(int argc, char** argv) {
+  // The analysis frees and takes some megabytes for each thread of a job. Giving those back to the
+  // kernel each time would take a tenth of its time.
+  mallopt(M_TRIM_THRESHOLD, 32 << 20);
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
   try {
     const int status = perfwrap::cli::dispatch({argv + 1, argv + argc});
     if (fflush(stdout) != 0 || ferror(stdout) != 0)

@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "base/file.h"
+#include "catalog/programs.h"
 #include "catalog/tasks.h"
 #include "cli/output.h"
 #include "preload/launch/environment.h"
@@ -28,6 +29,7 @@ class MpiLibrary {
     if (dlsym(library, "ompi_mpi_comm_world") != nullptr) {
       world_ = reinterpret_cast<uintptr_t>(dlsym(library, "ompi_mpi_comm_world"));
       byte_ = reinterpret_cast<uintptr_t>(dlsym(library, "ompi_mpi_byte"));
+      nobody_ = -2;
     }
     // The analysis has other threads, which make no calls.
     constexpr int kFunneled = 1;
@@ -44,10 +46,19 @@ class MpiLibrary {
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
 
+  // MPI counts in ints, so a long message goes in pieces. Both ends know its size.
   void pass(int to, std::string_view out, int from, std::span<char> in) const {
+    constexpr size_t kPieceBytes = 1 << 30;
     std::array<int64_t, 8> status{};
-    call("PMPI_Sendrecv", out.data(), static_cast<int>(out.size()), byte_, to, 0, in.data(),
-         static_cast<int>(in.size()), byte_, from, 0, world_, status.data());
+    while (!out.empty() || !in.empty()) {
+      const size_t sent = std::min(out.size(), kPieceBytes);
+      const size_t received = std::min(in.size(), kPieceBytes);
+      call("PMPI_Sendrecv", out.data(), static_cast<int>(sent), byte_, sent > 0 ? to : nobody_, 0,
+           in.data(), static_cast<int>(received), byte_, received > 0 ? from : nobody_, 0, world_,
+           status.data());
+      out.remove_prefix(sent);
+      in = in.subspan(received);
+    }
   }
 
  private:
@@ -59,6 +70,7 @@ class MpiLibrary {
 
   void* library_;
   uintptr_t world_ = 0x44000000, byte_ = 0x4c00010d;
+  int nobody_ = -1;  // MPI_PROC_NULL
   int rank_ = 0, size_ = 1;
 };
 
@@ -83,7 +95,7 @@ class RankCrew : public Crew {
 // given a file of its own to write to.
 bool is_launchers_own_task(const std::filesystem::path& parent) {
   struct stat output {};
-  return catalog::starts_tasks(parent.filename().native()) &&
+  return catalog::is_parent_of_tasks(parent.native()) &&
          (fstat(STDOUT_FILENO, &output) != 0 || !S_ISREG(output.st_mode));
 }
 
@@ -117,11 +129,12 @@ int take_part(Crew& crew, const std::function<int(Crew*)>& lead) {
 int run_with_ranks(const std::function<int(Crew*)>& lead) {
   const Strings settings = launch::Environment::current().entries();
   const auto task = catalog::task_among_several(settings);
+  if (!task) return lead(nullptr);
   const std::string parent = fmt::format("/proc/{}/", getppid());
   // slurmstepd is root's, and shows only its name.
   std::filesystem::path launcher = read_link(parent + "exe");
   if (launcher.empty()) launcher = trim(read_file(parent + "comm").value_or(""));
-  if (!task || !is_launchers_own_task(launcher)) return lead(nullptr);
+  if (!is_launchers_own_task(launcher)) return lead(nullptr);
   // Open MPI gives a rank a terminal, wherever its own output goes.
   setenv("NO_COLOR", "1", 0);
   std::optional<MpiLibrary> mpi;

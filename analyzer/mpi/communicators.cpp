@@ -15,10 +15,6 @@ struct Description {
   int64_t size = 0, listed = 0, handle = 0;
 };
 
-bool holds(const std::vector<int>& processes, int process) {
-  return std::ranges::find(processes, process) != processes.end();
-}
-
 std::vector<int> expand(const Runs& runs, const World& world) {
   std::vector<int> processes;
   for (const auto& [first, stride, count] : runs) {
@@ -33,16 +29,22 @@ std::vector<int> expand(const Runs& runs, const World& world) {
 }  // namespace
 
 const std::vector<int>* Communicators::intern(std::vector<int> processes) {
-  return &*lists_.insert(std::move(processes)).first;
+  const auto [list, is_new] = lists_.insert(std::move(processes));
+  if (is_new) std::ranges::sort(sorted_[&*list] = *list);
+  return &*list;
+}
+
+bool Communicators::holds(const std::vector<int>* list, int process) const {
+  return std::ranges::binary_search(sorted_.at(list), process);
 }
 
 // An intercommunicator's own group is what the other side has for peers.
 const std::vector<int>* Communicators::members_of(ProcessId process, const Communicator& comm) {
-  if (holds(*comm.peers, process)) return comm.peers;
+  if (holds(comm.peers, process)) return comm.peers;
   const int other = comm.peer(0);
   if (other == kNone) return nullptr;
   for (const auto& [number, theirs] : by_process_[other]) {
-    if (holds(*theirs.peers, other) || !holds(*theirs.peers, process)) continue;
+    if (holds(theirs.peers, other) || !holds(theirs.peers, process)) continue;
     std::vector<int> both = *std::min(comm.peers, theirs.peers);
     const std::vector<int>& second = *std::max(comm.peers, theirs.peers);
     both.insert(both.end(), second.begin(), second.end());

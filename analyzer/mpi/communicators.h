@@ -44,11 +44,13 @@ class Communicators {
 
  private:
   const std::vector<int>* intern(std::vector<int> processes);
+  [[nodiscard]] bool holds(const std::vector<int>* list, int process) const;
   const std::vector<int>* members_of(ProcessId process, const Communicator& comm);
 
   std::vector<std::map<int64_t, Communicator>> by_process_;
   std::vector<const std::vector<int>*> members_;
   std::set<std::vector<int>> lists_;
+  std::map<const std::vector<int>*, std::vector<int>> sorted_;  // each of those
 };
 
 }  // namespace perfwrap::model

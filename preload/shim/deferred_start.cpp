@@ -22,10 +22,7 @@ void start_if_deferred(char** argv) {
   words.keep(perfwrap).keep(kDeferredOption).add(options);
   for (; *argv != nullptr; ++argv) words.keep(*argv);
   WordList variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const char* rest_of_name = after(*entry, kStartVariable);
-    if (rest_of_name == nullptr || *rest_of_name != '=') variables.keep(*entry);
-  }
+  variables.keep_variables_but(kStartVariable);
   if (words.words() != nullptr && variables.words() != nullptr)
     system_call(SYS_execve, perfwrap, words.words(), variables.words());
 }

@@ -36,10 +36,7 @@ void keep_rays_allocator(char** argv) {
   }
   if (preloads[shim.size()] != 0) return;
   WordList variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (after(*entry, "LD_PRELOAD=") == nullptr) variables.keep(*entry);
-  }
-  variables.add("LD_PRELOAD=") << shim << " " << jemalloc;
+  variables.keep_variables_but("LD_PRELOAD").add("LD_PRELOAD=") << shim << " " << jemalloc;
   if (variables.words() != nullptr)
     system_call(SYS_execve, executable_path(), argv, variables.words());
 }

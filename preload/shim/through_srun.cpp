@@ -46,12 +46,8 @@ Exports read_exports(std::string_view list) {
 void put_variable(char* const* made) {
   if (made == nullptr) return;
   std::string_view entry = made[0];
-  const std::string_view name(made[0], take_item(entry, "=").size() + 1);
-  WordList variables;
-  for (char** each = environ; *each != nullptr; ++each) {
-    if (!std::string_view(*each).starts_with(name)) variables.keep(*each);
-  }
-  if (char** all = variables.keep(made[0]).words()) environ = all;
+  if (char** all = WordList().keep_variables_but(take_item(entry, "=")).keep(made[0]).words())
+    environ = all;
 }
 
 // With ALL the caller's variable beats the list's, and without perfwrap it would have none.

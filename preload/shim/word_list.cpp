@@ -1,5 +1,7 @@
 #include "preload/shim/word_list.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -18,6 +20,14 @@ WordList::WordList() : room_(static_cast<Room*>(map_memory(sizeof(Room)))) {}
 WordList& WordList::keep(const char* word) {
   if (room_ != nullptr && count_ + 1 >= room_->words.size()) room_ = nullptr;
   if (room_ != nullptr) room_->words[count_++] = const_cast<char*>(word);
+  return *this;
+}
+
+WordList& WordList::keep_variables_but(std::string_view name) {
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    std::string_view rest = *entry;
+    if (take_item(rest, "=") != name) keep(*entry);
+  }
   return *this;
 }
 

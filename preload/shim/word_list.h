@@ -12,6 +12,8 @@ class WordList {
 
   // Adds a word that stays where it is.
   WordList& keep(const char* word);
+  // Adds this process's variables, but for one.
+  WordList& keep_variables_but(std::string_view name);
   // Starts a word, to which << adds.
   WordList& add(std::string_view start);
   WordList& operator<<(std::string_view more);

@@ -11,6 +11,21 @@ SCRIPT = (
 )
 
 
+def stand_in_srun(version):
+    path = Path(os.environ["STAND_INS"], "srun")
+    path.write_text(f"#!/bin/sh\necho slurm {version}\n")
+    path.chmod(0o755)
+
+
+@pytest.fixture(autouse=True)
+def _no_real_srun(tmp_path_factory, monkeypatch):
+    """check asks srun for its version. The real one is asked in test_check_agrees.py."""
+    folder = tmp_path_factory.mktemp("bin")
+    monkeypatch.setenv("STAND_INS", str(folder))
+    monkeypatch.setitem(ENVIRONMENT, "PATH", f"{folder}:{ENVIRONMENT['PATH']}")
+    stand_in_srun("22.05.8")
+
+
 def checked(*arguments, before=(), env=None):
     result = run(*before, PERFWRAP, "check", *arguments, "--format", "json", env=env)
     report = parsed("check", result.stdout)
@@ -57,11 +72,11 @@ def test_the_printed_commands_mend_a_file_from_windows():
 
 @pytest.mark.parametrize(("version", "found"), [("23.02.7", True), ("23.11.4", False)])
 def test_only_some_slurms_lose_the_cpus_per_task(version, found):
-    Path("srun").write_text(f"#!/bin/sh\necho slurm {version}\n")
-    Path("srun").chmod(0o755)
+    stand_in_srun(version)
     Path("job.sh").write_text("#!/bin/bash\n#SBATCH -c28\nsrun --cpu-bind=cores matlab\n")
-    report = checked("job.sh", env={"PATH": f"{Path.cwd()}:{ENVIRONMENT['PATH']}"})
-    assert places(report) == [(3, "binding")] * found
+    assert places(checked("job.sh")) == [(3, "binding")] * found
+    Path("job.sh").write_text("#!/bin/bash\n#SBATCH -n 2 -c 4\nsrun -n 8 ./simulate\n")
+    assert ((3, "launch-refused") in places(checked("job.sh"))) != found
 
 
 def test_a_scripts_text_cannot_steer_the_terminal():

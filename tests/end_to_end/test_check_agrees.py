@@ -71,3 +71,25 @@ def disagreements(tool, seed, count):
 def test_what_slurm_refuses_on_any_site_is_an_error_and_what_it_takes_is_none(tool, count):
     need_cluster()
     assert disagreements(tool, count, count) == []
+
+
+@pytest.mark.parametrize(
+    ("request_", "fix", "clashing"),
+    [
+        ("--mem-per-cpu=1000M", "--mem-per-cpu=2000M", "--mem=4000M"),
+        ("--ntasks-per-core=2", "--threads-per-core=1", "--hint=nomultithread"),
+        ("--gpus=1 --cpus-per-gpu=1", "--cpus-per-gpu=2", "--cpus-per-task=2"),
+    ],
+)
+def test_sbatch_takes_a_fix_beside_the_scripts_own_request(request_, fix, clashing):
+    """The unit tests hold the rules to these fixes. The node has no GPU, and counts no memory."""
+    need_cluster()
+    for name, line in (("fixed", fix), ("clashing", clashing)):
+        Path(name).write_text(f"#!/bin/sh\n#SBATCH {request_}\n#SBATCH {line}\ntrue\n")
+    on_cluster("for f in fixed clashing; do sbatch -v --test-only $f 2>$f.said || true; done")
+    option, value = fix[2:].split("=")
+    said = Path("fixed.said").read_text()
+    assert re.search(rf"{option} +: {value.rstrip('M')}", said)
+    assert "exclusive" not in said
+    # Only from Slurm 23.11 on is the third refused.
+    assert "gpu" in request_ or "exclusive" in Path("clashing.said").read_text()
