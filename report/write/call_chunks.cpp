@@ -51,6 +51,10 @@ void CallChunkWriter::on_fold(int stream, int64_t start_ns, int64_t end_ns, int6
 }
 
 void CallChunkWriter::hear(const timeline::Call& call) {
+  // The other thread has last read this memory, and fetching it back would hold up the matching.
+  constexpr size_t kCallsAhead = 32;
+  if (heard_.size() + kCallsAhead < heard_.capacity())
+    __builtin_prefetch(heard_.data() + heard_.size() + kCallsAhead, 1);
   heard_.push_back(call);
   if (heard_.size() >= kCallsInBatch) start_batch();
 }
