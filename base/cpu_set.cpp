@@ -41,6 +41,12 @@ CpuSet CpuSet::of_thread(int tid) {
   return bytes > 0 ? from_words({words.data(), bytes / sizeof(uint64_t)}) : CpuSet();
 }
 
+bool CpuSet::give_to_thread(int tid) const {
+  std::array<uint64_t, kMaxCpus / 64> words{};
+  for (const int cpu : cpus_) words[cpu / 64] |= uint64_t{1} << cpu % 64;
+  return syscall(SYS_sched_setaffinity, tid, sizeof(words), words.data()) == 0;
+}
+
 void CpuSet::add(int cpu) {
   const auto at = std::lower_bound(cpus_.begin(), cpus_.end(), cpu);
   if (at == cpus_.end() || *at != cpu) cpus_.insert(at, cpu);

@@ -19,6 +19,9 @@ class CpuSet {
   // Empty if there is no such thread. 0 is the caller.
   static CpuSet of_thread(int tid);
 
+  // Makes it that thread's mask, as far as its cpuset allows.
+  [[nodiscard]] bool give_to_thread(int tid) const;
+
   void add(int cpu);
   void add(const CpuSet& other);
   [[nodiscard]] CpuSet without(const CpuSet& other) const;

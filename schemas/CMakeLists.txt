@@ -4,6 +4,6 @@ generate_mpi_table("${CMAKE_CURRENT_SOURCE_DIR}/mpi_functions.txt"
 
 add_folder(
   FILES account.h activity.h call_block call_markers.h environment.h finding.h ids.h journal.h mpi_functions.h mpi_segment.h spool.h
-        spool_codec wait_calls.h wait_log.h wait_pattern.h
+        requests spool_codec wait_calls.h wait_log.h wait_pattern.h
   USES base
   LIBRARIES ZLIB::ZLIB)

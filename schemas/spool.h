@@ -512,6 +512,21 @@ struct Waits {
             gil_held_us, gil_waited_us, gil_takes)
 };
 
+// A thread's calls so far, in each of waits::Counted's classes. Between two samples that are far
+// apart it made none, unless they differ.
+struct CallCounts {
+  int64_t thread = 0, time_ns = 0;
+  Numbers calls;
+  PW_FIELDS(thread, time_ns, calls)
+};
+
+// What the agent has done about an order of perfwrap rebind. `state` is a requests::State, and
+// `threads` counts those whose masks it has changed.
+struct Rebinding {
+  int64_t order = 0, time_ns = 0, state = 0, threads = 0;
+  PW_FIELDS(order, time_ns, state, threads)
+};
+
 using Record =
     std::variant<Launch, LaunchEnd, Node, Probe, CpuSample, Cgroup, CgroupSample, CgroupMember,
                  Process, Program, ProcessSample, Thread, ThreadSample, ThreadIo, ThreadEnd, Mask,
@@ -520,6 +535,6 @@ using Record =
                  MemorySample, PageSample, Mark, MarkLine, Library, FileSystem, NetworkSample,
                  ProcessExit, Interface, RdmaPort, RdmaSample, TcpSocket, Surroundings,
                  ProcessNamespaces, ShmPeak, OpenDevice, Gpu, GpuSample, RankTable, CpuStacks,
-                 WaitBurst, WaitChannel, Waits>;
+                 WaitBurst, WaitChannel, Waits, CallCounts, Rebinding>;
 
 }  // namespace perfwrap::spool

@@ -109,7 +109,7 @@ bool stands_alone(const Record& record) {
   return is_one_of<ThreadSample, ProcessSample, CpuSample, CgroupSample, CounterSample, ThreadIo,
                    MpiTotal, Checkpoint, NativeSamples, CpuStacks, MemorySample, PageSample,
                    NetworkSample, RdmaSample, GpuSample, TcpSocket, Mark, MarkLine, Probe,
-                   Neighbour, ShmPeak, WaitBurst, Waits>(record);
+                   Neighbour, ShmPeak, WaitBurst, Waits, CallCounts>(record);
 }
 
 class BlockReader {

@@ -28,6 +28,40 @@ enum class Call : uint8_t {
   Count
 };
 
+// Calls are counted in these classes, of which the first three may wake and the others may wait.
+enum class Counted : uint8_t { Write, Post, Wake, Read, Poll, Take, Await, Other, Count };
+inline constexpr int kCountedClasses = static_cast<int>(Counted::Count), kWakingClasses = 3;
+
+// Count for a call that is not counted.
+constexpr Counted class_of(Call call) {
+  switch (call) {
+    case Call::Write:
+      return Counted::Write;
+    case Call::Post:
+      return Counted::Post;
+    case Call::WakeOne:
+    case Call::WakeAll:
+      return Counted::Wake;
+    case Call::Read:
+      return Counted::Read;
+    case Call::Poll:
+      return Counted::Poll;
+    case Call::Take:
+      return Counted::Take;
+    case Call::Await:
+    case Call::Barrier:
+    case Call::Join:
+    case Call::Reap:
+      return Counted::Await;
+    case Call::Unlock:
+    case Call::Start:
+    case Call::End:
+      return Counted::Count;
+    default:
+      return Counted::Other;
+  }
+}
+
 // stdio's buffers hide how much passed.
 inline constexpr uint32_t kUncounted = UINT32_MAX;
 

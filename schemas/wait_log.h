@@ -25,10 +25,9 @@ struct alignas(64) Event {
 };
 static_assert(sizeof(Event) == 64);
 
-// One thread's calls that may wait, and those that may wake. It is their only writer.
-struct alignas(64) Counts {
-  std::atomic<uint64_t> waits, wakes;
-};
+// One thread's calls, by their class. It is their only writer.
+struct alignas(64) Counts : std::array<std::atomic<uint64_t>, kCountedClasses> {};
+static_assert(sizeof(Counts) == 64);
 
 inline constexpr uint64_t kRingEvents = 16384;
 // The rest of the ring is for the waits that are still under way when a burst closes.

@@ -12,7 +12,7 @@ void forget_past(Thread& thread, const std::optional<spool::ThreadIo>& first_io)
   const Sample before = samples.front();
   for (Sample& sample : samples) {
     for (auto total : {&Sample::cpu_ns, &Sample::queue_ns, &Sample::kernel_ns, &Sample::slices,
-                       &Sample::major_faults, &Sample::minor_faults})
+                       &Sample::mpi_ns, &Sample::major_faults, &Sample::minor_faults})
       sample.*total = std::max<int64_t>(sample.*total - before.*total, 0);
   }
   samples.front().time_ns = std::max<int64_t>(before.time_ns, 0);

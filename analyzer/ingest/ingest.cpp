@@ -84,6 +84,12 @@ void read_agents(const std::string& run_folder, const Budget& budget, int member
                        std::min(budget.whole_lives / names.size(), kWholeLivesOfFile)});
     holders.push_back(static_cast<int>((before + sizes[at] / 2) / all * members));
   }
+  if (!names.empty()) {
+    const auto largest = std::ranges::max_element(sizes) - sizes.begin();
+    sources[largest].is_largest = true;
+    const int own = holders[largest];
+    for (int& holder : holders) holder = holder == own ? 0 : holder == 0 ? own : holder;
+  }
   make_in_parallel(
       names.size(),
       [&](size_t at) {

@@ -120,6 +120,9 @@ class Merger {
     for (auto& [device, samples] : file_.network) agent.network[device] = samples.take(offset_ns_);
     for (const auto& [period, burst] : file_.waits.bursts)
       agent.bursts.push_back({burst.start_ns + offset_ns_, burst.end_ns + offset_ns_});
+    std::ranges::sort(agent.bursts, {}, &TimeSpan::start_ns);
+    agent.rebindings = file_.rebindings;
+    for (spool::Rebinding& each : agent.rebindings) each.time_ns += offset_ns_;
     const std::vector<int64_t>& times = file_.rounds_ns;
     for (size_t i = 0; i < times.size(); ++i) {
       const int64_t span_ns = times[std::min(i + 1, times.size() - 1)] - times[i > 0 ? i - 1 : 0];
@@ -249,6 +252,7 @@ class Merger {
       event.start_ns += offset_ns_;
       event.end_ns += offset_ns_;
     }
+    if (thread.lives == 1) thread.waits.counts = from.call_counts.take(offset_ns_);
     add_samples(thread, from);
     if (thread.lives > 1) recording_.agents.back().has_folded_lives = true;
     add_state_samples(thread, from);

@@ -38,7 +38,8 @@ struct Round {
 struct AgentSource {
   std::string run_folder, name;
   size_t bytes = 0, sample_budget = 0, whole_lives = 0;
-  PW_FIELDS(run_folder, name, bytes, sample_budget, whole_lives)
+  bool is_largest = false;  // of the files. The leader of a crew holds its calls
+  PW_FIELDS(run_folder, name, bytes, sample_budget, whole_lives, is_largest)
   bool operator==(const AgentSource&) const = default;
 };
 
@@ -62,6 +63,7 @@ struct Agent {
   int64_t pid_namespace = 0;
   bool has_folded_lives = false;
   std::vector<TimeSpan> bursts;  // in which all waits were timed
+  std::vector<spool::Rebinding> rebindings;
   AgentSource source;
   int holder = 0;  // the member of the crew that has its MPI calls
 };

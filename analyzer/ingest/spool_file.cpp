@@ -125,6 +125,13 @@ struct Collector {
   }
   void operator()(spool::WaitChannel&& r) const { file.waits.channels[r.id] = r.key; }
   void operator()(spool::Waits&& r) const { file.waits.add(r, file.threads[r.thread].waits); }
+  void operator()(spool::CallCounts&& r) const {
+    CallCounts counts{r.time_ns};
+    std::copy_n(r.calls.begin(), std::min(r.calls.size(), counts.calls.size()),
+                counts.calls.begin());
+    file.threads[r.thread].call_counts.add(counts, most);
+  }
+  void operator()(spool::Rebinding&& r) const { add_change(file.rebindings, r); }
   void operator()(spool::Obstacle&& r) const { file.obstacles.push_back(std::move(r)); }
   void operator()(spool::Mount&& r) const { file.mounts.push_back(std::move(r)); }
   void operator()(spool::MemorySample&& r) const {
@@ -176,6 +183,7 @@ size_t keep_within_budget(SpoolFile& file, size_t budget, size_t most) {
       // Those of one job have about as many, and would else be thinned one at a time.
       thread.samples.thin(std::max(most * 3 / 4, kLeastSamples));
       thread.counters.thin(most);
+      thread.call_counts.thin(most);
     }
   }
 }

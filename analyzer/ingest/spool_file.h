@@ -71,6 +71,7 @@ struct SpoolFile {
     CpuStackSeries cpu_stacks;
     RecordLog marks;
     ThreadWaits waits;
+    Series<CallCounts> call_counts;
     int64_t lives = 1;
 
     void add_state_sample(RawStateSample next, int64_t stride);
@@ -135,6 +136,7 @@ struct SpoolFile {
   std::map<int64_t, spool::Surroundings> surroundings;
   std::map<int64_t, int64_t> shm_peaks;  // by device
   std::vector<spool::RankTable> rank_tables;
+  std::vector<spool::Rebinding> rebindings;
   WaitLog waits;
   int64_t bytes = 0;
   spool::Damage damage;

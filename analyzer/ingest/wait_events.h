@@ -1,6 +1,7 @@
 // The waits and wake-ups that the shim has timed, and the bursts in which it did.
 #pragma once
 
+#include <array>
 #include <map>
 #include <vector>
 
@@ -25,8 +26,14 @@ struct WaitEvent : TimeSpan {
   waits::Call call = waits::Call::Sleep;
 };
 
+struct CallCounts {
+  int64_t time_ns = 0;
+  std::array<int64_t, waits::kCountedClasses> calls{};
+};
+
 struct ThreadWaits {
-  std::vector<WaitEvent> events;  // in order, and never overlapping
+  std::vector<CallCounts> counts;  // so far, of the threads that live long enough to be read
+  std::vector<WaitEvent> events;   // in order, and never overlapping
   bool is_recorded = false;
   int64_t waits = 0, wakes = 0;  // of all its calls
 };

@@ -274,6 +274,7 @@ void apply_clocks(Recording& recording) {
     Agent& each = recording.agents[agent];
     agent_on[each.node] = agent;
     move_all(agent, each.rounds);
+    move_all(agent, each.rebindings);
     move_spans(agent, each.bursts);
     move_all(agent, each.cpu_samples);
     move_all(agent, each.memory_samples);
@@ -302,6 +303,7 @@ void apply_clocks(Recording& recording) {
     move_all(agent, thread.counter_samples);
     move_all(agent, thread.cpu_stacks);
     move_spans(agent, thread.waits.events);
+    move_all(agent, thread.waits.counts);
     for (NativeSpan& span : thread.native) move(agent, span.end_ns);
   }
   for (MpiStream& stream : recording.streams) {

@@ -10,7 +10,7 @@ add_folder(
   FILES agent cgroups code/instruction code/sample_labels code/shared_lines code/surrounding_code
         counters cpu_use held_records job job_events.cpp mark_lines memory memory_map
         mounts mpi_streams neighbours network node output pace.h papi_events.h perf_event
-        proc programs remote_memory software survivors thread tmpfs_files wait_bursts wait_kind python/binary python/code
+        proc programs rebinder remote_memory software survivors thread tmpfs_files wait_bursts wait_kind python/binary python/code
         python/interpreter python/layout.h python/layouts.inc python/spin_lines site/fabric site/gpus site/nvml site/site
         site/sockets site/surroundings stacks/cpu_sampling stacks/frames stacks/perf_map
         stacks/perf_sampler stacks/process_code stacks/process_stacks stacks/registers.h stacks/stacks

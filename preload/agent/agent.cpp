@@ -14,6 +14,7 @@
 #include "preload/agent/network.h"
 #include "preload/agent/node.h"
 #include "preload/agent/pace.h"
+#include "preload/agent/rebinder.h"
 #include "preload/agent/survivors.h"
 #include "preload/agent/tmpfs_files.h"
 #include "preload/rendezvous.h"
@@ -92,7 +93,8 @@ class Agent {
       step(hurry);
       if (command_ended && options_.attached_pid == 0) await_survivors();
       if (command_ended || output_.is_over() || job_has_ended(joins)) break;
-      if (hurry || now_ns() >= next_write_ns_) write(false, asked);
+      const bool has_obeyed = obey();
+      if (hurry || has_obeyed || now_ns() >= next_write_ns_) write(false, asked || has_obeyed);
       if (asked) answer(flushes);
       sleep(doorbell, [&] { return urgent != urgent_seen; });
     }
@@ -113,6 +115,19 @@ class Agent {
     allow_readings();
     if (hurry || now_ns() >= next_sample_ns_ || job_.has_unknown_rank()) sample();
     sources_.streams.drain();
+  }
+
+  // Returns whether there is something to tell the owner.
+  bool obey() {
+    constexpr int64_t kIntervalNs = 100 * kMillisecond;
+    const int64_t now = now_ns();
+    if (now - obeyed_ns_ < kIntervalNs) return false;
+    obeyed_ns_ = now;
+    const requests::Requests asked = output_.requests();
+    is_watched_ = watcher_.is_alive(asked.watchers_beat, now) && output_.has_much_room();
+    sources_.stacks.set_watched(is_watched_);
+    sources_.waits.set_watched(is_watched_);
+    return rebinder_.follow(asked.order);
   }
 
   void allow_readings() {
@@ -142,6 +157,8 @@ class Agent {
     if (std::exchange(killed_seen_, job_.killed_processes()) != job_.killed_processes())
       sources_.cgroups.sample_memory();
     mark_lines_.write();
+    const int64_t age_ns = apparent_age_ns(now - start_ns_, is_watched_);
+    sources_.waits.count(now, count_interval_ns(age_ns));
     // One slow sample, such as that which starts PAPI, must not silence the next seconds.
     const int64_t cost_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
     sample_cost_ns_ +=
@@ -153,7 +170,7 @@ class Agent {
     // Emptying MPI's rings takes half of the budget, and their calls tell more than samples would.
     const int64_t counted_ns = sample_cost_ns_ * (sources_.streams.empty() ? 1 : 2);
     const int64_t interval_ns =
-        sample_interval_ns(now - start_ns_, counted_ns, sources_.waits.has_seen_sleeps());
+        sample_interval_ns(age_ns, counted_ns, sources_.waits.has_seen_sleeps());
     // Jitter keeps the samples from locking on to the job's steps, or to a quota's period.
     next_sample_ns_ =
         now + std::uniform_int_distribution(interval_ns * 4 / 5, interval_ns)(random_);
@@ -268,7 +285,9 @@ class Agent {
     journal_.joins.fetch_or(journal::kClosed);
     unlink(options_.journal_path.c_str());
     job_.read_journal();
+    rebinder_.end_trial();
     job_.sample_details();
+    sources_.waits.count(now_ns(), 0);
     job_.end_all();
     mark_lines_.finish();
     write(true);
@@ -283,6 +302,9 @@ class Agent {
   Output output_;
   Sources sources_;
   Job job_{output_, journal_, sources_};
+  Rebinder rebinder_{output_, job_};
+  Pulse watcher_;
+  bool is_watched_ = false;
   MarkLines mark_lines_{output_, options_.marks_path};
   CpuUse cpu_use_{output_};
   Neighbours neighbours_{output_};
@@ -294,7 +316,7 @@ class Agent {
   int64_t killed_seen_ = 0, segments_wanted_ = 0, had_room_ns_ = start_ns_;
   int64_t readings_earned_ns_ = start_ns_ - kReadingsBurst * kReadingIntervalNs;
   int64_t sampled_ns_ = 0, neighbours_seen_ns_ = 0, sample_cost_ns_ = 0;
-  int64_t next_sample_ns_ = 0, next_write_ns_ = 0;
+  int64_t next_sample_ns_ = 0, next_write_ns_ = 0, obeyed_ns_ = 0;
   int64_t next_rare_check_ns_ = start_ns_ + kRareCheckIntervalNs;
   int64_t next_probe_ns_ = start_ns_ + kSecond / 4;
 };

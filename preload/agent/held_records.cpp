@@ -36,7 +36,7 @@ std::string key_of(const spool::Record& record) {
     std::string key;
     if constexpr (!kIsOneOf<Type, CpuSample>) key += key_part(std::get<0>(each.fields()));
     if constexpr (kIsOneOf<Type, MpiSite, MpiTotal, MpiCalls, CgroupMember, OpenDevice, Library,
-                           RdmaPort, RdmaSample>)
+                           RdmaPort, RdmaSample, Rebinding>)
       key += key_part(std::get<1>(each.fields()));
     return key;
   };

@@ -93,6 +93,7 @@ Job::Process& Job::add_process(int pid, int parent_pid, int64_t start_ns) {
   Process& process = processes_[pid];
   process.id = process.latest.process = ++last_process_id_;
   process.pid = pid;
+  process.parent_pid = parent_pid;
   // An exec that was found in /proc may have come before this birth, or after.
   if (parent_id != 0 && start_ns > parent->second.found_exec_ns)
     process.executable = parent->second.executable;
@@ -333,6 +334,20 @@ void Job::end_all() {
     for (auto& [tid, thread] : process.threads) thread.end();
   }
   forget_ended();
+}
+
+std::vector<Job::Member> Job::members() {
+  std::vector<Member> list;
+  for (auto& [pid, process] : processes_) {
+    for (auto& [tid, thread] : process.threads) {
+      const Thread* above = find_thread(tid != pid ? pid : process.parent_pid);
+      if (thread.ended()) continue;
+      list.push_back(
+          {&thread, thread.creator() != 0 || above == nullptr ? thread.creator() : above->id()});
+    }
+  }
+  std::ranges::sort(list, {}, [](const Member& each) { return each.thread->id(); });
+  return list;
 }
 
 // A container's first process may have adopted the agent, and be waiting for it.

@@ -51,6 +51,13 @@ class Job {
   void sample_details();
   void end_all();
 
+  struct Member {
+    Thread* thread;
+    int64_t starter;  // the thread that it has its mask from, as far as that is known
+  };
+  // The threads that live, in the order of their births.
+  std::vector<Member> members();
+
   // The processes that have not announced their end.
   [[nodiscard]] std::vector<RunningProcess> running() const;
   // That of the thread that has used the most CPU time.
@@ -71,7 +78,7 @@ class Job {
  private:
   struct Process {
     int64_t id = 0;
-    int pid = 0;
+    int pid = 0, parent_pid = 0;
     std::map<int, Thread> threads;
     spool::ProcessSample latest;
     std::set<int64_t> cgroups;

@@ -54,7 +54,11 @@ class Output::Writer {
       lock.unlock();
       const bool is_done = has_work && (!is_wanted || write(*blocks));
       if (is_wanted) check_marker();
+      requests::Requests asked = read_requests();
       lock.lock();
+      // An order that is half written leaves the one before.
+      if (!asked.order) asked.order = std::move(queue->requests.order);
+      queue->requests = std::move(asked);
       if (has_work) queue->failing = !is_done;
       if (is_done) {
         queue->waiting_bytes -= blocks->size();
@@ -98,6 +102,12 @@ class Output::Writer {
     queue->agents = agents;
     next_count_bytes =
         written_bytes + (budget_bytes - bytes - written_bytes) / agents / kCountsPerShare;
+  }
+
+  [[nodiscard]] requests::Requests read_requests() const {
+    const File file =
+        requests::open(std::filesystem::path(path).parent_path().parent_path(), O_RDONLY);
+    return file ? requests::read(file) : requests::Requests{};
   }
 
   void check_marker() {
@@ -161,6 +171,11 @@ void Output::wait_until_written(int64_t timeout_ns) {
   std::unique_lock lock(queue_->mutex);
   queue_->changed.wait_for(lock, std::chrono::nanoseconds(timeout_ns),
                            [this] { return queue_->waiting_bytes == 0 || queue_->failing; });
+}
+
+requests::Requests Output::requests() const {
+  const std::lock_guard lock(queue_->mutex);
+  return queue_->requests;
 }
 
 int64_t Output::lost_blocks() const {

@@ -13,6 +13,7 @@
 #include <string>
 
 #include "preload/agent/held_records.h"
+#include "schemas/requests.h"
 #include "schemas/spool_codec.h"
 
 namespace perfwrap::agent {
@@ -39,6 +40,10 @@ class Output {
 
   // Whether this much more of the timeline fits. Once it does not, nothing more will.
   bool has_room(int64_t bytes = 0);
+  // Whether half of that room is left, so that some may be spent on a watcher.
+  [[nodiscard]] bool has_much_room() const { return timeline_bytes_left() > budget_bytes_ / 8 * 3; }
+  // As they were after the latest write.
+  [[nodiscard]] requests::Requests requests() const;
   [[nodiscard]] const HeldRecords& held() const { return held_; }
   [[nodiscard]] int64_t lost_blocks() const;
   // Whether there is no reason to go on recording.
@@ -52,6 +57,7 @@ class Output {
     std::deque<std::string> blocks;
     size_t waiting_bytes = 0;
     int64_t lost_blocks = 0;
+    requests::Requests requests;
     bool failing = false;
     std::atomic<bool> is_over = false;
     std::atomic<int64_t> others_bytes = 0, agents = 1;

@@ -15,6 +15,18 @@ constexpr int64_t write_interval_ns(int64_t elapsed_ns) {
   return std::clamp(elapsed_ns / 2, 200 * kMillisecond, kLongestWriteIntervalNs);
 }
 
+// While someone watches, a run of any length is sampled as one of half a minute is.
+constexpr int64_t apparent_age_ns(int64_t elapsed_ns, bool is_watched) {
+  return is_watched ? std::min(elapsed_ns, 30 * kSecond) : elapsed_ns;
+}
+// It then also gets a burst of timed waits this often.
+inline constexpr int64_t kWatchedPeriodNs = 4 * kSecond;
+
+// Between two readings of the threads' counts of calls, which tell the steps between bursts.
+constexpr int64_t count_interval_ns(int64_t elapsed_ns) {
+  return std::clamp(elapsed_ns / 400, 50 * kMillisecond, 10 * kSecond);
+}
+
 // Shells and helpers stay below this. Counting and sampling slow a thread's context switches a
 // little.
 inline constexpr int64_t kBusyCpuNs = 20 * kMillisecond;

@@ -5,6 +5,7 @@
 #include "base/cpu_set.h"
 #include "preload/agent/wait_kind.h"
 #include "privacy/harmless.h"
+#include "schemas/requests.h"
 
 namespace perfwrap::agent {
 namespace {
@@ -155,6 +156,16 @@ void Thread::set_mask(spool::Mask mask) {
   mask.thread = id();
   mask_ = mask.cpus;
   output_.add(mask);
+}
+
+std::optional<CpuSet> Thread::change_mask(const CpuSet& from, const CpuSet& to) {
+  // Its open files tell that the id is still this thread's.
+  if (ended_ || CpuSet::of_thread(tid()) != from || !parse_stat(stat_.read()) ||
+      !to.give_to_thread(tid()))
+    return std::nullopt;
+  CpuSet after = CpuSet::of_thread(tid());
+  set_mask({.time_ns = now_ns(), .cpus = after.text(), .call = requests::kCall});
+  return after;
 }
 
 // Of a thread that never blocked, all time off a CPU was in a queue. Otherwise each time slice

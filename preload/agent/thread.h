@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 
+#include "base/cpu_set.h"
 #include "preload/agent/output.h"
 #include "preload/agent/proc.h"
 #include "schemas/journal.h"
@@ -34,6 +35,8 @@ class Thread {
   void set_origin(int64_t creator, const journal::Event& birth);
   void set_handle(uint64_t handle) { handle_ = handle; }
   void set_mask(spool::Mask mask);
+  // For perfwrap rebind, and only if it has the first now. Returns what it has then.
+  std::optional<CpuSet> change_mask(const CpuSet& from, const CpuSet& to);
   // The thread has reported its last totals. It may still run exit code for a while.
   // `usual_queue_ns` is for one time slice, in case the thread is gone before that can be read.
   void announce_end(int64_t time_ns, const journal::Event& end, int64_t mpi_ns,
@@ -46,6 +49,7 @@ class Thread {
   [[nodiscard]] int tid() const { return static_cast<int>(record_.tid); }
   [[nodiscard]] int64_t process() const { return record_.process; }
   [[nodiscard]] int64_t start_ns() const { return record_.start_ns; }
+  [[nodiscard]] int64_t creator() const { return record_.creator; }
   [[nodiscard]] int pid() const { return pid_; }
 
   // Its pthread_t, or 0 if the shim has not told.

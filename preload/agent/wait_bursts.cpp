@@ -25,9 +25,22 @@ WaitBursts::WaitBursts(Output& output, waits::Log& log, const MpiStreams& stream
                                    now_ns(CLOCK_REALTIME) - start_epoch_ns.value_or(INT64_MAX), 0)),
       next_period_ns_(run_start_ns_) {
   // The log was open before the agent came.
-  burst_ = {.period = -1, .start_ns = run_start_ns_};
-  for (; next_period_ns_ <= now_ns(); ++burst_.period)
-    next_period_ns_ = run_start_ns_ + wait_period_start_ns(burst_.period + 2);
+  plan_period();
+  burst_ = {.period = period_, .start_ns = run_start_ns_};
+}
+
+// A watcher's periods come between the others, at the same times on all nodes.
+void WaitBursts::plan_period() {
+  const int64_t elapsed_ns = now_ns() - run_start_ns_;
+  while (wait_period_start_ns(period_ + 1) <= elapsed_ns) ++period_;
+  const int64_t watchers_ns = (elapsed_ns / kWatchedPeriodNs + 1) * kWatchedPeriodNs;
+  next_period_ns_ = run_start_ns_ + std::min(wait_period_start_ns(period_ + 1),
+                                             is_watched_ ? watchers_ns : INT64_MAX);
+}
+
+void WaitBursts::set_watched(bool is_watched) {
+  if (std::exchange(is_watched_, is_watched) != is_watched && now_ns() < next_period_ns_)
+    plan_period();
 }
 
 void WaitBursts::add_thread(int64_t thread, uint32_t slot) {
@@ -42,9 +55,10 @@ void WaitBursts::forget_thread(int64_t thread) {
   const auto found = waiters_.find(thread);
   if (found == waiters_.end()) return;
   write(found->second);
+  if (!found->second.counts.calls.empty()) count(found->second, now_ns());
   for (const uint32_t slot : found->second.slots) {
     by_slot_[slot] = nullptr;
-    log_.counts[slot].waits = log_.counts[slot].wakes = 0;
+    for (auto& calls : log_.counts[slot]) calls = 0;
     log_.is_taken[slot] = false;
   }
   waiters_.erase(found);
@@ -115,8 +129,13 @@ void WaitBursts::write_burst() {
 void WaitBursts::start_period() {
   write_burst();
   const bool was_open = log_.closed == 0;
-  while (next_period_ns_ <= now_ns())
-    next_period_ns_ = run_start_ns_ + wait_period_start_ns(++burst_.period + 1);
+  // The numbers of a watcher's periods are odd, so that an analysis gives those up first.
+  constexpr int64_t kFirstOfWatchers = 1001;
+  const int64_t before = period_;
+  plan_period();
+  burst_.period = period_ != before
+                      ? period_
+                      : kFirstOfWatchers + (now_ns() - run_start_ns_) / kWatchedPeriodNs * 2;
   allowed_events_ = output_.has_room() ? as_signed(read_) + wait_events(std::ssize(waiters_)) : 0;
   log_.granted = std::min<int64_t>(allowed_events_ - waits::kMostUnread, as_signed(read_));
   burst_.start_ns = was_open ? burst_.end_ns : now_ns();
@@ -125,12 +144,38 @@ void WaitBursts::start_period() {
   log_.closed = 0;
 }
 
+spool::Numbers WaitBursts::counts_of(const Waiter& waiter) const {
+  spool::Numbers counts(waits::kCountedClasses);
+  for (const uint32_t slot : waiter.slots) {
+    for (size_t kind = 0; kind < counts.size(); ++kind)
+      counts[kind] += static_cast<int64_t>(log_.counts[slot][kind] << 8 >> 8);
+  }
+  return counts;
+}
+
+void WaitBursts::count(Waiter& waiter, int64_t now_ns) {
+  spool::Numbers calls = counts_of(waiter);
+  spool::CallCounts& last = waiter.counts;
+  if (last.calls.empty() && std::ranges::max(calls) == 0) return;
+  if (calls == last.calls) return;
+  // A run of equal counts is written as its first and last.
+  if (last.time_ns < counted_ns_)
+    output_.add(spool::CallCounts{waiter.record.thread, counted_ns_, last.calls});
+  last = {waiter.record.thread, now_ns, std::move(calls)};
+  output_.add(last);
+}
+
+void WaitBursts::count(int64_t now_ns, int64_t interval_ns) {
+  if (!is_on_ || now_ns - counted_ns_ < interval_ns) return;
+  for (auto& [thread, waiter] : waiters_) count(waiter, now_ns);
+  counted_ns_ = now_ns;
+}
+
 void WaitBursts::write(Waiter& waiter) {
   spool::Waits& record = waiter.record;
-  for (const uint32_t slot : waiter.slots) {
-    record.waits += as_signed(log_.counts[slot].waits);
-    record.wakes += as_signed(log_.counts[slot].wakes);
-  }
+  const spool::Numbers counts = counts_of(waiter);
+  for (int kind = 0; kind < waits::kCountedClasses; ++kind)
+    (kind < waits::kWakingClasses ? record.wakes : record.waits) += counts[kind];
   const int64_t calls = 1 + record.waits + record.wakes;
   if (std::exchange(waiter.written_calls, calls) != calls || !record.calls.empty())
     output_.add(record);

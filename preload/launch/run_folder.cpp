@@ -17,6 +17,7 @@
 #include "preload/launch/child.h"
 #include "privacy/private_file.h"
 #include "schemas/environment.h"
+#include "schemas/requests.h"
 #include "schemas/spool_codec.h"
 
 namespace perfwrap::launch {
@@ -120,12 +121,20 @@ RunFolder::RunFolder(const std::string& name, Making making)
       keep_(making == kMadeAlready) {
   if (making == kMadeAlready) return;
   if (mkdir((path_ + "/" + spool::kFolder).c_str(), 0700) != 0 ||
-      !File(path_ + "/" + kRecordingMarker, O_WRONLY | O_CREAT | O_EXCL)) {
+      !File(path_ + "/" + kRecordingMarker, O_WRONLY | O_CREAT | O_EXCL) || !open_for_requests()) {
     const int error = errno;
     std::error_code ignored;
     std::filesystem::remove_all(path_, ignored);
     throw_unwritable(error);
   }
+}
+
+bool RunFolder::open_for_requests() const {
+  return !!File(path_ + "/" + requests::kFile, O_WRONLY | O_CREAT | O_EXCL);
+}
+
+void RunFolder::close_for_requests() const {
+  unlink((path_ + "/" + requests::kFile).c_str());
 }
 
 RunFolder::~RunFolder() {
@@ -156,6 +165,7 @@ int RunFolder::end(const spool::LaunchEnd& record) const {
   return within_deadline([&] {
     const int error = write(record) ? 0 : errno;
     unlink((path_ + "/" + kRecordingMarker).c_str());
+    close_for_requests();
     return error;
   });
 }

@@ -51,6 +51,9 @@ class RunFolder {
   // an errno, which is ETIMEDOUT if the disk has stalled.
   [[nodiscard]] int end(const spool::LaunchEnd& record) const;
   // Throws the Error for a write that failed with this errno.
+  // The file exists from the start, since NFS would remember that it was missing.
+  [[nodiscard]] bool open_for_requests() const;
+  void close_for_requests() const;
   [[noreturn]] void throw_unwritable(int error) const;
   // Waits briefly until every agent has written its last block.
   void wait_for_agents() const;

@@ -63,7 +63,8 @@ std::string TaskFolder::marker_path(std::string_view name) const {
 void TaskFolder::found(const std::function<spool::Launch()>& describe) try {
   run_id_ = random_id();
   start_epoch_ns_ = now_ns(CLOCK_REALTIME);
-  if (mkdir((folder_->path() + "/" + spool::kFolder).c_str(), S_IRWXU) != 0 || !enter())
+  if (mkdir((folder_->path() + "/" + spool::kFolder).c_str(), S_IRWXU) != 0 ||
+      !folder_->open_for_requests() || !enter())
     folder_->throw_unwritable(errno);
   spool::Launch launch = folder_->keep_private(describe(), run_id_);
   launch.start_epoch_ns = start_epoch_ns_;
@@ -141,6 +142,7 @@ int TaskFolder::leave(spool::LaunchEnd own) const {
       std::ignore = File(tasks_path(rank), O_WRONLY).write(std::to_string(own.exit_status));
     unlink(marker_path(rank).c_str());
     if (rmdir(marker_path().c_str()) != 0) return ENOTEMPTY;
+    folder_->close_for_requests();
     spool::LaunchEnd end = own;
     end.wall_ns = wall_ns;
     for (const std::string& each : joined()) {

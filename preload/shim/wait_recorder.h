@@ -79,7 +79,9 @@ inline void withdraw_miss(uint64_t semaphore) {
 void note_now(Call call, uint64_t channel, uint32_t amount = 0);
 
 // The calling thread is the only writer of its counts.
-inline void count_call(std::atomic<uint64_t>& calls) {
+[[gnu::always_inline]] inline void count_call(waits::Counts& counts, Call call) {
+  if (class_of(call) == waits::Counted::Count) return;
+  std::atomic<uint64_t>& calls = counts[static_cast<size_t>(class_of(call))];
   calls.store(calls.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
 }
 
@@ -91,7 +93,7 @@ inline void count_call(std::atomic<uint64_t>& calls) {
   waits::Log* log = wait_log();
   if (log == nullptr || is_open(*log) || !notes_waits() || waiter.quick_writes < kTellingWrites)
     return false;
-  count_call(log->counts[waiter.slot].wakes);
+  count_call(log->counts[waiter.slot], Call::Write);
   waiter.has_missed = false;
   return true;
 }
@@ -111,10 +113,7 @@ class TimedCall {
     waits::Log* log = wait_log();
     // If a signal handler has forked during the call, the child has another slot.
     if (log == nullptr || slot_ == 0 || waiter.slot != slot_) return;
-    const bool wakes =
-        call == Call::Write || call == Call::Post || call == Call::WakeOne || call == Call::WakeAll;
-    if (call != Call::Unlock && call != Call::Start && call != Call::End)
-      count_call(wakes ? log->counts[slot_].wakes : log->counts[slot_].waits);
+    count_call(log->counts[slot_], call);
     if (call != Call::Post && call != Call::Unlock && std::exchange(waiter.has_missed, false) &&
         call == Call::Sleep)
       call = Call::Retry;

@@ -162,13 +162,13 @@ void CpuSampling::start_round() {
       stop_sampler(sampled);
   }
   const int64_t now = now_ns();
+  const int64_t age_ns = apparent_age_ns(now - start_ns_, is_watched_);
   // A queued thread's CPU time shows late, and a job has phases, so the load is a moving mean.
-  if (now - paced_ns_ < std::clamp((now - start_ns_) / 8, kLeastPaceIntervalNs, 10 * kSecond))
-    return;
+  if (now - paced_ns_ < std::clamp(age_ns / 8, kLeastPaceIntervalNs, 10 * kSecond)) return;
   busy_cpus_ +=
       (to_seconds(std::exchange(busy_ns_, 0)) / to_seconds(now - paced_ns_) - busy_cpus_) / 2;
   paced_ns_ = now;
-  const int64_t wanted_ns = stack_period_ns(now - start_ns_, busy_cpus_, stack_cost_ns_);
+  const int64_t wanted_ns = stack_period_ns(age_ns, busy_cpus_, stack_cost_ns_);
   if (std::abs(std::log(to_seconds(wanted_ns) / to_seconds(period_ns_))) < std::log(kLeastChange))
     return;
   period_ns_ = wanted_ns;

@@ -22,6 +22,7 @@ class CpuSampling {
   // For each sample of a busy thread, before it is written. Both must outlive forget().
   void follow(Thread& thread, ProcessStacks& process, const spool::ThreadSample& sample);
   void start_round();
+  void set_watched(bool is_watched) { is_watched_ = is_watched; }
   // Turns what perf has gathered into stacks, and looks at a Python thread if it is time to.
   void collect();
   // When that must next be called. It must also be called soon after each SIGIO.
@@ -79,6 +80,7 @@ class CpuSampling {
   int64_t paced_ns_ = start_ns_, busy_ns_ = 0;
   double busy_cpus_ = 1;
   int64_t period_ns_ = stack_period_ns(0, 1, 0), stack_cost_ns_ = 0, stacks_taken_ = 0;
+  bool is_watched_ = false;
   std::minstd_rand random_{static_cast<uint32_t>(start_ns_)};
 };
 

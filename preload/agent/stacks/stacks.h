@@ -17,6 +17,7 @@ class Stacks {
   Stacks(Output& output, const MpiStreams& streams, const std::string& choice);
 
   void start_round();
+  void set_watched(bool is_watched) { running_.set_watched(is_watched); }
   // Adds what the thread executes to a sample that is being taken of it.
   void look(Thread& thread, spool::ThreadSample& sample);
   // Sleeps as journal::wait_for_change does, but wakes when stacks are to be taken, and takes them.
