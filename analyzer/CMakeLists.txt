@@ -4,5 +4,5 @@ foreach(stage ingest site mpi roles ledger stacks waits predict rules)
 endforeach()
 
 add_folder(
-  FILES analysis gaps launch_verdicts launches
+  FILES analysis gaps launch_verdicts launches mask_plan
   USES analyzer/rules)

@@ -8,6 +8,9 @@ namespace {
 using enum Software;
 using enum Topic;
 
+constexpr const char* kDaskBatches =
+    "With Dask, give each task {0} items instead of one, or use larger chunks or partitions.";
+
 constexpr auto kAdvice = std::to_array<Advice>({
     // parpool refuses more workers than the profile allows.
     {ProcessCount, Matlab, "In MATLAB:", "c = parcluster; c.NumWorkers = {0}; parpool(c, {0})"},
@@ -44,11 +47,17 @@ constexpr auto kAdvice = std::to_array<Advice>({
     {OwnGpu, Python, "Have each worker choose its own GPU before it first uses one. With PyTorch:",
      R"(torch.cuda.set_device(int(os.environ["{0}"]) % torch.cuda.device_count()))"},
 
+    {ProcessBatches, StableBaselines,
+     "A step of these environments is quicker than handing it over, so step them in one process:",
+     "make_vec_env(..., vec_env_cls=DummyVecEnv)"},
+    {ProcessBatches, Ray, "With Ray, give each .remote() call a list of {0} items instead of one."},
+    {ProcessBatches, Dask, kDaskBatches},
     {ProcessBatches, Joblib, "With joblib:", "Parallel(batch_size={0})"},
     {ProcessBatches, ProcessPool, "For map and imap:", "chunksize={0}"},
     {ProcessBatches, Executor, "For map and imap:", "chunksize={0}"},
     {ProcessBatches, Any,
      "If the workers step simulators, give each several, or step them all in one process."},
+    {ThreadBatches, Dask, kDaskBatches},
     {ThreadBatches, Joblib, "With joblib:", "Parallel(batch_size={0})"},
     {ThreadBatches, Any, "If the workers step simulators, give each several."},
 
@@ -58,6 +67,7 @@ constexpr auto kAdvice = std::to_array<Advice>({
 
     {Restarts, DataLoader,
      "Keep the DataLoader's workers from one epoch to the next:", "persistent_workers=True"},
+    {Restarts, R, "Call makeCluster once, before the loop, and stopCluster after it."},
     {Restarts, Matlab, "Call parpool once, before the loop, and do not delete the pool inside it."},
     {Restarts, ProcessPool,
      "Start the workers once, before the loop, and send them one task after another. Leave "
@@ -65,12 +75,17 @@ constexpr auto kAdvice = std::to_array<Advice>({
     {Restarts, Any,
      "Start the workers once, before the loop, and send them one task after another."},
 
+    {SlowProducer, StableBaselinesEvaluation,
+     "Evaluate less often or on fewer episodes: raise the EvalCallback's eval_freq, or lower its "
+     "n_eval_episodes. Or give it a SubprocVecEnv."},
     {SlowProducer, StableBaselines,
-     "A larger batch_size or fewer "
-     "n_epochs or gradient_steps shorten the learner's updates, and change the results. If a step "
-     "of the "
-     "environment is quick, try DummyVecEnv, which needs no workers.",
+     "A larger batch_size or fewer n_epochs or gradient_steps shorten the learner's updates, and "
+     "change the results. If a step of the environment is quick, try DummyVecEnv, which needs no "
+     "workers.",
      "", true},
+    {SlowProducer, Ray,
+     "Make {0} faster, or do it in those that ask for it. If it is an actor's, start several and "
+     "spread the calls over them, as ray.util.ActorPool does."},
     {SlowProducer, Matlab,
      "Make the client's part shorter, for example with smaller or fewer learning updates, or let "
      "the workers go on meanwhile with ParallelizationOptions.Mode = \"async\". Both change the "
@@ -81,10 +96,33 @@ constexpr auto kAdvice = std::to_array<Advice>({
     {SlowProducer, Any,
      "Make {0} faster, do it once instead of in every step, or spread it over the workers."},
 
+    {FeedDevice, DataLoader,
+     "Make that faster, or have more of the DataLoader's workers do it ahead of the device:",
+     "num_workers={0}, pin_memory=True"},
+    {FeedDevice, Any,
+     "Make that faster, move it to the device, or do it in other threads or processes while the "
+     "device works. Larger batches also give the device more to do in each step."},
+
+    {Divide, StableBaselinesInTurn,
+     "Its environments step one after another. To step each in a process of its own:",
+     "make_vec_env(..., n_envs={0}, vec_env_cls=SubprocVecEnv)"},
+    {Divide, Any,
+     "To use more cores, the program has to split its work between processes or threads."},
+
+    {Exchanges, Ddp,
+     "Exchange less for the work that is done: use larger batches, or add up the gradients of "
+     "several under model.no_sync(). Both change the results."},
+    {Exchanges, Any,
+     "Hand over less: let the workers load or keep the data themselves, or put it in shared "
+     "memory."},
+
     {UnevenRanks, Lammps, "Divide the box by where the atoms are. In the LAMMPS input, before run:",
      "balance 1.0 shift xyz 20 1.0"},
     {UnevenRanks, Any,
      "Divide the work so that each rank gets as much, by its cost rather than by its size."},
+    {UnevenWorkers, Ddp,
+     "Give each rank batches that cost as much, for example by sorting the samples by length "
+     "before the DistributedSampler deals them out."},
     {UnevenWorkers, OpenMp, "Let the threads take the loop's iterations as they become free:",
      "#pragma omp parallel for schedule(dynamic)"},
     {UnevenWorkers, Any,
@@ -94,6 +132,12 @@ constexpr auto kAdvice = std::to_array<Advice>({
     {Asynchronous, Matlab,
      " In MATLAB's trainers that is ParallelizationOptions.Mode = \"async\"."},
 
+    {TakingTurns, Ray, "Take ray.get out of the loop. Start all the tasks, and then wait once:",
+     "ray.get([task.remote(item) for item in items])"},
+    {TakingTurns, Dask,
+     "Each task seems to need the one before. Combine the results in pairs, as a tree, which "
+     "Dask's own reductions do with split_every. And call compute once for all, not inside the "
+     "loop."},
     {TakingTurns, ProcessPool,
      "Unless each task needs the result of the last, start them all before waiting for any: use "
      "map or apply_async instead of apply.",

@@ -23,6 +23,9 @@ enum class Topic : uint8_t {
   Gil,
   Restarts,
   SlowProducer,  // "that function", or "what it does"
+  FeedDevice,    // twice the number of those that prepare its work
+  Divide,        // the number of cores
+  Exchanges,
   UnevenRanks,
   UnevenWorkers,
   Asynchronous,

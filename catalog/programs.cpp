@@ -70,6 +70,16 @@ bool is_binding_tool(std::string_view name) {
   return is_listed(" taskset numactl hwloc-bind ", name);
 }
 
+bool is_frameworks_daemon(const spool::Program& program) {
+  constexpr std::string_view kRaysScripts =
+      " monitor.py log_monitor.py agent.py main.py dashboard.py ";
+  const auto is_script = [&](const std::string& word) {
+    return contains(word, "-packages/ray/") && is_listed(kRaysScripts, base_name(word));
+  };
+  return is_listed(" raylet gcs_server ", base_name(program.executable)) ||
+         (is_python(program) && std::ranges::any_of(program.arguments, is_script));
+}
+
 bool is_shell(const spool::Program& program) {
   return is_listed(" sh bash dash zsh tcsh ", base_name(program.executable));
 }

@@ -20,6 +20,9 @@ std::string_view typed_name_of(std::string_view launcher);
 // It sets a mask or a memory policy, and then turns into the program that follows.
 bool is_binding_tool(std::string_view name);
 
+// It serves a framework, and runs none of the user's work.
+bool is_frameworks_daemon(const spool::Program& program);
+
 bool is_shell(const spool::Program& program);
 bool is_remote_shell(const spool::Program& program);
 // MATLAB and Octave call the process that hands out the work so.

@@ -10,7 +10,10 @@ constexpr std::string_view kLibraryFolders =
     " /site-packages/ /dist-packages/ /lib/python3 /lib64/python3 ";
 constexpr std::string_view kPlumbing =
     " /multiprocessing/ /multiprocess/ /concurrent/futures/ /joblib/ /loky/ /zmq/ /queue.py "
-    "/threading.py /selectors.py /socket.py /subprocess.py pickle /dill/ ";
+    "/threading.py /selectors.py /socket.py /subprocess.py pickle /dill/ /asyncio/ /tornado/ "
+    "/msgpack/ -packages/distributed/ /dask/base.py /dask/order.py /dask/tokenize.py "
+    "/dask/delayed.py /dask/_task_spec.py /ray/_private/ /ray/_common/ /ray/remote_function.py "
+    "/ray/actor.py /ray/util/tracing/ ";
 constexpr std::string_view kSupport =
     " /collections/ /contextlib.py /copyreg.py /enum.py /weakref.py /_weakrefset.py ";
 

@@ -22,6 +22,12 @@ inline bool is_private_function(std::string_view function) {
   return function.starts_with('_') && !function.ends_with("__");
 }
 
+// A hook, a decorator or a private function of a library, whose name says less than what it calls.
+inline bool only_passes_on(std::string_view function) {
+  return function.starts_with('_') || function.starts_with("on_") ||
+         function.ends_with("wrapper") || function.starts_with("decorate_");
+}
+
 // How long a thread waits for the GIL before it asks the holder to drop it.
 inline constexpr double kGilTurnS = 0.005;
 

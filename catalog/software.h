@@ -15,8 +15,12 @@ enum class Software : uint8_t {
   Java,
   Lammps,
   OpenMp,
+  R,
   StableBaselines,
+  StableBaselinesEvaluation,
+  StableBaselinesInTurn,
   Gymnasium,
+  Ddp,
   Torch,
   DataLoader,
   Joblib,
@@ -32,7 +36,8 @@ struct Sign {
     kExecutable,  // the start of its name
     kArgument,
     kSetting,
-    kPythonFile,  // a part of the path of a function that was sampled
+    kPythonFile,   // a part of the path of a function that was sampled
+    kFileAtFault,  // the same, for most of the time that a finding is about
   };
   Software software;
   Place place;
@@ -47,6 +52,13 @@ inline constexpr auto kSigns = std::to_array<Sign>({
     {Software::Java, Sign::kExecutable, "java"},
     {Software::Lammps, Sign::kExecutable, "lmp"},
     {Software::StableBaselines, Sign::kPythonFile, "/stable_baselines3/"},
+    {Software::StableBaselinesEvaluation, Sign::kFileAtFault,
+     "/stable_baselines3/common/evaluation.py"},
+    {Software::StableBaselinesInTurn, Sign::kFileAtFault, "/vec_env/dummy_vec_env.py"},
+
+    {Software::R, Sign::kArgument, "--no-echo"},
+    {Software::Ddp, Sign::kPythonFile, "/torch/nn/parallel/distributed.py"},
+    {Software::Dask, Sign::kPythonFile, "-packages/distributed/"},
     {Software::Gymnasium, Sign::kPythonFile, "/gymnasium/vector/"},
     {Software::Torch, Sign::kPythonFile, "/torch/"},
     {Software::DataLoader, Sign::kPythonFile, "/torch/utils/data/"},

@@ -65,6 +65,24 @@ SourceName source_name(std::string_view symbol) {
   return {fortran_name(demangled(std::string(symbol))), is_region};
 }
 
+bool passes_messages(std::string_view module, std::string_view function) {
+  return contains_any(base_name(module), " libgrpc libgpr libzmq _raylet. cygrpc. ") ||
+         function.starts_with("gloo::") || function.starts_with("c10d::");
+}
+
+// Of CUDA's runtime and its driver. A suffix tells the version, or the default stream.
+bool awaits_device(std::string_view function) {
+  return function.starts_with("cu") &&
+         is_listed(
+             " cudaDeviceSynchronize cudaStreamSynchronize cudaEventSynchronize cudaMemcpy "
+             "cuCtxSynchronize cuStreamSynchronize cuEventSynchronize cuMemcpyDtoH ",
+             function.substr(0, function.find('_')));
+}
+
+bool is_device_collectives_library(std::string_view module) {
+  return base_name(module).starts_with("libnccl");
+}
+
 bool is_c_library(std::string_view module) {
   return contains_any(module,
                       " /libc. /libc-2 /libm. /libm-2 /libpthread /ld-linux /ld-2. [vdso] ");

@@ -27,13 +27,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-ScratchFolder temporary_folder() {
-  const char* chosen = getenv("TMPDIR");
-  ScratchFolder folder({chosen != nullptr && *chosen != 0 ? chosen : "/tmp", "/tmp", "."});
-  if (!folder) throw Error("found no folder to work in; set TMPDIR");
-  return folder;
-}
-
 check::Result check_this_node() {
   // The recorder tries counters and samples only on a thread that it has seen busy.
   constexpr int64_t kBusyNs = 150 * kMillisecond;

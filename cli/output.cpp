@@ -1,6 +1,7 @@
 #include "cli/output.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -76,6 +77,18 @@ void print_report(const db::Report& report, const Output& output) {
 void print_sweep(const compare::Sweep& sweep, const Output& output) {
   if (output.is_page()) return print_page(render::sweep_page(sweep), output);
   fmt::print("{}", output.format == "json" ? render::sweep_json(sweep) : render::sweep_text(sweep));
+}
+
+// Reads a byte at a time, since the rest of stdin is the job's.
+bool user_agrees(const char* question) {
+  say(question);
+  constexpr size_t kLongestAnswer = 80;
+  std::string answer;
+  char letter = 0;
+  while (answer.size() < kLongestAnswer && read(STDIN_FILENO, &letter, 1) == 1 && letter != '\n')
+    answer += letter;
+  if (letter != '\n' || isatty(STDIN_FILENO) == 0) say("\n");
+  return is_listed(" y yes ", lower_case(trim(answer)));
 }
 
 void say(const std::string& text) {

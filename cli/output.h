@@ -29,5 +29,7 @@ void print_sweep(const compare::Sweep& sweep, const Output& output);
 // To stderr, whose being closed or full must not change how a job ends. What was printed comes
 // first.
 void say(const std::string& text);
+// Asks there, and reads the answer from stdin.
+bool user_agrees(const char* question);
 
 }  // namespace perfwrap::cli

@@ -124,6 +124,8 @@ int run_verb(const Strings& words) {
        "perfwrap report RUN...               print a run's report, or a table of runs",
        "perfwrap view RUN [RUN]              open its timeline in a window",
        "perfwrap compare A B                 explain B's time against A's",
+       "perfwrap watch RUN                   a running job's pace and verdict",
+       "perfwrap rebind RUN                  free a running job's crowded threads",
        "perfwrap predict RUN ...             what a change to the job would gain",
        "perfwrap verify RUN                  try the first fix, and measure its gain",
        "perfwrap sweep --workers LIST ...    find the best number of workers",

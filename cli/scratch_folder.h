@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "base/error.h"
 #include "base/text.h"
 
 namespace perfwrap::cli {
@@ -32,5 +33,12 @@ class ScratchFolder {
  private:
   std::string path_;
 };
+
+inline ScratchFolder temporary_folder() {
+  const char* chosen = getenv("TMPDIR");
+  ScratchFolder folder({chosen != nullptr && *chosen != 0 ? chosen : "/tmp", "/tmp", "."});
+  if (!folder) throw Error("found no folder to work in; set TMPDIR");
+  return folder;
+}
 
 }  // namespace perfwrap::cli

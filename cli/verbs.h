@@ -11,6 +11,8 @@ int run_verb(const Strings& words);
 int report_verb(const Strings& words);
 // Does not return once the viewer has started.
 int view_verb(const Strings& words);
+int watch_verb(const Strings& words);
+int rebind_verb(const Strings& words);
 int compare_verb(const Strings& words);
 int predict_verb(const Strings& words);
 int verify_verb(const Strings& words);
@@ -25,9 +27,11 @@ struct Verb {
   const char* name;
   int (*action)(const Strings& words);
 };
-inline constexpr std::array<Verb, 12> kVerbs = {{{"run", run_verb},
+inline constexpr std::array<Verb, 14> kVerbs = {{{"run", run_verb},
                                                  {"report", report_verb},
                                                  {"view", view_verb},
+                                                 {"watch", watch_verb},
+                                                 {"rebind", rebind_verb},
                                                  {"compare", compare_verb},
                                                  {"predict", predict_verb},
                                                  {"verify", verify_verb},

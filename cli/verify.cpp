@@ -21,18 +21,6 @@ struct VerifyOptions {
   bool yes = false;
 };
 
-// Reads a byte at a time, since the rest of stdin is the job's.
-bool user_agrees() {
-  say("Run it? [y/N] ");
-  constexpr size_t kLongestAnswer = 80;
-  std::string answer;
-  char letter = 0;
-  while (answer.size() < kLongestAnswer && read(STDIN_FILENO, &letter, 1) == 1 && letter != '\n')
-    answer += letter;
-  if (letter != '\n' || isatty(STDIN_FILENO) == 0) say("\n");
-  return is_listed(" y yes ", lower_case(trim(answer)));
-}
-
 void print_result(const compare::Verification& verification, const Output& output) {
   fmt::print("{}", output.format == "json" ? render::verification_json(verification)
                                            : render::verification_text(verification));
@@ -46,7 +34,8 @@ int try_fix(const VerifyOptions& options, const Output& output, const db::Report
       render::proposal_text(verification) + "\n" + render::shell_lines(4, rerun.line()) + "\n";
   for (const std::string& warning : rerun.warnings()) proposal += render::paragraph("", warning);
   say(proposal);
-  if (!options.yes && !user_agrees()) throw Error("nothing was run; answer y, or give --yes");
+  if (!options.yes && !user_agrees("Run it? [y/N] "))
+    throw Error("nothing was run; answer y, or give --yes");
 
   const launch::Outcome outcome =
       rerun.record({.run_folder = options.new_folder, .output_to_stderr = output.format != "text"});

@@ -30,7 +30,7 @@ def main() -> None:
     model = torch.nn.parallel.DistributedDataParallel(torch.nn.Sequential(*layers))
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
     ticks = {"late": 500_000 if rank == 1 else 20_000, "even": 260_000, "large": 0}[way]
-    rounds = 400
+    rounds = 200
     start = time.perf_counter()
     for _ in range(rounds):
         augment(ticks)

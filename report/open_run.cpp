@@ -17,6 +17,7 @@
 #include "report/write/call_chunks.h"
 #include "report/write/detailed_ranks.h"
 #include "report/write/write.h"
+#include "schemas/environment.h"
 
 namespace perfwrap {
 namespace {
@@ -207,6 +208,17 @@ void keep(const Built& built, const std::string& folder, const std::string& path
 }
 
 }  // namespace
+
+bool is_being_recorded(const std::string& run) {
+  // A killed recorder leaves its marker behind.
+  constexpr std::chrono::minutes kSilence(5);
+  return path_exists(run + "/" + kRecordingMarker) &&
+         std::ranges::any_of(ingest::spool_files(run), [&](const std::string& name) {
+           std::error_code error;
+           return fs::last_write_time(fs::path(run) / spool::kFolder / name, error) >
+                  fs::file_time_type::clock::now() - kSilence;
+         });
+}
 
 std::string analysis_digest() {
   return kAnalysisDigest;

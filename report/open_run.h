@@ -14,6 +14,9 @@ namespace perfwrap {
 // kept. The helpers of a crew must be in help_leader.
 db::Database open_run(const std::string& run, Crew* crew = nullptr);
 
+// Whether it is a RUN folder to which a recorder has written lately, and will again.
+bool is_being_recorded(const std::string& run);
+
 // Differs between builds whose reports may.
 std::string analysis_digest();
 

@@ -92,6 +92,7 @@ struct Finding {
   Fix fix;
   std::optional<double> lost_s;
   std::optional<Speedup> speedup;
+  std::optional<double> steady_speedup;  // of the steps alone, if the job has any
   Focus focus;
   Where where;
 };
@@ -101,7 +102,7 @@ struct NotJudged {
 };
 
 struct Verdict {
-  std::vector<Finding> findings;  // the largest loss first
+  std::vector<Finding> findings;  // the largest loss first, but see rules/judge.cpp
   std::vector<Finding> notes;
   std::vector<NotJudged> not_judged;
   int64_t judged = 0;  // how many rules could answer

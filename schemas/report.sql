@@ -720,7 +720,7 @@ CREATE TABLE role_threads (         -- a thread that is in no role has no row
 CREATE TABLE wait_edges (           -- who waited for whom, and through what
   role INTEGER NOT NULL REFERENCES roles,
   waits_for INTEGER REFERENCES roles,  -- NULL if the job's threads did not end the wait
-  through TEXT NOT NULL,            -- pipe, socket, semaphore, condition, barrier, lock, join, polling, spinning, mpi or unknown
+  through TEXT NOT NULL,            -- pipe, socket, semaphore, condition, barrier, lock, join, polling, spinning, mpi, device or unknown
   for_room INTEGER NOT NULL,        -- [0 or 1] 1 if it was ahead, and waited for room in a queue
   inferred INTEGER NOT NULL,        -- [0 or 1] 1 if the wake-up was not seen, but follows from timing or samples
   waited_s REAL NOT NULL,           -- summed over the members, and scaled from the bursts to the whole run
@@ -961,6 +961,49 @@ CREATE TABLE page_samples (         -- of large processes on machines with sever
   time_s REAL NOT NULL,
   numa_node INTEGER NOT NULL,       -- [number]
   pages INTEGER NOT NULL            -- of at most 512, picked at random
+);
+
+-- ## The pace
+-- # A step is one round of the job's main loop. Without steps these have no rows.
+
+CREATE TABLE pace (                 -- one row
+  steps INTEGER NOT NULL,           -- [count]
+  steps_per_s REAL NOT NULL,        -- [1/s] from the first step to the last
+  source TEXT NOT NULL,             -- marks, or inferred
+  start_s REAL NOT NULL,            -- of the first step; all before it is start-up
+  end_s REAL NOT NULL,              -- of the last
+  role TEXT,                        -- whose rounds were counted, if that thread has one
+  mpi_function TEXT,                -- by whose calls they were counted
+  shift_s REAL,                     -- when the pace changed at once, or another loop took over
+  before_per_s REAL,                -- [1/s] the pace before that
+  after_per_s REAL                  -- [1/s] and after
+);
+
+CREATE TABLE pace_windows (         -- equal parts of the time from the first step to the last
+  start_s REAL NOT NULL,
+  end_s REAL NOT NULL,
+  steps_per_s REAL NOT NULL         -- [1/s]
+);
+
+CREATE TABLE pace_phases (          -- what the steps stop for again and again, and then what takes them
+  position INTEGER PRIMARY KEY,
+  function TEXT NOT NULL,
+  file TEXT,
+  line INTEGER,
+  is_stall INTEGER NOT NULL,        -- [0 or 1] 0 for the function that takes the steps
+  count INTEGER NOT NULL,           -- [count] how often it came
+  time_s REAL NOT NULL
+);
+
+CREATE TABLE steady_gains (         -- a finding's gain without the start-up, as a long run would have it
+  rule TEXT PRIMARY KEY,
+  speedup REAL NOT NULL             -- [factor] of the steps a second
+);
+
+CREATE TABLE rebindings (           -- what perfwrap rebind did to the job, with or without steps
+  time_s REAL NOT NULL,
+  action TEXT NOT NULL,             -- tried, kept or undone
+  threads INTEGER NOT NULL          -- [count] whose masks that concerned
 );
 
 -- ## The program's own marks

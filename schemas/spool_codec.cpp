@@ -227,6 +227,7 @@ Damage read_blocks(std::string_view bytes, const std::function<void(Record&&)>& 
       damage.places += in_damage ? 0 : 1;
     }
     in_damage = !sound;
+    damage.last_bytes = sound ? 0 : damage.last_bytes + static_cast<int64_t>(size);
     bytes.remove_prefix(size);
     if (passed) passed(whole - bytes.size());
   }

@@ -29,6 +29,7 @@ class BlockWriter {
 
 struct Damage {
   int64_t places = 0, bytes = 0;
+  int64_t last_bytes = 0;  // of those, the ones after the last sound block
 };
 
 // Visits the records of every sound block, and skips whatever lies between such blocks. `passed`

@@ -1,6 +1,7 @@
 #include "analyzer/ingest/binary.h"
 
 #include <elfutils/libdwfl.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -83,6 +84,16 @@ bool Binary::follows_pause(uint64_t file_offset) const {
     return before.ends_with("\x3f\x20\x03\xd5") || before.ends_with("\x5f\x20\x03\xd5") ||
            before.ends_with("\xdf\x3f\x03\xd5");
   return header.e_machine == EM_X86_64 && before.ends_with("\xf3\x90");
+}
+
+Binary* Binaries::open(const std::string& path, int64_t bytes, int64_t modified_s) {
+  const auto [entry, is_new] = binaries_.try_emplace({path, bytes, modified_s});
+  struct stat info {};
+  if (is_new && stat(path.c_str(), &info) == 0 && S_ISREG(info.st_mode) && info.st_size == bytes &&
+      info.st_mtime == modified_s) {
+    entry->second.emplace(path);
+  }
+  return entry->second ? &*entry->second : nullptr;
 }
 
 }  // namespace perfwrap::ingest

@@ -36,4 +36,14 @@ class Binary {
   std::optional<DebugInfo> debug_info_;
 };
 
+// Opens each file once.
+class Binaries {
+ public:
+  // Null if the file is not the one that ran.
+  Binary* open(const std::string& path, int64_t bytes, int64_t modified_s);
+
+ private:
+  std::map<std::tuple<std::string, int64_t, int64_t>, std::optional<Binary>> binaries_;
+};
+
 }  // namespace perfwrap::ingest

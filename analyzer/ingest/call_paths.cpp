@@ -133,6 +133,9 @@ class PathFinder {
     path.owner = caller.owner;
     path.entry = caller.entry;
     path.in_kernel = caller.in_kernel || path.marker == CallMarker::Kernel;
+    path.awaits_device =
+        caller.awaits_device ||
+        (has_frame && catalog::awaits_device(recording_.frames[path.frame].place.function));
     path.activity = activity_of(recording_, stacks_, paths_, path);
     follow_openmp(path, caller, known->second);
     if (has_frame) describe(path, known->second);

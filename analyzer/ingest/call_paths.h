@@ -13,7 +13,7 @@ struct CallPath {
   CallMarker marker = CallMarker::None;
   bool is_own = false;  // the user's own code, or the program's, and no library's
   // The rest holds for the path with all its callers.
-  bool in_mpi = false, in_kernel = false, is_cut = false, has_own = false;
+  bool in_mpi = false, in_kernel = false, is_cut = false, has_own = false, awaits_device = false;
   Activity activity = Activity::Computing;
   // The user's function that called OpenMP's runtime, and the body of a region that it ran.
   PathId openmp_caller, region;

@@ -24,9 +24,12 @@ struct KnownName {
   std::vector<SourcePlace> inlined;  // from the outermost in
 };
 
+class Binaries;
+
 struct KnownNames {
   using ByOffset = std::map<int64_t, KnownName>;
   std::map<ModuleVersion, ByOffset> frames, call_sites;
+  std::shared_ptr<Binaries> binaries{};  // to keep them open from one recording to the next
 };
 
 }  // namespace perfwrap::ingest

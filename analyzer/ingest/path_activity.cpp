@@ -42,6 +42,7 @@ Activity activity_of(const Recording& recording, const StackIndex& stacks, const
                      const CallPath& path) {
   using enum Activity;
   using catalog::NativeCode;
+  if (path.awaits_device) return Spinning;
   Activity above = path.caller != kNone ? paths.list[path.caller].activity : Computing;
   if (path.frame == kNone) {
     return below_marker(

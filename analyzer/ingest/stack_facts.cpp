@@ -5,6 +5,7 @@
 
 #include "catalog/activities.h"
 #include "catalog/python.h"
+#include "catalog/symbols.h"
 
 namespace perfwrap::model {
 namespace {
@@ -16,7 +17,10 @@ bool is_starter(const SourcePlace& place, std::string_view function) {
 StackFacts extend(StackFacts facts, const Recording& recording, const Stack& stack,
                   Activity native) {
   const SourcePlace& place = recording.frames[stack.frame].place;
-  if (recording.frames[stack.frame].module != kNone) {
+  if (const ModuleId module = recording.frames[stack.frame].module; module != kNone) {
+    if (!facts.importing &&
+        catalog::passes_messages(recording.modules[module].path, place.function))
+      facts.in_plumbing = true;
     if (!facts.importing && native == Activity::Compiling) facts.importing = facts.compiling = true;
     return facts;
   }

@@ -1,7 +1,5 @@
 #include "analyzer/ingest/symbols.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <set>
 #include <tuple>
@@ -14,23 +12,6 @@ namespace {
 // A well-known library's function with less of the native samples gets its name alone: reading a
 // large library's debug information takes seconds.
 constexpr double kShareWorthALine = 0.02;
-
-class Binaries {
- public:
-  // Null if the file is not the one that ran.
-  Binary* open(const std::string& path, int64_t bytes, int64_t modified_s) {
-    const auto [entry, is_new] = binaries_.try_emplace({path, bytes, modified_s});
-    struct stat info {};
-    if (is_new && stat(path.c_str(), &info) == 0 && S_ISREG(info.st_mode) &&
-        info.st_size == bytes && info.st_mtime == modified_s) {
-      entry->second.emplace(path);
-    }
-    return entry->second ? &*entry->second : nullptr;
-  }
-
- private:
-  std::map<std::tuple<std::string, int64_t, int64_t>, std::optional<Binary>> binaries_;
-};
 
 const KnownNames::ByOffset& names_in(const std::map<ModuleVersion, KnownNames::ByOffset>& known,
                                      const ModuleVersion& module) {
@@ -175,7 +156,8 @@ void resolve_frames(Recording& recording, Binaries& binaries, const KnownNames& 
 }  // namespace
 
 void resolve_symbols(Recording& recording, const KnownNames& known) {
-  Binaries binaries;
+  Binaries own;
+  Binaries& binaries = known.binaries ? *known.binaries : own;
   resolve_call_sites(recording, binaries, known);
   resolve_frames(recording, binaries, known);
 }

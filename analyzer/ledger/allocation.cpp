@@ -91,6 +91,7 @@ Allocation find_allocation(const Recording& recording, int index, const Process*
   Allocation allocation{.cpus = node.permitted, .has_workers = worker != nullptr};
   allocation.offered = given.empty() ? node.permitted : given;
   allocation.cpus.add(given);
+  allocation.certain = given;
   if (worker == nullptr) return allocation;
 
   auto slurm_cpus = catalog::slurm_cpus_on_node(worker->program().settings, node.description.host);
@@ -105,12 +106,15 @@ Allocation find_allocation(const Recording& recording, int index, const Process*
     allocation.cpus = allocation.offered.without(barred);
     allocation.assumed = allocation.cpus.size() < *slurm_cpus && *slurm_cpus < usable &&
                          *slurm_cpus != node.permitted.without(barred).size();
+    allocation.certain = given.without(barred);
     if (allocation.cpus.size() > *slurm_cpus && *slurm_cpus > 0) {
+      allocation.certain = {};
       allocation.cpus = busiest(recording, index, allocation.cpus, *slurm_cpus);
       allocation.assumed = true;
     }
     add_idlest(recording, index, *slurm_cpus, barred, allocation.cpus);
     allocation.offered = allocation.cpus;
+    if (!allocation.assumed) allocation.certain = allocation.cpus;
   } else if (worker->setting(catalog::kOtherSchedulersJob) &&
              allocation.offered.size() < count_of(node.cpus)) {
     allocation.source = Allocation::Source::OtherScheduler;

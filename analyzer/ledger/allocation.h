@@ -13,6 +13,8 @@ struct Allocation {
   CpuSet cpus;
   // These it was meant to fill: `cpus`, less those that the user kept perfwrap itself away from.
   CpuSet offered;
+  // Those of them that are known to have been given to it, and that rebind may therefore use.
+  CpuSet certain;
   // Slurm gave a count alone, and the idlest CPUs stand in for those that no mask revealed.
   bool assumed = false;
   // A node without workers, such as a login node, is no part of the account.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/clock.h"
+#include "schemas/requests.h"
 
 namespace perfwrap::model {
 namespace {
@@ -63,7 +64,13 @@ const CpuSet* usual_mask(const Thread& thread) {
 MaskOrigin origin_of_mask(const Recording& recording, ThreadId index, int64_t time_ns) {
   const Thread& thread = recording.threads[index];
   if (thread.masks.empty()) return {MaskOrigin::Kind::Unseen, index};
-  const int current = entry_at(thread, time_ns);
+  int current = entry_at(thread, time_ns);
+  // A mask that perfwrap rebind has put back is still that of whoever set it before.
+  if (thread.masks[current].call == requests::kCall) {
+    const CpuSet& cpus = thread.masks[current].cpus;
+    for (int earlier = current; earlier-- > 0 && thread.masks[current].call == requests::kCall;)
+      current = thread.masks[earlier].cpus == cpus ? earlier : current;
+  }
   const int first = first_entry_with_mask(thread, current);
   const MaskEntry& entry = thread.masks[first];
   if (!entry.call.empty()) return {MaskOrigin::Kind::Call, index, &entry};

@@ -39,6 +39,17 @@ bool Baseline::is_faithful() const {
   return std::abs(miss()) < kLargeMiss;
 }
 
+double Baseline::steady_s(const Outcome& of) const {
+  const Model& model = *trace.model;
+  if (!model.steps) return of.wall_s;
+  const Windows& windows = model.ledger.windows;
+  double seconds = 0;
+  for (int at = 0; at < count_of(of.windows_s); ++at)
+    seconds += of.windows_s[at] / windows.length_s *
+               windows.overlap_s(at, model.steps->steady.start_ns, model.steps->steady.end_ns);
+  return seconds;
+}
+
 // The errors are independent, so they add as squares.
 Speedup Baseline::speedup(double before_s, double after_s, Doubt doubt) const {
   const double expected = before_s / after_s;

@@ -29,6 +29,8 @@ struct Baseline {
   [[nodiscard]] double miss() const { return replayed_s / trace.model->wall_s() - 1; }
   // Else what happened in the run is not understood.
   [[nodiscard]] bool is_faithful() const;
+  // The part of that outcome from the first step to the last. All of it if there are no steps.
+  [[nodiscard]] double steady_s(const Outcome& of) const;
   [[nodiscard]] Speedup speedup(double before_s, double after_s, Doubt doubt = {}) const;
 };
 

@@ -8,8 +8,16 @@ namespace {
 // Each costs a replay.
 constexpr size_t kMostSuspects = 6;
 
-// The user's function that answers for a stack. kNone stands for all the rest of a role's work.
+// A framework that runs the main loop has phases, which one call of the user's would lump together.
+PathId library_phase_of(const Model& model, StackId stack) {
+  return model.steps ? library_stall_in(model, model.steps->phases, stack) : PathId();
+}
+
+// The user's function that answers for a stack, or such a phase. kNone stands for all the rest of a
+// role's work.
 int own_culprit(const Model& model, StackId stack) {
+  if (const PathId phase = library_phase_of(model, stack); phase != kNone)
+    return model.stacks.function_of[model.paths.list[phase].frame];
   const CallPath& path = model.paths.list[model.paths.of_stack[stack]];
   return path.culprit != kNone && model.paths.list[path.culprit].is_own ? culprit_of(model, stack)
                                                                         : kNone;
@@ -80,6 +88,11 @@ std::optional<HotSpot> spot_of(const Model& model, const Picked& picked) {
   std::erase_if(stacks,
                 [&](const auto& each) { return own_culprit(model, each.first) != function; });
   auto spot = hottest_in_stacks(model, stacks);
+  if (const PathId phase = library_phase_of(model, largest(stacks).first); phase != kNone) {
+    const CallPath& path = model.paths.list[phase];
+    spot = {model.recording.frames[model.paths.list[path.owner].frame].place, "",
+            model.recording.frames[path.frame].qualified_name(), 1};
+  }
   // One of many functions inside a library would tell its user nothing.
   if (!spot || (function == kNone && 2 * spot->share < 1)) return std::nullopt;
   spot->share *= largest(functions).second / sampled_s;

@@ -47,6 +47,16 @@ Change with_wide_masks() {
   });
 }
 
+Change with_masks(MaskChanges changes) {
+  return for_each_machine(
+      [changes = std::move(changes)](const Model&, PartTrace&, Machine& machine) {
+        for (Seat& seat : machine.seats) {
+          if (const auto found = changes.find({seat.node, seat.mask}); found != changes.end())
+            seat.mask = found->second;
+        }
+      });
+}
+
 Change with_masks_of_role_joined(RoleId role) {
   return for_each_machine([role](const Model& model, PartTrace& part, Machine& machine) {
     for (const Lane& lane : part.lanes) {

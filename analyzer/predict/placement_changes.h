@@ -8,6 +8,9 @@ namespace perfwrap::model {
 Change without_quota();
 // Every thread may use its node's whole allocation.
 Change with_wide_masks();
+// By node and mask: the one that takes its place.
+using MaskChanges = std::map<std::pair<int, CpuSet>, CpuSet>;
+Change with_masks(MaskChanges changes);
 // The members of a role that grows get CPUs wherever the job has them.
 Change with_masks_of_role_joined(RoleId role);
 // No other program uses the CPUs.

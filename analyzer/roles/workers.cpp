@@ -101,7 +101,8 @@ class WorkerFinder {
       }
       if (launches) {
         set_role(i, Role::Launcher);
-      } else if (!process.threads.empty() && !(matlab && has_matlab_below[i])) {  // a start script
+      } else if (!process.threads.empty() && !catalog::is_frameworks_daemon(process.program()) &&
+                 !(matlab && has_matlab_below[i])) {  // a start script
         const std::string shape =
             process.rank ? fmt::format("rank {}", *process.rank) : command_shape(process.program());
         groups[{process.node, process.parent, shape}].members.push_back(i);
@@ -210,7 +211,9 @@ class WorkerFinder {
     const auto below = slots_below(slots);
     const auto coordinates = [&](int index) {
       const Process& process = recording_.processes[index];
-      if (process.world_size > 1 || is_numbered_peer(process)) return false;
+      if (process.world_size > 1 || is_numbered_peer(process) ||
+          catalog::is_frameworks_daemon(process.program()))
+        return false;
       return below[index].size() >= 2 ||
              (below[index].size() == 1 && catalog::is_shell(process.program()));
     };

@@ -22,11 +22,13 @@ set(rules
   shared-cache-line
   polling
   worker-churn
+  slowing-down
   allocation
   text-output
   communication
   taking-turns
   imbalance
+  idle-device
   serial-bottleneck
   slow-stage
   memory-contention

@@ -13,10 +13,11 @@ using catalog::Topic;
 struct Subject {
   ProcessId process;
   ThreadId thread;
+  const Weights* stacks = nullptr;  // that are at fault, if those are known
 };
-inline Subject subject_of(const Model& model, RoleId role) {
+inline Subject subject_of(const Model& model, RoleId role, const Weights* stacks = nullptr) {
   const ThreadId thread = model.roles.list[role].members[0];
-  return {model.recording.threads[thread].process, thread};
+  return {model.recording.threads[thread].process, thread, stacks};
 }
 
 // Only for wording a fix: no cause may depend on it. A Python library counts wherever in the job it

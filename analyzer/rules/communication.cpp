@@ -60,10 +60,7 @@ Finding of_ranks(const Model& model, RoleId role, const model::Picked& picked) {
 }
 
 Fix pool_fix(const Model& model, RoleId role, bool large, int64_t batch) {
-  if (large)
-    return {
-        "Hand over less: let the workers load or keep the data themselves, or put it in shared "
-        "memory."};
+  if (large) return advice_on(model, subject_of(model, role), Topic::Exchanges);
   const Topic topic = model.recording.is_main(model.roles.list[role].members[0])
                           ? Topic::ProcessBatches
                           : Topic::ThreadBatches;

@@ -66,6 +66,17 @@ void name_function(const Model& model, Finding& finding) {
       phrase("{} of its work was in {}.", percent_text(spot->share, 1), hot_spot_text(*spot)));
 }
 
+Fix divide_fix(const Model& model, int cores, const Text& release) {
+  const ThreadId thread = model.workers.list[0].threads[0];
+  const RoleId role = model.roles.of[thread];
+  Fix fix = advice_on(model,
+                      {model.workers.list[0].process, thread,
+                       role != kNone ? &model.roles.list[role].stacks : nullptr},
+                      Topic::Divide, cores);
+  fix.advice = release + fix.advice;
+  return fix;
+}
+
 Answer idle_cores(const Situation& situation) {
   const Model& model = situation.model;
   // Each node's mean while its workers run.
@@ -125,9 +136,7 @@ Answer idle_cores(const Situation& situation) {
   const Text release = scheduled ? "Ask for fewer cores, which costs less and starts sooner. " : "";
   finding.fix = workers > 1 || model.workers.list[0].kind != model::WorkerKind::Process
                     ? pool_size_fix(situation, fitting, release)
-                    : Fix{release +
-                          "To use more cores, the program has to split its work between processes "
-                          "or threads."};
+                    : divide_fix(model, cores, release);
   if (saturated || workers == 1) {
     blame_mask(situation, finding);
   } else {

@@ -82,6 +82,10 @@ class Judge {
     }
     std::ranges::stable_sort(verdict_.findings, std::greater(),
                              [](const Finding& each) { return each.lost_s.value_or(INFINITY); });
+    // A short trial is to say what a long run will do, in which the start weighs nothing.
+    if (model_.steps)
+      std::ranges::stable_partition(verdict_.findings,
+                                    [](const Finding& each) { return each.rule != "startup"; });
     return std::move(verdict_);
   }
 
@@ -113,6 +117,27 @@ class Judge {
     before_ = after;
   }
 
+  // Returns whether it costs the steps alone enough for a finding.
+  bool weigh_steps(const Rule& rule, const model::Outcome& after, Finding& finding) const {
+    // In less, a few slow steps would be taken for a share of every step.
+    constexpr double kShortestSteadyS = 1;
+    const double whole_s = baseline_.steady_s(baseline_.outcome);
+    if (!model_.steps || whole_s < kShortestSteadyS) return false;
+    const double before_s = baseline_.steady_s(before_);
+    const double after_s =
+        std::clamp(baseline_.steady_s(after), before_s - *finding.lost_s, before_s);
+    if (!(after_s > 0)) return false;
+    const double gain = *(finding.steady_speedup = before_s / after_s);
+    if (gain > model::kWorthwhileGain * finding.speedup->expected) {
+      finding.evidence.push_back(phrase("The steps alone would gain {}{}, as a long run would.",
+                                        finding.basis == Basis::UpperBound ? "up to " : "",
+                                        factor_text(gain)));
+    } else if (gain < 1 + model::kSlightShare && 4 * (before_s - after_s) < *finding.lost_s) {
+      finding.evidence.emplace_back("That is outside the steps, so more steps lose no more.");
+    }
+    return before_s - after_s >= rule.least_share * whole_s;
+  }
+
   // Returns whether it is a finding.
   bool weigh(const std::string& name, const Rule& rule, Found& found) {
     Finding& finding = *found.finding;
@@ -131,7 +156,10 @@ class Judge {
     // A bound from counting cores is exact, and one from a measured delay is not.
     if (rule.loss == Rule::kNoLoss) finding.speedup->high = finding.speedup->expected;
     finding.focus.span = span_of_gain(model_, before_, after);
-    const bool matters = !found.too_short && *finding.lost_s >= rule.least_share * model_.wall_s();
+    const bool matters_in_steps = weigh_steps(rule, after, finding);
+    const bool matters =
+        !found.too_short &&
+        (matters_in_steps || *finding.lost_s >= rule.least_share * model_.wall_s());
     if (rule.loss == Rule::kInProgram && !matters) {
       if (*finding.lost_s > 0) small_losses_.emplace_back(name, found.change);
     } else if (rule.loss != Rule::kNoLoss) {

@@ -4,7 +4,6 @@
 #include "analyzer/rules/advice.h"
 #include "analyzer/rules/mpi_patterns.h"
 #include "analyzer/rules/role_words.h"
-#include "analyzer/site/devices.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -157,7 +156,9 @@ void advise(const Situation& situation, const model::Pace& pace, const std::vect
                         advice_on(model, subject_of(model, pace.role), topic, members));
     return;
   }
-  finding.fix = advice_on(model, subject_of(model, others[0].role), Topic::SlowProducer, what);
+  const model::Picked at_fault = model::pick(situation.trace, pace.share);
+  finding.fix = advice_on(model, subject_of(model, others[0].role, &at_fault.stacks),
+                          Topic::SlowProducer, what);
   if (!is_leader)
     finding.evidence.push_back(phrase("{} would gain nothing on these CPUs.",
                                       role.size() > 1 ? "More of them" : "A second one"));
@@ -170,21 +171,6 @@ void advise(const Situation& situation, const model::Pace& pace, const std::vect
           ? phrase(" More than {} will not help on these CPUs.", role_text(model, pool))
           : phrase(" Twice as many as {} would give {}.", role_text(model, pool),
                    factor_text(more));
-}
-
-void add_idle_gpu(const Model& model, Finding& finding) {
-  for (const auto& devices : model::find_devices(model.recording)) {
-    for (const model::DeviceUse& device : devices) {
-      const auto busy = device.gpu != nullptr
-                            ? model::busy_share(*device.gpu, 0, model.recording.wall_ns)
-                            : std::nullopt;
-      if (!busy || 2 * *busy >= 1) continue;
-      finding.evidence.push_back(
-          phrase("Meanwhile {}, which the job uses, was busy only {} of the time.", device.name(),
-                 percent_text(*busy, 1)));
-      return;
-    }
-  }
 }
 
 // A team's parallel work is as wide as its program has made it.
@@ -267,7 +253,7 @@ Answer judge_stage(const Situation& situation, bool of_one_member) {
   }
   add_wait_pattern(model, others[0].role, finding);
   add_spinning(model, others[0].role, finding);
-  add_idle_gpu(model, finding);
+
   finding.focus.threads = model.roles.list[pace->role].members;
   return Found{model::scaled(outside_teams(*pace), 0), finding};
 }

@@ -187,12 +187,17 @@ bool works_in(const Measurements& model, ThreadId thread, std::string_view path_
   for (const StateSample& seen : recording.threads[thread].state_samples) {
     if (seen.stack != kNone && seen.state == spool::State::Asleep) ++stacks[seen.stack];
   }
-  for (const auto& [stack, seconds] : stacks) {
-    if (model.stacks.facts[stack].importing) continue;
-    for (PathId at = model.paths.of_stack[stack]; at != kNone; at = model.paths.list[at].caller) {
-      const FrameId frame = model.paths.list[at].frame;
-      if (frame != kNone && contains(recording.frames[frame].place.file, path_part)) return true;
-    }
+  return std::ranges::any_of(stacks, [&](const auto& each) {
+    return !model.stacks.facts[each.first].importing &&
+           passes_through(model, each.first, path_part);
+  });
+}
+
+bool passes_through(const Measurements& model, StackId stack, std::string_view path_part) {
+  for (PathId at = model.paths.of_stack[stack]; at != kNone; at = model.paths.list[at].caller) {
+    const FrameId frame = model.paths.list[at].frame;
+    if (frame != kNone && contains(model.recording.frames[frame].place.file, path_part))
+      return true;
   }
   return false;
 }

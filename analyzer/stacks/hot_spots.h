@@ -33,6 +33,8 @@ std::optional<HotSpot> hottest_of(const Measurements& model, const Weights& thre
 // fix.
 bool works_in(const Measurements& model, ThreadId thread, std::string_view path_part);
 
+bool passes_through(const Measurements& model, StackId stack, std::string_view path_part);
+
 // "`clean_data` (corpus.py:41)"
 Text hot_spot_text(const HotSpot& spot);
 

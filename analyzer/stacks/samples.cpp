@@ -17,8 +17,11 @@ std::vector<Sample> samples_of(const Measurements& model, ThreadId thread) {
   const bool spins = model.ledger.threads[thread].in[kSpinning] > 0;
   for (const CpuStack& each : own.cpu_stacks) {
     const PathId path = each.stack != kNone ? model.paths.of_stack[each.stack] : PathId();
-    if (!spins || path == kNone || model.paths.list[path].activity != Activity::Spinning)
+    if (path != kNone && model.paths.list[path].awaits_device) {
+      add(each.time_ns, each.stack, to_seconds(each.cpu_ns), Sample::kWaiting);
+    } else if (!spins || path == kNone || model.paths.list[path].activity != Activity::Spinning) {
       add(each.time_ns, each.stack, to_seconds(each.cpu_ns), Sample::kOnCpu);
+    }
   }
   model.recording.each_state_sample(thread, [&](const Round& round, const StateSample& seen) {
     using spool::State;
@@ -39,7 +42,7 @@ bool spins_by_itself(const Measurements& model, StackId stack) {
   const PathId id = stack != kNone ? model.paths.of_stack[stack] : PathId();
   if (id == kNone) return false;
   const CallPath& path = model.paths.list[id];
-  if (path.activity != Activity::Spinning || path.in_mpi) return false;
+  if (path.activity != Activity::Spinning || path.in_mpi || path.awaits_device) return false;
   if (path.entry == kNone) return path.has_own;
   // Else a runtime's team has been given work, and is replayed as a whole. A stack that ends within
   // the C library does not tell.

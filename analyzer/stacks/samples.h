@@ -16,7 +16,7 @@ struct Sample {
   bool is_plumbing = false;  // in a library's code that hands work over
 };
 
-// In order: those with a stack, outside MPI calls and spinning.
+// In order: those with a stack, outside MPI calls and spinning. Spinning for a GPU is waiting.
 std::vector<Sample> samples_of(const Measurements& model, ThreadId thread);
 
 // Whether the stack is of a spin loop outside MPI and the thread runtimes.

@@ -60,6 +60,10 @@ Spans with_matched_calls(const Measurements& model) {
 
 }  // namespace
 
+std::vector<TimeSpan> timed_by(const Agent& agent, int64_t wall_ns) {
+  return agent.bursts.empty() ? Spans() : covered_by(agent, wall_ns);
+}
+
 bool has_timed_waits(const Measurements& model) {
   double timed_s = 0;
   double all_s = 0;

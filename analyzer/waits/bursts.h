@@ -9,6 +9,9 @@ namespace perfwrap::model {
 // Whether the shim timed the waits of the threads that do the work.
 bool has_timed_waits(const Measurements& model);
 
+// Those in which this agent has timed all calls, in order and apart. None if it timed none.
+std::vector<TimeSpan> timed_by(const Agent& agent, int64_t wall_ns);
+
 std::vector<TimeSpan> choose_bursts(const Measurements& model, const MpiEdges& mpi);
 
 }  // namespace perfwrap::model

@@ -23,12 +23,13 @@ enum class Through : uint8_t {
   Polling,
   Spinning,
   Mpi,
+  Device,
   Unknown
 };
 // As report.db has them.
-inline constexpr std::array<const char*, 11> kThroughNames = {
+inline constexpr std::array<const char*, 12> kThroughNames = {
     "pipe", "socket",  "semaphore", "condition", "barrier", "lock",
-    "join", "polling", "spinning",  "mpi",       "unknown"};
+    "join", "polling", "spinning",  "mpi",       "device",  "unknown"};
 
 struct Wait : TimeSpan {
   enum Kind : uint8_t {

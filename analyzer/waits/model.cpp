@@ -27,6 +27,7 @@ Model::Model(Recording from, MatchListener* calls, int most_windows)
   std::ranges::stable_sort(waiting.flow, {}, [&](RoleId role) { return is_in_background(role); });
   teams = find_teams(*this, roles, waiting);
   openmp = find_regions(*this, roles);
+  steps = find_steps(*this, roles, samples, waiting.flow);
 }
 
 double Model::timed_share() const {

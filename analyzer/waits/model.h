@@ -3,6 +3,7 @@
 
 #include "analyzer/waits/mpi_edges.h"
 #include "analyzer/waits/regions.h"
+#include "analyzer/waits/steps.h"
 #include "analyzer/waits/teams.h"
 
 namespace perfwrap::model {
@@ -24,6 +25,7 @@ struct Model : private MpiListening, Measurements {
   Waiting waiting;
   std::vector<Team> teams;
   std::vector<TeamRegions> openmp;
+  std::optional<Steps> steps;
 
   [[nodiscard]] bool is_in_background(RoleId role) const {
     return is_background[roles.list[role].members[0]];

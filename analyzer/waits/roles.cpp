@@ -151,7 +151,9 @@ class RoleFinder {
   }
 
   [[nodiscard]] bool can_be_member(ThreadId thread) const {
-    if (model_.workers.role_of[thread] == Role::Launcher) return false;
+    if (model_.workers.role_of[thread] == Role::Launcher ||
+        catalog::is_frameworks_daemon(recording_.process_of(thread).program()))
+      return false;
     if (recording_.is_main(thread)) return true;
     double own_s = 0;
     double plumbing_s = 0;

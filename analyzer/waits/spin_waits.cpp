@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "catalog/symbols.h"
+
 namespace perfwrap::model {
 namespace {
 
@@ -9,11 +11,16 @@ namespace {
 constexpr size_t kMostSuspects = 16;
 
 // From half way to the sample before, to half way to the one after.
-std::vector<TimeSpan> runs_of_spinning(const Measurements& model, const Thread& thread) {
+std::vector<TimeSpan> runs_of_spinning(const Measurements& model, const Thread& thread,
+                                       Through through) {
   std::vector<TimeSpan> runs;
   const std::vector<CpuStack>& samples = thread.cpu_stacks;
   for (size_t i = 0; i < samples.size(); ++i) {
-    if (!spins_by_itself(model, samples[i].stack)) continue;
+    const StackId stack = samples[i].stack;
+    const PathId path = stack != kNone ? model.paths.of_stack[stack] : PathId();
+    if (through == Through::Device ? path == kNone || !model.paths.list[path].awaits_device
+                                   : !spins_by_itself(model, stack))
+      continue;
     const int64_t time_ns = samples[i].time_ns;
     const TimeSpan span{
         i > 0 ? std::midpoint(samples[i - 1].time_ns, time_ns) : time_ns - samples[i].cpu_ns,
@@ -25,14 +32,15 @@ std::vector<TimeSpan> runs_of_spinning(const Measurements& model, const Thread& 
 }
 
 // What the bursts hold of those, between the waits that are known.
-std::vector<Wait> waits_of(const Measurements& model, const Graph& graph, ThreadId thread) {
+std::vector<Wait> waits_of(const Measurements& model, const Graph& graph, ThreadId thread,
+                           Through through) {
   std::vector<Wait> found;
   const Thread& own = model.recording.threads[thread];
   const std::vector<Wait>& known = graph.threads[thread].waits;
   const auto add = [&](TimeSpan span) {
-    if (span.length_ns() > 0) found.push_back({span, Wait::kIdle, Through::Spinning});
+    if (span.length_ns() > 0) found.push_back({span, Wait::kOutside, through, {}, kNone, true});
   };
-  for (const TimeSpan& run : runs_of_spinning(model, own)) {
+  for (const TimeSpan& run : runs_of_spinning(model, own, through)) {
     for (auto burst = first_after(graph.bursts, run.start_ns);
          burst != graph.bursts.end() && burst->start_ns < run.end_ns; ++burst) {
       TimeSpan left{std::max({run.start_ns, burst->start_ns, own.start_ns()}),
@@ -100,6 +108,46 @@ class Wakers {
   std::map<std::pair<int, int>, std::vector<ThreadId>> suspects_;  // by node and window
 };
 
+// A collective on the GPUs cannot end before the last rank has given its own device that work. So a
+// wait for a device is one for that rank until then, and the rest is the devices' work and
+// transfer.
+void find_late_ranks(const Measurements& model, const Roles& roles, std::vector<ThreadId> ranks,
+                     Graph& graph) {
+  const Recording& recording = model.recording;
+  if (std::ranges::none_of(recording.modules, catalog::is_device_collectives_library,
+                           &spool::Module::path))
+    return;
+  std::erase_if(ranks, [&](ThreadId thread) {
+    return !roles.is_member[thread] || !is_distributed(recording.process_of(thread));
+  });
+  std::multimap<int64_t, ThreadId> arrivals;
+  for (const ThreadId thread : ranks) {
+    for (const Wait& wait : graph.threads[thread].waits) {
+      if (wait.through == Through::Device) arrivals.emplace(wait.start_ns, thread);
+    }
+  }
+  for (const ThreadId thread : ranks) {
+    std::vector<Wait> for_ranks;
+    for (Wait& wait : graph.threads[thread].waits) {
+      auto last = arrivals.lower_bound(wait.end_ns);
+      if (wait.through != Through::Device || last == arrivals.begin()) continue;
+      // Samples tell the two starts only to within their period.
+      const auto [time_ns, late] = *--last;
+      if (late == thread || roles.of[late] != roles.of[thread] ||
+          time_ns - wait.start_ns <= recording.threads[thread].cpu_stacks.back().cpu_ns)
+        continue;
+      for_ranks.push_back({{std::exchange(wait.start_ns, time_ns), time_ns},
+                           Wait::kWoken,
+                           Through::Device,
+                           {late, time_ns},
+                           kNone,
+                           true});
+    }
+    std::ranges::copy(for_ranks, std::back_inserter(graph.threads[thread].waits));
+  }
+  graph.put_in_order();
+}
+
 }  // namespace
 
 void infer_spin_waits(const Measurements& model, const Roles& roles, Graph& graph) {
@@ -108,12 +156,15 @@ void infer_spin_waits(const Measurements& model, const Roles& roles, Graph& grap
     const Account& account = model.ledger.threads[thread];
     if (account.in[kSpinning] <= kSlightShare * account.cpu_s() || roles.master_of[thread] != kNone)
       continue;
-    const std::vector<Wait> found = waits_of(model, graph, thread);
+    std::vector<Wait> found = waits_of(model, graph, thread, Through::Spinning);
+    for (Wait& wait : found) wait.kind = Wait::kIdle;
+    std::ranges::copy(waits_of(model, graph, thread, Through::Device), std::back_inserter(found));
     std::ranges::copy(found, std::back_inserter(graph.threads[thread].waits));
     if (!found.empty()) spinners.push_back(thread);
   }
   if (spinners.empty()) return;
   graph.put_in_order();
+  find_late_ranks(model, roles, spinners, graph);
   Wakers wakers(model, roles, graph);
   for (const ThreadId thread : spinners) {
     for (Wait& wait : graph.threads[thread].waits) {

@@ -191,6 +191,7 @@ void Window::show() {
 }
 
 void Window::run() {
+  session_.follow();
   show();
   for (bool was_complete = false; glfwWindowShouldClose(window_) == 0; wait()) {
     const auto next = std::chrono::steady_clock::now() + std::chrono::duration<double>(kFrameS);

@@ -26,6 +26,22 @@ Pane::Pane(std::unique_ptr<const Run> run, const std::function<void()>& wake)
       lanes_(kLaneBudgetBytes, wake),
       panels_(kPanelBudgetBytes, wake) {}
 
+void Pane::carry_on_from(const Pane& earlier) {
+  // New threads of one node move those of the next to other ids.
+  std::set<std::pair<std::string, int64_t>> chosen;
+  const auto name_of = [](const Run& run, int thread) {
+    return std::pair(run.nodes[run.threads[thread].node].host, run.threads[thread].tid);
+  };
+  for (const int thread : earlier.selected()) chosen.insert(name_of(earlier.run(), thread));
+  std::vector<int> threads;
+  for (const Run::Thread& thread : run_->threads) {
+    if (chosen.contains(name_of(*run_, thread.id))) threads.push_back(thread.id);
+  }
+  select(earlier.selected() == earlier.run().everyone ? run_->everyone : threads);
+  finding = run_->report.verdict.said_by(earlier.finding) != nullptr ? earlier.finding : "";
+  folds_ = earlier.folds_;
+}
+
 void Pane::select(std::vector<int> threads) {
   std::ranges::sort(threads);
   threads.erase(std::unique(threads.begin(), threads.end()), threads.end());

@@ -25,6 +25,9 @@ class Pane {
 
   [[nodiscard]] const Run& run() const { return *run_; }
 
+  // Of the same job, read again: takes over what was selected and folded there.
+  void carry_on_from(const Pane& earlier);
+
   // Sorted. None stands for all the workers.
   [[nodiscard]] const std::vector<int>& selected() const { return *selected_; }
   void select(std::vector<int> threads);

@@ -232,7 +232,8 @@ int64_t to_nanoseconds(double seconds) {
   return std::isnan(seconds) ? 0 : std::llround(std::clamp(seconds * 1e9, -kLimitNs, kLimitNs));
 }
 
-Run::Run(const std::string& run) : path(run), database(open_run(run)) {
+Run::Run(const std::string& run)
+    : path(run), is_running(is_being_recorded(run)), database(open_run(run)) {
   try {
     report = db::read_report(database);
     db::each_piece(report, WordRestorer(run));

@@ -126,6 +126,8 @@ struct Run {
   }
 
   std::string path;
+  // Its folder was still being recorded, and written to, just before it was read.
+  bool is_running;
   db::Database database;
   db::Report report;
   int64_t wall_ns = 1;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <filesystem>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "gui/model/waits.h"
 #include "gui/model/words.h"
@@ -39,6 +40,8 @@ void Session::show(Runs runs, std::optional<compare::Work> work) {
     panes.push_back(std::make_unique<Pane>(std::move(run), wake_));
   }
   ++generation;
+  ++revision;
+  work_ = work;
   view = TimeView(wall_ns);
   range.reset();
   search.clear();
@@ -79,7 +82,58 @@ void Session::open(Strings paths) {
   });
 }
 
+void Session::refresh(Runs runs) {
+  if (runs.size() == 2) comparison = compare::compare(runs[0]->report, runs[1]->report, work_);
+  int64_t wall_ns = 0;
+  for (size_t at = 0; at < runs.size(); ++at) {
+    wall_ns = std::max(wall_ns, runs[at]->wall_ns);
+    auto fresh = std::make_unique<Pane>(std::move(runs[at]), wake_);
+    fresh->carry_on_from(*panes[at]);
+    panes[at] = std::move(fresh);
+  }
+  const TimeView before = std::exchange(view, TimeView(wall_ns));
+  if (!before.is_whole()) view.fit(before.range(), 0);
+  ++revision;
+}
+
+void Session::keep_following() {
+  if (refreshing_.valid()) {
+    if (refreshing_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return;
+    try {
+      if (Runs runs = refreshing_.get(); followed_generation_ == generation)
+        refresh(std::move(runs));
+    } catch (const std::exception& error) {
+      problem = fmt::format("The run is no longer followed: {}.", error.what());
+      follows_ = false;
+    }
+  }
+  Strings paths;
+  bool is_running = false;
+  for (const auto& each : panes) {
+    paths.push_back(each->run().path);
+    is_running = is_running || each->run().is_running;
+  }
+  if (!follows_ || !is_running) return;
+  followed_generation_ = generation;
+  std::packaged_task<Runs()> task([paths] { return open_runs(paths); });
+  refreshing_ = task.get_future();
+  refresher_ = std::jthread([this, task = std::move(task)](const std::stop_token& stop) mutable {
+    // Each reading is of the whole run, and they take at most a fifth of one CPU's time.
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any().wait_for(
+        lock, stop, std::chrono::nanoseconds(std::max(2 * kSecond, 4 * reading_ns_)),
+        [] { return false; });
+    if (stop.stop_requested()) return;
+    const int64_t start_ns = now_ns();
+    task();
+    reading_ns_ = now_ns() - start_ns;
+    wake_();
+  });
+}
+
 void Session::begin_frame() {
+  keep_following();
   if (is_opening() && opening_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
     try {
       show(opening_.get());

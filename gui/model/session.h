@@ -27,6 +27,8 @@ class Session {
   void start(Runs runs, const Request& request);
   // Opens them in the background. The runs that are shown stay if that fails.
   void open(Strings paths);
+  // While a run that is shown is being recorded, it is read again now and then.
+  void follow() { follows_ = true; }
   [[nodiscard]] bool is_opening() const { return opening_.valid(); }
 
   void begin_frame();
@@ -73,7 +75,8 @@ class Session {
 
   std::vector<std::unique_ptr<Pane>> panes;
   size_t active = 0;
-  int64_t generation = 0;  // counts the times that `panes` was replaced
+  int64_t generation = 0;  // counts the times that other runs were opened
+  int64_t revision = 0;    // and that `panes` was replaced, also by the same ones
   std::optional<compare::Comparison> comparison;
   TimeView view;
   std::optional<Range> range;
@@ -87,10 +90,18 @@ class Session {
   [[nodiscard]] const Finding* finding_behind(const std::string& cause, double seconds) const;
   void select_focus(size_t pane, const Finding& finding);
   void go_to_thread(int thread);
+  void keep_following();
+  void refresh(Runs runs);
 
   std::function<void()> wake_;
   std::future<Runs> opening_;
   std::jthread opener_;
+  bool follows_ = false;
+  std::optional<compare::Work> work_;
+  int64_t followed_generation_ = 0;
+  std::atomic<int64_t> reading_ns_ = 0;  // that the last reading took
+  std::future<Runs> refreshing_;
+  std::jthread refresher_;
 };
 
 // "A: " or "B: ", and nothing if there is one run.

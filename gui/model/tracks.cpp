@@ -47,6 +47,14 @@ Curve curve_of(Curve curve, const Track& track, const Track* per = nullptr, floa
   return curve;
 }
 
+Curve pace_curve(const Run& run) {
+  Track track(run.wall_ns);
+  for (const db::Row& window : run.report.inside.pace_windows)
+    track.add(to_nanoseconds(window.number("start_s")), to_nanoseconds(window.number("end_s")),
+              window.number("steps_per_s"));
+  return curve_of({"Steps", "Rounds of the whole job's main loop.", Curve::kPerSecond}, track);
+}
+
 std::vector<Curve> counter_curves(Tracks events) {
   std::vector<Curve> curves;
   const auto instructions = events.extract("PAPI_TOT_INS");
@@ -105,6 +113,7 @@ std::vector<Curve> make_curves(const Run& run, std::span<const int> threads, con
     if (const auto track = tracks.extract(name))
       curves.push_back(curve_of(std::move(curve), track.mapped()));
   };
+  if (run.report.inside.pace) curves.push_back(pace_curve(run));
   take(timeline::kMemoryTrack,
        {"Memory", "Resident. Pages that processes share count for each.", Curve::kBytes});
   take(timeline::kGpuBusyTrack,

@@ -1,4 +1,4 @@
-// The curves under the timeline: memory, GPUs, counters and network traffic.
+// The curves under the timeline: the pace, memory, GPUs, counters and network traffic.
 #pragma once
 
 #include "gui/model/source.h"

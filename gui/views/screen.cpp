@@ -84,6 +84,12 @@ bool draw_screen(const View& view) {
     // Two runs need the height for their lanes.
     state.shows_details = state.shows_curves = session.panes.size() == 1;
   }
+  if (std::exchange(state.revision, session.revision) != session.revision) {
+    for (PaneState& pane : state.panes)
+      pane = {.open_finding = pane.open_finding, .order = pane.order};
+    state.flame_root.reset();
+    state.shown_finding = nullptr;
+  }
   const ImVec2 size = ImGui::GetIO().DisplaySize;
   const Box whole{0, 0, size.x, size.y};
   ImGui::SetNextWindowPos({0, 0});

@@ -24,7 +24,7 @@ struct PaneState {
 
 // What they remember until other runs are opened.
 struct ViewState {
-  int64_t generation = 0;  // the session's
+  int64_t generation = 0, revision = 0;  // the session's
   std::array<PaneState, 2> panes;
   bool shows_details = true, shows_curves = true, shows_code = false, shows_callers = false;
   float details_height = 190;  // on an ordinary screen

@@ -19,7 +19,7 @@ constexpr auto kInTheProgram =
 Comparison compare(const Baseline& a, const db::Report& b, std::optional<Work> work) {
   Comparison result{
       {a.workers ? count_text(static_cast<double>(*a.workers), "worker") : "as typed", a.seconds},
-      {b.run.workers, b.run.wall_s},
+      {b.run.workers, b.run.wall_s, fixed_s_of(b)},
       work};
   const Parts parts = parts_of(b, result.scale());
   Strings uncharged;

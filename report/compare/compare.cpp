@@ -47,8 +47,8 @@ class Comparer {
       : a_(a),
         b_(b),
         result_{{a.run.workers, a.run.wall_s},
-                {b.run.workers, b.run.wall_s},
-                work ? work : marked_work(a, b)},
+                {b.run.workers, b.run.wall_s, fixed_s_of(b)},
+                work ? work : known_work(a, b)},
         a_parts_(parts_of(a, 1)),
         b_parts_(parts_of(b, result_.scale())) {}
 
@@ -116,7 +116,7 @@ class Comparer {
   double charge_to_findings(double seconds, bool is_cpu_time) {
     double left_s = seconds;
     for (const auto& [report, other, weight] :
-         {std::tuple{&b_, &a_, result_.scale()}, {&a_, &b_, -1.0}}) {
+         {std::tuple{&b_, &a_, b_parts_.scale}, {&a_, &b_, -1.0}}) {
       for (const Finding& finding : report->verdict.findings) {
         const auto cause = std::ranges::find(result_.causes, finding.rule, &Cause::cause);
         if (cause == result_.causes.end() || other->verdict.finding_of(finding.rule) != nullptr ||
@@ -181,10 +181,10 @@ class Comparer {
     Strings signs;
     if (a_.run.program != b_.run.program && !a_.run.program.empty() && !b_.run.program.empty())
       signs.push_back(fmt::format("A ran {} and B {}", a_.run.program, b_.run.program));
-    if (const double in_a = a_.steps(), in_b = b_.steps();
+    if (const double in_a = steps_of(a_), in_b = steps_of(b_);
         std::abs(in_a - in_b) > kUnlikeWork * std::min(in_a, in_b) && std::min(in_a, in_b) > 0)
-      signs.push_back(
-          fmt::format("A took {} and B {}", count_text(in_a, "step"), amount_text(in_b)));
+      signs.push_back(fmt::format("A took {} and B {}, which need not hold the same work",
+                                  count_text(in_a, "step"), amount_text(in_b)));
     if (std::abs(more_cpu_s_) > kUnlikeWork * std::min(a_parts_.useful_s, b_parts_.useful_s) &&
         std::abs(more_cpu_s_) / b_parts_.cpus > noise_s(std::min(a_.run.wall_s, b_.run.wall_s))) {
       signs.push_back(fmt::format(
@@ -208,7 +208,7 @@ class Comparer {
 
 Comparison compare(const db::Report& a, const db::Report& b, std::optional<Work> work) {
   Comparison result = Comparer(a, b, work).run();
-  result.functions = changed_functions(a.inside, b.inside, result.scale());
+  result.functions = changed_functions(a.inside, b.inside, parts_of(b, result.scale()).scale);
   return result;
 }
 

@@ -25,12 +25,14 @@ struct Cause {
 // How much work each run did, in any one unit.
 struct Work {
   double a = 1, b = 1;
-  bool is_marked = false;  // by the program; otherwise the user said so
+  // The user said so, the program marked it, or both took steps that seem to be the same.
+  enum Source : uint8_t { kOption, kMarks, kSteps } source = kOption;
 };
 
 struct Side {
   std::string workers;  // in words
   double wall_s = 0;
+  double fixed_s = 0;  // of that, what more work would not lengthen
 };
 
 struct SetupDifference {
@@ -56,11 +58,11 @@ struct Comparison {
 
   [[nodiscard]] double scale() const { return work ? work->a / work->b : 1; }
   // B's time for A's work.
-  [[nodiscard]] double b_s() const { return b.wall_s * scale(); }
+  [[nodiscard]] double b_s() const { return b.fixed_s + (b.wall_s - b.fixed_s) * scale(); }
   [[nodiscard]] double difference_s() const { return b_s() - a.wall_s; }
 };
 
-// Without `work` it takes the programs' marks, if both runs have them.
+// Without `work` it takes the programs' marks, if both runs have them, or else their steps.
 Comparison compare(const db::Report& a, const db::Report& b,
                    std::optional<Work> work = std::nullopt);
 

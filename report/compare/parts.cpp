@@ -14,14 +14,53 @@ namespace {
 
 // A cause smaller than this share of the longer run is left in the unexplained rest.
 constexpr double kSmallestShare = 0.01;
+constexpr const char* kStartup = "startup";
+// Steps whose CPU times differ by more may hold other work. Fewer steps differ only in their count.
+constexpr double kSameStep = 0.15, kSameCount = 0.05;
+
+double starting_s_of(const db::Report& report) {
+  const auto found = report.verdict.lost_s.find(kStartup);
+  return found != report.verdict.lost_s.end() ? found->second : 0;
+}
+
+// With as many workers and the same program, by the command or by the CPU time that each takes.
+bool take_same_step(const db::Report& a, const db::Report& b) {
+  if (!a.inside.pace || !b.inside.pace || a.inside.pace->has("shift_s") ||
+      b.inside.pace->has("shift_s") || a.workers.size() != b.workers.size() ||
+      a.run.program != b.run.program)
+    return false;
+  const auto step_s = [](const db::Report& report) {
+    // What runs before the first step keeps about one CPU busy.
+    return (report.run.useful_cpu_s - fixed_s_of(report)) / steps_of(report);
+  };
+  return a.run.command == b.run.command ||
+         std::abs(step_s(a) - step_s(b)) <= kSameStep * std::min(step_s(a), step_s(b));
+}
 
 }  // namespace
 
-Parts parts_of(const db::Report& report, double scale) {
-  Parts parts{.stalled_s = report.run.stalled_s, .useful_s = report.run.useful_cpu_s};
+double fixed_s_of(const db::Report& report) {
+  const auto& pace = report.inside.pace;
+  return std::clamp(pace ? report.run.wall_s - (pace->number("end_s") - pace->number("start_s"))
+                         : starting_s_of(report),
+                    0.0, std::max(report.run.wall_s, 0.0));
+}
+
+double scaled_s(const db::Report& report, double scale) {
+  return fixed_s_of(report) + (report.run.wall_s - fixed_s_of(report)) * scale;
+}
+
+Parts parts_of(const db::Report& report, double work_scale) {
+  const double starting_s = std::min(starting_s_of(report), fixed_s_of(report));
+  const double rest_s = report.run.wall_s - starting_s;
+  const double scale =
+      work_scale != 1 && rest_s > 0 ? (scaled_s(report, work_scale) - starting_s) / rest_s : 1;
+  Parts parts{
+      .stalled_s = report.run.stalled_s, .useful_s = report.run.useful_cpu_s, .scale = scale};
   double left_s = report.run.wall_s;
   for (const auto& [rule, lost_s] : report.verdict.lost_s) {
-    parts.lost_s[rule] = lost_s * scale;
+    parts.lost_s[rule] =
+        rule == kStartup ? starting_s + (lost_s - starting_s) * scale : lost_s * scale;
     left_s -= lost_s;
     // What a change to the program would remove is in that rule's loss, be it CPU time or a stall.
     const auto spared = report.verdict.spared_cpu_s.find(rule);
@@ -51,11 +90,18 @@ bool met_time_limit(const db::Report& report) {
   return status == kTimedOut || status == kTerminated;
 }
 
-std::optional<Work> marked_work(const db::Report& a, const db::Report& b) {
+double steps_of(const db::Report& report) {
+  return report.inside.pace ? report.inside.pace->number("steps") : report.steps();
+}
+
+std::optional<Work> known_work(const db::Report& a, const db::Report& b) {
   const auto in_a = a.work();
   const auto in_b = b.work();
-  if (!in_a || !in_b || !std::isnormal(*in_a / *in_b)) return std::nullopt;
-  return Work{*in_a, *in_b, true};
+  if (in_a && in_b && std::isnormal(*in_a / *in_b)) return Work{*in_a, *in_b, Work::kMarks};
+  const double ratio = steps_of(a) / steps_of(b);
+  if (!std::isnormal(ratio) || std::abs(ratio - 1) <= kSameCount || !take_same_step(a, b))
+    return std::nullopt;
+  return Work{steps_of(a), steps_of(b), Work::kSteps};
 }
 
 std::string loss_summary(const std::string& rule, const db::Report& report, const char* name) {

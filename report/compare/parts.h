@@ -17,16 +17,22 @@ struct Parts {
   double stalled_s = 0;  // nothing ran, for no reason that a rule knows
   double useful_s = 0;   // CPU time
   double cpus = 1;       // kept busy with useful work, once the losses are gone
+  double scale = 1;      // by which all but the loss to starting were multiplied
 };
 
-// The times are multiplied by `scale`.
+// The time before the first step and after the last, or else what starting was seen to cost.
+double fixed_s_of(const db::Report& report);
+// Its time for `scale` times its work, and the parts of that.
+double scaled_s(const db::Report& report, double scale);
 Parts parts_of(const db::Report& report, double scale);
 // How many CPUs its workers could use at once.
 double width_of(const db::Report& report);
 // Whether it ended as timeout(1), or a scheduler's SIGTERM, ends a job.
 bool met_time_limit(const db::Report& report);
-// Both runs' marks of work, if they have them.
-std::optional<Work> marked_work(const db::Report& a, const db::Report& b);
+// Marked or inferred. 0 if it has none.
+double steps_of(const db::Report& report);
+// Both runs' marks of work. Or else their steps, if they took different numbers of the same step.
+std::optional<Work> known_work(const db::Report& a, const db::Report& b);
 
 // What `report`, which is called `name`, lost to the rule.
 std::string loss_summary(const std::string& rule, const db::Report& report, const char* name);

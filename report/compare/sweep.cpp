@@ -55,7 +55,7 @@ class Sweeper {
   }
 
   [[nodiscard]] double time_at(size_t run) const {
-    return report_at(run).run.wall_s * scale_of(report_at(run));
+    return scaled_s(report_at(run), scale_of(report_at(run)));
   }
 
   void choose_runs() {
@@ -186,7 +186,7 @@ class Sweeper {
     }
     for (Cause& cause : compare(fewer, more).causes) {
       if (cause.cause != kCoreSpeed) continue;
-      cause.seconds *= scale_of(fewer);
+      cause.seconds *= before.scale;
       cause.summary = fmt::format("With {} workers as A and {} as B: {}", from.workers, to.workers,
                                   cause.summary);
       causes[kCoreSpeed] = std::move(cause);

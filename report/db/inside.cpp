@@ -58,6 +58,12 @@ Inside read_inside(const Database& database) {
              "avg(transfer_s) AS transfer_s, avg(unsplit_s) AS unsplit_s, "
              "avg(setup_s) AS setup_s, avg(file_s) AS file_s FROM mpi_waits) WHERE ranks > 0");
   inside.progress = row_of(database, "SELECT * FROM progress");
+  inside.pace = row_of(database, "SELECT * FROM pace");
+  inside.pace_windows = rows_of(database, "SELECT * FROM pace_windows ORDER BY start_s");
+  inside.pace_phases = rows_of(
+      database,
+      "SELECT function, file, line, is_stall, count, time_s FROM pace_phases ORDER BY position");
+  inside.rebindings = rows_of(database, "SELECT * FROM rebindings ORDER BY time_s");
   inside.mpi_sites = rows_of(database,
                              "SELECT function, caller, file, line, module, calls, bytes, time_ns / "
                              "1e9 / n AS time_s, waiting_ns / 1e9 / n AS waiting_s, "

@@ -20,7 +20,8 @@ struct Row {
 using Rows = std::vector<Row>;
 
 struct Inside {
-  std::optional<Row> efficiency, mpi, progress;
+  std::optional<Row> efficiency, mpi, progress, pace;
+  Rows pace_windows, pace_phases, rebindings;
   Rows mpi_sites, functions;          // the dearest few; times in MPI are the average rank's
   Rows mpi_patterns, openmp_regions;  // likewise
   ActivityTimes activities;           // of the workers' active threads

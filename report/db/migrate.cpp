@@ -150,6 +150,11 @@ void add_missing_tables(Database& database) {
   add_if_missing<row::Launches>(database);
   add_if_missing<row::LaunchFindings>(database);
   add_if_missing<row::Request>(database);
+  add_if_missing<row::Pace>(database);
+  add_if_missing<row::PaceWindows>(database);
+  add_if_missing<row::PacePhases>(database);
+  add_if_missing<row::SteadyGains>(database);
+  add_if_missing<row::Rebindings>(database);
 }
 
 void migrate_from_version_1(Database& database) {

@@ -109,6 +109,8 @@ std::vector<Finding> read_findings(const Database& database, const TextReader& t
     Finding& finding = findings.emplace_back(finding_in(row, texts));
     finding.focus = read_focus(database, row.rule);
     finding.where = read_where(database, row.rule);
+    Statement steady = database.prepare("SELECT speedup FROM steady_gains WHERE rule = ?");
+    if (steady.bind(row.rule).step()) finding.steady_speedup = steady.real(0);
   }
   return findings;
 }

@@ -53,9 +53,10 @@ std::string comparison_json(const compare::Comparison& comparison) {
     json[name]["wall_s"] = side->wall_s;
     json[name]["work"] = comparison.work ? Json(*comparison.work.*work) : Json();
   }
-  json["work_from"] = !comparison.work             ? "assumed"
-                      : comparison.work->is_marked ? "marks"
-                                                   : "option";
+  json["work_from"] = !comparison.work                                   ? "assumed"
+                      : comparison.work->source == compare::Work::kMarks ? "marks"
+                      : comparison.work->source == compare::Work::kSteps ? "steps"
+                                                                         : "option";
   json["setup"] = Json::array();
   for (const compare::SetupDifference& each : comparison.setup)
     json["setup"].push_back({{"name", each.name}, {"a", each.a}, {"b", each.b}});

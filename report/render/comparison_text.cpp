@@ -100,12 +100,12 @@ std::string verification_text(const compare::Verification& verification) {
                              fmt::format("{}, then {}", duration_text(measured->before_s),
                                          duration_text(measured->after_s)))
                : "  The job now runs to its end, in " + duration_text(measured->after_s) + ".\n";
-    out +=
-        "\n" +
-        paragraph("", outcome_text(verification, finding, *measured) +
-                          (measured->by_marks
-                               ? " Both times are for the first run's work, by the program's marks."
-                               : ""));
+    out += "\n" +
+           paragraph(
+               "", outcome_text(verification, finding, *measured) +
+                       (measured->by_marks
+                            ? " Both times are for the first run's work, by its marks or its steps."
+                            : ""));
   } else if (!finding.fix.is_runnable() && !verification.has_second_run) {
     out += "\n" + paragraph("", "This fix " + needs_text(finding.fix) +
                                     ", so perfwrap cannot run it. Once it is made, record the job "

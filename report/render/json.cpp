@@ -18,6 +18,7 @@ Json findings_json(const std::vector<Finding>& findings, bool with_cost) {
     if (with_cost) {
       json["lost_s"] = or_null(finding.lost_s);
       json["speedup"] = speedup_json(finding.speedup);
+      json["steady_speedup"] = or_null(finding.steady_speedup);
     }
     json["fix"] = fix_json(finding.fix);
   }
@@ -93,6 +94,12 @@ void add_inside(Json& json, const db::Inside& inside) {
   json["functions"] = list_of(inside.functions);
   json["busiest_functions"] = list_of(inside.busiest);
   json["progress"] = inside.progress ? object_of(*inside.progress) : Json();
+  json["pace"] = inside.pace ? object_of(*inside.pace) : Json();
+  if (inside.pace) {
+    json["pace"]["windows"] = list_of(inside.pace_windows);
+    json["pace"]["phases"] = list_of(inside.pace_phases);
+  }
+  json["rebindings"] = list_of(inside.rebindings);
   json["phases"] = list_of(inside.phases);
   for (size_t i = 0; i < inside.phases.size(); ++i) {
     Json& ledger = json["phases"][i]["ledger"];
@@ -109,7 +116,7 @@ Json object_of(const db::Row& row) {
   Json json = Json::object();
   for (const auto& [name, value] : row.cells) {
     Json& cell = json[name] = value_json(value);
-    if (name == "always" || name == "inside") cell = row.number(name) != 0;
+    if (name == "always" || name == "inside" || name == "is_stall") cell = row.number(name) != 0;
     if (name == "missing") cell = db::numbers_from_json(row.text(name));
   }
   return json;

@@ -92,6 +92,7 @@ std::string through_text(std::string_view through) {
                                                {"join", "at a join"},
                                                {"polling", "by polling"},
                                                {"spinning", "by spinning"},
+                                               {"device", "on the GPUs"},
                                                {"mpi", "through MPI"}});
   for (const Words& way : kWays) {
     if (way.first == through) return way.second;

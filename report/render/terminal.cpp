@@ -128,21 +128,21 @@ std::string bar_cells(int64_t count, bool filled) {
   return join(Strings(std::max<int64_t>(count, 0), cell), "");
 }
 
-std::string paragraph(const std::string& lead, const std::string& text) {
+std::string paragraph(const std::string& lead, const std::string& text, size_t columns) {
   const std::string shown = on_terminal(text);
-  const size_t indent = std::min(columns_of(lead), kColumns / 2);
+  const size_t indent = std::min(columns_of(lead), columns / 2);
   const std::string line_break = "\n" + std::string(indent, ' ');
   std::string out = lead;
   size_t column = columns_of(lead);
   bool is_first = true;
   for (std::string_view word : split(shown, ' ')) {
     if (!std::exchange(is_first, false)) {
-      const bool fits = column + 1 + columns_of(word) <= kColumns;
+      const bool fits = column + 1 + columns_of(word) <= columns;
       out += fits ? " " : line_break;
       column = fits ? column + 1 : indent;
     }
-    while (column + columns_of(word) > kColumns) {
-      const std::string_view part = start_of(word, kColumns - std::min(column, kColumns));
+    while (column + columns_of(word) > columns) {
+      const std::string_view part = start_of(word, columns - std::min(column, columns));
       out += std::string(part) + line_break;
       word.remove_prefix(part.size());
       column = indent;

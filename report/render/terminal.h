@@ -23,7 +23,7 @@ std::string bar_cells(int64_t count, bool filled = true);
 
 // Wrapped, and safe for a terminal. `lead` starts the first line, and as many blanks start the
 // others.
-std::string paragraph(const std::string& lead, const std::string& text);
+std::string paragraph(const std::string& lead, const std::string& text, size_t columns = kColumns);
 // As shell_quote(), and fit to be pasted in any locale.
 std::string shell_word(std::string_view word);
 // A shell's line, continued with backslashes so that it runs as it is pasted.

@@ -7,6 +7,7 @@
 
 #include "base/figures.h"
 #include "report/render/inside_text.h"
+#include "report/render/pace_text.h"
 #include "report/render/roles_text.h"
 #include "report/render/terminal.h"
 #include "report/render/wording.h"
@@ -185,8 +186,8 @@ std::string paste_lines(size_t indent, const Fix& fix) {
 std::string report_text(const db::Report& report, TextStyle style) {
   const Verdict& verdict = report.verdict;
   std::string out = inked(paragraph("perfwrap: ", headline(report)), Ink::Bold, style.colour) +
-                    "\n" + ledger_bars(report, style) + progress_text(report.inside) +
-                    last_calls_text(report.inside);
+                    "\n" + ledger_bars(report, style) + pace_text(report, style.with_details) +
+                    progress_text(report.inside) + last_calls_text(report.inside);
   out += report.launches.empty() ? findings_text(verdict, nothing_found_text(report), style.colour)
                                  : launches_text(report, style.colour);
   out += next_request_text(report);

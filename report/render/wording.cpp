@@ -62,7 +62,11 @@ std::string headline(const compare::Comparison& comparison) {
     const compare::Work& work = *comparison.work;
     return fmt::format("{} did {} of work and {} did {}{}. For A's work B would take {}: {}.", b,
                        amount_text(work.b), a, amount_text(work.a),
-                       work.is_marked ? ", by their marks" : "", duration_text(comparison.b_s()),
+                       work.source == compare::Work::kMarks ? ", by their marks"
+                       : work.source == compare::Work::kSteps
+                           ? ", in steps that seem to be the same"
+                           : "",
+                       duration_text(comparison.b_s()),
                        comparison.is_same ? "the same, within the noise" : by + " " + way);
   }
   if (comparison.is_same)

@@ -81,13 +81,14 @@ void each_piece(Report& report, const Visit& visit) {
     visit_text(each.reason, visit);
   }
   for (Fact& fact : report.setup) change(fact.value);
-  for (Rows* rows : {&report.inside.late_workers, &report.inside.last_calls}) {
-    for (Row& row : *rows) {
-      for (auto& [name, value] : row.cells) {
-        if (auto* cell = std::get_if<std::string>(&value)) change(*cell);
-      }
+  const auto change_cells = [&](Row& row) {
+    for (auto& [name, value] : row.cells) {
+      if (auto* cell = std::get_if<std::string>(&value)) change(*cell);
     }
-  }
+  };
+  std::ranges::for_each(report.inside.late_workers, change_cells);
+  std::ranges::for_each(report.inside.last_calls, change_cells);
+  if (report.inside.pace) change_cells(*report.inside.pace);
 }
 
 }  // namespace perfwrap::db

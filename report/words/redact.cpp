@@ -228,10 +228,12 @@ void Redactor::apply(Report& report) const {
   for (Fact& fact : report.setup) fact.value = fact.without_paths.value_or(fact.value);
   each_piece(report, [&](Piece& piece) { apply(piece); });
   Inside& inside = report.inside;
-  for (Rows* rows : {&inside.mpi_sites, &inside.mpi_patterns, &inside.openmp_regions,
-                     &inside.functions, &inside.busiest, &inside.all_functions, &inside.phases}) {
+  for (Rows* rows :
+       {&inside.mpi_sites, &inside.mpi_patterns, &inside.openmp_regions, &inside.functions,
+        &inside.busiest, &inside.all_functions, &inside.phases, &inside.pace_phases}) {
     for (Row& row : *rows) apply(row);
   }
+  if (inside.pace) apply(*inside.pace);
   for (CallTree* tree : {&report.overview.cpu_time, &report.overview.wall_time}) {
     for (TreeFunction& function : tree->functions) {
       function.name = text(function.name);

@@ -16,6 +16,7 @@ void write_report(const Database& database, const Analysis& analysis, const Deta
   write_waits(database, analysis);
   write_roles(database, analysis, detail);
   write_marks(database, analysis);
+  write_pace(database, analysis);
 
   write_tracks(database, recording, detail);
 }

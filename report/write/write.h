@@ -25,6 +25,7 @@ void write_waits(const Database& database, const Analysis& analysis);
 void write_roles(const Database& database, const Analysis& analysis, const Detail& detail);
 void write_stacks(const Database& database, SymbolWriter& symbols, const Analysis& analysis,
                   const Detail& detail);
+void write_pace(const Database& database, const Analysis& analysis);
 void write_marks(const Database& database, const Analysis& analysis);
 void write_timeline(const Database& database, const model::Model& model, const Detail& detail);
 void write_tracks(const Database& database, const Recording& recording, const Detail& detail);

@@ -9,6 +9,8 @@ namespace perfwrap::render {
 Figure ledger_figure(const db::Report& report);
 Figure timeline_figure(const db::Report& report);
 Figure placement_figure(const db::Report& report);
+// The report must have steps.
+Figure pace_figure(const db::Report& report);
 // One bar for each named account.
 Figure ledger_figure(const std::vector<std::pair<std::string, model::Account>>& accounts);
 

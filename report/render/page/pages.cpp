@@ -4,6 +4,7 @@
 #include "base/figures.h"
 #include "privacy/placeholders.h"
 #include "report/render/inside_text.h"
+#include "report/render/pace_text.h"
 #include "report/render/page/figures.h"
 #include "report/render/page/svg.h"
 #include "report/render/role_wording.h"
@@ -76,6 +77,15 @@ void add_request(Page& page, const db::Report& report) {
   page.add(Heading{"What to ask for next time"});
   page.add(Paragraph{request_text(*report.request)});
   page.add(Code{report.request->text});
+}
+
+void add_pace(Page& page, const db::Report& report) {
+  if (!report.inside.pace && report.inside.rebindings.empty()) return;
+  page.add(Heading{"Pace"});
+  for (const std::string& text : {pace_sentences(report), rebinding_sentences(report.inside)}) {
+    if (!text.empty()) page.add(Paragraph{text});
+  }
+  if (report.inside.pace) page.add(pace_figure(report));
 }
 
 void add_roles(Page& page, const db::RoleGraph& graph) {
@@ -162,6 +172,7 @@ Page report_page(const db::Report& report) {
   add_findings(page, report, "");
   add_launches(page, report);
   add_request(page, report);
+  add_pace(page, report);
   add_roles(page, report.graph);
   add_predictions(page, report);
   if (!report.workers.empty()) {

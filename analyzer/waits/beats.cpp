@@ -1,0 +1,222 @@
+#include "analyzer/waits/beats.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "base/median.h"
+
+namespace perfwrap::model {
+namespace {
+
+// More calls of one symbol in a row are a loop of their own, between phases that have none.
+constexpr size_t kMostCallsInRound = 24;
+// Gaps that differ by less than this factor are alike, and by more than the second of two kinds.
+constexpr double kAlike = 1.6, kApart = 5;
+
+struct Occurrence {
+  size_t call = 0;
+  double gap_ns = 0;          // since the one before; 0 for the first of a stretch
+  bool has_received = false;  // since then, or by this call
+};
+using Occurrences = std::vector<std::vector<Occurrence>>;  // by stretch
+
+std::vector<double> gaps_of(const Occurrences& all) {
+  std::vector<double> gaps;
+  for (const auto& stretch : all) {
+    for (size_t at = 1; at < stretch.size(); ++at) gaps.push_back(stretch[at].gap_ns);
+  }
+  return gaps;
+}
+
+// After how many calls the gaps repeat, or 1.
+size_t period_of(const Occurrences& all, const std::vector<double>& gaps) {
+  constexpr size_t kMostCompared = 4000;
+  // Gaps far below the usual differ only by noise.
+  const double floor_ns = quantile_of(gaps, 0.9) / 50;
+  std::vector<double> distances = {INFINITY};
+  for (size_t lag = 1; lag <= kMostCallsInRound; ++lag) {
+    std::vector<double> own;
+    for (const auto& stretch : all) {
+      for (size_t at = lag + 1; at < stretch.size() && own.size() < kMostCompared; ++at)
+        own.push_back(std::abs(
+            std::log((stretch[at].gap_ns + floor_ns) / (stretch[at - lag].gap_ns + floor_ns))));
+    }
+    if (own.size() < lag * (kLeastSteps - 2)) break;
+    distances.push_back(std::reduce(own.begin(), own.end()) / count_of(own));
+  }
+  if (distances.size() < 3) return 1;
+  // Multiples of the period fit as well as it does.
+  const double best = std::ranges::min(distances);
+  if (2 * best > distances[1] || distances[1] - best < std::log(kAlike) / 2) return 1;
+  return std::ranges::find_if(
+             distances, [&](double each) { return each < best + (distances[1] - best) / 4; }) -
+         distances.begin();
+}
+
+// Whether they are whole steps, of which one in so many is longer, as for a checkpoint.
+bool are_whole_steps(const Occurrences& all, const std::vector<double>& gaps) {
+  const double usual_ns = median_of(gaps);
+  double alike = 0;
+  double alike_ns = 0;
+  for (const auto& stretch : all) {
+    for (const Occurrence& each : stretch) {
+      if (!each.has_received || each.gap_ns * kAlike < usual_ns || each.gap_ns > kAlike * usual_ns)
+        continue;
+      ++alike;
+      alike_ns += each.gap_ns;
+    }
+  }
+  return 3 * alike > 2 * count_of(gaps) && 10 * alike_ns > std::reduce(gaps.begin(), gaps.end());
+}
+
+// Calls with less than this between them are of one round. 0 if the gaps show no such two kinds.
+double clump_ns_of(std::vector<double> gaps) {
+  std::ranges::sort(gaps, std::greater());
+  for (auto first = gaps.begin(); gaps.end() - first >= kLeastSteps;) {
+    // The shortest of those that have nearly all the time.
+    auto last = first;
+    for (double left_ns = 0.9 * std::reduce(first, gaps.end()); (left_ns -= *last) > 0;) ++last;
+    const auto end_of = [&](double least_ns) {
+      return std::ranges::lower_bound(first, gaps.end(), least_ns, std::greater());
+    };
+    const auto end = std::max(end_of(*last / kApart), last + 1);
+    if (end - first < kLeastSteps - 1 ||
+        static_cast<size_t>(gaps.end() - first) > kMostCallsInRound * (end - first)) {
+      first = std::max(end_of(*last / kAlike), last + 1);
+      continue;
+    }
+    return 10 * (end - end_of(*last / 2)) < end - first ? *last / kApart : 0;
+  }
+  return 0;
+}
+
+Beats beats_of(const Trail& trail, int symbol, const Occurrences& all) {
+  Beats beats{symbol, {all.size(), std::vector<size_t>()}, 0, {INT64_MAX, INT64_MIN}};
+  const std::vector<double> gaps = gaps_of(all);
+  if (count_of(gaps) < kLeastSteps - 1) return beats;
+  const bool are_steps = are_whole_steps(all, gaps);
+  const size_t period = are_steps ? 1 : period_of(all, gaps);
+  const double clump_ns = period > 1 ? 0 : are_steps ? median_of(gaps) / kApart : clump_ns_of(gaps);
+  for (size_t stretch = 0; stretch < all.size(); ++stretch) {
+    // A stretch begins anywhere in a round.
+    for (size_t at = stretch % period; at < all[stretch].size(); at += period) {
+      if (at > 0 && all[stretch][at].gap_ns < clump_ns) continue;
+      beats.rounds += beats.calls[stretch].empty() ? 0 : 1;
+      beats.calls[stretch].push_back(all[stretch][at].call);
+      beats.span.end_ns = trail.stretches[stretch][all[stretch][at].call].time_ns;
+      beats.span.start_ns = std::min(beats.span.start_ns, beats.span.end_ns);
+    }
+  }
+  return beats;
+}
+
+std::vector<Occurrences> occurrences_in(const Trail& trail) {
+  std::vector<int> counts(trail.symbols.size());
+  for (const auto& calls : trail.stretches) {
+    for (const Trail::Call& call : calls) {
+      if (call.symbol != kNone) ++counts[call.symbol];
+    }
+  }
+  constexpr size_t kMostSymbols = 128;
+  std::vector<int> sorted = counts;
+  std::ranges::sort(sorted, std::greater());
+  const int least = std::max(sorted.size() > kMostSymbols ? sorted[kMostSymbols] : 0, kLeastSteps);
+  std::vector<Occurrences> all(counts.size());
+  for (size_t symbol = 0, kept = 0; symbol < counts.size() && kept < 2 * kMostSymbols; ++symbol) {
+    if (counts[symbol] < least) continue;
+    all[symbol].resize(trail.stretches.size());
+    ++kept;
+  }
+  for (size_t stretch = 0; stretch < trail.stretches.size(); ++stretch) {
+    const std::vector<Trail::Call>& calls = trail.stretches[stretch];
+    size_t last_receipt = 0;
+    for (size_t at = 0; at < calls.size(); ++at) {
+      if (calls[at].receives) last_receipt = at;
+      if (calls[at].symbol == kNone || all[calls[at].symbol].empty()) continue;
+      std::vector<Occurrence>& own = all[calls[at].symbol][stretch];
+      own.push_back(own.empty()
+                        ? Occurrence{at}
+                        : Occurrence{at,
+                                     std::max(static_cast<double>(calls[at].time_ns -
+                                                                  calls[own.back().call].time_ns),
+                                              1.0),
+                                     last_receipt > own.back().call});
+    }
+  }
+  return all;
+}
+
+bool agree(double first, double second) {
+  return std::abs(first - second) <= 1 + kSlightShare * std::max(first, second);
+}
+
+// The time for which its rounds went on, without the few that were far longer than the others.
+double busy_ns_of(const Trail& trail, const Beats& beats) {
+  std::vector<double> rounds_ns;
+  for (size_t stretch = 0; stretch < beats.calls.size(); ++stretch) {
+    const std::vector<size_t>& own = beats.calls[stretch];
+    for (size_t at = 1; at < own.size(); ++at)
+      rounds_ns.push_back(static_cast<double>(trail.stretches[stretch][own[at]].time_ns -
+                                              trail.stretches[stretch][own[at - 1]].time_ns));
+  }
+  std::ranges::sort(rounds_ns);
+  return std::reduce(rounds_ns.begin(), rounds_ns.end() - 2);
+}
+
+// Of those that go on for long, the one with which most rounds agree.
+Beats elect(const Trail& trail, const std::vector<Beats>& all) {
+  std::vector<double> busy_ns;
+  busy_ns.reserve(all.size());
+  for (const Beats& each : all) busy_ns.push_back(busy_ns_of(trail, each));
+  const double longest_ns = std::ranges::max(busy_ns);
+  std::vector<const Beats*> lasting;
+  for (size_t at = 0; at < all.size(); ++at) {
+    if (2 * busy_ns[at] >= longest_ns) lasting.push_back(&all[at]);
+  }
+  const Beats* best = std::ranges::max(lasting, {}, [&](const Beats* each) {
+    double votes = 0;
+    for (const Beats* other : lasting)
+      votes += agree(each->rounds, other->rounds) ? other->rounds : 0;
+    return std::pair(votes, -each->span.length_ns());
+  });
+  // A step of two or three stages, which all ranks end together.
+  for (const int stages : {2, 3}) {
+    for (const Beats* each : lasting) {
+      if (trail.symbols[each->symbol].meets_all && !trail.symbols[best->symbol].meets_all &&
+          agree(each->rounds, static_cast<double>(best->rounds) / stages))
+        return *each;
+    }
+  }
+  return *best;
+}
+
+}  // namespace
+
+std::vector<Beats> find_beats(const Trail& trail) {
+  std::vector<Beats> all;
+  const std::vector<Occurrences> occurrences = occurrences_in(trail);
+  for (int symbol = 0; symbol < count_of(occurrences); ++symbol) {
+    if (Beats own = beats_of(trail, symbol, occurrences[symbol]); own.rounds >= kLeastSteps - 1)
+      all.push_back(std::move(own));
+    if (getenv("PWDEBUG") != nullptr && !all.empty() && all.back().symbol == symbol)
+      fprintf(stderr, "  sym %d %s gaps %zu period %zu whole %d clump %.0f rounds %d busy %.2f\n",
+              symbol, trail.symbols[symbol].function.c_str(), gaps_of(occurrences[symbol]).size(),
+              period_of(occurrences[symbol], gaps_of(occurrences[symbol])),
+              are_whole_steps(occurrences[symbol], gaps_of(occurrences[symbol])),
+              clump_ns_of(gaps_of(occurrences[symbol])) / 1e3, all.back().rounds,
+              busy_ns_of(trail, all.back()) / 1e9);
+  }
+  std::vector<Beats> loops;
+  while (!all.empty()) {
+    const TimeSpan taken = loops.emplace_back(elect(trail, all)).span;
+    std::erase_if(all, [&](const Beats& each) {
+      return 2 * (std::min(each.span.end_ns, taken.end_ns) -
+                  std::max(each.span.start_ns, taken.start_ns)) >=
+                 std::min(each.span.length_ns(), taken.length_ns()) ||
+             each.symbol == loops.back().symbol;
+    });
+  }
+  return loops;
+}
+
+}  // namespace perfwrap::model

@@ -1,0 +1,23 @@
+// Finds the rounds of a loop in a thread's calls. Each symbol that recurs gives a count of rounds,
+// from the pattern of the gaps between its calls, and the count that most agree on is taken.
+#pragma once
+
+#include "analyzer/waits/trail.h"
+
+namespace perfwrap::model {
+
+// Fewer cannot be told from a program that happens to do one thing several times.
+inline constexpr int kLeastSteps = 8;
+
+struct Beats {
+  int symbol = kNone;
+  // By stretch: one call of each round, as its position there.
+  std::vector<std::vector<size_t>> calls;
+  int rounds = 0;  // that lie within a stretch
+  TimeSpan span;
+};
+
+// The loop that takes most of the time comes first. Any others ran before or after it.
+std::vector<Beats> find_beats(const Trail& trail);
+
+}  // namespace perfwrap::model

@@ -1,0 +1,206 @@
+#include "analyzer/waits/steps.h"
+
+#include <cmath>
+
+#include "analyzer/waits/beats.h"
+#include "base/clock.h"
+#include "base/median.h"
+
+namespace perfwrap::model {
+namespace {
+
+// Each costs a pass over its calls.
+constexpr size_t kMostCandidates = 32;
+// Of the run. A shorter loop is not its main one, whatever its start takes.
+constexpr double kLeastLoopShare = 0.1;
+
+std::optional<Steps> from_marks(const Marks& marks) {
+  std::map<Marker, std::vector<std::pair<TimeSpan, double>>> by_marker;
+  std::map<Marker, int64_t> counts;
+  for (const Step& step : marks.steps) {
+    auto& own = by_marker[step.marker];
+    // A row that stands for several has only the time of its last.
+    const int64_t start_ns =
+        own.empty() && step.count > 1 ? step.end_ns - step.duration_ns.value_or(0) : step.end_ns;
+    own.push_back({{start_ns, step.end_ns}, static_cast<double>(step.count)});
+    counts[step.marker] += step.count;
+  }
+  if (counts.empty()) return std::nullopt;
+  const Marker& marker = largest(counts).first;
+  Steps steps{.are_marked = true, .thread = marker.thread, .curve = StepCurve(by_marker[marker])};
+  if (steps.per_s() <= 0) return std::nullopt;
+  steps.steady = {marks.steps.front().end_ns - std::llround(1e9 / steps.per_s()),
+                  marks.steps.back().end_ns};
+  return steps;
+}
+
+// The class of calls of which each round has most nearly the same number, and that number.
+std::pair<size_t, double> choose_counter(const Trail& trail, const Beats& beats) {
+  std::array<double, waits::kCountedClasses> sums{};
+  std::array<double, waits::kCountedClasses> squares{};
+  for (size_t stretch = 0; stretch < beats.calls.size(); ++stretch) {
+    const std::vector<size_t>& own = beats.calls[stretch];
+    for (size_t round = 1; round < own.size(); ++round) {
+      std::array<double, waits::kCountedClasses> calls{};
+      for (size_t at = own[round - 1]; at < own[round]; ++at)
+        ++calls[trail.stretches[stretch][at].kind];
+      for (size_t kind = 0; kind < calls.size(); ++kind) {
+        sums[kind] += calls[kind];
+        squares[kind] += calls[kind] * calls[kind];
+      }
+    }
+  }
+  const auto spread = [&](size_t kind) {
+    return sums[kind] > 0 ? squares[kind] / (sums[kind] * sums[kind]) : INFINITY;
+  };
+  size_t best = 0;
+  for (size_t kind = 1; kind < sums.size(); ++kind)
+    best = spread(kind) < spread(best) ? kind : best;
+  return {best, sums[best] / beats.rounds};
+}
+
+StepCurve curve_of(const Trail& trail, const Beats& beats) {
+  std::vector<std::pair<TimeSpan, double>> pieces;
+  // The loop may have begun anywhere after the stretch before its first, and likewise ended.
+  TimeSpan reach{INT64_MIN, INT64_MAX};
+  for (size_t stretch = 0; stretch < beats.calls.size(); ++stretch) {
+    const std::vector<Trail::Call>& calls = trail.stretches[stretch];
+    if (calls.front().time_ns < beats.span.start_ns && beats.calls[stretch].empty())
+      reach.start_ns = calls.back().time_ns;
+    if (calls.front().time_ns > beats.span.end_ns)
+      reach.end_ns = std::min(reach.end_ns, calls.front().time_ns);
+    for (const size_t at : beats.calls[stretch])
+      pieces.push_back({{calls[at].time_ns, calls[at].time_ns}, 1});
+  }
+  const auto [kind, calls_in_round] = choose_counter(trail, beats);
+  for (const Trail::Hidden& hidden : trail.hidden) {
+    if (hidden.start_ns >= reach.start_ns && hidden.start_ns < reach.end_ns)
+      pieces.emplace_back(hidden, hidden.calls[kind] / calls_in_round);
+  }
+  StepCurve curve(std::move(pieces));
+  curve.trim();
+  return curve;
+}
+
+std::optional<Steps> from_trail(const Measurements& model, ThreadId thread, const Trail& trail,
+                                bool must_meet) {
+  std::vector<std::pair<StepCurve, int>> loops;
+  for (const Beats& beats : trail.has_uncounted_time ? std::vector<Beats>() : find_beats(trail)) {
+    StepCurve curve = curve_of(trail, beats);
+    if (getenv("PWDEBUG") != nullptr)
+      fprintf(stderr, " thread %d sym %d steps %.1f %.2f-%.2f\n", int{thread}, beats.symbol,
+              curve.steps(), to_seconds(curve.span().start_ns), to_seconds(curve.span().end_ns));
+    if (curve.steps() >= kLeastSteps - 1 &&
+        to_seconds(curve.span().length_ns()) >= kLeastLoopShare * model.wall_s() &&
+        (!must_meet || trail.symbols[beats.symbol].meets_all))
+      loops.emplace_back(std::move(curve), beats.symbol);
+  }
+  if (loops.empty()) return std::nullopt;
+  Steps steps{.thread = thread,
+              .function = trail.symbols[loops[0].second].function,
+              .curve = loops[0].first};
+  const TimeSpan own = steps.curve.span();
+  steps.steady = {own.start_ns, own.end_ns + std::llround(1e9 / steps.per_s())};
+  if (loops.size() == 1) return steps;
+  const TimeSpan other = loops[1].first.span();
+  const double others_per_s = loops[1].first.per_s(other).value_or(0);
+  steps.shift = other.start_ns > own.start_ns
+                    ? Steps::Shift{other.start_ns, steps.per_s(), others_per_s}
+                    : Steps::Shift{own.start_ns, others_per_s, steps.per_s()};
+  return steps;
+}
+
+// The lowest rank of the largest spool file, whose calls are here even if a crew shares them.
+std::optional<Steps> from_mpi(const Measurements& model) {
+  const Recording& recording = model.recording;
+  const MpiStream* lead = nullptr;
+  const auto order = [&](const MpiStream& stream) {
+    return std::pair(recording.process_of(stream.thread).rank.value_or(INT32_MAX),
+                     -stream.size.events);
+  };
+  for (const MpiStream& stream : recording.streams) {
+    if (recording.agent_of(stream.thread).source.is_largest && stream.size.events >= kLeastSteps &&
+        (lead == nullptr || order(stream) < order(*lead)))
+      lead = &stream;
+  }
+  return lead != nullptr ? from_trail(model, lead->thread, trail_of(*lead), false) : std::nullopt;
+}
+
+// The main threads that started the rest come first, and then the roles from the last stage back.
+// The rounds of one of several members are only its own tasks, unless they all meet in each.
+std::vector<std::pair<ThreadId, bool>> find_candidates(
+    const Measurements& model, const Roles& roles,
+    const ById<ThreadId, std::vector<Sample>>& samples, const std::vector<int>& flow) {
+  const Recording& recording = model.recording;
+  std::vector<std::pair<ThreadId, bool>> candidates;
+  const auto consider = [&](ThreadId thread) {
+    const RoleId role = roles.is_member[thread] ? roles.of[thread] : RoleId();
+    const bool runs_users_code =
+        samples[thread].empty() || std::ranges::any_of(samples[thread], [&](const Sample& sample) {
+          return model.paths.list[model.paths.of_stack[sample.stack]].has_own;
+        });
+    const bool is_one_of_pool =
+        role != kNone && roles.list[role].size() > 1 &&
+        !(recording.is_main(thread) && is_distributed(recording.process_of(thread)));
+    if (runs_users_code && candidates.size() < kMostCandidates &&
+        count_of(recording.threads[thread].waits.events) >= kLeastSteps)
+      candidates.emplace_back(thread, is_one_of_pool);
+  };
+  for (const Process& process : recording.processes) {
+    if (process.threads.empty() || model.workers.role_of[process.threads[0]] == Role::Launcher ||
+        catalog::is_frameworks_daemon(process.program()))
+      continue;
+    const ThreadId starter = starter_of(recording, process.threads[0]);
+    if (starter == kNone || model.workers.role_of[starter] == Role::Launcher ||
+        catalog::is_shell(recording.process_of(starter).program()) || is_distributed(process))
+      consider(process.threads[0]);
+  }
+  for (auto role = flow.rbegin(); role != flow.rend(); ++role)
+    consider(roles.list[*role].members[0]);
+  return candidates;
+}
+
+// Each side is level, compared with the jump between them.
+std::optional<Steps::Shift> find_shift(const StepCurve& curve) {
+  constexpr int kParts = 16, kLeastParts = 2;
+  constexpr double kLeastJump = 1.5;
+  if (curve.steps() < 2 * kParts) return std::nullopt;
+  const std::vector<double> rates = curve.rates(kParts);
+  std::optional<Steps::Shift> shift;
+  double widest = kLeastJump;
+  for (int at = kLeastParts; at < kParts - kLeastParts; ++at) {
+    const auto [least_before, most_before] = std::ranges::minmax(std::span(rates).first(at));
+    const auto [least_after, most_after] = std::ranges::minmax(std::span(rates).subspan(at + 1));
+    if (least_before <= 0 || least_after <= 0) continue;
+    const double jump = std::max(least_before / most_after, least_after / most_before);
+    if (jump <= std::max({widest, most_before / least_before, most_after / least_after})) continue;
+    widest = jump;
+    const TimeSpan whole = curve.span();
+    const int64_t part_ns = whole.length_ns() / kParts;
+    shift = {whole.start_ns + at * part_ns + part_ns / 2,
+             median_of({rates.begin(), rates.begin() + at}),
+             median_of({rates.begin() + at + 1, rates.end()})};
+  }
+  return shift;
+}
+
+}  // namespace
+
+std::optional<Steps> find_steps(const Measurements& model, const Roles& roles,
+                                const ById<ThreadId, std::vector<Sample>>& samples,
+                                const std::vector<int>& flow) {
+  std::optional<Steps> steps = from_marks(model.recording.marks);
+  if (!steps) steps = from_mpi(model);
+  if (!steps) {
+    const WaitTrails trails(model.recording);
+    for (const auto& [thread, must_meet] : find_candidates(model, roles, samples, flow)) {
+      if ((steps = from_trail(model, thread, trails.of(thread), must_meet))) break;
+    }
+  }
+  if (!steps) return steps;
+  if (!steps->shift) steps->shift = find_shift(steps->curve);
+  steps->phases = find_step_phases(model, roles, samples, steps->curve, steps->thread);
+  return steps;
+}
+
+}  // namespace perfwrap::model
