@@ -57,6 +57,16 @@ void drop_passing_slots(Group& group, const std::vector<Member>& facts) {
   });
 }
 
+bool is_daemons_child(const Recording& recording, const Process& process) {
+  return process.parent != kNone &&
+         catalog::is_frameworks_daemon(recording.processes[process.parent].program());
+}
+
+std::string command_shape(const Recording& recording, const Process& process) {
+  return is_daemons_child(recording, process) ? process.program().executable
+                                              : perfwrap::command_shape(process.program());
+}
+
 // A runtime such as the JVM starts its own threads and the user's from one function.
 std::string thread_shape(const Thread& thread) {
   if (thread.runtime()) return thread.start_library;

@@ -32,6 +32,10 @@ void fill_slots(Group& group, const std::vector<Member>& facts);
 // They would count as workers that came late or waited.
 void drop_passing_slots(Group& group, const std::vector<Member>& facts);
 
+bool is_daemons_child(const Recording& recording, const Process& process);
+// Equal for processes that are alike. A daemon gives each of its children ids of its own.
+std::string command_shape(const Recording& recording, const Process& process);
+
 // Equal for threads that are alike.
 std::string thread_shape(const Thread& thread);
 

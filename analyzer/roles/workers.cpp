@@ -10,6 +10,7 @@
 #include "analyzer/roles/groups.h"
 #include "analyzer/roles/thread_pools.h"
 #include "base/figures.h"
+#include "base/weights.h"
 
 namespace perfwrap::model {
 namespace {
@@ -60,6 +61,16 @@ class WorkerFinder {
       result_.role_of[thread] = role;
   }
 
+  // A program may start each of its workers through a shell of its own.
+  [[nodiscard]] ProcessId origin_of(const Process& process) const {
+    ProcessId above = process.parent;
+    while (above != kNone && !process.rank &&
+           catalog::is_shell(recording_.processes[above].program()) &&
+           recording_.processes[above].parent != kNone)
+      above = recording_.processes[above].parent;
+    return above;
+  }
+
   using Groups = std::map<std::tuple<int, int, std::string>, Group>;  // by node, parent and shape
 
   // Children of one Python differ in nothing but the function that they were started to run.
@@ -103,9 +114,9 @@ class WorkerFinder {
         set_role(i, Role::Launcher);
       } else if (!process.threads.empty() && !catalog::is_frameworks_daemon(process.program()) &&
                  !(matlab && has_matlab_below[i])) {  // a start script
-        const std::string shape =
-            process.rank ? fmt::format("rank {}", *process.rank) : command_shape(process.program());
-        groups[{process.node, process.parent, shape}].members.push_back(i);
+        const std::string shape = process.rank ? fmt::format("rank {}", *process.rank)
+                                               : command_shape(recording_, process);
+        groups[{process.node, origin_of(process), shape}].members.push_back(i);
       }
     }
     split_by_entry(groups);
@@ -130,8 +141,8 @@ class WorkerFinder {
           !is_busy(group, busiest_ns)) {
         continue;
       }
-      const auto [pool, added] =
-          pools.try_emplace({first.parent, std::get<2>(key)}, count_of(worlds) + count_of(pools));
+      const auto [pool, added] = pools.try_emplace({origin_of(first), std::get<2>(key)},
+                                                   count_of(worlds) + count_of(pools));
       for (const std::vector<int>& slot : group.slots)
         slots.push_back({slot, first.rank ? world_of[slot[0]] : pool->second});
     }
@@ -275,6 +286,25 @@ class WorkerFinder {
     return "";
   }
 
+  // A framework's daemon starts all its workers alike, so each is known by the outermost of the
+  // user's functions that it ran most: its task, or the class of its actor.
+  [[nodiscard]] std::string task_of(const Worker& worker) const {
+    if (!is_daemons_child(recording_, recording_.processes[worker.process])) return "";
+    std::map<std::string, int> seen;
+    for (const ThreadId thread : worker.threads) {
+      recording_.each_state_sample(thread, [&](const Round&, const StateSample& sample) {
+        FrameId outermost;
+        for (StackId at = sample.stack; at != kNone && stacks_.facts[at].user_frame != kNone;
+             at = recording_.stacks[at].caller)
+          outermost = stacks_.facts[at].user_frame;
+        if (outermost == kNone || stacks_.of(sample).importing) return;
+        const Frame& frame = recording_.frames[outermost];
+        ++seen[frame.class_name.empty() ? frame.place.function : frame.class_name];
+      });
+    }
+    return seen.empty() ? "" : largest(seen).first;
+  }
+
   void name_workers() {
     const std::string setting = numbering_setting();
     const auto place_of =
@@ -304,6 +334,8 @@ class WorkerFinder {
             "{} {}",
             setting == catalog::kSlurmTask || setting == catalog::kPbsTask ? "task" : "rank",
             *process.setting(setting));
+      } else if (const std::string task = task_of(worker); !task.empty()) {
+        worker.name = fmt::format("{} {}", task, ++uses[task]);
       } else {
         worker.name = result_.list.size() > 1 ? fmt::format("worker {}", number)
                                               : program_name(process.program());

@@ -15,8 +15,8 @@ constexpr double kAlike = 1.6, kApart = 5;
 
 struct Occurrence {
   size_t call = 0;
-  double gap_ns = 0;          // since the one before; 0 for the first of a stretch
-  bool has_received = false;  // since then, or by this call
+  double gap_ns = 0;  // since the one before; 0 for the first of a stretch
+  bool has_received = false, has_given = false;  // since then, or by this call
 };
 using Occurrences = std::vector<std::vector<Occurrence>>;  // by stretch
 
@@ -26,6 +26,11 @@ std::vector<double> gaps_of(const Occurrences& all) {
     for (size_t at = 1; at < stretch.size(); ++at) gaps.push_back(stretch[at].gap_ns);
   }
   return gaps;
+}
+
+double distance_of(const Occurrence& first, const Occurrence& second, double floor_ns) {
+  return std::abs(std::log((first.gap_ns + floor_ns) / (second.gap_ns + floor_ns))) +
+         (first.has_received != second.has_received || first.has_given != second.has_given ? 1 : 0);
 }
 
 // After how many calls the gaps repeat, or 1.
@@ -38,8 +43,7 @@ size_t period_of(const Occurrences& all, const std::vector<double>& gaps) {
     std::vector<double> own;
     for (const auto& stretch : all) {
       for (size_t at = lag + 1; at < stretch.size() && own.size() < kMostCompared; ++at)
-        own.push_back(std::abs(
-            std::log((stretch[at].gap_ns + floor_ns) / (stretch[at - lag].gap_ns + floor_ns))));
+        own.push_back(distance_of(stretch[at], stretch[at - lag], floor_ns));
     }
     if (own.size() < lag * (kLeastSteps - 2)) break;
     distances.push_back(std::reduce(own.begin(), own.end()) / count_of(own));
@@ -58,9 +62,15 @@ bool are_whole_steps(const Occurrences& all, const std::vector<double>& gaps) {
   const double usual_ns = median_of(gaps);
   double alike = 0;
   double alike_ns = 0;
+  double giving = 0;
+  for (const auto& stretch : all)
+    giving += static_cast<double>(std::ranges::count(stretch, true, &Occurrence::has_given));
+  // In a step it gives and takes, unless it is at the end of a pipeline.
+  const bool gives = kMostCallsInRound * giving > count_of(gaps);
   for (const auto& stretch : all) {
     for (const Occurrence& each : stretch) {
-      if (!each.has_received || each.gap_ns * kAlike < usual_ns || each.gap_ns > kAlike * usual_ns)
+      if (!each.has_received || (gives && !each.has_given) || each.gap_ns * kAlike < usual_ns ||
+          each.gap_ns > kAlike * usual_ns)
         continue;
       ++alike;
       alike_ns += each.gap_ns;
@@ -90,12 +100,46 @@ double clump_ns_of(std::vector<double> gaps) {
   return 0;
 }
 
+// Without the few rounds that were far longer than the others.
+double busy_ns_of(const Trail& trail, const Beats& beats) {
+  std::vector<double> rounds_ns;
+  for (size_t stretch = 0; stretch < beats.calls.size(); ++stretch) {
+    const std::vector<size_t>& own = beats.calls[stretch];
+    for (size_t at = 1; at < own.size(); ++at)
+      rounds_ns.push_back(static_cast<double>(trail.stretches[stretch][own[at]].time_ns -
+                                              trail.stretches[stretch][own[at - 1]].time_ns));
+  }
+  std::ranges::sort(rounds_ns);
+  return std::reduce(rounds_ns.begin(), rounds_ns.end() - std::min(count_of(rounds_ns), 2));
+}
+
+Occurrences every(size_t period, const Occurrences& all) {
+  Occurrences result(all.size());
+  for (size_t stretch = 0; stretch < all.size(); ++stretch) {
+    Occurrence sum;
+    for (size_t at = 0; at < all[stretch].size(); ++at) {
+      const Occurrence& each = all[stretch][at];
+      sum = {each.call, sum.gap_ns + each.gap_ns, sum.has_received || each.has_received,
+             sum.has_given || each.has_given};
+      if (at % period == 0) result[stretch].push_back(std::exchange(sum, {}));
+    }
+  }
+  return result;
+}
+
 Beats beats_of(const Trail& trail, int symbol, const Occurrences& all) {
   Beats beats{symbol, {all.size(), std::vector<size_t>()}, 0, {INT64_MAX, INT64_MIN}};
   const std::vector<double> gaps = gaps_of(all);
   if (count_of(gaps) < kLeastSteps - 1) return beats;
   const bool are_steps = are_whole_steps(all, gaps);
-  const size_t period = are_steps ? 1 : period_of(all, gaps);
+  size_t period = are_steps ? 1 : period_of(all, gaps);
+  if (period > 1) {
+    // A short pattern may repeat within a round, with other gaps between its copies.
+    const Occurrences copies = every(period, all);
+    if (const auto longer = gaps_of(copies);
+        count_of(longer) >= kLeastSteps && !are_whole_steps(copies, longer))
+      period *= period_of(copies, longer);
+  }
   const double clump_ns = period > 1 ? 0 : are_steps ? median_of(gaps) / kApart : clump_ns_of(gaps);
   for (size_t stretch = 0; stretch < all.size(); ++stretch) {
     // A stretch begins anywhere in a round.
@@ -107,6 +151,7 @@ Beats beats_of(const Trail& trail, int symbol, const Occurrences& all) {
       beats.span.start_ns = std::min(beats.span.start_ns, beats.span.end_ns);
     }
   }
+  beats.busy_ns = busy_ns_of(trail, beats);
   return beats;
 }
 
@@ -130,8 +175,10 @@ std::vector<Occurrences> occurrences_in(const Trail& trail) {
   for (size_t stretch = 0; stretch < trail.stretches.size(); ++stretch) {
     const std::vector<Trail::Call>& calls = trail.stretches[stretch];
     size_t last_receipt = 0;
+    size_t last_gift = 0;
     for (size_t at = 0; at < calls.size(); ++at) {
       if (calls[at].receives) last_receipt = at;
+      if (calls[at].gives) last_gift = at;
       if (calls[at].symbol == kNone || all[calls[at].symbol].empty()) continue;
       std::vector<Occurrence>& own = all[calls[at].symbol][stretch];
       own.push_back(own.empty()
@@ -140,7 +187,7 @@ std::vector<Occurrences> occurrences_in(const Trail& trail) {
                                      std::max(static_cast<double>(calls[at].time_ns -
                                                                   calls[own.back().call].time_ns),
                                               1.0),
-                                     last_receipt > own.back().call});
+                                     last_receipt > own.back().call, last_gift > own.back().call});
     }
   }
   return all;
@@ -150,28 +197,12 @@ bool agree(double first, double second) {
   return std::abs(first - second) <= 1 + kSlightShare * std::max(first, second);
 }
 
-// The time for which its rounds went on, without the few that were far longer than the others.
-double busy_ns_of(const Trail& trail, const Beats& beats) {
-  std::vector<double> rounds_ns;
-  for (size_t stretch = 0; stretch < beats.calls.size(); ++stretch) {
-    const std::vector<size_t>& own = beats.calls[stretch];
-    for (size_t at = 1; at < own.size(); ++at)
-      rounds_ns.push_back(static_cast<double>(trail.stretches[stretch][own[at]].time_ns -
-                                              trail.stretches[stretch][own[at - 1]].time_ns));
-  }
-  std::ranges::sort(rounds_ns);
-  return std::reduce(rounds_ns.begin(), rounds_ns.end() - 2);
-}
-
 // Of those that go on for long, the one with which most rounds agree.
 Beats elect(const Trail& trail, const std::vector<Beats>& all) {
-  std::vector<double> busy_ns;
-  busy_ns.reserve(all.size());
-  for (const Beats& each : all) busy_ns.push_back(busy_ns_of(trail, each));
-  const double longest_ns = std::ranges::max(busy_ns);
+  const double longest_ns = std::ranges::max_element(all, {}, &Beats::busy_ns)->busy_ns;
   std::vector<const Beats*> lasting;
-  for (size_t at = 0; at < all.size(); ++at) {
-    if (2 * busy_ns[at] >= longest_ns) lasting.push_back(&all[at]);
+  for (const Beats& each : all) {
+    if (2 * each.busy_ns >= longest_ns) lasting.push_back(&each);
   }
   const Beats* best = std::ranges::max(lasting, {}, [&](const Beats* each) {
     double votes = 0;

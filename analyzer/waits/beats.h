@@ -15,6 +15,7 @@ struct Beats {
   std::vector<std::vector<size_t>> calls;
   int rounds = 0;  // that lie within a stretch
   TimeSpan span;
+  double busy_ns = 0;  // that those took
 };
 
 // The loop that takes most of the time comes first. Any others ran before or after it.

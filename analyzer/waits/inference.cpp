@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "analyzer/mpi/worlds.h"
+#include "analyzer/waits/poll_wakers.h"
 #include "base/clock.h"
 #include "catalog/python.h"
 
@@ -451,6 +452,7 @@ void infer_waits(const Measurements& model, const Roles& roles, Graph& graph) {
   infer_unwrapped_joins(model.recording, graph);
   add_last_meetings(model, graph);
   infer_joins(model.recording, graph);
+  infer_poll_wakers(model.recording, graph);
   Polls(model, roles, graph).find();
 }
 

@@ -110,9 +110,9 @@ class RoleFinder {
     }
     add_teams();
     for (ThreadId thread = 0; thread < count_of(recording_.threads); ++thread) {
-      const ThreadId starter = starter_of(recording_, thread);
-      if (roles_.of[thread] == kNone && !recording_.is_main(thread) && starter != kNone)
-        roles_.of[thread] = roles_.of[starter];
+      const ThreadId other =
+          recording_.is_main(thread) ? served_by(thread) : starter_of(recording_, thread);
+      if (roles_.of[thread] == kNone && other != kNone) roles_.of[thread] = roles_.of[other];
     }
     name_roles(model_, leaders, roles_);
     return std::move(roles_);
@@ -125,7 +125,7 @@ class RoleFinder {
     for (ProcessId above = process.parent; above != kNone && !process.rank;
          above = recording_.processes[above].parent)
       ++depth;
-    return fmt::format("{} {} {} {}", command_shape(process.program()), process.world_size, depth,
+    return fmt::format("{} {} {} {}", command_shape(recording_, process), process.world_size, depth,
                        recording_.is_main(thread) ? "" : thread_shape(recording_.threads[thread]));
   }
 
@@ -150,11 +150,37 @@ class RoleFinder {
     return entries.size() == 1 ? entries.begin()->first : kNone;
   }
 
+  // A framework's worker may keep its main thread for messages, and run the user's tasks in
+  // another. That one, or kNone.
+  [[nodiscard]] ThreadId served_by(ThreadId main) const {
+    const auto work_of = [&](ThreadId thread, bool is_plumbing) {
+      double seconds = 0;
+      for (const Sample& sample : samples_[thread]) {
+        if (sample.kind != Sample::kWaiting && !sample.is_import &&
+            sample.is_plumbing == is_plumbing)
+          seconds += sample.seconds;
+      }
+      return seconds;
+    };
+    const std::vector<int>& threads = recording_.process_of(main).threads;
+    if (model_.workers.role_of[main] != Role::Worker || threads.size() < 2 ||
+        work_of(main, true) <= work_of(main, false))
+      return kNone;
+    const auto runs_tasks = [&](ThreadId thread) {
+      return thread != main && std::ranges::any_of(samples_[thread], [&](const Sample& sample) {
+               return model_.paths.list[model_.paths.of_stack[sample.stack]].has_own &&
+                      !sample.is_plumbing;
+             });
+    };
+    const auto found = std::ranges::find_if(threads, runs_tasks);
+    return found != threads.end() ? ThreadId(*found) : ThreadId();
+  }
+
   [[nodiscard]] bool can_be_member(ThreadId thread) const {
     if (model_.workers.role_of[thread] == Role::Launcher ||
         catalog::is_frameworks_daemon(recording_.process_of(thread).program()))
       return false;
-    if (recording_.is_main(thread)) return true;
+    if (recording_.is_main(thread)) return served_by(thread) == kNone;
     double own_s = 0;
     double plumbing_s = 0;
     for (const Sample& sample : samples_[thread]) {

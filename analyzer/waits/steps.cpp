@@ -73,6 +73,7 @@ StepCurve curve_of(const Trail& trail, const Beats& beats) {
       pieces.push_back({{calls[at].time_ns, calls[at].time_ns}, 1});
   }
   const auto [kind, calls_in_round] = choose_counter(trail, beats);
+  if (getenv("PWDEBUG") != nullptr) fprintf(stderr, " counter %zu %.2f\n", kind, calls_in_round);
   for (const Trail::Hidden& hidden : trail.hidden) {
     if (hidden.start_ns >= reach.start_ns && hidden.start_ns < reach.end_ns)
       pieces.emplace_back(hidden, hidden.calls[kind] / calls_in_round);
@@ -80,6 +81,15 @@ StepCurve curve_of(const Trail& trail, const Beats& beats) {
   StepCurve curve(std::move(pieces));
   curve.trim();
   return curve;
+}
+
+// A flurry of calls as a job sets itself up says nothing of those that were only counted later.
+bool fills_stretches(const Trail& trail, const Beats& beats, TimeSpan span) {
+  double timed_ns = static_cast<double>(span.length_ns());
+  for (const Trail::Hidden& hidden : trail.hidden)
+    timed_ns -= static_cast<double>(std::max<int64_t>(
+        std::min(hidden.end_ns, span.end_ns) - std::max(hidden.start_ns, span.start_ns), 0));
+  return beats.busy_ns >= kLeastLoopShare * timed_ns;
 }
 
 std::optional<Steps> from_trail(const Measurements& model, ThreadId thread, const Trail& trail,
@@ -90,7 +100,7 @@ std::optional<Steps> from_trail(const Measurements& model, ThreadId thread, cons
     if (getenv("PWDEBUG") != nullptr)
       fprintf(stderr, " thread %d sym %d steps %.1f %.2f-%.2f\n", int{thread}, beats.symbol,
               curve.steps(), to_seconds(curve.span().start_ns), to_seconds(curve.span().end_ns));
-    if (curve.steps() >= kLeastSteps - 1 &&
+    if (curve.steps() >= kLeastSteps - 1 && fills_stretches(trail, beats, curve.span()) &&
         to_seconds(curve.span().length_ns()) >= kLeastLoopShare * model.wall_s() &&
         (!must_meet || trail.symbols[beats.symbol].meets_all))
       loops.emplace_back(std::move(curve), beats.symbol);
@@ -146,8 +156,12 @@ std::vector<std::pair<ThreadId, bool>> find_candidates(
         count_of(recording.threads[thread].waits.events) >= kLeastSteps)
       candidates.emplace_back(thread, is_one_of_pool);
   };
+  const bool has_ranks = std::ranges::any_of(model.workers.processes, [&](ProcessId each) {
+    return is_distributed(recording.processes[each]);
+  });
   for (const Process& process : recording.processes) {
-    if (process.threads.empty() || model.workers.role_of[process.threads[0]] == Role::Launcher ||
+    if (process.threads.empty() || (has_ranks && !is_distributed(process)) ||
+        model.workers.role_of[process.threads[0]] == Role::Launcher ||
         catalog::is_frameworks_daemon(process.program()))
       continue;
     const ThreadId starter = starter_of(recording, process.threads[0]);

@@ -72,10 +72,12 @@ class CallSifter {
       trail_.symbols.push_back(
           {stream_.sites.at(event.site()).site.function, traits->second.synchronises});
     if (!std::exchange(is_open_, true)) trail_.stretches.emplace_back();
-    trail_.stretches.back().push_back({last_ns_ = span.start_ns, symbol->second, 0,
-                                       kind != CallKind::Send && kind != CallKind::StartSend &&
-                                           kind != CallKind::StartReceive &&
-                                           kind != CallKind::StartCollective});
+    trail_.stretches.back().push_back(
+        {last_ns_ = span.start_ns, symbol->second, 0,
+         kind != CallKind::Send && kind != CallKind::StartSend && kind != CallKind::StartReceive &&
+             kind != CallKind::StartCollective,
+         kind != CallKind::Receive && kind != CallKind::StartReceive &&
+             kind != CallKind::Complete && kind != CallKind::Probe});
   }
 
   Trail take() { return std::move(trail_); }
@@ -156,8 +158,8 @@ Trail WaitTrails::of(ThreadId thread) const {
       if (kind == waits::kCountedClasses) continue;
       const int symbol = symbol_of(*event);
       const bool receives = kind >= waits::kWakingClasses;
-      calls.push_back(
-          {receives ? event->end_ns : event->start_ns, symbol, kind, receives && symbol != kNone});
+      calls.push_back({receives ? event->end_ns : event->start_ns, symbol, kind,
+                       receives && symbol != kNone, !receives && symbol != kNone});
     }
     if (!calls.empty()) trail.stretches.push_back(std::move(calls));
   }

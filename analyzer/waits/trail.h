@@ -12,7 +12,7 @@ struct Trail {
     // one peer. kNone for one that says nothing of steps, such as a lock's.
     int symbol = kNone;
     uint8_t kind = 0;  // as in Hidden::calls
-    bool receives = false;
+    bool receives = false, gives = false;
   };
   struct Symbol {
     std::string function;  // of MPI

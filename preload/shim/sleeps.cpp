@@ -25,6 +25,8 @@ constinit NextIsGlibcs is_glibcs_select{"select"};
 constinit Next<int(int, epoll_event*, int, int)> next_epoll_wait{"epoll_wait"};
 constinit Next<int(int, epoll_event*, int, int, const sigset_t*)> next_epoll_pwait{"epoll_pwait"};
 
+constinit Next<int(int, int, int, epoll_event*)> next_epoll_ctl{"epoll_ctl"};
+
 // `asked_ns` is called only after a whole sleep, which shows that its arguments can be read.
 template <class Sleep, class Asked>
 auto timed_sleep(Sleep sleep, Asked asked_ns) {
@@ -49,7 +51,7 @@ std::optional<int64_t> time_in_burst(clockid_t clock) {
 
 // One that does not wait is left out: a loop of those would use up a burst at once.
 template <class Poll>
-int timed_poll(bool waits, bool has_descriptors, Poll poll) {
+int timed_poll(bool waits, bool has_descriptors, Poll poll, uint64_t channel = 0) {
   if (!notes_waits()) return poll();
   if (!waits) {
     const int ready = poll();
@@ -58,8 +60,16 @@ int timed_poll(bool waits, bool has_descriptors, Poll poll) {
   }
   const TimedCall call;
   const int ready = poll();
-  call.end(!has_descriptors ? Call::Sleep : ready == 0 ? Call::TimedOut : Call::Poll);
+  call.end(!has_descriptors ? Call::Sleep
+           : ready == 0     ? Call::TimedOut
+                            : Call::Poll,
+           ready > 0 ? channel : 0);
   return ready;
+}
+
+// Nothing else in memory has so low an address.
+uint64_t epoll_channel(int fd) {
+  return waits::make_channel(Medium::Memory, static_cast<uint32_t>(fd) + uint64_t{1});
 }
 
 [[gnu::noinline]] long timed_select(long count, long in, long out, long other,
@@ -108,15 +118,24 @@ long wrap_select(long a, long b, long c, long d, const timeval* timeout, long f)
   return next_select.get()(a, b, c, d, timeout, f);
 }
 
+// A change to what a descriptor is watched for can end another thread's wait.
+PW_EXPORT int epoll_ctl(int fd, int operation, int watched, epoll_event* event) noexcept {
+  if (operation == EPOLL_CTL_MOD) note_now(Call::WakeOne, epoll_channel(fd));
+  return next_epoll_ctl.get()(fd, operation, watched, event);
+}
+
 PW_EXPORT int epoll_wait(int fd, epoll_event* events, int most, int timeout) {
-  return timed_poll(timeout != 0, true,
-                    [=] { return next_epoll_wait.get()(fd, events, most, timeout); });
+  return timed_poll(
+      timeout != 0, true, [=] { return next_epoll_wait.get()(fd, events, most, timeout); },
+      epoll_channel(fd));
 }
 
 PW_EXPORT int epoll_pwait(int fd, epoll_event* events, int most, int timeout,
                           const sigset_t* signals) {
-  return timed_poll(timeout != 0, true,
-                    [=] { return next_epoll_pwait.get()(fd, events, most, timeout, signals); });
+  return timed_poll(
+      timeout != 0, true,
+      [=] { return next_epoll_pwait.get()(fd, events, most, timeout, signals); },
+      epoll_channel(fd));
 }
 
 }  // namespace perfwrap::shim
