@@ -1,5 +1,6 @@
 #include "analyzer/predict/burst_marks.h"
 
+#include "analyzer/roles/groups.h"
 #include "base/clock.h"
 
 namespace perfwrap::model {
@@ -74,8 +75,10 @@ class BurstMarker {
     for (auto& [thread, own] : result_.threads) add_birth(thread, own);
     for (auto& [thread, own] : result_.threads) add_waits(thread, own);
     add_edges();
+    const std::set<int> spares = find_spares();
+
     for (auto& [thread, own] : result_.threads) {
-      if (!model_.roles.is_member[thread]) release_from_clock(thread, own);
+      if (!model_.roles.is_member[thread] || spares.contains(thread)) release_from_clock(thread, own);
     }
     add_holds();
     add_end();
@@ -90,6 +93,34 @@ class BurstMarker {
   }
 
  private:
+  [[nodiscard]] bool descends_from(ThreadId thread, ThreadId elder) const {
+    const Recording& recording = model_.recording;
+    const ProcessId own = recording.threads[thread].process;
+    ProcessId process = own;
+    // Parents come first, unless the recording is damaged.
+    while (process > recording.threads[elder].process && recording.processes[process].parent < process)
+      process = recording.processes[process].parent;
+    return process != own && process == recording.threads[elder].process;
+  }
+
+  // Workers of a pool that only look after their timers, while others have all the work.
+  [[nodiscard]] std::set<int> find_spares() const {
+    const auto busy_s = [&](ThreadId thread) {
+      const Account& own = model_.ledger.threads[thread];
+      return own.runnable_s() + own.in[kAsleep] + own.in[kOnStorage];
+    };
+    std::set<int> spares;
+    for (const JobRole& role : model_.roles.list) {
+      const double most_s = busy_s(*std::ranges::max_element(role.members, {}, busy_s));
+      for (const ThreadId thread : role.members) {
+        if (kHelperDivisor * busy_s(thread) <
+            std::min(most_s, model_.ledger.threads[thread].alive_s()))
+          spares.insert(thread);
+      }
+    }
+    return spares;
+  }
+
   // Null if the thread has no lane then.
   ThreadMarks* marks_at(Moment moment) {
     const auto found = result_.threads.find(moment.thread);
@@ -197,6 +228,8 @@ class BurstMarker {
       step.is_for_lock = wait.through == Through::Lock;
       step.is_input = !step.is_for_lock && !wait.for_room && wait.through != Through::Join &&
                       wait.through != Through::Barrier;
+      step.is_from_child = descends_from(wait.waker.thread, thread);
+
       own.marks.push_back(step);
       // While both seem to wait, one of them works between two of its samples.
       if (wait.through == Through::Spinning) {
@@ -211,7 +244,7 @@ class BurstMarker {
     if (polls > 0) poll_delays_ns_[thread] = polled_ns / polls;
   }
 
-  void add_await(Moment to, int gate, bool is_input) {
+  void add_await(Moment to, int gate, bool is_input, ThreadId from = kNone) {
     ThreadMarks* own = marks_at(to);
     if (own == nullptr) return;
     const Wait* wait = awaiting(*own, to.time_ns);
@@ -225,12 +258,14 @@ class BurstMarker {
                      model_.recording.threads[to.thread].uses_mpi ? 0 : quick_wake_ns_,
                      Purpose::HandOver));
     own->marks.back().is_input = is_input;
+    own->marks.back().is_from_child = is_input && descends_from(from, to.thread);
+
   }
 
   void add_edges() {
     for (const Edge& edge : model_.graph.edges) {
       if (marks_at(edge.from) != nullptr && marks_at(edge.to) != nullptr)
-        add_await(edge.to, gate_after(edge.from), edge.carries_data);
+        add_await(edge.to, gate_after(edge.from), edge.carries_data, edge.from.thread);
     }
     for (const Meeting& meeting : model_.graph.meetings) {
       if (marks_at(meeting.arrivals.back()) == nullptr) continue;
@@ -245,13 +280,17 @@ class BurstMarker {
   // is left of it after the last thing that a member did stays.
   void release_from_clock(ThreadId thread, ThreadMarks& own) {
     const std::set<int64_t>& wakes = wakers_[thread];
+    // What spare workers and a framework's daemons do by the clock is their own housekeeping.
+    const bool may_lead = !model_.roles.is_member[thread] &&
+
+        !catalog::is_frameworks_daemon(model_.recording.process_of(thread).program());
     std::vector<Wait> waits;
     for (size_t i = 0; i < own.idle.size(); ++i) {
       Wait& wait = waits.emplace_back(own.idle[i]);
       if (wait.is_for_others() || model_.is_background[thread]) continue;
       const auto wake = wakes.lower_bound(wait.end_ns);
       const int64_t next_ns = i + 1 < own.idle.size() ? own.idle[i + 1].start_ns : own.life.end_ns;
-      const bool stays = (wake != wakes.end() && *wake <= next_ns) || !has_member_at(wait.end_ns);
+      const bool stays = (may_lead && wake != wakes.end() && *wake <= next_ns) || !has_member_at(wait.end_ns);
       Moment event = last_before(life_events_, wait.end_ns);
       if (const Moment call = last_before(member_calls_, wait.end_ns);
           stays && call.time_ns > event.time_ns)
@@ -314,12 +353,18 @@ class BurstMarker {
 
   void add_holds() {
     std::map<int, int64_t> held_ns;
-    each_hold(
-        [&](ThreadId thread, const Hold& hold) { held_ns[hold.lock] += busy_ns(thread, hold); });
+    std::map<int, std::set<int>> holders;
+    each_hold([&](ThreadId thread, const Hold& hold) {
+      held_ns[hold.lock] += busy_ns(thread, hold);
+      holders[hold.lock].insert(thread);
+    });
     std::map<int, int> locks;
     each_hold([&](ThreadId thread, const Hold& hold) {
       ThreadMarks& own = result_.threads[thread];
-      if (busy_ns(thread, hold) < kShortHoldNs && 4 * held_ns[hold.lock] < burst_.length_ns())
+      // Python wakes a thread by letting go a lock, which that one alone ever takes.
+      if (holders[hold.lock].size() == 1 ||
+          (busy_ns(thread, hold) < kShortHoldNs && 4 * held_ns[hold.lock] < burst_.length_ns()))
+
         return;
       Step step = awaits(locks.try_emplace(hold.lock, count_of(locks)).first->second,
                          {hold.start_ns, hold.start_ns}, quick_wake_ns_, Purpose::HandOver);

@@ -25,7 +25,7 @@ int64_t start_end_ns(const Model& model, ThreadId thread) {
 class LaneTracer {
  public:
   LaneTracer(const Model& model, const TeamWorks& teams, Mixer& mixer, const ThreadMarks& marks,
-             TimeSpan members, const Account& account, Lane& lane)
+             const Part& burst, TimeSpan members, const Account& account, Lane& lane)
       : model_(model),
         teams_(teams),
         mixer_(mixer),
@@ -34,6 +34,7 @@ class LaneTracer {
         account_(account),
         lane_(lane),
         clocks_(model, lane.thread, marks.life, marks.idle),
+        burst_ns_(burst.length_ns()),
         now_ns_(marks.life.start_ns),
         started_ns_(start_end_ns(model, lane.thread)) {}
 
@@ -46,7 +47,7 @@ class LaneTracer {
       if (is_restarted && mark.purpose == Purpose::Launch && mark.kind == Step::kAwait &&
           (mark.is_starting || model_.recording.threads[lane_.thread].lives > 1)) {
         born_at_ = count_of(lane_.steps);
-      } else if (mark.is_input && born_at_ != kNone) {
+      } else if (mark.is_input && !mark.is_from_child && born_at_ != kNone) {
         // From its birth until it first takes a task, it was getting ready for that.
         for (Step& step : std::span(lane_.steps).subspan(std::exchange(born_at_, kNone)))
           step.is_starting = true;
@@ -78,7 +79,7 @@ class LaneTracer {
                  : 2 * (account_.in[kAsleep] - slept_s) > hidden_s ? Purpose::Sleep
                                                                    : Purpose::Outside;
     overseer_ = !model_.roles.is_member[lane_.thread] && hidden_as_ != Purpose::Storage &&
-                hidden_s > kSlightShare * model_.wall_s();
+                hidden_s > std::min(kSlightShare * model_.wall_s(), to_seconds(burst_ns_) / 2);
   }
 
   void go_to(int64_t until_ns) {
@@ -183,7 +184,7 @@ class LaneTracer {
   const Account& account_;  // within the burst
   Lane& lane_;
   const ThreadClocks clocks_;
-  int64_t now_ns_, started_ns_;
+  int64_t burst_ns_, now_ns_, started_ns_;
   size_t next_idle_ = 0;
   int holds_ = 0, born_at_ = kNone;
   bool overseer_ = false;    // it is no member, and waits in hidden ways for as long as those run
@@ -219,7 +220,7 @@ PartTrace trace_burst(const Model& model, const Part& burst, const TeamWorks& te
   std::map<int, int> gils;  // by process
   for (const auto& [thread, own] : marks.threads) {
     Lane& lane = trace.lanes.emplace_back(Lane{thread, seat_of[thread]});
-    LaneTracer(model, teams, mixer, own, members, accounts[thread], lane)
+    LaneTracer(model, teams, mixer, own, burst, members, accounts[thread], lane)
         .trace(is_restarted(lane, {}) > 0);
     for (const Wait& wait : own.idle) {
       machine.seats[lane.seat].spinning +=

@@ -47,6 +47,12 @@ Change with_wide_masks() {
   });
 }
 
+Change with_even_scheduling() {
+  return for_each_machine([](const Model&, PartTrace&, Machine& machine) {
+    for (Seat& seat : machine.seats) seat.losses.to_scheduler = 0;
+  });
+}
+
 Change with_masks(MaskChanges changes) {
   return for_each_machine(
       [changes = std::move(changes)](const Model&, PartTrace&, Machine& machine) {

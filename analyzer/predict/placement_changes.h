@@ -8,6 +8,8 @@ namespace perfwrap::model {
 Change without_quota();
 // Every thread may use its node's whole allocation.
 Change with_wide_masks();
+// No thread queues while a CPU that it may use stands idle.
+Change with_even_scheduling();
 // By node and mask: the one that takes its place.
 using MaskChanges = std::map<std::pair<int, CpuSet>, CpuSet>;
 Change with_masks(MaskChanges changes);

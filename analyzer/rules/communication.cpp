@@ -79,10 +79,14 @@ Finding of_pool(const Situation& situation, const model::Picked& picked) {
   const model::JobRole& workers = model.roles.list[role];
   double tasks = 1;
   double bytes = 0;
-  for (const ThreadId thread : workers.members) {
-    const Thread& own = model.recording.threads[thread];
-    const spool::ThreadIo io = own.io.value_or(spool::ThreadIo{});
-    bytes += static_cast<double>(io.written_bytes + io.read_bytes);
+  for (const ThreadId member : workers.members) {
+    // A library may move a process's data in threads of its own.
+    for (const ThreadId thread : model.recording.is_main(member)
+                                     ? model.recording.process_of(member).threads
+                                     : std::vector<int>{member}) {
+      const spool::ThreadIo io = model.recording.threads[thread].io.value_or(spool::ThreadIo{});
+      bytes += static_cast<double>(io.written_bytes + io.read_bytes);
+    }
   }
   situation.trace.each_step(
       [&](const model::PartTrace& part, const model::Lane& lane, const model::Step& step) {

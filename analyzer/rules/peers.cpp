@@ -14,6 +14,7 @@ using model::Step;
 
 // Of the members' longer pieces of work. Hand-overs overlap a little.
 constexpr double kMostOverlap = 0.2;
+constexpr int kShortestChain = 4;
 
 PeerWaits waits_of(const Model& model, RoleId role) {
   PeerWaits waits{role};
@@ -45,8 +46,13 @@ PeerWaits waits_of(const Model& model, RoleId role) {
 std::vector<TimeSpan> pieces_of(const Lane& lane, const model::Share& works) {
   std::vector<TimeSpan> pieces;
   bool is_open = false;
+  int64_t last_ns = 0;
   for (const Step& step : lane.steps) {
-    if (step.kind == Step::kAwait) is_open = false;
+    // Time in which a thread was idle has no step.
+    const bool was_idle = to_seconds(step.start_ns - last_ns) > model::kShortestTaskS;
+    last_ns = std::max(last_ns, step.end_ns);
+    if (step.kind == Step::kAwait || was_idle) is_open = false;
+
     if (works(lane, step) == 0 || step.is_starting) continue;
     if (!std::exchange(is_open, true)) pieces.push_back(step);
     pieces.back().end_ns = step.end_ns;
@@ -164,20 +170,33 @@ void measure_overlap(const Situation& situation, PeerWaits& waits) {
            std::min(mean_ns, 2 * model::kShortestTaskS * 1e9);
   });
   const std::vector<int64_t> starts_ns = starts_of(situation.model, waits.role);
-  const auto overlapping = std::ranges::count_if(pieces, [&](TimeSpan piece) {
+  const auto overlaps = [&](TimeSpan piece) {
     const int64_t reach_ns = piece.length_ns() / 4;
     return mean_at_work(piece) > 1.5 ||
            std::ranges::upper_bound(starts_ns, piece.start_ns + reach_ns) -
                    std::ranges::lower_bound(starts_ns, piece.start_ns - reach_ns) >
                1;
-  });
-  // If one has nearly all the work, the others have no turn.
+  };
+  const auto overlapping = std::ranges::count_if(pieces, overlaps);
+  // A round may also have many small tasks side by side, and then a chain of large ones.
+  std::ranges::sort(pieces, {}, &TimeSpan::start_ns);
+  double chained_s = 0;
+  for (auto first = pieces.begin(); first != pieces.end();) {
+    const auto end = std::find_if(first, pieces.end(), overlaps);
+    for (auto at = first; end - first >= kShortestChain && at != end; ++at)
+      chained_s += to_seconds(at->length_ns());
+    first = std::find_if_not(end, pieces.end(), overlaps);
+  }
+  // If one has nearly all the work, the others have no turn, unless it comes in many tasks: some
+  // pools give each to the worker that was busy last.
   const model::Picked work = model::pick(situation.trace, works);
   const bool is_shared =
       !work.threads.empty() &&
       2 * largest(work.threads).second < work.seconds * (1 + 1.0 / count_of(role.members));
-  waits.take_turns = is_shared && pieces.size() >= std::max<size_t>(role.members.size(), 3) &&
-                     static_cast<double>(overlapping) < kMostOverlap * count_of(pieces);
+  const size_t least_pieces = std::max<size_t>(role.members.size(), 3);
+  waits.take_turns = pieces.size() >= (is_shared ? 1 : model::kHelperDivisor) * least_pieces &&
+                     (static_cast<double>(overlapping) < kMostOverlap * count_of(pieces) ||
+ chained_s > (1 - 2 * kMostOverlap) * total_s);
   waits.late = works * [mean_at_work, members = role.size()](const Lane&, const Step& step) {
     return step.is_starting ? 0 : std::clamp(1 - mean_at_work(step) / members, 0.0, 1.0);
   };

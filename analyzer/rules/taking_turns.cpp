@@ -31,9 +31,16 @@ Answer taking_turns(const Situation& situation) {
       .focus = {role.members},
       .where = where_of(model, waits->role, spot)};
   add_wait_pattern(model, waits->role, finding);
-  return Found{
-      role.size() > 1 ? model::evened_out(role.members) : model::divided(work, lives, true),
-      finding};
+  if (role.size() == 1) return Found{model::divided(work, lives, true), finding};
+  // Evening out leaves each hand-over where it was, behind the others' work. Dividing does not, but
+  // keeps each member's work on that one's CPUs.
+  const auto process_of = [&](size_t slot) {
+    return model.recording.threads[role.slots[slot][0]].process;
+  };
+  const model::Change evenly = model::evened_out(role.members);
+  // Only brief wake-ups overlapped here, which a scheduler spreads far worse than work that lasts.
+  const model::Change at_once = model::with_even_scheduling() + model::divided(work, role.size(), process_of(0) != process_of(1));
+  return Found{situation.gain_of(at_once) > situation.gain_of(evenly) ? at_once : evenly, finding};
 }
 
 }  // namespace

@@ -152,6 +152,7 @@ Beats beats_of(const Trail& trail, int symbol, const Occurrences& all) {
     }
   }
   beats.busy_ns = busy_ns_of(trail, beats);
+  beats.has_pattern = period > 1 || clump_ns > 0;
   return beats;
 }
 
@@ -208,7 +209,9 @@ Beats elect(const Trail& trail, const std::vector<Beats>& all) {
     double votes = 0;
     for (const Beats* other : lasting)
       votes += agree(each->rounds, other->rounds) ? other->rounds : 0;
-    return std::pair(votes, -each->span.length_ns());
+    // Calls that show no pattern, and that no others match in number, are hardly rounds.
+    return std::tuple(each->has_pattern || votes > each->rounds, votes, -each->span.length_ns());
+
   });
   // A step of two or three stages, which all ranks end together.
   for (const int stages : {2, 3}) {
@@ -235,7 +238,7 @@ std::vector<Beats> find_beats(const Trail& trail) {
               period_of(occurrences[symbol], gaps_of(occurrences[symbol])),
               are_whole_steps(occurrences[symbol], gaps_of(occurrences[symbol])),
               clump_ns_of(gaps_of(occurrences[symbol])) / 1e3, all.back().rounds,
-              busy_ns_of(trail, all.back()) / 1e9);
+              all.back().busy_ns / (all.back().has_pattern ? 1e9 : -1e9));
   }
   std::vector<Beats> loops;
   while (!all.empty()) {

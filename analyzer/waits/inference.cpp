@@ -69,6 +69,7 @@ class Polls {
     // By role, and by the length of their sleeps.
     std::map<std::pair<int, long>, std::vector<Run>> kinds;
     for (ThreadId thread = 0; thread < count_of(graph_.threads); ++thread) {
+      if (catalog::is_frameworks_daemon(model_.recording.process_of(thread).program())) continue;
       for (const Run& run : runs_of(thread)) {
         const int role = roles_.of[thread] != kNone ? int{roles_.of[thread]} : -2 - thread;
         kinds[{role, at(run, run.first).after_miss ? 0 : std::lround(std::log2(shortest_ns(run)))}]

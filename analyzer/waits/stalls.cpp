@@ -51,7 +51,7 @@ class PhaseFinder {
     const auto stall = first_after(stalls_, sample.time_ns);
     const bool is_inside = stall != stalls_.end() && stall->start_ns <= sample.time_ns;
     if (is_leads && !is_inside) leads_[sample.stack] += sample.seconds;
-    if (sample.kind == Sample::kWaiting) return;
+    if (sample.kind == Sample::kWaiting && (is_inside || !is_leads)) return;
     (is_inside ? inside_ : outside_)[sample.stack] += sample.seconds;
     if (is_inside) in_stall_[stall - stalls_.begin()][sample.stack] += sample.seconds;
   }

@@ -103,11 +103,39 @@ void StepCurve::trim() {
     return kStepsInStall * steps_in(run) >=
            std::min(steps_in(usual), 4 * kStepsInStall * kStepsInStall);
   };
-  const int64_t from_ns = std::ranges::find_if(runs, is_of_loop)->start_ns;
-  const int64_t until_ns = std::find_if(runs.rbegin(), runs.rend(), is_of_loop)->end_ns;
+  keep({std::ranges::find_if(runs, is_of_loop)->start_ns,
+        std::find_if(runs.rbegin(), runs.rend(), is_of_loop)->end_ns});
+  trim_odd_steps();
+}
+
+// Where steps are few, a single false one at either end shows in the pace.
+void StepCurve::trim_odd_steps() {
+  constexpr double kFewSteps = 200, kMargin = 1.25;
+  if (steps() > kFewSteps) return;
+  const auto count = static_cast<int>(steps());
+  const int most = std::min(count / 8, 3);
+  if (most == 0) return;
+  std::vector<double> lengths_ns(count);
+  for (int at = 0; at < count; ++at)
+    lengths_ns[at] = static_cast<double>(time_of(at + 1) - time_of(at));
+  const auto [least_ns, most_ns] =
+      std::ranges::minmax(std::span(lengths_ns).subspan(most, count - 2 * most));
+  const auto is_odd = [&, low = least_ns, high = most_ns](int at) {
+    return kMargin * lengths_ns[at] < low || lengths_ns[at] > kMargin * high;
+  };
+  TimeSpan kept = span();
+  for (int at = 0; at < most; ++at) {
+    if (is_odd(at)) kept.start_ns = time_of(at + 1);
+    if (is_odd(count - 1 - at)) kept.end_ns = time_of(count - 1 - at);
+  }
+  keep(kept);
+}
+
+void StepCurve::keep(TimeSpan span) {
   std::erase_if(points_, [&](const Point& each) {
-    return each.time_ns < from_ns || each.time_ns > until_ns;
+    return each.time_ns < span.start_ns || each.time_ns > span.end_ns;
   });
 }
+
 
 }  // namespace perfwrap::model

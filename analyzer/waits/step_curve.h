@@ -34,6 +34,9 @@ class StepCurve {
 
  private:
   [[nodiscard]] double at(int64_t time_ns) const;
+  void trim_odd_steps();
+  void keep(TimeSpan span);
+
 
   std::vector<Point> points_;  // in order of both, with straight lines between them
 };

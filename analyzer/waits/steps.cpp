@@ -2,7 +2,9 @@
 
 #include <cmath>
 
-#include "analyzer/waits/beats.h"
+
+
+#include "analyzer/waits/step_counts.h"
 #include "base/clock.h"
 #include "base/median.h"
 
@@ -13,6 +15,7 @@ namespace {
 constexpr size_t kMostCandidates = 32;
 // Of the run. A shorter loop is not its main one, whatever its start takes.
 constexpr double kLeastLoopShare = 0.1;
+
 
 std::optional<Steps> from_marks(const Marks& marks) {
   std::map<Marker, std::vector<std::pair<TimeSpan, double>>> by_marker;
@@ -34,55 +37,6 @@ std::optional<Steps> from_marks(const Marks& marks) {
   return steps;
 }
 
-// The class of calls of which each round has most nearly the same number, and that number.
-std::pair<size_t, double> choose_counter(const Trail& trail, const Beats& beats) {
-  std::array<double, waits::kCountedClasses> sums{};
-  std::array<double, waits::kCountedClasses> squares{};
-  for (size_t stretch = 0; stretch < beats.calls.size(); ++stretch) {
-    const std::vector<size_t>& own = beats.calls[stretch];
-    for (size_t round = 1; round < own.size(); ++round) {
-      std::array<double, waits::kCountedClasses> calls{};
-      for (size_t at = own[round - 1]; at < own[round]; ++at)
-        ++calls[trail.stretches[stretch][at].kind];
-      for (size_t kind = 0; kind < calls.size(); ++kind) {
-        sums[kind] += calls[kind];
-        squares[kind] += calls[kind] * calls[kind];
-      }
-    }
-  }
-  const auto spread = [&](size_t kind) {
-    return sums[kind] > 0 ? squares[kind] / (sums[kind] * sums[kind]) : INFINITY;
-  };
-  size_t best = 0;
-  for (size_t kind = 1; kind < sums.size(); ++kind)
-    best = spread(kind) < spread(best) ? kind : best;
-  return {best, sums[best] / beats.rounds};
-}
-
-StepCurve curve_of(const Trail& trail, const Beats& beats) {
-  std::vector<std::pair<TimeSpan, double>> pieces;
-  // The loop may have begun anywhere after the stretch before its first, and likewise ended.
-  TimeSpan reach{INT64_MIN, INT64_MAX};
-  for (size_t stretch = 0; stretch < beats.calls.size(); ++stretch) {
-    const std::vector<Trail::Call>& calls = trail.stretches[stretch];
-    if (calls.front().time_ns < beats.span.start_ns && beats.calls[stretch].empty())
-      reach.start_ns = calls.back().time_ns;
-    if (calls.front().time_ns > beats.span.end_ns)
-      reach.end_ns = std::min(reach.end_ns, calls.front().time_ns);
-    for (const size_t at : beats.calls[stretch])
-      pieces.push_back({{calls[at].time_ns, calls[at].time_ns}, 1});
-  }
-  const auto [kind, calls_in_round] = choose_counter(trail, beats);
-  if (getenv("PWDEBUG") != nullptr) fprintf(stderr, " counter %zu %.2f\n", kind, calls_in_round);
-  for (const Trail::Hidden& hidden : trail.hidden) {
-    if (hidden.start_ns >= reach.start_ns && hidden.start_ns < reach.end_ns)
-      pieces.emplace_back(hidden, hidden.calls[kind] / calls_in_round);
-  }
-  StepCurve curve(std::move(pieces));
-  curve.trim();
-  return curve;
-}
-
 // A flurry of calls as a job sets itself up says nothing of those that were only counted later.
 bool fills_stretches(const Trail& trail, const Beats& beats, TimeSpan span) {
   double timed_ns = static_cast<double>(span.length_ns());
@@ -93,10 +47,10 @@ bool fills_stretches(const Trail& trail, const Beats& beats, TimeSpan span) {
 }
 
 std::optional<Steps> from_trail(const Measurements& model, ThreadId thread, const Trail& trail,
-                                bool must_meet) {
+                                bool must_meet, const MoreTrails& others = {}) {
   std::vector<std::pair<StepCurve, int>> loops;
   for (const Beats& beats : trail.has_uncounted_time ? std::vector<Beats>() : find_beats(trail)) {
-    StepCurve curve = curve_of(trail, beats);
+    StepCurve curve = count_steps(trail, beats, others);
     if (getenv("PWDEBUG") != nullptr)
       fprintf(stderr, " thread %d sym %d steps %.1f %.2f-%.2f\n", int{thread}, beats.symbol,
               curve.steps(), to_seconds(curve.span().start_ns), to_seconds(curve.span().end_ns));
@@ -208,7 +162,9 @@ std::optional<Steps> find_steps(const Measurements& model, const Roles& roles,
   if (!steps) {
     const WaitTrails trails(model.recording);
     for (const auto& [thread, must_meet] : find_candidates(model, roles, samples, flow)) {
-      if ((steps = from_trail(model, thread, trails.of(thread), must_meet))) break;
+      if ((steps = from_trail(model, thread, trails.of(thread), must_meet,
+                              [&] { return trails.of_busiest(); })))
+        break;
     }
   }
   if (!steps) return steps;

@@ -1,5 +1,7 @@
 #include "analyzer/waits/trail.h"
 
+#include <numeric>
+
 #include "analyzer/mpi/call_kind.h"
 #include "analyzer/waits/bursts.h"
 #include "schemas/call_block.h"
@@ -130,6 +132,8 @@ Trail WaitTrails::of(ThreadId thread) const {
     use.posts += event.call == waits::Call::Post ? 1 : 0;
   }
   Trail trail;
+  trail.has_locks =
+      std::ranges::find(own.waits.events, waits::Call::Lock, &WaitEvent::call) != own.waits.events.end();
   std::map<std::pair<Counted, uint64_t>, int> symbols;
   const auto symbol_of = [&](const WaitEvent& event) -> int {
     const Use& use = uses[event.channel];
@@ -169,6 +173,21 @@ Trail WaitTrails::of(ThreadId thread) const {
       static_cast<double>(timed_ns) <
           (1 - kSlightShare) * static_cast<double>(own.end_ns() - own.start_ns());
   return trail;
+}
+
+std::vector<Trail> WaitTrails::of_busiest() const {
+  constexpr int kFew = 8;
+  std::vector<int> threads(recording_.threads.size());
+  std::iota(threads.begin(), threads.end(), 0);
+  std::ranges::stable_sort(threads, std::greater(), [&](ThreadId thread) {
+    return recording_.threads[thread].waits.waits + recording_.threads[thread].waits.wakes;
+  });
+  threads.resize(std::min(count_of(threads), kFew));
+  std::vector<Trail> trails;
+  for (const ThreadId thread : threads) {
+    if (Trail own = of(thread); !own.has_uncounted_time) trails.push_back(std::move(own));
+  }
+  return trails;
 }
 
 Trail trail_of(const MpiStream& stream) {

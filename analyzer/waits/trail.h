@@ -26,13 +26,16 @@ struct Trail {
   std::vector<std::vector<Call>> stretches;  // in order, and each without a hole
   std::vector<Symbol> symbols;
   std::vector<Hidden> hidden;
-  bool has_uncounted_time = false;
+  bool has_uncounted_time = false, has_locks = false;
 };
 
 class WaitTrails {
  public:
   explicit WaitTrails(const Recording& recording);
   [[nodiscard]] Trail of(ThreadId thread) const;
+  // Of the few threads that make most calls.
+  [[nodiscard]] std::vector<Trail> of_busiest() const;
+
 
  private:
   const Recording& recording_;

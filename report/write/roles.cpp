@@ -6,6 +6,17 @@
 namespace perfwrap::db {
 namespace {
 
+// The ledger takes all sleep for work, as that of a simulator may be.
+double slept_in_polls_s(const model::Model& model, RoleId role) {
+  double polled_s = 0;
+  for (const model::RoleEdge& edge : model.waiting.edges)
+    polled_s += edge.role == role && edge.through == model::Through::Polling ? edge.seconds : 0;
+  double asleep_s = 0;
+  for (const ThreadId thread : model.roles.list[role].members)
+    asleep_s += model.ledger.threads[thread].in[model::kAsleep];
+  return std::min(polled_s, asleep_s);
+}
+
 // Rows that the viewer can draw at once. A report with less detail has fewer.
 constexpr size_t kMostWaits = 20'000, kMostPathLinks = 2'000;
 
@@ -49,7 +60,7 @@ void write_role_rows(const Database& database, const model::Model& model, const 
                .file = unless_empty(role.place.file),
                .line = if_positive(role.place.line),
                .alive_s = role.alive_s,
-               .busy_s = role.busy_s,
+               .busy_s = role.busy_s - slept_in_polls_s(model, id),
                .cpu_s = totals[id].cpu_s,
                .waits = totals[id].waits,
                .wakes = totals[id].wakes,

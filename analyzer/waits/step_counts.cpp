@@ -1,0 +1,150 @@
+#include "analyzer/waits/step_counts.h"
+
+#include <cmath>
+
+namespace perfwrap::model {
+namespace {
+
+// Of the number of steps, as standard errors: one that is good enough, and one that is too large.
+constexpr double kSlightDoubt = 0.02, kMostDoubt = 0.05;
+
+using Pieces = std::vector<std::pair<TimeSpan, double>>;
+
+struct Round : TimeSpan {
+  bool is_outer = false;  // in the stretch with the job's start, or with its end
+};
+
+// One class of calls of one thread.
+struct Counter {
+  const Trail* trail = nullptr;
+  size_t kind = 0;
+  std::vector<double> calls;  // by round
+  double mean = 0, doubt = INFINITY;
+};
+
+std::vector<Round> rounds_of(const Trail& trail, const Beats& beats) {
+  std::vector<Round> rounds;
+  for (size_t stretch = 0; stretch < beats.calls.size(); ++stretch) {
+    const std::vector<Trail::Call>& calls = trail.stretches[stretch];
+    const std::vector<size_t>& own = beats.calls[stretch];
+    for (size_t next = 1; next < own.size(); ++next)
+      rounds.push_back({{calls[own[next - 1]].time_ns, calls[own[next]].time_ns},
+                        stretch == 0 || stretch + 1 == beats.calls.size()});
+  }
+  return rounds;
+}
+
+Counter counter_of(const Trail& trail, size_t kind, const std::vector<Round>& rounds) {
+  Counter counter{&trail, kind, std::vector<double>(rounds.size())};
+  size_t at = 0;
+  for (const std::vector<Trail::Call>& stretch : trail.stretches) {
+    for (const Trail::Call& call : stretch) {
+      while (at + 1 < rounds.size() && rounds[at].end_ns <= call.time_ns) ++at;
+      if (call.kind == kind && call.time_ns >= rounds[at].start_ns &&
+          call.time_ns < rounds[at].end_ns)
+        ++counter.calls[at];
+    }
+  }
+  const bool has_inner = std::ranges::count(rounds, false, &Round::is_outer) >= kLeastSteps / 2;
+  double count = 0;
+  double sum = 0;
+  double squares = 0;
+  for (at = 0; at < rounds.size(); ++at) {
+    if (has_inner && rounds[at].is_outer) continue;
+    ++count;
+    sum += counter.calls[at];
+    squares += counter.calls[at] * counter.calls[at];
+  }
+  counter.mean = sum / count;
+  if (sum > 0) counter.doubt = std::sqrt(std::max(squares - sum * counter.mean, 0.0)) / sum;
+  return counter;
+}
+
+// The best is that of which each round has most nearly the same number.
+void improve(Counter& best, const Trail& trail, const std::vector<Round>& rounds) {
+  for (size_t kind = 0; kind < waits::kCountedClasses; ++kind) {
+    // A lock is counted only for a while after someone has had to wait for it.
+    if (kind == static_cast<size_t>(waits::Counted::Other) && trail.has_locks) continue;
+    if (Counter own = counter_of(trail, kind, rounds); own.doubt < best.doubt)
+      best = std::move(own);
+  }
+}
+
+// A loop that begins or ends between two counts is taken to have had the pace next to that.
+void fit_ends(Pieces& hidden, TimeSpan timed) {
+  const auto length_ns = [](const Pieces::value_type& own, const Pieces::value_type& next) {
+    return std::min<int64_t>(
+        own.first.length_ns(),
+        std::llround(static_cast<double>(next.first.length_ns()) * own.second / next.second));
+  };
+  std::vector<Pieces::value_type*> full;
+  for (auto& each : hidden) {
+    if (each.second >= 2) full.push_back(&each);
+  }
+  if (full.size() < 3) return;
+  if (TimeSpan& first = full[0]->first; first.end_ns <= timed.start_ns)
+    first.start_ns = first.end_ns - length_ns(*full[0], *full[1]);
+  if (TimeSpan& last = full.back()->first; last.start_ns >= timed.end_ns)
+    last.end_ns = last.start_ns + length_ns(*full.back(), *full.end()[-2]);
+}
+
+// Rounds that set the job up or shut it down lack the calls of a step.
+TimeSpan span_of_steps(const Beats& beats, const std::vector<Round>& rounds,
+                       const Counter& counter) {
+  const auto is_step = [&](double calls) { return 3 * calls >= counter.mean; };
+  const auto before = std::ranges::find_if(counter.calls, is_step) - counter.calls.begin();
+  const auto after =
+      std::find_if(counter.calls.rbegin(), counter.calls.rend(), is_step) - counter.calls.rbegin();
+  return {before == 0 ? beats.span.start_ns : rounds.begin()[before].start_ns,
+          after == 0 ? beats.span.end_ns : rounds.rbegin()[after].end_ns};
+}
+
+// With the standard error of its number of steps, as a share of that.
+std::pair<StepCurve, double> curve_of(const Trail& trail, const Beats& beats,
+                                      const std::vector<Round>& rounds, const Counter& counter) {
+  if (counter.trail == nullptr) return {{}, INFINITY};
+  const TimeSpan kept = span_of_steps(beats, rounds, counter);
+  Pieces pieces;
+  // The loop may have begun anywhere after the stretch before its first, and likewise ended.
+  TimeSpan reach{INT64_MIN, INT64_MAX};
+  for (size_t stretch = 0; stretch < beats.calls.size(); ++stretch) {
+    const std::vector<Trail::Call>& calls = trail.stretches[stretch];
+    if (calls.front().time_ns < kept.start_ns && beats.calls[stretch].empty())
+      reach.start_ns = calls.back().time_ns;
+    if (calls.front().time_ns > kept.end_ns)
+      reach.end_ns = std::min(reach.end_ns, calls.front().time_ns);
+    for (const size_t at : beats.calls[stretch]) {
+      if (calls[at].time_ns >= kept.start_ns && calls[at].time_ns <= kept.end_ns)
+        pieces.push_back({{calls[at].time_ns, calls[at].time_ns}, 1});
+    }
+  }
+  Pieces hidden;
+  double hidden_steps = 0;
+  for (const Trail::Hidden& each : counter.trail->hidden) {
+    if (each.start_ns >= reach.start_ns && each.start_ns < reach.end_ns)
+      hidden_steps += hidden.emplace_back(each, each.calls[counter.kind] / counter.mean).second;
+  }
+  fit_ends(hidden, kept);
+  pieces.insert(pieces.end(), hidden.begin(), hidden.end());
+  StepCurve curve(std::move(pieces));
+  curve.trim();
+  const double doubt = counter.doubt * hidden_steps / std::max(curve.steps(), 1.0);
+  return {std::move(curve), doubt};
+}
+
+}  // namespace
+
+StepCurve count_steps(const Trail& trail, const Beats& beats, const MoreTrails& others) {
+  const std::vector<Round> rounds = rounds_of(trail, beats);
+  Counter counter;
+  improve(counter, trail, rounds);
+  auto [curve, doubt] = curve_of(trail, beats, rounds, counter);
+  if (doubt > kSlightDoubt && others) {
+    const std::vector<Trail> more = others();
+    for (const Trail& each : more) improve(counter, each, rounds);
+    std::tie(curve, doubt) = curve_of(trail, beats, rounds, counter);
+  }
+  return doubt < kMostDoubt ? curve : StepCurve();
+}
+
+}  // namespace perfwrap::model
