@@ -158,8 +158,7 @@ class Judge {
     finding.focus.span = span_of_gain(model_, before_, after);
     const bool matters_in_steps = weigh_steps(rule, after, finding);
     const bool matters =
-
-        !found.too_short &&
+ !found.too_short &&
         (matters_in_steps || *finding.lost_s >= rule.least_share * model_.wall_s());
     if (rule.loss == Rule::kInProgram && !matters) {
       if (*finding.lost_s > 0) small_losses_.emplace_back(name, found.change);

@@ -232,13 +232,6 @@ std::vector<Beats> find_beats(const Trail& trail) {
   for (int symbol = 0; symbol < count_of(occurrences); ++symbol) {
     if (Beats own = beats_of(trail, symbol, occurrences[symbol]); own.rounds >= kLeastSteps - 1)
       all.push_back(std::move(own));
-    if (getenv("PWDEBUG") != nullptr && !all.empty() && all.back().symbol == symbol)
-      fprintf(stderr, "  sym %d %s gaps %zu period %zu whole %d clump %.0f rounds %d busy %.2f\n",
-              symbol, trail.symbols[symbol].function.c_str(), gaps_of(occurrences[symbol]).size(),
-              period_of(occurrences[symbol], gaps_of(occurrences[symbol])),
-              are_whole_steps(occurrences[symbol], gaps_of(occurrences[symbol])),
-              clump_ns_of(gaps_of(occurrences[symbol])) / 1e3, all.back().rounds,
-              all.back().busy_ns / (all.back().has_pattern ? 1e9 : -1e9));
   }
   std::vector<Beats> loops;
   while (!all.empty()) {

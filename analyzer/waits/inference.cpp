@@ -479,6 +479,11 @@ void settle_waits(const Measurements& model, const Roles& roles,
                             waits[i + 1].start_ns - wait.end_ns < kSlackNs;
       if (wait.kind == Wait::kTimeout && leads_on && !is_background[id])
         wait = {wait, Wait::kIdle, waits[i + 1].through, {waits[i + 1].waker.thread, wait.end_ns}};
+      // What follows one that outlasts its burst is unknown. Mostly it is the same wait again.
+      if (wait.kind == Wait::kTimeout && !is_background[id] &&
+          graph.burst_at(wait.end_ns + 1) == nullptr)
+        wait.kind = Wait::kIdle;
+
     }
   }
   std::erase_if(graph.edges, [&](const Edge& edge) {

@@ -51,9 +51,6 @@ std::optional<Steps> from_trail(const Measurements& model, ThreadId thread, cons
   std::vector<std::pair<StepCurve, int>> loops;
   for (const Beats& beats : trail.has_uncounted_time ? std::vector<Beats>() : find_beats(trail)) {
     StepCurve curve = count_steps(trail, beats, others);
-    if (getenv("PWDEBUG") != nullptr)
-      fprintf(stderr, " thread %d sym %d steps %.1f %.2f-%.2f\n", int{thread}, beats.symbol,
-              curve.steps(), to_seconds(curve.span().start_ns), to_seconds(curve.span().end_ns));
     if (curve.steps() >= kLeastSteps - 1 && fills_stretches(trail, beats, curve.span()) &&
         to_seconds(curve.span().length_ns()) >= kLeastLoopShare * model.wall_s() &&
         (!must_meet || trail.symbols[beats.symbol].meets_all))
@@ -100,9 +97,9 @@ std::vector<std::pair<ThreadId, bool>> find_candidates(
   const auto consider = [&](ThreadId thread) {
     const RoleId role = roles.is_member[thread] ? roles.of[thread] : RoleId();
     const bool runs_users_code =
-        samples[thread].empty() || std::ranges::any_of(samples[thread], [&](const Sample& sample) {
+        2 * std::ranges::count_if(samples[thread], [&](const Sample& sample) {
           return model.paths.list[model.paths.of_stack[sample.stack]].has_own;
-        });
+        }) >= count_of(samples[thread]);
     const bool is_one_of_pool =
         role != kNone && roles.list[role].size() > 1 &&
         !(recording.is_main(thread) && is_distributed(recording.process_of(thread)));
