@@ -84,9 +84,15 @@ int LiveJob::interruption() {
 bool LiveJob::look() {
   const int64_t left_ns = looked_ns_ + kLookIntervalNs - now_ns();
   if (const timespec pause{0, left_ns}; looked_ns_ != 0 && left_ns > 0) nanosleep(&pause, nullptr);
+  const bool is_first = looked_ns_ == 0;
   has_news_ = run_.read_on();
   looked_ns_ = now_ns();
   if (has_news_) heard_ns_ = looked_ns_;
+  // What is old may be of a job that is long dead, or of a node whose clock is behind.
+  if (is_first && now_ns(CLOCK_REALTIME) - run_.reached_ns() > kSilenceNs) {
+    for (has_news_ = false; !has_news_ && caught_signal == 0 && ending_text().empty();) look();
+  }
+
   return caught_signal == 0 && ending_text().empty();
 }
 

@@ -18,8 +18,8 @@ using requests::State;
 
 // An order is read within a second, and its answer written at once.
 constexpr int64_t kAnswerDeadlineNs = 10 * kSecond;
-// For the scheduler to spread the threads.
-constexpr int64_t kSettlingNs = 300 * kMillisecond;
+// For the scheduler to spread the threads. Those that wake each other it leaves together for long.
+constexpr int64_t kSettlingNs = 2 * kSecond;
 // For a long run's agents to begin a closer look, and time a burst.
 constexpr int64_t kLookingCloserNs = 6 * kSecond;
 constexpr double kLeastGain = 1.05;
@@ -85,7 +85,7 @@ class Rebinding {
       return take_back(tried.are_all ? "No thread has that mask any more." : "");
     tell(fmt::format("Changed the masks of {}. Measuring for {}.",
                      count_text(static_cast<double>(tried.threads), "thread"),
-                     duration_text(to_seconds(length_ns_))));
+                     duration_text(to_seconds(kSettlingNs + length_ns_))));
     while (job_.run().reached_ns() < tried.last_ns + kSettlingNs + length_ns_) {
       if (!job_.look()) return take_back("");
     }

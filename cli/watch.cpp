@@ -72,10 +72,12 @@ int watch_verb(const Strings& words) {
                                  is_screen || is_json ? kLeastIntervalNs : kLogIntervalNs);
   }
   if (LiveJob::interruption() != 0) return 0;
-  say((is_screen && due_ns != 0 ? "\n" : "") +
+  const std::string ending =
+      (is_screen && due_ns != 0 ? "\n" : "") +
       render::paragraph("", job.ending_text(), measure_screen(is_screen).columns) +
-      "Next: perfwrap report " + render::shell_word(run) + "\n");
-  return job.run().end() ? 0 : 1;
+      "Next: perfwrap report " + render::shell_word(run) + "\n";
+  fputs(ending.c_str(), is_json ? stderr : stdout);
+  return job.run().end() && !once ? 0 : 1;
 }
 
 }  // namespace perfwrap::cli

@@ -44,7 +44,7 @@ def integrate(ticks: int) -> float:
 def main() -> None:
     import torch
     from stable_baselines3 import PPO
-    from stable_baselines3.common.callbacks import EvalCallback
+    from stable_baselines3.common.callbacks import ConvertCallback, EvalCallback
     from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor
 
     parser = argparse.ArgumentParser()
@@ -66,9 +66,17 @@ def main() -> None:
         eval_freq=given.evaluate_every,
         verbose=0,
     )
-    start = time.perf_counter()
-    model.learn(given.steps * given.envs, evaluation)
-    print(model.num_timesteps // given.envs, "rounds in", time.perf_counter() - start)
+    times: list[float] = []
+    
+    def note_time(*_: Any) -> bool:
+        times.append(time.perf_counter())
+        return True
+
+    clock = ConvertCallback(note_time)
+
+    model.learn(given.steps * given.envs, [clock, evaluation] if evaluation else clock)
+    print(len(times) - 1, "rounds in", times[-1] - times[0])
+
     envs.close()
 
 

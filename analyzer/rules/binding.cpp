@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "analyzer/ledger/masks.h"
 #include "analyzer/rules/focus.h"
 #include "analyzer/rules/mask_advice.h"
 #include "analyzer/rules/rule.h"
@@ -64,6 +65,15 @@ std::optional<Crowd> find_crowd(const Model& model) {
   });
   if (weights_s <= 0) return std::nullopt;
   crowd.workers.erase(kNone);
+  // One that takes the CPU from the others as it wakes hardly queues, and yet it is in the crowd.
+  for (int at = 0; at < count_of(model.workers.list); ++at) {
+    const ThreadId thread = model.workers.list[at].threads[0];
+    const CpuSet* mask = model::usual_mask(model.recording.threads[thread]);
+    if (model.recording.process_of(thread).node == crowd.node && mask != nullptr &&
+        *mask == crowd.cpus)
+      crowd.workers.insert(at);
+  }
+
   crowd.idle_cpus /= weights_s;
   crowd.others_cpus /= weights_s;
   return crowd;

@@ -88,6 +88,11 @@ std::vector<TimeSpan> choose_bursts(const Measurements& model, const MpiEdges& m
   Spans spans = common(mpi.bursts(), with_matched_calls(model));
   for (const Agent& agent : recording.agents)
     spans = common(spans, covered_by(agent, recording.wall_ns));
+  // A burst is replayed with one mask for each thread.
+  for (const Agent& agent : recording.agents) {
+    for (const spool::Rebinding& each : agent.rebindings)
+      spans = common(spans, {{INT64_MIN, each.time_ns}, {each.time_ns, INT64_MAX}});
+  }
   return spans;
 }
 

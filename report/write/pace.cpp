@@ -33,8 +33,10 @@ void write_rebindings(const Database& database, const Recording& recording) {
       if (!is_new) known->second.threads += each.threads;
     }
   }
+  std::multimap<int64_t, spool::Rebinding> by_time;
+  for (const auto& [key, each] : all) by_time.emplace(each.time_ns, each);
   Inserter<row::Rebindings> rows(database);
-  for (const auto& [key, each] : all) {
+  for (const auto& [time_ns, each] : by_time) {
     const auto state = static_cast<requests::State>(each.state);
     rows.add({.time_s = to_seconds(each.time_ns),
               .action = state == requests::State::Tried  ? "tried"

@@ -1,4 +1,4 @@
-"""Rendering is real here. NVML is a stand-in, and Ascend's workers have only its settings."""
+"""Rendering is real. NVML, CUDA and NCCL are stand-ins, and of Ascend there are only settings."""
 
 import json
 from pathlib import Path
@@ -8,6 +8,7 @@ from harness import (
     EXAMPLES,
     PROGRAMS,
     PYTHON,
+    SOURCES,
     Run,
     answer,
     batch,
@@ -20,6 +21,7 @@ from harness import (
     said,
 )
 
+FEEDS = [PYTHON, SOURCES / "feeds_device.py", PROGRAMS / "stand_in/libnccl.so.2"]
 # Each worker joins the GPU that its argument names, and then computes.
 ON_GPUS = """if True:
     import os, sys, time
@@ -101,13 +103,34 @@ def test_a_broken_driver_costs_only_the_gpu_samples(fault, reason):
     assert recorded.gaps.get("the use of GPUs") == reason
 
 
+def test_an_idle_gpu_names_what_the_cpu_does_meanwhile():
+    env = with_gpus(1)
+    starved = record(*FEEDS, 20, 80, env=env | {"STAND_IN_PERCENT": 20}).first("idle-device")
+    assert "GPU 0 is idle 80% of the time, while the CPU runs `decode`" in starved["summary"]
+    assert starved["speedup"]["expected"] < 5.5
+    # However hard it spins, a thread in the driver waits.
+    fed = record(*FEEDS, 80, 4, env=env)
+    assert fed.rules == [], fed.text()
+    [(waited_s,)] = fed.sql("SELECT sum(waited_s) FROM wait_edges WHERE through = 'device'")
+    assert waited_s == pytest.approx(2, rel=0.2)
+
+
+def test_the_late_rank_of_a_collective_on_gpus_and_its_transfer():
+    need_two_cpus()
+    ranks = ["sh", "-c", 'for r in 0 1; do RANK=$r LOCAL_RANK=$r WORLD_SIZE=2 "$@" & done; wait', "-"]
+    recorded = record(*ranks, *FEEDS, 30, 10, 90, env=with_gpus(2))
+    assert "always rank 1, in `decode`" in recorded.first("imbalance")["summary"]
+    waits = "SELECT waits_for IS NOT NULL, sum(waited_s) FROM wait_edges WHERE through = 'device'"
+    assert dict(recorded.sql(f"{waits} GROUP BY 1")) == pytest.approx({0: 1.5, 1: 2}, rel=0.3)
+
+
 @pytest.mark.full
-def test_an_idle_gpu_is_evidence_against_its_loader():
+def test_an_idle_gpu_waits_for_its_loader():
     need(run(PYTHON, "-c", "import torch").returncode == 0, "torch is not installed")
     learner = ["sh", "-c", 'touch gpus/0/$$; exec "$@"', "-", PYTHON, EXAMPLES / "data_loader.py"]
-    recorded = record(*learner, "decode", env=with_gpus(1, STAND_IN_PERCENT=7))
-    evidence = said(recorded.about("serial-bottleneck"))
-    assert "GPU 0, which the job uses, was busy only 7%" in evidence
+    finding = record(*learner, "decode", env=with_gpus(1, STAND_IN_PERCENT=7)).first("idle-device")
+    assert "GPU 0 is idle 93% of the time, while the CPU runs `decode`" in finding["summary"]
+    assert "num_workers" in finding["fix"]["text"]
 
 
 def test_check_lists_the_gpus():

@@ -117,6 +117,10 @@ add_library(stand_in_nvml MODULE stand_in_nvml.c)
 set_target_properties(stand_in_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1
                       LIBRARY_OUTPUT_DIRECTORY stand_in)
 
+add_library(stand_in_cuda MODULE stand_in_cuda.c)
+set_target_properties(stand_in_cuda PROPERTIES OUTPUT_NAME nccl SUFFIX .so.2
+                      LIBRARY_OUTPUT_DIRECTORY stand_in)
+
 pkg_check_modules(OSMESA IMPORTED_TARGET osmesa)
 if(OSMESA_FOUND)
   add_executable(renders renders.c)
