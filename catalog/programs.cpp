@@ -74,7 +74,9 @@ bool is_frameworks_daemon(const spool::Program& program) {
   constexpr std::string_view kRaysScripts =
       " monitor.py log_monitor.py agent.py main.py dashboard.py ";
   const auto is_script = [&](const std::string& word) {
-    return contains(word, "-packages/ray/") && is_listed(kRaysScripts, base_name(word));
+    // `ray start --block` stays to watch over the others.
+    return word.ends_with("/bin/ray") ||
+           (contains(word, "-packages/ray/") && is_listed(kRaysScripts, base_name(word)));
   };
   return is_listed(" raylet gcs_server ", base_name(program.executable)) ||
          (is_python(program) && std::ranges::any_of(program.arguments, is_script));

@@ -18,8 +18,8 @@ using requests::State;
 
 // An order is read within a second, and its answer written at once.
 constexpr int64_t kAnswerDeadlineNs = 10 * kSecond;
-// For the scheduler to spread the threads. Those that wake each other it leaves together for long.
-constexpr int64_t kSettlingNs = 2 * kSecond;
+// For the scheduler to spread the threads that slept as their masks changed.
+constexpr int64_t kSettlingNs = kSecond;
 // For a long run's agents to begin a closer look, and time a burst.
 constexpr int64_t kLookingCloserNs = 6 * kSecond;
 constexpr double kLeastGain = 1.05;

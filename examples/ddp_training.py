@@ -39,6 +39,7 @@ def main() -> None:
         optimizer.step()
     if rank == 0:
         print(rounds, "rounds in", time.perf_counter() - start)
+    dist.barrier()  # or Gloo may still hold a tensor as Python ends, and abort
     dist.destroy_process_group()
 
 

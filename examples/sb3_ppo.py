@@ -67,7 +67,7 @@ def main() -> None:
         verbose=0,
     )
     times: list[float] = []
-    
+
     def note_time(*_: Any) -> bool:
         times.append(time.perf_counter())
         return True

@@ -1,6 +1,5 @@
 #include "analyzer/predict/burst_marks.h"
 
-#include "analyzer/roles/groups.h"
 #include "base/clock.h"
 
 namespace perfwrap::model {
@@ -75,10 +74,8 @@ class BurstMarker {
     for (auto& [thread, own] : result_.threads) add_birth(thread, own);
     for (auto& [thread, own] : result_.threads) add_waits(thread, own);
     add_edges();
-    const std::set<int> spares = find_spares();
-
     for (auto& [thread, own] : result_.threads) {
-      if (!model_.roles.is_member[thread] || spares.contains(thread)) release_from_clock(thread, own);
+      if (!model_.roles.is_member[thread]) release_from_clock(thread, own);
     }
     add_holds();
     add_end();
@@ -98,27 +95,10 @@ class BurstMarker {
     const ProcessId own = recording.threads[thread].process;
     ProcessId process = own;
     // Parents come first, unless the recording is damaged.
-    while (process > recording.threads[elder].process && recording.processes[process].parent < process)
+    while (process > recording.threads[elder].process &&
+           recording.processes[process].parent < process)
       process = recording.processes[process].parent;
     return process != own && process == recording.threads[elder].process;
-  }
-
-  // Workers of a pool that only look after their timers, while others have all the work.
-  [[nodiscard]] std::set<int> find_spares() const {
-    const auto busy_s = [&](ThreadId thread) {
-      const Account& own = model_.ledger.threads[thread];
-      return own.runnable_s() + own.in[kAsleep] + own.in[kOnStorage];
-    };
-    std::set<int> spares;
-    for (const JobRole& role : model_.roles.list) {
-      const double most_s = busy_s(*std::ranges::max_element(role.members, {}, busy_s));
-      for (const ThreadId thread : role.members) {
-        if (kHelperDivisor * busy_s(thread) <
-            std::min(most_s, model_.ledger.threads[thread].alive_s()))
-          spares.insert(thread);
-      }
-    }
-    return spares;
   }
 
   // Null if the thread has no lane then.
@@ -259,7 +239,6 @@ class BurstMarker {
                      Purpose::HandOver));
     own->marks.back().is_input = is_input;
     own->marks.back().is_from_child = is_input && descends_from(from, to.thread);
-
   }
 
   void add_edges() {
@@ -280,9 +259,8 @@ class BurstMarker {
   // is left of it after the last thing that a member did stays.
   void release_from_clock(ThreadId thread, ThreadMarks& own) {
     const std::set<int64_t>& wakes = wakers_[thread];
-    // What spare workers and a framework's daemons do by the clock is their own housekeeping.
-    const bool may_lead = !model_.roles.is_member[thread] &&
-
+    // What a framework's daemons do by the clock is their own housekeeping.
+    const bool may_lead =
         !catalog::is_frameworks_daemon(model_.recording.process_of(thread).program());
     std::vector<Wait> waits;
     for (size_t i = 0; i < own.idle.size(); ++i) {
@@ -290,7 +268,8 @@ class BurstMarker {
       if (wait.is_for_others() || model_.is_background[thread]) continue;
       const auto wake = wakes.lower_bound(wait.end_ns);
       const int64_t next_ns = i + 1 < own.idle.size() ? own.idle[i + 1].start_ns : own.life.end_ns;
-      const bool stays = (may_lead && wake != wakes.end() && *wake <= next_ns) || !has_member_at(wait.end_ns);
+      const bool stays =
+          (may_lead && wake != wakes.end() && *wake <= next_ns) || !has_member_at(wait.end_ns);
       Moment event = last_before(life_events_, wait.end_ns);
       if (const Moment call = last_before(member_calls_, wait.end_ns);
           stays && call.time_ns > event.time_ns)

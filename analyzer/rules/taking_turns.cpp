@@ -34,12 +34,14 @@ Answer taking_turns(const Situation& situation) {
   if (role.size() == 1) return Found{model::divided(work, lives, true), finding};
   // Evening out leaves each hand-over where it was, behind the others' work. Dividing does not, but
   // keeps each member's work on that one's CPUs.
-  const auto process_of = [&](size_t slot) {
-    return model.recording.threads[role.slots[slot][0]].process;
-  };
+  std::set<int> processes;
+  for (const ThreadId thread : role.members)
+    processes.insert(model.recording.threads[thread].process);
   const model::Change evenly = model::evened_out(role.members);
   // Only brief wake-ups overlapped here, which a scheduler spreads far worse than work that lasts.
-  const model::Change at_once = model::with_even_scheduling() + model::divided(work, role.size(), process_of(0) != process_of(1));
+  const model::Change at_once =
+      model::with_even_scheduling() +
+      model::divided(work, role.size(), count_of(processes) >= role.size());
   return Found{situation.gain_of(at_once) > situation.gain_of(evenly) ? at_once : evenly, finding};
 }
 

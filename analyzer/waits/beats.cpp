@@ -127,6 +127,23 @@ Occurrences every(size_t period, const Occurrences& all) {
   return result;
 }
 
+// Whether there are about as many clumps as periods, but some have a call more or less.
+bool slips(const Occurrences& all, size_t period, double clump_ns) {
+  double periods = 0;
+  double clumps = 0;
+  double in_step = 0;  // clumps that begin at the same place in their period
+  for (const auto& stretch : all) {
+    std::vector<double> by_place(period);
+    for (size_t at = 1; at < stretch.size(); ++at) {
+      by_place[at % period] += stretch[at].gap_ns >= clump_ns ? 1 : 0;
+      periods += 1 / static_cast<double>(period);
+    }
+    clumps += std::reduce(by_place.begin(), by_place.end());
+    in_step += std::ranges::max(by_place);
+  }
+  return clumps < kAlike * periods && periods < kAlike * clumps && 10 * in_step < 9 * periods;
+}
+
 Beats beats_of(const Trail& trail, int symbol, const Occurrences& all) {
   Beats beats{symbol, {all.size(), std::vector<size_t>()}, 0, {INT64_MAX, INT64_MIN}};
   const std::vector<double> gaps = gaps_of(all);
@@ -140,7 +157,9 @@ Beats beats_of(const Trail& trail, int symbol, const Occurrences& all) {
         count_of(longer) >= kLeastSteps && !are_whole_steps(copies, longer))
       period *= period_of(copies, longer);
   }
-  const double clump_ns = period > 1 ? 0 : are_steps ? median_of(gaps) / kApart : clump_ns_of(gaps);
+  double clump_ns = are_steps ? median_of(gaps) / kApart : clump_ns_of(gaps);
+  if (period > 1 && clump_ns > 0 && slips(all, period, clump_ns)) period = 1;
+  if (period > 1) clump_ns = 0;
   for (size_t stretch = 0; stretch < all.size(); ++stretch) {
     // A stretch begins anywhere in a round.
     for (size_t at = stretch % period; at < all[stretch].size(); at += period) {
@@ -211,7 +230,6 @@ Beats elect(const Trail& trail, const std::vector<Beats>& all) {
       votes += agree(each->rounds, other->rounds) ? other->rounds : 0;
     // Calls that show no pattern, and that no others match in number, are hardly rounds.
     return std::tuple(each->has_pattern || votes > each->rounds, votes, -each->span.length_ns());
-
   });
   // A step of two or three stages, which all ranks end together.
   for (const int stages : {2, 3}) {

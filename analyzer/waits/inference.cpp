@@ -426,6 +426,31 @@ void mark_waits_for_locks(const Measurements& model, const std::vector<Sample>& 
   }
 }
 
+// An event loop wakes for its timers too. A poll after which it does nothing but poll again was not
+// for anything that the job needs.
+void mark_ticks(const std::vector<WaitEvent>& events, ThreadGraph& thread) {
+  for (Wait& wait : thread.waits) {
+    const auto poll =
+        wait.kind == Wait::kOutside ? first_after(events, wait.end_ns - 1) : events.end();
+    if (poll == events.end() || poll->call != waits::Call::Poll) continue;
+    const auto next = std::find_if(poll + 1, events.end(), [](const WaitEvent& each) {
+      return each.call != waits::Call::Lock && each.call != waits::Call::Unlock;
+    });
+    if (next != events.end() && next->call == poll->call &&
+        next->start_ns - poll->end_ns < kSlackNs && next->length_ns() > kSlackNs)
+      wait.kind = Wait::kIdle;
+  }
+}
+
+// How soon a wait must follow one that has timed out, to be for the same thing. A poll's time-out
+// is an event loop's, which then does its housekeeping.
+int64_t slack_after(const std::vector<WaitEvent>& events, const Wait& wait) {
+  const auto call =
+      wait.kind == Wait::kTimeout ? first_after(events, wait.end_ns - 1) : events.end();
+  return call != events.end() && call->channel == 0 ? std::max(kSlackNs, wait.length_ns() / 2)
+                                                    : kSlackNs;
+}
+
 void couple_stages(const Roles& roles, Graph& graph) {
   std::map<std::pair<int, int>, std::vector<const Wait*>> by_pair;  // of waiter and waker
   for (ThreadId thread = 0; thread < count_of(graph.threads); ++thread) {
@@ -463,6 +488,7 @@ void settle_waits(const Measurements& model, const Roles& roles,
   std::set<int> lock_channels;
   for (ThreadId id = 0; id < count_of(graph.threads); ++id) {
     std::vector<Wait>& waits = graph.threads[id].waits;
+    const std::vector<WaitEvent>& events = model.recording.threads[id].waits.events;
     // A team is replayed as a whole, whether or not its runtime sleeps in calls that are wrapped.
     std::erase_if(waits, [&](const Wait& wait) {
       return wait.is_for_others() && wait.waker.thread != kNone &&
@@ -470,20 +496,21 @@ void settle_waits(const Measurements& model, const Roles& roles,
     });
     mark_waits_for_locks(model, samples[id], graph.threads[id], lock_channels);
     mark_waits_for_room(model, samples[id], graph.threads[id]);
+    if (!is_background[id]) mark_ticks(events, graph.threads[id]);
+
     for (size_t i = waits.size(); i-- > 0;) {
       Wait& wait = waits[i];
       if (wait.kind == Wait::kWoken && (is_background[id] || is_background[wait.waker.thread]))
         wait.kind = Wait::kOutside;
       const bool leads_on = i + 1 < waits.size() && waits[i + 1].is_for_others() &&
                             waits[i + 1].kind != Wait::kForLock &&
-                            waits[i + 1].start_ns - wait.end_ns < kSlackNs;
+                            waits[i + 1].start_ns - wait.end_ns < slack_after(events, wait);
       if (wait.kind == Wait::kTimeout && leads_on && !is_background[id])
         wait = {wait, Wait::kIdle, waits[i + 1].through, {waits[i + 1].waker.thread, wait.end_ns}};
       // What follows one that outlasts its burst is unknown. Mostly it is the same wait again.
       if (wait.kind == Wait::kTimeout && !is_background[id] &&
           graph.burst_at(wait.end_ns + 1) == nullptr)
         wait.kind = Wait::kIdle;
-
     }
   }
   std::erase_if(graph.edges, [&](const Edge& edge) {

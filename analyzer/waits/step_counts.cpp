@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "base/median.h"
+
 namespace perfwrap::model {
 namespace {
 
@@ -46,14 +48,22 @@ Counter counter_of(const Trail& trail, size_t kind, const std::vector<Round>& ro
     }
   }
   const bool has_inner = std::ranges::count(rounds, false, &Round::is_outer) >= kLeastSteps / 2;
+  std::vector<double> telling;
+  for (at = 0; at < rounds.size(); ++at) {
+    if (!has_inner || !rounds[at].is_outer) telling.push_back(counter.calls[at]);
+  }
+  // A stray call may cut a round in two.
+  const double usual = median_of(telling);
   double count = 0;
   double sum = 0;
   double squares = 0;
-  for (at = 0; at < rounds.size(); ++at) {
-    if (has_inner && rounds[at].is_outer) continue;
+  for (double calls = 0; const double each : telling) {
+    calls += each;
+    if (usual >= kLeastSteps && 2 * calls < usual) continue;
     ++count;
-    sum += counter.calls[at];
-    squares += counter.calls[at] * counter.calls[at];
+    sum += calls;
+    squares += calls * calls;
+    calls = 0;
   }
   counter.mean = sum / count;
   if (sum > 0) counter.doubt = std::sqrt(std::max(squares - sum * counter.mean, 0.0)) / sum;

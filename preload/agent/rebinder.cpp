@@ -41,7 +41,29 @@ void Rebinder::apply(const requests::Order& order) {
       }
     }
   }
+  spread();
+  job_.sample();
+  follow_births();
   note(State::Tried);
+}
+
+// A scheduler may take many seconds to part threads that wake each other.
+void Rebinder::spread() {
+  std::map<CpuSet, size_t> turns;  // by the new mask
+  for (const Job::Member& each : job_.members()) {
+    const auto own = changes_.find(each.thread->id());
+    if (own == changes_.end()) continue;
+    // The CPUs that it has gained come first.
+    const CpuSet gained = own->second.after.without(own->second.before);
+    std::vector<int> cpus(gained.begin(), gained.end());
+    cpus.insert(cpus.end(), own->second.before.begin(), own->second.before.end());
+    size_t& turn = turns[own->second.after];
+    CpuSet cpu;
+    cpu.add(cpus[turn % cpus.size()]);
+    if (!each.thread->move_to(cpu)) continue;
+    own->second.passing = cpu;
+    ++turn;
+  }
 }
 
 // A mask that the job has set since then is its own, and stays.
@@ -71,11 +93,14 @@ void Rebinder::follow_births() {
     const int64_t id = each.thread->id();
     if (id > newest_thread_) {
       newest_thread_ = id;
-      if (const auto starter = changes_.find(each.starter); starter != changes_.end())
-        changes_[id] = starter->second;
+      if (const auto starter = changes_.find(each.starter); starter != changes_.end()) {
+        const Change& own = changes_[id] = starter->second;
+        if (!own.passing.empty()) each.thread->change_mask(own.passing, own.after);
+      }
     }
     if (const auto own = changes_.find(id); own != changes_.end()) living.insert(*own);
   }
+  for (auto& [id, change] : living) change.passing = {};
   changes_ = std::move(living);
 }
 

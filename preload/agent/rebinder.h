@@ -35,9 +35,11 @@ class Rebinder {
  private:
   struct Change {
     CpuSet before, after;
+    CpuSet passing{};  // that it had for a moment, in which it may have started another
   };
 
   void apply(const requests::Order& order);
+  void spread();
   void undo();
   void note(requests::State state);
   void follow_births();

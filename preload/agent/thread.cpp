@@ -168,6 +168,13 @@ std::optional<CpuSet> Thread::change_mask(const CpuSet& from, const CpuSet& to) 
   return after;
 }
 
+bool Thread::move_to(const CpuSet& cpu) {
+  const CpuSet own = CpuSet::of_thread(tid());
+  const auto stat = ended_ ? std::nullopt : parse_stat(stat_.read());
+  return stat && stat->state == 'R' && cpu.without(own).empty() && cpu.give_to_thread(tid()) &&
+         own.give_to_thread(tid());
+}
+
 // Of a thread that never blocked, all time off a CPU was in a queue. Otherwise each time slice
 // since the last sample is taken to have queued as long as its earlier ones, or as the job's.
 int64_t Thread::likely_queue_ns(const spool::ThreadSample& end, bool has_blocked,

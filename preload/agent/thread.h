@@ -37,6 +37,8 @@ class Thread {
   void set_mask(spool::Mask mask);
   // For perfwrap rebind, and only if it has the first now. Returns what it has then.
   std::optional<CpuSet> change_mask(const CpuSet& from, const CpuSet& to);
+  // Moves it, if it wants a CPU now, and leaves it its mask. Returns whether it has.
+  bool move_to(const CpuSet& cpu);
   // The thread has reported its last totals. It may still run exit code for a while.
   // `usual_queue_ns` is for one time slice, in case the thread is gone before that can be read.
   void announce_end(int64_t time_ns, const journal::Event& end, int64_t mpi_ns,

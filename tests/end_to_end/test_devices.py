@@ -117,7 +117,12 @@ def test_an_idle_gpu_names_what_the_cpu_does_meanwhile():
 
 def test_the_late_rank_of_a_collective_on_gpus_and_its_transfer():
     need_two_cpus()
-    ranks = ["sh", "-c", 'for r in 0 1; do RANK=$r LOCAL_RANK=$r WORLD_SIZE=2 "$@" & done; wait', "-"]
+    ranks = [
+        "sh",
+        "-c",
+        'for r in 0 1; do RANK=$r LOCAL_RANK=$r WORLD_SIZE=2 "$@" & done; wait',
+        "-",
+    ]
     recorded = record(*ranks, *FEEDS, 30, 10, 90, env=with_gpus(2))
     assert "always rank 1, in `decode`" in recorded.first("imbalance")["summary"]
     waits = "SELECT waits_for IS NOT NULL, sum(waited_s) FROM wait_edges WHERE through = 'device'"

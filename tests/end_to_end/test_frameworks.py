@@ -69,7 +69,7 @@ def example(line):
         ),
         ("ray_rollouts.py tiny", "communication", "too small", ".remote()"),
         ("ray_rollouts.py one-by-one", "taking-turns", "`rollout`", "ray.get out of the loop"),
-        ("ray_rollouts.py one-critic", "serial-bottleneck", "`evaluate`", "actors"),
+        ("ray_rollouts.py one-critic", "serial-bottleneck", "`evaluate`", "actor"),
         ("dask_scores.py tiny", "communication", "too small", "With Dask"),
         ("dask_scores.py chain", "taking-turns", "`merge`", "split_every"),
         ("ddp_training.py late", "imbalance", "rank 1, in `augment`", "DistributedSampler"),

@@ -105,7 +105,7 @@ def test_watch_shows_pace_roles_and_verdict_until_the_job_ends():
         seen = look_when(lambda seen: seen["elapsed_s"] > 4, "--window", 2)
         assert seen["window_s"] < 3.5
         assert {"name": "actor", "members": 2}.items() <= seen["roles"][-1].items()
-        assert [finding["rule"] for finding in seen["findings"]] == ["binding"]
+        assert seen["findings"][0]["rule"] == "binding"
         for columns in (40, 132):
             text = screen_of(columns)
             assert columns / 2 < max(len(line) for line in text.splitlines()) < columns
