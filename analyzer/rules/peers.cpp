@@ -122,6 +122,78 @@ std::optional<model::HotSpot> excess_of(const Model& model, const std::vector<Pi
   return model::most_excessive(model, stacks[0], stacks[1]);
 }
 
+// When members were woken for less than a full piece of work, other than the busiest. In order.
+std::vector<int64_t> wakes_for_little(const Model& model, RoleId role, ThreadId busiest,
+                                      double full_s) {
+  std::vector<int64_t> times_ns;
+  for (const ThreadId thread : model.roles.list[role].members) {
+    const std::vector<model::Wait>& waits = model.graph.threads[thread].waits;
+    for (auto wait = waits.begin(); thread != busiest && wait != waits.end(); ++wait) {
+      const auto next = std::find_if(wait + 1, waits.end(), [](const model::Wait& each) {
+        return to_seconds(each.length_ns()) > model::kShortestTaskS;
+      });
+      if (wait->kind == model::Wait::kWoken && next != waits.end() &&
+          to_seconds(next->start_ns - wait->end_ns) < full_s)
+        times_ns.push_back(wait->end_ns);
+      if (next == waits.end()) break;
+      wait = next - 1;
+    }
+  }
+  std::ranges::sort(times_ns);
+  return times_ns;
+}
+
+template <class AtWork>
+bool take_turns(const Situation& situation, RoleId role, std::vector<Piece> pieces,
+                AtWork mean_at_work) {
+  const Model& model = situation.model;
+  const int members = count_of(model.roles.list[role].members);
+  const model::Picked work = model::pick(situation.trace, model::of_role(model, role));
+  if (work.threads.empty()) return false;
+  double all_s = 0;
+  for (const Piece& piece : pieces) all_s += to_seconds(piece.length_ns());
+  // They count by number, since a rare long one is alone because it is long. The shortest are
+  // only the calls that hand work over.
+  std::erase_if(pieces, [mean_s = all_s / count_of(pieces)](const TimeSpan& piece) {
+    return to_seconds(piece.length_ns()) < std::min(mean_s, 2 * model::kShortestTaskS);
+  });
+  // If one has nearly all the work, the others have too little of each round. Or else they are not
+  // even woken: some pools give each task to the worker that was busy last.
+  const auto [busiest, most_s] = largest(work.threads);
+  const bool is_shared = 2 * most_s < work.seconds * (1 + 1.0 / members);
+  const std::vector<int64_t> starts_ns = starts_of(model, role);
+  const auto wakes_ns =
+      is_shared ? std::vector<int64_t>()
+                : wakes_for_little(model, role, busiest, all_s / std::max(count_of(pieces), 1));
+  const auto overlaps = [&](TimeSpan piece) {
+    const int64_t reach_ns = piece.length_ns() / 4;
+    const auto count_near = [](const std::vector<int64_t>& times_ns, TimeSpan span, int64_t by_ns) {
+      return std::ranges::upper_bound(times_ns, span.end_ns + by_ns) -
+             std::ranges::lower_bound(times_ns, span.start_ns - by_ns);
+    };
+    return mean_at_work(piece) > 1.5 ||
+           count_near(starts_ns, {piece.start_ns, piece.start_ns}, reach_ns) > 1 ||
+           count_near(wakes_ns, piece, std::min(reach_ns, kMillisecond)) > 0;
+  };
+  if (count_of(pieces) < (is_shared ? 1 : model::kHelperDivisor) * std::max(members, 3))
+    return false;
+  if (static_cast<double>(std::ranges::count_if(pieces, overlaps)) <
+      kMostOverlap * count_of(pieces))
+    return true;
+  // Workers that are starved work one at a time too, but with gaps.
+  if (situation.paces.empty() || situation.paces[0].role != role) return false;
+  // A round may also have many small tasks side by side, and then a chain of large ones.
+  std::ranges::sort(pieces, {}, &TimeSpan::start_ns);
+  double chained_s = 0;
+  for (auto first = pieces.begin(); first != pieces.end();) {
+    const auto end = std::find_if(first, pieces.end(), overlaps);
+    for (auto at = first; end - first >= kShortestChain && at != end; ++at)
+      chained_s += to_seconds(at->length_ns());
+    first = std::find_if_not(end, pieces.end(), overlaps);
+  }
+  return 2 * chained_s > all_s;
+}
+
 void measure_overlap(const Situation& situation, PeerWaits& waits) {
   const model::Share works = model::of_role(situation.model, waits.role);
   std::vector<Piece> pieces;
@@ -141,11 +213,9 @@ void measure_overlap(const Situation& situation, PeerWaits& waits) {
     }
   }
   std::vector<std::pair<int64_t, int>> changes;
-  double mean_ns = 0;
   for (const TimeSpan& piece : pieces) {
     changes.emplace_back(piece.start_ns, 1);
     changes.emplace_back(piece.end_ns, -1);
-    mean_ns += static_cast<double>(piece.length_ns()) / count_of(pieces);
   }
   std::ranges::sort(changes);
   model::Curve worked;  // by all, until each time
@@ -163,40 +233,7 @@ void measure_overlap(const Situation& situation, PeerWaits& waits) {
   };
   const model::JobRole& role = situation.model.roles.list[waits.role];
   waits.excess = excess_of(situation.model, pieces, role.size(), mean_at_work);
-  // They count by number, since a rare long one is alone because it is long. The shortest are
-  // only the calls that hand work over.
-  std::erase_if(pieces, [&](const TimeSpan& piece) {
-    return static_cast<double>(piece.length_ns()) <
-           std::min(mean_ns, 2 * model::kShortestTaskS * 1e9);
-  });
-  const std::vector<int64_t> starts_ns = starts_of(situation.model, waits.role);
-  const auto overlaps = [&](TimeSpan piece) {
-    const int64_t reach_ns = piece.length_ns() / 4;
-    return mean_at_work(piece) > 1.5 ||
-           std::ranges::upper_bound(starts_ns, piece.start_ns + reach_ns) -
-                   std::ranges::lower_bound(starts_ns, piece.start_ns - reach_ns) >
-               1;
-  };
-  const auto overlapping = std::ranges::count_if(pieces, overlaps);
-  // A round may also have many small tasks side by side, and then a chain of large ones.
-  std::ranges::sort(pieces, {}, &TimeSpan::start_ns);
-  double chained_s = 0;
-  for (auto first = pieces.begin(); first != pieces.end();) {
-    const auto end = std::find_if(first, pieces.end(), overlaps);
-    for (auto at = first; end - first >= kShortestChain && at != end; ++at)
-      chained_s += to_seconds(at->length_ns());
-    first = std::find_if_not(end, pieces.end(), overlaps);
-  }
-  // If one has nearly all the work, the others have no turn, unless it comes in many tasks: some
-  // pools give each to the worker that was busy last.
-  const model::Picked work = model::pick(situation.trace, works);
-  const bool is_shared =
-      !work.threads.empty() &&
-      2 * largest(work.threads).second < work.seconds * (1 + 1.0 / count_of(role.members));
-  const size_t least_pieces = std::max<size_t>(role.members.size(), 3);
-  waits.take_turns = pieces.size() >= (is_shared ? 1 : model::kHelperDivisor) * least_pieces &&
-                     (static_cast<double>(overlapping) < kMostOverlap * count_of(pieces) ||
- chained_s > (1 - 2 * kMostOverlap) * total_s);
+  waits.take_turns = take_turns(situation, waits.role, std::move(pieces), mean_at_work);
   waits.late = works * [mean_at_work, members = role.size()](const Lane&, const Step& step) {
     return step.is_starting ? 0 : std::clamp(1 - mean_at_work(step) / members, 0.0, 1.0);
   };

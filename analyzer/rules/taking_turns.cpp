@@ -9,11 +9,22 @@
 namespace perfwrap::rules {
 namespace {
 
+// One that is started anew for each pass, and that a pool waits for, is a stage.
+bool feeds_pool(const Model& model, RoleId role) {
+  for (RoleId other = 0; other < count_of(model.roles.list); ++other) {
+    const model::JobRole& pool = model.roles.list[other];
+    if (pool.size() > 1 && 2 * model.waiting.caused_s(model.roles, other, role) > pool.alive_s)
+      return true;
+  }
+  return false;
+}
+
 Answer taking_turns(const Situation& situation) {
   const Model& model = situation.model;
   const std::optional<PeerWaits> waits = find_peer_waits(situation);
   if (!waits || !waits->take_turns) return Clear{};
   const model::JobRole& role = model.roles.list[waits->role];
+  if (role.size() == 1 && feeds_pool(model, waits->role)) return Clear{};
   const model::Share work = model::of_role(model, waits->role);
   const auto spot = model::spot_of(model, model::pick(situation.trace, work));
   const int lives = count_of(role.members);
@@ -32,13 +43,15 @@ Answer taking_turns(const Situation& situation) {
       .where = where_of(model, waits->role, spot)};
   add_wait_pattern(model, waits->role, finding);
   if (role.size() == 1) return Found{model::divided(work, lives, true), finding};
-  // Evening out leaves each hand-over where it was, behind the others' work. Dividing does not, but
-  // keeps each member's work on that one's CPUs.
+  const model::Change evenly = model::evened_out(role.members);
+  if (situation.paces.empty() || situation.paces[0].role != waits->role)
+    return Found{evenly, finding};
   std::set<int> processes;
   for (const ThreadId thread : role.members)
     processes.insert(model.recording.threads[thread].process);
-  const model::Change evenly = model::evened_out(role.members);
-  // Only brief wake-ups overlapped here, which a scheduler spreads far worse than work that lasts.
+  // Evening out leaves each hand-over behind the others' work. Dividing does not, but keeps each
+  // member's work on that one's CPUs. And only brief wake-ups overlapped here, which a scheduler
+  // spreads far worse than work that lasts.
   const model::Change at_once =
       model::with_even_scheduling() +
       model::divided(work, role.size(), count_of(processes) >= role.size());

@@ -270,19 +270,15 @@ class RoleFinder {
   // A library's threads may work too little to be sampled at it, but are seen where they wait.
   [[nodiscard]] bool only_pass_messages(const std::vector<int>& threads) const {
     int seen = 0;
-    double other_s = 0;
-    double alive_s = 0;
     for (const ThreadId thread : threads) {
-      alive_s += model_.ledger.threads[thread].alive_s();
       for (const Sample& sample : samples_[thread]) {
-        if (recording_.is_main(thread) ||
+        if (recording_.is_main(thread) || !sample.is_plumbing ||
             model_.paths.list[model_.paths.of_stack[sample.stack]].has_own)
           return false;
-        seen += sample.is_plumbing ? 1 : 0;
-        other_s += sample.is_plumbing ? 0 : sample.seconds;
+        ++seen;
       }
     }
-    return seen > 0 && other_s <= kSlightShare * alive_s;
+    return seen > 0;
   }
 
   void add_role(const std::vector<int>& threads, bool is_team) {

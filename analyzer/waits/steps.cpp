@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-
-
 #include "analyzer/waits/step_counts.h"
 #include "base/clock.h"
 #include "base/median.h"
@@ -15,7 +13,6 @@ namespace {
 constexpr size_t kMostCandidates = 32;
 // Of the run. A shorter loop is not its main one, whatever its start takes.
 constexpr double kLeastLoopShare = 0.1;
-
 
 std::optional<Steps> from_marks(const Marks& marks) {
   std::map<Marker, std::vector<std::pair<TimeSpan, double>>> by_marker;
@@ -46,12 +43,22 @@ bool fills_stretches(const Trail& trail, const Beats& beats, TimeSpan span) {
   return beats.busy_ns >= kLeastLoopShare * timed_ns;
 }
 
+// The calls that begin and end each of a few long passes, such as epochs, are no steps.
+bool are_flurries(const StepCurve& curve) {
+  const std::vector<TimeSpan> stalls = curve.stalls();
+  double stalled_ns = 0;
+  for (const TimeSpan& stall : stalls) stalled_ns += static_cast<double>(stall.length_ns());
+  return count_of(stalls) < kLeastSteps &&
+         stalled_ns > (1 - kLeastLoopShare) * static_cast<double>(curve.span().length_ns());
+}
+
 std::optional<Steps> from_trail(const Measurements& model, ThreadId thread, const Trail& trail,
                                 bool must_meet, const MoreTrails& others = {}) {
   std::vector<std::pair<StepCurve, int>> loops;
   for (const Beats& beats : trail.has_uncounted_time ? std::vector<Beats>() : find_beats(trail)) {
     StepCurve curve = count_steps(trail, beats, others);
     if (curve.steps() >= kLeastSteps - 1 && fills_stretches(trail, beats, curve.span()) &&
+        !are_flurries(curve) &&
         to_seconds(curve.span().length_ns()) >= kLeastLoopShare * model.wall_s() &&
         (!must_meet || trail.symbols[beats.symbol].meets_all))
       loops.emplace_back(std::move(curve), beats.symbol);
@@ -97,9 +104,12 @@ std::vector<std::pair<ThreadId, bool>> find_candidates(
   const auto consider = [&](ThreadId thread) {
     const RoleId role = roles.is_member[thread] ? roles.of[thread] : RoleId();
     const bool runs_users_code =
-        2 * std::ranges::count_if(samples[thread], [&](const Sample& sample) {
-          return model.paths.list[model.paths.of_stack[sample.stack]].has_own;
-        }) >= count_of(samples[thread]);
+        2 * std::ranges::count_if(
+                samples[thread],
+                [&](const Sample& sample) {
+                  return model.paths.list[model.paths.of_stack[sample.stack]].has_own;
+                }) >=
+        count_of(samples[thread]);
     const bool is_one_of_pool =
         role != kNone && roles.list[role].size() > 1 &&
         !(recording.is_main(thread) && is_distributed(recording.process_of(thread)));

@@ -58,7 +58,7 @@ struct Comparison {
 
   [[nodiscard]] double scale() const { return work ? work->a / work->b : 1; }
   // B's time for A's work.
-  [[nodiscard]] double b_s() const { return b.fixed_s + (b.wall_s - b.fixed_s) * scale(); }
+  [[nodiscard]] double b_s() const { return b.wall_s + (b.wall_s - b.fixed_s) * (scale() - 1); }
   [[nodiscard]] double difference_s() const { return b_s() - a.wall_s; }
 };
 

@@ -47,7 +47,7 @@ double fixed_s_of(const db::Report& report) {
 }
 
 double scaled_s(const db::Report& report, double scale) {
-  return fixed_s_of(report) + (report.run.wall_s - fixed_s_of(report)) * scale;
+  return report.run.wall_s + (report.run.wall_s - fixed_s_of(report)) * (scale - 1);
 }
 
 Parts parts_of(const db::Report& report, double work_scale) {

@@ -1,43 +1,13 @@
-"""The examples for real frameworks, from conda-forge. Each runs with loopback as its only link."""
+"""The examples for real frameworks, live."""
 
 import re
 from pathlib import Path
 
 import pytest
-from harness import (
-    EXAMPLES,
-    Run,
-    batch,
-    conda_prefix,
-    need_cluster,
-    need_two_cpus,
-    record,
-    said,
-    sandbox,
-)
+from frameworks import ENV, FOLDER, SLOW_ENVS, programs_of, record_example
+from harness import Run, batch, need_cluster, said
 
 pytestmark = pytest.mark.full
-ENV = {"RAY_USAGE_STATS_ENABLED": 0, "GLOO_SOCKET_IFNAME": "lo", "PYTHONDONTWRITEBYTECODE": 1}
-PACKAGES = {
-    "rl": ["python=3.12", "stable-baselines3", "gymnasium", "pytorch-cpu"],
-    "ray": ["python=3.12", "ray-core"],
-    "dask": ["python=3.12", "dask", "distributed"],
-    "r": ["r-base"],
-}
-SLOW_ENVS = "--physics 30000 --processes"
-TORCHRUN = "torchrun --nproc-per-node 2 --master-addr 127.0.0.1"
-STARTERS = {
-    "sb3_ppo.py": ("rl", "python"),
-    "ray_rollouts.py": ("ray", "python"),
-    "dask_scores.py": ("dask", "python"),
-    "ddp_training.py": ("rl", TORCHRUN),
-    "bootstrap.R": ("r", "Rscript"),
-}
-
-
-def programs_of(name):
-    need_two_cpus()
-    return conda_prefix(f"conda-{name}", *PACKAGES[name]) / "bin"
 
 
 def assert_own_pace(recorded, output):
@@ -47,11 +17,7 @@ def assert_own_pace(recorded, output):
 
 
 def example(line):
-    name, *arguments = line.split()
-    packages, starter = STARTERS[name]
-    first, *options = starter.split()
-    command = [programs_of(packages) / first, *options, EXAMPLES / name, *arguments]
-    recorded = record(*command, env=ENV, before=sandbox("--unshare-net"))
+    recorded = record_example(line)
     assert_own_pace(recorded, recorded.result.stdout)
     return recorded
 
@@ -103,7 +69,7 @@ def test_a_fixed_way(line):
 
 def test_environments_that_step_in_turn_on_the_cores_that_were_asked_for():
     need_cluster()
-    script = f"{programs_of('rl')}/python {EXAMPLES}/sb3_ppo.py"
+    script = f"{programs_of('rl')}/python {FOLDER}/sb3_ppo.py"
     slow, quick = "--physics 100000", "--envs 8 --steps 8192"
     batch("-c 2", f"perfwrap -o slow {script} {slow}; perfwrap -o quick {script} {quick}", env=ENV)
     finding = Run("slow").first("idle-cores")
@@ -121,7 +87,7 @@ def test_a_ray_cluster_that_a_batch_script_has_started():
         f"srun --overlap {ray}/ray start --head --block --num-cpus 2 --include-dashboard false"
         " --disable-usage-stats --temp-dir /dev/shm/ray > head.out 2>&1 &\n"
         "until grep -q 'Ray runtime started' head.out; do sleep 0.2; done\n"
-        f"RAY_ADDRESS=$(hostname):6379 {ray}/python {EXAMPLES}/ray_rollouts.py one-by-one\n"
+        f"RAY_ADDRESS=$(hostname):6379 {ray}/python {FOLDER}/ray_rollouts.py one-by-one\n"
         "kill $!; wait\n"
     )
     batch("-n 1 -c 2", "perfwrap -o run bash inner.sh", env=ENV)

@@ -28,6 +28,7 @@ from harness import (
     PYTHON,
     RECORDINGS,
     ROOT,
+    SOURCES,
     Run,
     kept,
     mpirun,
@@ -487,3 +488,16 @@ while left:
     [(moved,)] = recorded.sql("SELECT max(sent_bytes) FROM network_samples WHERE device = 'lo'")
     assert moved >= 30_000_000
     assert recorded.sql("SELECT count(*) FROM tracks WHERE name = 'network lo'") == [(1,)]
+
+
+def test_it_follows_a_running_job_to_its_end(desktop):
+    need_two_cpus()
+    with started([PERFWRAP, "-qo", "run", PYTHON, SOURCES / "rounds.py", 0]) as job:
+        wait_until(Path("pids").exists)
+        with viewer(*desktop, "run") as window:
+            first_s = window.state().length()
+            window.state_when(lambda state: state.length() > first_s + 1)
+            Path("stop").touch()
+            assert job.wait() == 0
+            wall_s = Run("run").report["run"]["wall_s"]
+            window.state_when(lambda state: state.length() == pytest.approx(wall_s, rel=0.01))

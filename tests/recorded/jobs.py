@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from cases import all_cases
+from frameworks import SLOW_ENVS, record_example
 from harness import (
     BUILD,
     EXAMPLES,
@@ -457,3 +458,15 @@ def patterns():
     for way in ways.split():
         yield f"patterns/{way}", record(*mpirun("openmpi", 2), program("mpi_patterns_openmpi"), way)
     yield "patterns/in-loop", record(*mpirun("mpich", 2), program("mpi_patterns_mpich"), "in-loop")
+
+
+@jobs
+def frameworks():
+    for name, line in {
+        "sb3-evaluation": f"sb3_ppo.py {SLOW_ENVS} --evaluate-every 256",
+        "ray-one-by-one": "ray_rollouts.py one-by-one",
+        "dask-chain": "dask_scores.py chain",
+        "ddp-late": "ddp_training.py late",
+        "r-each": "bootstrap.R each",
+    }.items():
+        yield f"frameworks/{name}", record_example(line)

@@ -153,7 +153,8 @@ def test_the_cause_comes_first_in_both_directions_from_two_files_alone():
     same = compared("a.db", "a.db")
     assert (same["difference_s"], same["causes"], same["same"], same["setup"]) == (0, [], True, [])
     wall_s = free.report["run"]["wall_s"]
-    assert compared("a.db", "a.db", "--work", "1,2")["difference_s"] == pytest.approx(-wall_s / 2)
+    steps_s = free.report["pace"]["end_s"] - free.report["pace"]["start_s"]
+    assert compared("a.db", "a.db", "--work", "1,2")["difference_s"] == pytest.approx(-steps_s / 2)
 
     typed = compared("--baseline-seconds", wall_s, "--baseline-workers", 2, "b.db")
     assert typed["difference_s"] == pytest.approx(forward["difference_s"])

@@ -31,7 +31,7 @@ def edges(recorded):
         ("replay_lock", "lock-contention", "sample_by_priority"),
         ("poll_for_work", "serial-bottleneck", "plan_next_round"),
         ("reset_stalls", "imbalance", "reload_level"),
-        ("slows_down", "serial-bottleneck", "mean_return"),
+        ("slows_down", "slowing-down", "mean_return"),
         ("server-and-logger", "serial-bottleneck", "infer"),
         ("pool-feeds-pool", "slow-stage", "fetch"),
         ("slow-polls", "polling", "fetch"),

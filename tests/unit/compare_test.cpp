@@ -57,6 +57,29 @@ TEST(Compare, MoreCpuTimeOnEqualCoresIsNotBlamedOnTheCoresUnlessTheWorkIsKnown) 
   EXPECT_TRUE(contains(equal_work.causes[0].summary, "the reason is unknown"));
 }
 
+db::Report with_steps(int workers, double steps, double step_s) {
+  constexpr double kStartS = 20;
+  db::Report report =
+      made_report(workers, kStartS + steps * step_s, kStartS + workers * steps * step_s);
+  report.inside.pace =
+      db::Row{{{"steps", steps}, {"start_s", kStartS}, {"end_s", report.run.wall_s}}};
+  return report;
+}
+
+TEST(Compare, TheStartIsNotScaledWithTheWork) {
+  const db::Report day = with_steps(6, 1000, 0.1);
+  const db::Report trial = with_steps(6, 100, 0.1);
+  EXPECT_NEAR(compare(day, trial, Work{10, 1}).difference_s(), 0, 1e-9);
+  EXPECT_EQ(compare(day, trial).work.value().source, Work::kSteps);
+  EXPECT_NEAR(compare(day, trial).difference_s(), 0, 1e-9);
+}
+
+TEST(Compare, ARoundOfMoreWorkersIsNotTheSameStep) {
+  const Comparison comparison = compare(with_steps(6, 1000, 0.1), with_steps(12, 500, 0.1));
+  EXPECT_FALSE(comparison.work);
+  EXPECT_TRUE(warns(comparison, "need not hold the same work"));
+}
+
 TEST(Compare, RunsCutAtOneTimeLimitAreComparedByTheirMarks) {
   db::Report a = made_report(6, 100, 600);
   db::Report b = made_report(12, 100, 1200);

@@ -267,7 +267,7 @@ TEST(Judge, AKernelWithoutQueueTimesIsNotJudgedOnThem) {
   scene.recording.nodes[0].description.has_queue_times = 0;
   scene.add_workers(2, {0.5, 0, "0"});
   const Verdict verdict = judged(scene);
-  EXPECT_EQ(verdict.not_judged.size(), 18U);
+  EXPECT_EQ(verdict.not_judged.size(), 20U);
   EXPECT_EQ(rules_of(verdict.findings), Strings{});
 }
 
