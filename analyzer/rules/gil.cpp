@@ -17,6 +17,13 @@ Answer gil(const Situation& situation) {
   }
   if (waiting.empty() || largest(waiting).second < model::kSlightShare * model.wall_s())
     return Clear{};
+  // A worker that has its process to itself, but for a library's threads, cannot be moved apart.
+  const auto sharers = std::ranges::count_if(
+      model.recording.process_of(largest(waiting).first).threads, [&](ThreadId thread) {
+        return model.roles.is_member[thread] &&
+               model.ledger.threads[thread].cpu_s() > model::kSlightShare * model.wall_s();
+      });
+  if (sharers <= 1 && largest(waiting).second < kFaultOfProgram * model.wall_s()) return Clear{};
   const model::Picked held =
       model::pick(situation.trace, [](const model::Lane& lane, const model::Step& step) {
         return lane.gil != kNone ? step.gil_share : 0.0;

@@ -59,7 +59,7 @@ Counter counter_of(const Trail& trail, size_t kind, const std::vector<Round>& ro
   double squares = 0;
   for (double calls = 0; const double each : telling) {
     calls += each;
-    if (usual >= kLeastSteps && 2 * calls < usual) continue;
+    if (usual > 2 && 2 * calls < usual) continue;
     ++count;
     sum += calls;
     squares += calls * calls;

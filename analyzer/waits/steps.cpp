@@ -45,11 +45,12 @@ bool fills_stretches(const Trail& trail, const Beats& beats, TimeSpan span) {
 
 // The calls that begin and end each of a few long passes, such as epochs, are no steps.
 bool are_flurries(const StepCurve& curve) {
-  const std::vector<TimeSpan> stalls = curve.stalls();
+  std::vector<TimeSpan> stalls = curve.stalls();
+  std::ranges::sort(stalls, std::greater(), &TimeSpan::length_ns);
+  stalls.resize(std::min(count_of(stalls), kLeastSteps - 1));
   double stalled_ns = 0;
   for (const TimeSpan& stall : stalls) stalled_ns += static_cast<double>(stall.length_ns());
-  return count_of(stalls) < kLeastSteps &&
-         stalled_ns > (1 - kLeastLoopShare) * static_cast<double>(curve.span().length_ns());
+  return stalled_ns > (1 - kLeastLoopShare) * static_cast<double>(curve.span().length_ns());
 }
 
 std::optional<Steps> from_trail(const Measurements& model, ThreadId thread, const Trail& trail,
