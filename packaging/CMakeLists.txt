@@ -14,7 +14,8 @@ install(FILES "${top}/marks/perfwrap.h" DESTINATION include)
 install(FILES "${top}/marks/perfwrap.py" "${top}/marks/perfwrap_mark.m" DESTINATION share/perfwrap)
 
 add_custom_command(OUTPUT perfwrap.1 DEPENDS perfwrap man-page perfwrap.1.in VERBATIM
-  COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/man-page" "$<TARGET_FILE:perfwrap>" perfwrap.1)
+  COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/man-page" perfwrap.1
+          ${CMAKE_CROSSCOMPILING_EMULATOR} "$<TARGET_FILE:perfwrap>")
 add_custom_target(man_page ALL DEPENDS perfwrap.1)
 install(FILES "${made}/perfwrap.1" DESTINATION share/man/man1)
 install(FILES completion.bash RENAME perfwrap DESTINATION share/bash-completion/completions)
