@@ -464,7 +464,7 @@ CREATE TABLE thread_ledger (        -- the same over the whole run
 
 CREATE TABLE activities (           -- a thread's time on a CPU outside MPI, by what it did. What was not seen is computing
   thread INTEGER NOT NULL REFERENCES threads,
-  activity TEXT NOT NULL,           -- one of those in docs/activities.md
+  activity TEXT NOT NULL,           -- one of those in docs/stacks.md
   cpu_s REAL NOT NULL
 );
 

@@ -1,6 +1,6 @@
 // A rule looks at the model and answers found, clear, or could not judge. It does not price its
 // finding: it names the change that its fix makes, and the replay says what that is worth.
-// docs/adding-a-rule.md shows one.
+// docs/contributing/adding-a-rule.md shows one.
 #pragma once
 
 #include <variant>

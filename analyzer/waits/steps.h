@@ -1,5 +1,5 @@
 // The rounds of the job's main loop: from its marks, or else from the calls of the thread that
-// leads it. docs/pace.md has the method.
+// leads it. docs/model.md has the method.
 #pragma once
 
 #include "analyzer/waits/stalls.h"

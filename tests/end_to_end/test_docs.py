@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from desktop import x_server
+from desktop import read_png, x_server
 from harness import (
     BUILD,
     CPUS,
@@ -15,13 +15,16 @@ from harness import (
     PERFWRAP,
     PYTHON,
     ROOT,
+    SOURCES,
     UNTIL_IDLE,
     conda_prefix,
+    need,
     need_cluster,
     on_cluster,
     program,
     record,
     succeed,
+    tool,
 )
 
 PAGES = [ROOT / "README.md", ROOT / "NOTICES.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -32,7 +35,6 @@ STAND_INS = {
     "train.py": "import multiprocessing, time\ndef step(n): sum(range(n)), time.sleep(0.06)\n"
     "multiprocessing.Pool(2).map(step, [10**6] * 8)",
     "simulate": "#!/bin/sh\nexec {steps} 10 2",
-    "script-that-calls-srun.sh": "#!/bin/sh\nsrun ./simulate",
     "job.sh": "#!/bin/sh\nsrun ./simulate",
     "parpool.m": "function parpool(workers)\nend",
     "bin/python": f'#!/bin/sh\nexec ${{{{DOCS_PYTHON:-{PYTHON}}}}} -B "$@"',
@@ -40,15 +42,22 @@ STAND_INS = {
     "bin/apptainer": '#!/bin/sh\nshift 2\nexec "$@"',
 }
 
-# A window closes at once, a job gets the CPUs that there are and is awaited, and a process exists.
+# A window closes at once, a job gets the CPUs that there are and is awaited, a question gets a yes,
+# and there is a process to attach to and a crowded job to watch.
 PRELUDE = f"""set -eo pipefail; PATH=$PWD/bin:$PATH
+trap 'touch stop; wait' EXIT
 perfwrap() {{
   case $1 in
     view) command perfwrap "$@" --screenshot view.png ;;
-    attach) sleep 0.3 & command perfwrap attach $! ;;
-    verify) command perfwrap "$@" --yes ;;
+    attach) sleep 0.3 & command perfwrap attach $! "${{@:3}}" ;;
+    watch) start "$2"; command perfwrap "$@" ;;
+    verify|rebind) [[ $* =~ --against|--undo ]] || set -- "$@" --yes; command perfwrap "$@" ;;
     *) if [[ ${{3:-}} == sbatch ]]; then submit "$@"; else command perfwrap "$@"; fi ;;
   esac
+}}
+start() {{
+  command perfwrap -qo "$1" python {SOURCES}/rounds.py 0 crowded &
+  until command perfwrap watch "$1" --once 2>&1 | grep binding; do kill -0 $!; sleep 0.2; done
 }}
 submit() {{
   set -- "${{@/#--wait/--quiet}}"
@@ -92,9 +101,18 @@ def prepare(page, script):
         assert succeed(PERFWRAP, "--version").stdout.split()[1] == packed[2]
         succeed("cmake", "--install", BUILD, "--prefix", packed[1])
         succeed("tar", "cf", f"{packed[1]}.tar.gz", "--remove-files", packed[1])
+    if "lmp" in script.split():
+        tool("lmp")
     for name in ("laptop", "cluster"):
         if name in script and f"-o {name}" not in script:
             succeed(PERFWRAP, "-o", name, PYTHON, "train.py")
+
+
+def outside_cluster(script, **options):
+    """check asks srun for its version, and the real one runs only inside the testbed."""
+    Path("bin/srun").write_text("#!/bin/sh\necho slurm 22.05.8\n")
+    Path("bin/srun").chmod(0o755)
+    return succeed("bash", "-c", f"PATH={PERFWRAP.parent}:$PATH; {PRELUDE}{script}", **options)
 
 
 @pytest.mark.parametrize(
@@ -109,32 +127,54 @@ def test_a_pages_commands_run(page):
             need_cluster()
             result = on_cluster(PRELUDE + script, env=env)
         else:
-            result = succeed(
-                "bash", "-c", f"PATH={PERFWRAP.parent}:$PATH; {PRELUDE}{script}", env=env
-            )
+            result = outside_cluster(script, env=env)
 
-    if page.stem == "scripts":
+    if page.stem == "slurm":
         rows = Path("seeds.csv").read_text().splitlines()
         assert [row.split(",")[0] for row in rows] == ["run", "seeds/1_1", "seeds/1_2", "seeds/1_3"]
-        assert re.search(r"^MPI_Allreduce +[\d.]+ +[\d.]+$", result.stdout, re.MULTILINE)
+    if page.stem == "scripts":
+        assert "MPI_Allreduce" in Path("calls.csv").read_text()
+    if page.stem == "mpi":
+        assert "balance 1.0 shift" in result.stderr
     if page.stem == "matlab":
         assert "80 of work" in result.stderr
 
 
 @pytest.mark.full
 def test_the_guides_stable_baselines():
-    page = ROOT / "docs/python.md"
+    page = ROOT / "docs/guides/python.md"
     script = script_of(page, "needs: stable_baselines3")
     prepare(page, script)
     prefix = conda_prefix(
         "conda-rl", "python=3.12", "stable-baselines3", "gymnasium", "pytorch-cpu"
     )
     env = {**ENVIRONMENT, "DOCS_PYTHON": prefix / "bin/python"}
-    result = succeed(
-        "bash", "-c", f"PATH={PERFWRAP.parent}:$PATH; {PRELUDE}{script}", env=env, limit_s=900
-    )
+    result = outside_cluster(script, env=env, limit_s=900)
     assert "perfwrap: 4 workers" in result.stderr
     assert "20480 of work" in result.stderr
+
+
+def test_every_verb_is_run_and_every_option_is_shown():
+    usage = succeed(PERFWRAP, "--help").stdout
+    verbs = set(re.findall(r"^  perfwrap ([a-z]+)", usage, re.MULTILINE))
+    assert len(verbs) >= 13
+    scripts = "".join(script_of(page) for page in PAGES)
+    assert verbs - set(re.findall(r"perfwrap (\w+)", scripts)) == set()
+    helps = usage + "".join(succeed(PERFWRAP, verb, "--help").stdout for verb in verbs)
+    options = set(re.findall(r"^ +(?:-\w, )?(--[a-z-]+)", helps, re.MULTILINE))
+    manual = "".join(page.read_text() for page in PAGES)
+    assert options - set(re.findall(r"--[a-z-]+", manual)) == set()
+
+
+def test_a_script_makes_every_picture():
+    need((BUILD / "lib/perfwrap/perfwrap-view").exists(), "the viewer was not built")
+    tool("xvfb-run")
+    succeed(ROOT / "scripts/pictures", "made", env={"PERFWRAP_BUILD": BUILD})
+    made, kept = (
+        {each.name: read_png(each).shape for each in folder.iterdir()}
+        for folder in (Path("made"), ROOT / "docs/images")
+    )
+    assert made == kept
 
 
 def test_the_manuals_sql_runs():
@@ -180,7 +220,7 @@ def test_links_lead_somewhere_and_every_page_is_reached():
 
 
 def test_the_architecture_names_every_folder():
-    listed = re.findall(r"`([a-z/]+)/`", (ROOT / "docs/architecture.md").read_text())
+    listed = re.findall(r"`([a-z/]+)/`", (ROOT / "docs/contributing/architecture.md").read_text())
     tracked = succeed(
         shutil.which("git") or pytest.skip("needs git"), "-C", ROOT, "ls-files"
     ).stdout

@@ -1,4 +1,4 @@
-"""The build holds the folders to docs/architecture.md."""
+"""The build holds the folders to docs/contributing/architecture.md."""
 
 import json
 import re
@@ -43,7 +43,7 @@ def test_no_include_climbs_out_of_its_folder():
 
 
 def test_the_manuals_rule_and_its_test_compile():
-    page = (ROOT / "docs/adding-a-rule.md").read_text()
+    page = (ROOT / "docs/contributing/adding-a-rule.md").read_text()
     rule, test = re.findall(r"^```cpp\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
     for source, more in ((rule, []), (test, [f"-I{ROOT}"])):
         result = compiled_in("analyzer/rules", source, *more)
