@@ -205,7 +205,7 @@ def test_a_report_stays_within_half_of_max_size_with_the_same_totals(max_size):
     full, bounded = Run(made_up(*shape)), Run(made_up(*shape, max_size=max_size))
     assert COARSE not in full.gaps
     assert "Totals are exact" in bounded.gaps[COARSE]
-    least_whole_report = 150_000
+    least_whole_report = 160_000
     assert os.path.getsize(bounded.path / "report.db") <= max(max_size / 2, least_whole_report)
     for query in TOTALS:
         assert one(bounded, query) == pytest.approx(one(full, query), rel=1e-9), query

@@ -146,7 +146,8 @@ def test_the_json_has_the_contracts_keys():
         "name host pid rank cpus cpu_s queue_s blocked_s mpi_s".split()
     )
     finding = report["findings"][0]
-    assert finding.keys() == set("rule summary where evidence lost_s basis speedup fix".split())
+    keys = "rule summary where evidence lost_s basis speedup steady_speedup fix"
+    assert finding.keys() == set(keys.split())
     assert finding["fix"].keys() == {"text", "env", "command", "needs"}
 
 

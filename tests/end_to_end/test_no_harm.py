@@ -163,6 +163,7 @@ def test_the_shim_needs_glibc_alone_and_exports_only_wrappers():
         *(f"pthread_cond_{verb}" for verb in "wait timedwait clockwait".split()),
         *"pthread_mutex_lock pthread_mutex_unlock pthread_barrier_wait pthread_join".split(),
         *"flock fcntl fcntl64 lockf lockf64".split(),
+        "epoll_ctl",
         "perfwrap_mark_1",
     }
 

@@ -276,7 +276,8 @@ def test_a_run_of_the_release_that_stored_its_words(job, kept):
     def quoting(report):
         found = [each for each in report["findings"] + report["notes"] if SECRET in str(each)]
         assert found
-        of_release = [{key: each[key] for key in each.keys() - {"where"}} for each in found]
+        later = {"where", "steady_speedup"}
+        of_release = [{key: each[key] for key in each.keys() - later} for each in found]
         return report["run"]["command"], report["setup"], of_release
 
     assert quoting(answer("report", "old")) == quoting(then)
