@@ -24,7 +24,8 @@ include(cmake/folders.cmake)
 
 # The build folder has the layout of an installation, so perfwrap finds its parts the same way in both.
 set(PERFWRAP_PRIVATE_DIR lib/perfwrap)
-# A tarball's own libraries. They stay out of the folder above, which a job may get in its search path.
+# The libraries that a tarball or a wheel brings. They stay out of the folder above, which a job may
+# get in its search path.
 set(PERFWRAP_BUNDLED_DIR ${PERFWRAP_PRIVATE_DIR}/bundled)
 
 # The old kind of run path wins over LD_LIBRARY_PATH, which a job's modules fill with other versions
@@ -37,17 +38,8 @@ function(install_program target folder)
   install(TARGETS ${target} DESTINATION "${folder}")
 endfunction()
 
-find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-find_package(ZLIB REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(CLI11 REQUIRED)
-pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
-pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
-pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
-pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
-pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2)
+include(packaging/required_libraries.cmake)
 foreach(library PAPI OTF2)
   if(NOT PERFWRAP_${library})
     unset(${library}_FOUND CACHE)

@@ -1,4 +1,8 @@
-# All that is installed beside the programs, and the tarball.
+# All that is installed beside the programs, and the tarball. Two components are installed only when
+# they are asked for by name:
+#
+#   python   the module, in a wheel's site-packages
+#   bundle   the shared libraries that the programs need, for the tarball and the release's wheel
 include(CMakePackageConfigHelpers)
 set(top "${PROJECT_SOURCE_DIR}")
 set(made "${CMAKE_CURRENT_BINARY_DIR}")
@@ -28,14 +32,27 @@ install(DIRECTORY "${top}/docs" "${top}/examples" "${top}/marks" "${top}/schemas
         REGEX "/schemas/.*\\.cpp$" EXCLUDE)
 install(FILES "${top}/catalog/settings.h" DESTINATION share/doc/perfwrap/catalog)
 
-# For bundle.cmake: the programs, and one file of each library that is compiled into them.
-set(CPACK_PERFWRAP_PROGRAMS bin/perfwrap ${PERFWRAP_PRIVATE_DIR}/perfwrap-agent
+# Compilers of conda and Spack add their own folders to a library's search path. The shim needs only
+# the job's glibc.
+install(CODE "file(RPATH_REMOVE FILE
+  \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${PERFWRAP_PRIVATE_DIR}/libperfwrap.so\")")
+
+if(SKBUILD)
+  # Type checkers read only packages, and only those with this file.
+  file(TOUCH "${made}/py.typed")
+  set(into_wheel DESTINATION "${SKBUILD_PLATLIB_DIR}/perfwrap" COMPONENT python EXCLUDE_FROM_ALL)
+  install(FILES "${top}/marks/perfwrap.py" RENAME __init__.py ${into_wheel})
+  install(FILES "${made}/py.typed" ${into_wheel})
+endif()
+
+# For the bundle: the programs, and one file of each library that is compiled into them.
+set(programs bin/perfwrap ${PERFWRAP_PRIVATE_DIR}/perfwrap-agent
     ${PERFWRAP_PRIVATE_DIR}/signal-sentinel)
 set(inside fmt/core.h CLI/CLI.hpp nlohmann/json.hpp)
 if(TARGET perfwrap-view)
-  list(APPEND CPACK_PERFWRAP_PROGRAMS ${PERFWRAP_PRIVATE_DIR}/perfwrap-view)
+  list(APPEND programs ${PERFWRAP_PRIVATE_DIR}/perfwrap-view)
   list(APPEND inside imgui/imgui.h stb/stb_truetype.h)
-  set(CPACK_PERFWRAP_COMPILED_IN "${FONT_DIR}/DejaVuSans.ttf")
+  set(compiled_in "${FONT_DIR}/DejaVuSans.ttf")
 endif()
 if(OTF2_FOUND)
   list(APPEND inside otf2/otf2.h)
@@ -44,17 +61,19 @@ foreach(header IN LISTS inside)
   string(MAKE_C_IDENTIFIER "PERFWRAP_FOUND_${header}" found)
   find_file(${found} "${header}")
   if(${found})
-    list(APPEND CPACK_PERFWRAP_COMPILED_IN "${${found}}")
+    list(APPEND compiled_in "${${found}}")
   endif()
 endforeach()
 execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=libstdc++.a
                 OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
 if(EXISTS "${runtime}")
-  list(APPEND CPACK_PERFWRAP_COMPILED_IN "${runtime}")
+  list(APPEND compiled_in "${runtime}")
 endif()
-set(CPACK_PERFWRAP_BUILD "${PROJECT_BINARY_DIR}")
-set(CPACK_PERFWRAP_BUNDLED_DIR "${PERFWRAP_BUNDLED_DIR}")
-set(CPACK_PRE_BUILD_SCRIPTS "${CMAKE_CURRENT_SOURCE_DIR}/bundle.cmake")
+configure_file(bundle.cmake.in bundle.cmake @ONLY)
+install(SCRIPT "${made}/bundle.cmake" COMPONENT bundle EXCLUDE_FROM_ALL)
+
+set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR}" perfwrap ALL /
+                                 "${PROJECT_BINARY_DIR}" perfwrap bundle /)
 set(CPACK_GENERATOR TGZ)
 set(CPACK_PACKAGE_FILE_NAME "perfwrap-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR}")
 set(CPACK_VERBATIM_VARIABLES ON)

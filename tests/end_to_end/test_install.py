@@ -1,10 +1,7 @@
 """The tarball, and what is installed beside the programs."""
 
-import os
 import re
 import shutil
-import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -19,16 +16,21 @@ from harness import (
     conda_prefix,
     fitting,
     need,
-    need_two_cpus,
     program,
     record,
     run,
     succeed,
     tool,
 )
-
-GLIBC = r"(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|util))\.so\.\d+"
-TWO_BUSY = "busy() { i=0; while [ $i -lt 300000 ]; do i=$((i + 1)); done; }; busy & busy & wait"
+from installing import (
+    GLIBC,
+    TWO_BUSY,
+    BareUser,
+    assert_bundle_has_licences,
+    assert_explains_a_job,
+    reachable_folder,
+    release,
+)
 
 
 @pytest.fixture
@@ -38,51 +40,23 @@ def prefix():
 
 
 @pytest.fixture
-def root():
-    """A root file system to fill, which an ordinary user can reach."""
-    need(os.geteuid() == 0, "needs root, to become an ordinary user in a root file system")
-    with tempfile.TemporaryDirectory() as name:
-        for folder in ("bin", "lib64", "home/a user", "tmp"):
-            Path(name, folder).mkdir(parents=True)
-        for folder in (".", "tmp", "home/a user"):
-            Path(name, folder).chmod(0o1777)
-        shutil.copy(tool("busybox") and shutil.which("busybox"), f"{name}/bin")
-        for applet in ("sh", "tar", "taskset", "gzip"):
-            Path(name, "bin", applet).symlink_to("busybox")
-        yield Path(name)
+def user():
+    with reachable_folder() as folder:
+        yield BareUser(folder)
 
 
-def as_user_in(root, script):
-    user = ["setpriv", "--reuid", "nobody", "--regid", "nogroup", "--clear-groups"]
-    mounts = ["--proc", "/proc", "--dev", "/dev", "--ro-bind", "/sys", "/sys", "--unshare-pid"]
-    box = [*user, tool("bwrap"), "--bind", root, "/", *mounts, "--chdir", "/home/a user"]
-    need(
-        run(*box, "/bin/busybox", "true").returncode == 0, "bubblewrap cannot make namespaces here"
-    )
-    return succeed(*box, "/bin/sh", "-ec", script, env={"PATH": "/bin", "TMPDIR": None})
-
-
-def assert_explains_a_job(root, tarball):
-    need_two_cpus()
-    shutil.copy(tarball, root / "home/a user/perfwrap.tar.gz")
-    result = as_user_in(
-        root,
-        f"""tar xzf perfwrap.tar.gz; PATH=$(echo "$PWD"/perfwrap-*/bin):$PATH
-        perfwrap -o run taskset -c {CPUS[0]} sh -c '{TWO_BUSY}'
-        perfwrap export run --format otf2 -o trace; perfwrap check""",
-    )
-    recorded = Run(root / "home/a user/run", result)
-    recorded.first("binding")
-    assert "[binding]" in result.stderr
-    assert recorded.report["run"]["complete"]
-    [unpacked] = root.glob("home/a user/perfwrap-*")
-    index = (unpacked / "share/doc/perfwrap/licences/INDEX").read_text()
-    assert "no known package" not in index
-    assert all(f"{each.name}: " in index for each in unpacked.glob("lib/perfwrap/bundled/*"))
+def assert_tarball_works(user, tarball):
+    shutil.copy(tarball, user.home / "perfwrap.tar.gz")
+    user.sh("tar xzf perfwrap.tar.gz")
+    setup = 'PATH=$(echo "$PWD"/perfwrap-*/bin):$PATH'
+    assert_explains_a_job(user, setup)
+    user.sh(f"{setup}; perfwrap export run --format otf2 -o trace; perfwrap check")
+    [unpacked] = user.home.glob("perfwrap-*")
+    assert_bundle_has_licences(unpacked)
     return unpacked
 
 
-def test_the_tarball_needs_only_glibc(root):
+def test_the_tarball_needs_only_glibc(user):
     succeed("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", ".")
     loader = Path(re.search(r"/\S*ld-linux\S*", succeed("ldd", PERFWRAP).stdout)[0])
     libraries = loader.resolve().parent
@@ -90,26 +64,17 @@ def test_the_tarball_needs_only_glibc(root):
         loader,
         *(each for each in libraries.iterdir() if re.fullmatch(GLIBC, each.name)),
     ]:
-        (root / library.parent.relative_to("/")).mkdir(parents=True, exist_ok=True)
-        shutil.copy(library, root / library.relative_to("/"))
-    assert_explains_a_job(root, next(Path().glob("*.tar.gz")))
-
-
-def add_glibc(root, version):
-    [sysroot] = conda_prefix(f"glibc-{version}", f"sysroot_linux-64={version}").glob("*/sysroot")
-    for library in (sysroot / "lib64").iterdir():
-        if re.fullmatch(GLIBC, library.name):
-            shutil.copy(library, root / "lib64")
-    shutil.copy(sysroot / "usr/bin/getconf", root / "bin")
+        (user.root / library.parent.relative_to("/")).mkdir(parents=True, exist_ok=True)
+        shutil.copy(library, user.root / library.relative_to("/"))
+    assert_tarball_works(user, next(Path().glob("*.tar.gz")))
 
 
 @pytest.mark.full
-def test_the_release_runs_on_old_glibcs(root):
-    tool("micromamba")
-    tarball = subprocess.check_output([ROOT / "scripts/release"], text=True).strip()
-    add_glibc(root, "2.28")
-    assert as_user_in(root, "getconf GNU_LIBC_VERSION").stdout == "glibc 2.28\n"
-    unpacked = assert_explains_a_job(root, tarball)
+def test_the_release_runs_on_old_glibcs(user):
+    _, tarball = release()
+    user.add_glibc("2.28")
+    assert user.sh("getconf GNU_LIBC_VERSION").stdout == "glibc 2.28\n"
+    unpacked = assert_tarball_works(user, tarball)
     notices = (ROOT / "NOTICES.md").read_text().lower()
     for library in unpacked.glob("lib/perfwrap/bundled/*"):
         assert re.match(r"lib([a-z+]+)", library.name)[1] in notices
@@ -123,9 +88,9 @@ def test_the_release_runs_on_old_glibcs(root):
         succeed(unpacked / "bin/perfwrap", *view, env={"DISPLAY": display})
     assert len(set(read_png("shot.png").flat)) > 100
 
-    add_glibc(root, "2.17")
+    user.add_glibc("2.17")
     mounts = ["--dev-bind", "/dev", "/dev", "--proc", "/proc", "--bind", unpacked, unpacked]
-    old = ["bwrap", "--bind", root, "/", *mounts, "/bin/getconf", "GNU_LIBC_VERSION"]
+    old = ["bwrap", "--bind", user.root, "/", *mounts, "/bin/getconf", "GNU_LIBC_VERSION"]
     result = succeed(unpacked / "bin/perfwrap", "-q", "-o", "old", *old)
     assert (result.stdout, result.stderr) == ("glibc 2.17\n", "")
     assert Run("old").sql("SELECT has_shim FROM programs WHERE executable LIKE '%getconf'") == [

@@ -1,0 +1,3 @@
+repo:
+  namespace: perfwrap
+  api: v2.0
