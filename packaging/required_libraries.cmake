@@ -43,3 +43,8 @@ if(missing)
     " conda install -c conda-forge${missing_conda}\n"
     "If they are outside the system's folders, add their prefix to CMAKE_PREFIX_PATH.")
 endif()
+
+# In fmt 12.2, <fmt/core.h> declares fmt::format only with this.
+if(fmt_VERSION VERSION_GREATER_EQUAL 12)
+  add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)
+endif()

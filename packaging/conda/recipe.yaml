@@ -13,7 +13,7 @@ build:
   script: >-
     CMAKE_GENERATOR=Ninja CMAKE_BUILD_PARALLEL_LEVEL=$CPU_COUNT
     $PYTHON -m pip install . --verbose --no-deps --no-build-isolation --no-compile
-    -C cmake.define.PERFWRAP_OTF2=OFF -C cmake.define.PERFWRAP_VIEWER=OFF
+    -C build-dir=build -C cmake.define.PERFWRAP_OTF2=OFF -C cmake.define.PERFWRAP_VIEWER=OFF
   python:
     version_independent: true
   dynamic_linking:

@@ -192,8 +192,9 @@ def test_one_conda_package_serves_old_and_new_pythons(bare_user, channel, python
 
 @pytest.mark.full
 def test_spack_accepts_the_package():
-    repository = f"repos:perfwrap:'{SPACK_REPOSITORY}'"
-    spack = [*without_network(), tool("spack"), "-c", "bootstrap:enable:false", "-c", repository]
+    Path("scope").mkdir()
+    Path("scope/repos.yaml").write_text(json.dumps({"repos": {"perfwrap": str(SPACK_REPOSITORY)}}))
+    spack = [*without_network(), tool("spack"), "--config-scope", "scope"]
     succeed(*spack, "audit", "packages", "perfwrap", limit_s=600)
     spec = json.loads(succeed(*spack, "spec", "--json", "perfwrap~papi", limit_s=600).stdout)
     needed = {each["name"] for each in spec["spec"]["nodes"][0]["dependencies"]}
