@@ -34,8 +34,12 @@ install(FILES "${top}/catalog/settings.h" DESTINATION share/doc/perfwrap/catalog
 
 # Compilers of conda and Spack add their own folders to a library's search path. The shim needs only
 # the job's glibc.
-install(CODE "file(RPATH_REMOVE FILE
-  \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${PERFWRAP_PRIVATE_DIR}/libperfwrap.so\")")
+install(CODE "set(private \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${PERFWRAP_PRIVATE_DIR}\")")
+install(CODE [[
+  file(GLOB preloaded "${private}/*.so")
+  foreach(library IN LISTS preloaded)
+    file(RPATH_REMOVE FILE "${library}")
+  endforeach()]])
 
 if(SKBUILD)
   # Type checkers read only packages, and only those with this file.

@@ -19,7 +19,7 @@ build:
   dynamic_linking:
     # Not the preloaded library, which must not bring the environment's libraries into a job.
     binary_relocation:
-      - bin/perfwrap
+      - python-scripts/perfwrap # bin/perfwrap, in a package for every Python
       - lib/perfwrap/perfwrap-agent
       - lib/perfwrap/signal-sentinel
 
