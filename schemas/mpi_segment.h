@@ -25,6 +25,20 @@ inline uint64_t read_ticks() {
 #endif
 }
 
+// Right within a half, at no cost. Arm's counter may run at anything from 25 MHz to 1 GHz, and says
+// which. That of x86-64 runs at 2 to 4 GHz.
+inline uint64_t ticks_of_about(uint64_t microseconds) {
+#if defined(__x86_64__)
+  return microseconds * 2500;
+#elif defined(__aarch64__)
+  uint64_t hertz = 0;
+  asm("mrs %0, cntfrq_el0" : "=r"(hertz));
+  return microseconds * hertz / 1'000'000;
+#else
+  return microseconds * 1000;
+#endif
+}
+
 // A value with one writer, which therefore needs no locked instruction.
 template <class T>
 class Published {

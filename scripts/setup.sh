@@ -4,9 +4,11 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${PERFWRAP_BUILD:-$root/build}
 
+library_packages=(libcli11-dev libdw-dev libfmt-dev libhwloc-dev libpapi-dev libsqlite3-dev
+  libzstd-dev nlohmann-json3-dev zlib1g-dev)
+
 # shellcheck disable=SC2034 # read by the scripts that source this
-demo_packages=(g++ cmake ninja-build pkg-config libcli11-dev libdw-dev libfmt-dev libhwloc-dev
-  libpapi-dev libsqlite3-dev libzstd-dev nlohmann-json3-dev zlib1g-dev libopenmpi-dev openmpi-bin)
+demo_packages=(g++ cmake ninja-build pkg-config "${library_packages[@]}" libopenmpi-dev openmpi-bin)
 
 # shellcheck disable=SC2034
 viewer_packages=(libimgui-dev libstb-dev libglfw3-dev libgl-dev libgl1-mesa-dri libglx-mesa0
@@ -49,11 +51,15 @@ quietly() {
 }
 
 # Arguments are CMake's. A folder that is configured already keeps its generator.
-build_project() {
+configure_project() {
   local generator=()
   [[ -e $build/CMakeCache.txt ]] || generator=(-G Ninja)
   echo "Building in $build" >&2
   quietly cmake -S "$root" -B "$build" "${generator[@]}" "$@"
+}
+
+build_project() {
+  configure_project "$@"
   quietly cmake --build "$build" --parallel "$(nproc)"
 }
 

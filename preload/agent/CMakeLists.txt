@@ -7,7 +7,8 @@ else()
 endif()
 
 add_folder(
-  FILES agent cgroups code/instruction code/sample_labels code/shared_lines code/surrounding_code
+  FILES agent cgroups code/arm_decoder.cpp code/instruction.h code/sample_labels code/shared_lines
+        code/surrounding_code code/x86_decoder.cpp
         counters cpu_use held_records job job_events.cpp mark_lines memory memory_map
         mounts mpi_streams neighbours network node output pace.h papi_events.h perf_event
         proc programs rebinder remote_memory software survivors thread tmpfs_files wait_bursts wait_kind python/binary python/code

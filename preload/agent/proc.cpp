@@ -115,8 +115,9 @@ std::optional<BlockedAt> parse_blocked_at(std::string_view text) {
   const auto words = split(text, ' ');
   if (words.size() < 3) return std::nullopt;
   // After a system call, the address is that of the next instruction.
+  const bool in_system_call = words.size() > 3;
   return BlockedAt{after_0x(words[words.size() - 2]),
-                   after_0x(words.back()) - (words.size() > 3 ? 1 : 0)};
+                   after_0x(words.back()) - (in_system_call ? 1 : 0), in_system_call};
 }
 
 std::optional<SystemCall> parse_system_call(std::string_view text) {

@@ -55,6 +55,7 @@ std::optional<SystemCall> parse_system_call(std::string_view text);
 // From the same file. Nothing if the thread runs again.
 struct BlockedAt {
   uint64_t stack_pointer = 0, address = 0;
+  bool in_system_call = false;  // `address` is then the last byte of its instruction
 };
 std::optional<BlockedAt> parse_blocked_at(std::string_view text);
 

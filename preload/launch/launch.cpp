@@ -42,7 +42,8 @@ std::string pmi_library_beside_srun() {
     std::error_code error;
     const auto srun = std::filesystem::canonical(std::filesystem::path(folder) / "srun", error);
     if (error) continue;
-    for (const char* place : {"lib64", "lib", "lib64/slurm", "lib/slurm", "lib/x86_64-linux-gnu"}) {
+    for (const char* place : {"lib64", "lib", "lib64/slurm", "lib/slurm", "lib/x86_64-linux-gnu",
+                              "lib/aarch64-linux-gnu"}) {
       const auto library = srun.parent_path().parent_path() / place / "libpmi2.so.0";
       if (path_exists(library)) return library;
     }

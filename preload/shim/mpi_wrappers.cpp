@@ -31,9 +31,18 @@ template <size_t... Index>
   return reinterpret_cast<int (*)(decltype(Word{Index})...)>(symbol)(words[Index]...);
 }
 
-// On x86-64 the word is the return address, which stays as it is for as long as the call lasts.
+// Where the function that this is inlined into keeps its return address, which stays as it is for
+// as long as the call lasts.
+[[gnu::always_inline]] inline const uintptr_t* return_address_slot() {
+#if defined(__aarch64__)
+  return static_cast<const uintptr_t*>(__builtin_frame_address(0)) + 1;
+#else
+  return static_cast<const uintptr_t*>(__builtin_dwarf_cfa()) - 1;
+#endif
+}
+
 bool outer_call_is_live([[maybe_unused]] const ThreadState& state) {
-#if defined(__x86_64__)
+#if defined(__x86_64__) || defined(__aarch64__)
   return *state.outer_frame == state.outer_word;
 #else
   return true;
@@ -65,7 +74,7 @@ class Call {
 
   [[gnu::always_inline]] static int run_untimed(mpi::Site& site, Word* words, void* symbol) {
     ThreadState& state = thread_state;
-    enter_frame(state, __builtin_dwarf_cfa());
+    enter_frame(state, return_address_slot());
     Requests saved;
     saved.save(state.recorder, words);
     const int result = forward(symbol, words);
@@ -80,7 +89,7 @@ class Call {
   [[gnu::always_inline]] static int run_repeated() {
     ThreadState& state = thread_state;
     RepeatedPoll& poll = state.repeated;
-    enter_frame(state, __builtin_dwarf_cfa());
+    enter_frame(state, return_address_slot());
     const int result = forward(poll.symbol, poll.forwarded.data());
     if (result != 0 || !Requests(poll).found_nothing(poll.forwarded.data())) [[unlikely]] {
       return end_repeated(result);
@@ -105,7 +114,7 @@ class Call {
       }
     }
     ThreadState& state = thread_state;
-    const auto* frame = static_cast<const uintptr_t*>(__builtin_dwarf_cfa()) - 1;
+    const uintptr_t* frame = return_address_slot();
     if (frame < state.outer_frame && outer_call_is_live(state)) [[unlikely]] {
       return forward(symbol, words);
     }
@@ -121,7 +130,7 @@ class Call {
       state.last_polls[kPollIndex] = {caller, &site};
       if (is_untimed(site)) return run_untimed(site, words, symbol);
     }
-    enter_frame(state, frame + 1);
+    enter_frame(state, frame);
     const int result = call.record(symbol);
     state.outer_frame = nullptr;
     return result;
@@ -138,8 +147,8 @@ class Call {
   static constexpr char kNewRequest = kHas<'P'> ? 'P' : 'r';
   static constexpr size_t kPollIndex = kPolls ? polls_before(Function) : 0;
 
-  [[gnu::always_inline]] static void enter_frame(ThreadState& state, const void* frame_end) {
-    state.outer_frame = static_cast<const uintptr_t*>(frame_end) - 1;
+  [[gnu::always_inline]] static void enter_frame(ThreadState& state, const uintptr_t* frame) {
+    state.outer_frame = frame;
     state.outer_word = *state.outer_frame;
   }
 

@@ -90,13 +90,17 @@ inline uint64_t hash_of(uint64_t hash, const void* bytes, size_t size) {
 }
 
 // A child of clone may have a thread pointer of its own making, where glibc's locks would crash.
-// In a thread of glibc's, the first and the third word there point at the place itself.
+// In a thread of glibc's on x86-64, the first and the third word there point at the place itself.
+// On Arm the first points at the table of thread-local data, and the second is unused.
 inline bool is_glibc_thread() {
 #if defined(__x86_64__)
   uintptr_t first = 0;
   uintptr_t third = 0;
   asm("mov %%fs:0, %0; mov %%fs:16, %1" : "=r"(first), "=r"(third));
   return first != 0 && first == third;
+#elif defined(__aarch64__)
+  const auto* words = static_cast<const uintptr_t*>(__builtin_thread_pointer());
+  return words != nullptr && words[0] != 0 && words[1] == 0;
 #else
   return true;
 #endif

@@ -11,14 +11,11 @@ PW_THREAD_LOCAL Waiter waiter;
 
 namespace {
 
-// Reading the CPU clock takes about half a microsecond, so it is done once in this many ticks at
-// the most: 0.1 to 0.2 ms on x86-64. A counter that ticks slowly makes it rarer.
-constexpr uint64_t kTicksBetweenReadings = 400'000;
-
-// 0.3 to 0.5 ms on x86-64.
-constexpr uint64_t kTicksOfTry = 1'000'000;
-// 5 to 10 ms on x86-64, which is little of a burst.
-constexpr uint64_t kTicksOfSlowWrite = 20'000'000;
+// Reading the CPU clock takes about half a microsecond, so it is done no more often than this.
+constexpr uint64_t kBetweenReadingsUs = 160;
+constexpr uint64_t kTryUs = 400;
+// That is little of a burst.
+constexpr uint64_t kSlowWriteUs = 8000;
 
 void add_gil_held(const waits::Log& log, uint64_t now) {
   const uint64_t since = std::max(waiter.gil_held_since, log.opened.load());
@@ -78,7 +75,7 @@ void note_now(Call call, uint64_t channel, uint32_t amount) {
 void TimedCall::read_clocks() {
   is_timed_ = true;
   start_ = mpi::read_ticks();
-  if (start_ - waiter.clock_read_at < kTicksBetweenReadings) {
+  if (start_ - waiter.clock_read_at < mpi::ticks_of_about(kBetweenReadingsUs)) {
     cpu_ns_ = waiter.unused_cpu_ns;
     return;
   }
@@ -93,10 +90,11 @@ void TimedCall::add_event(waits::Log& log, Call call, uint64_t channel, uint32_t
   const uint64_t start = is_timed_ ? start_ : log.opened.load();
   const uint64_t now = call == Call::Unlock ? start : mpi::read_ticks();
   // One that has worked since the miss, as after a look at a flag, does not sleep because of it.
-  if (call == Call::Retry && is_timed_ && start - waiter.missed_at > kTicksOfTry)
+  if (call == Call::Retry && is_timed_ && start - waiter.missed_at > mpi::ticks_of_about(kTryUs))
     call = Call::Sleep;
   if (call == Call::Write)
-    waiter.quick_writes = now - start < kTicksOfSlowWrite ? waiter.quick_writes + 1 : INT32_MIN;
+    waiter.quick_writes =
+        now - start < mpi::ticks_of_about(kSlowWriteUs) ? waiter.quick_writes + 1 : INT32_MIN;
   const uint64_t stamp = claim_event(log, now);
   if (stamp == 0) return;
   add_gil_held(log, start);

@@ -14,6 +14,7 @@ from harness import (
     need_two_cpus,
     program,
     record,
+    share_with,
     succeed,
     tool,
 )
@@ -24,7 +25,7 @@ WASTE_RULES = {"allocation", "shared-cache-line", "lock-contention", "text-outpu
 
 @pytest.fixture(autouse=True)
 def _samples_of_two_cpus():
-    need(os.uname().machine == "x86_64", "only the instructions of x86-64 are read")
+    need(os.uname().machine in {"x86_64", "aarch64"}, "this processor's instructions are not read")
     need_two_cpus()
     need_perf()
 
@@ -36,6 +37,7 @@ def most_done(recorded):
 
 
 def test_instructions_are_as_long_as_objdump_says():
+    need(os.uname().machine == "x86_64", "only the instructions of x86-64 differ in length")
     libraries = re.findall(r"/\S+/lib[cm]\.so\S*", Path("/proc/self/maps").read_text())
     listing = succeed(tool("objdump"), "-d", "--insn-width=16", "-j", ".text", *set(libraries))
     rows = (line.split("\t") for line in listing.stdout.splitlines())
@@ -69,6 +71,12 @@ def test_what_python_does_is_seen(way, activity):
     recorded = record(PYTHON, "-B", SOURCES / "waste/busy.py", way)
     activities = recorded.report["activities"]
     assert activities[f"{activity}_s"] > 0.15 * sum(activities.values())
+
+
+@pytest.mark.parametrize(("way", "is_at_lock"), [("critical", True), ("uneven", False)])
+def test_sleep_at_a_nameless_lock_is_told_from_sleep_at_a_barrier(way, is_at_lock):
+    recorded = record(program("waste/regions"), way, env={"OMP_WAIT_POLICY": "passive"})
+    assert (share_with(recorded.stacks("blocked_s"), "[taking a lock]") > 0) == is_at_lock
 
 
 def test_the_printed_setting_ends_the_page_faults():

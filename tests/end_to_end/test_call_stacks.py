@@ -30,7 +30,7 @@ WAITS = [("doze", "sleep"), ("fetch", "read"), ("take_turn",), ("idle", "pause_d
 CUT = "[cut]"
 
 pytestmark = pytest.mark.skipif(
-    os.uname().machine != "x86_64", reason="native stacks are unwound on x86-64 only"
+    os.uname().machine not in {"x86_64", "aarch64"}, reason="native stacks are not unwound here"
 )
 
 

@@ -122,7 +122,8 @@ void unwind_through(std::string_view bytes) {
   agent::parse_perf_sample(bytes, bytes.size() / 2, false);
   const std::string_view some = bytes.substr(
       std::hash<std::string_view>()(bytes) % (bytes.size() + 1), 2 * agent::kCodeReach);
-  agent::describe_code(some, some.size() / 2);
+  for (const auto& set : {agent::kX86, agent::kAarch64})
+    agent::describe_code(some, some.size() / 2, set);
   agent::python::is_in_spin_loop("while x:\n " + std::string(some), 2);
   const File file(memfd_create("library", 0));
   if (!file.write(bytes)) return;

@@ -71,7 +71,7 @@ target_link_libraries(layers PRIVATE -fopenmp Threads::Threads)
 add_executable(inner_teams inner_teams.cpp)
 target_link_libraries(inner_teams PRIVATE OpenMP::OpenMP_CXX Threads::Threads)
 
-add_executable(decodes decodes.cpp "${PROJECT_SOURCE_DIR}/preload/agent/code/instruction.cpp")
+add_executable(decodes decodes.cpp "${PROJECT_SOURCE_DIR}/preload/agent/code/x86_decoder.cpp")
 add_subdirectory(waste)
 
 foreach(kind unknown serial)

@@ -9,7 +9,7 @@ int main() {
     std::istringstream words(line);
     std::string bytes;
     for (int byte = 0; words >> std::hex >> byte;) bytes += static_cast<char>(byte);
-    const auto instruction = perfwrap::agent::decode(bytes + std::string(16, '\0'));
+    const auto instruction = perfwrap::agent::decode_x86_64(bytes + std::string(16, '\0'));
     std::cout << (instruction ? instruction->length : 0) << '\n';
   }
 }

@@ -81,6 +81,11 @@ APART static void pause_directly(void) {
   long result = 0;
 #if defined(__x86_64__)
   __asm__ volatile("syscall" : "=a"(result) : "a"(SYS_pause), "r"(unused) : "rcx", "r11", "memory");
+#elif defined(__aarch64__)
+  __asm__ volatile("mov x8, %0; mov x0, 0; mov x1, 0; mov x2, 0; mov x3, 0; svc 0"
+                   :
+                   : "i"(SYS_ppoll), "r"(unused)
+                   : "x0", "x1", "x2", "x3", "x8", "memory");
 #endif
   litter((int)result);
 }

@@ -21,7 +21,14 @@ CodeFacts facts_at(std::string_view hexadecimal) {
       code += static_cast<char>(std::stoi(std::string(word.substr(i, 2)), nullptr, 16));
   }
   return describe_code(std::string(kCodeReach, '\xcc') + code + std::string(kCodeReach, '\xcc'),
-                       kCodeReach + at);
+                       kCodeReach + at, kX86);
+}
+
+// The thread stands at the instruction with that index.
+CodeFacts arm_facts_at(size_t index, const std::vector<uint32_t>& words) {
+  const std::string around(kCodeReach, 0);
+  const std::string code(reinterpret_cast<const char*>(words.data()), 4 * words.size());
+  return describe_code(around + code + around, kCodeReach + 4 * index, kAarch64);
 }
 
 TEST(SpinLoops, ReadOnePlaceUntilItChanges) {
@@ -66,13 +73,65 @@ TEST(SurroundingCode, MayBeAnyBytes) {
     std::string code(1 + random() % (2 * kCodeReach), 0);
     for (char& byte : code) byte = static_cast<char>(random());
     const size_t at = random() % code.size();
-    const CodeFacts facts = describe_code(code, at);
-    EXPECT_TRUE(!facts.memory || (facts.memory->base < 16 && facts.memory->index < 16));
-    if (const auto instruction = decode(std::string_view(code).substr(at))) {
-      EXPECT_GT(instruction->length, 0);
-      EXPECT_LE(at + instruction->length, code.size());
+    for (const auto& [set, registers] : {std::pair(kX86, 16), std::pair(kAarch64, 32)}) {
+      const CodeFacts facts = describe_code(code, at, set);
+      EXPECT_TRUE(!facts.memory || std::max(facts.memory->base, facts.memory->index) < registers);
+      if (const auto instruction = set.decode(std::string_view(code).substr(at))) {
+        EXPECT_GT(instruction->length, 0);
+        EXPECT_LE(at + instruction->length, code.size());
+      }
     }
   }
+}
+
+TEST(SpinLoops, AreFoundOnArm) {
+  // ldar w1, [x0]; cmp w1, w2; b.lt back
+  EXPECT_EQ(arm_facts_at(1, {0x88dffc01, 0x6b02003f, 0x54ffffcb}).loop, CodeFacts::kSpins);
+  // yield; ldrb w1, [x0, 3]; tbz w1, 0, back
+  EXPECT_EQ(arm_facts_at(0, {0xd503203f, 0x39400c01, 0x3607ffc1}).loop, CodeFacts::kSpins);
+  // ldr w1, [x0]; cmp w1, w2; add x3, x3, 1; b.ne back
+  EXPECT_EQ(arm_facts_at(2, {0xb9400001, 0x6b02003f, 0x91000463, 0x54ffffa1}).loop,
+            CodeFacts::kSpins);
+  // ldr w1, [x0]; cbnz w1, back; mov w2, 1; casa w1, w2, [x0]
+  EXPECT_EQ(arm_facts_at(1, {0xb9400001, 0x35ffffe1, 0x52800022, 0x88e17c02}).loop,
+            CodeFacts::kSpinsForLock);
+  // swpa w2, w1, [x0]; cbnz w1, back
+  EXPECT_EQ(arm_facts_at(1, {0xb8a28001, 0x35ffffe1}).loop, CodeFacts::kTriesLock);
+  // svc 0; mov w1, 2; swpa w1, w1, [x19]
+  EXPECT_EQ(arm_facts_at(1, {0xd4000001, 0x52800041, 0xb8a18261}).loop, CodeFacts::kSleepsForLock);
+}
+
+TEST(SpinLoops, AreNotLoopsThatGetSomewhereOnArm) {
+  // ldr w1, [x0], 4; cmp w1, w2; b.ne back
+  EXPECT_EQ(arm_facts_at(1, {0xb8404401, 0x6b02003f, 0x54ffffc1}).loop, CodeFacts::kNone);
+  // ldr w1, [x0, x3, lsl 2]; add x3, x3, 1; cbnz w1, back
+  EXPECT_EQ(arm_facts_at(1, {0xb8637801, 0x91000463, 0x35ffffc1}).loop, CodeFacts::kNone);
+  // ldr x0, [x0]; cbnz x0, back
+  EXPECT_EQ(arm_facts_at(1, {0xf9400000, 0xb5ffffe0}).loop, CodeFacts::kNone);
+  // ldxr w1, [x0]; add w1, w1, 1; stxr w2, w1, [x0]; cbnz w2, back
+  EXPECT_EQ(arm_facts_at(1, {0x885f7c01, 0x11000421, 0x88027c01, 0x35ffffa2}).loop,
+            CodeFacts::kNone);
+  // ldr w1, [x0]; subs x3, x3, 1; b.ne back
+  EXPECT_EQ(arm_facts_at(1, {0xb9400001, 0xf1000463, 0x54ffffc1}).loop, CodeFacts::kNone);
+}
+
+TEST(SurroundingCode, HasTheAddressOnArm) {
+  // ldaddal x0, x0, [x1]; ret
+  CodeFacts facts = arm_facts_at(1, {0xf8e00020, 0xd65f03c0});
+  EXPECT_EQ(facts.memory, (MemoryOperand{.base = 1}));
+  EXPECT_TRUE(facts.writes);
+  // ldr d0, [x2, 24]; fadd d0, d0, d1; str d0, [x2, 24]
+  facts = arm_facts_at(1, {0xfd400c40, 0x1e612800, 0xfd000c40});
+  EXPECT_EQ(facts.memory, (MemoryOperand{.base = 2, .displacement = 24}));
+  EXPECT_TRUE(facts.writes);
+  // str w1, [x2, x3, lsl 2]; ret
+  facts = arm_facts_at(1, {0xb8237841, 0xd65f03c0});
+  EXPECT_EQ(facts.memory, (MemoryOperand{.base = 2, .index = 3, .scale = 4}));
+  EXPECT_TRUE(facts.writes);
+  // ldur x1, [x2, -8]; ret
+  facts = arm_facts_at(1, {0xf85f8041, 0xd65f03c0});
+  EXPECT_EQ(facts.memory, (MemoryOperand{.base = 2, .displacement = -8}));
+  EXPECT_FALSE(facts.writes);
 }
 
 TEST(SharedLines, NeedTwoCpusAWriteAndOneLineAtOneTime) {

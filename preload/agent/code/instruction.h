@@ -1,5 +1,6 @@
-// Decodes one instruction of x86-64: the length of any, and the meaning of the few that a spin loop
-// or a store is made of. A disassembler's library would weigh more than the whole agent.
+// Decodes one instruction of x86-64 or AArch64: the length of any, and the meaning of the few that
+// a spin loop or a store is made of. A disassembler's library would weigh more than the whole
+// agent.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +10,7 @@
 namespace perfwrap::agent {
 
 // Registers are numbered as the processor does.
-inline constexpr int kNoRegister = -1, kRsp = 4, kRbp = 5;
+inline constexpr int kNoRegister = -1, kMostRegisters = 32;
 
 struct MemoryOperand {
   int base = kNoRegister, index = kNoRegister, scale = 1;
@@ -30,7 +31,7 @@ struct Instruction {
     kCompute,   // any other arithmetic on whole numbers
     kExchange,  // swaps a register with memory, atomically
     kJump,
-    kBranch,
+    kBranch,  // on its source if it has one, or else on the flags
     kSystemCall
   };
 
@@ -39,6 +40,7 @@ struct Instruction {
   // Nothing if it has none, or one that the general registers do not determine.
   std::optional<MemoryOperand> memory;
   bool stores = false;
+  bool keeps_flags = false;  // although it compares or computes
   // These two are known unless it is kOther. The address's registers are not among the sources.
   int target = kNoRegister;
   uint32_t sources = 0;  // a bit for each register
@@ -46,6 +48,13 @@ struct Instruction {
 };
 
 // Nothing if the bytes end too soon.
-std::optional<Instruction> decode(std::string_view bytes);
+std::optional<Instruction> decode_x86_64(std::string_view bytes);
+std::optional<Instruction> decode_aarch64(std::string_view bytes);
+
+struct InstructionSet {
+  std::optional<Instruction> (*decode)(std::string_view bytes);
+  int stack_pointer, frame_pointer;
+};
+inline constexpr InstructionSet kX86{decode_x86_64, 4, 5}, kAarch64{decode_aarch64, 31, 29};
 
 }  // namespace perfwrap::agent

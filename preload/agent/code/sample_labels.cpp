@@ -15,10 +15,12 @@ constexpr size_t kMostKnownFrames = 8192;
 constexpr int64_t kPeriodsOfReach = 24;
 
 uint64_t address_of(const MemoryOperand& memory, const Registers& registers) {
-  constexpr std::array<size_t, 16> kDwarfNumbers = {0, 2, 1,  3,  7,  6,  4,  5,
-                                                    8, 9, 10, 11, 12, 13, 14, 15};
-  const auto value_of = [&](int number) {
-    return number != kNoRegister ? registers[kDwarfNumbers[number]].value_or(0) : 0;
+  // DWARF numbers only the first registers of x86-64 differently than the processor.
+  constexpr std::array kRenumbered = {0, 2, 1, 3, 7, 6, 4, 5};
+  const auto value_of = [&](int number) -> uint64_t {
+    if (number == kNoRegister) return 0;
+    if (!kIsArm && number < std::ssize(kRenumbered)) number = kRenumbered[number];
+    return registers[number].value_or(0);
   };
   return (memory.is_relative ? *registers[kInstructionPointer] : value_of(memory.base)) +
          value_of(memory.index) * memory.scale + memory.displacement;
@@ -58,7 +60,7 @@ const CodeFacts* SampleLabels::facts_of(int pid, int64_t frame, const PerfSample
     RemoteMemory memory(pid);
     const std::string code =
         memory.bytes(*sample.state.registers[kInstructionPointer] - kCodeReach, 2 * kCodeReach);
-    if (!memory.failed()) entry->second = describe_code(code, kCodeReach);
+    if (!memory.failed()) entry->second = describe_code(code, kCodeReach, kIsArm ? kAarch64 : kX86);
   }
   return entry->second ? &*entry->second : nullptr;
 }

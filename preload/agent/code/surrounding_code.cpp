@@ -14,19 +14,28 @@ constexpr size_t kLongestSpinLoop = 16;
 constexpr int kNearby = 6;
 constexpr int kQuickOnesAfterSlow = 3;
 
+struct CodeBytes {
+  std::string_view bytes;
+  InstructionSet set;
+};
+
 struct Placed : Instruction {
   int64_t start = 0;
+  bool uses_stack_pointer = false, uses_frame_pointer = false;  // as its address's base
   [[nodiscard]] int64_t end() const { return start + length; }
 };
 
-std::optional<Placed> decode_at(std::string_view code, int64_t at) {
-  const auto found = at >= 0 && at < std::ssize(code) ? decode(code.substr(at)) : std::nullopt;
-  return found ? std::optional(Placed{*found, at}) : std::nullopt;
+std::optional<Placed> decode_at(const CodeBytes& code, int64_t at) {
+  const auto found = at >= 0 && at < std::ssize(code.bytes) ? code.set.decode(code.bytes.substr(at))
+                                                            : std::nullopt;
+  if (!found) return std::nullopt;
+  const int base = found->memory ? found->memory->base : kNoRegister;
+  return Placed{*found, at, base == code.set.stack_pointer, base == code.set.frame_pointer};
 }
 
 // All of the code. Decoding that starts in the middle of an instruction falls into step within a
 // few.
-std::vector<Placed> listing_of(std::string_view code, int64_t at) {
+std::vector<Placed> listing_of(const CodeBytes& code, int64_t at) {
   std::vector<Placed> listing;
   for (int64_t from = 0; from < at / 2; ++from) {
     listing.clear();
@@ -67,7 +76,7 @@ const Placed* access_before(const std::vector<Placed>& listing, int64_t at, int 
 
 // Appends a way from `at` back to the loop's start that has only instructions of known meaning.
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than kLongestSpinLoop
-bool close_loop(std::string_view code, int64_t at, std::vector<Placed>& loop,
+bool close_loop(const CodeBytes& code, int64_t at, std::vector<Placed>& loop,
                 std::set<int64_t>& seen) {
   if (!loop.empty() && at == loop[0].start) return true;
   if (loop.size() == kLongestSpinLoop || !seen.insert(at).second) return false;
@@ -124,7 +133,7 @@ class Rounds {
   };
 
   static bool is_local(const Placed& each) {
-    return each.memory && (each.memory->base == kRsp || each.memory->base == kRbp) &&
+    return (each.uses_stack_pointer || each.uses_frame_pointer) &&
            each.memory->index == kNoRegister && each.kind != Instruction::kExchange;
   }
 
@@ -143,7 +152,7 @@ class Rounds {
   }
 
   Value run(const Placed& each) {
-    if (each.kind == Instruction::kBranch) return flags_;
+    if (each.kind == Instruction::kBranch) return each.sources != 0 ? sources_of(each) : flags_;
     Value value = each.kind != Instruction::kExchange ? sources_of(each) : Value{};
     Value* local = local_of(each);
     if (local != nullptr) {
@@ -154,25 +163,24 @@ class Rounds {
         if (number != kNoRegister) value.add(registers_[number]);
       }
     }
-    const bool sets_flags =
-        each.kind >= Instruction::kCompare && each.kind <= Instruction::kExchange;
+    const bool computes = each.kind >= Instruction::kCompare && each.kind <= Instruction::kExchange;
     // A copy is the same value, unless it is looked up by it.
-    if (sets_flags || (each.memory && local == nullptr)) ++value.depth;
+    if (computes || (each.memory && local == nullptr)) ++value.depth;
     if (each.target != kNoRegister) registers_[each.target] = value;
     if (local != nullptr && each.stores) *local = value;
-    if (sets_flags) flags_ = value;
+    if (computes && !each.keeps_flags) flags_ = value;
     return value;
   }
 
   const std::vector<Placed>& loop_;
-  std::array<Value, 16> registers_{};
+  std::array<Value, kMostRegisters> registers_{};
   std::map<int64_t, Value> locals_;  // those that the loop writes, by their place in the frame
   Value flags_;
 };
 
 // Whether one of the next few instructions is such, if no branch is taken.
 template <class Test>
-bool comes_soon(std::string_view code, int64_t at, Test test) {
+bool comes_soon(const CodeBytes& code, int64_t at, Test test) {
   std::optional<Placed> next = decode_at(code, at);
   for (int count = 0; next && count < kNearby; ++count) {
     if (test(*next)) return true;
@@ -182,7 +190,7 @@ bool comes_soon(std::string_view code, int64_t at, Test test) {
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than `count`
-bool may_swap_within(std::string_view code, int64_t at, int count) {
+bool may_swap_within(const CodeBytes& code, int64_t at, int count) {
   const auto next = count > 0 ? decode_at(code, at) : std::nullopt;
   if (!next || next->kind == Instruction::kOther || next->kind == Instruction::kSystemCall)
     return false;
@@ -192,7 +200,7 @@ bool may_swap_within(std::string_view code, int64_t at, int count) {
          (next->kind != Instruction::kJump && may_swap_within(code, next->end(), count - 1));
 }
 
-CodeFacts::Loop loop_at(std::string_view code, int64_t at) {
+CodeFacts::Loop loop_at(const CodeBytes& code, int64_t at) {
   std::vector<Placed> loop;
   std::set<int64_t> seen;
   if (!close_loop(code, at, loop, seen) || !Rounds(loop).only_waits()) return CodeFacts::kNone;
@@ -221,12 +229,13 @@ CodeFacts::Loop loop_at(std::string_view code, int64_t at) {
 std::optional<MemoryOperand> memory_of(const Placed& instruction, int64_t at) {
   std::optional<MemoryOperand> memory = instruction.memory;
   if (memory && memory->is_relative) memory->displacement += instruction.end() - at;
-  return memory && memory->base != kRsp ? memory : std::nullopt;
+  return instruction.uses_stack_pointer ? std::nullopt : memory;
 }
 
 }  // namespace
 
-CodeFacts describe_code(std::string_view code, size_t at) {
+CodeFacts describe_code(std::string_view bytes, size_t at, const InstructionSet& set) {
+  const CodeBytes code{bytes, set};
   const auto place = static_cast<int64_t>(at);
   CodeFacts facts{.loop = loop_at(code, place)};
   const std::vector<Placed> listing = listing_of(code, place);

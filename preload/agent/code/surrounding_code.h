@@ -24,7 +24,7 @@ struct CodeFacts {
   bool writes = false;  // to that, here or in the next few instructions
 };
 
-// An instruction starts at `code[at]`. The bytes may be anything.
-CodeFacts describe_code(std::string_view code, size_t at);
+// An instruction starts at `bytes[at]`. The bytes may be anything.
+CodeFacts describe_code(std::string_view bytes, size_t at, const InstructionSet& set);
 
 }  // namespace perfwrap::agent

@@ -16,14 +16,18 @@
 namespace perfwrap::agent {
 namespace {
 
-// A record's size has 16 bits. The rest of a record takes under 256 bytes.
-constexpr size_t kLargestRecord = 1 << 16, kBesideStack = 256;
+// A record's size has 16 bits. Beside the stack it holds the registers and a few more words.
+constexpr size_t kLargestRecord = 1 << 16;
+constexpr size_t kBesideStack = (std::tuple_size_v<Registers> + 15) * sizeof(uint64_t);
 constexpr size_t kLargestRing = 8 * kLargestRecord;
 
-// In perf's order: ax, bx, cx, dx, si, di, bp, sp, ip, and r8 to r15.
-constexpr uint64_t kPerfRegisterMask = 0xff01ff;
-constexpr std::array<size_t, 17> kPerfRegisters = {0, 3, 2,  1,  4,  5,  6,  7, 16,
-                                                   8, 9, 10, 11, 12, 13, 14, 15};
+constexpr uint64_t kPerfRegisterMask = kIsArm ? 0x1'ffff'ffff : 0xff01ff;
+
+// On Arm, perf's order is DWARF's. On x86-64 it is ax, bx, cx, dx, si, di, bp, sp, ip, r8 to r15.
+size_t dwarf_number(size_t position) {
+  constexpr std::array<size_t, 9> kFirst = {0, 3, 2, 1, 4, 5, 6, 7, 16};
+  return kIsArm ? position : position < kFirst.size() ? kFirst[position] : position - 1;
+}
 
 size_t page_bytes() {
   return static_cast<size_t>(sysconf(_SC_PAGESIZE));
@@ -54,7 +58,8 @@ std::optional<PerfSample> parse_perf_sample(std::string_view record, uint64_t st
   sample.in_kernel = in_kernel || sample.is_fault;
   sample.cpu = static_cast<int>(next() & INT32_MAX);
   if (kCanUnwind && next() != PERF_SAMPLE_REGS_ABI_NONE) {
-    for (const size_t number : kPerfRegisters) sample.state.registers[number] = next();
+    for (size_t i = 0; i < sample.state.registers.size(); ++i)
+      sample.state.registers[dwarf_number(i)] = next();
     const uint64_t room = next();
     sample.state.stack = record.substr(0, std::min(room, stack_bytes));
   }

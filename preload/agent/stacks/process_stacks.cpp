@@ -68,8 +68,9 @@ std::optional<python::Position> ProcessStacks::position_in(const Thread& thread,
                                                            const NativeStack& native,
                                                            std::string_view stack) {
   constexpr uint64_t kLargestLoopFrame = 4096;
-  // The return address, and the registers that it has saved.
+  // The return address, and the registers that it has saved. On Arm they come first in a frame.
   constexpr uint64_t kCallersBytes = (1 + kCalleeSaved.size()) * sizeof(uint64_t);
+  constexpr uint64_t kBeforeOwn = kIsArm ? kCallersBytes : 0;
   const CodeFile* interpreter = code_->find(pid_, python_->runtime().loop_start).file;
   for (auto frame = native.frames.begin(); frame != native.frames.end(); ++frame) {
     if (frame->place.file != interpreter) continue;
@@ -78,7 +79,7 @@ std::optional<python::Position> ProcessStacks::position_in(const Thread& thread,
     if (!python_->runtime().is_in_loop(frame->address)) continue;
     if (frame + 1 == native.frames.end()) break;
     const std::string_view own = stack.substr(
-        std::min(frame->stack_pointer - native.frames[0].stack_pointer, stack.size()),
+        std::min(frame->stack_pointer + kBeforeOwn - native.frames[0].stack_pointer, stack.size()),
         std::min(frame[1].stack_pointer - frame->stack_pointer - kCallersBytes, kLargestLoopFrame));
     std::vector<uint64_t> words(own.size() / sizeof(uint64_t));
     own.copy(reinterpret_cast<char*>(words.data()), words.size() * sizeof(uint64_t));
@@ -158,6 +159,8 @@ int64_t ProcessStacks::stack_of(const BlockedAt& place, std::span<const python::
   state.registers[kInstructionPointer] = place.address;
   const NativeStack native = unwind_in_map(state);
   if (native.frames.empty()) return 0;
+  if (!place.in_system_call) return merge(native, steps);
+  state.registers[kInstructionPointer] = place.address + 1;
   return marked(merge(native, steps),
                 tables_.labels.label_of_blocked(pid_, frame_of(native.frames[0]), state));
 }

@@ -28,12 +28,12 @@ std::optional<UnwindRule::Plain> plain_form(const UnwindRule& rule) {
   for (const auto& [number, where] : rule.saved) {
     const auto offset = static_cast<int64_t>(where.back().first);
     if (where.size() != 2 || where[0].code != DW_OP_call_frame_cfa ||
-        where[1].code != DW_OP_plus_uconst || offset >= 0 || offset < INT16_MIN ||
-        (number == kInstructionPointer && offset != -8))
+        where[1].code != DW_OP_plus_uconst || offset >= 0 || offset < INT16_MIN)
       return std::nullopt;
-    if (number != kInstructionPointer)
-      plain.saved[std::ranges::find(kCalleeSaved, number) - kCalleeSaved.begin()] =
-          static_cast<int16_t>(offset);
+    (number == kInstructionPointer
+         ? plain.return_address
+         : plain.saved[std::ranges::find(kCalleeSaved, number) - kCalleeSaved.begin()]) =
+        static_cast<int16_t>(offset);
   }
   return plain;
 }
@@ -43,6 +43,12 @@ std::optional<UnwindRule::Plain> plain_form(const UnwindRule& rule) {
 bool UnwindRule::is_based_on(size_t number) const {
   return frame_base.size() == 1 && frame_base[0].code == DW_OP_bregx &&
          frame_base[0].first == number;
+}
+
+std::optional<size_t> UnwindRule::link_register() const {
+  if (is_outermost || plain || saved.empty()) return std::nullopt;
+  const Operation& last = saved.back().second.back();
+  return last.code == DW_OP_regx ? std::optional(last.first) : std::nullopt;
 }
 
 UnwindTable::UnwindTable(const File& file) {
@@ -89,18 +95,22 @@ std::optional<UnwindRule> UnwindTable::read_rule(uint64_t address) const {
   UnwindRule rule;
   Dwarf_Op* operations = nullptr;
   size_t count = 0;
-  if (dwarf_frame_info(raw, &rule.start, nullptr, &rule.is_signal_frame) != kInstructionPointer ||
-      dwarf_frame_cfa(raw, &operations, &count) != 0 || count == 0)
+  const int return_column = dwarf_frame_info(raw, &rule.start, nullptr, &rule.is_signal_frame);
+  if (return_column < 0 || dwarf_frame_cfa(raw, &operations, &count) != 0 || count == 0)
     return std::nullopt;
   rule.frame_base = copy_of(operations, count);
+  std::array<Dwarf_Op, 3> room{};
   const auto add = [&](size_t number) {
-    std::array<Dwarf_Op, 3> room{};
-    if (dwarf_frame_register(raw, static_cast<int>(number), room.data(), &operations, &count) != 0)
-      return false;
+    const int column = number == kInstructionPointer ? return_column : static_cast<int>(number);
+    if (dwarf_frame_register(raw, column, room.data(), &operations, &count) != 0) return false;
     if (count > 0) rule.saved.emplace_back(number, copy_of(operations, count));
     return true;
   };
   if (!std::ranges::all_of(kCalleeSaved, add) || !add(kInstructionPointer)) return std::nullopt;
+  // libdw gives null for a register that is unchanged, and an empty list for one that is undefined.
+  if (kIsArm && operations == nullptr)
+    rule.saved.push_back(
+        {kInstructionPointer, {{DW_OP_regx, static_cast<uint64_t>(return_column)}}});
   rule.is_outermost = rule.saved.empty() || rule.saved.back().first != kInstructionPointer;
   rule.plain = plain_form(rule);
   return rule;

@@ -28,18 +28,21 @@ struct UnwindRule {
   struct Plain {
     uint8_t base_register = 0;
     int32_t base_offset = 0;
+    int16_t return_address = 0;  // from the base
     // From the base, or 0 for one that is where it was.
     std::array<int16_t, kCalleeSaved.size()> saved{};
   };
 
-  std::optional<Plain> plain;  // with the return address just below the base
+  std::optional<Plain> plain;
   bool is_signal_frame = false, is_outermost = false;
   Expression frame_base;  // DWARF's CFA: the stack pointer before the call
-  // Where registers were saved.
+  // Where registers were saved. The return address comes last, as kInstructionPointer.
   std::vector<std::pair<size_t, Expression>> saved;
   uint64_t start = 0;  // the first address for which it holds
 
   [[nodiscard]] bool is_based_on(size_t number) const;
+  // The register that still holds the return address, as in a function on Arm that calls nothing.
+  [[nodiscard]] std::optional<size_t> link_register() const;
 };
 
 class UnwindTable {
@@ -51,7 +54,8 @@ class UnwindTable {
 
   // Null if there is none. Valid until the next call. Costs a microsecond the first time.
   const UnwindRule* rule_at(uint64_t file_offset);
-  // For a function that keeps a frame pointer: how many bytes before this offset it was set.
+  // For a function on x86-64 that keeps a frame pointer: how many bytes before this offset it was
+  // set.
   std::optional<uint64_t> distance_to_prologue(uint64_t file_offset);
 
  private:

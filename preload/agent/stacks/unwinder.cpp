@@ -31,6 +31,27 @@ Word combined(uint8_t code, uint64_t left, uint64_t right) {
   }
 }
 
+// A frame pointer points at the caller's, and the return address follows that.
+const UnwindRule kByFramePointer{UnwindRule::Plain{kFramePointer, 2 * kWord, -8, {0, -16}}};
+
+// Arm's kernel gives no table for the code that a signal handler returns to. It has put a
+// siginfo_t and a ucontext_t on the stack, with the registers in DWARF's order.
+UnwindRule arm_signal_rule() {
+  constexpr uint64_t kFirstRegister = 128 + 176 + kWord;
+  UnwindRule rule{.is_signal_frame = true, .frame_base = {{DW_OP_bregx, kStackPointer}}};
+  for (size_t number = 0; number <= kInstructionPointer; ++number) {
+    rule.saved.push_back(
+        {number, {{DW_OP_call_frame_cfa}, {DW_OP_plus_uconst, kFirstRegister + number * kWord}}});
+  }
+  return rule;
+}
+
+// Arm's pointer authentication signs a return address in its upper bits.
+Word without_signature(Word address) {
+  constexpr uint64_t kAddressBits = kIsArm ? (uint64_t{1} << 48) - 1 : UINT64_MAX;
+  return address ? Word(*address & kAddressBits) : std::nullopt;
+}
+
 class Walk {
  public:
   Walk(int pid, ProcessCode& code, const ThreadState& state)
@@ -55,6 +76,7 @@ class Walk {
       if (stack.is_whole && (has_generated_code_ || !lacked_a_rule_)) return stack;
       if (std::exchange(stack.is_whole, false)) break;
       if (!(rule->plain ? step(*rule->plain) : step(*rule))) break;
+      now_[kInstructionPointer] = without_signature(now_[kInstructionPointer]);
       is_interrupted = rule->is_signal_frame;
     }
     stack.frames.resize(std::min(stack.frames.size(), certain_frames_));
@@ -68,21 +90,69 @@ class Walk {
   // Frames past a frame pointer that no table vouches for count only if they lead to the thread's
   // start. Compilers at run time keep one, also in the helpers that they bring along. Other code
   // without a table may not, and following it would skip that code's caller.
-  const UnwindRule* rule_for(const NativeFrame& frame, size_t count) {
-    static const UnwindRule by_frame_pointer{UnwindRule::Plain{kFramePointer, 2 * kWord, {0, -16}}};
-    static_assert(kCalleeSaved[1] == kFramePointer);
+  const UnwindRule* rule_for(NativeFrame& frame, size_t count) {
     UnwindTable* table = frame.place.file != nullptr ? &frame.place.file->table : nullptr;
     const UnwindRule* rule = table != nullptr ? table->rule_at(frame.place.offset) : nullptr;
+    if (kIsArm && (rule == nullptr || rule->is_signal_frame) && ends_signal_on_arm(frame)) {
+      static const UnwindRule signal_rule = arm_signal_rule();
+      return &signal_rule;
+    }
     if (rule == nullptr) {
       (table != nullptr ? lacked_a_rule_ : has_generated_code_) = true;
       certain_frames_ = std::min(certain_frames_, count);
-      return kCanUnwind ? &by_frame_pointer : nullptr;
+      lacks_stack_pointer_ = kIsArm;
+      if (kIsArm && !now_[kFramePointer]) now_[kFramePointer] = nearest_frame_record();
+      return kCanUnwind ? &kByFramePointer : nullptr;
     }
+    if (kIsArm) return completed_on_arm(*rule, frame, count);
     if (now_[kFramePointer] || !rule->plain || rule->plain->base_register != kFramePointer)
       return rule;
     certain_frames_ = std::min(certain_frames_, count);
     now_[kFramePointer] = frame_pointer_of(frame, -std::ranges::min(rule->plain->saved));
     return table->rule_at(frame.place.offset);
+  }
+
+  [[nodiscard]] bool ends_signal_on_arm(const NativeFrame& frame) const {
+    constexpr uint64_t kSigreturn = 0xd4000001'd2801168;  // mov x8, 139; svc 0
+    return RemoteMemory(pid_).read<uint64_t>((frame.address + 1) & ~uint64_t{3}) == kSigreturn;
+  }
+
+  // Finds the registers that the rule needs, where they are not known.
+  const UnwindRule* completed_on_arm(const UnwindRule& rule, NativeFrame& frame, size_t count) {
+    // A frame pointer may point anywhere into its frame, so it told no caller's stack pointer. The
+    // table says where the caller's own points.
+    if (std::exchange(lacks_stack_pointer_, false) && !rule.is_outermost &&
+        rule.is_based_on(kStackPointer)) {
+      if (!rule.plain || rule.plain->saved[kSavedFramePointer] == 0) return nullptr;
+      frame.stack_pointer = now_[kFramePointer].value_or(0) -
+                            rule.plain->saved[kSavedFramePointer] - rule.plain->base_offset;
+      now_[kStackPointer] = frame.stack_pointer;
+    }
+    // The kernel tells neither register of a blocked thread. If that is in a function which calls
+    // nothing, its direct caller cannot be known, and the walk goes on with the next.
+    const auto link = rule.link_register();
+    const bool lacks_link = link && !register_plus(*link, 0);
+    if (now_[kFramePointer] || !(lacks_link || rule.is_based_on(kFramePointer))) return &rule;
+    certain_frames_ = std::min(certain_frames_, count);
+    if (lacks_link) now_[kStackPointer] = evaluate(rule.frame_base, 0);
+    now_[kFramePointer] = nearest_frame_record();
+    lacks_stack_pointer_ = lacks_link;
+    return lacks_link ? &kByFramePointer : &rule;
+  }
+
+  // Every function on Arm that calls another keeps a frame pointer and a return address side by
+  // side.
+  Word nearest_frame_record() {
+    constexpr uint64_t kFarthest = 64 * kWord;
+    const uint64_t top = now_[kStackPointer].value_or(0);
+    for (uint64_t at = top; at - top < kFarthest; at += kWord) {
+      const Word caller = without_signature(word_at(at + kWord));
+      const Word outer = word_at(at);  // 0 in the outermost
+      if (caller && (outer == 0 || outer > at) && code_.find(pid_, *caller).region != nullptr &&
+          follows_call(*caller) == true)
+        return at;
+    }
+    return std::nullopt;
   }
 
   // The kernel tells no frame pointer of a blocked thread. The function's prologue says how large
@@ -104,12 +174,14 @@ class Walk {
     return std::nullopt;
   }
 
-  // A call is E8 and four bytes, or FF and a byte whose middle bits are 2, and up to five more.
   [[nodiscard]] std::optional<bool> follows_call(uint64_t address) const {
-    constexpr size_t kLongestCall = 7;
+    constexpr size_t kLongestCall = kIsArm ? 4 : 7;
     RemoteMemory memory(pid_);
     const auto before = memory.read<std::array<uint8_t, kLongestCall>>(address - kLongestCall);
     if (memory.failed()) return std::nullopt;
+    // bl, or blr with or without authentication.
+    if (kIsArm) return before[3] >> 2 == 0x25 || ((before[3] & 0xfe) == 0xd6 && before[2] == 0x3f);
+    // E8 and four bytes, or FF and a byte whose middle bits are 2, and up to five more.
     for (size_t at = 0; at + 1 < kLongestCall; ++at) {
       if (before[at] == 0xff && (before[at + 1] >> 3 & 7) == 2) return true;
     }
@@ -126,7 +198,7 @@ class Walk {
       if (rule.saved[i] != 0 && address >= *top) now_[kCalleeSaved[i]] = word_at(address);
     }
     now_[kStackPointer] = base;
-    now_[kInstructionPointer] = word_at(*base - kWord);
+    now_[kInstructionPointer] = word_at(*base + rule.return_address);
     return now_[kInstructionPointer].has_value();
   }
 
@@ -206,7 +278,7 @@ class Walk {
   Registers now_;
   std::optional<RemoteMemory> memory_;
   size_t certain_frames_ = SIZE_MAX;
-  bool has_generated_code_ = false, lacked_a_rule_ = false;
+  bool has_generated_code_ = false, lacked_a_rule_ = false, lacks_stack_pointer_ = false;
 };
 
 }  // namespace

@@ -33,7 +33,7 @@ struct ThreadState {
 // About 0.1 µs a frame, once their rules are known.
 NativeStack unwind(int pid, ProcessCode& code, const ThreadState& state);
 
-// How much a function's prologue takes from the stack pointer for its local variables.
+// How much a function's prologue on x86-64 takes from the stack pointer for its local variables.
 uint64_t bytes_of_locals(std::string_view prologue);
 
 }  // namespace perfwrap::agent

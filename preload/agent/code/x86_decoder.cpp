@@ -1,7 +1,7 @@
-#include "preload/agent/code/instruction.h"
-
 #include <initializer_list>
 #include <utility>
+
+#include "preload/agent/code/instruction.h"
 
 namespace perfwrap::agent {
 namespace {
@@ -9,6 +9,7 @@ namespace {
 using enum Instruction::Kind;
 
 constexpr int kLongestInstruction = 15;
+constexpr int kRsp = kX86.stack_pointer, kRbp = kX86.frame_pointer;
 
 // The opcode maps: one byte, and those after 0F, 0F 38 and 0F 3A. An opcode has its map in front.
 constexpr int kMap0F = 0x100, kMap38 = 0x200, kMap3A = 0x300;
@@ -240,7 +241,7 @@ class Decoder {
 
 }  // namespace
 
-std::optional<Instruction> decode(std::string_view bytes) {
+std::optional<Instruction> decode_x86_64(std::string_view bytes) {
   return Decoder(bytes).run();
 }
 
