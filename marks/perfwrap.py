@@ -261,7 +261,8 @@ def _find_command() -> str:
     folder, file = os.path.split(os.path.realpath(__file__))
     prefixes = []
     if file == "__init__.py":
-        prefixes = [folder, sys.prefix]  # the wheel, and the conda package
+        # A wheel or conda package: PREFIX/lib/python3.N/site-packages/perfwrap, also with --user.
+        prefixes = [os.path.join(folder, *[os.pardir] * 4), sys.prefix]
     elif folder.endswith("/share/perfwrap"):
         prefixes = [os.path.dirname(os.path.dirname(folder))]  # the tarball, or cmake --install
     for path in [*(f"{prefix}/bin/perfwrap" for prefix in prefixes), shutil.which("perfwrap")]:

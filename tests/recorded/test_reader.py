@@ -259,8 +259,8 @@ def test_only_data_frames_need_pandas(two_ranks, monkeypatch):
     ("module", "command"),
     [
         pytest.param("tarball/share/perfwrap/perfwrap.py", "tarball/bin", id="tarball"),
-        pytest.param("site/perfwrap/__init__.py", "site/perfwrap/bin", id="wheel"),
-        pytest.param("site/perfwrap/__init__.py", "prefix/bin", id="conda"),
+        pytest.param("user/lib/python/site/perfwrap/__init__.py", "user/bin", id="package"),
+        pytest.param("a/b/c/d/site/perfwrap/__init__.py", "prefix/bin", id="another layout"),
         pytest.param("project/tools/lib/perfwrap.py", "path", id="copy"),
     ],
 )
