@@ -1,6 +1,7 @@
 import signal
 
 import pytest
+from harness import ENVIRONMENT
 
 
 def pytest_addoption(parser):
@@ -23,3 +24,17 @@ def pytest_runtest_setup(item):
 @pytest.fixture(autouse=True)
 def _in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def stand_in_srun(tmp_path_factory, monkeypatch):
+    """check asks srun for its version, which this sets. The real one runs only in the testbed."""
+    path = tmp_path_factory.mktemp("bin") / "srun"
+    monkeypatch.setitem(ENVIRONMENT, "PATH", f"{path.parent}:{ENVIRONMENT['PATH']}")
+
+    def set_version(version):
+        path.write_text(f"#!/bin/sh\necho slurm {version}\n")
+        path.chmod(0o755)
+
+    set_version("22.05.8")
+    return set_version

@@ -4,26 +4,13 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import CPUS, ENVIRONMENT, PERFWRAP, answer, parsed, run, sandbox, succeed
+from harness import CPUS, PERFWRAP, answer, parsed, run, sandbox, succeed
 
 SCRIPT = (
     "#!/bin/bash\n#SBATCH -n 2\nexport OMP_NUM_THREADS=4\ntouch ran\nsrun ./train $(touch ran)\n"
 )
 
-
-def stand_in_srun(version):
-    path = Path(os.environ["STAND_INS"], "srun")
-    path.write_text(f"#!/bin/sh\necho slurm {version}\n")
-    path.chmod(0o755)
-
-
-@pytest.fixture(autouse=True)
-def _no_real_srun(tmp_path_factory, monkeypatch):
-    """check asks srun for its version. The real one is asked in test_check_agrees.py."""
-    folder = tmp_path_factory.mktemp("bin")
-    monkeypatch.setenv("STAND_INS", str(folder))
-    monkeypatch.setitem(ENVIRONMENT, "PATH", f"{folder}:{ENVIRONMENT['PATH']}")
-    stand_in_srun("22.05.8")
+pytestmark = pytest.mark.usefixtures("stand_in_srun")
 
 
 def checked(*arguments, before=(), env=None):
@@ -71,7 +58,7 @@ def test_the_printed_commands_mend_a_file_from_windows():
 
 
 @pytest.mark.parametrize(("version", "found"), [("23.02.7", True), ("23.11.4", False)])
-def test_only_some_slurms_lose_the_cpus_per_task(version, found):
+def test_only_some_slurms_lose_the_cpus_per_task(version, found, stand_in_srun):
     stand_in_srun(version)
     Path("job.sh").write_text("#!/bin/bash\n#SBATCH -c28\nsrun --cpu-bind=cores matlab\n")
     assert places(checked("job.sh")) == [(3, "binding")] * found

@@ -138,6 +138,7 @@ def test_an_idle_gpu_waits_for_its_loader():
     assert "num_workers" in finding["fix"]["text"]
 
 
+@pytest.mark.usefixtures("stand_in_srun")
 def test_check_lists_the_gpus():
     env = with_gpus(2)
     facts = answer("check", env=env)["nodes"][0]["facts"]
