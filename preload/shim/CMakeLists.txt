@@ -19,6 +19,10 @@ endforeach()
 target_compile_options(preload_shim PRIVATE
   -O2 -fno-plt -fno-exceptions -fno-rtti -fasynchronous-unwind-tables
   -fno-stack-protector -fno-tree-vectorize -U_FORTIFY_SOURCE)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  # Atomics would be calls, around which the wrappers save registers on a stack that may be small.
+  target_compile_options(preload_shim PRIVATE -mno-outline-atomics)
+endif()
 # Binding at the first call would take 3 kB of stack, and thread-local data.
 target_link_options(preload_shim PRIVATE
   -nostdlib LINKER:--as-needed LINKER:-z,noseparate-code LINKER:-z,nodelete LINKER:-z,now

@@ -20,7 +20,12 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { kGuard = 1 << 16, kStack = 1 << 15, kLeft = 384, kStatus = 3 };
+enum { kGuard = 1 << 16, kStack = 1 << 15, kStatus = 3 };
+#if defined(__aarch64__)
+enum { kLeft = 512 };  // its frames are larger
+#else
+enum { kLeft = 384 };
+#endif
 enum {
   kExit,
   kExitToo,

@@ -1,4 +1,4 @@
-// Native code with known call stacks. Most ways run for about a second.
+// Native code with known call stacks. Most ways run for about a second, or the seconds that follow.
 //
 //   layers chain            main, simulate, step (inlined), draw_path, and libc's rand
 //   layers blocked          threads wait in a sleep, a read, a lock and a call of their own
@@ -172,7 +172,7 @@ static void run_tenth(long processes, double seconds) {
 
 int main(int argc, char** argv) {
   const char* way = argc > 1 ? argv[1] : "";
-  end_s = 0.7;
+  end_s = argc == 3 ? strtod(argv[2], NULL) : 0.7;
   if (strcmp(way, "chain") == 0) simulate();
   if (strcmp(way, "blocked") == 0) block_threads();
   if (strcmp(way, "signal") == 0) interrupted();

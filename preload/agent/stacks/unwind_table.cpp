@@ -38,6 +38,18 @@ std::optional<UnwindRule::Plain> plain_form(const UnwindRule& rule) {
   return plain;
 }
 
+// Arm's kernel gives no table for the code that a signal handler returns to. It has put a
+// siginfo_t and a ucontext_t on the stack, with the registers in DWARF's order.
+UnwindRule arm_signal_rule() {
+  constexpr uint64_t kWord = sizeof(uint64_t), kFirstRegister = 128 + 176 + kWord;
+  UnwindRule rule{.is_signal_frame = true, .frame_base = {{DW_OP_bregx, kStackPointer}}};
+  for (size_t number = 0; number <= kInstructionPointer; ++number) {
+    rule.saved.push_back(
+        {number, {{DW_OP_call_frame_cfa}, {DW_OP_plus_uconst, kFirstRegister + number * kWord}}});
+  }
+  return rule;
+}
+
 }  // namespace
 
 bool UnwindRule::is_based_on(size_t number) const {
@@ -66,6 +78,11 @@ UnwindTable UnwindTable::of_vdso() {
                            header->e_shoff + size_t{header->e_shnum} * header->e_shentsize);
   elf_version(EV_CURRENT);
   table.open(elf_memory(image.data(), image.size()));
+  using namespace std::string_view_literals;
+  constexpr std::string_view kSigreturn =
+      "\x68\x11\x80\xd2\x01\x00\x00\xd4"sv;  // mov x8, 139; svc 0
+  if (const size_t at = image.find(kSigreturn); kIsArm && at != std::string::npos)
+    table.sigreturn_offset_ = at;
   return table;
 }
 
@@ -117,6 +134,11 @@ std::optional<UnwindRule> UnwindTable::read_rule(uint64_t address) const {
 }
 
 const UnwindRule* UnwindTable::rule_at(uint64_t file_offset) {
+  // As a return address it is looked up one byte earlier.
+  if (sigreturn_offset_ && file_offset + 1 - *sigreturn_offset_ <= sizeof(uint64_t)) {
+    static const UnwindRule signal_rule = arm_signal_rule();
+    return &signal_rule;
+  }
   if (known_.size() > kMostKnownRules) known_.clear();
   const auto [entry, is_new] = known_.try_emplace(file_offset);
   if (const auto address = is_new ? address_of(file_offset) : std::nullopt)

@@ -69,6 +69,7 @@ class UnwindTable {
 
   std::shared_ptr<Dwarf_CFI_s> rules_;  // which keeps its Elf alive
   std::vector<Segment> segments_;
+  std::optional<uint64_t> sigreturn_offset_;  // in the vDSO of Arm
   std::unordered_map<uint64_t, std::optional<UnwindRule>> known_;
 };
 

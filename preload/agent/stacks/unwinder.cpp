@@ -34,18 +34,6 @@ Word combined(uint8_t code, uint64_t left, uint64_t right) {
 // A frame pointer points at the caller's, and the return address follows that.
 const UnwindRule kByFramePointer{UnwindRule::Plain{kFramePointer, 2 * kWord, -8, {0, -16}}};
 
-// Arm's kernel gives no table for the code that a signal handler returns to. It has put a
-// siginfo_t and a ucontext_t on the stack, with the registers in DWARF's order.
-UnwindRule arm_signal_rule() {
-  constexpr uint64_t kFirstRegister = 128 + 176 + kWord;
-  UnwindRule rule{.is_signal_frame = true, .frame_base = {{DW_OP_bregx, kStackPointer}}};
-  for (size_t number = 0; number <= kInstructionPointer; ++number) {
-    rule.saved.push_back(
-        {number, {{DW_OP_call_frame_cfa}, {DW_OP_plus_uconst, kFirstRegister + number * kWord}}});
-  }
-  return rule;
-}
-
 // Arm's pointer authentication signs a return address in its upper bits.
 Word without_signature(Word address) {
   constexpr uint64_t kAddressBits = kIsArm ? (uint64_t{1} << 48) - 1 : UINT64_MAX;
@@ -93,10 +81,6 @@ class Walk {
   const UnwindRule* rule_for(NativeFrame& frame, size_t count) {
     UnwindTable* table = frame.place.file != nullptr ? &frame.place.file->table : nullptr;
     const UnwindRule* rule = table != nullptr ? table->rule_at(frame.place.offset) : nullptr;
-    if (kIsArm && (rule == nullptr || rule->is_signal_frame) && ends_signal_on_arm(frame)) {
-      static const UnwindRule signal_rule = arm_signal_rule();
-      return &signal_rule;
-    }
     if (rule == nullptr) {
       (table != nullptr ? lacked_a_rule_ : has_generated_code_) = true;
       certain_frames_ = std::min(certain_frames_, count);
@@ -110,11 +94,6 @@ class Walk {
     certain_frames_ = std::min(certain_frames_, count);
     now_[kFramePointer] = frame_pointer_of(frame, -std::ranges::min(rule->plain->saved));
     return table->rule_at(frame.place.offset);
-  }
-
-  [[nodiscard]] bool ends_signal_on_arm(const NativeFrame& frame) const {
-    constexpr uint64_t kSigreturn = 0xd4000001'd2801168;  // mov x8, 139; svc 0
-    return RemoteMemory(pid_).read<uint64_t>((frame.address + 1) & ~uint64_t{3}) == kSigreturn;
   }
 
   // Finds the registers that the rule needs, where they are not known.
