@@ -21,7 +21,7 @@ from harness import (
 )
 
 STACKED = ROOT / "tests/programs/stacked.py"
-VERSIONS = ["debian", "3.9", "3.10", "3.11", "3.12", "3.13", "3.14"]
+VERSIONS = ["debian", "3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15"]
 LEAVES = (
     "SELECT function, line, state, gil, sum(samples) FROM stack_samples "
     "JOIN stacks ON stacks.id = stack JOIN frames ON frames.id = frame GROUP BY 1, 2, 3, 4"
@@ -97,7 +97,7 @@ def test_the_layouts_are_those_of_each_versions_headers(version):
 
 def test_an_unknown_version_is_reported_and_not_guessed():
     recorded = record(python("3.8"), STACKED, env={"PYTHONIOENCODING": "utf-8"})
-    assert "3.9 to 3.14, and the job runs an older one" in recorded.gaps["Python stacks"]
+    assert "3.9 to 3.15, and the job runs an older one" in recorded.gaps["Python stacks"]
     assert recorded.sql("SELECT * FROM stacks") == []
     assert recorded.report["run"]["complete"]
 

@@ -280,7 +280,7 @@ def test_the_modules_own_command_comes_first(module, command):
     assert result.stdout == "0\n"
 
 
-@pytest.mark.parametrize("version", ["system", *(f"3.{minor}" for minor in range(8, 15))])
+@pytest.mark.parametrize("version", ["system", *(f"3.{minor}" for minor in range(8, 16))])
 def test_every_python_imports_no_more_than_the_marks_need_and_reads(version):
     python = Path(PYTHON) if version == "system" else BUILD / f"python-{version}/bin/python"
     need(python.exists(), f"Python {version} is not installed")
