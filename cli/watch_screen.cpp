@@ -137,9 +137,9 @@ std::string watch_text(const std::string& run, const LiveJob& job, const Glance*
   text += fmt::format(" In the last {}, {} kept {:.1f} of {} busy.", duration_text(model.wall_s()),
                       model::workers_text(model.workers, count_of(model.workers.list)),
                       model.cpu_s() / model.wall_s(), count_text(model.cpus(), "CPU"));
-  const std::string all = inked(paragraph("", text, screen.columns), Ink::Bold, screen.colour) +
-                          "\n" + pace_lines(job, *glance, screen) + "\n" +
-                          role_lines(*glance, screen) + "\n" + verdict_lines(run, *glance, screen);
+  std::string all = inked(paragraph("", text, screen.columns), Ink::Bold, screen.colour) + "\n" +
+                    pace_lines(job, *glance, screen) + "\n" + role_lines(*glance, screen) + "\n" +
+                    verdict_lines(run, *glance, screen);
   const std::vector<std::string_view> lines = lines_of(all);
   if (lines.size() < screen.rows) return all;
   return all.substr(0, lines[screen.rows - 2].data() - all.data()) + "...\n";

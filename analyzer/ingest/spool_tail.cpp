@@ -20,8 +20,9 @@ constexpr bool kIsAmong = (std::is_same_v<Record, Kinds> || ...);
 template <class Kind>
 std::tuple<int64_t, int64_t, std::string> identity_of(const Kind& record) {
   using namespace spool;
-  std::tuple<int64_t, int64_t, std::string> identity;
-  auto& [first, second, name] = identity;
+  int64_t first = 0;
+  int64_t second = 0;
+  std::string name;
   const auto take = [&]<class Field>(const Field& field, int64_t& number) {
     if constexpr (std::is_same_v<Field, std::string>) name += field;
     if constexpr (std::is_same_v<Field, int64_t>) number = field;
@@ -31,7 +32,7 @@ std::tuple<int64_t, int64_t, std::string> identity_of(const Kind& record) {
   if constexpr (kIsAmong<Kind, MpiSite, MpiTotal, CgroupMember, OpenDevice, Library,
                          spool::RdmaPort, RdmaSample>)
     take(std::get<1>(record.fields()), second);
-  return identity;
+  return {first, second, name};
 }
 
 std::tuple<size_t, int64_t, int64_t, std::string> key_of(const spool::Record& record) {
@@ -236,7 +237,7 @@ std::string SpoolTail::as_file(std::optional<int64_t> epoch_ns) const {
       records.emplace_back(fold_at(stream->id, forgotten_until_ns_.value_or(0)));
   }
   // A CpuSample ends a round of the threads' samples.
-  std::ranges::stable_partition(records, [](const spool::Record& record) {
+  std::stable_partition(records.begin(), records.end(), [](const spool::Record& record) {
     return !std::holds_alternative<spool::CpuSample>(record);
   });
   for (const Batch& batch : batches_)

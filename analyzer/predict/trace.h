@@ -40,9 +40,9 @@ struct Step : TimeSpan {
   TeamPart team = TeamPart::None;
   bool is_starting : 1 = false;  // before MPI is ready, or before a restarted worker's first task
   bool is_locked : 1 = false;
-  bool is_input : 1 = false;     // it awaits a task or a reply
+  bool is_input : 1 = false;       // it awaits a task or a reply
   bool is_from_child : 1 = false;  // which comes from a process that its own has started
-  bool is_for_lock : 1 = false;  // it awaits one that is known only by its wake-ups
+  bool is_for_lock : 1 = false;    // it awaits one that is known only by its wake-ups
   uint8_t gil_takes = 0;
   int id = kNone;  // of its gate or lock, or else of its mix
   float seconds = 0;

@@ -84,8 +84,8 @@ class Judge {
                              [](const Finding& each) { return each.lost_s.value_or(INFINITY); });
     // A short trial is to say what a long run will do, in which the start weighs nothing.
     if (model_.steps)
-      std::ranges::stable_partition(verdict_.findings,
-                                    [](const Finding& each) { return each.rule != "startup"; });
+      std::stable_partition(verdict_.findings.begin(), verdict_.findings.end(),
+                            [](const Finding& each) { return each.rule != "startup"; });
     return std::move(verdict_);
   }
 
@@ -158,7 +158,7 @@ class Judge {
     finding.focus.span = span_of_gain(model_, before_, after);
     const bool matters_in_steps = weigh_steps(rule, after, finding);
     const bool matters =
- !found.too_short &&
+        !found.too_short &&
         (matters_in_steps || *finding.lost_s >= rule.least_share * model_.wall_s());
     if (rule.loss == Rule::kInProgram && !matters) {
       if (*finding.lost_s > 0) small_losses_.emplace_back(name, found.change);

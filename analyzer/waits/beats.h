@@ -15,9 +15,8 @@ struct Beats {
   std::vector<std::vector<size_t>> calls;
   int rounds = 0;  // that lie within a stretch
   TimeSpan span;
-  double busy_ns = 0;  // that those took
+  double busy_ns = 0;        // that those took
   bool has_pattern = false;  // or else each call was taken for a round, for want of one
-
 };
 
 // The loop that takes most of the time comes first. Any others ran before or after it.

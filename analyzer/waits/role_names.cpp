@@ -35,10 +35,10 @@ std::map<int, Presence> functions_of(const Measurements& model, const JobRole& r
       if (path.frame == kNone) continue;
       const Frame& frame = model.recording.frames[path.frame];
       const std::string& name = frame.place.function;
-      const bool counts =
-          innermost.has_own ? path.is_own
-                            : frame.module == kNone && !catalog::is_plumbing_file(frame.place.file) &&
- !catalog::is_support_file(frame.place.file);
+      const bool counts = innermost.has_own ? path.is_own
+                                            : frame.module == kNone &&
+                                                  !catalog::is_plumbing_file(frame.place.file) &&
+                                                  !catalog::is_support_file(frame.place.file);
       if (counts && !(path.is_helper && is_fork) && !name.empty() && !name.starts_with('<') &&
           name != catalog::kMainFunction && !contains(name, catalog::kLambdaPart))
         frames.push_back(path.frame);

@@ -137,5 +137,4 @@ void StepCurve::keep(TimeSpan span) {
   });
 }
 
-
 }  // namespace perfwrap::model

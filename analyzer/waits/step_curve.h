@@ -37,7 +37,6 @@ class StepCurve {
   void trim_odd_steps();
   void keep(TimeSpan span);
 
-
   std::vector<Point> points_;  // in order of both, with straight lines between them
 };
 

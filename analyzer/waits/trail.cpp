@@ -132,8 +132,8 @@ Trail WaitTrails::of(ThreadId thread) const {
     use.posts += event.call == waits::Call::Post ? 1 : 0;
   }
   Trail trail;
-  trail.has_locks =
-      std::ranges::find(own.waits.events, waits::Call::Lock, &WaitEvent::call) != own.waits.events.end();
+  trail.has_locks = std::ranges::find(own.waits.events, waits::Call::Lock, &WaitEvent::call) !=
+                    own.waits.events.end();
   std::map<std::pair<Counted, uint64_t>, int> symbols;
   const auto symbol_of = [&](const WaitEvent& event) -> int {
     const Use& use = uses[event.channel];

@@ -36,7 +36,6 @@ class WaitTrails {
   // Of the few threads that make most calls.
   [[nodiscard]] std::vector<Trail> of_busiest() const;
 
-
  private:
   const Recording& recording_;
   std::map<uint64_t, ThreadId> users_;  // by channel: its only user, or kNone if it has several
