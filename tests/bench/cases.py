@@ -94,6 +94,7 @@ def program_cases(built: Path) -> list[Case]:
             way(*pair, "self,vader", *halo),
         ),
         python_case("word2vec", "serial-bottleneck", "list", "set"),
+        python_case("actor_learner", "serial-bottleneck", "16", "8"),
         python_case("python_threads", "gil", "threads", "processes"),
         python_case(
             "vector_env resets",

@@ -14,4 +14,8 @@ def test_the_demo_learns_explains_and_fixes():
     Run("twelve").first("binding")
     assert re.search(r"longer than A[^+]*\+\S+ m?s +binding", output)
     assert "binding" not in Run("fixed").rules
-    assert "The fix won" in output
+    learner = Run("learner")
+    assert learner.first("serial-bottleneck")["where"]["function"] == "learn"
+    assert re.search(r"^  3 x act ", output, re.MULTILINE)
+    assert output.count("the right way in 12 of 12 cells") == 2
+    assert len(re.findall(r"made it [\d.]+x as fast. perfwrap had predicted [\d.]+x", output)) == 2
