@@ -231,15 +231,13 @@ std::string SpoolTail::as_file(std::optional<int64_t> epoch_ns) const {
   node.time_ns += later_ns;
   node.epoch_ns += later_ns;
   std::vector<spool::Record> records;
+  std::vector<spool::Record> last;  // a CpuSample ends a round of the threads' samples
   for (const auto& [key, record] : past_) {
-    records.push_back(record);
+    (std::holds_alternative<spool::CpuSample>(record) ? last : records).push_back(record);
     if (const auto* stream = std::get_if<spool::MpiStream>(&record))
       records.emplace_back(fold_at(stream->id, forgotten_until_ns_.value_or(0)));
   }
-  // A CpuSample ends a round of the threads' samples.
-  std::stable_partition(records.begin(), records.end(), [](const spool::Record& record) {
-    return !std::holds_alternative<spool::CpuSample>(record);
-  });
+  records.insert(records.end(), last.begin(), last.end());
   for (const Batch& batch : batches_)
     records.insert(records.end(), batch.records.begin(), batch.records.end());
   constexpr size_t kBlockBytes = 1 << 20;

@@ -115,13 +115,13 @@ void HeldRecords::drop(Task task) {
 
 std::vector<spool::Record> HeldRecords::take() {
   std::vector<spool::Record> records;
+  std::vector<spool::Record> last;  // a CpuSample ends a round of the threads' samples
   for (auto& [task, group] : std::exchange(groups_, {})) {
-    for (auto& [key, record] : group.records) records.push_back(std::move(record));
+    for (auto& [key, record] : group.records)
+      (std::holds_alternative<spool::CpuSample>(record) ? last : records)
+          .push_back(std::move(record));
   }
-  // A CpuSample ends a round of the threads' samples.
-  std::stable_partition(records.begin(), records.end(), [](const spool::Record& record) {
-    return !std::holds_alternative<spool::CpuSample>(record);
-  });
+  for (spool::Record& record : last) records.push_back(std::move(record));
   stream_threads_.clear();
   bytes_ = 0;
   return records;
