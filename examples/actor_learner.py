@@ -1,4 +1,5 @@
 """Three actors walk a slippery corridor, and one learner improves their policy by Q-learning.
+An actor sends a batch of steps, and waits for the policy that was learned from it.
 
     python3 actor_learner.py [PASSES]    the learner goes over each batch so many times
 
@@ -9,11 +10,9 @@ Fixed: python3 actor_learner.py 8        `learn` is twice as fast, and the polic
 import multiprocessing
 import random
 import sys
-from multiprocessing.queues import Queue
-from multiprocessing.sharedctypes import RawArray
-from typing import Any
+from multiprocessing.connection import Connection
 
-ACTORS, BATCHES_EACH, STEPS = 3, 60, 4000
+ACTORS, BATCHES_EACH, STEPS = 3, 40, 4000
 CELLS, SLIP, EXPLORE, RATE, DISCOUNT = 12, 0.1, 0.3, 0.01, 0.9
 
 Batch = list[tuple[int, int, int]]  # the cell, the move, and the cell that it led to
@@ -31,10 +30,11 @@ def walk(values: list[float], rng: random.Random) -> Batch:
     return batch
 
 
-def act(seed: int, policy: Any, batches: "Queue[Batch]") -> None:
+def act(seed: int, learner: Connection) -> None:
     rng = random.Random(seed)
     for _ in range(BATCHES_EACH):
-        batches.put(walk(policy[:], rng))
+        learner.send(walk(learner.recv(), rng))
+    learner.recv()
 
 
 def learn(values: list[float], batch: Batch, passes: int) -> None:
@@ -45,23 +45,27 @@ def learn(values: list[float], batch: Batch, passes: int) -> None:
             values[2 * cell + move] += RATE * (target - values[2 * cell + move])
 
 
-def main() -> None:
-    passes = int(sys.argv[1]) if len(sys.argv) > 1 else 16
+def train(actors: list[Connection], passes: int) -> None:
     values = [0.0] * (2 * CELLS)
-    policy = RawArray("d", values)
-    batches: Queue[Batch] = multiprocessing.Queue(maxsize=ACTORS)
-    actors = [
-        multiprocessing.Process(target=act, args=(seed, policy, batches)) for seed in range(ACTORS)
-    ]
     for actor in actors:
-        actor.start()
-    for _ in range(ACTORS * BATCHES_EACH):
-        learn(values, batches.get(), passes)
-        policy[:] = values
-    for actor in actors:
-        actor.join()
+        actor.send(values)
+    for _ in range(BATCHES_EACH):
+        for actor in actors:
+            learn(values, actor.recv(), passes)
+            actor.send(values)
     right = sum(values[2 * cell + 1] > values[2 * cell] for cell in range(CELLS))
     print(f"The policy goes the right way in {right} of {CELLS} cells.")
+
+
+def main() -> None:
+    passes = int(sys.argv[1]) if len(sys.argv) > 1 else 16
+    pipes = [multiprocessing.Pipe() for _ in range(ACTORS)]
+    parts = [multiprocessing.Process(target=act, args=(i, pipes[i][1])) for i in range(ACTORS)]
+    parts.append(multiprocessing.Process(target=train, args=([ends[0] for ends in pipes], passes)))
+    for part in parts:
+        part.start()
+    for part in parts:
+        part.join()
 
 
 if __name__ == "__main__":

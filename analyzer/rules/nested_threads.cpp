@@ -25,8 +25,28 @@ struct Nesting {
   Weights runnable_s;  // by inner thread
 };
 
+// Threads of a library's own pool, whose master also leads the workers as an OpenMP team. The two
+// pools take turns at the work, and each spins on the CPUs while the other works.
+std::set<ThreadId> rivals_of_openmp(const Model& model) {
+  std::set<ThreadId> masters;
+  std::set<ThreadId> rivals;
+  for (ThreadId thread = 0; thread < count_of(model.recording.threads); ++thread) {
+    const ThreadId master = model.roles.master_of[thread];
+    if (master == kNone || !model.workers.is_active[master]) continue;
+    if (!model.recording.threads[thread].runtime()->is_openmp) {
+      rivals.insert(thread);
+    } else if (model.workers.is_active[thread] &&
+               model.workers.worker_of[thread] != model.workers.worker_of[master]) {
+      masters.insert(master);
+    }
+  }
+  std::erase_if(rivals,
+                [&](ThreadId each) { return !masters.contains(model.roles.master_of[each]); });
+  return rivals;
+}
+
 // Windows in which two or more workers had several busy threads each, and the CPUs did not suffice.
-Nesting measure(const Situation& situation) {
+Nesting measure(const Situation& situation, const std::set<ThreadId>& rivals) {
   const Model& model = situation.model;
   const double length_s = model.ledger.windows.length_s;
   Nesting nesting;
@@ -34,11 +54,14 @@ Nesting measure(const Situation& situation) {
     std::map<int, std::vector<const model::Slice*>> by_worker;
     double demand = 0;
     for (const model::Slice& slice : window.slices) {
-      if (!model.workers.is_active[slice.thread]) continue;
-      by_worker[model.workers.worker_of[slice.thread]].push_back(&slice);
+      const ThreadId owner =
+          rivals.contains(slice.thread) ? model.roles.master_of[slice.thread] : slice.thread;
+      if (!model.workers.is_active[owner]) continue;
+      by_worker[model.workers.worker_of[owner]].push_back(&slice);
       demand += slice.account.runnable_s() / length_s;
     }
-    const int workers = model::measure_occupancy(model, node, window).busy_workers;
+    const int workers =
+        std::min(model::measure_occupancy(model, node, window).busy_workers, count_of(by_worker));
     const double cpus = situation.usable_cpus(node);
     if (workers < 2 || demand < std::max<double>(cpus, workers) + 0.5) return;
     nesting.time_s += length_s;
@@ -61,11 +84,11 @@ Nesting measure(const Situation& situation) {
   return nesting;
 }
 
-Fix nesting_fix(const Situation& situation, const Thread& inner, int threads) {
+Fix nesting_fix(const Situation& situation, const Thread& inner, int threads, bool is_rival) {
   const Model& model = situation.model;
   const Process& process = model.recording.processes[inner.process];
   const std::string each = count_text(threads, "thread");
-  Text advice = phrase("Give each worker {}.", each);
+  Text advice = phrase("Give {} {}.", is_rival ? inner.runtime()->name : "each worker", each);
   const Fix own =
       advice_on(model, {inner.process}, Topic::InnerThreads, threads, model.workers.list.size());
   if (!own.advice.empty()) return after(advice, own);
@@ -82,7 +105,8 @@ Fix nesting_fix(const Situation& situation, const Thread& inner, int threads) {
   const auto& roles = model.workers.role_of;
   for (size_t thread = 0; thread < roles.size(); ++thread) {
     // One thread everywhere would starve a learner.
-    if (roles[thread] == model::Role::Coordinator && model.recording.threads[thread].runtime() &&
+    if (!is_rival && roles[thread] == model::Role::Coordinator &&
+        model.recording.threads[thread].runtime() &&
         model.ledger.threads[thread].runnable_s() > kNestedShareOfTime * model.wall_s()) {
       advice += " " + advice_on(model, {inner.process}, Topic::ParentsThreads).advice;
       break;
@@ -111,22 +135,25 @@ Answer of_compilers(const Model& model) {
 
 Answer nested_threads(const Situation& situation) {
   const Model& model = situation.model;
-  const Nesting nesting = measure(situation);
+  const std::set<ThreadId> rivals = rivals_of_openmp(model);
+  const Nesting nesting = measure(situation, rivals);
   if (nesting.time_s < kNestedShareOfTime * model.wall_s() || nesting.runnable_s.empty())
     return of_compilers(model);
-  const Thread& inner = model.recording.threads[largest(nesting.runnable_s).first];
+  const ThreadId busiest = largest(nesting.runnable_s).first;
+  const Thread& inner = model.recording.threads[busiest];
   const auto runtime = inner.runtime();
   const auto mean = [&](double sum) { return static_cast<int>(std::lround(sum / nesting.time_s)); };
   const std::string source = runtime ? std::string(runtime->name) + " " : "";
   const model::Account& account = nesting.account;
 
   Finding finding{
-      .summary =
-          phrase("Each worker runs its own pool of {}threads, so {} busy threads compete for {}.",
-                 source, mean(nesting.threads), count_text(nesting.cpus / nesting.time_s, "CPU")),
+      .summary = phrase(
+          "{} pool of {}threads, so {} busy threads compete for {}.",
+          rivals.contains(busiest) ? "Beside OpenMP's threads runs a" : "Each worker runs its own",
+          source, mean(nesting.threads), count_text(nesting.cpus / nesting.time_s, "CPU")),
       .basis = Basis::Modelled,
-      .fix =
-          nesting_fix(situation, inner, std::max(mean(nesting.cpus) / mean(nesting.workers), 1))};
+      .fix = nesting_fix(situation, inner, std::max(mean(nesting.cpus) / mean(nesting.workers), 1),
+                         rivals.contains(busiest))};
   if (!inner.start_library.empty())
     finding.evidence.push_back(phrase("The threads come from {}.", inner.start_library));
   finding.evidence.push_back(phrase("They queued for a CPU {} of the time.",

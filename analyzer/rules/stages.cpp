@@ -88,7 +88,9 @@ bool is_served_in_time(const Situation& situation, RoleId role, const std::vecto
     return wait == nullptr || !wait->is_for_others() ? 1.0 : 0;
   };
   double ahead_s = 0;  // their work while it worked, less that while it waited
+  int members = 1;
   for (const Other& other : others) {
+    members += model.roles.list[other.role].size();
     if (model.roles.list[other.role].is_team) continue;
     if (starter_of(model, other.role) != role) return false;
     ahead_s += 2 * model::pick(situation.trace, other.work * meanwhile).seconds - other.work_s;
@@ -100,8 +102,8 @@ bool is_served_in_time(const Situation& situation, RoleId role, const std::vecto
   const auto inputs = std::ranges::count_if(model.graph.edges, [&](const model::Edge& edge) {
     return edge.carries_data && edge.to.thread == thread;
   });
-  return ahead_s > 0 && (for_room_s > model::kSlightShare * model.wall_s() ||
-                         inputs > 2 * count_of(model.recording.threads));
+  // With an input or two from each, it only collects their results.
+  return ahead_s > 0 && (for_room_s > model::kSlightShare * model.wall_s() || inputs > 2 * members);
 }
 
 Text waiting_text(const Model& model, const std::vector<Other>& others) {

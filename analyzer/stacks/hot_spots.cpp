@@ -224,6 +224,7 @@ Text hot_spot_text(const HotSpot& spot) {
   if (place.line > 0) where += phrase(":{}", place.line);
   const std::string name = without_parameters(place.function);
   const Text callee = spot.callee.empty() ? Text() : phrase(", calling `{}`", spot.callee);
+  if (where.empty()) return phrase("`{}`{}", name, callee);
   return name == catalog::kTopLevel ? phrase("the top level of {}{}", where, callee)
                                     : phrase("`{}` ({}){}", name, where, callee);
 }

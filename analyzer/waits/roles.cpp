@@ -321,12 +321,13 @@ class RoleFinder {
   }
 
   void add_teams() {
-    std::map<int, std::vector<int>> by_role;  // of their masters
+    // By their masters' role and their runtime: a program may use both OpenMP and a BLAS's threads.
+    std::map<std::pair<int, std::string_view>, std::vector<int>> teams;
     for (ThreadId thread = 0; thread < count_of(recording_.threads); ++thread) {
       if (const ThreadId master = roles_.master_of[thread]; master != kNone)
-        by_role[roles_.of[master]].push_back(thread);
+        teams[{roles_.of[master], recording_.threads[thread].runtime()->name}].push_back(thread);
     }
-    for (const auto& [role, threads] : by_role) add_role(threads, true);
+    for (const auto& [key, threads] : teams) add_role(threads, true);
   }
 
   const Measurements& model_;

@@ -107,7 +107,7 @@ std::optional<Work> known_work(const db::Report& a, const db::Report& b) {
 std::string loss_summary(const std::string& rule, const db::Report& report, const char* name) {
   if (const Finding* said = report.verdict.said_by(rule))
     return fmt::format("In {}: {}", name, said->summary.plain());
-  return fmt::format("In {}, too little for a finding: {}", name, rules::meaning_of(rule));
+  return fmt::format("In {}, too little for a finding. See perfwrap explain {}.", name, rule);
 }
 
 void warn_of_ending(const db::Report& report, const char* name, Comparison& comparison) {

@@ -33,7 +33,10 @@ std::string needs_text(const Fix& fix) {
 std::string outcome_text(const compare::Verification& verification, const Finding& finding,
                          const compare::Measurement& measured) {
   const std::string_view outcome = verification.outcome();
-  const std::string gain = outcome == "inside"  ? "The gain is as predicted. "
+  const char* inside = finding.basis == Basis::UpperBound
+                           ? "The gain is within that bound, which does not confirm the cause. "
+                           : "The gain is as predicted. ";
+  const std::string gain = outcome == "inside"  ? inside
                            : outcome == "below" ? "The gain is less than predicted. "
                            : outcome == "above" ? "The gain is more than predicted. "
                                                 : "";

@@ -8,7 +8,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from harness import PERFWRAP, PYTHON, ROOT, Run, conda_prefix, need, run, succeed, tool
+from harness import PERFWRAP, PYTHON, ROOT, conda_prefix, need, run, succeed, tool
 from installing import (
     AS_NOBODY,
     COMPILING_LIMIT_S,
@@ -57,9 +57,11 @@ def files_under(folder):
 
 
 def assert_python_marks_a_job(user, setup, python="python"):
-    """A mark arrives only if the module and the preloaded library are both found."""
+    """The module must find the preloaded library for the mark, and the command to read it."""
     user.sh(f"{setup}\nperfwrap -o marked {python} -c 'import perfwrap; perfwrap.step(work=7)'")
-    assert Run(user.home / "marked").report["progress"]["work"] == 7
+    read = "import perfwrap; print(perfwrap.load('marked').report['progress']['work'])"
+    without_path = f'python=$(command -v {python}); PATH= "$python"'
+    assert float(user.sh(f'{setup}\n{without_path} -c "{read}"').stdout) == 7
 
 
 def without_network():

@@ -427,6 +427,16 @@ def more_waste():
 
 
 @jobs
+def two_pools():
+    yield from with_its_fix("waste/two_pools", record(program("waste/two_pools")))
+
+
+@jobs
+def served_in_time():
+    yield "waits/served_in_time", record(PYTHON, "-B", SOURCES / "waits/served_in_time.py")
+
+
+@jobs
 def compiling():
     yield "waste/python-compiles", record(PYTHON, "-B", WASTE / "busy.py", "compiles")
 

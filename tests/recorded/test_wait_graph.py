@@ -63,8 +63,9 @@ def test_a_rare_reset_is_priced_by_its_removal():
     )
 
 
-def test_a_healthy_prefetcher_is_told_what_sets_its_pace():
-    recorded = waits("prefetch_healthy")
+@pytest.mark.parametrize("name", ["prefetch_healthy", "served_in_time"])
+def test_a_healthy_prefetcher_is_told_what_sets_its_pace(name):
+    recorded = waits(name)
     assert recorded.rules == []
     assert recorded.report["sets_pace"]["function"] == "train_step"
     assert "`train_step`" in recorded.text()

@@ -24,6 +24,7 @@ def not_judged(recorded):
     ("name", "rule", "words"),
     [
         ("blas_spin", "nested-threads", "OpenBLAS"),
+        ("two_pools", "nested-threads", "Beside OpenMP's threads runs a pool of OpenBLAS threads"),
         ("rand_lock", "lock-contention", "`draw_path` (rand_lock.c:10), calling `rand`"),
         ("page_faults", "allocation", "`integrate` ("),
         ("omp_atomic", "shared-cache-line", "`tally` ("),
