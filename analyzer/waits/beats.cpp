@@ -144,12 +144,28 @@ bool slips(const Occurrences& all, size_t period, double clump_ns) {
   return clumps < kAlike * periods && periods < kAlike * clumps && 10 * in_step < 9 * periods;
 }
 
+// Whether it hands out many tasks in a row, and then spends most of the time awaiting them
+// together.
+bool scatters(const Occurrences& all, const std::vector<double>& gaps) {
+  size_t receipts = 0;
+  double awaited_ns = 0;
+  for (const auto& stretch : all) {
+    for (const Occurrence& each : stretch) {
+      receipts += each.has_received ? 1 : 0;
+      awaited_ns += each.has_received ? each.gap_ns : 0;
+    }
+  }
+  return kMostCallsInRound * receipts < gaps.size() &&
+         2 * awaited_ns > std::reduce(gaps.begin(), gaps.end());
+}
+
 Beats beats_of(const Trail& trail, int symbol, const Occurrences& all) {
   Beats beats{symbol, {all.size(), std::vector<size_t>()}, 0, {INT64_MAX, INT64_MIN}};
   const std::vector<double> gaps = gaps_of(all);
   if (count_of(gaps) < kLeastSteps - 1) return beats;
   const bool are_steps = are_whole_steps(all, gaps);
-  size_t period = are_steps ? 1 : period_of(all, gaps);
+  const bool are_tasks = scatters(all, gaps);
+  size_t period = are_steps || are_tasks ? 1 : period_of(all, gaps);
   if (period > 1) {
     // A short pattern may repeat within a round, with other gaps between its copies.
     const Occurrences copies = every(period, all);
@@ -163,15 +179,16 @@ Beats beats_of(const Trail& trail, int symbol, const Occurrences& all) {
   for (size_t stretch = 0; stretch < all.size(); ++stretch) {
     // A stretch begins anywhere in a round.
     for (size_t at = stretch % period; at < all[stretch].size(); at += period) {
-      if (at > 0 && all[stretch][at].gap_ns < clump_ns) continue;
+      const Occurrence& each = all[stretch][at];
+      if (are_tasks ? !each.has_received : at > 0 && each.gap_ns < clump_ns) continue;
       beats.rounds += beats.calls[stretch].empty() ? 0 : 1;
-      beats.calls[stretch].push_back(all[stretch][at].call);
-      beats.span.end_ns = trail.stretches[stretch][all[stretch][at].call].time_ns;
+      beats.calls[stretch].push_back(each.call);
+      beats.span.end_ns = trail.stretches[stretch][each.call].time_ns;
       beats.span.start_ns = std::min(beats.span.start_ns, beats.span.end_ns);
     }
   }
   beats.busy_ns = busy_ns_of(trail, beats);
-  beats.has_pattern = period > 1 || clump_ns > 0;
+  beats.has_pattern = are_tasks || period > 1 || clump_ns > 0;
   return beats;
 }
 

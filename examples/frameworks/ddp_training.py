@@ -27,7 +27,9 @@ def main() -> None:
     rank = dist.get_rank()
     width = 2048 if way == "large" else 64
     layers = [torch.nn.Linear(width, width), torch.nn.BatchNorm1d(width), torch.nn.Linear(width, 1)]
-    model = torch.nn.parallel.DistributedDataParallel(torch.nn.Sequential(*layers))
+    model = torch.nn.parallel.DistributedDataParallel(
+        torch.nn.Sequential(*layers), gradient_as_bucket_view=True
+    )
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
     ticks = {"late": 500_000 if rank == 1 else 20_000, "even": 260_000, "large": 0}[way]
     rounds = 200
