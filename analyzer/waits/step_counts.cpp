@@ -70,13 +70,26 @@ Counter counter_of(const Trail& trail, size_t kind, const std::vector<Round>& ro
   return counter;
 }
 
+// The standard error of the rounds' mean length, as a share of that.
+double unevenness_of(const std::vector<Round>& rounds) {
+  double sum = 0;
+  double squares = 0;
+  for (const Round& round : rounds) {
+    sum += static_cast<double>(round.length_ns());
+    squares += std::pow(static_cast<double>(round.length_ns()), 2);
+  }
+  return sum > 0 ? std::sqrt(std::max(squares - sum * sum / count_of(rounds), 0.0)) / sum : 0;
+}
+
 // The best is that of which each round has most nearly the same number.
-void improve(Counter& best, const Trail& trail, const std::vector<Round>& rounds) {
+void improve(Counter& best, const Trail& trail, const std::vector<Round>& rounds,
+             double doubt_of_ones) {
   for (size_t kind = 0; kind < waits::kCountedClasses; ++kind) {
     // A lock is counted only for a while after someone has had to wait for it.
     if (kind == static_cast<size_t>(waits::Counted::Other) && trail.has_locks) continue;
-    if (Counter own = counter_of(trail, kind, rounds); own.doubt < best.doubt)
-      best = std::move(own);
+    Counter own = counter_of(trail, kind, rounds);
+    if (own.doubt == 0 && own.mean == 1) own.doubt = doubt_of_ones;
+    if (own.doubt < best.doubt) best = std::move(own);
   }
 }
 
@@ -147,11 +160,13 @@ std::pair<StepCurve, double> curve_of(const Trail& trail, const Beats& beats,
 StepCurve count_steps(const Trail& trail, const Beats& beats, const MoreTrails& others) {
   const std::vector<Round> rounds = rounds_of(trail, beats);
   Counter counter;
-  improve(counter, trail, rounds);
+  // If each call was taken for a round, one call in each shows nothing. Only even lengths do.
+  const double doubt_of_ones = beats.has_pattern ? 0 : unevenness_of(rounds);
+  improve(counter, trail, rounds, doubt_of_ones);
   auto [curve, doubt] = curve_of(trail, beats, rounds, counter);
   if (doubt > kSlightDoubt && others) {
     const std::vector<Trail> more = others();
-    for (const Trail& each : more) improve(counter, each, rounds);
+    for (const Trail& each : more) improve(counter, each, rounds, doubt_of_ones);
     std::tie(curve, doubt) = curve_of(trail, beats, rounds, counter);
   }
   return doubt < kMostDoubt ? curve : StepCurve();

@@ -19,7 +19,7 @@ std::string rebinding_sentences(const db::Inside& inside);
 std::string pace_text(const db::Report& report, bool says_none);
 
 inline constexpr const char* kNoSteps =
-    "no steps were found: no thread repeats a round of messages or waits with the others. Marks "
+    "no steps were found: no thread was seen to repeat a round of messages or waits. Marks "
     "in the program would tell them.";
 
 }  // namespace perfwrap::render

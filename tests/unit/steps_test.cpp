@@ -1,0 +1,48 @@
+// Steps from calls of which only short bursts were timed.
+#include <gtest/gtest.h>
+
+#include "analyzer/waits/step_counts.h"
+
+namespace perfwrap::model {
+namespace {
+
+constexpr int64_t kStepsMs = 1'000'000;
+constexpr auto kGives = uint8_t{0}, kReceives = uint8_t{waits::kWakingClasses};
+
+TEST(Beats, AreNotTheTasksThatARoundHandsOut) {
+  Trail trail{.stretches = {{}}, .symbols = {{}, {}}};
+  for (int round = 0; round < 12; ++round) {
+    const int64_t start_ns = kStepsMs * 60 * round;
+    for (int task = 0; task < 100; ++task)
+      trail.stretches[0].push_back({start_ns + task * kStepsMs / 10, 0, kGives, false, true});
+    trail.stretches[0].push_back({start_ns + 59 * kStepsMs, 1, kReceives, true, false});
+  }
+  EXPECT_NEAR(count_steps(trail, find_beats(trail)[0], {}).steps(), 12, 2);
+}
+
+// After each burst of these gaps, 50 more calls were only counted.
+double steps_from_bursts(const std::vector<int64_t>& gaps_ms) {
+  Trail trail{.symbols = {{}}};
+  Beats beats{.symbol = 0};
+  for (int burst = 0; burst < 4; ++burst) {
+    int64_t time_ns = kStepsMs * 2000 * burst;
+    trail.stretches.emplace_back();
+    beats.calls.emplace_back();
+    for (const int64_t gap_ms : gaps_ms) {
+      beats.calls.back().push_back(trail.stretches.back().size());
+      trail.stretches.back().push_back({time_ns += gap_ms * kStepsMs, 0, kReceives, true, false});
+    }
+    beats.span.end_ns = time_ns;
+    trail.hidden.push_back({{time_ns, kStepsMs * 2000 * (burst + 1)}});
+    trail.hidden.back().calls[kReceives] = 50;
+  }
+  return count_steps(trail, beats, {}).steps();
+}
+
+TEST(Steps, AreNotExtrapolatedFromAFewUnevenCalls) {
+  EXPECT_NEAR(steps_from_bursts({30, 31, 30, 29}), 216, 4);
+  EXPECT_EQ(steps_from_bursts({1, 60, 10, 50}), 0);
+}
+
+}  // namespace
+}  // namespace perfwrap::model
