@@ -41,7 +41,8 @@ def with_libpython(version):
         "print(s.get_config_var('LIBDIR'), s.get_python_version(), sys.prefix)"
     )
     folder, number, prefix = succeed(python(version), "-c", ask).stdout.split()
-    library = next(Path(folder).rglob(f"libpython{number}.so.1.0"))
+    library = next(Path(folder).rglob(f"libpython{number}.so.1.0"), None)
+    need(library, f"this build of Python {number} comes without libpython")
     main = "int Py_BytesMain(int, char**); int main(int n, char** v) { return Py_BytesMain(n, v); }"
     succeed(
         tool("cc"),
