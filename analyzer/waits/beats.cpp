@@ -144,19 +144,25 @@ bool slips(const Occurrences& all, size_t period, double clump_ns) {
   return clumps < kAlike * periods && periods < kAlike * clumps && 10 * in_step < 9 * periods;
 }
 
-// Whether it hands out many tasks in a row, and then spends most of the time awaiting them
-// together.
-bool scatters(const Occurrences& all, const std::vector<double>& gaps) {
+// If it hands out many tasks in a row, and then spends most of the time awaiting them together:
+// the gap that tells such a wait from the short ones on the way. Otherwise 0.
+double gathering_ns_of(const Occurrences& all, const std::vector<double>& gaps) {
+  const double long_ns = kMostCallsInRound * median_of(gaps);
   size_t receipts = 0;
+  size_t gatherings = 0;
   double awaited_ns = 0;
   for (const auto& stretch : all) {
     for (const Occurrence& each : stretch) {
       receipts += each.has_received ? 1 : 0;
-      awaited_ns += each.has_received ? each.gap_ns : 0;
+      if (!each.has_received || each.gap_ns < long_ns) continue;
+      ++gatherings;
+      awaited_ns += each.gap_ns;
     }
   }
-  return kMostCallsInRound * receipts < gaps.size() &&
-         2 * awaited_ns > std::reduce(gaps.begin(), gaps.end());
+  return 2 * receipts < gaps.size() && kLeastSteps * gatherings < gaps.size() &&
+                 2 * awaited_ns > std::reduce(gaps.begin(), gaps.end())
+             ? long_ns
+             : 0;
 }
 
 Beats beats_of(const Trail& trail, int symbol, const Occurrences& all) {
@@ -164,7 +170,8 @@ Beats beats_of(const Trail& trail, int symbol, const Occurrences& all) {
   const std::vector<double> gaps = gaps_of(all);
   if (count_of(gaps) < kLeastSteps - 1) return beats;
   const bool are_steps = are_whole_steps(all, gaps);
-  const bool are_tasks = scatters(all, gaps);
+  const double gathering_ns = gathering_ns_of(all, gaps);
+  const bool are_tasks = gathering_ns > 0;
   size_t period = are_steps || are_tasks ? 1 : period_of(all, gaps);
   if (period > 1) {
     // A short pattern may repeat within a round, with other gaps between its copies.
@@ -175,20 +182,21 @@ Beats beats_of(const Trail& trail, int symbol, const Occurrences& all) {
   }
   double clump_ns = are_steps ? median_of(gaps) / kApart : clump_ns_of(gaps);
   if (period > 1 && clump_ns > 0 && slips(all, period, clump_ns)) period = 1;
-  if (period > 1) clump_ns = 0;
+  if (period > 1 || are_tasks) clump_ns = gathering_ns;
   for (size_t stretch = 0; stretch < all.size(); ++stretch) {
     // A stretch begins anywhere in a round.
     for (size_t at = stretch % period; at < all[stretch].size(); at += period) {
       const Occurrence& each = all[stretch][at];
-      if (are_tasks ? !each.has_received : at > 0 && each.gap_ns < clump_ns) continue;
+      if ((are_tasks && !each.has_received) || (at > 0 && each.gap_ns < clump_ns)) continue;
       beats.rounds += beats.calls[stretch].empty() ? 0 : 1;
       beats.calls[stretch].push_back(each.call);
       beats.span.end_ns = trail.stretches[stretch][each.call].time_ns;
       beats.span.start_ns = std::min(beats.span.start_ns, beats.span.end_ns);
     }
   }
+  beats.votes = are_tasks ? count_of(gaps) : beats.rounds;
   beats.busy_ns = busy_ns_of(trail, beats);
-  beats.has_pattern = are_tasks || period > 1 || clump_ns > 0;
+  beats.has_pattern = period > 1 || clump_ns > 0;
   return beats;
 }
 
@@ -213,13 +221,19 @@ std::vector<Occurrences> occurrences_in(const Trail& trail) {
     const std::vector<Trail::Call>& calls = trail.stretches[stretch];
     size_t last_receipt = 0;
     size_t last_gift = 0;
+    // A burst that opens during a wait has the whole of the round after it.
+    const auto first_that = [&](bool Trail::Call::*does) -> size_t {
+      return std::ranges::find(calls, true, does) - calls.begin();
+    };
+    const size_t first_gift = first_that(&Trail::Call::gives);
+    const bool opens_in_wait = first_that(&Trail::Call::receives) < first_gift;
     for (size_t at = 0; at < calls.size(); ++at) {
       if (calls[at].receives) last_receipt = at;
       if (calls[at].gives) last_gift = at;
       if (calls[at].symbol == kNone || all[calls[at].symbol].empty()) continue;
       std::vector<Occurrence>& own = all[calls[at].symbol][stretch];
       own.push_back(own.empty()
-                        ? Occurrence{at}
+                        ? Occurrence{at, 0, opens_in_wait && at == first_gift}
                         : Occurrence{at,
                                      std::max(static_cast<double>(calls[at].time_ns -
                                                                   calls[own.back().call].time_ns),
@@ -244,9 +258,9 @@ Beats elect(const Trail& trail, const std::vector<Beats>& all) {
   const Beats* best = std::ranges::max(lasting, {}, [&](const Beats* each) {
     double votes = 0;
     for (const Beats* other : lasting)
-      votes += agree(each->rounds, other->rounds) ? other->rounds : 0;
+      votes += agree(each->rounds, other->rounds) ? other->votes : 0;
     // Calls that show no pattern, and that no others match in number, are hardly rounds.
-    return std::tuple(each->has_pattern || votes > each->rounds, votes, -each->span.length_ns());
+    return std::tuple(each->has_pattern || votes > each->votes, votes, -each->span.length_ns());
   });
   // A step of two or three stages, which all ranks end together.
   for (const int stages : {2, 3}) {
@@ -261,6 +275,12 @@ Beats elect(const Trail& trail, const std::vector<Beats>& all) {
 
 }  // namespace
 
+bool Beats::overlaps(const Beats& other) const {
+  return 2 * (std::min(span.end_ns, other.span.end_ns) -
+              std::max(span.start_ns, other.span.start_ns)) >=
+         std::min(span.length_ns(), other.span.length_ns());
+}
+
 std::vector<Beats> find_beats(const Trail& trail) {
   std::vector<Beats> all;
   const std::vector<Occurrences> occurrences = occurrences_in(trail);
@@ -270,12 +290,10 @@ std::vector<Beats> find_beats(const Trail& trail) {
   }
   std::vector<Beats> loops;
   while (!all.empty()) {
-    const TimeSpan taken = loops.emplace_back(elect(trail, all)).span;
+    const Beats& taken = loops.emplace_back(elect(trail, all));
     std::erase_if(all, [&](const Beats& each) {
-      return 2 * (std::min(each.span.end_ns, taken.end_ns) -
-                  std::max(each.span.start_ns, taken.start_ns)) >=
-                 std::min(each.span.length_ns(), taken.length_ns()) ||
-             each.symbol == loops.back().symbol;
+      return each.symbol == taken.symbol ||
+             (each.overlaps(taken) && (taken.has_pattern || !each.has_pattern));
     });
   }
   return loops;

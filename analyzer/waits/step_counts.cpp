@@ -88,7 +88,7 @@ void improve(Counter& best, const Trail& trail, const std::vector<Round>& rounds
     // A lock is counted only for a while after someone has had to wait for it.
     if (kind == static_cast<size_t>(waits::Counted::Other) && trail.has_locks) continue;
     Counter own = counter_of(trail, kind, rounds);
-    if (own.doubt == 0 && own.mean == 1) own.doubt = doubt_of_ones;
+    if (std::round(own.mean) == 1) own.doubt = std::max(own.doubt, doubt_of_ones);
     if (own.doubt < best.doubt) best = std::move(own);
   }
 }
@@ -105,9 +105,17 @@ void fit_ends(Pieces& hidden, TimeSpan timed) {
     if (each.second >= 2) full.push_back(&each);
   }
   if (full.size() < 3) return;
-  if (TimeSpan& first = full[0]->first; first.end_ns <= timed.start_ns)
+  // The calls that set a job up or shut it down can look like rounds, far from the loop.
+  const auto is_at_rest = [](const Pieces::value_type& own, const Pieces::value_type& beside) {
+    return own.second < 1 && own.first.length_ns() >= beside.first.length_ns() / 2;
+  };
+  if (TimeSpan& first = full[0]->first;
+      first.end_ns <= timed.start_ns ||
+      (full[0] != hidden.data() && is_at_rest(full[0][-1], *full[0])))
     first.start_ns = first.end_ns - length_ns(*full[0], *full[1]);
-  if (TimeSpan& last = full.back()->first; last.start_ns >= timed.end_ns)
+  if (TimeSpan& last = full.back()->first;
+      last.start_ns >= timed.end_ns ||
+      (full.back() != &hidden.back() && is_at_rest(full.back()[1], *full.back())))
     last.end_ns = last.start_ns + length_ns(*full.back(), *full.end()[-2]);
 }
 

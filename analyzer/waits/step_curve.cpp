@@ -135,6 +135,8 @@ void StepCurve::keep(TimeSpan span) {
   std::erase_if(points_, [&](const Point& each) {
     return each.time_ns < span.start_ns || each.time_ns > span.end_ns;
   });
+  while (points_.size() > 2 && points_.back().steps == points_.end()[-2].steps) points_.pop_back();
+  if (points_.size() > 2 && points_[0].steps == points_[1].steps) points_.erase(points_.begin());
 }
 
 }  // namespace perfwrap::model

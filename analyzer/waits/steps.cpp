@@ -55,18 +55,19 @@ bool are_flurries(const StepCurve& curve) {
 
 std::optional<Steps> from_trail(const Measurements& model, ThreadId thread, const Trail& trail,
                                 bool must_meet, const MoreTrails& others = {}) {
-  std::vector<std::pair<StepCurve, int>> loops;
+  std::vector<std::pair<StepCurve, Beats>> loops;
   for (const Beats& beats : trail.has_uncounted_time ? std::vector<Beats>() : find_beats(trail)) {
+    if (!loops.empty() && beats.overlaps(loops[0].second)) continue;
     StepCurve curve = count_steps(trail, beats, others);
     if (curve.steps() >= kLeastSteps - 1 && fills_stretches(trail, beats, curve.span()) &&
         !are_flurries(curve) &&
         to_seconds(curve.span().length_ns()) >= kLeastLoopShare * model.wall_s() &&
         (!must_meet || trail.symbols[beats.symbol].meets_all))
-      loops.emplace_back(std::move(curve), beats.symbol);
+      loops.emplace_back(std::move(curve), beats);
   }
   if (loops.empty()) return std::nullopt;
   Steps steps{.thread = thread,
-              .function = trail.symbols[loops[0].second].function,
+              .function = trail.symbols[loops[0].second.symbol].function,
               .curve = loops[0].first};
   const TimeSpan own = steps.curve.span();
   steps.steady = {own.start_ns, own.end_ns + std::llround(1e9 / steps.per_s())};

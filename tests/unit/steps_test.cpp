@@ -20,6 +20,36 @@ TEST(Beats, AreNotTheTasksThatARoundHandsOut) {
   EXPECT_NEAR(count_steps(trail, find_beats(trail)[0], {}).steps(), 12, 2);
 }
 
+// Each burst opens during a wait, and holds one round. Locks make short waits among its tasks.
+TEST(Beats, AreFoundInBurstsOfOneRound) {
+  constexpr int kBursts = 10, kRoundsInPeriod = 10;
+  constexpr int64_t kRoundNs = 50 * kStepsMs;
+  Trail trail{.symbols = {{}, {}}};
+  for (int burst = 0; burst < kBursts; ++burst) {
+    const int64_t start_ns = kRoundNs * kRoundsInPeriod * burst;
+    std::vector<Trail::Call>& calls = trail.stretches.emplace_back();
+    for (int round = 0; round < 2; ++round) {
+      for (int task = 0; task < 50; ++task) {
+        const int64_t time_ns = start_ns + round * kRoundNs + task * kStepsMs / 10;
+        if (task % (7 + burst) == 0) calls.push_back({time_ns, 1, kReceives, true, false});
+        calls.push_back({time_ns + 1, 0, kGives, false, true});
+      }
+    }
+    trail.hidden.push_back({{start_ns + 2 * kRoundNs, start_ns + kRoundsInPeriod * kRoundNs}});
+    trail.hidden.back().calls[kGives] = 50 * (kRoundsInPeriod - 2);
+  }
+  const StepCurve curve = count_steps(trail, find_beats(trail)[0], {});
+  EXPECT_NEAR(*curve.per_s(curve.span()), 20, 0.5);
+}
+
+TEST(Steps, EndWithTheLastThatWasCounted) {
+  StepCurve curve({{{0, 1000 * kStepsMs}, 300},
+                   {{1000 * kStepsMs, 2000 * kStepsMs}, 300},
+                   {{2010 * kStepsMs, 3000 * kStepsMs}, 0.1}});
+  curve.trim();
+  EXPECT_EQ(curve.span().end_ns, 2000 * kStepsMs);
+}
+
 // After each burst of these gaps, 50 more calls were only counted.
 double steps_from_bursts(const std::vector<int64_t>& gaps_ms) {
   Trail trail{.symbols = {{}}};
