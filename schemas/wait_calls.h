@@ -9,7 +9,7 @@ namespace perfwrap::waits {
 enum class Call : uint8_t {
   Read,     // bytes, or kUncounted
   Write,    // likewise
-  Poll,     // that found a descriptor ready
+  Poll,     // that found a descriptor ready: how many of those were left out before it
   Take,     // of a semaphore: its value before
   Post,     // likewise
   Lock,     // 1 if another thread had it

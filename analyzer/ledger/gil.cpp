@@ -1,5 +1,6 @@
 #include "analyzer/ledger/gil.h"
 
+#include "catalog/interpreter.h"
 #include "catalog/python.h"
 
 namespace perfwrap::model {
@@ -14,7 +15,9 @@ double infer_gil_waits(const Recording& recording, NodeWindow& window, double le
   std::map<int, std::vector<Slice*>> by_process;
   for (Slice& slice : window.slices) {
     const Thread& thread = recording.threads[slice.thread];
-    if (catalog::is_python(recording.processes[thread.process].program()) && !thread.runtime())
+    // The threads of a native library wait at its own locks.
+    if (catalog::is_python(recording.processes[thread.process].program()) && !thread.runtime() &&
+        (thread.start_library.empty() || catalog::is_interpreter_name(thread.start_library)))
       by_process[thread.process].push_back(&slice);
   }
   double moved_s = 0;

@@ -221,7 +221,8 @@ class BurstMarker {
       }
       wakers_[wait.waker.thread].insert(wait.waker.time_ns);
     }
-    if (polls > 0) poll_delays_ns_[thread] = polled_ns / polls;
+    // A thread that is nearly always woken does not get its inputs by polling.
+    if (polls > kSlightShare * count_of(own.marks)) poll_delays_ns_[thread] = polled_ns / polls;
   }
 
   void add_await(Moment to, int gate, bool is_input, ThreadId from = kNone) {

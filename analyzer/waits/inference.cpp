@@ -451,6 +451,17 @@ int64_t slack_after(const std::vector<WaitEvent>& events, const Wait& wait) {
                                                     : kSlackNs;
 }
 
+// An event loop may hold messages back until a timer ends, so as to send them together.
+bool sends_between(const std::vector<WaitEvent>& events, TimeSpan span) {
+  for (auto at = first_after(events, span.start_ns);
+       at != events.end() && at->end_ns <= span.end_ns; ++at) {
+    if (at->call == waits::Call::Write &&
+        waits::medium_of(at->channel) >= waits::Medium::LocalSocket)
+      return true;
+  }
+  return false;
+}
+
 void couple_stages(const Roles& roles, Graph& graph) {
   std::map<std::pair<int, int>, std::vector<const Wait*>> by_pair;  // of waiter and waker
   for (ThreadId thread = 0; thread < count_of(graph.threads); ++thread) {
@@ -504,7 +515,8 @@ void settle_waits(const Measurements& model, const Roles& roles,
         wait.kind = Wait::kOutside;
       const bool leads_on = i + 1 < waits.size() && waits[i + 1].is_for_others() &&
                             waits[i + 1].kind != Wait::kForLock &&
-                            waits[i + 1].start_ns - wait.end_ns < slack_after(events, wait);
+                            waits[i + 1].start_ns - wait.end_ns < slack_after(events, wait) &&
+                            !sends_between(events, {wait.end_ns, waits[i + 1].start_ns});
       if (wait.kind == Wait::kTimeout && leads_on && !is_background[id])
         wait = {wait, Wait::kIdle, waits[i + 1].through, {waits[i + 1].waker.thread, wait.end_ns}};
       // What follows one that outlasts its burst is unknown. Mostly it is the same wait again.

@@ -85,8 +85,7 @@ double unevenness_of(const std::vector<Round>& rounds) {
 void improve(Counter& best, const Trail& trail, const std::vector<Round>& rounds,
              double doubt_of_ones) {
   for (size_t kind = 0; kind < waits::kCountedClasses; ++kind) {
-    // A lock is counted only for a while after someone has had to wait for it.
-    if (kind == static_cast<size_t>(waits::Counted::Other) && trail.has_locks) continue;
+    if (trail.is_partial[kind]) continue;
     Counter own = counter_of(trail, kind, rounds);
     if (std::round(own.mean) == 1) own.doubt = std::max(own.doubt, doubt_of_ones);
     if (own.doubt < best.doubt) best = std::move(own);
@@ -130,6 +129,37 @@ TimeSpan span_of_steps(const Beats& beats, const std::vector<Round>& rounds,
           after == 0 ? beats.span.end_ns : rounds.rbegin()[after].end_ns};
 }
 
+// A burst begins and ends anywhere in a round, and the rest of that round is among the counts.
+// This is how many steps the counter's timed calls in a span make.
+double timed_steps(const Counter& counter, TimeSpan span) {
+  double calls = 0;
+  const auto& stretches = counter.trail->stretches;
+  for (auto own = std::ranges::lower_bound(stretches, span.start_ns, {},
+                                           [](const auto& each) { return each.back().time_ns; });
+       own != stretches.end() && own->front().time_ns < span.end_ns; ++own) {
+    for (auto at = std::ranges::lower_bound(*own, span.start_ns, {}, &Trail::Call::time_ns);
+         at != own->end() && at->time_ns < span.end_ns; ++at)
+      calls += at->kind == counter.kind ? 1 : 0;
+  }
+  return calls / counter.mean;
+}
+
+// Gives the first and the last round of a burst only their share. `own` has one for each beat.
+void cut_to_burst(std::span<Pieces::value_type> own, const Counter& counter) {
+  const std::vector<Trail::Hidden>& hidden = counter.trail->hidden;
+  const auto has_calls = [&](const Trail::Hidden& each) { return each.calls[counter.kind] > 0; };
+  const int64_t last_ns = own.back().first.end_ns;
+  const auto after = std::ranges::lower_bound(hidden, last_ns, {}, &TimeSpan::start_ns);
+  const int64_t end_ns = after != hidden.end() ? after->start_ns + 1 : INT64_MAX;
+  if (after != hidden.end() &&
+      std::any_of(after, after + std::min<ptrdiff_t>(hidden.end() - after, 2), has_calls))
+    own.back().second = timed_steps(counter, {last_ns, end_ns});
+  if (after != hidden.begin() &&
+      std::any_of(after - std::min<ptrdiff_t>(after - hidden.begin(), 2), after, has_calls))
+    own[0].second =
+        timed_steps(counter, {after[-1].end_ns, own.size() > 1 ? own[1].first.end_ns : end_ns});
+}
+
 // With the standard error of its number of steps, as a share of that.
 std::pair<StepCurve, double> curve_of(const Trail& trail, const Beats& beats,
                                       const std::vector<Round>& rounds, const Counter& counter) {
@@ -144,10 +174,12 @@ std::pair<StepCurve, double> curve_of(const Trail& trail, const Beats& beats,
       reach.start_ns = calls.back().time_ns;
     if (calls.front().time_ns > kept.end_ns)
       reach.end_ns = std::min(reach.end_ns, calls.front().time_ns);
+    const size_t first = pieces.size();
     for (const size_t at : beats.calls[stretch]) {
       if (calls[at].time_ns >= kept.start_ns && calls[at].time_ns <= kept.end_ns)
         pieces.push_back({{calls[at].time_ns, calls[at].time_ns}, 1});
     }
+    if (pieces.size() > first) cut_to_burst(std::span(pieces).subspan(first), counter);
   }
   Pieces hidden;
   double hidden_steps = 0;

@@ -132,8 +132,11 @@ Trail WaitTrails::of(ThreadId thread) const {
     use.posts += event.call == waits::Call::Post ? 1 : 0;
   }
   Trail trail;
-  trail.has_locks = std::ranges::find(own.waits.events, waits::Call::Lock, &WaitEvent::call) !=
-                    own.waits.events.end();
+  for (const WaitEvent& event : own.waits.events) {
+    // A lock is counted only for a while after someone has had to wait for it.
+    if (event.call == waits::Call::Lock || (event.call == waits::Call::Poll && event.amount > 0))
+      trail.is_partial[static_cast<size_t>(class_of(event.call))] = true;
+  }
   std::map<std::pair<Counted, uint64_t>, int> symbols;
   const auto symbol_of = [&](const WaitEvent& event) -> int {
     const Use& use = uses[event.channel];

@@ -26,7 +26,9 @@ struct Trail {
   std::vector<std::vector<Call>> stretches;  // in order, and each without a hole
   std::vector<Symbol> symbols;
   std::vector<Hidden> hidden;
-  bool has_uncounted_time = false, has_locks = false;
+  bool has_uncounted_time = false;
+  // By kind: whether the calls that are counted are not the same as those that are timed.
+  std::array<bool, waits::kCountedClasses> is_partial{};
 };
 
 class WaitTrails {

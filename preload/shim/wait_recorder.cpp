@@ -14,12 +14,19 @@ namespace {
 // Reading the CPU clock takes about half a microsecond, so it is done no more often than this.
 constexpr uint64_t kBetweenReadingsUs = 160;
 constexpr uint64_t kTryUs = 400;
+constexpr uint64_t kRepeatedPollUs = 8;
 // That is little of a burst.
 constexpr uint64_t kSlowWriteUs = 8000;
 
 void add_gil_held(const waits::Log& log, uint64_t now) {
   const uint64_t since = std::max(waiter.gil_held_since, log.opened.load());
   if (waiter.gil_held_since != 0 && now > since) waiter.gil_held += now - since;
+}
+
+// An event loop that leaves a ready descriptor alone spins, and would use up a burst at once.
+bool repeats_poll(Call call, uint64_t now) {
+  const uint64_t before = std::exchange(waiter.polled_at, call == Call::Poll ? now : 0);
+  return call == Call::Poll && now - before < mpi::ticks_of_about(kRepeatedPollUs);
 }
 
 // Returns the position plus 1, or 0 if the ring is full.
@@ -95,6 +102,11 @@ void TimedCall::add_event(waits::Log& log, Call call, uint64_t channel, uint32_t
   if (call == Call::Write)
     waiter.quick_writes =
         now - start < mpi::ticks_of_about(kSlowWriteUs) ? waiter.quick_writes + 1 : INT32_MIN;
+  if (repeats_poll(call, now)) {
+    ++waiter.polls_left_out;
+    return;
+  }
+  if (call == Call::Poll) amount = std::exchange(waiter.polls_left_out, 0);
   const uint64_t stamp = claim_event(log, now);
   if (stamp == 0) return;
   add_gil_held(log, start);

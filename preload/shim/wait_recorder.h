@@ -40,7 +40,8 @@ struct Waiter {
   uint16_t slot, gil_takes;
   int32_t quick_writes;  // of those that were timed. Far below 0 after a slow one
   bool has_missed, has_gil_dropped;
-  uint64_t missed_at, missed_semaphore, clock_read_at;
+  uint32_t polls_left_out;
+  uint64_t missed_at, missed_semaphore, clock_read_at, polled_at;
   uint64_t unused_cpu_ns;  // that reading, if no event has it: Python tries a lock before it waits
   uint64_t gil_held, gil_waited, gil_held_since, gil_wanted_since;
 };

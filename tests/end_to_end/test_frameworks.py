@@ -45,7 +45,10 @@ def example(line):
     ids=lambda value: value,
 )
 def test_a_slow_way(line, rule, words, fix):
-    finding = example(line).first(rule)
+    recorded = example(line)
+    finding = recorded.first(rule)
+    # Their libraries' threads neither run Python nor sleep to look again.
+    assert "ddp" not in line or not {"gil", "polling"} & set(recorded.rules)
     assert words in said(finding)
     assert fix in finding["fix"]["text"]
 

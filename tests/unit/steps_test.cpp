@@ -42,6 +42,21 @@ TEST(Beats, AreFoundInBurstsOfOneRound) {
   EXPECT_NEAR(*curve.per_s(curve.span()), 20, 0.5);
 }
 
+// A round has three calls, and each burst ends after the first of them.
+TEST(Steps, ThatABurstCutsAreCountedOnce) {
+  constexpr int64_t kRoundNs = 30 * kStepsMs;
+  Trail trail{.symbols = {{}}};
+  for (int burst = 0; burst < 10; ++burst) {
+    const int64_t start_ns = kRoundNs * 10 * burst;
+    std::vector<Trail::Call>& calls = trail.stretches.emplace_back();
+    for (int call = 0; call <= 3 * 4; ++call)
+      calls.push_back({start_ns + call / 3 * kRoundNs + call % 3 * kStepsMs, 0, kGives});
+    trail.hidden.push_back({{calls.back().time_ns, start_ns + 10 * kRoundNs - 1}});
+    trail.hidden.back().calls[kGives] = 3 * 6 - 1;
+  }
+  EXPECT_NEAR(count_steps(trail, find_beats(trail)[0], {}).steps(), 99, 1.5);
+}
+
 TEST(Steps, EndWithTheLastThatWasCounted) {
   StepCurve curve({{{0, 1000 * kStepsMs}, 300},
                    {{1000 * kStepsMs, 2000 * kStepsMs}, 300},
