@@ -14,13 +14,16 @@ PathId library_phase_of(const Model& model, StackId stack) {
 }
 
 // The user's function that answers for a stack, or such a phase. kNone stands for all the rest of a
-// role's work.
+// role's work, and so for code without a name, which may be other functions in each role.
 int own_culprit(const Model& model, StackId stack) {
   if (const PathId phase = library_phase_of(model, stack); phase != kNone)
     return model.stacks.function_of[model.paths.list[phase].frame];
   const CallPath& path = model.paths.list[model.paths.of_stack[stack]];
-  return path.culprit != kNone && model.paths.list[path.culprit].is_own ? culprit_of(model, stack)
-                                                                        : kNone;
+  if (path.culprit == kNone) return kNone;
+  const CallPath& culprit = model.paths.list[path.culprit];
+  return culprit.is_own && !model.recording.frames[culprit.frame].place.function.empty()
+             ? culprit_of(model, stack)
+             : kNone;
 }
 
 struct Suspect {

@@ -192,8 +192,16 @@ bool is_done_by_all(const Situation& situation, const model::Pace& pace, RoleId 
   return each_s(waiting) > (1 - kPartOfAnyProgram) * each_s(pace.role);
 }
 
-// The same work, divided without limit, gains only if CPUs stand idle meanwhile. What members lose
-// by waiting for each other is imbalance.
+// Of the same work, divided without limit. What members lose by waiting for each other is
+// imbalance, and is left out.
+double gain_of_spreading(const Situation& situation, const model::Pace& pace) {
+  const model::Change evenly = model::with_wide_masks() +
+                               model::evened_out(situation.model.roles.list[pace.role].members) +
+                               model::with_even_teams();
+  const model::Change widely = model::divided(outside_teams(pace), CpuSet::kMaxCpus, true);
+  return situation.gain_of(evenly + widely) / situation.gain_of(evenly);
+}
+
 bool leaves_cpus_idle(const Situation& situation, const model::Pace& pace,
                       const std::vector<Other>& others) {
   const Model& model = situation.model;
@@ -205,10 +213,15 @@ bool leaves_cpus_idle(const Situation& situation, const model::Pace& pace,
   };
   // A replay moves no work to another node.
   if (role.size() == 1 && std::ranges::any_of(others, waits_elsewhere)) return true;
-  const model::Change evenly =
-      model::with_wide_masks() + model::evened_out(role.members) + model::with_even_teams();
-  const model::Change widely = model::divided(outside_teams(pace), CpuSet::kMaxCpus, true);
-  return situation.gain_of(evenly + widely) >= kWorthwhileGain * situation.gain_of(evenly);
+  return gain_of_spreading(situation, pace) >= kWorthwhileGain;
+}
+
+Text unnamed_text(const Situation& situation, const model::Pace& pace) {
+  const double gain = gain_of_spreading(situation, pace);
+  return phrase("No one function could be named, so the gain is that of removing all its work.{}",
+                gain >= kWorthwhileGain
+                    ? phrase(" Spreading it over the idle CPUs gives {}.", factor_text(gain))
+                    : Text());
 }
 
 }  // namespace
@@ -244,6 +257,7 @@ Answer judge_stage(const Situation& situation, bool of_one_member) {
       .basis = Basis::UpperBound,
       .where = where};
   advise(situation, *pace, others, finding);
+  if (!pace->spot) finding.evidence.push_back(unnamed_text(situation, *pace));
   if (pace->spot && where.role != where.function)
     finding.evidence.push_back(phrase("It runs in {}.", role_text(model, pace->role)));
   if (pace->spot && pace->spot->parts.size() > 1) {

@@ -206,6 +206,10 @@ class Comparer {
 
 }  // namespace
 
+bool Comparison::is_as_fast() const {
+  return std::abs(difference_s()) <= noise_s(std::max(a.wall_s, b_s()));
+}
+
 Comparison compare(const db::Report& a, const db::Report& b, std::optional<Work> work) {
   Comparison result = Comparer(a, b, work).run();
   result.functions = changed_functions(a.inside, b.inside, parts_of(b, result.scale()).scale);

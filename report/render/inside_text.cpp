@@ -223,6 +223,20 @@ std::string last_calls_text(const db::Inside& inside) {
   return out + "\n";
 }
 
+std::string abort_sentence(const db::Inside& inside) {
+  // When all ranks meet one error, any number of them get to call it.
+  constexpr size_t kMostNamed = 4;
+  std::vector<int64_t> ranks;
+  for (const Row& row : inside.last_calls) {
+    if (row.number("inside") != 0 && row.text("function") == "MPI_Abort" && row.has("rank"))
+      ranks.push_back(static_cast<int64_t>(row.number("rank")));
+  }
+  if (ranks.empty()) return "";
+  return (ranks.size() > kMostNamed ? count_text(static_cast<double>(ranks.size()), "rank")
+                                    : capitalised(ranks_text(ranks))) +
+         " called MPI_Abort.";
+}
+
 std::string lateness_text(const db::Report& report) {
   constexpr double kLeastShare = 0.2;
   const db::Inside& inside = report.inside;

@@ -10,6 +10,8 @@ namespace perfwrap::render {
 std::string progress_text(const db::Inside& inside);
 // Where the ranks of a hung or killed job were.
 std::string last_calls_text(const db::Inside& inside);
+// Which ranks ended the job with MPI_Abort.
+std::string abort_sentence(const db::Inside& inside);
 // The worker that the others waited for, if that took a fair part of the run.
 std::string lateness_text(const db::Report& report);
 // The functions in which the workers spent most of their time, as one sentence.

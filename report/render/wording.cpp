@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/figures.h"
+#include "report/render/inside_text.h"
 
 namespace perfwrap::render {
 namespace {
@@ -44,6 +45,7 @@ std::string headline(const db::Report& report) {
           percent_text(workers_s, run.cpu_s));
   }
   if (run.attached_pid) text += " That is only the time for which it was watched.";
+  if (const std::string abort = abort_sentence(report.inside); !abort.empty()) text += " " + abort;
   if (run.exit_status.value_or(0) != 0)
     text += fmt::format(" The job ended with status {}.", *run.exit_status);
   if (!run.complete) text += " The recording is incomplete.";
@@ -67,10 +69,14 @@ std::string headline(const compare::Comparison& comparison) {
                            ? ", in steps that seem to be the same"
                            : "",
                        duration_text(comparison.b_s()),
-                       comparison.is_same ? "the same, within the noise" : by + " " + way);
+                       comparison.is_same        ? "the same, within the noise"
+                       : comparison.is_as_fast() ? "the same, because the causes below cancel"
+                                                 : by + " " + way);
   }
   if (comparison.is_same)
     return fmt::format("{} and {} are the same, within the noise between two runs.", a, b);
+  if (comparison.is_as_fast())
+    return fmt::format("{} and {} are about as fast, because the causes below cancel.", a, b);
   return fmt::format("{} took {} {} than {}{}.", b, by, way, a,
                      comparison.work ? ", for the same work" : "");
 }
@@ -146,6 +152,11 @@ std::string nothing_found_text(const db::Report& report) {
   if (!verdict.findings.empty() || verdict.judged == 0) return "";
   const std::string pace = report.graph.pace_summary.plain();
   const auto with_pace = [&](const char* text) { return text + (pace.empty() ? "" : " " + pace); };
+  if (!abort_sentence(report.inside).empty()) {
+    return with_pace(
+        "The program itself ended the job with MPI_Abort, so its own output should say why. No "
+        "rule found a loss before that.");
+  }
   if (report.run.exit_status.value_or(0) != 0) {
     return with_pace(
         "The job ended early or with an error. No rule explains that, or found a loss before it.");

@@ -89,6 +89,7 @@ def test_a_rank_that_dies_keeps_every_call(way):
     assert recorded.query(in_timeline) == [(1000,)]
     assert not recorded.report["run"]["complete"]
     assert agents_of(recorded.path) == []
+    assert ("Rank 0 called MPI_Abort." in " ".join(recorded.text().split())) == (way == "abort")
 
 
 def test_the_victims_of_terminate_keep_their_time():

@@ -416,6 +416,13 @@ def waste():
 
 
 @jobs
+def stripped():
+    succeed("strip", "-o", "stripped", program("waste/threads"))
+    yield "waste/plans-for-pool", record(program("waste/threads"), "plans-for-pool")
+    yield "waste/plans-for-pool-stripped", record("./stripped", "plans-for-pool")
+
+
+@jobs
 def more_waste():
     ways = "false-sharing padded own-atomics spin-lock short-mutex own-mutexes spins-for-planner"
     for way in f"{ways} crowded-spinners small-objects logs first-touch".split():

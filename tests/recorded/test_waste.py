@@ -67,6 +67,15 @@ def test_each_kind_of_waste_has_its_rule_and_its_activity(name, rule, function, 
     assert share_of(recorded, activity) > 0.3
 
 
+def test_a_stripped_program_is_promised_what_it_is_with_its_names():
+    named = waste("plans-for-pool").first("serial-bottleneck")
+    stripped = waste("plans-for-pool-stripped").first("serial-bottleneck")
+    assert named["where"]["function"] == "plan_round"
+    assert stripped["speedup"]["high"] == pytest.approx(named["speedup"]["high"], rel=0.2)
+    assert "No one function could be named" in said(stripped)
+    assert "No one function" not in said(named)
+
+
 @pytest.mark.parametrize("name", ["padded", "own-atomics", "own-mutexes", "first-touch"])
 def test_what_only_looks_like_waste_is_no_finding(name):
     assert not {"shared-cache-line", "lock-contention", "allocation"} & set(waste(name).rules)

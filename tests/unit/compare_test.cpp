@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "report/compare/verify.h"
+#include "report/render/wording.h"
 #include "tests/unit/made_report.h"
 
 namespace perfwrap::compare {
@@ -114,6 +115,8 @@ TEST(Compare, NoiseIsTheSameButCausesThatCancelAreNot) {
   add_finding(b, "binding", 50);
   EXPECT_EQ(rounded(compare(a, b)),
             (Seconds{{"binding", 50}, {"parallelism", -50}, {"unexplained", 0}}));
+  EXPECT_TRUE(contains(render::headline(compare(a, b)), "about as fast, because the causes"));
+  EXPECT_TRUE(contains(render::headline(compare(a, made_report(6, 110, 660))), "longer than"));
 }
 
 TEST(Compare, AFindingTakesFurtherCpuTimeOnlyWithinItsRange) {

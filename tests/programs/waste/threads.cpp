@@ -2,6 +2,7 @@
 //
 //   threads WAY
 #include <atomic>
+#include <barrier>
 #include <cmath>
 #include <cstdio>
 #include <cstring>
@@ -86,6 +87,25 @@ APART void runner(int rounds) {
   }
 }
 
+APART void plan_for_pool(int rounds) {
+  std::barrier meeting(3);
+  const auto run_rounds = [&] {
+    for (int round = 0; round < rounds; ++round) {
+      meeting.arrive_and_wait();
+      run_round();
+      run_round();
+      meeting.arrive_and_wait();
+    }
+  };
+  const std::jthread first(run_rounds);
+  const std::jthread second(run_rounds);
+  for (int round = 0; round < rounds; ++round) {
+    plan_round();
+    meeting.arrive_and_wait();
+    meeting.arrive_and_wait();
+  }
+}
+
 APART void build_index() {
   std::map<int, std::unique_ptr<std::string>> index;
   for (int key = 0; key < 8; ++key)
@@ -134,6 +154,8 @@ int main(int argc, char** argv) {
     const int runners = way == "crowded-spinners" ? 3 : 1;
     const int rounds = way == "crowded-spinners" ? 60 : 120;
     in_threads(runners + 1, [&](int own) { own == 0 ? planner(runners, rounds) : runner(rounds); });
+  } else if (way == "plans-for-pool") {
+    plan_for_pool(150);
   } else if (way == "small-objects") {
     in_threads(2, [](int) {
       for (int i = 0; i < 1'500'000; ++i) build_index();
