@@ -295,9 +295,11 @@ Recording read_recording(const std::string& run_folder, const Budget& budget,
         recording.agents.back().holder = holder;
         if (holder != 0 && !file.streams.empty()) recording.crew = crew;
         marks.add(file, merged);
-        if (file.damage.places > 0 || merged.orphans > 0) {
+        if (file.damage.places > 0) {
           lose(recording, "part of " + name,
                fmt::format("{} bytes are damaged", file.damage.bytes));
+        } else if (merged.orphans > 0) {
+          lose(recording, "part of " + name, "some records name a thread or process that it lacks");
         }
         if (file.late_records > 0) {
           lose(recording, "the last records of some folded threads in " + name,

@@ -20,7 +20,7 @@ constexpr size_t kStreamWeight = 2;
 // A stream may get a new thread. If none of so many has, this recorder does not hand them on.
 constexpr size_t kMostIdleStreams = 512;
 // A stream's first record may come a second after its thread has ended.
-constexpr size_t kMostRememberedCallers = 16'384;
+constexpr size_t kMostRememberedThreads = 16'384;
 
 }  // namespace
 
@@ -105,9 +105,13 @@ bool ShortLives::admit_stream(spool::MpiStream& stream) {
   if (!admit_calls(stream.id)) return false;
   const int64_t before = file_.streams[stream.id].record.thread;
   if (!file_.threads.contains(stream.thread)) {
-    const auto row = rows_of_callers_.find(stream.thread);
-    if (before != 0 || row != rows_of_callers_.end())
-      stream.thread = before != 0 ? before : row->second;
+    if (before != 0) {
+      stream.thread = before;
+    } else if (rows_of_callers_.contains(stream.thread)) {
+      stream.thread = rows_of_callers_.at(stream.thread);
+    } else if (rows_of_others_.contains(stream.thread)) {
+      stream.thread = rows_of_others_.at(stream.thread);
+    }
   }
   set_thread(stream.id, stream.thread);
   return true;
@@ -280,9 +284,9 @@ void ShortLives::fold_thread(int64_t row, int64_t id) {
   auto life = file_.threads.extract(id);
   const Lifetime when = lifetime_of(life.mapped());
   const auto& samples = life.mapped().samples.all();
-  if (!samples.empty() && samples.back().mpi_ns > 0) rows_of_callers_[id] = row;
-  if (rows_of_callers_.size() > kMostRememberedCallers)
-    rows_of_callers_.erase(rows_of_callers_.begin());
+  auto& rows = !samples.empty() && samples.back().mpi_ns > 0 ? rows_of_callers_ : rows_of_others_;
+  rows.emplace_hint(rows.end(), id, row);
+  if (rows.size() > kMostRememberedThreads) rows.erase(rows.begin());
   append_thread(file_, file_.threads.at(row), std::move(life.mapped()));
   folded_threads_.add(row);
   folded_threads_.add(id);

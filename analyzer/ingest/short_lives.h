@@ -106,7 +106,9 @@ class ShortLives {
   std::set<std::pair<int64_t, int64_t>> streams_;  // thread and stream
   std::map<int64_t, int64_t> stream_rows_;         // by thread
   std::map<int64_t, Lifetime> idle_streams_;       // whose threads have been folded
-  std::map<int64_t, int64_t> rows_of_callers_;     // of the threads last folded that called MPI
+  // Of the threads last folded: those with time in MPI, which a crowd of others must not displace,
+  // and the rest, whose calls may have been too short for the clock.
+  std::map<int64_t, int64_t> rows_of_callers_, rows_of_others_;
   bool reuses_streams_ = false;
   size_t whole_lives_ = 0, kinds_ = 0, killed_ = 0;
 };

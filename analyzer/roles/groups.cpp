@@ -5,6 +5,30 @@
 #include "catalog/python.h"
 
 namespace perfwrap::model {
+namespace {
+
+struct SlotSums {
+  int64_t life_ns = 0, demand_ns = 0;
+};
+
+SlotSums sums_of(const std::vector<int>& slot, const std::vector<Member>& facts) {
+  SlotSums sums;
+  for (const int member : slot) {
+    sums.life_ns += facts[member].life_ns();
+    sums.demand_ns += facts[member].demand_ns;
+  }
+  return sums;
+}
+
+// A slot that is filled for less is passing.
+int64_t lasting_life_ns(const Group& group, const std::vector<Member>& facts) {
+  int64_t longest_ns = 0;
+  for (const std::vector<int>& slot : group.slots)
+    longest_ns = std::max(longest_ns, sums_of(slot, facts).life_ns);
+  return longest_ns / kHelperDivisor;
+}
+
+}  // namespace
 
 Member member_of(const Recording& recording, const std::vector<int>& threads) {
   Member member;
@@ -40,21 +64,18 @@ void fill_slots(Group& group, const std::vector<Member>& facts) {
 }
 
 void drop_passing_slots(Group& group, const std::vector<Member>& facts) {
-  const auto sums_of = [&](const std::vector<int>& slot) {
-    std::pair<int64_t, int64_t> life_and_demand_ns;
-    for (const int member : slot) {
-      life_and_demand_ns.first += facts[member].life_ns();
-      life_and_demand_ns.second += facts[member].demand_ns;
-    }
-    return life_and_demand_ns;
-  };
-  int64_t longest_ns = 0;
-  for (const std::vector<int>& slot : group.slots)
-    longest_ns = std::max(longest_ns, sums_of(slot).first);
+  const int64_t lasting_ns = lasting_life_ns(group, facts);
   std::erase_if(group.slots, [&](const std::vector<int>& slot) {
-    const auto [life_ns, demand_ns] = sums_of(slot);
-    return life_ns < longest_ns / kHelperDivisor && demand_ns < group.demand_ns / kHelperDivisor;
+    const auto [life_ns, demand_ns] = sums_of(slot, facts);
+    return life_ns < lasting_ns && demand_ns < group.demand_ns / kHelperDivisor;
   });
+}
+
+int lasting_slots(const Group& group, const std::vector<Member>& facts) {
+  const int64_t lasting_ns = lasting_life_ns(group, facts);
+  return static_cast<int>(std::ranges::count_if(group.slots, [&](const std::vector<int>& slot) {
+    return sums_of(slot, facts).life_ns >= lasting_ns;
+  }));
 }
 
 bool is_daemons_child(const Recording& recording, const Process& process) {

@@ -31,6 +31,8 @@ void fill_slots(Group& group, const std::vector<Member>& facts);
 // Those that hardly lived and hardly worked, beside the others, were started for something else.
 // They would count as workers that came late or waited.
 void drop_passing_slots(Group& group, const std::vector<Member>& facts);
+// How many are filled for a fair part of the time that the longest is.
+int lasting_slots(const Group& group, const std::vector<Member>& facts);
 
 bool is_daemons_child(const Recording& recording, const Process& process);
 // Equal for processes that are alike. A daemon gives each of its children ids of its own.

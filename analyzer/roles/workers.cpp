@@ -88,7 +88,7 @@ class WorkerFinder {
 
   [[nodiscard]] bool is_starving_pool(const Group& group) const {
     const Process& first = recording_.processes[group.members[0]];
-    if (group.slots.size() < 2 || catalog::is_shell(first.program())) return false;
+    if (lasting_slots(group, processes_) < 2 || catalog::is_shell(first.program())) return false;
     std::vector<int> mains;
     for (const ProcessId process : group.members)
       mains.push_back(recording_.processes[process].threads[0]);

@@ -136,7 +136,7 @@ uint64_t release_recorder() {
   recorder->end_thread();
   const uint64_t ticks = recorder->header().ticks_in_mpi.get() - earlier_ticks;
   if (!park(recorder)) recorder->destroy();
-  return ticks;
+  return std::max<uint64_t>(ticks, 1);
 }
 
 void forget_recorders() {

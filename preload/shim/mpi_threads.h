@@ -34,7 +34,8 @@ extern PW_THREAD_LOCAL ThreadState thread_state;
 
 // At a thread's first MPI call. Null if it is not to have a recorder.
 Recorder* start_recorder();
-// At the end of a thread, with a Permit. Returns the ticks that it spent in MPI.
+// At the end of a thread, with a Permit. Returns the ticks that it spent in MPI, which are 0 only
+// if it had no recorder.
 uint64_t release_recorder();
 // In a child of fork, which must not write into its parent's segments.
 void forget_recorders();

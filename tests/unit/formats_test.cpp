@@ -122,6 +122,23 @@ TEST(Series, ManyThreadsShareABudgetAndShortLivesStayWhole) {
   EXPECT_EQ(file.threads[1].samples.take(0).back().cpu_ns, 1000);
 }
 
+TEST(ShortLives, AStreamFindsItsFoldedThreadThoughItsCallsTookNoTime) {
+  constexpr int64_t kThreads = 20;
+  spool::BlockWriter blocks;
+  blocks.add(spool::Process{.id = 1});
+  blocks.add(spool::Thread{.id = 1, .process = 1});
+  for (int64_t id = 2; id <= kThreads; ++id) {
+    blocks.add(spool::Thread{.id = id, .process = 1, .start_ns = 10 * id});
+    blocks.add(spool::ThreadSample{id, 10 * id + 5});
+    blocks.add(spool::ThreadEnd{id, 10 * id + 5, 1});
+  }
+  for (int64_t round = 1; round <= 3; ++round) blocks.add(spool::CpuSample{1000 * round});
+  blocks.add(spool::MpiStream{.id = 1, .thread = kThreads});
+  const auto file = ingest::read_spool_file(blocks.take(), {.whole_lives = 2});
+  ASSERT_FALSE(file.threads.contains(kThreads));
+  EXPECT_TRUE(file.threads.contains(file.streams.at(1).record.thread));
+}
+
 TEST(CallBlocks, SpilledOnesComeBackInOrderWithTheirTimesMoved) {
   CallBlocks blocks;
   const auto spill = std::make_shared<Spill>(ScratchFile(".").release());

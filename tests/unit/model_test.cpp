@@ -60,6 +60,16 @@ TEST(Workers, APoolsMemberThatWaitsForItsSimulatorIsNone) {
   EXPECT_EQ(pool_shape(scene.recording, workers).workers, 3);
 }
 
+TEST(Workers, AShortForkBesideAnIdleOneIsNoPool) {
+  Scene scene(4);
+  const std::array forks = {scene.add_process(0, "job", {}), scene.add_process(0, "job", {0.01})};
+  for (const int fork : forks) scene.recording.processes[fork].forked_only = true;
+  scene.recording.threads[forks[0]].samples = {
+      {}, {.time_ns = 100 * kMillisecond, .cpu_ns = 50 * kMillisecond}};
+  for (int i = 0; i < 2; ++i) scene.add_process(forks[1], "actor", {0.9});
+  EXPECT_EQ(find_workers(scene.finish(), {}).list.size(), 2U);
+}
+
 TEST(Workers, ATrainerWithARankStaysOneAboveItsLoaders) {
   Scene scene(8);
   for (const char* rank : {"RANK=0", "RANK=1"}) {
