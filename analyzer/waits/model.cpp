@@ -4,6 +4,7 @@
 #include "analyzer/waits/bursts.h"
 #include "analyzer/waits/channels.h"
 #include "analyzer/waits/inference.h"
+#include "analyzer/waits/settling.h"
 #include "analyzer/waits/spin_waits.h"
 #include "base/clock.h"
 
