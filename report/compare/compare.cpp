@@ -206,8 +206,8 @@ class Comparer {
 
 }  // namespace
 
-bool Comparison::is_as_fast() const {
-  return std::abs(difference_s()) <= noise_s(std::max(a.wall_s, b_s()));
+bool Comparison::is_noise(double seconds) const {
+  return std::abs(seconds) <= noise_s(std::max(a.wall_s, b_s()));
 }
 
 Comparison compare(const db::Report& a, const db::Report& b, std::optional<Work> work) {

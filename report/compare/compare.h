@@ -60,8 +60,10 @@ struct Comparison {
   // B's time for A's work.
   [[nodiscard]] double b_s() const { return b.wall_s + (b.wall_s - b.fixed_s) * (scale() - 1); }
   [[nodiscard]] double difference_s() const { return b_s() - a.wall_s; }
-  // Within the noise, though perhaps for other reasons.
-  [[nodiscard]] bool is_as_fast() const;
+  // Whether two runs of one job can differ by that much.
+  [[nodiscard]] bool is_noise(double seconds) const;
+  // Though perhaps for other reasons.
+  [[nodiscard]] bool is_as_fast() const { return is_noise(difference_s()); }
 };
 
 // Without `work` it takes the programs' marks, if both runs have them, or else their steps.

@@ -127,10 +127,8 @@ void warn_of_ending(const db::Report& report, const char* name, Comparison& comp
 void settle(Comparison& comparison) {
   std::vector<Cause>& causes = comparison.causes;
   const double longer_s = std::max(comparison.a.wall_s, comparison.b_s());
-  const auto is_noise = [&](double seconds) { return std::abs(seconds) <= noise_s(longer_s); };
-  comparison.is_same = comparison.is_as_fast() && std::ranges::all_of(causes, [&](const Cause& c) {
-                         return is_noise(c.seconds);
-                       });
+  const auto is_noise = [&](const Cause& cause) { return comparison.is_noise(cause.seconds); };
+  comparison.is_same = comparison.is_as_fast() && std::ranges::all_of(causes, is_noise);
   std::erase_if(causes, [&](const Cause& cause) {
     return comparison.is_same || !(std::abs(cause.seconds) > kSmallestShare * longer_s);
   });
