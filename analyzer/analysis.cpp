@@ -53,7 +53,8 @@ Analysis::Analysis(const model::Model& of)
       efficiencies.emplace_back(&team, *efficiency);
   }
   if (gaps.complete) request = plan_request(baseline);
-  if (verdict.judged == 0 || !baseline.is_faithful()) paces.clear();
+  if (verdict.judged == 0 || of.wall_s() < model::kShortestRunS || !baseline.is_faithful())
+    paces.clear();
   if (!paces.empty()) split_communication(baseline, efficiencies);
   if (paces.empty()) return;
   const model::Pace& pace = paces[0];

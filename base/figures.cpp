@@ -54,7 +54,16 @@ std::string without_parameters(std::string function) {
   constexpr std::string_view kAnonymous = "(anonymous namespace)::";
   for (size_t at = 0; (at = function.find(kAnonymous)) != std::string::npos;)
     function.erase(at, kAnonymous.size());
-  function.resize(std::min(function.find('('), function.size()));
+  // A template's arguments may have parameters of their own.
+  size_t end = std::min(function.find('('), function.size());
+  const auto goes_on = [](std::string_view start) {
+    return contains(start, "operator")
+               ? start.ends_with("operator")
+               : std::ranges::count(start, '<') > std::ranges::count(start, '>');
+  };
+  while (end < function.size() && goes_on(std::string_view(function).substr(0, end)))
+    end = std::min(function.find('(', end + 1), function.size());
+  function.resize(end);
   if (!function.ends_with('>') || function.starts_with('<') || contains(function, "operator"))
     return function;
   // A template's name comes with its arguments, and after its result's type.

@@ -23,7 +23,7 @@ constexpr std::string_view kEnvironmentFolders = " conda mamba /envs/ /spack/ /.
 constexpr std::string_view kHeaderFolders = " /usr/include/ /include/c++/ /lib/gcc/ /lib/clang/ ";
 constexpr std::string_view kNodesOwn = "node:";
 // The variants among which the C library chooses for the processor.
-constexpr std::string_view kVariants = " _avx _evex _sse _ssse _fma _erms ";
+constexpr std::string_view kVariants = " _avx _evex _sse _ssse _fma _erms _slow64 ";
 
 std::string demangled(const std::string& name) {
   if (!name.starts_with("_Z")) return name;
@@ -91,7 +91,7 @@ bool is_c_library(std::string_view module) {
 std::string public_name(std::string_view module, const std::string& function) {
   if (!is_c_library(module) || !function.starts_with("__")) return function;
   std::string_view name = function;
-  for (const std::string_view prefix : {"__GI_", "__libc_", "__ieee754_"}) {
+  for (const std::string_view prefix : {"__GI_", "__libc_", "__ieee754_", "__new_"}) {
     if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
   }
   for (const std::string_view variant : split(kVariants, ' '))

@@ -102,7 +102,7 @@ struct NotJudged {
 };
 
 struct Verdict {
-  std::vector<Finding> findings;  // the largest loss first, but see rules/judge.cpp
+  std::vector<Finding> findings;  // in the order in which to fix them
   std::vector<Finding> notes;
   std::vector<NotJudged> not_judged;
   int64_t judged = 0;  // how many rules could answer

@@ -37,7 +37,7 @@ CREATE TABLE run (                  -- one row
 );
 
 CREATE TABLE findings (             -- what costs the run time, or made it fail
-  position INTEGER PRIMARY KEY,     -- from 1: failures, then the largest loss; with steps, startup is last
+  position INTEGER PRIMARY KEY,     -- from 1: failures, then the largest gain alone; with steps, startup is last
   rule TEXT NOT NULL,
   summary TEXT NOT NULL,
   evidence TEXT NOT NULL,           -- JSON

@@ -29,7 +29,17 @@ struct Calls {
   double seconds = 0, asleep_s = 0;
   Weights callers;                     // by function; kNone for none of the user's
   std::map<int, ThreadRange> threads;  // by caller
+  double in_unshared_s = 0;            // in the functions that work for this one alone
   bool is_outermost = false;
+
+  [[nodiscard]] bool is_shared() const {
+    const auto [caller, from_caller_s] = largest(callers);
+    const ThreadRange& own = threads.at(caller);
+    // However little another role uses it.
+    const auto is_apart = [&](auto& each) { return each.second.is_apart_from(own); };
+    return from_caller_s < kNearlyAllTime * seconds ||
+           (caller != kNone && std::ranges::any_of(threads, is_apart));
+  }
 };
 
 // With what they call.
@@ -96,21 +106,25 @@ void mark_helpers(const Recording& recording, const StackIndex& stacks, CallPath
     calls.threads[caller].add(threads[id]);
     calls.is_outermost = calls.is_outermost || caller == kNone;
   }
+  for (const auto& [function, calls] : functions) {
+    const auto& [caller, from_caller_s] = largest(calls.callers);
+    if (caller != kNone && !calls.is_shared() && 2 * calls.asleep_s <= calls.seconds)
+      functions.at(caller).in_unshared_s += from_caller_s;
+  }
   const auto is_helper = [&](int function) {
     const Calls& calls = functions.at(function);
     const auto& [caller, from_caller_s] = largest(calls.callers);
-    if (from_caller_s < kNearlyAllTime * calls.seconds) return true;
+    if (calls.is_shared()) return true;
     if (caller == kNone) return false;
-    // However little another role uses it.
-    const ThreadRange& own = calls.threads.at(caller);
-    if (std::ranges::any_of(calls.threads,
-                            [&](auto& each) { return each.second.is_apart_from(own); }))
-      return true;
     const SourcePlace& place = recording.frames[caller].place;
-    return !functions.at(caller).is_outermost && !place.function.starts_with('_') &&
+    const Calls& above = functions.at(caller);
+    const double beside_s = above.seconds - above.in_unshared_s;
+    const bool is_one_call =
+        from_caller_s >= kNearlyAllTime * above.seconds ||
+        (from_caller_s >= kNearlyAllTime * above.in_unshared_s && 2 * beside_s > from_caller_s);
+    return !above.is_outermost && !place.function.starts_with('_') &&
            place.file != recording.frames[function].place.file &&
-           (from_caller_s >= kNearlyAllTime * functions.at(caller).seconds ||
-            2 * calls.asleep_s > calls.seconds);
+           (is_one_call || 2 * calls.asleep_s > calls.seconds);
   };
   for (PathId id = 0; id < count_of(paths.list); ++id) {
     CallPath& path = paths.list[id];

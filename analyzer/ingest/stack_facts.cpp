@@ -75,16 +75,4 @@ StackIndex describe_stacks(const Recording& recording) {
   return stacks;
 }
 
-std::vector<int> find_entries(const Recording& recording, const StackIndex& stacks) {
-  std::vector<int> entries;
-  for (const Thread& thread : recording.threads) {
-    const auto seen = std::ranges::find_if(thread.state_samples, [&](const StateSample& each) {
-      return stacks.of(each).entry != kNone;
-    });
-    entries.push_back(
-        seen != thread.state_samples.end() ? stacks.function_of[stacks.of(*seen).entry] : kNone);
-  }
-  return entries;
-}
-
 }  // namespace perfwrap::model

@@ -29,7 +29,4 @@ struct StackIndex {
 
 StackIndex describe_stacks(const Recording& recording);
 
-// By thread: the function that it was started to run, or kNone.
-std::vector<int> find_entries(const Recording& recording, const StackIndex& stacks);
-
 }  // namespace perfwrap::model

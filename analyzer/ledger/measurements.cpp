@@ -1,6 +1,7 @@
 #include "analyzer/ledger/measurements.h"
 
 #include "analyzer/mpi/clocks.h"
+#include "analyzer/roles/entries.h"
 
 namespace perfwrap::model {
 namespace {
@@ -19,7 +20,8 @@ Measurements::Measurements(Recording from, MatchListener* calls, int most_window
     : recording(align_clocks(std::move(from))),
       stacks(describe_stacks(recording)),
       paths(find_call_paths(recording, stacks)),
-      workers(find_workers(recording, stacks)),
+      entries(find_entries(recording, stacks, paths)),
+      workers(find_workers(recording, stacks, entries)),
       allocations(find_allocations(recording, workers)),
       worker_nodes(nodes_with_workers(allocations)),
       ledger(make_ledger(recording, paths, allocations, most_windows)),

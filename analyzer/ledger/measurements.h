@@ -24,6 +24,7 @@ struct Measurements {
   const Recording recording;
   const StackIndex stacks;
   const CallPaths paths;
+  const std::vector<int> entries;  // see roles/entries.h
   const Workers workers;
   const ById<NodeId, Allocation> allocations;
   const std::vector<NodeId> worker_nodes;  // those that have workers, in order

@@ -206,6 +206,7 @@ class BurstMarker {
                          : wait.through == Through::Spinning ? Purpose::ForPeers
                                                              : Purpose::HandOver);
       step.is_for_lock = wait.through == Through::Lock;
+      step.is_spinning = wait.through == Through::Spinning;
       step.is_input = !step.is_for_lock && !wait.for_room && wait.through != Through::Join &&
                       wait.through != Through::Barrier;
       step.is_from_child = descends_from(wait.waker.thread, thread);
@@ -331,6 +332,22 @@ class BurstMarker {
     return std::min(last->cpu_ns - first->cpu_ns + rested_ns, hold.length_ns());
   }
 
+  // Whether another waited for the lock all through this short gap, and none got it.
+  [[nodiscard]] bool is_overtaking(TimeSpan gap, const std::set<int>& holders, int lock) const {
+    if (gap.length_ns() > kShortHoldNs) return false;
+    bool has_waiter = false;
+    for (const ThreadId other : holders) {
+      const ThreadGraph& own = model_.graph.threads[other];
+      const auto next = std::ranges::lower_bound(own.holds, gap.start_ns, {}, &TimeSpan::start_ns);
+      if (next != own.holds.end() && next->lock == lock && next->start_ns < gap.end_ns)
+        return false;
+      const Wait* wait = own.wait_at(gap.start_ns);
+      has_waiter =
+          has_waiter || (wait != nullptr && wait->channel == lock && wait->end_ns > gap.end_ns);
+    }
+    return has_waiter;
+  }
+
   void add_holds() {
     std::map<int, int64_t> held_ns;
     std::map<int, std::set<int>> holders;
@@ -339,6 +356,7 @@ class BurstMarker {
       holders[hold.lock].insert(thread);
     });
     std::map<int, int> locks;
+    std::map<int, size_t> last_releases;  // by thread, among its marks
     each_hold([&](ThreadId thread, const Hold& hold) {
       ThreadMarks& own = result_.threads[thread];
       // Python wakes a thread by letting go a lock, which that one alone ever takes.
@@ -348,8 +366,14 @@ class BurstMarker {
         return;
       Step step = awaits(locks.try_emplace(hold.lock, count_of(locks)).first->second,
                          {hold.start_ns, hold.start_ns}, quick_wake_ns_, Purpose::HandOver);
+      if (const auto last = last_releases.find(thread); last != last_releases.end()) {
+        Step& release = own.marks[last->second];
+        release.is_kept = release.id == step.id && is_overtaking({release.end_ns, hold.start_ns},
+                                                                 holders[hold.lock], hold.lock);
+      }
       step.kind = Step::kTake;
       own.marks.push_back(step);
+      last_releases[thread] = own.marks.size();
       step.kind = Step::kRelease;
       step.start_ns = step.end_ns = hold.end_ns;
       own.marks.push_back(step);

@@ -124,9 +124,10 @@ class LaneTracer {
   }
 
   void add_wait(TimeSpan span, const Wait& wait) {
-    add_timed(
-        step_at(span, Step::kRest, wait.kind == Wait::kOutside ? Purpose::Outside : Purpose::Sleep),
-        to_seconds(span.length_ns()), context_of(wait, to_seconds(wait.length_ns())));
+    Step rest =
+        step_at(span, Step::kRest, wait.kind == Wait::kOutside ? Purpose::Outside : Purpose::Sleep);
+    rest.is_spinning = wait.through == Through::Spinning;
+    add_timed(rest, to_seconds(span.length_ns()), context_of(wait, to_seconds(wait.length_ns())));
   }
 
   void add_work(TimeSpan whole, Purpose purpose) {
@@ -198,7 +199,9 @@ PartTrace trace_burst(const Model& model, const Part& burst, const TeamWorks& te
   std::map<int, int> seat_of;
   Machine machine = measure_machine(model, burst, seat_of);
   std::map<int, Account> accounts;
+  Account all;
   each_slice(model, burst, [&](const Slice& slice, double share) {
+    all.add(slice.account, share);
     accounts[slice.thread].add(slice.account, share);
   });
   std::vector<int> threads;
@@ -225,6 +228,15 @@ PartTrace trace_burst(const Model& model, const Part& burst, const TeamWorks& te
     for (const Wait& wait : own.idle) {
       machine.seats[lane.seat].spinning +=
           wait.spin * to_seconds(wait.length_ns()) / to_seconds(burst.length_ns());
+    }
+    // One that gives way as it spins takes little of a CPU that others want, which stays a fixed
+    // loss. Any other competes in the replay.
+    const Account& account = accounts[thread];
+    if (2 * account.cpu_s() * all.runnable_s() < all.cpu_s() * account.runnable_s())
+      lane.stop_spinning();
+    if (lane.spins()) {
+      double& spinning = machine.seats[lane.seat].spinning;
+      spinning = std::max(spinning - account.in[kSpinning] / to_seconds(burst.length_ns()), 0.0);
     }
     if (std::ranges::none_of(lane.steps, [](const Step& step) { return step.gil_share > 0; }))
       continue;

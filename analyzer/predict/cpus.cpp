@@ -21,7 +21,15 @@ void Cpus::start(double now_s, int lane, const Lane& shape, double cpu_s, double
   Group& group = shape.is_favoured ? own.favoured : own.usual;
   group.running.emplace(group.progress_s + cpu_s / width, lane, width);
   group.threads += width;
-  pools_[own.pool].demands[own.member].threads = own.usual.threads + own.favoured.threads;
+  pools_[own.pool].demands[own.member].threads = own.threads();
+  plan(own.pool);
+}
+
+void Cpus::spin(double now_s, const Lane& shape, int threads) {
+  SeatState& own = seats_[shape.seat];
+  catch_up(own.pool, now_s);
+  own.spinners += threads;
+  pools_[own.pool].demands[own.member].threads = own.threads();
   plan(own.pool);
 }
 
@@ -46,7 +54,7 @@ int Cpus::take_event() {
     lane = std::get<1>(group.running.top());
     group.threads = group.running.size() > 1 ? group.threads - std::get<2>(group.running.top()) : 0;
     group.running.pop();
-    pools_[pool].demands[own.member].threads = own.usual.threads + own.favoured.threads;
+    pools_[pool].demands[own.member].threads = own.threads();
   }
   plan(pool);
   return lane;

@@ -17,6 +17,8 @@ class Cpus {
   explicit Cpus(const Machine& machine);
 
   void start(double now_s, int lane, const Lane& shape, double cpu_s, double width);
+  // So many more threads take their share of the CPUs, and get nothing done.
+  void spin(double now_s, const Lane& shape, int threads);
   // Infinite if nothing runs.
   [[nodiscard]] double next_event_s();
   // Goes to that time. Returns the lane that is then done, or kNone if a quota ran out.
@@ -30,7 +32,9 @@ class Cpus {
   };
   struct SeatState {
     Group usual, favoured;
-    int pool = kNone, member = 0;
+    int pool = kNone, member = 0, spinners = 0;
+
+    [[nodiscard]] double threads() const { return usual.threads + favoured.threads + spinners; }
   };
   struct PoolState {
     double time_s = 0, speed = 0, budget_s = 0;

@@ -58,6 +58,17 @@ double add_lane(const Lane& lane, int member, double queue_s, PoolUse& use) {
   return cpu_s > 0 ? queued_share * off_s / cpu_s : 0;
 }
 
+// While it waited so, it wanted a CPU as any other does.
+void add_spinning(const Lane& lane, int member, double spun_s, PoolUse& use) {
+  int64_t done_ns = INT64_MIN;
+  for (const Step& step : lane.steps) {
+    if (!step.is_spinning || step.end_ns <= done_ns) continue;
+    use.changes.emplace_back(std::max(step.start_ns, done_ns), member, 1);
+    use.changes.emplace_back(done_ns = step.end_ns, member, -1);
+  }
+  use.cpu_s += spun_s;
+}
+
 Losses losses_of(const Machine& machine, const CpuPool& pool, PoolUse& use, double length_s) {
   std::ranges::sort(use.changes);
   std::vector<CpuPool::Demand> demands(pool.members.size());
@@ -132,11 +143,13 @@ void measure_losses(const Model& model, PartTrace& burst, Machine machine) {
   }
   // By the thread whose lane has it: all of it, and the part that was not spent spinning.
   std::map<int, std::pair<double, double>> queue_s;
+  Weights spun_s;
   each_slice(model, *burst.part, [&](const Slice& slice, double share) {
     const ThreadId master = model.roles.master_of[slice.thread];
     auto& [all_s, at_work_s] = queue_s[master != kNone ? master : slice.thread];
     const Account& account = slice.account;
     all_s += share * account.queue_s();
+    spun_s[slice.thread] += share * account.in[kSpinning];
     if (account.cpu_s() > 0)
       at_work_s += share * account.queue_s() * slice.useful_s() / account.cpu_s();
   });
@@ -145,8 +158,10 @@ void measure_losses(const Model& model, PartTrace& burst, Machine machine) {
     if (lane.seat == kNone) continue;
     const auto [pool, member] = places[lane.seat];
     const auto [all_s, at_work_s] = queue_s[lane.thread];
-    queueing.push_back(add_lane(
-        lane, member, std::lerp(at_work_s, all_s, machine.pools[pool].crowding), uses[pool]));
+    const bool spins = lane.spins();
+    const double crowding = spins ? 0 : machine.pools[pool].crowding;
+    queueing.push_back(add_lane(lane, member, std::lerp(at_work_s, all_s, crowding), uses[pool]));
+    if (spins) add_spinning(lane, member, spun_s[lane.thread], uses[pool]);
   }
   for (size_t at = 0; at < queueing.size(); ++at) {
     const PoolUse& use = uses[places[burst.lanes[at].seat].first];

@@ -128,12 +128,14 @@ Change with_fitting_workers() {
     for (Step& step : part.lanes.back().steps) {
       if (step.purpose == Purpose::Queued) step.seconds = 0;
     }
+    std::ranges::for_each(part.lanes, &Lane::stop_spinning);
     for (Seat& seat : machine.seats) seat.losses = {.to_waking = seat.losses.to_waking};
   });
 }
 
 Change without_spinning_outside_teams() {
-  return for_each_machine([](const Model&, PartTrace&, Machine& machine) {
+  return for_each_machine([](const Model&, PartTrace& part, Machine& machine) {
+    std::ranges::for_each(part.lanes, &Lane::stop_spinning);
     for (Seat& seat : machine.seats) keep_spinning(seat, seat.spinning_in_teams);
   });
 }

@@ -148,13 +148,13 @@ class Predictor {
     with_cpus(cpus)(trace_);
   }
 
-  // The replay leaves them the share of the CPUs that they had.
+  // Samples show only roughly when their waits ended, and not what came without one.
   void doubt_spinners() {
     const double spared_s = replay_with(baseline_.trace, without_spinning_outside_teams()).wall_s;
     if (baseline_.outcome.wall_s < kWorthwhileGain * spared_s) return;
     result_.caveats.emplace_back(
         "Threads that spin take CPU time from the work. Any change alters how long they spin, "
-        "which this run cannot show.");
+        "which this run shows only roughly.");
     doubt_ = {std::min(doubt_.least, 0.7), std::max(doubt_.most, 1.4)};
   }
 

@@ -83,7 +83,7 @@ class Engine {
   struct Runner {
     int at = 0, first_record = 0;
     bool has_begun = false;  // its step
-    bool is_blocked = false, holds_gil = false;
+    bool is_blocked = false, holds_gil = false, spins = false;
     // A run alternates between pieces without the GIL and with it, and ends with the latter.
     int pieces_left = 0;
     double piece_left_s = 0, blocked_since_s = 0;
@@ -146,11 +146,32 @@ class Engine {
     return true;
   }
 
+  // What the takers pass on is awaited in the recorded order, so the lock goes in that order too.
+  void put_earliest_first(Waiters& waiters) {
+    int* earliest = &waiters.first;
+    int before_earliest = kNone;
+    for (int at = waiters.first; at != waiters.last; at = runners_[at].next_waiter) {
+      if (step_of(runners_[at].next_waiter).start_ns >= step_of(*earliest).start_ns) continue;
+      earliest = &runners_[at].next_waiter;
+      before_earliest = at;
+    }
+    if (before_earliest == kNone) return;
+    const int lane = *earliest;
+    *earliest = std::exchange(runners_[lane].next_waiter, waiters.first);
+    waiters.first = lane;
+    if (waiters.last == lane) waiters.last = before_earliest;
+  }
+
   // The waiter that is woken asks again, and may find that another was quicker.
   void release(int lane, Lock& lock) {
     if (--lock.holders > 0 || lock.first == kNone) return;
+    put_earliest_first(lock);
     runners_[lock.first].has_begun = false;
     wake_first(lock, lane);
+  }
+
+  void release_all(int lane) {
+    for (const int lock : std::exchange(runners_[lane].locks, {})) release(lane, locks_[lock]);
   }
 
   // It goes straight to the first that waits.
@@ -203,19 +224,23 @@ class Engine {
       is_over = false;
     } else if (step.kind == Step::kAwait && gates_[step.id].missing > 0) {
       // Who it waits for may need its locks.
-      for (const int lock : std::exchange(runners_[lane].locks, {})) release(lane, locks_[lock]);
+      release_all(lane);
       block(lane, gates_[step.id]);
       is_over = false;
     } else if (step.kind == Step::kSignal && --gates_[step.id].missing == 0) {
       while (gates_[step.id].first != kNone) wake_first(gates_[step.id], lane);
-    } else if (step.kind == Step::kTake) {
+    } else if (step.kind == Step::kTake && std::ranges::count(runners_[lane].locks, step.id) == 0) {
       is_over = take(lane, locks_[step.id]);
       if (is_over) runners_[lane].locks.push_back(step.id);
-    } else if (step.kind == Step::kRelease && std::erase(runners_[lane].locks, step.id) > 0) {
+    } else if (step.kind == Step::kRelease && !step.is_kept &&
+               std::erase(runners_[lane].locks, step.id) > 0) {
       release(lane, locks_[step.id]);
     }
-    if (!is_over) drop_gil(lane);
-    return is_over;
+    if (is_over) return true;
+    drop_gil(lane);
+    runners_[lane].spins = step.is_spinning;
+    if (step.is_spinning) cpus_.spin(now_s_, part_.lanes[lane], 1);
+    return false;
   }
 
   void go_on(int lane) {
@@ -226,7 +251,9 @@ class Engine {
       if (step.kind == Step::kRun ? !go_on_running(lane, step, begins)
                                   : begins && !begin(lane, step))
         return;
+      if (std::exchange(own.spins, false)) cpus_.spin(now_s_, part_.lanes[lane], -1);
       records_[own.first_record + own.at].end_s = now_s_;
+      if (own.at + 1 == count_of(part_.lanes[lane].steps)) release_all(lane);
     }
     drop_gil(lane);
   }

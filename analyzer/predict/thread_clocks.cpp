@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "analyzer/waits/inference.h"
 #include "base/clock.h"
 
 namespace perfwrap::model {
@@ -13,6 +14,11 @@ double seconds_in(const std::vector<TimeSpan>& spans, TimeSpan within) {
        span != spans.end() && span->start_ns < within.end_ns; ++span)
     total_ns += std::min(span->end_ns, within.end_ns) - std::max(span->start_ns, within.start_ns);
   return to_seconds(std::max<int64_t>(total_ns, 0));
+}
+
+// A thread that is back from a call before a waiter has woken takes the GIL again at once.
+bool keeps_gil(const WaitEvent& call, const WaitEvent& next) {
+  return call.length_ns() < kCallSlackNs && next.gil_takes > 0 && next.gil_waited_us == 0;
 }
 
 }  // namespace
@@ -54,11 +60,13 @@ ThreadClocks::ThreadClocks(const Model& model, ThreadId thread, TimeSpan life,
   };
   if (std::ranges::any_of(events_, &WaitEvent::gil_held_us)) {
     add_sums(life.start_ns);
+    bool has_kept = false;
     for (const WaitEvent& event : events_) {
       sums = {sums[0] + event.gil_held_us / 1e6, sums[1] + event.gil_waited_us / 1e6,
-              sums[2] + event.gil_takes, sums[3]};
+              sums[2] + event.gil_takes - (has_kept ? 1 : 0), sums[3]};
       add_sums(event.start_ns);
-      sums[3] += active_s(event);
+      has_kept = &event != &events_.back() && keeps_gil(event, *(&event + 1));
+      sums[has_kept ? 0 : 3] += active_s(event);
       add_sums(event.end_ns);
     }
   }

@@ -43,6 +43,8 @@ struct Step : TimeSpan {
   bool is_input : 1 = false;       // it awaits a task or a reply
   bool is_from_child : 1 = false;  // which comes from a process that its own has started
   bool is_for_lock : 1 = false;    // it awaits one that is known only by its wake-ups
+  bool is_spinning : 1 = false;    // it waits, but wants a CPU all the while
+  bool is_kept : 1 = false;        // a lock that it took back before a waiter was awake
   uint8_t gil_takes = 0;
   int id = kNone;  // of its gate or lock, or else of its mix
   float seconds = 0;
@@ -58,6 +60,13 @@ struct Lane {
   int gil = kNone;  // a lock
   std::vector<Step> steps{};
   bool is_favoured = false;  // by the scheduler: it queued far less than the others
+
+  [[nodiscard]] bool spins() const {
+    return std::ranges::any_of(steps, [](const Step& step) { return step.is_spinning; });
+  }
+  void stop_spinning() {
+    for (Step& step : steps) step.is_spinning = false;
+  }
 };
 
 struct PartTrace {

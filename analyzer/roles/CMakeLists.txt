@@ -1,3 +1,3 @@
 add_folder(
-  FILES groups thread_pools workers
+  FILES entries groups thread_pools workers
   USES analyzer/mpi)

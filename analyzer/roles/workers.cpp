@@ -30,8 +30,9 @@ bool is_one_of_many(const Process& process, std::string_view size_variables) {
 
 class WorkerFinder {
  public:
-  WorkerFinder(const Recording& recording, const StackIndex& stacks)
-      : recording_(recording), stacks_(stacks), entries_(find_entries(recording, stacks)) {
+  WorkerFinder(const Recording& recording, const StackIndex& stacks,
+               const std::vector<int>& entries)
+      : recording_(recording), stacks_(stacks), entries_(entries) {
     const size_t threads = recording.threads.size();
     result_.worker_of.assign(threads, kNone);
     result_.role_of.assign(threads, Role::Helper);
@@ -375,7 +376,7 @@ class WorkerFinder {
 
   const Recording& recording_;
   const StackIndex& stacks_;
-  std::vector<int> entries_;
+  const std::vector<int>& entries_;
   std::vector<Member> processes_, threads_;
   std::set<int> listed_;  // in result_.processes
   Workers result_;
@@ -383,8 +384,9 @@ class WorkerFinder {
 
 }  // namespace
 
-Workers find_workers(const Recording& recording, const StackIndex& stacks) {
-  return WorkerFinder(recording, stacks).run();
+Workers find_workers(const Recording& recording, const StackIndex& stacks,
+                     const std::vector<int>& entries) {
+  return WorkerFinder(recording, stacks, entries).run();
 }
 
 bool is_distributed(const Process& process) {

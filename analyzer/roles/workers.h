@@ -30,7 +30,8 @@ struct Workers {
   ById<ThreadId, bool> is_active;
 };
 
-Workers find_workers(const Recording& recording, const StackIndex& stacks);
+Workers find_workers(const Recording& recording, const StackIndex& stacks,
+                     const std::vector<int>& entries);
 
 // A rank of MPI, or of a framework that numbers its processes, among others.
 bool is_distributed(const Process& process);

@@ -17,7 +17,6 @@ set(rules
   slow-transport
   memory-pressure
   slow-io
-  gil
   lock-contention
   shared-cache-line
   polling
@@ -25,6 +24,7 @@ set(rules
   slowing-down
   allocation
   text-output
+  gil
   communication
   taking-turns
   imbalance

@@ -142,12 +142,15 @@ Answer allocation(const Situation& situation) {
     finding.fix = advice_on(model, subject, Topic::FewerAllocations);
   }
   finding.summary = phrase("{} {}.", spends_text(model, *waste), what);
+  const model::Change change = model::scaled(waste->share, 0);
+  // Any program makes objects and collects them, but none need fault the same memory in again.
+  const bool is_usual = 2 * faulting <= 1 && 1 - 1 / situation.gain_of(change) < kPartOfAnyProgram;
   // Memory that is used again is also still in the caches.
-  return Found{model::scaled(waste->share, 0), finding, std::nullopt, {1, 1.5}};
+  return Found{change, finding, std::nullopt, {1, 1.5}, is_usual};
 }
 
 }  // namespace
 
-extern const Rule kAllocationRule{allocation, kOfProgram, kPartOfAnyProgram};
+extern const Rule kAllocationRule{allocation, kOfProgram, kFaultOfProgram};
 
 }  // namespace perfwrap::rules

@@ -152,7 +152,9 @@ Answer idle_cores(const Situation& situation) {
   const model::Change more =
       model::divided(model::in_threads(active) * model::on_cpu() * model::at_work(),
                      free_cores / std::max(threads, 1.0), true);
-  return Found{more + model::with_wide_masks(), finding, finding, {0, 1}};
+  Found found{more + model::with_wide_masks(), finding, finding, {0, 1}};
+  if (!saturated) found.likely_gain = 1;
+  return found;
 }
 
 }  // namespace

@@ -80,16 +80,30 @@ class Judge {
       const model::Outcome after = replay_after(changed);
       charge(rule, true, std::move(changed), after);
     }
-    std::ranges::stable_sort(verdict_.findings, std::greater(),
-                             [](const Finding& each) { return each.lost_s.value_or(INFINITY); });
-    // A short trial is to say what a long run will do, in which the start weighs nothing.
-    if (model_.steps)
-      std::stable_partition(verdict_.findings.begin(), verdict_.findings.end(),
-                            [](const Finding& each) { return each.rule != "startup"; });
+    put_in_order();
     return std::move(verdict_);
   }
 
  private:
+  // The first is the one to start with, so a gain that needs another fix does not count. A launch
+  // line has the fixes before it in it.
+  void put_in_order() {
+    if (verdict_.findings.size() < 2) return;
+    std::map<std::string, double> alone_s;
+    for (const Finding& finding : verdict_.findings) {
+      const auto save_alone = savings_alone_.find(finding.rule);
+      alone_s[finding.rule] = save_alone != savings_alone_.end()
+                                  ? save_alone->second()
+                                  : finding.lost_s.value_or(INFINITY);
+    }
+    std::ranges::stable_sort(verdict_.findings, std::greater(),
+                             [&](const Finding& each) { return alone_s[each.rule]; });
+    // A short trial is to say what a long run will do, in which the start weighs nothing.
+    if (model_.steps)
+      std::stable_partition(verdict_.findings.begin(), verdict_.findings.end(),
+                            [](const Finding& each) { return each.rule != "startup"; });
+  }
+
   [[nodiscard]] Answer ask(const Rule& rule) const {
     const auto obstacle = never_ran_ ? "the launch failed" : why_not_judged(baseline_, rule);
     if (!obstacle) return rule.judge(situation_);
@@ -158,7 +172,7 @@ class Judge {
     finding.focus.span = span_of_gain(model_, before_, after);
     const bool matters_in_steps = weigh_steps(rule, after, finding);
     const bool matters =
-        !found.too_short &&
+        !found.too_small &&
         (matters_in_steps || *finding.lost_s >= rule.least_share * model_.wall_s());
     if (rule.loss == Rule::kInProgram && !matters) {
       if (*finding.lost_s > 0) small_losses_.emplace_back(name, found.change);
@@ -167,6 +181,16 @@ class Judge {
       has_moved_ = has_moved_ || (matters && rule.loss == Rule::kInPlacement);
     }
     if (!matters) return false;
+    const double whole_s = baseline_.outcome.wall_s;
+    if (found.likely_gain) {
+      savings_alone_[name] = [whole_s, gain = *found.likely_gain] {
+        return whole_s * (1 - 1 / gain);
+      };
+    } else if (!fixed_first_.empty() && rule.loss == Rule::kInProgram) {
+      savings_alone_[name] = [this, whole_s, change = found.change] {
+        return whole_s - model::replay_with(baseline_.trace, change).wall_s;
+      };
+    }
     if (!fixed_first_.empty()) {
       finding.evidence.push_back(phrase("The gain comes on top of fixing {}, which leaves {}.",
                                         join(fixed_first_, " and "), duration_text(left_s)));
@@ -185,6 +209,7 @@ class Judge {
   model::Outcome before_;
   std::vector<std::pair<std::string, model::Change>> small_losses_;
   Strings fixed_first_;
+  std::map<std::string, std::function<double()>> savings_alone_;  // where that is not its loss
 };
 
 }  // namespace

@@ -52,8 +52,22 @@ model::Change without_lock_of(const Model& model, RoleId role) {
              : model::without_locks();
 }
 
+// A replay keeps each task with the worker that had it. Without the lock, they may be shared
+// better.
+model::Doubt doubt_of_sharing(const Situation& situation, const model::Change& change,
+                              RoleId role) {
+  const model::JobRole& own = situation.model.roles.list[role];
+  if (own.size() < 2 || own.is_team) return {};
+  const double gain = situation.gain_of(change);
+  const double most = situation.gain_of(change + model::evened_out(own.members));
+  // A doubt is a share of the smaller of what is saved and what is left.
+  const double at_stake = std::clamp(gain - 1, model::kSlightShare, 1.0);
+  return {1, 1 + std::max(most / gain - 1, 0.0) / at_stake};
+}
+
 // Its holders were timed.
-Answer of_holds(const Model& model, const Weights& waiting, const model::Picked& held) {
+Answer of_holds(const Situation& situation, const Weights& waiting, const model::Picked& held) {
+  const Model& model = situation.model;
   const RoleId waiter = main_role(model, waiting);
   const RoleId holder = main_role(model, held.threads);
   const auto spot = model::spot_of(model, held);
@@ -68,7 +82,8 @@ Answer of_holds(const Model& model, const Weights& waiting, const model::Picked&
                        Topic::OwnLocks),
       .focus = {heaviest(waiting)},
       .where = where_of(model, holder, spot)};
-  return Found{without_lock_of(model, waiter), finding};
+  const model::Change change = without_lock_of(model, waiter);
+  return Found{change, finding, std::nullopt, doubt_of_sharing(situation, change, waiter)};
 }
 
 // It is known by the stacks of those that wait for it.
@@ -134,7 +149,7 @@ Answer lock_contention(const Situation& situation) {
     if (!waiting.empty() || fought + 1 - on_cpu_s / waste->picked.seconds > kPartOfAnyProgram)
       return of_stacks(model, *waste, waiting);
   }
-  if (!waiting.empty() && !situation.is_slight(held)) return of_holds(model, waiting, held);
+  if (!waiting.empty() && !situation.is_slight(held)) return of_holds(situation, waiting, held);
   if (const auto unheld = of_unseen_holders(situation, waiting))
     return of_stacks(model, *unheld, waiting);
   return has_threads ? clear_if_sampled(model) : Clear{};

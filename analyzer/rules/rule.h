@@ -22,7 +22,9 @@ struct Found {
   std::optional<Finding> finding;  // if the fix is worth enough
   std::optional<Finding> note;     // otherwise
   model::Doubt doubt;
-  bool too_short = false;  // to be worth fixing, whatever its share of the run
+  bool too_small = false;  // to be worth fixing, whatever its share of the run
+  // What to rank it by, if the change is far more than its fix is likely to bring about.
+  std::optional<double> likely_gain;
 };
 using Answer = std::variant<Clear, CannotJudge, Found>;
 

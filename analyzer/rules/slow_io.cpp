@@ -68,7 +68,7 @@ Answer slow_io(const Situation& situation) {
   return Found{.change = model::scaled(model::on_storage(model), 0),
                .finding = finding,
                .doubt = {0.7, 1.15},
-               .too_short = largest(picked.threads).second < kLeastSeconds};
+               .too_small = largest(picked.threads).second < kLeastSeconds};
 }
 
 }  // namespace

@@ -271,7 +271,9 @@ Answer judge_stage(const Situation& situation, bool of_one_member) {
   add_spinning(model, others[0].role, finding);
 
   finding.focus.threads = model.roles.list[pace->role].members;
-  return Found{model::scaled(outside_teams(*pace), 0), finding};
+  return Found{.change = model::scaled(outside_teams(*pace), 0),
+               .finding = finding,
+               .likely_gain = pace->twice_gain};
 }
 
 }  // namespace perfwrap::rules

@@ -73,7 +73,7 @@ Answer startup(const Situation& situation) {
             : "That is the time until MPI is ready in each rank.");
   }
   finding.where = where_of(model, main_role(model, picked.threads), spot);
-  return Found{.change = at_once, .finding = finding, .too_short = start_s < kLeastStartS};
+  return Found{.change = at_once, .finding = finding, .too_small = start_s < kLeastStartS};
 }
 
 }  // namespace

@@ -31,6 +31,30 @@ std::optional<Fix> ask_slurm_for_more(const Model& model, NodeId node, int worke
           model.recording.processes[model.workers.list[0].process].program().settings, workers, 1));
 }
 
+// With this share of each pool, whose members then also have the others' sleeps to get through.
+double gain_of_fewer(const Situation& situation, double share) {
+  const Model& model = situation.model;
+  const model::Share tasks = [at_work = model::at_work(),
+                              starting = model::starting(situation.trace)](
+                                 const model::Lane& lane, const model::Step& step) {
+    return at_work(lane, step) * (1 - starting(lane, step));
+  };
+  model::Trace trace = situation.trace;
+  std::vector<int> threads;
+  for (const model::JobRole& role : model.roles.list) {
+    const ThreadId first = role.members[0];
+    // What one rank does for all the others stays as it is.
+    if (model.workers.worker_of[first] == kNone || role.is_team ||
+        (role.size() == 1 && model.recording.threads[first].uses_mpi))
+      continue;
+    model::evened_out(role.members)(trace);
+    threads.insert(threads.end(), role.members.begin(), role.members.end());
+  }
+  const model::Change fewer =
+      model::with_fitting_workers() + model::divided(model::in_threads(threads) * tasks, share);
+  return situation.wall_s / model::replay_with(std::move(trace), fewer).wall_s;
+}
+
 Answer too_many_workers(const Situation& situation) {
   const Model& model = situation.model;
   std::map<int, int> most_workers;  // by crowded node
@@ -71,7 +95,17 @@ Answer too_many_workers(const Situation& situation) {
   Finding note = finding;
   note.evidence.emplace_back(
       "Fewer would finish about as soon, and need less memory. Only more CPUs would be faster.");
-  if (const auto more = ask_slurm_for_more(model, node, most_workers[node])) note.fix = *more;
+  const auto more = ask_slurm_for_more(model, node, most_workers[node]);
+  if (more) note.fix = *more;
+  const double gain =
+      fitting < count_of(model.workers.list)
+          ? gain_of_fewer(situation,
+                          static_cast<double>(situation.usable_cpus(node)) / most_workers[node])
+          : INFINITY;
+  if (gain * model::kWorthwhileGain < 1) {
+    note.evidence.back() = "Fewer would be slower, since they do not compute all the time.";
+    return more ? Answer(Found{.note = note}) : Clear{};
+  }
 
   if (account.in[model::kInMpi] >= account.in[model::kSpinning] && account.in[model::kInMpi] > 0) {
     finding.evidence.push_back(
@@ -89,7 +123,8 @@ Answer too_many_workers(const Situation& situation) {
         "idle.");
   }
   finding.focus.threads = threads_most_in(model, model::kBehindOwn);
-  return Found{model::with_fitting_workers(), finding, note, {0.5, 1.5}};
+  return Found{
+      model::with_fitting_workers(), finding, note, {0.5, 1.5}, 1 - 1 / gain < kFaultOfLaunch};
 }
 
 }  // namespace

@@ -46,7 +46,9 @@ std::string entry_name(const Recording& recording, FrameId id) {
   if (frame.module == kNone)
     return catalog::is_import_machinery(frame.place.file) ? "import" : frame.qualified_name();
   const std::string& module = recording.modules[frame.module].path;
-  if (frame.place.function.empty()) return std::string(base_name(module));
+  // Python's native modules are known by the name that imports them.
+  if (const std::string_view file = base_name(module); frame.place.function.empty())
+    return std::string(file.substr(0, file.find(".cpython-")));
   std::string name = catalog::public_name(module, without_parameters(frame.place.function));
   // The arguments of a class's template say nothing about the call.
   const size_t open = name.find('<');

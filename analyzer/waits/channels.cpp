@@ -41,10 +41,6 @@ struct Use {
 };
 using Uses = std::vector<Use>;
 
-Through through_of(uint64_t channel) {
-  return waits::medium_of(channel) >= Medium::LocalSocket ? Through::Socket : Through::Pipe;
-}
-
 class Matcher {
  public:
   Matcher(const Recording& recording, Graph& graph) : recording_(recording), graph_(graph) {

@@ -27,6 +27,15 @@ void Graph::put_in_order() {
   }
 }
 
+ChannelKey stream_key(const Recording& recording, ThreadId thread, uint64_t channel) {
+  const bool is_tcp = waits::medium_of(channel) == waits::Medium::Tcp;
+  return {is_tcp ? kNone : int{recording.process_of(thread).node}, channel};
+}
+
+Through through_of(uint64_t channel) {
+  return waits::medium_of(channel) >= waits::Medium::LocalSocket ? Through::Socket : Through::Pipe;
+}
+
 ThreadId starter_of(const Recording& recording, ThreadId thread) {
   if (const ThreadId creator = recording.threads[thread].creator; creator != kNone) return creator;
   const Process& own = recording.process_of(thread);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "analyzer/mpi/worlds.h"
+#include "analyzer/waits/closed_streams.h"
 #include "analyzer/waits/poll_wakers.h"
 #include "base/clock.h"
 #include "catalog/python.h"
@@ -21,7 +22,24 @@ bool is_timer(const Wait& wait) {
 std::optional<bool> ask_alike(const Wait& first, const Wait& second) {
   if (first.due_ns == 0 || second.due_ns == 0) return std::nullopt;
   const int64_t first_ns = first.due_ns - first.start_ns;
-  return 10 * std::abs(second.due_ns - second.start_ns - first_ns) <= first_ns;
+  // One that is given as a deadline has lost the microseconds since that was computed.
+  return 25 * std::abs(second.due_ns - second.start_ns - first_ns) <= first_ns;
+}
+
+// Polls keep their interval, or back off: each asks for more than the last, up to some limit.
+bool are_regular(std::span<const Wait> waits) {
+  const Wait* before = nullptr;
+  int steps = 0;
+  int growing = 0;
+  for (const Wait& wait : waits) {
+    if (!is_timer(wait)) continue;
+    if (before != nullptr && ask_alike(*before, wait) == false) {
+      const bool grows = wait.due_ns - wait.start_ns > before->due_ns - before->start_ns;
+      if (!grows || growing++ < steps) return false;
+    }
+    steps += std::exchange(before, &wait) != nullptr ? 1 : 0;
+  }
+  return steps > 1 || (steps == 1 && growing == 0);
 }
 
 // Whether a sleep is the end of a piece of work, after which polls begin at once.
@@ -30,6 +48,13 @@ bool is_before_polls(std::span<const Wait> from_it) {
          ask_alike(from_it[0], from_it[1]) == false &&
          (from_it[1].after_miss ||
           (from_it.size() > 2 && ask_alike(from_it[1], from_it[2]) == true));
+}
+
+// Likewise, whether it is the start of the work that they have found.
+bool is_after_polls(std::span<const Wait> up_to_it) {
+  const auto it = up_to_it.rbegin();
+  return up_to_it.size() > 2 && !it[0].after_miss && ask_alike(it[1], it[0]) == false &&
+         ask_alike(it[2], it[1]) == true;
 }
 
 // A thread has finished a piece of work, which took this long.
@@ -112,7 +137,8 @@ class Polls {
 
   // A single sleep may be anything.
   [[nodiscard]] bool is_telling(const Run& run) const {
-    return run.first != run.last || at(run, run.first).after_miss;
+    return at(run, run.first).after_miss ||
+           are_regular({&at(run, run.first), run.last - run.first + 1});
   }
 
   [[nodiscard]] bool leads_to_work(const Run& run) const {
@@ -162,6 +188,7 @@ class Polls {
       const Wait* before = !runs.empty() ? &waits[runs.back().last] : nullptr;
       const bool goes_on =
           before != nullptr && !is_before_polls(std::span(waits).subspan(runs.back().last)) &&
+          !is_after_polls(std::span(waits).subspan(runs.back().first, i + 1 - runs.back().first)) &&
           std::all_of(before + 1, &waits[i],
                       [](auto& each) { return each.kind == Wait::kForLock; }) &&
           cpu_ns_between(thread, *before, waits[i]).value_or(waits[i].start_ns - before->end_ns) <
@@ -233,9 +260,11 @@ class Polls {
     double working = 0;
     double by_chance = 0;
     double others = 0;
+    double irregular = 0;
     Weights lengths;
     for (const Run& run : runs) {
       ++lengths[static_cast<int>(run.last - run.first)];
+      irregular += run.first != run.last && !is_telling(run) ? 1 : 0;
       if (!is_telling(run)) continue;
       ++telling;
       const bool has_cause = cause_of(run.thread, at(run, run.last)).has_value();
@@ -248,7 +277,7 @@ class Polls {
     const bool varies = 10 * largest(lengths).second < 9 * count_of(runs);
     const bool has_causes =
         explained / telling - by_chance / std::max(others, 1.0) >= 0.5 || 4 * working > 3 * telling;
-    if (2 * after_miss <= telling && !(varies && has_causes)) return;
+    if (2 * after_miss <= telling && !(varies && has_causes && irregular < telling)) return;
     // Where runs of several are rare, the single sleeps are something else.
     for (const Run& run : runs) {
       if (is_telling(run) || varies) add(run, 2 * explained > telling);
@@ -380,6 +409,7 @@ void infer_waits(const Measurements& model, const Roles& roles, Graph& graph) {
   infer_unwrapped_joins(model.recording, graph);
   add_last_meetings(model, graph);
   infer_joins(model.recording, graph);
+  infer_closers(model.recording, roles, graph);
   infer_poll_wakers(model.recording, graph);
   Polls(model, roles, graph).find();
 }

@@ -16,12 +16,13 @@ constexpr size_t kCallsOfGreeting = 8;
 class PollWakers {
  public:
   explicit PollWakers(const Recording& recording) : recording_(recording) {
-    std::map<Channel, ProcessId> readers;
+    std::map<ChannelKey, ProcessId> readers;
     each_event([&](ThreadId thread, const WaitEvent& event) {
       if (event.call == Call::Read)
-        readers[channel_of(thread, event.channel)] = recording.threads[thread].process;
+        readers[stream_key(recording_, thread, event.channel)] = recording.threads[thread].process;
       if (waits::medium_of(event.channel) >= Medium::LocalSocket)
-        first_uses_[channel_of(thread, event.channel | 1)].try_emplace(thread, event.start_ns);
+        first_uses_[stream_key(recording_, thread, event.channel | 1)].try_emplace(thread,
+                                                                                   event.start_ns);
       if (event.call == Call::Poll && event.channel != 0)
         interrupts_[{recording.threads[thread].process, event.channel}];
     });
@@ -30,7 +31,7 @@ class PollWakers {
         const auto own = interrupts_.find({recording.threads[thread].process, event.channel});
         if (own != interrupts_.end()) own->second.push_back({thread, event.start_ns});
       } else if (event.call == Call::Write) {
-        const auto reader = readers.find(channel_of(thread, event.channel));
+        const auto reader = readers.find(stream_key(recording_, thread, event.channel));
         if (reader != readers.end())
           deliveries_[reader->second].push_back({thread, event.start_ns});
       }
@@ -58,18 +59,11 @@ class PollWakers {
   }
 
  private:
-  using Channel = std::pair<int, uint64_t>;  // with its node, unless it holds in the whole job
-
   template <class Visit>
   void each_event(Visit visit) const {
     for (ThreadId thread = 0; thread < count_of(recording_.threads); ++thread) {
       for (const WaitEvent& event : recording_.threads[thread].waits.events) visit(thread, event);
     }
-  }
-
-  [[nodiscard]] Channel channel_of(ThreadId thread, uint64_t key) const {
-    return {waits::medium_of(key) == Medium::Tcp ? kNone : int{recording_.process_of(thread).node},
-            key};
   }
 
   static Moment last_within(const std::vector<Moment>& moments, ThreadId thread, TimeSpan poll) {
@@ -84,7 +78,8 @@ class PollWakers {
     const TimeSpan poll = events[0];
     for (const WaitEvent& event : events.first(std::min(events.size(), kCallsOfGreeting))) {
       if (waits::medium_of(event.channel) < Medium::LocalSocket) continue;
-      const std::map<int, int64_t>& users = first_uses_.at(channel_of(thread, event.channel | 1));
+      const std::map<int, int64_t>& users =
+          first_uses_.at(stream_key(recording_, thread, event.channel | 1));
       for (const auto& [client, time_ns] : users) {
         const Thread& own = recording_.threads[client];
         if (users.size() == 2 && client != thread && users.at(thread) >= poll.end_ns &&
@@ -100,7 +95,7 @@ class PollWakers {
   const Recording& recording_;
   std::map<std::pair<int, uint64_t>, std::vector<Moment>> interrupts_;  // by process and poll
   std::map<int, std::vector<Moment>> deliveries_;                       // by the reading process
-  std::map<Channel, std::map<int, int64_t>> first_uses_;                // by connection and thread
+  std::map<ChannelKey, std::map<int, int64_t>> first_uses_;             // by connection and thread
 };
 
 }  // namespace

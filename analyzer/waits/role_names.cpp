@@ -53,6 +53,16 @@ std::map<int, Presence> functions_of(const Measurements& model, const JobRole& r
   return functions;
 }
 
+// A thread that was never sampled at work still waits in the function that it was started to run.
+std::optional<SourcePlace> own_entry_of(const Measurements& model, const JobRole& role) {
+  const FrameId entry = model.entries[role.members[0]];
+  if (entry == kNone || role.is_team || model.recording.is_main(role.members[0]))
+    return std::nullopt;
+  const SourcePlace& place = model.recording.frames[entry].place;
+  const bool is_named = !place.function.empty() && !place.function.starts_with('<');
+  return is_named && !catalog::is_library_file(place.file) ? std::optional(place) : std::nullopt;
+}
+
 std::string word_for(const Measurements& model, const JobRole& role, bool is_leader) {
   const ThreadId first = role.members[0];
   const Process& process = model.recording.process_of(first);
@@ -121,6 +131,9 @@ void name_roles(const Measurements& model, const std::set<int>& leaders, Roles& 
           !uses.contains(name_of(best->second))))) {
       role.place = model.recording.frames[best->second.frame].place;
       role.name = name_of(best->second);
+    } else if (const auto entry = own_entry_of(model, role);
+               entry && !uses.contains(without_parameters(entry->function))) {
+      role.name = without_parameters(entry->function);
     } else {
       role.name =
           word_for(model, role, leaders.contains(model.recording.threads[role.members[0]].process));

@@ -80,7 +80,6 @@ class RoleFinder {
 
   Roles find() {
     std::map<std::string, std::vector<int>> by_shape;
-    const std::vector<int> entries = find_entries(recording_, model_.stacks);
     const std::set<int> leaders = find_leaders(model_);
     for (ThreadId thread = 0; thread < count_of(recording_.threads); ++thread) {
       const Thread& own = recording_.threads[thread];
@@ -102,9 +101,8 @@ class RoleFinder {
       }
     }
     for (const auto& [shape, threads] : by_shape) {
-      for (const auto& [entry, alike] : split_by(threads, [&](int at) {
-             return entries[at] != kNone ? entries[at] : native_entry_of(at);
-           })) {
+      for (const auto& [entry, alike] :
+           split_by(threads, [&](int at) { return model_.entries[at]; })) {
         for (const Habits& group : cluster(alike)) add_role(group.threads, false);
       }
     }
@@ -127,27 +125,6 @@ class RoleFinder {
       ++depth;
     return fmt::format("{} {} {} {}", command_shape(recording_, process), process.world_size, depth,
                        recording_.is_main(thread) ? "" : thread_shape(recording_.threads[thread]));
-  }
-
-  // The outermost of the user's functions, in which a thread that hardly works still waits.
-  [[nodiscard]] int native_entry_of(ThreadId thread) const {
-    Weights entries;
-    for (const Sample& sample : samples_[thread]) {
-      FrameId outermost;
-      PathId at = model_.paths.of_stack[sample.stack];
-      if (recording_.is_main(thread) || model_.paths.list[at].is_cut ||
-          model_.paths.list[at].python != kNone)
-        continue;
-      for (; at != kNone; at = model_.paths.list[at].caller) {
-        const CallPath& path = model_.paths.list[at];
-        if (path.is_own && path.owner == at &&
-            !contains(recording_.frames[path.frame].place.function, catalog::kLambdaPart))
-          outermost = path.frame;
-      }
-      if (outermost != kNone) entries[model_.stacks.function_of[outermost]] += sample.seconds;
-    }
-    // One that runs several is a pool's, and takes whatever comes.
-    return entries.size() == 1 ? entries.begin()->first : kNone;
   }
 
   // A framework's worker may keep its main thread for messages, and run the user's tasks in

@@ -396,6 +396,77 @@ def waits():
         yield f"waits/{name}", record(*launcher, PYTHON, "job.py")
 
 
+MISLEADING = {
+    "closes-input": """
+import subprocess, sys
+def simulate(): time.sleep(0.015)
+def ask(child): child.stdin.write(b"1\\n"); child.stdout.readline()
+echo = [sys.executable, "-u", "-c", "import sys\\nfor line in sys.stdin: sum(range(500000)); print()"]
+with subprocess.Popen(echo, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as child:
+    for _ in range(50): ask(child)
+    for _ in range(100): simulate()""",
+    "uneven-sleeps": """
+import hashlib, random
+def fetch(item):
+    time.sleep(random.uniform(0.0003, 0.0024))
+    if item % 5 == 0: time.sleep(0.003)
+def render():
+    while items.get():
+        end = time.thread_time() + 0.0017
+        while time.thread_time() < end: hashlib.sha256(bytes(100_000))
+random.seed(1); items = queue.Queue()
+threading.Thread(target=render).start()
+for item in range(500): fetch(item); items.put(1)
+items.put(0)""",
+    "pool-that-sleeps": """
+def step(_): burn(0.006); time.sleep(0.008)
+with mp.Pool(4) as pool:
+    for _ in range(70): pool.map(step, range(4), 1)""",
+    "lock-before-text": """
+def weigh(): time.sleep(0.004)
+def sample():
+    for _ in range(100):
+        with lock: weigh()
+        items.put(1)
+def report(out):
+    end = time.process_time() + 0.003
+    while time.process_time() < end: print(*(i / 7 for i in range(200)), file=out)
+def write():
+    with open("/dev/null", "w") as out:
+        for _ in range(400): items.get(); report(out)
+lock, items = mp.Lock(), mp.SimpleQueue()
+for target in [sample] * 4 + [write]: mp.Process(target=target).start()""",
+    "caller-with-a-library": """
+from physics import integrate
+def step(): integrate(0.011); time.sleep(0.009)
+def serve(line):
+    while line.recv(): step(); line.send(1)
+near, far = mp.Pipe()
+mp.Process(target=serve, args=(far,)).start()
+for _ in range(50): time.sleep(0.005); near.send(1); near.recv()
+near.send(0)""",
+    "some-page-faults": """
+import mmap
+def clear():
+    end = time.process_time() + 0.002
+    while time.process_time() < end: mmap.mmap(-1, 1 << 20, mmap.MAP_PRIVATE).write(bytes(1 << 20))
+for _ in range(200): clear(); burn(0.007)""",
+}
+PHYSICS = """import time
+def integrate(seconds):
+    end = time.process_time() + seconds
+    while time.process_time() < end: sum(range(1000))
+"""
+
+
+@jobs
+def misleading():
+    Path("physics.py").write_text(PHYSICS)
+    for name, text in MISLEADING.items():
+        yield f"misleading/{name}", script(text)
+    yield "misleading/fails-at-once", record_failure(PYTHON, "-c", "sum(range(6**9)); exit(1)")
+
+
 WASTE = SOURCES / "waste"
 
 

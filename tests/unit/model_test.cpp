@@ -14,6 +14,8 @@ TEST(Words, AFunctionLosesItsParametersAndTemplateArguments) {
   EXPECT_EQ(without_parameters("bool ns::wait<flag<false, true>, true>(int)"), "ns::wait");
   EXPECT_EQ(without_parameters("Grid<float>::step(int)"), "Grid<float>::step");
   EXPECT_EQ(without_parameters("Grid::operator>(Grid)"), "Grid::operator>");
+  EXPECT_EQ(without_parameters("wait<Queue::push(Item)::<lambda()> >"), "wait");
+  EXPECT_EQ(without_parameters("Grid::operator()(int) const"), "Grid::operator()");
   EXPECT_EQ(without_parameters("<module>"), "<module>");
 }
 
@@ -43,7 +45,7 @@ TEST(Workers, LaunchersHelpersAndParentsAreNone) {
   scene.add_process(parent, "tracker", {0.01});
   scene.add_process(parent, "actor", {0.9});
   scene.add_process(parent, "actor", {0});
-  const Workers workers = find_workers(scene.finish(), {});
+  const Workers workers = model::Model(scene.finish()).workers;
   EXPECT_EQ(workers.role_of, (std::vector{Role::Coordinator, Role::Launcher, Role::Coordinator,
                                           Role::Helper, Role::Worker, Role::Worker}));
 }
@@ -55,7 +57,7 @@ TEST(Workers, APoolsMemberThatWaitsForItsSimulatorIsNone) {
     scene.recording.processes[member].forked_only = true;
     scene.add_process(member, "simulator", {0.9});
   }
-  const Workers workers = find_workers(scene.finish(), {});
+  const Workers workers = model::Model(scene.finish()).workers;
   ASSERT_EQ(workers.list.size(), 3U);
   EXPECT_EQ(pool_shape(scene.recording, workers).workers, 3);
 }
@@ -67,7 +69,7 @@ TEST(Workers, AShortForkBesideAnIdleOneIsNoPool) {
   scene.recording.threads[forks[0]].samples = {
       {}, {.time_ns = 100 * kMillisecond, .cpu_ns = 50 * kMillisecond}};
   for (int i = 0; i < 2; ++i) scene.add_process(forks[1], "actor", {0.9});
-  EXPECT_EQ(find_workers(scene.finish(), {}).list.size(), 2U);
+  EXPECT_EQ(model::Model(scene.finish()).workers.list.size(), 2U);
 }
 
 TEST(Workers, ATrainerWithARankStaysOneAboveItsLoaders) {
@@ -77,7 +79,7 @@ TEST(Workers, ATrainerWithARankStaysOneAboveItsLoaders) {
     scene.recording.processes[trainer].programs[0].settings = {rank, "WORLD_SIZE=2"};
     for (int i = 0; i < 2; ++i) scene.add_process(trainer, "loader", {0.5});
   }
-  EXPECT_EQ(find_workers(scene.finish(), {}).role_of[1], Role::Worker);
+  EXPECT_EQ(model::Model(scene.finish()).workers.role_of[1], Role::Worker);
 }
 
 TEST(Worlds, TwoLaunchersOfOneSizeAreKeptApart) {

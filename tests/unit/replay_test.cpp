@@ -70,6 +70,17 @@ TEST(Replay, AFavouredThreadKeepsACpuAtTheCostOfTheOthers) {
   }
 }
 
+TEST(Replay, AThreadThatSpinsTakesItsShareUntilItsWaitEnds) {
+  for (const bool spins : {false, true}) {
+    Step waits = step_of(Step::kAwait, 1);
+    waits.is_spinning = spins;
+    Sketch sketch;
+    sketch.add("0", {runs(1), step_of(Step::kSignal, 1), runs(1)});
+    sketch.add("0", {waits});
+    EXPECT_NEAR(sketch.seconds(), spins ? 3 : 2, 1e-6);
+  }
+}
+
 TEST(Replay, KeepsThreadsWithinTheirMasks) {
   Sketch sketch;
   for (int i = 0; i < 3; ++i) sketch.add("0", {runs(1)});

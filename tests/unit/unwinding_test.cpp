@@ -30,6 +30,7 @@ TEST(SourceNames, AreAsTheirAuthorsWroteThem) {
   }
   EXPECT_EQ(catalog::public_name("/lib/libc.so.6", "__memset_avx2_unaligned_erms"), "memset");
   EXPECT_EQ(catalog::public_name("/lib/libm.so.6", "__ieee754_exp_fma"), "exp");
+  EXPECT_EQ(catalog::public_name("/lib/libc.so.6", "__new_sem_wait_slow64"), "sem_wait");
   EXPECT_EQ(catalog::public_name("/home/sim", "__step_avx2"), "__step_avx2");
 }
 
