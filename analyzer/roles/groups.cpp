@@ -2,6 +2,7 @@
 
 #include <bitset>
 
+#include "base/weights.h"
 #include "catalog/python.h"
 
 namespace perfwrap::model {
@@ -61,6 +62,32 @@ void fill_slots(Group& group, const std::vector<Member>& facts) {
     demands[slot] += facts[index].demand_ns;
     group.demand_ns = std::max(group.demand_ns, demands[slot]);
   }
+}
+
+std::map<int, std::vector<int>> split_by(const std::vector<int>& members,
+                                         const std::vector<Member>& facts,
+                                         const std::function<int(int)>& key_of) {
+  std::map<int, std::vector<int>> parts;
+  for (const int member : members) parts[key_of(member)].push_back(member);
+  if (parts.size() < 2 || !parts.contains(kNone)) return parts;
+  const std::vector<int> unseen = parts.extract(kNone).mapped();
+  const auto load_of = [&](int member) {
+    return static_cast<double>(facts[member].demand_ns) /
+           static_cast<double>(std::max<int64_t>(facts[member].life_ns(), 1));
+  };
+  Weights sizes;
+  Weights loads;  // of the busiest of each
+  for (const auto& [key, part] : parts) {
+    sizes[key] = count_of(part);
+    loads[key] = load_of(std::ranges::max(part, {}, load_of));
+  }
+  const int most = largest(sizes).first;
+  const auto [busiest, highest_load] = largest(loads);
+  for (const int member : unseen) {
+    const bool stands_out = load_of(member) > 2 * loads[most] && load_of(member) < 2 * highest_load;
+    parts[stands_out ? busiest : most].push_back(member);
+  }
+  return parts;
 }
 
 void drop_passing_slots(Group& group, const std::vector<Member>& facts) {

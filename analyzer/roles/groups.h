@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 
 #include "analyzer/ingest/recording.h"
 
@@ -44,17 +45,10 @@ std::string thread_shape(const Thread& thread);
 // Whether these threads got something to do in most parts of their time, however little.
 bool works_throughout(const Recording& recording, const std::vector<int>& threads);
 
-// By key. Those whose key is kNone were never seen, and go with the most.
-template <class KeyOf>
-std::map<int, std::vector<int>> split_by(const std::vector<int>& members, KeyOf key_of) {
-  std::map<int, std::vector<int>> parts;
-  for (const int member : members) parts[key_of(member)].push_back(member);
-  if (parts.size() < 2 || !parts.contains(kNone)) return parts;
-  const std::vector<int> unseen = parts.extract(kNone).mapped();
-  std::vector<int>& most =
-      std::ranges::max_element(parts, {}, [](auto& part) { return part.second.size(); })->second;
-  most.insert(most.end(), unseen.begin(), unseen.end());
-  return parts;
-}
+// By key. Those whose key is kNone were never seen. They go with the most, unless they were far
+// busier than any of those, and others were as busy.
+std::map<int, std::vector<int>> split_by(const std::vector<int>& members,
+                                         const std::vector<Member>& facts,
+                                         const std::function<int(int)>& key_of);
 
 }  // namespace perfwrap::model

@@ -33,7 +33,7 @@ class PoolFinder {
     busiest_ns_ = mains.demand_ns;
     for (const auto& [shape, members] : alike) {
       for (const auto& [entry, part] :
-           split_by(members, [&](ThreadId thread) { return entries_[thread]; }))
+           split_by(members, facts_, [&](ThreadId thread) { return entries_[thread]; }))
         add_group(part, entry);
     }
     for (const Group& group : groups_) busiest_ns_ = std::max(busiest_ns_, group.demand_ns);

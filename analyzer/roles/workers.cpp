@@ -80,7 +80,7 @@ class WorkerFinder {
       const auto entry_of = [&](ProcessId process) {
         return entries_[recording_.processes[process].threads[0]];
       };
-      for (auto& [entry, members] : split_by(group.members, entry_of)) {
+      for (auto& [entry, members] : split_by(group.members, processes_, entry_of)) {
         const auto& [node, parent, shape] = key;
         groups[{node, parent, fmt::format("{} {}", shape, entry)}].members = std::move(members);
       }

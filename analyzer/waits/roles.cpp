@@ -102,7 +102,7 @@ class RoleFinder {
     }
     for (const auto& [shape, threads] : by_shape) {
       for (const auto& [entry, alike] :
-           split_by(threads, [&](int at) { return model_.entries[at]; })) {
+           split_by(threads, facts_, [&](int at) { return model_.entries[at]; })) {
         for (const Habits& group : cluster(alike)) add_role(group.threads, false);
       }
     }

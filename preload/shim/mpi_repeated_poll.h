@@ -15,11 +15,21 @@ struct RepeatedPoll {
 
   [[nodiscard, gnu::always_inline]] bool has_handles(Word array) const {
     const char* now = as_pointer<char>(array);
-    if (size == 8) return memcmp(now, handles.data(), 8) == 0;
-    for (size_t at = 0; at < size; at += 4) {
-      if (memcmp(now + at, &handles[at], 4) != 0) return false;
+    if (size == 8) [[likely]] {
+      return memcmp(now, handles.data(), 8) == 0;
     }
-    return true;
+    return has_handles_from<0>(now);
+  }
+
+  // No loop, for which the wrapper would have to save a register.
+  template <size_t At>
+  [[nodiscard, gnu::always_inline]] bool has_handles_from(const char* now) const {
+    if constexpr (At == kMostRequests * sizeof(Word)) {
+      return true;
+    } else {
+      return At == size ||
+             (memcmp(now + At, &handles[At], 4) == 0 && has_handles_from<At + 4>(now));
+    }
   }
 
   const void* caller;  // null if there is none

@@ -89,7 +89,10 @@ class Call {
   [[gnu::always_inline]] static int run_repeated() {
     ThreadState& state = thread_state;
     RepeatedPoll& poll = state.repeated;
-    enter_frame(state, return_address_slot());
+    state.outer_frame = return_address_slot();
+    if (state.outer_word != *state.outer_frame) [[unlikely]] {
+      state.outer_word = *state.outer_frame;
+    }
     const int result = forward(poll.symbol, poll.forwarded.data());
     if (result != 0 || !Requests(poll).found_nothing(poll.forwarded.data())) [[unlikely]] {
       return end_repeated(result);

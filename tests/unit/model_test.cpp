@@ -2,6 +2,7 @@
 
 #include "analyzer/ledger/masks.h"
 #include "analyzer/mpi/worlds.h"
+#include "analyzer/roles/groups.h"
 #include "analyzer/waits/model.h"
 #include "base/figures.h"
 #include "catalog/slurm.h"
@@ -48,6 +49,16 @@ TEST(Workers, LaunchersHelpersAndParentsAreNone) {
   const Workers workers = model::Model(scene.finish()).workers;
   EXPECT_EQ(workers.role_of, (std::vector{Role::Coordinator, Role::Launcher, Role::Coordinator,
                                           Role::Helper, Role::Worker, Role::Worker}));
+}
+
+TEST(Workers, AnUnseenThreadGoesWithTheMostUnlessItIsAsBusyAsAnother) {
+  enum Entry : uint8_t { kConsume, kProduce };
+  const std::vector<int> entries = {kConsume, kConsume, kProduce, kNone, kNone};
+  std::vector<Member> facts;
+  for (const int64_t demand_ns : {20, 1, 98, 30, 95}) facts.push_back({0, 100, demand_ns});
+  const auto parts = split_by({0, 1, 2, 3, 4}, facts, [&](int at) { return entries[at]; });
+  EXPECT_EQ(parts.at(kConsume), std::vector({0, 1, 3}));
+  EXPECT_EQ(parts.at(kProduce), std::vector({2, 4}));
 }
 
 TEST(Workers, APoolsMemberThatWaitsForItsSimulatorIsNone) {
