@@ -26,7 +26,7 @@ void record_completed(Recorder& recorder, Request& request, Word statuses, int p
   // The status of a file read has only its count set.
   const bool from_file = request.peer == mpi::kNoPeer;
   if (status.cancelled && !from_file) return;
-  const uint32_t site = recorder.site(request.site_key);
+  const uint32_t site = recorder.site_of_request(request.site_key);
   mpi::Site& totals = recorder.header().sites[site];
   totals.bytes.add(status.bytes);
   totals.received_bytes.add(status.bytes);

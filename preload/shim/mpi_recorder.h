@@ -55,6 +55,16 @@ class Recorder {
     return find_site(key);
   }
 
+  // Likewise, of the call that made a request. A scan of many requests has emptied the cache by the
+  // time that one completes, and this spares two loads that would each wait for the one before.
+  uint32_t site_of_request(uint64_t key) {
+    if (key != request_key_) [[unlikely]] {
+      request_site_ = site(key);
+      request_key_ = key;
+    }
+    return request_site_;
+  }
+
   [[gnu::always_inline]] uint64_t begin(uint32_t site, bool is_poll = false) {
     mpi::Header& header = *header_;
     if (poller_count_ != 0) [[unlikely]] {
@@ -171,7 +181,8 @@ class Recorder {
   mpi::Header* header_;
   uint64_t fold_until_;  // 0 while every call is kept
   uint64_t long_call_ticks_, long_stretch_ticks_;
-  uint32_t poller_count_;
+  uint32_t poller_count_, request_site_;
+  uint64_t request_key_;
   uint64_t head_limit_, ring_mask_;
   uint64_t budget_spent_until_, event_ticks_, burst_ticks_;
   uint64_t fold_span_ticks_, rate_window_start_, calls_in_window_;

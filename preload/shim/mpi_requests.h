@@ -74,7 +74,10 @@ class RequestTable {
       const uint32_t slot = (home(handle) + i) % kSize;
       if (entries_[slot].key.load(std::memory_order_acquire) != handle) continue;
       const uint64_t from = entries_[slot].from.load(std::memory_order_relaxed);
-      if (from > time || from < newest || entries_[slot].until <= time) continue;
+      const uint64_t until = entries_[slot].until;
+      if (from > time || from < newest || until <= time) continue;
+      // A newer one would have ended it, unless another thread had hidden it just then.
+      if ((until & kUntilReused) != 0 && is_serialized_) return slot;
       found = slot;
       newest = from;
     }
