@@ -10,14 +10,16 @@ from cases import MPIRUN, Way, all_cases, way
 from figures import judged, scratch
 
 HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
+# The first stays in the caches, and is over while the recorder still samples most densely.
+HPCC_SIZES = ["2000", "6000"]
 
 
 def seconds_of(job: Way, wrapper: list[str]) -> float:
     """Timed from inside, so without the analysis that follows the job."""
     with scratch() as folder:
-        if job.command[-1] == "hpcc":
+        if size := job.env.get("HPCC_SIZE"):
             two_ranks = re.sub(r"(?m)^2( +Ps)", r"1\1", HPCC_INPUT.read_text())
-            (folder / "hpccinf.txt").write_text(re.sub(r"(?m)^1000( +Ns)", r"2000\1", two_ranks))
+            (folder / "hpccinf.txt").write_text(re.sub(r"(?m)^1000(?= +Ns)", size, two_ranks))
         timed = ["bash", "-c", 'TIMEFORMAT=%3R; { time "$@" &>/dev/null; } 2>seconds', "-"]
         subprocess.run(
             [*wrapper, *timed, *job.command], cwd=folder, env=os.environ | job.env, check=True
@@ -52,6 +54,7 @@ def bench_slowdown(perfwrap: str, build: Path, rounds: int) -> None:
 def bench_hpcc(perfwrap: str, rounds: int) -> None:
     """It polls with MPI_Testany ten million times a second."""
     print(f"HPCC on 2 ranks: median of {rounds} pairs, in alternating order")
-    job = way(MPIRUN, "-np", 2, "hpcc", OPENBLAS_NUM_THREADS="1")
-    slower = compare_with_bare("HPCC", job, [perfwrap, "--quiet"], rounds)
-    print(f"  against the target   {judged(median(slower), 3, '%')}")
+    for size in HPCC_SIZES:
+        job = way(MPIRUN, "-np", 2, "hpcc", OPENBLAS_NUM_THREADS="1", HPCC_SIZE=size)
+        slower = compare_with_bare(f"N = {size}", job, [perfwrap, "--quiet"], rounds)
+        print(f"  against the target   {judged(median(slower), 3, '%')}")
