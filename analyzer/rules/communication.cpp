@@ -6,6 +6,7 @@
 #include "analyzer/rules/advice.h"
 #include "analyzer/rules/role_words.h"
 #include "analyzer/rules/rule.h"
+#include "analyzer/rules/waste.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -145,6 +146,8 @@ Answer communication(const Situation& situation) {
   const bool is_forking =
       regions != nullptr &&
       2 * regions->sum_s(&model::Region::fork_join_s) * count_of(regions->masters) > picked.seconds;
+  if (is_forking && regions->has_too_few_samples)
+    return clear_unless_it_gains(situation, model::scaled(share, 0));
   return Found{model::scaled(share, 0),
                is_forking ? of_team(model, *regions, picked)
                : is_mpi   ? of_ranks(model, role, picked)

@@ -5,6 +5,7 @@
 #include "analyzer/rules/peers.h"
 #include "analyzer/rules/role_words.h"
 #include "analyzer/rules/rule.h"
+#include "analyzer/rules/waste.h"
 #include "analyzer/waits/efficiency.h"
 #include "analyzer/waits/lateness.h"
 
@@ -154,6 +155,8 @@ Answer of_runtime_teams(const Situation& situation) {
   Text share = share_of_time(model, role, uneven.threads);
   Text evidence = "One of them computes for longer than the others in the same loop.";
   if (const model::TeamRegions* regions = model.regions_of(largest(uneven.threads).first)) {
+    if (regions->has_too_few_samples)
+      return clear_unless_it_gains(situation, model::with_even_teams());
     const model::Region& worst = regions->worst(&model::Region::imbalance_s);
     evidence = phrase("The average thread waits {} of the {} in the parallel region of {}.",
                       duration_text(worst.imbalance_s), duration_text(worst.wall_s()),

@@ -4,6 +4,7 @@
 #include "analyzer/rules/advice.h"
 #include "analyzer/rules/mpi_patterns.h"
 #include "analyzer/rules/role_words.h"
+#include "analyzer/rules/waste.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -249,6 +250,11 @@ Answer judge_stage(const Situation& situation, bool of_one_member) {
       (of_one_member && is_served_in_time(situation, pace->role, others)))
     return Clear{};
 
+  const model::Change removal = model::scaled(outside_teams(*pace), 0);
+  const model::TeamRegions* regions = model.regions_of(model.roles.list[pace->role].members[0]);
+  if (!pace->spot && regions != nullptr && regions->has_too_few_samples)
+    return clear_unless_it_gains(situation, removal);
+
   const bool is_first = pace == situation.paces.begin();
   Finding finding{
       .summary = pace_text(model, *pace, is_first ? "the pace" : "the pace for part of the run") +
@@ -271,9 +277,7 @@ Answer judge_stage(const Situation& situation, bool of_one_member) {
   add_spinning(model, others[0].role, finding);
 
   finding.focus.threads = model.roles.list[pace->role].members;
-  return Found{.change = model::scaled(outside_teams(*pace), 0),
-               .finding = finding,
-               .likely_gain = pace->twice_gain};
+  return Found{.change = removal, .finding = finding, .likely_gain = pace->twice_gain};
 }
 
 }  // namespace perfwrap::rules

@@ -95,6 +95,11 @@ bool has_parallel_threads(const Model& model) {
   return parallel_s > kFaultOfProgram * model.wall_s();
 }
 
+Answer clear_unless_it_gains(const Situation& situation, const model::Change& change) {
+  if (situation.gain_of(change) < model::kWorthwhileGain) return Clear{};
+  return CannotJudge{"the run is too short to show what OpenMP's threads sleep for"};
+}
+
 Answer clear_if_sampled(const Model& model) {
   if (model.recording.has_running_stacks()) return Clear{};
   return CannotJudge{"there are no native stacks to show what running threads do"};

@@ -35,5 +35,7 @@ Text spends_text(const Model& model, const Waste& waste);
 bool has_parallel_threads(const Model& model);
 // What a rule that needs native samples answers if it has found nothing.
 Answer clear_if_sampled(const Model& model);
+// For a change to a team whose regions have too few samples.
+Answer clear_unless_it_gains(const Situation& situation, const model::Change& change);
 
 }  // namespace perfwrap::rules

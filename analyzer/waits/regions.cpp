@@ -14,6 +14,8 @@ namespace {
 constexpr double kForkJoinFactor = 3;
 // With fewer, it may be chance that only the first thread was found in a place.
 constexpr int kTellingOfSerial = 5;
+// Of a team. With fewer, a cause that takes a tenth of the time is expected in under eight.
+constexpr int kTellingOfWaits = 80;
 
 using Start = std::tuple<std::string, std::string, int>;  // a region's file, function and line
 
@@ -32,6 +34,9 @@ class RegionFinder {
     teams_.masters.push_back(team[0]);
     teams_.threads = std::max(teams_.threads, count_of(team));
     for (const ThreadId thread : team) {
+      const Account& account = model_.ledger.threads[thread];
+      asleep_lead_s_ += account.in[kOnLock] - account.in[kSpinning];
+      samples_ += count_of(model_.recording.threads[thread].cpu_stacks);
       for (const PathTime& time : path_times(model_, thread)) {
         if (time.path != kNone) times_.push_back({time, thread == team[0], count_of(team)});
       }
@@ -54,6 +59,7 @@ class RegionFinder {
       place.samples += each.is_master ? each.samples : 0;
     }
     if (own_s <= library_s) return false;
+    teams_.has_too_few_samples = asleep_lead_s_ > 0 && samples_ < kTellingOfWaits;
     for (const auto& [call, start] : start_of_call_) starts_.insert(start);
     std::map<Start, Tally> tallies;
     for (const Seen& each : times_) add(each, tallies[region_of(paths_[each.path])]);
@@ -204,6 +210,8 @@ class RegionFinder {
   const ById<PathId, CallPath>& paths_;
   TeamRegions& teams_;
   std::vector<Seen> times_;
+  double asleep_lead_s_ = 0;  // over the time that they spin
+  int samples_ = 0;
   std::map<Start, Start> start_of_call_;
   std::set<Start> starts_;
   std::set<int> calls_of_loops_;  // frames

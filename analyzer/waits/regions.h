@@ -28,6 +28,10 @@ struct TeamRegions {
   std::vector<Region> regions;  // the longest first
   std::set<int> serial_paths;   // in which a first thread works alone
 
+  // Threads that sleep thousands of times a second get few samples, and those must tell whether
+  // they wait at a lock, for each other, or for a region to begin.
+  bool has_too_few_samples = false;
+
   // Summed over the regions.
   [[nodiscard]] double sum_s(double Region::*part) const;
   // The one with most of that. There is always one.

@@ -541,6 +541,12 @@ def regions():
 
 
 @jobs
+def few_samples():
+    critical = [program("waste/regions"), "critical"]
+    yield "misleading/few-samples", record(*critical, env={"OMP_WAIT_POLICY": "passive"})
+
+
+@jobs
 def patterns():
     ways = "barrier rotating allreduce bcast reduce send recv iprobe naps overlap chain"
     for way in ways.split():
