@@ -401,7 +401,7 @@ MISLEADING = {
 import subprocess, sys
 def simulate(): time.sleep(0.015)
 def ask(child): child.stdin.write(b"1\\n"); child.stdout.readline()
-echo = [sys.executable, "-u", "-c", "import sys\\nfor line in sys.stdin: sum(range(500000)); print()"]
+echo = [sys.executable, "-u", "-c", "import sys\\nfor line in sys.stdin: sum(range(5**8)); print()"]
 with subprocess.Popen(echo, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as child:
     for _ in range(50): ask(child)
     for _ in range(100): simulate()""",
