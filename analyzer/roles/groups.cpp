@@ -84,7 +84,8 @@ std::map<int, std::vector<int>> split_by(const std::vector<int>& members,
   const int most = largest(sizes).first;
   const auto [busiest, highest_load] = largest(loads);
   for (const int member : unseen) {
-    const bool stands_out = load_of(member) > 2 * loads[most] && load_of(member) < 2 * highest_load;
+    const double load = load_of(member);
+    const bool stands_out = load > 2 * loads[most] && 2 * load > highest_load;
     parts[stands_out ? busiest : most].push_back(member);
   }
   return parts;

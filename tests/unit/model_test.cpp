@@ -55,7 +55,7 @@ TEST(Workers, AnUnseenThreadGoesWithTheMostUnlessItIsAsBusyAsAnother) {
   enum Entry : uint8_t { kConsume, kProduce };
   const std::vector<int> entries = {kConsume, kConsume, kProduce, kNone, kNone};
   std::vector<Member> facts;
-  for (const int64_t demand_ns : {20, 1, 98, 30, 95}) facts.push_back({0, 100, demand_ns});
+  for (const int64_t demand_ns : {5, 1, 98, 30, 95}) facts.push_back({0, 100, demand_ns});
   const auto parts = split_by({0, 1, 2, 3, 4}, facts, [&](int at) { return entries[at]; });
   EXPECT_EQ(parts.at(kConsume), std::vector({0, 1, 3}));
   EXPECT_EQ(parts.at(kProduce), std::vector({2, 4}));
