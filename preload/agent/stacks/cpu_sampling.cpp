@@ -18,6 +18,9 @@ constexpr double kSwitchesPerSecond = 2000;
 constexpr int64_t kCalmRounds = 3;
 // A thread that switches more often keeps its sampler for so many, which then stand for the rest.
 constexpr int64_t kSamplesOfSwitching = 10;
+// And until it is this many switches over, since so few samples can all miss the lock that it
+// fights over. It earns them back before it gets a sampler again.
+constexpr double kSwitchesInAdvance = 3 * kSwitchesPerSecond;
 // A fixed period locks on to a job whose steps take as long, so it is drawn anew after so many
 // samples. That restarts the timer, which is fair only just after a sample: at any other time the
 // thread may be asleep, and the code that runs first when it wakes would never be sampled.
@@ -83,7 +86,8 @@ void CpuSampling::follow(Thread& thread, ProcessStacks& process,
   const bool owes = sampled.switches_left < (sampled.sampler ? 0 : switches);
   if (!owes) sampled.before_debt = sample;
   if (owes) {
-    if (sample.cpu_ns - sampled.before_debt.cpu_ns >= kSamplesOfSwitching * period_ns_)
+    if (sample.cpu_ns - sampled.before_debt.cpu_ns >= kSamplesOfSwitching * period_ns_ &&
+        sampled.switches_left < -kSwitchesInAdvance)
       stop_sampler(sampled, sampled.before_debt.time_ns);
   } else if (uses_perf_ && !sampled.sampler && sampled.refused_at != freed_samplers_) {
     start_sampler(sampled);
