@@ -25,9 +25,6 @@ constexpr double kSwitchesInAdvance = 3 * kSwitchesPerSecond;
 // samples. That restarts the timer, which is fair only just after a sample: at any other time the
 // thread may be asleep, and the code that runs first when it wakes would never be sampled.
 constexpr int64_t kSamplesOfPeriod = 6, kMostSamplesOfPeriod = 48, kJustAfterNs = 500'000;
-// Each draw wakes the agent and interrupts the thread. One that has run for this long has had
-// so many that a single unlucky period no longer weighs, and gets them less often.
-constexpr int64_t kSettledCpuNs = 2 * kSecond, kSamplesOfSettledPeriod = 24;
 // Each change of the mean period ends a record.
 constexpr double kLeastChange = 1.15;
 constexpr int64_t kLeastPaceIntervalNs = 100 * kMillisecond;
@@ -201,9 +198,8 @@ void CpuSampling::take(Sampled& sampled) {
 
 void CpuSampling::vary_period(Sampled& sampled, int64_t new_samples) {
   sampled.samples_of_period += new_samples;
-  const int64_t wanted =
-      sampled.cpu_ns < kSettledCpuNs ? kSamplesOfPeriod : kSamplesOfSettledPeriod;
-  const bool is_due = sampled.samples_of_period >= wanted || sampled.mean_period_ns != period_ns_;
+  const bool is_due =
+      sampled.samples_of_period >= kSamplesOfPeriod || sampled.mean_period_ns != period_ns_;
   const bool may_change = now_ns() - sampled.taken_ns < kJustAfterNs ||
                           sampled.samples_of_period >= kMostSamplesOfPeriod;
   sampled.sampler->signal_each_sample(sampled.is_python || (is_due && !may_change));
