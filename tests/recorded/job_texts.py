@@ -1,0 +1,141 @@
+"""The Python programs that jobs.py records as waits/ and misleading/, after its PRELUDE."""
+
+WAITING = {
+    "server-and-logger": """
+def act(): burn(0.001)
+def infer(): burn(0.004)
+def write_log(): burn(0.01); time.sleep(0.03)
+def client(line):
+    for _ in range(150): act(); line.send(1); line.recv()
+def serve(lines):
+    for _ in range(150):
+        for line in lines: line.recv(); infer(); line.send(1)
+def log():
+    while not stop.is_set(): write_log()
+stop, pipes = mp.Event(), [mp.Pipe() for _ in range(3)]
+logger = mp.Process(target=log)
+members = [mp.Process(target=client, args=(near,)) for near, _ in pipes]
+members.append(mp.Process(target=serve, args=([far for _, far in pipes],)))
+for each in (logger, *members): each.start()
+for each in members: each.join()
+stop.set(); logger.join()""",
+    "pool-feeds-pool": """
+def fetch(item): time.sleep(0.02)
+def encode(item): burn(0.002)
+with ThreadPoolExecutor(2) as fetchers, mp.Pool(2) as encoders:
+    list(encoders.imap(encode, fetchers.map(fetch, range(200))))""",
+    "slow-polls": """
+def simulate(): burn(0.004)
+def learn(): burn(0.004)
+def fetch(items):
+    while True:
+        try: return items.get_nowait()
+        except queue.Empty: time.sleep(0.02)
+def actor():
+    while orders.get(): simulate(); results.put(1)
+orders, results = mp.Queue(), mp.Queue()
+mp.Process(target=actor).start()
+for _ in range(80): orders.put(1); fetch(results); learn()
+orders.put(0)""",
+    "sleeps-after-put": """
+def collect(): time.sleep(0.008)
+def plan(): burn(0.008)
+def actor(line):
+    while line.recv():
+        for _ in range(2): collect(); items.put(1)
+        line.send(1)
+def learner():
+    while items.get(): burn(0.001)
+items, pipes = mp.Queue(4), [mp.Pipe() for _ in range(3)]
+for _, far in pipes: mp.Process(target=actor, args=(far,)).start()
+mp.Process(target=learner).start()
+for _ in range(60):
+    for near, _ in pipes: near.send(1)
+    for near, _ in pipes: near.recv()
+    plan()
+for near, _ in pipes: near.send(0)
+items.put(0)""",
+    "stage-that-only-polls": """
+def produce(): burn(0.012)
+def encode(): time.sleep(0.006)
+def encoder():
+    for _ in range(120):
+        while not ready.acquire(False): time.sleep(0.001)
+        encode()
+ready = mp.Semaphore(0)
+mp.Process(target=encoder).start()
+for _ in range(120): produce(); ready.release()""",
+    "chain-of-ranks": """
+from mpi4py import MPI
+world = MPI.COMM_WORLD
+def sweep(): burn(0.01)
+if world.rank == 0: world.send(0, 1); world.recv(source=1)
+else: world.send(world.recv(source=0), 0)
+for _ in range(100):
+    if world.rank == 1: world.recv(source=0)
+    sweep()
+    world.send(0, 1 - world.rank)
+    if world.rank == 0: world.recv(source=1)""",
+}
+
+MISLEADING = {
+    "closes-input": """
+import subprocess, sys
+def simulate(): time.sleep(0.015)
+def ask(child): child.stdin.write(b"1\\n"); child.stdout.readline()
+echo = [sys.executable, "-u", "-c", "import sys\\nfor line in sys.stdin: sum(range(5**8)); print()"]
+with subprocess.Popen(echo, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as child:
+    for _ in range(50): ask(child)
+    for _ in range(100): simulate()""",
+    "uneven-sleeps": """
+import hashlib, random
+def fetch(item):
+    time.sleep(random.uniform(0.0003, 0.0024))
+    if item % 5 == 0: time.sleep(0.003)
+def render():
+    while items.get():
+        end = time.thread_time() + 0.0017
+        while time.thread_time() < end: hashlib.sha256(bytes(100_000))
+random.seed(1); items = queue.Queue()
+threading.Thread(target=render).start()
+for item in range(500): fetch(item); items.put(1)
+items.put(0)""",
+    "pool-that-sleeps": """
+def step(_): burn(0.006); time.sleep(0.008)
+with mp.Pool(4) as pool:
+    for _ in range(70): pool.map(step, range(4), 1)""",
+    "lock-before-text": """
+def weigh(): time.sleep(0.004)
+def sample():
+    for _ in range(100):
+        with lock: weigh()
+        items.put(1)
+def report(out):
+    end = time.process_time() + 0.003
+    while time.process_time() < end: print(*(i / 7 for i in range(200)), file=out)
+def write():
+    with open("/dev/null", "w") as out:
+        for _ in range(400): items.get(); report(out)
+lock, items = mp.Lock(), mp.SimpleQueue()
+for target in [sample] * 4 + [write]: mp.Process(target=target).start()""",
+    "caller-with-a-library": """
+from physics import integrate
+def step(): integrate(0.011); time.sleep(0.009)
+def serve(line):
+    while line.recv(): step(); line.send(1)
+near, far = mp.Pipe()
+mp.Process(target=serve, args=(far,)).start()
+for _ in range(50): time.sleep(0.005); near.send(1); near.recv()
+near.send(0)""",
+    "some-page-faults": """
+import mmap
+def clear():
+    end = time.process_time() + 0.002
+    while time.process_time() < end: mmap.mmap(-1, 1 << 20, mmap.MAP_PRIVATE).write(bytes(1 << 20))
+for _ in range(200): clear(); burn(0.007)""",
+}
+PHYSICS = """import time
+def integrate(seconds):
+    end = time.process_time() + seconds
+    while time.process_time() < end: sum(range(1000))
+"""
