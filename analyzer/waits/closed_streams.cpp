@@ -27,8 +27,9 @@ void infer_closers(const Recording& recording, const Roles& roles, Graph& graph)
   std::map<ChannelKey, std::map<int64_t, ThreadId>> writers;  // by the time of each write
   for (ThreadId thread = 0; thread < count_of(graph.threads); ++thread) {
     for (const WaitEvent& event : recording.threads[thread].waits.events) {
+      if (event.call != Call::Write) continue;
       const ChannelKey key = stream_key(recording, thread, event.channel);
-      if (event.call == Call::Write && ended.contains(key)) writers[key][event.start_ns] = thread;
+      if (ended.contains(key)) writers[key][event.start_ns] = thread;
     }
   }
   for (const auto& [key, writes] : writers) {

@@ -18,12 +18,15 @@ bool is_timer(const Wait& wait) {
   return wait.kind == Wait::kSleep || wait.kind == Wait::kTimeout;
 }
 
+int64_t asked_ns(const Wait& wait) {
+  return wait.due_ns - wait.start_ns;
+}
+
 // Whether both are known to have asked for about as long, or to have asked for different times.
 std::optional<bool> ask_alike(const Wait& first, const Wait& second) {
   if (first.due_ns == 0 || second.due_ns == 0) return std::nullopt;
-  const int64_t first_ns = first.due_ns - first.start_ns;
   // One that is given as a deadline has lost the microseconds since that was computed.
-  return 25 * std::abs(second.due_ns - second.start_ns - first_ns) <= first_ns;
+  return 25 * std::abs(asked_ns(second) - asked_ns(first)) <= asked_ns(first);
 }
 
 // Polls keep their interval, or back off: each asks for more than the last, up to some limit.
@@ -34,8 +37,9 @@ bool are_regular(std::span<const Wait> waits) {
   for (const Wait& wait : waits) {
     if (!is_timer(wait)) continue;
     if (before != nullptr && ask_alike(*before, wait) == false) {
-      const bool grows = wait.due_ns - wait.start_ns > before->due_ns - before->start_ns;
-      if (!grows || growing++ < steps) return false;
+      const bool has_only_grown = growing == steps && asked_ns(wait) > asked_ns(*before);
+      if (!has_only_grown) return false;
+      ++growing;
     }
     steps += std::exchange(before, &wait) != nullptr ? 1 : 0;
   }
@@ -129,8 +133,7 @@ class Polls {
     for (size_t i = run.first; i <= run.last; ++i) {
       const Wait& wait = at(run, i);
       if (is_timer(wait))
-        least_ns = std::min(
-            least_ns, wait.due_ns > wait.start_ns ? wait.due_ns - wait.start_ns : wait.length_ns());
+        least_ns = std::min(least_ns, asked_ns(wait) > 0 ? asked_ns(wait) : wait.length_ns());
     }
     return least_ns;
   }
