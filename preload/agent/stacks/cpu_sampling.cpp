@@ -24,7 +24,10 @@ constexpr double kSwitchesInAdvance = 3 * kSwitchesPerSecond;
 // A fixed period locks on to a job whose steps take as long, so it is drawn anew after so many
 // samples. That restarts the timer, which is fair only just after a sample: at any other time the
 // thread may be asleep, and the code that runs first when it wakes would never be sampled.
-constexpr int64_t kSamplesOfPeriod = 6, kMostSamplesOfPeriod = 48, kJustAfterNs = 500'000;
+constexpr int64_t kSamplesOfPeriod = 6, kJustAfterNs = 500'000;
+// The agent must wake for that. One unlucky period does no harm if it has so small a part of the
+// thread's samples, so later ones last longer.
+constexpr int64_t kPartOfSamples = 24, kMostSamplesOfPeriod = 192;
 // Each change of the mean period ends a record.
 constexpr double kLeastChange = 1.15;
 constexpr int64_t kLeastPaceIntervalNs = 100 * kMillisecond;
@@ -198,10 +201,12 @@ void CpuSampling::take(Sampled& sampled) {
 
 void CpuSampling::vary_period(Sampled& sampled, int64_t new_samples) {
   sampled.samples_of_period += new_samples;
-  const bool is_due =
-      sampled.samples_of_period >= kSamplesOfPeriod || sampled.mean_period_ns != period_ns_;
-  const bool may_change = now_ns() - sampled.taken_ns < kJustAfterNs ||
-                          sampled.samples_of_period >= kMostSamplesOfPeriod;
+  sampled.samples += new_samples;
+  const int64_t wanted =
+      std::clamp(sampled.samples / kPartOfSamples, kSamplesOfPeriod, kMostSamplesOfPeriod);
+  const bool is_due = sampled.samples_of_period >= wanted || sampled.mean_period_ns != period_ns_;
+  const bool may_change =
+      now_ns() - sampled.taken_ns < kJustAfterNs || sampled.samples_of_period >= 8 * wanted;
   sampled.sampler->signal_each_sample(sampled.is_python || (is_due && !may_change));
   if (!is_due || !may_change) return;
   sampled.sampler->set_period(varied(period_ns_));

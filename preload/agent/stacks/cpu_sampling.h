@@ -45,7 +45,7 @@ class CpuSampling {
     bool is_python = false, has_had_sampler = false, sees_kernel = true;
     std::optional<int64_t> refused_at;  // how many samplers had been freed by then
     double switches_left = 0;           // that it may make while it is sampled
-    int64_t calm_rounds = 0, busy_in_round = 0, taken_ns = 0, mean_period_ns = 0,
+    int64_t calm_rounds = 0, busy_in_round = 0, taken_ns = 0, mean_period_ns = 0, samples = 0,
             samples_of_period = 0;
     // Its CPU time of the kind that samples stand for, and up to where they do.
     int64_t cpu_ns = 0, covered_cpu_ns = 0, stopped_ns = 0;
