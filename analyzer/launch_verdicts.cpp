@@ -75,20 +75,23 @@ std::vector<LaunchVerdict> judge_launches(const Recording& recording) {
 Verdict sum_up(const std::vector<LaunchVerdict>& launches, double wall_s) {
   const Verdict& longest = std::ranges::max_element(launches, {}, &LaunchVerdict::wall_s)->verdict;
   Verdict all{.not_judged = longest.not_judged, .judged = longest.judged};
-  std::vector<Finding> findings;
+  // Each launch keeps its own order, in which none needs a later one's fix.
+  std::vector<std::pair<double, Finding>> findings;
   std::vector<Finding> notes;
   for (size_t at = 0; at < launches.size(); ++at) {
     const Verdict& own = launches[at].verdict;
-    for (const Finding& each : own.findings)
-      findings.push_back(in_whole_run(each, launches[at], at + 1, wall_s));
+    double rank_s = INFINITY;
+    for (const Finding& each : own.findings) {
+      rank_s = std::min(rank_s, each.lost_s.value_or(INFINITY));
+      findings.emplace_back(rank_s, in_whole_run(each, launches[at], at + 1, wall_s));
+    }
     for (const Finding& each : own.notes)
       notes.push_back(in_whole_run(each, launches[at], at + 1, wall_s));
     for (const auto& [rule, seconds] : own.lost_s) all.lost_s[rule] += seconds;
     for (const auto& [rule, seconds] : own.spared_cpu_s) all.spared_cpu_s[rule] += seconds;
   }
-  std::ranges::stable_sort(findings, std::greater(),
-                           [](const Finding& each) { return each.lost_s.value_or(INFINITY); });
-  for (Finding& each : findings) {
+  std::ranges::stable_sort(findings, std::greater(), &std::pair<double, Finding>::first);
+  for (auto& [rank_s, each] : findings) {
     if (all.said_by(each.rule) == nullptr) all.findings.push_back(std::move(each));
   }
   for (Finding& each : notes) {
