@@ -24,7 +24,8 @@ enum class Topic : uint8_t {
   Restarts,
   SlowProducer,  // "that function", or "what it does"
   FeedDevice,    // twice the number of those that prepare its work
-  Divide,        // the number of cores
+  FewerCopies,
+  Divide,  // the number of cores
   Exchanges,
   UnevenRanks,
   UnevenWorkers,

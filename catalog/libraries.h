@@ -14,6 +14,8 @@ struct Runtime {
   bool is_openmp;
 };
 std::optional<Runtime> runtime_in(std::string_view library_file);
+// OpenBLAS's threads spin for 2^28 cycles before they sleep. That is so long at 1 GHz.
+inline constexpr int64_t kLongestFirstSpinNs = 1 << 28;
 // BLAS libraries that are built on OpenMP obey these before OpenMP's own.
 inline constexpr std::string_view kBlasThreadVariables = " MKL_NUM_THREADS OPENBLAS_NUM_THREADS ";
 

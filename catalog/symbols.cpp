@@ -3,11 +3,13 @@
 #include <cxxabi.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
 
 #include "base/figures.h"
+#include "catalog/devices.h"
 #include "catalog/libraries.h"
 
 namespace perfwrap::catalog {
@@ -46,6 +48,24 @@ std::string fortran_name(const std::string& name) {
                                                          : name;
 }
 
+// Cython puts its length before each module and class, and a number before a function that Python
+// can call: __pyx_pw_4cupy_5_core_7ndarray_21__float__.
+std::string cython_name(const std::string& name) {
+  if (!name.starts_with("__pyx_pw_") && !name.starts_with("__pyx_pf_")) return name;
+  std::string dotted;
+  std::string_view rest = std::string_view(name).substr(strlen("__pyx_pw_"));
+  while (true) {
+    const size_t digits = std::min(rest.find_first_not_of("0123456789"), rest.size());
+    const auto length = static_cast<size_t>(parse_integer(rest.substr(0, digits)).value_or(0));
+    rest.remove_prefix(digits);
+    if (length == 0 || length + 1 >= rest.size() || rest[length] != '_' ||
+        (!dotted.empty() && std::isdigit(static_cast<unsigned char>(rest[length + 1])) == 0))
+      return dotted.append(rest);
+    dotted.append(rest.substr(0, length)) += '.';
+    rest.remove_prefix(length + 1);
+  }
+}
+
 std::string_view folder_of(std::string_view path) {
   return path.substr(0, path.rfind('/') + 1);
 }
@@ -62,25 +82,13 @@ SourceName source_name(std::string_view symbol) {
   if (is_region ||
       contains_any(symbol, " .cold .constprop. .isra. .part. .lto_priv. .llvm. .localalias "))
     symbol = symbol.substr(0, symbol.find('.'));
-  return {fortran_name(demangled(std::string(symbol))), is_region};
+  return {fortran_name(cython_name(demangled(std::string(symbol)))), is_region};
 }
 
 bool passes_messages(std::string_view module, std::string_view function) {
   return contains_any(base_name(module), " libgrpc libgpr libzmq _raylet. cygrpc. ") ||
-         function.starts_with("gloo::") || function.starts_with("c10d::");
-}
-
-// Of CUDA's runtime and its driver. A suffix tells the version, or the default stream.
-bool awaits_device(std::string_view function) {
-  return function.starts_with("cu") &&
-         is_listed(
-             " cudaDeviceSynchronize cudaStreamSynchronize cudaEventSynchronize cudaMemcpy "
-             "cuCtxSynchronize cuStreamSynchronize cuEventSynchronize cuMemcpyDtoH ",
-             function.substr(0, function.find('_')));
-}
-
-bool is_device_collectives_library(std::string_view module) {
-  return base_name(module).starts_with("libnccl");
+         is_device_collectives_library(module) || function.starts_with("gloo::") ||
+         function.starts_with("c10d::");
 }
 
 bool is_c_library(std::string_view module) {
@@ -128,7 +136,7 @@ bool is_borrowed_code(std::string_view function, std::string_view file) {
   const std::string name = without_parameters(std::string(function));
   // Names that start with two underscores are reserved for the implementation. Cython's are not.
   return contains_any(file, kHeaderFolders) || contains_any(file, kPackageFolders) ||
-         name.starts_with("std::") || name == "_start" ||
+         name.starts_with("std::") || name == "_start" || is_device_runtimes_function(function) ||
          (name.starts_with("__") && !name.starts_with("__pyx"));
 }
 

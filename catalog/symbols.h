@@ -36,10 +36,6 @@ bool enters_mpi(std::string_view function);
 
 // Whether it is a library's code for passing messages between processes.
 bool passes_messages(std::string_view module, std::string_view function);
-// Whether a thread in this function waits until its GPU has done what it was given.
-bool awaits_device(std::string_view function);
-// Its collectives run on the GPUs, so a rank that waits for its device may wait for another rank.
-bool is_device_collectives_library(std::string_view module);
 
 // A name from a perf map, with the source file that V8 and CPython put in it set apart.
 struct GeneratedFunction {

@@ -4,6 +4,7 @@
 
 #include "analyzer/ingest/helpers.h"
 #include "analyzer/ingest/path_activity.h"
+#include "catalog/devices.h"
 #include "catalog/python.h"
 #include "catalog/symbols.h"
 
@@ -133,14 +134,21 @@ class PathFinder {
     path.owner = caller.owner;
     path.entry = caller.entry;
     path.in_kernel = caller.in_kernel || path.marker == CallMarker::Kernel;
-    path.awaits_device =
-        caller.awaits_device ||
-        (has_frame && catalog::awaits_device(recording_.frames[path.frame].place.function));
+    path.awaits_device = caller.awaits_device || (has_frame && awaits_device(path.frame, caller));
     path.activity = activity_of(recording_, stacks_, paths_, path);
     follow_openmp(path, caller, known->second);
     if (has_frame) describe(path, known->second);
     paths_.list.push_back(path);
     return known->second;
+  }
+
+  // The driver also waits in any other call that finds the device's queue full, and yields then.
+  [[nodiscard]] bool awaits_device(FrameId frame, const CallPath& caller) const {
+    const ModuleId above =
+        caller.frame != kNone ? recording_.frames[caller.frame].module : ModuleId();
+    return catalog::awaits_device(recording_.frames[frame].place.function) ||
+           (above != kNone && catalog::is_device_driver(recording_.modules[above].path) &&
+            recording_.native_code_at(frame) == catalog::NativeCode::Yield);
   }
 
   [[nodiscard]] bool is_of_openmp(FrameId frame) const {

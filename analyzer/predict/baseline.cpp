@@ -16,7 +16,7 @@ constexpr double kLargeMiss = 0.25;
 
 Baseline::Baseline(const Model& model) : trace{&model} {
   const TeamWorks teams(model);
-  Mixer mixer(model);
+  Mixer mixer(model, teams);
   for (const Part& part : model.parts) {
     PartTrace& own =
         trace.parts.emplace_back(part.is_burst ? trace_burst(model, part, teams, mixer)
@@ -28,6 +28,8 @@ Baseline::Baseline(const Model& model) : trace{&model} {
   trace.mixes = std::make_shared<const std::vector<Mix>>(mixer.finish());
   std::vector<PathLink> path;
   outcome = replay(trace, &path);
+  for (const DeviceLoad& load : model.device_loads)
+    trace.devices_s.push_back(load.busy_share * outcome.seconds_of(load));
   for (const PathLink& link : path) {
     if (!link.part->part->is_burst || link.step->team != TeamPart::None ||
         link.step->purpose == Purpose::Outside || link.step->purpose == Purpose::PollDelay)

@@ -127,6 +127,7 @@ class LaneTracer {
     Step rest =
         step_at(span, Step::kRest, wait.kind == Wait::kOutside ? Purpose::Outside : Purpose::Sleep);
     rest.is_spinning = wait.through == Through::Spinning;
+    rest.is_for_device = wait.through == Through::Device;
     add_timed(rest, to_seconds(span.length_ns()), context_of(wait, to_seconds(wait.length_ns())));
   }
 

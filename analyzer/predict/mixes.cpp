@@ -1,5 +1,7 @@
 #include "analyzer/predict/mixes.h"
 
+#include "analyzer/predict/team_work.h"
+
 namespace perfwrap::model {
 namespace {
 
@@ -73,7 +75,10 @@ const Mixer::TeamMixes& Mixer::team_mixes(ThreadId master) {
     const ThreadId lead = *std::ranges::max_element(team, {}, shared_s);
     for (const ThreadId thread : team) {
       for (const Sample& sample : model_.samples[thread]) {
-        if (sample.kind != Sample::kOnCpu) continue;
+        // What the master does while its team sleeps has steps of its own.
+        if (sample.kind != Sample::kOnCpu ||
+            works_.of(own, model_.ledger.windows.at(sample.time_ns)) == nullptr)
+          continue;
         if (is_serial(thread, sample)) {
           serial[sample.stack] += sample.seconds;
         } else {

@@ -6,9 +6,11 @@
 
 namespace perfwrap::model {
 
+class TeamWorks;
+
 class Mixer {
  public:
-  explicit Mixer(const Model& model) : model_(model) {}
+  Mixer(const Model& model, const TeamWorks& works) : model_(model), works_(works) {}
 
   // The step's mix, to which its samples are added. Steps with another `context` are not like it.
   int add(ThreadId thread, const Step& step, int context);
@@ -27,6 +29,7 @@ class Mixer {
   const TeamMixes& team_mixes(ThreadId master);
 
   const Model& model_;
+  const TeamWorks& works_;
   std::map<std::pair<Family, int>, int> ids_;
   std::vector<Weights> stacks_;
   std::map<int, TeamMixes> teams_;

@@ -137,10 +137,12 @@ Paces find_paces(const Trace& trace) {
     const Outcome outcome = replay_with(trace, scaled(share, 0.5));
     // Two that hold the job up equally gain nothing alone.
     const double score = wall_s / outcome.wall_s + kSlightShare * suspect.path_s / wall_s;
-    by_score.emplace(score,
-                     Pace{suspect.role, share,
-                          spot_of(model, pick_in_stacks(trace, callers, is_in_it, unsampled)),
-                          wall_s / outcome.wall_s, fills_cpus(trace, outcome)});
+    by_score.emplace(
+        score, Pace{suspect.role, share,
+                    spot_of(model, pick_in_stacks(trace, callers, is_in_it, unsampled)),
+                    wall_s / outcome.wall_s, fills_cpus(trace, outcome),
+                    !trace.devices_s.empty() && pick(trace, share * for_device()).seconds >
+                                                    pick(trace, share * off_device()).seconds});
   }
   Paces paces;
   for (auto& [score, pace] : by_score) paces.push_back(std::move(pace));

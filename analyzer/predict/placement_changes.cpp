@@ -78,12 +78,6 @@ Change without_others() {
       [](const Model&, PartTrace&, Machine& machine) { machine.taken.clear(); });
 }
 
-Change with_perfect_scheduler() {
-  return for_each_machine([](const Model&, PartTrace&, Machine& machine) {
-    for (Seat& seat : machine.seats) seat.losses.to_scheduler = 0;
-  });
-}
-
 Change with_cpus(int cpus) {
   CpuSet all;
   for (int cpu = 0; cpu < cpus; ++cpu) all.add(cpu);

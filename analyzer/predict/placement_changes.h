@@ -17,8 +17,6 @@ Change with_masks(MaskChanges changes);
 Change with_masks_of_role_joined(RoleId role);
 // No other program uses the CPUs.
 Change without_others();
-// No CPU is left idle while threads queue.
-Change with_perfect_scheduler();
 // Each node has so many for the job alone, with no masks and no quota.
 Change with_cpus(int cpus);
 // The teams of thread runtimes share the CPUs out among them, and none spins on another's.

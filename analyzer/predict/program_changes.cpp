@@ -217,11 +217,23 @@ Change operator+(Change first, Change second) {
 }
 
 Change scaled(Share share, double left) {
-  return for_each_lane([share = std::move(share), left](Lane& lane) {
-    for (Step& step : lane.steps) {
-      if (step.seconds > 0) step.seconds *= static_cast<float>(1 - share(lane, step) * (1 - left));
-    }
-  });
+  return [share = std::move(share), left](Trace& trace) {
+    // The GPUs' work shrinks as the waits for it do.
+    const double waited_s = trace.devices_s.empty() ? 0 : pick(trace, for_device()).seconds;
+    for_each_lane([&](Lane& lane) {
+      for (Step& step : lane.steps) {
+        if (step.seconds > 0)
+          step.seconds *= static_cast<float>(1 - share(lane, step) * (1 - left));
+      }
+    })(trace);
+    if (waited_s > 0) with_faster_devices(pick(trace, for_device()).seconds / waited_s)(trace);
+  };
+}
+
+Change with_faster_devices(double left) {
+  return [left](Trace& trace) {
+    for (double& seconds : trace.devices_s) seconds *= left;
+  };
 }
 
 Change divided(Share share, double threads, bool in_processes) {
@@ -321,7 +333,7 @@ Change without_gil() {
         lane.gil = kNone;
     })(trace);
     // Threads that hand the GIL over are woken on each other's CPUs, which leaves others idle.
-    with_perfect_scheduler()(trace);
+    with_even_scheduling()(trace);
   };
 }
 

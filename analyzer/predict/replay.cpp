@@ -1,6 +1,7 @@
 #include "analyzer/predict/replay.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "analyzer/predict/cpus.h"
 #include "base/clock.h"
@@ -291,7 +292,23 @@ class Engine {
   double now_s_ = 0, turn_s_;
 };
 
+// The CPUs cannot be done before the GPU is.
+void wait_for_devices(const Trace& trace, Outcome& outcome) {
+  for (size_t at = 0; at < trace.devices_s.size(); ++at) {
+    const DeviceLoad& load = trace.model->device_loads[at];
+    const double more_s = std::max(trace.devices_s[at] - outcome.seconds_of(load), 0.0);
+    outcome.wall_s += more_s;
+    for (int window = load.first_window; window < load.end_window; ++window)
+      outcome.windows_s[window] += more_s / load.windows();
+  }
+}
+
 }  // namespace
+
+double Outcome::seconds_of(const DeviceLoad& load) const {
+  return std::accumulate(windows_s.begin() + load.first_window, windows_s.begin() + load.end_window,
+                         0.0);
+}
 
 double replay_part(const PartTrace& part, std::vector<PathLink>* path) {
   Engine engine(part);
@@ -314,6 +331,7 @@ Outcome replay(const Trace& trace, std::vector<PathLink>* path) {
                      [&](int at, double share) { outcome.windows_s[at] += share * link.seconds; });
     }
   }
+  wait_for_devices(trace, outcome);
   trace.each_step([&](const PartTrace& part, const Lane&, const Step& step) {
     if (step.kind == Step::kRun) outcome.cpu_s += part.part->weight * step.seconds;
   });

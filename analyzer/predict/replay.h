@@ -16,6 +16,8 @@ struct PathLink {
 struct Outcome {
   double wall_s = 0, cpu_s = 0;
   std::vector<double> windows_s{};  // the parts of wall_s, by where they were in the recording
+
+  [[nodiscard]] double seconds_of(const DeviceLoad& load) const;
 };
 
 // `path` is filled in order, unless it is null. It points into the trace.

@@ -50,6 +50,14 @@ Share on_cpu() {
   return [](const Lane&, const Step& step) { return step.kind == Step::kRun ? 1.0 : 0; };
 }
 
+Share for_device() {
+  return [](const Lane&, const Step& step) { return step.is_for_device ? 1.0 : 0; };
+}
+
+Share off_device() {
+  return [](const Lane&, const Step& step) { return step.is_for_device ? 0 : 1.0; };
+}
+
 Share unexplained() {
   return [](const Lane& lane, const Step& step) {
     return lane.thread == kNone && step.purpose == Purpose::Outside ? 1.0 : 0;

@@ -20,6 +20,9 @@ Share in_stacks(const Trace& trace, const std::function<bool(StackId)>& picks,
                 double unsampled = 0);
 Share for_purpose(Purpose purpose);
 Share on_cpu();
+Share for_device();
+// All but that.
+Share off_device();
 // What the ledger leaves of a part that has no edges.
 Share unexplained();
 Share in_threads(const std::vector<int>& threads);

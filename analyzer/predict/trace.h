@@ -45,6 +45,7 @@ struct Step : TimeSpan {
   bool is_for_lock : 1 = false;    // it awaits one that is known only by its wake-ups
   bool is_spinning : 1 = false;    // it waits, but wants a CPU all the while
   bool is_kept : 1 = false;        // a lock that it took back before a waiter was awake
+  bool is_for_device : 1 = false;  // it rests until a GPU has done its work
   uint8_t gil_takes = 0;
   int id = kNone;  // of its gate or lock, or else of its mix
   float seconds = 0;
@@ -84,6 +85,7 @@ struct Trace {
   const Model* model = nullptr;
   std::shared_ptr<const std::vector<Mix>> mixes{};
   std::vector<PartTrace> parts{};
+  std::vector<double> devices_s{};  // the least that each of the model's device loads can take
 
   // Calls visit(part, lane, step).
   template <class Visit>

@@ -3,6 +3,7 @@
 #include <bitset>
 
 #include "base/weights.h"
+#include "catalog/devices.h"
 #include "catalog/python.h"
 
 namespace perfwrap::model {
@@ -31,13 +32,26 @@ int64_t lasting_life_ns(const Group& group, const std::vector<Member>& facts) {
 
 }  // namespace
 
+bool only_stands_by(const Recording& recording, const Thread& thread) {
+  if (catalog::is_device_driver(thread.start_library)) return true;
+  // A BLAS's threads spin for a moment when they are made, and then sleep until they are first
+  // used.
+  const auto runtime = thread.runtime();
+  const Thread& main = recording.threads[recording.processes[thread.process].threads[0]];
+  // Those moments add up if processes are short.
+  return runtime && !runtime->is_openmp && thread.waits.is_recorded && thread.waits.waits <= 1 &&
+         thread.totals().cpu_ns <=
+             std::min(catalog::kLongestFirstSpinNs, (main.end_ns() - main.start_ns()) / 3);
+}
+
 Member member_of(const Recording& recording, const std::vector<int>& threads) {
   Member member;
   for (const int index : threads) {
     const Thread& thread = recording.threads[index];
     member.start_ns = std::min(member.start_ns, thread.start_ns());
     member.end_ns = std::max(member.end_ns, thread.end_ns());
-    member.demand_ns += thread.totals().cpu_ns + thread.totals().queue_ns;
+    if (!only_stands_by(recording, thread))
+      member.demand_ns += thread.totals().cpu_ns + thread.totals().queue_ns;
     const int64_t absent_ns = thread.absent_until(thread.samples.size() - 1);
     member.absent_ns = index == threads[0] ? absent_ns : std::min(member.absent_ns, absent_ns);
   }

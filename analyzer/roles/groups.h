@@ -24,6 +24,11 @@ struct Member {
   [[nodiscard]] int64_t life_ns() const { return end_ns - start_ns - absent_ns; }
 };
 
+// A library's thread that does none of the job's work, whatever CPU time it has: one of a GPU's
+// driver, or of a pool that was made when its library was loaded and never used.
+bool only_stands_by(const Recording& recording, const Thread& thread);
+
+// Those that only stand by have no demand.
 Member member_of(const Recording& recording, const std::vector<int>& threads);
 
 // `facts` is indexed by what the group's members are indices of.

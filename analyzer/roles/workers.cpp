@@ -93,6 +93,7 @@ class WorkerFinder {
     std::vector<int> mains;
     for (const ProcessId process : group.members)
       mains.push_back(recording_.processes[process].threads[0]);
+    if (member_of(recording_, mains).life_ns() * kHelperDivisor < recording_.wall_ns) return false;
     return first.forked_only ||
            (entries_[mains[0]] != kNone && works_throughout(recording_, mains));
   }

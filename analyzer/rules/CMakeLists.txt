@@ -29,6 +29,7 @@ set(rules
   taking-turns
   imbalance
   idle-device
+  busy-device
   serial-bottleneck
   slow-stage
   memory-contention

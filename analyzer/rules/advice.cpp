@@ -31,10 +31,14 @@ bool shows(const Model& model, Subject subject, const catalog::Sign& sign, bool 
       break;
   }
   if (in_its_thread) return model::works_in(model, subject.thread, sign.text);
-  return std::ranges::any_of(model.recording.frames, [&](const Frame& frame) {
-    return frame.module == kNone && frame.place.function != catalog::kTopLevel &&
-           contains(frame.place.file, sign.text);
-  });
+  // A library imports many files that the job never uses.
+  for (StackId stack = 0; stack < count_of(model.recording.stacks); ++stack) {
+    const Frame& frame = model.recording.frames[model.recording.stacks[stack].frame];
+    if (frame.module == kNone && !model.stacks.facts[stack].importing &&
+        frame.place.function != catalog::kTopLevel && contains(frame.place.file, sign.text))
+      return true;
+  }
+  return false;
 }
 
 }  // namespace

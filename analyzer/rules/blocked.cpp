@@ -11,6 +11,7 @@ Answer blocked(const Situation& situation) {
   const Model& model = situation.model;
   const model::Account account = model.workers_account();
   if (!situation.so_far.findings.empty() || model.recording.has_failed() ||
+      situation.so_far.said_by("busy-device") != nullptr ||
       account.blocked_s() <= kMostlyBlocked * account.alive_s() ||
       model.cpu_s() >= kHardlyBusyCpus * model.wall_s())
     return Clear{};

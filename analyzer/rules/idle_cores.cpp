@@ -77,6 +77,14 @@ Fix divide_fix(const Model& model, int cores, const Text& release) {
   return fix;
 }
 
+// One more rank would need one more GPU.
+bool is_bound_to_devices(const Situation& situation) {
+  const Model& model = situation.model;
+  const model::Worker& first = model.workers.list[0];
+  return situation.so_far.said_by("busy-device") != nullptr ||
+         (first.is_task && !model::find_devices(model.recording)[first.process].empty());
+}
+
 Answer idle_cores(const Situation& situation) {
   const Model& model = situation.model;
   // Each node's mean while its workers run.
@@ -132,8 +140,13 @@ Answer idle_cores(const Situation& situation) {
                    "More workers help only if the work can be split further."},
       .basis = Basis::UpperBound};
   if (spare_nodes > 0) finding.evidence.push_back(nodes_text);
-  if (workers == 1) name_function(model, finding);
   const Text release = scheduled ? "Ask for fewer cores, which costs less and starts sooner. " : "";
+  if (is_bound_to_devices(situation)) {
+    finding.evidence.erase(finding.evidence.begin(), finding.evidence.begin() + 2);
+    finding.fix = launch_fix(release + "More workers would need more GPUs.");
+    return scheduled ? Answer(Found{.note = finding}) : Clear{};
+  }
+  if (workers == 1) name_function(model, finding);
   finding.fix = workers > 1 || model.workers.list[0].kind != model::WorkerKind::Process
                     ? pool_size_fix(situation, fitting, release)
                     : divide_fix(model, cores, release);

@@ -5,6 +5,7 @@
 #include "analyzer/rules/rule.h"
 #include "analyzer/site/devices.h"
 #include "base/clock.h"
+#include "catalog/devices.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -13,13 +14,19 @@ struct IdleDevice {
   model::DeviceUse device;
   ProcessId process;
   double busy_share = 0;
+  TimeSpan span;
 };
 
 // A context that is only kept open, as each worker of a pool may keep one, feeds nothing.
-bool gives_work(const Model& model, ProcessId process, double busy_share) {
-  if (busy_share > model::kSlightShare) return true;
+bool gives_work(const Model& model, const IdleDevice& idle) {
+  int lead = 0;  // of the samples that show any load
+  for (const spool::GpuSample& sample : idle.device.gpu->samples) {
+    if (sample.time_ns > idle.span.start_ns && sample.time_ns <= idle.span.end_ns)
+      lead += sample.busy_percent > 0 ? 1 : -1;
+  }
+  if (idle.busy_share > model::kSlightShare || lead > 0) return true;
   double calling_s = 0;
-  for (const ThreadId thread : model.recording.processes[process].threads) {
+  for (const ThreadId thread : model.recording.processes[idle.process].threads) {
     for (const model::Sample& sample : model.samples[thread]) {
       if (model.paths.list[model.paths.of_stack[sample.stack]].awaits_device)
         calling_s += sample.seconds;
@@ -28,15 +35,32 @@ bool gives_work(const Model& model, ProcessId process, double busy_share) {
   return calling_s > model::kSlightShare * model.wall_s();
 }
 
-Answer of_device(const Situation& situation, const IdleDevice& idle, double steady_s) {
+bool mostly_copy(const Model& model, const Weights& stacks) {
+  double lead_s = 0;
+  for (const auto& [stack, seconds] : stacks) {
+    bool copies = false;
+    for (PathId at = model.paths.of_stack[stack]; at != kNone; at = model.paths.list[at].caller) {
+      const FrameId frame = model.paths.list[at].frame;
+      copies = copies || (frame != kNone &&
+                          catalog::copies_to_device(model.recording.frames[frame].place.function));
+    }
+    lead_s += copies ? seconds : -seconds;
+  }
+  return lead_s > 0;
+}
+
+Answer of_device(const Situation& situation, const IdleDevice& idle) {
   const Model& model = situation.model;
+  const double steady_s = to_seconds(idle.span.length_ns());
   const auto on_cpu = [&](StackId stack) {
     return !model.paths.list[model.paths.of_stack[stack]].awaits_device;
   };
-  const model::Share off_device = model::in_stacks(situation.trace, on_cpu, 1);
+  const model::Share off_device =
+      model::in_stacks(situation.trace, on_cpu, 1) * model::off_device();
   for (const model::Pace& pace : situation.paces) {
     const model::Share share = pace.share * off_device;
-    const model::Picked picked = model::pick_in_stacks(situation.trace, pace.share, on_cpu, 1);
+    const model::Picked picked =
+        model::pick_in_stacks(situation.trace, pace.share * model::off_device(), on_cpu, 1);
     const double saved_s = situation.wall_s * (1 - 1 / situation.gain_of(model::scaled(share, 0)));
     if (2 * picked.seconds < model::pick(situation.trace, pace.share).seconds ||
         saved_s < kFaultOfProgram * steady_s)
@@ -57,37 +81,38 @@ Answer of_device(const Situation& situation, const IdleDevice& idle, double stea
                                role_text(model, pace.role)),
                      twice_text(pace)},
         .basis = Basis::UpperBound,
-        .fix = advice_on(model, subject_of(model, pace.role, &picked.stacks), Topic::FeedDevice,
+        .fix = advice_on(model, subject_of(model, pace.role, &picked.stacks),
+                         mostly_copy(model, picked.stacks) ? Topic::FewerCopies : Topic::FeedDevice,
                          2 * model.roles.list[pace.role].size()),
         .focus = {model.roles.list[pace.role].members},
         .where = where};
-    // The device's own work stays.
-    const double left = std::max(1 - (1 - idle.busy_share) * steady_s / saved_s, 0.0);
-    return Found{model::scaled(share, left), finding};
+    return Found{model::scaled(share, 0), finding};
   }
   return Clear{};
 }
 
 Answer idle_device(const Situation& situation) {
   const Model& model = situation.model;
-  const TimeSpan span = model.steps ? model.steps->steady : TimeSpan{0, model.recording.wall_ns};
   std::optional<IdleDevice> idlest;
   bool is_unmeasured = false;
   const auto devices = model::find_devices(model.recording);
   for (ProcessId process = 0; process < count_of(devices); ++process) {
     for (const model::DeviceUse& device : devices[process]) {
-      const auto busy = device.gpu != nullptr
-                            ? model::busy_share(*device.gpu, span.start_ns, span.end_ns)
-                            : std::nullopt;
+      if (device.gpu == nullptr) {
+        is_unmeasured = true;
+        continue;
+      }
+      const TimeSpan span = model.steps ? model.steps->steady : model::span_of_use(*device.gpu);
+      const auto busy = model::busy_share(*device.gpu, span.start_ns, span.end_ns);
       is_unmeasured = is_unmeasured || !busy;
-      if (busy && gives_work(model, process, *busy) && (!idlest || *busy < idlest->busy_share))
-        idlest = {device, process, *busy};
+      const IdleDevice own{device, process, busy.value_or(0), span};
+      if (busy && gives_work(model, own) && (!idlest || *busy < idlest->busy_share)) idlest = own;
     }
   }
   if (!idlest && is_unmeasured)
     return CannotJudge{"the load of the job's devices was not measured"};
   if (!idlest || 1 - idlest->busy_share < kPartOfAnyProgram) return Clear{};
-  return of_device(situation, *idlest, to_seconds(span.length_ns()));
+  return of_device(situation, *idlest);
 }
 
 }  // namespace

@@ -96,6 +96,9 @@ Text twice_text(const model::Pace& pace) {
 }
 
 Text pace_text(const Model& model, const model::Pace& pace, const char* what) {
+  if (pace.awaits_device) {
+    return phrase("The GPU's work for {} sets {}", fault_text(model, pace.role, pace.spot), what);
+  }
   const bool is_plural = !pace.spot && model.roles.list[pace.role].size() > 1;
   return phrase("{} {} {}", with_capital(fault_text(model, pace.role, pace.spot)),
                 is_plural ? "set" : "sets", what);

@@ -11,10 +11,6 @@
 namespace perfwrap::rules {
 namespace {
 
-// Below this the workers seldom want the device at the same moment.
-constexpr double kSaturatedShare = 0.8;
-constexpr double kIdleDeviceShare = 0.05;
-
 struct DeviceCrowd {
   model::DeviceUse device;
   std::vector<const model::Worker*> workers;
@@ -78,7 +74,7 @@ std::optional<int> count_spare(const Model& model, const DeviceCrowd& crowd, int
         gpu.description.is_instance != 0
             ? std::ranges::all_of(gpu.samples,
                                   [](const spool::GpuSample& each) { return each.strangers == 0; })
-            : model::busy_share(gpu, 0, model.recording.wall_ns).value_or(1) < kIdleDeviceShare;
+            : model::busy_share(gpu, 0, model.recording.wall_ns).value_or(1) < model::kSlightShare;
     if (is_unused && &gpu != crowd.device.gpu && is_idle) ++spare;
   }
   return std::min(spare, gpus_given(model.recording, site.process).value_or(INT32_MAX) - used);
@@ -116,10 +112,17 @@ model::Change spread_over_devices(const Model& model, const DeviceCrowd& crowd, 
         model::busy_share(*crowd.device.gpu, windows.start_ns(at), windows.start_ns(at + 1))
             .value_or(0));
   // A worker spins or sleeps while it waits for its GPU, so all its time may be that wait.
-  return model::scaled(
+  const double left = static_cast<double>(most_on_one) / workers;
+  const model::Change change = model::scaled(
       (model::in_threads(threads) + model::unexplained()) *
           model::by_window(model, [busy](ThreadId, int window) { return busy[window]; }),
-      static_cast<double>(most_on_one) / workers);
+      left);
+  return [change, left](model::Trace& trace) {
+    std::vector<double> devices_s = std::exchange(trace.devices_s, {});
+    change(trace);
+    trace.devices_s = std::move(devices_s);
+    model::with_faster_devices(left)(trace);
+  };
 }
 
 Answer shared_device(const Situation& situation) {
@@ -151,12 +154,15 @@ Answer shared_device(const Situation& situation) {
   if (crowd.device.kind == "NPU" && !first.setting(catalog::kAscendDeviceIds))
     finding.evidence.emplace_back(
         "They set neither ASCEND_DEVICE_ID nor DEVICE_ID, and 0 is the default.");
-  const auto busy =
-      is_measured ? model::busy_share(*crowd.device.gpu, 0, model.recording.wall_ns) : std::nullopt;
+  const TimeSpan used_in = is_measured ? model::span_of_use(*crowd.device.gpu) : TimeSpan();
+  const auto busy = is_measured
+                        ? model::busy_share(*crowd.device.gpu, used_in.start_ns, used_in.end_ns)
+                        : std::nullopt;
   if (busy)
-    finding.evidence.push_back(phrase("It was busy {} of the time.", percent_text(*busy, 1)));
+    finding.evidence.push_back(
+        phrase("Once in use, it was busy {} of the time.", percent_text(*busy, 1)));
   Found found{.note = finding};
-  if (!spare || busy.value_or(0) < kSaturatedShare) return found;
+  if (!spare || busy.value_or(0) < model::kSaturatedDeviceShare) return found;
   finding.basis = Basis::UpperBound;
   found.finding = finding;
   found.change = spread_over_devices(model, crowd, *spare, finding.focus.threads);

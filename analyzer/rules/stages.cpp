@@ -176,9 +176,9 @@ void advise(const Situation& situation, const model::Pace& pace, const std::vect
                    factor_text(more));
 }
 
-// A team's parallel work is as wide as its program has made it.
+// A team's parallel work is as wide as its program has made it, and no CPU can take a GPU's.
 model::Share outside_teams(const model::Pace& pace) {
-  return pace.share * [](const model::Lane&, const model::Step& step) {
+  return pace.share * model::off_device() * [](const model::Lane&, const model::Step& step) {
     return step.team != model::TeamPart::Together ? 1.0 : 0;
   };
 }
@@ -235,7 +235,7 @@ Answer judge_stage(const Situation& situation, bool of_one_member) {
   // If what sets the pace fills the CPUs, the next in line may still leave them idle.
   const auto pace = std::ranges::find_if(situation.paces, [&](const model::Pace& each) {
     if (situation.has_blamed(where_of(model, each.role, each.spot))) return true;
-    if (&each != first && each.twice_gain < kWorthwhileGain) return false;
+    if (each.awaits_device || (&each != first && each.twice_gain < kWorthwhileGain)) return false;
     others = others_of(situation, each.role);
     if (!others.empty() && is_done_by_all(situation, each, others[0].role)) {
       first += &each == first ? 1 : 0;

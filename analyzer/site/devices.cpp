@@ -69,7 +69,9 @@ std::optional<double> busy_share(const Gpu& gpu, int64_t from_ns, int64_t to_ns)
   // A sample tells of the time since the last.
   double busy_ns = 0;
   double seen_ns = 0;
-  for (size_t at = 1; at < gpu.samples.size(); ++at) {
+  const auto first = std::ranges::upper_bound(gpu.samples, from_ns, {}, &spool::GpuSample::time_ns);
+  for (size_t at = std::max<size_t>(first - gpu.samples.begin(), 1);
+       at < gpu.samples.size() && gpu.samples[at - 1].time_ns < to_ns; ++at) {
     const spool::GpuSample& sample = gpu.samples[at];
     const int64_t inside_ns =
         std::min(sample.time_ns, to_ns) - std::max(gpu.samples[at - 1].time_ns, from_ns);
@@ -79,6 +81,15 @@ std::optional<double> busy_share(const Gpu& gpu, int64_t from_ns, int64_t to_ns)
                static_cast<double>(std::min<int64_t>(sample.busy_percent, 100)) / 100;
   }
   return seen_ns > 0 ? std::optional(busy_ns / seen_ns) : std::nullopt;
+}
+
+TimeSpan span_of_use(const Gpu& gpu) {
+  std::optional<TimeSpan> span;
+  for (size_t at = 1; at < gpu.samples.size(); ++at) {
+    if (gpu.samples[at].busy_percent <= 0) continue;
+    span = {span ? span->start_ns : gpu.samples[at - 1].time_ns, gpu.samples[at].time_ns};
+  }
+  return span.value_or(TimeSpan{0, gpu.samples.empty() ? 0 : gpu.samples.back().time_ns});
 }
 
 }  // namespace perfwrap::model

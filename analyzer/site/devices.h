@@ -5,6 +5,9 @@
 
 namespace perfwrap::model {
 
+// Below this load, those that use a device seldom want it at the same moment.
+inline constexpr double kSaturatedDeviceShare = 0.8;
+
 struct DeviceUse {
   std::string kind;    // GPU or NPU
   std::string number;  // as its source counts
@@ -19,5 +22,7 @@ std::vector<std::vector<DeviceUse>> find_devices(const Recording& recording);
 
 // The mean share of the time in which a kernel ran on it. Nothing if that was not measured.
 std::optional<double> busy_share(const Gpu& gpu, int64_t from_ns, int64_t to_ns);
+// From its first load to its last. All the time in which it was sampled, if it never had one.
+TimeSpan span_of_use(const Gpu& gpu);
 
 }  // namespace perfwrap::model

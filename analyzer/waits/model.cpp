@@ -3,6 +3,7 @@
 #include "analyzer/waits/background.h"
 #include "analyzer/waits/bursts.h"
 #include "analyzer/waits/channels.h"
+#include "analyzer/waits/device_waits.h"
 #include "analyzer/waits/inference.h"
 #include "analyzer/waits/settling.h"
 #include "analyzer/waits/spin_waits.h"
@@ -21,9 +22,11 @@ Model::Model(Recording from, MatchListener* calls, int most_windows)
   roles = find_roles(*this, samples, graph);
   infer_waits(*this, roles, graph);
   infer_spin_waits(*this, roles, graph);
+  find_device_waits(*this, roles, graph);
   is_background = find_background(*this, roles, graph);
   settle_waits(*this, roles, samples, is_background, graph);
   parts = find_parts(*this, roles, graph);
+  device_loads = find_device_loads(*this, graph, parts);
   waiting = find_waiting(*this, roles, samples, graph, parts);
   std::ranges::stable_sort(waiting.flow, {}, [&](RoleId role) { return is_in_background(role); });
   teams = find_teams(*this, roles, waiting);

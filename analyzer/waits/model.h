@@ -1,6 +1,7 @@
 // A recording, with all that was measured of it and who waited for whom.
 #pragma once
 
+#include "analyzer/waits/device_load.h"
 #include "analyzer/waits/mpi_edges.h"
 #include "analyzer/waits/regions.h"
 #include "analyzer/waits/steps.h"
@@ -22,6 +23,7 @@ struct Model : private MpiListening, Measurements {
   Roles roles;
   ById<ThreadId, bool> is_background;
   std::vector<Part> parts;
+  std::vector<DeviceLoad> device_loads;
   Waiting waiting;
   std::vector<Team> teams;
   std::vector<TeamRegions> openmp;

@@ -84,6 +84,7 @@ class RoleFinder {
     for (ThreadId thread = 0; thread < count_of(recording_.threads); ++thread) {
       const Thread& own = recording_.threads[thread];
       facts_.push_back(member_of(recording_, {thread}));
+      if (only_stands_by(recording_, own)) continue;
       if (const ThreadId starter = starter_of(recording_, thread);
           own.runtime() && starter != kNone && starter < thread && !recording_.is_main(thread)) {
         const ThreadId above = roles_.master_of[starter];

@@ -2,8 +2,6 @@
 
 #include <numeric>
 
-#include "catalog/symbols.h"
-
 namespace perfwrap::model {
 namespace {
 
@@ -108,46 +106,6 @@ class Wakers {
   std::map<std::pair<int, int>, std::vector<ThreadId>> suspects_;  // by node and window
 };
 
-// A collective on the GPUs cannot end before the last rank has given its own device that work. So a
-// wait for a device is one for that rank until then, and the rest is the devices' work and
-// transfer.
-void find_late_ranks(const Measurements& model, const Roles& roles, std::vector<ThreadId> ranks,
-                     Graph& graph) {
-  const Recording& recording = model.recording;
-  if (std::ranges::none_of(recording.modules, catalog::is_device_collectives_library,
-                           &spool::Module::path))
-    return;
-  std::erase_if(ranks, [&](ThreadId thread) {
-    return !roles.is_member[thread] || !is_distributed(recording.process_of(thread));
-  });
-  std::multimap<int64_t, ThreadId> arrivals;
-  for (const ThreadId thread : ranks) {
-    for (const Wait& wait : graph.threads[thread].waits) {
-      if (wait.through == Through::Device) arrivals.emplace(wait.start_ns, thread);
-    }
-  }
-  for (const ThreadId thread : ranks) {
-    std::vector<Wait> for_ranks;
-    for (Wait& wait : graph.threads[thread].waits) {
-      auto last = arrivals.lower_bound(wait.end_ns);
-      if (wait.through != Through::Device || last == arrivals.begin()) continue;
-      // Samples tell the two starts only to within their period.
-      const auto [time_ns, late] = *--last;
-      if (late == thread || roles.of[late] != roles.of[thread] ||
-          time_ns - wait.start_ns <= recording.threads[thread].cpu_stacks.back().cpu_ns)
-        continue;
-      for_ranks.push_back({{std::exchange(wait.start_ns, time_ns), time_ns},
-                           Wait::kWoken,
-                           Through::Device,
-                           {late, time_ns},
-                           kNone,
-                           true});
-    }
-    std::ranges::copy(for_ranks, std::back_inserter(graph.threads[thread].waits));
-  }
-  graph.put_in_order();
-}
-
 }  // namespace
 
 void infer_spin_waits(const Measurements& model, const Roles& roles, Graph& graph) {
@@ -164,7 +122,6 @@ void infer_spin_waits(const Measurements& model, const Roles& roles, Graph& grap
   }
   if (spinners.empty()) return;
   graph.put_in_order();
-  find_late_ranks(model, roles, spinners, graph);
   Wakers wakers(model, roles, graph);
   for (const ThreadId thread : spinners) {
     for (Wait& wait : graph.threads[thread].waits) {

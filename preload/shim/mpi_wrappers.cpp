@@ -89,6 +89,7 @@ class Call {
   [[gnu::always_inline]] static int run_repeated() {
     ThreadState& state = thread_state;
     RepeatedPoll& poll = state.repeated;
+    // As enter_frame does, less the store that is the same each time.
     state.outer_frame = return_address_slot();
     if (state.outer_word != *state.outer_frame) [[unlikely]] {
       state.outer_word = *state.outer_frame;

@@ -1,4 +1,7 @@
-"""Rendering is real. NVML, CUDA and NCCL are stand-ins, and of Ascend there are only settings."""
+"""Rendering is real. NVML, CUDA and NCCL are stand-ins, and of Ascend there are only settings.
+
+tests/recorded/test_gpus.py has recordings from a real GPU.
+"""
 
 import json
 from pathlib import Path
@@ -108,9 +111,13 @@ def test_an_idle_gpu_names_what_the_cpu_does_meanwhile():
     starved = record(*FEEDS, 20, 80, env=env | {"STAND_IN_PERCENT": 20}).first("idle-device")
     assert "GPU 0 is idle 80% of the time, while the CPU runs `decode`" in starved["summary"]
     assert starved["speedup"]["expected"] < 5.5
-    # However hard it spins, a thread in the driver waits.
-    fed = record(*FEEDS, 80, 4, env=env)
-    assert fed.rules == [], fed.text()
+    # The load may be that of another program, for which the first run's process now stands.
+    assert "busy-device" not in record(*FEEDS, 20, 4, env=env).noted
+
+
+def test_a_thread_in_the_driver_waits_however_hard_it_spins():
+    fed = record(*FEEDS, 80, 4, env=with_gpus(1))
+    assert (fed.rules, fed.noted) == ([], ["busy-device"]), fed.text()
     [(waited_s,)] = fed.sql("SELECT sum(waited_s) FROM wait_edges WHERE through = 'device'")
     assert waited_s == pytest.approx(2, rel=0.2)
 
@@ -123,7 +130,9 @@ def test_the_late_rank_of_a_collective_on_gpus_and_its_transfer():
         'for r in 0 1; do RANK=$r LOCAL_RANK=$r WORLD_SIZE=2 "$@" & done; wait',
         "-",
     ]
-    recorded = record(*ranks, *FEEDS, 30, 10, 90, env=with_gpus(2))
+    # The first rank's GPU is busy with waiting for the second.
+    recorded = record(*ranks, *FEEDS, 30, 10, 90, env=with_gpus(2, STAND_IN_PERCENT="92,25"))
+    assert "busy-device" not in recorded.noted
     assert "always rank 1, in `decode`" in recorded.first("imbalance")["summary"]
     waits = "SELECT waits_for IS NOT NULL, sum(waited_s) FROM wait_edges WHERE through = 'device'"
     assert dict(recorded.sql(f"{waits} GROUP BY 1")) == pytest.approx({0: 1.5, 1: 2}, rel=0.3)

@@ -1,8 +1,9 @@
 // Stands in for libnvidia-ml.so.1, since the tests have no GPU.
 //
 // $STAND_IN_GPUS is a folder with one folder for each GPU, from 0. Each file in those is named
-// after a process that uses it, and makes it $STAND_IN_PERCENT busy, or 95. $STAND_IN_FAULT is
-// crash, hang, no-driver, or long-entries, as some drivers of the series 535 write them.
+// after a process that uses it, and makes it $STAND_IN_PERCENT busy, or 95. That may be a list,
+// with commas. $STAND_IN_FAULT is crash, hang, no-driver, or long-entries, as some drivers of the
+// series 535 write them.
 //
 // With $STAND_IN_FIRST the process sees only the GPUs from that one on, and counts them from 0.
 // With $STAND_IN_MIG the folders stand for the MIG instances of one GPU.
@@ -107,6 +108,8 @@ int nvmlDeviceGetName(const unsigned* device, char* name, unsigned size) {
 int nvmlDeviceGetUtilizationRates(const unsigned* device, unsigned* gpu_and_memory) {
   if (has_mig()) return kNotSupported;
   const char* percent = getenv("STAND_IN_PERCENT");
+  for (unsigned gpu = 0; percent != NULL && gpu < *device && strchr(percent, ',') != NULL; ++gpu)
+    percent = strchr(percent, ',') + 1;
   const unsigned busy = percent != NULL ? strtoul(percent, NULL, 10) : 95;
   gpu_and_memory[0] = gpu_and_memory[1] = list_users(*device, NULL, 0) > 0 ? busy : 0;
   return 0;

@@ -24,6 +24,10 @@ TEST(SourceNames, AreAsTheirAuthorsWroteThem) {
            {"__solver_MOD_relax._omp_fn.0", "solver::relax", true},
            {"_Z5tallyv._omp_fn.12", "tally()", true},
            {"tally.omp_outlined", "tally", true},
+           {"__pyx_pw_4cupy_5_core_13_ndarray_base_217__float__",
+            "cupy._core._ndarray_base.__float__", false},
+           {"__pyx_pw_3sim_1step", "sim.step", false},
+           {"__pyx_pf_3sim_step", "sim.step", false},
            {".omp_outlined..3", "", true}}) {
     EXPECT_EQ(catalog::source_name(symbol).function, function);
     EXPECT_EQ(catalog::source_name(symbol).is_parallel_region, is_region) << symbol;

@@ -1,0 +1,106 @@
+#include "analyzer/waits/device_waits.h"
+
+#include "base/clock.h"
+#include "catalog/devices.h"
+
+namespace perfwrap::model {
+namespace {
+
+// The driver's own threads take the device's interrupts, and wake whoever asked for them.
+void replace_drivers_threads(const Recording& recording, Graph& graph) {
+  const auto is_drivers = [&](ThreadId thread) {
+    return thread != kNone && catalog::is_device_driver(recording.threads[thread].start_library);
+  };
+  for (ThreadId thread = 0; thread < count_of(graph.threads); ++thread) {
+    for (Wait& wait : graph.threads[thread].waits) {
+      if (wait.kind == Wait::kWoken && is_drivers(wait.waker.thread) &&
+          recording.threads[wait.waker.thread].process == recording.threads[thread].process)
+        wait = {wait, Wait::kOutside, Through::Device};
+    }
+  }
+  std::erase_if(graph.edges, [&](const Edge& edge) {
+    return is_drivers(edge.from.thread) || is_drivers(edge.to.thread);
+  });
+}
+
+// A collective on the GPUs cannot end before the last rank has given its own device that work. So a
+// wait for a device is one for that rank until then, and the rest is the devices' work and
+// transfer.
+class LateRanks {
+ public:
+  LateRanks(const Measurements& model, const JobRole& role, Graph& graph)
+      : recording_(model.recording), role_(role), graph_(graph) {
+    for (const ThreadId thread : role.members) {
+      double& waited_s = waited_s_[thread];
+      for (const Wait& wait : graph.threads[thread].waits) {
+        if (wait.through != Through::Device) continue;
+        arrivals_.emplace(wait.start_ns, thread);
+        waited_s += to_seconds(wait.length_ns());
+      }
+    }
+    least_waiting_ = std::ranges::min_element(waited_s_, {}, &Weights::value_type::second)->first;
+  }
+
+  void find() {
+    for (const ThreadId thread : role_.members) {
+      std::vector<Wait> for_ranks;
+      for (Wait& wait : graph_.threads[thread].waits) {
+        const Moment last = wait.through == Through::Device ? last_arrival(thread, wait) : Moment();
+        if (last.thread == kNone) continue;
+        for_ranks.push_back({{std::exchange(wait.start_ns, last.time_ns), last.time_ns},
+                             Wait::kWoken,
+                             Through::Device,
+                             last,
+                             kNone,
+                             true});
+      }
+      std::ranges::copy(for_ranks, std::back_inserter(found_[thread]));
+    }
+    for (const auto& [thread, waits] : found_)
+      std::ranges::copy(waits, std::back_inserter(graph_.threads[thread].waits));
+  }
+
+ private:
+  [[nodiscard]] Moment last_arrival(ThreadId thread, const Wait& wait) const {
+    // After a short transfer, no sample finds the last rank waiting at all.
+    const std::vector<Wait>& others = graph_.threads[least_waiting_].waits;
+    auto other = first_after(others, wait.start_ns);
+    while (other != others.end() && other->start_ns < wait.end_ns &&
+           other->through != Through::Device)
+      ++other;
+    if (2 * waited_s_.at(least_waiting_) < waited_s_.at(thread) &&
+        (other == others.end() || other->start_ns >= wait.end_ns))
+      return {least_waiting_, wait.end_ns};
+    // Samples tell the two starts only to within their period.
+    const std::vector<CpuStack>& samples = recording_.threads[thread].cpu_stacks;
+    const auto [time_ns, late] = *std::prev(arrivals_.lower_bound(wait.end_ns));
+    return late != thread && time_ns - wait.start_ns > (samples.empty() ? 0 : samples.back().cpu_ns)
+               ? Moment{late, time_ns}
+               : Moment();
+  }
+
+  const Recording& recording_;
+  const JobRole& role_;
+  Graph& graph_;
+  std::multimap<int64_t, ThreadId> arrivals_;
+  Weights waited_s_;
+  ThreadId least_waiting_;
+  std::map<int, std::vector<Wait>> found_;
+};
+
+}  // namespace
+
+void find_device_waits(const Measurements& model, const Roles& roles, Graph& graph) {
+  const Recording& recording = model.recording;
+  replace_drivers_threads(recording, graph);
+  if (std::ranges::none_of(recording.modules, catalog::is_device_collectives_library,
+                           &spool::Module::path))
+    return;
+  for (const JobRole& role : roles.list) {
+    if (role.size() > 1 && !role.is_team && is_distributed(recording.process_of(role.members[0])))
+      LateRanks(model, role, graph).find();
+  }
+  graph.put_in_order();
+}
+
+}  // namespace perfwrap::model
