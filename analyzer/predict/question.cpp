@@ -70,6 +70,10 @@ class Predictor {
     if (question.cpus) set_cpus(*question.cpus);
     doubt_spinners();
     result_.wall_s = replay(trace_).wall_s;
+    // The replay keeps the recorded order of events, which a faster job need not.
+    if (question.members.empty() && !question.cpus &&
+        std::ranges::all_of(question.faster, [](const auto& each) { return each.second >= 1; }))
+      result_.wall_s = std::min(result_.wall_s, baseline_.outcome.wall_s);
     result_.speedup = baseline_.speedup(baseline_.outcome.wall_s, result_.wall_s, doubt_);
     if (Paces paces = find_paces(trace_); !paces.empty()) result_.pace = std::move(paces[0]);
     add_general_caveats();
