@@ -32,8 +32,13 @@ int64_t lasting_life_ns(const Group& group, const std::vector<Member>& facts) {
 
 }  // namespace
 
+bool serves_device(const Thread& thread) {
+  return catalog::is_device_driver(thread.start_library) ||
+         catalog::is_device_collectives_library(thread.start_library);
+}
+
 bool only_stands_by(const Recording& recording, const Thread& thread) {
-  if (catalog::is_device_driver(thread.start_library)) return true;
+  if (serves_device(thread)) return true;
   // A BLAS's threads spin for a moment when they are made, and then sleep until they are first
   // used.
   const auto runtime = thread.runtime();

@@ -24,8 +24,11 @@ struct Member {
   [[nodiscard]] int64_t life_ns() const { return end_ns - start_ns - absent_ns; }
 };
 
-// A library's thread that does none of the job's work, whatever CPU time it has: one of a GPU's
-// driver, or of a pool that was made when its library was loaded and never used.
+// A thread of a GPU's driver or of its collectives. It sleeps or polls for as long as the GPU
+// works.
+bool serves_device(const Thread& thread);
+// A library's thread that does none of the job's work, whatever CPU time it has: such a one, or one
+// of a pool that was made when its library was loaded and never used.
 bool only_stands_by(const Recording& recording, const Thread& thread);
 
 // Those that only stand by have no demand.

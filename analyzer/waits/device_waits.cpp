@@ -1,5 +1,6 @@
 #include "analyzer/waits/device_waits.h"
 
+#include "analyzer/roles/groups.h"
 #include "base/clock.h"
 #include "catalog/devices.h"
 
@@ -9,7 +10,7 @@ namespace {
 // The driver's own threads take the device's interrupts, and wake whoever asked for them.
 void replace_drivers_threads(const Recording& recording, Graph& graph) {
   const auto is_drivers = [&](ThreadId thread) {
-    return thread != kNone && catalog::is_device_driver(recording.threads[thread].start_library);
+    return thread != kNone && serves_device(recording.threads[thread]);
   };
   for (ThreadId thread = 0; thread < count_of(graph.threads); ++thread) {
     for (Wait& wait : graph.threads[thread].waits) {

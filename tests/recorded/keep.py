@@ -5,9 +5,10 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 import jobs
-from harness import BUILD, RECORDINGS, ROOT
+from harness import BUILD, RECORDINGS, ROOT, Run
 
 # What the binaries say about the places that were sampled, since those are not kept.
 NAMES = """
@@ -31,7 +32,11 @@ def keep(name, recorded, source_folder):
 
 
 home = os.getcwd()
-for function in sys.argv[2:] or jobs.FUNCTIONS:
-    os.chdir(tempfile.mkdtemp(dir=home))
-    for name, recorded in jobs.FUNCTIONS[function]():
-        keep(name, recorded, sys.argv[1])
+if sys.argv[2:3] == ["--runs"]:
+    for spool in sorted(Path(sys.argv[3]).glob("*/spool")):
+        keep("/".join(spool.parts[-3:-1]), Run(spool.parent), sys.argv[1])
+else:
+    for function in sys.argv[2:] or jobs.FUNCTIONS:
+        os.chdir(tempfile.mkdtemp(dir=home))
+        for name, recorded in jobs.FUNCTIONS[function]():
+            keep(name, recorded, sys.argv[1])
