@@ -75,6 +75,11 @@ std::vector<Suspect> find_suspects(const Trace& trace, const std::vector<PathLin
   return list;
 }
 
+bool mostly_awaits_device(const Trace& trace, const Share& share) {
+  return std::ranges::count(trace.model->waiting.edges, Through::Device, &RoleEdge::through) > 0 &&
+         pick(trace, share * for_device()).seconds > pick(trace, share * off_device()).seconds;
+}
+
 }  // namespace
 
 std::optional<HotSpot> spot_of(const Model& model, const Picked& picked) {
@@ -137,12 +142,11 @@ Paces find_paces(const Trace& trace) {
     const Outcome outcome = replay_with(trace, scaled(share, 0.5));
     // Two that hold the job up equally gain nothing alone.
     const double score = wall_s / outcome.wall_s + kSlightShare * suspect.path_s / wall_s;
-    by_score.emplace(
-        score, Pace{suspect.role, share,
-                    spot_of(model, pick_in_stacks(trace, callers, is_in_it, unsampled)),
-                    wall_s / outcome.wall_s, fills_cpus(trace, outcome),
-                    !trace.devices_s.empty() && pick(trace, share * for_device()).seconds >
-                                                    pick(trace, share * off_device()).seconds});
+    by_score.emplace(score,
+                     Pace{suspect.role, share,
+                          spot_of(model, pick_in_stacks(trace, callers, is_in_it, unsampled)),
+                          wall_s / outcome.wall_s, fills_cpus(trace, outcome),
+                          mostly_awaits_device(trace, share)});
   }
   Paces paces;
   for (auto& [score, pace] : by_score) paces.push_back(std::move(pace));

@@ -139,14 +139,14 @@ Answer idle_cores(const Situation& situation) {
                           percent_text(account.runnable_s(), account.alive_s())),
                    "More workers help only if the work can be split further."},
       .basis = Basis::UpperBound};
-  if (spare_nodes > 0) finding.evidence.push_back(nodes_text);
-  const Text release = scheduled ? "Ask for fewer cores, which costs less and starts sooner. " : "";
   if (is_bound_to_devices(situation)) {
-    finding.evidence.erase(finding.evidence.begin(), finding.evidence.begin() + 2);
-    finding.fix = launch_fix(release + "More workers would need more GPUs.");
+    finding.evidence = {"More workers would need more GPUs."};
+    finding.fix = launch_fix("Ask for fewer cores, which costs less and starts sooner.");
     return scheduled ? Answer(Found{.note = finding}) : Clear{};
   }
+  if (spare_nodes > 0) finding.evidence.push_back(nodes_text);
   if (workers == 1) name_function(model, finding);
+  const Text release = scheduled ? "Ask for fewer cores, which costs less and starts sooner. " : "";
   finding.fix = workers > 1 || model.workers.list[0].kind != model::WorkerKind::Process
                     ? pool_size_fix(situation, fitting, release)
                     : divide_fix(model, cores, release);

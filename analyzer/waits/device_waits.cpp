@@ -7,20 +7,20 @@
 namespace perfwrap::model {
 namespace {
 
-// The driver's own threads take the device's interrupts, and wake whoever asked for them.
-void replace_drivers_threads(const Recording& recording, Graph& graph) {
-  const auto is_drivers = [&](ThreadId thread) {
+// The threads that serve a device only pass on that it is done.
+void replace_serving_threads(const Recording& recording, Graph& graph) {
+  const auto serves = [&](ThreadId thread) {
     return thread != kNone && serves_device(recording.threads[thread]);
   };
   for (ThreadId thread = 0; thread < count_of(graph.threads); ++thread) {
     for (Wait& wait : graph.threads[thread].waits) {
-      if (wait.kind == Wait::kWoken && is_drivers(wait.waker.thread) &&
+      if (wait.kind == Wait::kWoken && serves(wait.waker.thread) &&
           recording.threads[wait.waker.thread].process == recording.threads[thread].process)
         wait = {wait, Wait::kOutside, Through::Device};
     }
   }
   std::erase_if(graph.edges, [&](const Edge& edge) {
-    return is_drivers(edge.from.thread) || is_drivers(edge.to.thread);
+    return serves(edge.from.thread) || serves(edge.to.thread);
   });
 }
 
@@ -46,7 +46,9 @@ class LateRanks {
     for (const ThreadId thread : role_.members) {
       std::vector<Wait> for_ranks;
       for (Wait& wait : graph_.threads[thread].waits) {
-        const Moment last = wait.through == Through::Device ? last_arrival(thread, wait) : Moment();
+        const Moment last = wait.through == Through::Device && wait.length_ns() > 0
+                                ? last_arrival(thread, wait)
+                                : Moment();
         if (last.thread == kNone) continue;
         for_ranks.push_back({{std::exchange(wait.start_ns, last.time_ns), last.time_ns},
                              Wait::kWoken,
@@ -93,7 +95,7 @@ class LateRanks {
 
 void find_device_waits(const Measurements& model, const Roles& roles, Graph& graph) {
   const Recording& recording = model.recording;
-  replace_drivers_threads(recording, graph);
+  replace_serving_threads(recording, graph);
   if (std::ranges::none_of(recording.modules, catalog::is_device_collectives_library,
                            &spool::Module::path))
     return;

@@ -116,8 +116,12 @@ def test_an_idle_gpu_names_what_the_cpu_does_meanwhile():
 
 
 def test_a_thread_in_the_driver_waits_however_hard_it_spins():
-    fed = record(*FEEDS, 80, 4, env=with_gpus(1))
+    env = with_gpus(1)
+    fed = record(*FEEDS, 80, 4, env=env)
     assert (fed.rules, fed.noted) == ([], ["busy-device"]), fed.text()
+    # NVML gives no load for a MIG instance.
+    on_mig = record(*FEEDS, 80, 4, env=env | {"STAND_IN_MIG": 1})
+    assert "The GPU's work for `train`" in " ".join(on_mig.text().split())
     [(waited_s,)] = fed.sql("SELECT sum(waited_s) FROM wait_edges WHERE through = 'device'")
     assert waited_s == pytest.approx(2, rel=0.2)
 
