@@ -219,7 +219,9 @@ def add_stand_in_modules(folder):
 
 @pytest.mark.full
 def test_easybuild_installs_the_easyconfig(user):
-    eb = f"{tool('eb')} --prefix=$PWD/easybuild {EASYCONFIG.name}"
+    tools = "--modules-tool=EnvironmentModules --module-syntax=Tcl"
+    modules = "source /usr/share/modules/init/bash"
+    eb = f"{modules}; {tool('eb')} {tools} --prefix=$PWD/easybuild {EASYCONFIG.name}"
     shutil.copy(EASYCONFIG, user.home)
     offline = {"before": without_network(), "limit_s": COMPILING_LIMIT_S}
     assert "[PASS]" in user.sh(f"{eb} --check-style", **offline).stdout
@@ -230,9 +232,8 @@ def test_easybuild_installs_the_easyconfig(user):
     archive = user.home / f"{name}.tar.gz"
     succeed(tool("git"), "-C", ROOT, "archive", f"--prefix={name}/", "-o", archive, "HEAD")
     add_stand_in_modules(user.home / "stand-ins")
-    modules = "source /usr/share/modules/init/bash; module use $PWD/stand-ins"
-    tools = "--modules-tool=EnvironmentModules --module-syntax=Tcl"
-    user.sh(f"{modules}; {eb} {tools}", **offline)
+    modules += "; module use $PWD/stand-ins"
+    user.sh(f"{modules}; {eb}", **offline)
 
     setup = f"{modules} $PWD/easybuild/modules/all; module load perfwrap"
     assert_explains_a_job(user, setup)
