@@ -24,8 +24,8 @@ bool awaits_device(std::string_view function) {
              function.substr(0, function.find('_')));
 }
 
-bool copies_to_device(std::string_view function) {
-  return function.starts_with("cuMemcpyHtoD");
+bool copies_with_device(std::string_view function) {
+  return function.starts_with("cuMemcpyHtoD") || function.starts_with("cuMemcpyDtoH");
 }
 
 // A function of the user's C++ has its parameters in its name.

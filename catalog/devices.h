@@ -10,7 +10,8 @@ bool is_device_driver(std::string_view module);
 bool is_device_collectives_library(std::string_view module);
 // Whether a thread in this function waits until its GPU has done what it was given.
 bool awaits_device(std::string_view function);
-bool copies_to_device(std::string_view function);
+// To it or from it.
+bool copies_with_device(std::string_view function);
 // Of CUDA's runtime, which its compiler links into the program itself.
 bool is_device_runtimes_function(std::string_view function);
 

@@ -103,9 +103,8 @@ constexpr auto kAdvice = std::to_array<Advice>({
      "Make that faster, move it to the device, or do it in other threads or processes while the "
      "device works. Larger batches also give the device more to do in each step."},
     {FewerCopies, Any,
-     "That is copying to the GPU. Keep the data there, or copy from pinned memory, which is "
-     "several "
-     "times faster and can run beside a kernel."},
+     "That is copying to or from the GPU. Keep the data there, or use pinned memory, which is "
+     "several times faster and can run beside a kernel."},
 
     {Divide, StableBaselinesInTurn,
      "Its environments step one after another. To step each in a process of its own:",

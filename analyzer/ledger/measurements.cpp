@@ -1,5 +1,6 @@
 #include "analyzer/ledger/measurements.h"
 
+#include "analyzer/ingest/driver_waits.h"
 #include "analyzer/mpi/clocks.h"
 #include "analyzer/roles/entries.h"
 
@@ -17,7 +18,7 @@ std::vector<NodeId> nodes_with_workers(const ById<NodeId, Allocation>& allocatio
 }  // namespace
 
 Measurements::Measurements(Recording from, MatchListener* calls, int most_windows)
-    : recording(align_clocks(std::move(from))),
+    : recording(align_clocks(without_drivers_as_storage(std::move(from)))),
       stacks(describe_stacks(recording)),
       paths(find_call_paths(recording, stacks)),
       entries(find_entries(recording, stacks, paths)),

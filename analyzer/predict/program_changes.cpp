@@ -226,13 +226,18 @@ Change scaled(Share share, double left) {
           step.seconds *= static_cast<float>(1 - share(lane, step) * (1 - left));
       }
     })(trace);
-    if (waited_s > 0) with_faster_devices(pick(trace, for_device()).seconds / waited_s)(trace);
+    if (waited_s <= 0) return;
+    const double waits_left = pick(trace, for_device()).seconds / waited_s;
+    for (double& seconds : trace.devices_s) seconds *= waits_left;
   };
 }
 
-Change with_faster_devices(double left) {
-  return [left](Trace& trace) {
-    for (double& seconds : trace.devices_s) seconds *= left;
+Change with_devices_at(double left, Change change) {
+  return [left, change = std::move(change)](Trace& trace) {
+    std::vector<double> devices_s = std::exchange(trace.devices_s, {});
+    change(trace);
+    for (double& seconds : devices_s) seconds *= left;
+    trace.devices_s = std::move(devices_s);
   };
 }
 

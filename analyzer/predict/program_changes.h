@@ -9,8 +9,9 @@ Change operator+(Change first, Change second);
 
 // What is picked takes this share of its time.
 Change scaled(Share share, double left);
-// So does all the GPUs' work.
-Change with_faster_devices(double left);
+// After that change the GPUs' work takes this share of its time, whatever became of the waits for
+// it.
+Change with_devices_at(double left, Change change);
 // What is picked is divided among so many threads, with the same CPU time in all. What holds a lock
 // or the GIL is not, unless `in_processes`.
 Change divided(Share share, double threads, bool in_processes = false);

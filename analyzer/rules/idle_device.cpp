@@ -41,8 +41,8 @@ bool mostly_copy(const Model& model, const Weights& stacks) {
     bool copies = false;
     for (PathId at = model.paths.of_stack[stack]; at != kNone; at = model.paths.list[at].caller) {
       const FrameId frame = model.paths.list[at].frame;
-      copies = copies || (frame != kNone &&
-                          catalog::copies_to_device(model.recording.frames[frame].place.function));
+      copies = copies || (frame != kNone && catalog::copies_with_device(
+                                                model.recording.frames[frame].place.function));
     }
     lead_s += copies ? seconds : -seconds;
   }
@@ -52,19 +52,15 @@ bool mostly_copy(const Model& model, const Weights& stacks) {
 Answer of_device(const Situation& situation, const IdleDevice& idle) {
   const Model& model = situation.model;
   const double steady_s = to_seconds(idle.span.length_ns());
-  const auto on_cpu = [&](StackId stack) {
-    return !model.paths.list[model.paths.of_stack[stack]].awaits_device;
-  };
-  const model::Share off_device =
-      model::in_stacks(situation.trace, on_cpu, 1) * model::off_device();
   for (const model::Pace& pace : situation.paces) {
-    const model::Share share = pace.share * off_device;
-    const model::Picked picked =
-        model::pick_in_stacks(situation.trace, pace.share * model::off_device(), on_cpu, 1);
-    const double saved_s = situation.wall_s * (1 - 1 / situation.gain_of(model::scaled(share, 0)));
-    if (2 * picked.seconds < model::pick(situation.trace, pace.share).seconds ||
-        saved_s < kFaultOfProgram * steady_s)
-      continue;
+    // What it waits beyond the time that the device is busy goes to copying.
+    const model::Change removal = model::with_devices_at(1, model::scaled(pace.share, 0));
+    const model::Picked picked = model::pick(situation.trace, pace.share);
+    const double for_kernels_s =
+        std::min(model::pick(situation.trace, pace.share * model::for_device()).seconds,
+                 idle.busy_share * steady_s);
+    const double saved_s = situation.wall_s * (1 - 1 / situation.gain_of(removal));
+    if (2 * for_kernels_s > picked.seconds || saved_s < kFaultOfProgram * steady_s) continue;
     const Where where = where_of(model, pace.role, pace.spot);
     if (situation.has_blamed(where)) break;
     const ThreadId member = model.roles.list[pace.role].members[0];
@@ -86,7 +82,7 @@ Answer of_device(const Situation& situation, const IdleDevice& idle) {
                          2 * model.roles.list[pace.role].size()),
         .focus = {model.roles.list[pace.role].members},
         .where = where};
-    return Found{model::scaled(share, 0), finding};
+    return Found{removal, finding};
   }
   return Clear{};
 }

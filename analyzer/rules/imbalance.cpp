@@ -86,6 +86,11 @@ std::optional<model::Share> rare_cause(const Situation& situation, RoleId role,
 Answer of_members(const Situation& situation, const PeerWaits& waits) {
   const Model& model = situation.model;
   const model::JobRole& role = model.roles.list[waits.role];
+  // How a library shares its own work out, as a compiler's threads do, is not the user's to change.
+  const auto is_users = [&](ThreadId thread) {
+    return model.workers.is_active[thread] || model.recording.is_main(thread);
+  };
+  if (role.place.function.empty() && std::ranges::none_of(role.members, is_users)) return Clear{};
   const model::Change evenly = model::evened_out(role.members);
   if (situation.gain_of(evenly) < model::kWorthwhileGain) return Clear{};
   const model::Team team = team_of(model, waits);

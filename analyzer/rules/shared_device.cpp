@@ -117,12 +117,7 @@ model::Change spread_over_devices(const Model& model, const DeviceCrowd& crowd, 
       (model::in_threads(threads) + model::unexplained()) *
           model::by_window(model, [busy](ThreadId, int window) { return busy[window]; }),
       left);
-  return [change, left](model::Trace& trace) {
-    std::vector<double> devices_s = std::exchange(trace.devices_s, {});
-    change(trace);
-    trace.devices_s = std::move(devices_s);
-    model::with_faster_devices(left)(trace);
-  };
+  return model::with_devices_at(left, change);
 }
 
 Answer shared_device(const Situation& situation) {

@@ -85,8 +85,12 @@ int64_t slack_after(const std::vector<WaitEvent>& events, const Wait& wait) {
                                                     : kCallSlackNs;
 }
 
-// An event loop may hold messages back until a timer ends, so as to send them together.
-bool sends_between(const std::vector<WaitEvent>& events, TimeSpan span) {
+// A server or an event loop may hold messages back until a timer ends, so as to send them together.
+bool sends_between(const std::vector<WaitEvent>& events, const std::vector<int64_t>& answers_ns,
+                   TimeSpan span) {
+  if (std::ranges::lower_bound(answers_ns, span.start_ns) <
+      std::ranges::upper_bound(answers_ns, span.end_ns))
+    return true;
   for (auto at = first_after(events, span.start_ns);
        at != events.end() && at->end_ns <= span.end_ns; ++at) {
     if (at->call == waits::Call::Write &&
@@ -94,6 +98,20 @@ bool sends_between(const std::vector<WaitEvent>& events, TimeSpan span) {
       return true;
   }
   return false;
+}
+
+// By thread, in order: when it woke another process. An event loop's pipe to itself does not count.
+ById<ThreadId, std::vector<int64_t>> find_answers(const Recording& recording, const Graph& graph) {
+  ById<ThreadId, std::vector<int64_t>> times_ns(graph.threads.size());
+  for (ThreadId thread = 0; thread < count_of(graph.threads); ++thread) {
+    for (const Wait& wait : graph.threads[thread].waits) {
+      if (wait.kind == Wait::kWoken && wait.through == Through::Pipe &&
+          recording.threads[wait.waker.thread].process != recording.threads[thread].process)
+        times_ns[wait.waker.thread].push_back(wait.waker.time_ns);
+    }
+  }
+  for (std::vector<int64_t>& own : times_ns) std::ranges::sort(own);
+  return times_ns;
 }
 
 void couple_stages(const Roles& roles, Graph& graph) {
@@ -123,6 +141,7 @@ void settle_waits(const Measurements& model, const Roles& roles,
                   const ById<ThreadId, std::vector<Sample>>& samples,
                   const ById<ThreadId, bool>& is_background, Graph& graph) {
   std::set<int> lock_channels;
+  const auto answers_ns = find_answers(model.recording, graph);
   for (ThreadId id = 0; id < count_of(graph.threads); ++id) {
     std::vector<Wait>& waits = graph.threads[id].waits;
     const std::vector<WaitEvent>& events = model.recording.threads[id].waits.events;
@@ -139,10 +158,11 @@ void settle_waits(const Measurements& model, const Roles& roles,
       Wait& wait = waits[i];
       if (wait.kind == Wait::kWoken && (is_background[id] || is_background[wait.waker.thread]))
         wait.kind = Wait::kOutside;
-      const bool leads_on = i + 1 < waits.size() && waits[i + 1].is_for_others() &&
-                            waits[i + 1].kind != Wait::kForLock &&
-                            waits[i + 1].start_ns - wait.end_ns < slack_after(events, wait) &&
-                            !sends_between(events, {wait.end_ns, waits[i + 1].start_ns});
+      const bool leads_on =
+          i + 1 < waits.size() && waits[i + 1].is_for_others() &&
+          waits[i + 1].kind != Wait::kForLock &&
+          waits[i + 1].start_ns - wait.end_ns < slack_after(events, wait) &&
+          !sends_between(events, answers_ns[id], {wait.end_ns, waits[i + 1].start_ns});
       if (wait.kind == Wait::kTimeout && leads_on && !is_background[id])
         wait = {wait, Wait::kIdle, waits[i + 1].through, {waits[i + 1].waker.thread, wait.end_ns}};
       // What follows one that outlasts its burst is unknown. Mostly it is the same wait again.

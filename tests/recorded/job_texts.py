@@ -79,6 +79,20 @@ for _ in range(100):
 }
 
 MISLEADING = {
+    "batch-window": """
+def gather(requests):
+    batch = [requests.get()]
+    try:
+        while True: batch.append(requests.get(timeout=0.004))
+    except queue.Empty: return batch
+def act(number, requests, replies):
+    for _ in range(300): requests.put(number); replies.recv(); burn(0.0003)
+requests, pipes = mp.Queue(), [mp.Pipe(False) for _ in range(2)]
+for i in range(2): mp.Process(target=act, args=(i, requests, pipes[i][0])).start()
+left = 600
+while left:
+    for number in gather(requests): pipes[number][1].send(0); left -= 1
+""",
     "closes-input": """
 import subprocess, sys
 def simulate(): time.sleep(0.015)

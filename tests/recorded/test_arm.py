@@ -70,7 +70,7 @@ def test_stacks_are_whole_on_arm(arm):
 
     assert share_with(Run("chain").stacks(), "_start", "main", "simulate", "draw_path") > 0.5
     assert share_with(Run("signal").stacks(), "_start", "interrupted", "on_signal") > 0.5
-    assert share_with(Run("python").stacks(), "Sorter.sort", "Sorter.compare", "deflate") > 0.5
+    assert share_with(Run("python").stacks(), "sort", "compare", "deflate") > 0.5
     assert share_with(Run("spins").stacks(), "[spinning]") > 0.1
     blocked = Run("blocked").stacks("blocked_s")
     for wait in (("doze", "sleep"), ("fetch", "read"), ("take_turn",), ("idle", "pause_directly")):

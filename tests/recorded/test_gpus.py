@@ -1,18 +1,7 @@
-"""Jobs that ran on one H100, beside 16 cores.
-
-spin, sleep, queue  CUDA C++ that waits for each kernel in those ways, or only in a full queue
-starved             the same with `boundary`, which computes for far longer than the kernel
-overlap             PyTorch; `decode` takes most of each step's CPU time, while the GPU works
-loader, copies      PyTorch; a DataLoader without workers, and a large copy in each step
-actors              eight processes, each of which asks a small policy about one observation
-late-rank           two ranks of NCCL, of which the second decodes ten times as much
-jax, cupy           large matrix products, whose result is read in each step
-"""
+"""Jobs that ran on one H100, beside 16 cores. tests/fixtures/record-gpus has their commands."""
 
 import pytest
 from harness import answer, kept, said
-
-OF_THE_START = {"startup", "slow-io"}
 
 
 def on_gpu(name):
@@ -23,14 +12,16 @@ def gain(recorded, *question):
     return answer("predict", recorded.path, *question)["speedup"]["expected"]
 
 
-@pytest.mark.parametrize("name", ["spin", "sleep", "queue", "overlap", "actors", "jax", "cupy"])
+@pytest.mark.parametrize(
+    "name", ["spin", "sleep", "queue", "overlap", "actors", "with_jax", "with_cupy"]
+)
 def test_a_busy_gpu_sets_the_pace_however_the_job_waits_for_it(name):
     recorded = on_gpu(name)
-    assert (set(recorded.rules) - OF_THE_START, recorded.noted) == (set(), ["busy-device"])
+    assert (recorded.rules, recorded.noted) == ([], ["busy-device"])
     assert gain(recorded, "--cpus", 64) < 1.05
 
 
-@pytest.mark.parametrize("name", ["spin", "sleep", "queue", "cupy"])
+@pytest.mark.parametrize("name", ["spin", "sleep", "queue", "with_cupy"])
 def test_those_waits_are_for_the_device(name):
     recorded = on_gpu(name)
     [(waited_s,)] = recorded.sql("SELECT total(waited_s) FROM wait_edges WHERE through = 'device'")
@@ -52,18 +43,18 @@ def test_cudas_runtime_in_a_program_is_not_the_users_code():
 
 
 def test_more_actors_on_one_gpu_gain_nothing():
-    """One process alone took 5,600 steps a second, and these eight 3,400 together."""
     recorded = on_gpu("actors")
     assert "8 processes take turns" in said(recorded.about("busy-device"))
-    assert gain(recorded, "--workers", 16) < 1.1
+    # Only their start could be shared.
+    assert gain(recorded, "--workers", 16) < 1.2
 
 
 @pytest.mark.parametrize(
     ("name", "function", "advice"),
     [
-        ("starved", "boundary", "move it"),
+        ("starved", "set_boundary", "move it"),
         ("loader", "decode", "DataLoader"),
-        ("copies", "main", "pinned"),
+        ("copies", "copies", "pinned"),
     ],
 )
 def test_an_idle_gpu(name, function, advice):
@@ -73,19 +64,40 @@ def test_an_idle_gpu(name, function, advice):
 
 
 def test_a_gpu_that_waits_for_a_late_rank_is_not_busy():
-    recorded = on_gpu("late-rank")
+    recorded = on_gpu("late_rank")
     assert recorded.noted == []
     assert "always rank 1, in `decode`" in recorded.about("imbalance")["summary"]
     waits = "SELECT total(waited_s) FROM wait_edges WHERE through = 'device' AND waits_for = role"
-    assert recorded.sql(waits)[0][0] == pytest.approx(4.7, rel=0.1)
+    [(all_s,)] = recorded.sql(waits.partition(" AND")[0])
+    assert recorded.sql(waits)[0][0] > 0.8 * all_s > 0
 
 
-@pytest.mark.parametrize("name", ["sleep", "overlap", "loader"])
+@pytest.mark.parametrize("name", ["sleep", "with_cupy", "copies"])
 def test_the_drivers_threads_and_an_unused_blas_pool_are_no_roles(name):
     recorded = on_gpu(name)
     assert (len(recorded.workers), recorded.sql("SELECT count(*) FROM roles")) == (1, [(1,)])
 
 
 def test_what_a_thread_imports_before_its_team_works_is_not_in_the_steps():
-    """The imports end after 7.7 s."""
-    assert on_gpu("loader").about("startup")["lost_s"] < 7.7
+    recorded = on_gpu("loader")
+    [(start_s,)] = recorded.sql("SELECT min(start_s) FROM pace_windows")
+    [(lost_s,)] = recorded.sql("SELECT lost_s FROM losses WHERE rule = 'startup'")
+    assert lost_s < start_s
+
+
+def test_reading_back_from_an_idle_gpu_is_no_wait_for_its_work():
+    """Fixed, its loop took 0.34 s instead of 10.5 s."""
+    recorded = on_gpu("burgers_flow")
+    finding, wall_s = recorded.first("idle-device"), recorded.report["run"]["wall_s"]
+    assert finding["where"]["function"] == "stable_timestep"
+    assert finding["speedup"]["high"] > wall_s / (wall_s - 10.5 + 0.34)
+
+
+def test_a_compilers_threads_are_not_told_to_share_their_work():
+    assert "Compiling" in said(on_gpu("pendulum_sysid").first("startup"))
+
+
+def test_cythons_names_are_as_they_were_written():
+    assert "calling `cupy._core.core._ndarray_base.__float__`" in said(
+        on_gpu("with_cupy").about("busy-device")
+    )

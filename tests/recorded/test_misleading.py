@@ -19,6 +19,14 @@ def test_a_child_that_waits_for_its_input_to_close_waits_for_its_parent():
     assert gain_of_twice(recorded, "simulate") == pytest.approx(wall_s / (wall_s - 0.75), rel=0.05)
 
 
+def test_a_server_that_waits_for_a_batch_to_fill_holds_its_clients_up():
+    """Each of its 300 rounds sits out a time-out of 4 ms."""
+    recorded = misleading("batch-window")
+    assert abs(recorded.report["replay"]["miss"]) <= 0.03
+    wall_s = recorded.report["run"]["wall_s"]
+    assert gain_of_twice(recorded, "gather") == pytest.approx(wall_s / (wall_s - 0.6), rel=0.1)
+
+
 def test_sleeps_of_any_length_are_no_polls():
     recorded = misleading("uneven-sleeps")
     assert recorded.sql("SELECT count(*) FROM wait_edges WHERE through = 'polling'") == [(0,)]
