@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <thread>
 
 #include "base/file.h"
 #include "catalog/programs.h"
@@ -41,7 +42,11 @@ class MpiLibrary {
   }
   MpiLibrary(const MpiLibrary&) = delete;
   MpiLibrary& operator=(const MpiLibrary&) = delete;
-  ~MpiLibrary() { call("PMPI_Finalize"); }
+  // Over UCX's TCP, MPICH 4.0 hangs if a rank begins this while another is still in its last call.
+  ~MpiLibrary() {
+    if (size_ > 1) std::this_thread::sleep_for(std::chrono::milliseconds(250));
+    call("PMPI_Finalize");
+  }
 
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }

@@ -271,7 +271,8 @@ def over_ssh(launcher, job):
     )
     Path("ssh").chmod(0o755)
     find_nodes = 'for p in $(pgrep -x slurmd); do echo $p >"$(nsenter -u -t $p hostname).pid"; done'
-    on_cluster(f"{find_nodes}; UCX_TLS=tcp,self perfwrap -qo run {launcher} -n 2 {job}", nodes=2)
+    env = {"UCX_TLS": "tcp,self", "MEET_IN_FOLDER": 1}
+    on_cluster(f"{find_nodes}; perfwrap -qo run {launcher} -n 2 {job}", nodes=2, env=env)
     assert [worker["host"] for worker in Run("run").workers[:2]] == ["node1", "node2"]
     assert_two_ranks("run")
 

@@ -218,7 +218,7 @@ def test_a_program_in_apptainer_is_recorded_and_sees_what_it_would(apptainer, op
 
 def test_ranks_in_apptainer_with_a_clean_environment_but_for_mpi(apptainer):
     need_two_cpus()
-    loopback = "UCX_TLS=tcp,UCX_NET_DEVICES=lo"
+    loopback = "UCX_TLS=tcp,UCX_NET_DEVICES=lo,MEET_IN_FOLDER=1"
     keep = f'exec "$@" --env PMI_FD=$PMI_FD,PMI_RANK=$PMI_RANK,PMI_SIZE=2,{loopback}'
 
     rank = ["sh", "-c", f"{keep} image /opt/mpi_steps_mpich 20 1", "-", *apptainer, "-e"]
