@@ -186,15 +186,13 @@ PW_EXPORT int pthread_cond_timedwait(Condition* condition, Mutex* mutex, const t
                      [=] { return next_timed_await.get()(condition, mutex, until); });
 }
 
-// glibc before 2.30 neither declares nor has it.
-PW_EXPORT int wrap_cond_clockwait(Condition* condition, Mutex* mutex, clockid_t clock,
-                                  const timespec* until) asm("pthread_cond_clockwait");
-int wrap_cond_clockwait(Condition* condition, Mutex* mutex, clockid_t clock,
-                        const timespec* until) {
-  const auto next = next_clock_await.get();
-  if (next == nullptr) return ENOSYS;
-  return timed_await(condition, mutex, [=] { return next(condition, mutex, clock, until); });
+extern "C" int wrap_cond_clockwait(Condition* condition, Mutex* mutex, clockid_t clock,
+                                   const timespec* until) {
+  return timed_await(condition, mutex,
+                     [=] { return next_clock_await.get()(condition, mutex, clock, until); });
 }
+PW_EXPORT_VERSION(wrap_cond_clockwait, pthread_cond_clockwait, 30);
+PW_EXPORT_VERSION(wrap_cond_clockwait, pthread_cond_clockwait, 34);
 
 PW_EXPORT int pthread_barrier_wait(pthread_barrier_t* barrier) noexcept {
   if (!notes_waits()) return next_barrier.get()(barrier);

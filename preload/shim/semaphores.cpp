@@ -101,20 +101,15 @@ PW_EXPORT int sem_timedwait(sem_t* semaphore, const timespec* until) {
   return take(semaphore, [=] { return next_timed_wait.get()(semaphore, until); });
 }
 
-// These two are declared here: glibc before 2.30 lacks the first, and the second is variadic, which
-// makes no difference for integer arguments.
-PW_EXPORT int wrap_sem_clockwait(sem_t* semaphore, clockid_t clock,
-                                 const timespec* until) asm("sem_clockwait");
+extern "C" int wrap_sem_clockwait(sem_t* semaphore, clockid_t clock, const timespec* until) {
+  return take(semaphore, [=] { return next_clock_wait.get()(semaphore, clock, until); });
+}
+PW_EXPORT_VERSION(wrap_sem_clockwait, sem_clockwait, 30);
+PW_EXPORT_VERSION(wrap_sem_clockwait, sem_clockwait, 34);
+
+// glibc's is variadic, which makes no difference for integer arguments.
 PW_EXPORT sem_t* wrap_sem_open(const char* name, int flags, mode_t mode,
                                unsigned value) asm("sem_open");
-
-int wrap_sem_clockwait(sem_t* semaphore, clockid_t clock, const timespec* until) {
-  const auto next = next_clock_wait.get();
-  if (next != nullptr) return take(semaphore, [=] { return next(semaphore, clock, until); });
-  errno = ENOSYS;
-  return -1;
-}
-
 sem_t* wrap_sem_open(const char* name, int flags, mode_t mode, unsigned value) {
   sem_t* semaphore = next_open.get()(name, flags, mode, value);
   if (semaphore == SEM_FAILED) return semaphore;

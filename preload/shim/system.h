@@ -15,6 +15,10 @@
 #include "preload/system_call.h"
 
 #define PW_EXPORT extern "C" __attribute__((visibility("default")))
+// Exports the C function `wrapper` as `name`, in one of the versions in exports.map.
+#define PW_EXPORT_VERSION(wrapper, name, minor)                                             \
+  PW_EXPORT decltype(wrapper) perfwrap_versioned_##name##_##minor [[gnu::alias(#wrapper)]]; \
+  asm(".symver perfwrap_versioned_" #name "_" #minor ", " #name "@GLIBC_2." #minor)
 // The shim is preloaded, so its thread-local data can sit at a fixed offset and cost one load.
 #define PW_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 

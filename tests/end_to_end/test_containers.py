@@ -9,6 +9,7 @@ from harness import (
     BUILD,
     PERFWRAP,
     PYTHON,
+    SOURCES,
     Run,
     conda_prefix,
     expected_profile,
@@ -86,11 +87,28 @@ def test_a_container_with_its_own_shm_is_counted_once():
     assert recorded.report["run"]["complete"], recorded.text()
 
 
-@pytest.mark.parametrize("version", ["2.12", "2.17"], ids=["CentOS 6", "CentOS 7"])
-def test_a_program_with_an_old_glibc_is_recorded(version):
+@pytest.fixture(params=["2.12", "2.17"], ids=["CentOS 6", "CentOS 7"])
+def old_glibc(request):
     need(platform.machine() == "x86_64", "that glibc is for x86-64")
+    version = request.param
     [root] = conda_prefix(f"glibc-{version}", f"sysroot_linux-64={version}").glob("*/sysroot")
-    loader = [root / "lib64/ld-linux-x86-64.so.2", "--library-path", root / "lib64"]
+    return version, root, [root / "lib64/ld-linux-x86-64.so.2", "--library-path", root / "lib64"]
+
+
+def test_a_probe_finds_no_function_that_an_old_glibc_lacks(old_glibc):
+    _, root, loader = old_glibc
+    libraries = [root / "lib64" / name for name in ("libdl.so.2", "libpthread.so.0", "libc.so.6")]
+    start = [root / "usr/lib64/crt1.o", *libraries, root / "usr/lib64/libc_nonshared.a"]
+    source = [root / "usr/lib64/crti.o", SOURCES / "probes_waits.c", root / "usr/lib64/crtn.o"]
+    flags = ["-nostdlib", "-Wl,--no-as-needed", "-fPIC", "-no-pie"]
+    succeed("cc", *flags, "-o", "probes", *source, *start, loader[0])
+    recorded = record(*loader, "./probes", options=["-q"])
+    assert recorded.sql("SELECT has_shim FROM programs") == [(1,)]
+    assert recorded.result.stdout == succeed(*loader, "./probes").stdout == "1 1, 0 0, 0 0\n"
+
+
+def test_a_program_with_an_old_glibc_is_recorded(old_glibc):
+    version, root, loader = old_glibc
     recorded = record(*loader, root / "usr/bin/getconf", "GNU_LIBC_VERSION", options=["-q"])
     assert (recorded.result.stdout, recorded.result.stderr) == (f"glibc {version}\n", "")
     assert recorded.sql("SELECT has_shim FROM programs") == [(1,)]

@@ -82,7 +82,7 @@ def test_the_release_runs_on_old_glibcs(user):
     versions = succeed(
         "objdump", "-T", *unpacked.glob("lib/**/perfwrap-*"), *unpacked.glob("lib/**/*.so*")
     )
-    assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", versions.stdout))) <= 28
+    assert max(map(int, re.findall(r"\*UND\*.*GLIBC_2\.(\d+)", versions.stdout))) <= 28
     with x_server(Path.cwd()) as display:
         view = ["view", unpacked.parent / "run", "--screenshot", "shot.png"]
         succeed(unpacked / "bin/perfwrap", *view, env={"DISPLAY": display})

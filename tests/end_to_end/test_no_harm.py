@@ -158,9 +158,15 @@ def test_the_shim_needs_glibc_alone_and_exports_only_wrappers():
         *"write writev send sendto sendmsg eventfd_write fwrite fflush".split(),
         *"fread __fread_chk fgets __fgets_chk getline __getdelim getc fgetc".split(),
         *"nanosleep clock_nanosleep usleep sleep poll ppoll select epoll_wait epoll_pwait".split(),
-        *(f"sem_{verb}" for verb in "open post wait trywait timedwait clockwait".split()),
+        *(f"sem_{verb}" for verb in "open post wait trywait timedwait".split()),
         *(f"pthread_cond_{verb}" for verb in "init destroy signal broadcast".split()),
-        *(f"pthread_cond_{verb}" for verb in "wait timedwait clockwait".split()),
+        *(f"pthread_cond_{verb}" for verb in "wait timedwait".split()),
+        *(
+            f"{of}_clockwait@GLIBC_2.{minor}"
+            for of in ("sem", "pthread_cond")
+            for minor in (30, 34)
+        ),
+        *"PERFWRAP GLIBC_2.30 GLIBC_2.34".split(),
         *"pthread_mutex_lock pthread_mutex_unlock pthread_barrier_wait pthread_join".split(),
         *"flock fcntl fcntl64 lockf lockf64".split(),
         "epoll_ctl",
