@@ -73,8 +73,9 @@ def test_what_python_does_is_seen(way, activity):
     assert activities[f"{activity}_s"] > 0.15 * sum(activities.values())
 
 
-@pytest.mark.parametrize(("way", "is_at_lock"), [("critical", True), ("uneven", False)])
+@pytest.mark.parametrize(("way", "is_at_lock"), [("held", True), ("uneven", False)])
 def test_sleep_at_a_nameless_lock_is_told_from_sleep_at_a_barrier(way, is_at_lock):
+    """Each sleep lasts milliseconds. One of microseconds is over before its stack can be read."""
     recorded = record(program("waste/regions"), way, env={"OMP_WAIT_POLICY": "passive"})
     assert (share_with(recorded.stacks("blocked_s"), "[taking a lock]") > 0) == is_at_lock
 

@@ -45,6 +45,9 @@ TEST(SpinLoops, ReadOnePlaceUntilItChanges) {
   // syscall; mov eax, ebx; xchg [rdi], eax. And the same after a return.
   EXPECT_EQ(facts_at("0f05 | 89d8 8707 c3").loop, CodeFacts::kSleepsForLock);
   EXPECT_EQ(facts_at("0f05 | c3 89d8 8707 c3").loop, CodeFacts::kNone);
+  // syscall; cmp rax, -38; jne next; push rbp; three moves; push rbx; two moves; xchg [rdi], eax
+  EXPECT_EQ(facts_at("0f05 | 4883f8da 7500 55 89c1 89c2 89c5 53 89c3 89d8 8707").loop,
+            CodeFacts::kSleepsForLock);
   // mov eax, 1; xchg [rdi], eax; test eax, eax; jne back
   EXPECT_EQ(facts_at("b801000000 8707 | 85c0 75f5 c3").loop, CodeFacts::kTriesLock);
 }

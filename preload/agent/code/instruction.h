@@ -23,7 +23,7 @@ struct MemoryOperand {
 struct Instruction {
   enum Kind : uint8_t {
     kOther,
-    kNothing,  // also a fence
+    kNothing,  // also a fence, or a push
     kPause,
     kMove,
     kCompare,

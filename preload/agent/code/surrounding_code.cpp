@@ -189,15 +189,18 @@ bool comes_soon(const CodeBytes& code, int64_t at, Test test) {
   return false;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): no deeper than `count`
+// Setting up registers does not count.
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than `count` times the code's length
 bool may_swap_within(const CodeBytes& code, int64_t at, int count) {
   const auto next = count > 0 ? decode_at(code, at) : std::nullopt;
   if (!next || next->kind == Instruction::kOther || next->kind == Instruction::kSystemCall)
     return false;
   const bool jumps = next->kind == Instruction::kJump || next->kind == Instruction::kBranch;
+  if (next->kind != Instruction::kNothing && (next->kind != Instruction::kMove || next->memory))
+    --count;
   return next->kind == Instruction::kExchange ||
-         (jumps && may_swap_within(code, next->end() + next->jump, count - 1)) ||
-         (next->kind != Instruction::kJump && may_swap_within(code, next->end(), count - 1));
+         (jumps && may_swap_within(code, next->end() + next->jump, count)) ||
+         (next->kind != Instruction::kJump && may_swap_within(code, next->end(), count));
 }
 
 CodeFacts::Loop loop_at(const CodeBytes& code, int64_t at) {

@@ -179,7 +179,7 @@ class Decoder {
       result_.kind = has_f3_ ? kPause : kNothing;
     } else if (opcode_ == 0x105) {
       result_.kind = kSystemCall;
-    } else if (is_among(opcode_, {{0x10d, 0x10d}, {0x118, 0x11f}}) ||
+    } else if (is_among(opcode_, {{0x50, 0x57}, {0x10d, 0x10d}, {0x118, 0x11f}}) ||
                (opcode_ == 0x1ae && !has_memory_ && group() >= 5)) {
       result_ = {kNothing, result_.length};
     } else if (opcode_ == 0xe9 || opcode_ == 0xeb ||

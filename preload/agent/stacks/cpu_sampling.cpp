@@ -28,6 +28,9 @@ constexpr int64_t kSamplesOfPeriod = 6, kJustAfterNs = 500'000;
 // The agent must wake for that. One unlucky period does no harm if it has so small a part of the
 // thread's samples, so later ones last longer.
 constexpr int64_t kPartOfSamples = 24, kMostSamplesOfPeriod = 192;
+// An agent that is always woken too late redraws it anyway, once it has lasted this many times
+// that.
+constexpr int64_t kMostOverdue = 8;
 // Each change of the mean period ends a record.
 constexpr double kLeastChange = 1.15;
 constexpr int64_t kLeastPaceIntervalNs = 100 * kMillisecond;
@@ -205,8 +208,8 @@ void CpuSampling::vary_period(Sampled& sampled, int64_t new_samples) {
   const int64_t wanted =
       std::clamp(sampled.samples / kPartOfSamples, kSamplesOfPeriod, kMostSamplesOfPeriod);
   const bool is_due = sampled.samples_of_period >= wanted || sampled.mean_period_ns != period_ns_;
-  const bool may_change =
-      now_ns() - sampled.taken_ns < kJustAfterNs || sampled.samples_of_period >= 8 * wanted;
+  const bool may_change = now_ns() - sampled.taken_ns < kJustAfterNs ||
+                          sampled.samples_of_period >= kMostOverdue * wanted;
   sampled.sampler->signal_each_sample(sampled.is_python || (is_due && !may_change));
   if (!is_due || !may_change) return;
   sampled.sampler->set_period(varied(period_ns_));

@@ -1,8 +1,9 @@
 // Parallel regions of OpenMP, each way with one fault.
 //
-//   regions uneven|rotating|tiny|critical|serial|healthy
+//   regions uneven|rotating|tiny|critical|held|serial|healthy [STEPS]
 #include <math.h>
 #include <omp.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define APART __attribute__((noinline))
@@ -43,14 +44,24 @@ APART static void rebuild_lists(void) {
   compute(600000);
 }
 
+APART static void merge_grids(void) {
+#pragma omp parallel
+#pragma omp critical
+  compute(600000);
+}
+
 int main(int argc, char** argv) {
   const char* way = argc > 1 ? argv[1] : "";
-  for (int step = 0; step < (strcmp(way, "healthy") == 0 ? 1000 : 250); step++) {
+  const long steps = argc > 2                      ? strtol(argv[2], NULL, 10)
+                     : strcmp(way, "healthy") == 0 ? 1000
+                                                   : 250;
+  for (int step = 0; step < steps; step++) {
     forces();
     if (strcmp(way, "uneven") == 0) collide(1);
     if (strcmp(way, "rotating") == 0) collide(step % 2);
     for (int i = 0; strcmp(way, "tiny") == 0 && i < 5000; i++) scale();
     if (strcmp(way, "critical") == 0) deposit();
+    if (strcmp(way, "held") == 0) merge_grids();
     if (strcmp(way, "serial") == 0) rebuild_lists();
   }
   return 0;
