@@ -43,8 +43,7 @@ Analysis::Analysis(const model::Model& of)
       gaps(find_gaps(of, profile)),
       phases(measure_phases(of)),
       last_calls(find_last_calls(of)),
-      tcp_totals(model::total_tcp(of.recording)),
-      devices(model::find_devices(of.recording)) {
+      tcp_totals(model::total_tcp(of.recording)) {
   for (const model::Worker& worker : of.workers.list)
     workers.push_back(total_of_worker(of, worker));
   if (!of.teams.empty()) late_members = find_late_members(of, of.teams[0]);

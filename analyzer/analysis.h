@@ -8,7 +8,6 @@
 #include "analyzer/predict/delays.h"
 #include "analyzer/predict/pace.h"
 #include "analyzer/predict/scaling.h"
-#include "analyzer/site/devices.h"
 #include "analyzer/waits/efficiency.h"
 #include "analyzer/waits/last_calls.h"
 #include "analyzer/waits/lateness.h"
@@ -36,7 +35,6 @@ struct Analysis {
   std::vector<model::Phase> phases;
   std::vector<model::LastCall> last_calls;
   std::vector<model::TcpTotal> tcp_totals;
-  std::vector<std::vector<model::DeviceUse>> devices;  // by process
   // The busiest team comes first. The late members are its own.
   std::vector<std::pair<const model::Team*, model::Efficiency>> efficiencies;
   std::vector<model::Lateness> late_members;

@@ -4,6 +4,7 @@
 #include "analyzer/predict/program_changes.h"
 #include "analyzer/predict/scaling.h"
 #include "analyzer/predict/thread_clocks.h"
+#include "analyzer/stacks/hot_spots.h"
 #include "base/clock.h"
 #include "base/figures.h"
 
@@ -20,13 +21,6 @@ Strings names_of(const Frame& frame) {
   const std::string name = without_parameters(frame.place.function);
   const std::string bare = name.substr(name.rfind(':') + 1);
   return {frame.class_name.empty() ? name : frame.qualified_name(), bare};
-}
-
-template <class Visit>
-void each_frame(const Model& model, StackId stack, Visit visit) {
-  for (PathId at = model.paths.of_stack[stack]; at != kNone; at = model.paths.list[at].caller) {
-    if (const FrameId frame = model.paths.list[at].frame; frame != kNone) visit(frame);
-  }
 }
 
 // A phase holds for the thread that marked it, or for its process if that is all that is known.

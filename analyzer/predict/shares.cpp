@@ -175,10 +175,38 @@ std::vector<int> restarted_threads(const Model& model) {
   return threads;
 }
 
+Share compiling_for_others(const Trace& trace) {
+  const Model& model = *trace.model;
+  std::vector<double> awaited_s(model.roles.list.size());
+  std::vector<double> shares(model.roles.list.size());
+  for (const RoleEdge& edge : model.waiting.edges) {
+    if (edge.waits_for == kNone || edge.waits_for == edge.role) continue;
+    for (const auto& [stack, seconds] : edge.stacks) {
+      awaited_s[edge.waits_for] += seconds;
+      if (model.stacks.facts[stack].compiling) shares[edge.waits_for] += seconds;
+    }
+  }
+  for (RoleId role = 0; role < count_of(shares); ++role)
+    shares[role] = shares[role] > 0 && !model.recording.is_main(model.roles.list[role].members[0])
+                       ? shares[role] / awaited_s[role]
+                       : 0;
+  const Share of_compilers = [&model, shares](const Lane& lane, const Step&) {
+    return lane.thread != kNone && model.roles.of[lane.thread] != kNone
+               ? shares[model.roles.of[lane.thread]]
+               : 0;
+  };
+  return of_compilers *
+         in_stacks(
+             trace,
+             [&](StackId stack) { return !model.paths.list[model.paths.of_stack[stack]].has_own; },
+             1);
+}
+
 Share starting(const Trace& trace) {
   const Model& model = *trace.model;
   const Share importing =
-      in_stacks(trace, [&](StackId stack) { return model.stacks.facts[stack].importing; });
+      in_stacks(trace, [&](StackId stack) { return model.stacks.facts[stack].importing; }) +
+      compiling_for_others(trace);
   const Share own = in_stacks(trace, [&](StackId stack) { return is_own_code(model, stack); });
   return [&model, importing, own, restarted = in_threads(restarted_threads(model))](
              const Lane& lane, const Step& step) -> double {

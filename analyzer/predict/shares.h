@@ -41,8 +41,10 @@ Share handing_over(const Trace& trace);
 Share on_storage(const Model& model);
 // The kernel frees pages, or fetches back those that it has freed.
 Share short_of_memory(const Model& model);
-// Imports and launches. A restart is the start of a worker that replaces another, with all that
-// it does before its first task.
+// The work of a library's threads, as far as what waits for them is a compiler.
+Share compiling_for_others(const Trace& trace);
+// Imports, compiling and launches. A restart is the start of a worker that replaces another, with
+// all that it does before its first task.
 Share starting(const Trace& trace);
 Share restarting(const Trace& trace);
 // Those that replaced others, or stand for many short lives.

@@ -131,7 +131,7 @@ class PoolFinder {
                                   group->members.end());
       return found;
     }
-    if (singles.size() == 1 && main_is_free) singles.push_back(&mains);
+    if (main_is_free && (singles.size() == 1 || main_is_busiest_)) singles.push_back(&mains);
     for (const Group* group : singles) {
       if (singles.size() > 1) found.pools.push_back(group->slots);
     }

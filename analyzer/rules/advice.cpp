@@ -9,13 +9,6 @@
 namespace perfwrap::rules {
 namespace {
 
-bool are_mostly_in(const Model& model, const Weights& stacks, std::string_view path_part) {
-  double lead_s = 0;
-  for (const auto& [stack, seconds] : stacks)
-    lead_s += model::passes_through(model, stack, path_part) ? seconds : -seconds;
-  return lead_s > 0;
-}
-
 bool shows(const Model& model, Subject subject, const catalog::Sign& sign, bool in_its_thread) {
   const Process& process = model.recording.processes[subject.process];
   switch (sign.place) {
@@ -26,7 +19,10 @@ bool shows(const Model& model, Subject subject, const catalog::Sign& sign, bool 
     case catalog::Sign::kSetting:
       return process.setting(sign.text).has_value();
     case catalog::Sign::kFileAtFault:
-      return subject.stacks != nullptr && are_mostly_in(model, *subject.stacks, sign.text);
+      return subject.stacks != nullptr &&
+             2 * model::share_through(model, *subject.stacks, [&](const Frame& frame) {
+               return contains(frame.place.file, sign.text);
+             }) > 1;
     case catalog::Sign::kPythonFile:
       break;
   }

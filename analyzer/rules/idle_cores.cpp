@@ -82,7 +82,7 @@ bool is_bound_to_devices(const Situation& situation) {
   const Model& model = situation.model;
   const model::Worker& first = model.workers.list[0];
   return situation.so_far.said_by("busy-device") != nullptr ||
-         (first.is_task && !model::find_devices(model.recording)[first.process].empty());
+         (first.is_task && !model.devices[first.process].empty());
 }
 
 Answer idle_cores(const Situation& situation) {
@@ -150,7 +150,10 @@ Answer idle_cores(const Situation& situation) {
   finding.fix = workers > 1 || model.workers.list[0].kind != model::WorkerKind::Process
                     ? pool_size_fix(situation, fitting, release)
                     : divide_fix(model, cores, release);
-  if (saturated || workers == 1) {
+  if (workers == 1 && situation.so_far.finding_of("idle-device") != nullptr) {
+    if (!scheduled) return Clear{};
+    finding.fix = launch_fix(release + "Keep those that the fix of idle-device needs.");
+  } else if (saturated || workers == 1) {
     blame_mask(situation, finding);
   } else {
     finding.fix = launch_fix(

@@ -36,17 +36,18 @@ bool gives_work(const Model& model, const IdleDevice& idle) {
 }
 
 bool mostly_copy(const Model& model, const Weights& stacks) {
-  double lead_s = 0;
-  for (const auto& [stack, seconds] : stacks) {
-    bool copies = false;
-    for (PathId at = model.paths.of_stack[stack]; at != kNone; at = model.paths.list[at].caller) {
-      const FrameId frame = model.paths.list[at].frame;
-      copies = copies || (frame != kNone && catalog::copies_with_device(
-                                                model.recording.frames[frame].place.function));
-    }
-    lead_s += copies ? seconds : -seconds;
-  }
-  return lead_s > 0;
+  return 2 * model::share_through(model, stacks,
+                                  [](const Frame& frame) {
+                                    return catalog::copies_with_device(frame.place.function);
+                                  }) >
+         1;
+}
+
+bool call_driver(const Model& model, const Weights& stacks) {
+  return model::share_through(model, stacks, [&](const Frame& frame) {
+           return frame.module != kNone &&
+                  catalog::is_device_driver(model.recording.modules[frame.module].path);
+         }) > model::kSlightShare;
 }
 
 Answer of_device(const Situation& situation, const IdleDevice& idle) {
@@ -82,7 +83,11 @@ Answer of_device(const Situation& situation, const IdleDevice& idle) {
                          2 * model.roles.list[pace.role].size()),
         .focus = {model.roles.list[pace.role].members},
         .where = where};
-    return Found{removal, finding};
+    if (!call_driver(model, picked.stacks)) return Found{removal, finding};
+    // Fewer and larger kernels also take the device less time.
+    const model::Change with_its_kernels = model::with_devices_at(0, model::scaled(pace.share, 0));
+    return Found{removal, finding, std::nullopt,
+                 situation.doubt_between(removal, with_its_kernels)};
   }
   return Clear{};
 }
@@ -91,9 +96,8 @@ Answer idle_device(const Situation& situation) {
   const Model& model = situation.model;
   std::optional<IdleDevice> idlest;
   bool is_unmeasured = false;
-  const auto devices = model::find_devices(model.recording);
-  for (ProcessId process = 0; process < count_of(devices); ++process) {
-    for (const model::DeviceUse& device : devices[process]) {
+  for (ProcessId process = 0; process < count_of(model.devices); ++process) {
+    for (const model::DeviceUse& device : model.devices[process]) {
       if (device.gpu == nullptr) {
         is_unmeasured = true;
         continue;

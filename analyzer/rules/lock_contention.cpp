@@ -58,11 +58,7 @@ model::Doubt doubt_of_sharing(const Situation& situation, const model::Change& c
                               RoleId role) {
   const model::JobRole& own = situation.model.roles.list[role];
   if (own.size() < 2 || own.is_team) return {};
-  const double gain = situation.gain_of(change);
-  const double most = situation.gain_of(change + model::evened_out(own.members));
-  // A doubt is a share of the smaller of what is saved and what is left.
-  const double at_stake = std::clamp(gain - 1, model::kSlightShare, 1.0);
-  return {1, 1 + std::max(most / gain - 1, 0.0) / at_stake};
+  return situation.doubt_between(change, change + model::evened_out(own.members));
 }
 
 // Its holders were timed.

@@ -19,7 +19,7 @@ struct DeviceCrowd {
 // The one that most workers have for their only device, and how many devices its node's workers
 // use.
 std::pair<DeviceCrowd, int> largest_crowd(const Model& model) {
-  const auto devices = model::find_devices(model.recording);
+  const auto& devices = model.devices;
   // A container numbers its own devices from 0.
   std::map<std::tuple<int, Strings, std::string>, DeviceCrowd> crowds;
   std::map<int, std::set<std::string>> used;  // by node

@@ -24,6 +24,14 @@ double Situation::gain_of(const model::Change& change) const {
   return wall_s / model::replay_with(trace, change).wall_s;
 }
 
+model::Doubt Situation::doubt_between(const model::Change& likely,
+                                      const model::Change& best) const {
+  const double gain = gain_of(likely);
+  // A doubt is a share of the smaller of what is saved and what is left.
+  const double at_stake = std::clamp(gain - 1, model::kSlightShare, 1.0);
+  return {1, 1 + std::max(gain_of(best) / gain - 1, 0.0) / at_stake};
+}
+
 bool Situation::is_slight(const model::Picked& picked) const {
   return picked.seconds < model::kSlightShare * wall_s;
 }

@@ -20,6 +20,9 @@ struct Situation {
   model::Paces paces{};
 
   [[nodiscard]] double gain_of(const model::Change& change) const;
+  // Makes the range of the first change's gain reach that of the second.
+  [[nodiscard]] model::Doubt doubt_between(const model::Change& likely,
+                                           const model::Change& best) const;
   [[nodiscard]] bool is_slight(const model::Picked& picked) const;
   // Whether a finding so far is about the same code.
   [[nodiscard]] bool has_blamed(const Where& where) const;

@@ -26,6 +26,19 @@ std::string imported_by(const Model& model, StackId stack) {
   return name;
 }
 
+bool compiles_among_steps(const Situation& situation) {
+  const Model& model = situation.model;
+  if (!model.steps) return false;
+  double lead_s = 0;
+  for (const std::vector<model::Sample>& samples : model.samples) {
+    for (const model::Sample& sample : samples) {
+      if (model.stacks.facts[sample.stack].compiling)
+        lead_s += sample.time_ns > model.steps->steady.start_ns ? sample.seconds : -sample.seconds;
+    }
+  }
+  return lead_s > 0;
+}
+
 Answer startup(const Situation& situation) {
   const Model& model = situation.model;
   const model::Share share = model::starting(situation.trace);
@@ -37,7 +50,8 @@ Answer startup(const Situation& situation) {
   const double start_s = situation.wall_s * (1 - 1 / situation.gain_of(at_once));
   std::map<std::string, double> imports;
   Weights compiling;
-  double compiling_s = 0;
+  double compiling_s =
+      model::pick(situation.trace, model::compiling_for_others(situation.trace)).seconds;
   for (const auto& [stack, seconds] : picked.stacks) {
     if (model.stacks.facts[stack].compiling) {
       compiling[stack] = seconds;
@@ -58,6 +72,15 @@ Answer startup(const Situation& situation) {
     finding.evidence.push_back(phrase("Compiling just in time took {}{}.",
                                       duration_text(start_s * compiling_s / picked.seconds),
                                       spot ? ", in " + hot_spot_text(*spot) : ""));
+    if (compiles_among_steps(situation)) {
+      finding.summary =
+          phrase("Starting, and compiling again and again, take {}, which is {} of the run.",
+                 duration_text(start_s), percent_text(start_s, model.wall_s()));
+      finding.evidence.emplace_back("Most of that came after the first step.");
+      finding.fix = {
+          "Give the compiled function arguments of one shape and type: pad them, and mask what is "
+          "padded. JAX_LOG_COMPILES=1 and TORCH_LOGS=recompiles show what changes."};
+    }
     finding.fix.advice +=
         " Or keep what is compiled for the next run, as Numba does with cache=True, and JAX with "
         "JAX_COMPILATION_CACHE_DIR.";

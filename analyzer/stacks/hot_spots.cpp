@@ -187,19 +187,24 @@ bool works_in(const Measurements& model, ThreadId thread, std::string_view path_
   for (const StateSample& seen : recording.threads[thread].state_samples) {
     if (seen.stack != kNone && seen.state == spool::State::Asleep) ++stacks[seen.stack];
   }
-  return std::ranges::any_of(stacks, [&](const auto& each) {
-    return !model.stacks.facts[each.first].importing &&
-           passes_through(model, each.first, path_part);
-  });
+  std::erase_if(stacks, [&](const auto& each) { return model.stacks.facts[each.first].importing; });
+  return share_through(model, stacks, [&](const Frame& frame) {
+           return contains(frame.place.file, path_part);
+         }) > 0;
 }
 
-bool passes_through(const Measurements& model, StackId stack, std::string_view path_part) {
-  for (PathId at = model.paths.of_stack[stack]; at != kNone; at = model.paths.list[at].caller) {
-    const FrameId frame = model.paths.list[at].frame;
-    if (frame != kNone && contains(model.recording.frames[frame].place.file, path_part))
-      return true;
+double share_through(const Measurements& model, const Weights& stacks,
+                     const std::function<bool(const Frame&)>& is_such) {
+  double all_s = 0;
+  double through_s = 0;
+  for (const auto& [stack, seconds] : stacks) {
+    bool found = false;
+    each_frame(model, stack,
+               [&](FrameId frame) { found = found || is_such(model.recording.frames[frame]); });
+    all_s += seconds;
+    through_s += found ? seconds : 0;
   }
-  return false;
+  return all_s > 0 ? through_s / all_s : 0;
 }
 
 std::optional<HotSpot> hottest_of(const Measurements& model, const Weights& threads,

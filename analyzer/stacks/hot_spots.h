@@ -33,7 +33,16 @@ std::optional<HotSpot> hottest_of(const Measurements& model, const Weights& thre
 // fix.
 bool works_in(const Measurements& model, ThreadId thread, std::string_view path_part);
 
-bool passes_through(const Measurements& model, StackId stack, std::string_view path_part);
+template <class Visit>
+void each_frame(const Measurements& model, StackId stack, Visit visit) {
+  for (PathId at = model.paths.of_stack[stack]; at != kNone; at = model.paths.list[at].caller) {
+    if (const FrameId frame = model.paths.list[at].frame; frame != kNone) visit(frame);
+  }
+}
+
+// The part of their time whose stacks have such a frame.
+double share_through(const Measurements& model, const Weights& stacks,
+                     const std::function<bool(const Frame&)>& is_such);
 
 // "`clean_data` (corpus.py:41)"
 Text hot_spot_text(const HotSpot& spot);

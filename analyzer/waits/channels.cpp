@@ -100,11 +100,8 @@ class Matcher {
   }
 
   int id_of(const Use& use) {
-    const Medium medium = waits::medium_of(use.event->channel);
-    const int scope = medium == Medium::Tcp      ? 0
-                      : medium == Medium::Memory ? int{recording_.threads[use.thread].process}
-                                                 : int{recording_.process_of(use.thread).node};
-    return ids_.try_emplace({use.event->channel, scope}, count_of(ids_)).first->second;
+    const ChannelKey key = channel_key(recording_, use.thread, use.event->channel);
+    return ids_.try_emplace(key, count_of(ids_)).first->second;
   }
 
   Wait& add_wait(const Use& use, Wait::Kind kind, Through through, Moment waker = {}) {
@@ -253,6 +250,18 @@ class Matcher {
     return by_others < kSlightShare * by_holder;
   }
 
+  // Whether it is next taken and let go by one thread at a time, more often than a thread's end or
+  // a future is asked for.
+  static bool goes_on_as_lock(std::span<const Use> later) {
+    constexpr size_t kTellingHolds = 16;
+    for (size_t at = 0; at < 2 * kTellingHolds; at += 2) {
+      if (at + 1 >= later.size() || later[at].gives() || !later[at + 1].gives() ||
+          later[at].thread != later[at + 1].thread)
+        return false;
+    }
+    return true;
+  }
+
   void match_lock(const Uses& uses) {
     std::map<int, int64_t> held_since_ns;  // by thread
     const Use* last_release = nullptr;
@@ -263,7 +272,8 @@ class Matcher {
         // A lock is followed from the first wait for it, which may be after it was taken.
         const auto since = held_since_ns.extract(use.thread);
         // Python also signals with a lock, which one thread takes twice and another lets go.
-        was_signal = !since && event.call == Call::Post;
+        was_signal = !since && event.call == Call::Post &&
+                     !goes_on_as_lock({&use + 1, uses.data() + uses.size()});
         if (event.call == Call::Post) held_since_ns.clear();
         const bool is_first = &event == events_of(use.thread).data();
         const int64_t latest_ns = std::max(is_first ? burst_.start_ns : (&event - 1)->end_ns,
@@ -425,7 +435,7 @@ class Matcher {
   Graph& graph_;
   TimeSpan burst_;
   int channel_ = kNone;
-  std::map<std::pair<uint64_t, int>, int> ids_;     // by key and scope
+  std::map<ChannelKey, int> ids_;
   std::map<std::pair<int, int>, ThreadId> by_pid_;  // and node
   std::set<int> has_blocked_;
   std::unordered_map<const WaitEvent*, std::pair<Moment, int>> sources_;  // of reads; the channel

@@ -20,7 +20,7 @@ void infer_closers(const Recording& recording, const Roles& roles, Graph& graph)
     for (Wait& wait : graph.threads[thread].waits) {
       if (wait.kind != Wait::kOutside || !roles.is_member[thread]) continue;
       if (const WaitEvent* read = end_of_stream(recording.threads[thread].waits.events, wait))
-        ended[stream_key(recording, thread, read->channel)].emplace_back(thread, &wait);
+        ended[channel_key(recording, thread, read->channel)].emplace_back(thread, &wait);
     }
   }
   if (ended.empty()) return;
@@ -28,7 +28,7 @@ void infer_closers(const Recording& recording, const Roles& roles, Graph& graph)
   for (ThreadId thread = 0; thread < count_of(graph.threads); ++thread) {
     for (const WaitEvent& event : recording.threads[thread].waits.events) {
       if (event.call != Call::Write) continue;
-      const ChannelKey key = stream_key(recording, thread, event.channel);
+      const ChannelKey key = channel_key(recording, thread, event.channel);
       if (ended.contains(key)) writers[key][event.start_ns] = thread;
     }
   }

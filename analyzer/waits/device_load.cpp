@@ -42,10 +42,10 @@ std::vector<double> waiting_for_ranks_s(const Measurements& model, const Graph& 
 
 }  // namespace
 
-std::vector<DeviceLoad> find_device_loads(const Measurements& model, const Graph& graph,
-                                          const std::vector<Part>& parts) {
+std::vector<DeviceLoad> find_device_loads(const Measurements& model,
+                                          const std::vector<std::vector<DeviceUse>>& devices,
+                                          const Graph& graph, const std::vector<Part>& parts) {
   std::map<std::pair<int, std::string>, DeviceLoad> gpus;  // by node and number
-  const auto devices = find_devices(model.recording);
   for (ProcessId process = 0; process < count_of(devices); ++process) {
     for (const DeviceUse& device : devices[process]) {
       if (device.gpu == nullptr || works_for_others(*device.gpu)) continue;

@@ -18,7 +18,8 @@ struct DeviceLoad {
 };
 
 // In order. There is none for a time in which the GPUs were idle, or their load is unknown.
-std::vector<DeviceLoad> find_device_loads(const Measurements& model, const Graph& graph,
-                                          const std::vector<Part>& parts);
+std::vector<DeviceLoad> find_device_loads(const Measurements& model,
+                                          const std::vector<std::vector<DeviceUse>>& devices,
+                                          const Graph& graph, const std::vector<Part>& parts);
 
 }  // namespace perfwrap::model

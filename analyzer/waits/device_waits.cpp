@@ -43,24 +43,23 @@ class LateRanks {
   }
 
   void find() {
+    std::vector<std::pair<ThreadId, Wait>> found;
     for (const ThreadId thread : role_.members) {
-      std::vector<Wait> for_ranks;
       for (Wait& wait : graph_.threads[thread].waits) {
         const Moment last = wait.through == Through::Device && wait.length_ns() > 0
                                 ? last_arrival(thread, wait)
                                 : Moment();
         if (last.thread == kNone) continue;
-        for_ranks.push_back({{std::exchange(wait.start_ns, last.time_ns), last.time_ns},
-                             Wait::kWoken,
-                             Through::Device,
-                             last,
-                             kNone,
-                             true});
+        found.emplace_back(thread, Wait{{std::exchange(wait.start_ns, last.time_ns), last.time_ns},
+                                        Wait::kWoken,
+                                        Through::Device,
+                                        last,
+                                        kNone,
+                                        true});
       }
-      std::ranges::copy(for_ranks, std::back_inserter(found_[thread]));
     }
-    for (const auto& [thread, waits] : found_)
-      std::ranges::copy(waits, std::back_inserter(graph_.threads[thread].waits));
+    for (const auto& [thread, wait] : found) graph_.threads[thread].waits.push_back(wait);
+    if (!found.empty()) graph_.put_in_order();
   }
 
  private:
@@ -88,7 +87,6 @@ class LateRanks {
   std::multimap<int64_t, ThreadId> arrivals_;
   Weights waited_s_;
   ThreadId least_waiting_;
-  std::map<int, std::vector<Wait>> found_;
 };
 
 }  // namespace
@@ -103,7 +101,6 @@ void find_device_waits(const Measurements& model, const Roles& roles, Graph& gra
     if (role.size() > 1 && !role.is_team && is_distributed(recording.process_of(role.members[0])))
       LateRanks(model, role, graph).find();
   }
-  graph.put_in_order();
 }
 
 }  // namespace perfwrap::model

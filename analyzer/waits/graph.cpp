@@ -27,9 +27,12 @@ void Graph::put_in_order() {
   }
 }
 
-ChannelKey stream_key(const Recording& recording, ThreadId thread, uint64_t channel) {
-  const bool is_tcp = waits::medium_of(channel) == waits::Medium::Tcp;
-  return {is_tcp ? kNone : int{recording.process_of(thread).node}, channel};
+ChannelKey channel_key(const Recording& recording, ThreadId thread, uint64_t channel) {
+  const waits::Medium medium = waits::medium_of(channel);
+  return {medium == waits::Medium::Tcp      ? kNone
+          : medium == waits::Medium::Memory ? int{recording.threads[thread].process}
+                                            : int{recording.process_of(thread).node},
+          channel};
 }
 
 Through through_of(uint64_t channel) {

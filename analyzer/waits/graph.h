@@ -109,9 +109,9 @@ auto first_after(Spans& spans, int64_t time_ns) {
   return std::ranges::upper_bound(spans, time_ns, {}, &TimeSpan::end_ns);
 }
 
-// A pipe or socket, with its node unless it holds in the whole job.
+// A channel, with the process or node in which its number holds.
 using ChannelKey = std::pair<int, uint64_t>;
-ChannelKey stream_key(const Recording& recording, ThreadId thread, uint64_t channel);
+ChannelKey channel_key(const Recording& recording, ThreadId thread, uint64_t channel);
 Through through_of(uint64_t channel);
 
 // The thread that started this one, or its process. kNone if that is not of the job.

@@ -26,7 +26,8 @@ Model::Model(Recording from, MatchListener* calls, int most_windows)
   is_background = find_background(*this, roles, graph);
   settle_waits(*this, roles, samples, is_background, graph);
   parts = find_parts(*this, roles, graph);
-  device_loads = find_device_loads(*this, graph, parts);
+  devices = find_devices(recording);
+  device_loads = find_device_loads(*this, devices, graph, parts);
   waiting = find_waiting(*this, roles, samples, graph, parts);
   std::ranges::stable_sort(waiting.flow, {}, [&](RoleId role) { return is_in_background(role); });
   teams = find_teams(*this, roles, waiting);

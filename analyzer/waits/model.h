@@ -23,6 +23,7 @@ struct Model : private MpiListening, Measurements {
   Roles roles;
   ById<ThreadId, bool> is_background;
   std::vector<Part> parts;
+  std::vector<std::vector<DeviceUse>> devices;  // by process
   std::vector<DeviceLoad> device_loads;
   Waiting waiting;
   std::vector<Team> teams;

@@ -19,10 +19,10 @@ class PollWakers {
     std::map<ChannelKey, ProcessId> readers;
     each_event([&](ThreadId thread, const WaitEvent& event) {
       if (event.call == Call::Read)
-        readers[stream_key(recording_, thread, event.channel)] = recording.threads[thread].process;
+        readers[channel_key(recording_, thread, event.channel)] = recording.threads[thread].process;
       if (waits::medium_of(event.channel) >= Medium::LocalSocket)
-        first_uses_[stream_key(recording_, thread, event.channel | 1)].try_emplace(thread,
-                                                                                   event.start_ns);
+        first_uses_[channel_key(recording_, thread, event.channel | 1)].try_emplace(thread,
+                                                                                    event.start_ns);
       if (event.call == Call::Poll && event.channel != 0)
         interrupts_[{recording.threads[thread].process, event.channel}];
     });
@@ -31,7 +31,7 @@ class PollWakers {
         const auto own = interrupts_.find({recording.threads[thread].process, event.channel});
         if (own != interrupts_.end()) own->second.push_back({thread, event.start_ns});
       } else if (event.call == Call::Write) {
-        const auto reader = readers.find(stream_key(recording_, thread, event.channel));
+        const auto reader = readers.find(channel_key(recording_, thread, event.channel));
         if (reader != readers.end())
           deliveries_[reader->second].push_back({thread, event.start_ns});
       }
@@ -79,7 +79,7 @@ class PollWakers {
     for (const WaitEvent& event : events.first(std::min(events.size(), kCallsOfGreeting))) {
       if (waits::medium_of(event.channel) < Medium::LocalSocket) continue;
       const std::map<int, int64_t>& users =
-          first_uses_.at(stream_key(recording_, thread, event.channel | 1));
+          first_uses_.at(channel_key(recording_, thread, event.channel | 1));
       for (const auto& [client, time_ns] : users) {
         const Thread& own = recording_.threads[client];
         if (users.size() == 2 && client != thread && users.at(thread) >= poll.end_ns &&

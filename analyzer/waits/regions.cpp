@@ -21,7 +21,8 @@ using Start = std::tuple<std::string, std::string, int>;  // a region's file, fu
 
 struct Tally {
   double wall_s = 0, serial_s = 0, runtime_s = 0;  // of the first threads
-  double work_s = 0, locks_s = 0;                  // of all, each divided by its team's size
+  double waking_s = 0;  // the part of runtime_s that is in the kernel, below the region's body
+  double work_s = 0, locks_s = 0, locking_cpu_s = 0;  // of all, each divided by its team's size
 };
 
 class RegionFinder {
@@ -65,9 +66,11 @@ class RegionFinder {
     for (const Seen& each : times_) add(each, tallies[region_of(paths_[each.path])]);
     for (const ThreadId master : teams_.masters) {
       for (const CpuStack& sample : model_.recording.threads[master].cpu_stacks) {
-        if (forks_or_joins(sample.stack))
-          tallies[region_of(paths_[model_.paths.of_stack[sample.stack]])].runtime_s +=
-              to_seconds(sample.cpu_ns);
+        if (!forks_or_joins(sample.stack)) continue;
+        const CallPath& path = paths_[model_.paths.of_stack[sample.stack]];
+        Tally& tally = tallies[region_of(path)];
+        tally.runtime_s += to_seconds(sample.cpu_ns);
+        if (path.in_kernel && path.region != kNone) tally.waking_s += to_seconds(sample.cpu_ns);
       }
     }
     for (const auto& [start, tally] : tallies) add_region(start, tally);
@@ -147,6 +150,7 @@ class RegionFinder {
       teams_.serial_paths.insert(each.path);
     } else if (path.activity == Activity::Locking && !is_outside) {
       tally.locks_s += each.seconds / each.threads;
+      if (each.kind == TimeKind::Cpu) tally.locking_cpu_s += each.seconds / each.threads;
     } else if (path.activity != Activity::Spinning && path.region != kNone) {
       tally.work_s += each.seconds / each.threads;
     }
@@ -200,8 +204,11 @@ class RegionFinder {
     };
     region.serial_s = take(tally.serial_s);
     region.work_s = take(tally.work_s);
-    region.locks_s = take(tally.locks_s);
-    region.fork_join_s = take(kForkJoinFactor * tally.runtime_s);
+    // Letting go of a lock wakes a sleeper too, through code without a name. Those sleeps are too
+    // short for samples, but the kernel's work for them shows.
+    const double for_locks_s = std::min(tally.waking_s, kForkJoinFactor * tally.locking_cpu_s);
+    region.locks_s = take(std::max(tally.locks_s, kForkJoinFactor * for_locks_s));
+    region.fork_join_s = take(kForkJoinFactor * (tally.runtime_s - for_locks_s));
     region.imbalance_s = take(left_s);
     teams_.regions.push_back(region);
   }

@@ -71,9 +71,9 @@ void write_surroundings(const Database& database, const Analysis& analysis) {
   Inserter<row::ProcessDevices> devices(database);
   Inserter<row::OpenDevices> open(database);
   Inserter<row::Surroundings> rows(database);
-  for (int id = 0; id < count_of(analysis.devices); ++id) {
+  for (int id = 0; id < count_of(analysis.model.devices); ++id) {
     const model::Site site(analysis.model.recording, id);
-    for (const model::DeviceUse& each : analysis.devices[id])
+    for (const model::DeviceUse& each : analysis.model.devices[id])
       devices.add({.process = id, .kind = each.kind, .number = each.number, .source = each.source});
     for (const std::string& each : site.process.open_devices)
       open.add({.process = id, .device = each});

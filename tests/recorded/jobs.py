@@ -1,5 +1,6 @@
 """The jobs behind the kept recordings. Each function yields their names and their runs."""
 
+import os
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -401,8 +402,30 @@ def regions():
 
 @jobs
 def few_samples():
-    critical = [program("waste/regions"), "critical"]
-    yield "misleading/few-samples", record(*critical, env={"OMP_WAIT_POLICY": "passive"})
+    short = [program("waste/regions"), "uneven", 50]
+    yield "misleading/few-samples", record(*short, env={"OMP_WAIT_POLICY": "passive"})
+
+
+@jobs
+def checkpoint_lock():
+    yield "waits/checkpoint_lock", record(PYTHON, SOURCES / "waits/checkpoint_lock.py", "slow")
+
+
+@jobs
+def cold_imports():
+    names = [f"module_{number}" for number in range(300)]
+    for name in names:
+        with Path(f"{name}.py").open("w") as module:
+            print("value = 1", file=module, flush=True)
+            os.fsync(module)
+            os.posix_fadvise(module.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    disk = Path().stat().st_dev
+    limit = f"{os.major(disk)}:{os.minor(disk)} 150"
+    with cgroup_with("blkio", "blkio.throttle.read_iops_device", "io.max", limit) as (_, file):
+        # In version 1, this limit does not hold for the cgroups below.
+        enter = ["sh", "-c", f'echo $$ > {file.parent}/cgroup.procs && exec "$@"', "sh"]
+        loads = [PYTHON, "-B", "-c", f"import {', '.join(names)}"]
+        yield "program/cold-imports", record(*enter, *loads)
 
 
 @jobs

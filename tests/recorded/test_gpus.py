@@ -97,6 +97,16 @@ def test_a_compilers_threads_are_not_told_to_share_their_work():
     assert "Compiling" in said(on_gpu("pendulum_sysid").first("startup"))
 
 
+def test_compiling_for_each_shape_gains_what_padding_did():
+    finding = on_gpu("pendulum_sysid").first("startup")
+    assert "one shape" in finding["fix"]["text"]
+    assert finding["speedup"]["low"] < 2.6 < finding["speedup"]["high"]
+
+
+def test_a_loader_gets_one_number_of_workers():
+    assert "idle-cores" not in on_gpu("loader").noted
+
+
 def test_cythons_names_are_as_they_were_written():
     assert "calling `cupy._core.core._ndarray_base.__float__`" in said(
         on_gpu("with_cupy").about("busy-device")

@@ -72,6 +72,6 @@ def test_a_native_thread_that_was_started_in_another_function_is_not_of_the_pool
 
 def test_a_team_that_sleeps_is_not_judged_on_a_few_samples():
     recorded = misleading("few-samples")
-    assert recorded.rules == ["lock-contention"]
+    assert recorded.rules == []
     unsure = {each["rule"] for each in recorded.report["not_judged"] if "OpenMP" in each["reason"]}
-    assert unsure & {"imbalance", "communication"}
+    assert "imbalance" in unsure

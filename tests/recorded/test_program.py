@@ -213,3 +213,9 @@ def test_a_rank_that_is_late_because_it_shares_a_core():
     assert late["reason"].startswith(f"it shared a core with {other}")
     assert "imbalance" not in recorded.rules
     assert recorded.report["efficiency"]["cpu_availability"] < 0.8
+
+
+def test_modules_on_a_slow_disk_get_no_advice_on_writing():
+    advice = kept("program/cold-imports").first("slow-io")["fix"]["text"]
+    assert "loading its modules" in advice
+    assert "flush" not in advice

@@ -29,6 +29,7 @@ def edges(recorded):
     [
         ("actor_pipeline", "serial-bottleneck", "stack_frames"),
         ("replay_lock", "lock-contention", "sample_by_priority"),
+        ("checkpoint_lock", "lock-contention", "serialize"),
         ("poll_for_work", "serial-bottleneck", "plan_next_round"),
         ("reset_stalls", "imbalance", "reload_level"),
         ("slows_down", "slowing-down", "mean_return"),

@@ -156,6 +156,8 @@ def test_threads_that_sleep_at_a_critical_fight_over_a_lock(runtime):
     recorded = kept(f"regions/{runtime}-critical-passive")
     assert recorded.first("lock-contention")["where"]["function"] == "deposit"
     assert recorded.rules == ["lock-contention"]
+    region = recorded.report["openmp_regions"][0]
+    assert region["fork_join_s"] < 0.03 * region["wall_s"]
 
 
 @runtimes
