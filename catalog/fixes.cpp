@@ -53,6 +53,10 @@ constexpr auto kAdvice = std::to_array<Advice>({
     {ProcessBatches, Ray, "With Ray, give each .remote() call a list of {0} items instead of one."},
     {ProcessBatches, Dask, kDaskBatches},
     {ProcessBatches, Joblib, "With joblib:", "Parallel(batch_size={0})"},
+    {ProcessBatches, Manager,
+     "Each use of a Manager's dict, list or value is a round trip to its process. Take a copy "
+     "outside the loop, and hand results over in one piece.",
+     "", true},
     {ProcessBatches, ProcessPool, "For map and imap:", "chunksize={0}"},
     {ProcessBatches, Executor, "For map and imap:", "chunksize={0}"},
     {ProcessBatches, Any,
@@ -119,6 +123,11 @@ constexpr auto kAdvice = std::to_array<Advice>({
      "Hand over less: let the workers load or keep the data themselves, or put it in shared "
      "memory."},
 
+    {WholeMessages, Python, "Send each message in one call. Or, on the sender's socket:",
+     "sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)"},
+    {WholeMessages, Any,
+     "Send each message in one call, or set TCP_NODELAY on the sender's socket."},
+
     {UnevenRanks, Lammps, "Divide the box by where the atoms are. In the LAMMPS input, before run:",
      "balance 1.0 shift xyz 20 1.0"},
     {UnevenRanks, Any,
@@ -132,6 +141,9 @@ constexpr auto kAdvice = std::to_array<Advice>({
      "Divide the work evenly, or cut it into more and smaller tasks that workers take as they "
      "become free."},
 
+    {Asynchronous, ProcessPool,
+     " If a map has more tasks than workers, put the longest first, and hand them out singly:",
+     "chunksize=1", true},
     {Asynchronous, Matlab,
      " In MATLAB's trainers that is ParallelizationOptions.Mode = \"async\"."},
 

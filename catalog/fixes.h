@@ -27,6 +27,7 @@ enum class Topic : uint8_t {
   FewerCopies,
   Divide,  // the number of cores
   Exchanges,
+  WholeMessages,
   UnevenRanks,
   UnevenWorkers,
   Asynchronous,

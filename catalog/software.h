@@ -28,6 +28,7 @@ enum class Software : uint8_t {
   Ray,
   Executor,
   ProcessPool,
+  Manager,
   Mujoco,
 };
 
@@ -67,6 +68,7 @@ inline constexpr auto kSigns = std::to_array<Sign>({
     {Software::Ray, Sign::kPythonFile, "/ray/"},
     {Software::Executor, Sign::kPythonFile, "/concurrent/futures/"},
     {Software::ProcessPool, Sign::kPythonFile, "/multiprocessing/pool.py"},
+    {Software::Manager, Sign::kPythonFile, "/multiprocessing/managers.py"},
     {Software::Mujoco, Sign::kSetting, "MUJOCO_GL"},
     {Software::Mujoco, Sign::kSetting, "PYOPENGL_PLATFORM"},
     {Software::Mujoco, Sign::kExecutable, "python"},

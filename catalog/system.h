@@ -11,6 +11,9 @@ inline constexpr int64_t kLongestFaultNs = 5'000;
 // What Linux buffers by default before a writer has to wait. A local socket charges each message
 // for its bookkeeping, and so holds only so many small ones.
 inline constexpr int64_t kPipeBytes = 64 << 10, kSocketBytes = 208 << 10, kSocketMessages = 256;
+// Linux puts an acknowledgement off by 40 ms, less a tick of its clock.
+inline constexpr int64_t kShortestDelayedAckNs = 30'000'000;
+inline constexpr int64_t kLargestSegmentBytes = 64 << 10;  // of TCP, on loopback
 
 // Parts of the names of the kernel functions in which threads wait, which differ between kernels.
 inline constexpr std::string_view kLockWaits =

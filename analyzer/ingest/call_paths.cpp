@@ -65,8 +65,11 @@ class PathFinder {
     const bool starts_anew = is_first ? !at(caller).has_own : stacks_.facts[stack].depth == 1;
     if (starts_anew)
       caller = is_first && at(caller).is_cut ? add({.marker = CallMarker::Cut}) : PathId();
+    // A program given with -c has no file, and neither have the methods that libraries generate.
+    const bool is_of_command =
+        at(caller).has_own && recording_.frames[at(at(caller).owner).frame].place.file == file;
     const bool is_own = !catalog::is_library_file(file) &&
-                        (file != catalog::kGeneratedFile || is_first || at(caller).has_own);
+                        (file != catalog::kGeneratedFile || is_first || is_of_command);
     const StackFacts& facts = stacks_.facts[stack];
     return add({.caller = caller,
                 .frame = frame,

@@ -212,8 +212,9 @@ class BurstMarker {
       step.is_from_child = descends_from(wait.waker.thread, thread);
 
       own.marks.push_back(step);
-      // While both seem to wait, one of them works between two of its samples.
-      if (wait.through == Through::Spinning) {
+      // While both seem to wait, one of them works between two of its samples. And a message that
+      // is held back is late however early it was sent.
+      if (wait.through == Through::Spinning || wait.is_held_back) {
         own.marks.back().seconds = 0;
         step.kind = Step::kRest;
         step.id = kNone;

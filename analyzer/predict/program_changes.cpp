@@ -1,5 +1,6 @@
 #include "analyzer/predict/program_changes.h"
 
+#include "analyzer/predict/overlap.h"
 #include "analyzer/predict/placement_changes.h"
 #include "analyzer/predict/thread_clocks.h"
 #include "base/clock.h"
@@ -308,7 +309,7 @@ Change resized(RoleId role, int members) {
     const bool deals = members > own.size() && !must_divide_to_resize(trace, role);
     if (deals) drop_replies(trace, role);
     const Share work = of_role(model, role);
-    const double share = static_cast<double>(members) / own.size();
+    const double share = speed_with(trace, role, members);
     // Each process has a GIL and helper threads of its own.
     if (members > own.size() && model.recording.is_main(own.members[0])) {
       const Share is_member = in_threads(own.members);

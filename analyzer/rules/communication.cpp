@@ -135,12 +135,46 @@ Finding of_team(const Model& model, const model::TeamRegions& regions,
       .where = where_of(model, regions.role, spot)};
 }
 
+// Nothing unless most of the handing over is the way of messages that TCP held back.
+std::optional<Finding> of_held_messages(const Situation& situation, const model::Picked& picked) {
+  const Model& model = situation.model;
+  Weights senders;
+  const model::Picked held =
+      model::pick(situation.trace, [&](const model::Lane& lane, const model::Step& step) {
+        if (step.kind != model::Step::kRest || lane.thread == kNone) return 0.0;
+        const model::Wait* wait = model.graph.threads[lane.thread].wait_at(step.end_ns - 1);
+        if (wait == nullptr || !wait->is_held_back) return 0.0;
+        senders[wait->waker.thread] += step.seconds;
+        return 1.0;
+      });
+  if (2 * held.seconds <= picked.seconds) return std::nullopt;
+  const RoleId sender = main_role(model, senders);
+  const RoleId reader = main_role(model, held.threads);
+  // It sends where it then waits for the answer.
+  const auto edge = std::ranges::find_if(model.waiting.edges, [&](const model::RoleEdge& each) {
+    return each.role == sender && each.waits_for == reader;
+  });
+  auto spot = edge != model.waiting.edges.end() ? model::hottest_in_stacks(model, edge->stacks)
+                                                : std::nullopt;
+  if (spot) spot->callee.clear();
+  return Finding{
+      .summary = phrase("{} {} for messages that TCP holds back.", role_does(model, reader, "wait"),
+                        share_of_time(model, reader, held.threads)),
+      .evidence = {phrase("They come from {}, in several writes each. TCP sends the last one only "
+                          "after a timer of about 40 ms has ended.",
+                          fault_text(model, sender, spot))},
+      .fix = advice_on(model, subject_of(model, sender), Topic::WholeMessages),
+      .where = where_of(model, sender, spot)};
+}
+
 Answer communication(const Situation& situation) {
   const Model& model = situation.model;
   const model::Share share = model::handing_over(situation.trace);
   const model::Picked picked = model::pick(situation.trace, share);
   const RoleId role = main_role(model, picked.threads);
   if (situation.is_slight(picked) || role == kNone) return Clear{};
+  if (const auto held = of_held_messages(situation, picked))
+    return Found{model::scaled(share, 0), held};
   const bool is_mpi = model.recording.threads[model.roles.list[role].members[0]].uses_mpi;
   const model::TeamRegions* regions = model.regions_of(model.roles.list[role].members[0]);
   const bool is_forking =

@@ -24,10 +24,10 @@ Answer gil(const Situation& situation) {
                model.ledger.threads[thread].cpu_s() > model::kSlightShare * model.wall_s();
       });
   if (sharers <= 1 && largest(waiting).second < kFaultOfProgram * model.wall_s()) return Clear{};
-  const model::Picked held =
-      model::pick(situation.trace, [](const model::Lane& lane, const model::Step& step) {
-        return lane.gil != kNone ? step.gil_share : 0.0;
-      });
+  const model::Share holding = [](const model::Lane& lane, const model::Step& step) {
+    return lane.gil != kNone ? step.gil_share : 0.0;
+  };
+  const model::Picked held = model::pick(situation.trace, holding);
   const RoleId role = main_role(model, waiting);
   const auto spot = model::spot_of(model, held);
   const bool inferred = model.ledger.gil_inferred;
@@ -46,6 +46,12 @@ Answer gil(const Situation& situation) {
                    advice_on(model, subject_of(model, role), Topic::Gil)),
       .focus = {heaviest(waiting)},
       .where = where_of(model, main_role(model, held.threads), spot)};
+  if (role != main_role(model, held.threads)) {
+    if (const auto own = model::spot_of(
+            model, model::pick(situation.trace, holding * model::of_role(model, role))))
+      finding.evidence.push_back(
+          phrase("{} it in turn, in {}.", role_does(model, role, "hold"), hot_spot_text(*own)));
+  }
   return Found{model::without_gil(), finding, std::nullopt, {0.7, 1.1}};
 }
 

@@ -121,10 +121,11 @@ Answer of_members(const Situation& situation, const PeerWaits& waits) {
   } else {
     finding.evidence.emplace_back(
         "Each is late about as often as it waits, so their totals hide it.");
-    finding.fix = {
+    finding.fix = advice_on(model, subject_of(model, waits.role), Topic::Asynchronous);
+    finding.fix.advice =
         "Let each worker do several steps before they meet, so that slow ones even out, or do not "
         "wait for the slowest. Asynchronous steps change the results." +
-        advice_on(model, subject_of(model, waits.role), Topic::Asynchronous).advice};
+        finding.fix.advice;
     finding.focus.threads = role.members;
     // Steps that differ at random never even out entirely.
     found.doubt = {0.6, 1};

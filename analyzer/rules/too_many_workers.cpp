@@ -118,6 +118,10 @@ Answer too_many_workers(const Situation& situation) {
         phrase("An estimated {} of their CPU time was spinning while they waited for each other.",
                percent_text(account.in[model::kSpinning], account.cpu_s())));
   } else {
+    // If no pool is too large, those beyond it have other jobs, such as a server's.
+    const model::PoolShape shape = model::pool_shape(model.recording, model.workers);
+    if (shape.workers * shape.pools <= fitting && fitting < count_of(model.workers.list))
+      return more ? Answer(Found{.note = note}) : Clear{};
     finding.evidence.emplace_back(
         "They wait for each other at every step, and the last round of each step leaves CPUs "
         "idle.");

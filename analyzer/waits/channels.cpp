@@ -41,6 +41,21 @@ struct Use {
 };
 using Uses = std::vector<Use>;
 
+// The write that a read got its last byte from.
+struct Source : Moment {
+  int channel = kNone;
+  bool may_be_held = false;
+};
+
+// From the last sample before to the first after.
+int64_t most_queued_ns(const Thread& thread, TimeSpan span) {
+  const auto time_of = &spool::ThreadSample::time_ns;
+  const auto first = std::ranges::upper_bound(thread.samples, span.start_ns, {}, time_of);
+  const auto last = std::ranges::lower_bound(thread.samples, span.end_ns, {}, time_of);
+  return (last != thread.samples.end() ? *last : thread.totals()).queue_ns -
+         (first != thread.samples.begin() ? first[-1].queue_ns : 0);
+}
+
 class Matcher {
  public:
   Matcher(const Recording& recording, Graph& graph) : recording_(recording), graph_(graph) {
@@ -129,6 +144,18 @@ class Matcher {
     return nullptr;
   }
 
+  // TCP keeps a small write that follows another until the reader acknowledges that one, and a
+  // reader that has no answer yet puts that off. Returns whether this has happened.
+  bool awaits_held_message(const Use& use, Moment source) {
+    const TimeSpan way{std::max(source.time_ns, use.event->start_ns), use.event->end_ns};
+    if (way.length_ns() < catalog::kShortestDelayedAckNs ||
+        2 * most_queued_ns(recording_.threads[use.thread], way) > way.length_ns())
+      return false;
+    Wait& wait = add_wait(use, Wait::kWoken, Through::Socket, source);
+    wait.is_remote = wait.is_held_back = true;
+    return true;
+  }
+
   void match_channel(const Uses& uses) {
     const auto of = [&](std::initializer_list<Call> calls) {
       Uses chosen;
@@ -185,7 +212,11 @@ class Matcher {
       if (last > 0 && last <= count_of(writes) && read.event->amount != 0) {
         Moment source = writes[last - 1].start();
         source.time_ns = std::min(source.time_ns, read.event->end_ns);
-        sources_[read.event] = {source, channel_};
+        const bool may_be_held = through == Through::Socket && last > 1 &&
+                                 writes[last - 2].event + 1 == writes[last - 1].event &&
+                                 writes[last - 1].event->amount < catalog::kLargestSegmentBytes;
+        sources_[read.event] = {source, channel_, may_be_held};
+        if (may_be_held && awaits_held_message(read, source)) continue;
         if (Wait* wait = depend(read, source, through, true))
           wait->is_remote =
               recording_.process_of(source.thread).node != recording_.process_of(read.thread).node;
@@ -374,22 +405,24 @@ class Matcher {
 
   // What made a descriptor ready shows in the reads that follow.
   void match_poll(const Use& poll, std::span<const WaitEvent> later) {
-    std::optional<std::pair<Moment, int>> first;
+    const Source* first = nullptr;
     Through through = Through::Unknown;
     for (const WaitEvent& event : later) {
       if (event.call == Call::Poll || event.call == Call::TimedOut ||
-          (first && event.start_ns > poll.event->end_ns + kMillisecond))
+          (first != nullptr && event.start_ns > poll.event->end_ns + kMillisecond))
         break;
       const auto source = sources_.find(&event);
-      if (source == sources_.end() || source->second.first.time_ns > poll.event->end_ns ||
-          (first && first->first.time_ns <= source->second.first.time_ns))
+      if (source == sources_.end() || source->second.time_ns > poll.event->end_ns ||
+          (first != nullptr && first->time_ns <= source->second.time_ns))
         continue;
-      first = source->second;
+      first = &source->second;
       through = through_of(event.channel);
     }
-    if (!first) return add_unmatched(poll, through);
-    channel_ = first->second;
-    if (first->first.time_ns >= poll.event->start_ns) depend(poll, first->first, through);
+    if (first == nullptr) return add_unmatched(poll, through);
+    channel_ = first->channel;
+    if (!(first->may_be_held && awaits_held_message(poll, *first)) &&
+        first->time_ns >= poll.event->start_ns)
+      depend(poll, *first, through);
     channel_ = kNone;
   }
 
@@ -438,7 +471,7 @@ class Matcher {
   std::map<ChannelKey, int> ids_;
   std::map<std::pair<int, int>, ThreadId> by_pid_;  // and node
   std::set<int> has_blocked_;
-  std::unordered_map<const WaitEvent*, std::pair<Moment, int>> sources_;  // of reads; the channel
+  std::unordered_map<const WaitEvent*, Source> sources_;  // of reads
 };
 
 }  // namespace

@@ -46,11 +46,12 @@ struct Wait : TimeSpan {
   Moment waker{};
   int channel = kNone;
   bool is_inferred = false;
-  bool for_room = false;    // in a queue that is full
-  bool after_miss = false;  // a sleep after a call that found nothing
-  bool is_remote = false;   // the way from the waker takes real time, and is no wait for a CPU
-  float spin = 0;           // the CPUs that it keeps busy
-  int64_t due_ns = 0;       // when a sleep was to end, if that is known
+  bool for_room = false;      // in a queue that is full
+  bool after_miss = false;    // a sleep after a call that found nothing
+  bool is_remote = false;     // the way from the waker takes real time, and is no wait for a CPU
+  bool is_held_back = false;  // its message, by TCP, until the one before it was acknowledged
+  float spin = 0;             // the CPUs that it keeps busy
+  int64_t due_ns = 0;         // when a sleep was to end, if that is known
 
   [[nodiscard]] bool is_for_others() const {
     return kind == kWoken || kind == kForLock || kind == kIdle;

@@ -93,6 +93,35 @@ left = 600
 while left:
     for number in gather(requests): pipes[number][1].send(0); left -= 1
 """,
+    "two-writes": """
+import socket
+def serve(listener):
+    line = listener.accept()[0].makefile("rwb")
+    while line.read(12): burn(0.008); line.write(b"1"); line.flush()
+def step(line): line.sendall(bytes(4)); line.sendall(bytes(8)); line.recv(1)
+listener = socket.create_server(("127.0.0.1", 0))
+mp.Process(target=serve, args=(listener,)).start()
+with socket.create_connection(listener.getsockname()) as line:
+    for _ in range(40): step(line)""",
+    "two-writes-to-a-loop": """
+import asyncio, socket
+async def serve(reader, writer):
+    for _ in range(40): await reader.readexactly(12); burn(0.008); writer.write(b"1")
+async def listen(listener): await (await asyncio.start_server(serve, sock=listener)).serve_forever()
+def step(line): line.sendall(bytes(4)); line.sendall(bytes(8)); line.recv(1)
+listener = socket.create_server(("127.0.0.1", 0))
+mp.Process(target=lambda: asyncio.run(listen(listener)), daemon=True).start()
+with socket.create_connection(listener.getsockname()) as line:
+    for _ in range(40): step(line)""",
+    "asks-a-manager": """
+def run_episode(settings): return [settings["gain"] for _ in range(100)]
+def collect(settings):
+    for _ in range(300): run_episode(settings)
+with mp.Manager() as manager:
+    settings = manager.dict(gain=1)
+    members = [mp.Process(target=collect, args=(settings,)) for _ in range(2)]
+    for each in members: each.start()
+    for each in members: each.join()""",
     "closes-input": """
 import subprocess, sys
 def simulate(): time.sleep(0.015)

@@ -75,3 +75,19 @@ def test_a_team_that_sleeps_is_not_judged_on_a_few_samples():
     assert recorded.rules == []
     unsure = {each["rule"] for each in recorded.report["not_judged"] if "OpenMP" in each["reason"]}
     assert "imbalance" in unsure
+
+
+@pytest.mark.parametrize("name", ["two-writes", "two-writes-to-a-loop"])
+def test_a_message_that_tcp_holds_back_is_put_down_to_its_sender(name):
+    finding = misleading(name).first("communication")
+    assert finding["where"]["function"] == "step"
+    assert "TCP_NODELAY" in finding["fix"]["text"]
+    # A step takes 8 ms of work, and 40 ms of waiting.
+    assert finding["speedup"]["expected"] == pytest.approx(5.5, rel=0.25)
+
+
+def test_a_managers_generated_methods_are_not_the_users_code():
+    recorded = misleading("asks-a-manager")
+    assert recorded.rules == ["communication"]
+    assert "Manager" in recorded.first("communication")["fix"]["text"]
+    assert "__getitem__" not in [each["function"] for each in recorded.report["functions"]]

@@ -38,6 +38,20 @@ def test_a_second_server_gains_only_with_callers_to_serve():
     assert gain(idle, "--workers", "actor=2") == pytest.approx(1, abs=0.05)
 
 
+@pytest.mark.parametrize(
+    ("name", "with_1", "with_4"),
+    [
+        ("waits/chain-of-ranks", 1, 1),
+        ("examples/half_box", 1, 2),
+        ("examples/half_box-fixed", 0.5, 2),
+    ],
+)
+def test_another_number_of_ranks_gains_as_far_as_they_work_at_once(name, with_1, with_4):
+    run = kept(name).path
+    assert gain(run, "--workers", 1) == pytest.approx(with_1, rel=0.15)
+    assert gain(run, "--workers", 4, "--cpus", 4) == pytest.approx(with_4, rel=0.15)
+
+
 def test_loaders_that_are_ahead_gain_nothing_by_number_or_by_speed():
     run = kept("waits/prefetch_healthy").path
     assert gain(run, "--workers", "prefetch=8") < 1.05
