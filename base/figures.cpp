@@ -64,8 +64,15 @@ std::string without_parameters(std::string function) {
   while (end < function.size() && goes_on(std::string_view(function).substr(0, end)))
     end = std::min(function.find('(', end + 1), function.size());
   function.resize(end);
-  if (!function.ends_with('>') || function.starts_with('<') || contains(function, "operator"))
-    return function;
+  if (!function.ends_with('>') || function.starts_with('<')) return function;
+  std::string symbol;  // of an operator, whose own brackets do not count
+  if (const size_t at = function.find("operator"); at != std::string::npos) {
+    const size_t start = at + std::string_view("operator").size();
+    const size_t arguments = function.find('<', function.find_first_not_of('<', start));
+    if (arguments == std::string::npos) return function;
+    symbol = trim(std::string_view(function).substr(start, arguments - start));
+    function.resize(start);
+  }
   // A template's name comes with its arguments, and after its result's type.
   std::string name;
   int depth = 0;
@@ -75,7 +82,7 @@ std::string without_parameters(std::string function) {
     if (depth == 0 && letter == ' ') name.clear();
     depth -= letter == '>' ? 1 : 0;
   }
-  return name.empty() ? function : name;
+  return (name.empty() ? function : name) + symbol;
 }
 
 std::string list_text(const Strings& items, size_t most) {

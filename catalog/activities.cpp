@@ -83,6 +83,14 @@ bool is_bundled_formatter(std::string_view function) {
   return starts_with_any(name.substr(name.rfind(' ') + 1), " fmt:: spdlog:: ");
 }
 
+bool awaits_tasks(std::string_view function) {
+  return starts_with_any(function, " GOMP_taskwait GOMP_taskgroup_end ");
+}
+
+bool makes_thread(std::string_view function) {
+  return contains(function, "pthread_create");
+}
+
 bool formats_text(std::string_view file) {
   return is_library_file(file) && contains_any(file, kFormattingFiles);
 }

@@ -12,6 +12,9 @@ namespace perfwrap::catalog {
 Activity activity_in(std::string_view module, std::string_view function);
 // Libraries that programs compile into themselves, so that they look like the user's own code.
 bool is_bundled_formatter(std::string_view function);
+// It waits on a semaphore, whose code looks like a lock's.
+bool awaits_tasks(std::string_view function);
+bool makes_thread(std::string_view function);
 
 // These two are for a Python library's file.
 bool formats_text(std::string_view file);

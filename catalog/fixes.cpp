@@ -257,6 +257,10 @@ std::span<const Advice> all_advice() {
   return kAdvice;
 }
 
+bool enters_ordered_section(std::string_view function) {
+  return function.starts_with("GOMP_ordered_") || function == "__kmpc_ordered";
+}
+
 const char* lockless_twin_of(std::string_view function) {
   if (is_listed(" rand random rand_ irand_ _gfortran_rand _gfortran_irand ", function))
     return "a generator with a state of its own for each thread, such as rand_r or std::mt19937";

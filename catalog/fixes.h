@@ -59,6 +59,7 @@ struct Advice {
 
 std::span<const Advice> all_advice();
 
+bool enters_ordered_section(std::string_view function);
 // For a call of a library that takes a lock inside. Null if nothing is known of it.
 const char* lockless_twin_of(std::string_view function);
 // The variables by which glibc's allocator never gives memory back to the kernel.

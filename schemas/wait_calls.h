@@ -82,6 +82,8 @@ enum class Medium : uint8_t {
 constexpr uint64_t make_channel(Medium medium, uint64_t key) {
   return uint64_t{static_cast<uint8_t>(medium)} << 56 | key << 8 >> 8;
 }
+// Of a Retry that follows a vain try to lock a file.
+inline constexpr uint64_t kAnyFileLock = make_channel(Medium::File, 0);
 constexpr Medium medium_of(uint64_t channel) {
   return static_cast<Medium>(channel >> 56);
 }

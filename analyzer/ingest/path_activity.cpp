@@ -45,6 +45,10 @@ Activity activity_of(const Recording& recording, const StackIndex& stacks, const
   if (path.awaits_device) return Spinning;
   Activity above = path.caller != kNone ? paths.list[path.caller].activity : Computing;
   if (path.frame == kNone) {
+    const PathId entry = path.caller != kNone ? paths.list[path.caller].entry : PathId();
+    if (path.marker == CallMarker::Lock && entry != kNone && paths.list[entry].frame != kNone &&
+        catalog::awaits_tasks(recording.frames[paths.list[entry].frame].place.function))
+      return Spinning;
     return below_marker(
         path.marker, above,
         path.caller != kNone && is_in_c_library(recording, paths.innermost_frame(path.caller)));

@@ -10,6 +10,8 @@ namespace {
 
 // Linux lets a busy thread run for 0.75 ms at the least, so much shorter turns are its own doing.
 constexpr double kYieldingTurnS = 300e-6;
+// The turns of a thread that is started for one small task are as short.
+constexpr int64_t kTurnsOfShortLife = 10;
 // A thread that gets its CPU back must refill caches and predictors, which looks like work. That
 // takes a few microseconds.
 constexpr double kRefillS = 5e-6;
@@ -62,13 +64,15 @@ double find_spinning(const Recording& recording, NodeWindow& window) {
       total.add(slice->account);
       turns += slice->time_slices;
       // Threads that pass messages have short turns too, and Python's own never yield in a loop.
+      const Thread& thread = recording.threads[slice->thread];
+      const bool has_many_turns = thread.totals().slices > kTurnsOfShortLife * thread.lives;
       const bool may_yield =
           slice->sampled_spinning_s
               ? *slice->sampled_spinning_s > kYieldingShare * slice->account.cpu_s()
-              : recording.threads[slice->thread].runtime() ||
-                    !catalog::is_python(recording.processes[process].program());
-      yields = yields || (may_yield && slice->mpi_s == 0 && yields_constantly(*slice));
-      has_runtime = has_runtime || recording.threads[slice->thread].runtime();
+              : thread.runtime() || !catalog::is_python(recording.processes[process].program());
+      yields =
+          yields || (may_yield && has_many_turns && slice->mpi_s == 0 && yields_constantly(*slice));
+      has_runtime = has_runtime || thread.runtime();
     }
     if (total.cpu_s() <= 0) continue;
     // All threads but one may be waiting.

@@ -1,6 +1,8 @@
 #include "analyzer/predict/shares.h"
 
 #include "analyzer/ledger/memory.h"
+#include "analyzer/stacks/hot_spots.h"
+#include "catalog/activities.h"
 
 namespace perfwrap::model {
 namespace {
@@ -240,7 +242,24 @@ Share restarting(const Trace& trace) {
   const Share before_task = [](const Lane&, const Step& step) {
     return step.is_starting || step.purpose == Purpose::Launch ? 1.0 : 0;
   };
-  return in_threads(threads) * (before_task + overhead + importing) +
+  Weights started;  // by thread: how many others
+  for (const ThreadId thread : threads) {
+    const Thread& own = model.recording.threads[thread];
+    if (own.creator != kNone && !model.recording.is_main(thread))
+      started[own.creator] += static_cast<double>(own.lives);
+  }
+  std::vector<int> starters;  // that hand most of their work over by starting a thread for it
+  for (const auto& [thread, lives] : started) {
+    if (2 * lives > static_cast<double>(model.recording.threads[thread].waits.waits))
+      starters.push_back(thread);
+  }
+  const Share making_threads = in_stacks(trace, [&](StackId stack) {
+    return share_through(model, {{stack, 1}}, [](const Frame& frame) {
+             return catalog::makes_thread(frame.place.function);
+           }) > 0;
+  });
+  return in_threads(threads) * (before_task + overhead + importing) + making_threads +
+         in_threads(starters) * (for_purpose(Purpose::Launch) + handing_over(trace)) +
          in_threads(parents) * (for_purpose(Purpose::Launch) + overhead);
 }
 

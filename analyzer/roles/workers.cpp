@@ -103,6 +103,7 @@ class WorkerFinder {
     Groups groups;
     std::vector<bool> has_matlab_below(processes_.size());
     std::vector<bool> has_launcher_below(processes_.size());
+    std::vector<int64_t> children_ns(processes_.size());  // their demand
     for (int i = count_of(processes_) - 1; i >= 0; --i) {
       const Process& process = recording_.processes[i];
       const bool matlab = catalog::is_matlab_worker(process.program());
@@ -112,7 +113,11 @@ class WorkerFinder {
         if (matlab || has_matlab_below[i]) has_matlab_below[process.parent] = true;
         if (launches) has_launcher_below[process.parent] = true;
       }
-      if (launches) {
+      // A subshell that only waits for its command is not like one that runs a loop of its own.
+      const bool only_waits = process.forked_only && catalog::is_shell(process.program()) &&
+                              processes_[i].demand_ns * kHelperDivisor < children_ns[i];
+      if (process.parent != kNone) children_ns[process.parent] += processes_[i].demand_ns;
+      if (launches || only_waits) {
         set_role(i, Role::Launcher);
       } else if (!process.threads.empty() && !catalog::is_frameworks_daemon(process.program()) &&
                  !(matlab && has_matlab_below[i])) {  // a start script

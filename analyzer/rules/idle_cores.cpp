@@ -160,6 +160,8 @@ Answer idle_cores(const Situation& situation) {
         release +
         "The workers are not busy all the time, so more of them would probably not help.");
   }
+  // Between two of their lives, workers are neither busy nor idle.
+  if (!saturated && situation.so_far.finding_of("worker-churn") != nullptr) return Clear{};
   if (!saturated && !scheduled) return Found{.note = finding};
   std::vector<int> active;
   for (ThreadId thread = 0; thread < count_of(model.recording.threads); ++thread) {

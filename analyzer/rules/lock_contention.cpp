@@ -26,6 +26,14 @@ bool have_equal_work(const Model& model, const std::vector<int>& threads) {
          largest(work_s).second * count_of(threads) < model::kWorthwhileGain * all_s;
 }
 
+bool are_in_one_pool(const Model& model, RoleId first, RoleId second) {
+  if (second == kNone || second == first) return false;
+  const WorkerId one = model.workers.worker_of[model.roles.list[first].members[0]];
+  const WorkerId other = model.workers.worker_of[model.roles.list[second].members[0]];
+  return one != kNone && other != kNone && one != other &&
+         model.workers.list[one].team == model.workers.list[other].team;
+}
+
 // A lock serves its takers unevenly. If they end up with equal work, the lead that one has over
 // another goes with the lock, unless they meet elsewhere.
 model::Change without_lock_of(const Model& model, RoleId role) {
@@ -40,6 +48,16 @@ model::Change without_lock_of(const Model& model, RoleId role) {
     if (&regions->worst(&model::Region::imbalance_s) == &regions->worst(&model::Region::locks_s) &&
         have_equal_work(model, team))
       return model::without_locks() + model::with_even_teams();
+  }
+  // A worker that never gets the lock is seen in other functions than the rest of its pool.
+  for (const model::RoleEdge& edge : model.waiting.edges) {
+    if (edge.role != role || edge.through != model::Through::Lock ||
+        2 * edge.seconds < own.alive_s || !are_in_one_pool(model, role, edge.waits_for))
+      continue;
+    const double holders = model.roles.list[edge.waits_for].size();
+    return model::without_locks() + model::divided(model::of_role(model, edge.waits_for),
+                                                   1 + own.size() / holders,
+                                                   model.recording.is_main(own.members[0]));
   }
   double met_s = 0;
   for (const model::RoleEdge& edge : model.waiting.edges) {
@@ -95,6 +113,10 @@ Answer of_stacks(const Model& model, Waste waste, const Weights& waiting) {
   if (const char* twin = waste.spot ? catalog::lockless_twin_of(waste.spot->callee) : nullptr)
     finding.fix = {
         phrase("`{}` takes one lock for all threads. Use {}.", waste.spot->callee, twin)};
+  if (waste.spot && catalog::enters_ordered_section(waste.spot->callee))
+    finding.fix = {
+        "Threads enter an ordered section one at a time. Compute before it, and keep only the "
+        "output inside."};
   // What the lock guards also moves from CPU to CPU.
   return Found{without_lock_of(model, waste.role) + model::scaled(waste.share, kLeftOfWaste),
                finding,

@@ -29,14 +29,16 @@ Answer worker_churn(const Situation& situation) {
   }
   const auto spot =
       3 * setting_up.seconds > own.seconds ? model::spot_of(model, setting_up) : std::nullopt;
+  // What starts them works for it too.
+  const double lost_s = situation.wall_s * (1 - 1 / situation.gain_of(model::scaled(share, 0)));
   Finding finding{
-      .summary = phrase("{} {} to being started again and again{}.", role_does(model, role, "lose"),
-                        share_of_time(model, role, own.threads),
+      .summary = phrase("{} {} of the run to being started again and again{}.",
+                        role_does(model, role, "lose"), percent_text(lost_s, model.wall_s()),
                         spot ? ": each first runs " + hot_spot_text(*spot) : ""),
       .evidence = {phrase(
           "Each was started {:.0f} times, {}, and each new start cost {}.", lives,
           model.recording.is_main(workers.members[0]) ? "in a new process" : "as a thread",
-          duration_text(own.seconds / workers.size() / std::max(lives - 1, 1.0)))},
+          duration_text(lost_s / std::max(lives - 1, 1.0)))},
       .fix = advice_on(model, subject_of(model, role), Topic::Restarts),
       .focus = {workers.members},
       .where = where_of(model, role, spot)};

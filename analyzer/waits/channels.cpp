@@ -203,6 +203,7 @@ class Matcher {
     std::vector<int64_t> written{backlog.value_or(0)};  // before each write
     for (const Use& write : writes) written.push_back(written.back() + write.event->amount);
     std::vector<int64_t> read_bytes;  // after each read
+    bool was_empty = burst_.start_ns == 0;
     for (const Use& read : reads) {
       read_bytes.push_back((read_bytes.empty() ? 0 : read_bytes.back()) + read.event->amount);
       const auto last =
@@ -217,9 +218,11 @@ class Matcher {
                                  writes[last - 1].event->amount < catalog::kLargestSegmentBytes;
         sources_[read.event] = {source, channel_, may_be_held};
         if (may_be_held && awaits_held_message(read, source)) continue;
-        if (Wait* wait = depend(read, source, through, true))
+        if (Wait* wait = depend(read, source, through, true)) {
           wait->is_remote =
               recording_.process_of(source.thread).node != recording_.process_of(read.thread).node;
+          was_empty = was_empty || wait->length_ns() >= kShortestWaitNs;
+        }
       } else if (!backlog || read.event->amount == 0 || read.event->end_ns > burst_.end_ns) {
         add_unmatched(read, through);
       }
@@ -235,23 +238,22 @@ class Matcher {
           written[i + 1] - (before != reads.begin() ? read_bytes[before - reads.begin() - 1] : 0);
       if (through == Through::Socket)
         unread += unread / std::max(writes[i].event->amount, 1) * (room / catalog::kSocketMessages);
-      const bool may_be_full = !backlog ||
-                               (burst_.start_ns > 0 && !has_blocked_.contains(channel_)) ||
-                               2 * unread > room;
+      const bool may_be_full = !backlog || !was_empty || 2 * unread > room;
       match_write(writes[i], reads, is_counted ? &reads[frees - read_bytes.begin()] : nullptr,
-                  may_be_full);
+                  may_be_full, was_empty);
     }
   }
 
   // A write is also slow when the reader that it has woken takes its CPU.
-  void match_write(const Use& write, const Uses& reads, const Use* freeing, bool may_be_full) {
+  void match_write(const Use& write, const Uses& reads, const Use* freeing, bool may_be_full,
+                   bool has_reader_waited) {
     const WaitEvent& event = *write.event;
     const auto next = std::ranges::upper_bound(reads, event.start_ns + 1, {}, &Use::order);
     const auto end = std::ranges::upper_bound(reads, event.end_ns + 1, {}, &Use::order);
     const Through through = through_of(event.channel);
     int64_t copies_from_ns = event.start_ns;
     if (may_be_full && event.length_ns() >= kShortestWaitNs && next != end &&
-        next->event->start_ns > event.start_ns) {
+        (next->event->start_ns > event.start_ns || !has_reader_waited)) {
       // A large message then streams, and a small one gets room after one read or many.
       const Use& reader = event.amount > catalog::kPipeBytes ? *next : end[-1];
       Wait& wait = add_wait(write, Wait::kWoken, through, reader.start());
@@ -439,6 +441,15 @@ class Matcher {
     }
   }
 
+  // Up to this time.
+  [[nodiscard]] int64_t last_ran_ns(ThreadId thread, int64_t time_ns) const {
+    const std::span<const WaitEvent> events = events_of(thread);
+    const auto call = first_after(events, time_ns);
+    return call != events.end()
+               ? std::clamp(call->start_ns, burst_.start_ns, std::max(time_ns, burst_.start_ns))
+               : time_ns;
+  }
+
   void match_rest(ThreadId thread) {
     const std::span<const WaitEvent> events = events_of(thread);
     for (size_t i = 0; i < events.size(); ++i) {
@@ -448,7 +459,9 @@ class Matcher {
       if (call == Call::Reap) match_reap(use);
       if (call == Call::TimedOut) add_wait(use, Wait::kTimeout, Through::Unknown);
       if (call == Call::Sleep || call == Call::Retry) {
-        Wait& sleep = add_wait(use, Wait::kSleep, Through::Unknown);
+        Wait& sleep =
+            add_wait(use, Wait::kSleep,
+                     events[i].channel == waits::kAnyFileLock ? Through::Lock : Through::Unknown);
         sleep.after_miss = call == Call::Retry;
         if (events[i].amount > 0)
           sleep.due_ns = events[i].start_ns + int64_t{events[i].amount} * 1000;
@@ -459,7 +472,8 @@ class Matcher {
             {i > 0 ? events[i - 1].end_ns : burst_.start_ns, events[i].start_ns}};
         const ThreadId starter = starter_of(recording_, thread);
         add_wait({thread, &absence}, starter != kNone ? Wait::kWoken : Wait::kIdle, Through::Join,
-                 {starter, absence.end_ns});
+                 {starter, starter != kNone ? last_ran_ns(starter, absence.end_ns) : 0})
+            .is_remote = true;
       }
     }
   }

@@ -297,7 +297,7 @@ class Polls {
     if (!cause && !is_cut && !(is_for_job && is_telling(run))) return;
     Wait wait{{first.start_ns, last.end_ns},
               cause ? Wait::kWoken : Wait::kIdle,
-              Through::Polling,
+              last.through == Through::Lock ? Through::Lock : Through::Polling,
               cause.value_or(Moment{})};
     wait.is_inferred = wait.is_remote = true;
     wait.spin = static_cast<float>(cpu_ns_between(run.thread, first, last).value_or(0)) /

@@ -38,7 +38,7 @@ int change_lock(int fd, bool releases, Change change) {
   if (channel == 0 || releases) return change();
   const TimedCall call;
   const int result = change();
-  result == 0 ? call.end(Call::Lock, channel, 1) : note_miss();
+  result == 0 ? call.end(Call::Lock, channel, 1) : note_miss(waits::kAnyFileLock);
   return result;
 }
 
@@ -52,12 +52,12 @@ int lock_rest(Next<int(int, int, off_t)>& next, int fd, int command, off_t lengt
   if (command == F_SETLKW || command == kAwaitOpenFileLock) has_waited_in_fcntl = true;
   if (!has_waited_in_fcntl) {
     const int tried = next(fd, command, range);
-    if (tried != 0) note_miss();
+    if (tried != 0) note_miss(waits::kAnyFileLock);
     return tried;
   }
   const TimedCall call;
   const int result = next(fd, command, range);
-  if (result != 0) note_miss();
+  if (result != 0) note_miss(waits::kAnyFileLock);
   if (result != 0 || range->l_len != 0 || range->l_type == F_RDLCK) return result;
   const uint64_t channel = channel_of_file(fd);
   const bool releases = range->l_type == F_UNLCK;

@@ -69,9 +69,9 @@ void start_noting_waits(uint32_t slot) {
   waiter = {.slot = static_cast<uint16_t>(slot)};
 }
 
-void note_miss(uint64_t semaphore) {
+void note_miss(uint64_t channel) {
   waiter.has_missed = true;
-  waiter.missed_semaphore = semaphore;
+  waiter.missed_channel = channel;
   if (open_log() != nullptr) waiter.missed_at = mpi::read_ticks();
 }
 
@@ -99,6 +99,8 @@ void TimedCall::add_event(waits::Log& log, Call call, uint64_t channel, uint32_t
   // One that has worked since the miss, as after a look at a flag, does not sleep because of it.
   if (call == Call::Retry && is_timed_ && start - waiter.missed_at > mpi::ticks_of_about(kTryUs))
     call = Call::Sleep;
+  if (call == Call::Retry && waiter.missed_channel == waits::kAnyFileLock)
+    channel = waits::kAnyFileLock;
   if (call == Call::Write)
     waiter.quick_writes =
         now - start < mpi::ticks_of_about(kSlowWriteUs) ? waiter.quick_writes + 1 : INT32_MIN;

@@ -41,7 +41,7 @@ struct Waiter {
   int32_t quick_writes;  // of those that were timed. Far below 0 after a slow one
   bool has_missed, has_gil_dropped;
   uint32_t polls_left_out;
-  uint64_t missed_at, missed_semaphore, clock_read_at, polled_at;
+  uint64_t missed_at, missed_channel, clock_read_at, polled_at;
   uint64_t unused_cpu_ns;  // that reading, if no event has it: Python tries a lock before it waits
   uint64_t gil_held, gil_waited, gil_held_since, gil_wanted_since;
 };
@@ -70,11 +70,11 @@ inline bool notes_waits() {
          thread_state.outer_frame == nullptr;
 }
 // The thread has asked for something, without waiting, that was not there.
-void note_miss(uint64_t semaphore = 0);
+void note_miss(uint64_t channel = 0);
 // Python also tries a lock only to see whether it holds it. If it then lets it go, that was no
 // miss.
 inline void withdraw_miss(uint64_t semaphore) {
-  if (waiter.missed_semaphore == semaphore) waiter.has_missed = false;
+  if (waiter.missed_channel == semaphore) waiter.has_missed = false;
 }
 // For a call that never waits. It comes before the call, which may hand the CPU to another thread.
 void note_now(Call call, uint64_t channel, uint32_t amount = 0);

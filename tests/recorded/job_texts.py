@@ -122,6 +122,23 @@ with mp.Manager() as manager:
     members = [mp.Process(target=collect, args=(settings,)) for _ in range(2)]
     for each in members: each.start()
     for each in members: each.join()""",
+    "one-transaction": """
+import sqlite3
+def claim(database): database.execute("BEGIN IMMEDIATE")
+def study():
+    database = sqlite3.connect("study.db", timeout=60, isolation_level=None)
+    for _ in range(15): claim(database); burn(0.05); database.commit()
+sqlite3.connect("study.db").execute("CREATE TABLE trials (score)")
+for _ in range(2): mp.Process(target=study).start()""",
+    "reads-by-the-byte": """
+import os
+def summarise(line):
+    while os.read(line, 1): pass
+near, far = os.pipe()
+mp.Process(target=lambda: (os.close(far), summarise(near))).start()
+time.sleep(0.05)
+for _ in range(60_000): sum(range(400)); os.write(far, bytes(100))
+os.close(far)""",
     "closes-input": """
 import subprocess, sys
 def simulate(): time.sleep(0.015)

@@ -412,6 +412,24 @@ def checkpoint_lock():
 
 
 @jobs
+def thread_for_each_step():
+    yield "waste/thread-for-each-step", record(program("waste/threads"), "thread-for-each-step")
+
+
+@jobs
+def shell_loop():
+    writes = f"{PYTHON} -c 'for i in range(40_000): print(sum(range(500)), 90 * str(1))'; true"
+    pipeline = f"{{ {writes}; }} | while read -r line; do :; done"
+    yield "misleading/shell-loop", record("bash", "-c", pipeline)
+
+
+@jobs
+def tasks_in_turn():
+    yield "regions/gnu-tasks", record(program("waste/regions"), "tasks")
+    yield "regions/gnu-ordered", record(program("waste/regions"), "ordered")
+
+
+@jobs
 def cold_imports():
     names = [f"module_{number}" for number in range(300)]
     for name in names:

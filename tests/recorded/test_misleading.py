@@ -91,3 +91,21 @@ def test_a_managers_generated_methods_are_not_the_users_code():
     assert recorded.rules == ["communication"]
     assert "Manager" in recorded.first("communication")["fix"]["text"]
     assert "__getitem__" not in [each["function"] for each in recorded.report["functions"]]
+
+
+def test_a_worker_that_sleeps_between_tries_at_a_files_lock_waits_for_a_lock():
+    finding = misleading("one-transaction").first("lock-contention")
+    assert finding["where"]["function"] == "claim"
+    assert finding["speedup"]["expected"] == pytest.approx(2, rel=0.2)
+
+
+def test_a_reader_that_once_waited_can_still_hold_its_writer_up():
+    recorded = misleading("reads-by-the-byte")
+    assert recorded.rules[:1] in (["serial-bottleneck"], ["communication"])
+    assert gain_of_twice(recorded, "summarise") > 1.6
+
+
+def test_a_subshell_that_only_waits_takes_no_turns():
+    recorded = misleading("shell-loop")
+    assert "taking-turns" not in recorded.rules
+    assert [role["members"] for role in recorded.report["roles"]] == [1, 1]

@@ -231,3 +231,17 @@ def test_messages_are_kept_for_the_viewer():
         "SELECT count(*), count(DISTINCT sender), total(received_s < sent_s) FROM mpi_messages"
     )
     assert (count, senders, backwards) == (100, 1, 0)
+
+
+def test_a_thread_for_each_step_is_churn_and_no_spinning():
+    recorded = kept("waste/thread-for-each-step")
+    assert (recorded.rules, recorded.noted) == (["worker-churn"], [])
+    assert recorded.sql("SELECT total(spinning_s) < 0.05 FROM thread_ledger") == [(1,)]
+
+
+def test_waiting_for_a_task_is_no_fight_over_a_lock():
+    assert kept("regions/gnu-tasks").rules == ["imbalance"]
+
+
+def test_an_ordered_section_gets_its_own_advice():
+    assert "ordered" in kept("regions/gnu-ordered").first("lock-contention")["fix"]["text"]

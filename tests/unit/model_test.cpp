@@ -17,6 +17,9 @@ TEST(Words, AFunctionLosesItsParametersAndTemplateArguments) {
   EXPECT_EQ(without_parameters("Grid::operator>(Grid)"), "Grid::operator>");
   EXPECT_EQ(without_parameters("wait<Queue::push(Item)::<lambda()> >"), "wait");
   EXPECT_EQ(without_parameters("Grid::operator()(int) const"), "Grid::operator()");
+  EXPECT_EQ(without_parameters("double Dice<double>::operator()<Twister<32ul> >(Twister<32ul>&)"),
+            "Dice::operator()");
+  EXPECT_EQ(without_parameters("Out& operator<< <char>(Out&, char)"), "operator<<");
   EXPECT_EQ(without_parameters("<module>"), "<module>");
 }
 

@@ -1,6 +1,6 @@
 // Parallel regions of OpenMP, each way with one fault.
 //
-//   regions uneven|rotating|tiny|critical|held|serial|healthy [STEPS]
+//   regions uneven|rotating|tiny|critical|held|ordered|tasks|serial|healthy [STEPS]
 #include <math.h>
 #include <omp.h>
 #include <stdlib.h>
@@ -50,6 +50,24 @@ APART static void merge_grids(void) {
   compute(600000);
 }
 
+APART static void scan(void) {
+#pragma omp parallel for ordered schedule(static, 1)
+  for (int row = 0; row < 8; row++) {
+#pragma omp ordered
+    compute(100000);
+  }
+}
+
+APART static void forecast(void) {
+#pragma omp parallel
+#pragma omp single
+  for (int member = 0; member < 2; member++) {
+#pragma omp task
+    compute(400000);
+#pragma omp taskwait
+  }
+}
+
 int main(int argc, char** argv) {
   const char* way = argc > 1 ? argv[1] : "";
   const long steps = argc > 2                      ? strtol(argv[2], NULL, 10)
@@ -62,6 +80,8 @@ int main(int argc, char** argv) {
     for (int i = 0; strcmp(way, "tiny") == 0 && i < 5000; i++) scale();
     if (strcmp(way, "critical") == 0) deposit();
     if (strcmp(way, "held") == 0) merge_grids();
+    if (strcmp(way, "ordered") == 0) scan();
+    if (strcmp(way, "tasks") == 0) forecast();
     if (strcmp(way, "serial") == 0) rebuild_lists();
   }
   return 0;

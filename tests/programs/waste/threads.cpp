@@ -166,6 +166,8 @@ int main(int argc, char** argv) {
       advance();
       log_state(log, step);
     }
+  } else if (way == "thread-for-each-step") {
+    for (int step = 0; step < 12'000; ++step) in_threads(2, [](int) { compute(1500); });
   } else if (way == "first-touch") {
     in_threads(2, [](int) { fill_once(size_t{1} << 30); });
   } else {
