@@ -8,6 +8,7 @@
 #include "analyzer/rules/waste.h"
 #include "analyzer/waits/efficiency.h"
 #include "analyzer/waits/lateness.h"
+#include "catalog/activities.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -147,6 +148,18 @@ Answer of_members(const Situation& situation, const PeerWaits& waits) {
   return found;
 }
 
+bool awaits_tasks(const Model& model, ThreadId master) {
+  Weights stacks;
+  for (ThreadId thread = 0; thread < count_of(model.samples); ++thread) {
+    if (thread != master && model.roles.master_of[thread] != master) continue;
+    for (const model::Sample& sample : model.samples[thread])
+      stacks[sample.stack] += sample.seconds;
+  }
+  return model::share_through(model, stacks, [](const Frame& frame) {
+           return catalog::awaits_tasks(frame.place.function);
+         }) > model::kSlightShare;
+}
+
 Answer of_runtime_teams(const Situation& situation) {
   const Model& model = situation.model;
   const model::Picked uneven = model::pick(situation.trace, [](const Lane&, const Step& step) {
@@ -182,6 +195,10 @@ Answer of_runtime_teams(const Situation& situation) {
                        Topic::UnevenWorkers),
       .focus = {masters},
       .where = where_of(model, role, spot)};
+  if (awaits_tasks(model, largest(uneven.threads).first))
+    finding.fix = {
+        "Make all the tasks before waiting for any, with taskwait outside the loop. Or make more "
+        "and smaller ones."};
   return Found{model::with_even_teams(), finding, std::nullopt, {0.6, 1}};
 }
 

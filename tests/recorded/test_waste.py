@@ -240,7 +240,9 @@ def test_a_thread_for_each_step_is_churn_and_no_spinning():
 
 
 def test_waiting_for_a_task_is_no_fight_over_a_lock():
-    assert kept("regions/gnu-tasks").rules == ["imbalance"]
+    recorded = kept("regions/gnu-tasks")
+    assert recorded.rules == ["imbalance"]
+    assert "taskwait" in recorded.first("imbalance")["fix"]["text"]
 
 
 def test_an_ordered_section_gets_its_own_advice():
