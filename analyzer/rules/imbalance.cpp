@@ -150,10 +150,11 @@ Answer of_members(const Situation& situation, const PeerWaits& waits) {
 
 bool awaits_tasks(const Model& model, ThreadId master) {
   Weights stacks;
-  for (ThreadId thread = 0; thread < count_of(model.samples); ++thread) {
+  for (ThreadId thread = 0; thread < count_of(model.recording.threads); ++thread) {
     if (thread != master && model.roles.master_of[thread] != master) continue;
-    for (const model::Sample& sample : model.samples[thread])
-      stacks[sample.stack] += sample.seconds;
+    for (const CpuStack& sample : model.recording.threads[thread].cpu_stacks) {
+      if (sample.stack != kNone) ++stacks[sample.stack];
+    }
   }
   return model::share_through(model, stacks, [](const Frame& frame) {
            return catalog::awaits_tasks(frame.place.function);

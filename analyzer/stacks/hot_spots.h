@@ -2,6 +2,8 @@
 // code rather than the library that it calls.
 #pragma once
 
+#include <functional>
+
 #include "analyzer/ledger/measurements.h"
 #include "base/typed_text.h"
 
