@@ -46,12 +46,11 @@ Answer gil(const Situation& situation) {
                    advice_on(model, subject_of(model, role), Topic::Gil)),
       .focus = {heaviest(waiting)},
       .where = where_of(model, main_role(model, held.threads), spot)};
-  if (role != main_role(model, held.threads)) {
-    if (const auto own = model::spot_of(
-            model, model::pick(situation.trace, holding * model::of_role(model, role))))
-      finding.evidence.push_back(
-          phrase("{} it in turn, in {}.", role_does(model, role, "hold"), hot_spot_text(*own)));
-  }
+  const auto own =
+      model::spot_of(model, model::pick(situation.trace, holding * model::of_role(model, role)));
+  if (own && spot && own->place.function != spot->place.function)
+    finding.evidence.push_back(
+        phrase("{} it in turn, in {}.", role_does(model, role, "hold"), hot_spot_text(*own)));
   return Found{model::without_gil(), finding, std::nullopt, {0.7, 1.1}};
 }
 
