@@ -29,11 +29,13 @@ set(PERFWRAP_PRIVATE_DIR lib/perfwrap)
 set(PERFWRAP_BUNDLED_DIR ${PERFWRAP_PRIVATE_DIR}/bundled)
 
 # The old kind of run path wins over LD_LIBRARY_PATH, which a job's modules fill with other versions
-# of hwloc and SQLite.
+# of hwloc and SQLite. The build gets the same, since CMake would pad its own with empty entries,
+# which stand for the working folder.
 function(install_program target folder)
   file(RELATIVE_PATH bundled "/${folder}" "/${PERFWRAP_BUNDLED_DIR}")
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}"
-                        INSTALL_RPATH "$ORIGIN/${bundled}" INSTALL_RPATH_USE_LINK_PATH ON)
+                        INSTALL_RPATH "$ORIGIN/${bundled}" INSTALL_RPATH_USE_LINK_PATH ON
+                        BUILD_WITH_INSTALL_RPATH ON)
   target_link_options(${target} PRIVATE LINKER:--disable-new-dtags LINKER:--as-needed)
   install(TARGETS ${target} DESTINATION "${folder}")
 endfunction()

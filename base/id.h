@@ -34,11 +34,12 @@ class Id {
 template <class A, class B>
 requires(!std::same_as<A, B>) bool operator==(Id<A>, Id<B>) = delete;
 
-// A vector that refuses to be indexed by an id of another kind.
+// A vector that refuses an id of another kind, and throws std::out_of_range for kNone.
 template <class Index, class T>
 struct ById : std::vector<T> {
   using std::vector<T>::vector;
-  using std::vector<T>::operator[];
+  decltype(auto) operator[](size_t index) { return this->at(index); }
+  decltype(auto) operator[](size_t index) const { return this->at(index); }
   template <class Kind>
   requires(!std::same_as<Id<Kind>, Index>) void operator[](Id<Kind>) const = delete;
   template <class Kind>

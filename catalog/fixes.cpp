@@ -161,6 +161,20 @@ constexpr auto kAdvice = std::to_array<Advice>({
      "Unless each piece of work needs the result of the last, start them all before waiting for "
      "any. Along a chain, pass each part on as soon as it is done, and go on to the next."},
 
+    {EarlyTaskwait, Any,
+     "Make all the tasks before waiting for any, with taskwait outside the loop. Or make more and "
+     "smaller ones."},
+    {OrderedSection, Any,
+     "Threads enter an ordered section one at a time. Compute before it, and keep only the output "
+     "inside."},
+
+    {Recompiling, Any,
+     "Give the compiled function arguments of one shape and type: pad them, and mask what is "
+     "padded. JAX_LOG_COMPILES=1 and TORCH_LOGS=recompiles show what changes."},
+    {KeepCompiled, Any,
+     "Or keep what is compiled for the next run, as Numba does with cache=True, and JAX with "
+     "JAX_COMPILATION_CACHE_DIR."},
+
     {Blocking, Python,
      "Wait with a call that wakes when the work is there, and drop the sleep: a queue's get(), a "
      "pipe's recv(), or an Event's or Condition's wait()."},

@@ -22,6 +22,8 @@ enum class Topic : uint8_t {
   ThreadBatches,   // likewise
   Gil,
   Restarts,
+  Recompiling,
+  KeepCompiled,
   SlowProducer,  // "that function", or "what it does"
   FeedDevice,    // twice the number of those that prepare its work
   FewerCopies,
@@ -30,12 +32,14 @@ enum class Topic : uint8_t {
   WholeMessages,
   UnevenRanks,
   UnevenWorkers,
+  EarlyTaskwait,
   Asynchronous,
   TakingTurns,
   Blocking,
   NoSpinning,
   OwnSums,
   OwnLocks,
+  OrderedSection,
   KeepArrays,
   FewerAllocations,
   LessCollecting,

@@ -28,13 +28,8 @@ void add_burst(const PartTrace& part, const Share& work, Overlap& overlap) {
     busiest_ns = std::max(busiest_ns, own_ns);
   }
   overlap.busiest_s += part.weight * to_seconds(busiest_ns);
-  std::ranges::sort(spans, {}, &TimeSpan::start_ns);
-  int64_t until_ns = INT64_MIN;
-  for (const TimeSpan& span : spans) {
-    if (span.end_ns <= until_ns) continue;
-    overlap.any_s += part.weight * to_seconds(span.end_ns - std::max(span.start_ns, until_ns));
-    until_ns = span.end_ns;
-  }
+  for (const TimeSpan& span : joined(std::move(spans)))
+    overlap.any_s += part.weight * to_seconds(span.length_ns());
 }
 
 }  // namespace

@@ -309,7 +309,10 @@ Change resized(RoleId role, int members) {
     const bool deals = members > own.size() && !must_divide_to_resize(trace, role);
     if (deals) drop_replies(trace, role);
     const Share work = of_role(model, role);
-    const double share = speed_with(trace, role, members);
+    const bool divides = !deals || std::ranges::any_of(trace.parts, [](const PartTrace& part) {
+      return !part.part->is_burst;
+    });
+    const double share = divides ? speed_with(trace, role, members) : 1;
     // Each process has a GIL and helper threads of its own.
     if (members > own.size() && model.recording.is_main(own.members[0])) {
       const Share is_member = in_threads(own.members);

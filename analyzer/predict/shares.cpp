@@ -254,9 +254,9 @@ Share restarting(const Trace& trace) {
       starters.push_back(thread);
   }
   const Share making_threads = in_stacks(trace, [&](StackId stack) {
-    return share_through(model, {{stack, 1}}, [](const Frame& frame) {
-             return catalog::makes_thread(frame.place.function);
-           }) > 0;
+    return has_frame(model, stack, [](const Frame& frame) {
+      return catalog::makes_thread(frame.place.function);
+    });
   });
   return in_threads(threads) * (before_task + overhead + importing) + making_threads +
          in_threads(starters) * (for_purpose(Purpose::Launch) + handing_over(trace)) +

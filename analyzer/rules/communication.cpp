@@ -7,6 +7,7 @@
 #include "analyzer/rules/role_words.h"
 #include "analyzer/rules/rule.h"
 #include "analyzer/rules/waste.h"
+#include "base/clock.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -138,16 +139,19 @@ Finding of_team(const Model& model, const model::TeamRegions& regions,
 // Nothing unless most of the handing over is the way of messages that TCP held back.
 std::optional<Finding> of_held_messages(const Situation& situation, const model::Picked& picked) {
   const Model& model = situation.model;
-  Weights senders;
   const model::Picked held =
       model::pick(situation.trace, [&](const model::Lane& lane, const model::Step& step) {
         if (step.kind != model::Step::kRest || lane.thread == kNone) return 0.0;
         const model::Wait* wait = model.graph.threads[lane.thread].wait_at(step.end_ns - 1);
-        if (wait == nullptr || !wait->is_held_back) return 0.0;
-        senders[wait->waker.thread] += step.seconds;
-        return 1.0;
+        return wait != nullptr && wait->is_held_back ? 1.0 : 0;
       });
   if (2 * held.seconds <= picked.seconds) return std::nullopt;
+  Weights senders;
+  for (const auto& [thread, seconds] : held.threads) {
+    for (const model::Wait& wait : model.graph.threads[thread].waits) {
+      if (wait.is_held_back) senders[wait.waker.thread] += to_seconds(wait.length_ns());
+    }
+  }
   const RoleId sender = main_role(model, senders);
   const RoleId reader = main_role(model, held.threads);
   // It sends where it then waits for the answer.
@@ -163,7 +167,8 @@ std::optional<Finding> of_held_messages(const Situation& situation, const model:
       .evidence = {phrase("They come from {}, in several writes each. TCP sends the last one only "
                           "after a timer of about 40 ms has ended.",
                           fault_text(model, sender, spot))},
-      .fix = advice_on(model, subject_of(model, sender), Topic::WholeMessages),
+      .fix = advice_on(model, {model.recording.threads[largest(senders).first].process},
+                       Topic::WholeMessages),
       .where = where_of(model, sender, spot)};
 }
 

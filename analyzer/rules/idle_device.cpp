@@ -60,7 +60,7 @@ Answer of_device(const Situation& situation, const IdleDevice& idle) {
     const double for_kernels_s =
         std::min(model::pick(situation.trace, pace.share * model::for_device()).seconds,
                  idle.busy_share * steady_s);
-    const double saved_s = situation.wall_s * (1 - 1 / situation.gain_of(removal));
+    const double saved_s = situation.saved_s_by(removal);
     if (2 * for_kernels_s > picked.seconds || saved_s < kFaultOfProgram * steady_s) continue;
     const Where where = where_of(model, pace.role, pace.spot);
     if (situation.has_blamed(where)) break;

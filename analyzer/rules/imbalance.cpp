@@ -197,9 +197,7 @@ Answer of_runtime_teams(const Situation& situation) {
       .focus = {masters},
       .where = where_of(model, role, spot)};
   if (awaits_tasks(model, largest(uneven.threads).first))
-    finding.fix = {
-        "Make all the tasks before waiting for any, with taskwait outside the loop. Or make more "
-        "and smaller ones."};
+    finding.fix = advice_on(model, {}, Topic::EarlyTaskwait);
   return Found{model::with_even_teams(), finding, std::nullopt, {0.6, 1}};
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 
 #include "analyzer/mpi/worlds.h"
 #include "analyzer/rules/focus.h"
@@ -61,7 +62,7 @@ class Judge {
       const std::string name(listed.name);
       if ((listed.rule->needs & kReplay) != 0 && std::exchange(has_moved_, false))
         situation_.paces = model::find_paces(situation_.trace);
-      Answer answer = ask(*listed.rule);
+      Answer answer = ask_safely(*listed.rule);
       if (const auto* cannot = std::get_if<CannotJudge>(&answer)) {
         verdict_.not_judged.push_back({name, cannot->reason});
         continue;
@@ -113,6 +114,15 @@ class Judge {
         found != nullptr && found->change && rule.loss == Rule::kInProgram)
       found->finding.reset();
     return std::holds_alternative<Clear>(answer) ? CannotJudge{*obstacle} : answer;
+  }
+
+  // A run of a shape that one rule has not foreseen still gets the answers of the others.
+  [[nodiscard]] Answer ask_safely(const Rule& rule) const {
+    try {
+      return ask(rule);
+    } catch (const std::out_of_range&) {
+      return CannotJudge{kFaultInRule};
+    }
   }
 
   [[nodiscard]] model::Outcome replay_after(const model::Trace& changed) const {

@@ -7,6 +7,8 @@
 namespace perfwrap::rules {
 
 // `paces` are the unchanged run's.
+inline constexpr const char* kFaultInRule = "perfwrap has a fault in this rule";
+
 Verdict judge(const model::Baseline& baseline, const model::Paces& paces);
 
 }  // namespace perfwrap::rules

@@ -114,9 +114,7 @@ Answer of_stacks(const Model& model, Waste waste, const Weights& waiting) {
     finding.fix = {
         phrase("`{}` takes one lock for all threads. Use {}.", waste.spot->callee, twin)};
   if (waste.spot && catalog::enters_ordered_section(waste.spot->callee))
-    finding.fix = {
-        "Threads enter an ordered section one at a time. Compute before it, and keep only the "
-        "output inside."};
+    finding.fix = advice_on(model, {}, Topic::OrderedSection);
   // What the lock guards also moves from CPU to CPU.
   return Found{without_lock_of(model, waste.role) + model::scaled(waste.share, kLeftOfWaste),
                finding,
@@ -149,7 +147,8 @@ Answer lock_contention(const Situation& situation) {
   const Model& model = situation.model;
   Weights waiting;
   for (const model::Blame& blame : model.waiting.blames) {
-    if (blame.through == model::Through::Lock) waiting[blame.thread] += blame.seconds;
+    if (blame.through == model::Through::Lock && model.roles.of[blame.thread] != kNone)
+      waiting[blame.thread] += blame.seconds;
   }
   const model::Picked held =
       model::pick(situation.trace, [](const model::Lane&, const model::Step& step) {

@@ -81,6 +81,9 @@ Nesting measure(const Situation& situation, const std::set<ThreadId>& rivals) {
       }
     }
   });
+  std::erase_if(nesting.runnable_s, [&](const auto& each) {
+    return model::mostly_passes_messages(model.samples[each.first]);
+  });
   return nesting;
 }
 

@@ -24,6 +24,10 @@ double Situation::gain_of(const model::Change& change) const {
   return wall_s / model::replay_with(trace, change).wall_s;
 }
 
+double Situation::saved_s_by(const model::Change& change) const {
+  return wall_s - model::replay_with(trace, change).wall_s;
+}
+
 model::Doubt Situation::doubt_between(const model::Change& likely,
                                       const model::Change& best) const {
   const double gain = gain_of(likely);

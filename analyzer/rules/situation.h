@@ -20,6 +20,7 @@ struct Situation {
   model::Paces paces{};
 
   [[nodiscard]] double gain_of(const model::Change& change) const;
+  [[nodiscard]] double saved_s_by(const model::Change& change) const;
   // Makes the range of the first change's gain reach that of the second.
   [[nodiscard]] model::Doubt doubt_between(const model::Change& likely,
                                            const model::Change& best) const;

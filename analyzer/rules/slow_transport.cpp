@@ -117,8 +117,7 @@ Found of_framework(const Situation& situation, const model::Traffic& traffic, Fi
   const model::Share waiting = model::for_purpose(model::Purpose::HandOver) +
                                model::for_purpose(model::Purpose::Outside) +
                                model::for_purpose(model::Purpose::Sleep);
-  const double waiting_s =
-      situation.wall_s * (1 - 1 / situation.gain_of(model::scaled(waiting, 0)));
+  const double waiting_s = situation.saved_s_by(model::scaled(waiting, 0));
   finding.basis = Basis::UpperBound;
   found.finding = finding;
   found.change = model::scaled(waiting, waiting_s > saved_s ? 1 - saved_s / waiting_s : 0);

@@ -1,5 +1,6 @@
 // startup: imports, compiling just in time or pool start take a large part of the run.
 
+#include "analyzer/rules/advice.h"
 #include "analyzer/rules/role_words.h"
 #include "analyzer/rules/rule.h"
 #include "catalog/python.h"
@@ -47,7 +48,7 @@ Answer startup(const Situation& situation) {
   if (model.recording.has_failed())
     return CannotJudge{"the job failed, so it may have ended early"};
   const model::Change at_once = model::scaled(share, 0);
-  const double start_s = situation.wall_s * (1 - 1 / situation.gain_of(at_once));
+  const double start_s = situation.saved_s_by(at_once);
   std::map<std::string, double> imports;
   Weights compiling;
   double compiling_s =
@@ -77,13 +78,9 @@ Answer startup(const Situation& situation) {
           phrase("Starting, and compiling again and again, take {}, which is {} of the run.",
                  duration_text(start_s), percent_text(start_s, model.wall_s()));
       finding.evidence.emplace_back("Most of that came after the first step.");
-      finding.fix = {
-          "Give the compiled function arguments of one shape and type: pad them, and mask what is "
-          "padded. JAX_LOG_COMPILES=1 and TORCH_LOGS=recompiles show what changes."};
+      finding.fix = advice_on(model, {}, Topic::Recompiling);
     }
-    finding.fix.advice +=
-        " Or keep what is compiled for the next run, as Numba does with cache=True, and JAX with "
-        "JAX_COMPILATION_CACHE_DIR.";
+    finding.fix = after(finding.fix.advice, advice_on(model, {}, Topic::KeepCompiled));
   } else if (!imports.empty() && 4 * largest(imports).second > picked.seconds) {
     const auto& [name, seconds] = largest(imports);
     finding.evidence.push_back(

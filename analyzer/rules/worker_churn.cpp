@@ -30,7 +30,7 @@ Answer worker_churn(const Situation& situation) {
   const auto spot =
       3 * setting_up.seconds > own.seconds ? model::spot_of(model, setting_up) : std::nullopt;
   // What starts them works for it too.
-  const double lost_s = situation.wall_s * (1 - 1 / situation.gain_of(model::scaled(share, 0)));
+  const double lost_s = situation.saved_s_by(model::scaled(share, 0));
   Finding finding{
       .summary = phrase("{} {} of the run to being started again and again{}.",
                         role_does(model, role, "lose"), percent_text(lost_s, model.wall_s()),

@@ -193,16 +193,21 @@ bool works_in(const Measurements& model, ThreadId thread, std::string_view path_
          }) > 0;
 }
 
+bool has_frame(const Measurements& model, StackId stack,
+               const std::function<bool(const Frame&)>& is_such) {
+  bool found = false;
+  each_frame(model, stack,
+             [&](FrameId frame) { found = found || is_such(model.recording.frames[frame]); });
+  return found;
+}
+
 double share_through(const Measurements& model, const Weights& stacks,
                      const std::function<bool(const Frame&)>& is_such) {
   double all_s = 0;
   double through_s = 0;
   for (const auto& [stack, seconds] : stacks) {
-    bool found = false;
-    each_frame(model, stack,
-               [&](FrameId frame) { found = found || is_such(model.recording.frames[frame]); });
     all_s += seconds;
-    through_s += found ? seconds : 0;
+    through_s += has_frame(model, stack, is_such) ? seconds : 0;
   }
   return all_s > 0 ? through_s / all_s : 0;
 }

@@ -42,6 +42,8 @@ void each_frame(const Measurements& model, StackId stack, Visit visit) {
   }
 }
 
+bool has_frame(const Measurements& model, StackId stack,
+               const std::function<bool(const Frame&)>& is_such);
 // The part of their time whose stacks have such a frame.
 double share_through(const Measurements& model, const Weights& stacks,
                      const std::function<bool(const Frame&)>& is_such);

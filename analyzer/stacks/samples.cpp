@@ -38,6 +38,15 @@ std::vector<Sample> samples_of(const Measurements& model, ThreadId thread) {
   return samples;
 }
 
+bool mostly_passes_messages(const std::vector<Sample>& samples) {
+  double lead_s = 0;
+  for (const Sample& sample : samples) {
+    if (sample.kind != Sample::kWaiting)
+      lead_s += sample.is_plumbing ? sample.seconds : -sample.seconds;
+  }
+  return lead_s > 0;
+}
+
 bool spins_by_itself(const Measurements& model, StackId stack) {
   const PathId id = stack != kNone ? model.paths.of_stack[stack] : PathId();
   if (id == kNone) return false;

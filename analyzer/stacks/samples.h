@@ -19,6 +19,9 @@ struct Sample {
 // In order: those with a stack, outside MPI calls and spinning. Spinning for a GPU is waiting.
 std::vector<Sample> samples_of(const Measurements& model, ThreadId thread);
 
+// Of a thread's samples at work.
+bool mostly_passes_messages(const std::vector<Sample>& samples);
+
 // Whether the stack is of a spin loop outside MPI and the thread runtimes.
 bool spins_by_itself(const Measurements& model, StackId stack);
 

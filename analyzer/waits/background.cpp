@@ -41,10 +41,23 @@ int64_t longest_sleep_ns(const ThreadGraph& thread) {
   return sleeps > 1 ? longest_ns : 0;
 }
 
+// A loop that a timer drives is told to stop within one tick. So one that sleeps twice more has a
+// backlog, and one that ends in another kind of wait than its ticks had run out of work.
+bool shows_work_from_others(const Graph& graph, const ThreadGraph& waiter, const Wait& wait) {
+  const auto is_sleep = [](const Wait& each) { return each.kind == Wait::kSleep; };
+  if (&wait == &waiter.waits.back() && std::ranges::count_if(waiter.waits, is_sleep) > kWaitsOfLife)
+    return std::ranges::count(waiter.waits, Wait::kTimeout, &Wait::kind) == 0;
+  const std::vector<Wait>& awaited = graph.threads[wait.waker.thread].waits;
+  if (awaited.size() < 2 || wait.waker.time_ns < awaited.back().end_ns) return false;
+  const std::span last_two = std::span(awaited).last(2);
+  return last_two[0].start_ns > wait.start_ns && std::ranges::all_of(last_two, is_sleep);
+}
+
 void join_by_waits(const Measurements& model, const Graph& graph, Components& components) {
   struct Tie {
     double waited_s = 0;
     int waits = 0;
+    bool hands_over_work = false;
   };
   std::vector<int64_t> sleeps_ns;
   for (const ThreadGraph& thread : graph.threads) sleeps_ns.push_back(longest_sleep_ns(thread));
@@ -54,6 +67,7 @@ void join_by_waits(const Measurements& model, const Graph& graph, Components& co
       if (wait.kind != Wait::kWoken) continue;
       Tie& tie = ties[{components.of(thread), components.of(wait.waker.thread)}];
       ++tie.waits;
+      tie.hands_over_work |= shows_work_from_others(graph, graph.threads[thread], wait);
       // A thread that is told to stop first finishes its sleep. And its own last wait is for that.
       if (&wait != &graph.threads[thread].waits.back() || sleeps_ns[thread] == 0)
         tie.waited_s +=
@@ -61,7 +75,8 @@ void join_by_waits(const Measurements& model, const Graph& graph, Components& co
     }
   }
   for (const auto& [pair, tie] : ties) {
-    if (tie.waits > kWaitsOfLife || tie.waited_s > kSlightShare * model.wall_s())
+    if (tie.waits > kWaitsOfLife || tie.hands_over_work ||
+        tie.waited_s > kSlightShare * model.wall_s())
       components.join(pair.first, pair.second);
   }
   std::map<std::pair<int, int>, int> messages;

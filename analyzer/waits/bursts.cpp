@@ -5,20 +5,6 @@ namespace {
 
 using Spans = std::vector<TimeSpan>;
 
-// Those that touch or overlap become one.
-Spans joined(Spans spans) {
-  std::ranges::sort(spans, {}, &TimeSpan::start_ns);
-  Spans result;
-  for (const TimeSpan& span : spans) {
-    if (!result.empty() && span.start_ns <= result.back().end_ns) {
-      result.back().end_ns = std::max(result.back().end_ns, span.end_ns);
-    } else if (span.length_ns() > 0) {
-      result.push_back(span);
-    }
-  }
-  return result;
-}
-
 Spans common(const Spans& first, const Spans& second) {
   Spans result;
   for (const TimeSpan& span : first) {

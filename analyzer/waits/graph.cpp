@@ -27,6 +27,19 @@ void Graph::put_in_order() {
   }
 }
 
+std::vector<TimeSpan> joined(std::vector<TimeSpan> spans) {
+  std::ranges::sort(spans, {}, &TimeSpan::start_ns);
+  std::vector<TimeSpan> result;
+  for (const TimeSpan& span : spans) {
+    if (!result.empty() && span.start_ns <= result.back().end_ns) {
+      result.back().end_ns = std::max(result.back().end_ns, span.end_ns);
+    } else if (span.length_ns() > 0) {
+      result.push_back(span);
+    }
+  }
+  return result;
+}
+
 ChannelKey channel_key(const Recording& recording, ThreadId thread, uint64_t channel) {
   const waits::Medium medium = waits::medium_of(channel);
   return {medium == waits::Medium::Tcp      ? kNone

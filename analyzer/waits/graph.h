@@ -110,6 +110,9 @@ auto first_after(Spans& spans, int64_t time_ns) {
   return std::ranges::upper_bound(spans, time_ns, {}, &TimeSpan::end_ns);
 }
 
+// Those that touch or overlap become one.
+std::vector<TimeSpan> joined(std::vector<TimeSpan> spans);
+
 // A channel, with the process or node in which its number holds.
 using ChannelKey = std::pair<int, uint64_t>;
 ChannelKey channel_key(const Recording& recording, ThreadId thread, uint64_t channel);

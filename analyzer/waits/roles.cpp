@@ -154,21 +154,22 @@ class RoleFinder {
     return found != threads.end() ? ThreadId(*found) : ThreadId();
   }
 
+  // Of a thread that the program has started. A client may be seen only where it waits.
+  [[nodiscard]] bool runs_own_code(ThreadId thread) const {
+    return !recording_.is_main(thread) &&
+           std::ranges::any_of(samples_[thread], [&](const Sample& sample) {
+             return model_.paths.list[model_.paths.of_stack[sample.stack]].has_own;
+           });
+  }
+
   [[nodiscard]] bool can_be_member(ThreadId thread) const {
     if (model_.workers.role_of[thread] == Role::Launcher ||
         catalog::is_frameworks_daemon(recording_.process_of(thread).program()))
       return false;
     if (recording_.is_main(thread)) return served_by(thread) == kNone;
-    double own_s = 0;
-    double plumbing_s = 0;
-    for (const Sample& sample : samples_[thread]) {
-      const bool has_own = model_.paths.list[model_.paths.of_stack[sample.stack]].has_own;
-      if (has_own) return true;
-      if (sample.kind != Sample::kWaiting)
-        (sample.is_plumbing ? plumbing_s : own_s) += sample.seconds;
-    }
+    if (runs_own_code(thread)) return true;
     const Account& account = model_.ledger.threads[thread];
-    return plumbing_s <= own_s &&
+    return !mostly_passes_messages(samples_[thread]) &&
            ((model_.workers.is_active[thread] && !recording_.process_of(thread).rank) ||
             account.runnable_s() > kSlightShare * model_.wall_s());
   }
@@ -286,7 +287,7 @@ class RoleFinder {
                              [&](int thread) {
                                return count_of(graph_.threads[thread].waits) > kTellingSamples;
                              }) &&
-         !is_team && !role.stacks.empty());
+         !is_team && (!role.stacks.empty() || runs_own_code(threads[0])));
     if (!works && (!has_worker || is_team)) return;
     Group group{threads};
     fill_slots(group, facts_);

@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "analyzer/rules/judge.h"
 #include "base/compression.h"
 #include "base/file.h"
 #include "report/export/perfetto.h"
@@ -96,6 +97,9 @@ void analyze(std::string_view payload) {
     std::ofstream(folder.path() + "/spool/" + name, std::ios::binary) << blocks.take();
   const db::Database database = open_run(folder.path());
   db::Report report = db::read_report(database);
+  for (const NotJudged& rule : report.verdict.not_judged) {
+    if (rule.reason == rules::kFaultInRule) throw std::logic_error("a fault in " + rule.rule);
+  }
   report.overview = db::read_overview(database);
   render::report_text(report, {true, true});
   render::write_perfetto(db::Trace(database), {}, [](std::string_view) {});
