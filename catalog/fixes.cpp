@@ -10,6 +10,10 @@ using enum Topic;
 
 constexpr const char* kDaskBatches =
     "With Dask, give each task {0} items instead of one, or use larger chunks or partitions.";
+constexpr const char* kSendDataOnce =
+    "Each task is sent with its function and arguments, and a method brings its whole object. Give "
+    "the workers large data once, through the pool's initializer or in shared memory, and return "
+    "less.";
 
 constexpr auto kAdvice = std::to_array<Advice>({
     // parpool refuses more workers than the profile allows.
@@ -119,6 +123,8 @@ constexpr auto kAdvice = std::to_array<Advice>({
     {Exchanges, Ddp,
      "Exchange less for the work that is done: use larger batches, or add up the gradients of "
      "several under model.no_sync(). Both change the results."},
+    {Exchanges, Executor, kSendDataOnce},
+    {Exchanges, ProcessPool, kSendDataOnce},
     {Exchanges, Any,
      "Hand over less: let the workers load or keep the data themselves, or put it in shared "
      "memory."},
@@ -181,6 +187,10 @@ constexpr auto kAdvice = std::to_array<Advice>({
     {Blocking, Any,
      "Wait with a call that wakes when the work is there, and drop the sleep: a blocking read, "
      "poll(), a semaphore or a condition variable."},
+
+    {Pauses, Any,
+     "To wait for programs that the script has started, use wait, or bash's wait -n for the next "
+     "one to end. To wait for anything else, sleep for less and look more often."},
 
     {NoSpinning, Python,
      "Wait with a call that sleeps until the work is there: a queue's get(), a pipe's recv(), or "

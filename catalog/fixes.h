@@ -36,6 +36,7 @@ enum class Topic : uint8_t {
   Asynchronous,
   TakingTurns,
   Blocking,
+  Pauses,
   NoSpinning,
   OwnSums,
   OwnLocks,

@@ -130,6 +130,17 @@ bool is_daemons_child(const Recording& recording, const Process& process) {
          catalog::is_frameworks_daemon(recording.processes[process.parent].program());
 }
 
+bool is_shells_child(const Recording& recording, const Process& process) {
+  if (process.parent == kNone) return false;
+  const std::vector<spool::Program>& programs = recording.processes[process.parent].programs;
+  auto then = programs.end() - 1;
+  if (!process.threads.empty()) {
+    const int64_t born_ns = recording.threads[process.threads[0]].start_ns();
+    while (then != programs.begin() && then->time_ns > born_ns && !catalog::is_shell(*then)) --then;
+  }
+  return catalog::is_shell(*then);
+}
+
 std::string command_shape(const Recording& recording, const Process& process) {
   return is_daemons_child(recording, process) ? process.program().executable
                                               : perfwrap::command_shape(process.program());

@@ -43,6 +43,8 @@ void drop_passing_slots(Group& group, const std::vector<Member>& facts);
 // How many are filled for a fair part of the time that the longest is.
 int lasting_slots(const Group& group, const std::vector<Member>& facts);
 
+// Also if that shell has since become its last command.
+bool is_shells_child(const Recording& recording, const Process& process);
 bool is_daemons_child(const Recording& recording, const Process& process);
 // Equal for processes that are alike. A daemon gives each of its children ids of its own.
 std::string command_shape(const Recording& recording, const Process& process);

@@ -64,12 +64,11 @@ class WorkerFinder {
 
   // A program may start each of its workers through a shell of its own.
   [[nodiscard]] ProcessId origin_of(const Process& process) const {
-    ProcessId above = process.parent;
-    while (above != kNone && !process.rank &&
-           catalog::is_shell(recording_.processes[above].program()) &&
-           recording_.processes[above].parent != kNone)
-      above = recording_.processes[above].parent;
-    return above;
+    const Process* below = &process;
+    while (!process.rank && is_shells_child(recording_, *below) &&
+           recording_.processes[below->parent].parent != kNone)
+      below = &recording_.processes[below->parent];
+    return below->parent;
   }
 
   using Groups = std::map<std::tuple<int, int, std::string>, Group>;  // by node, parent and shape

@@ -8,6 +8,7 @@
 #include "analyzer/rules/rule.h"
 #include "analyzer/rules/waste.h"
 #include "base/clock.h"
+#include "catalog/python.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -70,6 +71,28 @@ Fix pool_fix(const Model& model, RoleId role, bool large, int64_t batch) {
                advice_on(model, subject_of(model, role), topic, batch));
 }
 
+// Where one role waits for another. The library's call is left out.
+std::optional<model::HotSpot> waiting_spot(
+    const Model& model, const std::function<bool(const model::RoleEdge&)>& picks) {
+  const auto edge = std::ranges::find_if(model.waiting.edges, picks);
+  auto spot = edge != model.waiting.edges.end() ? model::hottest_in_stacks(model, edge->stacks)
+                                                : std::nullopt;
+  if (spot) spot->callee.clear();
+  return spot;
+}
+
+// A pool's own threads move its data. The user's part of that is the call that waits for the pool.
+std::optional<model::HotSpot> sending_spot(const Model& model, RoleId pool,
+                                           const model::Picked& picked) {
+  const auto is_own = [](const std::optional<model::HotSpot>& spot) {
+    return spot && !catalog::is_library_file(spot->place.file) && !spot->place.file.empty();
+  };
+  auto spot = model::spot_of(model, picked);
+  if (is_own(spot)) return spot;
+  spot = waiting_spot(model, [&](const model::RoleEdge& edge) { return edge.waits_for == pool; });
+  return is_own(spot) ? spot : std::nullopt;
+}
+
 Finding of_pool(const Situation& situation, const model::Picked& picked) {
   // A task of this length makes a hand-over a small part of it.
   constexpr double kWorthwhileTaskS = 0.02;
@@ -106,12 +129,11 @@ Finding of_pool(const Situation& situation, const model::Picked& picked) {
   const double task_s = std::max(work.seconds / tasks, 1e-6);
   const auto batch = static_cast<int64_t>(
       std::pow(10, std::ceil(std::log10(std::clamp(kWorthwhileTaskS / task_s, 10.0, 1000.0)))));
-  const auto spot = large ? model::spot_of(model, picked) : model::spot_of(model, work);
+  const auto spot = large ? sending_spot(model, role, picked) : model::spot_of(model, work);
   return {
-      .summary = phrase(
-          "{} time to handing over {}{}.", role_does(model, role, "lose"), large ? "data" : "tasks",
-          large ? Text()
-                : phrase(" that are too small{}", spot ? ", in " + hot_spot_text(*spot) : "")),
+      .summary = phrase("{} time to handing over {}{}.", role_does(model, role, "lose"),
+                        large ? "data" : "tasks that are too small",
+                        spot ? ", in " + hot_spot_text(*spot) : ""),
       .evidence = {phrase("There were about {:.0f} hand-overs{}, with {} of work for each.", tasks,
                           large ? " of " + bytes_text(bytes / tasks) : "", duration_text(task_s)),
                    phrase("Handing over took {}, in the workers and in what feeds them.",
@@ -155,12 +177,9 @@ std::optional<Finding> of_held_messages(const Situation& situation, const model:
   const RoleId sender = main_role(model, senders);
   const RoleId reader = main_role(model, held.threads);
   // It sends where it then waits for the answer.
-  const auto edge = std::ranges::find_if(model.waiting.edges, [&](const model::RoleEdge& each) {
+  const auto spot = waiting_spot(model, [&](const model::RoleEdge& each) {
     return each.role == sender && each.waits_for == reader;
   });
-  auto spot = edge != model.waiting.edges.end() ? model::hottest_in_stacks(model, edge->stacks)
-                                                : std::nullopt;
-  if (spot) spot->callee.clear();
   return Finding{
       .summary = phrase("{} {} for messages that TCP holds back.", role_does(model, reader, "wait"),
                         share_of_time(model, reader, held.threads)),

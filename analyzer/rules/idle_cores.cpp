@@ -10,6 +10,7 @@
 #include "analyzer/rules/mask_advice.h"
 #include "analyzer/rules/rule.h"
 #include "analyzer/stacks/hot_spots.h"
+#include "analyzer/waits/pauses.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -83,6 +84,13 @@ bool is_bound_to_devices(const Situation& situation) {
   const model::Worker& first = model.workers.list[0];
   return situation.so_far.said_by("busy-device") != nullptr ||
          (first.is_task && !model.devices[first.process].empty());
+}
+
+bool are_held_up_by_script(const Situation& situation) {
+  const Finding* polling = situation.so_far.finding_of("polling");
+  return polling != nullptr && std::ranges::any_of(polling->focus.threads, [&](ThreadId thread) {
+           return model::is_pause(situation.model, thread);
+         });
 }
 
 Answer idle_cores(const Situation& situation) {
@@ -162,6 +170,7 @@ Answer idle_cores(const Situation& situation) {
   }
   // Between two of their lives, workers are neither busy nor idle.
   if (!saturated && situation.so_far.finding_of("worker-churn") != nullptr) return Clear{};
+  if (workers > 1 && are_held_up_by_script(situation)) return Clear{};
   if (!saturated && !scheduled) return Found{.note = finding};
   std::vector<int> active;
   for (ThreadId thread = 0; thread < count_of(model.recording.threads); ++thread) {

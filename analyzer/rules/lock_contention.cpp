@@ -150,10 +150,10 @@ Answer lock_contention(const Situation& situation) {
     if (blame.through == model::Through::Lock && model.roles.of[blame.thread] != kNone)
       waiting[blame.thread] += blame.seconds;
   }
-  const model::Picked held =
-      model::pick(situation.trace, [](const model::Lane&, const model::Step& step) {
-        return step.is_locked && step.takes_time() ? 1.0 : 0;
-      });
+  const model::Share locked = [](const model::Lane&, const model::Step& step) {
+    return step.is_locked && step.takes_time() ? 1.0 : 0;
+  };
+  const model::Picked held = model::pick(situation.trace, locked);
   const bool has_threads = std::ranges::any_of(
       model.roles.list, [&](auto& role) { return !model.recording.is_main(role.members[0]); });
   if (!has_threads && waiting.empty()) return Clear{};
@@ -166,7 +166,12 @@ Answer lock_contention(const Situation& situation) {
     if (!waiting.empty() || fought + 1 - on_cpu_s / waste->picked.seconds > kPartOfAnyProgram)
       return of_stacks(model, *waste, waiting);
   }
-  if (!waiting.empty() && !situation.is_slight(held)) return of_holds(situation, waiting, held);
+  if (!waiting.empty() && !situation.is_slight(held)) {
+    // A queue's lock is held while a message passes, which is a cost of communication.
+    const model::Share passing = locked * model::handing_over(situation.trace);
+    if (2 * model::pick(situation.trace, passing).seconds < held.seconds)
+      return of_holds(situation, waiting, held);
+  }
   if (const auto unheld = of_unseen_holders(situation, waiting))
     return of_stacks(model, *unheld, waiting);
   return has_threads ? clear_if_sampled(model) : Clear{};

@@ -3,6 +3,7 @@
 #include "analyzer/rules/advice.h"
 #include "analyzer/rules/role_words.h"
 #include "analyzer/rules/rule.h"
+#include "analyzer/waits/pauses.h"
 #include "base/clock.h"
 
 namespace perfwrap::rules {
@@ -28,8 +29,51 @@ Answer of_spinning(const Model& model, const model::RoleEdge& edge) {
   return Found{model::without_polling(), finding, std::nullopt, {0.7, 1.5}};
 }
 
+// If every worker could start at once. A script that sleeps between starts may have meant that.
+double shortest_run_s(const Model& model) {
+  double longest_s = 0;
+  for (ThreadId thread = 0; thread < count_of(model.recording.threads); ++thread) {
+    if (model.workers.is_active[thread])
+      longest_s = std::max(longest_s, model.ledger.threads[thread].cpu_s());
+  }
+  return std::max({longest_s, model.workers_account().cpu_s() / std::max(model.cpus(), 1),
+                   model::kSlightShare * model.wall_s()});
+}
+
+// Nothing unless a script's pauses hold the job up.
+std::optional<Found> of_script(const Situation& situation) {
+  const Model& model = situation.model;
+  std::vector<int> pauses;
+  double count = 0;
+  for (ThreadId thread = 0; thread < count_of(model.recording.threads); ++thread) {
+    if (!model::is_pause(model, thread)) continue;
+    pauses.push_back(thread);
+    count += static_cast<double>(model.recording.threads[thread].lives);
+  }
+  if (pauses.empty()) return std::nullopt;
+  const model::Change change = model::scaled(model::in_threads(pauses), 0);
+  const double lost_s = situation.saved_s_by(change);
+  if (lost_s < kFaultOfProgram * model.wall_s()) return std::nullopt;
+  return Found{
+      change,
+      Finding{
+          .summary = phrase("The script holds the job up for {} of the run by sleeping, when it "
+                            "could go on.",
+                            percent_text(lost_s, model.wall_s())),
+          .evidence = {phrase("It ran `{}` {}.",
+                              program_name(model.recording.process_of(pauses[0]).program()),
+                              count_text(count, "time"))},
+          .basis = Basis::UpperBound,
+          .fix = advice_on(model, {}, Topic::Pauses),
+          .focus = {pauses}},
+      std::nullopt,
+      Situation::doubt_between(situation.wall_s / (situation.wall_s - lost_s),
+                               situation.wall_s / shortest_run_s(model))};
+}
+
 Answer polling(const Situation& situation) {
   const Model& model = situation.model;
+  if (const auto found = of_script(situation)) return *found;
   const auto edge = std::ranges::find_if(model.waiting.edges, [](const model::RoleEdge& each) {
     return each.through == model::Through::Polling || each.through == model::Through::Spinning;
   });

@@ -30,10 +30,13 @@ double Situation::saved_s_by(const model::Change& change) const {
 
 model::Doubt Situation::doubt_between(const model::Change& likely,
                                       const model::Change& best) const {
-  const double gain = gain_of(likely);
+  return doubt_between(gain_of(likely), gain_of(best));
+}
+
+model::Doubt Situation::doubt_between(double likely_gain, double best_gain) {
   // A doubt is a share of the smaller of what is saved and what is left.
-  const double at_stake = std::clamp(gain - 1, model::kSlightShare, 1.0);
-  return {1, 1 + std::max(gain_of(best) / gain - 1, 0.0) / at_stake};
+  const double at_stake = std::clamp(likely_gain - 1, model::kSlightShare, 1.0);
+  return {1, 1 + std::max(best_gain / likely_gain - 1, 0.0) / at_stake};
 }
 
 bool Situation::is_slight(const model::Picked& picked) const {

@@ -24,6 +24,7 @@ struct Situation {
   // Makes the range of the first change's gain reach that of the second.
   [[nodiscard]] model::Doubt doubt_between(const model::Change& likely,
                                            const model::Change& best) const;
+  [[nodiscard]] static model::Doubt doubt_between(double likely_gain, double best_gain);
   [[nodiscard]] bool is_slight(const model::Picked& picked) const;
   // Whether a finding so far is about the same code.
   [[nodiscard]] bool has_blamed(const Where& where) const;

@@ -4,6 +4,7 @@
 
 #include "analyzer/mpi/worlds.h"
 #include "analyzer/waits/closed_streams.h"
+#include "analyzer/waits/pauses.h"
 #include "analyzer/waits/poll_wakers.h"
 #include "base/clock.h"
 #include "catalog/python.h"
@@ -414,6 +415,7 @@ void infer_waits(const Measurements& model, const Roles& roles, Graph& graph) {
   infer_joins(model.recording, graph);
   infer_closers(model.recording, roles, graph);
   infer_poll_wakers(model.recording, graph);
+  infer_script_polls(model, graph);
   Polls(model, roles, graph).find();
 }
 

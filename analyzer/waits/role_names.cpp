@@ -22,12 +22,13 @@ bool is_native_fork(const Measurements& model, const JobRole& role) {
 }
 
 // By function: the user's own or, where a role has none, those of Python's libraries.
-std::map<int, Presence> functions_of(const Measurements& model, const JobRole& role) {
+std::map<int, Presence> functions_of(const Measurements& model, const JobRole& role,
+                                     const Weights& stacks) {
   const bool is_fork = is_native_fork(model, role);
   double total_s = 0;
-  for (const auto& [stack, seconds] : role.stacks) total_s += seconds;
+  for (const auto& [stack, seconds] : stacks) total_s += seconds;
   std::map<int, Presence> functions;
-  for (const auto& [stack, seconds] : role.stacks) {
+  for (const auto& [stack, seconds] : stacks) {
     const CallPath& innermost = model.paths.list[model.paths.of_stack[stack]];
     std::vector<FrameId> frames;
     for (PathId at = model.paths.of_stack[stack]; at != kNone; at = model.paths.list[at].caller) {
@@ -53,7 +54,18 @@ std::map<int, Presence> functions_of(const Measurements& model, const JobRole& r
   return functions;
 }
 
-// A thread that was never sampled at work still waits in the function that it was started to run.
+// Threads that were never sampled at work are known by where they wait.
+Weights telling_stacks(const Measurements& model,
+                       const ById<ThreadId, std::vector<Sample>>& samples, const JobRole& role) {
+  if (!role.stacks.empty() || model.recording.is_main(role.members[0])) return role.stacks;
+  Weights stacks;
+  for (const ThreadId thread : role.members) {
+    for (const Sample& sample : samples[thread]) stacks[sample.stack] += sample.seconds;
+  }
+  return stacks;
+}
+
+// The function that its threads were started to run.
 std::optional<SourcePlace> own_entry_of(const Measurements& model, const JobRole& role) {
   const FrameId entry = model.entries[role.members[0]];
   if (entry == kNone || role.is_team || model.recording.is_main(role.members[0]))
@@ -70,7 +82,11 @@ std::string word_for(const Measurements& model, const JobRole& role, bool is_lea
   if (!model.recording.is_main(first)) return role.size() > 1 ? "threads" : "thread";
   if (process.rank)
     return role.size() > 1 && !is_leader ? "ranks" : fmt::format("rank {}", *process.rank);
-  if (role.size() > 1) return "workers";
+  if (role.size() > 1) {
+    const bool has_worker = std::ranges::any_of(
+        role.members, [&](ThreadId each) { return model.workers.is_active[each]; });
+    return has_worker ? "workers" : program_name(process.program()) + " processes";
+  }
   if (model.workers.role_of[first] == Role::Coordinator &&
       catalog::calls_it_client(process.program()))
     return "client";
@@ -94,11 +110,14 @@ void make_names_unique(const Recording& recording, std::map<std::string, int> us
 
 }  // namespace
 
-void name_roles(const Measurements& model, const std::set<int>& leaders, Roles& roles) {
+void name_roles(const Measurements& model, const ById<ThreadId, std::vector<Sample>>& samples,
+                const std::set<int>& leaders, Roles& roles) {
   std::vector<std::map<int, Presence>> functions;
   std::map<int, int> users;  // by function
   for (const JobRole& role : roles.list) {
-    functions.push_back(role.is_team ? std::map<int, Presence>() : functions_of(model, role));
+    functions.push_back(role.is_team
+                            ? std::map<int, Presence>()
+                            : functions_of(model, role, telling_stacks(model, samples, role)));
     // A program that only sets the others up is not named for a step of that.
     if (role.size() == 1 && model.recording.is_main(role.members[0]) &&
         !model.recording.process_of(role.members[0]).forked_only) {

@@ -3,6 +3,7 @@
 #include "analyzer/mpi/call_kind.h"
 #include "analyzer/roles/groups.h"
 #include "analyzer/waits/leaders.h"
+#include "analyzer/waits/pauses.h"
 #include "analyzer/waits/role_names.h"
 #include "catalog/python.h"
 
@@ -113,7 +114,7 @@ class RoleFinder {
           recording_.is_main(thread) ? served_by(thread) : starter_of(recording_, thread);
       if (roles_.of[thread] == kNone && other != kNone) roles_.of[thread] = roles_.of[other];
     }
-    name_roles(model_, leaders, roles_);
+    name_roles(model_, samples_, leaders, roles_);
     return std::move(roles_);
   }
 
@@ -163,7 +164,7 @@ class RoleFinder {
   }
 
   [[nodiscard]] bool can_be_member(ThreadId thread) const {
-    if (model_.workers.role_of[thread] == Role::Launcher ||
+    if (model_.workers.role_of[thread] == Role::Launcher || is_pause(model_, thread) ||
         catalog::is_frameworks_daemon(recording_.process_of(thread).program()))
       return false;
     if (recording_.is_main(thread)) return served_by(thread) == kNone;

@@ -115,7 +115,8 @@ std::vector<std::pair<ThreadId, bool>> find_candidates(
     const bool is_one_of_pool =
         role != kNone && roles.list[role].size() > 1 &&
         !(recording.is_main(thread) && is_distributed(recording.process_of(thread)));
-    if (runs_users_code && candidates.size() < kMostCandidates &&
+    if (runs_users_code && !catalog::is_shell(recording.process_of(thread).program()) &&
+        candidates.size() < kMostCandidates &&
         count_of(recording.threads[thread].waits.events) >= kLeastSteps)
       candidates.emplace_back(thread, is_one_of_pool);
   };

@@ -82,23 +82,24 @@ void StreamMatcher::match_stream(const ChannelUses& writes, const ChannelUses& r
         written[i + 1] - (before != reads.begin() ? read_bytes[before - reads.begin() - 1] : 0);
     if (through == Through::Socket)
       unread += unread / std::max(writes[i].event->amount, 1) * (room / catalog::kSocketMessages);
-    const bool may_be_full = !backlog || !was_empty || 2 * unread > room;
-    match_write(writes[i], reads, is_counted ? &reads[frees - read_bytes.begin()] : nullptr,
-                may_be_full, was_empty);
+    const Fill fill = !was_empty                      ? Fill::Unknown
+                      : !backlog || 2 * unread > room ? Fill::MaybeFull
+                                                      : Fill::HasRoom;
+    match_write(writes[i], reads, is_counted ? &reads[frees - read_bytes.begin()] : nullptr, fill);
   }
 }
 
 // A write is also slow when the reader that it has woken takes its CPU.
 void StreamMatcher::match_write(const ChannelUse& write, const ChannelUses& reads,
-                                const ChannelUse* freeing, bool may_be_full,
-                                bool has_reader_waited) {
+                                const ChannelUse* freeing, Fill fill) {
+  const bool may_be_full = fill != Fill::HasRoom;
   const WaitEvent& event = *write.event;
   const auto next = std::ranges::upper_bound(reads, event.start_ns + 1, {}, &ChannelUse::order);
   const auto end = std::ranges::upper_bound(reads, event.end_ns + 1, {}, &ChannelUse::order);
   const Through through = through_of(event.channel);
   int64_t copies_from_ns = event.start_ns;
   if (may_be_full && event.length_ns() >= kShortestWaitNs && next != end &&
-      (next->event->start_ns > event.start_ns || !has_reader_waited)) {
+      (next->event->start_ns > event.start_ns || fill == Fill::Unknown)) {
     // A large message then streams, and a small one gets room after one read or many.
     const ChannelUse& reader = event.amount > catalog::kPipeBytes ? *next : end[-1];
     Wait& wait = add_wait(write, Wait::kWoken, through, reader.start());
@@ -111,6 +112,10 @@ void StreamMatcher::match_write(const ChannelUse& write, const ChannelUses& read
   } else if (freeing != nullptr && freeing->event->start_ns < event.start_ns) {
     depend(write, freeing->start(), through);
   }
+  // One that streams is over only when the reader has taken all but the end of it.
+  if (freeing != nullptr && freeing->thread != write.thread &&
+      freeing->event->start_ns > copies_from_ns && freeing->event->start_ns < event.end_ns)
+    graph_.edges.push_back({freeing->start(), {write.thread, event.end_ns}, channel_});
   if (!reads.empty())
     graph_.threads[write.thread].hand_overs.push_back({copies_from_ns, event.end_ns});
 }

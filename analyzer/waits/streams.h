@@ -23,10 +23,13 @@ class StreamMatcher : protected Linker {
     bool may_be_held = false;
   };
 
+  // Of a channel, as a write begins. It is unknown if the reader has never found it empty.
+  enum class Fill : uint8_t { HasRoom, MaybeFull, Unknown };
+
   [[nodiscard]] std::optional<int64_t> backlog_of(const ChannelUses& writes,
                                                   const ChannelUses& reads) const;
   void match_write(const ChannelUse& write, const ChannelUses& reads, const ChannelUse* freeing,
-                   bool may_be_full, bool has_reader_waited);
+                   Fill fill);
   bool awaits_held_message(const ChannelUse& use, Moment source);
 
   std::unordered_map<const WaitEvent*, Source> sources_;  // of reads

@@ -194,6 +194,60 @@ def clear():
     while time.process_time() < end: mmap.mmap(-1, 1 << 20, mmap.MAP_PRIVATE).write(bytes(1 << 20))
 for _ in range(200): clear(); burn(0.007)""",
 }
+HAND_OVERS = {
+    "clients-in-threads": """
+import socket
+def serve(listener):
+    line = listener.accept()[0].makefile("rwb")
+    while line.read(12): burn(0.008); line.write(b"1"); line.flush()
+def step(line): line.sendall(bytes(4)); line.sendall(bytes(8)); line.recv(1)
+def act(listener):
+    with socket.create_connection(listener.getsockname()) as line:
+        for _ in range(40): step(line)
+listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(2)]
+for each in listeners: mp.Process(target=serve, args=(each,)).start()
+with ThreadPoolExecutor(2) as pool: list(pool.map(act, listeners))""",
+    "large-arguments": """
+class Evaluator:
+    def __init__(self): self.logged = bytes(20 << 20)
+    def score(self, seed): burn(0.004)
+def rank_candidates():
+    with ProcessPoolExecutor(2) as pool: list(pool.map(Evaluator().score, range(30)))
+rank_candidates()""",
+    "backlog": """
+def simulate(): burn(0.01)
+def store(): time.sleep(0.009)
+def record(items):
+    while items.get(): store()
+def run_all(): [simulate() for _ in range(100)]
+items = queue.Queue()
+for item in range(1, 101): items.put(item)
+simulator = mp.Process(target=run_all); simulator.start()
+recorder = threading.Thread(target=record, args=(items,)); recorder.start()
+simulator.join(); items.put(0); recorder.join()""",
+}
+# `run S` computes for S seconds.
+SHELL_SCRIPTS = {
+    "polls-for-a-slot": """
+for seed in 1 2 3 4 5 6; do
+  while (( $(jobs -rp | wc -l) >= 2 )); do sleep 0.7; done
+  run 0.2 &
+done; wait""",
+    "polls-for-files": """
+for round in 1 2 3; do
+  (run 0.2; touch a$round) & (run 0.2; touch b$round) &
+  until [[ -f a$round && -f b$round ]]; do sleep 0.7; done
+done""",
+    "polls-often": """
+for seed in 1 2 3 4; do
+  while (( $(jobs -rp | wc -l) >= 2 )); do sleep 0.05; done
+  run 1 &
+done; wait""",
+    "with-a-monitor": """
+while true; do date >> log; sleep 0.1; done & monitor=$!
+run 1.5 & first=$!
+run 1.5; wait $first; kill $monitor""",
+}
 PHYSICS = """import time
 def integrate(seconds):
     end = time.process_time() + seconds

@@ -21,7 +21,7 @@ from harness import (
     started,
     succeed,
 )
-from job_texts import MISLEADING, PHYSICS, WAITING
+from job_texts import HAND_OVERS, MISLEADING, PHYSICS, SHELL_SCRIPTS, WAITING
 
 FUNCTIONS = {}
 SHORTER = {"halo": [15_000]}  # whose calls would take megabytes
@@ -421,6 +421,20 @@ def shell_loop():
     writes = f"{PYTHON} -c 'for i in range(40_000): print(sum(range(500)), 90 * str(1))'; true"
     pipeline = f"{{ {writes}; }} | while read -r line; do :; done"
     yield "misleading/shell-loop", record("bash", "-c", pipeline)
+
+
+@jobs
+def shell_scripts():
+    Path("job.py").write_text(PRELUDE + "import sys; burn(float(sys.argv[1]))")
+    for name, text in SHELL_SCRIPTS.items():
+        Path("job.sh").write_text(text.replace("run ", f"{PYTHON} job.py "))
+        yield f"shell/{name}", record("bash", "job.sh")
+
+
+@jobs
+def hand_overs():
+    for name, text in HAND_OVERS.items():
+        yield f"hand-overs/{name}", script(text)
 
 
 @jobs
