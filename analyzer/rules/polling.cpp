@@ -50,7 +50,8 @@ std::optional<Found> of_script(const Situation& situation) {
     pauses.push_back(thread);
     count += static_cast<double>(model.recording.threads[thread].lives);
   }
-  if (pauses.empty()) return std::nullopt;
+  // A job that failed may have had most of its work still to do.
+  if (pauses.empty() || model.recording.has_failed()) return std::nullopt;
   const model::Change change = model::scaled(model::in_threads(pauses), 0);
   const double lost_s = situation.saved_s_by(change);
   if (lost_s < kFaultOfProgram * model.wall_s()) return std::nullopt;
@@ -62,7 +63,7 @@ std::optional<Found> of_script(const Situation& situation) {
                             percent_text(lost_s, model.wall_s())),
           .evidence = {phrase("It ran `{}` {}.",
                               program_name(model.recording.process_of(pauses[0]).program()),
-                              count_text(count, "time"))},
+                              count > 1 ? count_text(count, "time") : "once")},
           .basis = Basis::UpperBound,
           .fix = advice_on(model, {}, Topic::Pauses),
           .focus = {pauses}},

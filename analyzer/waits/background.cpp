@@ -43,9 +43,13 @@ int64_t longest_sleep_ns(const ThreadGraph& thread) {
 
 // A loop that a timer drives is told to stop within one tick. So one that sleeps twice more has a
 // backlog, and one that ends in another kind of wait than its ticks had run out of work.
-bool shows_work_from_others(const Graph& graph, const ThreadGraph& waiter, const Wait& wait) {
+bool shows_work_from_others(const Recording& recording, const Graph& graph, ThreadId thread,
+                            const Wait& wait) {
+  const ThreadGraph& waiter = graph.threads[thread];
   const auto is_sleep = [](const Wait& each) { return each.kind == Wait::kSleep; };
-  if (&wait == &waiter.waits.back() && std::ranges::count_if(waiter.waits, is_sleep) > kWaitsOfLife)
+  if (&wait == &waiter.waits.back() &&
+      recording.threads[wait.waker.thread].end_ns() > recording.threads[thread].end_ns() &&
+      std::ranges::count_if(waiter.waits, is_sleep) > kWaitsOfLife)
     return std::ranges::count(waiter.waits, Wait::kTimeout, &Wait::kind) == 0;
   const std::vector<Wait>& awaited = graph.threads[wait.waker.thread].waits;
   if (awaited.size() < 2 || wait.waker.time_ns < awaited.back().end_ns) return false;
@@ -67,7 +71,7 @@ void join_by_waits(const Measurements& model, const Graph& graph, Components& co
       if (wait.kind != Wait::kWoken) continue;
       Tie& tie = ties[{components.of(thread), components.of(wait.waker.thread)}];
       ++tie.waits;
-      tie.hands_over_work |= shows_work_from_others(graph, graph.threads[thread], wait);
+      tie.hands_over_work |= shows_work_from_others(model.recording, graph, thread, wait);
       // A thread that is told to stop first finishes its sleep. And its own last wait is for that.
       if (&wait != &graph.threads[thread].waits.back() || sleeps_ns[thread] == 0)
         tie.waited_s +=

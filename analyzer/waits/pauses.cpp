@@ -16,10 +16,13 @@ WorkersLives lives_of_workers(const Measurements& model) {
   WorkersLives lives;
   for (ThreadId thread = 0; thread < count_of(model.recording.threads); ++thread) {
     if (!model.workers.is_active[thread]) continue;
-    const Thread& main = model.recording.threads[model.recording.process_of(thread).threads[0]];
-    lives.starts_ns.insert(main.start_ns());
-    lives.ends.emplace(main.end_ns(), model.recording.process_of(thread).threads[0]);
-    lives.any_runs.push_back({main.start_ns(), main.end_ns()});
+    const Process& process = model.recording.process_of(thread);
+    const Thread& main = model.recording.threads[process.threads[0]];
+    // A script may become its last command.
+    const TimeSpan life{std::max(main.start_ns(), process.program().time_ns), main.end_ns()};
+    lives.starts_ns.insert(life.start_ns);
+    lives.ends.emplace(life.end_ns, process.threads[0]);
+    lives.any_runs.push_back(life);
   }
   lives.any_runs = joined(std::move(lives.any_runs));
   return lives;
@@ -39,6 +42,17 @@ void explain(Wait& sleep, int64_t until_ns, const WorkersLives& lives) {
     sleep.kind = Wait::kIdle;
 }
 
+// A script that a worker runs is a part of its work.
+bool serves_worker(const Measurements& model, const Process* below) {
+  for (; below->parent != kNone; below = &model.recording.processes[below->parent]) {
+    const std::vector<int>& threads = model.recording.processes[below->parent].threads;
+    if (!is_shells_child(model.recording, *below) &&
+        std::ranges::any_of(threads, [&](ThreadId each) { return model.workers.is_active[each]; }))
+      return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 bool is_pause(const Measurements& model, ThreadId thread) {
@@ -52,7 +66,8 @@ bool is_pause(const Measurements& model, ThreadId thread) {
   for (const WaitEvent& event : own.waits.events)
     slept_s += event.call == waits::Call::Sleep ? to_seconds(event.length_ns()) : 0;
   const Account& account = model.ledger.threads[thread];
-  return 2 * std::max(slept_s, account.in[kAsleep]) > account.alive_s();
+  return 2 * std::max(slept_s, account.in[kAsleep]) > account.alive_s() &&
+         !serves_worker(model, &recording.process_of(thread));
 }
 
 void infer_script_polls(const Measurements& model, Graph& graph) {
