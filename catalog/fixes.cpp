@@ -104,6 +104,11 @@ constexpr auto kAdvice = std::to_array<Advice>({
     {SlowProducer, Any,
      "Make {0} faster, do it once instead of in every step, or spread it over the workers."},
 
+    {TimeOuts, Any,
+     "See why that wait runs out. If it is for work, the sender must wake it, as notify or signal "
+     "does. If it is for a batch to fill, send the batch once all callers are in it, or wait for "
+     "less."},
+
     {FeedDevice, DataLoader,
      "Make that faster, or have more of the DataLoader's workers do it ahead of the device:",
      "num_workers={0}, pin_memory=True"},
@@ -167,6 +172,10 @@ constexpr auto kAdvice = std::to_array<Advice>({
      "Unless each piece of work needs the result of the last, start them all before waiting for "
      "any. Along a chain, pass each part on as soon as it is done, and go on to the next."},
 
+    {Refilling, Any,
+     "Start the next as soon as any one has ended, as a pool, xargs -P and bash's wait -n do. "
+     "Start "
+     "the longest first."},
     {EarlyTaskwait, Any,
      "Make all the tasks before waiting for any, with taskwait outside the loop. Or make more and "
      "smaller ones."},

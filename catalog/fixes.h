@@ -25,13 +25,15 @@ enum class Topic : uint8_t {
   Recompiling,
   KeepCompiled,
   SlowProducer,  // "that function", or "what it does"
-  FeedDevice,    // twice the number of those that prepare its work
+  TimeOuts,
+  FeedDevice,  // twice the number of those that prepare its work
   FewerCopies,
   Divide,  // the number of cores
   Exchanges,
   WholeMessages,
   UnevenRanks,
   UnevenWorkers,
+  Refilling,
   EarlyTaskwait,
   Asynchronous,
   TakingTurns,

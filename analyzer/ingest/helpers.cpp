@@ -29,16 +29,19 @@ struct Calls {
   double seconds = 0, asleep_s = 0;
   Weights callers;                     // by function; kNone for none of the user's
   std::map<int, ThreadRange> threads;  // by caller
-  double in_unshared_s = 0;            // in the functions that work for this one alone
+  std::vector<ThreadRange> threads_by_path;
+  double in_unshared_s = 0;  // in the functions that work for this one alone
   bool is_outermost = false;
 
-  [[nodiscard]] bool is_shared() const {
-    const auto [caller, from_caller_s] = largest(callers);
+  // However little the other roles use it.
+  [[nodiscard]] bool serves_several_roles() const {
+    const int caller = largest(callers).first;
     const ThreadRange& own = threads.at(caller);
-    // However little another role uses it.
-    const auto is_apart = [&](auto& each) { return each.second.is_apart_from(own); };
-    return from_caller_s < kNearlyAllTime * seconds ||
-           (caller != kNone && std::ranges::any_of(threads, is_apart));
+    return caller != kNone &&
+           std::ranges::any_of(threads, [&](auto& each) { return each.second.is_apart_from(own); });
+  }
+  [[nodiscard]] bool is_shared() const {
+    return largest(callers).second < kNearlyAllTime * seconds || serves_several_roles();
   }
 };
 
@@ -104,6 +107,7 @@ void mark_helpers(const Recording& recording, const StackIndex& stacks, CallPath
     calls.asleep_s += asleep_s[id];
     calls.callers[caller] += seconds[id];
     calls.threads[caller].add(threads[id]);
+    calls.threads_by_path.push_back(threads[id]);
     calls.is_outermost = calls.is_outermost || caller == kNone;
   }
   for (const auto& [function, calls] : functions) {
@@ -126,13 +130,24 @@ void mark_helpers(const Recording& recording, const StackIndex& stacks, CallPath
            place.file != recording.frames[function].place.file &&
            (is_one_call || 2 * calls.asleep_s > calls.seconds);
   };
+  ById<PathId, bool> is_of_several_roles(paths.list.size());
+  // What a helper of several roles calls for all its callers alike does not tell them apart either.
+  const auto serves_roles_alike = [&](PathId id, PathId above) {
+    return is_of_several_roles[above] &&
+           std::ranges::any_of(
+               functions.at(function_at(id)).threads_by_path,
+               [&](const ThreadRange& each) { return each.is_apart_from(threads[id]); });
+  };
   for (PathId id = 0; id < count_of(paths.list); ++id) {
     CallPath& path = paths.list[id];
     const PathId above = own_caller(path);
     path.is_helper =
         path.is_own && path.owner == id && above != kNone && path.region != id &&
         recording.frames[paths.list[above].frame].place.function != catalog::kTopLevel &&
-        is_helper(function_at(id));
+        (is_helper(function_at(id)) || serves_roles_alike(id, above));
+    is_of_several_roles[id] =
+        path.is_helper &&
+        (serves_roles_alike(id, above) || functions.at(function_at(id)).serves_several_roles());
     path.culprit = path.has_own && (path.is_helper || path.owner != id)
                        ? paths.list[path.caller].culprit
                        : path.owner;

@@ -39,6 +39,13 @@ class WorkerFinder {
     result_.is_active.assign(threads, false);
     for (const Process& process : recording.processes)
       processes_.push_back(member_of(recording, process.threads));
+    children_.resize(processes_.size());
+    for (int i = 0; i < count_of(processes_); ++i) {
+      const ProcessId parent = recording.processes[i].parent;
+      if (parent != kNone &&
+          processes_[i].start_ns >= recording.processes[parent].program().time_ns)
+        children_[parent].push_back(i);
+    }
     for (int i = 0; i < count_of(recording.threads); ++i)
       threads_.push_back(member_of(recording, {i}));
   }
@@ -62,10 +69,22 @@ class WorkerFinder {
       result_.role_of[thread] = role;
   }
 
-  // A program may start each of its workers through a shell of its own.
+  // It starts one program and waits for its end, as timeout and time do.
+  [[nodiscard]] bool is_wrapper(ProcessId id) const {
+    const Process& process = recording_.processes[id];
+    if (process.parent == kNone || process.forked_only || process.rank ||
+        process.threads.size() != 1 || children_[id].size() != 1)
+      return false;
+    const ThreadWaits& calls = recording_.threads[process.threads[0]].waits;
+    return calls.is_recorded && calls.wakes == 0 &&
+           processes_[id].demand_ns * kHelperDivisor < processes_[children_[id][0]].demand_ns;
+  }
+
+  // A program may start each of its workers through a shell or a wrapper of its own.
   [[nodiscard]] ProcessId origin_of(const Process& process) const {
     const Process* below = &process;
-    while (!process.rank && is_shells_child(recording_, *below) &&
+    while (!process.rank && below->parent != kNone &&
+           (is_shells_child(recording_, *below) || is_wrapper(below->parent)) &&
            recording_.processes[below->parent].parent != kNone)
       below = &recording_.processes[below->parent];
     return below->parent;
@@ -116,7 +135,7 @@ class WorkerFinder {
       const bool only_waits = process.forked_only && catalog::is_shell(process.program()) &&
                               processes_[i].demand_ns * kHelperDivisor < children_ns[i];
       if (process.parent != kNone) children_ns[process.parent] += processes_[i].demand_ns;
-      if (launches || only_waits) {
+      if (launches || only_waits || is_wrapper(i)) {
         set_role(i, Role::Launcher);
       } else if (!process.threads.empty() && !catalog::is_frameworks_daemon(process.program()) &&
                  !(matlab && has_matlab_below[i])) {  // a start script
@@ -383,7 +402,8 @@ class WorkerFinder {
   const StackIndex& stacks_;
   const std::vector<int>& entries_;
   std::vector<Member> processes_, threads_;
-  std::set<int> listed_;  // in result_.processes
+  std::set<int> listed_;                        // in result_.processes
+  ById<ProcessId, std::vector<int>> children_;  // of its last program
   Workers result_;
 };
 

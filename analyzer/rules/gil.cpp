@@ -28,6 +28,11 @@ Answer gil(const Situation& situation) {
     return lane.gil != kNone ? step.gil_share : 0.0;
   };
   const model::Picked held = model::pick(situation.trace, holding);
+  // Pickling for a queue holds it too, and that is for `communication` to say.
+  if (sharers <= 1 &&
+      2 * model::pick(situation.trace, holding * model::handing_over(situation.trace)).seconds >
+          held.seconds)
+    return Clear{};
   const RoleId role = main_role(model, waiting);
   const auto spot = model::spot_of(model, held);
   const bool inferred = model.ledger.gil_inferred;

@@ -10,7 +10,6 @@
 #include "analyzer/rules/mask_advice.h"
 #include "analyzer/rules/rule.h"
 #include "analyzer/stacks/hot_spots.h"
-#include "analyzer/waits/pauses.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -86,11 +85,11 @@ bool is_bound_to_devices(const Situation& situation) {
          (first.is_task && !model.devices[first.process].empty());
 }
 
-bool are_held_up_by_script(const Situation& situation) {
-  const Finding* polling = situation.so_far.finding_of("polling");
-  return polling != nullptr && std::ranges::any_of(polling->focus.threads, [&](ThreadId thread) {
-           return model::is_pause(situation.model, thread);
-         });
+// Between two of their lives, workers are neither busy nor idle.
+bool has_finding_on_absences(const Situation& situation, bool saturated) {
+  const auto has = [&](const char* rule) { return situation.so_far.finding_of(rule) != nullptr; };
+  return !model::restarted_threads(situation.model).empty() &&
+         (has("polling") || has("imbalance") || (!saturated && has("worker-churn")));
 }
 
 Answer idle_cores(const Situation& situation) {
@@ -168,9 +167,7 @@ Answer idle_cores(const Situation& situation) {
         release +
         "The workers are not busy all the time, so more of them would probably not help.");
   }
-  // Between two of their lives, workers are neither busy nor idle.
-  if (!saturated && situation.so_far.finding_of("worker-churn") != nullptr) return Clear{};
-  if (workers > 1 && are_held_up_by_script(situation)) return Clear{};
+  if (has_finding_on_absences(situation, saturated)) return Clear{};
   if (!saturated && !scheduled) return Found{.note = finding};
   std::vector<int> active;
   for (ThreadId thread = 0; thread < count_of(model.recording.threads); ++thread) {

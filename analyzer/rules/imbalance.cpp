@@ -1,6 +1,7 @@
 // imbalance: workers wait for the slowest, be it always the same or a different one each step.
 
 #include "analyzer/rules/advice.h"
+#include "analyzer/rules/batches.h"
 #include "analyzer/rules/mpi_patterns.h"
 #include "analyzer/rules/peers.h"
 #include "analyzer/rules/role_words.h"
@@ -207,6 +208,7 @@ Answer imbalance(const Situation& situation) {
     if (Answer answer = of_members(situation, *waits); std::holds_alternative<Found>(answer))
       return answer;
   }
+  if (const auto found = of_batches(situation)) return *found;
   if (situation.model.mpi.is_mostly_unsplit(situation.model.wall_s())) {
     return CannotJudge{
         "the ranks spend much time in MPI calls that cannot be split into waiting and transfer, "

@@ -19,9 +19,10 @@ Text role_text(const Model& model, RoleId role) {
   if (own.size() > 1) return phrase("the {} {}", own.size(), own.name);
   if (own.is_team) return phrase("the {}", own.name.substr(0, own.name.rfind('s')));
   if (model.recording.process_of(first).rank) return own.name;
-  return own.name == program_name(model.recording.process_of(first).program())
-             ? phrase("the main thread of {}", own.name)
-             : phrase("the {}", own.name);
+  const Process& process = model.recording.process_of(first);
+  if (own.name != program_name(process.program())) return phrase("the {}", own.name);
+  return process.threads.size() > 1 ? phrase("the main thread of {}", own.name)
+                                    : phrase("the {} process", own.name);
 }
 
 namespace {

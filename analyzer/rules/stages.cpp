@@ -78,6 +78,26 @@ std::vector<Other> others_of(const Situation& situation, RoleId role) {
   return has_work ? others : std::vector<Other>();
 }
 
+// A server does most of its work between a request and its answer, for which the others wait. One
+// that has work prepared for it asks for more first.
+bool works_on_request(const Situation& situation, RoleId role, const Other& client) {
+  const Model& model = situation.model;
+  double for_answers_s = 0;
+  for (const model::RoleEdge& edge : model.waiting.edges) {
+    if (edge.role == client.role && edge.waits_for == role && !edge.for_room)
+      for_answers_s += edge.seconds;
+  }
+  double lead_s = 0;
+  bool has_request = false;
+  situation.trace.each_step(
+      [&](const model::PartTrace& part, const model::Lane& lane, const model::Step& step) {
+        if (lane.thread != model.roles.list[role].members[0] || !part.part->is_burst) return;
+        has_request = step.is_input || (has_request && step.kind != model::Step::kSignal);
+        if (step.takes_time()) lead_s += has_request ? step.seconds : -step.seconds;
+      });
+  return lead_s > 0 && 2 * for_answers_s > model.roles.list[client.role].alive_s;
+}
+
 // The program's main thread takes what others have ready whenever it asks. That is how a prefetcher
 // should work: those others are ahead, and not held up.
 bool is_served_in_time(const Situation& situation, RoleId role, const std::vector<Other>& others) {
@@ -93,7 +113,8 @@ bool is_served_in_time(const Situation& situation, RoleId role, const std::vecto
   for (const Other& other : others) {
     members += model.roles.list[other.role].size();
     if (model.roles.list[other.role].is_team) continue;
-    if (starter_of(model, other.role) != role) return false;
+    if (starter_of(model, other.role) != role || works_on_request(situation, role, other))
+      return false;
     ahead_s += 2 * model::pick(situation.trace, other.work * meanwhile).seconds - other.work_s;
   }
   double for_room_s = 0;
@@ -174,6 +195,26 @@ void advise(const Situation& situation, const model::Pace& pace, const std::vect
           ? phrase(" More than {} will not help on these CPUs.", role_text(model, pool))
           : phrase(" Twice as many as {} would give {}.", role_text(model, pool),
                    factor_text(more));
+}
+
+// Says so if most of its time goes to waits that nothing has ended.
+void add_time_outs(const Situation& situation, const model::Pace& pace, Finding& finding) {
+  const Model& model = situation.model;
+  const model::Share times_out = [&](const model::Lane& lane, const model::Step& step) {
+    const model::Wait* wait = step.kind == model::Step::kRest
+                                  ? model.graph.threads[lane.thread].wait_at(step.end_ns - 1)
+                                  : nullptr;
+    return wait != nullptr && wait->kind == model::Wait::kTimeout ? 1.0 : 0;
+  };
+  const double all_s = model::pick(situation.trace, pace.share).seconds;
+  const double timed_out_s = model::pick(situation.trace, pace.share * times_out).seconds;
+  if (2 * timed_out_s <= all_s) return;
+  finding.evidence.resize(1);
+  finding.evidence.push_back(
+      phrase("It does not compute for {} of that time, but waits for "
+             "something until a time-out ends the wait.",
+             percent_text(timed_out_s, all_s)));
+  finding.fix = advice_on(model, subject_of(model, pace.role), Topic::TimeOuts);
 }
 
 // A team's parallel work is as wide as its program has made it, and no CPU can take a GPU's.
@@ -263,6 +304,7 @@ Answer judge_stage(const Situation& situation, bool of_one_member) {
       .basis = Basis::UpperBound,
       .where = where};
   advise(situation, *pace, others, finding);
+  add_time_outs(situation, *pace, finding);
   if (!pace->spot) finding.evidence.push_back(unnamed_text(situation, *pace));
   if (pace->spot && where.role != where.function)
     finding.evidence.push_back(phrase("It runs in {}.", role_text(model, pace->role)));

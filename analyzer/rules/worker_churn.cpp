@@ -3,9 +3,54 @@
 #include "analyzer/rules/advice.h"
 #include "analyzer/rules/role_words.h"
 #include "analyzer/rules/rule.h"
+#include "base/error.h"
 
 namespace perfwrap::rules {
 namespace {
+
+// Workers that were killed and replaced, if they did much of the work.
+std::optional<Finding> note_on_killed(const Model& model, RoleId role) {
+  double killed = 0;
+  double killed_s = 0;
+  double all_s = 0;
+  for (const std::vector<int>& slot : model.roles.list[role].slots) {
+    for (const ThreadId thread : slot) {
+      const double cpu_s = model.ledger.threads[thread].cpu_s();
+      all_s += cpu_s;
+      if (thread == slot.back() || !model.recording.is_main(thread) ||
+          model.recording.process_of(thread).exit_status.value_or(0) <= kSignalBase)
+        continue;
+      ++killed;
+      killed_s += cpu_s;
+    }
+  }
+  if (killed < 2 || killed_s <= kPartOfAnyProgram * all_s) return std::nullopt;
+  return Finding{
+      .summary = phrase(
+          "{:.0f} processes were ended by a signal and replaced. They had used {} of the workers' "
+          "CPU time.",
+          killed, percent_text(killed_s, all_s)),
+      .evidence = {"perfwrap cannot tell whether their work was lost."},
+      .fix = {"If a time limit ended them and their work was done again, raise that limit."}};
+}
+
+// Only Python's stacks, or a first task, show where a start ends.
+std::optional<Finding> note_on_short_lives(const Model& model, RoleId role, double lives) {
+  const model::JobRole& own = model.roles.list[role];
+  const double life_s = own.alive_s / (lives * own.size());
+  if (!model.recording.is_main(own.members[0]) || !own.place.function.empty() ||
+      !model.workers.is_active[own.members[0]] || life_s > model::kShortestRunS ||
+      lives < model::kHelperDivisor || 2 * own.alive_s < model.wall_s())
+    return std::nullopt;
+  return Finding{
+      .summary = phrase("The work is done by {:.0f} processes that live for {} each.",
+                        lives * own.size(), duration_text(life_s)),
+      .evidence = {"Much of that may be the program's own start, which perfwrap cannot tell from "
+                   "its work."},
+      .fix = {
+          "Time the program with nothing to do. If that takes nearly as long, give each process "
+          "many tasks."}};
+}
 
 Answer worker_churn(const Situation& situation) {
   const Model& model = situation.model;
@@ -13,7 +58,10 @@ Answer worker_churn(const Situation& situation) {
   if (restarted.empty()) return Clear{};
   const model::Share share = model::restarting(situation.trace);
   const model::Picked own = model::pick(situation.trace, model::in_threads(restarted) * share);
-  const RoleId role = main_role(model, own.threads);
+  Weights replaced = own.threads;
+  for (const ThreadId thread : replaced.empty() ? restarted : std::vector<int>())
+    replaced[thread] = model.ledger.threads[thread].cpu_s();
+  const RoleId role = main_role(model, replaced);
   if (role == kNone) return Clear{};
   const model::JobRole& workers = model.roles.list[role];
   double lives = 0;
@@ -44,7 +92,9 @@ Answer worker_churn(const Situation& situation) {
       .where = where_of(model, role, spot)};
   if (3 * importing_s > own.seconds)
     finding.evidence.emplace_back("Each new worker imports its modules anew.");
-  return Found{model::scaled(share, 0), finding, std::nullopt, {0.8, 1.3}};
+  std::optional<Finding> note = note_on_killed(model, role);
+  if (!note) note = note_on_short_lives(model, role, lives);
+  return Found{model::scaled(share, 0), finding, note, {0.8, 1.3}};
 }
 
 }  // namespace

@@ -241,8 +241,11 @@ class Polls {
     const auto edge = std::ranges::lower_bound(edges, sleep.end_ns, {},
                                                [](const Edge& each) { return each.to.time_ns; });
     if (edge != edges.end() && edge->to.time_ns < sleep.end_ns + kCallSlackNs + sleep.length_ns() &&
-        edge->from.time_ns >= sleep.start_ns - kCallSlackNs && edge->from.time_ns <= sleep.end_ns)
-      return edge->from;
+        edge->from.time_ns <= sleep.end_ns) {
+      if (edge->from.time_ns >= sleep.start_ns - kCallSlackNs) return edge->from;
+      // Open MPI takes a message in during one probe, and shows it only to the next.
+      if (sleep.after_miss && model_.recording.threads[thread].uses_mpi) return edge->from;
+    }
     const Finish* longest = nullptr;
     for (const Finish& each :
          finishes_in(sleep.start_ns - kCallSlackNs, sleep.end_ns + kCallSlackNs)) {
@@ -344,6 +347,40 @@ void infer_joins(const Recording& recording, Graph& graph) {
   }
 }
 
+// A program's buffered output is written as it ends, inside the C library, where no wrapper sees
+// it. It may have been started through a shell or a wrapper.
+void infer_last_output(const Recording& recording, Graph& graph) {
+  std::map<int, std::multimap<int64_t, ThreadId>> ends;  // by each ancestor that may need them
+  const auto reads_unexplained = [](const Wait& wait) {
+    return wait.kind == Wait::kOutside && wait.through == Through::Pipe;
+  };
+  for (ThreadId thread = 0; thread < count_of(graph.threads); ++thread) {
+    if (std::ranges::any_of(graph.threads[thread].waits, reads_unexplained))
+      ends[recording.threads[thread].process];
+  }
+  for (const Process& process : recording.processes) {
+    for (ProcessId above = process.parent; above != kNone && !process.threads.empty();
+         above = recording.processes[above].parent) {
+      if (const auto own = ends.find(above); own != ends.end())
+        own->second.emplace(recording.threads[process.threads[0]].end_ns(), process.threads[0]);
+    }
+  }
+  for (const auto& [process, below] : ends) {
+    for (const ThreadId thread : recording.processes[process].threads) {
+      for (Wait& wait : graph.threads[thread].waits) {
+        const auto next = below.lower_bound(wait.end_ns - kCallSlackNs);
+        if (!reads_unexplained(wait) || next == below.end() ||
+            next->first - wait.end_ns > std::min(kTearDownNs, wait.length_ns() / 4) ||
+            recording.threads[next->second].start_ns() > wait.end_ns)
+          continue;
+        wait = {
+            wait, Wait::kWoken, Through::Pipe, {next->second, std::min(next->first, wait.end_ns)}};
+        wait.is_inferred = true;
+      }
+    }
+  }
+}
+
 // A parent may wait in a call that is not wrapped, such as wait() or sigsuspend(). If it was seen
 // blocked when its child ended, in no known wait, it has waited for that child.
 void infer_unwrapped_joins(const Recording& recording, Graph& graph) {
@@ -412,6 +449,7 @@ void add_last_meetings(const Measurements& model, Graph& graph) {
 void infer_waits(const Measurements& model, const Roles& roles, Graph& graph) {
   infer_unwrapped_joins(model.recording, graph);
   add_last_meetings(model, graph);
+  infer_last_output(model.recording, graph);
   infer_joins(model.recording, graph);
   infer_closers(model.recording, roles, graph);
   infer_poll_wakers(model.recording, graph);

@@ -98,6 +98,9 @@ void StreamMatcher::match_write(const ChannelUse& write, const ChannelUses& read
   const auto end = std::ranges::upper_bound(reads, event.end_ns + 1, {}, &ChannelUse::order);
   const Through through = through_of(event.channel);
   int64_t copies_from_ns = event.start_ns;
+  if (const ChannelUse* last = event.amount < 0 && end - next > 1 ? &end[-1] : freeing;
+      last != nullptr && last != std::to_address(next) && await_streaming(write, *last))
+    return;
   if (may_be_full && event.length_ns() >= kShortestWaitNs && next != end &&
       (next->event->start_ns > event.start_ns || fill == Fill::Unknown)) {
     // A large message then streams, and a small one gets room after one read or many.
@@ -112,12 +115,27 @@ void StreamMatcher::match_write(const ChannelUse& write, const ChannelUses& read
   } else if (freeing != nullptr && freeing->event->start_ns < event.start_ns) {
     depend(write, freeing->start(), through);
   }
-  // One that streams is over only when the reader has taken all but the end of it.
-  if (freeing != nullptr && freeing->thread != write.thread &&
-      freeing->event->start_ns > copies_from_ns && freeing->event->start_ns < event.end_ns)
-    graph_.edges.push_back({freeing->start(), {write.thread, event.end_ns}, channel_});
   if (!reads.empty())
     graph_.threads[write.thread].hand_overs.push_back({copies_from_ns, event.end_ns});
+}
+
+// A message that is larger than its channel is over only when the reader has taken all but its end.
+// Returns whether that has happened. The copying counts as if it came first.
+bool StreamMatcher::await_streaming(const ChannelUse& write, const ChannelUse& last_read) {
+  const WaitEvent& event = *write.event;
+  const int64_t read_ns = last_read.event->start_ns;
+  if (last_read.thread == write.thread || read_ns <= event.start_ns || read_ns >= event.end_ns ||
+      event.end_ns > burst_.end_ns || event.start_ns < burst_.start_ns ||
+      (event.amount >= 0 && event.amount <= catalog::kPipeBytes))
+    return false;
+  // No copy is slower than a nanosecond a byte.
+  const int64_t copied_ns =
+      event.start_ns + std::min<int64_t>(std::max(event.amount, 0), (read_ns - event.start_ns) / 2);
+  graph_.threads[write.thread].hand_overs.push_back({event.start_ns, copied_ns});
+  Wait& wait = add_wait(write, Wait::kWoken, through_of(event.channel), last_read.start());
+  wait.start_ns = copied_ns;
+  wait.for_room = true;
+  return true;
 }
 
 // TCP keeps a small write that follows another until the reader acknowledges that one, and a

@@ -30,6 +30,7 @@ class StreamMatcher : protected Linker {
                                                   const ChannelUses& reads) const;
   void match_write(const ChannelUse& write, const ChannelUses& reads, const ChannelUse* freeing,
                    Fill fill);
+  bool await_streaming(const ChannelUse& write, const ChannelUse& last_read);
   bool awaits_held_message(const ChannelUse& use, Moment source);
 
   std::unordered_map<const WaitEvent*, Source> sources_;  // of reads

@@ -7,6 +7,7 @@
 #include <sys/un.h>
 
 #include <algorithm>
+#include <cstdio>
 
 #include "preload/shim/guarded.h"
 #include "preload/shim/next.h"
@@ -29,6 +30,15 @@ void remember(int fd, uint64_t channel, int32_t uses) {
 int forget(int fd) {
   if (fd >= 0 && known_of(fd).uses_left != 0) known_of(fd).uses_left = 0;
   return fd;
+}
+
+void note_closing(int fd) {
+  Known& entry = known_of(fd);
+  if (entry.channel != 0) {
+    remember(fd, 0, 0);
+  } else if (entry.uses_left > kUsesAfterClose) {
+    entry.uses_left = kUsesAfterClose;
+  }
 }
 
 // The lowest bit tells the two directions apart.
@@ -95,6 +105,8 @@ constinit Next<int(int*, int)> next_pipe2{"pipe2"};
 constinit Next<int(int, int, int, int*)> next_socketpair{"socketpair"};
 constinit Next<int(int, sockaddr*, socklen_t*)> next_accept{"accept"};
 constinit Next<int(int, sockaddr*, socklen_t*, int)> next_accept4{"accept4"};
+constinit Next<FILE*(const char*, const char*)> next_popen{"popen"};
+constinit Next<int(FILE*)> next_fclose{"fclose"}, next_pclose{"pclose"};
 
 int forget_both(int result, const int* ends) {
   if (result == 0) {
@@ -134,13 +146,14 @@ void describe_descriptor(int fd) {
 }
 
 PW_EXPORT int close(int fd) {
-  Known& entry = known_of(fd);
-  if (entry.channel != 0) {
-    remember(fd, 0, 0);
-  } else if (entry.uses_left > kUsesAfterClose) {
-    entry.uses_left = kUsesAfterClose;
-  }
+  note_closing(fd);
   return next_close.get()(fd);
+}
+
+// A stream in memory has no descriptor, and forgetting the wrong one only costs a question.
+PW_EXPORT int fclose(FILE* stream) {
+  if (stream->_fileno >= 0) note_closing(stream->_fileno);
+  return next_fclose.get()(stream);
 }
 
 PW_EXPORT int dup(int fd) noexcept {
@@ -161,6 +174,22 @@ PW_EXPORT int pipe(int ends[2]) noexcept {  // NOLINT(modernize-avoid-c-arrays)
 
 PW_EXPORT int pipe2(int ends[2], int flags) noexcept {  // NOLINT(modernize-avoid-c-arrays)
   return forget_both(next_pipe2.get()(ends, flags), ends);
+}
+
+PW_EXPORT FILE* popen(const char* command, const char* mode) {
+  FILE* stream = next_popen.get()(command, mode);
+  if (stream != nullptr) forget(stream->_fileno);
+  return stream;
+}
+
+PW_EXPORT int pclose(FILE* stream) {
+  note_closing(stream->_fileno);
+  if (!notes_waits()) return next_pclose.get()(stream);
+  // Only glibc knows which child it waits for.
+  const TimedCall call;
+  const int status = next_pclose.get()(stream);
+  call.end(Call::Reap);
+  return status;
 }
 
 PW_EXPORT int socket(int family, int type, int protocol) noexcept {

@@ -15,6 +15,7 @@
 #include "preload/shim/mpi_targets.h"
 #include "preload/shim/mpi_threads.h"
 #include "preload/shim/session.h"
+#include "preload/shim/wait_recorder.h"
 
 namespace perfwrap::shim {
 namespace {
@@ -271,6 +272,7 @@ class Call {
     if constexpr (kPolls) {
       if (result == 0 && saved.found_nothing(words_)) {
         recorder_.end_poll(site_, start_, stop_, payload_if_known(), true);
+        note_miss();
         return 0;
       }
       recorder_.close_polls();

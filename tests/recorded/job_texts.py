@@ -225,6 +225,63 @@ for item in range(1, 101): items.put(item)
 simulator = mp.Process(target=run_all); simulator.start()
 recorder = threading.Thread(target=record, args=(items,)); recorder.start()
 simulator.join(); items.put(0); recorder.join()""",
+    "main-thread-serves": """
+from multiprocessing.connection import wait
+def draw(): burn(0.004)
+def learn(line):
+    for _ in range(150): line.send(1); line.recv(); burn(0.001)
+pipes = [mp.Pipe() for _ in range(2)]
+for _, end in pipes: mp.Process(target=learn, args=(end,)).start()
+served = 0
+while served < 300:
+    for line in wait([end for end, _ in pipes]): line.recv(); draw(); line.send(1); served += 1""",
+    "never-notified": """
+room, items = threading.Condition(), []
+def take():
+    with room:
+        while not items: room.wait(0.01)
+        room.notify(); return items.pop()
+def consume():
+    while take(): burn(0.001)
+consumer = threading.Thread(target=consume); consumer.start()
+for item in reversed(range(120)):
+    burn(0.001)
+    with room: items.append(item); room.wait()""",
+    "killed-and-retried": """
+import subprocess, sys
+def run_scenario(_):
+    for limit in (0.2, 10):
+        try: return subprocess.run([sys.executable, __file__, "0.25"], timeout=limit)
+        except subprocess.TimeoutExpired: pass
+if sys.argv[1:]: burn(float(sys.argv[1]))
+else: list(ThreadPoolExecutor(2).map(run_scenario, range(6)))""",
+    "through-popen": """
+import ctypes, random
+libc = ctypes.CDLL(None); libc.popen.restype = ctypes.c_void_p
+state = bytes(random.choices(range(4), k=400_000))
+def checkpoint():
+    out = ctypes.c_void_p(libc.popen(b"gzip -9 > /dev/null", b"w"))
+    libc.fwrite(state, ctypes.c_size_t(1), ctypes.c_size_t(len(state)), out); libc.pclose(out)
+for _ in range(6): burn(0.05); checkpoint()""",
+    "one-helper": """
+def physics(): burn(0.002)
+def episode(): [physics() for _ in range(5)]
+def validate(): [episode() for _ in range(3)]
+def score(): episode()
+def work(line):
+    while line.recv(): score(); line.send(1)
+line, end = mp.Pipe(); mp.Process(target=work, args=(end,)).start()
+def coordinate():
+    for _ in range(30): validate(); line.send(1); line.recv()
+coordinate(); line.send(0)""",
+    "probes-and-sleeps": """
+from mpi4py import MPI
+world = MPI.COMM_WORLD
+def fitness(): burn(0.03)
+for _ in range(40):
+    if world.rank == 1: fitness(); world.send(1, 0); continue
+    while not world.Iprobe(1): time.sleep(0.004)
+    world.recv(source=1)""",
 }
 # `run S` computes for S seconds.
 SHELL_SCRIPTS = {
@@ -247,6 +304,16 @@ done; wait""",
 while true; do date >> log; sleep 0.1; done & monitor=$!
 run 1.5 & first=$!
 run 1.5; wait $first; kill $monitor""",
+    "in-batches": """
+for seed in 1 2 3 4; do run 0.05 & run 0.45 & wait; done""",
+    "under-timeout": """
+seq 10 | xargs -P 2 -I SEED timeout 60 run 0.3""",
+    "reads-results": """
+for seed in 1 2 3 4 5; do
+  total=$(timeout 60 awk 'BEGIN { for (i = 0; i < 1e7; i++) sum++; print sum }')
+done""",
+    "short-lives": """
+seq 60 | xargs -P 2 -I SEED awk 'BEGIN { for (i = 0; i < 2e6; i++) sum += SEED }'""",
 }
 PHYSICS = """import time
 def integrate(seconds):

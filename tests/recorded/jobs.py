@@ -434,7 +434,9 @@ def shell_scripts():
 @jobs
 def hand_overs():
     for name, text in HAND_OVERS.items():
-        yield f"hand-overs/{name}", script(text)
+        Path("job.py").write_text(PRELUDE + text)
+        launcher = mpirun("openmpi", 2) if "mpi4py" in text else []
+        yield f"hand-overs/{name}", record(*launcher, PYTHON, "job.py")
 
 
 @jobs

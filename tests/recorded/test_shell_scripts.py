@@ -29,3 +29,29 @@ def test_harmless_sleeps_hold_nothing_back(name):
 
 def test_workers_that_subshells_start_in_turn_are_counted_as_they_ran():
     assert kept("shell/polls-for-files").text().startswith("perfwrap: 2 workers kept")
+
+
+def test_workers_under_a_wrapper_are_counted_as_they_ran():
+    recorded = kept("shell/under-timeout")
+    assert recorded.text().startswith("perfwrap: 2 workers kept")
+    assert [role["name"] for role in recorded.report["roles"]] == ["burn"]
+
+
+def test_a_script_that_reads_a_programs_last_output_waits_for_that_program():
+    speedup = answer("predict", kept("shell/reads-results").path, "--faster", "awk=2")["speedup"]
+    assert speedup["expected"] == pytest.approx(2, abs=0.1)
+
+
+def test_a_batch_waits_for_its_slowest():
+    """Each of four has one run of 0.45 s and one of 0.05 s, with 0.04 s to start each."""
+    recorded = kept("shell/in-batches")
+    assert (recorded.rules, recorded.noted) == (["imbalance"], [])
+    finding = recorded.first("imbalance")
+    assert "wait -n" in finding["fix"]["text"]
+    assert finding["speedup"]["low"] < 4 * 0.49 / (2 * 0.49 + 3 * 0.09) < finding["speedup"]["high"]
+
+
+def test_a_start_that_cannot_be_told_from_work_is_only_a_note():
+    recorded = kept("shell/short-lives")
+    assert (recorded.rules, recorded.noted) == ([], ["worker-churn"])
+    assert "60 processes" in recorded.report["notes"][0]["summary"]

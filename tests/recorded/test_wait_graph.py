@@ -1,7 +1,7 @@
 """Roles, who waits for whom, and the rules on that, on the recordings of jobs.py."""
 
 import pytest
-from harness import RECORDINGS, answer, kept, said
+from harness import RECORDINGS, kept, said
 
 NAMES = sorted(each.name for each in (RECORDINGS / "waits").iterdir())
 
@@ -124,27 +124,3 @@ def test_a_short_pool_whose_workers_are_killed_has_one_cause():
 @pytest.mark.parametrize("name", ["short-pool-on-one-cpu", "sleeps-after-put"])
 def test_a_librarys_messengers_are_no_role(name):
     assert not [role for role, _ in members(waits(name)) if role.startswith("thread")]
-
-
-def test_clients_that_are_only_seen_waiting_are_a_role():
-    recorded = kept("hand-overs/clients-in-threads")
-    assert sorted(members(recorded)) == [("act", 2), ("serve", 2)]
-    assert recorded.first("communication")["where"]["function"] == "step"
-
-
-def test_a_message_larger_than_its_pipe_holds_its_writer_until_it_is_read():
-    recorded = kept("hand-overs/large-arguments")
-    [(replayed_s,)] = recorded.sql("SELECT replayed_s FROM replay")
-    assert replayed_s == pytest.approx(recorded.report["run"]["wall_s"], rel=0.03)
-    assert recorded.rules == ["communication"]
-    finding = recorded.first("communication")
-    assert finding["where"]["function"] == "rank_candidates"
-    assert "initializer" in finding["fix"]["text"]
-
-
-def test_a_consumer_that_runs_out_of_work_is_not_in_the_background():
-    """It has 0.9 s of sleeps to get through, beside a simulation of 1 s."""
-    recorded = kept("hand-overs/backlog")
-    assert recorded.sql("SELECT name FROM roles WHERE is_background") == []
-    speedup = answer("predict", recorded.path, "--faster", "simulate=2")["speedup"]
-    assert speedup["expected"] == pytest.approx(1.1, abs=0.05)

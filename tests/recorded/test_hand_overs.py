@@ -1,0 +1,59 @@
+"""Clients, servers and large messages, on the recordings of HAND_OVERS in job_texts.py."""
+
+import pytest
+from harness import answer, kept, said
+
+
+def test_clients_that_are_only_seen_waiting_are_a_role():
+    recorded = kept("hand-overs/clients-in-threads")
+    assert {role["name"]: role["members"] for role in recorded.report["roles"]} == {
+        "act": 2,
+        "serve": 2,
+    }
+    assert recorded.first("communication")["where"]["function"] == "step"
+
+
+def test_a_message_larger_than_its_pipe_holds_its_writer_until_it_is_read():
+    recorded = kept("hand-overs/large-arguments")
+    [(replayed_s,)] = recorded.sql("SELECT replayed_s FROM replay")
+    assert replayed_s == pytest.approx(recorded.report["run"]["wall_s"], rel=0.03)
+    assert recorded.rules == ["communication"]
+    finding = recorded.first("communication")
+    assert finding["where"]["function"] == "rank_candidates"
+    assert "initializer" in finding["fix"]["text"]
+
+
+def test_a_consumer_that_runs_out_of_work_is_not_in_the_background():
+    """It has 0.9 s of sleeps to get through, beside a simulation of 1 s."""
+    recorded = kept("hand-overs/backlog")
+    assert recorded.sql("SELECT name FROM roles WHERE is_background") == []
+    speedup = answer("predict", recorded.path, "--faster", "simulate=2")["speedup"]
+    assert speedup["expected"] == pytest.approx(1.1, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("name", "function"),
+    [("main-thread-serves", "draw"), ("one-helper", "validate"), ("never-notified", "take")],
+)
+def test_the_function_that_others_wait_for_is_named(name, function):
+    finding = kept(f"hand-overs/{name}").first("serial-bottleneck")
+    assert finding["where"]["function"] == function
+    assert ("time-out" in said(finding)) == (name == "never-notified")
+
+
+@pytest.mark.parametrize(
+    ("name", "through", "share"),
+    [("probes-and-sleeps", "polling", 0.8), ("through-popen", "pipe", 0.4)],
+)
+def test_most_of_the_waiting_has_its_cause(name, through, share):
+    recorded = kept(f"hand-overs/{name}")
+    [(waited_s,)] = recorded.sql(
+        f"SELECT total(waited_s) FROM wait_edges WHERE through = '{through}' AND waits_for != role"
+    )
+    assert waited_s > share * recorded.report["run"]["wall_s"]
+
+
+def test_workers_that_were_killed_and_replaced_get_a_note():
+    recorded = kept("hand-overs/killed-and-retried")
+    assert (recorded.rules, recorded.noted) == ([], ["worker-churn"])
+    assert recorded.report["notes"][0]["summary"].startswith("6 processes were ended by a signal")
