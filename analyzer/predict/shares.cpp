@@ -258,7 +258,20 @@ Share restarting(const Trace& trace) {
       return catalog::makes_thread(frame.place.function);
     });
   });
-  return in_threads(threads) * (before_task + overhead + importing) + making_threads +
+  // An interpreter runs none of its program while it starts and ends.
+  std::vector<int> interpreters;
+  const auto is_in_python = [&](StackId stack) {
+    return model.paths.list[model.paths.of_stack[stack]].python != kNone;
+  };
+  for (const ThreadId thread : threads) {
+    if (model.recording.is_main(thread) && !model.recording.process_of(thread).forked_only &&
+        std::ranges::any_of(model.samples[thread], is_in_python, &Sample::stack))
+      interpreters.push_back(thread);
+  }
+  const Share without_program =
+      in_threads(interpreters) * on_cpu() * in_stacks(trace, std::not_fn(is_in_python));
+  return in_threads(threads) * (before_task + overhead + importing + without_program) +
+         making_threads +
          in_threads(starters) * (for_purpose(Purpose::Launch) + handing_over(trace)) +
          in_threads(parents) * (for_purpose(Purpose::Launch) + overhead);
 }

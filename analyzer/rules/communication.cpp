@@ -93,7 +93,7 @@ std::optional<model::HotSpot> sending_spot(const Model& model, RoleId pool,
   return is_own(spot) ? spot : std::nullopt;
 }
 
-Finding of_pool(const Situation& situation, const model::Picked& picked) {
+Found of_pool(const Situation& situation, const model::Share& share, const model::Picked& picked) {
   // A task of this length makes a hand-over a small part of it.
   constexpr double kWorthwhileTaskS = 0.02;
   const Model& model = situation.model;
@@ -123,14 +123,13 @@ Finding of_pool(const Situation& situation, const model::Picked& picked) {
   const model::Picked work = model::pick(
       situation.trace,
       model::of_role(model, role) *
-          [share = model::handing_over(situation.trace)](
-              const model::Lane& lane, const model::Step& step) { return 1 - share(lane, step); });
+          [&](const model::Lane& lane, const model::Step& step) { return 1 - share(lane, step); });
   const bool large = bytes > kLargeMessageBytes * tasks;
   const double task_s = std::max(work.seconds / tasks, 1e-6);
   const auto batch = static_cast<int64_t>(
       std::pow(10, std::ceil(std::log10(std::clamp(kWorthwhileTaskS / task_s, 10.0, 1000.0)))));
   const auto spot = large ? sending_spot(model, role, picked) : model::spot_of(model, work);
-  return {
+  const Finding finding{
       .summary = phrase("{} time to handing over {}{}.", role_does(model, role, "lose"),
                         large ? "data" : "tasks that are too small",
                         spot ? ", in " + hot_spot_text(*spot) : ""),
@@ -141,6 +140,8 @@ Finding of_pool(const Situation& situation, const model::Picked& picked) {
       .basis = Basis::Modelled,
       .fix = pool_fix(model, role, large, batch),
       .where = where_of(model, role, spot)};
+  // Work on a fresh copy of its data is slower too, since no cache holds that yet.
+  return {model::scaled(share, 0), finding, std::nullopt, {0.7, large ? 2 : 1.3}};
 }
 
 Finding of_team(const Model& model, const model::TeamRegions& regions,
@@ -206,10 +207,9 @@ Answer communication(const Situation& situation) {
       2 * regions->sum_s(&model::Region::fork_join_s) * count_of(regions->masters) > picked.seconds;
   if (is_forking && regions->has_too_few_samples)
     return clear_unless_it_gains(situation, model::scaled(share, 0));
+  if (!is_forking && !is_mpi) return of_pool(situation, share, picked);
   return Found{model::scaled(share, 0),
-               is_forking ? of_team(model, *regions, picked)
-               : is_mpi   ? of_ranks(model, role, picked)
-                          : of_pool(situation, picked),
+               is_forking ? of_team(model, *regions, picked) : of_ranks(model, role, picked),
                std::nullopt,
                {0.7, 1.3}};
 }

@@ -17,12 +17,13 @@ Answer gil(const Situation& situation) {
   }
   if (waiting.empty() || largest(waiting).second < model::kSlightShare * model.wall_s())
     return Clear{};
+  const auto computes = [&](ThreadId thread) {
+    return model.roles.is_member[thread] &&
+           model.ledger.threads[thread].cpu_s() > model::kSlightShare * model.wall_s();
+  };
   // A worker that has its process to itself, but for a library's threads, cannot be moved apart.
-  const auto sharers = std::ranges::count_if(
-      model.recording.process_of(largest(waiting).first).threads, [&](ThreadId thread) {
-        return model.roles.is_member[thread] &&
-               model.ledger.threads[thread].cpu_s() > model::kSlightShare * model.wall_s();
-      });
+  const auto sharers =
+      std::ranges::count_if(model.recording.process_of(largest(waiting).first).threads, computes);
   if (sharers <= 1 && largest(waiting).second < kFaultOfProgram * model.wall_s()) return Clear{};
   const model::Share holding = [](const model::Lane& lane, const model::Step& step) {
     return lane.gil != kNone ? step.gil_share : 0.0;
@@ -33,6 +34,10 @@ Answer gil(const Situation& situation) {
       2 * model::pick(situation.trace, holding * model::handing_over(situation.trace)).seconds >
           held.seconds)
     return Clear{};
+  // A thread that only collects results may wait longest, and loses nothing by it.
+  if (sharers > 1) {
+    std::erase_if(waiting, [&](const auto& each) { return !computes(each.first); });
+  }
   const RoleId role = main_role(model, waiting);
   const auto spot = model::spot_of(model, held);
   const bool inferred = model.ledger.gil_inferred;

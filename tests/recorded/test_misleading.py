@@ -89,6 +89,7 @@ def test_a_message_that_tcp_holds_back_is_put_down_to_its_sender(name):
 def test_a_managers_generated_methods_are_not_the_users_code():
     recorded = misleading("asks-a-manager")
     assert recorded.rules == ["communication"]
+    assert "too-many-workers" not in recorded.noted
     assert "Manager" in recorded.first("communication")["fix"]["text"]
     assert "__getitem__" not in [each["function"] for each in recorded.report["functions"]]
 
