@@ -174,8 +174,7 @@ constexpr auto kAdvice = std::to_array<Advice>({
 
     {Refilling, Any,
      "Start the next as soon as any one has ended, as a pool, xargs -P and bash's wait -n do. "
-     "Start "
-     "the longest first."},
+     "Start the longest first."},
     {EarlyTaskwait, Any,
      "Make all the tasks before waiting for any, with taskwait outside the loop. Or make more and "
      "smaller ones."},

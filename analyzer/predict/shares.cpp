@@ -3,6 +3,7 @@
 #include "analyzer/ledger/memory.h"
 #include "analyzer/stacks/hot_spots.h"
 #include "catalog/activities.h"
+#include "catalog/python.h"
 
 namespace perfwrap::model {
 namespace {
@@ -14,6 +15,21 @@ bool is_rank_starting(const Model& model, const Lane& lane, const Step& step) {
 bool is_own_code(const Model& model, StackId stack) {
   return model.paths.list[model.paths.of_stack[stack]].has_own &&
          !model.stacks.facts[stack].in_plumbing && !model.stacks.facts[stack].importing;
+}
+
+// Of those that are Python's own program: its start and its end, in which no script runs.
+Share outside_script(const Trace& trace, std::vector<int> threads) {
+  const Model& model = *trace.model;
+  const auto is_in_script = [&](StackId stack) {
+    return model.paths.list[model.paths.of_stack[stack]].python != kNone;
+  };
+  std::erase_if(threads, [&](ThreadId thread) {
+    const Process& process = model.recording.process_of(thread);
+    return !model.recording.is_main(thread) || process.forked_only ||
+           !catalog::is_interpreter_file(process.program().executable) ||
+           std::ranges::none_of(model.samples[thread], is_in_script, &Sample::stack);
+  });
+  return in_threads(threads) * on_cpu() * in_stacks(trace, std::not_fn(is_in_script));
 }
 
 }  // namespace
@@ -258,19 +274,8 @@ Share restarting(const Trace& trace) {
       return catalog::makes_thread(frame.place.function);
     });
   });
-  // An interpreter runs none of its program while it starts and ends.
-  std::vector<int> interpreters;
-  const auto is_in_python = [&](StackId stack) {
-    return model.paths.list[model.paths.of_stack[stack]].python != kNone;
-  };
-  for (const ThreadId thread : threads) {
-    if (model.recording.is_main(thread) && !model.recording.process_of(thread).forked_only &&
-        std::ranges::any_of(model.samples[thread], is_in_python, &Sample::stack))
-      interpreters.push_back(thread);
-  }
-  const Share without_program =
-      in_threads(interpreters) * on_cpu() * in_stacks(trace, std::not_fn(is_in_python));
-  return in_threads(threads) * (before_task + overhead + importing + without_program) +
+  return in_threads(threads) *
+             (before_task + overhead + importing + outside_script(trace, threads)) +
          making_threads +
          in_threads(starters) * (for_purpose(Purpose::Launch) + handing_over(trace)) +
          in_threads(parents) * (for_purpose(Purpose::Launch) + overhead);

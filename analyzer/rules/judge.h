@@ -6,9 +6,10 @@
 
 namespace perfwrap::rules {
 
-// `paces` are the unchanged run's.
+// Why a rule was not judged, if it looked for something that is not there.
 inline constexpr const char* kFaultInRule = "perfwrap has a fault in this rule";
 
+// `paces` are the unchanged run's.
 Verdict judge(const model::Baseline& baseline, const model::Paces& paces);
 
 }  // namespace perfwrap::rules

@@ -211,8 +211,7 @@ void add_time_outs(const Situation& situation, const model::Pace& pace, Finding&
   if (2 * timed_out_s <= all_s) return;
   finding.evidence.resize(1);
   finding.evidence.push_back(
-      phrase("It does not compute for {} of that time, but waits for "
-             "something until a time-out ends the wait.",
+      phrase("For {} of its time it waits for something, until a time-out ends the wait.",
              percent_text(timed_out_s, all_s)));
   finding.fix = advice_on(model, subject_of(model, pace.role), Topic::TimeOuts);
 }

@@ -58,10 +58,9 @@ Answer worker_churn(const Situation& situation) {
   if (restarted.empty()) return Clear{};
   const model::Share share = model::restarting(situation.trace);
   const model::Picked own = model::pick(situation.trace, model::in_threads(restarted) * share);
-  Weights replaced = own.threads;
-  for (const ThreadId thread : replaced.empty() ? restarted : std::vector<int>())
-    replaced[thread] = model.ledger.threads[thread].cpu_s();
-  const RoleId role = main_role(model, replaced);
+  Weights cpu_s;
+  for (const ThreadId thread : restarted) cpu_s[thread] = model.ledger.threads[thread].cpu_s();
+  const RoleId role = main_role(model, own.threads.empty() ? cpu_s : own.threads);
   if (role == kNone) return Clear{};
   const model::JobRole& workers = model.roles.list[role];
   double lives = 0;

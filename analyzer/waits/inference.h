@@ -9,8 +9,7 @@ namespace perfwrap::model {
 // How long a thread may take to be seen at its next call.
 inline constexpr int64_t kCallSlackNs = 200'000;
 
-// A run of sleeps that ends whenever another thread has got something done becomes one wait for
-// that thread. A wait that ends with another thread's life becomes one for it.
+// A wait that ends with another thread's life becomes one for it. Closed streams and polls follow.
 void infer_waits(const Measurements& model, const Roles& roles, Graph& graph);
 
 }  // namespace perfwrap::model

@@ -139,6 +139,11 @@ def test_the_files_of_perfwrap_may_lie_under_a_path_with_blanks():
     assert "my tools/lib/perfwrap/libperfwrap.so" in result.stdout
 
 
+def test_no_library_is_taken_from_the_working_folder():
+    Path("libstdc++.so.6").write_text("no library")
+    assert record(PYTHON, "-c", "pass").report["run"]["complete"]
+
+
 def test_the_shim_needs_glibc_alone_and_exports_only_wrappers():
     needed = re.findall(r"NEEDED.*\[(.*)\]", succeed("readelf", "-d", SHIM).stdout)
     assert {name.split(".")[0] for name in needed} <= {"libc", "libdl", "libpthread"}
@@ -156,6 +161,7 @@ def test_the_shim_needs_glibc_alone_and_exports_only_wrappers():
         *"clone close dup dup2 dup3 pipe pipe2 socket socketpair eventfd accept accept4".split(),
         *"read __read_chk readv recv __recv_chk recvfrom recvmsg eventfd_read".split(),
         *"write writev send sendto sendmsg eventfd_write fwrite fflush".split(),
+        *"fclose popen pclose".split(),
         *"fread __fread_chk fgets __fgets_chk getline __getdelim getc fgetc".split(),
         *"nanosleep clock_nanosleep usleep sleep poll ppoll select epoll_wait epoll_pwait".split(),
         *(f"sem_{verb}" for verb in "open post wait trywait timedwait".split()),

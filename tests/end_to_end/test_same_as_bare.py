@@ -51,6 +51,7 @@ OWN_PIDS_AND_SHM = "bwrap --dev-bind / / --unshare-pid --as-pid-1 --proc /proc -
 
 EVERYDAY_PROGRAMS = {
     "awk": Case("gawk '{ system(\"echo \" $1); print length }'"),
+    "awk-pipe": Case('gawk \'{ print | "cat; exit 3" } END { print close("cat; exit 3") }\''),
     "bash": Case(
         "bash -c 'coproc cat; echo a >&${COPROC[1]}; head -1 <&${COPROC[0]}; kill $!; wait'"
     ),

@@ -11,6 +11,12 @@
 namespace perfwrap::model {
 namespace {
 
+TEST(Ids, ATableHasNoRowForNone) {
+  const ById<RoleId, int> table(2);
+  EXPECT_EQ(table[RoleId(1)], 0);
+  EXPECT_THROW(table[RoleId()], std::out_of_range);
+}
+
 TEST(Words, AFunctionLosesItsParametersAndTemplateArguments) {
   EXPECT_EQ(without_parameters("bool ns::wait<flag<false, true>, true>(int)"), "ns::wait");
   EXPECT_EQ(without_parameters("Grid<float>::step(int)"), "Grid<float>::step");
