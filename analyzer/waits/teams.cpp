@@ -18,6 +18,24 @@ void add_unmatched_waits(Team& team, WaitedS waited_s) {
   }
 }
 
+// MPI's own figures have all that ranks wait for, but for their sleeps between polls.
+void add_blames(const Roles& roles, const Waiting& waiting, Team& team) {
+  std::map<int, TeamMember*> by_thread;
+  for (TeamMember& member : team.members) {
+    for (const ThreadId thread : member.threads) by_thread[thread] = &member;
+  }
+  for (const Blame& blame : waiting.blames) {
+    const auto waiter = by_thread.find(blame.thread);
+    const auto root = by_thread.find(blame.root);
+    if (waiter == by_thread.end() || root == by_thread.end() || waiter->second == root->second ||
+        roles.master_of[blame.thread] != kNone ||
+        (team.of_ranks && blame.through != Through::Polling))
+      continue;
+    waiter->second->waited_s += blame.seconds;
+    root->second->caused_s += blame.seconds;
+  }
+}
+
 void add_mpi_waits(const Measurements& model, Team& team) {
   int64_t last_end_ns = 0;
   for (TeamMember& member : team.members) {
@@ -32,21 +50,7 @@ void add_mpi_waits(const Measurements& model, Team& team) {
   });
 }
 
-void add_pool_waits(const Measurements& model, const Roles& roles, const Waiting& waiting,
-                    Team& team) {
-  std::map<int, TeamMember*> by_thread;
-  for (TeamMember& member : team.members) {
-    for (const ThreadId thread : member.threads) by_thread[thread] = &member;
-  }
-  for (const Blame& blame : waiting.blames) {
-    const auto waiter = by_thread.find(blame.thread);
-    const auto root = by_thread.find(blame.root);
-    if (waiter == by_thread.end() || root == by_thread.end() || waiter->second == root->second ||
-        roles.master_of[blame.thread] != kNone)
-      continue;
-    waiter->second->waited_s += blame.seconds;
-    root->second->caused_s += blame.seconds;
-  }
+void add_pool_waits(const Measurements& model, const Roles& roles, Team& team) {
   add_unmatched_waits(team, [&](const TeamMember& member) {
     const Account& account = model.ledger.threads[member.threads[0]];
     const bool is_of_runtime = roles.master_of[team.members.back().threads[0]] != kNone;
@@ -80,7 +84,8 @@ std::vector<Team> find_teams(const Measurements& model, const Roles& roles,
   for (; !busy_s.empty(); busy_s.erase(largest(busy_s).first)) {
     Team& team = by_id[largest(busy_s).first];
     if (team.members.size() < 2) continue;
-    team.of_ranks ? add_mpi_waits(model, team) : add_pool_waits(model, roles, waiting, team);
+    team.of_ranks ? add_mpi_waits(model, team) : add_pool_waits(model, roles, team);
+    add_blames(roles, waiting, team);
     teams.push_back(std::move(team));
   }
   return teams;

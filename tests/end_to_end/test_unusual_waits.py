@@ -34,7 +34,7 @@ for _ in range(10):
 
 
 def waited_s(recorded, through):
-    query = "SELECT total(waited_s) FROM wait_edges WHERE through = ? AND waits_for != role"
+    query = "SELECT total(waited_s) FROM wait_edges WHERE through = ? AND waits_for NOT NULL"
     return recorded.sql(query, through)[0][0]
 
 
@@ -47,4 +47,6 @@ def test_each_pipe_of_popen_is_followed_to_its_own_reader():
 def test_a_rank_that_sleeps_after_an_empty_probe_polls():
     need_two_cpus()
     Path("job.py").write_text(PROBES)
-    assert waited_s(record(*mpirun("openmpi", 2), PYTHON, "job.py"), "polling") > 0.5
+    recorded = record(*mpirun("openmpi", 2), PYTHON, "job.py")
+    assert waited_s(recorded, "polling") > 0.5
+    assert recorded.sql("SELECT worker FROM late_workers") == [("rank 1",)]
