@@ -141,13 +141,12 @@ void mark_helpers(const Recording& recording, const StackIndex& stacks, CallPath
   for (PathId id = 0; id < count_of(paths.list); ++id) {
     CallPath& path = paths.list[id];
     const PathId above = own_caller(path);
-    path.is_helper =
-        path.is_own && path.owner == id && above != kNone && path.region != id &&
-        recording.frames[paths.list[above].frame].place.function != catalog::kTopLevel &&
-        (is_helper(function_at(id)) || serves_roles_alike(id, above));
-    is_of_several_roles[id] =
-        path.is_helper &&
-        (serves_roles_alike(id, above) || functions.at(function_at(id)).serves_several_roles());
+    if (path.is_own && path.owner == id && above != kNone && path.region != id &&
+        recording.frames[paths.list[above].frame].place.function != catalog::kTopLevel) {
+      is_of_several_roles[id] =
+          serves_roles_alike(id, above) || functions.at(function_at(id)).serves_several_roles();
+      path.is_helper = is_of_several_roles[id] || is_helper(function_at(id));
+    }
     path.culprit = path.has_own && (path.is_helper || path.owner != id)
                        ? paths.list[path.caller].culprit
                        : path.owner;

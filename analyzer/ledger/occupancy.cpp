@@ -50,7 +50,7 @@ Sharing measure_sharing(const Measurements& model, NodeId node, const NodeWindow
 Occupancy measure_occupancy(const Measurements& model, NodeId node, const NodeWindow& window) {
   const double length_s = model.ledger.windows.length_s;
   struct Use {
-    double runnable_s = 0, alive_s = 0, at_work_s = 0;
+    double runnable_s = 0, alive_s = 0, absent_s = 0, at_work_s = 0;
   };
   std::map<int, Use> by_worker;
   Occupancy occupancy;
@@ -64,6 +64,14 @@ Occupancy measure_occupancy(const Measurements& model, NodeId node, const NodeWi
     use.at_work_s += std::min(slice.account.runnable_s(), slice.account.alive_s() - slice.mpi_s);
     alive_s += slice.account.alive_s();
   }
+  const auto at = static_cast<int>(&window - model.ledger.nodes[node].data());
+  for (const auto& [worker, span] : model.workers.restarted) {
+    if (model.recording.processes[model.workers.list[worker].process].node != node) continue;
+    Use& use = by_worker[worker];
+    use.absent_s =
+        std::max(model.ledger.windows.overlap_s(at, span.start_ns, span.end_ns) - use.alive_s, 0.0);
+    occupancy.absent += use.absent_s / length_s;
+  }
   struct Pool {
     int busy = 0;
     double alive_s = 0, at_work_s = 0, idle_member_s = 0;
@@ -72,7 +80,7 @@ Occupancy measure_occupancy(const Measurements& model, NodeId node, const NodeWi
   for (const auto& [worker, use] : by_worker) {
     Pool& pool = pools[model.workers.list[worker].pool];
     pool.busy += use.runnable_s > kBusyShare * length_s ? 1 : 0;
-    pool.alive_s += use.alive_s;
+    pool.alive_s += use.alive_s + use.absent_s;
     pool.at_work_s += use.at_work_s;
     // One member that never works is a server forked beside the pool, such as Python's Manager.
     if (use.runnable_s < kSlightShare * use.alive_s) pool.idle_member_s = use.alive_s;

@@ -19,6 +19,7 @@ struct Occupancy {
   double demand = 0;     // for CPUs, of all the job's threads
   // Of the workers, idle helpers aside; or the demand, if that is more.
   double threads = 0;
+  double absent = 0;  // workers that are between two of their lives
   // That the job could have filled: offered, within its quota, not used by others.
   double free_cores = 0;
   bool saturated = false;  // a pool of two or more, all at work nearly all the time

@@ -112,6 +112,14 @@ Share of_role(const Model& model, RoleId role) {
          [](const Lane&, const Step& step) { return step.team == TeamPart::Together ? 1.0 : 0; };
 }
 
+Share in_waits(const Model& model, bool (*picks)(const Wait&)) {
+  return [&model, picks](const Lane& lane, const Step& step) {
+    if (step.kind != Step::kRest || lane.thread == kNone) return 0.0;
+    const Wait* wait = model.graph.threads[lane.thread].wait_at(step.end_ns - 1);
+    return wait != nullptr && picks(*wait) ? 1.0 : 0;
+  };
+}
+
 Share by_window(const Model& model, std::function<double(ThreadId, int)> share) {
   return [&model, share = std::move(share)](const Lane& lane, const Step& step) {
     return step.takes_time()
@@ -143,6 +151,10 @@ Share handing_over(const Trace& trace) {
     return model.ledger.threads[lane.thread].cpu_s() <
            kShortestTaskS * static_cast<double>(calls.waits + calls.wakes);
   };
+}
+
+bool is_mostly_handing_over(const Trace& trace, const Share& share) {
+  return 2 * pick(trace, share * handing_over(trace)).seconds > pick(trace, share).seconds;
 }
 
 // Issuing a request takes no longer than serving it, so more kernel time than waiting is other

@@ -30,6 +30,8 @@ Share in_threads(const std::vector<int>& threads);
 Share at_work();
 // What the members of a role do, with their teams, or what a team does.
 Share of_role(const Model& model, RoleId role);
+// The rests that stand for such waits.
+Share in_waits(const Model& model, bool (*picks)(const Wait&));
 // By the window of the ledger in which a step was.
 Share by_window(const Model& model, std::function<double(ThreadId, int)> share);
 // By thread and window.
@@ -37,6 +39,8 @@ Share by_window(const Model& model, std::map<std::pair<int, int>, double> shares
 
 // Calls that move messages, wake-ups, and the libraries' code around those.
 Share handing_over(const Trace& trace);
+// Whether that is most of what is picked.
+bool is_mostly_handing_over(const Trace& trace, const Share& share);
 // With the kernel's work for it.
 Share on_storage(const Model& model);
 // The kernel frees pages, or fetches back those that it has freed.

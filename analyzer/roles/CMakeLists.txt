@@ -1,3 +1,3 @@
 add_folder(
-  FILES entries groups thread_pools workers
+  FILES entries groups thread_pools worker_names workers wrappers
   USES analyzer/mpi)

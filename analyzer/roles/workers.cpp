@@ -9,8 +9,9 @@
 #include "analyzer/mpi/worlds.h"
 #include "analyzer/roles/groups.h"
 #include "analyzer/roles/thread_pools.h"
+#include "analyzer/roles/worker_names.h"
+#include "analyzer/roles/wrappers.h"
 #include "base/figures.h"
-#include "base/weights.h"
 
 namespace perfwrap::model {
 namespace {
@@ -39,13 +40,7 @@ class WorkerFinder {
     result_.is_active.assign(threads, false);
     for (const Process& process : recording.processes)
       processes_.push_back(member_of(recording, process.threads));
-    children_.resize(processes_.size());
-    for (int i = 0; i < count_of(processes_); ++i) {
-      const ProcessId parent = recording.processes[i].parent;
-      if (parent != kNone &&
-          processes_[i].start_ns >= recording.processes[parent].program().time_ns)
-        children_[parent].push_back(i);
-    }
+    is_wrapper_ = find_wrappers(recording, processes_);
     for (int i = 0; i < count_of(recording.threads); ++i)
       threads_.push_back(member_of(recording, {i}));
   }
@@ -58,7 +53,7 @@ class WorkerFinder {
     if (result_.list.size() == 1 && recording_.processes[result_.list[0].process].world_size <= 1) {
       split_into_threads();
     }
-    name_workers();
+    name_workers(recording_, stacks_, result_.list);
     for (int i = 0; i < count_of(result_.list); ++i) assign(i);
     return std::move(result_);
   }
@@ -69,22 +64,11 @@ class WorkerFinder {
       result_.role_of[thread] = role;
   }
 
-  // It starts one program and waits for its end, as timeout and time do.
-  [[nodiscard]] bool is_wrapper(ProcessId id) const {
-    const Process& process = recording_.processes[id];
-    if (process.parent == kNone || process.forked_only || process.rank ||
-        process.threads.size() != 1 || children_[id].size() != 1)
-      return false;
-    const ThreadWaits& calls = recording_.threads[process.threads[0]].waits;
-    return calls.is_recorded && calls.wakes == 0 &&
-           processes_[id].demand_ns * kHelperDivisor < processes_[children_[id][0]].demand_ns;
-  }
-
   // A program may start each of its workers through a shell or a wrapper of its own.
   [[nodiscard]] ProcessId origin_of(const Process& process) const {
     const Process* below = &process;
     while (!process.rank && below->parent != kNone &&
-           (is_shells_child(recording_, *below) || is_wrapper(below->parent)) &&
+           (is_shells_child(recording_, *below) || is_wrapper_[below->parent]) &&
            recording_.processes[below->parent].parent != kNone)
       below = &recording_.processes[below->parent];
     return below->parent;
@@ -121,7 +105,6 @@ class WorkerFinder {
     Groups groups;
     std::vector<bool> has_matlab_below(processes_.size());
     std::vector<bool> has_launcher_below(processes_.size());
-    std::vector<int64_t> children_ns(processes_.size());  // their demand
     for (int i = count_of(processes_) - 1; i >= 0; --i) {
       const Process& process = recording_.processes[i];
       const bool matlab = catalog::is_matlab_worker(process.program());
@@ -131,11 +114,7 @@ class WorkerFinder {
         if (matlab || has_matlab_below[i]) has_matlab_below[process.parent] = true;
         if (launches) has_launcher_below[process.parent] = true;
       }
-      // A subshell that only waits for its command is not like one that runs a loop of its own.
-      const bool only_waits = process.forked_only && catalog::is_shell(process.program()) &&
-                              processes_[i].demand_ns * kHelperDivisor < children_ns[i];
-      if (process.parent != kNone) children_ns[process.parent] += processes_[i].demand_ns;
-      if (launches || only_waits || is_wrapper(i)) {
+      if (launches || is_wrapper_[i]) {
         set_role(i, Role::Launcher);
       } else if (!process.threads.empty() && !catalog::is_frameworks_daemon(process.program()) &&
                  !(matlab && has_matlab_below[i])) {  // a start script
@@ -293,83 +272,6 @@ class WorkerFinder {
     std::ranges::sort(result_.list, {}, &Worker::threads);
   }
 
-  // The first setting that tells all the workers of a pool apart.
-  [[nodiscard]] std::string numbering_setting() const {
-    const std::string names = fmt::format("{}{}{} {}", catalog::kTrainingRank, catalog::kMpirunRank,
-                                          catalog::kSlurmTask, catalog::kPbsTask);
-    for (const std::string_view name : split(names, ' ')) {
-      std::set<std::string> values;
-      size_t workers = 0;
-      for (const Worker& worker : result_.list) {
-        if (worker.kind != WorkerKind::Process) continue;
-        ++workers;
-        if (const auto value = recording_.processes[worker.process].setting(name))
-          values.insert(*value);
-      }
-      if (workers > 1 && values.size() == workers) return std::string(name);
-    }
-    return "";
-  }
-
-  // A framework's daemon starts all its workers alike, so each is known by the outermost of the
-  // user's functions that it ran most: its task, or the class of its actor.
-  [[nodiscard]] std::string task_of(const Worker& worker) const {
-    if (!is_daemons_child(recording_, recording_.processes[worker.process])) return "";
-    std::map<std::string, int> seen;
-    for (const ThreadId thread : worker.threads) {
-      recording_.each_state_sample(thread, [&](const Round&, const StateSample& sample) {
-        FrameId outermost;
-        for (StackId at = sample.stack; at != kNone && stacks_.facts[at].user_frame != kNone;
-             at = recording_.stacks[at].caller)
-          outermost = stacks_.facts[at].user_frame;
-        if (outermost == kNone || stacks_.of(sample).importing) return;
-        const Frame& frame = recording_.frames[outermost];
-        ++seen[frame.class_name.empty() ? frame.place.function : frame.class_name];
-      });
-    }
-    return seen.empty() ? "" : largest(seen).first;
-  }
-
-  void name_workers() {
-    const std::string setting = numbering_setting();
-    const auto place_of =
-        [&](const Worker& worker) -> std::tuple<WorkerKind, int64_t, std::string> {
-      const Process& process = recording_.processes[worker.process];
-      if (worker.kind == WorkerKind::Rank) return {worker.kind, *process.rank, ""};
-      if (worker.kind != WorkerKind::Process || setting.empty()) return {worker.kind, 0, ""};
-      const std::string label(*process.setting(setting));
-      return {worker.kind, parse_integer(label).value_or(0), label};
-    };
-    std::ranges::stable_sort(result_.list, {}, place_of);
-    std::map<WorkerKind, int> counts;
-    std::map<std::string, int> uses;
-    for (Worker& worker : result_.list) {
-      const Process& process = recording_.processes[worker.process];
-      const int number = ++counts[worker.kind];
-      if (worker.kind == WorkerKind::Rank) {
-        worker.is_task = true;
-        worker.name = fmt::format("rank {}", *process.rank);
-      } else if (worker.kind == WorkerKind::Matlab) {
-        worker.name = fmt::format("MATLAB worker {}", number);
-      } else if (worker.kind == WorkerKind::Thread) {
-        worker.name = fmt::format("thread {}", number);
-      } else if (!setting.empty()) {
-        worker.is_task = true;
-        worker.name = fmt::format(
-            "{} {}",
-            setting == catalog::kSlurmTask || setting == catalog::kPbsTask ? "task" : "rank",
-            *process.setting(setting));
-      } else if (const std::string task = task_of(worker); !task.empty()) {
-        worker.name = fmt::format("{} {}", task, ++uses[task]);
-      } else {
-        worker.name = result_.list.size() > 1 ? fmt::format("worker {}", number)
-                                              : program_name(process.program());
-      }
-      // Two launchers in one run each have a rank 0.
-      if (const int use = ++uses[worker.name]; use > 1) worker.name += fmt::format(" ({})", use);
-    }
-  }
-
   void assign(int index) {
     const Worker& worker = result_.list[index];
     // Threads that replace each other are judged together.
@@ -391,6 +293,13 @@ class WorkerFinder {
         for (const ThreadId thread : slot) result_.is_active[thread] = active;
       }
     }
+    const auto is_relived = [&](ThreadId thread) { return recording_.threads[thread].lives > 1; };
+    const std::vector<int>& lives =
+        worker.kind == WorkerKind::Thread ? worker.threads : groups["/"].members;
+    if (lives.size() > 1 || std::ranges::any_of(lives, is_relived)) {
+      const Member all = member_of(recording_, lives);
+      result_.restarted[index] = {all.start_ns, all.end_ns};
+    }
     for (const ThreadId thread : worker.threads) {
       const ProcessId process = recording_.threads[thread].process;
       if (result_.is_active[thread] && listed_.insert(process).second)
@@ -402,8 +311,8 @@ class WorkerFinder {
   const StackIndex& stacks_;
   const std::vector<int>& entries_;
   std::vector<Member> processes_, threads_;
-  std::set<int> listed_;                        // in result_.processes
-  ById<ProcessId, std::vector<int>> children_;  // of its last program
+  std::set<int> listed_;  // in result_.processes
+  ById<ProcessId, bool> is_wrapper_;
   Workers result_;
 };
 

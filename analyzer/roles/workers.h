@@ -23,6 +23,8 @@ struct Worker {
 struct Workers {
   ById<WorkerId, Worker> list;
   std::vector<int> processes;  // that have an active thread, in the workers' order
+  // Of each worker that had several lives: from the start of the first to the end of the last.
+  std::map<int, TimeSpan> restarted;
 
   ById<ThreadId, WorkerId> worker_of;
   ById<ThreadId, Role> role_of;

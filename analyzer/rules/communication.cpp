@@ -162,12 +162,9 @@ Finding of_team(const Model& model, const model::TeamRegions& regions,
 // Nothing unless most of the handing over is the way of messages that TCP held back.
 std::optional<Finding> of_held_messages(const Situation& situation, const model::Picked& picked) {
   const Model& model = situation.model;
-  const model::Picked held =
-      model::pick(situation.trace, [&](const model::Lane& lane, const model::Step& step) {
-        if (step.kind != model::Step::kRest || lane.thread == kNone) return 0.0;
-        const model::Wait* wait = model.graph.threads[lane.thread].wait_at(step.end_ns - 1);
-        return wait != nullptr && wait->is_held_back ? 1.0 : 0;
-      });
+  const model::Picked held = model::pick(
+      situation.trace,
+      model::in_waits(model, [](const model::Wait& wait) { return wait.is_held_back; }));
   if (2 * held.seconds <= picked.seconds) return std::nullopt;
   Weights senders;
   for (const auto& [thread, seconds] : held.threads) {

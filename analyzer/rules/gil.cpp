@@ -30,10 +30,7 @@ Answer gil(const Situation& situation) {
   };
   const model::Picked held = model::pick(situation.trace, holding);
   // Pickling for a queue holds it too, and that is for `communication` to say.
-  if (sharers <= 1 &&
-      2 * model::pick(situation.trace, holding * model::handing_over(situation.trace)).seconds >
-          held.seconds)
-    return Clear{};
+  if (sharers <= 1 && model::is_mostly_handing_over(situation.trace, holding)) return Clear{};
   // A thread that only collects results may wait longest, and loses nothing by it.
   if (sharers > 1) {
     std::erase_if(waiting, [&](const auto& each) { return !computes(each.first); });

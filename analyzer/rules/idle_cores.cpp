@@ -85,13 +85,6 @@ bool is_bound_to_devices(const Situation& situation) {
          (first.is_task && !model.devices[first.process].empty());
 }
 
-// Between two of their lives, workers are neither busy nor idle.
-bool has_finding_on_absences(const Situation& situation, bool saturated) {
-  const auto has = [&](const char* rule) { return situation.so_far.finding_of(rule) != nullptr; };
-  return !model::restarted_threads(situation.model).empty() &&
-         (has("polling") || has("imbalance") || (!saturated && has("worker-churn")));
-}
-
 Answer idle_cores(const Situation& situation) {
   const Model& model = situation.model;
   // Each node's mean while its workers run.
@@ -99,11 +92,13 @@ Answer idle_cores(const Situation& situation) {
     double weight = 0, threads = 0, free_cores = 0, saturated = 0;
   };
   std::map<int, Use> uses;
+  double absent_s = 0;
   model.each_window([&](NodeId node, const model::NodeWindow& window) {
     const model::Occupancy occupancy = model::measure_occupancy(model, node, window);
     const double weight = occupancy.busy_workers;
+    absent_s += occupancy.absent * model.ledger.windows.length_s;
     Use& use = uses[node];
-    use = {use.weight + weight, use.threads + weight * occupancy.threads,
+    use = {use.weight + weight, use.threads + weight * (occupancy.threads + occupancy.absent),
            use.free_cores + weight * occupancy.free_cores,
            use.saturated + (occupancy.saturated ? weight : 0)};
   });
@@ -143,7 +138,7 @@ Answer idle_cores(const Situation& situation) {
                         workers == 1 ? "leaves" : "leave", idle,
                         count_text(cores, "core") + (scheduled ? " that you asked for" : "")),
       .evidence = {phrase("{} busy {} of the time.", workers == 1 ? "It was" : "They were",
-                          percent_text(account.runnable_s(), account.alive_s())),
+                          percent_text(account.runnable_s(), account.alive_s() + absent_s)),
                    "More workers help only if the work can be split further."},
       .basis = Basis::UpperBound};
   if (is_bound_to_devices(situation)) {
@@ -167,7 +162,6 @@ Answer idle_cores(const Situation& situation) {
         release +
         "The workers are not busy all the time, so more of them would probably not help.");
   }
-  if (has_finding_on_absences(situation, saturated)) return Clear{};
   if (!saturated && !scheduled) return Found{.note = finding};
   std::vector<int> active;
   for (ThreadId thread = 0; thread < count_of(model.recording.threads); ++thread) {

@@ -166,12 +166,10 @@ Answer lock_contention(const Situation& situation) {
     if (!waiting.empty() || fought + 1 - on_cpu_s / waste->picked.seconds > kPartOfAnyProgram)
       return of_stacks(model, *waste, waiting);
   }
-  if (!waiting.empty() && !situation.is_slight(held)) {
-    // A queue's lock is held while a message passes, which is a cost of communication.
-    const model::Share passing = locked * model::handing_over(situation.trace);
-    if (2 * model::pick(situation.trace, passing).seconds < held.seconds)
-      return of_holds(situation, waiting, held);
-  }
+  // A queue's lock is held while a message passes, which is a cost of communication.
+  if (!waiting.empty() && !situation.is_slight(held) &&
+      !model::is_mostly_handing_over(situation.trace, locked))
+    return of_holds(situation, waiting, held);
   if (const auto unheld = of_unseen_holders(situation, waiting))
     return of_stacks(model, *unheld, waiting);
   return has_threads ? clear_if_sampled(model) : Clear{};

@@ -3,7 +3,6 @@
 #include "analyzer/rules/advice.h"
 #include "analyzer/rules/role_words.h"
 #include "analyzer/rules/rule.h"
-#include "analyzer/waits/pauses.h"
 #include "base/clock.h"
 
 namespace perfwrap::rules {
@@ -43,13 +42,10 @@ double shortest_run_s(const Model& model) {
 // Nothing unless a script's pauses hold the job up.
 std::optional<Found> of_script(const Situation& situation) {
   const Model& model = situation.model;
-  std::vector<int> pauses;
+  const std::vector<int>& pauses = model.roles.pauses;
   double count = 0;
-  for (ThreadId thread = 0; thread < count_of(model.recording.threads); ++thread) {
-    if (!model::is_pause(model, thread)) continue;
-    pauses.push_back(thread);
+  for (const ThreadId thread : pauses)
     count += static_cast<double>(model.recording.threads[thread].lives);
-  }
   // A job that failed may have had most of its work still to do.
   if (pauses.empty() || model.recording.has_failed()) return std::nullopt;
   const model::Change change = model::scaled(model::in_threads(pauses), 0);

@@ -78,24 +78,27 @@ std::vector<Other> others_of(const Situation& situation, RoleId role) {
   return has_work ? others : std::vector<Other>();
 }
 
-// A server does most of its work between a request and its answer, for which the others wait. One
-// that has work prepared for it asks for more first.
-bool works_on_request(const Situation& situation, RoleId role, const Other& client) {
-  const Model& model = situation.model;
-  double for_answers_s = 0;
-  for (const model::RoleEdge& edge : model.waiting.edges) {
-    if (edge.role == client.role && edge.waits_for == role && !edge.for_room)
-      for_answers_s += edge.seconds;
-  }
+// A server does most of its work between a request and its answer. One that has work prepared for
+// it asks for more first.
+bool works_on_request(const Situation& situation, ThreadId thread) {
   double lead_s = 0;
   bool has_request = false;
   situation.trace.each_step(
       [&](const model::PartTrace& part, const model::Lane& lane, const model::Step& step) {
-        if (lane.thread != model.roles.list[role].members[0] || !part.part->is_burst) return;
+        if (lane.thread != thread || !part.part->is_burst) return;
         has_request = step.is_input || (has_request && step.kind != model::Step::kSignal);
         if (step.takes_time()) lead_s += has_request ? step.seconds : -step.seconds;
       });
-  return lead_s > 0 && 2 * for_answers_s > model.roles.list[client.role].alive_s;
+  return lead_s > 0;
+}
+
+bool mostly_awaits_answers(const Model& model, RoleId client, RoleId server) {
+  double for_answers_s = 0;
+  for (const model::RoleEdge& edge : model.waiting.edges) {
+    if (edge.role == client && edge.waits_for == server && !edge.for_room)
+      for_answers_s += edge.seconds;
+  }
+  return 2 * for_answers_s > model.roles.list[client].alive_s;
 }
 
 // The program's main thread takes what others have ready whenever it asks. That is how a prefetcher
@@ -108,12 +111,14 @@ bool is_served_in_time(const Situation& situation, RoleId role, const std::vecto
         model.graph.threads[thread].wait_at(step.start_ns + step.length_ns() / 2);
     return wait == nullptr || !wait->is_for_others() ? 1.0 : 0;
   };
+  const bool is_server = works_on_request(situation, thread);
   double ahead_s = 0;  // their work while it worked, less that while it waited
   int members = 1;
   for (const Other& other : others) {
     members += model.roles.list[other.role].size();
     if (model.roles.list[other.role].is_team) continue;
-    if (starter_of(model, other.role) != role || works_on_request(situation, role, other))
+    if (starter_of(model, other.role) != role ||
+        (is_server && mostly_awaits_answers(model, other.role, role)))
       return false;
     ahead_s += 2 * model::pick(situation.trace, other.work * meanwhile).seconds - other.work_s;
   }
@@ -197,23 +202,12 @@ void advise(const Situation& situation, const model::Pace& pace, const std::vect
                    factor_text(more));
 }
 
-// Says so if most of its time goes to waits that nothing has ended.
-void add_time_outs(const Situation& situation, const model::Pace& pace, Finding& finding) {
-  const Model& model = situation.model;
-  const model::Share times_out = [&](const model::Lane& lane, const model::Step& step) {
-    const model::Wait* wait = step.kind == model::Step::kRest
-                                  ? model.graph.threads[lane.thread].wait_at(step.end_ns - 1)
-                                  : nullptr;
-    return wait != nullptr && wait->kind == model::Wait::kTimeout ? 1.0 : 0;
-  };
-  const double all_s = model::pick(situation.trace, pace.share).seconds;
+// Of its time, the share in waits that nothing has ended.
+double timed_out_share(const Situation& situation, const model::Pace& pace) {
+  const model::Share times_out = model::in_waits(
+      situation.model, [](const model::Wait& wait) { return wait.kind == model::Wait::kTimeout; });
   const double timed_out_s = model::pick(situation.trace, pace.share * times_out).seconds;
-  if (2 * timed_out_s <= all_s) return;
-  finding.evidence.resize(1);
-  finding.evidence.push_back(
-      phrase("For {} of its time it waits for something, until a time-out ends the wait.",
-             percent_text(timed_out_s, all_s)));
-  finding.fix = advice_on(model, subject_of(model, pace.role), Topic::TimeOuts);
+  return timed_out_s > 0 ? timed_out_s / model::pick(situation.trace, pace.share).seconds : 0;
 }
 
 // A team's parallel work is as wide as its program has made it, and no CPU can take a GPU's.
@@ -302,8 +296,14 @@ Answer judge_stage(const Situation& situation, bool of_one_member) {
       .evidence = {twice_text(*pace)},
       .basis = Basis::UpperBound,
       .where = where};
-  advise(situation, *pace, others, finding);
-  add_time_outs(situation, *pace, finding);
+  if (const double timed_out = timed_out_share(situation, *pace); 2 * timed_out > 1) {
+    finding.evidence.push_back(
+        phrase("For {} of its time it waits for something, until a time-out ends the wait.",
+               percent_text(timed_out, 1)));
+    finding.fix = advice_on(model, subject_of(model, pace->role), Topic::TimeOuts);
+  } else {
+    advise(situation, *pace, others, finding);
+  }
   if (!pace->spot) finding.evidence.push_back(unnamed_text(situation, *pace));
   if (pace->spot && where.role != where.function)
     finding.evidence.push_back(phrase("It runs in {}.", role_text(model, pace->role)));

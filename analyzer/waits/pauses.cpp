@@ -53,8 +53,6 @@ bool serves_worker(const Measurements& model, const Process* below) {
   return false;
 }
 
-}  // namespace
-
 bool is_pause(const Measurements& model, ThreadId thread) {
   const Recording& recording = model.recording;
   const Thread& own = recording.threads[thread];
@@ -70,10 +68,19 @@ bool is_pause(const Measurements& model, ThreadId thread) {
          !serves_worker(model, &recording.process_of(thread));
 }
 
-void infer_script_polls(const Measurements& model, Graph& graph) {
+}  // namespace
+
+std::vector<int> find_pauses(const Measurements& model) {
+  std::vector<int> pauses;
+  for (ThreadId thread = 0; thread < count_of(model.recording.threads); ++thread) {
+    if (is_pause(model, thread)) pauses.push_back(thread);
+  }
+  return pauses;
+}
+
+void infer_script_polls(const Measurements& model, const std::vector<int>& pauses, Graph& graph) {
   std::map<int, std::map<int64_t, Wait*>> by_script;
-  for (ThreadId thread = 0; thread < count_of(graph.threads); ++thread) {
-    if (!is_pause(model, thread)) continue;
+  for (const ThreadId thread : pauses) {
     for (Wait& wait : graph.threads[thread].waits) {
       if (wait.kind == Wait::kSleep)
         by_script[starter_of(model.recording, thread)][wait.start_ns] = &wait;

@@ -5,11 +5,11 @@
 
 namespace perfwrap::model {
 
-// Whether the thread is such a program's.
-bool is_pause(const Measurements& model, ThreadId thread);
+// The threads of such programs, in order.
+std::vector<int> find_pauses(const Measurements& model);
 
 // A pause in which a worker ends is a poll for that worker, and those that lead up to it take no
 // time of their own. Any other stays a fixed delay.
-void infer_script_polls(const Measurements& model, Graph& graph);
+void infer_script_polls(const Measurements& model, const std::vector<int>& pauses, Graph& graph);
 
 }  // namespace perfwrap::model

@@ -61,6 +61,7 @@ class RoleFinder {
     roles_.of.resize(recording_.threads.size());
     roles_.is_member.resize(recording_.threads.size());
     roles_.master_of.resize(recording_.threads.size());
+    roles_.pauses = find_pauses(model);
     std::map<std::pair<int, int>, int> chains;
     for (PathId id = 0; id < count_of(model.paths.list); ++id) {
       const CallPath& path = model.paths.list[id];
@@ -164,7 +165,8 @@ class RoleFinder {
   }
 
   [[nodiscard]] bool can_be_member(ThreadId thread) const {
-    if (model_.workers.role_of[thread] == Role::Launcher || is_pause(model_, thread) ||
+    if (model_.workers.role_of[thread] == Role::Launcher ||
+        std::ranges::binary_search(roles_.pauses, int{thread}) ||
         catalog::is_frameworks_daemon(recording_.process_of(thread).program()))
       return false;
     if (recording_.is_main(thread)) return served_by(thread) == kNone;

@@ -23,6 +23,7 @@ struct Roles {
   ById<RoleId, JobRole> list;
   ById<ThreadId, RoleId> of;  // kNone for launchers and idle helpers
   ById<ThreadId, bool> is_member;
+  std::vector<int> pauses;  // in order: the threads of programs that a script starts only to sleep
   // For a runtime's thread, the one whose parallel regions it works in. Otherwise kNone.
   ById<ThreadId, ThreadId> master_of;
 };

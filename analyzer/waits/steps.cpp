@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "analyzer/roles/groups.h"
 #include "analyzer/waits/step_counts.h"
 #include "base/clock.h"
 #include "base/median.h"
@@ -130,7 +131,7 @@ std::vector<std::pair<ThreadId, bool>> find_candidates(
       continue;
     const ThreadId starter = starter_of(recording, process.threads[0]);
     if (starter == kNone || model.workers.role_of[starter] == Role::Launcher ||
-        catalog::is_shell(recording.process_of(starter).program()) || is_distributed(process))
+        is_shells_child(recording, process) || is_distributed(process))
       consider(process.threads[0]);
   }
   for (auto role = flow.rbegin(); role != flow.rend(); ++role)
