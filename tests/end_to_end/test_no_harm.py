@@ -161,7 +161,10 @@ def test_the_shim_needs_glibc_alone_and_exports_only_wrappers():
         *"clone close dup dup2 dup3 pipe pipe2 socket socketpair eventfd accept accept4".split(),
         *"read __read_chk readv recv __recv_chk recvfrom recvmsg eventfd_read".split(),
         *"write writev send sendto sendmsg eventfd_write fwrite fflush".split(),
-        *"fclose popen pclose".split(),
+        *"fclose popen pclose getchar puts fputs putc fputc putchar".split(),
+        *"printf fprintf __printf_chk __fprintf_chk".split(),
+        *"scanf fscanf __isoc99_scanf __isoc99_fscanf".split(),
+        *"__isoc23_scanf@GLIBC_2.38 __isoc23_fscanf@GLIBC_2.38".split(),
         *"fread __fread_chk fgets __fgets_chk getline __getdelim getc fgetc".split(),
         *"nanosleep clock_nanosleep usleep sleep poll ppoll select epoll_wait epoll_pwait".split(),
         *(f"sem_{verb}" for verb in "open post wait trywait timedwait".split()),
@@ -172,7 +175,7 @@ def test_the_shim_needs_glibc_alone_and_exports_only_wrappers():
             for of in ("sem", "pthread_cond")
             for minor in (30, 34)
         ),
-        *"PERFWRAP GLIBC_2.30 GLIBC_2.34".split(),
+        *"PERFWRAP GLIBC_2.30 GLIBC_2.34 GLIBC_2.38".split(),
         *"pthread_mutex_lock pthread_mutex_unlock pthread_barrier_wait pthread_join".split(),
         *"flock fcntl fcntl64 lockf lockf64".split(),
         "epoll_ctl",

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from harness import PYTHON, mpirun, need_two_cpus, record
+import pytest
+from harness import PYTHON, mpirun, need_two_cpus, program, record
 
 # The child reads one part, and sleeps before it takes the rest.
 THROUGH_POPEN = """
@@ -31,6 +32,15 @@ for _ in range(10):
         time.sleep(0.01)
     world.recv(source=1)
 """
+DRIVES_SIMULATOR = """
+import subprocess, sys, time
+simulator = subprocess.Popen(sys.argv[1:], stdin=-1, stdout=-1, text=True, bufsize=1)
+for _ in range(12):
+    time.sleep(0.04)
+    print(40, 0.5, *range(7), file=simulator.stdin)
+    print(simulator.stdout.readline(), end="")
+simulator.communicate()
+"""
 
 
 def waited_s(recorded, through):
@@ -50,3 +60,16 @@ def test_a_rank_that_sleeps_after_an_empty_probe_polls():
     recorded = record(*mpirun("openmpi", 2), PYTHON, "job.py")
     assert waited_s(recorded, "polling") > 0.5
     assert recorded.sql("SELECT worker FROM late_workers") == [("rank 1",)]
+
+
+@pytest.mark.parametrize("fortified", [0, 2])
+def test_a_simulator_that_uses_scanf_and_printf_is_followed_both_ways(fortified):
+    Path("job.py").write_text(DRIVES_SIMULATOR)
+    recorded = record(PYTHON, "job.py", program(f"text_simulator_{fortified}"), options=["-q"])
+    assert recorded.result.stdout == 12 * "0 1 2 3 4 5 6, 0.5 1 1.5 2 2.5 3 3.5 4 4.5 5\n"
+    waits = recorded.sql(
+        "SELECT total(waited_s) FROM wait_edges"
+        " WHERE through = 'pipe' AND waits_for != role GROUP BY role"
+    )
+    assert len(waits) == 2
+    assert min(waits)[0] > 10 * 0.04

@@ -83,7 +83,7 @@ def test_a_constructor_may_make_the_first_waits(way):
 
 @pytest.mark.parametrize("hash_table", ["gnu", "sysv"])
 def test_a_library_may_have_its_own_functions_under_wrapped_names(hash_table):
-    assert same_as_bare(program(f"uses_namesakes_{hash_table}")) == "2.5 x 2 16\n"
+    assert same_as_bare(program(f"uses_namesakes_{hash_table}")) == "2.5 x 2 16 3\n"
 
 
 def test_calls_are_counted_outside_bursts_too():

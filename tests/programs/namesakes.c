@@ -6,6 +6,8 @@ int printf(const char* format, ...);
 float select(long rank, long count, const float* values, long first, long step);
 int getline(char* line, int size, long mark);
 int sleep(int nights);
+// And its wrapper of this one would take the first for a stream.
+int fscanf(long first, long second);
 
 #ifdef LIBRARY
 
@@ -16,6 +18,10 @@ float select(long rank, long count, const float* values, long first, long step) 
 int getline(char* line, int size, long mark) {
   line[0] = (char)mark;
   return size;
+}
+
+int fscanf(long first, long second) {
+  return (int)(first + second);
 }
 
 static int sleep_soundly(int nights) {
@@ -34,7 +40,7 @@ int main(void) {
   const float values[] = {0.5F, 1.5F, 2.5F};
   char line[2] = "";
   const int size = getline(line, 2, 'x');
-  printf("%.1f %s %d %d\n", select(1, 3, values, 1, 1), line, size, sleep(2));
+  printf("%.1f %s %d %d %d\n", select(1, 3, values, 1, 1), line, size, sleep(2), fscanf(1, 2));
   return 0;
 }
 
