@@ -98,6 +98,9 @@ constexpr auto kAdvice = std::to_array<Advice>({
      "Make the client's part shorter, for example with smaller or fewer learning updates, or let "
      "the workers go on meanwhile with ParallelizationOptions.Mode = \"async\". Both change the "
      "results."},
+    {SlowProducer, Asyncio,
+     "No other task runs while {0} does. Await it with asyncio.to_thread, or in a process pool if "
+     "it computes in Python."},
     {SlowProducer, Python,
      "Make {0} faster, do it once instead of in every pass, or spread it over the workers. If it "
      "is a learner, let the workers collect the next batch meanwhile, which changes the results."},

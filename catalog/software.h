@@ -29,6 +29,7 @@ enum class Software : uint8_t {
   Executor,
   ProcessPool,
   Manager,
+  Asyncio,
   Mujoco,
 };
 
@@ -69,6 +70,7 @@ inline constexpr auto kSigns = std::to_array<Sign>({
     {Software::Executor, Sign::kPythonFile, "/concurrent/futures/"},
     {Software::ProcessPool, Sign::kPythonFile, "/multiprocessing/pool.py"},
     {Software::Manager, Sign::kPythonFile, "/multiprocessing/managers.py"},
+    {Software::Asyncio, Sign::kFileAtFault, "/asyncio/events.py"},
     {Software::Mujoco, Sign::kSetting, "MUJOCO_GL"},
     {Software::Mujoco, Sign::kSetting, "PYOPENGL_PLATFORM"},
     {Software::Mujoco, Sign::kExecutable, "python"},

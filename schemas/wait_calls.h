@@ -12,7 +12,7 @@ enum class Call : uint8_t {
   Poll,     // that found a descriptor ready: how many of those were left out before it
   Take,     // of a semaphore: its value before
   Post,     // likewise
-  Lock,     // 1 if another thread had it
+  Lock,     // kWasHeld and kIsShared
   Unlock,   //
   Await,    // of a condition variable or a futex
   WakeOne,  //
@@ -27,6 +27,9 @@ enum class Call : uint8_t {
   TimedOut,
   Count
 };
+
+// Of a Lock: another thread had it, and it is taken only for reading.
+inline constexpr uint32_t kWasHeld = 1, kIsShared = 2;
 
 // Calls are counted in these classes, of which the first three may wake and the others may wait.
 enum class Counted : uint8_t { Write, Post, Wake, Read, Poll, Take, Await, Other, Count };

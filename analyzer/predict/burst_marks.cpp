@@ -308,10 +308,11 @@ class BurstMarker {
         for (auto wait = first_after(own.idle, from_ns);
              wait != own.idle.end() && wait->start_ns < end_ns; ++wait) {
           if (wait->kind == Wait::kSleep || wait->kind == Wait::kForLock) continue;
-          if (wait->start_ns > from_ns) visit(thread, Hold{{from_ns, wait->start_ns}, hold->lock});
+          if (wait->start_ns > from_ns)
+            visit(thread, Hold{{from_ns, wait->start_ns}, hold->lock, hold->is_shared});
           from_ns = wait->end_ns;
         }
-        if (end_ns > from_ns) visit(thread, Hold{{from_ns, end_ns}, hold->lock});
+        if (end_ns > from_ns) visit(thread, Hold{{from_ns, end_ns}, hold->lock, hold->is_shared});
       }
     }
   }
@@ -369,10 +370,12 @@ class BurstMarker {
                          {hold.start_ns, hold.start_ns}, quick_wake_ns_, Purpose::HandOver);
       if (const auto last = last_releases.find(thread); last != last_releases.end()) {
         Step& release = own.marks[last->second];
-        release.is_kept = release.id == step.id && is_overtaking({release.end_ns, hold.start_ns},
-                                                                 holders[hold.lock], hold.lock);
+        release.is_kept =
+            release.id == step.id && release.is_shared == hold.is_shared &&
+            is_overtaking({release.end_ns, hold.start_ns}, holders[hold.lock], hold.lock);
       }
       step.kind = Step::kTake;
+      step.is_shared = hold.is_shared;
       own.marks.push_back(step);
       last_releases[thread] = own.marks.size();
       step.kind = Step::kRelease;

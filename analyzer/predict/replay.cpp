@@ -99,6 +99,7 @@ class Engine {
   };
   struct Lock : Waiters {
     int holders = 0;
+    bool is_shared = false;  // by readers
     double taken_s = 0;
   };
   struct Record {
@@ -137,12 +138,13 @@ class Engine {
   }
 
   // Returns whether it got the lock at once.
-  bool take(int lane, Lock& lock) {
-    if (lock.holders > 0) {
+  bool take(int lane, Lock& lock, bool is_shared = false) {
+    if (lock.holders > 0 && !(is_shared && lock.is_shared)) {
       block(lane, lock);
       return false;
     }
-    lock.holders = 1;
+    ++lock.holders;
+    lock.is_shared = is_shared;
     lock.taken_s = now_s_;
     return true;
   }
@@ -167,8 +169,12 @@ class Engine {
   void release(int lane, Lock& lock) {
     if (--lock.holders > 0 || lock.first == kNone) return;
     put_earliest_first(lock);
-    runners_[lock.first].has_begun = false;
-    wake_first(lock, lane);
+    // A reader does not go in alone, so then all ask again.
+    const bool wakes_all = step_of(lock.first).is_shared;
+    do {
+      runners_[lock.first].has_begun = false;
+      wake_first(lock, lane);
+    } while (wakes_all && lock.first != kNone);
   }
 
   void release_all(int lane) {
@@ -231,7 +237,7 @@ class Engine {
     } else if (step.kind == Step::kSignal && --gates_[step.id].missing == 0) {
       while (gates_[step.id].first != kNone) wake_first(gates_[step.id], lane);
     } else if (step.kind == Step::kTake && std::ranges::count(runners_[lane].locks, step.id) == 0) {
-      is_over = take(lane, locks_[step.id]);
+      is_over = take(lane, locks_[step.id], step.is_shared);
       if (is_over) runners_[lane].locks.push_back(step.id);
     } else if (step.kind == Step::kRelease && !step.is_kept &&
                std::erase(runners_[lane].locks, step.id) > 0) {

@@ -197,7 +197,9 @@ std::vector<int> restarted_threads(const Model& model) {
   for (const JobRole& role : model.roles.list) {
     for (const std::vector<int>& slot : role.slots) {
       for (const ThreadId thread : slot) {
-        if (thread != slot[0] || model.recording.threads[thread].lives > 1)
+        // One that then stays for most of the run is no restart, whatever came before it.
+        const bool stays = 2 * model.ledger.threads[thread].alive_s() > model.wall_s();
+        if ((thread != slot[0] && !stays) || model.recording.threads[thread].lives > 1)
           threads.push_back(thread);
       }
     }

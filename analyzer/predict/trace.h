@@ -45,6 +45,7 @@ struct Step : TimeSpan {
   bool is_for_lock : 1 = false;    // it awaits one that is known only by its wake-ups
   bool is_spinning : 1 = false;    // it waits, but wants a CPU all the while
   bool is_kept : 1 = false;        // a lock that it took back before a waiter was awake
+  bool is_shared : 1 = false;      // a lock that it takes only for reading
   bool is_for_device : 1 = false;  // it rests until a GPU has done its work
   uint8_t gil_takes = 0;
   int id = kNone;  // of its gate or lock, or else of its mix

@@ -147,12 +147,17 @@ std::string command_shape(const Recording& recording, const Process& process) {
 }
 
 // A runtime such as the JVM starts its own threads and the user's from one function.
-std::string thread_shape(const Thread& thread) {
+std::string thread_shape(const Recording& recording, ThreadId id) {
+  const Thread& thread = recording.threads[id];
   if (thread.runtime()) return thread.start_library;
   // Python names a thread for its function from 3.14 on, but only once it runs.
   const bool is_pythons = catalog::is_interpreter_file(thread.start_library);
+  // One that ended before its name was read most likely had that which it had inherited.
+  const std::string& name = thread.name.empty()
+                                ? recording.threads[recording.process_of(id).threads[0]].name
+                                : thread.name;
   return thread.start_library + " " + std::to_string(thread.start_offset) +
-         (is_pythons ? "" : " " + without_digits(thread.name));
+         (is_pythons ? "" : " " + without_digits(name));
 }
 
 // An idle pool runs only when it starts and when it ends.

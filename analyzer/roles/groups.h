@@ -50,7 +50,7 @@ bool is_daemons_child(const Recording& recording, const Process& process);
 std::string command_shape(const Recording& recording, const Process& process);
 
 // Equal for threads that are alike.
-std::string thread_shape(const Thread& thread);
+std::string thread_shape(const Recording& recording, ThreadId id);
 
 // Whether these threads got something to do in most parts of their time, however little.
 bool works_throughout(const Recording& recording, const std::vector<int>& threads);

@@ -26,7 +26,7 @@ class PoolFinder {
     std::map<std::string, std::vector<int>> alike;
     Group mains;
     for (const int index : threads) {
-      (recording_.is_main(index) ? mains.members : alike[thread_shape(recording_.threads[index])])
+      (recording_.is_main(index) ? mains.members : alike[thread_shape(recording_, index)])
           .push_back(index);
     }
     fill_slots(mains, facts_);

@@ -280,7 +280,7 @@ class WorkerFinder {
       result_.worker_of[thread] = index;
       result_.role_of[thread] = Role::Worker;
       const bool is_main = recording_.is_main(thread);
-      groups[is_main ? "/" : thread_shape(recording_.threads[thread])].members.push_back(thread);
+      groups[is_main ? "/" : thread_shape(recording_, thread)].members.push_back(thread);
     }
     int64_t busiest_ns = 0;
     for (auto& [shape, group] : groups) {

@@ -99,7 +99,8 @@ Found of_pool(const Situation& situation, const model::Share& share, const model
   const Model& model = situation.model;
   Weights members = picked.threads;
   for (auto& [thread, seconds] : members)
-    seconds *= model.workers.is_active[thread] ? 1 : model::kSlightShare;
+    seconds *=
+        model.workers.is_active[thread] && !model.roles.is_server(thread) ? 1 : model::kSlightShare;
   const RoleId role = main_role(model, members);
   const model::JobRole& workers = model.roles.list[role];
   double tasks = 1;

@@ -12,7 +12,8 @@ Answer gil(const Situation& situation) {
   const Model& model = situation.model;
   Weights waiting;
   for (ThreadId thread = 0; thread < count_of(model.ledger.threads); ++thread) {
-    if (model.roles.is_member[thread])
+    // What a library's server loses is a cost of communication.
+    if (model.roles.is_member[thread] && !model.roles.is_server(thread))
       waiting[thread] = model.ledger.threads[thread].in[model::kOnGil];
   }
   if (waiting.empty() || largest(waiting).second < model::kSlightShare * model.wall_s())

@@ -31,8 +31,14 @@ std::optional<Fix> ask_slurm_for_more(const Model& model, NodeId node, int worke
           model.recording.processes[model.workers.list[0].process].program().settings, workers, 1));
 }
 
-// With this share of each pool, whose members then also have the others' sleeps to get through.
-double gain_of_fewer(const Situation& situation, double share) {
+// Of the run, with the work of each pool shared evenly.
+struct EvenTimes {
+  double now_s = 0;
+  double fewer_s = 0;  // whose members then also have the others' sleeps to get through
+};
+
+// With this share of each pool.
+EvenTimes times_with_fewer(const Situation& situation, double share) {
   const Model& model = situation.model;
   const model::Share tasks = [at_work = model::at_work(),
                               starting = model::starting(situation.trace)](
@@ -52,7 +58,7 @@ double gain_of_fewer(const Situation& situation, double share) {
   }
   const model::Change fewer =
       model::with_fitting_workers() + model::divided(model::in_threads(threads) * tasks, share);
-  return situation.wall_s / model::replay_with(std::move(trace), fewer).wall_s;
+  return {model::replay(trace).wall_s, model::replay_with(trace, fewer).wall_s};
 }
 
 Answer too_many_workers(const Situation& situation) {
@@ -97,12 +103,12 @@ Answer too_many_workers(const Situation& situation) {
       "Fewer would finish about as soon, and need less memory. Only more CPUs would be faster.");
   const auto more = ask_slurm_for_more(model, node, most_workers[node]);
   if (more) note.fix = *more;
-  const double gain =
+  const EvenTimes even =
       fitting < count_of(model.workers.list)
-          ? gain_of_fewer(situation,
-                          static_cast<double>(situation.usable_cpus(node)) / most_workers[node])
-          : INFINITY;
-  if (gain * model::kWorthwhileGain < 1) {
+          ? times_with_fewer(situation,
+                             static_cast<double>(situation.usable_cpus(node)) / most_workers[node])
+          : EvenTimes{};
+  if (even.fewer_s > model::kWorthwhileGain * even.now_s) {
     note.evidence.back() = "Fewer would be slower, since they do not compute all the time.";
     return more ? Answer(Found{.note = note}) : Clear{};
   }
@@ -127,8 +133,11 @@ Answer too_many_workers(const Situation& situation) {
         "idle.");
   }
   finding.focus.threads = threads_most_in(model, model::kBehindOwn);
-  return Found{
-      model::with_fitting_workers(), finding, note, {0.5, 1.5}, 1 - 1 / gain < kFaultOfLaunch};
+  return Found{model::with_fitting_workers(),
+               finding,
+               note,
+               {0.5, 1.5},
+               1 - even.fewer_s / situation.wall_s < kFaultOfLaunch};
 }
 
 }  // namespace

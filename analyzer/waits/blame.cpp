@@ -87,6 +87,11 @@ class Blamer {
     for (int link = 0; link < kLongestChain; ++link) {
       thread = waker_of(thread, *wait);
       if (thread == kNone) return;
+      // Each waits for the other while a message is on its way.
+      if (thread == blame.thread && blame.direct == kNone) {
+        blame.direct = blame.root = waker_of(thread, first);
+        return;
+      }
       const Wait* next = graph_.threads[thread].wait_at(time_ns);
       const bool is_waiting = next != nullptr && next->is_for_others();
       const bool passes_on =

@@ -118,6 +118,7 @@ class Matcher : private StreamMatcher {
 
   void match_lock(const ChannelUses& uses) {
     std::map<int, int64_t> held_since_ns;  // by thread
+    std::set<int> readers;                 // whose last hold was shared
     const ChannelUse* last_release = nullptr;
     bool was_signal = false;
     for (const ChannelUse& use : uses) {
@@ -132,15 +133,21 @@ class Matcher : private StreamMatcher {
         const bool is_first = &event == events_of(use.thread).data();
         const int64_t latest_ns = std::max(is_first ? burst_.start_ns : (&event - 1)->end_ns,
                                            last_release ? last_release->event->start_ns : 0);
-        const Hold hold{{since ? since.mapped() : latest_ns, event.start_ns}, channel_};
+        const Hold hold{{since ? since.mapped() : latest_ns, event.start_ns},
+                        channel_,
+                        readers.contains(use.thread)};
         if (!was_signal && (event.call != Call::Unlock || hold.length_ns() > kInstantHoldNs))
           graph_.threads[use.thread].holds.push_back(hold);
         last_release = &use;
         continue;
       }
       held_since_ns[use.thread] = event.end_ns;
+      readers.erase(use.thread);
+      if (event.call == Call::Lock && (event.amount & waits::kIsShared) != 0)
+        readers.insert(use.thread);
       if (event.call == Call::Lock && event.length_ns() < kShortestSleepNs) continue;
-      const bool was_held = event.amount == (event.call == Call::Lock ? 1 : 0);
+      const bool was_held =
+          event.call == Call::Lock ? (event.amount & waits::kWasHeld) != 0 : event.amount == 0;
       const bool was_released = last_release != nullptr && last_release->thread != use.thread &&
                                 last_release->event->start_ns >= event.start_ns;
       if (was_released && was_signal) {

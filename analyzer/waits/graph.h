@@ -78,6 +78,7 @@ struct Meeting {
 
 struct Hold : TimeSpan {
   int lock = kNone;
+  bool is_shared = false;  // with other readers
 };
 
 // Each list is in order.

@@ -1,22 +1,40 @@
 #include "analyzer/waits/mpi_edges.h"
 
+#include <cmath>
+#include <numbers>
+
 namespace perfwrap::model {
 namespace {
 
 // A replay of so many takes some tens of milliseconds.
 constexpr double kMostCalls = 50'000;
-constexpr int64_t kBurstsInRun = 12;
-// For each rank. A shorter burst would miss the step's longest work, and the ledger does better.
-constexpr double kLeastCallsInBurst = 8;
+// More bursts are a fairer sample of a job that has phases, but each should hold many steps.
+constexpr double kFewestBursts = 12, kMostBursts = 48;
+// For each rank. A burst below the least would miss the step's longest work, and the ledger does
+// better.
+constexpr double kLeastCallsInBurst = 8, kAmpleCallsInBurst = 256;
 
 }  // namespace
+
+std::vector<TimeSpan> spread_bursts(int64_t wall_ns, int64_t period_ns, double share) {
+  const auto burst_ns = static_cast<int64_t>(static_cast<double>(period_ns) * share);
+  std::vector<TimeSpan> spans;
+  double earliness = 0;
+  for (int64_t end_ns = period_ns; burst_ns > 0 && end_ns - period_ns < wall_ns;
+       end_ns += period_ns) {
+    const int64_t until_ns =
+        end_ns - static_cast<int64_t>(earliness * static_cast<double>(period_ns - burst_ns));
+    spans.push_back({std::min(until_ns - burst_ns, wall_ns), std::min(until_ns, wall_ns)});
+    earliness = std::fmod(earliness + std::numbers::phi, 1.0);
+  }
+  return spans;
+}
 
 MpiEdges::MpiEdges(const Recording& recording, MatchListener* also)
     : also_(also),
       crew_(recording.crew),
       of_process_(recording.processes.size()),
-      wall_ns_(recording.wall_ns),
-      period_ns_(recording.wall_ns / kBurstsInRun + 1) {
+      period_ns_(recording.wall_ns + 1) {
   double calls = 1;
   for (const MpiStream& stream : recording.streams) {
     calls += static_cast<double>(stream.size.events);
@@ -26,22 +44,17 @@ MpiEdges::MpiEdges(const Recording& recording, MatchListener* also)
         recording.threads[stream.thread].mpi_calls > recording.threads[busiest].mpi_calls)
       busiest = stream.thread;
   }
-  burst_ns_ =
-      static_cast<int64_t>(static_cast<double>(period_ns_) * std::min(kMostCalls / calls, 1.0));
   const auto ranks =
       static_cast<double>(of_process_.size() - std::ranges::count(of_process_, ThreadId()));
-  if (calls > kMostCalls && kMostCalls < kLeastCallsInBurst * kBurstsInRun * ranks) burst_ns_ = 0;
+  if (calls <= kMostCalls) {
+    bursts_ = {{0, recording.wall_ns}};
+  } else if (kMostCalls >= kLeastCallsInBurst * kFewestBursts * ranks) {
+    const double count =
+        std::clamp(kMostCalls / kAmpleCallsInBurst / ranks, kFewestBursts, kMostBursts);
+    period_ns_ = recording.wall_ns / static_cast<int64_t>(count) + 1;
+    bursts_ = spread_bursts(recording.wall_ns, period_ns_, kMostCalls / calls);
+  }
   graph_.threads.resize(recording.threads.size());
-}
-
-// Each burst is at the end of its period, which keeps the first clear of the job's start.
-std::vector<TimeSpan> MpiEdges::bursts() const {
-  if (burst_ns_ >= period_ns_) return {{0, wall_ns_}};
-  std::vector<TimeSpan> spans;
-  for (int64_t end_ns = period_ns_; burst_ns_ > 0 && end_ns - burst_ns_ < wall_ns_;
-       end_ns += period_ns_)
-    spans.push_back({end_ns - burst_ns_, std::min(end_ns, wall_ns_)});
-  return spans;
 }
 
 Graph MpiEdges::take() {
@@ -75,7 +88,9 @@ Graph MpiEdges::take() {
 }
 
 bool MpiEdges::keeps(int64_t start_ns, int64_t end_ns) const {
-  return burst_ns_ > 0 && start_ns % period_ns_ + (end_ns - start_ns) >= period_ns_ - burst_ns_;
+  auto at = static_cast<size_t>(std::max<int64_t>(start_ns, 0) / period_ns_);
+  if (at < bursts_.size() && bursts_[at].end_ns < start_ns) ++at;
+  return at < bursts_.size() && bursts_[at].start_ns <= end_ns;
 }
 
 void MpiEdges::on_call(const MatchedCall& call) {

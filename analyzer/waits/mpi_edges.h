@@ -1,10 +1,15 @@
 // Makes waits and edges of the MPI calls, while those are matched. Of a job with many it keeps
-// those in evenly spaced bursts.
+// those in bursts that are spread over the run.
 #pragma once
 
 #include "analyzer/waits/graph.h"
 
 namespace perfwrap::model {
+
+// One in each period, for that share of it. Their places there differ by the golden ratio, so that
+// they cannot lock on to a job's own cycle. The first is at its period's end, clear of the job's
+// start.
+std::vector<TimeSpan> spread_bursts(int64_t wall_ns, int64_t period_ns, double share);
 
 class MpiEdges : public MatchListener {
  public:
@@ -24,7 +29,7 @@ class MpiEdges : public MatchListener {
   void on_collective(const CallTraits& traits, std::span<const Arrival> arrivals,
                      int root) override;
 
-  [[nodiscard]] std::vector<TimeSpan> bursts() const;
+  [[nodiscard]] std::vector<TimeSpan> bursts() const { return joined(bursts_); }
   // All that it and the rest of its crew have heard of, to which the other waits are added.
   Graph take();
 
@@ -35,7 +40,8 @@ class MpiEdges : public MatchListener {
   Crew* crew_;
   std::vector<ThreadId> of_stream_;
   ById<ProcessId, ThreadId> of_process_;  // the thread that makes most of its calls
-  int64_t wall_ns_, period_ns_, burst_ns_;
+  int64_t period_ns_;
+  std::vector<TimeSpan> bursts_;  // by period
   Graph graph_;
 };
 

@@ -127,7 +127,7 @@ class RoleFinder {
          above = recording_.processes[above].parent)
       ++depth;
     return fmt::format("{} {} {} {}", command_shape(recording_, process), process.world_size, depth,
-                       recording_.is_main(thread) ? "" : thread_shape(recording_.threads[thread]));
+                       recording_.is_main(thread) ? "" : thread_shape(recording_, thread));
   }
 
   // A framework's worker may keep its main thread for messages, and run the user's tasks in
@@ -164,13 +164,23 @@ class RoleFinder {
            });
   }
 
+  // Passing messages is its job, if its process does nothing else, as that of Python's Manager.
+  [[nodiscard]] bool is_server(ThreadId thread) const {
+    const ThreadId main = recording_.process_of(thread).threads[0];
+    return model_.workers.is_active[thread] && !model_.workers.is_active[main] &&
+           model_.workers.role_of[main] == Role::Worker &&
+           model_.ledger.threads[thread].cpu_s() > kSlightShare * model_.wall_s() &&
+           std::ranges::none_of(recording_.process_of(thread).threads,
+                                [&](ThreadId each) { return runs_own_code(each); });
+  }
+
   [[nodiscard]] bool can_be_member(ThreadId thread) const {
     if (model_.workers.role_of[thread] == Role::Launcher ||
         std::ranges::binary_search(roles_.pauses, int{thread}) ||
         catalog::is_frameworks_daemon(recording_.process_of(thread).program()))
       return false;
     if (recording_.is_main(thread)) return served_by(thread) == kNone;
-    if (runs_own_code(thread)) return true;
+    if (runs_own_code(thread) || is_server(thread)) return true;
     const Account& account = model_.ledger.threads[thread];
     return !mostly_passes_messages(samples_[thread]) &&
            ((model_.workers.is_active[thread] && !recording_.process_of(thread).rank) ||
@@ -253,6 +263,7 @@ class RoleFinder {
   [[nodiscard]] bool only_pass_messages(const std::vector<int>& threads) const {
     int seen = 0;
     for (const ThreadId thread : threads) {
+      if (is_server(thread)) return false;
       for (const Sample& sample : samples_[thread]) {
         if (recording_.is_main(thread) || !sample.is_plumbing ||
             model_.paths.list[model_.paths.of_stack[sample.stack]].has_own)
@@ -292,6 +303,7 @@ class RoleFinder {
                              }) &&
          !is_team && (!role.stacks.empty() || runs_own_code(threads[0])));
     if (!works && (!has_worker || is_team)) return;
+    role.is_server = std::ranges::any_of(threads, [&](int thread) { return is_server(thread); });
     Group group{threads};
     fill_slots(group, facts_);
     role.slots = std::move(group.slots);

@@ -15,6 +15,7 @@ struct JobRole {
   Weights stacks;                       // in which the members were at work
   double alive_s = 0, busy_s = 0;       // of the members
   bool is_team = false;                 // the threads of an OpenMP or BLAS runtime
+  bool is_server = false;  // a library's threads that answer other processes, as a Manager's do
 
   [[nodiscard]] int size() const { return count_of(slots); }
 };
@@ -26,6 +27,10 @@ struct Roles {
   std::vector<int> pauses;  // in order: the threads of programs that a script starts only to sleep
   // For a runtime's thread, the one whose parallel regions it works in. Otherwise kNone.
   ById<ThreadId, ThreadId> master_of;
+
+  [[nodiscard]] bool is_server(ThreadId thread) const {
+    return is_member[thread] && list[of[thread]].is_server;
+  }
 };
 
 Roles find_roles(const Measurements& model, const ById<ThreadId, std::vector<Sample>>& samples,

@@ -5,7 +5,7 @@ expand_files(files
   agent_start descriptors exec.cpp file_locks.cpp followed.h futexes locks marks.cpp
   mpi_completion mpi_handles mpi_library mpi_narrowing mpi_payload.h mpi_polls.cpp mpi_probes.cpp
   mpi_recorder mpi_repeated_poll.h mpi_request_call.h mpi_requests.h mpi_targets mpi_threads
-  mpi_wrappers.cpp reaping.cpp semaphores.cpp sleeps.cpp threads transfer_wrappers.h transfers.cpp
+  mpi_wrappers.cpp read_write_locks.cpp reaping.cpp semaphores.cpp sleeps.cpp threads transfer_wrappers.h transfers.cpp
   stdio_calls.cpp variadic
   passages.h word_list deferred_start.cpp rays_allocator.cpp through_containers.cpp through_remote_shell.cpp
   through_srun.cpp)

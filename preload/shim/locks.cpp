@@ -78,7 +78,8 @@ bool is_shared(const Mutex* mutex) {
   is_held ? followed.add(mutex) : followed.use(mutex);
   const TimedCall call;
   const int result = next_lock.jump(mutex);
-  if (result == 0) call.end(Call::Lock, channel_at(mutex, is_shared(mutex)), is_held ? 1 : 0);
+  if (result == 0)
+    call.end(Call::Lock, channel_at(mutex, is_shared(mutex)), is_held ? waits::kWasHeld : 0);
   return result;
 }
 

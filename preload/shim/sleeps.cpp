@@ -55,9 +55,11 @@ int timed_poll(bool waits, bool has_descriptors, Poll poll, uint64_t channel = 0
   if (!notes_waits()) return poll();
   if (!waits) {
     const int ready = poll();
-    if (ready == 0) note_miss();
+    // An event loop looks without waiting when it has other work to do.
+    if (ready == 0 && (channel == 0 || channel != waiter.loop_channel)) note_miss();
     return ready;
   }
+  if (channel != 0) waiter.loop_channel = channel;
   const TimedCall call;
   const int ready = poll();
   call.end(!has_descriptors ? Call::Sleep

@@ -12,9 +12,9 @@
 namespace perfwrap::shim {
 namespace {
 
-// glibc's _IO_UNBUFFERED and _IO_LINE_BUF, and its _IO_IS_FILEBUF. Without that one, as in a stream
-// of open_memstream, `_fileno` is never set.
-constexpr int kWritesSoon = 0x2 | 0x200, kHasDescriptor = 0x2000;
+// Among glibc's flags of a stream: _IO_UNBUFFERED or _IO_LINE_BUF, _IO_ERR_SEEN, and
+// _IO_IS_FILEBUF. Without the last, as in a stream of open_memstream, `_fileno` is never set.
+constexpr int kWritesSoon = 0x2 | 0x200, kHasFailed = 0x20, kHasDescriptor = 0x2000;
 // A call that does not say how much text it moves is taken to move no more.
 constexpr size_t kLongestText = 256;
 
@@ -46,8 +46,8 @@ uint64_t channel_of_stream(Call call, const FILE* stream) {
 
 // It has written if the buffer holds no more than before, or if `is_sure`.
 template <class Put>
-[[gnu::always_inline]] inline long put_into(const FILE* stream, uint64_t channel, bool is_sure,
-                                            Put put) {
+[[gnu::always_inline]] inline long put_into(const FILE* stream, bool is_sure, Put put) {
+  const uint64_t channel = channel_of_stream(Call::Write, stream);
   if (channel == 0) return put();
   const ptrdiff_t before = unwritten(stream);
   const TimedCall timed;
@@ -58,22 +58,31 @@ template <class Put>
 
 template <class Put>
 int print_to(const FILE* stream, Put put) {
-  return static_cast<int>(put_into(stream, channel_of_stream(Call::Write, stream), false, put));
+  return static_cast<int>(put_into(stream, false, put));
+}
+
+// It has read unless it only went on within what the buffer held.
+template <class Get>
+[[gnu::always_inline]] inline long get_from(const FILE* stream, Get get) {
+  const uint64_t channel = channel_of_stream(Call::Read, stream);
+  if (channel == 0) return get();
+  const char* at = stream->_IO_read_ptr;
+  const char* end = stream->_IO_read_end;
+  const TimedCall timed;
+  const long result = get();
+  if ((stream->_flags & kHasFailed) != 0 && errno == EAGAIN &&
+      stream->_IO_read_end == stream->_IO_read_base) {
+    note_miss();
+  } else if (at == end || stream->_IO_read_ptr <= at || stream->_IO_read_end != end) {
+    timed.end(Call::Read, channel, waits::kUncounted);
+  }
+  return result;
 }
 
 using Scan = int(FILE*, const char*, va_list);
 
-// It has read unless it only went on within what the buffer held.
 int scan_from(FILE* stream, Next<Scan>& scan, const char* format, va_list arguments) {
-  const uint64_t channel = channel_of_stream(Call::Read, stream);
-  if (channel == 0) return scan.get()(stream, format, arguments);
-  const char* at = stream->_IO_read_ptr;
-  const char* end = stream->_IO_read_end;
-  const TimedCall timed;
-  const int result = scan.get()(stream, format, arguments);
-  if (stream->_IO_read_ptr <= at || stream->_IO_read_end != end)
-    timed.end(Call::Read, channel, waits::kUncounted);
-  return result;
+  return static_cast<int>(get_from(stream, [&] { return scan.get()(stream, format, arguments); }));
 }
 
 bool may_wait(Call call, const FILE* stream) {
@@ -91,13 +100,10 @@ constinit Next<int(FILE*, int, const char*, va_list)> next_checked_vfprintf{"__v
 }  // namespace
 
 #define PW_GET(name, stream, leaves_buffer) \
-  PW_WRAP(name, leaves_buffer,              \
-          return move_uncounted(            \
-              Call::Read, (leaves_buffer) ? channel_of_stream(Call::Read, stream) : 0, next);)
+  PW_WRAP(name, leaves_buffer, return (leaves_buffer) ? get_from(stream, next) : next();)
 
-#define PW_PUT(name, stream, leaves_buffer, is_sure)                \
-  PW_WRAP(name, leaves_buffer, if (!(leaves_buffer)) return next(); \
-          return put_into(stream, channel_of_stream(Call::Write, stream), is_sure, next);)
+#define PW_PUT(name, stream, leaves_buffer, is_sure) \
+  PW_WRAP(name, leaves_buffer, return (leaves_buffer) ? put_into(stream, is_sure, next) : next();)
 
 // A call that may wait goes to glibc's twin that takes a va_list, which `call_twin` sees as
 // `arguments`. Any other goes on as it is. `stream` sees the first argument as `first`.

@@ -10,15 +10,6 @@ namespace perfwrap::shim {
 // All of these take integers and pointers alone, so one type serves.
 using Transfer = long(long, long, long, long, long, long);
 
-template <class Move>
-[[gnu::always_inline]] inline long move_uncounted(Call call, uint64_t channel, Move move) {
-  if (channel == 0) return move();
-  const TimedCall timed;
-  const long result = move();
-  timed.end(call, channel, waits::kUncounted);
-  return result;
-}
-
 // Most calls are on files or stay within a stream's buffer, and jump straight on. The others go to
 // `body`, which sees the arguments as a to f, and the wrapped function as `next`.
 #define PW_WRAP(name, may_wait, body)                                                    \

@@ -42,9 +42,6 @@ template <class Move>
       name, must_time_write(static_cast<int>(a)), \
       return move_bytes(Call::Write, channel_of(static_cast<int>(a), Call::Write), false, next);)
 
-#define PW_EVENT(name, call) \
-  PW_WRAP(name, true, return move_uncounted(call, channel_of(static_cast<int>(a), call), next);)
-
 // NOLINTBEGIN(bugprone-reserved-identifier)
 PW_READ(read, 0)
 PW_READ(__read_chk, 0)
@@ -58,8 +55,8 @@ PW_WRITE(writev)
 PW_WRITE(send)
 PW_WRITE(sendto)
 PW_WRITE(sendmsg)
-PW_EVENT(eventfd_read, Call::Read)
-PW_EVENT(eventfd_write, Call::Write)
+PW_READ(eventfd_read, 0)
+PW_WRITE(eventfd_write)
 // NOLINTEND(bugprone-reserved-identifier)
 
 }  // namespace perfwrap::shim

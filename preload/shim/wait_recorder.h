@@ -42,6 +42,7 @@ struct Waiter {
   bool has_missed, has_gil_dropped;
   uint32_t polls_left_out;
   uint64_t missed_at, missed_channel, clock_read_at, polled_at;
+  uint64_t loop_channel;   // of the epoll in which it last waited
   uint64_t unused_cpu_ns;  // that reading, if no event has it: Python tries a lock before it waits
   uint64_t gil_held, gil_waited, gil_held_since, gil_wanted_since;
 };

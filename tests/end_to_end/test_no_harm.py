@@ -177,6 +177,7 @@ def test_the_shim_needs_glibc_alone_and_exports_only_wrappers():
         ),
         *"PERFWRAP GLIBC_2.30 GLIBC_2.34 GLIBC_2.38".split(),
         *"pthread_mutex_lock pthread_mutex_unlock pthread_barrier_wait pthread_join".split(),
+        *(f"pthread_rwlock_{verb}" for verb in "rdlock wrlock unlock".split()),
         *"flock fcntl fcntl64 lockf lockf64".split(),
         "epoll_ctl",
         "perfwrap_mark_1",

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from harness import PYTHON, mpirun, need_two_cpus, program, record
+from harness import PYTHON, mpirun, need_perf, need_two_cpus, program, record
 
 # The child reads one part, and sleeps before it takes the rest.
 THROUGH_POPEN = """
@@ -41,6 +41,44 @@ for _ in range(12):
     print(simulator.stdout.readline(), end="")
 simulator.communicate()
 """
+# As Octave's fgetl does on a pipe of popen2.
+POLLS_THROUGH_STDIO = """
+import ctypes, os, time
+libc = ctypes.CDLL(None)
+libc.fdopen.restype = ctypes.c_void_p
+answers, child_end = os.pipe2(os.O_NONBLOCK)
+child_start, requests = os.pipe()
+if os.fork() == 0:
+    os.close(requests)
+    while os.read(child_start, 1):
+        time.sleep(0.02)
+        os.write(child_end, b"a")
+    os._exit(0)
+stream = ctypes.c_void_p(libc.fdopen(answers, b"r"))
+for _ in range(10):
+    os.write(requests, b"r")
+    while libc.getc(stream) < 0:
+        time.sleep(0.08)
+        libc.clearerr(stream)
+os.close(requests)
+os.wait()
+"""
+BLOCKS_EVENT_LOOP = """
+import asyncio, time
+async def score():
+    await asyncio.sleep(0.01)
+    for _ in range(10):
+        await asyncio.sleep(0)
+        time.sleep(0.05)
+async def play():
+    simulator = await asyncio.create_subprocess_exec("cat", stdin=-1, stdout=-1)
+    for _ in range(3):
+        simulator.stdin.write(b"step\\n")
+        await asyncio.gather(score(), simulator.stdout.readline())
+    simulator.stdin.close()
+    await simulator.wait()
+asyncio.run(play())
+"""
 
 
 def waited_s(recorded, through):
@@ -73,3 +111,26 @@ def test_a_simulator_that_uses_scanf_and_printf_is_followed_both_ways(fortified)
     )
     assert len(waits) == 2
     assert min(waits)[0] > 10 * 0.04
+
+
+def test_a_sleep_after_an_empty_read_through_stdio_is_a_poll():
+    Path("job.py").write_text(POLLS_THROUGH_STDIO)
+    assert waited_s(record(PYTHON, "job.py"), "polling") > 0.5
+
+
+def test_a_sleep_in_an_event_loop_is_no_poll():
+    Path("job.py").write_text(BLOCKS_EVENT_LOOP)
+    recorded = record(PYTHON, "job.py")
+    assert recorded.sql("SELECT * FROM wait_edges WHERE through = 'polling'") == []
+    assert recorded.sql("SELECT function FROM replay") == [("score",)]
+
+
+def test_readers_and_a_writer_wait_for_each_other_at_a_shared_lock():
+    """Each round, the readers wait 20 ms for the writer, and that as long for them."""
+    assert waited_s(record(program("shares_lock")), "lock") > 10 * 3 * 0.02
+
+
+def test_threads_that_each_do_one_short_task_are_sampled_and_one_role():
+    need_perf()
+    recorded = record(program("thread_for_task"))
+    assert recorded.sql("SELECT name FROM roles") == [("play_out",)]

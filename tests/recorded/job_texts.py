@@ -320,3 +320,15 @@ def integrate(seconds):
     end = time.process_time() + seconds
     while time.process_time() < end: sum(range(1000))
 """
+
+# Rank 0 takes the results in order, so the others wait behind each long scenario.
+SLEEPING_RANKS = """
+from mpi4py import MPI
+world = MPI.COMM_WORLD
+def drive(seconds): time.sleep(seconds)
+for turn in range(24):
+    if world.rank == 0:
+        for rank in range(1, 5): world.send(0.1 if (turn + rank) % 4 == 0 else 0.015, rank)
+        for rank in range(1, 5): world.recv(source=rank)
+    else:
+        drive(world.recv(source=0)); world.send(1, 0)"""

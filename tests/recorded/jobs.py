@@ -21,7 +21,7 @@ from harness import (
     started,
     succeed,
 )
-from job_texts import HAND_OVERS, MISLEADING, PHYSICS, SHELL_SCRIPTS, WAITING
+from job_texts import HAND_OVERS, MISLEADING, PHYSICS, SHELL_SCRIPTS, SLEEPING_RANKS, WAITING
 
 FUNCTIONS = {}
 SHORTER = {"halo": [15_000]}  # whose calls would take megabytes
@@ -437,6 +437,12 @@ def hand_overs():
         Path("job.py").write_text(PRELUDE + text)
         launcher = mpirun("openmpi", 2) if "mpi4py" in text else []
         yield f"hand-overs/{name}", record(*launcher, PYTHON, "job.py")
+
+
+@jobs
+def sleeping_ranks():
+    Path("job.py").write_text(PRELUDE + SLEEPING_RANKS)
+    yield "hand-overs/sleeping-ranks", record(*mpirun("openmpi", 5), PYTHON, "job.py")
 
 
 @jobs

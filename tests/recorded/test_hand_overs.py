@@ -57,3 +57,9 @@ def test_workers_that_were_killed_and_replaced_get_a_note():
     recorded = kept("hand-overs/killed-and-retried")
     assert (recorded.rules, recorded.noted) == ([], ["worker-churn"])
     assert recorded.report["notes"][0]["summary"].startswith("6 processes were ended by a signal")
+
+
+def test_ranks_that_sleep_are_not_told_to_be_fewer():
+    recorded = kept("hand-overs/sleeping-ranks")
+    assert recorded.rules[0] == "imbalance"
+    assert "too-many-workers" not in recorded.rules + recorded.noted

@@ -91,6 +91,7 @@ def test_a_managers_generated_methods_are_not_the_users_code():
     assert recorded.rules == ["communication"]
     assert "too-many-workers" not in recorded.noted
     assert "Manager" in recorded.first("communication")["fix"]["text"]
+    assert recorded.sql("SELECT total(waited_s) FROM wait_edges WHERE waits_for IS NULL") < [(0.1,)]
     assert "__getitem__" not in [each["function"] for each in recorded.report["functions"]]
 
 

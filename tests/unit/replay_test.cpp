@@ -125,6 +125,16 @@ TEST(Replay, ALockIsHeldThroughASleep) {
   EXPECT_NEAR(sketch.seconds(), 4, 1e-6);
 }
 
+TEST(Replay, ReadersShareALockThatAWriterHasAlone) {
+  Sketch sketch;
+  for (const bool is_shared : {false, true, true, true}) {
+    Step takes = step_of(Step::kTake, 1);
+    takes.is_shared = is_shared;
+    sketch.add("0-3", {takes, runs(1), step_of(Step::kRelease, 1)});
+  }
+  EXPECT_NEAR(sketch.seconds(), 2, 1e-6);
+}
+
 TEST(Replay, AThreadThatWantsTheGilWaitsOneTurnEachTime) {
   Sketch sketch;
   sketch.add("0-1", {runs(0.5, 1)});

@@ -183,5 +183,18 @@ TEST(Matching, WorkersThatWaitForTheirHubAreNoImbalance) {
   EXPECT_NEAR(waited_s(model, 1, 0), 8, 0.1);
 }
 
+// Such as a job that writes a dump in half of each cycle, with a whole number of cycles a burst.
+TEST(Waits, BurstsDoNotLockOnToAJobsCycle) {
+  constexpr int64_t kBursts = 48, kPeriodNs = 120'000'000;
+  const std::vector<TimeSpan> bursts = spread_bursts(kBursts * kPeriodNs, kPeriodNs, 0.001);
+  ASSERT_EQ(count_of(bursts), kBursts);
+  for (const int64_t cycles : {1, 2, 3, 4, 5, 6, 8, 10, 12}) {
+    const auto in_first_half = std::ranges::count_if(bursts, [&](const TimeSpan& burst) {
+      return 2 * (burst.start_ns % (kPeriodNs / cycles)) < kPeriodNs / cycles;
+    });
+    EXPECT_NEAR(static_cast<double>(in_first_half) / kBursts, 0.5, 0.1) << cycles;
+  }
+}
+
 }  // namespace
 }  // namespace perfwrap::model

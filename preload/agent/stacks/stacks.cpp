@@ -104,7 +104,9 @@ void Stacks::look(Thread& thread, spool::ThreadSample& sample) {
   if (seen.is_python) add_gil(stacks, thread, seen, sample);
   if (is_blocked && reads_native_ && stacks.has_map())
     add_blocked_stack(stacks, thread, seen, sample);
-  if (sample.cpu_ns < kBusyCpuNs) return;
+  // A program that starts a thread for each task is busy in none of them.
+  const bool is_task = process.short_lives_cpu_ns >= kLastingNs && !is_blocked && stacks.has_map();
+  if (sample.cpu_ns < kBusyCpuNs && !is_task) return;
   running_.follow(thread, stacks, sample);
   report(kNative, running_.perf_problem());
 }
@@ -127,7 +129,12 @@ void Stacks::sleep(std::atomic<uint32_t>& word, uint32_t seen, int64_t until_ns)
 void Stacks::forget_thread(const Thread& thread) {
   running_.forget(thread.id());
   const auto process = processes_.find(thread.process());
-  if (process != processes_.end()) process->second.stacks.forget(thread);
+  if (process == processes_.end()) return;
+  process->second.stacks.forget(thread);
+  // A still shorter one would end before its first sample.
+  if (const int64_t cpu_ns = thread.last().cpu_ns;
+      cpu_ns >= kLoadedCpuNs && cpu_ns < 2 * kBusyCpuNs)
+    process->second.short_lives_cpu_ns += cpu_ns;
 }
 
 void Stacks::forget_process(int64_t process) {

@@ -41,6 +41,7 @@ class Stacks {
 
     ProcessStacks stacks;
     int64_t examine_at_cpu_ns = 0, first_seen_ns = now_ns();
+    int64_t short_lives_cpu_ns = 0;  // of threads that ended before they were busy
     bool is_forked = false;
   };
 
