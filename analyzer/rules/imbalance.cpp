@@ -85,6 +85,15 @@ std::optional<model::Share> rare_cause(const Situation& situation, RoleId role,
   return 4 * with_it < tasks ? std::optional(share) : std::nullopt;
 }
 
+// The one rank, of another role, from which the members get most of what they wait for. Or kNone.
+RoleId master_rank_of(const Model& model, RoleId role) {
+  const auto most = std::ranges::find(model.waiting.edges, role, &model::RoleEdge::role);
+  return most != model.waiting.edges.end() && most->through == model::Through::Mpi &&
+                 most->waits_for != kNone && model.roles.list[most->waits_for].size() == 1
+             ? most->waits_for
+             : RoleId();
+}
+
 Answer of_members(const Situation& situation, const PeerWaits& waits) {
   const Model& model = situation.model;
   const model::JobRole& role = model.roles.list[waits.role];
@@ -128,6 +137,12 @@ Answer of_members(const Situation& situation, const PeerWaits& waits) {
         "Let each worker do several steps before they meet, so that slow ones even out, or do not "
         "wait for the slowest. Asynchronous steps change the results." +
         finding.fix.advice;
+    if (const RoleId master = master_rank_of(model, waits.role); master != kNone) {
+      finding.fix.advice += phrase(
+          " If the tasks are independent, let {} take results as they come, with MPI_ANY_SOURCE or "
+          "MPI_Waitany, and send each sender its next task at once.",
+          role_text(model, master));
+    }
     finding.focus.threads = role.members;
     // Steps that differ at random never even out entirely.
     found.doubt = {0.6, 1};

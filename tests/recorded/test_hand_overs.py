@@ -62,4 +62,5 @@ def test_workers_that_were_killed_and_replaced_get_a_note():
 def test_ranks_that_sleep_are_not_told_to_be_fewer():
     recorded = kept("hand-overs/sleeping-ranks")
     assert recorded.rules[0] == "imbalance"
+    assert "MPI_ANY_SOURCE" in recorded.first("imbalance")["fix"]["text"]
     assert "too-many-workers" not in recorded.rules + recorded.noted
