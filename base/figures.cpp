@@ -64,6 +64,8 @@ std::string without_parameters(std::string function) {
   while (end < function.size() && goes_on(std::string_view(function).substr(0, end)))
     end = std::min(function.find('(', end + 1), function.size());
   function.resize(end);
+  // A lambda counts for the function around it, whose name has no parameters if it is main.
+  if (function == "main::{lambda") return "main";
   if (!function.ends_with('>') || function.starts_with('<')) return function;
   std::string symbol;  // of an operator, whose own brackets do not count
   if (const size_t at = function.find("operator"); at != std::string::npos) {

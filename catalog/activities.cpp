@@ -35,7 +35,7 @@ constexpr auto kActivitySigns = std::to_array<Signs>({
      "std::__cxx11::to_string "
      "std::endl std::ostream::operator<< std::ostream::flush std::vformat "},
     {Activity::HandingOver, "", " pthread_cond_ sem_ pthread_barrier_ ObjectMonitor::wait "},
-    {Activity::Locking, " flockfile funlockfile ",
+    {Activity::Locking, " flockfile funlockfile mtx_lock mtx_timedlock mtx_unlock ",
      " GOMP_critical_ GOMP_atomic_ GOMP_ordered_ gomp_mutex_ omp_set_lock omp_set_nest_lock "
      "omp_unset_lock __kmpc_critical __kmpc_end_critical __kmpc_set_lock __kmpc_ordered "
      "ObjectMonitor:: ObjectSynchronizer::enter ObjectSynchronizer::exit "

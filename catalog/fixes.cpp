@@ -254,7 +254,8 @@ constexpr auto kAdvice = std::to_array<Advice>({
      "Dump less often: raise the interval N in \"dump ID group style N file\", and that of thermo. "
      "Or give the file a name that ends in .bin, which LAMMPS then writes in binary."},
     {LessText, Python,
-     "Log or print once in many steps, such as every 100th, or raise the logging level. Store "
+     "Log or print once in many steps, such as every 100th, or raise the logging level. An "
+     "f-string is built at any level, so pass values as arguments: log.debug(\"%s\", x). Store "
      "numbers in binary, as numpy.save does."},
     {LessText, Any,
      "Write once in many steps, such as every 100th, or write the numbers in binary."},

@@ -91,6 +91,10 @@ bool passes_messages(std::string_view module, std::string_view function) {
          function.starts_with("c10d::");
 }
 
+bool reads_descriptor(std::string_view function) {
+  return is_listed(" read readv recv recvfrom recvmsg ", function);
+}
+
 bool is_c_library(std::string_view module) {
   return contains_any(module,
                       " /libc. /libc-2 /libm. /libm-2 /libpthread /ld-linux /ld-2. [vdso] ");

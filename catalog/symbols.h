@@ -36,6 +36,8 @@ bool enters_mpi(std::string_view function);
 
 // Whether it is a library's code for passing messages between processes.
 bool passes_messages(std::string_view module, std::string_view function);
+// Of the C library, by its public name.
+bool reads_descriptor(std::string_view function);
 
 // A name from a perf map, with the source file that V8 and CPython put in it set apart.
 struct GeneratedFunction {

@@ -14,6 +14,13 @@ bool is_starter(const SourcePlace& place, std::string_view function) {
   return place.function.starts_with(function) && catalog::starts_targets(place.file);
 }
 
+// The shim's wrappers leave no frame when they pass on a call for a file.
+bool is_called_by_shim(const Recording& recording, const Stack& stack) {
+  if (stack.caller == kNone) return false;
+  const ModuleId module = recording.frames[recording.stacks[stack.caller].frame].module;
+  return module != kNone && catalog::is_perfwraps_library(recording.modules[module].path);
+}
+
 StackFacts extend(StackFacts facts, const Recording& recording, const Stack& stack,
                   Activity native) {
   const SourcePlace& place = recording.frames[stack.frame].place;
@@ -21,6 +28,8 @@ StackFacts extend(StackFacts facts, const Recording& recording, const Stack& sta
     if (!facts.importing &&
         catalog::passes_messages(recording.modules[module].path, place.function))
       facts.in_plumbing = true;
+    if (catalog::reads_descriptor(place.function) && is_called_by_shim(recording, stack))
+      facts.reads_channel = true;
     if (!facts.importing && native == Activity::Compiling) facts.importing = facts.compiling = true;
     return facts;
   }

@@ -14,6 +14,7 @@ struct StackFacts {
   bool importing = false;  // or compiling just in time, which is part of starting too
   bool compiling = false;
   bool in_plumbing = false;
+  bool reads_channel = false;  // a pipe or a socket
 };
 
 struct StackIndex {

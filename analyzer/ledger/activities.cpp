@@ -81,7 +81,7 @@ std::optional<double> SampledActivities::spinning_s(int window, const Account& a
   return account.in[kWorking] * share_of(counts.outside) + account.in[kInKernel] * kernel_share;
 }
 
-void SampledActivities::divide(int window, Slice& slice) const {
+void SampledActivities::divide(int window, Slice& slice, bool runs_beside_others) const {
   const Counts& counts = counts_in(window);
   Account& account = slice.account;
   const ActivityTimes outside = shares_of(counts.outside);
@@ -97,6 +97,8 @@ void SampledActivities::divide(int window, Slice& slice) const {
     times[imports ? Activity::Importing : Activity::PageFaults] += static_cast<float>(faults_s);
     times.add(outside, account.in[kInKernel] - faults_s);
   }
+  if (!runs_beside_others)
+    times[Activity::Computing] += std::exchange(times[Activity::SharedLine], 0);
   account.overhead_s = std::clamp(times.total_s() - times[Activity::Computing], 0.0,
                                   account.in[kWorking] + account.in[kInKernel]);
   times[Activity::Spinning] = static_cast<float>(account.in[kSpinning]);

@@ -16,8 +16,9 @@ class SampledActivities {
 
   // Of this account. Nothing if the thread has too few samples, or too many that cannot be read.
   [[nodiscard]] std::optional<double> spinning_s(int window, const Account& account) const;
-  // Fills the slice's activities and overhead, once its spinning is known.
-  void divide(int window, Slice& slice) const;
+  // Fills the slice's activities and overhead, once its spinning is known. Threads that take turns
+  // are found at the same cache lines too, but only those that run at once can fight over them.
+  void divide(int window, Slice& slice, bool runs_beside_others) const;
 
  private:
   struct Counts {

@@ -55,11 +55,23 @@ void add_threads(const Recording& recording, const CallPaths& paths,
 void add_activities(const Recording& recording, const CallPaths& paths, Ledger& ledger) {
   ledger.threads.resize(recording.threads.size());
   ledger.activities.resize(recording.threads.size());
+  std::map<std::pair<int, int>, double> busy_cpus;  // by process and window
+  for (const auto& node : ledger.nodes) {
+    for (int window = 0; window < count_of(node); ++window) {
+      for (const Slice& slice : node[window].slices) {
+        const ProcessId process = recording.threads[slice.thread].process;
+        if (recording.processes[process].threads.size() > 1)
+          busy_cpus[{process, window}] += slice.account.cpu_s() / ledger.windows.length_s;
+      }
+    }
+  }
   for (ThreadId thread = 0; thread < count_of(recording.threads); ++thread) {
     const SampledActivities sampled(recording, paths, thread, ledger.windows);
     for (const auto& [window, index] : ledger.slice_index[thread]) {
       Slice& slice = ledger.nodes[recording.process_of(thread).node][window].slices[index];
-      sampled.divide(window, slice);
+      const auto cpus = busy_cpus.find({recording.threads[thread].process, window});
+      sampled.divide(window, slice,
+                     cpus != busy_cpus.end() && cpus->second > 1 + kBeyondHelperShare);
       ledger.threads[thread].add(slice.account);
       ledger.activities[thread].add(slice.activities);
     }

@@ -80,6 +80,11 @@ bool mostly_awaits_device(const Trace& trace, const Share& share) {
          pick(trace, share * for_device()).seconds > pick(trace, share * off_device()).seconds;
 }
 
+bool mostly_awaits_unknown(const Trace& trace, const Share& share) {
+  return 2 * pick(trace, share * for_purpose(Purpose::Outside) * off_device()).seconds >
+         pick(trace, share).seconds;
+}
+
 }  // namespace
 
 std::optional<HotSpot> spot_of(const Model& model, const Picked& picked) {
@@ -146,7 +151,7 @@ Paces find_paces(const Trace& trace) {
                      Pace{suspect.role, share,
                           spot_of(model, pick_in_stacks(trace, callers, is_in_it, unsampled)),
                           wall_s / outcome.wall_s, fills_cpus(trace, outcome),
-                          mostly_awaits_device(trace, share)});
+                          mostly_awaits_device(trace, share), mostly_awaits_unknown(trace, share)});
   }
   Paces paces;
   for (auto& [score, pace] : by_score) paces.push_back(std::move(pace));

@@ -13,7 +13,9 @@ struct Pace {
   std::optional<HotSpot> spot;  // nothing if it is not known by name
   double twice_gain = 1;        // if that were twice as fast
   bool then_fills_cpus = false;
-  bool awaits_device = false;  // for most of that time
+  // For most of that time:
+  bool awaits_device = false;
+  bool awaits_unknown = false;  // something that no thread of the job was seen to bring
 };
 
 // The few that could, with the one that does first. None if no role works at all.

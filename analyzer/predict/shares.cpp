@@ -1,6 +1,7 @@
 #include "analyzer/predict/shares.h"
 
 #include "analyzer/ledger/memory.h"
+#include "analyzer/roles/groups.h"
 #include "analyzer/stacks/hot_spots.h"
 #include "catalog/activities.h"
 #include "catalog/python.h"
@@ -30,6 +31,53 @@ Share outside_script(const Trace& trace, std::vector<int> threads) {
            std::ranges::none_of(model.samples[thread], is_in_script, &Sample::stack);
   });
   return in_threads(threads) * on_cpu() * in_stacks(trace, std::not_fn(is_in_script));
+}
+
+// A thread that takes each message in many reads, as a shell does, is slow by its way of reading.
+Share reading_messages(const Trace& trace) {
+  const Model& model = *trace.model;
+  int64_t sent = 0;
+  for (const Thread& thread : model.recording.threads) sent += thread.waits.wakes;
+  std::vector<int> readers;
+  for (ThreadId thread = 0; thread < count_of(model.recording.threads); ++thread) {
+    if (model.recording.threads[thread].waits.waits <= 2 * sent) readers.push_back(thread);
+  }
+  return in_threads(readers) * in_stacks(trace, [&](StackId stack) {
+           const StackFacts& facts = model.stacks.facts[stack];
+           return facts.reads_channel && !facts.in_plumbing && !facts.importing;
+         });
+}
+
+// All threads of the processes that start these, and of the shells and wrappers between the two.
+std::pair<std::vector<int>, std::vector<int>> starters_of_processes(
+    const Model& model, const std::vector<int>& threads) {
+  std::vector<int> parents;
+  std::vector<int> launchers;
+  std::set<int> seen;
+  for (const ThreadId thread : threads) {
+    if (!model.recording.is_main(thread)) continue;
+    for (ThreadId above = starter_of(model.recording, thread);
+         above != kNone && seen.insert(model.recording.threads[above].process).second;
+         above = starter_of(model.recording, above)) {
+      const bool launches = model.workers.role_of[above] == Role::Launcher;
+      std::ranges::copy(model.recording.process_of(above).threads,
+                        std::back_inserter(launches ? launchers : parents));
+      if (!launches) break;
+    }
+  }
+  return {parents, launchers};
+}
+
+// Of these threads' processes, spread over all their CPU time.
+Share being_launched(const Model& model, const std::vector<int>& threads) {
+  std::vector<double> shares(model.recording.threads.size());
+  for (const ThreadId thread : threads) {
+    if (model.recording.is_main(thread))
+      shares[thread] = launch_share(model.recording, model.recording.process_of(thread));
+  }
+  return on_cpu() * [shares = std::move(shares)](const Lane& lane, const Step&) {
+    return lane.thread != kNone ? shares[lane.thread] : 0;
+  };
 }
 
 }  // namespace
@@ -141,7 +189,7 @@ Share handing_over(const Trace& trace) {
   const Model& model = *trace.model;
   const Share plumbing = in_stacks(trace, [&](StackId stack) {
     return model.stacks.facts[stack].in_plumbing && !model.stacks.facts[stack].importing;
-  });
+  }) + reading_messages(trace);
   return [&model, plumbing, mixes = trace.mixes](const Lane& lane, const Step& step) -> double {
     if (step.is_starting && step.takes_time()) return 0;
     if (step.purpose == Purpose::HandOver) return 1;
@@ -254,15 +302,7 @@ Share starting(const Trace& trace) {
 Share restarting(const Trace& trace) {
   const Model& model = *trace.model;
   const std::vector<int> threads = restarted_threads(model);
-  std::vector<int> parents;  // all threads of the processes that start them
-  std::set<int> seen;
-  for (const ThreadId thread : threads) {
-    const ThreadId starter = starter_of(model.recording, thread);
-    if (starter == kNone || !model.recording.is_main(thread) ||
-        !seen.insert(model.recording.threads[starter].process).second)
-      continue;
-    std::ranges::copy(model.recording.process_of(starter).threads, std::back_inserter(parents));
-  }
+  const auto [parents, launchers] = starters_of_processes(model, threads);
   const Share overhead = in_stacks(trace, [&](StackId stack) {
     const StackFacts& facts = model.stacks.facts[stack];
     return facts.in_plumbing || (facts.importing && facts.entry != kNone);
@@ -290,7 +330,8 @@ Share restarting(const Trace& trace) {
   });
   return in_threads(threads) *
              (before_task + overhead + importing + outside_script(trace, threads)) +
-         making_threads +
+         being_launched(model, threads) + making_threads +
+         in_threads(launchers) * (on_cpu() + for_purpose(Purpose::Launch)) +
          in_threads(starters) * (for_purpose(Purpose::Launch) + handing_over(trace)) +
          in_threads(parents) * (for_purpose(Purpose::Launch) + overhead);
 }

@@ -2,6 +2,7 @@
 
 #include <bitset>
 
+#include "base/clock.h"
 #include "base/weights.h"
 #include "catalog/devices.h"
 #include "catalog/python.h"
@@ -61,6 +62,15 @@ Member member_of(const Recording& recording, const std::vector<int>& threads) {
     member.absent_ns = index == threads[0] ? absent_ns : std::min(member.absent_ns, absent_ns);
   }
   return member;
+}
+
+double launch_share(const Recording& recording, const Process& process) {
+  if (process.forked_only || process.programs.size() < 2) return 0;
+  const Member all = member_of(recording, process.threads);
+  const int64_t launch_ns =
+      process.program().time_ns - std::max(process.programs.end()[-2].time_ns, all.start_ns);
+  const int64_t demand_ns = all.demand_ns / process.lives;
+  return demand_ns > 0 ? std::clamp(to_seconds(launch_ns) / to_seconds(demand_ns), 0.0, 1.0) : 0;
 }
 
 void fill_slots(Group& group, const std::vector<Member>& facts) {

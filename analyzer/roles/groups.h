@@ -34,6 +34,10 @@ bool only_stands_by(const Recording& recording, const Thread& thread);
 // Those that only stand by have no demand.
 Member member_of(const Recording& recording, const std::vector<int>& threads);
 
+// The share of a process's demand that passed before its program began: in fork, exec and the
+// loader. Of folded lives, the first stands for all.
+double launch_share(const Recording& recording, const Process& process);
+
 // `facts` is indexed by what the group's members are indices of.
 void fill_slots(Group& group, const std::vector<Member>& facts);
 

@@ -71,16 +71,6 @@ Fix pool_fix(const Model& model, RoleId role, bool large, int64_t batch) {
                advice_on(model, subject_of(model, role), topic, batch));
 }
 
-// Where one role waits for another. The library's call is left out.
-std::optional<model::HotSpot> waiting_spot(
-    const Model& model, const std::function<bool(const model::RoleEdge&)>& picks) {
-  const auto edge = std::ranges::find_if(model.waiting.edges, picks);
-  auto spot = edge != model.waiting.edges.end() ? model::hottest_in_stacks(model, edge->stacks)
-                                                : std::nullopt;
-  if (spot) spot->callee.clear();
-  return spot;
-}
-
 // A pool's own threads move its data. The user's part of that is the call that waits for the pool.
 std::optional<model::HotSpot> sending_spot(const Model& model, RoleId pool,
                                            const model::Picked& picked) {

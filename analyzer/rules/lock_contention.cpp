@@ -1,9 +1,11 @@
 // lock-contention: threads or processes take turns at a lock, their own or a library's.
 
+#include "analyzer/roles/groups.h"
 #include "analyzer/rules/advice.h"
 #include "analyzer/rules/focus.h"
 #include "analyzer/rules/role_words.h"
 #include "analyzer/rules/waste.h"
+#include "base/clock.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -100,9 +102,7 @@ Answer of_holds(const Situation& situation, const Weights& waiting, const model:
   return Found{change, finding, std::nullopt, doubt_of_sharing(situation, change, waiter)};
 }
 
-// It is known by the stacks of those that wait for it.
-Answer of_stacks(const Model& model, Waste waste, const Weights& waiting) {
-  for (const auto& [thread, seconds] : waiting) waste.picked.threads[thread] += seconds;
+Finding fight_for(const Model& model, Waste waste) {
   if (waste.spot && catalog::runtime_in(waste.spot->callee)) waste.spot->callee.clear();
   Finding finding{.summary = spends_text(model, waste) + " fighting over a lock.",
                   .evidence = {"Threads were found taking it, spinning for it or asleep on it."},
@@ -115,9 +115,15 @@ Answer of_stacks(const Model& model, Waste waste, const Weights& waiting) {
         phrase("`{}` takes one lock for all threads. Use {}.", waste.spot->callee, twin)};
   if (waste.spot && catalog::enters_ordered_section(waste.spot->callee))
     finding.fix = advice_on(model, {}, Topic::OrderedSection);
+  return finding;
+}
+
+// It is known by the stacks of those that wait for it.
+Answer of_stacks(const Model& model, Waste waste, const Weights& waiting) {
+  for (const auto& [thread, seconds] : waiting) waste.picked.threads[thread] += seconds;
   // What the lock guards also moves from CPU to CPU.
   return Found{without_lock_of(model, waste.role) + model::scaled(waste.share, kLeftOfWaste),
-               finding,
+               fight_for(model, waste),
                std::nullopt,
                {1, 2}};
 }
@@ -141,6 +147,34 @@ std::optional<Waste> of_unseen_holders(const Situation& situation, const Weights
       waste.spot = model::hottest_in_stacks(model, edge.stacks);
   }
   return waste;
+}
+
+// No waits were timed, so the replay has the threads take turns as they do for the GIL.
+std::optional<Found> of_untimed(const Situation& situation) {
+  const Model& model = situation.model;
+  if (!model.graph.bursts.empty()) return std::nullopt;
+  Waste waste;
+  for (ThreadId thread = 0; thread < count_of(model.samples); ++thread) {
+    for (const model::Sample& sample : model.samples[thread]) {
+      if (!model.roles.is_member[thread] || sample.kind != model::Sample::kWaiting ||
+          model.paths.list[model.paths.of_stack[sample.stack]].activity != Activity::Locking)
+        continue;
+      waste.picked.seconds += sample.seconds;
+      waste.picked.threads[thread] += sample.seconds;
+      waste.picked.stacks[sample.stack] += sample.seconds;
+    }
+  }
+  if (waste.picked.seconds < kFaultOfProgram * model.wall_s()) return std::nullopt;
+  waste.role = main_role(model, waste.picked.threads);
+  waste.spot = model::hottest_in_stacks(model, waste.picked.stacks);
+  // At best they then all work from the first one's start to the last one's end.
+  const model::JobRole& role = model.roles.list[waste.role];
+  const double life_s = to_seconds(model::member_of(model.recording, role.members).life_ns());
+  double cpu_s = 0;
+  for (const ThreadId member : role.members) cpu_s += model.ledger.threads[member].cpu_s();
+  const double width = std::max(role.size() * life_s / std::max(cpu_s, life_s), 1.0);
+  return Found{model::without_gil() + model::divided(model::of_role(model, waste.role), width),
+               fight_for(model, waste)};
 }
 
 Answer lock_contention(const Situation& situation) {
@@ -172,6 +206,7 @@ Answer lock_contention(const Situation& situation) {
     return of_holds(situation, waiting, held);
   if (const auto unheld = of_unseen_holders(situation, waiting))
     return of_stacks(model, *unheld, waiting);
+  if (const auto untimed = of_untimed(situation)) return *untimed;
   return has_threads ? clear_if_sampled(model) : Clear{};
 }
 

@@ -69,6 +69,15 @@ Text share_of_time(const Model& model, RoleId role, const Weights& threads) {
   return phrase("{} of the run", percent_text(std::min(own_s, whole_s), whole_s));
 }
 
+std::optional<model::HotSpot> waiting_spot(
+    const Model& model, const std::function<bool(const model::RoleEdge&)>& picks) {
+  const auto edge = std::ranges::find_if(model.waiting.edges, picks);
+  auto spot = edge != model.waiting.edges.end() ? model::hottest_in_stacks(model, edge->stacks)
+                                                : std::nullopt;
+  if (spot) spot->callee.clear();
+  return spot;
+}
+
 std::optional<model::HotSpot> spin_spot(const Model& model, RoleId role) {
   Weights stacks;
   double spinning_s = 0;
@@ -90,10 +99,16 @@ void add_spinning(const Model& model, RoleId role, Finding& finding) {
 }
 
 Text twice_text(const model::Pace& pace) {
-  if (pace.twice_gain < 1 + model::kSlightShare)
-    return "Twice as fast gains nothing, as something else is just as slow.";
-  return phrase("Twice as fast gives {}{}.", factor_text(pace.twice_gain),
-                pace.then_fills_cpus ? ", and then the CPUs are full" : "");
+  const char* unknown =
+      "Most of that time it waits, for something outside the job or in a way that perfwrap cannot "
+      "follow.";
+  if (pace.twice_gain < 1 + model::kSlightShare) {
+    return pace.awaits_unknown ? unknown
+                               : "Twice as fast gains nothing, as something else is just as slow.";
+  }
+  const Text gain = phrase("Twice as fast gives {}{}.", factor_text(pace.twice_gain),
+                           pace.then_fills_cpus ? ", and then the CPUs are full" : "");
+  return pace.awaits_unknown ? phrase("{} {}", unknown, gain) : gain;
 }
 
 Text pace_text(const Model& model, const model::Pace& pace, const char* what) {

@@ -19,6 +19,9 @@ RoleId main_role(const Model& model, const Weights& threads);
 // Of the time of that role's members, with their helpers: "40% of the run".
 Text share_of_time(const Model& model, RoleId role, const Weights& threads);
 
+// Where one role waits for another, on the largest such edge. The library's call is left out.
+std::optional<model::HotSpot> waiting_spot(
+    const Model& model, const std::function<bool(const model::RoleEdge&)>& picks);
 // Where the role's members spin in a loop of the job's own, if they do.
 std::optional<model::HotSpot> spin_spot(const Model& model, RoleId role);
 // Says so in the evidence.

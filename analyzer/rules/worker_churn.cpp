@@ -4,6 +4,7 @@
 #include "analyzer/rules/role_words.h"
 #include "analyzer/rules/rule.h"
 #include "base/error.h"
+#include "catalog/python.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -52,6 +53,17 @@ std::optional<Finding> note_on_short_lives(const Model& model, RoleId role, doub
           "many tasks."}};
 }
 
+// The user's function that waits for programs which have none of their own to show.
+std::optional<model::HotSpot> starting_spot(const Model& model, RoleId role) {
+  if (!model.roles.list[role].place.function.empty()) return std::nullopt;
+  const auto spot = waiting_spot(model, [&](const model::RoleEdge& edge) {
+    return edge.waits_for == role && edge.role != role;
+  });
+  return spot && !spot->place.file.empty() && !catalog::is_library_file(spot->place.file)
+             ? spot
+             : std::nullopt;
+}
+
 Answer worker_churn(const Situation& situation) {
   const Model& model = situation.model;
   const std::vector<int> restarted = model::restarted_threads(model);
@@ -89,6 +101,10 @@ Answer worker_churn(const Situation& situation) {
       .fix = advice_on(model, subject_of(model, role), Topic::Restarts),
       .focus = {workers.members},
       .where = where_of(model, role, spot)};
+  if (const auto caller = starting_spot(model, role); caller && !spot) {
+    finding.evidence.push_back(phrase("{} waits for them.", hot_spot_text(*caller)));
+    finding.where = where_of(model, role, caller);
+  }
   if (3 * importing_s > own.seconds)
     finding.evidence.emplace_back("Each new worker imports its modules anew.");
   std::optional<Finding> note = note_on_killed(model, role);

@@ -34,7 +34,10 @@ Spans with_matched_calls(const Measurements& model) {
     double hidden_s = 0;
     double matched_s = 0;
     for (const auto& [process, rank] : model.mpi.ranks) {
-      hidden_s += rank.windows[at].hidden_s;
+      // One that mostly sleeps between its polls is known by those sleeps.
+      const Slice* slice = model.slice(model.recording.processes[process].threads[0], at);
+      if (slice == nullptr || slice->account.in[kAsleep] <= rank.windows[at].hidden_s)
+        hidden_s += rank.windows[at].hidden_s;
       matched_s += rank.windows[at].time.total_s() - rank.windows[at].hidden_s;
     }
     if (hidden_s <=

@@ -30,7 +30,7 @@ target_link_options(preload_shim PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 # In a container with an older glibc, a symbol that has another version or library there would stop every
 # program from starting. So the shim is linked against empty stand-ins, which leave its references without either.
-foreach(library libc.so.6 libdl.so.2 libpthread.so.0)
+foreach(library libc.so.6 libpthread.so.0)
   set(stand_in "${CMAKE_CURRENT_BINARY_DIR}/empty-${library}")
   add_custom_command(OUTPUT "${stand_in}" VERBATIM
     COMMAND "${CMAKE_C_COMPILER}" -shared -nostdlib -Wl,-soname,${library} -x c /dev/null -o "${stand_in}")

@@ -93,7 +93,7 @@ void identify() {
            .null_request = 0x2c000000};
   }
   if (abi.family != Family::Unknown) read_version();
-  dlerror();
+  next_dlerror.get()();
 }
 
 }  // namespace
@@ -103,11 +103,11 @@ bool is_shims(const void* symbol) {
 }
 
 void* symbol_in(const char* path, const char* name) {
-  void* handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+  void* handle = next_dlopen.get()(path, RTLD_LAZY | RTLD_NOLOAD);
   if (handle == nullptr) return nullptr;
   void* symbol = look_up(handle, name);
   if (symbol != nullptr && !is_shims(symbol)) return symbol;
-  dlclose(handle);
+  next_dlclose.get()(handle);
   return nullptr;
 }
 
@@ -116,7 +116,7 @@ void* next_symbol(const char* name) {
   void* symbol = look_up(RTLD_NEXT, name);
   if (symbol != nullptr) return symbol;
   symbol = symbol_in_any_module(name);
-  dlerror();
+  next_dlerror.get()();
   return symbol;
 }
 

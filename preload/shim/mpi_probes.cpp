@@ -28,7 +28,7 @@ bool is_mpi_name(const char* name) {
 PW_EXPORT void* dlsym(void* handle, const char* name) noexcept {
   if (is_mpi_name(name) && only_shim_has(handle, name, __builtin_return_address(0)))
     return look_up(RTLD_NEXT, name);
-  return next_dlsym()(handle, name);
+  return next_dlsym.get()(handle, name);
 }
 
 }  // namespace perfwrap::shim

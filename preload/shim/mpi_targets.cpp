@@ -42,7 +42,7 @@ Target TargetCache::find_for_caller(const char* name, const void* caller) {
   const Target target = local_target(name, caller);
   // Absence is remembered too, once there is a library that could have had the function.
   const bool lasting = target.symbol != nullptr || next_symbol("PMPI_Init") != nullptr;
-  dlerror();
+  next_dlerror.get()();
   for (uint32_t probe = 0; lasting && probe < kMaxProbes; ++probe) {
     Entry& entry = entry_at(caller, probe);
     const void* nobody = nullptr;

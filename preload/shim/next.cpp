@@ -6,7 +6,7 @@ namespace perfwrap::shim {
 namespace {
 
 // The shim needs these itself, so the loader's list has them before any that dlopen has added.
-constexpr std::array kGlibcLibraries{"libc.so.6", "libdl.so.2", "libpthread.so.0"};
+constexpr std::array kGlibcLibraries{"libc.so.6", "libpthread.so.0"};
 
 bool is_same(const char* one, const char* other) {
   const char* rest = after(one, other);
@@ -96,10 +96,12 @@ struct Definition {
 };
 
 // The loader lists the libraries of a program's start in the order in which it searches them.
-[[gnu::always_inline]] inline Definition next_definition(const char* name) {
+// It stops after `left` of glibc's.
+[[gnu::always_inline]] inline Definition next_definition(const char* name,
+                                                         size_t left = kGlibcLibraries.size()) {
   const link_map* library = _r_debug.r_map;
   while (library != nullptr && library->l_ld != _DYNAMIC) library = library->l_next;
-  for (size_t left = kGlibcLibraries.size(); library != nullptr && left != 0;) {
+  while (library != nullptr && left != 0) {
     library = library->l_next;
     if (library == nullptr || library->l_ld == nullptr) continue;
     if (const Elf64_Sym* symbol = find_in(*library, name)) return {library, symbol};
@@ -108,11 +110,9 @@ struct Definition {
   return {};
 }
 
-}  // namespace
-
 // NOLINTBEGIN(performance-no-int-to-ptr)
-void* find_next(const char* name) {
-  const auto [library, symbol] = next_definition(name);
+[[gnu::always_inline]] inline void* address_of(Definition definition) {
+  const auto [library, symbol] = definition;
   if (symbol == nullptr) return nullptr;
   const uintptr_t address = library->l_addr + symbol->st_value;
   if (ELF64_ST_TYPE(symbol->st_info) != STT_GNU_IFUNC) return reinterpret_cast<void*>(address);
@@ -121,14 +121,24 @@ void* find_next(const char* name) {
 }
 // NOLINTEND(performance-no-int-to-ptr)
 
+}  // namespace
+
+void* find_next(const char* name) {
+  return address_of(next_definition(name));
+}
+
+// If libdl came with the program, the search ends before any library that could be unloaded.
+void* find_in_libdl(const char* name) {
+  if (void* found = address_of(next_definition(name, SIZE_MAX))) return found;
+  // What such a glibc loads its own modules with.
+  static constinit Next<const link_map*(const char*, int)> load{"__libc_dlopen_mode"};
+  const link_map* libdl = load.get()("libdl.so.2", RTLD_LAZY);
+  return libdl != nullptr ? address_of({libdl, find_in(*libdl, name)}) : nullptr;
+}
+
 void NextIsGlibcs::find() {
   const link_map* library = next_definition(name_).library;
   answer_ = library != nullptr && is_glibc(*library) ? kYes : kNo;
-}
-
-LookUp* next_dlsym() {
-  static constinit Next<LookUp> next{"dlsym"};
-  return next.get();
 }
 
 }  // namespace perfwrap::shim

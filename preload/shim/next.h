@@ -15,9 +15,12 @@ namespace perfwrap::shim {
 // may allocate inside an allocator's lock, and frees the message that dlerror has given the job.
 // Async-signal-safe, and uses no thread-local data.
 void* find_next(const char* name);
+// For dlopen and its kin, which glibc before 2.34 keeps in a library of their own. Linking to that
+// would cost each process 50 µs, so it is loaded here if the program has not done so.
+void* find_in_libdl(const char* name);
 
 // Looked up at the first call, so a process pays only for the functions that it uses.
-template <class Function>
+template <class Function, void* (*Find)(const char*) = find_next>
 struct Next {
   const char* name;
   std::atomic<Function*> function = nullptr;
@@ -25,7 +28,7 @@ struct Next {
   Function* get() {
     Function* found = function.load(std::memory_order_relaxed);
     if (found == nullptr) [[unlikely]] {
-      found = reinterpret_cast<Function*>(find_next(name));
+      found = reinterpret_cast<Function*>(Find(name));
       function.store(found, std::memory_order_relaxed);
     }
     return found;
@@ -62,13 +65,15 @@ class NextIsGlibcs {
   std::atomic<Answer> answer_ = kUnknown;
 };
 
-using LookUp = void*(void* handle, const char* name);
-// glibc's dlsym, or that of a later preload. The name alone would lead to the shim's wrapper.
-LookUp* next_dlsym();
+// glibc's, or that of a later preload. The name dlsym alone would lead to the shim's wrapper.
+inline constinit Next<void*(void*, const char*), find_in_libdl> next_dlsym{"dlsym"};
+inline constinit Next<void*(const char*, int), find_in_libdl> next_dlopen{"dlopen"};
+inline constinit Next<int(void*), find_in_libdl> next_dlclose{"dlclose"};
+inline constinit Next<char*(), find_in_libdl> next_dlerror{"dlerror"};
 
 // dlsym takes its caller from the return address, which a tail call would replace.
 inline void* look_up(void* handle, const char* name) {
-  void* volatile symbol = next_dlsym()(handle, name);
+  void* volatile symbol = next_dlsym.get()(handle, name);
   return symbol;
 }
 

@@ -22,6 +22,9 @@ namespace {
 using journal::Event;
 using journal::Kind;
 
+// Reading its own files in /proc would cost a process with a shorter life over 1%.
+constexpr uint64_t kShortestLifeNs = 4'000'000;
+
 PW_THREAD_LOCAL int32_t forking_pid, forking_tid;
 std::atomic<int32_t> ended_pid;
 uint64_t born_ns;
@@ -34,7 +37,7 @@ void post_process_end(int status) {
   if (ended_pid.exchange(thread.pid) == thread.pid) return;
   Event process = thread;
   thread.totals = own_totals();
-  const bool is_whole = is_only_thread() && add_from_proc(thread.totals, thread.tid);
+  const bool is_whole = thread.time_ns - born_ns >= kShortestLifeNs && is_only_thread() && add_from_proc(thread.totals, thread.tid);
   const rusage usage = usage_of(RUSAGE_SELF);
   process.kind = Kind::ProcessEnd;
   process.other = status & 0xff;

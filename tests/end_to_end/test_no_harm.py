@@ -146,7 +146,7 @@ def test_no_library_is_taken_from_the_working_folder():
 
 def test_the_shim_needs_glibc_alone_and_exports_only_wrappers():
     needed = re.findall(r"NEEDED.*\[(.*)\]", succeed("readelf", "-d", SHIM).stdout)
-    assert {name.split(".")[0] for name in needed} <= {"libc", "libdl", "libpthread"}
+    assert {name.split(".")[0] for name in needed} <= {"libc", "libpthread"}
     symbols = succeed("nm", "-D", "--defined-only", "-j", SHIM).stdout.split()
     assert {name for name in symbols if not re.match("P?MPI_|mpi_", name)} == {
         "pthread_create",

@@ -26,6 +26,7 @@ TEST(Words, AFunctionLosesItsParametersAndTemplateArguments) {
   EXPECT_EQ(without_parameters("double Dice<double>::operator()<Twister<32ul> >(Twister<32ul>&)"),
             "Dice::operator()");
   EXPECT_EQ(without_parameters("Out& operator<< <char>(Out&, char)"), "operator<<");
+  EXPECT_EQ(without_parameters("main::{lambda()#2}::operator()() const"), "main");
   EXPECT_EQ(without_parameters("<module>"), "<module>");
 }
 
