@@ -187,9 +187,12 @@ Share by_window(const Model& model, std::map<std::pair<int, int>, double> shares
 
 Share handing_over(const Trace& trace) {
   const Model& model = *trace.model;
-  const Share plumbing = in_stacks(trace, [&](StackId stack) {
-    return model.stacks.facts[stack].in_plumbing && !model.stacks.facts[stack].importing;
-  }) + reading_messages(trace);
+  const Share plumbing = in_stacks(trace,
+                                   [&](StackId stack) {
+                                     return model.stacks.facts[stack].in_plumbing &&
+                                            !model.stacks.facts[stack].importing;
+                                   }) +
+                         reading_messages(trace);
   return [&model, plumbing, mixes = trace.mixes](const Lane& lane, const Step& step) -> double {
     if (step.is_starting && step.takes_time()) return 0;
     if (step.purpose == Purpose::HandOver) return 1;

@@ -173,7 +173,7 @@ std::optional<Found> of_untimed(const Situation& situation) {
   double cpu_s = 0;
   for (const ThreadId member : role.members) cpu_s += model.ledger.threads[member].cpu_s();
   const double width = std::max(role.size() * life_s / std::max(cpu_s, life_s), 1.0);
-  return Found{model::without_gil() + model::divided(model::of_role(model, waste.role), width),
+  return Found{model::divided(model::of_role(model, waste.role), width, true),
                fight_for(model, waste)};
 }
 

@@ -37,7 +37,8 @@ void post_process_end(int status) {
   if (ended_pid.exchange(thread.pid) == thread.pid) return;
   Event process = thread;
   thread.totals = own_totals();
-  const bool is_whole = thread.time_ns - born_ns >= kShortestLifeNs && is_only_thread() && add_from_proc(thread.totals, thread.tid);
+  const bool is_whole = thread.time_ns - born_ns >= kShortestLifeNs && is_only_thread() &&
+                        add_from_proc(thread.totals, thread.tid);
   const rusage usage = usage_of(RUSAGE_SELF);
   process.kind = Kind::ProcessEnd;
   process.other = status & 0xff;
