@@ -100,6 +100,10 @@ bool is_c_library(std::string_view module) {
                       " /libc. /libc-2 /libm. /libm-2 /libpthread /ld-linux /ld-2. [vdso] ");
 }
 
+bool is_fortran_runtime(std::string_view module) {
+  return contains_any(module, " /libgfortran /libifcore /libflang ");
+}
+
 std::string public_name(std::string_view module, const std::string& function) {
   if (!is_c_library(module) || !function.starts_with("__")) return function;
   std::string_view name = function;

@@ -17,6 +17,7 @@ SourceName source_name(std::string_view symbol);
 
 // With the loader and the kernel's own.
 bool is_c_library(std::string_view module);
+bool is_fortran_runtime(std::string_view module);
 // The name by which programs call a function of the C library: memset for __memset_avx2_erms.
 std::string public_name(std::string_view module, const std::string& function);
 

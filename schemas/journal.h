@@ -30,6 +30,7 @@ enum class Kind : uint32_t {
   ProcessEnd,
   MpiSegment,
   MpiSegmentReused,
+  AboutToKill,
   ChildKilled
 };
 enum class MaskCall : uint32_t { SchedSetaffinity, PthreadSetaffinity, PthreadAttribute };

@@ -40,9 +40,12 @@ void Binary::read_symbols() {
       symbols.push_back({address, address + symbol.st_size, name});
     }
   }
-  // Of a function's aliases the last is used, so that is the one with the fewest underscores.
-  std::ranges::sort(symbols, [](const Symbol& a, const Symbol& b) {
-    return a.start != b.start ? a.start < b.start : strspn(a.name, "_") > strspn(b.name, "_");
+  // Of a function's aliases the last is used: exp, and neither __exp nor expf64.
+  const auto oddness = [](const Symbol& symbol) {
+    return std::pair(strspn(symbol.name, "_"), strcspn(symbol.name, "@"));
+  };
+  std::ranges::sort(symbols, [&](const Symbol& a, const Symbol& b) {
+    return a.start != b.start ? a.start < b.start : oddness(a) > oddness(b);
   });
 }
 

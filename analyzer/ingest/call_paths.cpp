@@ -223,6 +223,7 @@ class PathFinder {
 
 CallPaths find_call_paths(const Recording& recording, const StackIndex& stacks) {
   CallPaths paths = PathFinder(recording, stacks).find();
+  mark_unnamed_writes(recording, paths);
   mark_helpers(recording, stacks, paths);
   return paths;
 }

@@ -1,5 +1,7 @@
 #include "analyzer/ingest/path_activity.h"
 
+#include <set>
+
 #include "catalog/activities.h"
 #include "catalog/symbols.h"
 
@@ -70,6 +72,21 @@ Activity activity_of(const Recording& recording, const StackIndex& stacks, const
   return code == NativeCode::RuntimeWait || code == NativeCode::Pause || code == NativeCode::Yield
              ? Spinning
              : Computing;
+}
+
+void mark_unnamed_writes(const Recording& recording, CallPaths& paths) {
+  std::set<int> writes;
+  for (const CallPath& path : paths.list) {
+    if (path.activity != Activity::Formatting || path.entry == kNone) continue;
+    const Frame& entry = recording.frames[paths.list[path.entry].frame];
+    if (entry.module != kNone && entry.place.function.empty() &&
+        catalog::is_fortran_runtime(recording.modules[entry.module].path))
+      writes.insert(path.entry);
+  }
+  for (CallPath& path : paths.list) {
+    if (path.activity == Activity::Computing && writes.contains(path.entry))
+      path.activity = Activity::Formatting;
+  }
 }
 
 }  // namespace perfwrap::model

@@ -14,4 +14,8 @@ bool is_in_c_library(const Recording& recording, FrameId frame);
 Activity activity_of(const Recording& recording, const StackIndex& stacks, const CallPaths& paths,
                      const CallPath& path);
 
+// Fortran's write statements jump to code without a name, which is known by the printf that it
+// calls at times.
+void mark_unnamed_writes(const Recording& recording, CallPaths& paths);
+
 }  // namespace perfwrap::model

@@ -96,6 +96,8 @@ class Job {
   // False if the event's process or thread cannot be found.
   bool apply(const journal::Event& event, const journal::ExecEvent* exec);
   void apply_end(Process& process, Thread& thread, const journal::Event& event, int64_t time_ns);
+  void read_totals(Process& process, int64_t time_ns);
+  void read_with_siblings(int pid);
   void add_to_totals(const Process& process, const spool::ThreadSample& before,
                      const spool::ThreadSample& after);
   Process* process_of(const journal::Event& event);

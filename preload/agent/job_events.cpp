@@ -172,6 +172,9 @@ bool Job::apply(const journal::Event& event, const journal::ExecEvent* exec) {
     case Kind::ProcessEnd:
       apply_end(*process, *thread, event, time_ns);
       break;
+    case Kind::AboutToKill:
+      if (same_namespace) read_with_siblings(event.other);
+      break;
     case Kind::ChildKilled: {
       const auto known = processes_.find(event.other);
       const auto gone = unannounced_ends_.extract(event.other);
@@ -213,11 +216,23 @@ void Job::apply_end(Process& process, Thread& thread, const journal::Event& even
                            .peak_memory_bytes = static_cast<int64_t>(event.peak_memory_bytes),
                            .cpu_ns = static_cast<int64_t>(event.totals.cpu_ns),
                            .children_cpu_ns = static_cast<int64_t>(event.children_cpu_ns)});
-  if (event.needs_reading == 0) return;
-  for (auto& [tid, other] : process.threads) {
-    const spool::ThreadSample before = other.last();
-    other.read_end(time_ns, streams.mpi_ns(other.id()));
-    add_to_totals(process, before, other.last());
+  if (event.needs_reading != 0) read_totals(process, time_ns);
+}
+
+void Job::read_totals(Process& process, int64_t time_ns) {
+  for (auto& [tid, thread] : process.threads) {
+    const spool::ThreadSample before = thread.last();
+    thread.read_totals(time_ns, sources_.streams.mpi_ns(thread.id()), process.announced_end);
+    add_to_totals(process, before, thread.last());
+  }
+}
+
+void Job::read_with_siblings(int pid) {
+  const auto known = processes_.find(pid);
+  if (known == processes_.end()) return;
+  for (auto& [other, process] : processes_) {
+    if (process.parent_pid == known->second.parent_pid && !process.announced_end)
+      read_totals(process, now_ns());
   }
 }
 

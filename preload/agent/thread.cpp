@@ -219,7 +219,7 @@ void Thread::announce_end(int64_t time_ns, const journal::Event& end, int64_t mp
   if (ended_) output_.add(spool::ThreadEnd{id(), last_.time_ns, 1});
 }
 
-void Thread::read_end(int64_t time_ns, int64_t mpi_ns) {
+void Thread::read_totals(int64_t time_ns, int64_t mpi_ns, bool is_end) {
   const auto times = announced_ ? std::nullopt : parse_schedstat(schedstat_.read());
   if (!times) return;
   spool::ThreadSample sample = last_;
@@ -230,7 +230,7 @@ void Thread::read_end(int64_t time_ns, int64_t mpi_ns) {
   sample.mpi_ns = mpi_ns;
   write(sample);
   sample_io();
-  announced_ = true;
+  announced_ = is_end;
 }
 
 void Thread::end() {

@@ -43,8 +43,9 @@ class Thread {
   // `usual_queue_ns` is for one time slice, in case the thread is gone before that can be read.
   void announce_end(int64_t time_ns, const journal::Event& end, int64_t mpi_ns,
                     int64_t usual_queue_ns);
-  // Another thread has reported the end of the whole process.
-  void read_end(int64_t time_ns, int64_t mpi_ns);
+  // Much cheaper than a sample. `is_end` is whether another thread has reported the end of the
+  // whole process.
+  void read_totals(int64_t time_ns, int64_t mpi_ns, bool is_end);
   void end();
 
   [[nodiscard]] int64_t id() const { return record_.id; }

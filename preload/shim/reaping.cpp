@@ -1,8 +1,10 @@
-// Reports the signal that killed a child. The child cannot, and its parent often reaps it before
-// the agent looks. Also hides the agent's keeper. These are called from signal handlers, and stay
-// cancellation points.
+// Reports the end of a killed process. It cannot itself, and its parent often reaps it before the
+// agent looks. Also hides the agent's keeper. These are called from signal handlers, and the waits
+// stay cancellation points.
 #include <sys/resource.h>
 #include <sys/wait.h>
+
+#include <csignal>
 
 #include "preload/shim/guarded.h"
 #include "preload/shim/next.h"
@@ -16,6 +18,17 @@ constinit Next<pid_t(pid_t, int*, int)> next_waitpid{"waitpid"};
 constinit Next<pid_t(int*, int, rusage*)> next_wait3{"wait3"};
 constinit Next<pid_t(pid_t, int*, int, rusage*)> next_wait4{"wait4"};
 constinit Next<int(idtype_t, id_t, siginfo_t*, int)> next_waitid{"waitid"};
+constinit Next<int(pid_t, int)> next_kill{"kill"};
+
+// A pool's workers are killed together, so the agent reads them all before the first.
+void announce_kill(pid_t pid) {
+  constexpr uint64_t kTogetherNs = 20'000'000;
+  static constinit std::atomic<uint64_t> last_kill_ns;
+  journal::Event event = make_event(journal::Kind::AboutToKill);
+  event.other = pid;
+  const uint64_t before_ns = last_kill_ns.exchange(event.time_ns);
+  if (event.time_ns > before_ns + kTogetherNs) post_for_reading(event, before_ns);
+}
 
 bool has_child(idtype_t which, int options) {
   return system_call(SYS_waitid, which, 0, nullptr, WEXITED | WNOHANG | WNOWAIT | options,
@@ -59,6 +72,12 @@ template <class Reap>
 }
 
 }  // namespace
+
+PW_EXPORT int kill(pid_t pid, int signal) noexcept {
+  if (pid > 0 && (signal == SIGTERM || signal == SIGKILL) && joined() != nullptr)
+    guarded([pid] { announce_kill(pid); });
+  return next_kill.get()(pid, signal);
+}
 
 PW_EXPORT pid_t waitpid(pid_t pid, int* status, int options) {
   if (awaits_only_keeper(pid == -1, options)) return -1;

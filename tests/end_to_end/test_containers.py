@@ -95,16 +95,29 @@ def old_glibc(request):
     return version, root, [root / "lib64/ld-linux-x86-64.so.2", "--library-path", root / "lib64"]
 
 
-def test_a_probe_finds_no_function_that_an_old_glibc_lacks(old_glibc):
+def command_built_for(old_glibc, source, *libraries):
     _, root, loader = old_glibc
-    libraries = [root / "lib64" / name for name in ("libdl.so.2", "libpthread.so.0", "libc.so.6")]
-    start = [root / "usr/lib64/crt1.o", *libraries, root / "usr/lib64/libc_nonshared.a"]
-    source = [root / "usr/lib64/crti.o", SOURCES / "probes_waits.c", root / "usr/lib64/crtn.o"]
-    flags = ["-nostdlib", "-Wl,--no-as-needed", "-fPIC", "-no-pie"]
-    succeed("cc", *flags, "-o", "probes", *source, *start, loader[0])
-    recorded = record(*loader, "./probes", options=["-q"])
+    start = [root / "usr/lib64" / name for name in ("crt1.o", "crti.o")]
+    end = ["lib64/libc.so.6", "usr/lib64/libc_nonshared.a", "usr/lib64/crtn.o"]
+    flags = ["-nostdlib", "-Wl,--no-as-needed", "-fPIC", "-no-pie", f"-L{root}/lib64", "-o", "old"]
+    succeed("cc", *flags, *start, source, *libraries, *(root / name for name in end), loader[0])
+    return [*loader, "./old"]
+
+
+def test_a_probe_finds_no_function_that_an_old_glibc_lacks(old_glibc):
+    libraries = ["-l:libdl.so.2", "-l:libpthread.so.0"]
+    probes = command_built_for(old_glibc, SOURCES / "probes_waits.c", *libraries)
+    recorded = record(*probes, options=["-q"])
     assert recorded.sql("SELECT has_shim FROM programs") == [(1,)]
-    assert recorded.result.stdout == succeed(*loader, "./probes").stdout == "1 1, 0 0, 0 0\n"
+    assert recorded.result.stdout == succeed(*probes).stdout == "1 1, 0 0, 0 0\n"
+
+
+def test_mpi_is_found_in_a_program_without_libdl(old_glibc):
+    source, library = SOURCES / "other_mpi.c", Path("libother.so").absolute()
+    succeed("cc", "-shared", "-nostdlib", "-DLIBRARY", "-DPROFILING", "-o", library, source)
+    recorded = record(*command_built_for(old_glibc, source, library), options=["-q"])
+    assert recorded.result.stdout == "162963\n"
+    assert recorded.profile()[None, "MPI_Bcast"] == (3, None)
 
 
 def test_a_program_with_an_old_glibc_is_recorded(old_glibc):

@@ -157,7 +157,7 @@ def test_the_shim_needs_glibc_alone_and_exports_only_wrappers():
         "waitpid",
         "wait3",
         "wait4",
-        *"execv execve execvp execvpe fexecve dlsym mlockall prctl syscall waitid".split(),
+        *"execv execve execvp execvpe fexecve dlsym mlockall prctl syscall waitid kill".split(),
         *"clone close dup dup2 dup3 pipe pipe2 socket socketpair eventfd accept accept4".split(),
         *"read __read_chk readv recv __recv_chk recvfrom recvmsg eventfd_read".split(),
         *"write writev send sendto sendmsg eventfd_write fwrite fflush".split(),
