@@ -250,3 +250,19 @@ def test_a_process_in_another_pid_namespace():
 def test_the_signal_that_killed_a_short_life_is_known(shell):
     recorded = record(shell, "-c", "sh -c 'kill -TERM $$'; sh -c 'exit 3'; true")
     assert recorded.sql("SELECT exit_status FROM processes ORDER BY id") == [(0,), (143,), (3,)]
+
+
+def test_workers_that_their_pool_kills_keep_their_cpu_time():
+    Path("job.py").write_text("""
+import multiprocessing, time
+def score(_):
+    end = time.process_time() + 0.015
+    while time.process_time() < end: pass
+for _ in range(10):
+    with multiprocessing.get_context("fork").Pool(1) as pool: pool.map(score, [0])""")
+    recorded = record(PYTHON, "job.py")
+    workers = recorded.sql(
+        "SELECT t.cpu_s FROM threads t JOIN processes p ON p.id = t.process "
+        "WHERE p.parent IS NOT NULL"
+    )
+    assert [cpu_s > 0.01 for (cpu_s,) in workers] == [True] * 10

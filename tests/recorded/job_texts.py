@@ -283,6 +283,35 @@ for _ in range(40):
     while not world.Iprobe(1): time.sleep(0.004)
     world.recv(source=1)""",
 }
+SMALL_PIECES = {
+    "process-for-each-step": """
+import subprocess
+def step(action): return subprocess.run(f"expr {action} + 1", shell=True, capture_output=True)
+for action in range(900): step(action); burn(0.0002)""",
+    "tiny-reads": """
+import os
+def send(sink): [os.write(sink, b"12345678") for _ in range(4000)]
+def receive(source): return [os.read(source, 8) for _ in range(4000)]
+source, sink = os.pipe()
+if os.fork() == 0:
+    for _ in range(400): burn(0.0002); send(sink)
+else:
+    for _ in range(400): receive(source); burn(0.0002)""",
+    "pool-for-each-round": """
+def score(_): burn(0.02)
+if __name__ == "__main__":
+    for _ in range(15):
+        with mp.get_context("spawn").Pool(2) as pool: pool.map(score, range(2))""",
+}
+OPENS_A_FIFO = """
+import os
+def collect(name): return open(name).read()
+names = [f"result{number}" for number in range(10)]
+for name in names: os.mkfifo(name)
+if os.fork() == 0:
+    for name in names: burn(0.1); open(name, "w").close()
+else:
+    for name in names: collect(name)"""
 # `run S` computes for S seconds.
 SHELL_SCRIPTS = {
     "polls-for-a-slot": """

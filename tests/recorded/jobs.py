@@ -21,7 +21,16 @@ from harness import (
     started,
     succeed,
 )
-from job_texts import HAND_OVERS, MISLEADING, PHYSICS, SHELL_SCRIPTS, SLEEPING_RANKS, WAITING
+from job_texts import (
+    HAND_OVERS,
+    MISLEADING,
+    OPENS_A_FIFO,
+    PHYSICS,
+    SHELL_SCRIPTS,
+    SLEEPING_RANKS,
+    SMALL_PIECES,
+    WAITING,
+)
 
 FUNCTIONS = {}
 SHORTER = {"halo": [15_000]}  # whose calls would take megabytes
@@ -365,6 +374,12 @@ def more_waste():
 
 
 @jobs
+def fortran_text():
+    succeed("gfortran", "-O2", "-g", WASTE / "text_grid.f90", "-o", "text_grid")
+    yield "waste/text_grid", record("./text_grid", "slow")
+
+
+@jobs
 def two_pools():
     yield from with_its_fix("waste/two_pools", record(program("waste/two_pools")))
 
@@ -437,6 +452,17 @@ def hand_overs():
         Path("job.py").write_text(PRELUDE + text)
         launcher = mpirun("openmpi", 2) if "mpi4py" in text else []
         yield f"hand-overs/{name}", record(*launcher, PYTHON, "job.py")
+
+
+@jobs
+def small_pieces():
+    for name, text in SMALL_PIECES.items():
+        yield f"hand-overs/{name}", script(text)
+
+
+@jobs
+def opens_a_fifo():
+    yield "hand-overs/opens-a-fifo", script(OPENS_A_FIFO)
 
 
 @jobs

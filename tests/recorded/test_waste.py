@@ -53,6 +53,7 @@ def test_the_cause_is_named_and_its_range_holds_what_the_fix_gains(name, rule, w
         ("crowded-spinners", "polling", "runner", "spinning"),
         ("small-objects", "allocation", "build_index", "allocating"),
         ("logs", "text-output", "log_state", "formatting_text"),
+        ("text_grid", "text-output", "wave::write_grid", "formatting_text"),
         ("faults-as-user", "allocation", "integrate", "page_faults"),
         ("python-collects", "allocation", "keep_transitions", "collecting_garbage"),
         ("python-faults", "allocation", "normalise", "page_faults"),
