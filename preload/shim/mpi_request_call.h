@@ -44,6 +44,10 @@ class RequestCall {
            poll.has_handles(word<'R'>(std::array{arguments...}.data()));
   }
 
+  [[gnu::always_inline]] static void give_statuses(const RepeatedPoll& poll, Word* words) {
+    word<'s'>(words) = word<'s'>(poll.forwarded.data());
+  }
+
   // Before the call. Gives it somewhere to put the statuses, if the caller ignores them.
   [[gnu::always_inline]] void save([[maybe_unused]] Recorder* const& recorder,
                                    [[maybe_unused]] Word* words) {

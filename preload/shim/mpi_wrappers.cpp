@@ -87,7 +87,7 @@ class Call {
     return 0;
   }
 
-  [[gnu::always_inline]] static int run_repeated() {
+  [[gnu::always_inline]] static int run_repeated(Word* words, void* symbol) {
     ThreadState& state = thread_state;
     RepeatedPoll& poll = state.repeated;
     // As enter_frame does, less the store that is the same each time.
@@ -95,7 +95,8 @@ class Call {
     if (state.outer_word != *state.outer_frame) [[unlikely]] {
       state.outer_word = *state.outer_frame;
     }
-    const int result = forward(poll.symbol, poll.forwarded.data());
+    Requests::give_statuses(poll, words);
+    const int result = forward(symbol, words);
     if (result != 0 || !Requests(poll).found_nothing(poll.forwarded.data())) [[unlikely]] {
       return end_repeated(result);
     }
@@ -335,7 +336,7 @@ template <Id Function, bool Large, bool Inline>
           poll.caller = caller;
           poll.symbol = target.symbol;
           poll.site = site;
-          return Recorded::run_repeated();
+          return Recorded::run_repeated(words, target.symbol);
         }
       }
       return Recorded::run_untimed(*site, words, target.symbol);
@@ -387,7 +388,7 @@ template <Id Function, bool Large, bool Profiling, class... Words>
     if (poll.caller == caller && poll.symbol == cache.known() &&
         thread_state.outer_frame == nullptr && Recorded::is_untimed(*poll.site) &&
         RequestCall<Function>::repeats(poll, arguments...)) [[likely]] {
-      return Recorded::run_repeated();
+      return Recorded::run_repeated(std::array{arguments...}.data(), poll.symbol);
     }
     return poll_anew<Function, Words...>(arguments..., caller, cache, name);
   } else {
