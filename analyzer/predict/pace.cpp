@@ -155,6 +155,12 @@ Paces find_paces(const Trace& trace) {
   }
   Paces paces;
   for (auto& [score, pace] : by_score) paces.push_back(std::move(pace));
+  for (Pace& pace : paces) {
+    const Share unknown = unknown_waits_beside(trace, pace.share);
+    pace.may_be_awaited = pick(trace, unknown).seconds > kSlightShare * wall_s &&
+                          wall_s / replay_with(trace, scaled(pace.share + unknown, 0.5)).wall_s >
+                              kWorthwhileGain * pace.twice_gain;
+  }
   return paces;
 }
 

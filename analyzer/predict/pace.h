@@ -16,6 +16,7 @@ struct Pace {
   // For most of that time:
   bool awaits_device = false;
   bool awaits_unknown = false;  // something that no thread of the job was seen to bring
+  bool may_be_awaited = false;  // it would gain more if others' unknown waits were for it
 };
 
 // The few that could, with the one that does first. None if no role works at all.

@@ -56,8 +56,11 @@ class Predictor {
       : baseline_(baseline), model_(*baseline.trace.model), trace_(baseline.trace) {}
 
   Prediction answer(const Question& question) {
+    std::vector<Change> unknown_waits;
     for (const auto& [name, factor] : question.faster) {
-      scaled(share_named(name), 1 / factor)(trace_);
+      const Share share = share_named(name);
+      unknown_waits.push_back(scaled(unknown_waits_beside(trace_, share), 1 / factor));
+      scaled(share, 1 / factor)(trace_);
       result_.changes.push_back(fmt::format("`{}` {} as fast", name, factor_text(factor)));
     }
     for (const auto& [name, members] : question.members) resize(role_named(name), members);
@@ -69,6 +72,7 @@ class Predictor {
         std::ranges::all_of(question.faster, [](const auto& each) { return each.second >= 1; }))
       result_.wall_s = std::min(result_.wall_s, baseline_.outcome.wall_s);
     result_.speedup = baseline_.speedup(baseline_.outcome.wall_s, result_.wall_s, doubt_);
+    doubt_unknown_waits(unknown_waits);
     if (Paces paces = find_paces(trace_); !paces.empty()) result_.pace = std::move(paces[0]);
     add_general_caveats();
     return std::move(result_);
@@ -154,6 +158,19 @@ class Predictor {
         "Threads that spin take CPU time from the work. Any change alters how long they spin, "
         "which this run shows only roughly.");
     doubt_ = {std::min(doubt_.least, 0.7), std::max(doubt_.most, 1.4)};
+  }
+
+  // The replay keeps their length. The changes shorten them along with the work.
+  void doubt_unknown_waits(const std::vector<Change>& changes) {
+    if (changes.empty()) return;
+    Trace awaited = trace_;
+    for (const Change& change : changes) change(awaited);
+    const double wall_s = replay(awaited).wall_s;
+    if (result_.wall_s < kWorthwhileGain * wall_s) return;
+    result_.speedup.high = baseline_.speedup(baseline_.outcome.wall_s, wall_s, doubt_).high;
+    result_.caveats.emplace_back(
+        "Another thread waits for something outside the job, or in a way that perfwrap cannot "
+        "follow. The top of the range holds if it waits for this.");
   }
 
   void add_general_caveats() {

@@ -139,6 +139,16 @@ Share in_threads(const std::vector<int>& threads) {
   };
 }
 
+Share unknown_waits_beside(const Trace& trace, const Share& work) {
+  const Picked working = pick(trace, work);
+  std::vector<int> others;
+  for (ThreadId thread = 0; thread < count_of(trace.model->recording.threads); ++thread) {
+    const auto own = working.threads.find(thread);
+    if (own == working.threads.end() || own->second <= 0) others.push_back(thread);
+  }
+  return in_threads(others) * for_purpose(Purpose::Outside) * off_device();
+}
+
 Share at_work() {
   return [](const Lane& lane, const Step& step) {
     const Purpose purpose = step.purpose;

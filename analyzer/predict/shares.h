@@ -28,6 +28,8 @@ Share unexplained();
 Share in_threads(const std::vector<int>& threads);
 // The program's own computing, sleeping and waiting for storage or for something outside the job.
 Share at_work();
+// The waits of all other threads for what is not known, which may therefore be this work.
+Share unknown_waits_beside(const Trace& trace, const Share& work);
 // What the members of a role do, with their teams, or what a team does.
 Share of_role(const Model& model, RoleId role);
 // The rests that stand for such waits.

@@ -95,6 +95,7 @@ Found of_pool(const Situation& situation, const model::Share& share, const model
   const model::JobRole& workers = model.roles.list[role];
   double tasks = 1;
   double bytes = 0;
+  double calls = 0;
   for (const ThreadId member : workers.members) {
     // A library may move a process's data in threads of its own.
     for (const ThreadId thread : model.recording.is_main(member)
@@ -102,6 +103,8 @@ Found of_pool(const Situation& situation, const model::Share& share, const model
                                      : std::vector<int>{member}) {
       const spool::ThreadIo io = model.recording.threads[thread].io.value_or(spool::ThreadIo{});
       bytes += static_cast<double>(io.written_bytes + io.read_bytes);
+      const ThreadWaits& own = model.recording.threads[thread].waits;
+      calls += static_cast<double>(std::max(own.waits, own.wakes));
     }
   }
   situation.trace.each_step(
@@ -111,6 +114,9 @@ Found of_pool(const Situation& situation, const model::Share& share, const model
             (&step - 1)->takes_time())
           tasks += part.part->weight;
       });
+  // What comes in time is not awaited, so the trace has few of the messages in a stream of small
+  // ones. A large message has far more bytes in each call.
+  if (bytes < kLargeMessageBytes / 16 * calls && bytes > kLargeMessageBytes * tasks) tasks = calls;
   const model::Picked work = model::pick(
       situation.trace,
       model::of_role(model, role) *

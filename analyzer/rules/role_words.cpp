@@ -102,6 +102,10 @@ Text twice_text(const model::Pace& pace) {
   const char* unknown =
       "Most of that time it waits, for something outside the job or in a way that perfwrap cannot "
       "follow.";
+  if (pace.may_be_awaited && !pace.awaits_unknown) {
+    return "What a faster one gains is unknown: another thread waits in a way that perfwrap cannot "
+           "follow, perhaps for this.";
+  }
   if (pace.twice_gain < 1 + model::kSlightShare) {
     return pace.awaits_unknown ? unknown
                                : "Twice as fast gains nothing, as something else is just as slow.";

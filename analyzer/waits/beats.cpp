@@ -183,6 +183,11 @@ Beats beats_of(const Trail& trail, int symbol, const Occurrences& all) {
   double clump_ns = are_steps ? median_of(gaps) / kApart : clump_ns_of(gaps);
   if (period > 1 && clump_ns > 0 && slips(all, period, clump_ns)) period = 1;
   if (period > 1 || are_tasks) clump_ns = gathering_ns;
+  // Calls that are quicker than the clock come in clumps only by rounding.
+  if (!are_steps && std::max(clump_ns, quantile_of(gaps, 0.9)) <= trail.resolution_ns) {
+    period = 1;
+    clump_ns = 0;
+  }
   for (size_t stretch = 0; stretch < all.size(); ++stretch) {
     // A stretch begins anywhere in a round.
     for (size_t at = stretch % period; at < all[stretch].size(); at += period) {

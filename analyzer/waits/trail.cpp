@@ -132,6 +132,7 @@ Trail WaitTrails::of(ThreadId thread) const {
     use.posts += event.call == waits::Call::Post ? 1 : 0;
   }
   Trail trail;
+  trail.resolution_ns = 1000;
   for (const WaitEvent& event : own.waits.events) {
     // A lock is counted only for a while after someone has had to wait for it.
     if (event.call == waits::Call::Lock || (event.call == waits::Call::Poll && event.amount > 0))

@@ -26,6 +26,7 @@ struct Trail {
   std::vector<std::vector<Call>> stretches;  // in order, and each without a hole
   std::vector<Symbol> symbols;
   std::vector<Hidden> hidden;
+  double resolution_ns = 0;  // of its times
   bool has_uncounted_time = false;
   // By kind: whether the calls that are counted are not the same as those that are timed.
   std::array<bool, waits::kCountedClasses> is_partial{};

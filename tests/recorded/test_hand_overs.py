@@ -64,3 +64,29 @@ def test_ranks_that_sleep_are_not_told_to_be_fewer():
     assert recorded.rules[0] == "imbalance"
     assert "MPI_ANY_SOURCE" in recorded.first("imbalance")["fix"]["text"]
     assert "too-many-workers" not in recorded.rules + recorded.noted
+
+
+def test_a_process_for_each_step_is_churn_in_the_function_that_starts_it():
+    recorded = kept("hand-overs/process-for-each-step")
+    assert recorded.rules == ["worker-churn"]
+    assert recorded.first("worker-churn")["where"]["function"] == "step"
+
+
+def test_a_pool_for_each_round_is_churn():
+    recorded = kept("hand-overs/pool-for-each-round")
+    assert recorded.rules == ["worker-churn"]
+    assert "started 15 times" in said(recorded.first("worker-churn"))
+
+
+def test_a_stream_of_tiny_messages_is_told_to_batch_them():
+    recorded = kept("hand-overs/tiny-reads")
+    assert "in batches" in recorded.first("communication")["fix"]["text"]
+    assert recorded.report["pace"] is None  # a round has more calls than a burst can time
+
+
+def test_a_gain_that_depends_on_a_wait_that_was_not_followed_is_unknown():
+    """The parent waits only for `burn`, so twice as fast gives 2x."""
+    recorded = kept("hand-overs/opens-a-fifo")
+    speedup = answer("predict", recorded.path, "--faster", "burn=2")["speedup"]
+    assert speedup["low"] < 1.9 < speedup["high"]
+    assert "is unknown" in " ".join(recorded.text().split())
