@@ -81,6 +81,16 @@ void add_cut_stacks(const Recording& recording, const Profile& profile, Gaps& ga
            largest(by_module).first)});
 }
 
+void add_brief_workers(const Model& model, const Profile& profile, Gaps& gaps) {
+  const double cpu_s = model.workers_account().cpu_s();
+  if (profile.path_s.empty() ||
+      profile.too_brief_s < std::max(kShareWorthAGap * cpu_s, kUnseenAtLeastS))
+    return;
+  gaps.list.push_back({fmt::format("the functions in {} of the workers' CPU time",
+                                   percent_text(profile.too_brief_s, cpu_s)),
+                       "those threads or processes ended too soon to be sampled"});
+}
+
 void add_missing_nodes(const Recording& recording, Gaps& gaps) {
   std::set<std::string> lists;
   std::set<std::string> recorded;
@@ -270,6 +280,7 @@ Gaps find_gaps(const Model& model, const Profile& profile) {
   }
   add_nameless_code(model, profile.rows, gaps);
   add_cut_stacks(recording, profile, gaps);
+  add_brief_workers(model, profile, gaps);
   if (recording.is_attached())
     std::erase_if(gaps.list, [](const Gap& gap) { return gap.what == "hardware counters"; });
   if (const Marks& marks = recording.marks; marks.unbalanced > 0) {

@@ -126,7 +126,7 @@ Found of_pool(const Situation& situation, const model::Share& share, const model
   const auto batch = static_cast<int64_t>(
       std::pow(10, std::ceil(std::log10(std::clamp(kWorthwhileTaskS / task_s, 10.0, 1000.0)))));
   const auto spot = large ? sending_spot(model, role, picked) : model::spot_of(model, work);
-  const Finding finding{
+  Finding finding{
       .summary = phrase("{} time to handing over {}{}.", role_does(model, role, "lose"),
                         large ? "data" : "tasks that are too small",
                         spot ? ", in " + hot_spot_text(*spot) : ""),
@@ -137,6 +137,11 @@ Found of_pool(const Situation& situation, const model::Share& share, const model
       .basis = Basis::Modelled,
       .fix = pool_fix(model, role, large, batch),
       .where = where_of(model, role, spot)};
+  if (!large && 10 * task_s < model::kShortestTaskS) {
+    finding.evidence.emplace_back(
+        "So little work may be only the code around each message. Batches then gain more than is "
+        "stated here.");
+  }
   // Work on a fresh copy of its data is slower too, since no cache holds that yet.
   return {model::scaled(share, 0), finding, std::nullopt, {0.7, large ? 2 : 1.3}};
 }

@@ -102,7 +102,7 @@ Answer worker_churn(const Situation& situation) {
       .focus = {workers.members},
       .where = where_of(model, role, spot)};
   if (const auto caller = starting_spot(model, role); caller && !spot) {
-    finding.evidence.push_back(phrase("{} waits for them.", hot_spot_text(*caller)));
+    finding.evidence.push_back(phrase("{} waits for them.", with_capital(hot_spot_text(*caller))));
     finding.where = where_of(model, role, caller);
   }
   if (3 * importing_s > own.seconds)

@@ -12,6 +12,8 @@ constexpr size_t kMostBusiest = 3;
 constexpr int64_t kLeastSamplesToName = 5;
 // Of the time in which the workers were not queued. With less, most of it was not sampled.
 constexpr double kLeastOfFirst = 0.03;
+// The agent takes stacks of a thread that it has found busy, which can take it this long.
+constexpr int64_t kSampledAfterNs = 100'000'000;
 // Of the first function's time. Less than this is not worth a place beside it.
 constexpr double kLeastBesideFirst = 0.1;
 
@@ -100,6 +102,9 @@ Profile make_profile(const Measurements& model) {
     const bool was_unwound = !recorded.native.empty() && !recorded.cpu_stacks.empty();
     FunctionTimes own(model);
     for (const PathTime& time : path_times(model, thread)) {
+      if (time.path == kNone && time.kind == TimeKind::Cpu && model.workers.is_active[thread] &&
+          recorded.totals().cpu_ns < kSampledAfterNs * recorded.lives)
+        profile.too_brief_s += time.seconds;
       if (time.path == kNone) continue;
       profile.path_s[time.path] += time.seconds;
       if (time.kind == TimeKind::Queued) continue;

@@ -54,6 +54,8 @@ struct Profile {
   // CPU time with native stacks, and of that with cut ones, by the frame at which they stop.
   double unwound_s = 0;
   Weights cut_s;
+  // CPU time without a stack, of workers that ended before they were sampled.
+  double too_brief_s = 0;
 };
 
 Profile make_profile(const Measurements& model);

@@ -76,11 +76,13 @@ def test_a_pool_for_each_round_is_churn():
     recorded = kept("hand-overs/pool-for-each-round")
     assert recorded.rules == ["worker-churn"]
     assert "started 15 times" in said(recorded.first("worker-churn"))
+    assert "ended too soon to be sampled" in " ".join(recorded.text().split())
 
 
 def test_a_stream_of_tiny_messages_is_told_to_batch_them():
     recorded = kept("hand-overs/tiny-reads")
     assert "in batches" in recorded.first("communication")["fix"]["text"]
+    assert "gain more than is stated" in said(recorded.first("communication"))
     assert recorded.report["pace"] is None  # a round has more calls than a burst can time
 
 
