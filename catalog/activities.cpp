@@ -87,6 +87,10 @@ bool awaits_tasks(std::string_view function) {
   return starts_with_any(function, " GOMP_taskwait GOMP_taskgroup_end ");
 }
 
+bool only_tries(std::string_view function) {
+  return contains(function, "sem_trywait");
+}
+
 bool makes_thread(std::string_view function) {
   return contains(function, "pthread_create");
 }

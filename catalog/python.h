@@ -52,7 +52,7 @@ inline bool puts_into_queue(std::string_view function) {
 inline bool is_question(std::string_view function) {
   constexpr auto kQuestions = std::to_array<std::string_view>(
       {"is_set", "empty", "full", "qsize", "poll", "ready", "done", "is_alive", "locked", "len",
-       "get_nowait", "exists", "Test", "test", "Testall", "Iprobe", "iprobe"});
+       "all", "any", "get_nowait", "exists", "Test", "test", "Testall", "Iprobe", "iprobe"});
   return std::ranges::find(kQuestions, function) != kQuestions.end();
 }
 

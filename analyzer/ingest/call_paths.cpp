@@ -4,6 +4,7 @@
 
 #include "analyzer/ingest/helpers.h"
 #include "analyzer/ingest/path_activity.h"
+#include "catalog/activities.h"
 #include "catalog/devices.h"
 #include "catalog/python.h"
 #include "catalog/symbols.h"
@@ -86,6 +87,9 @@ class PathFinder {
     if (const CallMarker marker = enum_named(kCallMarkerNames, module, CallMarker::None);
         marker != CallMarker::None)
       return add({.caller = caller, .marker = marker});
+    if (at(caller).is_own && at(caller).python == kNone &&
+        catalog::only_tries(outer.place.function))
+      caller = add({.caller = caller, .marker = CallMarker::Spin});
     // An MPI call's wrapper has the name by which the user knows it.
     const bool is_shim = catalog::is_perfwraps_library(module);
     if (is_shim && !catalog::enters_mpi(outer.place.function)) return caller;

@@ -74,13 +74,10 @@ Fix pool_fix(const Model& model, RoleId role, bool large, int64_t batch) {
 // A pool's own threads move its data. The user's part of that is the call that waits for the pool.
 std::optional<model::HotSpot> sending_spot(const Model& model, RoleId pool,
                                            const model::Picked& picked) {
-  const auto is_own = [](const std::optional<model::HotSpot>& spot) {
-    return spot && !catalog::is_library_file(spot->place.file) && !spot->place.file.empty();
-  };
-  auto spot = model::spot_of(model, picked);
-  if (is_own(spot)) return spot;
-  spot = waiting_spot(model, [&](const model::RoleEdge& edge) { return edge.waits_for == pool; });
-  return is_own(spot) ? spot : std::nullopt;
+  const auto spot = model::spot_of(model, picked);
+  return spot && !catalog::is_library_file(spot->place.file) && !spot->place.file.empty()
+             ? spot
+             : spot_that_awaits(model, pool);
 }
 
 Found of_pool(const Situation& situation, const model::Share& share, const model::Picked& picked) {

@@ -152,6 +152,11 @@ Answer idle_cores(const Situation& situation) {
   finding.fix = workers > 1 || model.workers.list[0].kind != model::WorkerKind::Process
                     ? pool_size_fix(situation, fitting, release)
                     : divide_fix(model, cores, release);
+  // Those have said why the work that is split does not fill the cores.
+  if (workers == 1 && !scheduled &&
+      (situation.so_far.finding_of("taking-turns") != nullptr ||
+       situation.so_far.finding_of("imbalance") != nullptr))
+    return Clear{};
   if (workers == 1 && situation.so_far.finding_of("idle-device") != nullptr) {
     if (!scheduled) return Clear{};
     finding.fix = launch_fix(release + "Keep those that the fix of idle-device needs.");

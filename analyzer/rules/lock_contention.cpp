@@ -5,6 +5,7 @@
 #include "analyzer/rules/focus.h"
 #include "analyzer/rules/role_words.h"
 #include "analyzer/rules/waste.h"
+#include "analyzer/stacks/profile.h"
 #include "base/clock.h"
 
 namespace perfwrap::rules {
@@ -102,6 +103,20 @@ Answer of_holds(const Situation& situation, const Weights& waiting, const model:
   return Found{change, finding, std::nullopt, doubt_of_sharing(situation, change, waiter)};
 }
 
+// The library's function that has most of that time, however many of the user's lead to it.
+std::string entry_of(const Model& model, const model::Picked& picked) {
+  Weights entries;
+  double all_s = 0;
+  for (const auto& [stack, seconds] : picked.stacks) {
+    const PathId entry = model.paths.list[model.paths.of_stack[stack]].entry;
+    if (entry != kNone) entries[model.stacks.function_of[model.paths.list[entry].frame]] += seconds;
+    all_s += seconds;
+  }
+  return !entries.empty() && 2 * largest(entries).second > all_s
+             ? model::entry_name(model.recording, largest(entries).first)
+             : "";
+}
+
 Finding fight_for(const Model& model, Waste waste) {
   if (waste.spot && catalog::runtime_in(waste.spot->callee)) waste.spot->callee.clear();
   Finding finding{.summary = spends_text(model, waste) + " fighting over a lock.",
@@ -110,10 +125,10 @@ Finding fight_for(const Model& model, Waste waste) {
                   .fix = advice_on(model, subject_of(model, waste.role), Topic::OwnLocks),
                   .focus = {heaviest(waste.picked.threads)},
                   .where = where_of(model, waste.role, waste.spot)};
-  if (const char* twin = waste.spot ? catalog::lockless_twin_of(waste.spot->callee) : nullptr)
-    finding.fix = {
-        phrase("`{}` takes one lock for all threads. Use {}.", waste.spot->callee, twin)};
-  if (waste.spot && catalog::enters_ordered_section(waste.spot->callee))
+  const std::string entry = entry_of(model, waste.picked);
+  if (const char* twin = catalog::lockless_twin_of(entry))
+    finding.fix = {phrase("`{}` takes one lock for all threads. Use {}.", entry, twin)};
+  if (catalog::enters_ordered_section(entry))
     finding.fix = advice_on(model, {}, Topic::OrderedSection);
   return finding;
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/figures.h"
+#include "catalog/python.h"
 
 namespace perfwrap::rules {
 
@@ -76,6 +77,15 @@ std::optional<model::HotSpot> waiting_spot(
                                                 : std::nullopt;
   if (spot) spot->callee.clear();
   return spot;
+}
+
+std::optional<model::HotSpot> spot_that_awaits(const Model& model, RoleId role) {
+  const auto spot = waiting_spot(model, [&](const model::RoleEdge& edge) {
+    return edge.waits_for == role && edge.role != role;
+  });
+  return spot && !spot->place.file.empty() && !catalog::is_library_file(spot->place.file)
+             ? spot
+             : std::nullopt;
 }
 
 std::optional<model::HotSpot> spin_spot(const Model& model, RoleId role) {

@@ -22,6 +22,8 @@ Text share_of_time(const Model& model, RoleId role, const Weights& threads);
 // Where one role waits for another, on the largest such edge. The library's call is left out.
 std::optional<model::HotSpot> waiting_spot(
     const Model& model, const std::function<bool(const model::RoleEdge&)>& picks);
+// The user's function in which another role waits for this one.
+std::optional<model::HotSpot> spot_that_awaits(const Model& model, RoleId role);
 // Where the role's members spin in a loop of the job's own, if they do.
 std::optional<model::HotSpot> spin_spot(const Model& model, RoleId role);
 // Says so in the evidence.

@@ -41,6 +41,10 @@ Answer taking_turns(const Situation& situation) {
       .fix = advice_on(model, subject_of(model, waits->role), Topic::TakingTurns),
       .focus = {role.members},
       .where = where_of(model, waits->role, spot)};
+  if (const auto caller = spot_that_awaits(model, waits->role)) {
+    finding.evidence.push_back(phrase("They are waited for in {}.", hot_spot_text(*caller)));
+    if (!spot) finding.where = where_of(model, waits->role, caller);
+  }
   add_wait_pattern(model, waits->role, finding);
   if (role.size() == 1) return Found{model::divided(work, lives, true), finding};
   const model::Change evenly = model::evened_out(role.members);

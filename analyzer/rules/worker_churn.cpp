@@ -4,7 +4,6 @@
 #include "analyzer/rules/role_words.h"
 #include "analyzer/rules/rule.h"
 #include "base/error.h"
-#include "catalog/python.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -53,17 +52,6 @@ std::optional<Finding> note_on_short_lives(const Model& model, RoleId role, doub
           "many tasks."}};
 }
 
-// The user's function that waits for programs which have none of their own to show.
-std::optional<model::HotSpot> starting_spot(const Model& model, RoleId role) {
-  if (!model.roles.list[role].place.function.empty()) return std::nullopt;
-  const auto spot = waiting_spot(model, [&](const model::RoleEdge& edge) {
-    return edge.waits_for == role && edge.role != role;
-  });
-  return spot && !spot->place.file.empty() && !catalog::is_library_file(spot->place.file)
-             ? spot
-             : std::nullopt;
-}
-
 Answer worker_churn(const Situation& situation) {
   const Model& model = situation.model;
   const std::vector<int> restarted = model::restarted_threads(model);
@@ -101,7 +89,8 @@ Answer worker_churn(const Situation& situation) {
       .fix = advice_on(model, subject_of(model, role), Topic::Restarts),
       .focus = {workers.members},
       .where = where_of(model, role, spot)};
-  if (const auto caller = starting_spot(model, role); caller && !spot) {
+  if (const auto caller = spot_that_awaits(model, role);
+      caller && !spot && model.roles.list[role].place.function.empty()) {
     finding.evidence.push_back(phrase("{} waits for them.", with_capital(hot_spot_text(*caller))));
     finding.where = where_of(model, role, caller);
   }

@@ -26,28 +26,31 @@ Spans covered_by(const Agent& agent, int64_t wall_ns) {
   return joined(spans);
 }
 
-// The windows in which most of the ranks' time inside MPI was in calls that could be matched.
 Spans with_matched_calls(const Measurements& model) {
   const Windows& windows = model.ledger.windows;
   Spans spans;
   for (int at = 0; at < windows.count; ++at) {
-    double hidden_s = 0;
-    double matched_s = 0;
-    for (const auto& [process, rank] : model.mpi.ranks) {
-      // One that mostly sleeps between its polls is known by those sleeps.
-      const Slice* slice = model.slice(model.recording.processes[process].threads[0], at);
-      if (slice == nullptr || slice->account.in[kAsleep] <= rank.windows[at].hidden_s)
-        hidden_s += rank.windows[at].hidden_s;
-      matched_s += rank.windows[at].time.total_s() - rank.windows[at].hidden_s;
-    }
-    if (hidden_s <=
-        std::max(matched_s, kSlightShare * windows.length_s * count_of(model.mpi.ranks)))
+    if (has_matched_calls(model, at))
       spans.push_back({windows.start_ns(at), windows.start_ns(at + 1)});
   }
   return joined(spans);
 }
 
 }  // namespace
+
+bool has_matched_calls(const Measurements& model, int window) {
+  double hidden_s = 0;
+  double matched_s = 0;
+  for (const auto& [process, rank] : model.mpi.ranks) {
+    const MpiWindow& own = rank.windows[window];
+    // One that mostly sleeps between its polls is known by those sleeps.
+    const Slice* slice = model.slice(model.recording.processes[process].threads[0], window);
+    if (slice == nullptr || slice->account.in[kAsleep] <= own.hidden_s) hidden_s += own.hidden_s;
+    matched_s += own.time.total_s() - own.hidden_s;
+  }
+  return hidden_s <= std::max(matched_s, kSlightShare * model.ledger.windows.length_s *
+                                             count_of(model.mpi.ranks));
+}
 
 std::vector<TimeSpan> timed_by(const Agent& agent, int64_t wall_ns) {
   return agent.bursts.empty() ? Spans() : covered_by(agent, wall_ns);

@@ -13,5 +13,8 @@ bool has_timed_waits(const Measurements& model);
 std::vector<TimeSpan> timed_by(const Agent& agent, int64_t wall_ns);
 
 std::vector<TimeSpan> choose_bursts(const Measurements& model, const MpiEdges& mpi);
+// Whether most of the ranks' time inside MPI was then in calls that could be matched. A burst
+// neither lies in another window nor stands for one.
+bool has_matched_calls(const Measurements& model, int window);
 
 }  // namespace perfwrap::model

@@ -1,7 +1,9 @@
 #include "analyzer/waits/parts.h"
 
 #include <cmath>
+#include <numeric>
 
+#include "analyzer/waits/bursts.h"
 #include "base/clock.h"
 
 namespace perfwrap::model {
@@ -21,9 +23,6 @@ Load load_in(const Measurements& model, const Roles& roles, TimeSpan span) {
           load[roles.of[slice.thread]] += share * busy_s_of(slice) / model.ledger.windows.length_s;
       }
     }
-    // Folded calls are in no burst.
-    for (const auto& [process, rank] : model.mpi.ranks)
-      load[kNone] += share * rank.windows[window].hidden_s / model.ledger.windows.length_s;
   });
   return load;
 }
@@ -72,6 +71,7 @@ std::vector<Part> find_parts(const Measurements& model, const Roles& roles, cons
     each_piece(windows, gap, [&](int, TimeSpan piece) { pieces.push_back(piece); });
     const auto is_like = [&](int burst, TimeSpan piece) {
       return burst >= 0 && burst < count &&
+             has_matched_calls(model, windows.at(std::midpoint(piece.start_ns, piece.end_ns))) &&
              difference_of(load_in(model, roles, piece), loads[burst]) <= kMostDifference;
     };
     // Each burst reaches into the gap as far as most of that is like it.

@@ -278,7 +278,9 @@ class RoleFinder {
     JobRole role{.members = threads, .is_team = is_team};
     std::ranges::sort(role.members);
     double importing_s = 0;
+    double spinning_s = 0;
     for (const ThreadId thread : threads) {
+      spinning_s += is_team ? 0 : model_.ledger.threads[thread].in[kSpinning];
       role.alive_s += model_.ledger.threads[thread].alive_s();
       for (const auto& [window, index] : model_.ledger.slice_index[thread])
         role.busy_s += busy_s_of(*model_.slice(thread, window));
@@ -295,7 +297,7 @@ class RoleFinder {
       return;
     // An interpreter's start is all the work of a parent that only waits.
     const bool works =
-        role.busy_s - importing_s > kSlightShare * model_.wall_s() ||
+        role.busy_s - importing_s + spinning_s > kSlightShare * model_.wall_s() ||
         (role.busy_s > 0 && works_throughout(recording_, threads) &&
          std::ranges::any_of(threads,
                              [&](int thread) {

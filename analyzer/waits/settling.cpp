@@ -100,14 +100,20 @@ bool sends_between(const std::vector<WaitEvent>& events, const std::vector<int64
   return false;
 }
 
-// By thread, in order: when it woke another process. An event loop's pipe to itself does not count.
-ById<ThreadId, std::vector<int64_t>> find_answers(const Recording& recording, const Graph& graph) {
+// By thread, in order: when it woke another process through a pipe, or in any other way a member
+// of another role. An event loop's pipe to itself does not count.
+ById<ThreadId, std::vector<int64_t>> find_answers(const Recording& recording, const Roles& roles,
+                                                  const Graph& graph) {
   ById<ThreadId, std::vector<int64_t>> times_ns(graph.threads.size());
   for (ThreadId thread = 0; thread < count_of(graph.threads); ++thread) {
     for (const Wait& wait : graph.threads[thread].waits) {
-      if (wait.kind == Wait::kWoken && wait.through == Through::Pipe &&
-          recording.threads[wait.waker.thread].process != recording.threads[thread].process)
-        times_ns[wait.waker.thread].push_back(wait.waker.time_ns);
+      if (wait.kind != Wait::kWoken) continue;
+      const ThreadId waker = wait.waker.thread;
+      if (wait.through == Through::Pipe
+              ? recording.threads[waker].process != recording.threads[thread].process
+              : roles.is_member[thread] && roles.is_member[waker] &&
+                    roles.of[thread] != roles.of[waker])
+        times_ns[waker].push_back(wait.waker.time_ns);
     }
   }
   for (std::vector<int64_t>& own : times_ns) std::ranges::sort(own);
@@ -141,7 +147,7 @@ void settle_waits(const Measurements& model, const Roles& roles,
                   const ById<ThreadId, std::vector<Sample>>& samples,
                   const ById<ThreadId, bool>& is_background, Graph& graph) {
   std::set<int> lock_channels;
-  const auto answers_ns = find_answers(model.recording, graph);
+  const auto answers_ns = find_answers(model.recording, roles, graph);
   for (ThreadId id = 0; id < count_of(graph.threads); ++id) {
     std::vector<Wait>& waits = graph.threads[id].waits;
     const std::vector<WaitEvent>& events = model.recording.threads[id].waits.events;

@@ -158,6 +158,8 @@ TEST(PythonSpinLoops, ChangeNothing) {
     EXPECT_TRUE(is_in_spin_loop("while not ready.is_set():  # wait\r\n\tcontinue\r\n", line));
   }
   EXPECT_TRUE(is_in_spin_loop("while flag[0] == 0: pass", 1));
+  EXPECT_TRUE(is_in_spin_loop("while not all(each.ready() for each in results): pass", 1));
+  EXPECT_FALSE(is_in_spin_loop("while any(step(each) for each in worlds): pass", 1));
   EXPECT_FALSE(is_in_spin_loop("while turn.value != mine:\n    pass\nstep()\n", 3));
   EXPECT_FALSE(is_in_spin_loop("while step():\n    pass\n", 1));
   EXPECT_FALSE(is_in_spin_loop("while n > 1:\n    n -= 1\n", 1));
