@@ -86,7 +86,7 @@ SourceName source_name(std::string_view symbol) {
 }
 
 bool passes_messages(std::string_view module, std::string_view function) {
-  return contains_any(base_name(module), " libgrpc libgpr libzmq _raylet. cygrpc. ") ||
+  return contains_any(base_name(module), " libgrpc libgpr libzmq _raylet. cygrpc. MPI.cpython ") ||
          is_device_collectives_library(module) || function.starts_with("gloo::") ||
          function.starts_with("c10d::");
 }

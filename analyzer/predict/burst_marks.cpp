@@ -1,5 +1,6 @@
 #include "analyzer/predict/burst_marks.h"
 
+#include "analyzer/waits/spin_waits.h"
 #include "base/clock.h"
 
 namespace perfwrap::model {
@@ -189,6 +190,9 @@ class BurstMarker {
   void add_waits(ThreadId thread, ThreadMarks& own) {
     int64_t polled_ns = 0;
     int polls = 0;
+    // The thread that brings what it waits for is then late by its doing.
+    const Purpose spinning =
+        keeps_gil_from_others(model_, thread) ? Purpose::PollDelay : Purpose::ForPeers;
     for (Wait& wait : own.idle) {
       if (is_overslept(wait))
         wait.end_ns = std::min(wait.end_ns, wait.due_ns + kSlowWake * quick_overshoot_ns_);
@@ -203,7 +207,7 @@ class BurstMarker {
       Step step = awaits(gate_after(waker_of(thread, wait)), wait, latency_ns(wait),
                          is_poll                             ? Purpose::PollDelay
                          : wait.through == Through::Join     ? Purpose::Launch
-                         : wait.through == Through::Spinning ? Purpose::ForPeers
+                         : wait.through == Through::Spinning ? spinning
                                                              : Purpose::HandOver);
       step.is_for_lock = wait.through == Through::Lock;
       step.is_spinning = wait.through == Through::Spinning;

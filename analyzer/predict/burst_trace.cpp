@@ -38,8 +38,9 @@ class LaneTracer {
         now_ns_(marks.life.start_ns),
         started_ns_(start_end_ns(model, lane.thread)) {}
 
-  void trace(bool is_restarted) {
-    measure_hidden_time();
+  // `spinners_share` is of the time for which others in its process hold the GIL.
+  void trace(bool is_restarted, double spinners_share) {
+    measure_hidden_time(spinners_share);
     for (const Step& mark : marks_.marks) {
       go_to(mark.end_ns);
       lane_.steps.push_back(mark);
@@ -59,7 +60,7 @@ class LaneTracer {
  private:
   // Between its calls a thread also queues, which the replay brings back by itself, and waits in
   // ways that are not wrapped, which stay as they are.
-  void measure_hidden_time() {
+  void measure_hidden_time(double spinners_share) {
     // The account of a thread that was killed ends at its last sample, and its calls go on.
     const TimeSpan accounted{marks_.life.start_ns,
                              std::clamp(model_.recording.threads[lane_.thread].end_ns(),
@@ -68,6 +69,8 @@ class LaneTracer {
     const double gil_s = std::max(clocks_.gil_waited_s(accounted), account_.in[kOnGil]);
     const double hidden_s = std::max(off_s - account_.queue_s() - gil_s - account_.in[kSpinning],
                                      std::min(off_s, account_.in[kOnStorage]));
+    // A spinner's lane takes no GIL, so the replay would not bring those waits back.
+    if (off_s > 0) behind_spinner_share_ = spinners_share * std::min(gil_s / off_s, 1.0);
     if (hidden_s <= 0 || off_s <= 0) return;
     hidden_share_ = std::min(hidden_s / off_s, 1.0);
     double slept_s = 0;
@@ -151,6 +154,8 @@ class LaneTracer {
       }
       const double cpu_s = clocks_.cpu_s(span);
       add_timed(run, cpu_s, context);
+      add_timed(step_at(span, Step::kRest, Purpose::PollDelay),
+                behind_spinner_share_ * (to_seconds(span.length_ns()) - cpu_s), context);
       if (overseer_ && span.end_ns > members_.start_ns && span.start_ns < members_.end_ns) continue;
       add_timed(step_at(span, Step::kRest, purpose == Purpose::Work ? hidden_as_ : purpose),
                 hidden_share_ * (to_seconds(span.length_ns()) - cpu_s), context);
@@ -191,8 +196,22 @@ class LaneTracer {
   int holds_ = 0, born_at_ = kNone;
   bool overseer_ = false;    // it is no member, and waits in hidden ways for as long as those run
   double hidden_share_ = 0;  // of its time off the CPUs between calls
+  double behind_spinner_share_ = 0;  // likewise
   Purpose hidden_as_ = Purpose::Outside;
 };
+
+// Of the CPU time of the other threads in its process.
+double spinning_share_beside(const Model& model, const std::map<int, Account>& accounts,
+                             ThreadId thread) {
+  if (model.ledger.threads[thread].in[kOnGil] <= 0) return 0;
+  Account others;
+  for (const ThreadId other : model.recording.process_of(thread).threads) {
+    const auto own = accounts.find(other);
+    if (other != thread && own != accounts.end() && !model.recording.threads[other].runtime())
+      others.add(own->second);
+  }
+  return others.cpu_s() > 0 ? others.in[kSpinning] / others.cpu_s() : 0;
+}
 
 }  // namespace
 
@@ -225,15 +244,16 @@ PartTrace trace_burst(const Model& model, const Part& burst, const TeamWorks& te
   for (const auto& [thread, own] : marks.threads) {
     Lane& lane = trace.lanes.emplace_back(Lane{thread, seat_of[thread]});
     LaneTracer(model, teams, mixer, own, burst, members, accounts[thread], lane)
-        .trace(is_restarted(lane, {}) > 0);
+        .trace(is_restarted(lane, {}) > 0, spinning_share_beside(model, accounts, thread));
     for (const Wait& wait : own.idle) {
       machine.seats[lane.seat].spinning +=
           wait.spin * to_seconds(wait.length_ns()) / to_seconds(burst.length_ns());
     }
     // One that gives way as it spins takes little of a CPU that others want, which stays a fixed
-    // loss. Any other competes in the replay.
+    // loss. So does one that takes turns at the GIL. Any other competes in the replay.
     const Account& account = accounts[thread];
-    if (2 * account.cpu_s() * all.runnable_s() < all.cpu_s() * account.runnable_s())
+    if (2 * account.cpu_s() * all.runnable_s() < all.cpu_s() * account.runnable_s() ||
+        4 * account.in[kOnGil] > account.cpu_s())
       lane.stop_spinning();
     if (lane.spins()) {
       double& spinning = machine.seats[lane.seat].spinning;

@@ -16,6 +16,27 @@ namespace {
 // Below this, a message's time is its latency and not its size.
 constexpr double kLargeMessageBytes = 16384;
 
+// All of Python's calls have their site in its bindings, so only stacks tell who made them.
+std::optional<model::HotSpot> caller_of(const Model& model, RoleId role, const CallSite& site) {
+  if (!uses(model, subject_of(model, role), Software::Python)) {
+    return site.place.function.empty()
+               ? std::nullopt
+               : std::optional<model::HotSpot>({site.place, site.site.module});
+  }
+  Weights stacks;
+  for (const ThreadId rank : model.roles.list[role].members) {
+    for (const CpuStack& sample : model.recording.threads[rank].cpu_stacks) {
+      if (sample.stack != kNone && model::has_frame(model, sample.stack, [&](const Frame& frame) {
+            return frame.place.function.ends_with(site.site.function);
+          }))
+        stacks[sample.stack] += to_seconds(sample.cpu_ns);
+    }
+  }
+  auto spot = model::hottest_in_stacks(model, stacks);
+  if (spot) spot->callee.clear();
+  return spot;
+}
+
 Finding of_ranks(const Model& model, RoleId role, const model::Picked& picked) {
   struct Total {
     const CallSite* site = nullptr;
@@ -52,12 +73,10 @@ Finding of_ranks(const Model& model, RoleId role, const model::Picked& picked) {
       std::ranges::max_element(by_place, {}, [](auto& each) { return each.second.transfer_s; });
   if (most == by_place.end()) return finding;
   const CallSite& site = *most->second.site;
-  const bool named =
-      !site.place.function.empty() && !uses(model, subject_of(model, role), Software::Python);
-  const model::HotSpot spot{site.place, site.site.module};
-  finding.where = where_of(model, role, named ? std::optional(spot) : std::nullopt);
+  const auto spot = caller_of(model, role, site);
+  finding.where = where_of(model, role, spot);
   finding.evidence.push_back(phrase("Most of it is {}{}: {} a rank.", site.site.function,
-                                    named ? " in " + hot_spot_text(spot) : "",
+                                    spot ? " in " + hot_spot_text(*spot) : "",
                                     duration_text(most->second.transfer_s / ranks)));
   return finding;
 }

@@ -3,6 +3,7 @@
 #include "analyzer/rules/advice.h"
 #include "analyzer/rules/role_words.h"
 #include "analyzer/rules/rule.h"
+#include "analyzer/waits/spin_waits.h"
 #include "base/clock.h"
 
 namespace perfwrap::rules {
@@ -15,10 +16,12 @@ Answer of_spinning(const Model& model, const model::RoleEdge& edge) {
   for (const ThreadId thread : role.members)
     cpu_s += model.ledger.threads[thread].in[model::kSpinning];
   Finding finding{.summary = phrase(
-                      "{} for {} by spinning{}, on CPUs that the work needs.",
-                      role_does(model, edge.role, "wait"),
+                      "{} for {} by spinning{}, {}.", role_does(model, edge.role, "wait"),
                       edge.waits_for == edge.role ? "each other" : role_text(model, edge.waits_for),
-                      spot ? " in " + hot_spot_text(*spot) : ""),
+                      spot ? " in " + hot_spot_text(*spot) : "",
+                      model::keeps_gil_from_others(model, role.members[0])
+                          ? "and holds Python's GIL, which its other threads need"
+                          : "on CPUs that the work needs"),
                   .evidence = {phrase("That loop changes nothing, and took {} of CPU time.",
                                       duration_text(cpu_s))},
                   .basis = Basis::Modelled,

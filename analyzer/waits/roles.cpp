@@ -144,7 +144,7 @@ class RoleFinder {
     };
     const std::vector<int>& threads = recording_.process_of(main).threads;
     if (model_.workers.role_of[main] != Role::Worker || threads.size() < 2 ||
-        work_of(main, true) <= work_of(main, false))
+        work_of(main, true) <= work_of(main, false) + model_.ledger.threads[main].in[kSpinning])
       return kNone;
     const auto runs_tasks = [&](ThreadId thread) {
       return thread != main && std::ranges::any_of(samples_[thread], [&](const Sample& sample) {

@@ -52,6 +52,20 @@ std::vector<Wait> waits_of(const Measurements& model, const Graph& graph, Thread
   return found;
 }
 
+// A wait is over by the time that its thread wakes another, though no sample may fall in between.
+std::vector<Wait> cut_at(const std::set<int64_t>& wakes_ns, const std::vector<Wait>& waits) {
+  std::vector<Wait> pieces;
+  for (const Wait& wait : waits) {
+    pieces.push_back(wait);
+    for (auto wake = wakes_ns.upper_bound(wait.start_ns);
+         wake != wakes_ns.end() && *wake < wait.end_ns; ++wake) {
+      pieces.back().end_ns = *wake;
+      pieces.emplace_back(wait).start_ns = *wake;
+    }
+  }
+  return pieces;
+}
+
 class Wakers {
  public:
   Wakers(const Measurements& model, const Roles& roles, const Graph& graph)
@@ -108,13 +122,32 @@ class Wakers {
 
 }  // namespace
 
+bool keeps_gil_from_others(const Measurements& model, ThreadId thread) {
+  if (model.ledger.threads[thread].in[kSpinning] <= 0) return false;
+  return std::ranges::any_of(model.recording.process_of(thread).threads, [&](ThreadId other) {
+    return other != thread &&
+           model.ledger.threads[other].in[kOnGil] > kSlightShare * model.wall_s();
+  });
+}
+
 void infer_spin_waits(const Measurements& model, const Roles& roles, Graph& graph) {
   std::vector<ThreadId> spinners;
-  for (ThreadId thread = 0; thread < count_of(graph.threads); ++thread) {
+  std::map<int, std::set<int64_t>> wakes_ns;  // by thread
+  const auto spins = [&](ThreadId thread) {
     const Account& account = model.ledger.threads[thread];
-    if (account.in[kSpinning] <= kSlightShare * account.cpu_s() || roles.master_of[thread] != kNone)
-      continue;
-    std::vector<Wait> found = waits_of(model, graph, thread, Through::Spinning);
+    return account.in[kSpinning] > kSlightShare * account.cpu_s() &&
+           roles.master_of[thread] == kNone;
+  };
+  for (const ThreadGraph& thread : graph.threads) {
+    for (const Wait& wait : thread.waits) {
+      if (wait.kind == Wait::kWoken && spins(wait.waker.thread))
+        wakes_ns[wait.waker.thread].insert(wait.waker.time_ns);
+    }
+  }
+  for (ThreadId thread = 0; thread < count_of(graph.threads); ++thread) {
+    if (!spins(thread)) continue;
+    std::vector<Wait> found =
+        cut_at(wakes_ns[thread], waits_of(model, graph, thread, Through::Spinning));
     for (Wait& wait : found) wait.kind = Wait::kIdle;
     std::ranges::copy(waits_of(model, graph, thread, Through::Device), std::back_inserter(found));
     std::ranges::copy(found, std::back_inserter(graph.threads[thread].waits));

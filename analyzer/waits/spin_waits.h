@@ -9,5 +9,7 @@
 namespace perfwrap::model {
 
 void infer_spin_waits(const Measurements& model, const Roles& roles, Graph& graph);
+// Whether it spins, in a process whose other threads wait for the GIL.
+bool keeps_gil_from_others(const Measurements& model, ThreadId thread);
 
 }  // namespace perfwrap::model
