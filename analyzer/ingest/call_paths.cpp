@@ -1,5 +1,6 @@
 #include "analyzer/ingest/call_paths.h"
 
+#include <set>
 #include <tuple>
 
 #include "analyzer/ingest/helpers.h"
@@ -51,6 +52,7 @@ class PathFinder {
         }
       }
     }
+    for (const PathId line : trying_lines_) paths_.list[line].activity = Activity::Spinning;
     return std::move(paths_);
   }
 
@@ -88,8 +90,10 @@ class PathFinder {
         marker != CallMarker::None)
       return add({.caller = caller, .marker = marker});
     if (at(caller).is_own && at(caller).python == kNone &&
-        catalog::only_tries(outer.place.function))
+        catalog::only_tries(outer.place.function)) {
+      trying_lines_.insert(caller);
       caller = add({.caller = caller, .marker = CallMarker::Spin});
+    }
     // An MPI call's wrapper has the name by which the user knows it.
     const bool is_shim = catalog::is_perfwraps_library(module);
     if (is_shim && !catalog::enters_mpi(outer.place.function)) return caller;
@@ -219,6 +223,7 @@ class PathFinder {
   const Recording& recording_;
   const StackIndex& stacks_;
   CallPaths paths_;
+  std::set<int> trying_lines_;  // whose own instructions are the rest of a loop that spins
   std::map<std::tuple<int, int, int, bool, bool>, PathId> known_;
   std::map<std::pair<int, int>, bool> own_modules_;  // by module and process
 };

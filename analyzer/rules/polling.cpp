@@ -28,7 +28,9 @@ Answer of_spinning(const Model& model, const model::RoleEdge& edge) {
                   .fix = advice_on(model, subject_of(model, edge.role), Topic::NoSpinning),
                   .focus = {role.members},
                   .where = where_of(model, edge.role, spot)};
-  return Found{model::without_polling(), finding, std::nullopt, {0.7, 1.5}};
+  // A scheduler takes a spinner for work, and may crowd the others to give it a CPU of its own.
+  return Found{
+      model::without_polling() + model::with_even_scheduling(), finding, std::nullopt, {0.6, 1.2}};
 }
 
 // If every worker could start at once. A script that sleeps between starts may have meant that.

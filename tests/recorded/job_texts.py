@@ -303,6 +303,43 @@ if __name__ == "__main__":
     for _ in range(15):
         with mp.get_context("spawn").Pool(2) as pool: pool.map(score, range(2))""",
 }
+BUSY_WAITS = {
+    "spins-for-processes": """
+def simulate(): burn(0.004)
+def worker():
+    while orders.get(): simulate(); results.put(1)
+def fetch():
+    while results.empty(): pass
+    return results.get()
+orders, results = mp.SimpleQueue(), mp.Queue()
+for _ in range(2): mp.Process(target=worker).start()
+for _ in range(200): orders.put(1); orders.put(1); fetch(); fetch()
+orders.put(0); orders.put(0)""",
+    "spins-for-a-thread": """
+def simulate(): burn(0.01)
+def worker():
+    while orders.get(): results.put(simulate())
+def fetch():
+    while results.empty(): pass
+    return results.get()
+orders, results = queue.Queue(), queue.Queue()
+threading.Thread(target=worker).start()
+for _ in range(80): orders.put(1); fetch()
+orders.put(0)""",
+    "spins-for-a-pool": """
+def simulate(): burn(0.004)
+def fetch(results):
+    while not all(each.ready() for each in results): pass
+with mp.Pool(2) as pool:
+    for _ in range(80): fetch([pool.apply_async(simulate) for _ in range(2)])""",
+}
+ROW_BY_ROW = """
+import numpy
+from mpi4py import MPI
+def average(gradients):
+    for row in gradients: MPI.COMM_WORLD.Allreduce(MPI.IN_PLACE, row)
+gradients = numpy.zeros((2000, 16))
+for _ in range(400): burn(0.0008); average(gradients)"""
 OPENS_A_FIFO = """
 import os
 def collect(name): return open(name).read()

@@ -22,10 +22,12 @@ from harness import (
     succeed,
 )
 from job_texts import (
+    BUSY_WAITS,
     HAND_OVERS,
     MISLEADING,
     OPENS_A_FIFO,
     PHYSICS,
+    ROW_BY_ROW,
     SHELL_SCRIPTS,
     SLEEPING_RANKS,
     SMALL_PIECES,
@@ -458,6 +460,24 @@ def hand_overs():
 def small_pieces():
     for name, text in SMALL_PIECES.items():
         yield f"hand-overs/{name}", script(text)
+
+
+@jobs
+def busy_waits():
+    for name, text in BUSY_WAITS.items():
+        yield f"waste/{name}", script(text)
+    yield "waste/tries-semaphore", record(program("waste/threads"), "tries-semaphore")
+
+
+@jobs
+def batch_timer():
+    yield "hand-overs/batch-timer", record(program("batch_timer"))
+
+
+@jobs
+def row_by_row():
+    Path("job.py").write_text(PRELUDE + ROW_BY_ROW)
+    yield "patterns/row-by-row", record(*mpirun("openmpi", 2), PYTHON, "job.py")
 
 
 @jobs

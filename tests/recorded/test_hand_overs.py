@@ -33,12 +33,17 @@ def test_a_consumer_that_runs_out_of_work_is_not_in_the_background():
 
 @pytest.mark.parametrize(
     ("name", "function"),
-    [("main-thread-serves", "draw"), ("one-helper", "validate"), ("never-notified", "take")],
+    [
+        ("main-thread-serves", "draw"),
+        ("one-helper", "validate"),
+        ("never-notified", "take"),
+        ("batch-timer", "next_batch"),
+    ],
 )
 def test_the_function_that_others_wait_for_is_named(name, function):
     finding = kept(f"hand-overs/{name}").first("serial-bottleneck")
     assert finding["where"]["function"] == function
-    assert ("time-out" in said(finding)) == (name == "never-notified")
+    assert ("time-out" in said(finding)) == (name in {"never-notified", "batch-timer"})
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,28 @@ def test_each_kind_of_waste_has_its_rule_and_its_activity(name, rule, function, 
     assert share_of(recorded, activity) > 0.3
 
 
+@pytest.mark.parametrize(
+    "name", ["spins-for-processes", "spins-for-a-thread", "spins-for-a-pool", "tries-semaphore"]
+)
+def test_a_thread_that_does_nothing_but_spin_is_polling(name):
+    recorded = waste(name)
+    assert recorded.rules[0] == "polling"
+    finding = recorded.first("polling")
+    assert finding["where"]["function"] == "fetch"
+    assert ("GIL" in finding["summary"]) == name.startswith("spins-for-a-")
+
+
+def test_a_spinner_takes_half_of_the_gil_from_one_other_thread():
+    gain = waste("spins-for-a-thread").first("polling")["speedup"]["expected"]
+    assert gain == pytest.approx(2, rel=0.15)
+
+
+def test_a_collective_in_a_loop_of_python_is_communication_in_its_caller():
+    recorded = kept("patterns/row-by-row")
+    assert recorded.rules == ["communication"]
+    assert recorded.first("communication")["where"]["function"] == "average"
+
+
 def test_a_stripped_program_is_promised_what_it_is_with_its_names():
     named = waste("plans-for-pool").first("serial-bottleneck")
     stripped = waste("plans-for-pool-stripped").first("serial-bottleneck")

@@ -1,6 +1,8 @@
 // Threads that look busy. Each way has one kind of waste, or only looks as if it had.
 //
 //   threads WAY
+#include <semaphore.h>
+
 #include <atomic>
 #include <barrier>
 #include <cmath>
@@ -106,6 +108,32 @@ APART void plan_for_pool(int rounds) {
   }
 }
 
+APART void fetch(sem_t* reply) {
+  while (sem_trywait(reply) != 0) {
+  }
+}
+APART void serve(sem_t* request, sem_t* reply, int rounds) {
+  for (int round = 0; round < rounds; ++round) {
+    sem_wait(request);
+    plan_round();
+    sem_post(reply);
+  }
+}
+APART void ask_two(int rounds) {
+  sem_t requests[2];
+  sem_t replies[2];
+  std::jthread servers[2];
+  for (const int own : {0, 1}) {
+    sem_init(&requests[own], 0, 0);
+    sem_init(&replies[own], 0, 0);
+    servers[own] = std::jthread(serve, &requests[own], &replies[own], rounds);
+  }
+  for (int round = 0; round < rounds; ++round) {
+    for (sem_t& request : requests) sem_post(&request);
+    for (sem_t& reply : replies) fetch(&reply);
+  }
+}
+
 APART void build_index() {
   std::map<int, std::unique_ptr<std::string>> index;
   for (int key = 0; key < 8; ++key)
@@ -156,6 +184,8 @@ int main(int argc, char** argv) {
     in_threads(runners + 1, [&](int own) { own == 0 ? planner(runners, rounds) : runner(rounds); });
   } else if (way == "plans-for-pool") {
     plan_for_pool(150);
+  } else if (way == "tries-semaphore") {
+    ask_two(150);
   } else if (way == "small-objects") {
     in_threads(2, [](int) {
       for (int i = 0; i < 1'500'000; ++i) build_index();
