@@ -88,7 +88,12 @@ bool awaits_tasks(std::string_view function) {
 }
 
 bool only_tries(std::string_view function) {
-  return contains(function, "sem_trywait");
+  return contains(function, "sem_trywait") ||
+         (contains(function, "std::__basic_future<") && contains(function, "::wait_for"));
+}
+
+bool tries_lock(std::string_view function) {
+  return contains_any(function, " _trylock mutex::try_lock ");
 }
 
 bool makes_thread(std::string_view function) {

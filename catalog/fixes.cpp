@@ -175,6 +175,10 @@ constexpr auto kAdvice = std::to_array<Advice>({
      "Unless each piece of work needs the result of the last, start them all before waiting for "
      "any. Along a chain, pass each part on as soon as it is done, and go on to the next."},
 
+    {BlockingTask, Any,
+     "Await asyncio.sleep or an asynchronous client instead, or run the call in a thread:",
+     "await asyncio.to_thread(function, *arguments)"},
+
     {Refilling, Any,
      "Start the next as soon as any one has ended, as a pool, xargs -P and bash's wait -n do. "
      "Start the longest first."},

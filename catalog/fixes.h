@@ -37,6 +37,7 @@ enum class Topic : uint8_t {
   EarlyTaskwait,
   Asynchronous,
   TakingTurns,
+  BlockingTask,
   Blocking,
   Pauses,
   NoSpinning,

@@ -51,9 +51,24 @@ inline bool puts_into_queue(std::string_view function) {
 // Methods that only ask whether another thread has done something, in Python's libraries.
 inline bool is_question(std::string_view function) {
   constexpr auto kQuestions = std::to_array<std::string_view>(
-      {"is_set", "empty", "full", "qsize", "poll", "ready", "done", "is_alive", "locked", "len",
-       "all", "any", "get_nowait", "exists", "Test", "test", "Testall", "Iprobe", "iprobe"});
+      {"is_set",   "empty",  "full", "qsize", "poll",    "ready",      "done",
+       "is_alive", "locked", "len",  "all",   "any",     "get_nowait", "exists",
+       "isfile",   "select", "Test", "test",  "Testall", "Iprobe",     "iprobe"});
   return std::ranges::find(kQuestions, function) != kQuestions.end();
+}
+
+// Such a call only asks too, in a loop that has such a statement.
+inline bool receives(std::string_view function) {
+  return function.starts_with("recv") || function == "read" || function == "accept";
+}
+inline bool handles_empty_read(std::string_view statement) {
+  return statement.starts_with("except BlockingIOError") ||
+         statement.starts_with("except zmq.Again");
+}
+
+// The file in which asyncio's loop calls a task.
+inline bool runs_event_loops_task(std::string_view file) {
+  return file.ends_with("/asyncio/events.py");
 }
 
 // Of the functions that CPython exports: behind str(), repr(), %, an f-string and print().

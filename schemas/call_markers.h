@@ -22,11 +22,12 @@ enum class CallMarker : uint8_t {
   Lock,
   SharedLine,
   Collector,
-  Formatting
+  Formatting,
+  Poll
 };
 
 // In report.db. Those that the agent records are the names of modules in the spool.
-inline constexpr std::array<std::string_view, 13> kCallMarkerNames = {"",
+inline constexpr std::array<std::string_view, 14> kCallMarkerNames = {"",
                                                                       spool::kCutFrame,
                                                                       spool::kKernelFrame,
                                                                       spool::kMpiFrame,
@@ -38,6 +39,7 @@ inline constexpr std::array<std::string_view, 13> kCallMarkerNames = {"",
                                                                       spool::kLockFrame,
                                                                       spool::kSharedLineFrame,
                                                                       spool::kCollectorFrame,
-                                                                      spool::kFormattingFrame};
+                                                                      spool::kFormattingFrame,
+                                                                      spool::kPollFrame};
 
 }  // namespace perfwrap

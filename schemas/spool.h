@@ -276,6 +276,7 @@ inline constexpr const char* kGeneratedCode = "[generated code]";
 // These have one frame each too, which is the innermost of a sample: what the agent saw it do.
 inline constexpr const char* kPageFaultFrame = "[page fault]";  // below the kernel's
 inline constexpr const char* kSpinFrame = "[spinning]";
+inline constexpr const char* kPollFrame = "[polling]";
 inline constexpr const char* kLockFrame = "[taking a lock]";
 inline constexpr const char* kSharedLineFrame = "[shared cache line]";
 inline constexpr const char* kCollectorFrame = "[collecting garbage]";  // CPython, as is the next

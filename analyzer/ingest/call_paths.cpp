@@ -52,7 +52,7 @@ class PathFinder {
         }
       }
     }
-    for (const PathId line : trying_lines_) paths_.list[line].activity = Activity::Spinning;
+    mark_tries(recording_, trying_lines_, paths_);
     return std::move(paths_);
   }
 
@@ -89,11 +89,9 @@ class PathFinder {
     if (const CallMarker marker = enum_named(kCallMarkerNames, module, CallMarker::None);
         marker != CallMarker::None)
       return add({.caller = caller, .marker = marker});
-    if (at(caller).is_own && at(caller).python == kNone &&
-        catalog::only_tries(outer.place.function)) {
+    if (at(caller).is_own && at(caller).python == kNone && catalog::is_perfwraps_library(module) &&
+        catalog::only_tries(outer.place.function))
       trying_lines_.insert(caller);
-      caller = add({.caller = caller, .marker = CallMarker::Spin});
-    }
     // An MPI call's wrapper has the name by which the user knows it.
     const bool is_shim = catalog::is_perfwraps_library(module);
     if (is_shim && !catalog::enters_mpi(outer.place.function)) return caller;
@@ -223,7 +221,7 @@ class PathFinder {
   const Recording& recording_;
   const StackIndex& stacks_;
   CallPaths paths_;
-  std::set<int> trying_lines_;  // whose own instructions are the rest of a loop that spins
+  std::set<int> trying_lines_;  // seen calling the shim for that, which leaves no frame
   std::map<std::tuple<int, int, int, bool, bool>, PathId> known_;
   std::map<std::pair<int, int>, bool> own_modules_;  // by module and process
 };

@@ -1,7 +1,5 @@
 #include "analyzer/ingest/path_activity.h"
 
-#include <set>
-
 #include "catalog/activities.h"
 #include "catalog/symbols.h"
 
@@ -72,6 +70,17 @@ Activity activity_of(const Recording& recording, const StackIndex& stacks, const
   return code == NativeCode::RuntimeWait || code == NativeCode::Pause || code == NativeCode::Yield
              ? Spinning
              : Computing;
+}
+
+void mark_tries(const Recording& recording, const std::set<int>& lines, CallPaths& paths) {
+  for (const PathId line : lines) paths.list[line].activity = Activity::Spinning;
+  for (CallPath& path : paths.list) {
+    if (path.entry == kNone || !path.has_own || path.python != kNone) continue;
+    const std::string& called = recording.frames[paths.list[path.entry].frame].place.function;
+    if (catalog::only_tries(called) || catalog::tries_lock(called))
+      path.activity = paths.list[path.owner].activity =
+          catalog::tries_lock(called) ? Activity::Locking : Activity::Spinning;
+  }
 }
 
 void mark_unnamed_writes(const Recording& recording, CallPaths& paths) {

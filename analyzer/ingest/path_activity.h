@@ -2,6 +2,8 @@
 // decides, until the user's own code is called again. Then come the agent's markers.
 #pragma once
 
+#include <set>
+
 #include "analyzer/ingest/call_paths.h"
 
 namespace perfwrap::model {
@@ -17,5 +19,8 @@ Activity activity_of(const Recording& recording, const StackIndex& stacks, const
 // Fortran's write statements jump to code without a name, which is known by the printf that it
 // calls at times.
 void mark_unnamed_writes(const Recording& recording, CallPaths& paths);
+// CPU time in a call that only tries is spinning or locking, and so is that of the user's line
+// which makes it. `lines` are known to spin so.
+void mark_tries(const Recording& recording, const std::set<int>& lines, CallPaths& paths);
 
 }  // namespace perfwrap::model

@@ -7,6 +7,7 @@
 #include "analyzer/rules/waste.h"
 #include "analyzer/stacks/profile.h"
 #include "base/clock.h"
+#include "catalog/activities.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -17,7 +18,8 @@ bool shows_contention(const Model& model, PathId id) {
   const FrameId frame = model.paths.innermost_frame(id);
   return path.activity == Activity::Locking &&
          (path.marker != CallMarker::None ||
-          (frame != kNone && model.recording.frames[frame].follows_pause));
+          (frame != kNone && (model.recording.frames[frame].follows_pause ||
+                              catalog::tries_lock(model.recording.frames[frame].place.function))));
 }
 
 bool have_equal_work(const Model& model, const std::vector<int>& threads) {

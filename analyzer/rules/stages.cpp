@@ -71,7 +71,11 @@ std::vector<Other> others_of(const Situation& situation, RoleId role) {
         other.size() == 1 && starter_of(model, id) == role &&
         !(other.is_team && model.regions_of(model.roles.master_of[other.members[0]]) != nullptr);
     const double least = is_helper ? kFaultOfProgram : model::kSlightShare;
-    has_work = has_work || (is_pool && !other.is_team && 2 * own.waited > 1) ||
+    const model::Account& account = model.ledger.threads[other.members[0]];
+    // One that keeps a CPU while it waits is meant to work too.
+    const bool spins = 2 * account.in[model::kSpinning] > account.cpu_s() &&
+                       !model.recording.is_main(other.members[0]);
+    has_work = has_work || ((is_pool || spins) && !other.is_team && 2 * own.waited > 1) ||
                picked.seconds > least * situation.wall_s;
   }
   std::ranges::stable_sort(others, std::greater(), &Other::waited);
@@ -202,6 +206,31 @@ void advise(const Situation& situation, const model::Pace& pace, const std::vect
                    factor_text(more));
 }
 
+// Where two roles each wait much for the other, neither need be faster.
+void advise_overlap(const Model& model, RoleId role, const Other& other, Finding& finding) {
+  const double alive_s = model.roles.list[role].alive_s;
+  const auto back = std::ranges::find_if(model.waiting.edges, [&](const model::RoleEdge& edge) {
+    return edge.role == role && edge.waits_for == other.role &&
+           edge.seconds > kPartOfAnyProgram * alive_s;
+  });
+  if (back == model.waiting.edges.end() || other.waited < kPartOfAnyProgram ||
+      (!back->for_room &&
+       (model.roles.list[role].size() > 1 || model.roles.list[other.role].size() > 1)))
+    return;
+  const auto spot =
+      waiting_spot(model, [&](const model::RoleEdge& edge) { return &edge == &*back; });
+  finding.evidence.push_back(
+      phrase("The two take turns: it waits {} of its own time for {}{}{}.",
+             percent_text(back->seconds, alive_s), role_text(model, other.role),
+             back->for_room ? " to make room" : "", spot ? ", in " + hot_spot_text(*spot) : ""));
+  finding.fix = after(
+      back->for_room ? "Make the queue between them longer, so that it lasts through the slow "
+                       "spells. Otherwise:"
+                     : "Unless each needs the other's last result, let them work at once: wait "
+                       "only after doing your own part, or let one run further ahead. Otherwise:",
+      finding.fix);
+}
+
 // Of its time, the share in waits that nothing has ended.
 double timed_out_share(const Situation& situation, const model::Pace& pace) {
   const model::Share times_out = model::in_waits(
@@ -269,6 +298,15 @@ Answer judge_stage(const Situation& situation, bool of_one_member) {
   // If what sets the pace fills the CPUs, the next in line may still leave them idle.
   const auto pace = std::ranges::find_if(situation.paces, [&](const model::Pace& each) {
     if (situation.has_blamed(where_of(model, each.role, each.spot))) return true;
+    // Of two that gain about as much, one member that holds up many comes first.
+    const auto next = &each + 1;
+    if (of_one_member && model.roles.list[each.role].size() > 1 &&
+        &each != &situation.paces.back() && model.roles.list[next->role].size() == 1 &&
+        next->twice_gain >= kWorthwhileGain &&
+        next->twice_gain > (1 - model::kSlightShare) * each.twice_gain) {
+      first += &each == first ? 1 : 0;
+      return false;
+    }
     if (each.awaits_device || (&each != first && each.twice_gain < kWorthwhileGain)) return false;
     others = others_of(situation, each.role);
     if (!others.empty() && is_done_by_all(situation, each, others[0].role)) {
@@ -280,7 +318,11 @@ Answer judge_stage(const Situation& situation, bool of_one_member) {
   if (pace == situation.paces.end() || (model.roles.list[pace->role].size() == 1) != of_one_member)
     return Clear{};
   const Where where = where_of(model, pace->role, pace->spot);
-  if (situation.has_blamed(where) ||
+  if (situation.has_blamed(where)) return Clear{};
+  // Which of several members a spinner waits for is a guess, and so is what idles once it sleeps.
+  const bool is_after_spinning =
+      situation.so_far.finding_of("polling") != nullptr && spin_spot(model, others[0].role);
+  if ((!of_one_member && is_after_spinning) ||
       (of_one_member && is_served_in_time(situation, pace->role, others)))
     return Clear{};
 
@@ -289,7 +331,8 @@ Answer judge_stage(const Situation& situation, bool of_one_member) {
   if (!pace->spot && regions != nullptr && regions->has_too_few_samples)
     return clear_unless_it_gains(situation, removal);
 
-  const bool is_first = pace == situation.paces.begin();
+  const bool is_first =
+      pace->twice_gain > (1 - model::kSlightShare) * situation.paces[0].twice_gain;
   Finding finding{
       .summary = pace_text(model, *pace, is_first ? "the pace" : "the pace for part of the run") +
                  waiting_text(model, others) + ".",
@@ -303,6 +346,7 @@ Answer judge_stage(const Situation& situation, bool of_one_member) {
     finding.fix = advice_on(model, subject_of(model, pace->role), Topic::TimeOuts);
   } else {
     advise(situation, *pace, others, finding);
+    advise_overlap(model, pace->role, others[0], finding);
   }
   if (!pace->spot) finding.evidence.push_back(unnamed_text(situation, *pace));
   if (pace->spot && where.role != where.function)

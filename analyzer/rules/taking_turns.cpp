@@ -5,6 +5,7 @@
 #include "analyzer/rules/peers.h"
 #include "analyzer/rules/role_words.h"
 #include "analyzer/rules/rule.h"
+#include "catalog/python.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -19,10 +20,42 @@ bool feeds_pool(const Model& model, RoleId role) {
   return false;
 }
 
+// A task that sleeps or waits for a file without handing back to its event loop.
+Answer of_event_loop(const Situation& situation) {
+  const Model& model = situation.model;
+  const model::Share rests =
+      model::at_work() * model::off_device() * [](const model::Lane&, const model::Step& step) {
+        return step.kind == model::Step::kRest ? 1.0 : 0;
+      };
+  const auto is_in_task = [&](StackId stack) {
+    return !model.stacks.facts[stack].importing &&
+           model::has_frame(model, stack, [](const Frame& frame) {
+             return catalog::runs_event_loops_task(frame.place.file);
+           });
+  };
+  const model::Picked picked = model::pick_in_stacks(situation.trace, rests, is_in_task);
+  const RoleId role = main_role(model, picked.threads);
+  const auto spot =
+      role != kNone && !situation.is_slight(picked) ? model::spot_of(model, picked) : std::nullopt;
+  if (!spot) return Clear{};
+  return Found{
+      model::scaled(rests * model::in_stacks(situation.trace, is_in_task), 0),
+      Finding{.summary = phrase(
+                  "{} blocks asyncio's event loop for {}, and no other task can go on meanwhile.",
+                  fault_text(model, role, spot), share_of_time(model, role, picked.threads)),
+              .evidence = {"The gain needs enough other tasks that do not depend on that call."},
+              .basis = Basis::UpperBound,
+              .fix = advice_on(model, subject_of(model, role), Topic::BlockingTask),
+              .focus = {model.roles.list[role].members},
+              .where = where_of(model, role, spot)},
+      std::nullopt,
+      {0, 1}};
+}
+
 Answer taking_turns(const Situation& situation) {
   const Model& model = situation.model;
   const std::optional<PeerWaits> waits = find_peer_waits(situation);
-  if (!waits || !waits->take_turns) return Clear{};
+  if (!waits || !waits->take_turns) return of_event_loop(situation);
   const model::JobRole& role = model.roles.list[waits->role];
   if (role.size() == 1 && feeds_pool(model, waits->role)) return Clear{};
   const model::Share work = model::of_role(model, waits->role);

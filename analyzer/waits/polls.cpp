@@ -16,6 +16,11 @@ int64_t asked_ns(const Wait& wait) {
   return wait.due_ns - wait.start_ns;
 }
 
+// Equal for times within a few percent.
+int64_t about(int64_t time_ns) {
+  return std::llround(8 * std::log2(time_ns));
+}
+
 // Whether both are known to have asked for about as long, or to have asked for different times.
 std::optional<bool> ask_alike(const Wait& first, const Wait& second) {
   if (first.due_ns == 0 || second.due_ns == 0) return std::nullopt;
@@ -53,6 +58,23 @@ bool is_after_polls(std::span<const Wait> up_to_it) {
   const auto it = up_to_it.rbegin();
   return up_to_it.size() > 2 && !it[0].after_miss && ask_alike(it[1], it[0]) == false &&
          ask_alike(it[2], it[1]) == true;
+}
+
+// A loop that does nothing but look and sleep has found nothing before each sleep. Those that no
+// sample fell into are known by the time that they asked for.
+void mark_sleeps_of_loops(const Measurements& model, ThreadId thread, ThreadGraph& own) {
+  std::map<int64_t, int> votes;
+  model.recording.each_state_sample(thread, [&](const Round& round, const StateSample& seen) {
+    const PathId path =
+        seen.blocked_stack != kNone ? model.paths.of_stack[seen.blocked_stack] : PathId();
+    const Wait* wait = path != kNone ? own.wait_at(round.time_ns) : nullptr;
+    if (wait != nullptr && wait->kind == Wait::kSleep && asked_ns(*wait) > 0)
+      votes[about(asked_ns(*wait))] += model.paths.list[path].marker == CallMarker::Poll ? 1 : -1;
+  });
+  for (Wait& wait : own.waits) {
+    if (wait.kind == Wait::kSleep && asked_ns(wait) > 0 && votes[about(asked_ns(wait))] > 0)
+      wait.after_miss = true;
+  }
 }
 
 // A thread has finished a piece of work, which took this long.
@@ -321,6 +343,8 @@ class Polls {
 }  // namespace
 
 void infer_polls(const Measurements& model, const Roles& roles, Graph& graph) {
+  for (ThreadId thread = 0; thread < count_of(graph.threads); ++thread)
+    mark_sleeps_of_loops(model, thread, graph.threads[thread]);
   Polls(model, roles, graph).find();
 }
 

@@ -333,6 +333,39 @@ def fetch(results):
 with mp.Pool(2) as pool:
     for _ in range(80): fetch([pool.apply_async(simulate) for _ in range(2)])""",
 }
+IN_TURN = {
+    "polls-for-a-file": """
+import os
+def train(number): burn(0.02); open(f"result{number}", "w").close()
+def collect(number):
+    while not os.path.exists(f"result{number}"):
+        time.sleep(0.1)
+with mp.Pool(1) as pool:
+    for number in range(20): pool.apply_async(train, [number]); collect(number)""",
+    "blocks-event-loop": """
+import asyncio
+def score(): time.sleep(0.03)
+async def episode(): await asyncio.sleep(0.04); score()
+async def train(): await asyncio.gather(*(episode() for _ in range(8)))
+for _ in range(5): asyncio.run(train())""",
+    "short-queue": """
+def fetch(): time.sleep(0.1)
+def learn(): time.sleep(0.005)
+def prefetch():
+    for _ in range(8):
+        fetch()
+        for _ in range(20): batches.put(1)
+batches = queue.Queue(2)
+threading.Thread(target=prefetch).start()
+for _ in range(160): batches.get(); learn()""",
+    "evaluates-between": """
+def step(): time.sleep(0.003)
+def collect(_): [step() for _ in range(30)]
+def evaluate(): [step() for _ in range(30)]
+def train(pool):
+    for _ in range(10): list(pool.map(collect, range(4))); evaluate()
+train(ThreadPoolExecutor(4))""",
+}
 ROW_BY_ROW = """
 import numpy
 from mpi4py import MPI

@@ -24,6 +24,7 @@ from harness import (
 from job_texts import (
     BUSY_WAITS,
     HAND_OVERS,
+    IN_TURN,
     MISLEADING,
     OPENS_A_FIFO,
     PHYSICS,
@@ -467,6 +468,18 @@ def busy_waits():
     for name, text in BUSY_WAITS.items():
         yield f"waste/{name}", script(text)
     yield "waste/tries-semaphore", record(program("waste/threads"), "tries-semaphore")
+
+
+@jobs
+def native_busy_waits():
+    for way in ("tries-future", "tries-lock", "yields-for-peer"):
+        yield f"waste/{way}", record(program("waste/threads"), way)
+
+
+@jobs
+def in_turn():
+    for name, text in IN_TURN.items():
+        yield f"hand-overs/{name}", script(text)
 
 
 @jobs

@@ -97,3 +97,19 @@ def test_a_gain_that_depends_on_a_wait_that_was_not_followed_is_unknown():
     speedup = answer("predict", recorded.path, "--faster", "burn=2")["speedup"]
     assert speedup["low"] < 1.9 < speedup["high"]
     assert "is unknown" in " ".join(recorded.text().split())
+
+
+@pytest.mark.parametrize(
+    ("name", "rule", "function", "words"),
+    [
+        ("polls-for-a-file", "polling", "collect", "drop the sleep"),
+        ("blocks-event-loop", "taking-turns", "score", "asyncio.to_thread"),
+        ("short-queue", "serial-bottleneck", "fetch", "Make the queue between them longer"),
+        ("evaluates-between", "serial-bottleneck", "evaluate", "Make that function faster"),
+    ],
+)
+def test_work_that_could_overlap_gets_its_own_fix(name, rule, function, words):
+    recorded = kept(f"hand-overs/{name}")
+    assert recorded.rules[0] == rule
+    assert recorded.first(rule)["where"]["function"] == function
+    assert words in recorded.first(rule)["fix"]["text"]

@@ -51,6 +51,8 @@ def test_the_cause_is_named_and_its_range_holds_what_the_fix_gains(name, rule, w
         ("short-mutex", "lock-contention", "add_under_lock", "locking"),
         ("spins-for-planner", "serial-bottleneck", "plan_round", "spinning"),
         ("crowded-spinners", "polling", "runner", "spinning"),
+        ("tries-lock", "lock-contention", "take_table", "locking"),
+        ("yields-for-peer", "serial-bottleneck", "plan_round", "spinning"),
         ("small-objects", "allocation", "build_index", "allocating"),
         ("logs", "text-output", "log_state", "formatting_text"),
         ("text_grid", "text-output", "wave::write_grid", "formatting_text"),
@@ -69,7 +71,14 @@ def test_each_kind_of_waste_has_its_rule_and_its_activity(name, rule, function, 
 
 
 @pytest.mark.parametrize(
-    "name", ["spins-for-processes", "spins-for-a-thread", "spins-for-a-pool", "tries-semaphore"]
+    "name",
+    [
+        "spins-for-processes",
+        "spins-for-a-thread",
+        "spins-for-a-pool",
+        "tries-semaphore",
+        "tries-future",
+    ],
 )
 def test_a_thread_that_does_nothing_but_spin_is_polling(name):
     recorded = waste(name)

@@ -152,7 +152,9 @@ TEST(SharedLines, NeedTwoCpusAWriteAndOneLineAtOneTime) {
 }
 
 TEST(PythonSpinLoops, ChangeNothing) {
-  using python::is_in_spin_loop;
+  const auto is_in_spin_loop = [](const char* source, int line) {
+    return python::loop_around(source, line) == python::Loop::Spins;
+  };
   for (const int line : {1, 2}) {
     EXPECT_TRUE(is_in_spin_loop("while turn.value != mine:\n    pass\nstep()\n", line));
     EXPECT_TRUE(is_in_spin_loop("while not ready.is_set():  # wait\r\n\tcontinue\r\n", line));
@@ -166,6 +168,24 @@ TEST(PythonSpinLoops, ChangeNothing) {
   EXPECT_FALSE(is_in_spin_loop("while not done.is_set():\n    train()\n", 1));
   EXPECT_FALSE(is_in_spin_loop("for _ in range(n):\n    pass\n", 2));
   EXPECT_FALSE(is_in_spin_loop("", 1));
+  const char* selects = "while True:\n  if select([s], [], [], 0)[0]:\n    return parse(s)\n";
+  EXPECT_TRUE(is_in_spin_loop(selects, 2));
+  EXPECT_FALSE(is_in_spin_loop(selects, 3));
+  EXPECT_TRUE(is_in_spin_loop(
+      "while True:\n  try:\n    return s.recv(8)\n  except BlockingIOError:\n    pass", 3));
+  EXPECT_FALSE(is_in_spin_loop("while len(data) < size:\n  data += s.recv(size)", 2));
+  EXPECT_FALSE(is_in_spin_loop("while any(map(step, worlds)): pass", 1));
+  EXPECT_TRUE(is_in_spin_loop("while not flag.value: time.sleep(0)", 1));
+}
+
+TEST(PythonPollLoops, OnlyLookAndSleep) {
+  using enum python::Loop;
+  using python::loop_around;
+  EXPECT_EQ(loop_around("while not all(map(os.path.exists, paths)):\n  time.sleep(1)", 2), Sleeps);
+  EXPECT_EQ(loop_around("while True:\n  if job.done():\n    break\n  sleep(pause)", 4), Sleeps);
+  EXPECT_EQ(loop_around("while True:\n  time.sleep(1)", 2), Works);
+  EXPECT_EQ(loop_around("while time.time() < end:\n  time.sleep(1)", 2), Works);
+  EXPECT_EQ(loop_around("while not stop.is_set():\n  report()\n  time.sleep(1)", 3), Works);
 }
 
 }  // namespace

@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include "preload/agent/proc.h"
-#include "preload/agent/python/spin_lines.h"
 #include "preload/agent/remote_memory.h"
 #include "schemas/spool.h"
 
@@ -38,19 +37,18 @@ std::string source_of(int pid, const std::string& path) {
 
 }  // namespace
 
-bool SampleLabels::spins_in_python(int pid, const Frames& frames,
-                                   std::span<const python::Step> steps) {
+python::Loop SampleLabels::loop_in_python(int pid, const Frames& frames,
+                                          std::span<const python::Step> steps) {
   constexpr int kSamplesOfBusyLine = 4;
   for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
     const Frames::PythonPlace* place = frames.users_python(step->frame);
     if (place == nullptr) continue;
     Line& line = python_lines_[step->frame];
     if (line.samples < kSamplesOfBusyLine && ++line.samples == kSamplesOfBusyLine)
-      line.spins =
-          python::is_in_spin_loop(source_of(pid, std::get<2>(*place)), std::get<0>(*place));
-    return line.spins;
+      line.loop = python::loop_around(source_of(pid, std::get<2>(*place)), std::get<0>(*place));
+    return line.loop;
   }
-  return false;
+  return python::Loop::Works;
 }
 
 const CodeFacts* SampleLabels::facts_of(int pid, int64_t frame, const PerfSample& sample) {

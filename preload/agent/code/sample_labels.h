@@ -5,6 +5,7 @@
 #include "preload/agent/code/shared_lines.h"
 #include "preload/agent/code/surrounding_code.h"
 #include "preload/agent/python/interpreter.h"
+#include "preload/agent/python/spin_lines.h"
 #include "preload/agent/stacks/perf_sampler.h"
 
 namespace perfwrap::agent {
@@ -17,9 +18,8 @@ class SampleLabels {
   const char* label_of(int pid, int tid, int64_t frame, const PerfSample& sample,
                        SharedLines& lines);
   const char* label_of_blocked(int pid, int64_t frame, const ThreadState& state);
-  // Whether the innermost of the user's lines is in a spin loop. Its file is read once the line has
-  // proved busy.
-  bool spins_in_python(int pid, const Frames& frames, std::span<const python::Step> steps);
+  // Around the innermost of the user's lines. Its file is read once the line has had a few samples.
+  python::Loop loop_in_python(int pid, const Frames& frames, std::span<const python::Step> steps);
 
  private:
   const CodeFacts* facts_of(int pid, int64_t frame, const PerfSample& sample);
@@ -27,7 +27,7 @@ class SampleLabels {
   std::unordered_map<int64_t, std::optional<CodeFacts>> known_;  // by frame
   struct Line {
     int samples = 0;
-    bool spins = false;
+    python::Loop loop = python::Loop::Works;
   };
   std::unordered_map<int64_t, Line> python_lines_;  // likewise
 };

@@ -24,7 +24,17 @@ bool is_of_name(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
 }
 
-bool only_asks(std::string_view statement) {
+std::string_view name_at_start(std::string_view text) {
+  return text.substr(0, std::ranges::find_if_not(text, is_of_name) - text.begin());
+}
+
+std::string_view name_at_end(std::string_view text) {
+  return text.substr(std::find_if_not(text.rbegin(), text.rend(), is_of_name).base() -
+                     text.begin());
+}
+
+// `expects_nothing` is whether the loop handles the error of a read that would block.
+bool only_asks(std::string_view statement, bool expects_nothing) {
   bool asks = false;
   bool assigns = false;
   for (size_t at = 0; at < statement.size(); ++at) {
@@ -35,37 +45,54 @@ bool only_asks(std::string_view statement) {
                       !before.ends_with('!') && !before.ends_with(" <") && !before.ends_with(" >"));
     if (statement[at] != '(' || before.empty() || before.ends_with(' ') || before.ends_with('('))
       continue;
-    const std::string_view name = before.substr(
-        std::find_if_not(before.rbegin(), before.rend(), is_of_name).base() - before.begin());
-    if (!catalog::is_question(name)) return false;
+    std::string_view name = name_at_end(before);
+    if (name == "map") name = name_at_end(statement.substr(0, statement.find(',', at)));
+    if (!catalog::is_question(name) && name != "sleep" &&
+        !(expects_nothing && catalog::receives(name)))
+      return false;
     asks = true;
   }
-  const std::string_view first =
-      statement.substr(0, std::ranges::find_if_not(statement, is_of_name) - statement.begin());
   if (assigns) return asks;
   return statement.empty() || asks ||
-         is_listed(" while if elif else try except pass continue break return ", first);
+         is_listed(" while if elif else try except pass continue break return ",
+                   name_at_start(statement));
+}
+
+bool sleeps(std::string_view statement) {
+  return contains(statement, "sleep(") && !contains(statement, "sleep(0)");
 }
 
 }  // namespace
 
-bool is_in_spin_loop(std::string_view source, int64_t line) {
+Loop loop_around(std::string_view source, int64_t line) {
   const std::vector<std::string_view> lines = lines_of(source);
-  if (line < 1 || line > std::ssize(lines)) return false;
+  if (line < 1 || line > std::ssize(lines)) return Loop::Works;
   const auto own = static_cast<size_t>(line - 1);
   size_t head = own;
   for (size_t indent = indent_of(lines[own]) + 1;; --head) {
     if (indent_of(lines[head]) < indent && statement_of(lines[head]).starts_with("while ")) break;
-    if (head == 0 || own - head == kLongestLoop) return false;
+    if (head == 0 || own - head == kLongestLoop) return Loop::Works;
     indent = std::min(indent, indent_of(lines[head]));
   }
-  size_t end = head + 1;
-  while (end < lines.size() && indent_of(lines[end]) > indent_of(lines[head])) ++end;
   // The head may have the body too.
   const std::string_view first = statement_of(lines[head]);
-  return only_asks(trim(first.substr(first.rfind(':') + 1))) &&
-         std::all_of(&lines[head], lines.data() + end,
-                     [](std::string_view each) { return only_asks(statement_of(each)); });
+  std::vector<std::string_view> statements = {first, trim(first.substr(first.rfind(':') + 1))};
+  for (size_t at = head + 1; at < lines.size() && indent_of(lines[at]) > indent_of(lines[head]);
+       ++at) {
+    // What a loop does as it ends says nothing about its other turns.
+    if (at == own || name_at_start(statement_of(lines[at])) != "return")
+      statements.push_back(statement_of(lines[at]));
+  }
+  const bool expects_nothing = std::ranges::any_of(statements, catalog::handles_empty_read);
+  if (!std::ranges::all_of(statements,
+                           [&](std::string_view each) { return only_asks(each, expects_nothing); }))
+    return Loop::Works;
+  if (std::ranges::none_of(statements, sleeps)) return Loop::Spins;
+  const bool can_end = !first.starts_with("while True") ||
+                       std::ranges::any_of(statements, [](std::string_view each) {
+                         return is_listed(" if try ", name_at_start(each));
+                       });
+  return can_end ? Loop::Sleeps : Loop::Works;
 }
 
 }  // namespace perfwrap::agent::python

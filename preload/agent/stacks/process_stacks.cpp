@@ -122,7 +122,8 @@ ProcessStacks::Running ProcessStacks::stack_of(const Thread& thread, const PerfS
 // The interpreter's own frames are left out of a stack, so what they tell goes in a label.
 const char* ProcessStacks::python_label(const python::StackRead& seen, const NativeStack& native) {
   if (!seen.is_python) return nullptr;
-  if (tables_.labels.spins_in_python(pid_, tables_.frames, seen.steps)) return spool::kSpinFrame;
+  if (tables_.labels.loop_in_python(pid_, tables_.frames, seen.steps) == python::Loop::Spins)
+    return spool::kSpinFrame;
   if (seen.collects) return spool::kCollectorFrame;
   for (const NativeFrame& frame : native.frames) {
     if (python_->runtime().is_in_loop(frame.address)) break;
@@ -160,6 +161,8 @@ int64_t ProcessStacks::stack_of(const BlockedAt& place, std::span<const python::
   const NativeStack native = unwind_in_map(state);
   if (native.frames.empty()) return 0;
   if (!place.in_system_call) return merge(native, steps);
+  if (tables_.labels.loop_in_python(pid_, tables_.frames, steps) == python::Loop::Sleeps)
+    return marked(merge(native, steps), spool::kPollFrame);
   state.registers[kInstructionPointer] = place.address + 1;
   return marked(merge(native, steps),
                 tables_.labels.label_of_blocked(pid_, frame_of(native.frames[0]), state));

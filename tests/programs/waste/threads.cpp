@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstring>
 #include <functional>
+#include <future>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -134,6 +135,36 @@ APART void ask_two(int rounds) {
   }
 }
 
+APART void compute_leaf() {
+  compute(8'000'000);
+}
+APART void fetch(const std::future<void>& result) {
+  while (result.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
+  }
+}
+APART void search(int /*own*/) {
+  for (int round = 0; round < 20; ++round) fetch(std::async(std::launch::async, compute_leaf));
+}
+
+APART void take_table() {
+  while (!mutex.try_lock()) {
+  }
+}
+APART void update_table_slowly(int /*own*/) {
+  for (int round = 0; round < 500; ++round) {
+    take_table();
+    run_round();
+    mutex.unlock();
+  }
+}
+
+APART void advance_unevenly(int own) {
+  for (int round = 1; round <= 150; ++round) {
+    own == 0 ? plan_round() : compute(20'000);
+    for (++done; done < 2 * round;) std::this_thread::yield();
+  }
+}
+
 APART void build_index() {
   std::map<int, std::unique_ptr<std::string>> index;
   for (int key = 0; key < 8; ++key)
@@ -186,6 +217,13 @@ int main(int argc, char** argv) {
     plan_for_pool(150);
   } else if (way == "tries-semaphore") {
     ask_two(150);
+  } else if (way == "tries-future") {
+    in_threads(2, search);
+  } else if (way == "tries-lock") {
+    in_threads(2, update_table_slowly);
+  } else if (way == "yields-for-peer") {
+    const std::jthread peer(advance_unevenly, 1);
+    advance_unevenly(0);
   } else if (way == "small-objects") {
     in_threads(2, [](int) {
       for (int i = 0; i < 1'500'000; ++i) build_index();
