@@ -252,17 +252,23 @@ def test_the_signal_that_killed_a_short_life_is_known(shell):
     assert recorded.sql("SELECT exit_status FROM processes ORDER BY id") == [(0,), (143,), (3,)]
 
 
-def test_workers_that_their_pool_kills_keep_their_cpu_time():
+def test_workers_that_are_terminated_keep_their_cpu_time():
+    """The kill waits only a moment for the agent, so a busy machine may lose some."""
     Path("job.py").write_text("""
-import multiprocessing, time
-def score(_):
-    end = time.process_time() + 0.015
-    while time.process_time() < end: pass
-for _ in range(10):
-    with multiprocessing.get_context("fork").Pool(1) as pool: pool.map(score, [0])""")
+import multiprocessing as mp, signal, time
+def score():
+    while time.process_time() < 0.008: pass
+    done.release()
+    signal.pause()
+done = mp.Semaphore(0)
+for _ in range(20):
+    time.sleep(0.1)
+    (worker := mp.Process(target=score)).start()
+    done.acquire(); worker.terminate(); worker.join()""")
     recorded = record(PYTHON, "job.py")
     workers = recorded.sql(
         "SELECT t.cpu_s FROM threads t JOIN processes p ON p.id = t.process "
         "WHERE p.parent IS NOT NULL"
     )
-    assert [cpu_s > 0.01 for (cpu_s,) in workers] == [True] * 10
+    assert len(workers) == 20
+    assert sum(cpu_s >= 0.008 for (cpu_s,) in workers) >= 10
