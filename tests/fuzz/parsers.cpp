@@ -124,7 +124,7 @@ void unwind_through(std::string_view bytes) {
       std::hash<std::string_view>()(bytes) % (bytes.size() + 1), 2 * agent::kCodeReach);
   for (const auto& set : {agent::kX86, agent::kAarch64})
     agent::describe_code(some, some.size() / 2, set);
-  agent::python::is_in_spin_loop("while x:\n " + std::string(some), 2);
+  agent::python::loop_around("while x:\n " + std::string(some), 2);
   const File file(memfd_create("library", 0));
   if (!file.write(bytes)) return;
   static agent::Output output("/dev/null");
