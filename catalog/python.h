@@ -57,6 +57,10 @@ inline bool is_question(std::string_view function) {
   return std::ranges::find(kQuestions, function) != kQuestions.end();
 }
 
+inline bool takes_item(std::string_view statement) {
+  return statement.find("get_nowait(") != std::string_view::npos;
+}
+
 // Such a call only asks too, in a loop that has such a statement.
 inline bool receives(std::string_view function) {
   return function.starts_with("recv") || function == "read" || function == "accept";

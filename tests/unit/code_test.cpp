@@ -184,6 +184,7 @@ TEST(PythonPollLoops, OnlyLookAndSleep) {
   EXPECT_EQ(loop_around("while not all(map(os.path.exists, paths)):\n  time.sleep(1)", 2), Sleeps);
   EXPECT_EQ(loop_around("while True:\n  if job.done():\n    break\n  sleep(pause)", 4), Sleeps);
   EXPECT_EQ(loop_around("while True:\n  time.sleep(1)", 2), Works);
+  EXPECT_EQ(loop_around("while not q.empty():\n  q.get_nowait()\n  time.sleep(1)", 3), Works);
   EXPECT_EQ(loop_around("while time.time() < end:\n  time.sleep(1)", 2), Works);
   EXPECT_EQ(loop_around("while not stop.is_set():\n  report()\n  time.sleep(1)", 3), Works);
 }

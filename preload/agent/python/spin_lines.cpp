@@ -88,6 +88,8 @@ Loop loop_around(std::string_view source, int64_t line) {
                            [&](std::string_view each) { return only_asks(each, expects_nothing); }))
     return Loop::Works;
   if (std::ranges::none_of(statements, sleeps)) return Loop::Spins;
+  // One that takes items may sleep for each that it got. The shim sees when it gets none.
+  if (expects_nothing || std::ranges::any_of(statements, catalog::takes_item)) return Loop::Works;
   const bool can_end = !first.starts_with("while True") ||
                        std::ranges::any_of(statements, [](std::string_view each) {
                          return is_listed(" if try ", name_at_start(each));
