@@ -57,7 +57,7 @@ Analysis::Analysis(const model::Model& of)
   if (!paces.empty()) split_communication(baseline, efficiencies);
   if (paces.empty()) return;
   const model::Pace& pace = paces[0];
-  pace_summary = rules::pace_text(of, pace) + ". " + rules::twice_text(pace);
+  pace_summary = rules::pace_text(of, pace) + ". " + rules::twice_text(baseline.trace, pace);
   scaling[kNone] = scale_cpus(baseline);
   // One thread that leads the others cannot simply be doubled.
   const auto largest = std::ranges::max_element(of.roles.list, {}, &model::JobRole::size);

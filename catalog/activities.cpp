@@ -25,7 +25,10 @@ constexpr auto kActivitySigns = std::to_array<Signs>({
      " malloc calloc realloc free cfree memalign posix_memalign aligned_alloc valloc munmap mremap "
      "madvise brk sbrk _int_malloc _int_free _int_realloc for_alloc_allocatable "
      "for_dealloc_allocatable ",
-     " __libc_malloc __libc_calloc __libc_realloc __libc_free ", "",
+     " __libc_malloc __libc_calloc __libc_realloc __libc_free ",
+     // A container that has outgrown its room moves all that it holds.
+     " ::_M_realloc_insert ::_M_realloc_append ::_M_rehash ::__push_back_slow_path "
+     "::__emplace_back_slow_path ",
      " libjemalloc libtcmalloc libmimalloc libtbbmalloc "},
     {Activity::Formatting, " puts fputs putc fputc putchar strftime ",
      " _gfortran_st_write _gfortran_transfer_real_write _gfortran_transfer_integer_write "
@@ -84,7 +87,12 @@ bool is_bundled_formatter(std::string_view function) {
 }
 
 bool awaits_tasks(std::string_view function) {
-  return starts_with_any(function, " GOMP_taskwait GOMP_taskgroup_end ");
+  return starts_with_any(
+      function, " GOMP_taskwait GOMP_taskgroup_end __kmpc_omp_taskwait __kmpc_end_taskgroup ");
+}
+
+bool deals_work(std::string_view function) {
+  return starts_with_any(function, " GOMP_loop_ GOMP_task __kmpc_dispatch_ __kmpc_omp_task ");
 }
 
 bool only_tries(std::string_view function) {
@@ -94,6 +102,10 @@ bool only_tries(std::string_view function) {
 
 bool tries_lock(std::string_view function) {
   return contains_any(function, " _trylock mutex::try_lock ");
+}
+
+bool releases_lock(std::string_view function) {
+  return contains_any(function, " _unlock mutex::unlock ");
 }
 
 bool makes_thread(std::string_view function) {

@@ -14,10 +14,13 @@ Activity activity_in(std::string_view module, std::string_view function);
 bool is_bundled_formatter(std::string_view function);
 // It waits on a semaphore, whose code looks like a lock's.
 bool awaits_tasks(std::string_view function);
+// It hands out iterations of a loop, or tasks.
+bool deals_work(std::string_view function);
 // It returns at once or sleeps, so CPU time in it is that of a loop which spins. The
 // name may be that of a part of its wrapper.
 bool only_tries(std::string_view function);
 bool tries_lock(std::string_view function);
+bool releases_lock(std::string_view function);
 bool makes_thread(std::string_view function);
 
 // These two are for a Python library's file.

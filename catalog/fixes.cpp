@@ -146,6 +146,11 @@ constexpr auto kAdvice = std::to_array<Advice>({
      "balance 1.0 shift xyz 20 1.0"},
     {UnevenRanks, Any,
      "Divide the work so that each rank gets as much, by its cost rather than by its size."},
+    {OneOfTeam, Any,
+     "See what keeps it to one thread: an if clause, a single or master block, one long section, "
+     "or a region around it, inside which a new one gets no threads. If it is a loop whose costly "
+     "iterations lie together, use:",
+     "#pragma omp parallel for schedule(dynamic)"},
     {UnevenWorkers, Ddp,
      "Give each rank batches that cost as much, for example by sorting the samples by length "
      "before the DistributedSampler deals them out."},
@@ -196,6 +201,9 @@ constexpr auto kAdvice = std::to_array<Advice>({
      "Or keep what is compiled for the next run, as Numba does with cache=True, and JAX with "
      "JAX_COMPILATION_CACHE_DIR."},
 
+    {Blocking, Subprocess,
+     "With a timeout, subprocess looks for the child's end only every 50 ms. Wait without one, and "
+     "let the timeout command or a threading.Timer end a child that takes too long."},
     {Blocking, Python,
      "Wait with a call that wakes when the work is there, and drop the sleep: a queue's get(), a "
      "pipe's recv(), or an Event's or Condition's wait()."},
@@ -247,9 +255,8 @@ constexpr auto kAdvice = std::to_array<Advice>({
      "Keep the buffers and objects from one step to the next, or reserve their room at once. "
      "Without a change to the code, preloading jemalloc or mimalloc often halves this time."},
     {LessCollecting, Python,
-     "Once the long-lived data is loaded, take it out of the collector's sight, and let it run "
-     "less "
-     "often:",
+     "If the program calls gc.collect itself, do that far less often. Once the long-lived data is "
+     "loaded, take it out of the collector's sight, and let it run less often:",
      "import gc; gc.freeze(); gc.set_threshold(100_000, 50, 100)"},
     {LessCollecting, Java, "Make fewer objects, or give the JVM a larger heap with -Xms and -Xmn."},
     {LessCollecting, Any, "Make fewer objects, or give the runtime a larger heap."},
@@ -264,6 +271,10 @@ constexpr auto kAdvice = std::to_array<Advice>({
     {LessText, Any,
      "Write once in many steps, such as every 100th, or write the numbers in binary."},
 
+    {LargerChunks, Any,
+     "Give each task or chunk of iterations 0.1 ms of work or more. Tasks need a cut-off or a "
+     "grainsize, and a loop a chunk size such as:",
+     "schedule(dynamic, 1000)"},
     {LargerRegions, Any,
      "Put the parallel region around an outer loop, so that each has 0.1 ms of work or more. Leave "
      "small loops to one thread, as with an if clause."},

@@ -31,8 +31,13 @@ inline bool only_passes_on(std::string_view function) {
 // How long a thread waits for the GIL before it asks the holder to drop it.
 inline constexpr double kGilTurnS = 0.005;
 
-// These say nothing of what a thread does: where a C program starts, and a C++ lambda.
-inline constexpr std::string_view kMainFunction = "main", kLambdaPart = "operator()";
+inline constexpr std::string_view kLambdaPart = "operator()";
+
+// Whether it says something of what a thread does. A program's top level and a lambda do not.
+inline bool is_telling_function(std::string_view function) {
+  return !function.empty() && !function.starts_with('<') && function != "main" &&
+         function.find(kLambdaPart) == std::string_view::npos;
+}
 
 // In a pool's own files, these call the task. Time in them is the task's, if that is native.
 inline bool calls_task(std::string_view function) {
@@ -71,9 +76,7 @@ inline bool handles_empty_read(std::string_view statement) {
 }
 
 // The file in which asyncio's loop calls a task.
-inline bool runs_event_loops_task(std::string_view file) {
-  return file.ends_with("/asyncio/events.py");
-}
+inline constexpr const char* kEventLoopFile = "/asyncio/events.py";
 
 // Of the functions that CPython exports: behind str(), repr(), %, an f-string and print().
 inline bool is_interpreters_formatter(std::string_view symbol) {

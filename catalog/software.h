@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "catalog/python.h"
+
 namespace perfwrap::catalog {
 
 enum class Software : uint8_t {
@@ -30,6 +32,7 @@ enum class Software : uint8_t {
   ProcessPool,
   Manager,
   Asyncio,
+  Subprocess,
   Mujoco,
 };
 
@@ -70,7 +73,8 @@ inline constexpr auto kSigns = std::to_array<Sign>({
     {Software::Executor, Sign::kPythonFile, "/concurrent/futures/"},
     {Software::ProcessPool, Sign::kPythonFile, "/multiprocessing/pool.py"},
     {Software::Manager, Sign::kPythonFile, "/multiprocessing/managers.py"},
-    {Software::Asyncio, Sign::kFileAtFault, "/asyncio/events.py"},
+    {Software::Asyncio, Sign::kFileAtFault, kEventLoopFile},
+    {Software::Subprocess, Sign::kFileAtFault, "/subprocess.py"},
     {Software::Mujoco, Sign::kSetting, "MUJOCO_GL"},
     {Software::Mujoco, Sign::kSetting, "PYOPENGL_PLATFORM"},
     {Software::Mujoco, Sign::kExecutable, "python"},

@@ -89,11 +89,11 @@ class PathFinder {
     if (const CallMarker marker = enum_named(kCallMarkerNames, module, CallMarker::None);
         marker != CallMarker::None)
       return add({.caller = caller, .marker = marker});
-    if (at(caller).is_own && at(caller).python == kNone && catalog::is_perfwraps_library(module) &&
+    const bool is_shim = catalog::is_perfwraps_library(module);
+    if (is_shim && at(caller).is_own && at(caller).python == kNone &&
         catalog::only_tries(outer.place.function))
       trying_lines_.insert(caller);
     // An MPI call's wrapper has the name by which the user knows it.
-    const bool is_shim = catalog::is_perfwraps_library(module);
     if (is_shim && !catalog::enters_mpi(outer.place.function)) return caller;
     const FrameId above = at(caller).frame;
     const bool repeats =

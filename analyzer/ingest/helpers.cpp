@@ -32,6 +32,8 @@ struct Calls {
   std::vector<ThreadRange> threads_by_path;
   double in_unshared_s = 0;  // in the functions that work for this one alone
   bool is_outermost = false;
+  bool is_entry = false;  // threads were started to run it
+  bool has_callees = false;
 
   // However little the other roles use it.
   [[nodiscard]] bool serves_several_roles() const {
@@ -97,6 +99,14 @@ void mark_helpers(const Recording& recording, const StackIndex& stacks, CallPath
     return path.caller != kNone && paths.list[path.caller].has_own ? paths.list[path.caller].owner
                                                                    : PathId();
   };
+  // Straight from its thread's start, or from a lambda that does nothing else.
+  const auto is_called_by_start = [&](PathId id) {
+    const PathId above = own_caller(paths.list[id]);
+    return above == kNone || (own_caller(paths.list[above]) == kNone &&
+                              seconds[id] >= kNearlyAllTime * seconds[above] &&
+                              !catalog::is_telling_function(
+                                  recording.frames[paths.list[above].frame].place.function));
+  };
   std::map<int, Calls> functions;
   for (PathId id = 0; id < count_of(paths.list); ++id) {
     const CallPath& path = paths.list[id];
@@ -109,6 +119,10 @@ void mark_helpers(const Recording& recording, const StackIndex& stacks, CallPath
     calls.threads[caller].add(threads[id]);
     calls.threads_by_path.push_back(threads[id]);
     calls.is_outermost = calls.is_outermost || caller == kNone;
+    if (caller != kNone) functions.at(caller).has_callees = true;
+    calls.is_entry =
+        calls.is_entry || (threads[id].last != kNone && !recording.is_main(threads[id].last) &&
+                           is_called_by_start(id));
   }
   for (const auto& [function, calls] : functions) {
     const auto& [caller, from_caller_s] = largest(calls.callers);
@@ -141,7 +155,13 @@ void mark_helpers(const Recording& recording, const StackIndex& stacks, CallPath
   for (PathId id = 0; id < count_of(paths.list); ++id) {
     CallPath& path = paths.list[id];
     const PathId above = own_caller(path);
+    // The main thread may call that too, to take its share.
+    const auto is_workers_loop = [&] {
+      const Calls& calls = functions.at(function_at(id));
+      return calls.is_entry && calls.has_callees && calls.callers.size() == 2;
+    };
     if (path.is_own && path.owner == id && above != kNone && path.region != id &&
+        !is_workers_loop() &&
         recording.frames[paths.list[above].frame].place.function != catalog::kTopLevel) {
       is_of_several_roles[id] =
           serves_roles_alike(id, above) || functions.at(function_at(id)).serves_several_roles();

@@ -28,6 +28,10 @@ int64_t quick_ns(std::vector<int64_t> delays_ns) {
   return delays_ns.empty() ? 0 : delays_ns[delays_ns.size() / 4];
 }
 
+struct UsualPoll {
+  double delay_s = 0, interval_s = 0;
+};
+
 class BurstMarker {
  public:
   BurstMarker(const Model& model, const Part& burst, const std::vector<int>& threads)
@@ -188,7 +192,8 @@ class BurstMarker {
   }
 
   void add_waits(ThreadId thread, ThreadMarks& own) {
-    int64_t polled_ns = 0;
+    double polled_s = 0;
+    double intervals_s = 0;
     int polls = 0;
     // The thread that brings what it waits for is then late by its doing.
     const Purpose spinning =
@@ -203,12 +208,14 @@ class BurstMarker {
       if (wait.kind == Wait::kForLock) continue;
       const bool is_poll = wait.through == Through::Polling;
       polls += is_poll ? 1 : 0;
-      polled_ns += is_poll ? latency_ns(wait) : 0;
+      polled_s += is_poll ? to_seconds(latency_ns(wait)) : 0;
+      intervals_s += wait.poll_s;
       Step step = awaits(gate_after(waker_of(thread, wait)), wait, latency_ns(wait),
                          is_poll                             ? Purpose::PollDelay
                          : wait.through == Through::Join     ? Purpose::Launch
                          : wait.through == Through::Spinning ? spinning
                                                              : Purpose::HandOver);
+      step.poll_s = is_poll ? wait.poll_s : 0;
       step.is_for_lock = wait.through == Through::Lock;
       step.is_spinning = wait.through == Through::Spinning;
       step.is_input = !step.is_for_lock && !wait.for_room && wait.through != Through::Join &&
@@ -228,7 +235,8 @@ class BurstMarker {
       wakers_[wait.waker.thread].insert(wait.waker.time_ns);
     }
     // A thread that is nearly always woken does not get its inputs by polling.
-    if (polls > kSlightShare * count_of(own.marks)) poll_delays_ns_[thread] = polled_ns / polls;
+    if (polls > kSlightShare * count_of(own.marks))
+      usual_polls_[thread] = {polled_s / polls, intervals_s / polls};
   }
 
   void add_await(Moment to, int gate, bool is_input, ThreadId from = kNone) {
@@ -237,15 +245,16 @@ class BurstMarker {
     const Wait* wait = awaiting(*own, to.time_ns);
     const int64_t time_ns = std::clamp(wait != nullptr ? wait->end_ns : to.time_ns,
                                        own->life.start_ns, own->life.end_ns);
-    const auto delay = is_input ? poll_delays_ns_.find(to.thread) : poll_delays_ns_.end();
-    own->marks.push_back(
-        delay != poll_delays_ns_.end()
-            ? awaits(gate, {time_ns, time_ns}, delay->second, Purpose::PollDelay)
-            : awaits(gate, {time_ns, time_ns},
-                     model_.recording.threads[to.thread].uses_mpi ? 0 : quick_wake_ns_,
-                     Purpose::HandOver));
-    own->marks.back().is_input = is_input;
-    own->marks.back().is_from_child = is_input && descends_from(from, to.thread);
+    Step& step = own->marks.emplace_back(awaits(
+        gate, {time_ns, time_ns}, model_.recording.threads[to.thread].uses_mpi ? 0 : quick_wake_ns_,
+        Purpose::HandOver));
+    if (const auto usual = usual_polls_.find(to.thread); is_input && usual != usual_polls_.end()) {
+      step.purpose = Purpose::PollDelay;
+      step.seconds = static_cast<float>(usual->second.delay_s);
+      step.poll_s = static_cast<float>(usual->second.interval_s);
+    }
+    step.is_input = is_input;
+    step.is_from_child = is_input && descends_from(from, to.thread);
   }
 
   void add_edges() {
@@ -409,7 +418,7 @@ class BurstMarker {
   std::vector<Moment> member_calls_;         // starts of waits and of sends, in order
   std::vector<TimeSpan> members_;            // their lives
   std::map<int, std::set<int64_t>> wakers_;  // by thread: when it ended a wait
-  std::map<int, int64_t> poll_delays_ns_;    // by thread: the mean
+  std::map<int, UsualPoll> usual_polls_;     // by thread
   int64_t quick_wake_ns_ = 0, quick_overshoot_ns_ = 0;
 };
 

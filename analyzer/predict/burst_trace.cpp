@@ -146,7 +146,9 @@ class LaneTracer {
                                                              : whole.end_ns;
       Step run = step_at(span, Step::kRun, purpose);
       run.gil_share = static_cast<float>(clocks_.gil_share(span));
-      run.gil_takes = static_cast<uint8_t>(std::clamp(clocks_.gil_takes(span), 0, kMostGilTakes));
+      // After a call that takes no time, it has the GIL back before a waiter is awake.
+      run.gil_takes = static_cast<uint8_t>(
+          std::clamp(clocks_.gil_takes(span), 0, run.gil_share < 1 ? kMostGilTakes : 1));
       const TeamWork* team = purpose == Purpose::Work ? teams_.of(lane_.thread, window) : nullptr;
       if (team != nullptr) {
         add_team_work(*team, run, {windows.start_ns(window), window_end_ns});
@@ -200,17 +202,12 @@ class LaneTracer {
   Purpose hidden_as_ = Purpose::Outside;
 };
 
-// Of the CPU time of the other threads in its process.
-double spinning_share_beside(const Model& model, const std::map<int, Account>& accounts,
-                             ThreadId thread) {
-  if (model.ledger.threads[thread].in[kOnGil] <= 0) return 0;
-  Account others;
-  for (const ThreadId other : model.recording.process_of(thread).threads) {
-    const auto own = accounts.find(other);
-    if (other != thread && own != accounts.end() && !model.recording.threads[other].runtime())
-      others.add(own->second);
-  }
-  return others.cpu_s() > 0 ? others.in[kSpinning] / others.cpu_s() : 0;
+// Of the CPU time of the other threads in its process, for a thread that waits for the GIL.
+double spinning_share_beside(const Account& own, Account process) {
+  process.add(own, -1);
+  return own.in[kOnGil] > 0 && process.cpu_s() > 0
+             ? std::clamp(process.in[kSpinning] / process.cpu_s(), 0.0, 1.0)
+             : 0;
 }
 
 }  // namespace
@@ -219,10 +216,13 @@ PartTrace trace_burst(const Model& model, const Part& burst, const TeamWorks& te
   std::map<int, int> seat_of;
   Machine machine = measure_machine(model, burst, seat_of);
   std::map<int, Account> accounts;
+  std::map<int, Account> processes;  // without their teams
   Account all;
   each_slice(model, burst, [&](const Slice& slice, double share) {
     all.add(slice.account, share);
     accounts[slice.thread].add(slice.account, share);
+    if (model.roles.master_of[slice.thread] == kNone)
+      processes[model.recording.threads[slice.thread].process].add(slice.account, share);
   });
   std::vector<int> threads;
   for (const auto& [thread, seat] : seat_of) {
@@ -243,15 +243,16 @@ PartTrace trace_burst(const Model& model, const Part& burst, const TeamWorks& te
   std::map<int, int> gils;  // by process
   for (const auto& [thread, own] : marks.threads) {
     Lane& lane = trace.lanes.emplace_back(Lane{thread, seat_of[thread]});
-    LaneTracer(model, teams, mixer, own, burst, members, accounts[thread], lane)
-        .trace(is_restarted(lane, {}) > 0, spinning_share_beside(model, accounts, thread));
+    const ProcessId process = model.recording.threads[thread].process;
+    const Account& account = accounts[thread];
+    LaneTracer(model, teams, mixer, own, burst, members, account, lane)
+        .trace(is_restarted(lane, {}) > 0, spinning_share_beside(account, processes[process]));
     for (const Wait& wait : own.idle) {
       machine.seats[lane.seat].spinning +=
           wait.spin * to_seconds(wait.length_ns()) / to_seconds(burst.length_ns());
     }
     // One that gives way as it spins takes little of a CPU that others want, which stays a fixed
     // loss. So does one that takes turns at the GIL. Any other competes in the replay.
-    const Account& account = accounts[thread];
     if (2 * account.cpu_s() * all.runnable_s() < all.cpu_s() * account.runnable_s() ||
         4 * account.in[kOnGil] > account.cpu_s())
       lane.stop_spinning();
@@ -261,13 +262,13 @@ PartTrace trace_burst(const Model& model, const Part& burst, const TeamWorks& te
     }
     if (std::ranges::none_of(lane.steps, [](const Step& step) { return step.gil_share > 0; }))
       continue;
-    const auto [gil, is_new] =
-        gils.try_emplace(model.recording.threads[thread].process, trace.locks);
+    const auto [gil, is_new] = gils.try_emplace(process, trace.locks);
     trace.locks += is_new ? 1 : 0;
     lane.gil = gil->second;
   }
   trace.lanes.push_back({.steps = std::move(marks.closing)});
   measure_losses(model, trace, std::move(machine));
+  fit_gil_turn(trace, all.in[kOnGil]);
   return trace;
 }
 

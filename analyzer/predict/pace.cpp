@@ -155,13 +155,14 @@ Paces find_paces(const Trace& trace) {
   }
   Paces paces;
   for (auto& [score, pace] : by_score) paces.push_back(std::move(pace));
-  for (Pace& pace : paces) {
-    const Share unknown = unknown_waits_beside(trace, pace.share);
-    pace.may_be_awaited = pick(trace, unknown).seconds > kSlightShare * wall_s &&
-                          wall_s / replay_with(trace, scaled(pace.share + unknown, 0.5)).wall_s >
-                              kWorthwhileGain * pace.twice_gain;
-  }
   return paces;
+}
+
+bool may_be_awaited(const Trace& trace, const Pace& pace) {
+  const Share unknown = unknown_waits_beside(trace, pace.share);
+  return pick(trace, unknown).seconds > kSlightShare * trace.model->wall_s() &&
+         replay(trace).wall_s / replay_with(trace, scaled(pace.share + unknown, 0.5)).wall_s >
+             kWorthwhileGain * pace.twice_gain;
 }
 
 }  // namespace perfwrap::model

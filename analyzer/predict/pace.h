@@ -16,12 +16,13 @@ struct Pace {
   // For most of that time:
   bool awaits_device = false;
   bool awaits_unknown = false;  // something that no thread of the job was seen to bring
-  bool may_be_awaited = false;  // it would gain more if others' unknown waits were for it
 };
 
 // The few that could, with the one that does first. None if no role works at all.
 using Paces = std::vector<Pace>;
 Paces find_paces(const Trace& trace);
+// Whether it would gain more if the others' unknown waits were for it. That may cost two replays.
+bool may_be_awaited(const Trace& trace, const Pace& pace);
 
 // The function that answers for most of what is picked, if that is known.
 std::optional<HotSpot> spot_of(const Model& model, const Picked& picked);

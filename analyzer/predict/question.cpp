@@ -59,7 +59,8 @@ class Predictor {
     std::vector<Change> unknown_waits;
     for (const auto& [name, factor] : question.faster) {
       const Share share = share_named(name);
-      unknown_waits.push_back(scaled(unknown_waits_beside(trace_, share), 1 / factor));
+      const Share unknown = unknown_waits_beside(trace_, share);
+      if (pick(trace_, unknown).seconds > 0) unknown_waits.push_back(scaled(unknown, 1 / factor));
       scaled(share, 1 / factor)(trace_);
       result_.changes.push_back(fmt::format("`{}` {} as fast", name, factor_text(factor)));
     }

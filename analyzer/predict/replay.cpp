@@ -17,6 +17,16 @@ struct Position {
   int lane = kNone, step = 0;
 };
 
+// A thread that polls sees its work at its next look. One look came as the recorded wait ended.
+double until_look_s(const Step& step, double waited_s) {
+  const double recorded_s = to_seconds(step.length_ns());
+  // Work that then came just after a look was still seen, or else was missed for longer.
+  const double latest_s = std::max(step.seconds, step.poll_s) * (1 - kSlightShare / 4);
+  const double looks = std::floor(
+      (waited_s + std::max<double>(latest_s, step.seconds) - recorded_s) / step.poll_s + 1e-3);
+  return std::max(recorded_s + looks * step.poll_s - waited_s, 0.0);
+}
+
 class Engine {
  public:
   explicit Engine(const PartTrace& part)
@@ -26,9 +36,9 @@ class Engine {
         gates_(part.gates),
         locks_(part.locks),
         // The ledger does not say when the GIL was wanted, so there nobody is made to drop it.
-        turn_s_(part.part->is_burst
-                    ? std::max(catalog::kGilTurnS, to_seconds(part.part->length_ns()) / kMostTurns)
-                    : INFINITY) {
+        turn_s_(part.part->is_burst ? std::max(part.gil_turns * catalog::kGilTurnS,
+                                               to_seconds(part.part->length_ns()) / kMostTurns)
+                                    : INFINITY) {
     int steps = 0;
     for (int lane = count_of(part.lanes) - 1; lane >= 0; --lane) {
       runners_[lane].first_record = steps;
@@ -134,7 +144,9 @@ class Engine {
       const bool is_over = step_of(waker).kind != Step::kAwait;
       records_[own.first_record + own.at].cause = {waker, runners_[waker].at - (is_over ? 0 : 1)};
     }
-    step.seconds > 0 ? timers_.emplace(now_s_ + step.seconds, lane) : ready_.push_back(lane);
+    if (step.seconds <= 0) return ready_.push_back(lane);
+    const double waited_s = now_s_ - own.blocked_since_s;
+    timers_.emplace(now_s_ + (step.poll_s > 0 ? until_look_s(step, waited_s) : step.seconds), lane);
   }
 
   // Returns whether it got the lock at once.

@@ -120,6 +120,10 @@ Share for_device() {
   return [](const Lane&, const Step& step) { return step.is_for_device ? 1.0 : 0; };
 }
 
+Share outside_teams() {
+  return [](const Lane&, const Step& step) { return step.team != TeamPart::Together ? 1.0 : 0; };
+}
+
 Share off_device() {
   return [](const Lane&, const Step& step) { return step.is_for_device ? 0 : 1.0; };
 }

@@ -23,6 +23,8 @@ Share on_cpu();
 Share for_device();
 // All but that.
 Share off_device();
+// What is not already divided among the threads of a team.
+Share outside_teams();
 // What the ledger leaves of a part that has no edges.
 Share unexplained();
 Share in_threads(const std::vector<int>& threads);

@@ -52,6 +52,7 @@ struct Step : TimeSpan {
   float seconds = 0;
   float width = 1;  // the CPUs that it can use at once
   float gil_share = 0;
+  float poll_s = 0;  // between the looks that it takes while it awaits a gate, if it polls
 
   [[nodiscard]] bool takes_time() const { return kind == kRun || kind == kRest; }
 };
@@ -76,7 +77,8 @@ struct PartTrace {
   std::shared_ptr<const Machine> machine{};
   std::vector<Lane> lanes{};
   int gates = 0, locks = 0;
-  double weight = 1;  // seconds of the run for each that it takes in a replay
+  double gil_turns = 1;  // of the usual length, for which a holder keeps the GIL from a waiter
+  double weight = 1;     // seconds of the run for each that it takes in a replay
 };
 
 // The stacks in which some steps that are alike were sampled, with shares that add up to 1.

@@ -94,9 +94,7 @@ Fix pool_fix(const Model& model, RoleId role, bool large, int64_t batch) {
 std::optional<model::HotSpot> sending_spot(const Model& model, RoleId pool,
                                            const model::Picked& picked) {
   const auto spot = model::spot_of(model, picked);
-  return spot && !catalog::is_library_file(spot->place.file) && !spot->place.file.empty()
-             ? spot
-             : spot_that_awaits(model, pool);
+  return spot && spot->is_in_own_file() ? spot : spot_that_awaits(model, pool);
 }
 
 Found of_pool(const Situation& situation, const model::Share& share, const model::Picked& picked) {
@@ -166,15 +164,17 @@ Finding of_team(const Model& model, const model::TeamRegions& regions,
                 const model::Picked& picked) {
   const model::Region& worst = regions.worst(&model::Region::fork_join_s);
   const model::HotSpot spot{worst.place};
-  return {
-      .summary = phrase("OpenMP's threads spend {} starting and ending parallel regions that are "
-                        "too small, most of all in {}.",
-                        share_of_time(model, regions.role, picked.threads), hot_spot_text(spot)),
-      .evidence = {phrase("Of the {} in that region, {} is work.", duration_text(worst.wall_s()),
-                          duration_text(worst.work_s))},
-      .basis = Basis::Modelled,
-      .fix = advice_on(model, subject_of(model, regions.role), Topic::LargerRegions),
-      .where = where_of(model, regions.role, spot)};
+  return {.summary = phrase("OpenMP's threads spend {} {} that are too small, most of all in {}.",
+                            share_of_time(model, regions.role, picked.threads),
+                            worst.deals_work ? "handing out pieces of work"
+                                             : "starting and ending parallel regions",
+                            hot_spot_text(spot)),
+          .evidence = {phrase("Of the {} in that region, {} is work.",
+                              duration_text(worst.wall_s()), duration_text(worst.work_s))},
+          .basis = Basis::Modelled,
+          .fix = advice_on(model, subject_of(model, regions.role),
+                           worst.deals_work ? Topic::LargerChunks : Topic::LargerRegions),
+          .where = where_of(model, regions.role, spot)};
 }
 
 // Nothing unless most of the handing over is the way of messages that TCP held back.

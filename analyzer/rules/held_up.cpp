@@ -77,15 +77,16 @@ std::vector<Other> others_of(const Situation& situation, RoleId role) {
     const model::Picked picked = model::pick(situation.trace, own.work);
     own.work_s = picked.seconds;
     // One small helper of its own does not make a serial program a parallel one. A region does.
-    const bool is_helper =
-        other.size() == 1 && starter_of(model, id) == role &&
-        !(other.is_team && model.regions_of(model.roles.master_of[other.members[0]]) != nullptr);
+    const bool has_regions =
+        other.is_team && model.regions_of(model.roles.master_of[other.members[0]]) != nullptr;
+    const bool is_helper = other.size() == 1 && starter_of(model, id) == role && !has_regions;
     const double least = is_helper ? kFaultOfProgram : model::kSlightShare;
     const model::Account& account = model.ledger.threads[other.members[0]];
     // One that keeps a CPU while it waits is meant to work too.
     const bool spins = 2 * account.in[model::kSpinning] > account.cpu_s() &&
                        !model.recording.is_main(other.members[0]);
-    has_work = has_work || ((is_pool || spins) && !other.is_team && 2 * own.waited > 1) ||
+    const bool is_for_work = other.is_team ? has_regions : is_pool || spins;
+    has_work = has_work || (is_for_work && 2 * own.waited > 1) ||
                picked.seconds > least * situation.wall_s;
   }
   std::ranges::stable_sort(others, std::greater(), &Other::waited);

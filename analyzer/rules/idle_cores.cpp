@@ -130,6 +130,14 @@ Answer idle_cores(const Situation& situation) {
                         .fix = launch_fix("A pool stays on the node where it starts. Ask for fewer "
                                           "nodes, or start tasks on all of them with srun.")}};
   }
+  const auto has_found = [&](const char* rule) {
+    return situation.so_far.finding_of(rule) != nullptr;
+  };
+  // Those have said why the work that is split does not fill the cores.
+  const bool is_explained = has_found("taking-turns") || has_found("imbalance") ||
+                            (has_found("serial-bottleneck") && !model.openmp.empty()) ||
+                            (workers == 1 && has_found("idle-device"));
+  if (is_explained && !scheduled && (workers == 1 || !saturated)) return Clear{};
   const auto cores = static_cast<int>(std::lround(free_cores));
   const int fitting =
       std::max(workers * cores / std::max(static_cast<int>(std::lround(threads)), 1), workers + 1);
@@ -152,13 +160,7 @@ Answer idle_cores(const Situation& situation) {
   finding.fix = workers > 1 || model.workers.list[0].kind != model::WorkerKind::Process
                     ? pool_size_fix(situation, fitting, release)
                     : divide_fix(model, cores, release);
-  // Those have said why the work that is split does not fill the cores.
-  if (workers == 1 && !scheduled &&
-      (situation.so_far.finding_of("taking-turns") != nullptr ||
-       situation.so_far.finding_of("imbalance") != nullptr))
-    return Clear{};
-  if (workers == 1 && situation.so_far.finding_of("idle-device") != nullptr) {
-    if (!scheduled) return Clear{};
+  if (workers == 1 && has_found("idle-device")) {
     finding.fix = launch_fix(release + "Keep those that the fix of idle-device needs.");
   } else if (saturated || workers == 1) {
     blame_mask(situation, finding);

@@ -76,7 +76,7 @@ Answer of_device(const Situation& situation, const IdleDevice& idle) {
                          : phrase(
                                "That runs in {}, and what gives the device its work waits for it.",
                                role_text(model, pace.role)),
-                     twice_text(pace)},
+                     twice_text(situation.trace, pace)},
         .basis = Basis::UpperBound,
         .fix = advice_on(model, subject_of(model, pace.role, &picked.stacks),
                          mostly_copy(model, picked.stacks) ? Topic::FewerCopies : Topic::FeedDevice,

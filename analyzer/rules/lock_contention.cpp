@@ -12,14 +12,26 @@
 namespace perfwrap::rules {
 namespace {
 
-// A lock that is always free takes time too, and that is no contention.
-bool shows_contention(const Model& model, PathId id) {
-  const model::CallPath& path = model.paths.list[id];
-  const FrameId frame = model.paths.innermost_frame(id);
-  return path.activity == Activity::Locking &&
-         (path.marker != CallMarker::None ||
-          (frame != kNone && (model.recording.frames[frame].follows_pause ||
-                              catalog::tries_lock(model.recording.frames[frame].place.function))));
+// A lock that is always free takes time too, and that is no contention. A try that succeeds takes
+// about as long as letting go does, so only what the tries take beyond that has failed.
+double contended_share(const Model& model, const Waste& waste) {
+  const auto share_of = [&](bool (*test)(const model::CallPath&, const Frame&)) {
+    return waste.share_in(model, [&](PathId id) {
+      const FrameId frame = model.paths.innermost_frame(id);
+      return model.paths.list[id].activity == Activity::Locking && frame != kNone &&
+             test(model.paths.list[id], model.recording.frames[frame]);
+    });
+  };
+  const double fights = share_of([](const model::CallPath& path, const Frame& frame) {
+    return path.marker != CallMarker::None || frame.follows_pause;
+  });
+  const double tries = share_of([](const model::CallPath& path, const Frame& frame) {
+    return path.marker == CallMarker::None && catalog::tries_lock(frame.place.function);
+  });
+  const double releases = share_of([](const model::CallPath&, const Frame& frame) {
+    return catalog::releases_lock(frame.place.function);
+  });
+  return fights + std::max(tries - releases, 0.0);
 }
 
 bool have_equal_work(const Model& model, const std::vector<int>& threads) {
@@ -43,17 +55,17 @@ bool are_in_one_pool(const Model& model, RoleId first, RoleId second) {
 // another goes with the lock, unless they meet elsewhere.
 model::Change without_lock_of(const Model& model, RoleId role) {
   const model::JobRole& own = model.roles.list[role];
-  if (const model::TeamRegions* regions = model.regions_of(own.members[0])) {
-    std::vector<int> team = own.members;
-    for (ThreadId thread = 0; thread < count_of(model.roles.master_of); ++thread) {
-      const ThreadId master = model.roles.master_of[thread];
-      if (master != kNone && model.roles.of[master] == role && model.workers.is_active[thread])
-        team.push_back(thread);
-    }
-    if (&regions->worst(&model::Region::imbalance_s) == &regions->worst(&model::Region::locks_s) &&
-        have_equal_work(model, team))
-      return model::without_locks() + model::with_even_teams();
+  std::vector<int> team = own.members;
+  for (ThreadId thread = 0; thread < count_of(model.roles.master_of); ++thread) {
+    const ThreadId master = model.roles.master_of[thread];
+    if (master != kNone && model.roles.of[master] == role && model.workers.is_active[thread])
+      team.push_back(thread);
   }
+  const model::TeamRegions* regions = model.regions_of(own.members[0]);
+  const bool meets_elsewhere = regions != nullptr && &regions->worst(&model::Region::imbalance_s) !=
+                                                         &regions->worst(&model::Region::locks_s);
+  if (team.size() > own.members.size() && !meets_elsewhere && have_equal_work(model, team))
+    return model::without_locks() + model::with_even_teams();
   // A worker that never gets the lock is seen in other functions than the rest of its pool.
   for (const model::RoleEdge& edge : model.waiting.edges) {
     if (edge.role != role || edge.through != model::Through::Lock ||
@@ -136,13 +148,16 @@ Finding fight_for(const Model& model, Waste waste) {
 }
 
 // It is known by the stacks of those that wait for it.
-Answer of_stacks(const Model& model, Waste waste, const Weights& waiting) {
+Answer of_stacks(const Situation& situation, Waste waste, const Weights& waiting) {
+  const Model& model = situation.model;
   for (const auto& [thread, seconds] : waiting) waste.picked.threads[thread] += seconds;
+  const model::Change change =
+      without_lock_of(model, waste.role) + model::scaled(waste.share, kLeftOfWaste);
   // What the lock guards also moves from CPU to CPU.
-  return Found{without_lock_of(model, waste.role) + model::scaled(waste.share, kLeftOfWaste),
+  return Found{change,
                fight_for(model, waste),
                std::nullopt,
-               {1, 2}};
+               {1, std::max(2.0, doubt_of_sharing(situation, change, waste.role).most)}};
 }
 
 // Waits that are known to be for a lock only by their stacks, as at the JVM's monitors.
@@ -212,17 +227,16 @@ Answer lock_contention(const Situation& situation) {
       find_waste(situation, with_whole_calls(model, doing(model, {Activity::Locking})));
   if (waste && waste->picked.seconds > held.seconds) {
     const double on_cpu_s = model::pick(situation.trace, waste->share * model::on_cpu()).seconds;
-    const double fought =
-        waste->share_in(model, [&](PathId path) { return shows_contention(model, path); });
+    const double fought = contended_share(model, *waste);
     if (!waiting.empty() || fought + 1 - on_cpu_s / waste->picked.seconds > kPartOfAnyProgram)
-      return of_stacks(model, *waste, waiting);
+      return of_stacks(situation, *waste, waiting);
   }
   // A queue's lock is held while a message passes, which is a cost of communication.
   if (!waiting.empty() && !situation.is_slight(held) &&
       !model::is_mostly_handing_over(situation.trace, locked))
     return of_holds(situation, waiting, held);
   if (const auto unheld = of_unseen_holders(situation, waiting))
-    return of_stacks(model, *unheld, waiting);
+    return of_stacks(situation, *unheld, waiting);
   if (const auto untimed = of_untimed(situation)) return *untimed;
   return has_threads ? clear_if_sampled(model) : Clear{};
 }

@@ -3,9 +3,27 @@
 #include <tuple>
 
 #include "analyzer/rules/advice.h"
+#include "analyzer/rules/rule.h"
 #include "base/figures.h"
 
 namespace perfwrap::rules {
+namespace {
+
+Text pattern_text(const Model& model, RoleId role, WaitPattern pattern, const CallSite& call,
+                  double share, bool is_new) {
+  // Python's calls all come from its binding.
+  const bool is_named =
+      !call.place.function.empty() && !uses(model, subject_of(model, role), Software::Python);
+  const auto index = static_cast<size_t>(pattern);
+  return phrase(
+      "{} of the waiting is in {}{}.{}", percent_text(share, 1), call.site.function,
+      is_named ? ", called by " + model::hot_spot_text({call.place, call.site.module}) : "",
+      is_new ? phrase(" The pattern is \"{}\": {}.", kWaitPatternNames[index],
+                      kWaitPatternMeanings[index])
+             : Text());
+}
+
+}  // namespace
 
 void add_wait_pattern(const Model& model, RoleId role, Finding& finding) {
   using Key = std::tuple<WaitPattern, std::string, std::string, int64_t>;
@@ -22,18 +40,17 @@ void add_wait_pattern(const Model& model, RoleId role, Finding& finding) {
     }
   }
   if (all_s < model::kSlightShare * model.wall_s()) return;
-  const auto most =
-      std::ranges::max_element(places, {}, [](auto& each) { return each.second.first; });
-  const auto pattern = static_cast<size_t>(std::get<0>(most->first));
-  const auto& [waited_s, call] = most->second;
-  // Python's calls all come from its binding.
-  const bool is_named =
-      !call->place.function.empty() && !uses(model, subject_of(model, role), Software::Python);
-  finding.evidence.push_back(phrase(
-      "{} of the waiting is in {}{}. The pattern is \"{}\": {}.", percent_text(waited_s, all_s),
-      call->site.function,
-      is_named ? ", called by " + model::hot_spot_text({call->place, call->site.module}) : "",
-      kWaitPatternNames[pattern], kWaitPatternMeanings[pattern]));
+  std::set<WaitPattern> explained;
+  // Where ranks take turns, each may wait in a call of its own.
+  for (int named = 0; named < 2 && !places.empty(); ++named) {
+    const auto most = places.extract(
+        std::ranges::max_element(places, {}, [](auto& each) { return each.second.first; }));
+    const auto& [waited_s, call] = most.mapped();
+    if (named == 0 || waited_s > kPartOfAnyProgram * all_s)
+      finding.evidence.push_back(pattern_text(model, role, std::get<0>(most.key()), *call,
+                                              waited_s / all_s,
+                                              explained.insert(std::get<0>(most.key())).second));
+  }
 }
 
 }  // namespace perfwrap::rules

@@ -60,6 +60,14 @@ std::vector<TimeSpan> pieces_of(const Lane& lane, const model::Share& works) {
   return pieces;
 }
 
+// All that wait in one place may be woken for what only one can have. The others just wait on.
+bool is_woken_in_vain(const Model& model, ThreadId thread, const model::Wait& wait) {
+  const std::vector<WaitEvent>& events = model.recording.threads[thread].waits.events;
+  const auto own = model::first_after(events, wait.end_ns - 1);
+  return events.end() - own > 1 && own[1].call == own->call && own[1].channel == own->channel &&
+         to_seconds(own[1].start_ns - own->end_ns) < model::kShortestTaskS;
+}
+
 // When a member was woken for its next piece of work, however short. In order.
 std::vector<int64_t> starts_of(const Model& model, RoleId role) {
   std::set<std::pair<int, int64_t>> leavers;
@@ -71,7 +79,9 @@ std::vector<int64_t> starts_of(const Model& model, RoleId role) {
   std::set<std::pair<int, int64_t>> woken = leavers;
   for (const ThreadId thread : model.roles.list[role].members) {
     for (const model::Wait& wait : model.graph.threads[thread].waits) {
-      if (wait.kind == model::Wait::kWoken && to_seconds(wait.length_ns()) > model::kShortestTaskS)
+      if (wait.kind == model::Wait::kWoken &&
+          to_seconds(wait.length_ns()) > model::kShortestTaskS &&
+          !is_woken_in_vain(model, thread, wait))
         woken.emplace(thread, wait.end_ns);
     }
   }

@@ -115,7 +115,7 @@ Answer polling(const Situation& situation) {
       .evidence = {phrase("That was timed {:.0f} times, in which the looking took {} of CPU time.",
                           polls, duration_text(cpu_s))},
       .basis = Basis::Modelled,
-      .fix = advice_on(model, subject_of(model, role), Topic::Blocking),
+      .fix = advice_on(model, subject_of(model, role, &stacks), Topic::Blocking),
       .focus = {model.roles.list[role].members},
       .where = where_of(model, role, spot)};
   return Found{model::without_polling(), finding, std::nullopt, {0.7, 1.1}};

@@ -83,9 +83,7 @@ std::optional<model::HotSpot> spot_that_awaits(const Model& model, RoleId role) 
   const auto spot = waiting_spot(model, [&](const model::RoleEdge& edge) {
     return edge.waits_for == role && edge.role != role;
   });
-  return spot && !spot->place.file.empty() && !catalog::is_library_file(spot->place.file)
-             ? spot
-             : std::nullopt;
+  return spot && spot->is_in_own_file() ? spot : std::nullopt;
 }
 
 std::optional<model::HotSpot> spin_spot(const Model& model, RoleId role) {
@@ -108,11 +106,11 @@ void add_spinning(const Model& model, RoleId role, Finding& finding) {
                                       role_does(model, role, "wait"), hot_spot_text(*spot)));
 }
 
-Text twice_text(const model::Pace& pace) {
+Text twice_text(const model::Trace& trace, const model::Pace& pace) {
   const char* unknown =
       "Most of that time it waits, for something outside the job or in a way that perfwrap cannot "
       "follow.";
-  if (pace.may_be_awaited && !pace.awaits_unknown) {
+  if (!pace.awaits_unknown && model::may_be_awaited(trace, pace)) {
     return "What a faster one gains is unknown: another thread waits in a way that perfwrap cannot "
            "follow, perhaps for this.";
   }

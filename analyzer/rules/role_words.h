@@ -32,6 +32,6 @@ void add_spinning(const Model& model, RoleId role, Finding& finding);
 // "`step` (env.py:9) sets the pace"
 Text pace_text(const Model& model, const model::Pace& pace, const char* what = "the pace");
 // "Twice as fast gives 1.9x, and then the CPUs are full."
-Text twice_text(const model::Pace& pace);
+Text twice_text(const model::Trace& trace, const model::Pace& pace);
 
 }  // namespace perfwrap::rules

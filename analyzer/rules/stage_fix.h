@@ -5,8 +5,9 @@
 
 namespace perfwrap::rules {
 
-// With the evidence for it. `others` is not empty.
-void add_stage_fix(const Situation& situation, const model::Pace& pace,
-                   const std::vector<Other>& others, Finding& finding);
+// With the evidence for it. `others` is not empty. Returns the change that the fix makes, unless
+// that is to remove the work.
+std::optional<model::Change> add_stage_fix(const Situation& situation, const model::Pace& pace,
+                                           const std::vector<Other>& others, Finding& finding);
 
 }  // namespace perfwrap::rules

@@ -28,9 +28,7 @@ Text waiting_text(const Model& model, const std::vector<Other>& others) {
 
 // A team's parallel work is as wide as its program has made it, and no CPU can take a GPU's.
 model::Share outside_teams(const model::Pace& pace) {
-  return pace.share * model::off_device() * [](const model::Lane&, const model::Step& step) {
-    return step.team != model::TeamPart::Together ? 1.0 : 0;
-  };
+  return pace.share * model::off_device() * model::outside_teams();
 }
 
 // What those who wait do just as much of is not what they wait for.
@@ -130,10 +128,10 @@ Answer judge_stage(const Situation& situation, bool of_one_member) {
   Finding finding{
       .summary = pace_text(model, *pace, is_first ? "the pace" : "the pace for part of the run") +
                  waiting_text(model, others) + ".",
-      .evidence = {twice_text(*pace)},
+      .evidence = {twice_text(situation.trace, *pace)},
       .basis = Basis::UpperBound,
       .where = where};
-  add_stage_fix(situation, *pace, others, finding);
+  const std::optional<model::Change> own_change = add_stage_fix(situation, *pace, others, finding);
   if (!pace->spot) finding.evidence.push_back(unnamed_text(situation, *pace));
   if (pace->spot && where.role != where.function)
     finding.evidence.push_back(phrase("It runs in {}.", role_text(model, pace->role)));
@@ -148,6 +146,7 @@ Answer judge_stage(const Situation& situation, bool of_one_member) {
   add_spinning(model, others[0].role, finding);
 
   finding.focus.threads = model.roles.list[pace->role].members;
+  if (own_change) return Found{*own_change, finding};
   return Found{.change = removal, .finding = finding, .likely_gain = pace->twice_gain};
 }
 

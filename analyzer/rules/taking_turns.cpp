@@ -5,6 +5,7 @@
 #include "analyzer/rules/peers.h"
 #include "analyzer/rules/role_words.h"
 #include "analyzer/rules/rule.h"
+#include "base/clock.h"
 #include "catalog/python.h"
 
 namespace perfwrap::rules {
@@ -20,6 +21,17 @@ bool feeds_pool(const Model& model, RoleId role) {
   return false;
 }
 
+// Those of the blocking calls after which the loop had nothing to do, so that they held up no task.
+model::Share before_idling(const model::Share& blocks) {
+  return blocks * [blocks](const model::Lane& lane, const model::Step& step) {
+    const auto later = std::span(lane.steps).subspan(&step - lane.steps.data() + 1);
+    const auto next = std::ranges::find_if(later, [](const model::Step& each) {
+      return each.kind != model::Step::kRun && to_seconds(each.length_ns()) > model::kShortestTaskS;
+    });
+    return next != later.end() ? 1 - blocks(lane, *next) : 1;
+  };
+}
+
 // A task that sleeps or waits for a file without handing back to its event loop.
 Answer of_event_loop(const Situation& situation) {
   const Model& model = situation.model;
@@ -30,16 +42,18 @@ Answer of_event_loop(const Situation& situation) {
   const auto is_in_task = [&](StackId stack) {
     return !model.stacks.facts[stack].importing &&
            model::has_frame(model, stack, [](const Frame& frame) {
-             return catalog::runs_event_loops_task(frame.place.file);
+             return frame.place.file.ends_with(catalog::kEventLoopFile);
            });
   };
+  const model::Share blocks = rests * model::in_stacks(situation.trace, is_in_task);
   const model::Picked picked = model::pick_in_stacks(situation.trace, rests, is_in_task);
   const RoleId role = main_role(model, picked.threads);
   const auto spot =
       role != kNone && !situation.is_slight(picked) ? model::spot_of(model, picked) : std::nullopt;
-  if (!spot) return Clear{};
+  if (!spot || 2 * model::pick(situation.trace, before_idling(blocks)).seconds > picked.seconds)
+    return Clear{};
   return Found{
-      model::scaled(rests * model::in_stacks(situation.trace, is_in_task), 0),
+      model::scaled(blocks, 0),
       Finding{.summary = phrase(
                   "{} blocks asyncio's event loop for {}, and no other task can go on meanwhile.",
                   fault_text(model, role, spot), share_of_time(model, role, picked.threads)),

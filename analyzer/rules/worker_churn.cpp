@@ -89,8 +89,7 @@ Answer worker_churn(const Situation& situation) {
       .fix = advice_on(model, subject_of(model, role), Topic::Restarts),
       .focus = {workers.members},
       .where = where_of(model, role, spot)};
-  if (const auto caller = spot_that_awaits(model, role);
-      caller && !spot && model.roles.list[role].place.function.empty()) {
+  if (const auto caller = spot_that_awaits(model, role); caller && !spot) {
     finding.evidence.push_back(phrase("{} waits for them.", with_capital(hot_spot_text(*caller))));
     finding.where = where_of(model, role, caller);
   }

@@ -6,6 +6,7 @@
 
 #include "analyzer/ledger/measurements.h"
 #include "base/typed_text.h"
+#include "catalog/python.h"
 
 namespace perfwrap::model {
 
@@ -16,6 +17,10 @@ struct HotSpot {
   double share = 0;
   // Where the time first divides below the callee: functions, and their shares of it.
   std::vector<std::pair<std::string, double>> parts;
+
+  [[nodiscard]] bool is_in_own_file() const {
+    return !place.file.empty() && !catalog::is_library_file(place.file);
+  }
 };
 
 // The innermost of the user's functions that has half of the time, or else the one with most.

@@ -14,6 +14,8 @@ struct Sample {
   Kind kind = kOnCpu;
   bool is_import = false;
   bool is_plumbing = false;  // in a library's code that hands work over
+
+  [[nodiscard]] bool is_own_work() const { return kind != kWaiting && !is_import && !is_plumbing; }
 };
 
 // In order: those with a stack, outside MPI calls and spinning. Spinning for a GPU is waiting.

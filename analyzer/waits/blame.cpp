@@ -36,7 +36,8 @@ class Blamer {
         const std::vector<Wait>& waits = graph_.threads[thread].waits;
         for (auto wait = first_after(waits, part.start_ns);
              wait != waits.end() && wait->start_ns < part.end_ns; ++wait) {
-          if (wait->is_for_others() || wait->kind == Wait::kOutside) add_wait(part, thread, *wait);
+          if (!wait->is_absence && (wait->is_for_others() || wait->kind == Wait::kOutside))
+            add_wait(part, thread, *wait);
         }
       }
     }
@@ -163,7 +164,20 @@ std::vector<RoleEdge> sum_edges(const Roles& roles,
   }
   std::vector<RoleEdge> list;
   list.reserve(edges.size());
-  for (auto& [key, edge] : edges) list.push_back(std::move(edge));
+  Weights waited_s;  // by role
+  for (const auto& [key, edge] : edges) waited_s[edge.role] += edge.seconds;
+  for (auto& [key, edge] : edges) {
+    // Short bursts may hold no sample. Those of the whole run show where most of the waiting is.
+    if (edge.stacks.empty() && edge.seconds > (1 - kSlightShare) * waited_s[edge.role]) {
+      for (const ThreadId thread : roles.list[edge.role].members) {
+        for (const Sample& sample : waiting[thread]) {
+          if (sample.kind == Sample::kWaiting && !roles.list[edge.role].is_team)
+            edge.stacks[sample.stack] += sample.seconds;
+        }
+      }
+    }
+    list.push_back(std::move(edge));
+  }
   std::ranges::stable_sort(list, std::greater(), &RoleEdge::seconds);
   return list;
 }

@@ -272,14 +272,14 @@ class Matcher : private StreamMatcher {
         if (events[i].amount > 0)
           sleep.due_ns = events[i].start_ns + int64_t{events[i].amount} * 1000;
       }
-      // Between two of the lives that were folded into this thread.
       if (call == Call::Start && recording_.threads[thread].lives > 1) {
         const WaitEvent absence{
             {i > 0 ? events[i - 1].end_ns : burst_.start_ns, events[i].start_ns}};
         const ThreadId starter = starter_of(recording_, thread);
-        add_wait({thread, &absence}, starter != kNone ? Wait::kWoken : Wait::kIdle, Through::Join,
-                 {starter, starter != kNone ? last_ran_ns(starter, absence.end_ns) : 0})
-            .is_remote = true;
+        Wait& wait = add_wait(
+            {thread, &absence}, starter != kNone ? Wait::kWoken : Wait::kIdle, Through::Join,
+            {starter, starter != kNone ? last_ran_ns(starter, absence.end_ns) : 0});
+        wait.is_remote = wait.is_absence = true;
       }
     }
   }

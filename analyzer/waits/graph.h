@@ -50,7 +50,9 @@ struct Wait : TimeSpan {
   bool after_miss = false;    // a sleep after a call that found nothing
   bool is_remote = false;     // the way from the waker takes real time, and is no wait for a CPU
   bool is_held_back = false;  // its message, by TCP, until the one before it was acknowledged
+  bool is_absence = false;    // between two of the lives that were folded into its thread
   float spin = 0;             // the CPUs that it keeps busy
+  float poll_s = 0;           // from one look to the next, if it polls by sleeping
   int64_t due_ns = 0;         // when a sleep was to end, if that is known
 
   [[nodiscard]] bool is_for_others() const {

@@ -64,6 +64,8 @@ std::vector<Part> find_parts(const Measurements& model, const Roles& roles, cons
     parts.push_back({burst, true, burst});
     loads.push_back(load_in(model, roles, burst));
   }
+  std::vector<bool> is_matched(windows.count);
+  for (int at = 0; at < windows.count; ++at) is_matched[at] = has_matched_calls(model, at);
   for (int next = 0; next <= count; ++next) {
     const TimeSpan gap{next > 0 ? graph.bursts[next - 1].end_ns : 0,
                        next < count ? graph.bursts[next].start_ns : model.recording.wall_ns};
@@ -71,7 +73,7 @@ std::vector<Part> find_parts(const Measurements& model, const Roles& roles, cons
     each_piece(windows, gap, [&](int, TimeSpan piece) { pieces.push_back(piece); });
     const auto is_like = [&](int burst, TimeSpan piece) {
       return burst >= 0 && burst < count &&
-             has_matched_calls(model, windows.at(std::midpoint(piece.start_ns, piece.end_ns))) &&
+             is_matched[windows.at(std::midpoint(piece.start_ns, piece.end_ns))] &&
              difference_of(load_in(model, roles, piece), loads[burst]) <= kMostDifference;
     };
     // Each burst reaches into the gap as far as most of that is like it.

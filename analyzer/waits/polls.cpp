@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "analyzer/waits/inference.h"
+#include "base/clock.h"
 #include "catalog/python.h"
 
 namespace perfwrap::model {
@@ -16,16 +17,14 @@ int64_t asked_ns(const Wait& wait) {
   return wait.due_ns - wait.start_ns;
 }
 
-// Equal for times within a few percent.
-int64_t about(int64_t time_ns) {
-  return std::llround(8 * std::log2(time_ns));
-}
+// Times that count as the same differ by at most this part. One that is given as a deadline has
+// lost the microseconds since that was computed.
+constexpr int64_t kAlikeDivisor = 25;
 
 // Whether both are known to have asked for about as long, or to have asked for different times.
 std::optional<bool> ask_alike(const Wait& first, const Wait& second) {
   if (first.due_ns == 0 || second.due_ns == 0) return std::nullopt;
-  // One that is given as a deadline has lost the microseconds since that was computed.
-  return 25 * std::abs(asked_ns(second) - asked_ns(first)) <= asked_ns(first);
+  return kAlikeDivisor * std::abs(asked_ns(second) - asked_ns(first)) <= asked_ns(first);
 }
 
 // Polls keep their interval, or back off: each asks for more than the last, up to some limit.
@@ -45,12 +44,22 @@ bool are_regular(std::span<const Wait> waits) {
   return steps > 1 || (steps == 1 && growing == 0);
 }
 
+// Whether its loop sleeps before it first looks. Sleeps of work are like the polls only by chance.
+bool sleeps_first(std::span<const Wait> waits) {
+  int lead = 0;
+  for (size_t i = 1; i < waits.size(); ++i) {
+    if (is_timer(waits[i - 1]) && !waits[i - 1].after_miss && waits[i].after_miss)
+      lead += ask_alike(waits[i - 1], waits[i]) == false ? -1 : 1;
+  }
+  return lead > 0;
+}
+
 // Whether a sleep is the end of a piece of work, after which polls begin at once.
-bool is_before_polls(std::span<const Wait> from_it) {
-  return from_it.size() > 1 && !from_it[0].after_miss &&
-         ask_alike(from_it[0], from_it[1]) == false &&
-         (from_it[1].after_miss ||
-          (from_it.size() > 2 && ask_alike(from_it[1], from_it[2]) == true));
+bool is_before_polls(std::span<const Wait> from_it, bool sleeps_first) {
+  if (from_it.size() < 2 || from_it[0].after_miss) return false;
+  const bool differs = ask_alike(from_it[0], from_it[1]) == false;
+  if (from_it[1].after_miss) return differs || !sleeps_first;
+  return differs && from_it.size() > 2 && ask_alike(from_it[1], from_it[2]) == true;
 }
 
 // Likewise, whether it is the start of the work that they have found.
@@ -64,15 +73,21 @@ bool is_after_polls(std::span<const Wait> up_to_it) {
 // sample fell into are known by the time that they asked for.
 void mark_sleeps_of_loops(const Measurements& model, ThreadId thread, ThreadGraph& own) {
   std::map<int64_t, int> votes;
+  const auto votes_for = [&](const Wait& wait) -> int& {
+    const int64_t slack_ns = asked_ns(wait) / kAlikeDivisor;
+    const auto near = votes.lower_bound(asked_ns(wait) - slack_ns);
+    return near != votes.end() && near->first <= asked_ns(wait) + slack_ns ? near->second
+                                                                           : votes[asked_ns(wait)];
+  };
   model.recording.each_state_sample(thread, [&](const Round& round, const StateSample& seen) {
     const PathId path =
         seen.blocked_stack != kNone ? model.paths.of_stack[seen.blocked_stack] : PathId();
     const Wait* wait = path != kNone ? own.wait_at(round.time_ns) : nullptr;
     if (wait != nullptr && wait->kind == Wait::kSleep && asked_ns(*wait) > 0)
-      votes[about(asked_ns(*wait))] += model.paths.list[path].marker == CallMarker::Poll ? 1 : -1;
+      votes_for(*wait) += model.paths.list[path].marker == CallMarker::Poll ? 1 : -1;
   });
   for (Wait& wait : own.waits) {
-    if (wait.kind == Wait::kSleep && asked_ns(wait) > 0 && votes[about(asked_ns(wait))] > 0)
+    if (wait.kind == Wait::kSleep && asked_ns(wait) > 0 && votes_for(wait) > 0)
       wait.after_miss = true;
   }
 }
@@ -198,6 +213,7 @@ class Polls {
   [[nodiscard]] std::vector<Run> runs_of(ThreadId thread) const {
     const std::vector<Wait>& waits = graph_.threads[thread].waits;
     const std::vector<Hold>& holds = graph_.threads[thread].holds;
+    const bool starts_asleep = sleeps_first(waits);
     std::vector<Run> runs;
     for (size_t i = 0; i < waits.size(); ++i) {
       // Who sleeps under a lock keeps the others from bringing anything.
@@ -206,7 +222,8 @@ class Polls {
       if (!is_timer(waits[i]) || (is_locked && waits[i].kind == Wait::kSleep)) continue;
       const Wait* before = !runs.empty() ? &waits[runs.back().last] : nullptr;
       const bool goes_on =
-          before != nullptr && !is_before_polls(std::span(waits).subspan(runs.back().last)) &&
+          before != nullptr &&
+          !is_before_polls(std::span(waits).subspan(runs.back().last), starts_asleep) &&
           !is_after_polls(std::span(waits).subspan(runs.back().first, i + 1 - runs.back().first)) &&
           std::all_of(before + 1, &waits[i],
                       [](auto& each) { return each.kind == Wait::kForLock; }) &&
@@ -319,6 +336,9 @@ class Polls {
               last.through == Through::Lock ? Through::Lock : Through::Polling,
               cause.value_or(Moment{})};
     wait.is_inferred = wait.is_remote = true;
+    const auto sleeps = std::count_if(&first, &last + 1, is_timer);
+    wait.poll_s = static_cast<float>(
+        to_seconds(ask_alike(first, last) != false ? wait.length_ns() / sleeps : last.length_ns()));
     wait.spin = static_cast<float>(cpu_ns_between(run.thread, first, last).value_or(0)) /
                 static_cast<float>(wait.length_ns());
     found_.emplace_back(run.thread, wait);

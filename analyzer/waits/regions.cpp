@@ -5,6 +5,7 @@
 #include "analyzer/stacks/path_times.h"
 #include "base/clock.h"
 #include "base/figures.h"
+#include "catalog/activities.h"
 
 namespace perfwrap::model {
 namespace {
@@ -21,7 +22,8 @@ using Start = std::tuple<std::string, std::string, int>;  // a region's file, fu
 
 struct Tally {
   double wall_s = 0, serial_s = 0, runtime_s = 0;  // of the first threads
-  double waking_s = 0;  // the part of runtime_s that is in the kernel, below the region's body
+  double waking_s = 0;   // the part of runtime_s that is in the kernel, below the region's body
+  double dealing_s = 0;  // and the part that the body calls, without ever waiting there
   double work_s = 0, locks_s = 0, locking_cpu_s = 0;  // of all, each divided by its team's size
 };
 
@@ -46,20 +48,25 @@ class RegionFinder {
     }
   }
 
-  // Returns whether the others were seen in the program's own code.
+  // Returns whether the regions were seen to run the program's own code.
   bool find() {
     double own_s = 0;
     double library_s = 0;
+    double unplaced_s = 0;
     for (const Seen& each : times_) {
       const CallPath& path = paths_[each.path];
       if (path.openmp_caller != kNone) note_call(path);
       if (!is_work(each)) continue;
-      if (!each.is_master) (path.region != kNone ? own_s : library_s) += each.seconds;
+      // Large local arrays cut a stack short of its region.
+      if (!each.is_master && path.is_cut && path.has_own && path.region == kNone)
+        unplaced_s += each.seconds;
+      if (!each.is_master || path.in_openmp)
+        (path.region != kNone ? own_s : library_s) += each.seconds;
       Place& place = places_[place_of(path)];
       (each.is_master ? place.master_s : place.others_s) += each.seconds;
       place.samples += each.is_master ? each.samples : 0;
     }
-    if (own_s <= library_s) return false;
+    if (own_s <= library_s || unplaced_s > kSlightShare * own_s) return false;
     teams_.has_too_few_samples = asleep_lead_s_ > 0 && samples_ < kTellingOfWaits;
     for (const auto& [call, start] : start_of_call_) starts_.insert(start);
     std::map<Start, Tally> tallies;
@@ -70,7 +77,12 @@ class RegionFinder {
         const CallPath& path = paths_[model_.paths.of_stack[sample.stack]];
         Tally& tally = tallies[region_of(path)];
         tally.runtime_s += to_seconds(sample.cpu_ns);
-        if (path.in_kernel && path.region != kNone) tally.waking_s += to_seconds(sample.cpu_ns);
+        if (path.region == kNone) continue;
+        if (path.in_kernel) {
+          tally.waking_s += to_seconds(sample.cpu_ns);
+        } else if (!is_below_loop(sample.stack) && may_deal_work(path)) {
+          tally.dealing_s += to_seconds(sample.cpu_ns);
+        }
       }
     }
     for (const auto& [start, tally] : tallies) add_region(start, tally);
@@ -179,13 +191,27 @@ class RegionFinder {
     if (stack == kNone) return false;
     const CallPath& path = paths_[model_.paths.of_stack[stack]];
     if (!path.in_openmp || path.activity != Activity::Spinning) return false;
-    if (path.marker == CallMarker::SharedLine ||
-        (path.in_kernel && !yields(model_.paths.of_stack[stack])))
-      return true;
+    if (catalog::awaits_tasks(entry_name(path))) return false;
+    return path.marker == CallMarker::SharedLine ||
+           (path.in_kernel && !yields(model_.paths.of_stack[stack])) || !is_below_loop(stack);
+  }
+
+  [[nodiscard]] const std::string& entry_name(const CallPath& path) const {
+    static const std::string kUnknown;
+    return path.entry != kNone ? model_.recording.frames[paths_[path.entry].frame].place.function
+                               : kUnknown;
+  }
+
+  // GNU's runtime jumps on from its named functions to those without a name.
+  [[nodiscard]] bool may_deal_work(const CallPath& path) const {
+    return entry_name(path).empty() || catalog::deals_work(entry_name(path));
+  }
+
+  [[nodiscard]] bool is_below_loop(StackId stack) const {
     for (; stack != kNone; stack = model_.recording.stacks[stack].caller) {
-      if (calls_of_loops_.contains(model_.recording.stacks[stack].frame)) return false;
+      if (calls_of_loops_.contains(model_.recording.stacks[stack].frame)) return true;
     }
-    return true;
+    return false;
   }
 
   [[nodiscard]] bool yields(PathId path) const {
@@ -210,6 +236,7 @@ class RegionFinder {
     region.locks_s = take(std::max(tally.locks_s, kForkJoinFactor * for_locks_s));
     region.fork_join_s = take(kForkJoinFactor * (tally.runtime_s - for_locks_s));
     region.imbalance_s = take(left_s);
+    region.deals_work = 2 * tally.dealing_s > tally.runtime_s;
     teams_.regions.push_back(region);
   }
 

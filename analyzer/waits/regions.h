@@ -13,7 +13,8 @@ struct Region {
   double work_s = 0;    // what the rest would take if it were divided evenly
   double locks_s = 0;   // in criticals and other locks
   double fork_join_s = 0;
-  double imbalance_s = 0;  // all other waiting
+  double imbalance_s = 0;   // all other waiting
+  bool deals_work = false;  // most of fork_join_s is for handing out iterations or tasks
 
   [[nodiscard]] double wall_s() const {
     return serial_s + work_s + locks_s + fork_join_s + imbalance_s;

@@ -40,8 +40,7 @@ std::map<int, Presence> functions_of(const Measurements& model, const JobRole& r
                                             : frame.module == kNone &&
                                                   !catalog::is_plumbing_file(frame.place.file) &&
                                                   !catalog::is_support_file(frame.place.file);
-      if (counts && !(path.is_helper && is_fork) && !name.empty() && !name.starts_with('<') &&
-          name != catalog::kMainFunction && !contains(name, catalog::kLambdaPart))
+      if (counts && !(path.is_helper && is_fork) && catalog::is_telling_function(name))
         frames.push_back(path.frame);
     }
     std::set<int> seen;
@@ -63,6 +62,22 @@ Weights telling_stacks(const Measurements& model,
     for (const Sample& sample : samples[thread]) stacks[sample.stack] += sample.seconds;
   }
   return stacks;
+}
+
+// Ranks that keep in step are one role, though each may have a part of its own.
+void drop_functions_of_few(const Measurements& model,
+                           const ById<ThreadId, std::vector<Sample>>& samples, const JobRole& role,
+                           std::map<int, Presence>& functions) {
+  // Of a large role, these first members tell.
+  constexpr int kMostAsked = 16;
+  const int asked = std::min(count_of(role.members), kMostAsked);
+  Weights runners;
+  for (const ThreadId thread : std::span(role.members).first(asked)) {
+    Weights stacks;
+    for (const Sample& sample : samples[thread]) stacks[sample.stack] += sample.seconds;
+    for (const auto& [function, presence] : functions_of(model, role, stacks)) ++runners[function];
+  }
+  std::erase_if(functions, [&](const auto& each) { return 2 * runners[each.first] <= asked; });
 }
 
 // The function that its threads were started to run.
@@ -125,6 +140,8 @@ void name_roles(const Measurements& model, const ById<ThreadId, std::vector<Samp
         return each.second.share * role.busy_s < kSlightShare * model.wall_s();
       });
     }
+    if (role.size() > 1 && model.recording.threads[role.members[0]].uses_mpi)
+      drop_functions_of_few(model, samples, role, functions.back());
     for (const auto& [function, presence] : functions.back())
       users[function] += presence.share > kSlightShare ? 1 : 0;
   }

@@ -3,6 +3,7 @@
 #include "analyzer/mpi/call_kind.h"
 #include "analyzer/roles/groups.h"
 #include "analyzer/waits/leaders.h"
+#include "analyzer/waits/main_share.h"
 #include "analyzer/waits/pauses.h"
 #include "analyzer/waits/role_names.h"
 #include "catalog/python.h"
@@ -10,9 +11,6 @@
 namespace perfwrap::model {
 namespace {
 
-// Of their time: what two threads must have in the same call paths to be alike. Those of one pool
-// differ by the tasks that they happened to get, and by the noise of a few samples.
-constexpr double kLeastInCommon = 0.25;
 // With fewer, a thread's samples say nothing about it.
 constexpr int kTellingSamples = 3;
 
@@ -103,12 +101,14 @@ class RoleFinder {
         by_shape[fmt::format("{} {} {}", shape_of(thread), leads, idles)].push_back(thread);
       }
     }
+    std::vector<Habits> groups;
     for (const auto& [shape, threads] : by_shape) {
       for (const auto& [entry, alike] :
-           split_by(threads, facts_, [&](int at) { return model_.entries[at]; })) {
-        for (const Habits& group : cluster(alike)) add_role(group.threads, false);
-      }
+           split_by(threads, facts_, [&](int at) { return model_.entries[at]; }))
+        std::ranges::move(cluster(alike), std::back_inserter(groups));
     }
+    add_mains_to_their_threads(groups);
+    for (const Habits& group : groups) add_role(group.threads, false);
     add_teams();
     for (ThreadId thread = 0; thread < count_of(recording_.threads); ++thread) {
       const ThreadId other =
@@ -207,7 +207,7 @@ class RoleFinder {
     Habits habits{.fork_line = fork_line_of(thread), .threads = {thread}};
     for (const Sample& sample : samples_[thread]) {
       const int chain = chain_of_[model_.paths.of_stack[sample.stack]];
-      if (sample.kind == Sample::kWaiting || sample.is_import || sample.is_plumbing) continue;
+      if (!sample.is_own_work()) continue;
       habits.chains[chain] += sample.seconds;
       habits.seconds += sample.seconds;
       ++habits.samples;
@@ -247,6 +247,39 @@ class RoleFinder {
     return groups;
   }
 
+  // Those of several processes stay a role, since they also wait for each other as such.
+  void add_mains_to_their_threads(std::vector<Habits>& groups) const {
+    std::map<int, Habits*> mains;  // by process
+    for (Habits& group : groups) {
+      const Thread& first = recording_.threads[group.threads[0]];
+      if (group.threads.size() == 1 && recording_.is_main(group.threads[0]) && !first.uses_mpi)
+        mains[first.process] = &group;
+    }
+    for (Habits& group : groups) {
+      if (group.threads.empty() || recording_.is_main(group.threads[0])) continue;
+      const auto main = mains.find(recording_.threads[group.threads[0]].process);
+      if (main == mains.end() || !main->second->may_be_like(group) ||
+          !takes_share_of(model_, samples_, graph_, main->second->threads[0], group.threads))
+        continue;
+      group.add(std::exchange(*main->second, {}));
+      mains.erase(main);
+    }
+    std::erase_if(groups, [](const Habits& group) { return group.threads.empty(); });
+  }
+
+  // However little work a team gets, the program was meant to give it some.
+  [[nodiscard]] bool has_own_regions(const std::vector<int>& team) const {
+    const auto was_in_one = [&](ThreadId thread) {
+      return std::ranges::any_of(samples_[thread], [&](const Sample& sample) {
+        return model_.paths.list[model_.paths.of_stack[sample.stack]].region != kNone;
+      });
+    };
+    return recording_.threads[team[0]].runtime()->is_openmp &&
+           std::ranges::any_of(team, [&](ThreadId thread) {
+             return was_in_one(thread) || was_in_one(roles_.master_of[thread]);
+           });
+  }
+
   // A parent that waits for a signal looks asleep, and so at work, unless a call or a line of
   // Python shows a sleep of its own.
   [[nodiscard]] bool only_oversees(ThreadId thread) const {
@@ -276,7 +309,8 @@ class RoleFinder {
 
   void add_role(const std::vector<int>& threads, bool is_team) {
     JobRole role{.members = threads, .is_team = is_team};
-    std::ranges::sort(role.members);
+    std::ranges::sort(role.members, {},
+                      [&](int thread) { return std::pair(recording_.is_main(thread), thread); });
     double importing_s = 0;
     double spinning_s = 0;
     for (const ThreadId thread : threads) {
@@ -304,7 +338,7 @@ class RoleFinder {
                                return count_of(graph_.threads[thread].waits) > kTellingSamples;
                              }) &&
          !is_team && (!role.stacks.empty() || runs_own_code(threads[0])));
-    if (!works && (!has_worker || is_team)) return;
+    if (!works && !(is_team ? has_own_regions(threads) : has_worker)) return;
     role.is_server = std::ranges::any_of(threads, [&](int thread) { return is_server(thread); });
     Group group{threads};
     fill_slots(group, facts_);

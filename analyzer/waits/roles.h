@@ -8,9 +8,9 @@
 namespace perfwrap::model {
 
 struct JobRole {
-  std::string name;   // unique
-  SourcePlace place;  // of the function that it is named for, if any
-  std::vector<int> members;
+  std::string name;          // unique
+  SourcePlace place;         // of the function that it is named for, if any
+  std::vector<int> members;  // by age. A main thread that shares its threads' work comes last
   std::vector<std::vector<int>> slots;  // members that replaced each other share one
   Weights stacks;                       // in which the members were at work
   double alive_s = 0, busy_s = 0;       // of the members

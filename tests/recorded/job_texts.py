@@ -55,6 +55,29 @@ for _ in range(60):
     plan()
 for near, _ in pipes: near.send(0)
 items.put(0)""",
+    "works-like-its-polls": """
+import random
+def sample(): time.sleep(0.008)
+def evaluate(): time.sleep(random.uniform(0.0025, 0.0035))
+def work():
+    for _ in range(200):
+        while not inbox.poll(): time.sleep(0.0028)
+        inbox.recv(); evaluate()
+inbox, outbox = mp.Pipe(False)
+threading.Thread(target=work).start()
+for item in range(200): sample(); outbox.send(item)""",
+    "logs-under-the-gil": """
+import os
+def fetch(): time.sleep(0.0005); time.sleep(0.012)
+def normalise():
+    burn(0.007)
+    for line in range(5000): print(line, 1 / (line + 1), line / 7, file=log)
+def work():
+    while items.get(): normalise()
+items, log = queue.Queue(4), open(os.devnull, "w")
+for _ in range(3): threading.Thread(target=work).start()
+for _ in range(80): fetch(); items.put(1)
+for _ in range(3): items.put(0)""",
     "stage-that-only-polls": """
 def produce(): burn(0.012)
 def encode(): time.sleep(0.006)
@@ -282,8 +305,6 @@ for _ in range(40):
     if world.rank == 1: fitness(); world.send(1, 0); continue
     while not world.Iprobe(1): time.sleep(0.004)
     world.recv(source=1)""",
-}
-SMALL_PIECES = {
     "process-for-each-step": """
 import subprocess
 def step(action): return subprocess.run(f"expr {action} + 1", shell=True, capture_output=True)
@@ -302,6 +323,52 @@ def score(_): burn(0.02)
 if __name__ == "__main__":
     for _ in range(15):
         with mp.get_context("spawn").Pool(2) as pool: pool.map(score, range(2))""",
+    "polls-for-a-file": """
+import os
+def train(number): burn(0.02); open(f"result{number}", "w").close()
+def collect(number):
+    while not os.path.exists(f"result{number}"):
+        time.sleep(0.1)
+with mp.Pool(1) as pool:
+    for number in range(20): pool.apply_async(train, [number]); collect(number)""",
+    "blocks-event-loop": """
+import asyncio
+def score(): time.sleep(0.03)
+async def episode(): await asyncio.sleep(0.04); score()
+async def train(): await asyncio.gather(*(episode() for _ in range(8)))
+for _ in range(5): asyncio.run(train())""",
+    "blocks-lone-task": """
+import asyncio
+def score(): time.sleep(0.03)
+async def train():
+    for _ in range(30): await asyncio.sleep(0.01); score()
+asyncio.run(train())""",
+    "short-queue": """
+def fetch(): time.sleep(0.1)
+def learn(): time.sleep(0.005)
+def prefetch():
+    for _ in range(8):
+        fetch()
+        for _ in range(20): batches.put(1)
+batches = queue.Queue(2)
+threading.Thread(target=prefetch).start()
+for _ in range(160): batches.get(); learn()""",
+    "evaluates-between": """
+def step(): time.sleep(0.003)
+def collect(_): [step() for _ in range(30)]
+def evaluate(): [step() for _ in range(30)]
+def train(pool):
+    for _ in range(10): list(pool.map(collect, range(4))); evaluate()
+train(ThreadPoolExecutor(4))""",
+    "opens-a-fifo": """
+import os
+def collect(name): return open(name).read()
+names = [f"result{number}" for number in range(10)]
+for name in names: os.mkfifo(name)
+if os.fork() == 0:
+    for name in names: burn(0.1); open(name, "w").close()
+else:
+    for name in names: collect(name)""",
 }
 BUSY_WAITS = {
     "spins-for-processes": """
@@ -333,39 +400,6 @@ def fetch(results):
 with mp.Pool(2) as pool:
     for _ in range(80): fetch([pool.apply_async(simulate) for _ in range(2)])""",
 }
-IN_TURN = {
-    "polls-for-a-file": """
-import os
-def train(number): burn(0.02); open(f"result{number}", "w").close()
-def collect(number):
-    while not os.path.exists(f"result{number}"):
-        time.sleep(0.1)
-with mp.Pool(1) as pool:
-    for number in range(20): pool.apply_async(train, [number]); collect(number)""",
-    "blocks-event-loop": """
-import asyncio
-def score(): time.sleep(0.03)
-async def episode(): await asyncio.sleep(0.04); score()
-async def train(): await asyncio.gather(*(episode() for _ in range(8)))
-for _ in range(5): asyncio.run(train())""",
-    "short-queue": """
-def fetch(): time.sleep(0.1)
-def learn(): time.sleep(0.005)
-def prefetch():
-    for _ in range(8):
-        fetch()
-        for _ in range(20): batches.put(1)
-batches = queue.Queue(2)
-threading.Thread(target=prefetch).start()
-for _ in range(160): batches.get(); learn()""",
-    "evaluates-between": """
-def step(): time.sleep(0.003)
-def collect(_): [step() for _ in range(30)]
-def evaluate(): [step() for _ in range(30)]
-def train(pool):
-    for _ in range(10): list(pool.map(collect, range(4))); evaluate()
-train(ThreadPoolExecutor(4))""",
-}
 ROW_BY_ROW = """
 import numpy
 from mpi4py import MPI
@@ -373,15 +407,6 @@ def average(gradients):
     for row in gradients: MPI.COMM_WORLD.Allreduce(MPI.IN_PLACE, row)
 gradients = numpy.zeros((2000, 16))
 for _ in range(400): burn(0.0008); average(gradients)"""
-OPENS_A_FIFO = """
-import os
-def collect(name): return open(name).read()
-names = [f"result{number}" for number in range(10)]
-for name in names: os.mkfifo(name)
-if os.fork() == 0:
-    for name in names: burn(0.1); open(name, "w").close()
-else:
-    for name in names: collect(name)"""
 # `run S` computes for S seconds.
 SHELL_SCRIPTS = {
     "polls-for-a-slot": """

@@ -24,14 +24,11 @@ from harness import (
 from job_texts import (
     BUSY_WAITS,
     HAND_OVERS,
-    IN_TURN,
     MISLEADING,
-    OPENS_A_FIFO,
     PHYSICS,
     ROW_BY_ROW,
     SHELL_SCRIPTS,
     SLEEPING_RANKS,
-    SMALL_PIECES,
     WAITING,
 )
 
@@ -57,9 +54,15 @@ def pool(*arguments):
     return [program("pool"), *arguments]
 
 
-def script(text, **options):
+def script(text, ranks=2, **options):
     Path("job.py").write_text(PRELUDE + text)
-    return record(PYTHON, "job.py", **options)
+    launcher = mpirun("openmpi", ranks) if "mpi4py" in text else []
+    return record(*launcher, PYTHON, "job.py", **options)
+
+
+def job_named(name, make, *arguments):
+    """One that needs nothing prepared, and so is known by its recording's name."""
+    FUNCTIONS[name] = lambda: [(name, make(*arguments))]
 
 
 def with_its_fix(name, slow, env=None):
@@ -325,10 +328,13 @@ def waits():
     yield "waits/learning_client", record(*learner, env={"OPENBLAS_NUM_THREADS": 1})
     short = [PYTHON, ROOT / "examples/rollout_pool.py", 2, 40]
     yield "waits/short-pool-on-one-cpu", record("taskset", "-c", 0, *short)
-    for name, text in WAITING.items():
-        Path("job.py").write_text(PRELUDE + text)
-        launcher = mpirun("openmpi", 2) if "mpi4py" in text else []
-        yield f"waits/{name}", record(*launcher, PYTHON, "job.py")
+
+
+for folder, texts in {"waits": WAITING, "hand-overs": HAND_OVERS, "waste": BUSY_WAITS}.items():
+    for name, text in texts.items():
+        job_named(f"{folder}/{name}", script, text)
+job_named("hand-overs/sleeping-ranks", script, SLEEPING_RANKS, 5)
+job_named("patterns/row-by-row", script, ROW_BY_ROW)
 
 
 @jobs
@@ -365,11 +371,16 @@ def stripped():
     yield "waste/plans-for-pool-stripped", record("./stripped", "plans-for-pool")
 
 
+THREADS_WAYS = """false-sharing padded own-atomics spin-lock short-mutex own-mutexes logs
+spins-for-planner crowded-spinners small-objects thread-for-each-step tries-semaphore tries-future
+tries-lock tries-own-locks yields-for-peer first-touch main-takes-share grows-vectors
+shares-before-inlined main-feeds-lambda one-permit"""
+for way in THREADS_WAYS.split():
+    job_named(f"waste/{way}", lambda way: record(program("waste/threads"), way), way)
+
+
 @jobs
 def more_waste():
-    ways = "false-sharing padded own-atomics spin-lock short-mutex own-mutexes spins-for-planner"
-    for way in f"{ways} crowded-spinners small-objects logs first-touch".split():
-        yield f"waste/{way}", record(program("waste/threads"), way)
     for way in ("collects", "prints", "logs", "faults", "spins"):
         yield f"waste/python-{way}", record(PYTHON, "-B", WASTE / "busy.py", way)
     succeed("javac", "-d", ".", WASTE / "Monitors.java")
@@ -419,6 +430,12 @@ def regions():
 
 
 @jobs
+def llvm_tasks():
+    succeed("clang", "-O2", "-g", "-fopenmp", WASTE / "regions.c", "-lm", "-o", "regions")
+    yield "regions/llvm-tasks", record("./regions", "tasks")
+
+
+@jobs
 def few_samples():
     short = [program("waste/regions"), "uneven", 50]
     yield "misleading/few-samples", record(*short, env={"OMP_WAIT_POLICY": "passive"})
@@ -427,11 +444,6 @@ def few_samples():
 @jobs
 def checkpoint_lock():
     yield "waits/checkpoint_lock", record(PYTHON, SOURCES / "waits/checkpoint_lock.py", "slow")
-
-
-@jobs
-def thread_for_each_step():
-    yield "waste/thread-for-each-step", record(program("waste/threads"), "thread-for-each-step")
 
 
 @jobs
@@ -450,64 +462,12 @@ def shell_scripts():
 
 
 @jobs
-def hand_overs():
-    for name, text in HAND_OVERS.items():
-        Path("job.py").write_text(PRELUDE + text)
-        launcher = mpirun("openmpi", 2) if "mpi4py" in text else []
-        yield f"hand-overs/{name}", record(*launcher, PYTHON, "job.py")
-
-
-@jobs
-def small_pieces():
-    for name, text in SMALL_PIECES.items():
-        yield f"hand-overs/{name}", script(text)
-
-
-@jobs
-def busy_waits():
-    for name, text in BUSY_WAITS.items():
-        yield f"waste/{name}", script(text)
-    yield "waste/tries-semaphore", record(program("waste/threads"), "tries-semaphore")
-
-
-@jobs
-def native_busy_waits():
-    for way in ("tries-future", "tries-lock", "yields-for-peer"):
-        yield f"waste/{way}", record(program("waste/threads"), way)
-
-
-@jobs
-def in_turn():
-    for name, text in IN_TURN.items():
-        yield f"hand-overs/{name}", script(text)
-
-
-@jobs
 def batch_timer():
     yield "hand-overs/batch-timer", record(program("batch_timer"))
 
 
-@jobs
-def row_by_row():
-    Path("job.py").write_text(PRELUDE + ROW_BY_ROW)
-    yield "patterns/row-by-row", record(*mpirun("openmpi", 2), PYTHON, "job.py")
-
-
-@jobs
-def opens_a_fifo():
-    yield "hand-overs/opens-a-fifo", script(OPENS_A_FIFO)
-
-
-@jobs
-def sleeping_ranks():
-    Path("job.py").write_text(PRELUDE + SLEEPING_RANKS)
-    yield "hand-overs/sleeping-ranks", record(*mpirun("openmpi", 5), PYTHON, "job.py")
-
-
-@jobs
-def tasks_in_turn():
-    yield "regions/gnu-tasks", record(program("waste/regions"), "tasks")
-    yield "regions/gnu-ordered", record(program("waste/regions"), "ordered")
+for way in ("tasks", "ordered", "all-serial", "one-sided", "nested", "chunks", "large-frame"):
+    job_named(f"regions/gnu-{way}", lambda way: record(program("waste/regions"), way), way)
 
 
 @jobs

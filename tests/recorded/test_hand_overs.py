@@ -113,3 +113,7 @@ def test_work_that_could_overlap_gets_its_own_fix(name, rule, function, words):
     assert recorded.rules[0] == rule
     assert recorded.first(rule)["where"]["function"] == function
     assert words in recorded.first(rule)["fix"]["text"]
+
+
+def test_a_blocking_call_with_no_other_task_to_hold_up_is_no_finding():
+    assert kept("hand-overs/blocks-lone-task").rules == []

@@ -113,6 +113,23 @@ def test_a_sleep_after_a_put_is_the_functions_own_time():
     assert gain(run, "--faster", "collect=4") == pytest.approx(24 / 12, rel=0.12)
 
 
+def test_work_that_ends_long_before_the_next_poll_gains_nothing_by_being_faster():
+    """It takes 20 ms of the 100 between two looks."""
+    run = kept("hand-overs/polls-for-a-file").path
+    assert answer("predict", run, "--faster", "train=4")["speedup"]["expected"] < 1.03
+
+
+def test_sleeps_of_work_that_are_like_the_polls_still_end_a_gain():
+    """The first stage takes 8 ms for each item, and the second 3."""
+    run = kept("waits/works-like-its-polls").path
+    speedup = answer("predict", run, "--faster", "sample=8")["speedup"]
+    assert speedup["expected"] == pytest.approx(8 / 3, rel=0.1)
+
+
+def test_a_thread_that_keeps_the_gil_by_quick_calls_is_replayed():
+    assert abs(kept("waits/logs-under-the-gil").report["replay"]["miss"]) < 0.03
+
+
 def test_a_stage_that_only_polls_ends_a_gain():
     """An item takes 12 ms to make, and 6 ms to encode."""
     run = kept("waits/stage-that-only-polls").path

@@ -53,6 +53,8 @@ def test_the_cause_is_named_and_its_range_holds_what_the_fix_gains(name, rule, w
         ("crowded-spinners", "polling", "runner", "spinning"),
         ("tries-lock", "lock-contention", "take_table", "locking"),
         ("yields-for-peer", "serial-bottleneck", "plan_round", "spinning"),
+        ("shares-before-inlined", "shared-cache-line", "trace_packets", "shared_cache_line"),
+        ("grows-vectors", "allocation", "find_neighbours", "allocating"),
         ("small-objects", "allocation", "build_index", "allocating"),
         ("logs", "text-output", "log_state", "formatting_text"),
         ("text_grid", "text-output", "wave::write_grid", "formatting_text"),
@@ -108,7 +110,9 @@ def test_a_stripped_program_is_promised_what_it_is_with_its_names():
     assert "No one function" not in said(named)
 
 
-@pytest.mark.parametrize("name", ["padded", "own-atomics", "own-mutexes", "first-touch"])
+@pytest.mark.parametrize(
+    "name", ["padded", "own-atomics", "own-mutexes", "tries-own-locks", "first-touch"]
+)
 def test_what_only_looks_like_waste_is_no_finding(name):
     assert not {"shared-cache-line", "lock-contention", "allocation"} & set(waste(name).rules)
 
@@ -246,7 +250,8 @@ def test_a_rank_that_computes_between_polls_is_not_waiting():
 
 def test_a_chain_is_serialisation_and_a_collective_in_a_loop_is_transfer():
     chain, loop = kept("patterns/chain"), kept("patterns/in-loop")
-    chain.first("taking-turns")
+    assert '"late sender"' in said(chain.first("taking-turns"))
+    assert '"wait at barrier"' in said(chain.first("taking-turns"))
     assert loop.first("communication")["where"]["function"] == "sum_cells"
     for recorded, low, high in (
         (chain, "serialisation", "transfer"),
@@ -271,8 +276,52 @@ def test_a_thread_for_each_step_is_churn_and_no_spinning():
     assert recorded.sql("SELECT total(spinning_s) < 0.05 FROM thread_ledger") == [(1,)]
 
 
-def test_waiting_for_a_task_is_no_fight_over_a_lock():
-    recorded = kept("regions/gnu-tasks")
+def test_a_team_that_gets_next_to_no_work_is_still_held_up():
+    finding = kept("regions/gnu-all-serial").first("serial-bottleneck")
+    assert "among the team's 2 threads would give 1.9x" in said(finding)
+
+
+@pytest.mark.parametrize("way", ["one-sided", "nested"])
+def test_a_region_that_one_thread_runs_gains_by_being_shared(way):
+    recorded = kept(f"regions/gnu-{way}")
+    assert (recorded.rules, recorded.noted) == (["serial-bottleneck"], [])
+    finding = recorded.first("serial-bottleneck")
+    assert "only one thread runs it" in said(finding)
+    assert finding["speedup"]["expected"] == pytest.approx(2, rel=0.1)
+
+
+def test_chunks_that_are_too_small_are_told_from_regions_that_are():
+    assert "chunk size" in kept("regions/gnu-chunks").first("communication")["fix"]["text"]
+    for runtime in ("gnu", "llvm"):
+        assert "outer loop" in kept(f"regions/{runtime}-tiny").first("communication")["fix"]["text"]
+
+
+def test_work_whose_stacks_are_cut_is_not_taken_for_the_fight_over_its_lock():
+    """All of it is in a critical, so two threads gain 2x."""
+    recorded = kept("regions/gnu-large-frame")
+    assert recorded.rules == ["lock-contention"]
+    assert recorded.first("lock-contention")["speedup"]["expected"] == pytest.approx(2, rel=0.25)
+
+
+def test_threads_that_pass_one_permit_on_take_turns():
+    assert waste("one-permit").rules == ["taking-turns"]
+
+
+def test_a_main_thread_that_shares_the_work_of_its_threads_is_one_of_them():
+    recorded = waste("main-takes-share")
+    assert [(role["name"], role["members"]) for role in recorded.report["roles"]] == [("sweep", 2)]
+    assert recorded.first("imbalance")["where"]["function"] != "main"
+    assert recorded.rules == ["imbalance"]
+    assert recorded.first("imbalance")["speedup"]["expected"] == pytest.approx(40 / 24, rel=0.1)
+
+
+def test_a_main_thread_that_only_shares_a_helper_with_its_thread_is_a_stage():
+    assert waste("main-feeds-lambda").rules == ["serial-bottleneck"]
+
+
+@runtimes
+def test_waiting_for_a_task_is_no_fight_over_a_lock(runtime):
+    recorded = kept(f"regions/{runtime}-tasks")
     assert recorded.rules == ["imbalance"]
     assert "taskwait" in recorded.first("imbalance")["fix"]["text"]
 

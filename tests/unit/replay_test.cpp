@@ -60,6 +60,20 @@ TEST(Replay, SharesCpusEvenlyAndGivesTheRestToWhoIsLeft) {
   EXPECT_NEAR(sketch.seconds(), 1.5 + 3, 1e-6);
 }
 
+TEST(Replay, AThreadThatPollsSeesItsWorkAtItsNextLook) {
+  for (const auto& [work_s, expected_s] :
+       {std::pair(0.25, 0.3), {0.21, 0.3}, {0.19, 0.2}, {0.01, 0.1}, {0.45, 0.5}}) {
+    // In the recording, the work took 0.25 s.
+    Step polls = step_of(Step::kAwait, 1, 0.05);
+    polls.end_ns = 300 * kMillisecond;
+    polls.poll_s = 0.1F;
+    Sketch sketch;
+    sketch.add("0", {runs(work_s), step_of(Step::kSignal, 1)});
+    sketch.add("1", {polls});
+    EXPECT_NEAR(sketch.seconds(), expected_s, 1e-6) << work_s;
+  }
+}
+
 TEST(Replay, AFavouredThreadKeepsACpuAtTheCostOfTheOthers) {
   for (const auto& [others_s, expected_s] : {std::pair(1.0, 3.0), std::pair(2.0, 3.5)}) {
     Sketch sketch;

@@ -70,23 +70,24 @@ const char* SampleLabels::label_of_blocked(int pid, int64_t frame, const ThreadS
   return facts != nullptr && facts->loop == CodeFacts::kSleepsForLock ? spool::kLockFrame : nullptr;
 }
 
-const char* SampleLabels::label_of(int pid, int tid, int64_t frame, const PerfSample& sample,
-                                   SharedLines& lines) {
-  if (sample.is_fault) return spool::kPageFaultFrame;
+Label SampleLabels::label_of(int pid, int tid, int64_t frame, const PerfSample& sample,
+                             SharedLines& lines) {
+  if (sample.is_fault) return {spool::kPageFaultFrame};
   const CodeFacts* facts = kCanUnwind && frame != 0 ? facts_of(pid, frame, sample) : nullptr;
-  if (facts == nullptr) return nullptr;
-  if (facts->loop == CodeFacts::kSleepsForLock) return spool::kLockFrame;
+  if (facts == nullptr) return {};
+  if (facts->loop == CodeFacts::kSleepsForLock) return {spool::kLockFrame};
   // Besides system calls and faults, only interrupts lead into the kernel, and those are short.
   if (sample.in_kernel)
-    return facts->follows_system_call || facts->loop != CodeFacts::kNone ? nullptr
-                                                                         : spool::kPageFaultFrame;
-  if (facts->loop == CodeFacts::kSpins) return spool::kSpinFrame;
-  if (facts->loop == CodeFacts::kSpinsForLock) return spool::kLockFrame;
+    return {facts->follows_system_call || facts->loop != CodeFacts::kNone ? nullptr
+                                                                          : spool::kPageFaultFrame};
+  if (facts->loop == CodeFacts::kSpins) return {spool::kSpinFrame};
+  if (facts->loop == CodeFacts::kSpinsForLock) return {spool::kLockFrame};
   if (!facts->memory || !lines.add(address_of(*facts->memory, sample.state.registers),
                                    {tid, sample.cpu, sample.time_ns, facts->writes},
                                    kPeriodsOfReach * sample.period_ns))
-    return nullptr;
-  return facts->loop == CodeFacts::kTriesLock ? spool::kLockFrame : spool::kSharedLineFrame;
+    return {};
+  return {facts->loop == CodeFacts::kTriesLock ? spool::kLockFrame : spool::kSharedLineFrame,
+          facts->access_at};
 }
 
 }  // namespace perfwrap::agent

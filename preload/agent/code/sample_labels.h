@@ -10,13 +10,16 @@
 
 namespace perfwrap::agent {
 
+struct Label {
+  const char* name = nullptr;  // one of those in brackets that schemas/spool.h lists
+  int64_t shift = 0;           // from the sample's address to the instruction that it waited for
+};
+
 class SampleLabels {
  public:
-  // One of the names in brackets that schemas/spool.h lists, or null. `frame` stands for the
-  // sample's address, in any process. Its code is read at its second sample, since a large program
-  // has many addresses that come only once. That takes about 10 µs.
-  const char* label_of(int pid, int tid, int64_t frame, const PerfSample& sample,
-                       SharedLines& lines);
+  // `frame` stands for the sample's address, in any process. Its code is read at its second sample,
+  // since a large program has many addresses that come only once. That takes about 10 µs.
+  Label label_of(int pid, int tid, int64_t frame, const PerfSample& sample, SharedLines& lines);
   const char* label_of_blocked(int pid, int64_t frame, const ThreadState& state);
   // Around the innermost of the user's lines. Its file is read once the line has had a few samples.
   python::Loop loop_in_python(int pid, const Frames& frames, std::span<const python::Step> steps);

@@ -250,7 +250,10 @@ CodeFacts describe_code(std::string_view bytes, size_t at, const InstructionSet&
   }
   if (facts.follows_system_call && may_swap_within(code, place, kNearby))
     facts.loop = CodeFacts::kSleepsForLock;
-  if (slow != nullptr) facts.memory = memory_of(*slow, place);
+  if (slow != nullptr) {
+    facts.memory = memory_of(*slow, place);
+    facts.access_at = slow->start - place;
+  }
   facts.writes = facts.memory && comes_soon(code, slow->start, [&](const Placed& each) {
                    return each.stores && memory_of(each, place) == facts.memory;
                  });

@@ -21,7 +21,8 @@ struct CodeFacts {
   bool follows_system_call = false;
   // The memory that the thread was waiting for, if any. A relative one counts from the address.
   std::optional<MemoryOperand> memory;
-  bool writes = false;  // to that, here or in the next few instructions
+  bool writes = false;    // to that, here or in the next few instructions
+  int64_t access_at = 0;  // the instruction that uses it, from the address
 };
 
 // An instruction starts at `bytes[at]`. The bytes may be anything.

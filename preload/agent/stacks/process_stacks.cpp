@@ -96,6 +96,7 @@ ProcessStacks::Running ProcessStacks::stack_of(const Thread& thread, const PerfS
   if (!native.frames.empty() && native.frames[0].place.file != nullptr)
     running.innermost_frame = frame_of(native.frames[0]);
   std::span<const python::Step> steps = seen.steps;
+  bool stands_alone = false;
   std::optional<std::vector<python::Step>> then;
   const auto is_in_loop = [&](const NativeFrame& frame) {
     return python_->runtime().is_in_loop(frame.address);
@@ -107,15 +108,22 @@ ProcessStacks::Running ProcessStacks::stack_of(const Thread& thread, const PerfS
       seen.steps = steps = *then;
     } else if (std::ranges::any_of(native.frames, is_in_loop)) {
       // Nothing shows that the two stacks are of one moment, so Python's stands alone.
-      running.stack = labelled(thread, sample, seen, native, stack_of(seen.steps));
-      return running;
+      stands_alone = true;
     } else if (native.is_whole) {
       steps = {};
     }
   }
+  const Label label = label_of(thread, sample, seen, native);
+  // The next instruction may be of another function, which was inlined.
+  if (label.shift != 0) {
+    native.frames[0].address += label.shift;
+    native.frames[0].place.offset += label.shift;
+  }
   // A process that is ending has no stack any more.
-  if (!sample.in_kernel || sample.state.stack != "") running.stack = merge(native, steps);
-  running.stack = labelled(thread, sample, seen, native, running.stack);
+  const bool has_stack = !sample.in_kernel || sample.state.stack != "";
+  running.stack = stands_alone ? stack_of(steps) : has_stack ? merge(native, steps) : 0;
+  if (sample.in_kernel) running.stack = marked(running.stack, spool::kKernelFrame);
+  running.stack = marked(running.stack, label.name);
   return running;
 }
 
@@ -132,19 +140,16 @@ const char* ProcessStacks::python_label(const python::StackRead& seen, const Nat
   return nullptr;
 }
 
-int64_t ProcessStacks::labelled(const Thread& thread, const PerfSample& sample,
-                                const python::StackRead& seen, const NativeStack& native,
-                                int64_t stack) {
-  const char* label = python_label(seen, native);
-  if (sample.in_kernel) stack = marked(stack, spool::kKernelFrame);
-  if (label != nullptr || native.frames.empty()) return marked(stack, label);
+Label ProcessStacks::label_of(const Thread& thread, const PerfSample& sample,
+                              const python::StackRead& seen, const NativeStack& native) {
+  const char* name = python_label(seen, native);
+  if (name != nullptr || native.frames.empty()) return {name};
   const NativeFrame& innermost = native.frames[0];
   // Python's threads use the same objects all the time, but one after the other.
   if (python_ && !sample.in_kernel &&
       innermost.place.file == code_->find(pid_, python_->runtime().loop_start).file)
-    return stack;
-  return marked(stack,
-                tables_.labels.label_of(pid_, thread.tid(), frame_of(innermost), sample, lines_));
+    return {};
+  return tables_.labels.label_of(pid_, thread.tid(), frame_of(innermost), sample, lines_);
 }
 
 int64_t ProcessStacks::stack_of(std::span<const python::Step> steps) {

@@ -70,8 +70,8 @@ class ProcessStacks {
   std::optional<python::Position> position_in(const Thread& thread, const NativeStack& native,
                                               std::string_view stack);
 
-  int64_t labelled(const Thread& thread, const PerfSample& sample, const python::StackRead& seen,
-                   const NativeStack& native, int64_t stack);
+  Label label_of(const Thread& thread, const PerfSample& sample, const python::StackRead& seen,
+                 const NativeStack& native);
   int64_t merge(const NativeStack& native, std::span<const python::Step> steps);
   int64_t frame_of(const NativeFrame& frame);
   void name_generated_code();

@@ -1,6 +1,6 @@
 // Parallel regions of OpenMP, each way with one fault.
 //
-//   regions uneven|rotating|tiny|critical|held|ordered|tasks|serial|healthy [STEPS]
+//   regions WAY [STEPS]
 #include <math.h>
 #include <omp.h>
 #include <stdlib.h>
@@ -24,6 +24,34 @@ APART static void forces(void) {
 APART static void collide(int slow_thread) {
 #pragma omp parallel
   compute(omp_get_thread_num() == slow_thread ? 700000 : 50000);
+}
+
+APART static void react(void) {
+#pragma omp parallel for
+  for (int cell = 0; cell < 64; cell++) compute(cell < 16 ? 40000 : 1);
+}
+
+APART static void sweep_inside(void) {
+#pragma omp parallel
+#pragma omp master
+  for (int sweep = 0; sweep < 4; sweep++) forces();
+}
+
+APART static void advect(void) {
+#pragma omp parallel for schedule(dynamic, 1)
+  for (int tracer = 0; tracer < 300000; tracer++) compute(1);
+}
+
+APART static void score(void) {
+  volatile double tally[16384];
+#pragma omp critical
+  compute(100000);
+  tally[0] = sink;
+  sink = tally[0];
+}
+APART static void score_batches(void) {
+#pragma omp parallel for
+  for (int batch = 0; batch < 8; batch++) score();
 }
 
 APART static void scale(void) {
@@ -70,11 +98,18 @@ APART static void forecast(void) {
 
 int main(int argc, char** argv) {
   const char* way = argc > 1 ? argv[1] : "";
-  const long steps = argc > 2                      ? strtol(argv[2], NULL, 10)
-                     : strcmp(way, "healthy") == 0 ? 1000
-                                                   : 250;
+  const long steps = argc > 2                         ? strtol(argv[2], NULL, 10)
+                     : strcmp(way, "healthy") == 0    ? 1000
+                     : strcmp(way, "all-serial") == 0 ? 60
+                                                      : 250;
+  void (*const each_step)(void) = strcmp(way, "one-sided") == 0     ? react
+                                  : strcmp(way, "nested") == 0      ? sweep_inside
+                                  : strcmp(way, "chunks") == 0      ? advect
+                                  : strcmp(way, "large-frame") == 0 ? score_batches
+                                                                    : forces;
   for (int step = 0; step < steps; step++) {
-    forces();
+    each_step();
+    for (int i = 0; strcmp(way, "all-serial") == 0 && i < 8; i++) rebuild_lists();
     if (strcmp(way, "uneven") == 0) collide(1);
     if (strcmp(way, "rotating") == 0) collide(step % 2);
     for (int i = 0; strcmp(way, "tiny") == 0 && i < 5000; i++) scale();

@@ -13,6 +13,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <semaphore>
 #include <sstream>
 #include <string>
 #include <thread>
@@ -158,11 +159,47 @@ APART void update_table_slowly(int /*own*/) {
   }
 }
 
+APART void add_if_free(int /*own*/) {
+  std::mutex own;
+  for (int i = 0; i < 100'000'000; ++i) {
+    if (own.try_lock()) own.unlock();
+  }
+}
+
 APART void advance_unevenly(int own) {
   for (int round = 1; round <= 150; ++round) {
     own == 0 ? plan_round() : compute(20'000);
     for (++done; done < 2 * round;) std::this_thread::yield();
   }
+}
+
+std::barrier sweep_ends(2);
+APART void relax_rows(int rows) {
+  for (int row = 0; row < rows; ++row) compute(20'000);
+}
+APART void sweep(int rows) {
+  for (int round = 0; round < 150; ++round) {
+    relax_rows(rows);
+    sweep_ends.arrive_and_wait();
+  }
+}
+
+APART void find_neighbours(int /*own*/) {
+  for (int bird = 0; bird < 6'000'000; ++bird) {
+    std::vector<double> near;
+    // NOLINTNEXTLINE(performance-inefficient-vector-operation): the fault
+    for (int other = 0; other < 20; ++other) near.push_back(other);
+    if (near.back() < 0) sink = near[0];
+  }
+}
+
+inline uint64_t draw(uint64_t& state) {
+  state ^= state << 13;
+  state ^= state >> 7;
+  return state ^= state << 17;
+}
+APART void trace_packets(std::atomic<long>& scatters) {
+  for (uint64_t state = 1, left = 40'000'000; left > 0 && draw(state) != 0; --left) ++scatters;
 }
 
 APART void build_index() {
@@ -221,9 +258,39 @@ int main(int argc, char** argv) {
     in_threads(2, search);
   } else if (way == "tries-lock") {
     in_threads(2, update_table_slowly);
+  } else if (way == "tries-own-locks") {
+    in_threads(2, add_if_free);
   } else if (way == "yields-for-peer") {
     const std::jthread peer(advance_unevenly, 1);
     advance_unevenly(0);
+  } else if (way == "main-takes-share") {
+    const std::jthread peer(sweep, 8);
+    sweep(40);
+  } else if (way == "main-feeds-lambda") {
+    std::counting_semaphore<> rows(0);
+    const std::jthread peer([&] {
+      for (int round = 0; round < 150; ++round) {
+        rows.acquire();
+        relax_rows(8);
+      }
+    });
+    for (int round = 0; round < 150; ++round) {
+      relax_rows(40);
+      rows.release();
+    }
+  } else if (way == "one-permit") {
+    std::counting_semaphore<> seats(1);
+    for (int generation = 0; generation < 12; ++generation) {
+      in_threads(4, [&](int) {
+        seats.acquire();
+        relax_rows(200);
+        seats.release();
+      });
+    }
+  } else if (way == "grows-vectors") {
+    in_threads(2, find_neighbours);
+  } else if (way == "shares-before-inlined") {
+    in_threads(2, [&](int own) { trace_packets(sums[own]); });
   } else if (way == "small-objects") {
     in_threads(2, [](int) {
       for (int i = 0; i < 1'500'000; ++i) build_index();
