@@ -55,7 +55,7 @@ if(PERFWRAP_OTF2)
 endif()
 
 if(PERFWRAP_SANITIZE)
-  add_compile_options(-gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all
+  add_compile_options(-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all
                       -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=float-cast-overflow
                       -fno-sanitize-coverage=trace-cmp,stack-depth)
   add_link_options(-fsanitize=address,undefined)
