@@ -17,12 +17,9 @@ namespace {
 
 // Every process spends a moment on a CPU after its last totals.
 constexpr double kUnseenShare = 0.02, kUnseenAtLeastS = 0.1;
-// Every program spends a moment in stubs that have no names, and in waits that have none.
-constexpr double kShareWorthAGap = 0.1;
 
 // Every kernel leaves a wait without a name for a moment. Some leave nearly all.
 bool has_nameless_waits(const Model& model) {
-  constexpr int kFewestSamples = 10;
   int nameless = 0;
   int named = 0;
   for (const Thread& thread : model.recording.threads) {
@@ -32,8 +29,8 @@ bool has_nameless_waits(const Model& model) {
     }
   }
   const Account all = model.workers_account();
-  return nameless > std::max(named, kFewestSamples) &&
-         all.in[kBlockedUnknown] > kShareWorthAGap * all.alive_s();
+  return nameless > std::max(named, kCountableSamples) &&
+         all.in[kBlockedUnknown] > kNotableShare * all.alive_s();
 }
 
 void add_nameless_code(const Model& model, const std::vector<ProfileRow>& profile, Gaps& gaps) {
@@ -53,7 +50,7 @@ void add_nameless_code(const Model& model, const std::vector<ProfileRow>& profil
     by_module[{frame.module, frame.is_lost}].samples += row.samples;
   }
   for (const auto& [key, row] : by_module) {
-    if (row.seconds < kShareWorthAGap * total_s) continue;
+    if (row.seconds < kNotableShare * total_s) continue;
     gaps.list.push_back({fmt::format("the functions of {} native samples in {}", row.samples,
                                      base_name(recording.modules[key.first].path)),
                          key.second ? "the file is gone, or has changed since the run"
@@ -70,7 +67,7 @@ void add_cut_stacks(const Recording& recording, const Profile& profile, Gaps& ga
       by_module[std::string(base_name(recording.modules[module].path))] += seconds;
     cut_s += seconds;
   }
-  if (by_module.empty() || cut_s < std::max(kShareWorthAGap * profile.unwound_s, kUnseenAtLeastS))
+  if (by_module.empty() || cut_s < std::max(kNotableShare * profile.unwound_s, kUnseenAtLeastS))
     return;
   gaps.list.push_back(
       {fmt::format("the outer native callers of {} of the CPU time",
@@ -84,7 +81,7 @@ void add_cut_stacks(const Recording& recording, const Profile& profile, Gaps& ga
 void add_brief_workers(const Model& model, const Profile& profile, Gaps& gaps) {
   const double cpu_s = model.workers_account().cpu_s();
   if (profile.path_s.empty() ||
-      profile.too_brief_s < std::max(kShareWorthAGap * cpu_s, kUnseenAtLeastS))
+      profile.too_brief_s < std::max(kNotableShare * cpu_s, kUnseenAtLeastS))
     return;
   gaps.list.push_back({fmt::format("the functions in {} of the workers' CPU time",
                                    percent_text(profile.too_brief_s, cpu_s)),

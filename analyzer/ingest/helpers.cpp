@@ -2,15 +2,13 @@
 
 #include <climits>
 
+#include "analyzer/ingest/thresholds.h"
 #include "base/clock.h"
 #include "base/weights.h"
 #include "catalog/python.h"
 
 namespace perfwrap::model {
 namespace {
-
-// Of a function's time. What is left is the noise of a few samples.
-constexpr double kNearlyAllTime = 0.97;
 
 // The lowest and the highest id of some threads.
 struct ThreadRange {
@@ -43,7 +41,7 @@ struct Calls {
            std::ranges::any_of(threads, [&](auto& each) { return each.second.is_apart_from(own); });
   }
   [[nodiscard]] bool is_shared() const {
-    return largest(callers).second < kNearlyAllTime * seconds || serves_several_roles();
+    return largest(callers).second < (1 - kSlightShare) * seconds || serves_several_roles();
   }
 };
 
@@ -103,7 +101,7 @@ void mark_helpers(const Recording& recording, const StackIndex& stacks, CallPath
   const auto is_called_by_start = [&](PathId id) {
     const PathId above = own_caller(paths.list[id]);
     return above == kNone || (own_caller(paths.list[above]) == kNone &&
-                              seconds[id] >= kNearlyAllTime * seconds[above] &&
+                              seconds[id] >= (1 - kSlightShare) * seconds[above] &&
                               !catalog::is_telling_function(
                                   recording.frames[paths.list[above].frame].place.function));
   };
@@ -138,8 +136,8 @@ void mark_helpers(const Recording& recording, const StackIndex& stacks, CallPath
     const Calls& above = functions.at(caller);
     const double beside_s = above.seconds - above.in_unshared_s;
     const bool is_one_call =
-        from_caller_s >= kNearlyAllTime * above.seconds ||
-        (from_caller_s >= kNearlyAllTime * above.in_unshared_s && 2 * beside_s > from_caller_s);
+        from_caller_s >= (1 - kSlightShare) * above.seconds ||
+        (from_caller_s >= (1 - kSlightShare) * above.in_unshared_s && 2 * beside_s > from_caller_s);
     return !above.is_outermost && !place.function.starts_with('_') &&
            place.file != recording.frames[function].place.file &&
            (is_one_call || 2 * calls.asleep_s > calls.seconds);

@@ -1,5 +1,6 @@
 #include "analyzer/ledger/activities.h"
 
+#include "analyzer/ingest/thresholds.h"
 #include "base/clock.h"
 #include "catalog/system.h"
 
@@ -7,9 +8,6 @@ namespace perfwrap::model {
 namespace {
 
 using catalog::NativeCode;
-
-// Fewer samples than this give no share worth the name.
-constexpr double kLeastSamples = 10;
 
 // The shares of what is not spinning. Without samples, all is computing.
 ActivityTimes shares_of(ActivityTimes counts) {
@@ -62,12 +60,12 @@ void SampledActivities::add(int window, const CallPath& path, NativeCode code) {
 
 const SampledActivities::Counts& SampledActivities::counts_in(int window) const {
   const auto found = windows_.find(window);
-  return found != windows_.end() && 2 * found->second.all() >= kLeastSamples ? found->second
-                                                                             : total_;
+  return found != windows_.end() && 2 * found->second.all() >= kCountableSamples ? found->second
+                                                                                 : total_;
 }
 
 std::optional<double> SampledActivities::spinning_s(int window, const Account& account) const {
-  if (total_.all() < kLeastSamples || 2 * total_.unreadable > total_.all() ||
+  if (total_.all() < kCountableSamples || 2 * total_.unreadable > total_.all() ||
       (!has_native_samples_ && total_.outside[Activity::Spinning] == 0))
     return std::nullopt;
   const Counts& counts = counts_in(window);

@@ -2,15 +2,13 @@
 #pragma once
 
 #include "analyzer/ingest/call_paths.h"
+#include "analyzer/ingest/thresholds.h"
 #include "analyzer/ledger/ledger.h"
 #include "analyzer/mpi/mpi_waits.h"
 #include "analyzer/roles/workers.h"
 #include "base/weights.h"
 
 namespace perfwrap::model {
-
-// Of a whole: less is the noise of a few samples, or too little to act on.
-inline constexpr double kSlightShare = 0.03;
 
 // Its parts point at each other, so it stays where it is made.
 struct Measurements {

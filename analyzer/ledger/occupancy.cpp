@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "analyzer/ingest/thresholds.h"
+
 namespace perfwrap::model {
 namespace {
 
 constexpr double kBusyShare = 0.25;
-// Dispatching and collecting leave even a well-fed worker idle now and then.
-constexpr double kSaturatedShare = 0.8;
 // Of a node's time, what may be neither idle nor anyone's.
 constexpr double kInterruptShare = 0.1;
 
@@ -87,7 +87,7 @@ Occupancy measure_occupancy(const Measurements& model, NodeId node, const NodeWi
   }
   for (const auto& [id, pool] : pools) {
     occupancy.busy_workers += pool.busy;
-    if (pool.busy < 2 || pool.at_work_s < kSaturatedShare * (pool.alive_s - pool.idle_member_s))
+    if (pool.busy < 2 || pool.at_work_s < kUsualShare * (pool.alive_s - pool.idle_member_s))
       continue;
     occupancy.saturated = true;
     alive_s -= pool.idle_member_s;

@@ -11,8 +11,6 @@
 namespace perfwrap::model {
 namespace {
 
-// A share that rests on fewer is uncertain by a third or more.
-constexpr int kFewSamples = 10;
 // Beyond this, costs that are too small to see in this run come to matter.
 constexpr double kFarGain = 4;
 
@@ -110,7 +108,7 @@ class Predictor {
     int64_t samples = 0;
     for (const std::vector<Sample>& own : model_.samples)
       samples += std::ranges::count_if(own, has_it, &Sample::stack);
-    if (samples < kFewSamples) {
+    if (samples < kCountableSamples) {
       result_.caveats.push_back(
           fmt::format("`{}` was seen in only {}. A longer run would show it better.", name,
                       count_text(static_cast<double>(samples), "sample")));

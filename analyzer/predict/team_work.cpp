@@ -8,7 +8,6 @@ namespace {
 template <class Test>
 double share_of_samples(const Model& model, ThreadId thread, int window, Sample::Kind kind,
                         Test test) {
-  constexpr double kTellingInWindow = 5;
   const std::vector<Sample>& all = model.samples[thread];
   const auto at = [&](int edge) {
     return std::ranges::lower_bound(all, model.ledger.windows.start_ns(edge), {}, &Sample::time_ns);
@@ -22,7 +21,7 @@ double share_of_samples(const Model& model, ThreadId thread, int window, Sample:
     }
   };
   add({at(window), at(window + 1)});
-  if (count < kTellingInWindow) add(all);
+  if (count < kTellingSamples) add(all);
   return passed / std::max(count, 1.0);
 }
 

@@ -4,15 +4,15 @@
 namespace perfwrap::rules {
 namespace {
 
-// Of the workers' time, and in CPUs for the whole job.
-constexpr double kMostlyBlocked = 0.8, kHardlyBusyCpus = 0.25;
+// For the whole job.
+constexpr double kHardlyBusyCpus = 0.25;
 
 Answer blocked(const Situation& situation) {
   const Model& model = situation.model;
   const model::Account account = model.workers_account();
   if (!situation.so_far.findings.empty() || model.recording.has_failed() ||
       situation.so_far.said_by("busy-device") != nullptr ||
-      account.blocked_s() <= kMostlyBlocked * account.alive_s() ||
+      account.blocked_s() <= model::kUsualShare * account.alive_s() ||
       model.cpu_s() >= kHardlyBusyCpus * model.wall_s())
     return Clear{};
   return Found{

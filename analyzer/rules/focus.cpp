@@ -3,7 +3,7 @@
 namespace perfwrap::rules {
 namespace {
 
-constexpr double kFairPart = 0.25, kNearlyAll = 0.95, kAboutTheWhole = 0.8;
+constexpr double kFairPart = 0.25, kNearlyAll = 0.95;
 
 }  // namespace
 
@@ -45,7 +45,7 @@ std::optional<Focus::Span> span_of_gain(const model::Model& model, const model::
   const double least_s = kFairPart * (gained_s[end] - gained_s[first]) / (end - first);
   while (first > 0 && gained_s[first] - gained_s[first - 1] >= least_s) --first;
   while (end < windows.count && gained_s[end + 1] - gained_s[end] >= least_s) ++end;
-  if (end - first > kAboutTheWhole * windows.count) return std::nullopt;
+  if (end - first > model::kUsualShare * windows.count) return std::nullopt;
   return Focus::Span{first * windows.length_s, end * windows.length_s};
 }
 

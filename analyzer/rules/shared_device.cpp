@@ -157,7 +157,7 @@ Answer shared_device(const Situation& situation) {
     finding.evidence.push_back(
         phrase("Once in use, it was busy {} of the time.", percent_text(*busy, 1)));
   Found found{.note = finding};
-  if (!spare || busy.value_or(0) < model::kSaturatedDeviceShare) return found;
+  if (!spare || busy.value_or(0) < model::kUsualShare) return found;
   finding.basis = Basis::UpperBound;
   found.finding = finding;
   found.change = spread_over_devices(model, crowd, *spare, finding.focus.threads);

@@ -12,9 +12,6 @@
 namespace perfwrap::rules {
 namespace {
 
-// The scheduler puts two threads on one core now and then, and soon moves one.
-constexpr double kSharedShareOfTime = 0.1;
-
 // A busy thread whose mask leaves it fewer cores than the allocation has, and when it was busiest.
 std::optional<std::pair<int, int64_t>> confined_thread(const Model& model, NodeId node) {
   const Node& machine = model.recording.nodes[node];
@@ -81,7 +78,7 @@ Answer smt_sharing(const Situation& situation) {
   std::vector<double> span_s(totals.size());
   model.each_window([&](NodeId node, const model::NodeWindow& window) {
     const model::Sharing sharing = model::measure_sharing(model, node, window);
-    if (sharing.shared_s < kSharedShareOfTime * window.observed_s) return;
+    if (sharing.shared_s < model::kNotableShare * window.observed_s) return;
     totals[node].job_s += sharing.job_s;
     totals[node].shared_s += sharing.shared_s;
     totals[node].free_allocated_s += sharing.free_allocated_s;
@@ -90,7 +87,7 @@ Answer smt_sharing(const Situation& situation) {
   });
   const auto worst = std::ranges::max_element(totals, {}, &model::Sharing::shared_s);
   const auto node = static_cast<int>(worst - totals.begin());
-  if (worst->shared_s < kSharedShareOfTime * model.wall_s()) {
+  if (worst->shared_s < model::kNotableShare * model.wall_s()) {
     const Node& machine =
         model.recording.nodes[model.recording.processes[model.workers.list[0].process].node];
     if (machine.description.cpus.empty())

@@ -8,10 +8,7 @@
 namespace perfwrap::rules {
 namespace {
 
-// Of a function's time. One that formats for so much of it is there to write, and all of it goes
-// when the job writes less often.
-constexpr double kMostlyText = 0.8;
-
+// A function that usually formats is there to write, and all of it goes when the job writes less.
 PathTest with_writers(const Model& model, const PathTest& formats) {
   const auto each_own_function = [&model](PathId path, auto visit) {
     for (; path != kNone; path = model.paths.list[path].caller) {
@@ -26,7 +23,7 @@ PathTest with_writers(const Model& model, const PathTest& formats) {
       const PathId path = model.paths.of_stack[sample.stack];
       int last = kNone;
       each_own_function(path, [&](int function) {
-        lead_s[last = function] += ((formats(path) ? 1 : 0) - kMostlyText) * sample.seconds;
+        lead_s[last = function] += ((formats(path) ? 1 : 0) - model::kUsualShare) * sample.seconds;
       });
       outermost[last] = 1;
     }

@@ -12,9 +12,6 @@
 namespace perfwrap::rules {
 namespace {
 
-// Workers that start or end together crowd any machine for a moment.
-constexpr double kCrowdedShareOfTime = 0.1;
-
 // In CPUs. Workers that wait for a lock or for each other can outnumber the CPUs and not want them.
 constexpr double kSurplusDemand = 0.15;
 
@@ -73,7 +70,7 @@ Answer too_many_workers(const Situation& situation) {
     most_workers[node] = std::max(most_workers[node], workers);
     crowded_s[node] += model.ledger.windows.length_s;
   });
-  if (crowded_s.empty() || largest(crowded_s).second < kCrowdedShareOfTime * model.wall_s())
+  if (crowded_s.empty() || largest(crowded_s).second < model::kNotableShare * model.wall_s())
     return Clear{};
   const NodeId node = largest(crowded_s).first;
   int fitting = 0;

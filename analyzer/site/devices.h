@@ -5,9 +5,6 @@
 
 namespace perfwrap::model {
 
-// Below this load, those that use a device seldom want it at the same moment.
-inline constexpr double kSaturatedDeviceShare = 0.8;
-
 struct DeviceUse {
   std::string kind;    // GPU or NPU
   std::string number;  // as its source counts

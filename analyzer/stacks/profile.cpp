@@ -8,14 +8,8 @@ namespace perfwrap::model {
 namespace {
 
 constexpr size_t kMostBusiest = 3;
-// With fewer, a share would be more chance than measurement.
-constexpr int64_t kLeastSamplesToName = 5;
-// Of the time in which the workers were not queued. With less, most of it was not sampled.
-constexpr double kLeastOfFirst = 0.03;
 // The agent takes stacks of a thread that it has found busy, which can take it this long.
 constexpr int64_t kSampledAfterNs = 100'000'000;
-// Of the first function's time. Less than this is not worth a place beside it.
-constexpr double kLeastBesideFirst = 0.1;
 
 // The outermost frame that was found below the cut, or kNone.
 FrameId last_before_cut(const CallPaths& paths, PathId id) {
@@ -33,11 +27,11 @@ std::vector<BusiestFunction> busiest_of(const FunctionTimes& running, const Func
     for (const FunctionTime& each : times->sorted())
       all.push_back({each, times == &blocked, whole_s > 0 ? each.seconds / whole_s : 0});
   }
-  std::erase_if(all, [](const FunctionTime& each) { return each.samples < kLeastSamplesToName; });
+  std::erase_if(all, [](const FunctionTime& each) { return each.samples < kTellingSamples; });
   std::ranges::stable_sort(all, std::greater(), &FunctionTime::seconds);
   all.resize(std::min(all.size(), kMostBusiest));
-  while (all.size() > 1 && all.back().seconds < kLeastBesideFirst * all[0].seconds) all.pop_back();
-  if (!all.empty() && all[0].seconds < kLeastOfFirst * (whole_s - workers.queue_s())) all.clear();
+  while (all.size() > 1 && all.back().seconds < kNotableShare * all[0].seconds) all.pop_back();
+  if (!all.empty() && all[0].seconds < kSlightShare * (whole_s - workers.queue_s())) all.clear();
   return all;
 }
 

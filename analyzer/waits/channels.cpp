@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "analyzer/waits/inference.h"
 #include "analyzer/waits/streams.h"
 
 namespace perfwrap::model {
@@ -13,9 +14,6 @@ constexpr int64_t kInstantHoldNs = 2'000, kShortestSleepNs = 20'000;
 
 using waits::Call;
 using waits::Medium;
-
-// A thread that polls does less between two sleeps.
-constexpr int64_t kLongestTryNs = 200'000;
 
 class Matcher : private StreamMatcher {
  public:
@@ -38,7 +36,7 @@ class Matcher : private StreamMatcher {
       int64_t retried_ns = 0;
       int retries = 0;
       for (const WaitEvent& event : events_of(thread)) {
-        if (event.start_ns - retried_ns > kLongestTryNs) retries = 0;
+        if (event.start_ns - retried_ns > kCallSlackNs) retries = 0;
         if (event.call == Call::Retry) {
           ++retries;
           retried_ns = event.end_ns;

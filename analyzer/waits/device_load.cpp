@@ -70,7 +70,7 @@ std::vector<DeviceLoad> find_device_loads(const Measurements& model,
     const auto [share, gpu] = busiest[at];
     if (gpu == nullptr) continue;
     if (loads.empty() || loads.back().end_window != at ||
-        loads.back().is_saturated() != (share >= kSaturatedDeviceShare))
+        loads.back().is_saturated() != (share >= kUsualShare))
       loads.push_back({at, at, 0, gpu->device, gpu->users});
     DeviceLoad& load = loads.back();
     ++load.end_window;

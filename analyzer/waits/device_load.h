@@ -14,7 +14,7 @@ struct DeviceLoad {
   std::vector<int> users;  // processes
 
   [[nodiscard]] int windows() const { return end_window - first_window; }
-  [[nodiscard]] bool is_saturated() const { return busy_share >= kSaturatedDeviceShare; }
+  [[nodiscard]] bool is_saturated() const { return busy_share >= kUsualShare; }
 };
 
 // In order. There is none for a time in which the GPUs were idle, or their load is unknown.

@@ -13,8 +13,6 @@ namespace {
 // For each moment that the first thread spends starting or ending a region, it waits about as long
 // for the others to hear of the start, and again to hear of their end.
 constexpr double kForkJoinFactor = 3;
-// With fewer, it may be chance that only the first thread was found in a place.
-constexpr int kTellingOfSerial = 5;
 // Of a team. With fewer, a cause that takes a tenth of the time is expected in under eight.
 constexpr int kTellingOfWaits = 80;
 
@@ -156,7 +154,7 @@ class RegionFinder {
     const Place& place = places_[place_of(path)];
     const bool is_outside = path.region == kNone && path.openmp_caller == kNone;
     if (each.is_master) tally.wall_s += each.seconds;
-    if (each.is_master && (is_outside || (is_work(each) && place.samples >= kTellingOfSerial &&
+    if (each.is_master && (is_outside || (is_work(each) && place.samples >= kTellingSamples &&
                                           place.others_s <= kSlightShare * place.master_s))) {
       tally.serial_s += each.seconds;
       teams_.serial_paths.insert(each.path);

@@ -12,7 +12,7 @@ namespace perfwrap::model {
 namespace {
 
 // With fewer, a thread's samples say nothing about it.
-constexpr int kTellingSamples = 3;
+constexpr int kSamplesOfHabit = 3;
 
 struct Habits {
   Weights chains;  // seconds, by the chain of the user's functions
@@ -72,7 +72,7 @@ class RoleFinder {
     }
     for (const MpiStream& stream : recording_.streams) {
       for (const auto& [number, call] : stream.sites) {
-        if (call.total.calls > kTellingSamples && traits_of(call.site.function).synchronises)
+        if (call.total.calls > kSamplesOfHabit && traits_of(call.site.function).synchronises)
           in_lockstep_.insert(stream.thread);
       }
     }
@@ -238,7 +238,7 @@ class RoleFinder {
       };
       const auto best = std::ranges::max_element(groups, {}, likeness);
       if (best != groups.end() && (std::get<0>(likeness(*best)) >= kLeastInCommon ||
-                                   (each.samples < kTellingSamples && each.may_be_like(*best)))) {
+                                   (each.samples < kSamplesOfHabit && each.may_be_like(*best)))) {
         best->add(each);
       } else {
         groups.push_back(each);
@@ -335,7 +335,7 @@ class RoleFinder {
         (role.busy_s > 0 && works_throughout(recording_, threads) &&
          std::ranges::any_of(threads,
                              [&](int thread) {
-                               return count_of(graph_.threads[thread].waits) > kTellingSamples;
+                               return count_of(graph_.threads[thread].waits) > kSamplesOfHabit;
                              }) &&
          !is_team && (!role.stacks.empty() || runs_own_code(threads[0])));
     if (!works && !(is_team ? has_own_regions(threads) : has_worker)) return;

@@ -12,8 +12,6 @@ namespace {
 
 // Each costs a pass over its calls.
 constexpr size_t kMostCandidates = 32;
-// Of the run. A shorter loop is not its main one, whatever its start takes.
-constexpr double kLeastLoopShare = 0.1;
 
 std::optional<Steps> from_marks(const Marks& marks) {
   std::map<Marker, std::vector<std::pair<TimeSpan, double>>> by_marker;
@@ -41,7 +39,7 @@ bool fills_stretches(const Trail& trail, const Beats& beats, TimeSpan span) {
   for (const Trail::Hidden& hidden : trail.hidden)
     timed_ns -= static_cast<double>(std::max<int64_t>(
         std::min(hidden.end_ns, span.end_ns) - std::max(hidden.start_ns, span.start_ns), 0));
-  return beats.busy_ns >= kLeastLoopShare * timed_ns;
+  return beats.busy_ns >= kNotableShare * timed_ns;
 }
 
 // The calls that begin and end each of a few long passes, such as epochs, are no steps.
@@ -51,7 +49,7 @@ bool are_flurries(const StepCurve& curve) {
   stalls.resize(std::min(count_of(stalls), kLeastSteps - 1));
   double stalled_ns = 0;
   for (const TimeSpan& stall : stalls) stalled_ns += static_cast<double>(stall.length_ns());
-  return stalled_ns > (1 - kLeastLoopShare) * static_cast<double>(curve.span().length_ns());
+  return stalled_ns > (1 - kNotableShare) * static_cast<double>(curve.span().length_ns());
 }
 
 std::optional<Steps> from_trail(const Measurements& model, ThreadId thread, const Trail& trail,
@@ -62,7 +60,7 @@ std::optional<Steps> from_trail(const Measurements& model, ThreadId thread, cons
     StepCurve curve = count_steps(trail, beats, others);
     if (curve.steps() >= kLeastSteps - 1 && fills_stretches(trail, beats, curve.span()) &&
         !are_flurries(curve) &&
-        to_seconds(curve.span().length_ns()) >= kLeastLoopShare * model.wall_s() &&
+        to_seconds(curve.span().length_ns()) >= kNotableShare * model.wall_s() &&
         (!must_meet || trail.symbols[beats.symbol].meets_all))
       loops.emplace_back(std::move(curve), beats);
   }
