@@ -271,6 +271,10 @@ constexpr auto kAdvice = std::to_array<Advice>({
     {LessText, Any,
      "Write once in many steps, such as every 100th, or write the numbers in binary."},
 
+    {WindowLocks, Any,
+     "Compute before taking the lock, and use MPI_LOCK_SHARED where ranks only read or accumulate. "
+     "If no rank holds it for long, the window's owner may answer only while it is inside MPI: "
+     "make the window with MPI_Win_allocate."},
     {LargerChunks, Any,
      "Give each task or chunk of iterations 0.1 ms of work or more. Tasks need a cut-off or a "
      "grainsize, and a loop a chunk size such as:",

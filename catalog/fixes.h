@@ -51,6 +51,7 @@ enum class Topic : uint8_t {
   LessText,
   LargerRegions,
   LargerChunks,
+  WindowLocks,
   LessMemory,
   LessSharedMemory,
   LessRendering,

@@ -1,14 +1,13 @@
 // communication: moving data or dispatching tiny tasks outweighs the work.
 
 #include <cmath>
-#include <tuple>
 
 #include "analyzer/rules/advice.h"
+#include "analyzer/rules/heaviest_call.h"
 #include "analyzer/rules/role_words.h"
 #include "analyzer/rules/rule.h"
 #include "analyzer/rules/waste.h"
 #include "base/clock.h"
-#include "catalog/python.h"
 
 namespace perfwrap::rules {
 namespace {
@@ -16,40 +15,11 @@ namespace {
 // Below this, a message's time is its latency and not its size.
 constexpr double kLargeMessageBytes = 16384;
 
-// All of Python's calls have their site in its bindings, so only stacks tell who made them.
-std::optional<model::HotSpot> caller_of(const Model& model, RoleId role, const CallSite& site) {
-  if (!uses(model, subject_of(model, role), Software::Python)) {
-    return site.place.function.empty()
-               ? std::nullopt
-               : std::optional<model::HotSpot>({site.place, site.site.module});
-  }
-  Weights stacks;
-  for (const ThreadId rank : model.roles.list[role].members) {
-    for (const CpuStack& sample : model.recording.threads[rank].cpu_stacks) {
-      if (sample.stack != kNone && model::has_frame(model, sample.stack, [&](const Frame& frame) {
-            return frame.place.function.ends_with(site.site.function);
-          }))
-        stacks[sample.stack] += to_seconds(sample.cpu_ns);
-    }
-  }
-  auto spot = model::hottest_in_stacks(model, stacks);
-  if (spot) spot->callee.clear();
-  return spot;
-}
-
 Finding of_ranks(const Model& model, RoleId role, const model::Picked& picked) {
-  struct Total {
-    const CallSite* site = nullptr;
-    double transfer_s = 0, calls = 0;
-  };
-  std::map<std::tuple<std::string, std::string, int64_t>, Total> by_place;
   double calls = 0;
   double bytes = 0;
-  for (size_t index = 0; index < model.recording.streams.size(); ++index) {
-    for (const auto& [number, call] : model.recording.streams[index].sites) {
-      Total& total = by_place[{call.site.function, call.site.module, call.site.offset}];
-      total = {&call, total.transfer_s + model.mpi.sites[index].at(number).transfer_s,
-               total.calls + static_cast<double>(call.total.calls)};
+  for (const MpiStream& stream : model.recording.streams) {
+    for (const auto& [number, call] : stream.sites) {
       calls += call.total.bytes > 0 ? static_cast<double>(call.total.calls) : 0;
       bytes += static_cast<double>(call.total.bytes);
     }
@@ -69,15 +39,24 @@ Finding of_ranks(const Model& model, RoleId role, const model::Picked& picked) {
                       "non-blocking calls."
                     : "Pack many small messages into one, or exchange once for several steps. "
                       "Fewer ranks, with more work each, may be as fast."}};
-  const auto most =
-      std::ranges::max_element(by_place, {}, [](auto& each) { return each.second.transfer_s; });
-  if (most == by_place.end()) return finding;
-  const CallSite& site = *most->second.site;
-  const auto spot = caller_of(model, role, site);
+  const auto most = find_heaviest_call(model);
+  if (!most) return finding;
+  const auto spot = most->caller(model, role);
   finding.where = where_of(model, role, spot);
-  finding.evidence.push_back(phrase("Most of it is {}{}: {} a rank.", site.site.function,
+  finding.evidence.push_back(phrase("Most of it is {}{}: {} a rank.", most->site->site.function,
                                     spot ? " in " + hot_spot_text(*spot) : "",
-                                    duration_text(most->second.transfer_s / ranks)));
+                                    duration_text(most->seconds / ranks)));
+  // So few and small messages cannot take that long.
+  if (most->may_wait && !large && most->seconds > model::kShortestTaskS * most->calls) {
+    finding.summary =
+        phrase("{} {} in MPI calls that wait for other ranks.", role_does(model, role, "spend"),
+               share_of_time(model, role, picked.threads));
+    finding.evidence = {finding.evidence.back(),
+                        "perfwrap cannot tell which rank is late for such a call."};
+    finding.fix = {
+        "Make that call less often, and give the ranks equal work between two of them. A rank may "
+        "also answer one-sided calls only while it is inside MPI itself."};
+  }
   return finding;
 }
 

@@ -134,9 +134,10 @@ Answer idle_cores(const Situation& situation) {
     return situation.so_far.finding_of(rule) != nullptr;
   };
   // Those have said why the work that is split does not fill the cores.
-  const bool is_explained = has_found("taking-turns") || has_found("imbalance") ||
-                            (has_found("serial-bottleneck") && !model.openmp.empty()) ||
-                            (workers == 1 && has_found("idle-device"));
+  const bool is_explained =
+      has_found("taking-turns") || has_found("imbalance") ||
+      (has_found("serial-bottleneck") && !model.openmp.empty()) ||
+      (workers == 1 ? has_found("idle-device") : has_found("lock-contention"));
   if (is_explained && !scheduled && (workers == 1 || !saturated)) return Clear{};
   const auto cores = static_cast<int>(std::lround(free_cores));
   const int fitting =

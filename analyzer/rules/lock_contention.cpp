@@ -3,6 +3,7 @@
 #include "analyzer/roles/groups.h"
 #include "analyzer/rules/advice.h"
 #include "analyzer/rules/focus.h"
+#include "analyzer/rules/heaviest_call.h"
 #include "analyzer/rules/role_words.h"
 #include "analyzer/rules/waste.h"
 #include "analyzer/stacks/profile.h"
@@ -209,8 +210,35 @@ std::optional<Found> of_untimed(const Situation& situation) {
                fight_for(model, waste)};
 }
 
+// A free window is locked in far less time than any task takes.
+std::optional<Found> of_window(const Situation& situation) {
+  const Model& model = situation.model;
+  const auto call = find_heaviest_call(model);
+  if (!call || !call->site->site.function.starts_with("MPI_Win_lock") ||
+      call->seconds < model::kShortestTaskS * call->calls)
+    return std::nullopt;
+  const model::Share in_mpi = model::handing_over(situation.trace);
+  const model::Picked picked = model::pick(situation.trace, in_mpi);
+  const RoleId role = main_role(model, picked.threads);
+  if (role == kNone || situation.is_slight(picked) || 2 * call->seconds < picked.seconds)
+    return std::nullopt;
+  const auto spot = call->caller(model, role);
+  return Found{model::scaled(in_mpi, 0),
+               Finding{.summary = phrase("{} {} for the lock of an MPI window{}.",
+                                         role_does(model, role, "wait"),
+                                         share_of_time(model, role, picked.threads),
+                                         spot ? ", in " + hot_spot_text(*spot) : ""),
+                       .evidence = {phrase("Each {} took {}.", call->site->site.function,
+                                           duration_text(call->seconds / call->calls))},
+                       .basis = Basis::UpperBound,
+                       .fix = advice_on(model, {}, Topic::WindowLocks),
+                       .focus = {model.roles.list[role].members},
+                       .where = where_of(model, role, spot)}};
+}
+
 Answer lock_contention(const Situation& situation) {
   const Model& model = situation.model;
+  if (const auto found = of_window(situation)) return *found;
   Weights waiting;
   for (const model::Blame& blame : model.waiting.blames) {
     if (blame.through == model::Through::Lock && model.roles.of[blame.thread] != kNone)

@@ -73,11 +73,30 @@ APART static void sum_cells(void) {
     MPI_Allreduce(&one, &other, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
 }
 
+APART static void update_window(MPI_Win window, int step) {
+  if (is("locks")) MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
+  if (is("locks") || rank == step % 2) sweep();
+  is("locks") ? MPI_Win_unlock(0, window) : MPI_Win_fence(0, window);
+  overlap();
+}
+
+static void use_window(void) {
+  double* own = NULL;
+  MPI_Win window;
+  MPI_Win_allocate_shared(sizeof(*own), 1, MPI_INFO_NULL, MPI_COMM_WORLD, &own, &window);
+  for (int step = 0; step < 2 * kSteps; step++) update_window(window, step);
+  MPI_Win_free(&window);
+}
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   way = argv[1];
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
+  if (is("locks") || is("fences")) {
+    use_window();
+    return MPI_Finalize();
+  }
   for (int step = 0; step < kSteps; step++) {
     if (is("chain")) {
       pass_along();

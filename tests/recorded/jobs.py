@@ -487,12 +487,14 @@ def cold_imports():
         yield "program/cold-imports", record(*enter, *loads)
 
 
-@jobs
-def patterns():
-    ways = "barrier rotating allreduce bcast reduce send recv iprobe naps overlap chain"
-    for way in ways.split():
-        yield f"patterns/{way}", record(*mpirun("openmpi", 2), program("mpi_patterns_openmpi"), way)
-    yield "patterns/in-loop", record(*mpirun("mpich", 2), program("mpi_patterns_mpich"), "in-loop")
+def pattern(way):
+    library = "mpich" if way == "in-loop" else "openmpi"
+    return record(*mpirun(library, 2), program(f"mpi_patterns_{library}"), way)
+
+
+PATTERNS = "barrier rotating allreduce bcast reduce send recv iprobe naps overlap chain in-loop"
+for way in f"{PATTERNS} locks fences".split():
+    job_named(f"patterns/{way}", pattern, way)
 
 
 @jobs

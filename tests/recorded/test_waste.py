@@ -263,6 +263,18 @@ def test_a_chain_is_serialisation_and_a_collective_in_a_loop_is_transfer():
         assert low * high == pytest.approx(figures["communication_efficiency"])
 
 
+def test_a_wait_for_the_lock_of_a_window_is_contention():
+    recorded = kept("patterns/locks")
+    assert recorded.rules == ["lock-contention"]
+    assert recorded.first("lock-contention")["where"]["function"] == "update_window"
+
+
+def test_a_wait_at_a_fence_is_not_said_to_move_data():
+    text = said(kept("patterns/fences").first("communication"))
+    assert "cannot tell which rank is late" in text
+    assert "nobody late" not in text
+
+
 def test_messages_are_kept_for_the_viewer():
     ((count, senders, backwards),) = kept("patterns/recv").sql(
         "SELECT count(*), count(DISTINCT sender), total(received_s < sent_s) FROM mpi_messages"
