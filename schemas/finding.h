@@ -110,6 +110,8 @@ struct Verdict {
   std::map<std::string, double> lost_s;
   // Of the rules whose fix changes the program: the CPU time that would go with the loss.
   std::map<std::string, double> spared_cpu_s;
+  // What sets the pace gains clearly more, by being twice as fast, than the first finding does.
+  bool pace_comes_first = false;
 
   // Null if the rule has none.
   [[nodiscard]] const Finding* finding_of(std::string_view rule) const {

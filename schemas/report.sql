@@ -753,7 +753,8 @@ CREATE TABLE replay (               -- one row, unless the run was too short to 
   function TEXT,                    -- in which it does so
   file TEXT,
   line INTEGER,
-  summary TEXT                      -- what sets the pace, in words. typed_texts has its pieces
+  summary TEXT,                     -- what sets the pace, in words. typed_texts has its pieces
+  comes_first INTEGER               -- 1 if that function, twice as fast, gains clearly more than the first finding
 );
 
 CREATE TABLE scaling (              -- the replay's answer to other numbers of CPUs, or of one role's members

@@ -7,6 +7,7 @@
 #include "analyzer/mpi/worlds.h"
 #include "analyzer/rules/focus.h"
 #include "analyzer/rules/list.h"
+#include "analyzer/rules/role_words.h"
 #include "analyzer/rules/rule.h"
 #include "base/figures.h"
 
@@ -51,7 +52,10 @@ void set_speedup(const model::Baseline& baseline, const Found& found, double bef
 class Judge {
  public:
   Judge(const model::Baseline& baseline, const model::Paces& paces)
-      : baseline_(baseline), model_(*baseline.trace.model), before_(baseline.outcome) {
+      : baseline_(baseline),
+        paces_(paces),
+        model_(*baseline.trace.model),
+        before_(baseline.outcome) {
     situation_.trace = baseline.trace;
     situation_.wall_s = before_.wall_s;
     situation_.paces = paces;
@@ -82,10 +86,22 @@ class Judge {
       charge(rule, true, std::move(changed), after);
     }
     put_in_order();
+    verdict_.pace_comes_first = pace_gains_more();
     return std::move(verdict_);
   }
 
  private:
+  // Useful work is no finding. But if the first asks for a faster function, another may gain more.
+  [[nodiscard]] bool pace_gains_more() const {
+    if (verdict_.findings.empty() || paces_.empty() || !paces_[0].spot || paces_[0].awaits_device)
+      return false;
+    const auto own = twice_gains_.find(verdict_.findings[0].rule);
+    return own != twice_gains_.end() &&
+           paces_[0].twice_gain > model::kWorthwhileGain * own->second &&
+           verdict_.findings[0].where.function !=
+               where_of(model_, paces_[0].role, paces_[0].spot).function;
+  }
+
   // The first is the one to start with, so a gain that needs another fix does not count. A launch
   // line has the fixes before it in it.
   void put_in_order() {
@@ -193,6 +209,7 @@ class Judge {
     if (!matters) return false;
     const double whole_s = baseline_.outcome.wall_s;
     if (found.likely_gain) {
+      if (rule.loss == Rule::kInProgram) twice_gains_[name] = *found.likely_gain;
       savings_alone_[name] = [whole_s, gain = *found.likely_gain] {
         return whole_s * (1 - 1 / gain);
       };
@@ -212,6 +229,7 @@ class Judge {
   }
 
   const model::Baseline& baseline_;
+  const model::Paces& paces_;  // of the run as it was
   const Model& model_;
   Verdict verdict_;
   bool never_ran_ = false, has_moved_ = false;
@@ -219,6 +237,7 @@ class Judge {
   model::Outcome before_;
   std::vector<std::pair<std::string, model::Change>> small_losses_;
   Strings fixed_first_;
+  std::map<std::string, double> twice_gains_;  // of the findings whose fix is a faster function
   std::map<std::string, std::function<double()>> savings_alone_;  // where that is not its loss
 };
 

@@ -147,11 +147,11 @@ void draw_verdict(const PaneView& view, Font headline_font) {
   draw_shares(view);
   if (const std::string text = render::last_calls_text(report.inside); !text.empty())
     draw_warning(ui, "", unwrapped(text));
-  for (size_t at = 0; at < verdict.findings.size(); ++at)
-    draw_finding(view, verdict.findings[at], fmt::format("Finding {}: ", at + 1));
-  if (const std::string text = render::nothing_found_text(report); !text.empty())
+  if (const std::string text = render::opening_text(report); !text.empty())
     draw_card(ui, colours.paper, colours.rule,
               [&] { ui.paragraph(printable_lines(text), colours.ink); });
+  for (size_t at = 0; at < verdict.findings.size(); ++at)
+    draw_finding(view, verdict.findings[at], fmt::format("Finding {}: ", at + 1));
   for (const Finding& note : verdict.notes) draw_finding(view, note, "Note: ");
   if (const std::string text = render::busiest_sentence(report.inside); !text.empty())
     ui.paragraph("Most time: " + printable_lines(text), colours.ink);

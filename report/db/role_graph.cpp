@@ -61,13 +61,16 @@ void read_edge_rows(const Database& database, const RoleIndices& indices, RoleGr
 
 void read_replay_row(const Database& database, const RoleIndices& indices, RoleGraph& graph) {
   Statement row = database.prepare(
-      "SELECT replayed_s, timed_share, role, function, file, line, summary FROM replay");
+      "SELECT replayed_s, timed_share, role, function, file, line, summary, comes_first FROM "
+      "replay");
   if (!row.step()) return;
   std::optional<int64_t> limiting;
+  std::optional<int64_t> comes_first;
   std::string summary;
   Where& place = graph.pace_place;
   row.read(graph.replayed_s, graph.timed_share, limiting, place.function, place.file, place.line,
-           summary);
+           summary, comes_first);
+  graph.pace_comes_first = comes_first == 1;
   drop_folder(place);
   graph.limiting = role_index(indices, limiting);
   if (graph.limiting != kNone) place.role = graph.roles[graph.limiting].name;

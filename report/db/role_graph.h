@@ -38,6 +38,7 @@ struct RoleGraph {
   int limiting = kNone;     // the role that sets the pace
   Where pace_place;
   Text pace_summary;
+  bool pace_comes_first = false;  // before the findings
   std::optional<double> replayed_s;
   double timed_share = 0;
   std::vector<Curve> curves;

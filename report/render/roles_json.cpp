@@ -48,6 +48,7 @@ Json pace_setter_json(const db::RoleGraph& graph) {
   json["role"] = role_name_json(graph, graph.limiting);
   add_code_place(json, graph.pace_place);
   json["summary"] = text_or_null(graph.pace_summary.plain());
+  json["comes_first"] = graph.pace_comes_first;
   return json;
 }
 

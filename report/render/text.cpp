@@ -76,11 +76,10 @@ std::string finding_text(const std::string& lead, const Finding& finding, bool c
          inked(paste_lines(indent.size() + 8, finding.fix), Ink::Cyan, colour) + "\n";
 }
 
-std::string findings_text(const Verdict& verdict, const std::string& if_none, bool colour) {
-  std::string out;
+std::string findings_text(const Verdict& verdict, const std::string& opening, bool colour) {
+  std::string out = opening.empty() ? "" : paragraph("", opening) + "\n";
   for (size_t i = 0; i < verdict.findings.size(); ++i)
     out += finding_text(fmt::format("{}. ", i + 1), verdict.findings[i], colour);
-  if (!if_none.empty()) out += paragraph("", if_none) + "\n";
   for (const Finding& note : verdict.notes) out += finding_text("Note: ", note, colour);
   return out;
 }
@@ -188,7 +187,7 @@ std::string report_text(const db::Report& report, TextStyle style) {
   std::string out = inked(paragraph("perfwrap: ", headline(report)), Ink::Bold, style.colour) +
                     "\n" + ledger_bars(report, style) + pace_text(report, style.with_details) +
                     progress_text(report.inside) + last_calls_text(report.inside);
-  out += report.launches.empty() ? findings_text(verdict, nothing_found_text(report), style.colour)
+  out += report.launches.empty() ? findings_text(verdict, opening_text(report), style.colour)
                                  : launches_text(report, style.colour);
   out += next_request_text(report);
   if (verdict.finding_of("imbalance") == nullptr) out += lateness_text(report);

@@ -147,10 +147,11 @@ std::string gain_text(const Finding& finding) {
                      finding.basis == Basis::Modelled ? " (from a model)" : "");
 }
 
-std::string nothing_found_text(const db::Report& report) {
+std::string opening_text(const db::Report& report) {
   const Verdict& verdict = report.verdict;
-  if (!verdict.findings.empty() || verdict.judged == 0) return "";
   const std::string pace = report.graph.pace_summary.plain();
+  if (report.graph.pace_comes_first) return pace + " That is more than for the function below.";
+  if (!verdict.findings.empty() || verdict.judged == 0) return "";
   const auto with_pace = [&](const char* text) { return text + (pace.empty() ? "" : " " + pace); };
   if (!abort_sentence(report.inside).empty()) {
     return with_pace(

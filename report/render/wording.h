@@ -21,8 +21,8 @@ std::string request_text(const NextRequest& request);
 std::string range_text(const Speedup& speedup, Basis basis);
 // The range, and the time saved. The finding must have a speedup.
 std::string gain_text(const Finding& finding);
-// What to say of a run without findings, and what sets its pace. Empty if no rule could judge it.
-std::string nothing_found_text(const db::Report& report);
+// What comes before the findings, if anything: that there are none, and what sets the pace.
+std::string opening_text(const db::Report& report);
 // "binding, gil (the run was too short)." for each reason
 Strings not_judged_texts(const std::vector<NotJudged>& rules, size_t all_rules = SIZE_MAX);
 // The same, but "most rules" stands for a list that long.

@@ -198,7 +198,8 @@ void write_roles(const Database& database, const Analysis& analysis, const Detai
        .function = unless_empty(where.function),
        .file = unless_empty(where.file),
        .line = if_positive(where.line),
-       .summary = unless_empty(TextWriter(database).add(analysis.pace_summary))});
+       .summary = unless_empty(TextWriter(database).add(analysis.pace_summary)),
+       .comes_first = role != kNone && analysis.verdict.pace_comes_first});
   Inserter<row::Scaling> scaling(database);
   for (const auto& [of, curve] : analysis.scaling) {
     for (const auto& [count, speedup] : curve)

@@ -100,7 +100,7 @@ def is_best(name: str | None, gains: dict[str, float]) -> bool | None:
 class Result:
     truth: Truth
     function: str | None  # That the report names first.
-    rule: str | None  # Of its first finding.
+    rule: str | None  # Of the finding that it opens with.
     predictions: list[Prediction]
     others: list[Prediction]  # Of a wider role, and of a first finding whose advice was taken.
     promises: list[Promise]
@@ -160,9 +160,15 @@ def ask(perfwrap: Path, *words: str) -> Any:
     return json.loads(result.stdout)
 
 
+def leading_findings(report: Any) -> list[Any]:
+    """The first one, unless the report opens with what sets the pace."""
+    is_second = report["sets_pace"] and report["sets_pace"]["comes_first"]
+    return [] if is_second else list(report["findings"][:1])
+
+
 def named_function(report: Any) -> str | None:
     """The function that the report blames first, without a C++ parameter list."""
-    places = [finding.get("where") for finding in report["findings"][:1]]
+    places = [finding.get("where") for finding in leading_findings(report)]
     for place in [*places, report.get("sets_pace")]:
         if place and place.get("function"):
             return str(place["function"]).partition("(")[0].strip()
@@ -200,7 +206,8 @@ def question(perfwrap: Path, folder: Path) -> Result:
         )
     function = named_function(report)
     function = truth.helpers.get(function or "", function)
-    return Result(truth, function, rule, predictions, others, promises, replay_miss)
+    first_rule = rule if leading_findings(report) else None
+    return Result(truth, function, first_rule, predictions, others, promises, replay_miss)
 
 
 @dataclass

@@ -82,6 +82,7 @@ def test_the_json_has_roles_the_pace_the_replay_and_the_curves():
         "file": "train.py",
         "line": 41,
         "summary": "stack_frames sets the pace.",
+        "comes_first": False,
     }
     assert report["replay"] == pytest.approx({"replayed_s": 9.8, "miss": -0.02, "timed_share": 1})
     curves = [(each["role"], len(each["points"]), each["ends_at"]) for each in report["scaling"]]

@@ -263,6 +263,14 @@ def test_a_chain_is_serialisation_and_a_collective_in_a_loop_is_transfer():
         assert low * high == pytest.approx(figures["communication_efficiency"])
 
 
+def test_a_function_that_gains_more_than_the_bottleneck_comes_before_it():
+    """Both ranks run `advect`, which is longer than what one of them does alone."""
+    stage, uneven = kept("patterns/bcast"), kept("patterns/recv")
+    assert stage.text().index("`advect`") < stage.text().index("1. `refine_mesh`")
+    assert stage.report["sets_pace"]["comes_first"]
+    assert not uneven.report["sets_pace"]["comes_first"]
+
+
 def test_a_wait_for_the_lock_of_a_window_is_contention():
     recorded = kept("patterns/locks")
     assert recorded.rules == ["lock-contention"]

@@ -155,13 +155,13 @@ TEST(RoleWording, WhatSetsThePaceIsSaidWheneverNothingWasFound) {
   db::Report report = test::made_report(2, 10, 20);
   report.verdict.judged = 1;
   report.graph.pace_summary = "learn sets the pace.";
-  EXPECT_EQ(nothing_found_text(report), "Found nothing worth fixing. learn sets the pace.");
+  EXPECT_EQ(opening_text(report), "Found nothing worth fixing. learn sets the pace.");
   report.verdict.notes.push_back({.rule = "binding", .summary = "A risk."});
-  EXPECT_TRUE(nothing_found_text(report).ends_with("see below. learn sets the pace."));
+  EXPECT_TRUE(opening_text(report).ends_with("see below. learn sets the pace."));
   report.run.exit_status = 1;
-  EXPECT_TRUE(nothing_found_text(report).ends_with("before it. learn sets the pace."));
+  EXPECT_TRUE(opening_text(report).ends_with("before it. learn sets the pace."));
   test::add_finding(report, "imbalance", 2);
-  EXPECT_EQ(nothing_found_text(report), "");
+  EXPECT_EQ(opening_text(report), "");
 }
 
 }  // namespace

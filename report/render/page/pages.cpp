@@ -39,7 +39,7 @@ void add_finding(Page& page, const std::string& label, const Finding& finding) {
 
 void add_findings(Page& page, const db::Report& report, const char* whose) {
   const Verdict& verdict = report.verdict;
-  if (const std::string text = nothing_found_text(report); !text.empty())
+  if (const std::string text = opening_text(report); !text.empty())
     page.add(Paragraph{whose + text});
   if (verdict.findings.empty() && verdict.notes.empty()) return;
   for (const bool for_administrator : {false, true}) {
