@@ -36,6 +36,7 @@ class Matcher : private StreamMatcher {
       int64_t retried_ns = 0;
       int retries = 0;
       for (const WaitEvent& event : events_of(thread)) {
+        retried_ns += int64_t{event.gil_waited_us} * 1000;
         if (event.start_ns - retried_ns > kCallSlackNs) retries = 0;
         if (event.call == Call::Retry) {
           ++retries;

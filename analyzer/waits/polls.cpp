@@ -272,9 +272,12 @@ class Polls {
     const auto& edges = edges_to_[thread];
     const auto edge = std::ranges::lower_bound(edges, sleep.end_ns, {},
                                                [](const Edge& each) { return each.to.time_ns; });
-    if (edge != edges.end() && edge->to.time_ns < sleep.end_ns + kCallSlackNs + sleep.length_ns() &&
-        edge->from.time_ns <= sleep.end_ns) {
-      if (edge->from.time_ns >= sleep.start_ns - kCallSlackNs) return edge->from;
+    // Between a look and a sleep, and again after it, a thread may have to wait for the GIL.
+    const bool needs_gil = sleep.after_miss && model_.ledger.threads[thread].in[kOnGil] > 0;
+    const int64_t slack_ns = needs_gil ? std::llround(2e9 * catalog::kGilTurnS) : kCallSlackNs;
+    if (edge != edges.end() && edge->to.time_ns < sleep.end_ns + slack_ns + sleep.length_ns() &&
+        edge->from.time_ns <= sleep.end_ns + (needs_gil ? slack_ns : 0)) {
+      if (edge->from.time_ns >= sleep.start_ns - slack_ns) return edge->from;
       // Open MPI takes a message in during one probe, and shows it only to the next.
       if (sleep.after_miss && model_.recording.threads[thread].uses_mpi) return edge->from;
     }

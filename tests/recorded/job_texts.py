@@ -66,6 +66,19 @@ def work():
 inbox, outbox = mp.Pipe(False)
 threading.Thread(target=work).start()
 for item in range(200): sample(); outbox.send(item)""",
+    "polls-under-the-gil": """
+def act(): time.sleep(0.007); burn(0.002)
+def store(): burn(0.002)
+def record():
+    for _ in range(150):
+        while not inbox.poll(): time.sleep(0.0007)
+        inbox.recv(); store()
+def log():
+    while not stop.wait(0.02): burn(0.0003)
+(inbox, outbox), stop = mp.Pipe(False), threading.Event()
+threading.Thread(target=log).start(); (recorder := threading.Thread(target=record)).start()
+for item in range(150): act(); outbox.send(item); burn(0.003)
+recorder.join(); stop.set()""",
     "logs-under-the-gil": """
 import os
 def fetch(): time.sleep(0.0005); time.sleep(0.012)

@@ -126,6 +126,14 @@ def test_sleeps_of_work_that_are_like_the_polls_still_end_a_gain():
     assert speedup["expected"] == pytest.approx(8 / 3, rel=0.1)
 
 
+def test_a_thread_that_polls_under_the_gil_still_needs_its_messages():
+    """`act` takes 9 of an item's 12 ms."""
+    recorded = kept("waits/polls-under-the-gil")
+    assert [role["name"] for role in recorded.report["roles"] if role["is_background"]] == ["log"]
+    speedup = answer("predict", recorded.path, "--faster", "act=2")["speedup"]
+    assert speedup["expected"] == pytest.approx(12 / 7.5, rel=0.1)
+
+
 def test_a_thread_that_keeps_the_gil_by_quick_calls_is_replayed():
     assert abs(kept("waits/logs-under-the-gil").report["replay"]["miss"]) < 0.03
 
