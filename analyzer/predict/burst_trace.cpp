@@ -268,7 +268,6 @@ PartTrace trace_burst(const Model& model, const Part& burst, const TeamWorks& te
   }
   trace.lanes.push_back({.steps = std::move(marks.closing)});
   measure_losses(model, trace, std::move(machine));
-  fit_gil_turn(trace, all.in[kOnGil]);
   return trace;
 }
 

@@ -177,25 +177,6 @@ void measure_losses(const Model& model, PartTrace& burst, Machine machine) {
   fit_scheduler(model, burst, std::move(machine), most_queue_s);
 }
 
-void fit_gil_turn(PartTrace& burst, double waited_s) {
-  constexpr int kMostDoublings = 4;
-  const double length_s = to_seconds(burst.part->length_ns());
-  if (waited_s < kSlightShare * length_s) return;
-  double best_turns = 1;
-  double best_gap_s = length_s - replay_part(burst);
-  if (std::abs(best_gap_s) < std::min(length_s, waited_s) * kSlightShare) return;
-  // It halves the step once it has gone too far.
-  double step = best_gap_s > 0 ? 1 : -1;
-  for (int tried = 0; tried < kMostDoublings && std::abs(best_gap_s) > length_s / 100; ++tried) {
-    burst.gil_turns *= std::exp2(step);
-    const double gap_s = length_s - replay_part(burst);
-    if (gap_s * step < 0 || std::abs(step) < 1) step = std::copysign(step / 2, gap_s);
-    if (2 * std::abs(gap_s) < std::abs(best_gap_s))
-      std::tie(best_turns, best_gap_s) = std::pair(burst.gil_turns, gap_s);
-  }
-  burst.gil_turns = best_turns;
-}
-
 void estimate_losses(const Model& model, Machine& machine) {
   for (const CpuPool& pool : machine.pools) {
     const double cpus = pool.quota > 0 ? std::min(pool.quota, pool.cpus) : pool.cpus;

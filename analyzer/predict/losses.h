@@ -8,9 +8,6 @@ namespace perfwrap::model {
 
 // Gives the burst this machine, with the losses that show from when its lanes were at work.
 void measure_losses(const Model& model, PartTrace& burst, Machine machine);
-// A program may set its own switch interval, and each quick call of the holder starts a waiter's
-// timer anew. So where threads waited for the GIL, its turns are set by the burst's length.
-void fit_gil_turn(PartTrace& burst, double waited_s);
 // For a part that only the ledger knows, which shows the spinning alone.
 void estimate_losses(const Model& model, Machine& machine);
 

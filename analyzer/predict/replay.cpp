@@ -20,10 +20,10 @@ struct Position {
 // A thread that polls sees its work at its next look. One look came as the recorded wait ended.
 double until_look_s(const Step& step, double waited_s) {
   const double recorded_s = to_seconds(step.length_ns());
-  // Work that then came just after a look was still seen, or else was missed for longer.
-  const double latest_s = std::max(step.seconds, step.poll_s) * (1 - kSlightShare / 4);
-  const double looks = std::floor(
-      (waited_s + std::max<double>(latest_s, step.seconds) - recorded_s) / step.poll_s + 1e-3);
+  // The margin keeps the recorded delay, also one of nothing or of more than an interval.
+  const double margin_s = step.poll_s / 100;
+  const double longest_s = std::max(step.seconds + margin_s, step.poll_s - margin_s);
+  const double looks = std::floor((waited_s + longest_s - recorded_s) / step.poll_s);
   return std::max(recorded_s + looks * step.poll_s - waited_s, 0.0);
 }
 
@@ -36,9 +36,9 @@ class Engine {
         gates_(part.gates),
         locks_(part.locks),
         // The ledger does not say when the GIL was wanted, so there nobody is made to drop it.
-        turn_s_(part.part->is_burst ? std::max(part.gil_turns * catalog::kGilTurnS,
-                                               to_seconds(part.part->length_ns()) / kMostTurns)
-                                    : INFINITY) {
+        turn_s_(part.part->is_burst
+                    ? std::max(catalog::kGilTurnS, to_seconds(part.part->length_ns()) / kMostTurns)
+                    : INFINITY) {
     int steps = 0;
     for (int lane = count_of(part.lanes) - 1; lane >= 0; --lane) {
       runners_[lane].first_record = steps;

@@ -77,8 +77,7 @@ struct PartTrace {
   std::shared_ptr<const Machine> machine{};
   std::vector<Lane> lanes{};
   int gates = 0, locks = 0;
-  double gil_turns = 1;  // of the usual length, for which a holder keeps the GIL from a waiter
-  double weight = 1;     // seconds of the run for each that it takes in a replay
+  double weight = 1;  // seconds of the run for each that it takes in a replay
 };
 
 // The stacks in which some steps that are alike were sampled, with shares that add up to 1.

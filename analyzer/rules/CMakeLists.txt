@@ -43,7 +43,7 @@ include("${PROJECT_SOURCE_DIR}/cmake/rule_list.cmake")
 generate_rule_list("${CMAKE_CURRENT_BINARY_DIR}/include/rule_list.inc" rule_files ${rules})
 
 add_folder(
-  FILES advice batches focus heaviest_call held_up judge launcher_line list mask_advice mpi_patterns peers role_words rule.h situation
-        stage_fix stages transport waste
+  FILES advice batches focus heaviest_call held_up judge launcher_line list mask_advice mpi_patterns peers role_words
+        rule.h situation stage_fix stages transport waste
         ${rule_files}
   USES analyzer/predict analyzer/site)

@@ -135,7 +135,7 @@ std::optional<model::Change> add_stage_fix(const Situation& situation, const mod
                                       factor_text(situation.gain_of(model::divided(
                                           pace.share * model::outside_teams(), threads, false)))));
   } else if (model.roles.list[others[0].role].size() > 1 &&
-             others[0].work_s < model::kSlightShare * model::kSlightShare * situation.wall_s) {
+             others[0].work_s < model::kSlightShare * situation.wall_s) {
     finding.evidence.emplace_back(
         "They get next to no work at all: see that the tasks are given to them.");
   }

@@ -344,6 +344,19 @@ def collect(number):
         time.sleep(0.1)
 with mp.Pool(1) as pool:
     for number in range(20): pool.apply_async(train, [number]); collect(number)""",
+    "child-with-a-timeout": """
+import subprocess
+def solve(): subprocess.run(["sleep", "0.07"], timeout=10)
+for _ in range(15): solve(); burn(0.005)""",
+    "unused-pool": """
+def trial(_): burn(0.05)
+with mp.Pool(2) as pool: list(map(trial, range(20)))""",
+    "coupled-ranks": """
+from mpi4py import MPI
+def relax(): burn(0.01)
+def atmosphere(): relax(); MPI.COMM_WORLD.Barrier()
+def ocean(): relax(); MPI.COMM_WORLD.Barrier()
+for _ in range(100): (atmosphere, ocean)[MPI.COMM_WORLD.rank]()""",
     "blocks-event-loop": """
 import asyncio
 def score(): time.sleep(0.03)

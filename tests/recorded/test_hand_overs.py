@@ -115,5 +115,20 @@ def test_work_that_could_overlap_gets_its_own_fix(name, rule, function, words):
     assert words in recorded.first(rule)["fix"]["text"]
 
 
+def test_waiting_for_a_child_with_a_timeout_polls():
+    findings = kept("hand-overs/child-with-a-timeout").report["findings"]
+    [polling] = [each for each in findings if each["rule"] == "polling"]
+    assert "Wait without one" in polling["fix"]["text"]
+
+
+def test_a_pool_that_is_never_used_is_said_to_get_no_work():
+    assert "next to no work" in said(kept("hand-overs/unused-pool").first("serial-bottleneck"))
+
+
+def test_ranks_in_step_are_not_named_for_what_only_one_of_them_runs():
+    roles = kept("hand-overs/coupled-ranks").report["roles"]
+    assert [(role["name"], role["members"]) for role in roles] == [("relax", 2)]
+
+
 def test_a_blocking_call_with_no_other_task_to_hold_up_is_no_finding():
     assert kept("hand-overs/blocks-lone-task").rules == []
