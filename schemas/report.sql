@@ -754,7 +754,7 @@ CREATE TABLE replay (               -- one row, unless the run was too short to 
   file TEXT,
   line INTEGER,
   summary TEXT,                     -- what sets the pace, in words. typed_texts has its pieces
-  comes_first INTEGER               -- 1 if that function, twice as fast, gains clearly more than the first finding
+  comes_first INTEGER               -- [0 or 1] that function, twice as fast, gains clearly more than the first finding
 );
 
 CREATE TABLE scaling (              -- the replay's answer to other numbers of CPUs, or of one role's members
