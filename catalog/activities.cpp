@@ -109,7 +109,7 @@ bool releases_lock(std::string_view function) {
 }
 
 bool makes_thread(std::string_view function) {
-  return contains(function, "pthread_create");
+  return contains_any(function, " pthread_create thrd_create ");
 }
 
 bool formats_text(std::string_view file) {

@@ -8,9 +8,9 @@ namespace perfwrap::catalog {
 // What a small page takes at the most in a virtual machine: to fault in, and later to give back.
 inline constexpr int64_t kLongestFaultNs = 5'000;
 
-// What Linux buffers by default before a writer has to wait. A local socket charges each message
+// What a socket buffers by default before a writer has to wait. A local one charges each message
 // for its bookkeeping, and so holds only so many small ones.
-inline constexpr int64_t kPipeBytes = 64 << 10, kSocketBytes = 208 << 10, kSocketMessages = 256;
+inline constexpr int64_t kSocketBytes = 208 << 10, kSocketMessages = 256;
 // Linux puts an acknowledgement off by 40 ms, less a tick of its clock.
 inline constexpr int64_t kShortestDelayedAckNs = 30'000'000;
 inline constexpr int64_t kLargestSegmentBytes = 64 << 10;  // of TCP, on loopback

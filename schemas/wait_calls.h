@@ -67,6 +67,8 @@ constexpr Counted class_of(Call call) {
 
 // stdio's buffers hide how much passed.
 inline constexpr uint32_t kUncounted = UINT32_MAX;
+// What a pipe holds by default. A message queue is noted as a pipe that is full at as many bytes.
+inline constexpr int64_t kPipeBytes = 64 << 10;
 
 // What a channel is, which also says how far its key holds.
 enum class Medium : uint8_t {

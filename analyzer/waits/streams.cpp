@@ -72,7 +72,7 @@ void StreamMatcher::match_stream(const ChannelUses& writes, const ChannelUses& r
     }
   }
   for (size_t i = 0; i < writes.size(); ++i) {
-    const int64_t room = through == Through::Pipe ? catalog::kPipeBytes : catalog::kSocketBytes;
+    const int64_t room = through == Through::Pipe ? waits::kPipeBytes : catalog::kSocketBytes;
     const auto frees = std::ranges::lower_bound(read_bytes, written[i + 1] - room);
     const bool is_counted = backlog && written[i + 1] > room && frees != read_bytes.end();
     // A burst does not show how full a channel is whose reader never waits.
@@ -104,9 +104,9 @@ void StreamMatcher::match_write(const ChannelUse& write, const ChannelUses& read
   if (may_be_full && event.length_ns() >= kShortestWaitNs && next != end &&
       (next->event->start_ns > event.start_ns || fill == Fill::Unknown)) {
     // A large message then streams, and a small one gets room after one read or many.
-    const ChannelUse& reader = event.amount > catalog::kPipeBytes ? *next : end[-1];
+    const ChannelUse& reader = event.amount > waits::kPipeBytes ? *next : end[-1];
     Wait& wait = add_wait(write, Wait::kWoken, through, reader.start());
-    if (&reader == &*next && event.amount > catalog::kPipeBytes)
+    if (&reader == &*next && event.amount > waits::kPipeBytes)
       wait.end_ns = std::min(wait.end_ns, reader.event->start_ns);
     wait.for_room = true;
     copies_from_ns = wait.end_ns;
@@ -126,7 +126,7 @@ bool StreamMatcher::await_streaming(const ChannelUse& write, const ChannelUse& l
   const int64_t read_ns = last_read.event->start_ns;
   if (last_read.thread == write.thread || read_ns <= event.start_ns || read_ns >= event.end_ns ||
       event.end_ns > burst_.end_ns || event.start_ns < burst_.start_ns ||
-      (event.amount >= 0 && event.amount <= catalog::kPipeBytes))
+      (event.amount >= 0 && event.amount <= waits::kPipeBytes))
     return false;
   // No copy is slower than a nanosecond a byte.
   const int64_t copied_ns =

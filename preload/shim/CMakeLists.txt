@@ -2,7 +2,7 @@
 # each page costs a start some microseconds.
 expand_files(files
   processes.cpp session seccomp system next totals wait_recorder memory guarded
-  agent_start descriptors exec.cpp file_locks.cpp followed.h futexes locks marks.cpp
+  agent_start descriptors exec.cpp file_locks.cpp followed.h futexes locks marks.cpp message_queues.cpp
   mpi_completion mpi_handles mpi_library mpi_narrowing mpi_payload.h mpi_polls.cpp mpi_probes.cpp
   mpi_recorder mpi_repeated_poll.h mpi_request_call.h mpi_requests.h mpi_targets mpi_threads
   mpi_wrappers.cpp read_write_locks.cpp reaping.cpp semaphores.cpp sleeps.cpp threads transfer_wrappers.h transfers.cpp

@@ -26,7 +26,13 @@ constinit Next<int(Condition*, Mutex*, const timespec*)> next_timed_await{"pthre
 constinit Next<int(Condition*, Mutex*, clockid_t, const timespec*)> next_clock_await{
     "pthread_cond_clockwait"};
 constinit Next<int(pthread_barrier_t*)> next_barrier{"pthread_barrier_wait"};
-constinit Next<int(pthread_t, void**)> next_join{"pthread_join"};
+constinit Next<int(pthread_t, void*)> next_join{"pthread_join"};
+// C11's have the same types in glibc, and return 0 alike. They do not pass the wrappers of POSIX's.
+constinit Next<int(Mutex*)> next_mtx_lock{"mtx_lock"}, next_mtx_unlock{"mtx_unlock"};
+constinit Next<int(Condition*)> next_cnd_signal{"cnd_signal"}, next_cnd_broadcast{"cnd_broadcast"};
+constinit Next<int(Condition*, Mutex*)> next_cnd_wait{"cnd_wait"};
+constinit Next<int(Condition*, Mutex*, const timespec*)> next_cnd_timedwait{"cnd_timedwait"};
+constinit Next<int(pthread_t, void*)> next_thrd_join{"thrd_join"};
 
 // CPython's, since 3.2. It signals the first condition as it drops the GIL, and the second as it
 // takes it.
@@ -68,27 +74,41 @@ bool is_shared(const Mutex* mutex) {
   return (mutex->__data.__kind & kSharedBit) != 0;
 }
 
-[[gnu::noinline]] int timed_lock(Mutex* mutex) {
+[[gnu::noinline]] int timed_lock(Mutex* mutex, Next<int(Mutex*)>& next) {
   // A recursive mutex that is held is mostly the caller's own.
   const bool is_again = mutex->__data.__count != 0 && !followed.has(mutex) &&
                         state_of(mutex) == 1 &&
                         (mutex->__data.__kind & 3) == PTHREAD_MUTEX_RECURSIVE;
-  if (is_again || is_in_gil(mutex) || !notes_waits()) return next_lock.jump(mutex);
+  if (is_again || is_in_gil(mutex) || !notes_waits()) return next.jump(mutex);
   const bool is_held = state_of(mutex) != 0;
   is_held ? followed.add(mutex) : followed.use(mutex);
   const TimedCall call;
-  const int result = next_lock.jump(mutex);
+  const int result = next.jump(mutex);
   if (result == 0)
     call.end(Call::Lock, channel_at(mutex, is_shared(mutex)), is_held ? waits::kWasHeld : 0);
   return result;
 }
 
-[[gnu::noinline]] int noted_unlock(Mutex* mutex) {
+[[gnu::noinline]] int noted_unlock(Mutex* mutex, Next<int(Mutex*)>& next) {
   constexpr int kAwaited = 2;
-  if (is_in_gil(mutex) || !notes_waits()) return next_unlock.jump(mutex);
+  if (is_in_gil(mutex) || !notes_waits()) return next.jump(mutex);
   if (state_of(mutex) == kAwaited) followed.add(mutex);
   if (followed.has(mutex)) note_now(Call::Unlock, channel_at(mutex, is_shared(mutex)));
-  return next_unlock.jump(mutex);
+  return next.jump(mutex);
+}
+
+[[gnu::always_inline]] inline int lock(Mutex* mutex, Next<int(Mutex*)>& next) {
+  if (state_of(mutex) != 0 || followed.has(mutex)) [[unlikely]] {
+    return timed_lock(mutex, next);
+  }
+  return next.jump(mutex);
+}
+
+[[gnu::always_inline]] inline int unlock(Mutex* mutex, Next<int(Mutex*)>& next) {
+  if (state_of(mutex) > 1 || followed.has(mutex)) [[unlikely]] {
+    return noted_unlock(mutex, next);
+  }
+  return next.jump(mutex);
 }
 
 std::atomic<uintptr_t>& shared_place(waits::Log& log, const Condition* condition) {
@@ -138,6 +158,14 @@ bool is_shared(waits::Log& log, const Condition* condition) {
   return next.jump(condition);
 }
 
+int join_thread(pthread_t thread, void* value, Next<int(pthread_t, void*)>& next) {
+  if (!notes_waits()) return next.get()(thread, value);
+  const TimedCall call;
+  const int result = next.get()(thread, value);
+  if (result == 0) call.end(Call::Join, waits::make_channel(Medium::Memory, thread));
+  return result;
+}
+
 }  // namespace
 
 void forget_gil() {
@@ -145,17 +173,11 @@ void forget_gil() {
 }
 
 PW_EXPORT int pthread_mutex_lock(Mutex* mutex) noexcept {
-  if (state_of(mutex) != 0 || followed.has(mutex)) [[unlikely]] {
-    return timed_lock(mutex);
-  }
-  return next_lock.jump(mutex);
+  return lock(mutex, next_lock);
 }
 
 PW_EXPORT int pthread_mutex_unlock(Mutex* mutex) noexcept {
-  if (state_of(mutex) > 1 || followed.has(mutex)) [[unlikely]] {
-    return noted_unlock(mutex);
-  }
-  return next_unlock.jump(mutex);
+  return unlock(mutex, next_unlock);
 }
 
 PW_EXPORT int pthread_cond_init(Condition* condition,
@@ -206,11 +228,43 @@ PW_EXPORT int pthread_barrier_wait(pthread_barrier_t* barrier) noexcept {
 }
 
 PW_EXPORT int pthread_join(pthread_t thread, void** value) {
-  if (!notes_waits()) return next_join.get()(thread, value);
-  const TimedCall call;
-  const int result = next_join.get()(thread, value);
-  if (result == 0) call.end(Call::Join, waits::make_channel(Medium::Memory, thread));
-  return result;
+  return join_thread(thread, static_cast<void*>(value), next_join);
 }
+
+extern "C" int wrap_mtx_lock(Mutex* mutex) {
+  return lock(mutex, next_mtx_lock);
+}
+PW_EXPORT_C11(mtx_lock);
+
+extern "C" int wrap_mtx_unlock(Mutex* mutex) {
+  return unlock(mutex, next_mtx_unlock);
+}
+PW_EXPORT_C11(mtx_unlock);
+
+extern "C" int wrap_cnd_signal(Condition* condition) {
+  return wake(condition, Call::WakeOne, next_cnd_signal);
+}
+PW_EXPORT_C11(cnd_signal);
+
+extern "C" int wrap_cnd_broadcast(Condition* condition) {
+  return wake(condition, Call::WakeAll, next_cnd_broadcast);
+}
+PW_EXPORT_C11(cnd_broadcast);
+
+extern "C" int wrap_cnd_wait(Condition* condition, Mutex* mutex) {
+  return timed_await(condition, mutex, [=] { return next_cnd_wait.get()(condition, mutex); });
+}
+PW_EXPORT_C11(cnd_wait);
+
+extern "C" int wrap_cnd_timedwait(Condition* condition, Mutex* mutex, const timespec* until) {
+  return timed_await(condition, mutex,
+                     [=] { return next_cnd_timedwait.get()(condition, mutex, until); });
+}
+PW_EXPORT_C11(cnd_timedwait);
+
+extern "C" int wrap_thrd_join(pthread_t thread, int* value) {
+  return join_thread(thread, value, next_thrd_join);
+}
+PW_EXPORT_C11(thrd_join);
 
 }  // namespace perfwrap::shim

@@ -12,7 +12,8 @@
 namespace perfwrap::shim {
 namespace {
 
-constinit Next<int(const timespec*, timespec*)> next_nanosleep{"nanosleep"};
+constinit Next<int(const timespec*, timespec*)> next_nanosleep{"nanosleep"},
+    next_thrd_sleep{"thrd_sleep"};
 constinit Next<int(clockid_t, int, const timespec*, timespec*)> next_clock_nanosleep{
     "clock_nanosleep"};
 constinit Next<int(useconds_t)> next_usleep{"usleep"};
@@ -88,6 +89,13 @@ PW_EXPORT int nanosleep(const timespec* time, timespec* left) {
   return timed_sleep([=] { return next_nanosleep.get()(time, left); },
                      [=] { return length_ns(time); });
 }
+
+// It was never in libpthread, and so has only one version.
+extern "C" int wrap_thrd_sleep(const timespec* time, timespec* left) {
+  return timed_sleep([=] { return next_thrd_sleep.get()(time, left); },
+                     [=] { return length_ns(time); });
+}
+PW_EXPORT_VERSION(wrap_thrd_sleep, thrd_sleep, 28);
 
 PW_EXPORT int clock_nanosleep(clockid_t clock, int flags, const timespec* time, timespec* left) {
   const std::optional<int64_t> from_ns = (flags & TIMER_ABSTIME) != 0 ? time_in_burst(clock) : 0;

@@ -19,6 +19,10 @@
 #define PW_EXPORT_VERSION(wrapper, name, minor)                                             \
   PW_EXPORT decltype(wrapper) perfwrap_versioned_##name##_##minor [[gnu::alias(#wrapper)]]; \
   asm(".symver perfwrap_versioned_" #name "_" #minor ", " #name "@GLIBC_2." #minor)
+// For wrap_`name`. Libraries have their own threads.h, whose calls have no version and stay theirs.
+#define PW_EXPORT_C11(name)                 \
+  PW_EXPORT_VERSION(wrap_##name, name, 28); \
+  PW_EXPORT_VERSION(wrap_##name, name, 34)
 // The shim is preloaded, so its thread-local data can sit at a fixed offset and cost one load.
 #define PW_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 

@@ -19,6 +19,7 @@ using journal::Kind;
 
 constinit Next<int(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*)> next_create{
     "pthread_create"};
+constinit Next<int(pthread_t*, int (*)(void*), void*)> next_thrd_create{"thrd_create"};
 constinit Next<int(pid_t, size_t, const cpu_set_t*)> next_set_mask{"sched_setaffinity"};
 constinit Next<int(pthread_t, size_t, const cpu_set_t*)> next_set_thread_mask{
     "pthread_setaffinity_np"};
@@ -43,7 +44,7 @@ void post_mask_change(journal::MaskCall call, int32_t tid, const void* caller) {
 }
 
 struct Birth {
-  void* (*function)(void*);
+  void* function;
   void* argument;
   const void* caller;
   int32_t creator;
@@ -111,9 +112,8 @@ void make_thread_end_key() {
   event.handle = pthread_self();
   read_own_mask(event.mask);
   name_library(event.library, birth.caller);
-  const auto* function = reinterpret_cast<void*>(birth.function);
-  name_library(event.start_library, function);
-  event.start_offset = reinterpret_cast<uintptr_t>(function) - module_at(function).base;
+  name_library(event.start_library, birth.function);
+  event.start_offset = reinterpret_cast<uintptr_t>(birth.function) - module_at(birth.function).base;
   event.wait_slot = claim_wait_slot();
   post(event);
   start_noting_waits(event.wait_slot);
@@ -123,11 +123,25 @@ void make_thread_end_key() {
   watch_for_thread_end();
 }
 
-void* run_thread(void* data) {
+template <class Result>
+Result run_thread(void* data) {
   const Birth birth = *static_cast<Birth*>(data);
   release_birth(static_cast<Birth*>(data));
   announce_thread(birth);
-  return birth.function(birth.argument);
+  return reinterpret_cast<Result (*)(void*)>(birth.function)(birth.argument);
+}
+
+// `create` takes a function and its argument, and returns 0 if it has started a thread for them.
+template <class Result, class Create>
+int create_thread(Result (*function)(void*), void* argument, const pthread_attr_t* attributes,
+                  const void* caller, Create create) {
+  const int32_t creator = join() != nullptr ? creating_tid() : 0;
+  Birth* birth = creator != 0 ? claim_birth() : nullptr;
+  if (birth == nullptr) return create(function, argument);
+  *birth = {reinterpret_cast<void*>(function), argument, caller, creator, sets_mask(attributes)};
+  const int result = create(run_thread<Result>, birth);
+  if (result != 0) release_birth(birth);
+  return result;
 }
 
 }  // namespace
@@ -142,14 +156,17 @@ PW_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes
                              void* (*function)(void*), void* argument) noexcept {
   const auto create = next_create.get();
   if (create == nullptr) return EAGAIN;
-  const int32_t creator = join() != nullptr ? creating_tid() : 0;
-  Birth* birth = creator != 0 ? claim_birth() : nullptr;
-  if (birth == nullptr) return create(thread, attributes, function, argument);
-  *birth = {function, argument, __builtin_return_address(0), creator, sets_mask(attributes)};
-  const int result = create(thread, attributes, run_thread, birth);
-  if (result != 0) release_birth(birth);
-  return result;
+  return create_thread(
+      function, argument, attributes, __builtin_return_address(0),
+      [=](auto* start, void* data) { return create(thread, attributes, start, data); });
 }
+
+extern "C" int wrap_thrd_create(pthread_t* thread, int (*function)(void*), void* argument) {
+  return create_thread(
+      function, argument, nullptr, __builtin_return_address(0),
+      [=](auto* start, void* data) { return next_thrd_create.get()(thread, start, data); });
+}
+PW_EXPORT_C11(thrd_create);
 
 // A child with a thread pointer of its own may have no memory there, so that even a look at it
 // would crash. glibc's own threads and children do not come this way.

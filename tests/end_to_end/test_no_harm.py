@@ -144,6 +144,11 @@ def test_no_library_is_taken_from_the_working_folder():
     assert record(PYTHON, "-c", "pass").report["run"]["complete"]
 
 
+C11_CALLS = (
+    "thrd_create thrd_join mtx_lock mtx_unlock cnd_wait cnd_timedwait cnd_signal cnd_broadcast"
+)
+
+
 def test_the_shim_needs_glibc_alone_and_exports_only_wrappers():
     needed = re.findall(r"NEEDED.*\[(.*)\]", succeed("readelf", "-d", SHIM).stdout)
     assert {name.split(".")[0] for name in needed} <= {"libc", "libpthread"}
@@ -175,7 +180,10 @@ def test_the_shim_needs_glibc_alone_and_exports_only_wrappers():
             for of in ("sem", "pthread_cond")
             for minor in (30, 34)
         ),
-        *"PERFWRAP GLIBC_2.30 GLIBC_2.34 GLIBC_2.38".split(),
+        *(f"{name}@GLIBC_2.{minor}" for name in C11_CALLS.split() for minor in (28, 34)),
+        "thrd_sleep@GLIBC_2.28",
+        *(f"mq_{verb}@GLIBC_2.34" for verb in "send timedsend receive timedreceive".split()),
+        *"PERFWRAP GLIBC_2.28 GLIBC_2.30 GLIBC_2.34 GLIBC_2.38".split(),
         *"pthread_mutex_lock pthread_mutex_unlock pthread_barrier_wait pthread_join".split(),
         *(f"pthread_rwlock_{verb}" for verb in "rdlock wrlock unlock".split()),
         *"flock fcntl fcntl64 lockf lockf64".split(),

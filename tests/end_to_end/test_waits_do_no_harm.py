@@ -8,7 +8,7 @@ import pytest
 from harness import PERFWRAP, PYTHON, need, program, run, succeed
 
 RECORDED = [PERFWRAP, "--quiet", "-o", "run"]
-KINDS_OF_WAIT = 44
+KINDS_OF_WAIT = 53
 # More than all the bursts of a run within the tests' time limit can hold.
 ROUNDS = 200_000
 THROUGH_OWN_PIPE = f"""import os
@@ -83,7 +83,7 @@ def test_a_constructor_may_make_the_first_waits(way):
 
 @pytest.mark.parametrize("hash_table", ["gnu", "sysv"])
 def test_a_library_may_have_its_own_functions_under_wrapped_names(hash_table):
-    assert same_as_bare(program(f"uses_namesakes_{hash_table}")) == "2.5 x 2 16 3\n"
+    assert same_as_bare(program(f"uses_namesakes_{hash_table}")) == "2.5 x 2 16 3 5\n"
 
 
 def test_calls_are_counted_outside_bursts_too():

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <mqueue.h>
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -24,6 +25,7 @@
 #include <sys/uio.h>
 #include <sys/un.h>
 #include <sys/wait.h>
+#include <threads.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -45,6 +47,9 @@ static pthread_mutex_t held = PTHREAD_MUTEX_INITIALIZER, mutex = PTHREAD_MUTEX_I
 static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
 static pthread_barrier_t barrier;
 static pthread_t other_thread;
+static mtx_t c11_held, c11_mutex;
+static cnd_t c11_condition;
+static mqd_t empty_queue, full_queue;
 static pid_t child;
 static const struct sockaddr_un address = {AF_UNIX, "listener"};
 static struct timespec hour = {kHour, 0}, deadline;
@@ -61,6 +66,15 @@ static fd_set readable;
 static void* await_end(void* unused) {
   MUST(sem_wait(&end_of_other) == 0);
   return unused;
+}
+
+static mqd_t make_queue(void) {
+  char name[32];
+  snprintf(name, sizeof(name), "/interrupted-%d", getpid());
+  const mqd_t queue = mq_open(name, O_RDWR | O_CREAT | O_EXCL, 0600,
+                              &(struct mq_attr){.mq_maxmsg = 1, .mq_msgsize = 1});
+  MUST(queue >= 0 && mq_unlink(name) == 0);
+  return queue;
 }
 
 static void prepare(void) {
@@ -86,6 +100,11 @@ static void prepare(void) {
   MUST(flock(held_file, LOCK_EX) == 0 && fcntl(held_file, F_OFD_SETLK, &whole) == 0);
   MUST(sem_init(&semaphore, 0, 0) == 0 && sem_init(&end_of_other, 0, 0) == 0);
   MUST(pthread_mutex_lock(&held) == 0 && pthread_barrier_init(&barrier, NULL, 2) == 0);
+  MUST(mtx_init(&c11_held, mtx_plain) == thrd_success && mtx_lock(&c11_held) == thrd_success);
+  MUST(mtx_init(&c11_mutex, mtx_plain) == thrd_success && cnd_init(&c11_condition) == thrd_success);
+  empty_queue = make_queue();
+  full_queue = make_queue();
+  MUST(mq_send(full_queue, "x", 1, 0) == 0);
   MUST(pthread_create(&other_thread, NULL, await_end, NULL) == 0);
   MUST(clock_gettime(CLOCK_REALTIME, &deadline) == 0);
   deadline.tv_sec += kHour;
@@ -138,6 +157,21 @@ static void notify(void) {
 static void notify_as_of_old(void) {
   MUST(old_cond_signal(&condition) == 0);
 }
+static void unlock_c11(void) {
+  MUST(mtx_unlock(&c11_held) == thrd_success);
+}
+static void signal_c11(void) {
+  MUST(cnd_signal(&c11_condition) == thrd_success);
+}
+static void notify_c11(void) {
+  MUST(cnd_broadcast(&c11_condition) == thrd_success);
+}
+static void send_message(void) {
+  MUST(mq_send(empty_queue, "x", 1, 0) == 0);
+}
+static void take_message(void) {
+  MUST(mq_receive(full_queue, buffer, 1, NULL) == 1);
+}
 static void arrive(void) {
   pthread_barrier_wait(&barrier);
 }
@@ -157,51 +191,61 @@ static void unlock_file(void) {
 enum { kCancels = 1, kEndsOnSignal = 2, kBoth = kCancels | kEndsOnSignal };
 
 // Name, what else ends it, how to end it, and the call. Only a signal ends a sleep.
-#define WAITS(X)                                                                              \
-  X(read, kBoth, feed, read(empty[0], buffer, 1))                                             \
-  X(read_chk, kBoth, feed, __read_chk(empty[0], buffer, 1, 1))                                \
-  X(readv, kBoth, feed, readv(empty[0], &part, 1))                                            \
-  X(recv, kBoth, send_byte, recv(sockets[0], buffer, 1, 0))                                   \
-  X(recv_chk, kBoth, send_byte, __recv_chk(sockets[0], buffer, 1, 1, 0))                      \
-  X(recvfrom, kBoth, send_byte, recvfrom(sockets[0], buffer, 1, 0, NULL, NULL))               \
-  X(recvmsg, kBoth, send_byte, recvmsg(sockets[0], &message, 0))                              \
-  X(eventfd_read, kBoth, add_event, eventfd_read(event, &count))                              \
-  X(accept, kBoth, call_listener, accept(listener, NULL, NULL) > 0)                           \
-  X(accept4, kBoth, call_listener, accept4(listener, NULL, NULL, 0) > 0)                      \
-  X(write, kBoth, drain, write(full[1], "x", 1))                                              \
-  X(writev, kBoth, drain, writev(full[1], &part, 1))                                          \
-  X(fread, kBoth, feed, fread(buffer, 1, 2, input))                                           \
-  X(fread_chk, kBoth, feed, __fread_chk(buffer, 2, 1, 2, input))                              \
-  X(fgets, kBoth, feed, fgets(buffer, kPage, input) != NULL)                                  \
-  X(fgets_chk, kBoth, feed, __fgets_chk(buffer, kPage, kPage, input) != NULL)                 \
-  X(getline, kBoth, feed, getline(&line, &line_size, input))                                  \
-  X(getc, kBoth, feed, getc(input))                                                           \
-  X(fflush, kBoth, drain, (fputc('x', output), fflush(output)))                               \
-  X(poll, kBoth, feed, poll(&polled, 1, -1))                                                  \
-  X(ppoll, kBoth, feed, ppoll(&polled, 1, &hour, NULL))                                       \
-  X(select, kBoth, feed, select(empty[0] + 1, &readable, NULL, NULL, NULL))                   \
-  X(epoll_wait, kBoth, feed, epoll_wait(epoll, &ready, 1, -1))                                \
-  X(epoll_pwait, kBoth, feed, epoll_pwait(epoll, &ready, 1, -1, NULL))                        \
-  X(nanosleep, kBoth, NULL, nanosleep(&hour, NULL))                                           \
-  X(clock_nanosleep, kBoth, NULL, clock_nanosleep(CLOCK_MONOTONIC, 0, &hour, NULL))           \
-  X(usleep, kBoth, NULL, usleep(kHour * 1000000U))                                            \
-  X(sleep, kBoth, NULL, sleep(kHour) > 0)                                                     \
-  X(sem_wait, kBoth, post, sem_wait(&semaphore))                                              \
-  X(sem_timedwait, kBoth, post, sem_timedwait(&semaphore, &deadline))                         \
-  X(sem_clockwait, kBoth, post, sem_clockwait(&semaphore, CLOCK_REALTIME, &deadline))         \
-  X(mutex, 0, unlock, pthread_mutex_lock(&held))                                              \
-  X(cond_wait, kCancels, notify, pthread_cond_wait(&condition, &mutex))                       \
-  X(old_cond_wait, kCancels, notify_as_of_old, old_cond_wait(&condition, &mutex))             \
-  X(cond_timedwait, kCancels, notify, pthread_cond_timedwait(&condition, &mutex, &deadline))  \
-  X(cond_clockwait, kCancels, notify,                                                         \
-    pthread_cond_clockwait(&condition, &mutex, CLOCK_REALTIME, &deadline))                    \
-  X(barrier, 0, arrive, pthread_barrier_wait(&barrier))                                       \
-  X(join, kCancels, end_other, pthread_join(other_thread, NULL))                              \
-  X(futex, kEndsOnSignal, wake_futex, syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, NULL)) \
-  X(flock, kEndsOnSignal, unlock_file, flock(file, LOCK_EX))                                  \
-  X(lockf, kBoth, unlock_file, lockf(file, F_LOCK, 0))                                        \
-  X(fcntl, kBoth, unlock_file, fcntl(file, F_SETLKW, &whole))                                 \
-  X(waitpid, kBoth, end_child, waitpid(child, NULL, 0) == child)                              \
+#define WAITS(X)                                                                               \
+  X(read, kBoth, feed, read(empty[0], buffer, 1))                                              \
+  X(read_chk, kBoth, feed, __read_chk(empty[0], buffer, 1, 1))                                 \
+  X(readv, kBoth, feed, readv(empty[0], &part, 1))                                             \
+  X(recv, kBoth, send_byte, recv(sockets[0], buffer, 1, 0))                                    \
+  X(recv_chk, kBoth, send_byte, __recv_chk(sockets[0], buffer, 1, 1, 0))                       \
+  X(recvfrom, kBoth, send_byte, recvfrom(sockets[0], buffer, 1, 0, NULL, NULL))                \
+  X(recvmsg, kBoth, send_byte, recvmsg(sockets[0], &message, 0))                               \
+  X(eventfd_read, kBoth, add_event, eventfd_read(event, &count))                               \
+  X(accept, kBoth, call_listener, accept(listener, NULL, NULL) > 0)                            \
+  X(accept4, kBoth, call_listener, accept4(listener, NULL, NULL, 0) > 0)                       \
+  X(write, kBoth, drain, write(full[1], "x", 1))                                               \
+  X(writev, kBoth, drain, writev(full[1], &part, 1))                                           \
+  X(fread, kBoth, feed, fread(buffer, 1, 2, input))                                            \
+  X(fread_chk, kBoth, feed, __fread_chk(buffer, 2, 1, 2, input))                               \
+  X(fgets, kBoth, feed, fgets(buffer, kPage, input) != NULL)                                   \
+  X(fgets_chk, kBoth, feed, __fgets_chk(buffer, kPage, kPage, input) != NULL)                  \
+  X(getline, kBoth, feed, getline(&line, &line_size, input))                                   \
+  X(getc, kBoth, feed, getc(input))                                                            \
+  X(fflush, kBoth, drain, (fputc('x', output), fflush(output)))                                \
+  X(poll, kBoth, feed, poll(&polled, 1, -1))                                                   \
+  X(ppoll, kBoth, feed, ppoll(&polled, 1, &hour, NULL))                                        \
+  X(select, kBoth, feed, select(empty[0] + 1, &readable, NULL, NULL, NULL))                    \
+  X(epoll_wait, kBoth, feed, epoll_wait(epoll, &ready, 1, -1))                                 \
+  X(epoll_pwait, kBoth, feed, epoll_pwait(epoll, &ready, 1, -1, NULL))                         \
+  X(nanosleep, kBoth, NULL, nanosleep(&hour, NULL))                                            \
+  X(clock_nanosleep, kBoth, NULL, clock_nanosleep(CLOCK_MONOTONIC, 0, &hour, NULL))            \
+  X(usleep, kBoth, NULL, usleep(kHour * 1000000U))                                             \
+  X(sleep, kBoth, NULL, sleep(kHour) > 0)                                                      \
+  X(sem_wait, kBoth, post, sem_wait(&semaphore))                                               \
+  X(sem_timedwait, kBoth, post, sem_timedwait(&semaphore, &deadline))                          \
+  X(sem_clockwait, kBoth, post, sem_clockwait(&semaphore, CLOCK_REALTIME, &deadline))          \
+  X(mutex, 0, unlock, pthread_mutex_lock(&held))                                               \
+  X(cond_wait, kCancels, notify, pthread_cond_wait(&condition, &mutex))                        \
+  X(old_cond_wait, kCancels, notify_as_of_old, old_cond_wait(&condition, &mutex))              \
+  X(cond_timedwait, kCancels, notify, pthread_cond_timedwait(&condition, &mutex, &deadline))   \
+  X(cond_clockwait, kCancels, notify,                                                          \
+    pthread_cond_clockwait(&condition, &mutex, CLOCK_REALTIME, &deadline))                     \
+  X(barrier, 0, arrive, pthread_barrier_wait(&barrier))                                        \
+  X(join, kCancels, end_other, pthread_join(other_thread, NULL))                               \
+  X(mtx_lock, 0, unlock_c11, mtx_lock(&c11_held))                                              \
+  X(cnd_wait, kCancels, signal_c11, cnd_wait(&c11_condition, &c11_mutex))                      \
+  X(cnd_timedwait, kCancels, notify_c11, cnd_timedwait(&c11_condition, &c11_mutex, &deadline)) \
+  X(thrd_join, kCancels, end_other, thrd_join(other_thread, NULL))                             \
+  X(thrd_sleep, kBoth, NULL, thrd_sleep(&hour, NULL))                                          \
+  X(mq_receive, kBoth, send_message, mq_receive(empty_queue, buffer, 1, NULL))                 \
+  X(mq_timedreceive, kBoth, send_message,                                                      \
+    mq_timedreceive(empty_queue, buffer, 1, NULL, &deadline))                                  \
+  X(mq_send, kBoth, take_message, mq_send(full_queue, "x", 1, 0))                              \
+  X(mq_timedsend, kBoth, take_message, mq_timedsend(full_queue, "x", 1, 0, &deadline))         \
+  X(futex, kEndsOnSignal, wake_futex, syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, NULL))  \
+  X(flock, kEndsOnSignal, unlock_file, flock(file, LOCK_EX))                                   \
+  X(lockf, kBoth, unlock_file, lockf(file, F_LOCK, 0))                                         \
+  X(fcntl, kBoth, unlock_file, fcntl(file, F_SETLKW, &whole))                                  \
+  X(waitpid, kBoth, end_child, waitpid(child, NULL, 0) == child)                               \
   X(wait4, kBoth, end_child, wait4(child, NULL, 0, NULL) == child)
 
 #define DEFINE(name, ends, release, call) \
@@ -301,7 +345,7 @@ static void call_and_tell(void) {
 }
 
 static void* waiter(void* unused) {
-  MUST(pthread_mutex_lock(&mutex) == 0);
+  MUST(pthread_mutex_lock(&mutex) == 0 && mtx_lock(&c11_mutex) == thrd_success);
   pthread_cleanup_push(say, "cancelled");
   call_and_tell();
   pthread_cleanup_pop(0);

@@ -8,6 +8,8 @@ int getline(char* line, int size, long mark);
 int sleep(int nights);
 // And its wrapper of this one would take the first for a stream.
 int fscanf(long first, long second);
+// And this one for a mutex.
+int mtx_lock(long number);
 
 #ifdef LIBRARY
 
@@ -22,6 +24,10 @@ int getline(char* line, int size, long mark) {
 
 int fscanf(long first, long second) {
   return (int)(first + second);
+}
+
+int mtx_lock(long number) {
+  return (int)number;
 }
 
 static int sleep_soundly(int nights) {
@@ -40,7 +46,8 @@ int main(void) {
   const float values[] = {0.5F, 1.5F, 2.5F};
   char line[2] = "";
   const int size = getline(line, 2, 'x');
-  printf("%.1f %s %d %d %d\n", select(1, 3, values, 1, 1), line, size, sleep(2), fscanf(1, 2));
+  printf("%.1f %s %d %d %d %d\n", select(1, 3, values, 1, 1), line, size, sleep(2), fscanf(1, 2),
+         mtx_lock(5));
   return 0;
 }
 
