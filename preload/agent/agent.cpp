@@ -113,7 +113,11 @@ class Agent {
     if (journal_.readings_done.exchange(readings) != readings)
       journal::wake_all(journal_.readings_done);
     allow_readings();
-    if (hurry || now_ns() >= next_sample_ns_ || job_.has_unknown_rank()) sample();
+    if (hurry || now_ns() >= next_sample_ns_ || job_.has_unknown_rank()) {
+      sample();
+    } else if (now_ns() >= next_newcomers_ns_) {
+      sample_newcomers();
+    }
     sources_.streams.drain();
   }
 
@@ -175,6 +179,19 @@ class Agent {
     next_sample_ns_ =
         now + std::uniform_int_distribution(interval_ns * 4 / 5, interval_ns)(random_);
     sampled_ns_ = now;
+    plan_newcomers();
+  }
+
+  void sample_newcomers() {
+    const int64_t cpu_before_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
+    job_.sample_newcomers();
+    newcomers_cost_ns_ += now_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
+    plan_newcomers();
+  }
+
+  void plan_newcomers() {
+    const int64_t now = now_ns();
+    next_newcomers_ns_ = now + newcomer_interval_ns(now - start_ns_, newcomers_cost_ns_);
   }
 
   void write(bool last, bool is_asked = false) {
@@ -274,8 +291,8 @@ class Agent {
   void sleep(uint32_t doorbell, const std::function<bool()>& is_urgent) {
     const int64_t now = now_ns();
     const int64_t longest_ns = sources_.streams.empty() ? kLongestSleepNs : kDrainIntervalNs;
-    const int64_t until_ns =
-        std::min({next_sample_ns_, next_write_ns_, sources_.waits.due_ns(), now + longest_ns});
+    const int64_t until_ns = std::min({next_sample_ns_, next_newcomers_ns_, next_write_ns_,
+                                       sources_.waits.due_ns(), now + longest_ns});
     do {
       sources_.stacks.sleep(journal_.doorbell, doorbell, until_ns);
     } while (now_ns() < until_ns && journal_.doorbell == doorbell && !is_urgent());
@@ -315,8 +332,8 @@ class Agent {
   Survivors survivors_;
   int64_t killed_seen_ = 0, segments_wanted_ = 0, had_room_ns_ = start_ns_;
   int64_t readings_earned_ns_ = start_ns_ - kReadingsBurst * kReadingIntervalNs;
-  int64_t sampled_ns_ = 0, neighbours_seen_ns_ = 0, sample_cost_ns_ = 0;
-  int64_t next_sample_ns_ = 0, next_write_ns_ = 0, obeyed_ns_ = 0;
+  int64_t sampled_ns_ = 0, neighbours_seen_ns_ = 0, sample_cost_ns_ = 0, newcomers_cost_ns_ = 0;
+  int64_t next_sample_ns_ = 0, next_newcomers_ns_ = 0, next_write_ns_ = 0, obeyed_ns_ = 0;
   int64_t next_rare_check_ns_ = start_ns_ + kRareCheckIntervalNs;
   int64_t next_probe_ns_ = start_ns_ + kSecond / 4;
 };

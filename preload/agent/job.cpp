@@ -188,6 +188,17 @@ void Job::sample() {
   sources_.site.end_round();
 }
 
+void Job::sample_newcomers() {
+  const int64_t now = now_ns();
+  for (auto& [pid, process] : processes_) {
+    const auto main = process.threads.find(pid);
+    if (main == process.threads.end() || process.announced_end) continue;
+    const int64_t age_ns = now - main->second.start_ns();
+    if (age_ns >= kBusyCpuNs && age_ns < kNewcomerNs && main->second.last().cpu_ns < kBusyCpuNs)
+      sample(process, main->second);
+  }
+}
+
 void Job::sample(Process& process) {
   int listed = 0;
   int alive = 0;

@@ -47,6 +47,8 @@ class Job {
   void read_journal();
   // Looks for new processes, then samples every thread.
   void sample();
+  // Only the young processes that have not yet been found busy, which is when their stacks begin.
+  void sample_newcomers();
   // What costs more or changes slowly: I/O, memory, counters and cgroups.
   void sample_details();
   void end_all();

@@ -15,9 +15,12 @@ constexpr int64_t write_interval_ns(int64_t elapsed_ns) {
   return std::clamp(elapsed_ns / 2, 200 * kMillisecond, kLongestWriteIntervalNs);
 }
 
-// While someone watches, a run of any length is sampled as one of half a minute is.
+// Up to this age, a run is sampled most densely.
+inline constexpr int64_t kShortRunNs = 30 * kSecond;
+
+// While someone watches, a run of any length is sampled as a short one is.
 constexpr int64_t apparent_age_ns(int64_t elapsed_ns, bool is_watched) {
-  return is_watched ? std::min(elapsed_ns, 30 * kSecond) : elapsed_ns;
+  return is_watched ? std::min(elapsed_ns, kShortRunNs) : elapsed_ns;
 }
 // It then also gets a burst of timed waits this often.
 inline constexpr int64_t kWatchedPeriodNs = 4 * kSecond;
@@ -30,6 +33,16 @@ constexpr int64_t count_interval_ns(int64_t elapsed_ns) {
 // Shells and helpers stay below this. Counting and sampling slow a thread's context switches a
 // little.
 inline constexpr int64_t kBusyCpuNs = 20 * kMillisecond;
+
+// Between the samples of all threads, processes this young are looked at. Else those that live for
+// less than an interval would have stacks only of their ends.
+inline constexpr int64_t kNewcomerNs = kSecond;
+// `spent_ns` is the CPU time that all such looks have taken. They get 1% of one CPU, and the first
+// second's share in advance. Most of that is for reading a new process's map, which is due anyway.
+constexpr int64_t newcomer_interval_ns(int64_t elapsed_ns, int64_t spent_ns) {
+  return std::max(elapsed_ns < kShortRunNs ? 2 * kBusyCpuNs : elapsed_ns,
+                  100 * spent_ns - elapsed_ns - kSecond);
+}
 
 // Among more threads, the I/O of one is read only when it has been that busy since.
 inline constexpr size_t kCrowdThreads = 256;
@@ -45,7 +58,6 @@ constexpr int64_t stack_period_ns(int64_t elapsed_ns, double busy_cpus, int64_t 
       std::max(std::min(cpus * 1e9 / kStacksPerSecond, std::max(kLongestWantedNs, one_percent_ns)),
                one_percent_ns / 2);
   // Each doubling of the run adds as many stacks, down to what a day can store and 0.2% pays for.
-  constexpr int64_t kShortRunNs = 30 * kSecond;
   constexpr double kLongestNs = 500e6;
   int64_t slowing = 1;
   while (slowing * kShortRunNs < elapsed_ns) slowing *= 2;

@@ -133,4 +133,21 @@ def test_readers_and_a_writer_wait_for_each_other_at_a_shared_lock():
 def test_threads_that_each_do_one_short_task_are_sampled_and_one_role():
     need_perf()
     recorded = record(program("thread_for_task"))
-    assert recorded.sql("SELECT name FROM roles") == [("play_out",)]
+    # The main thread is a role too if a sample happens to find it at work.
+    assert recorded.sql("SELECT name FROM roles WHERE name != 'thread_for_task'") == [("play_out",)]
+
+
+TWO_HALVES = """import time
+def load():
+    while time.process_time() < 0.15: pass
+def solve():
+    while time.process_time() < 0.3: pass
+load(); solve()"""
+
+
+def test_processes_that_each_do_one_short_task_are_sampled_from_their_start():
+    need_perf()
+    Path("task.py").write_text(TWO_HALVES)
+    recorded = record("sh", "-c", f"seq 16 | xargs -P 2 -n 1 {PYTHON} task.py")
+    seconds = dict(recorded.sql("SELECT function, total(cpu_s) FROM profile GROUP BY function"))
+    assert seconds["load"] > seconds["solve"] / 3
