@@ -4,6 +4,25 @@
 
 namespace perfwrap::model {
 
+double Cpus::SeatState::threads() const {
+  double all = spinners;
+  for (const Group& group : groups) all += group.threads;
+  return all;
+}
+
+void Cpus::SeatState::share_out(double cpus, double most_rate) {
+  // Those that spin take an even share.
+  cpus *= 1 - spinners / threads();
+  double weights = 0;
+  for (const Group& group : groups) weights += group.weight * group.threads;
+  for (Group& group : groups) {
+    if (group.running.empty()) continue;
+    group.rate = std::min(cpus * group.weight / weights, most_rate);
+    cpus -= group.rate * group.threads;
+    weights -= group.weight * group.threads;
+  }
+}
+
 Cpus::Cpus(const Machine& machine)
     : machine_(machine), seats_(machine.seats.size()), pools_(machine.pools.size()) {
   for (int pool = 0; pool < count_of(pools_); ++pool) {
@@ -15,12 +34,15 @@ Cpus::Cpus(const Machine& machine)
   }
 }
 
-void Cpus::start(double now_s, int lane, const Lane& shape, double cpu_s, double width) {
+void Cpus::start(double now_s, int lane, const Lane& shape, double cpu_s, double width,
+                 double weight) {
   SeatState& own = seats_[shape.seat];
   catch_up(own.pool, now_s);
-  Group& group = shape.is_favoured ? own.favoured : own.usual;
-  group.running.emplace(group.progress_s + cpu_s / width, lane, width);
-  group.threads += width;
+  auto group = std::ranges::lower_bound(own.groups, weight, std::greater(), &Group::weight);
+  if (group == own.groups.end() || group->weight != weight)
+    group = own.groups.insert(group, {weight});
+  group->running.emplace(group->progress_s + cpu_s / width, lane, width);
+  group->threads += width;
   pools_[own.pool].demands[own.member].threads = own.threads();
   plan(own.pool);
 }
@@ -50,7 +72,7 @@ int Cpus::take_event() {
     pools_[pool].budget_s = 0;
   } else {
     SeatState& own = seats_[pools_[pool].next_seat];
-    Group& group = pools_[pool].is_next_favoured ? own.favoured : own.usual;
+    Group& group = own.groups[pools_[pool].next_group];
     lane = std::get<1>(group.running.top());
     group.threads = group.running.size() > 1 ? group.threads - std::get<2>(group.running.top()) : 0;
     group.running.pop();
@@ -66,8 +88,7 @@ void Cpus::catch_up(int pool, double now_s) {
   const double passed_s = now_s - state.time_s;
   state.time_s = now_s;
   for (const CpuPool::Member& member : shape.members) {
-    for (Group* group : {&seats_[member.seat].usual, &seats_[member.seat].favoured})
-      group->progress_s += passed_s * group->rate;
+    for (Group& group : seats_[member.seat].groups) group.progress_s += passed_s * group.rate;
   }
   state.budget_s = std::clamp(state.budget_s + passed_s * (shape.quota - state.speed), 0.0,
                               shape.quota * shape.period_s);
@@ -89,22 +110,16 @@ void Cpus::plan(int pool) {
     const CpuPool::Demand& demand = state.demands[own.member];
     if (demand.threads <= 0) continue;
     const double full = (1 - losses.to_spinning) * (1 - losses.to_waking);
-    const double even = demand.cpus / demand.threads * state.speed / supply.allowed * full;
-    own.usual.rate = own.favoured.rate = even;
-    if (own.usual.threads > 0 && own.favoured.threads > 0) {
-      const double ratio = own.favoured.threads / own.usual.threads;
-      const double more = losses.to_favoured * std::min(full - even, even / ratio / 2);
-      own.favoured.rate += more;
-      own.usual.rate -= more * ratio;
-    }
-    for (const Group* group : {&own.usual, &own.favoured}) {
-      if (group->running.empty()) continue;
+    own.share_out(demand.cpus * state.speed / supply.allowed * full, full);
+    for (int at = 0; at < count_of(own.groups); ++at) {
+      const Group& group = own.groups[at];
+      if (group.running.empty()) continue;
       const double left_s =
-          std::max(std::get<0>(group->running.top()) - group->progress_s, 0.0) / group->rate;
+          std::max(std::get<0>(group.running.top()) - group.progress_s, 0.0) / group.rate;
       if (left_s > next_s) continue;
       next_s = left_s;
       state.next_seat = member.seat;
-      state.is_next_favoured = group == &own.favoured;
+      state.next_group = at;
     }
   }
   ++state.version;

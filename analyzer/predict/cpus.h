@@ -1,6 +1,6 @@
 // Shares a machine's CPUs among the lanes that want them, as a fluid: all that share a seat go
-// equally fast, but for the favoured ones. An event costs the logarithm of their number, and a pass
-// over the seats of its pool.
+// as fast as their weights say. An event costs the logarithm of their number, and a pass over the
+// seats of its pool and their different weights.
 #pragma once
 
 #include <queue>
@@ -16,7 +16,7 @@ class Cpus {
  public:
   explicit Cpus(const Machine& machine);
 
-  void start(double now_s, int lane, const Lane& shape, double cpu_s, double width);
+  void start(double now_s, int lane, const Lane& shape, double cpu_s, double width, double weight);
   // So many more threads take their share of the CPUs, and get nothing done.
   void spin(double now_s, const Lane& shape, int threads);
   // Infinite if nothing runs.
@@ -27,20 +27,21 @@ class Cpus {
  private:
   // Lanes that go equally fast.
   struct Group {
+    double weight = 1;
     MinHeap<std::tuple<double, int, double>> running;  // the progress at its end, lane, width
     double progress_s = 0, rate = 0, threads = 0;
   };
   struct SeatState {
-    Group usual, favoured;
+    std::vector<Group> groups;  // the heaviest first
     int pool = kNone, member = 0, spinners = 0;
 
-    [[nodiscard]] double threads() const { return usual.threads + favoured.threads + spinners; }
+    [[nodiscard]] double threads() const;
+    void share_out(double cpus, double most_rate);
   };
   struct PoolState {
     double time_s = 0, speed = 0, budget_s = 0;
     std::vector<CpuPool::Demand> demands;
-    int version = 0, next_seat = kNone;
-    bool is_next_favoured = false;
+    int version = 0, next_seat = kNone, next_group = 0;
   };
 
   void catch_up(int pool, double now_s);

@@ -3,18 +3,28 @@
 #include <cmath>
 
 #include "analyzer/predict/replay.h"
+#include "analyzer/predict/thread_clocks.h"
 #include "base/clock.h"
 
 namespace perfwrap::model {
 namespace {
 
-// Of the mean, for each second on a CPU. Threads that get their turns evenly differ by less.
-constexpr double kLittleQueueing = 0.8;
+struct Run {
+  Step* step = nullptr;
+  double queue_s = 0;
+
+  [[nodiscard]] double cpu_s() const { return step->seconds / step->width; }
+  [[nodiscard]] int64_t end_ns() const {
+    return step->start_ns + std::llround((cpu_s() + queue_s) * 1e9);
+  }
+};
 
 struct PoolUse {
   // In the number of threads that wanted a CPU: when, of which member, and by how many.
   std::vector<std::tuple<int64_t, int, double>> changes;
   double cpu_s = 0, queue_s = 0;
+  std::vector<Run> runs;
+  Curve even_queue_s;  // so far, of a thread that always wanted a CPU and got an even share
 };
 
 // The loss that, once the pool's crowding has weakened it, is this share.
@@ -29,14 +39,12 @@ double spinning_in(const Machine& machine, const CpuPool& pool) {
   return pool.crowding * spinning;
 }
 
-// Of the time off its CPU within a step, as much as the ledger has as queued wanted a CPU. Returns
-// that time for each second on a CPU.
-double add_lane(const Lane& lane, int member, double queue_s, PoolUse& use) {
-  std::vector<std::pair<const Step*, double>> runs;  // with that time
+// Of the time off its CPU within a step, as much as the ledger has as queued wanted a CPU.
+void add_lane(Lane& lane, int member, double queue_s, PoolUse& use) {
+  std::vector<Run> runs;
   double off_s = 0;
-  double cpu_s = 0;
   for (size_t i = 0; i < lane.steps.size(); ++i) {
-    const Step& step = lane.steps[i];
+    Step& step = lane.steps[i];
     if (step.kind != Step::kRun || step.length_ns() <= 0 || step.seconds < 1e-9) continue;
     double own_s = to_seconds(step.length_ns()) - step.seconds / step.width;
     // What it rested within the same span follows it.
@@ -44,18 +52,26 @@ double add_lane(const Lane& lane, int member, double queue_s, PoolUse& use) {
                               lane.steps[next].start_ns < step.end_ns;
          ++next)
       own_s -= lane.steps[next].seconds;
-    off_s += runs.emplace_back(&step, std::max(own_s, 0.0)).second;
+    off_s += runs.emplace_back(&step, std::max(own_s, 0.0)).queue_s;
   }
   const double queued_share = off_s > queue_s ? std::max(queue_s, 0.0) / off_s : 1;
-  for (const auto& [step, own_s] : runs) {
-    const double wanted_s = step->seconds / step->width + queued_share * own_s;
-    cpu_s += step->seconds;
-    use.queue_s += queued_share * own_s;
-    use.changes.emplace_back(step->start_ns, member, step->width);
-    use.changes.emplace_back(step->start_ns + std::llround(wanted_s * 1e9), member, -step->width);
+  for (Run& run : runs) {
+    use.cpu_s += run.step->seconds;
+    use.queue_s += run.queue_s *= queued_share;
+    use.changes.emplace_back(run.step->start_ns, member, run.step->width);
+    use.changes.emplace_back(run.end_ns(), member, -run.step->width);
+    use.runs.push_back(run);
   }
-  use.cpu_s += cpu_s;
-  return cpu_s > 0 ? queued_share * off_s / cpu_s : 0;
+}
+
+// By how much less it queued than an even share would have let it. That is squared, since no
+// thread can use more than one CPU. The replay is quicker with only a few different weights.
+float weight_of(const Run& run, const Curve& even_queue_s) {
+  const double even_s =
+      even_queue_s.at(to_seconds(run.end_ns())) - even_queue_s.at(to_seconds(run.step->start_ns));
+  const double slight_s = kNotableShare * run.cpu_s();
+  const double ratio = (even_s + slight_s) / (run.queue_s + slight_s);
+  return static_cast<float>(std::exp2(std::round(std::clamp(2 * std::log2(ratio), -2.0, 2.0))));
 }
 
 // While it waited so, it wanted a CPU as any other does.
@@ -74,14 +90,19 @@ Losses losses_of(const Machine& machine, const CpuPool& pool, PoolUse& use, doub
   std::vector<CpuPool::Demand> demands(pool.members.size());
   double ideal_s = 0;
   double at_risk_s = 0;
+  double wanting = 0;
+  double even_queue_s = 0;
   int64_t last_ns = 0;
   for (const auto& [time_ns, member, change] : use.changes) {
     const double seconds = to_seconds(time_ns - std::exchange(last_ns, time_ns));
     const CpuPool::Supply supply = pool.allot(demands);
     ideal_s += seconds * (pool.quota > 0 ? std::min(supply.ideal, pool.quota) : supply.ideal);
     at_risk_s += pool.quota > 0 ? 0 : seconds * supply.at_risk;
+    if (wanting > 1e-3) even_queue_s += seconds * std::max(1 - supply.ideal / wanting, 0.0);
+    use.even_queue_s.add(to_seconds(time_ns), even_queue_s);
     double& threads = demands[member].threads;
     threads = threads + change > 1e-3 ? threads + change : 0;
+    wanting += change;
   }
   double lost_s = ideal_s - use.cpu_s;
   if (lost_s <= 0) return {};
@@ -99,7 +120,7 @@ Losses losses_of(const Machine& machine, const CpuPool& pool, PoolUse& use, doub
   return losses;
 }
 
-// A fluid also lets a round's threads end together, which time slices do not. So where threads
+// A fluid follows time slices only roughly. So where threads
 // queued, the losses are set by the burst's length, as far as their queueing can explain.
 void fit_scheduler(const Model& model, PartTrace& burst, Machine machine, double queue_s) {
   const double length_s = to_seconds(burst.part->length_ns());
@@ -126,9 +147,6 @@ void fit_scheduler(const Model& model, PartTrace& burst, Machine machine, double
   // one.
   if (replayed_s > length_s) fit(&Losses::to_spinning, -0.02, -0.05, 0);
   fit(&Losses::to_scheduler, replayed_s < length_s ? 0.25 : -0.25, -1, 0.5);
-  // No CPU stood idle, and yet the run was quicker: the thread that mattered kept one to itself.
-  if (replayed_s > length_s && std::ranges::any_of(burst.lanes, &Lane::is_favoured))
-    fit(&Losses::to_favoured, 0.25, 0, 1);
   if (replayed_s > length_s) fit(&Losses::to_waking, -0.01, -1, 0);
 }
 
@@ -153,25 +171,21 @@ void measure_losses(const Model& model, PartTrace& burst, Machine machine) {
     if (account.cpu_s() > 0)
       at_work_s += share * account.queue_s() * slice.useful_s() / account.cpu_s();
   });
-  std::vector<double> queueing;  // of each lane that has a seat, for a second on a CPU
-  for (const Lane& lane : burst.lanes) {
+  for (Lane& lane : burst.lanes) {
     if (lane.seat == kNone) continue;
     const auto [pool, member] = places[lane.seat];
     const auto [all_s, at_work_s] = queue_s[lane.thread];
     const bool spins = lane.spins();
     const double crowding = spins ? 0 : machine.pools[pool].crowding;
-    queueing.push_back(add_lane(lane, member, std::lerp(at_work_s, all_s, crowding), uses[pool]));
+    add_lane(lane, member, std::lerp(at_work_s, all_s, crowding), uses[pool]);
     if (spins) add_spinning(lane, member, spun_s[lane.thread], uses[pool]);
-  }
-  for (size_t at = 0; at < queueing.size(); ++at) {
-    const PoolUse& use = uses[places[burst.lanes[at].seat].first];
-    burst.lanes[at].is_favoured = queueing[at] * use.cpu_s < kLittleQueueing * use.queue_s;
   }
   double most_queue_s = 0;
   for (int at = 0; at < count_of(uses); ++at) {
     const CpuPool& pool = machine.pools[at];
     const Losses losses = losses_of(machine, pool, uses[at], to_seconds(burst.part->length_ns()));
     for (const CpuPool::Member& member : pool.members) machine.seats[member.seat].losses = losses;
+    for (const Run& run : uses[at].runs) run.step->weight = weight_of(run, uses[at].even_queue_s);
     if (pool.cpus > 1) most_queue_s = std::max(most_queue_s, 2 * uses[at].queue_s / pool.cpus);
   }
   fit_scheduler(model, burst, std::move(machine), most_queue_s);

@@ -89,8 +89,7 @@ void measure_others(const Model& model, const Part& part, Machine& machine) {
 }  // namespace
 
 void Losses::move_towards(const Losses& other, double share) {
-  for (const auto part :
-       {&Losses::to_spinning, &Losses::to_scheduler, &Losses::to_waking, &Losses::to_favoured})
+  for (const auto part : {&Losses::to_spinning, &Losses::to_scheduler, &Losses::to_waking})
     this->*part += share * (other.*part - this->*part);
 }
 

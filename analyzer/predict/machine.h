@@ -10,8 +10,6 @@ struct Losses {
   double to_spinning = 0;   // taken by threads that spin
   double to_scheduler = 0;  // left idle while threads queued
   double to_waking = 0;     // lost even by a thread that has the CPUs to itself
-  // Of what the favoured lanes would lose by sharing evenly, this much is the others' loss instead.
-  double to_favoured = 0;
 
   void move_towards(const Losses& other, double share);
 };

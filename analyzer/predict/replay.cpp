@@ -109,6 +109,7 @@ class Engine {
   };
   struct Lock : Waiters {
     int holders = 0;
+    int woken = kNone;       // the waiter that is on its way to take it
     bool is_shared = false;  // by readers
     double taken_s = 0;
   };
@@ -151,7 +152,9 @@ class Engine {
 
   // Returns whether it got the lock at once.
   bool take(int lane, Lock& lock, bool is_shared = false) {
-    if (lock.holders > 0 && !(is_shared && lock.is_shared)) {
+    if (lock.woken == lane) lock.woken = kNone;
+    if ((lock.holders > 0 && !(is_shared && lock.is_shared)) ||
+        (lock.woken != kNone && step_of(lock.woken).start_ns < step_of(lane).start_ns)) {
       block(lane, lock);
       return false;
     }
@@ -177,12 +180,14 @@ class Engine {
     if (waiters.last == lane) waiters.last = before_earliest;
   }
 
-  // The waiter that is woken asks again, and may find that another was quicker.
+  // The waiter that is woken asks again, and may find that another was quicker, as it was in the
+  // run.
   void release(int lane, Lock& lock) {
     if (--lock.holders > 0 || lock.first == kNone) return;
     put_earliest_first(lock);
     // A reader does not go in alone, so then all ask again.
     const bool wakes_all = step_of(lock.first).is_shared;
+    if (!wakes_all) lock.woken = lock.first;
     do {
       runners_[lock.first].has_begun = false;
       wake_first(lock, lane);
@@ -231,7 +236,7 @@ class Engine {
       width = std::min(width, 1.0);
     }
     own.piece_left_s -= cpu_s;
-    cpus_.start(now_s_, lane, shape, cpu_s, width);
+    cpus_.start(now_s_, lane, shape, cpu_s, width, step.weight);
     return false;
   }
 

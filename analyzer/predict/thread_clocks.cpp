@@ -1,6 +1,7 @@
 #include "analyzer/predict/thread_clocks.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "analyzer/waits/inference.h"
 #include "base/clock.h"
@@ -75,7 +76,7 @@ ThreadClocks::ThreadClocks(const Model& model, ThreadId thread, TimeSpan life,
   const Account& account = model.ledger.threads[thread];
   if (!own.uses_mpi && own.lives == 1 && account.in[kSpinning] <= kSlightShare * account.cpu_s() &&
       std::ranges::any_of(events_, [](const WaitEvent& event) { return event.cpu_ns >= 0; })) {
-    read_cpu_clock(own, life, idle);
+    read_cpu_clock(own, life, idle, std::llround(model.ledger.windows.length_s * kSecond / 4));
     return;
   }
   const Windows& windows = model.ledger.windows;
@@ -100,7 +101,8 @@ ThreadClocks::ThreadClocks(const Model& model, ThreadId thread, TimeSpan life,
   }
 }
 
-void ThreadClocks::read_cpu_clock(const Thread& thread, TimeSpan life, std::span<const Wait> idle) {
+void ThreadClocks::read_cpu_clock(const Thread& thread, TimeSpan life, std::span<const Wait> idle,
+                                  int64_t margin_ns) {
   Curve polled;
   double polled_s = 0;
   for (const Wait& wait : idle) {
@@ -122,9 +124,21 @@ void ThreadClocks::read_cpu_clock(const Thread& thread, TimeSpan life, std::span
   };
   const auto first = std::ranges::find_if(events_, [](auto& event) { return event.cpu_ns >= 0; });
   add(life.start_ns, std::min(sampled_s(life.start_ns), to_seconds(first->cpu_ns)));
+  // So it is between readings that are far apart.
+  int64_t read_ns = life.start_ns;
+  const auto add_samples = [&](int64_t until_ns) {
+    for (auto at = std::ranges::lower_bound(thread.samples, read_ns + margin_ns, {},
+                                            &spool::ThreadSample::time_ns);
+         at != thread.samples.end() && at->time_ns < until_ns - margin_ns; ++at)
+      add(at->time_ns, to_seconds(at->cpu_ns));
+  };
   for (const WaitEvent& event : events_) {
-    if (event.cpu_ns >= 0) add(event.start_ns, to_seconds(event.cpu_ns));
+    if (event.cpu_ns < 0) continue;
+    add_samples(event.start_ns);
+    add(event.start_ns, to_seconds(event.cpu_ns));
+    read_ns = event.end_ns;
   }
+  add_samples(life.end_ns);
   add(life.end_ns, sampled_s(life.end_ns));
 }
 
@@ -149,7 +163,10 @@ double ThreadClocks::gil_share(TimeSpan span) const {
   if (held_s <= 0) return 0;
   // A call that is over in the replay may have gone on for as long as its thread had to queue.
   const double away_s = gil_waited_s(span) + over(in_calls_, span);
-  const double share = held_s / std::max(to_seconds(span.length_ns()) - away_s, held_s);
+  const double present_s = to_seconds(span.length_ns()) - away_s;
+  // It may have queued with the GIL or without, but has fewer rivals for a CPU while it holds it.
+  const double share =
+      held_s / std::max(std::midpoint(std::min(cpu_s(span), present_s), present_s), held_s);
   return share > 1 - kSlightShare ? 1 : share;
 }
 

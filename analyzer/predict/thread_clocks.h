@@ -34,7 +34,9 @@ class ThreadClocks {
  private:
   [[nodiscard]] double active_at(int64_t time_ns) const;
   [[nodiscard]] double over(const Curve& curve, TimeSpan span) const;
-  void read_cpu_clock(const Thread& thread, TimeSpan life, std::span<const Wait> idle);
+  // The agent's samples lag by up to a tick, so those within `margin_ns` of a reading are not used.
+  void read_cpu_clock(const Thread& thread, TimeSpan life, std::span<const Wait> idle,
+                      int64_t margin_ns);
 
   std::span<const WaitEvent> events_;
   Curve active_;                                              // by time

@@ -51,6 +51,9 @@ struct Step : TimeSpan {
   int id = kNone;  // of its gate or lock, or else of its mix
   float seconds = 0;
   float width = 1;  // the CPUs that it can use at once
+  // Its claim to crowded CPUs, against that of others: the less it queued, the more. A scheduler
+  // lets short runs finish one after another, and favours threads that sleep.
+  float weight = 1;
   float gil_share = 0;
   float poll_s = 0;  // between the looks that it takes while it awaits a gate, if it polls
 
@@ -62,7 +65,6 @@ struct Lane {
   int seat = kNone;
   int gil = kNone;  // a lock
   std::vector<Step> steps{};
-  bool is_favoured = false;  // by the scheduler: it queued far less than the others
 
   [[nodiscard]] bool spins() const {
     return std::ranges::any_of(steps, [](const Step& step) { return step.is_spinning; });

@@ -115,7 +115,18 @@ class Matcher : private StreamMatcher {
     return true;
   }
 
+  // A lock is followed from the first wait for it, which may be after it was taken. So it is taken
+  // to be held from the holder's last call before that wait, or else before this release.
+  [[nodiscard]] int64_t unseen_take_ns(const ChannelUse& release, int64_t first_wait_ns) const {
+    const std::span<const WaitEvent> events = events_of(release.thread);
+    const auto next = std::min(std::to_address(first_after(events, first_wait_ns)), release.event);
+    return next != events.data() ? next[-1].end_ns : burst_.start_ns;
+  }
+
   void match_lock(const ChannelUses& uses) {
+    std::vector<int64_t> first_start_ns(uses.size() + 1, INT64_MAX);  // of those from each on
+    for (size_t at = uses.size(); at-- > 0;)
+      first_start_ns[at] = std::min(first_start_ns[at + 1], uses[at].event->start_ns);
     std::map<int, int64_t> held_since_ns;  // by thread
     std::set<int> readers;                 // whose last hold was shared
     const ChannelUse* last_release = nullptr;
@@ -123,18 +134,16 @@ class Matcher : private StreamMatcher {
     for (const ChannelUse& use : uses) {
       const WaitEvent& event = *use.event;
       if (use.gives()) {
-        // A lock is followed from the first wait for it, which may be after it was taken.
         const auto since = held_since_ns.extract(use.thread);
         // Python also signals with a lock, which one thread takes twice and another lets go.
         was_signal = !since && event.call == Call::Post &&
                      !goes_on_as_lock({&use + 1, uses.data() + uses.size()});
         if (event.call == Call::Post) held_since_ns.clear();
-        const bool is_first = &event == events_of(use.thread).data();
-        const int64_t latest_ns = std::max(is_first ? burst_.start_ns : (&event - 1)->end_ns,
-                                           last_release ? last_release->event->start_ns : 0);
-        const Hold hold{{since ? since.mapped() : latest_ns, event.start_ns},
-                        channel_,
-                        readers.contains(use.thread)};
+        const int64_t taken_ns =
+            since ? since.mapped()
+                  : std::max(unseen_take_ns(use, first_start_ns[&use - uses.data()]),
+                             last_release ? last_release->event->start_ns : 0);
+        const Hold hold{{taken_ns, event.start_ns}, channel_, readers.contains(use.thread)};
         if (!was_signal && (event.call != Call::Unlock || hold.length_ns() > kInstantHoldNs))
           graph_.threads[use.thread].holds.push_back(hold);
         last_release = &use;

@@ -26,13 +26,12 @@ Step runs(double seconds, float gil_share = 0) {
 // Lanes on one node. Gate 0 ends the part, and lock 0 is the GIL.
 class Sketch {
  public:
-  void add(const std::string& mask, std::vector<Step> steps, bool is_favoured = false) {
+  void add(const std::string& mask, std::vector<Step> steps) {
     steps.push_back(step_of(Step::kSignal, 0));
     const CpuSet cpus = CpuSet::parse(mask);
     auto seat = std::ranges::find(machine.seats, cpus, &Seat::mask);
     if (seat == machine.seats.end()) seat = machine.seats.insert(seat, Seat{0, cpus, 0, 1});
-    lanes_.push_back(
-        {count_of(lanes_), static_cast<int>(seat - machine.seats.begin()), 0, steps, is_favoured});
+    lanes_.push_back({count_of(lanes_), static_cast<int>(seat - machine.seats.begin()), 0, steps});
   }
 
   double seconds() {
@@ -74,12 +73,13 @@ TEST(Replay, AThreadThatPollsSeesItsWorkAtItsNextLook) {
   }
 }
 
-TEST(Replay, AFavouredThreadKeepsACpuAtTheCostOfTheOthers) {
+TEST(Replay, AHeavyStepKeepsACpuAtTheCostOfTheOthersButGetsNoSecond) {
   for (const auto& [others_s, expected_s] : {std::pair(1.0, 3.0), std::pair(2.0, 3.5)}) {
+    Step heavy = runs(3);
+    heavy.weight = 4;
     Sketch sketch;
-    sketch.add("0-1", {runs(3)}, true);
+    sketch.add("0-1", {heavy});
     for (int i = 0; i < 2; ++i) sketch.add("0-1", {runs(others_s)});
-    sketch.machine.seats[0].losses.to_favoured = 1;
     EXPECT_NEAR(sketch.seconds(), expected_s, 1e-6);
   }
 }
