@@ -15,4 +15,7 @@ inline constexpr int kTellingSamples = 5;
 // With fewer, a share that is counted from them is off by a third or more.
 inline constexpr int kCountableSamples = 10;
 
+// Starting and stopping a thread take a few waits and wake-ups, and handing work over takes more.
+inline constexpr int kWaitsOfLife = 8;
+
 }  // namespace perfwrap::model

@@ -8,8 +8,6 @@ namespace perfwrap::model {
 namespace {
 
 constexpr double kBusyShare = 0.25;
-// Of a node's time, what may be neither idle nor anyone's.
-constexpr double kInterruptShare = 0.1;
 
 }  // namespace
 
@@ -99,7 +97,8 @@ Occupancy measure_occupancy(const Measurements& model, NodeId node, const NodeWi
   // Workers that are killed take their last CPU time with them, and leave no idle time either.
   if (window.observed_s > 0) {
     const double filled = occupancy.threads + window.idle_s(offered) / window.observed_s;
-    occupancy.free_cores = std::min(occupancy.free_cores, filled / (1 - kInterruptShare));
+    // Interrupts take some of a node's time, which is neither idle nor anyone's.
+    occupancy.free_cores = std::min(occupancy.free_cores, filled / (1 - kNotableShare));
   }
   if (const auto quota = quota_on(model, node))
     occupancy.free_cores = std::min(occupancy.free_cores, *quota);

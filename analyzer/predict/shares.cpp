@@ -27,9 +27,16 @@ Share outside_script(const Trace& trace, std::vector<int> threads) {
   std::erase_if(threads, [&](ThreadId thread) {
     const Process& process = model.recording.process_of(thread);
     return !model.recording.is_main(thread) || process.forked_only ||
-           !catalog::is_interpreter_file(process.program().executable) ||
-           std::ranges::none_of(model.samples[thread], is_in_script, &Sample::stack);
+           !catalog::is_interpreter_file(process.program().executable);
   });
+  // One life may have too few samples to show that its Python stacks can be read.
+  std::set<int> readable;  // roles
+  for (const ThreadId thread : threads) {
+    if (std::ranges::any_of(model.samples[thread], is_in_script, &Sample::stack))
+      readable.insert(model.roles.of[thread]);
+  }
+  std::erase_if(threads,
+                [&](ThreadId thread) { return !readable.contains(model.roles.of[thread]); });
   return in_threads(threads) * on_cpu() * in_stacks(trace, std::not_fn(is_in_script));
 }
 

@@ -35,6 +35,16 @@ double waiting_of(const Model& model, const Slice& slice, int window) {
   return slice.account.in[kSpinning] + (fights ? 0 : 1 - seen) * slice.account.in[kOnLock];
 }
 
+// Whether it is of a team whose first thread still works at its part of a region.
+bool sleeps_through_region(const Model& model, ThreadId thread, int window) {
+  const ThreadId master = model.roles.master_of[thread];
+  const TeamRegions* regions = model.regions_of(master);
+  return regions != nullptr && regions->members.contains(thread) &&
+         2 * share_of_samples(model, master, window, Sample::kOnCpu, [&](PathId path) {
+           return model.paths.list[path].region != kNone && !regions->serial_paths.contains(path);
+         }) > 1;
+}
+
 TeamWork work_of(const Model& model, const Slice& master, int window,
                  const std::vector<const Slice*>& others) {
   const TeamRegions* regions = model.regions_of(master.thread);
@@ -79,7 +89,8 @@ TeamWorks::TeamWorks(const Model& model) {
     if (master == kNone) continue;
     for (const auto& [window, index] : model.ledger.slice_index[thread]) {
       const Slice* slice = model.slice(thread, window);
-      if (slice->account.runnable_s() > kSlightShare * model.ledger.windows.length_s)
+      if (slice->account.runnable_s() > kSlightShare * model.ledger.windows.length_s ||
+          sleeps_through_region(model, thread, window))
         teams[{master, window}].push_back(slice);
     }
   }

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "analyzer/ingest/thresholds.h"
 #include "analyzer/mpi/worlds.h"
 #include "analyzer/roles/groups.h"
 #include "analyzer/roles/thread_pools.h"
@@ -197,7 +198,8 @@ class WorkerFinder {
     return below;
   }
 
-  // A pool's member that only runs a simulator and waits for it gives that its place.
+  // A pool's member that only runs a simulator and waits for it gives that its place. One
+  // that hands it work, step by step, still has a part in the job.
   void remove_waiting_parents(std::vector<Slot>& slots) {
     const auto below = slots_below(slots);
     for (Slot& slot : slots) {
@@ -206,7 +208,11 @@ class WorkerFinder {
       Slot& child = slots[below[first][0]];
       if (demand_ns(slot) * kSleeperDivisor >= demand_ns(child)) continue;
       child.pool = slot.pool;
-      for (const ProcessId process : slot.processes) set_role(process, Role::Launcher);
+      for (const ProcessId process : slot.processes) {
+        const Thread& main = recording_.threads[recording_.processes[process].threads[0]];
+        set_role(process,
+                 main.waits.wakes > kWaitsOfLife * main.lives ? Role::Coordinator : Role::Launcher);
+      }
       slot.processes.clear();
     }
     std::erase_if(slots, [](const Slot& slot) { return slot.processes.empty(); });

@@ -26,37 +26,36 @@ Finding of_ranks(const Model& model, RoleId role, const model::Picked& picked) {
   }
   const double ranks = count_of(model.mpi.ranks);
   const bool large = bytes > kLargeMessageBytes * calls;
-  Finding finding{
-      .summary =
-          phrase("{} {} moving data in MPI, with nobody late.", role_does(model, role, "spend"),
-                 share_of_time(model, role, picked.threads)),
-      .evidence = {phrase("Each sends or receives {:.0f} times a second, {} at a time.",
-                          calls / ranks / model.wall_s(),
-                          bytes_text(calls > 0 ? bytes / calls : 0))},
-      .basis = Basis::UpperBound,
-      .fix = {large ? "Send less or less often: exchange once for several steps, or use a smaller "
-                      "number type. Both can change the results. Or compute meanwhile, with "
-                      "non-blocking calls."
-                    : "Pack many small messages into one, or exchange once for several steps. "
-                      "Fewer ranks, with more work each, may be as fast."}};
   const auto most = find_heaviest_call(model);
-  if (!most) return finding;
-  const auto spot = most->caller(model, role);
-  finding.where = where_of(model, role, spot);
-  finding.evidence.push_back(phrase("Most of it is {}{}: {} a rank.", most->site->site.function,
-                                    spot ? " in " + hot_spot_text(*spot) : "",
-                                    duration_text(most->seconds / ranks)));
-  // So few and small messages cannot take that long.
-  if (most->may_wait && !large && most->seconds > model::kShortestTaskS * most->calls) {
-    finding.summary =
-        phrase("{} {} in MPI calls that wait for other ranks.", role_does(model, role, "spend"),
-               share_of_time(model, role, picked.threads));
-    finding.evidence = {finding.evidence.back(),
-                        "perfwrap cannot tell which rank is late for such a call."};
+  Finding finding{.basis = Basis::UpperBound};
+  if (most) {
+    const auto spot = most->caller(model, role);
+    finding.where = where_of(model, role, spot);
+    finding.evidence.push_back(phrase("Most of it is {}{}: {} a rank.", most->site->site.function,
+                                      spot ? " in " + hot_spot_text(*spot) : "",
+                                      duration_text(most->seconds / ranks)));
+  }
+  const bool waits = most && most->may_wait && !large && most->is_slow();
+  finding.summary = phrase(
+      "{} {} {}.", role_does(model, role, "spend"), share_of_time(model, role, picked.threads),
+      waits ? "in MPI calls that wait for other ranks" : "moving data in MPI, with nobody late");
+  if (waits) {
+    finding.evidence.emplace_back("perfwrap cannot tell which rank is late for such a call.");
     finding.fix = {
         "Make that call less often, and give the ranks equal work between two of them. A rank may "
         "also answer one-sided calls only while it is inside MPI itself."};
+    return finding;
   }
+  finding.evidence.insert(
+      finding.evidence.begin(),
+      phrase("Each sends or receives {:.0f} times a second, {} at a time.",
+             calls / ranks / model.wall_s(), bytes_text(calls > 0 ? bytes / calls : 0)));
+  finding.fix = {large
+                     ? "Send less or less often: exchange once for several steps, or use a smaller "
+                       "number type. Both can change the results. Or compute meanwhile, with "
+                       "non-blocking calls."
+                     : "Pack many small messages into one, or exchange once for several steps. "
+                       "Fewer ranks, with more work each, may be as fast."};
   return finding;
 }
 

@@ -10,6 +10,8 @@ struct HeaviestCall {
   double seconds = 0, calls = 0;  // of all ranks
   bool may_wait = false;          // for a peer, which the recording cannot tell
 
+  // Few and small messages cannot take that long, and neither can a free lock.
+  [[nodiscard]] bool is_slow() const { return seconds > model::kShortestTaskS * calls; }
   // The user's function that makes it.
   [[nodiscard]] std::optional<model::HotSpot> caller(const Model& model, RoleId role) const;
 };

@@ -94,6 +94,13 @@ RoleId master_rank_of(const Model& model, RoleId role) {
              : RoleId();
 }
 
+// The CPU time that the fixes so far remove.
+double spared_s(const Verdict& verdict) {
+  double total_s = 0;
+  for (const auto& [rule, seconds] : verdict.spared_cpu_s) total_s += seconds;
+  return total_s;
+}
+
 Answer of_members(const Situation& situation, const PeerWaits& waits) {
   const Model& model = situation.model;
   const model::JobRole& role = model.roles.list[waits.role];
@@ -113,7 +120,10 @@ Answer of_members(const Situation& situation, const PeerWaits& waits) {
   // The function that makes the difference need not be the largest, nor the last.
   if (const auto& excess = steady ? late[0].spot : waits.excess; excess && !rare) spot = excess;
   // The replay spreads what an earlier fix removes evenly, though it may have been the late one's.
-  if (spot && situation.has_blamed(where_of(model, waits.role, spot))) return Clear{};
+  if (spot && situation.has_blamed(where_of(model, waits.role, spot)) &&
+      largest(waits.waited_s).second - spared_s(situation.so_far) <
+          kFaultOfProgram * situation.wall_s)
+    return Clear{};
   Found found{evenly, Finding{.where = where_of(model, waits.role, spot)}};
   Finding& finding = *found.finding;
   finding.summary =

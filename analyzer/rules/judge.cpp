@@ -49,6 +49,12 @@ void set_speedup(const model::Baseline& baseline, const Found& found, double bef
   finding.speedup = speedup;
 }
 
+struct Priced {
+  model::Change change;
+  std::optional<double> likely_gain;
+  bool is_in_program = false;
+};
+
 class Judge {
  public:
   Judge(const model::Baseline& baseline, const model::Paces& paces)
@@ -91,28 +97,38 @@ class Judge {
   }
 
  private:
-  // Useful work is no finding. But if the first asks for a faster function, another may gain more.
+  // Useful work is no finding. But a faster function may gain more than a change to the program
+  // that asks for another function to be faster, or that is not sure to be worthwhile.
   [[nodiscard]] bool pace_gains_more() const {
     if (verdict_.findings.empty() || paces_.empty() || !paces_[0].spot || paces_[0].awaits_device)
       return false;
-    const auto own = twice_gains_.find(verdict_.findings[0].rule);
-    return own != twice_gains_.end() &&
-           paces_[0].twice_gain > model::kWorthwhileGain * own->second &&
-           verdict_.findings[0].where.function !=
-               where_of(model_, paces_[0].role, paces_[0].spot).function;
+    const Finding& first = verdict_.findings[0];
+    const auto own = priced_.find(first.rule);
+    if (own == priced_.end() || !own->second.is_in_program || first.fix.needs != Needs::Code ||
+        (!own->second.likely_gain && first.speedup->low >= model::kWorthwhileGain))
+      return false;
+    return paces_[0].twice_gain >
+               model::kWorthwhileGain * own->second.likely_gain.value_or(first.speedup->expected) &&
+           first.where.function != where_of(model_, paces_[0].role, paces_[0].spot).function;
   }
 
-  // The first is the one to start with, so a gain that needs another fix does not count. A launch
-  // line has the fixes before it in it.
+  // A launch line has the fixes before it in it.
+  [[nodiscard]] double saved_alone_s(const Finding& finding) const {
+    const double whole_s = baseline_.outcome.wall_s;
+    const auto own = priced_.find(finding.rule);
+    if (own == priced_.end()) return INFINITY;
+    const Priced& priced = own->second;
+    if (priced.likely_gain) return whole_s * (1 - 1 / *priced.likely_gain);
+    return priced.is_in_program && finding.rule != fixed_first_[0]
+               ? whole_s - model::replay_with(baseline_.trace, priced.change).wall_s
+               : *finding.lost_s;
+  }
+
+  // The first is the one to start with, so a gain that needs another fix does not count.
   void put_in_order() {
     if (verdict_.findings.size() < 2) return;
     std::map<std::string, double> alone_s;
-    for (const Finding& finding : verdict_.findings) {
-      const auto save_alone = savings_alone_.find(finding.rule);
-      alone_s[finding.rule] = save_alone != savings_alone_.end()
-                                  ? save_alone->second()
-                                  : finding.lost_s.value_or(INFINITY);
-    }
+    for (const Finding& finding : verdict_.findings) alone_s[finding.rule] = saved_alone_s(finding);
     std::ranges::stable_sort(verdict_.findings, std::greater(),
                              [&](const Finding& each) { return alone_s[each.rule]; });
     // A short trial is to say what a long run will do, in which the start weighs nothing.
@@ -207,17 +223,7 @@ class Judge {
       has_moved_ = has_moved_ || (matters && rule.loss == Rule::kInPlacement);
     }
     if (!matters) return false;
-    const double whole_s = baseline_.outcome.wall_s;
-    if (found.likely_gain) {
-      if (rule.loss == Rule::kInProgram) twice_gains_[name] = *found.likely_gain;
-      savings_alone_[name] = [whole_s, gain = *found.likely_gain] {
-        return whole_s * (1 - 1 / gain);
-      };
-    } else if (!fixed_first_.empty() && rule.loss == Rule::kInProgram) {
-      savings_alone_[name] = [this, whole_s, change = found.change] {
-        return whole_s - model::replay_with(baseline_.trace, change).wall_s;
-      };
-    }
+    priced_[name] = {found.change, found.likely_gain, rule.loss == Rule::kInProgram};
     if (!fixed_first_.empty()) {
       finding.evidence.push_back(phrase("The gain comes on top of fixing {}, which leaves {}.",
                                         join(fixed_first_, " and "), duration_text(left_s)));
@@ -237,8 +243,7 @@ class Judge {
   model::Outcome before_;
   std::vector<std::pair<std::string, model::Change>> small_losses_;
   Strings fixed_first_;
-  std::map<std::string, double> twice_gains_;  // of the findings whose fix is a faster function
-  std::map<std::string, std::function<double()>> savings_alone_;  // where that is not its loss
+  std::map<std::string, Priced> priced_;  // by the rule of a finding
 };
 
 }  // namespace

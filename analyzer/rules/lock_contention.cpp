@@ -210,12 +210,10 @@ std::optional<Found> of_untimed(const Situation& situation) {
                fight_for(model, waste)};
 }
 
-// A free window is locked in far less time than any task takes.
 std::optional<Found> of_window(const Situation& situation) {
   const Model& model = situation.model;
   const auto call = find_heaviest_call(model);
-  if (!call || !call->site->site.function.starts_with("MPI_Win_lock") ||
-      call->seconds < model::kShortestTaskS * call->calls)
+  if (!call || !call->site->site.function.starts_with("MPI_Win_lock") || !call->is_slow())
     return std::nullopt;
   const model::Share in_mpi = model::handing_over(situation.trace);
   const model::Picked picked = model::pick(situation.trace, in_mpi);

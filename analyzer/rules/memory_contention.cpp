@@ -26,7 +26,6 @@ struct Counts {
 using RunningThreads = std::map<std::pair<int, int>, std::optional<double>>;  // by node and window
 std::optional<double> running_between(const Model& model, RunningThreads& known, NodeId node,
                                       int64_t from_ns, int64_t until_ns) {
-  constexpr double kLittleSharing = 0.1;
   double running = 0;
   bool shared = false;
   model.ledger.windows.spread(from_ns, until_ns, [&](int at, double share) {
@@ -36,7 +35,7 @@ std::optional<double> running_between(const Model& model, RunningThreads& known,
       const model::Sharing sharing = model::measure_sharing(model, node, window);
       double useful_s = 0;
       for (const model::Slice& slice : window.slices) useful_s += slice.useful_s();
-      if (sharing.shared_s <= kLittleSharing * sharing.job_s)
+      if (sharing.shared_s <= model::kNotableShare * sharing.job_s)
         entry->second = useful_s / model.ledger.windows.length_s;
     }
     running += share * entry->second.value_or(0);

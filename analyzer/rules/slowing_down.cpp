@@ -38,10 +38,19 @@ bool keeps_rising(const std::vector<double>& values) {
 Weights work_in(const Model& model, const model::JobRole& role, const SomeSteps& stretch) {
   Weights stacks;
   for (const ThreadId thread : role.members) {
+    // A thread's stacks begin some time after its work has, and so may stand for later steps.
+    const Thread& own = model.recording.threads[thread];
+    const int64_t unseen_ns =
+        !own.cpu_stacks.empty() && own.start_ns() < stretch.start_ns
+            ? std::clamp<int64_t>(own.cpu_stacks[0].time_ns - stretch.start_ns, 0,
+                                  stretch.length_ns())
+            : 0;
+    const TimeSpan seen{stretch.start_ns + unseen_ns, stretch.end_ns + unseen_ns};
+    const double steps = std::max(model.steps->curve.steps_in(seen), 1.0);
     for (const model::Sample& sample : model.samples[thread]) {
-      if (sample.kind != model::Sample::kWaiting && sample.time_ns >= stretch.start_ns &&
-          sample.time_ns < stretch.end_ns)
-        stacks[sample.stack] += sample.seconds / stretch.steps / role.size();
+      if (sample.kind != model::Sample::kWaiting && sample.time_ns >= seen.start_ns &&
+          sample.time_ns < seen.end_ns)
+        stacks[sample.stack] += sample.seconds / steps / role.size();
     }
   }
   return stacks;

@@ -11,7 +11,7 @@ namespace perfwrap::rules {
 namespace {
 
 // The last pages go between two samples.
-constexpr double kFullShare = 0.9, kHalfShare = 0.5;
+constexpr double kFullShare = 0.9;
 
 struct ShmUse {
   ProcessId process, victim;
@@ -50,8 +50,9 @@ Answer small_shm(const Situation& situation) {
     if (size <= 0) continue;
     const bool is_small = site::has_small_shm(site);
     const bool was_full = peak >= kFullShare * size;
+    const bool was_half_full = 2 * peak >= size;
     Finding finding{.fix = site::shm_fix(site)};
-    if (peak >= kHalfShare * size)
+    if (was_half_full)
       finding.evidence.push_back(phrase("At least {} of it was in use.", bytes_text(peak)));
     const bool has_loaders = uses(model, {use.process}, Software::DataLoader);
     if (const Fix less = advice_on(model, {use.process}, Topic::LessSharedMemory);
@@ -70,8 +71,8 @@ Answer small_shm(const Situation& situation) {
           phrase("/dev/shm ran full, and the job failed. It holds only {}.", bytes_text(size));
       return Found{.finding = finding};
     }
-    if (was_full || (is_small && (peak >= kHalfShare * size || has_loaders ||
-                                  (use.may_share && recording.has_failed())))) {
+    if (was_full ||
+        (is_small && (was_half_full || has_loaders || (use.may_share && recording.has_failed())))) {
       finding.summary = phrase(
           "/dev/shm holds only {}. A process that finds it full crashes{}.", bytes_text(size),
           recording.has_failed()

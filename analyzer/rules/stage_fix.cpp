@@ -93,55 +93,51 @@ double timed_out_share(const Situation& situation, const model::Pace& pace) {
   return timed_out_s > 0 ? timed_out_s / model::pick(situation.trace, pace.share).seconds : 0;
 }
 
-// With their first thread, as far as there are CPUs. 1 without parallel regions.
-int team_size_of(const Model& model, RoleId role) {
-  const ThreadId master = model.roles.list[role].members[0];
-  const model::TeamRegions* regions = model.regions_of(master);
-  if (regions == nullptr) return 1;
-  const auto others = std::ranges::count(model.roles.master_of, master);
-  return regions->threads > 1 ? regions->threads
-                              : std::min(static_cast<int>(others) + 1, model.cpus());
-}
-
 }  // namespace
 
-std::optional<model::Change> add_stage_fix(const Situation& situation, const model::Pace& pace,
-                                           const std::vector<Other>& others, Finding& finding) {
+std::optional<model::Change> add_team_fix(const Situation& situation, const model::Pace& pace,
+                                          Finding& finding) {
+  const Model& model = situation.model;
+  const model::TeamRegions* regions = model.regions_of(model.roles.list[pace.role].members[0]);
+  if (regions == nullptr || regions->threads == 1) return std::nullopt;
+  const model::Share alone = model::of_role(model, pace.role) * model::outside_teams() *
+                             model::in_stacks(situation.trace, [&](StackId stack) {
+                               return model.paths.list[model.paths.of_stack[stack]].region != kNone;
+                             });
+  if (2 * model::pick(situation.trace, pace.share * alone).seconds <=
+      model::pick(situation.trace, pace.share).seconds) {
+    const model::Change shared =
+        model::divided(pace.share * model::outside_teams(), regions->threads, false);
+    finding.evidence.push_back(phrase("Sharing it among the team's {} threads would give {}.",
+                                      regions->threads, factor_text(situation.gain_of(shared))));
+    return std::nullopt;
+  }
+  finding.evidence.push_back(
+      phrase("It is inside a parallel region, but only one thread runs it. The gain is for "
+             "sharing such work among the team's {} threads.",
+             regions->threads));
+  finding.fix = advice_on(model, {}, Topic::OneOfTeam);
+  return model::divided(alone, regions->threads, false);
+}
+
+void add_stage_fix(const Situation& situation, const model::Pace& pace,
+                   const std::vector<Other>& others, Finding& finding) {
   const Model& model = situation.model;
   if (const double timed_out = timed_out_share(situation, pace); 2 * timed_out > 1) {
     finding.evidence.push_back(
         phrase("For {} of its time it waits for something, until a time-out ends the wait.",
                percent_text(timed_out, 1)));
     finding.fix = advice_on(model, subject_of(model, pace.role), Topic::TimeOuts);
-    return std::nullopt;
+    return;
   }
-  if (const int threads = team_size_of(model, pace.role); threads > 1) {
-    const model::Share alone =
-        model::of_role(model, pace.role) * model::outside_teams() *
-        model::in_stacks(situation.trace, [&](StackId stack) {
-          return model.paths.list[model.paths.of_stack[stack]].region != kNone;
-        });
-    if (2 * model::pick(situation.trace, pace.share * alone).seconds >
-        model::pick(situation.trace, pace.share).seconds) {
-      finding.evidence.push_back(
-          phrase("It is inside a parallel region, but only one thread runs it. The gain is for "
-                 "sharing such work among the team's {} threads.",
-                 threads));
-      finding.fix = advice_on(model, {}, Topic::OneOfTeam);
-      return model::divided(alone, threads, false);
-    }
-    finding.evidence.push_back(phrase("Sharing it among the team's {} threads would give {}.",
-                                      threads,
-                                      factor_text(situation.gain_of(model::divided(
-                                          pace.share * model::outside_teams(), threads, false)))));
-  } else if (model.roles.list[others[0].role].size() > 1 &&
-             others[0].work_s < model::kSlightShare * situation.wall_s) {
+  const model::JobRole& waiting = model.roles.list[others[0].role];
+  if (waiting.size() > 1 && !waiting.is_team &&
+      others[0].work_s < model::kSlightShare * situation.wall_s) {
     finding.evidence.emplace_back(
         "They get next to no work at all: see that the tasks are given to them.");
   }
   advise(situation, pace, others, finding);
   advise_overlap(model, pace.role, others[0], finding);
-  return std::nullopt;
 }
 
 }  // namespace perfwrap::rules

@@ -131,7 +131,8 @@ Answer judge_stage(const Situation& situation, bool of_one_member) {
       .evidence = {twice_text(situation.trace, *pace)},
       .basis = Basis::UpperBound,
       .where = where};
-  const std::optional<model::Change> own_change = add_stage_fix(situation, *pace, others, finding);
+  const std::optional<model::Change> own_change = add_team_fix(situation, *pace, finding);
+  if (!own_change) add_stage_fix(situation, *pace, others, finding);
   if (!pace->spot) finding.evidence.push_back(unnamed_text(situation, *pace));
   if (pace->spot && where.role != where.function)
     finding.evidence.push_back(phrase("It runs in {}.", role_text(model, pace->role)));

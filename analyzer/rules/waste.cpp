@@ -58,7 +58,13 @@ std::optional<Waste> find_waste(const Situation& situation, const PathTest& test
       situation.trace, [](auto&, auto&) { return 1.0; }, passes);
   waste.role = main_role(model, waste.picked.threads);
   if (situation.is_slight(waste.picked) || waste.role == kNone) return std::nullopt;
-  waste.spot = model::spot_of(model, waste.picked);
+  // What a library's own thread does, such as a logger's, it does for the user's calls.
+  model::Picked of_user = waste.picked;
+  std::erase_if(of_user.stacks, [&](const auto& each) {
+    return !model.paths.list[model.paths.of_stack[each.first]].has_own;
+  });
+  waste.spot = model::spot_of(model, of_user);
+  if (!waste.spot) waste.spot = model::spot_of(model, waste.picked);
   return waste;
 }
 

@@ -11,9 +11,6 @@ namespace {
 // A stretch of the run grows until it has so many samples. With fewer, their weights would be
 // noise.
 constexpr int kSamplesInStretch = 16;
-// A thread that queues for less of its runnable time was on a CPU whenever a round found it
-// runnable.
-constexpr double kHardlyQueued = 0.1;
 
 using Samples = std::vector<PathTime>;  // whose seconds are only their weights
 
@@ -143,7 +140,8 @@ class ThreadTimes {
     for (PathTime each : runnable_outside_) {
       const double share = outside[python_function(each)];
       const double found = rounds[python_function(each)];
-      if (whole.queue_s() > kHardlyQueued * whole.runnable_s() ||
+      // Only a thread that hardly queues was on a CPU whenever a round found it runnable.
+      if (whole.queue_s() > kNotableShare * whole.runnable_s() ||
           found - share * count < kSignificantDeviations * std::sqrt(share * count + 1))
         continue;
       each.seconds = (all_s * found / count - (all_s - whole.in[kInKernel]) * share) / found;

@@ -9,9 +9,6 @@
 namespace perfwrap::model {
 namespace {
 
-// Starting and stopping a thread take a few waits, and handing work over takes more.
-constexpr int kWaitsOfLife = 8;
-
 bool ends_by_itself(const Recording& recording, ThreadId thread) {
   const Process& process = recording.process_of(thread);
   if (recording.is_main(thread)) return process.exit_status.value_or(kSignalBase) < kSignalBase;

@@ -168,11 +168,11 @@ std::vector<RoleEdge> sum_edges(const Roles& roles,
   for (const auto& [key, edge] : edges) waited_s[edge.role] += edge.seconds;
   for (auto& [key, edge] : edges) {
     // Short bursts may hold no sample. Those of the whole run show where most of the waiting is.
-    if (edge.stacks.empty() && edge.seconds > (1 - kSlightShare) * waited_s[edge.role]) {
+    if (edge.stacks.empty() && !roles.list[edge.role].is_team &&
+        edge.seconds > (1 - kSlightShare) * waited_s[edge.role]) {
       for (const ThreadId thread : roles.list[edge.role].members) {
         for (const Sample& sample : waiting[thread]) {
-          if (sample.kind == Sample::kWaiting && !roles.list[edge.role].is_team)
-            edge.stacks[sample.stack] += sample.seconds;
+          if (sample.kind == Sample::kWaiting) edge.stacks[sample.stack] += sample.seconds;
         }
       }
     }

@@ -26,17 +26,13 @@ Spans covered_by(const Agent& agent, int64_t wall_ns) {
   return joined(spans);
 }
 
-Spans with_matched_calls(const Measurements& model) {
-  const Windows& windows = model.ledger.windows;
+Spans spans_of(const Windows& windows, const std::vector<bool>& is_chosen) {
   Spans spans;
   for (int at = 0; at < windows.count; ++at) {
-    if (has_matched_calls(model, at))
-      spans.push_back({windows.start_ns(at), windows.start_ns(at + 1)});
+    if (is_chosen[at]) spans.push_back({windows.start_ns(at), windows.start_ns(at + 1)});
   }
   return joined(spans);
 }
-
-}  // namespace
 
 bool has_matched_calls(const Measurements& model, int window) {
   double hidden_s = 0;
@@ -50,6 +46,14 @@ bool has_matched_calls(const Measurements& model, int window) {
   }
   return hidden_s <= std::max(matched_s, kSlightShare * model.ledger.windows.length_s *
                                              count_of(model.mpi.ranks));
+}
+
+}  // namespace
+
+std::vector<bool> find_matched_windows(const Measurements& model) {
+  std::vector<bool> is_matched(model.ledger.windows.count);
+  for (int at = 0; at < count_of(is_matched); ++at) is_matched[at] = has_matched_calls(model, at);
+  return is_matched;
 }
 
 std::vector<TimeSpan> timed_by(const Agent& agent, int64_t wall_ns) {
@@ -69,7 +73,8 @@ bool has_timed_waits(const Measurements& model) {
   return 2 * timed_s > all_s;
 }
 
-std::vector<TimeSpan> choose_bursts(const Measurements& model, const MpiEdges& mpi) {
+std::vector<TimeSpan> choose_bursts(const Measurements& model, const MpiEdges& mpi,
+                                    const std::vector<bool>& is_matched) {
   const Recording& recording = model.recording;
   // Ranks that neither sleep nor wait outside MPI are known by their calls alone.
   const Account workers = model.workers_account();
@@ -77,7 +82,7 @@ std::vector<TimeSpan> choose_bursts(const Measurements& model, const MpiEdges& m
       (model.mpi.ranks.empty() ||
        workers.in[kOnWorker] + workers.in[kOnLock] > kSlightShare * workers.alive_s()))
     return {};
-  Spans spans = common(mpi.bursts(), with_matched_calls(model));
+  Spans spans = common(mpi.bursts(), spans_of(model.ledger.windows, is_matched));
   for (const Agent& agent : recording.agents)
     spans = common(spans, covered_by(agent, recording.wall_ns));
   // A burst is replayed with one mask for each thread.

@@ -12,9 +12,10 @@ bool has_timed_waits(const Measurements& model);
 // Those in which this agent has timed all calls, in order and apart. None if it timed none.
 std::vector<TimeSpan> timed_by(const Agent& agent, int64_t wall_ns);
 
-std::vector<TimeSpan> choose_bursts(const Measurements& model, const MpiEdges& mpi);
-// Whether most of the ranks' time inside MPI was then in calls that could be matched. A burst
+// By window: whether most of the ranks' time inside MPI was in calls that could be matched. A burst
 // neither lies in another window nor stands for one.
-bool has_matched_calls(const Measurements& model, int window);
+std::vector<bool> find_matched_windows(const Measurements& model);
+std::vector<TimeSpan> choose_bursts(const Measurements& model, const MpiEdges& mpi,
+                                    const std::vector<bool>& is_matched);
 
 }  // namespace perfwrap::model

@@ -17,7 +17,8 @@ Model::Model(Recording from, MatchListener* calls, int most_windows)
       graph(mpi_edges.take()) {
   for (ThreadId thread = 0; thread < count_of(recording.threads); ++thread)
     samples.push_back(samples_of(*this, thread));
-  graph.bursts = choose_bursts(*this, mpi_edges);
+  const std::vector<bool> is_matched = find_matched_windows(*this);
+  graph.bursts = choose_bursts(*this, mpi_edges, is_matched);
   match_channels(recording, graph);
   roles = find_roles(*this, samples, graph);
   infer_waits(*this, roles, graph);
@@ -25,7 +26,7 @@ Model::Model(Recording from, MatchListener* calls, int most_windows)
   find_device_waits(*this, roles, graph);
   is_background = find_background(*this, roles, graph);
   settle_waits(*this, roles, samples, is_background, graph);
-  parts = find_parts(*this, roles, graph);
+  parts = find_parts(*this, roles, graph, is_matched);
   devices = find_devices(recording);
   device_loads = find_device_loads(*this, devices, graph, parts);
   waiting = find_waiting(*this, roles, samples, graph, parts);

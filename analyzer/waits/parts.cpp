@@ -3,7 +3,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "analyzer/waits/bursts.h"
 #include "base/clock.h"
 
 namespace perfwrap::model {
@@ -55,7 +54,8 @@ int64_t Part::place_of(int64_t time_ns) const {
   return stands_for.start_ns + std::llround(static_cast<double>(time_ns - start_ns) * weight);
 }
 
-std::vector<Part> find_parts(const Measurements& model, const Roles& roles, const Graph& graph) {
+std::vector<Part> find_parts(const Measurements& model, const Roles& roles, const Graph& graph,
+                             const std::vector<bool>& is_matched) {
   const Windows& windows = model.ledger.windows;
   const int count = count_of(graph.bursts);
   std::vector<Part> parts;
@@ -64,8 +64,6 @@ std::vector<Part> find_parts(const Measurements& model, const Roles& roles, cons
     parts.push_back({burst, true, burst});
     loads.push_back(load_in(model, roles, burst));
   }
-  std::vector<bool> is_matched(windows.count);
-  for (int at = 0; at < windows.count; ++at) is_matched[at] = has_matched_calls(model, at);
   for (int next = 0; next <= count; ++next) {
     const TimeSpan gap{next > 0 ? graph.bursts[next - 1].end_ns : 0,
                        next < count ? graph.bursts[next].start_ns : model.recording.wall_ns};

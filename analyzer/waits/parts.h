@@ -15,6 +15,8 @@ struct Part : TimeSpan {
   [[nodiscard]] int64_t place_of(int64_t time_ns) const;
 };
 
-std::vector<Part> find_parts(const Measurements& model, const Roles& roles, const Graph& graph);
+// `is_matched` is from find_matched_windows.
+std::vector<Part> find_parts(const Measurements& model, const Roles& roles, const Graph& graph,
+                             const std::vector<bool>& is_matched);
 
 }  // namespace perfwrap::model

@@ -33,6 +33,7 @@ class RegionFinder {
   // The team's first thread comes first.
   void add_team(const std::vector<ThreadId>& team) {
     teams_.masters.push_back(team[0]);
+    teams_.members.insert(team.begin() + 1, team.end());
     teams_.threads = std::max(teams_.threads, count_of(team));
     for (const ThreadId thread : team) {
       const Account& account = model_.ledger.threads[thread];
@@ -189,12 +190,12 @@ class RegionFinder {
     if (stack == kNone) return false;
     const CallPath& path = paths_[model_.paths.of_stack[stack]];
     if (!path.in_openmp || path.activity != Activity::Spinning) return false;
-    if (catalog::awaits_tasks(entry_name(path))) return false;
+    if (catalog::awaits_tasks(called_function(path))) return false;
     return path.marker == CallMarker::SharedLine ||
            (path.in_kernel && !yields(model_.paths.of_stack[stack])) || !is_below_loop(stack);
   }
 
-  [[nodiscard]] const std::string& entry_name(const CallPath& path) const {
+  [[nodiscard]] const std::string& called_function(const CallPath& path) const {
     static const std::string kUnknown;
     return path.entry != kNone ? model_.recording.frames[paths_[path.entry].frame].place.function
                                : kUnknown;
@@ -202,7 +203,7 @@ class RegionFinder {
 
   // GNU's runtime jumps on from its named functions to those without a name.
   [[nodiscard]] bool may_deal_work(const CallPath& path) const {
-    return entry_name(path).empty() || catalog::deals_work(entry_name(path));
+    return called_function(path).empty() || catalog::deals_work(called_function(path));
   }
 
   [[nodiscard]] bool is_below_loop(StackId stack) const {
@@ -279,6 +280,10 @@ std::vector<TeamRegions> find_regions(const Measurements& model, const Roles& ro
     TeamRegions found{role};
     RegionFinder finder(model, found);
     for (const auto& [master, team] : teams) finder.add_team(team);
+    if (found.threads == 1) {
+      const auto idle = std::ranges::count(roles.master_of, found.masters[0]);
+      found.threads = std::min(static_cast<int>(idle) + 1, model.cpus());
+    }
     if (finder.find()) all.push_back(std::move(found));
   }
   return all;

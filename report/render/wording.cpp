@@ -150,7 +150,8 @@ std::string gain_text(const Finding& finding) {
 std::string opening_text(const db::Report& report) {
   const Verdict& verdict = report.verdict;
   const std::string pace = report.graph.pace_summary.plain();
-  if (report.graph.pace_comes_first) return pace + " That is more than for the function below.";
+  if (report.graph.pace_comes_first)
+    return pace + " That is more than the fix below is likely to gain.";
   if (!verdict.findings.empty() || verdict.judged == 0) return "";
   const auto with_pace = [&](const char* text) { return text + (pace.empty() ? "" : " " + pace); };
   if (!abort_sentence(report.inside).empty()) {

@@ -68,6 +68,18 @@ APART static void pass_along(void) {
   MPI_Barrier(MPI_COMM_WORLD);
 }
 
+APART static void evaluate(int step) {
+  compute(1600000 + 12000L * step);
+}
+
+APART static void hand_out(int step) {
+  if (rank == 0) MPI_Send(&one, 1, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD);
+  MPI_Recv(&one, 1, MPI_DOUBLE, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  if (rank == 0) return;
+  evaluate(step);
+  MPI_Send(&one, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD);
+}
+
 APART static void sum_cells(void) {
   for (int cell = 0; cell < 30000; cell++)
     MPI_Allreduce(&one, &other, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
@@ -100,6 +112,11 @@ int main(int argc, char** argv) {
   for (int step = 0; step < kSteps; step++) {
     if (is("chain")) {
       pass_along();
+    } else if (is("idle-master")) {
+      hand_out(step);
+    } else if (is("one-works")) {
+      if (rank == 1) evaluate(step);
+      MPI_Barrier(MPI_COMM_WORLD);
     } else if (is("in-loop")) {
       overlap();
       sum_cells();

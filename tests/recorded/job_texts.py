@@ -1,6 +1,26 @@
 """The Python programs that jobs.py records as waits/ and misleading/, after its PRELUDE."""
 
 WAITING = {
+    "three-on-two-cpus": """
+def step(): burn(0.002)
+def infer(): time.sleep(0.002)
+def actor(line):
+    for _ in range(150): barrier.wait(); step(); line.send(1); line.recv()
+barrier, pipes = mp.Barrier(3), [mp.Pipe() for _ in range(3)]
+for _, far in pipes: mp.Process(target=actor, args=(far,)).start()
+served = 0
+while served < 450:
+    for line in mp.connection.wait([near for near, _ in pipes]):
+        line.recv(); infer(); line.send(1); served += 1""",
+    "first-hold-unseen": """
+def sample(): time.sleep(0.01)
+def learn(): time.sleep(0.01)
+def actor(count):
+    for _ in range(count):
+        with lock: sample(); near.send(1)
+lock, (near, far) = threading.Lock(), mp.Pipe()
+for count in (40, 40): threading.Thread(target=actor, args=(count,)).start()
+for _ in range(80): far.recv(); learn()""",
     "server-and-logger": """
 def act(): burn(0.001)
 def infer(): burn(0.004)
@@ -231,6 +251,18 @@ def clear():
 for _ in range(200): clear(); burn(0.007)""",
 }
 HAND_OVERS = {
+    "server-drives-simulator": """
+import subprocess, sys
+SIMULATOR = "for line in open(0): print(sum(range(100_000)), flush=True)"
+def store(): time.sleep(0.008)
+def serve(line):
+    with subprocess.Popen([sys.executable, "-c", SIMULATOR], stdin=-1, stdout=-1, bufsize=0) as own:
+        while line.recv(): own.stdin.write(b"step\\n"); own.stdout.readline(); store(); line.send(1)
+def act(line):
+    for _ in range(120): burn(0.001); line.send(1); line.recv()
+    line.send(0)
+for near, far in (mp.Pipe(), mp.Pipe()):
+    mp.Process(target=serve, args=(far,)).start(); mp.Process(target=act, args=(near,)).start()""",
     "clients-in-threads": """
 import socket
 def serve(listener):
@@ -397,6 +429,15 @@ else:
     for name in names: collect(name)""",
 }
 BUSY_WAITS = {
+    "logs-through-a-queue": """
+import logging, logging.handlers
+def spread(days):
+    for day in range(days): logging.warning("day %d: %d", day, sum(range(500)))
+records = mp.Queue()
+listener = logging.handlers.QueueListener(records, logging.FileHandler("log"))
+logging.getLogger().addHandler(logging.handlers.QueueHandler(records))
+pool = mp.Pool(2)
+listener.start(); pool.map(spread, [2000] * 40, 1); pool.close(); pool.join(); listener.stop()""",
     "spins-for-processes": """
 def simulate(): burn(0.004)
 def worker():

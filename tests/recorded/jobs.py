@@ -418,10 +418,14 @@ def waste_seen_less():
     yield "waste/atomic-without-perf", record(*atomic, before=without_perf)
 
 
+def regions_for_llvm():
+    succeed("clang", "-O2", "-g", "-fopenmp", WASTE / "regions.c", "-lm", "-o", "regions")
+    return "./regions"
+
+
 @jobs
 def regions():
-    succeed("clang", "-O2", "-g", "-fopenmp", WASTE / "regions.c", "-lm", "-o", "regions")
-    for runtime, path in (("gnu", program("waste/regions")), ("llvm", "./regions")):
+    for runtime, path in (("gnu", program("waste/regions")), ("llvm", regions_for_llvm())):
         for way in ("uneven", "rotating", "tiny", "critical", "serial", "healthy"):
             yield f"regions/{runtime}-{way}", record(path, way)
         for way in ("uneven", "critical"):
@@ -429,10 +433,7 @@ def regions():
             yield f"regions/{runtime}-{way}-passive", record(path, way, env=sleeping)
 
 
-@jobs
-def llvm_tasks():
-    succeed("clang", "-O2", "-g", "-fopenmp", WASTE / "regions.c", "-lm", "-o", "regions")
-    yield "regions/llvm-tasks", record("./regions", "tasks")
+job_named("regions/llvm-tasks", lambda: record(regions_for_llvm(), "tasks"))
 
 
 @jobs
@@ -466,8 +467,12 @@ def batch_timer():
     yield "hand-overs/batch-timer", record(program("batch_timer"))
 
 
-for way in ("tasks", "ordered", "all-serial", "one-sided", "nested", "chunks", "large-frame"):
+for way in "tasks ordered all-serial one-sided nested chunks large-frame long-tail".split():
     job_named(f"regions/gnu-{way}", lambda way: record(program("waste/regions"), way), way)
+
+
+for way in ("c11", "queues"):
+    job_named(f"hand-overs/server-by-{way}", lambda way: record(program("policy_server"), way), way)
 
 
 @jobs
@@ -493,7 +498,7 @@ def pattern(way):
 
 
 PATTERNS = "barrier rotating allreduce bcast reduce send recv iprobe naps overlap chain in-loop"
-for way in f"{PATTERNS} locks fences".split():
+for way in f"{PATTERNS} locks fences idle-master one-works".split():
     job_named(f"patterns/{way}", pattern, way)
 
 

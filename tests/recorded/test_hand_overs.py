@@ -132,3 +132,33 @@ def test_ranks_in_step_are_not_named_for_what_only_one_of_them_runs():
 
 def test_a_blocking_call_with_no_other_task_to_hold_up_is_no_finding():
     assert kept("hand-overs/blocks-lone-task").rules == []
+
+
+@pytest.mark.parametrize("way", ["c11", "queues"])
+def test_waits_in_c11_threads_and_in_message_queues_are_followed(way):
+    """The server's 1.6 s are halved, and the actors' 0.2 s fit beside them."""
+    recorded = kept(f"hand-overs/server-by-{way}")
+    assert recorded.first("serial-bottleneck")["where"]["function"] == "forward"
+    speedup = answer("predict", recorded.path, "--faster", "forward=2")["speedup"]
+    assert speedup["expected"] == pytest.approx(2, rel=0.1)
+
+
+def test_a_server_that_drives_a_busier_simulator_is_a_role():
+    recorded = kept("hand-overs/server-drives-simulator")
+    assert recorded.first("slow-stage")["where"]["function"] == "store"
+    assert recorded.sql("SELECT members FROM roles WHERE name = 'serve'") == [(2,)]
+
+
+def test_a_rank_without_work_is_found_beside_another_fault_of_the_same_function():
+    assert sorted(kept("patterns/one-works").rules) == ["imbalance", "slowing-down"]
+
+
+def test_steps_before_the_first_stack_do_not_count_as_without_work():
+    """They grow from 11 to 17 ms, and the first 20 have no stacks."""
+    speedup = kept("patterns/idle-master").first("slowing-down")["speedup"]
+    assert speedup["low"] < 14 / 11 < speedup["high"]
+
+
+@pytest.mark.parametrize("name", ["three-on-two-cpus", "first-hold-unseen"])
+def test_the_replay_keeps_who_got_a_cpu_or_a_lock_first(name):
+    assert abs(kept(f"waits/{name}").report["replay"]["miss"]) < 0.03

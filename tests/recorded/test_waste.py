@@ -265,10 +265,27 @@ def test_a_chain_is_serialisation_and_a_collective_in_a_loop_is_transfer():
 
 def test_a_function_that_gains_more_than_the_bottleneck_comes_before_it():
     """Both ranks run `advect`, which is longer than what one of them does alone."""
-    stage, uneven = kept("patterns/bcast"), kept("patterns/recv")
+    stage = kept("patterns/bcast")
     assert stage.text().index("`advect`") < stage.text().index("1. `refine_mesh`")
     assert stage.report["sets_pace"]["comes_first"]
-    assert not uneven.report["sets_pace"]["comes_first"]
+
+
+@pytest.mark.parametrize(("name", "is_sure"), [("patterns/recv", False), ("waste/text_dump", True)])
+def test_only_a_finding_that_is_sure_to_be_worthwhile_comes_before_a_better_function(name, is_sure):
+    report = kept(name).report
+    assert (report["findings"][0]["speedup"]["low"] >= 1.1) == is_sure
+    assert report["sets_pace"]["comes_first"] != is_sure
+
+
+def test_a_first_thread_that_outlasts_its_sleeping_team_is_imbalance():
+    """The two threads have 5 and 1 parts of the work."""
+    recorded = kept("regions/gnu-long-tail")
+    assert recorded.rules == ["imbalance"]
+    assert recorded.first("imbalance")["speedup"]["expected"] == pytest.approx(5 / 3, rel=0.1)
+
+
+def test_what_a_logger_thread_formats_is_put_on_the_function_that_logs():
+    assert kept("waste/logs-through-a-queue").first("text-output")["where"]["function"] == "spread"
 
 
 def test_a_wait_for_the_lock_of_a_window_is_contention():

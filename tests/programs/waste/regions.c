@@ -31,6 +31,11 @@ APART static void react(void) {
   for (int cell = 0; cell < 64; cell++) compute(cell < 16 ? 40000 : 1);
 }
 
+APART static void relax(void) {
+#pragma omp parallel for
+  for (int cell = 0; cell < 64; cell++) compute(cell < 32 ? 10000000 : 2000000);
+}
+
 APART static void sweep_inside(void) {
 #pragma omp parallel
 #pragma omp master
@@ -98,6 +103,10 @@ APART static void forecast(void) {
 
 int main(int argc, char** argv) {
   const char* way = argc > 1 ? argv[1] : "";
+  if (strcmp(way, "long-tail") == 0) {
+    relax();
+    return 0;
+  }
   const long steps = argc > 2                         ? strtol(argv[2], NULL, 10)
                      : strcmp(way, "healthy") == 0    ? 1000
                      : strcmp(way, "all-serial") == 0 ? 60
