@@ -37,11 +37,11 @@ inline constexpr int64_t kBusyCpuNs = 20 * kMillisecond;
 // Between the samples of all threads, processes this young are looked at. Else those that live for
 // less than an interval would have stacks only of their ends.
 inline constexpr int64_t kNewcomerNs = kSecond;
-// `spent_ns` is the CPU time that all such looks have taken. They get 1% of one CPU, and the first
-// second's share in advance. Most of that is for reading a new process's map, which is due anyway.
+// `spent_ns` is the CPU time that all such looks have taken. A process's first stacks then cost
+// three times as much again. Together that gets 1% of one CPU, and two seconds' share in advance.
 constexpr int64_t newcomer_interval_ns(int64_t elapsed_ns, int64_t spent_ns) {
   return std::max(elapsed_ns < kShortRunNs ? 2 * kBusyCpuNs : elapsed_ns,
-                  100 * spent_ns - elapsed_ns - kSecond);
+                  400 * spent_ns - elapsed_ns - 2 * kSecond);
 }
 
 // Among more threads, the I/O of one is read only when it has been that busy since.
