@@ -172,6 +172,10 @@ constexpr auto kAdvice = std::to_array<Advice>({
      "Each task seems to need the one before. Combine the results in pairs, as a tree, which "
      "Dask's own reductions do with split_every. And call compute once for all, not inside the "
      "loop."},
+    {TakingTurns, AsyncioLoop,
+     "An await in a loop waits for each in turn. Unless each needs the result of the last, await "
+     "them all at once:",
+     "await asyncio.gather(*(step(item) for item in items))"},
     {TakingTurns, ProcessPool,
      "Unless each task needs the result of the last, start them all before waiting for any: use "
      "map or apply_async instead of apply.",

@@ -32,6 +32,7 @@ enum class Software : uint8_t {
   ProcessPool,
   Manager,
   Asyncio,
+  AsyncioLoop,
   Subprocess,
   Mujoco,
 };
@@ -74,6 +75,7 @@ inline constexpr auto kSigns = std::to_array<Sign>({
     {Software::ProcessPool, Sign::kPythonFile, "/multiprocessing/pool.py"},
     {Software::Manager, Sign::kPythonFile, "/multiprocessing/managers.py"},
     {Software::Asyncio, Sign::kFileAtFault, kEventLoopFile},
+    {Software::AsyncioLoop, Sign::kFileAtFault, "/asyncio/base_events.py"},
     {Software::Subprocess, Sign::kFileAtFault, "/subprocess.py"},
     {Software::Mujoco, Sign::kSetting, "MUJOCO_GL"},
     {Software::Mujoco, Sign::kSetting, "PYOPENGL_PLATFORM"},

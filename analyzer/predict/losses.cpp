@@ -57,15 +57,16 @@ void add_lane(Lane& lane, int member, double queue_s, PoolUse& use) {
   const double queued_share = off_s > queue_s ? std::max(queue_s, 0.0) / off_s : 1;
   for (Run& run : runs) {
     use.cpu_s += run.step->seconds;
-    use.queue_s += run.queue_s *= queued_share;
+    run.queue_s *= queued_share;
+    use.queue_s += run.queue_s;
     use.changes.emplace_back(run.step->start_ns, member, run.step->width);
     use.changes.emplace_back(run.end_ns(), member, -run.step->width);
     use.runs.push_back(run);
   }
 }
 
-// By how much less it queued than an even share would have let it. That is squared, since no
-// thread can use more than one CPU. The replay is quicker with only a few different weights.
+// From how much less it queued than with an even share. Queueing falls more slowly than a weight
+// rises, so that ratio is squared. It is rounded, since the replay is quicker with few weights.
 float weight_of(const Run& run, const Curve& even_queue_s) {
   const double even_s =
       even_queue_s.at(to_seconds(run.end_ns())) - even_queue_s.at(to_seconds(run.step->start_ns));
@@ -120,8 +121,8 @@ Losses losses_of(const Machine& machine, const CpuPool& pool, PoolUse& use, doub
   return losses;
 }
 
-// A fluid follows time slices only roughly. So where threads
-// queued, the losses are set by the burst's length, as far as their queueing can explain.
+// A fluid follows time slices only roughly. So where threads queued, the losses are set by the
+// burst's length, as far as their queueing can explain.
 void fit_scheduler(const Model& model, PartTrace& burst, Machine machine, double queue_s) {
   const double length_s = to_seconds(burst.part->length_ns());
   const auto replay = [&] {

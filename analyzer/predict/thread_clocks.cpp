@@ -124,7 +124,7 @@ void ThreadClocks::read_cpu_clock(const Thread& thread, TimeSpan life, std::span
   };
   const auto first = std::ranges::find_if(events_, [](auto& event) { return event.cpu_ns >= 0; });
   add(life.start_ns, std::min(sampled_s(life.start_ns), to_seconds(first->cpu_ns)));
-  // So it is between readings that are far apart.
+  // Between two readings that are far apart, they tell when the thread ran.
   int64_t read_ns = life.start_ns;
   const auto add_samples = [&](int64_t until_ns) {
     for (auto at = std::ranges::lower_bound(thread.samples, read_ns + margin_ns, {},

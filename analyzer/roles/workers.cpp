@@ -198,8 +198,8 @@ class WorkerFinder {
     return below;
   }
 
-  // A pool's member that only runs a simulator and waits for it gives that its place. One
-  // that hands it work, step by step, still has a part in the job.
+  // A pool's member that only runs a simulator and waits for it gives that its place. One that
+  // hands it work, step by step, still has a part in the job.
   void remove_waiting_parents(std::vector<Slot>& slots) {
     const auto below = slots_below(slots);
     for (Slot& slot : slots) {

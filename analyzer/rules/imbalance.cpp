@@ -120,6 +120,7 @@ Answer of_members(const Situation& situation, const PeerWaits& waits) {
   // The function that makes the difference need not be the largest, nor the last.
   if (const auto& excess = steady ? late[0].spot : waits.excess; excess && !rare) spot = excess;
   // The replay spreads what an earlier fix removes evenly, though it may have been the late one's.
+  // So only waiting beyond all that is sure to stay.
   if (spot && situation.has_blamed(where_of(model, waits.role, spot)) &&
       largest(waits.waited_s).second - spared_s(situation.so_far) <
           kFaultOfProgram * situation.wall_s)

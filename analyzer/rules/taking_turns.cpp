@@ -76,6 +76,10 @@ Answer taking_turns(const Situation& situation) {
   const auto spot = model::spot_of(model, model::pick(situation.trace, work));
   const int lives = count_of(role.members);
   const Text doing = spot ? " in " + hot_spot_text(*spot) : "";
+  const auto awaited = std::ranges::find_if(model.waiting.edges, [&](const model::RoleEdge& edge) {
+    return edge.waits_for == waits->role && edge.role != waits->role;
+  });
+  const Weights* callers = awaited != model.waiting.edges.end() ? &awaited->stacks : nullptr;
   Finding finding{
       .summary =
           role.size() > 1
@@ -85,7 +89,7 @@ Answer taking_turns(const Situation& situation) {
                        model.recording.is_main(role.members[0]) ? "processes" : "threads", doing),
       .evidence = {"Hardly ever do two of them work at once."},
       .basis = Basis::UpperBound,
-      .fix = advice_on(model, subject_of(model, waits->role), Topic::TakingTurns),
+      .fix = advice_on(model, subject_of(model, waits->role, callers), Topic::TakingTurns),
       .focus = {role.members},
       .where = where_of(model, waits->role, spot)};
   if (const auto caller = spot_that_awaits(model, waits->role)) {

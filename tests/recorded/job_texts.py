@@ -251,6 +251,16 @@ def clear():
 for _ in range(200): clear(); burn(0.007)""",
 }
 HAND_OVERS = {
+    "awaited-in-turn": """
+import asyncio, sys
+SIMULATOR = "for line in open(0): print(sum(range(500_000)), flush=True)"
+async def step(child): child.stdin.write(b"step\\n"); await child.stdout.readline()
+async def main():
+    start = asyncio.create_subprocess_exec
+    children = [await start(sys.executable, "-c", SIMULATOR, stdin=-1, stdout=-1) for _ in range(2)]
+    for child in children * 100: await step(child)
+    for child in children: child.stdin.close(); await child.wait()
+asyncio.run(main())""",
     "server-drives-simulator": """
 import subprocess, sys
 SIMULATOR = "for line in open(0): print(sum(range(100_000)), flush=True)"

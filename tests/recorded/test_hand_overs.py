@@ -162,3 +162,8 @@ def test_steps_before_the_first_stack_do_not_count_as_without_work():
 @pytest.mark.parametrize("name", ["three-on-two-cpus", "first-hold-unseen"])
 def test_the_replay_keeps_who_got_a_cpu_or_a_lock_first(name):
     assert abs(kept(f"waits/{name}").report["replay"]["miss"]) < 0.03
+
+
+def test_simulators_that_asyncio_awaits_in_turn_are_to_be_gathered():
+    fix = kept("hand-overs/awaited-in-turn").first("taking-turns")["fix"]
+    assert "asyncio.gather" in fix["text"]
