@@ -2,7 +2,7 @@
 
 Each seed's job is recorded once. It then runs without perfwrap: unchanged, with one function at a
 time made faster, without its lock, its polls, the GIL or its waste, with a wider role, and
-unchanged again. A seed takes about 14 s and needs an idle machine. Seeds from 3000 on are for
+unchanged again. A seed takes about 14 s and needs an idle machine. Seeds from 3100 on are for
 published figures only: develop against those below.
 """
 
