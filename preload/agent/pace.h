@@ -89,8 +89,8 @@ constexpr int64_t sample_interval_ns(int64_t elapsed_ns, int64_t cost_ns, bool s
   const int64_t divisor =
       sleeps ? std::clamp<int64_t>(elapsed_ns / (25 * kMillisecond), 40, kUsualDivisor)
              : kUsualDivisor;
-  // With thousands of threads it may take 3% rather than sample less than once a write.
-  constexpr int64_t kLargeJobDivisor = 33;
+  // With thousands of threads it may take 1.5% rather than sample less than once a write.
+  constexpr int64_t kLargeJobDivisor = 66;
   // Shares of time come from counting samples, so a short run gets a few hundred. One of ten
   // minutes needs no more than 600.
   const int64_t wanted_ns = std::max(
