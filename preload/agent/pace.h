@@ -96,7 +96,7 @@ constexpr int64_t sample_interval_ns(int64_t elapsed_ns, int64_t cost_ns, bool s
   const int64_t wanted_ns = std::max(
       std::clamp(elapsed_ns / 200, 20 * kMillisecond, 100 * kMillisecond), elapsed_ns / 600);
   const int64_t usual_ns = std::max(wanted_ns, cost_ns * divisor);
-  return std::max(std::min(usual_ns, write_interval_ns(elapsed_ns)), cost_ns * kLargeJobDivisor);
+  return std::min(usual_ns, std::max(write_interval_ns(elapsed_ns), cost_ns * kLargeJobDivisor));
 }
 
 }  // namespace perfwrap::agent
