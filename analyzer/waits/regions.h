@@ -25,8 +25,8 @@ struct Region {
 struct TeamRegions {
   RoleId role;
   std::vector<ThreadId> masters;
-  std::set<int> members;  // the other threads, as far as they ever ran
-  int threads = 0;        // in the largest team. If none ran, with as many as there are CPUs for
+  std::set<int> members;        // the other threads, as far as they ever ran
+  int threads = 0;              // in the largest team. If only its first ran, as many as have a CPU
   std::vector<Region> regions;  // the longest first
   std::set<int> serial_paths;   // in which a first thread works alone
 
