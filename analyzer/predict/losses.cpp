@@ -52,7 +52,7 @@ void add_lane(Lane& lane, int member, double queue_s, PoolUse& use) {
                               lane.steps[next].start_ns < step.end_ns;
          ++next)
       own_s -= lane.steps[next].seconds;
-    off_s += runs.emplace_back(&step, std::max(own_s, 0.0)).queue_s;
+    off_s += runs.emplace_back(Run{&step, std::max(own_s, 0.0)}).queue_s;
   }
   const double queued_share = off_s > queue_s ? std::max(queue_s, 0.0) / off_s : 1;
   for (Run& run : runs) {
